@@ -1,0 +1,21 @@
+#pragma once
+
+// Compiler spellings that differ between host and device builds.
+
+#if defined(__CUDACC__)
+#define MEMLET_HOST_DEVICE __host__ __device__
+#else
+#define MEMLET_HOST_DEVICE
+#endif
+
+// Inner loops are assembled from many tiny functions; none of them may survive as a call.
+#if defined(__OPTIMIZE__)
+#define MEMLET_INLINE __attribute__((always_inline)) inline
+#define MEMLET_INLINE_LAMBDA __attribute__((always_inline))
+#else
+#define MEMLET_INLINE inline
+#define MEMLET_INLINE_LAMBDA
+#endif
+
+#define MEMLET_NOINLINE __attribute__((noinline))
+#define MEMLET_COLD __attribute__((noinline, cold))

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace memlet {
+
+/// Thrown for bad input at run time: extents, overlap, sizes and files.
+class error : public std::runtime_error {
+public:
+    explicit error(const std::string& cause) : std::runtime_error("memlet: " + cause) {}
+};
+
+} // namespace memlet

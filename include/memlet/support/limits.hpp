@@ -1,0 +1,9 @@
+#pragma once
+
+namespace memlet::detail {
+
+inline constexpr int max_rank = 8;
+/// Loops of one map: the axes it writes plus those it reduces.
+inline constexpr int max_axes = 12;
+
+} // namespace memlet::detail
