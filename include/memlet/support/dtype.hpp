@@ -33,9 +33,9 @@ enum class dtype : std::uint8_t {
     complex128,
 };
 
-using element_types = std::tuple<bool, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t,
-                                 std::uint32_t, std::int64_t, std::uint64_t, Eigen::half, Eigen::bfloat16, float,
-                                 double, std::complex<float>, std::complex<double>>;
+using element_types =
+    std::tuple<bool, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t, std::uint32_t, std::int64_t,
+               std::uint64_t, Eigen::half, Eigen::bfloat16, float, double, std::complex<float>, std::complex<double>>;
 
 template <dtype Type> using type_of = std::tuple_element_t<static_cast<std::size_t>(Type), element_types>;
 
@@ -47,9 +47,9 @@ concept complex_number = std::same_as<T, std::complex<float>> || std::same_as<T,
 
 /// A type that an array may hold, without cv-qualifiers.
 template <class T>
-concept number = std::same_as<T, std::remove_cv_t<T>> &&
-                 ((std::integral<T> && sizeof(T) <= 8) || std::same_as<T, float> || std::same_as<T, double> ||
-                  half_number<T> || complex_number<T>);
+concept number =
+    std::same_as<T, std::remove_cv_t<T>> && ((std::integral<T> && sizeof(T) <= 8) || std::same_as<T, float> ||
+                                             std::same_as<T, double> || half_number<T> || complex_number<T>);
 
 /// A type that an array may hold, const or not.
 template <class T>

@@ -1,0 +1,50 @@
+#pragma once
+
+// Numbers the operations, so that graphs can hold them as plain values.
+
+#include <memlet/ops/arithmetic.hpp>
+#include <memlet/ops/convert.hpp>
+#include <memlet/ops/logic.hpp>
+#include <memlet/ops/math.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <utility>
+
+namespace memlet::detail::ops {
+
+template <std::size_t Code, class Op> struct numbered {};
+
+template <class Codes, class... Ops> struct numbering;
+template <std::size_t... Code, class... Ops>
+struct numbering<std::index_sequence<Code...>, Ops...> : numbered<Code, Ops>... {
+    static constexpr int size = sizeof...(Ops);
+    static constexpr description descriptions[] = {Ops::about...};
+};
+
+template <class... Ops> using numbering_of = numbering<std::index_sequence_for<Ops...>, Ops...>;
+
+#define MEMLET_LISTED(name, ...) , name
+using registry = numbering_of<cast, add, subtract, multiply, divide, negate, modulo, mod, floor_div, abs, min, max,
+                              relu, complex, real, imag, conj, equal, not_equal, less, less_equal, greater,
+                              greater_equal, logical_and, logical_or, logical_not, bit_and, bit_or, bit_xor, bit_not,
+                              shift_left, shift_right, where, sigmoid MEMLET_FOR_EACH_MATH_FUNCTION(MEMLET_LISTED)>;
+#undef MEMLET_LISTED
+
+template <class Op, std::size_t Code> constexpr int find_code(const numbered<Code, Op>& /*entry*/) { return Code; }
+template <std::size_t Code, class Op> Op find_operation(const numbered<Code, Op>& entry);
+
+template <class Op> inline constexpr int code = find_code<Op>(registry{});
+template <int Code> using operation_with = decltype(find_operation<static_cast<std::size_t>(Code)>(registry{}));
+
+constexpr const description& about(int code) { return registry::descriptions[code]; }
+
+/// Applies `Op` to operands that already have the type it computes in.
+template <class Op, class Result, class... Operands> MEMLET_HOST_DEVICE constexpr Result apply(Operands... operands) {
+    if constexpr (std::same_as<Op, cast>)
+        return convert<Result>(operands...);
+    else
+        return Op::apply(operands...);
+}
+
+} // namespace memlet::detail::ops
