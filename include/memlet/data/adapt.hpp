@@ -1,0 +1,77 @@
+#pragma once
+
+// `view`: any array, or a pointer and its numbers, as an array_view.
+
+#include <memlet/data/adapters.hpp>
+#include <memlet/data/adapters_eigen.hpp>
+#include <memlet/data/adapters_mdspan.hpp>
+#include <memlet/data/adapters_std.hpp>
+#include <memlet/data/shape.hpp>
+#include <memlet/data/tensor.hpp>
+#include <memlet/data/view.hpp>
+#include <memlet/support/config.hpp>
+#include <memlet/support/dtype.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace memlet {
+
+namespace detail {
+
+/// An array of a supported element type, whose elements lie in memory at fixed strides. `X` may be a reference.
+template <class X>
+concept array_like = requires { adapter<std::remove_cvref_t<X>>::owning; };
+
+/// True for containers; false for views, maps, blocks and spans.
+template <class X> inline constexpr bool owns_elements = false;
+template <array_like X> inline constexpr bool owns_elements<X> = adapter<std::remove_cvref_t<X>>::owning;
+
+template <array_like X> MEMLET_INLINE constexpr auto as_view(X& x) { return adapter<std::remove_cv_t<X>>::view(x); }
+
+/// Lets one pair of braces hold `int`, `std::size_t` and `Eigen::Index` without narrowing errors.
+struct any_integer {
+    std::int64_t value;
+
+    template <class Integer>
+        requires std::integral<Integer> || (std::is_enum_v<Integer> && std::convertible_to<Integer, std::int64_t>)
+    constexpr any_integer(Integer number) : value(static_cast<std::int64_t>(number)) {}
+};
+
+template <std::size_t Rank> MEMLET_INLINE constexpr per_axis<Rank> widened(const any_integer (&numbers)[Rank]) {
+    return for_each_axis<Rank>([&](std::size_t axis) { return numbers[axis].value; });
+}
+
+} // namespace detail
+
+/// A view of an array, or a rank-0 view of a number. Its type keeps the static extents, layout and constness of `x`.
+template <class X>
+    requires detail::array_like<X> || detail::element<std::remove_reference_t<X>>
+MEMLET_INLINE constexpr auto view(X&& x) {
+    static_assert(std::is_lvalue_reference_v<X> || (detail::array_like<X> && !detail::owns_elements<X>),
+                  "ml::view of a temporary that owns its elements would dangle: give the temporary a name first");
+    if constexpr (detail::array_like<X>) {
+        return detail::as_view(x);
+    } else {
+        return detail::packed_view<layout::row_major, detail::shape<>>(&x, {});
+    }
+}
+
+/// A row-major view with no gaps: `view(ptr, {rows, cols})`.
+template <detail::element T, std::size_t Rank>
+MEMLET_INLINE constexpr array_view<T, Rank> view(T* data, const detail::any_integer (&extents)[Rank]) {
+    const auto wide_extents = detail::widened(extents);
+    detail::checked_size(wide_extents, sizeof(T)); // before the strides multiply them
+    return {data, wide_extents, detail::row_major_strides(wide_extents)};
+}
+
+/// A view with any strides, counted in elements: `view(ptr, {rows, cols}, {1, ld})`.
+template <detail::element T, std::size_t Rank>
+MEMLET_INLINE constexpr array_view<T, Rank, layout::strided> view(T* data, const detail::any_integer (&extents)[Rank],
+                                                                  const detail::any_integer (&strides)[Rank]) {
+    return {data, detail::widened(extents), detail::widened(strides)};
+}
+
+} // namespace memlet

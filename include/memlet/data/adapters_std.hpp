@@ -1,0 +1,75 @@
+#pragma once
+
+// Views of std::vector, std::array, std::span and C arrays.
+
+#include <memlet/data/adapters.hpp>
+#include <memlet/data/shape.hpp>
+#include <memlet/data/view.hpp>
+#include <memlet/support/config.hpp>
+#include <memlet/support/dtype.hpp>
+#include <memlet/support/limits.hpp>
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+namespace memlet::detail {
+
+/// Peels fixed-size arrays off `Item`, appending an axis for each, until a number is left.
+template <class Item, std::int64_t... Extent> struct nesting {
+    using leaf = Item;
+    using shape_type = shape<Extent...>;
+};
+template <class Item, std::size_t Size, std::int64_t... Extent>
+struct nesting<Item[Size], Extent...> : nesting<Item, Extent..., static_cast<std::int64_t>(Size)> {};
+template <class Item, std::size_t Size, std::int64_t... Extent>
+struct nesting<std::array<Item, Size>, Extent...> : nesting<Item, Extent..., static_cast<std::int64_t>(Size)> {
+    static_assert(Size == 0 || sizeof(std::array<Item, Size>) == Size * sizeof(Item), "std::array has padding");
+};
+template <class Item, std::size_t Size, std::int64_t... Extent>
+struct nesting<const std::array<Item, Size>, Extent...> : nesting<std::array<const Item, Size>, Extent...> {};
+
+/// A number, or fixed-size arrays of them, nested shallowly enough to leave room for the sequence's own axis.
+template <class Item>
+concept sequence_item = element<typename nesting<Item>::leaf> && (nesting<Item>::shape_type::rank < max_rank);
+
+template <std::int64_t Extent, bool Owning> struct sequence_adapter {
+    static constexpr bool owning = Owning;
+
+    MEMLET_INLINE static constexpr auto view(auto& x) {
+        using item = std::remove_pointer_t<decltype(std::data(x))>;
+        using leaf = typename nesting<item, Extent>::leaf;
+        using shape_type = typename nesting<item, Extent>::shape_type;
+        const auto extents = for_each_axis<shape_type::rank>([&](std::size_t axis) {
+            return axis == 0 ? static_cast<std::int64_t>(std::size(x)) : shape_type::at(axis);
+        });
+        if constexpr (shape_type::rank == 1) {
+            return packed_view<layout::row_major, shape_type>(std::data(x), extents);
+        } else {
+            // Not `&x[0][0]`: that needs a first item, and tells the optimiser that the pointer stays inside it.
+            return packed_view<layout::row_major, shape_type>(reinterpret_cast<leaf*>(std::data(x)), extents);
+        }
+    }
+};
+
+// std::vector<bool> packs its elements into bits.
+template <sequence_item Item, class Allocator>
+    requires(!std::same_as<Item, bool>)
+struct adapter<std::vector<Item, Allocator>> : sequence_adapter<dynamic_extent, true> {};
+
+template <sequence_item Item, std::size_t Size>
+struct adapter<std::array<Item, Size>> : sequence_adapter<static_cast<std::int64_t>(Size), true> {};
+
+template <sequence_item Item, std::size_t Size>
+struct adapter<Item[Size]> : sequence_adapter<static_cast<std::int64_t>(Size), true> {};
+
+template <sequence_item Item, std::size_t Size>
+struct adapter<std::span<Item, Size>>
+    : sequence_adapter<Size == std::dynamic_extent ? dynamic_extent : static_cast<std::int64_t>(Size), false> {};
+
+} // namespace memlet::detail
