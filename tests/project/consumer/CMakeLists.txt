@@ -1,0 +1,27 @@
+# A project that uses memlet as a subdirectory, and checks that it gets the library and nothing else.
+cmake_minimum_required(VERSION 3.22)
+project(consumer LANGUAGES CXX)
+
+set(flags_before "${CMAKE_CXX_FLAGS}|${CMAKE_BUILD_TYPE}|${CMAKE_CXX_COMPILER_LAUNCHER}")
+add_subdirectory("${MEMLET_ROOT}" memlet)
+
+get_directory_property(targets DIRECTORY "${MEMLET_ROOT}" BUILDSYSTEM_TARGETS)
+get_directory_property(subdirectories DIRECTORY "${MEMLET_ROOT}" SUBDIRECTORIES)
+if(NOT targets STREQUAL "memlet" OR subdirectories)
+    message(FATAL_ERROR "memlet brought the targets '${targets}' and the subdirectories '${subdirectories}'")
+endif()
+
+get_target_property(options memlet::memlet INTERFACE_COMPILE_OPTIONS)
+list(FILTER options EXCLUDE REGEX "fopenmp")
+if(options OR NOT flags_before STREQUAL "${CMAKE_CXX_FLAGS}|${CMAKE_BUILD_TYPE}|${CMAKE_CXX_COMPILER_LAUNCHER}")
+    message(FATAL_ERROR "memlet imposed compiler flags: ${options}")
+endif()
+
+get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+if("CUDA" IN_LIST languages)
+    message(FATAL_ERROR "memlet enabled CUDA")
+endif()
+
+# No C++ standard is named here: the library must ask for its own.
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE memlet::memlet)
