@@ -20,8 +20,10 @@ if(MEMLET_USE_CUDA AND MEMLET_NVCC)
         # The oldest that nvcc 13 knows; newer devices compile its PTX when they load it.
         set(CMAKE_CUDA_ARCHITECTURES 75 CACHE STRING "CUDA architectures")
         enable_language(CUDA)
-        # By hand, because CMake learnt this flag only in 3.25.2.
-        target_compile_options(memlet_development INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>")
+        # The standard by hand, because CMake learnt that flag only in 3.25.2. Without the other two, merely
+        # including Eigen 3.4 prints dozens of warnings.
+        target_compile_options(memlet_development INTERFACE
+            "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr;--diag-suppress=20012>")
     endif()
 endif()
 

@@ -54,7 +54,7 @@ MEMLET_INLINE constexpr per_axis<Rank> for_each_axis(const Function& number_for)
 template <std::size_t Rank> MEMLET_INLINE constexpr per_axis<Rank> row_major_strides(const per_axis<Rank>& extents) {
     return for_each_axis<Rank>([&](std::size_t axis) MEMLET_INLINE_LAMBDA {
         std::int64_t stride = 1;
-        for (std::size_t inner = axis + 1; inner < Rank; ++inner) stride *= extents[inner];
+        for (std::size_t inner = axis + 1; inner != Rank; ++inner) stride *= extents[inner];
         return stride;
     });
 }
@@ -62,7 +62,7 @@ template <std::size_t Rank> MEMLET_INLINE constexpr per_axis<Rank> row_major_str
 template <std::size_t Rank> MEMLET_INLINE constexpr per_axis<Rank> column_major_strides(const per_axis<Rank>& extents) {
     return for_each_axis<Rank>([&](std::size_t axis) MEMLET_INLINE_LAMBDA {
         std::int64_t stride = 1;
-        for (std::size_t inner = 0; inner < axis; ++inner) stride *= extents[inner];
+        for (std::size_t inner = 0; inner != axis; ++inner) stride *= extents[inner];
         return stride;
     });
 }
