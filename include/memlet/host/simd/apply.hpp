@@ -1,0 +1,76 @@
+#pragma once
+
+// Every operation on packs: by an instruction, by generic vector code, or failing those lane by lane.
+
+#include <memlet/host/simd/arithmetic.hpp>
+#include <memlet/host/simd/convert.hpp>
+#include <memlet/host/simd/exponential.hpp>
+#include <memlet/host/simd/logic.hpp>
+#include <memlet/host/simd/memory.hpp>
+#include <memlet/host/simd/pack.hpp>
+#include <memlet/host/simd/real.hpp>
+#include <memlet/ops/registry.hpp>
+
+namespace memlet::detail::host {
+inline namespace MEMLET_ISA {
+namespace simd {
+
+/// Above this cost an operation is a library call, beside which one more call is nothing.
+inline constexpr int most_inlined_cost = 10;
+
+template <class Op, class Result, int Lanes, class... T>
+MEMLET_NOINLINE pack<Result, Lanes> apply_in_loop(pack<T, Lanes>... operands) {
+    Result results[static_cast<std::size_t>(Lanes)];
+    for (int n = 0; n < Lanes; ++n) results[n] = ops::apply<Op, Result>(lane(operands, n)...);
+    return load<Lanes>(results);
+}
+
+/// `ops::apply` in each lane. The results are the same, except for the sign of a zero from min and max, and the last
+/// bits of exp, log, sigmoid and tanh.
+template <class Op, class Result, int Lanes, class... T>
+MEMLET_INLINE pack<Result, Lanes> apply(pack<T, Lanes>... operands) {
+    if constexpr (std::same_as<Op, ops::cast>) {
+        return convert<Result>(operands...);
+    } else if constexpr (Lanes == 1) {
+        if constexpr (requires { fusable(Op{}, lane(operands, 0)...); })
+            return broadcast<1>(fusable(Op{}, lane(operands, 0)...));
+        else
+            return broadcast<1>(ops::apply<Op, Result>(lane(operands, 0)...));
+    } else if constexpr (has_native<Op, pack<T, Lanes>...>) {
+        return native(Op{}, operands...);
+    } else if constexpr (requires { vectorised(Op{}, operands...); }) {
+        return vectorised(Op{}, operands...);
+    } else if constexpr (Op::about.cost > most_inlined_cost) {
+        return apply_in_loop<Op, Result>(operands...);
+    } else {
+        return generate<Result, Lanes>(
+            [&](int n) MEMLET_INLINE_LAMBDA { return ops::apply<Op, Result>(lane(operands, n)...); });
+    }
+}
+
+template <class Op, int Width, class T, int Lanes> MEMLET_INLINE T reduce_first(pack<T, Lanes> a) {
+    if constexpr (Width == 1) {
+        return lane(a, 0);
+    } else if constexpr (sizeof(a) > 16 || !vector_backed<T, Lanes>) {
+        return reduce_first<Op, Width / 2>(apply<Op, T>(low_half(a), high_half(a)));
+    } else { // There is no narrower register, so the lanes change places within this one.
+        const auto partners = generate<T, Lanes>([a](int n) MEMLET_INLINE_LAMBDA { return lane(a, n ^ (Width / 2)); });
+        return reduce_first<Op, Width / 2>(apply<Op, T>(a, partners));
+    }
+}
+
+/// Combines lane n with lane n + Lanes / 2, and so on until one is left.
+template <class Op, class T, int Lanes> MEMLET_INLINE T reduce(pack<T, Lanes> a) {
+    if constexpr (std::same_as<T, bool> && Lanes > 1) {
+        // Masks change width as they halve; plain integers do not.
+        constexpr bool needs_all = std::same_as<Op, ops::logical_and> || std::same_as<Op, ops::min>;
+        static_assert(needs_all || std::same_as<Op, ops::logical_or> || std::same_as<Op, ops::max>);
+        return reduce<std::conditional_t<needs_all, ops::bit_and, ops::bit_or>>(bits_as<mask_lane<Lanes>>(a)) != 0;
+    } else {
+        return reduce_first<Op, Lanes>(a);
+    }
+}
+
+} // namespace simd
+} // namespace MEMLET_ISA
+} // namespace memlet::detail::host

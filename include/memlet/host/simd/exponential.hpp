@@ -1,0 +1,153 @@
+#pragma once
+
+// exp, log, sigmoid and tanh on vectors, without branches or tables, so that a lane's result depends on nothing else.
+//
+// The coefficients are minimax fits of the relative error, by the Remez exchange, on the intervals named beside them.
+
+#include <memlet/host/simd/arithmetic.hpp>
+#include <memlet/host/simd/pack.hpp>
+#include <memlet/host/simd/real.hpp>
+#include <memlet/ops/registry.hpp>
+
+#include <bit>
+#include <limits>
+#include <numbers>
+
+namespace memlet::detail::host {
+inline namespace MEMLET_ISA {
+namespace simd {
+
+template <class T> struct fitted;
+
+template <> struct fitted<float> {
+    // ln 2 in two parts, of which the first is short enough for its multiples to be exact.
+    static constexpr float ln2_head = 0xb172p-16F;
+    static constexpr float ln2_tail = 1.4286068e-06F;
+    /// (e^r - 1 - r) / r^2, for |r| <= 0.3467.
+    static constexpr float exp[] = {0.49999994F, 0.16666521F, 0.04166839F, 0.008368734F, 0.0013814551F};
+    /// (2 atanh(s) / s - 2) / s^2 in powers of s^2, for s^2 <= 0.02944.
+    static constexpr float log[] = {0.66666776F, 0.3997754F, 0.29871836F};
+    /// (tanh(x) / x - 1) / x^2 in powers of x^2, for |x| <= 0.75.
+    static constexpr float tanh[] = {-0.33333316F, 0.13332695F,    -0.053892728F,
+                                     0.021452041F, -0.0076572658F, 0.0017369428F};
+};
+
+template <> struct fitted<double> {
+    static constexpr double ln2_head = 0xb17217f7p-32;
+    static constexpr double ln2_tail = 1.9082149292705877e-10;
+    static constexpr double exp[] = {0.5000000000000011,     0.16666666666666413,   0.041666666666529885,
+                                     0.008333333333494869,   0.0013888888943711995, 0.00019841269505780455,
+                                     2.4801493005822986e-05, 2.755758697835402e-06, 2.763028425379801e-07,
+                                     2.4999911498598368e-08};
+    static constexpr double log[] = {0.6666666666666734, 0.39999999999414376, 0.28571428742463595, 0.22222198564722317,
+                                     0.1818356479703291, 0.1531403775266641,  0.14796084987651953};
+    static constexpr double tanh[] = {-0.3333333333333327,   0.1333333333332418,     -0.053968253963724365,
+                                      0.021869488422970852,  -0.008863233856545851,  0.0035921120768919223,
+                                      -0.001455731022988322, 0.0005895588536687903,  -0.00023761874131786824,
+                                      9.344097394487339e-05, -3.361517490878068e-05, 9.491384721472603e-06,
+                                      -1.48542239860027e-06};
+};
+
+/// a * b + c, fused where the hardware can.
+template <class T, int Lanes>
+MEMLET_INLINE pack<T, Lanes> multiply_add(pack<T, Lanes> a, pack<T, Lanes> b, pack<T, Lanes> c) {
+    if constexpr (has_native<ops::fma, pack<T, Lanes>, pack<T, Lanes>, pack<T, Lanes>>)
+        return native(ops::fma{}, a, b, c);
+    else
+        return {(a.lanes * b.lanes) + c.lanes};
+}
+
+/// Horner's rule in x^2 over pairs of terms: as few operations as in x, in a chain half as long.
+template <std::size_t First = 0, class T, int Lanes, std::size_t Count>
+MEMLET_INLINE pack<T, Lanes> polynomial(const T (&coefficients)[Count], pack<T, Lanes> x, pack<T, Lanes> square) {
+    pack<T, Lanes> sum = broadcast<Lanes>(coefficients[First]);
+    if constexpr (First + 1 < Count) sum = multiply_add(broadcast<Lanes>(coefficients[First + 1]), x, sum);
+    if constexpr (First + 2 < Count) sum = multiply_add(polynomial<First + 2>(coefficients, x, square), square, sum);
+    return sum;
+}
+
+/// e^a = 2^n * e^r, with n a whole number and |r| <= ln(2) / 2.
+template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(ops::exp, pack<T, Lanes> a) {
+    using real = pack<T, Lanes>;
+    constexpr int bias = format<T>::bias;
+    constexpr T ln2 = std::numbers::ln2_v<T>;
+    // At the lower limit the factors below are exactly 0, so very negative arguments meet no subnormal number.
+    const real x = clamped(a, -2 * bias * ln2, (bias + T{1.25}) * ln2);
+
+    // Adding this rounds to a whole number, and leaves n + 2 * bias in the low bits.
+    constexpr T shifter = format<T>::first_whole + (2 * bias) + (format<T>::first_whole / 2);
+    const real shifted =
+        as_rounded(multiply_add(x, broadcast<Lanes>(std::numbers::log2e_v<T>), broadcast<Lanes>(shifter)));
+    const real n = as_rounded(real{shifted.lanes - shifter});
+    const real rough = as_rounded(multiply_add(n, broadcast<Lanes>(-fitted<T>::ln2_head), x));
+    const real r = multiply_add(n, broadcast<Lanes>(-fitted<T>::ln2_tail), rough);
+    const real square{r.lanes * r.lanes};
+    const real excess = multiply_add(polynomial(fitted<T>::exp, r, square), square, r); // e^r - 1
+
+    if constexpr (has_native<scale_by_power_of_two, real, real>) {
+        return native(scale_by_power_of_two{}, real{excess.lanes + 1}, n);
+    } else {
+        // 2^n may be out of range, but its two halves are not. The last product then overflows or underflows rightly.
+        constexpr int fraction_bits = format<T>::fraction_bits;
+        const auto first_bits = (bits_of(shifted).lanes << (fraction_bits - 1)) & ~format<T>::fraction_mask;
+        const real first{reinterpret_cast<vector<T, Lanes>>(first_bits)};
+        const real second{reinterpret_cast<vector<T, Lanes>>((bits_of(shifted).lanes << fraction_bits) - first_bits)};
+        return {as_rounded(multiply_add(excess, first, first)).lanes * second.lanes};
+    }
+}
+
+template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(ops::sigmoid, pack<T, Lanes> a) {
+    // Only a negative argument goes to exp, which then cannot overflow.
+    const pack<T, Lanes> negative{reinterpret_cast<vector<T, Lanes>>(bits_of(a).lanes | format<T>::sign_mask)};
+    const auto small = vectorised(ops::exp{}, negative).lanes;
+    return {(a.lanes < 0 ? small : T{1}) / (1 + small)};
+}
+
+template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(ops::tanh, pack<T, Lanes> a) {
+    using real = pack<T, Lanes>;
+    const real size = vectorised(ops::fabs{}, a);
+    const real square{size.lanes * size.lanes};
+    const real terms = polynomial(fitted<T>::tanh, square, real{square.lanes * square.lanes});
+    const real near_zero = multiply_add(real{size.lanes * square.lanes}, terms, size);
+    // From 20 on the result is 1; the limit keeps the quotient away from the subnormal numbers.
+    const real doubled = pick(lesser_or_second{}, broadcast<Lanes>(T{40}), real{size.lanes + size.lanes});
+    const auto further = 1 - (2 / (vectorised(ops::exp{}, doubled).lanes + 1));
+    return vectorised(ops::copysign{}, real{size.lanes < T{0.75} ? near_zero.lanes : further}, a);
+}
+
+/// a = 2^n * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2); then log(1 + f) = 2 atanh(s), with s = f / (2 + f).
+template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(ops::log, pack<T, Lanes> a) {
+    using real = pack<T, Lanes>;
+    using bits = unsigned_like<T>;
+    constexpr int fraction_bits = format<T>::fraction_bits;
+    constexpr T first_whole = format<T>::first_whole;
+    constexpr bits root_half_bits = std::bit_cast<bits>(std::numbers::sqrt2_v<T> / 2);
+    constexpr bits to_next_exponent = std::bit_cast<bits>(T{1}) - root_half_bits;
+    constexpr bits first_whole_bits = std::bit_cast<bits>(first_whole);
+    constexpr T smallest_normal = std::numeric_limits<T>::min();
+    constexpr T offset = first_whole + format<T>::bias;
+
+    const auto is_subnormal = a.lanes < smallest_normal;
+    const auto moved = bits_of(real{is_subnormal ? a.lanes * first_whole : a.lanes}).lanes + to_next_exponent;
+    const auto field = reinterpret_cast<vector<T, Lanes>>((moved >> fraction_bits) | first_whole_bits);
+    const real n = as_rounded(real{field - (is_subnormal ? broadcast<Lanes>(offset + fraction_bits).lanes : offset)});
+    const auto f =
+        as_rounded(real{reinterpret_cast<vector<T, Lanes>>((moved & format<T>::fraction_mask) + root_half_bits) - 1})
+            .lanes;
+
+    const real s{f / (2 + f)};
+    const real square{s.lanes * s.lanes};
+    const real half_f_squared{T{0.5} * f * f};
+    const real terms = polynomial(fitted<T>::log, square, real{square.lanes * square.lanes});
+    const real tail = multiply_add(s, multiply_add(terms, square, half_f_squared), real{n.lanes * fitted<T>::ln2_tail});
+    const real fraction = as_rounded(real{f - (half_f_squared.lanes - tail.lanes)});
+    const real result = multiply_add(n, broadcast<Lanes>(fitted<T>::ln2_head), fraction);
+
+    constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
+    const auto not_positive = a.lanes == 0 ? broadcast<Lanes>(-format<T>::infinity).lanes : not_a_number;
+    return {a.lanes > 0 ? (a.lanes < format<T>::infinity ? result.lanes : a.lanes) : not_positive};
+}
+
+} // namespace simd
+} // namespace MEMLET_ISA
+} // namespace memlet::detail::host

@@ -1,0 +1,126 @@
+#pragma once
+
+// Loads and stores. They assume neither alignment nor that the memory was written as the type that is read.
+
+#include <memlet/host/simd/neon.hpp>
+#include <memlet/host/simd/pack.hpp>
+#include <memlet/host/simd/x86.hpp>
+
+#include <cstdint>
+#include <cstring>
+
+namespace memlet::detail::host {
+inline namespace MEMLET_ISA {
+namespace simd {
+
+template <class T, int Lanes> struct __attribute__((packed, may_alias)) in_memory {
+    vector<T, Lanes> lanes;
+};
+
+/// In memory a bool is a byte, 0 or 1.
+template <class T, int Lanes>
+concept stored_as_bytes = std::same_as<T, bool> && Lanes > 1;
+
+template <int Lanes> MEMLET_INLINE pack<bool, Lanes> from_bytes(pack<std::uint8_t, Lanes> bytes) {
+    return {reinterpret_cast<vector<bool, Lanes>>(static_convert<mask_lane<Lanes>>(bytes).lanes > 0)};
+}
+
+template <int Lanes> MEMLET_INLINE pack<std::uint8_t, Lanes> to_bytes(pack<bool, Lanes> a) {
+    return {bits_as<std::uint8_t>(mask_for<std::uint8_t>(a)).lanes & 1};
+}
+
+template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> load(const T* from) {
+    if constexpr (stored_as_bytes<T, Lanes>) {
+        return from_bytes(load<Lanes>(reinterpret_cast<const std::uint8_t*>(from)));
+    } else if constexpr (vector_backed<T, Lanes>) {
+        return {reinterpret_cast<const in_memory<T, Lanes>*>(from)->lanes};
+    } else if constexpr (complex_number<T>) { // Part by part, or GCC moves the lanes through the stack.
+        const auto* const parts = reinterpret_cast<const typename T::value_type*>(from);
+        return generate<T, Lanes>([parts](int n) MEMLET_INLINE_LAMBDA {
+            return T{lane(load<1>(parts + (2 * n)), 0), lane(load<1>(parts + (2 * n) + 1), 0)};
+        });
+    } else {
+        lane_type<T, 1> value;
+        std::memcpy(&value, static_cast<const void*>(from), sizeof(T));
+        return {{value}};
+    }
+}
+
+template <class T, int Lanes> MEMLET_INLINE void store(T* to, pack<T, Lanes> a) {
+    if constexpr (stored_as_bytes<T, Lanes>) {
+        store(reinterpret_cast<std::uint8_t*>(to), to_bytes(a));
+    } else if constexpr (vector_backed<T, Lanes>) {
+        reinterpret_cast<in_memory<T, Lanes>*>(to)->lanes = a.lanes;
+    } else if constexpr (complex_number<T>) {
+        auto* const parts = reinterpret_cast<typename T::value_type*>(to);
+        [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
+            (store(parts + N, broadcast<1>(N % 2 == 0 ? a.lanes[N / 2].real : a.lanes[N / 2].imaginary)), ...);
+        }(std::make_integer_sequence<int, 2 * Lanes>{});
+    } else {
+        const lane_type<T, 1> value = a.lanes[0];
+        std::memcpy(static_cast<void*>(to), &value, sizeof(T));
+    }
+}
+
+/// Reads `count` elements, 1 <= count <= Lanes; the other lanes are zero.
+template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> load_strided(const T* from, std::int64_t stride, int count) {
+    if constexpr (stored_as_bytes<T, Lanes>)
+        return from_bytes(load_strided<Lanes>(reinterpret_cast<const std::uint8_t*>(from), stride, count));
+    else
+        return generate<T, Lanes>([=](int n) MEMLET_INLINE_LAMBDA {
+            return lane(n == 0 || n < count ? load<1>(from + (n * stride)) : pack<T, 1>{}, 0);
+        });
+}
+
+/// Writes `count` elements in lane order, 1 <= count <= Lanes.
+template <class T, int Lanes>
+MEMLET_INLINE void store_strided(T* to, std::int64_t stride, pack<T, Lanes> a, int count) {
+    [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
+        static_cast<void>(
+            (((N == 0 || N < count) && (store(to + (N * stride), broadcast<1>(lane(a, N))), true)) && ...));
+    }(std::make_integer_sequence<int, Lanes>{});
+}
+
+/// Writes the first `count % Lanes` lanes, with one store for each bit of that number.
+template <class T, int Lanes> MEMLET_INLINE void store_remainder(T* to, pack<T, Lanes> a, int count) {
+    if constexpr (Lanes > 1) {
+        pack<T, Lanes / 2> rest = low_half(a);
+        if ((count & (Lanes / 2)) != 0) {
+            store(to, rest);
+            to += Lanes / 2;
+            rest = high_half(a);
+        }
+        store_remainder(to, rest, count);
+    }
+}
+
+/// Reads `count` adjacent elements, 1 <= count <= Lanes; the other lanes are zero.
+template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> load_first(const T* from, int count) {
+    if constexpr (stored_as_bytes<T, Lanes>)
+        return from_bytes(load_first<Lanes>(reinterpret_cast<const std::uint8_t*>(from), count));
+    else if constexpr (has_native<masked_load<T, Lanes>, const void*, int>)
+        return native(masked_load<T, Lanes>{}, static_cast<const void*>(from), count);
+    else if constexpr (Lanes <= 8)
+        return load_strided<Lanes>(from, 1, count);
+    else { // A branch a lane would be too much code.
+        pack<T, Lanes> a{};
+        std::memcpy(&a, static_cast<const void*>(from), sizeof(T) * (static_cast<unsigned>(count - 1) % Lanes + 1));
+        return a;
+    }
+}
+
+/// Writes `count` adjacent elements, 1 <= count <= Lanes.
+template <class T, int Lanes> MEMLET_INLINE void store_first(T* to, pack<T, Lanes> a, int count) {
+    if constexpr (stored_as_bytes<T, Lanes>)
+        store_first(reinterpret_cast<std::uint8_t*>(to), to_bytes(a), count);
+    else if constexpr (has_native<masked_store, void*, pack<T, Lanes>, int>)
+        native(masked_store{}, static_cast<void*>(to), a, count);
+    else if (Lanes == 1 || count == Lanes)
+        store(to, a);
+    else
+        store_remainder(to, a, count);
+}
+
+} // namespace simd
+} // namespace MEMLET_ISA
+} // namespace memlet::detail::host

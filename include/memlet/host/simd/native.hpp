@@ -1,0 +1,28 @@
+#pragma once
+
+// What the files for the instruction sets have in common. Each overloads `native(tag, operands...)` for the packs on
+// which it has an instruction; the tag is an operation of ops/ or one of those below. Callers have a generic fallback.
+
+#include <memlet/host/simd/pack.hpp>
+
+namespace memlet::detail::host {
+inline namespace MEMLET_ISA {
+namespace simd {
+
+/// `a < b ? a : b`, and so `b` if either is NaN.
+struct lesser_or_second {};
+/// `a > b ? a : b`.
+struct greater_or_second {};
+/// `a * 2^b`, for a whole number b.
+struct scale_by_power_of_two {};
+/// Operands: an address and a count of lanes. The other lanes are zero, and their memory is not touched.
+template <class T, int Lanes> struct masked_load {};
+/// Operands: an address, a pack and a count of lanes.
+struct masked_store {};
+
+template <class Tag, class... Operands>
+concept has_native = requires(Operands... operands) { native(Tag{}, operands...); };
+
+} // namespace simd
+} // namespace MEMLET_ISA
+} // namespace memlet::detail::host

@@ -1,0 +1,204 @@
+#pragma once
+
+// The pack, and the ways to build one and take it apart.
+//
+// Functions take and return packs, never bare vectors: nvcc refuses those in shared templates, and passing one that is
+// wider than the registers draws an ABI warning.
+
+#include <memlet/host/isa.hpp>
+#include <memlet/support/config.hpp>
+#include <memlet/support/dtype.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+namespace memlet::detail::host {
+inline namespace MEMLET_ISA {
+namespace simd {
+
+template <std::size_t Bytes>
+using signed_of_size = std::conditional_t<
+    (Bytes <= 1), std::int8_t,
+    std::conditional_t<Bytes == 2, std::int16_t, std::conditional_t<Bytes == 4, std::int32_t, std::int64_t>>>;
+
+template <class T> using signed_like = signed_of_size<sizeof(T)>;
+template <class T> using unsigned_like = std::make_unsigned_t<signed_like<T>>;
+
+template <class T>
+concept integer = std::integral<T> && !std::same_as<T, bool>;
+
+/// The types whose lanes take C++'s operators as they are.
+template <class T>
+concept integer_or_real = integer<T> || std::floating_point<T>;
+
+/// A lane of a pack of bool is all ones or all zeros, and as wide as makes the pack fill a vector. That is the form in
+/// which the widest type compares and selects.
+template <int Lanes> using mask_lane = signed_of_size<static_cast<std::size_t>(vector_bytes / Lanes)>;
+
+/// Unlike std::complex, this can be left uninitialised.
+template <class Real> struct complex_lane {
+    Real real, imaginary;
+};
+
+template <class T, int Lanes> constexpr auto choose_lane_type() {
+    if constexpr (complex_number<T>)
+        return complex_lane<typename T::value_type>{};
+    else if constexpr (half_number<T>)
+        return std::uint16_t{};
+    else if constexpr (std::same_as<T, bool> && Lanes > 1)
+        return mask_lane<Lanes>{};
+    else
+        return T{};
+}
+
+template <class T, int Lanes> using lane_type = decltype(choose_lane_type<T, Lanes>());
+
+template <class T, int Lanes>
+concept vector_backed = Lanes > 1 && !complex_number<T>;
+
+template <class T, int Lanes> struct storage {
+    using type = lane_type<T, Lanes>[static_cast<std::size_t>(Lanes)];
+};
+
+template <class T, int Lanes>
+    requires vector_backed<T, Lanes>
+struct storage<T, Lanes> {
+    static constexpr int bytes = int{sizeof(lane_type<T, Lanes>)} * Lanes;
+    // An alignment beyond that of the registers gains nothing, and makes GCC print notes on its ABI.
+    static constexpr int alignment = bytes <= 16 || bytes <= vector_bytes ? bytes : 16;
+    typedef lane_type<T, Lanes> type __attribute__((vector_size(bytes), aligned(alignment)));
+};
+
+template <class T, int Lanes> using vector = typename storage<T, Lanes>::type;
+
+template <class T, int Lanes> struct pack {
+    static_assert(Lanes >= 1 && Lanes <= 64 && (Lanes & (Lanes - 1)) == 0);
+    vector<T, Lanes> lanes;
+};
+
+template <int Lanes, class T> MEMLET_INLINE lane_type<T, Lanes> to_lane(T value) {
+    if constexpr (complex_number<T>)
+        return {value.real(), value.imag()};
+    else if constexpr (half_number<T>)
+        return Eigen::numext::bit_cast<std::uint16_t>(value);
+    else if constexpr (std::same_as<T, bool> && Lanes > 1)
+        return static_cast<mask_lane<Lanes>>(-int{value});
+    else
+        return value;
+}
+
+template <class T, int Lanes> MEMLET_INLINE T lane(pack<T, Lanes> a, int position) {
+    const lane_type<T, Lanes> value = a.lanes[Lanes == 1 ? 0 : position];
+    if constexpr (complex_number<T>)
+        return {value.real, value.imaginary};
+    else if constexpr (half_number<T>)
+        return Eigen::numext::bit_cast<T>(value);
+    else
+        return static_cast<T>(value);
+}
+
+template <class T, class Function, int... Position>
+MEMLET_INLINE pack<T, sizeof...(Position)> generate_at(Function& function, std::integer_sequence<int, Position...>) {
+    constexpr int lanes = sizeof...(Position);
+    if constexpr (vector_backed<T, lanes>)
+        return {vector<T, lanes>{to_lane<lanes>(static_cast<T>(function(Position)))...}};
+    else
+        return {{to_lane<lanes>(static_cast<T>(function(Position)))...}};
+}
+
+/// Lane n is `function(n)`. Compilers turn lanes picked from other packs into one shuffle or conversion.
+template <class T, int Lanes, class Function> MEMLET_INLINE pack<T, Lanes> generate(Function&& function) {
+    return generate_at<T>(function, std::make_integer_sequence<int, Lanes>{});
+}
+
+template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> broadcast(T value) {
+    if constexpr (!vector_backed<T, Lanes>)
+        return generate<T, Lanes>([value](int) MEMLET_INLINE_LAMBDA { return value; });
+    else // Subtracting zero keeps every value, -0 included.
+        return {to_lane<Lanes>(value) - vector<T, Lanes>{}};
+}
+
+/// The same bytes as lanes of another type.
+template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> bits_as(pack<From, Lanes> a) {
+    return {reinterpret_cast<vector<To, Lanes>>(a.lanes)};
+}
+
+/// C++'s static_cast in each lane.
+template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> static_convert(pack<From, Lanes> a) {
+    if constexpr (integer<To> && integer<From> && sizeof(To) == sizeof(From)) {
+        return bits_as<To>(a);
+#if !defined(__clang__)
+        // GCC's builtin widens in halves or lane by lane, and narrows lane by lane when it skips a size.
+    } else if constexpr (sizeof(To) > sizeof(From)) {
+        return generate<To, Lanes>([a](int n) MEMLET_INLINE_LAMBDA { return a.lanes[n]; });
+#if defined(__SSSE3__)
+    } else if constexpr (integer<From> && integer<To> && sizeof(a) <= vector_bytes) {
+        constexpr int ratio = sizeof(From) / sizeof(To);
+        const auto picks =
+            generate<signed_like<To>, Lanes * ratio>([](int n) MEMLET_INLINE_LAMBDA { return n % Lanes * ratio; });
+        const auto gathered = __builtin_shuffle(reinterpret_cast<vector<To, Lanes * ratio>>(a.lanes), picks.lanes);
+        pack<To, Lanes> narrow;
+        std::memcpy(&narrow, &gathered, sizeof(narrow));
+        return narrow;
+#endif
+    } else if constexpr (integer<From> && integer<To> && 2 * sizeof(To) < sizeof(From)) {
+        return static_convert<To>(static_convert<signed_of_size<sizeof(From) / 2>>(a));
+#endif
+    } else {
+        return {__builtin_convertvector(a.lanes, vector<To, Lanes>)};
+    }
+}
+
+/// From lanes that are all ones or all zeros.
+template <class T, int Lanes> MEMLET_INLINE pack<bool, Lanes> from_mask(pack<T, Lanes> mask) {
+    return bits_as<bool>(static_convert<mask_lane<Lanes>>(mask));
+}
+
+/// All ones or all zeros, in lanes as wide as T.
+template <class T, int Lanes> MEMLET_INLINE pack<signed_like<T>, Lanes> mask_for(pack<bool, Lanes> condition) {
+    return static_convert<signed_like<T>>(bits_as<mask_lane<Lanes>>(condition));
+}
+
+/// The pack of bool for a comparison between vectors of T.
+#define MEMLET_SIMD_TEST(T, Lanes, comparison)                                                                         \
+    from_mask(pack<signed_like<T>, Lanes>{reinterpret_cast<vector<signed_like<T>, Lanes>>(comparison)})
+
+template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> low_half(pack<T, Lanes> a) {
+    return generate<T, Lanes / 2>([a](int n) MEMLET_INLINE_LAMBDA { return lane(a, n); });
+}
+
+template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> high_half(pack<T, Lanes> a) {
+    return generate<T, Lanes / 2>([a](int n) MEMLET_INLINE_LAMBDA { return lane(a, n + (Lanes / 2)); });
+}
+
+/// The first `count` lanes of `a`, then the rest of `b`.
+template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> keep_first(pack<T, Lanes> a, pack<T, Lanes> b, int count) {
+    if constexpr (vector_backed<T, Lanes>) {
+        using position = signed_like<lane_type<T, Lanes>>;
+        const auto positions = generate<position, Lanes>([](int n) MEMLET_INLINE_LAMBDA { return n; });
+        return {positions.lanes < static_cast<position>(count) ? a.lanes : b.lanes};
+    } else {
+        for (int n = 0; n < Lanes; ++n) a.lanes[n] = n < count ? a.lanes[n] : b.lanes[n];
+        return a;
+    }
+}
+
+/// first, first + step, ..., wrapping.
+template <int Lanes> MEMLET_INLINE pack<std::int64_t, Lanes> iota(std::int64_t first, std::int64_t step) {
+    if constexpr (Lanes == 1) {
+        return {{first}};
+    } else {
+        const auto offsets = generate<std::uint64_t, Lanes>([step](int n) MEMLET_INLINE_LAMBDA {
+            return static_cast<std::uint64_t>(n) * static_cast<std::uint64_t>(step);
+        });
+        return {reinterpret_cast<vector<std::int64_t, Lanes>>(offsets.lanes + static_cast<std::uint64_t>(first))};
+    }
+}
+
+} // namespace simd
+} // namespace MEMLET_ISA
+} // namespace memlet::detail::host

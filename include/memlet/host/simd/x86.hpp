@@ -1,0 +1,165 @@
+#pragma once
+
+// The instructions of SSE, AVX and AVX-512 that vector extensions cannot name.
+
+#include <memlet/host/simd/native.hpp>
+#include <memlet/ops/registry.hpp>
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#endif
+
+namespace memlet::detail::host {
+inline namespace MEMLET_ISA {
+namespace simd {
+
+#define MEMLET_X86_BASIC(T, Lanes, width, suffix)                                                                      \
+    MEMLET_INLINE pack<T, Lanes> native(ops::sqrt, pack<T, Lanes> a) { return {width##_sqrt_##suffix(a.lanes)}; }      \
+    MEMLET_INLINE pack<T, Lanes> native(lesser_or_second, pack<T, Lanes> a, pack<T, Lanes> b) {                        \
+        return {width##_min_##suffix(a.lanes, b.lanes)};                                                               \
+    }                                                                                                                  \
+    MEMLET_INLINE pack<T, Lanes> native(greater_or_second, pack<T, Lanes> a, pack<T, Lanes> b) {                       \
+        return {width##_max_##suffix(a.lanes, b.lanes)};                                                               \
+    }
+
+#define MEMLET_X86_ROUND(T, Lanes, instruction, operation, direction)                                                  \
+    MEMLET_INLINE pack<T, Lanes> native(ops::operation, pack<T, Lanes> a) {                                            \
+        return {instruction(a.lanes, (direction) | _MM_FROUND_NO_EXC)};                                                \
+    }
+
+#define MEMLET_X86_ROUNDING(T, Lanes, instruction)                                                                     \
+    MEMLET_X86_ROUND(T, Lanes, instruction, floor, _MM_FROUND_TO_NEG_INF)                                              \
+    MEMLET_X86_ROUND(T, Lanes, instruction, ceil, _MM_FROUND_TO_POS_INF)                                               \
+    MEMLET_X86_ROUND(T, Lanes, instruction, trunc, _MM_FROUND_TO_ZERO)                                                 \
+    MEMLET_X86_ROUND(T, Lanes, instruction, rint, _MM_FROUND_CUR_DIRECTION)
+
+#define MEMLET_X86_FMA(T, Lanes, instruction)                                                                          \
+    MEMLET_INLINE pack<T, Lanes> native(ops::fma, pack<T, Lanes> a, pack<T, Lanes> b, pack<T, Lanes> c) {              \
+        return {instruction(a.lanes, b.lanes, c.lanes)};                                                               \
+    }
+
+#if defined(__SSE2__)
+MEMLET_X86_BASIC(float, 4, _mm, ps)
+MEMLET_X86_BASIC(double, 2, _mm, pd)
+#endif
+
+#if defined(__SSE4_1__)
+MEMLET_X86_ROUNDING(float, 4, _mm_round_ps)
+MEMLET_X86_ROUNDING(double, 2, _mm_round_pd)
+#endif
+
+#if defined(__AVX__)
+MEMLET_X86_BASIC(float, 8, _mm256, ps)
+MEMLET_X86_BASIC(double, 4, _mm256, pd)
+MEMLET_X86_ROUNDING(float, 8, _mm256_round_ps)
+MEMLET_X86_ROUNDING(double, 4, _mm256_round_pd)
+#endif
+
+#if defined(__FMA__)
+MEMLET_X86_FMA(float, 4, _mm_fmadd_ps)
+MEMLET_X86_FMA(double, 2, _mm_fmadd_pd)
+MEMLET_X86_FMA(float, 8, _mm256_fmadd_ps)
+MEMLET_X86_FMA(double, 4, _mm256_fmadd_pd)
+#endif
+
+#if defined(__F16C__)
+MEMLET_INLINE pack<float, 4> native(ops::cast, pack<Eigen::half, 4> a) {
+    return {_mm_cvtph_ps(__m128i{reinterpret_cast<long long>(a.lanes), 0})};
+}
+MEMLET_INLINE pack<Eigen::half, 4> native(ops::cast, pack<float, 4> a) {
+    const __m128i halves = _mm_cvtps_ph(a.lanes, _MM_FROUND_TO_NEAREST_INT);
+    return {reinterpret_cast<vector<Eigen::half, 4>>(halves[0])};
+}
+MEMLET_INLINE pack<float, 8> native(ops::cast, pack<Eigen::half, 8> a) {
+    return {_mm256_cvtph_ps(reinterpret_cast<__m128i>(a.lanes))};
+}
+MEMLET_INLINE pack<Eigen::half, 8> native(ops::cast, pack<float, 8> a) {
+    return {reinterpret_cast<vector<Eigen::half, 8>>(_mm256_cvtps_ph(a.lanes, _MM_FROUND_TO_NEAREST_INT))};
+}
+#endif
+
+#if defined(MEMLET_HAS_AVX512)
+// Zero-masking forms with a full mask are the plain instructions. The plain intrinsics pass an uninitialised operand,
+// about which GCC 12 warns in the user's code.
+#define MEMLET_AVX512_REAL(T, Lanes, suffix, all)                                                                      \
+    MEMLET_INLINE pack<T, Lanes> native(ops::sqrt, pack<T, Lanes> a) {                                                 \
+        return {_mm512_maskz_sqrt_##suffix(all, a.lanes)};                                                             \
+    }                                                                                                                  \
+    MEMLET_INLINE pack<T, Lanes> native(lesser_or_second, pack<T, Lanes> a, pack<T, Lanes> b) {                        \
+        return {_mm512_maskz_min_##suffix(all, a.lanes, b.lanes)};                                                     \
+    }                                                                                                                  \
+    MEMLET_INLINE pack<T, Lanes> native(greater_or_second, pack<T, Lanes> a, pack<T, Lanes> b) {                       \
+        return {_mm512_maskz_max_##suffix(all, a.lanes, b.lanes)};                                                     \
+    }                                                                                                                  \
+    MEMLET_INLINE pack<T, Lanes> native(scale_by_power_of_two, pack<T, Lanes> a, pack<T, Lanes> b) {                   \
+        return {_mm512_maskz_scalef_##suffix(all, a.lanes, b.lanes)};                                                  \
+    }
+#define MEMLET_AVX512_ROUND_FLOATS(a, mode) _mm512_maskz_roundscale_ps(0xffff, a, mode)
+#define MEMLET_AVX512_ROUND_DOUBLES(a, mode) _mm512_maskz_roundscale_pd(0xff, a, mode)
+
+MEMLET_AVX512_REAL(float, 16, ps, 0xffff)
+MEMLET_AVX512_REAL(double, 8, pd, 0xff)
+MEMLET_X86_FMA(float, 16, _mm512_fmadd_ps)
+MEMLET_X86_FMA(double, 8, _mm512_fmadd_pd)
+
+// Without optimisation GCC spells these intrinsics as macros, which pass the mask as a signed number.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+MEMLET_X86_ROUNDING(float, 16, MEMLET_AVX512_ROUND_FLOATS)
+MEMLET_X86_ROUNDING(double, 8, MEMLET_AVX512_ROUND_DOUBLES)
+#pragma GCC diagnostic pop
+
+MEMLET_INLINE pack<float, 16> native(ops::cast, pack<Eigen::half, 16> a) {
+    return {_mm512_maskz_cvtph_ps(0xffff, reinterpret_cast<__m256i>(a.lanes))};
+}
+MEMLET_INLINE pack<Eigen::half, 16> native(ops::cast, pack<float, 16> a) {
+    const __m256i halves = _mm512_maskz_cvtps_ph(0xffff, a.lanes, _MM_FROUND_TO_NEAREST_INT);
+    return {reinterpret_cast<vector<Eigen::half, 16>>(halves)};
+}
+
+/// One bit for each byte of the first `count` elements; `count` is at least 1.
+template <class T> MEMLET_INLINE std::uint64_t first_bytes(int count) {
+    return ~std::uint64_t{0} >> (64 - (count * int{sizeof(T)}));
+}
+
+#define MEMLET_AVX512_MASKED(bytes, width, Register, Mask)                                                             \
+    template <class T, int Lanes>                                                                                      \
+        requires(vector_backed<T, Lanes> && sizeof(T) * Lanes == (bytes))                                              \
+    MEMLET_INLINE pack<T, Lanes> native(masked_load<T, Lanes>, const void* from, int count) {                          \
+        const Register loaded = width##_maskz_loadu_epi8(static_cast<Mask>(first_bytes<T>(count)), from);              \
+        return {reinterpret_cast<vector<T, Lanes>>(loaded)};                                                           \
+    }                                                                                                                  \
+    template <class T, int Lanes>                                                                                      \
+        requires(vector_backed<T, Lanes> && sizeof(T) * Lanes == (bytes))                                              \
+    MEMLET_INLINE void native(masked_store, void* to, pack<T, Lanes> a, int count) {                                   \
+        width##_mask_storeu_epi8(to, static_cast<Mask>(first_bytes<T>(count)), reinterpret_cast<Register>(a.lanes));   \
+    }
+
+MEMLET_AVX512_MASKED(16, _mm, __m128i, __mmask16)
+MEMLET_AVX512_MASKED(32, _mm256, __m256i, __mmask32)
+MEMLET_AVX512_MASKED(64, _mm512, __m512i, __mmask64)
+
+#undef MEMLET_AVX512_REAL
+#undef MEMLET_AVX512_ROUND_FLOATS
+#undef MEMLET_AVX512_ROUND_DOUBLES
+#undef MEMLET_AVX512_MASKED
+
+#elif defined(__AVX2__)
+// AVX2's masked store is left out: on AMD processors it is slower than a few plain stores.
+template <class T, int Lanes>
+    requires(vector_backed<T, Lanes> && sizeof(T) >= 4 && sizeof(T) * Lanes == 32)
+MEMLET_INLINE pack<T, Lanes> native(masked_load<T, Lanes>, const void* from, int count) {
+    const auto wanted = vector<std::int32_t, 8>{0, 1, 2, 3, 4, 5, 6, 7} < count * int{sizeof(T) / 4};
+    const __m256 loaded = _mm256_maskload_ps(static_cast<const float*>(from), reinterpret_cast<__m256i>(wanted));
+    return {reinterpret_cast<vector<T, Lanes>>(loaded)};
+}
+#endif
+
+#undef MEMLET_X86_BASIC
+#undef MEMLET_X86_ROUND
+#undef MEMLET_X86_ROUNDING
+#undef MEMLET_X86_FMA
+
+} // namespace simd
+} // namespace MEMLET_ISA
+} // namespace memlet::detail::host

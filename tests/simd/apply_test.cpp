@@ -1,0 +1,68 @@
+#include "lanes.hpp"
+
+namespace simd_test {
+namespace {
+
+/// The result type, if the type rules let `Op` compute in T.
+template <class Op, class T>
+constexpr ops::signature signature_on = [] {
+    const ops::typed operand{detail::dtype_of<T>, false};
+    const ops::typed operands[] = {operand, operand, operand};
+    return ops::signature_of(Op::about.typing, operands, Op::about.arity);
+}();
+
+template <class Op, class T, int Lanes> void check_operation() {
+    constexpr ops::signature signature = signature_on<Op, T>;
+    if constexpr (signature.computed == detail::dtype_of<T> && ops::covers(Op::about.defined, signature.computed)) {
+        using result = detail::type_of<signature.result.type>;
+        // The compiler may fuse the parts of a complex product either way, which shows near overflow.
+        constexpr bool may_fuse = detail::complex_number<T> && one_of<Op, ops::multiply, ops::divide>;
+        if constexpr (std::same_as<Op, ops::where>)
+            check_lanes<Op, result, Lanes>(samples<bool>(2), samples<T>(0), samples<T>(1));
+        else if constexpr (Op::about.arity == 1)
+            check_lanes<Op, result, Lanes>(samples<T>(0));
+        else if constexpr (Op::about.arity == 2)
+            check_lanes<Op, result, Lanes, may_fuse ? sample_count / 2 : 0>(samples<T>(0), samples<T>(1));
+        else
+            check_lanes<Op, result, Lanes>(samples<T>(0), samples<T>(1), samples<T>(2));
+    }
+}
+
+template <class T, int Lanes, class... Op> void check_operations() { (check_operation<Op, T, Lanes>(), ...); }
+
+} // namespace
+
+TEST_CASE("every operation matches the scalar one, in every type it can compute in") {
+    static_assert(ops::code<ops::cast> == 0);
+    for_each_type([]<class T>(std::type_identity<T>) {
+        []<int... Code>(std::integer_sequence<int, Code...>) {
+            check_operations<T, lanes_for<T>, ops::operation_with<Code + 1>...>();
+        }(std::make_integer_sequence<int, ops::registry::size - 1>{});
+    });
+}
+
+TEST_CASE_TEMPLATE("packs of any width match the scalar operations", Width, std::integral_constant<int, 1>,
+                   std::integral_constant<int, 2>, std::integral_constant<int, 4>, std::integral_constant<int, 32>) {
+    check_operations<float, Width::value, ops::add, ops::max, ops::relu, ops::less, ops::where, ops::sqrt, ops::floor,
+                     ops::ceil, ops::round, ops::nearbyint, ops::fma, ops::exp, ops::sin>();
+    check_operations<std::int32_t, Width::value, ops::multiply, ops::floor_div, ops::shift_right>();
+    check_operations<std::uint8_t, Width::value, ops::min, ops::where>();
+    check_operations<bool, Width::value, ops::logical_not, ops::bit_xor, ops::where>();
+}
+
+TEST_CASE("a comparison in one width selects in another") {
+    constexpr int lanes = lanes_for<double>;
+    const float* const a = samples<float>(0);
+    const float* const b = samples<float>(1);
+    const double* const wide = samples<double>(2);
+    for (std::size_t n = 0; n < sample_count; n += lanes) {
+        const auto is_less = simd::apply<ops::less, bool>(simd::load<lanes>(a + n), simd::load<lanes>(b + n));
+        simd::store(results<double>(0) + n, simd::apply<ops::where, double>(is_less, simd::load<lanes>(wide + n),
+                                                                            simd::broadcast<lanes>(-0.0)));
+    }
+    for (std::size_t n = 0; n < sample_count; ++n) results<double>(1)[n] = a[n] < b[n] ? wide[n] : -0.0;
+    check_results({"where", detail::dtype::float32, detail::dtype::float64, lanes}, results<double>(0),
+                  results<double>(1), read_value<double>);
+}
+
+} // namespace simd_test
