@@ -1,0 +1,72 @@
+#pragma once
+
+// Products of dense operands on OpenBLAS.
+
+#include <memlet/host/gemm/call.hpp>
+#include <memlet/host/gemm/openblas_api.hpp>
+#include <memlet/host/gemm/openblas_threads.hpp>
+#include <memlet/host/gemm/threads.hpp>
+
+#include <cstdint>
+#include <mutex>
+
+namespace memlet::detail::host {
+inline namespace MEMLET_ISA {
+
+namespace products {
+
+struct on_openblas {
+    /// No extent is 0 and alpha is not 0: gemv would leave C unscaled, and some kernels would read A and B.
+    template <class T> static void multiply(const gemm_call<T>& call, int threads) {
+        const openblas::build build = openblas::loaded_build();
+        if (build == openblas::build::openmp) {
+            if (openblas::gets_whole_team(threads)) return call_library(call);
+            for_each_block(call, threads, [](const gemm_call<T>& block) {
+                const openblas::team_of_one alone;
+                call_library(block);
+            });
+        } else if (build == openblas::build::pthreads) {
+            if (call.m * call.n < never_threaded && call.m * call.n * call.k < never_threaded)
+                return call_library(call);
+            const openblas::resting_pool resting;
+            for_each_block(call, threads, call_library<T>);
+        } else {
+            const std::lock_guard<std::mutex> lock(openblas::serial_build_mutex);
+            call_library(call);
+        }
+    }
+
+private:
+    /// OpenBLAS wakes no thread for fewer multiply-adds than this.
+    static constexpr std::int64_t never_threaded = 4096;
+
+    static openblas::form form_of(dense_layout layout) {
+        return layout.by_rows ? openblas::form::transposed : openblas::form::plain;
+    }
+
+    static openblas::size sized(std::int64_t count) { return static_cast<openblas::size>(count); }
+
+    template <class T> static void call_library(const gemm_call<T>& given) {
+        const gemm_call<T> call = by_columns(given);
+        const dense_layout a = layout_of(call.a, call.m, call.k);
+        if (call.n == 1) {
+            // gemv would apply beta through scal, whose treatment of 0 * NaN differs from one version to the next.
+            const bool clears = call.beta == T{0};
+            if (clears) scale_output(call);
+            openblas::gemv(openblas::order::by_columns, form_of(a), sized(a.by_rows ? call.k : call.m),
+                           sized(a.by_rows ? call.m : call.k), call.alpha, call.a.data, sized(a.leading), call.b.data,
+                           sized(increment_of(call.b, call.k)), clears ? T{1} : call.beta, call.c.data,
+                           sized(increment_of(call.c, call.m)));
+        } else {
+            const dense_layout b = layout_of(call.b, call.k, call.n);
+            openblas::gemm(openblas::order::by_columns, form_of(a), form_of(b), sized(call.m), sized(call.n),
+                           sized(call.k), call.alpha, call.a.data, sized(a.leading), call.b.data, sized(b.leading),
+                           call.beta, call.c.data, sized(call.c.column_stride));
+        }
+    }
+};
+
+} // namespace products
+
+} // namespace MEMLET_ISA
+} // namespace memlet::detail::host

@@ -1,0 +1,78 @@
+#pragma once
+
+// Keeps each build of OpenBLAS to the threads it is allowed, and puts every setting back afterwards.
+//
+// This state belongs to the process, so it stays outside the instruction set's namespace.
+
+#include <memlet/host/gemm/openblas_api.hpp>
+
+#include <mutex>
+
+#if defined(_OPENMP)
+#include <omp.h>
+#endif
+
+namespace memlet::detail::host::openblas {
+
+/// Held around each call of the serial build, which gives wrong results when two threads are inside it.
+inline std::mutex serial_build_mutex;
+
+/// Whether the OpenMP build may start its own team. It takes omp_get_max_threads() for granted, and waits forever for
+/// any thread that the runtime withholds.
+inline bool gets_whole_team([[maybe_unused]] int threads) {
+#if defined(_OPENMP)
+    return threads == omp_get_max_threads() && omp_get_level() == 0 && omp_get_dynamic() == 0 &&
+           threads <= omp_get_thread_limit() && omp_get_max_active_levels() > 0;
+#else
+    return false;
+#endif
+}
+
+/// Keeps the OpenMP build on the calling thread. The setting it changes is that thread's own.
+class team_of_one {
+public:
+    team_of_one() { set_team_size(1); }
+    team_of_one(const team_of_one&) = delete;
+    team_of_one& operator=(const team_of_one&) = delete;
+    ~team_of_one() { set_team_size(before_); }
+
+private:
+#if defined(_OPENMP)
+    static int team_size() { return omp_get_max_threads(); }
+    void set_team_size(int count) const {
+        if (before_ != 1) omp_set_num_threads(count);
+    }
+#else
+    static int team_size() { return &borrowed_max_threads != nullptr ? borrowed_max_threads() : 1; }
+    void set_team_size(int count) const {
+        if (before_ != 1) borrowed_set_num_threads(count);
+    }
+#endif
+
+    int before_ = team_size();
+};
+
+/// Keeps the pthread build's pool asleep: its threads and OpenMP's both spin when idle, and would fight for the cores.
+/// The setting is shared by all threads, so the first to come lowers it and the last to leave restores it.
+class resting_pool {
+public:
+    resting_pool() {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        if (holders_++ > 0) return;
+        before_ = pool_threads();
+        if (before_ != 1) set_pool_threads(1);
+    }
+    resting_pool(const resting_pool&) = delete;
+    resting_pool& operator=(const resting_pool&) = delete;
+    ~resting_pool() {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        if (--holders_ == 0 && before_ != 1) set_pool_threads(before_);
+    }
+
+private:
+    static inline std::mutex mutex_;
+    static inline int holders_ = 0;
+    static inline int before_ = 1;
+};
+
+} // namespace memlet::detail::host::openblas
