@@ -135,7 +135,10 @@ template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> static_
         // GCC's builtin widens in halves or lane by lane, and narrows lane by lane when it skips a size.
     } else if constexpr (sizeof(To) > sizeof(From)) {
         return generate<To, Lanes>([a](int n) MEMLET_INLINE_LAMBDA { return a.lanes[n]; });
-#if defined(__SSSE3__)
+#if defined(MEMLET_HAS_AVX512)
+    } else if constexpr (integer<From> && integer<To>) {
+        return generate<To, Lanes>([a](int n) MEMLET_INLINE_LAMBDA { return a.lanes[n]; });
+#elif defined(__SSSE3__)
     } else if constexpr (integer<From> && integer<To> && sizeof(a) <= vector_bytes) {
         constexpr int ratio = sizeof(From) / sizeof(To);
         const auto picks =

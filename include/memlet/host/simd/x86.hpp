@@ -149,8 +149,9 @@ MEMLET_AVX512_MASKED(64, _mm512, __m512i, __mmask64)
 template <class T, int Lanes>
     requires(vector_backed<T, Lanes> && sizeof(T) >= 4 && sizeof(T) * Lanes == 32)
 MEMLET_INLINE pack<T, Lanes> native(masked_load<T, Lanes>, const void* from, int count) {
-    const auto wanted = vector<std::int32_t, 8>{0, 1, 2, 3, 4, 5, 6, 7} < count * int{sizeof(T) / 4};
-    const __m256 loaded = _mm256_maskload_ps(static_cast<const float*>(from), reinterpret_cast<__m256i>(wanted));
+    const __m256i positions = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    const __m256i wanted = _mm256_cmpgt_epi32(_mm256_set1_epi32(count * int{sizeof(T) / 4}), positions);
+    const __m256 loaded = _mm256_maskload_ps(static_cast<const float*>(from), wanted);
     return {reinterpret_cast<vector<T, Lanes>>(loaded)};
 }
 #endif
