@@ -9,6 +9,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <limits>
 #include <utility>
 
 namespace memlet::detail::ops {
@@ -19,7 +20,7 @@ template <class Codes, class... Ops> struct numbering;
 template <std::size_t... Code, class... Ops>
 struct numbering<std::index_sequence<Code...>, Ops...> : numbered<Code, Ops>... {
     static constexpr int size = sizeof...(Ops);
-    static constexpr description descriptions[] = {Ops::about...};
+    static constexpr description descriptions[sizeof...(Ops)] = {Ops::about...};
 };
 
 template <class... Ops> using numbering_of = numbering<std::index_sequence_for<Ops...>, Ops...>;
@@ -38,6 +39,19 @@ template <class Op> inline constexpr int code = find_code<Op>(registry{});
 template <int Code> using operation_with = decltype(find_operation<static_cast<std::size_t>(Code)>(registry{}));
 
 constexpr const description& about(int code) { return registry::descriptions[code]; }
+
+/// What a reduction by `combiner` gives for no values.
+template <number T> constexpr T identity_of(int combiner) {
+    using limits = std::numeric_limits<T>;
+    if constexpr (std::floating_point<T>) {
+        if (combiner == code<min> || combiner == code<max>)
+            return combiner == code<min> ? limits::infinity() : -limits::infinity();
+    } else if constexpr (std::integral<T>) {
+        if (combiner == code<min> || combiner == code<max>)
+            return combiner == code<min> ? limits::max() : limits::min();
+    }
+    return convert<T>(combiner == code<multiply> || combiner == code<logical_and>);
+}
 
 /// Applies `Op` to operands that already have the type it computes in.
 template <class Op, class Result, class... Operands> MEMLET_HOST_DEVICE constexpr Result apply(Operands... operands) {

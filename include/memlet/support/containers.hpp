@@ -28,7 +28,8 @@ template <class T, int Capacity> struct small_list {
     }
 };
 
-/// A growing array. As with std::vector, growth invalidates references.
+/// A growing array. As with std::vector, growth invalidates references. In constexpr code, keep new lists out of the
+/// arms of `?:`: GCC 12 frees their memory too early.
 template <class T> class list {
 public:
     constexpr list() = default;
@@ -50,9 +51,15 @@ public:
     constexpr ~list() { delete[] items_; }
 
     /// Returns the position of the new element.
-    constexpr int push(T item) {
+    constexpr int push(T&& item) {
         if (size_ == room_) reserve(room_ == 0 ? 8 : 2 * room_);
         items_[size_] = static_cast<T&&>(item);
+        return size_++;
+    }
+
+    constexpr int push(const T& item) {
+        if (size_ == room_) return push(T(item)); // `item` may be one of the elements that are about to move
+        items_[size_] = item;
         return size_++;
     }
 
@@ -73,6 +80,14 @@ public:
 
     constexpr void push_unique(const T& item) {
         if (!contains(item)) push(item);
+    }
+
+    /// Removes every element equal to `item`.
+    constexpr void erase(const T& item) {
+        int kept = 0;
+        for (int n = 0; n < size_; ++n)
+            if (!(items_[n] == item)) items_[kept++] = items_[n];
+        size_ = kept;
     }
 
     constexpr int size() const { return size_; }

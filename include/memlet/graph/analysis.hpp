@@ -1,0 +1,157 @@
+#pragma once
+
+// What passes ask of a graph: who uses an array, what may be reordered, and what a tasklet costs.
+
+#include <memlet/graph/graph.hpp>
+
+#include <cstdint>
+
+namespace memlet::detail {
+
+constexpr bool reads(const graph& g, const node& reader, int array) {
+    for (const step& entry : reader.body)
+        if (entry.kind == step_kind::read && g.array_of(entry.code) == array) return true;
+    return reader.accumulates && g.target_of(reader) == array;
+}
+
+/// Positions of the nodes that touch one array.
+struct usage {
+    list<int> writers, readers;
+};
+
+constexpr void note_uses(const graph& g, list<usage>& uses, int position) {
+    const node& user = g.nodes[position];
+    if (user.kind == node_kind::removed || user.kind == node_kind::group) return;
+    uses[g.target_of(user)].writers.push(position);
+    if (user.accumulates) uses[g.target_of(user)].readers.push_unique(position);
+    for (const step& entry : user.body)
+        if (entry.kind == step_kind::read) uses[g.array_of(entry.code)].readers.push_unique(position);
+}
+
+constexpr list<usage> usage_of_arrays(const graph& g) {
+    list<usage> uses(g.arrays.size());
+    for (int n = 0; n < g.nodes.size(); ++n) note_uses(g, uses, n);
+    return uses;
+}
+
+/// False only if two memlets, each over the axes of its own node, share no element.
+constexpr bool may_conflict(graph& g, int first, const loop_counts& first_counts, int second,
+                            const loop_counts& second_counts) {
+    const access& a = g.memlets[first];
+    const access& b = g.memlets[second];
+    if (a.array != b.array) return false;
+    const auto lies_below = [&g](affine low, const loop_counts& low_counts, affine high,
+                                 const loop_counts& high_counts) {
+        const bound top = extreme(g.symbols, low, low_counts, true);
+        return top.known &&
+               proves_nonnegative(g.symbols, g.symbols.subtract(high, g.symbols.add(top.value, {1})), high_counts);
+    };
+    for (int axis = 0; axis < a.subscripts.size; ++axis) {
+        if (a.subscripts[axis] == b.subscripts[axis]) continue;
+        if (lies_below(a.subscripts[axis], first_counts, b.subscripts[axis], second_counts) ||
+            lies_below(b.subscripts[axis], second_counts, a.subscripts[axis], first_counts))
+            return false;
+    }
+    return true;
+}
+
+/// Whether `writer` may change anything that the tasklet of `reader` reads.
+constexpr bool overwrites_input(graph& g, const node& writer, const node& reader) {
+    const int target = g.target_of(writer);
+    for (const step& entry : reader.body)
+        if (entry.kind == step_kind::read && g.array_of(entry.code) == target &&
+            may_conflict(g, entry.code, reader.counts, writer.write, writer.counts))
+            return true;
+    return false;
+}
+
+/// Whether the order of two nodes matters.
+constexpr bool may_conflict(graph& g, const node& a, const node& b) {
+    return may_conflict(g, a.write, a.counts, b.write, b.counts) || overwrites_input(g, a, b) ||
+           overwrites_input(g, b, a);
+}
+
+/// Whether the node at `from` would read the same values if it ran just before the one at `to`.
+constexpr bool can_delay(graph& g, int from, int to) {
+    for (int n = from + 1; n < to; ++n)
+        if (g.nodes[n].kind != node_kind::removed && overwrites_input(g, g.nodes[n], g.nodes[from])) return false;
+    return true;
+}
+
+/// Whether a node reads its own target only where that cannot depend on the order of its points.
+constexpr bool reads_before_writing(graph& g, const node& user) {
+    for (const step& entry : user.body) {
+        if (entry.kind != step_kind::read || (entry.code == user.write && user.is_plain_map())) continue;
+        if (may_conflict(g, entry.code, user.counts, user.write, user.counts)) return false;
+    }
+    return true;
+}
+
+/// The axes whose values can be told from the element that a memlet touches.
+constexpr bit_set determined_axes(const graph& g, int memlet) {
+    bit_set known = 0;
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (const affine& form : g.memlets[memlet].subscripts) {
+            const bit_set open = g.symbols.variables(form) & ~known;
+            if (!is_single(open) || (g.symbols.opaque_variables(form) & open) != 0) continue;
+            known |= open;
+            grew = true;
+        }
+    }
+    return known;
+}
+
+/// Whether each subscript is an axis of its own, or 0 on an extent of 1.
+constexpr bool is_permutation(const graph& g, int memlet) {
+    const access& entry = g.memlets[memlet];
+    int bare = 0;
+    for (int axis = 0; axis < entry.subscripts.size; ++axis) {
+        if (g.symbols.bare_variable(entry.subscripts[axis]) != none)
+            ++bare;
+        else if (!entry.subscripts[axis].is(0) || !g.arrays[entry.array].extents[axis].is(1))
+            return false;
+    }
+    return bare == count_of(entry.axes);
+}
+
+/// The one node that computes a transient, if its subscripts are simply its axes; else `none`. Graphs never read an
+/// element that was not written, so every read of such a transient names one point of that node.
+constexpr int sole_producer(const graph& g, const list<usage>& uses, int array) {
+    if (g.arrays[array].where != storage::transient || uses[array].writers.size() != 1) return none;
+    const int position = uses[array].writers[0];
+    const node& producer = g.nodes[position];
+    const bool simple = producer.kind != node_kind::removed && producer.ordered == 0 && !producer.accumulates;
+    return simple && is_permutation(g, producer.write) ? position : none;
+}
+
+constexpr bool is_rectangular(const graph& g, const node& loops) {
+    for (const affine& count : loops.counts)
+        if (g.symbols.variables(count) != 0) return false;
+    return true;
+}
+
+/// Whether all counts are known while compiling, and their product is at most `limit`.
+constexpr bool is_small(const loop_counts& counts, std::int64_t limit) {
+    std::int64_t points = 1;
+    for (const affine& count : counts) {
+        if (!count.is_constant() || count.constant > limit) return false;
+        points *= count.constant;
+        if (points > limit) return false;
+    }
+    return true;
+}
+
+constexpr bool is_copy(const node& user) {
+    return user.is_plain_map() && user.body.size() == 1 && user.body[0].kind == step_kind::read;
+}
+
+/// The arithmetic at each point, in additions. Steps that depend on no axis are done once.
+constexpr int arithmetic_cost(const tasklet& body) {
+    int cost = 0;
+    for (const step& entry : body)
+        if (entry.kind == step_kind::apply && entry.axes != 0) cost += ops::about(entry.code).cost;
+    return cost;
+}
+
+} // namespace memlet::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+// Mistakes in a kernel are values in its graph. The first one is reported, and later stages are skipped.
+
+#include <cstdint>
+
+/// Each kind of mistake, with the sentence that the compiler prints for it.
+#define MEMLET_FOR_EACH_FAULT(X)                                                                                       \
+    X(index_on_right_only, "this index is on the right only; subscript the left side with it, or reduce over it")      \
+    X(free_index, "this value still has a free index; make it an array with ml::map, or reduce over the index")        \
+    X(reduction_without_index, "a reduction of a subscripted value must name its index, as in ml::mean(j, x(i, j))")   \
+    X(element_wise_extreme,                                                                                            \
+      "ml::min and ml::max are element-wise; reduce over an index with ml::min_of or ml::max_of")                      \
+    X(mixed_notations, "index notation and whole arrays are mixed; subscript every array in this expression")          \
+    X(where_narrows, "ml::where tests an index that its branches narrow, so the tested edge would never be reached")   \
+    X(unbounded_index, "no access bounds this index; give it a range with .in(begin, end)")                            \
+    X(two_ranges, "this index is given two different ranges")                                                          \
+    X(circular_range, "the range of this index depends on itself, or on an index that is reduced inside it")           \
+    X(repeated_index, "this index is named twice in one ml::map or reduction")                                         \
+    X(irregular_range, "this index needs a range that depends on no other index, and in ml::map a step of 1")          \
+    X(subscript_from_data, "subscripts and bounds must be integer expressions of indices, extents and scalars")        \
+    X(misplaced_end, "ml::end has a meaning only inside a subscript or slice")                                         \
+    X(accumulator_in_reduction, "the operation given to ml::reduce must not reduce over its running value")            \
+    X(no_such_axis, "the array has no such axis")                                                                      \
+    X(read_only_argument, "this statement writes to an argument that is const or a temporary")                         \
+    X(extents_differ, "extents that must agree are different in the types of the arguments")                           \
+    X(partly_written, "the written array would be covered only in part, and is not an interior")                       \
+    X(out_of_bounds, "a subscript or slice is outside its array")                                                      \
+    X(zero_step, "the step of a range or slice is 0")                                                                  \
+    X(negative_extent, "an extent is negative")                                                                        \
+    X(size_overflow, "a size or subscript overflows 64 bits")                                                          \
+    X(too_many_axes, "a statement may run over at most 12 indices, and a value inside it over at most 8")              \
+    X(too_many_names, "one kernel may use at most 40 index names")
+
+namespace memlet::detail {
+
+enum class fault_kind : std::uint8_t {
+    none,
+#define MEMLET_FAULT_NAME(name, sentence) name,
+    MEMLET_FOR_EACH_FAULT(MEMLET_FAULT_NAME)
+#undef MEMLET_FAULT_NAME
+};
+
+inline constexpr int max_name_length = 31;
+
+struct index_name {
+    char letters[max_name_length]{};
+    int length = 0;
+
+    constexpr bool operator==(const index_name& other) const {
+        for (int n = 0; n < length; ++n)
+            if (letters[n] != other.letters[n]) return false;
+        return length == other.length;
+    }
+};
+
+struct fault {
+    fault_kind kind = fault_kind::none;
+    int line = 0;
+    index_name index;
+};
+
+} // namespace memlet::detail

@@ -1,0 +1,83 @@
+#pragma once
+
+// A graph in fixed arrays, so that it can outlive one constant evaluation.
+
+#include <memlet/graph/graph.hpp>
+
+namespace memlet::detail {
+
+/// Clang and nvcc pay for every unused element, so room comes in sizes: `Scale` is a power of two.
+template <int Scale> struct frozen_graph {
+    small_list<term, 64 * Scale> terms;
+    small_list<atom, 16 * Scale> atoms;
+    small_list<array, 12 * Scale> arrays;
+    small_list<access, 24 * Scale> memlets;
+    small_list<node_header, 8 * Scale> nodes;
+    small_list<int, 8 * Scale> body_sizes;
+    small_list<step, 48 * Scale> steps;
+    small_list<check, 8 * Scale> checks;
+    small_list<alias_hazard, 16 * Scale> hazards;
+    small_list<int, 16> history;
+    fault mistake;
+    int needed_scale = 1; // if this exceeds Scale, the tables are empty and the graph must be frozen anew
+};
+
+constexpr int scale_for(const graph& source) {
+    int steps = 0;
+    for (const node& entry : source.nodes) steps += entry.body.size();
+    int scale = 1;
+    while (source.symbols.terms.size() > 64 * scale || source.symbols.atoms.size() > 16 * scale ||
+           source.arrays.size() > 12 * scale || source.memlets.size() > 24 * scale || source.nodes.size() > 8 * scale ||
+           steps > 48 * scale || source.checks.size() > 8 * scale || source.hazards.size() > 16 * scale)
+        scale *= 2;
+    return scale;
+}
+
+template <int Scale> constexpr frozen_graph<Scale> freeze(const graph& source) {
+    frozen_graph<Scale> frozen;
+    frozen.mistake = source.mistake;
+    frozen.needed_scale = scale_for(source);
+    if (frozen.needed_scale > Scale) return frozen;
+    const auto copy = [](const auto& from, auto& to) {
+        for (const auto& entry : from) to.items[to.size++] = entry;
+    };
+    copy(source.symbols.terms.values(), frozen.terms);
+    copy(source.symbols.atoms.values(), frozen.atoms);
+    copy(source.arrays, frozen.arrays);
+    copy(source.memlets.values(), frozen.memlets);
+    copy(source.nodes, frozen.nodes);
+    copy(source.checks, frozen.checks);
+    copy(source.hazards, frozen.hazards);
+    copy(source.history, frozen.history);
+    for (const node& entry : source.nodes) {
+        frozen.body_sizes.push(entry.body.size());
+        copy(entry.body, frozen.steps);
+    }
+    return frozen;
+}
+
+template <int Scale> constexpr graph thaw(const frozen_graph<Scale>& frozen) {
+    graph result;
+    result.mistake = frozen.mistake;
+    const auto copy = [](const auto& from, auto& to) {
+        to.reserve(from.size);
+        for (const auto& entry : from) to.push(entry);
+    };
+    for (const term& entry : frozen.terms) result.symbols.terms.intern(entry);
+    for (const atom& entry : frozen.atoms) result.symbols.atoms.intern(entry);
+    for (const access& entry : frozen.memlets) result.memlets.intern(entry);
+    copy(frozen.arrays, result.arrays);
+    copy(frozen.checks, result.checks);
+    copy(frozen.hazards, result.hazards);
+    copy(frozen.history, result.history);
+    result.nodes = list<node>(frozen.nodes.size);
+    const step* next = frozen.steps.begin();
+    for (int n = 0; n < frozen.nodes.size; ++n) {
+        static_cast<node_header&>(result.nodes[n]) = frozen.nodes[n];
+        result.nodes[n].body = tasklet(frozen.body_sizes[n]);
+        for (step& entry : result.nodes[n].body) entry = *next++;
+    }
+    return result;
+}
+
+} // namespace memlet::detail

@@ -1,0 +1,153 @@
+#pragma once
+
+// The edits that passes share.
+
+#include <memlet/graph/analysis.hpp>
+#include <memlet/graph/graph.hpp>
+#include <memlet/graph/tasklet_builder.hpp>
+
+#include <utility>
+
+namespace memlet::detail {
+
+constexpr void sweep_removed_nodes(graph& g) {
+    int kept = 0;
+    for (const node& entry : g.nodes) kept += entry.kind == node_kind::removed ? 0 : 1;
+    if (kept == g.nodes.size()) return;
+    list<node> nodes;
+    nodes.reserve(kept);
+    for (node& entry : g.nodes)
+        if (entry.kind != node_kind::removed) nodes.push(std::move(entry));
+    g.nodes = std::move(nodes);
+}
+
+/// Marks a node as removed, and keeps `uses` true.
+constexpr void remove_node(graph& g, list<usage>& uses, int position) {
+    node& old = g.nodes[position];
+    uses[g.target_of(old)].writers.erase(position);
+    uses[g.target_of(old)].readers.erase(position);
+    for (const step& entry : old.body)
+        if (entry.kind == step_kind::read) uses[g.array_of(entry.code)].readers.erase(position);
+    old.kind = node_kind::removed;
+}
+
+constexpr void replace_node(graph& g, list<usage>& uses, int position, node&& replacement) {
+    remove_node(g, uses, position);
+    g.nodes[position] = std::move(replacement);
+    note_uses(g, uses, position);
+}
+
+/// Adds a transient with one element for each point of `axes`, and returns the memlet that writes it. Counts that
+/// vary from point to point must have an upper bound.
+constexpr int add_transient(graph& g, dtype type, const loop_counts& counts, bit_set axes) {
+    array entry;
+    entry.type = type;
+    coordinates subscripts;
+    for (int axis = 0; axis < counts.size; ++axis) {
+        if (!has(axes, axis)) continue;
+        const bool varies = g.symbols.variables(counts[axis]) != 0;
+        entry.extents.push(varies ? g.symbols.max({}, extreme(g.symbols, counts[axis], counts, true).value)
+                                  : counts[axis]);
+        subscripts.push(g.symbols.variable(axis));
+    }
+    entry.unit_axis = entry.rank() - 1;
+    return g.memlet_at(g.arrays.push(entry), subscripts);
+}
+
+/// The values that the axes of `permutation` must take for it to touch the element that `memlet` touches.
+constexpr substitution solve_axes(const graph& g, int permutation, int memlet) {
+    substitution axes;
+    const coordinates& subscripts = g.memlets[permutation].subscripts;
+    for (int n = 0; n < subscripts.size; ++n)
+        if (!subscripts[n].is_constant())
+            axes.bind(g.symbols.bare_variable(subscripts[n]), g.memlets[memlet].subscripts[n]);
+    return axes;
+}
+
+/// `consumer`, computing for itself what it read from the transient of the plain map `producer`.
+constexpr node with_producer_inlined(graph& g, const node& consumer, const node& producer) {
+    const int transient = g.target_of(producer);
+    const substitution unchanged;
+    tasklet_builder builder(g);
+    list<int> ids(consumer.body.size());
+    for (int n = 0; n < ids.size(); ++n) {
+        const step& entry = consumer.body[n];
+        if (entry.kind != step_kind::read || g.array_of(entry.code) != transient)
+            ids[n] = builder.copy(entry, ids, unchanged);
+        else if (entry.code == producer.write)
+            ids[n] = builder.copy(producer.body, unchanged).back();
+        else
+            ids[n] = builder.copy(producer.body, solve_axes(g, producer.write, entry.code)).back();
+    }
+    node fused{consumer, {}};
+    builder.install(fused, ids);
+    return fused;
+}
+
+/// Inlines the plain map at `position` into all its readers and removes it, if no value changes by that.
+constexpr bool inline_producer(graph& g, list<usage>& uses, int position) {
+    const node& producer = g.nodes[position];
+    const list<int> readers = uses[g.target_of(producer)].readers;
+    int last = position;
+    for (const int reader : readers) last = reader > last ? reader : last;
+    if (!can_delay(g, position, last)) return false;
+    list<node> fused;
+    fused.reserve(readers.size());
+    for (const int reader : readers) {
+        const node& consumer = g.nodes[reader];
+        fused.push(with_producer_inlined(g, consumer, producer));
+        if (!reads(g, producer, g.target_of(consumer))) continue;
+        if (consumer.ordered != 0 || !reads_before_writing(g, fused.back())) return false;
+    }
+    for (int n = 0; n < readers.size(); ++n) replace_node(g, uses, readers[n], std::move(fused[n]));
+    remove_node(g, uses, position);
+    return true;
+}
+
+/// Whether `consumer` reads, through `read`, each element that `producer` writes exactly once.
+constexpr bool reads_each_once(graph& g, const node& consumer, int read, const node& producer) {
+    if (g.memlets[read].axes != consumer.all_axes() || !is_permutation(g, read)) return false;
+    const substitution axes = solve_axes(g, read, producer.write);
+    const coordinates& subscripts = g.memlets[read].subscripts;
+    for (int n = 0; n < subscripts.size; ++n) {
+        const int axis = g.symbols.bare_variable(subscripts[n]);
+        const int own = g.symbols.bare_variable(g.memlets[producer.write].subscripts[n]);
+        if ((axis == none) != (own == none)) return false;
+        if (axis != none && g.symbols.substitute(consumer.counts[axis], axes) != producer.counts[own]) return false;
+    }
+    return true;
+}
+
+/// A producer that writes where its only reader does, ready to run in that reader's place.
+struct redirected_producer {
+    int position = none; // of the original; `none` if there is no such producer
+    node writer;
+};
+
+/// Redirects the producer of what the plain map at `position` reads through `read`, if nothing else needs its
+/// transient.
+constexpr redirected_producer redirect_producer(graph& g, const list<usage>& uses, int position, int read) {
+    const node& consumer = g.nodes[position];
+    const int transient = g.array_of(read);
+    const int source = sole_producer(g, uses, transient);
+    if (source == none || uses[transient].readers.size() != 1) return {};
+    if (g.arrays[transient].type != g.arrays[g.target_of(consumer)].type) return {};
+    for (const step& entry : consumer.body)
+        if (entry.kind == step_kind::read && entry.code != read && g.array_of(entry.code) == transient) return {};
+    const node& producer = g.nodes[source];
+    if (!reads_each_once(g, consumer, read, producer) || !can_delay(g, source, position)) return {};
+
+    redirected_producer result{source, producer};
+    result.writer.write = renamed(g, consumer.write, solve_axes(g, read, producer.write));
+    result.writer.line = consumer.line;
+    if (!reads_before_writing(g, result.writer)) result.position = none;
+    return result;
+}
+
+/// Puts a redirected producer in the place of its reader.
+constexpr void replace_consumer(graph& g, list<usage>& uses, int position, redirected_producer& producer) {
+    remove_node(g, uses, producer.position);
+    replace_node(g, uses, position, std::move(producer.writer));
+}
+
+} // namespace memlet::detail

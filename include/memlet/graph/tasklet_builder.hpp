@@ -1,0 +1,136 @@
+#pragma once
+
+// Builds tasklets in which no step occurs twice.
+
+#include <memlet/graph/graph.hpp>
+
+#include <bit>
+#include <cstdint>
+
+namespace memlet::detail {
+
+constexpr int renamed(graph& owner, int memlet, const substitution& axes) {
+    access entry = owner.memlets[memlet];
+    for (affine& form : entry.subscripts) form = owner.symbols.substitute(form, axes);
+    return owner.memlet_at(entry.array, entry.subscripts);
+}
+
+class tasklet_builder {
+public:
+    constexpr explicit tasklet_builder(graph& owner) : graph_(&owner) {}
+
+    constexpr const step& operator[](int id) const { return steps_[id]; }
+
+    constexpr int read(int memlet) {
+        const access& entry = graph_->memlets[memlet];
+        return steps_.intern(
+            {step_kind::read, graph_->arrays[entry.array].type, memlet, {none, none, none}, {}, entry.axes});
+    }
+
+    /// `type` is bool, int64 or float64.
+    constexpr int constant(dtype type, std::int64_t bits) {
+        return steps_.intern({step_kind::constant, type, 0, {none, none, none}, {bits}, 0});
+    }
+
+    constexpr int symbolic(affine form) {
+        if (form.is_constant()) return constant(dtype::int64, form.constant);
+        return steps_.intern(
+            {step_kind::symbolic, dtype::int64, 0, {none, none, none}, form, graph_->symbols.variables(form)});
+    }
+
+    constexpr int apply(int code, dtype result, int a, int b = none, int c = none) {
+        const bit_set axes = steps_[a].axes | (b == none ? 0 : steps_[b].axes) | (c == none ? 0 : steps_[c].axes);
+        return steps_.intern({step_kind::apply, result, code, {a, b, c}, {}, axes});
+    }
+
+    /// An operation whose result has the type of its operands.
+    template <class Op> constexpr int apply(int a, int b = none) { return apply(ops::code<Op>, steps_[a].type, a, b); }
+
+    constexpr int cast(int id, dtype type) {
+        const step source = steps_[id];
+        if (source.type == type) return id;
+        // A choice between invariants is made in the narrow type, which keeps the vectors wide.
+        if (source.is(ops::code<ops::where>) &&
+            (steps_[source.operands[1]].axes | steps_[source.operands[2]].axes) == 0) {
+            const int a = cast(source.operands[1], type);
+            return apply(source.code, type, source.operands[0], a, cast(source.operands[2], type));
+        }
+        return apply(ops::code<ops::cast>, type, id);
+    }
+
+    constexpr int number(std::int64_t value, dtype type) { return cast(constant(dtype::int64, value), type); }
+
+    /// Adds one step of another tasklet, whose operands already stand here at `ids`.
+    constexpr int copy(const step& source, const list<int>& ids, const substitution& axes) {
+        switch (source.kind) {
+        case step_kind::read:
+            return read((source.axes & axes.variables) == 0 ? source.code : renamed(*graph_, source.code, axes));
+        case step_kind::symbolic: return symbolic(graph_->symbols.substitute(source.value, axes));
+        case step_kind::constant: return steps_.intern(source);
+        default: break;
+        }
+        const int* const operands = source.operands;
+        if (source.code == ops::code<ops::cast>) return cast(ids[operands[0]], source.type);
+        return apply(source.code, source.type, ids[operands[0]], operands[1] == none ? none : ids[operands[1]],
+                     operands[2] == none ? none : ids[operands[2]]);
+    }
+
+    /// Adds every step of another tasklet, and returns where each one stands.
+    constexpr list<int> copy(const tasklet& source, const substitution& axes) {
+        list<int> ids(source.size());
+        for (int n = 0; n < source.size(); ++n) ids[n] = copy(source[n], ids, axes);
+        return ids;
+    }
+
+    /// The steps that `roots` need. The roots are renumbered to match.
+    constexpr tasklet finish(small_list<int, 4>& roots) const {
+        list<int> ids(steps_.size()); // first whether a step is needed, then where it goes
+        for (const int root : roots) ids[root] = 1;
+        int needed = 0;
+        for (int n = steps_.size() - 1; n >= 0; --n) {
+            if (ids[n] == 0) continue;
+            ++needed;
+            for (const int operand : steps_[n].operands)
+                if (operand != none) ids[operand] = 1;
+        }
+        tasklet result(needed);
+        for (int n = 0, next = 0; n < steps_.size(); ++n) {
+            if (ids[n] == 0) continue;
+            result[next] = steps_[n];
+            for (int& operand : result[next].operands)
+                if (operand != none) operand = ids[operand];
+            ids[n] = next++;
+        }
+        for (int& root : roots) root = ids[root];
+        return result;
+    }
+
+    constexpr tasklet finish(int root) const {
+        small_list<int, 4> roots{{root}, 1};
+        return finish(roots);
+    }
+
+    /// Gives `target` the steps that its result or inputs need, given where its old steps now stand.
+    constexpr void install(node& target, const list<int>& ids) const {
+        for (int& input : target.inputs) input = ids[input];
+        if (target.inputs.size == 0)
+            target.body = finish(ids.back());
+        else
+            target.body = finish(target.inputs);
+    }
+
+private:
+    graph* graph_;
+    interned<step> steps_;
+};
+
+/// Whether a step is the literal `value`, in whatever type.
+constexpr bool is_literal(const tasklet& body, int id, int value) {
+    const step& entry = body[id];
+    if (entry.is(ops::code<ops::cast>)) return is_literal(body, entry.operands[0], value);
+    const std::int64_t bits =
+        entry.type == dtype::float64 ? std::bit_cast<std::int64_t>(static_cast<double>(value)) : value;
+    return entry.kind == step_kind::constant && entry.value.constant == bits;
+}
+
+} // namespace memlet::detail

@@ -1,0 +1,120 @@
+#pragma once
+
+// The invariants that every pass must keep.
+
+#include <memlet/graph/analysis.hpp>
+#include <memlet/graph/graph.hpp>
+
+#include <string_view>
+
+namespace memlet::detail {
+
+constexpr std::string_view flaw_in_memlet(const graph& g, const node& user, int memlet) {
+    if (memlet < 0 || memlet >= g.memlets.size()) return "a node names a memlet that does not exist";
+    const access& entry = g.memlets[memlet];
+    if (entry.array < 0 || entry.array >= g.arrays.size()) return "a memlet names an array that does not exist";
+    if (entry.subscripts.size != g.arrays[entry.array].rank()) return "a memlet has the wrong number of subscripts";
+    if ((entry.axes & ~user.all_axes()) != 0) return "a memlet uses an axis that its node lacks";
+    if (g.arrays[entry.array].where == storage::tile && user.tiled_axes.size == 0)
+        return "a tile is used outside a group";
+    return {};
+}
+
+constexpr std::string_view flaw_in_operation(const tasklet& body, int position) {
+    const step& entry = body[position];
+    if (entry.code < 0 || entry.code >= ops::registry::size) return "a step names an operation that does not exist";
+    const ops::description& about = ops::about(entry.code);
+    ops::typed operands[3];
+    for (int n = 0; n < 3; ++n) {
+        if ((entry.operands[n] != none) != (n < about.arity)) return "a step has the wrong number of operands";
+        if (entry.operands[n] >= position) return "a step uses one that does not precede it";
+        if (n < about.arity) operands[n] = {body[entry.operands[n]].type, false};
+    }
+    if (about.typing == ops::rule::conversion) return {};
+    const ops::signature expected = ops::signature_of(about.typing, operands, about.arity);
+    for (int n = 0; n < about.arity; ++n) {
+        const bool is_condition = about.typing == ops::rule::selection && n == 0;
+        if (operands[n].type != (is_condition ? dtype::boolean : expected.computed))
+            return "an operand has the wrong type";
+    }
+    return entry.type == expected.result.type && ops::covers(about.defined, expected.computed)
+               ? ""
+               : "a step has the wrong type";
+}
+
+constexpr std::string_view flaw_in_tasklet(const graph& g, const node& user, const list<bool>& defined) {
+    if (user.body.empty()) return "a tasklet is empty";
+    for (int n = 0; n < user.body.size(); ++n) {
+        const step& entry = user.body[n];
+        if ((entry.axes & ~user.all_axes()) != 0) return "a step uses an axis that its node lacks";
+        const std::string_view flaw = entry.kind == step_kind::apply  ? flaw_in_operation(user.body, n)
+                                      : entry.kind == step_kind::read ? flaw_in_memlet(g, user, entry.code)
+                                                                      : "";
+        if (!flaw.empty()) return flaw;
+        if (entry.kind != step_kind::read) continue;
+        if (!defined[g.array_of(entry.code)]) return "an array is read before it is written";
+        if (entry.type != g.arrays[g.array_of(entry.code)].type) return "a read has the wrong type";
+    }
+    return {};
+}
+
+constexpr std::string_view flaw_in_node(graph& g, const node& user, const list<bool>& defined) {
+    for (int axis = 0; axis < user.counts.size; ++axis)
+        if ((g.symbols.variables(user.counts[axis]) & ~first_bits(axis)) != 0)
+            return "a count depends on an inner axis";
+    if (const std::string_view flaw = flaw_in_memlet(g, user, user.write); !flaw.empty()) return flaw;
+    if (const std::string_view flaw = flaw_in_tasklet(g, user, defined); !flaw.empty()) return flaw;
+
+    const array& target = g.arrays[g.target_of(user)];
+    if (target.where == storage::argument && !target.written) return "a read-only argument is written";
+    if (user.kind == node_kind::map && user.body.back().type != target.type) return "a write has the wrong type";
+    if (user.accumulates && !defined[g.target_of(user)]) return "a node accumulates into an array that holds nothing";
+    if (user.reduced != 0 && user.combiner == none) return "reduced axes have no combiner";
+    if ((g.memlets[user.write].axes & user.reduced) != 0) return "a write mentions a reduced axis";
+    if ((determined_axes(g, user.write) | user.reduced | user.ordered) != user.all_axes())
+        return "independent points may write the same element";
+    if (user.ordered == 0 && !reads_before_writing(g, user)) return "a node may read what it has overwritten";
+
+    bit_set seen = 0;
+    for (const int axis : user.loop_order) {
+        if ((g.symbols.variables(user.counts[axis]) & ~seen) != 0) return "a loop stands outside one that bounds it";
+        seen |= bit(axis);
+    }
+    return user.loop_order.size == 0 || seen == user.all_axes() ? "" : "the loop order omits an axis";
+}
+
+constexpr std::string_view flaw_in_group(const graph& g, int position) {
+    const node& group = g.nodes[position];
+    if (group.members < 1 || position + group.members >= g.nodes.size())
+        return "a group has the wrong number of members";
+    for (int n = position + 1; n <= position + group.members; ++n) {
+        const node& member = g.nodes[n];
+        if (member.kind != node_kind::map || member.tiled_axes.size != group.counts.size)
+            return "a member does not fit its group";
+        for (int axis = 0; axis < group.counts.size; ++axis) {
+            if (has(member.reduced | member.ordered, member.tiled_axes[axis])) return "a group tiles a dependent axis";
+            if (member.counts[member.tiled_axes[axis]] != group.counts[axis])
+                return "a member's count is not its group's";
+        }
+    }
+    return {};
+}
+
+/// The first broken invariant, or an empty string. A flaw is a bug in memlet, never a user's mistake.
+constexpr std::string_view first_flaw(graph& g) {
+    list<bool> defined(g.arrays.size());
+    for (int id = 0; id < g.arrays.size(); ++id) defined[id] = g.arrays[id].where == storage::argument;
+    for (int n = 0; n < g.nodes.size(); ++n) {
+        const node& entry = g.nodes[n];
+        if (entry.kind == node_kind::removed) return "a removed node remains";
+        const std::string_view flaw =
+            entry.kind == node_kind::group ? flaw_in_group(g, n) : flaw_in_node(g, entry, defined);
+        if (!flaw.empty()) return flaw;
+        if (entry.kind != node_kind::group) defined[g.target_of(entry)] = true;
+    }
+    for (int id = 0; id < g.arrays.size(); ++id)
+        if (g.arrays[id].where == storage::result && !defined[id]) return "a result is never written";
+    return {};
+}
+
+} // namespace memlet::detail

@@ -1,0 +1,202 @@
+#pragma once
+
+// Sizes and subscripts: a constant plus integer multiples of variables and opaque atoms. Term lists are interned and
+// sorted, so equal forms compare equal, and forms that differ by a constant share their list.
+
+#include <memlet/support/containers.hpp>
+#include <memlet/support/limits.hpp>
+#include <memlet/symbolic/atom.hpp>
+
+#include <cstdint>
+
+namespace memlet::detail {
+
+/// Symbols below this are variables; the first `max_axes` of them are the axes of the map at hand. Atoms follow.
+inline constexpr int variable_count = 64;
+
+struct affine {
+    std::int64_t constant = 0;
+    int terms = 0; // 0 is the empty list
+
+    constexpr bool is_constant() const { return terms == 0; }
+    constexpr bool is(std::int64_t value) const { return terms == 0 && constant == value; }
+    constexpr bool operator==(const affine& other) const { return terms == other.terms && constant == other.constant; }
+};
+
+struct term {
+    std::int64_t coefficient = 0;
+    int symbol = 0;
+    int rest = 0;
+    bit_set variables = 0; // of the whole list, inside atoms too
+    bit_set opaque = 0;    // those that occur inside an atom
+
+    constexpr std::uint64_t hash() const { return hash_step(hash_step(hash_step(0, coefficient), symbol), rest); }
+    constexpr bool operator==(const term& other) const {
+        return symbol == other.symbol && rest == other.rest && coefficient == other.coefficient;
+    }
+};
+
+struct atom {
+    atom_kind kind = atom_kind::extent;
+    affine a, b;
+
+    constexpr std::uint64_t hash() const {
+        return hash_step(hash_step(hash_step(hash_step(0, a.constant), a.terms), b.constant), b.terms);
+    }
+    constexpr bool operator==(const atom& other) const { return kind == other.kind && a == other.a && b == other.b; }
+};
+
+/// Replaces several variables at once.
+struct substitution {
+    bit_set variables = 0;
+    small_list<int, 2 * max_axes> keys;
+    affine values[2 * max_axes]{};
+
+    /// A later binding hides an earlier one.
+    constexpr void bind(int variable, affine value) {
+        variables |= bit(variable);
+        values[keys.size] = value;
+        keys.push(variable);
+    }
+
+    constexpr affine operator[](int variable) const {
+        int position = keys.size - 1;
+        while (keys.items[position] != variable) --position;
+        return values[position];
+    }
+};
+
+/// Owns the tables that affine forms refer to, and does arithmetic on them.
+class algebra {
+public:
+    interned<term> terms;
+    interned<atom> atoms;
+    checked_arithmetic checked;
+
+    constexpr algebra() { terms.intern({}); }
+
+    constexpr affine variable(int id) { return {0, prepend(1, id, 0)}; }
+    constexpr affine extent(int array, int axis) { return opaque({atom_kind::extent, {array}, {axis}}); }
+    constexpr affine scalar(int array) { return opaque({atom_kind::scalar, {array}, {}}); }
+    constexpr const atom& atom_of(int symbol) const { return atoms[symbol - variable_count]; }
+
+    constexpr bit_set variables(affine form) const { return terms[form.terms].variables; }
+    /// The variables in which `form` is not affine.
+    constexpr bit_set opaque_variables(affine form) const { return terms[form.terms].opaque; }
+
+    constexpr std::int64_t coefficient(affine form, int symbol) const {
+        for (int at = form.terms; at != 0; at = terms[at].rest)
+            if (terms[at].symbol == symbol) return terms[at].coefficient;
+        return 0;
+    }
+
+    /// The variable that `form` is, or -1.
+    constexpr int bare_variable(affine form) const {
+        const term& first = terms[form.terms];
+        const bool bare = form.constant == 0 && first.coefficient == 1 && first.rest == 0;
+        return bare && first.symbol < variable_count ? first.symbol : -1;
+    }
+
+    /// a + factor * b
+    constexpr affine add(affine a, affine b, std::int64_t factor = 1) {
+        if (b.constant != 0) a.constant = checked.add(a.constant, checked.multiply(factor, b.constant));
+        if (b.terms != 0 && factor != 0) a.terms = merge(a.terms, b.terms, factor);
+        return a;
+    }
+    constexpr affine subtract(affine a, affine b) { return add(a, b, -1); }
+    constexpr affine scale(affine form, std::int64_t factor) { return add({}, form, factor); }
+    constexpr affine multiply(affine a, affine b) { return apply(atom_kind::product, a, b); }
+    constexpr affine floor_div(affine a, affine b) { return apply(atom_kind::floor_div, a, b); }
+    constexpr affine min(affine a, affine b) { return apply(atom_kind::min, a, b); }
+    constexpr affine max(affine a, affine b) { return apply(atom_kind::max, a, b); }
+    constexpr affine differs(affine a, affine b) { return apply(atom_kind::differs, a, b); }
+
+    /// Folds what is plain to see, and makes an atom of the rest.
+    constexpr affine apply(atom_kind kind, affine a, affine b) {
+        if (a.is_constant() && b.is_constant()) return {checked.atom(kind, a.constant, b.constant)};
+        const bool divides = kind == atom_kind::floor_div || kind == atom_kind::truncated_div;
+        if (!divides && kind != atom_kind::mod && b.terms < a.terms) return apply(kind, b, a);
+        if (kind == atom_kind::product && a.is_constant()) return scale(b, a.constant);
+        if (divides && (b.is(1) || b.is(-1))) return scale(a, b.constant);
+        if (kind == atom_kind::differs && a.terms == b.terms) return {a.constant != b.constant ? 1 : 0};
+        if (kind == atom_kind::min || kind == atom_kind::max) {
+            if (is_at_most(a, b)) return kind == atom_kind::min ? a : b;
+            if (is_at_most(b, a)) return kind == atom_kind::min ? b : a;
+        }
+        return opaque({kind, a, b});
+    }
+
+    /// True only if a <= b whatever the inputs are. Variables count as non-negative only if they are map axes.
+    constexpr bool is_at_most(affine a, affine b) {
+        if (a.terms == b.terms) return a.constant <= b.constant;
+        return a.constant <= b.constant && is_nonnegative({0, merge(b.terms, a.terms, -1)});
+    }
+
+    constexpr affine substitute(affine form, const substitution& changes) {
+        if ((variables(form) & changes.variables) == 0) return form;
+        const term first = terms[form.terms];
+        affine value;
+        if (first.symbol >= variable_count) {
+            const atom inner = atom_of(first.symbol);
+            value = is_input(inner.kind)
+                        ? opaque(inner)
+                        : apply(inner.kind, substitute(inner.a, changes), substitute(inner.b, changes));
+        } else {
+            value = has(changes.variables, first.symbol) ? changes[first.symbol] : variable(first.symbol);
+        }
+        return add(substitute({form.constant, first.rest}, changes), value, first.coefficient);
+    }
+
+    /// `form` with its term in `symbol` replaced. Occurrences inside atoms stay.
+    constexpr affine replace_term(affine form, int symbol, affine value) {
+        const std::int64_t factor = coefficient(form, symbol);
+        return factor == 0 ? form : add(add(form, variable(symbol), -factor), value, factor);
+    }
+
+private:
+    constexpr bool is_nonnegative(affine form) const {
+        for (int at = form.terms; at != 0; at = terms[at].rest)
+            if (terms[at].coefficient < 0 || !is_nonnegative(terms[at].symbol)) return false;
+        return form.constant >= 0;
+    }
+
+    constexpr bool is_nonnegative(int symbol) const {
+        if (symbol < variable_count) return symbol < max_axes;
+        const atom& inner = atom_of(symbol);
+        switch (inner.kind) {
+        case atom_kind::extent:
+        case atom_kind::differs: return true;
+        case atom_kind::scalar: return false;
+        case atom_kind::max: return is_nonnegative(inner.a) || is_nonnegative(inner.b);
+        default: return is_nonnegative(inner.a) && is_nonnegative(inner.b);
+        }
+    }
+
+    constexpr affine opaque(const atom& inner) { return {0, prepend(1, variable_count + atoms.intern(inner), 0)}; }
+
+    constexpr int prepend(std::int64_t factor, int symbol, int rest) {
+        if (factor == 0) return rest;
+        term first = terms[rest];
+        if (symbol < variable_count) {
+            first.variables |= bit(symbol);
+        } else {
+            const bit_set inside = variables(atom_of(symbol).a) | variables(atom_of(symbol).b);
+            first.variables |= inside;
+            first.opaque |= inside;
+        }
+        return terms.intern({factor, symbol, rest, first.variables, first.opaque});
+    }
+
+    constexpr int merge(int a, int b, std::int64_t factor) {
+        if (b == 0) return a;
+        if (a == 0 && factor == 1) return b;
+        const term x = terms[a];
+        const term y = terms[b];
+        if (a != 0 && x.symbol < y.symbol) return prepend(x.coefficient, x.symbol, merge(x.rest, b, factor));
+        const std::int64_t scaled = checked.multiply(factor, y.coefficient);
+        if (a == 0 || y.symbol < x.symbol) return prepend(scaled, y.symbol, merge(a, y.rest, factor));
+        return prepend(checked.add(x.coefficient, scaled), x.symbol, merge(x.rest, y.rest, factor));
+    }
+};
+
+} // namespace memlet::detail

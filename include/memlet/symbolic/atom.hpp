@@ -1,0 +1,89 @@
+#pragma once
+
+// The opaque parts of a size or subscript, and their values.
+
+#include <memlet/support/config.hpp>
+
+#include <cstdint>
+
+namespace memlet::detail {
+
+enum class atom_kind : std::uint8_t {
+    extent, // of axis b of array a, known at the call
+    scalar, // the integer argument a, known at the call
+    product,
+    floor_div,
+    truncated_div,
+    mod,
+    min,
+    max,
+    differs, // 1 where a != b, else 0
+    bit_and,
+    bit_or,
+    bit_xor,
+};
+
+constexpr bool is_input(atom_kind kind) { return kind == atom_kind::extent || kind == atom_kind::scalar; }
+
+MEMLET_HOST_DEVICE constexpr std::int64_t wrapping_add(std::int64_t a, std::int64_t b) {
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+}
+
+MEMLET_HOST_DEVICE constexpr std::int64_t wrapping_multiply(std::int64_t a, std::int64_t b) {
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
+}
+
+/// Follows the language's integers: products wrap, and dividing by 0 gives 0.
+MEMLET_HOST_DEVICE constexpr std::int64_t value_of_atom(atom_kind kind, std::int64_t a, std::int64_t b) {
+    const bool trivial_divisor = b == 0 || b == -1;
+    switch (kind) {
+    case atom_kind::product: return wrapping_multiply(a, b);
+    case atom_kind::truncated_div: return trivial_divisor ? wrapping_multiply(a, b) : a / b;
+    case atom_kind::floor_div:
+        if (trivial_divisor) return wrapping_multiply(a, b);
+        return (a / b) - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+    case atom_kind::mod:
+        if (trivial_divisor) return 0;
+        return (a % b) + (a % b != 0 && (a < 0) != (b < 0) ? b : 0);
+    case atom_kind::min: return a < b ? a : b;
+    case atom_kind::max: return a < b ? b : a;
+    case atom_kind::differs: return a != b ? 1 : 0;
+    case atom_kind::bit_and: return a & b;
+    case atom_kind::bit_or: return a | b;
+    default: return a ^ b;
+    }
+}
+
+/// 64-bit arithmetic that remembers whether it ever overflowed.
+struct checked_arithmetic {
+    bool overflowed = false;
+
+    constexpr std::int64_t add(std::int64_t a, std::int64_t b) {
+        std::int64_t sum = 0;
+        overflowed |= __builtin_add_overflow(a, b, &sum);
+        return sum;
+    }
+
+    constexpr std::int64_t multiply(std::int64_t a, std::int64_t b) {
+        std::int64_t product = 0;
+        overflowed |= __builtin_mul_overflow(a, b, &product);
+        return product;
+    }
+
+    constexpr std::int64_t atom(atom_kind kind, std::int64_t a, std::int64_t b) {
+        const bool negates = b == -1 && (kind == atom_kind::floor_div || kind == atom_kind::truncated_div);
+        return kind == atom_kind::product || negates ? multiply(a, b) : value_of_atom(kind, a, b);
+    }
+};
+
+struct wrapping_arithmetic {
+    MEMLET_HOST_DEVICE static constexpr std::int64_t add(std::int64_t a, std::int64_t b) { return wrapping_add(a, b); }
+    MEMLET_HOST_DEVICE static constexpr std::int64_t multiply(std::int64_t a, std::int64_t b) {
+        return wrapping_multiply(a, b);
+    }
+    MEMLET_HOST_DEVICE static constexpr std::int64_t atom(atom_kind kind, std::int64_t a, std::int64_t b) {
+        return value_of_atom(kind, a, b);
+    }
+};
+
+} // namespace memlet::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+// Extents that a kernel requires to be equal, so that passes see one symbol for all of them.
+
+#include <memlet/symbolic/affine.hpp>
+
+namespace memlet::detail {
+
+class equalities {
+public:
+    /// Assumes a == b from now on, by expressing the newest atom in older ones; that keeps `canonical` finite.
+    constexpr void assume(algebra& symbols, affine a, affine b) {
+        const affine zero = symbols.subtract(canonical(symbols, a), canonical(symbols, b));
+        term newest;
+        for (int at = zero.terms; at != 0; at = symbols.terms[at].rest) newest = symbols.terms[at];
+        if (newest.coefficient != 1 && newest.coefficient != -1) return;
+        while (replacements_.size() <= newest.symbol - variable_count) replacements_.push({});
+        replacement& entry = replacements_[newest.symbol - variable_count];
+        if (!entry.known) entry = {symbols.add(symbols.variable(newest.symbol), zero, -newest.coefficient), true};
+    }
+
+    /// An equal form in which replaced atoms no longer occur.
+    constexpr affine canonical(algebra& symbols, affine form) const {
+        affine result{form.constant};
+        for (int at = form.terms; at != 0; at = symbols.terms[at].rest) {
+            const term entry = symbols.terms[at];
+            result = symbols.add(result, canonical(symbols, entry.symbol), entry.coefficient);
+        }
+        return result;
+    }
+
+private:
+    struct replacement {
+        affine value;
+        bool known = false;
+    };
+
+    constexpr affine canonical(algebra& symbols, int symbol) const {
+        const int id = symbol - variable_count;
+        if (id >= 0 && id < replacements_.size() && replacements_[id].known)
+            return canonical(symbols, replacements_[id].value);
+        if (id < 0 || is_input(symbols.atoms[id].kind)) return symbols.variable(symbol);
+        const atom inner = symbols.atoms[id];
+        const affine a = canonical(symbols, inner.a);
+        return symbols.apply(inner.kind, a, canonical(symbols, inner.b));
+    }
+
+    list<replacement> replacements_;
+};
+
+} // namespace memlet::detail
