@@ -1,0 +1,47 @@
+#pragma once
+
+// Turns a mistake in a graph into a short compile error: a type that spells out the index and the line.
+
+#include <memlet/graph/fault.hpp>
+
+#include <utility>
+
+namespace memlet::detail {
+
+template <char... Letters> struct index_named {};
+template <int Line> struct on_line {};
+
+namespace mistake {
+
+#define MEMLET_FAULT_REPORT(name, sentence)                                                                            \
+    template <class... Where> struct name {                                                                            \
+        static_assert(sizeof...(Where) == 0, sentence);                                                                \
+    };
+MEMLET_FOR_EACH_FAULT(MEMLET_FAULT_REPORT)
+#undef MEMLET_FAULT_REPORT
+
+template <fault_kind Kind> struct named;
+
+#define MEMLET_FAULT_LOOKUP(name, sentence)                                                                            \
+    template <> struct named<fault_kind::name> {                                                                       \
+        template <class... Where> using report = name<Where...>;                                                       \
+    };
+MEMLET_FOR_EACH_FAULT(MEMLET_FAULT_LOOKUP)
+#undef MEMLET_FAULT_LOOKUP
+
+} // namespace mistake
+
+/// `Holder::mistake` is a fault. `type` fails to compile, with its sentence, once it is completed.
+template <class Holder, fault_kind Kind = Holder::mistake.kind,
+          class Letters = std::make_integer_sequence<int, Holder::mistake.index.length>>
+struct diagnosis {
+    using type = typename mistake::named<Kind>::template report<on_line<Holder::mistake.line>>;
+};
+
+template <class Holder, fault_kind Kind, int... Letter>
+struct diagnosis<Holder, Kind, std::integer_sequence<int, 0, Letter...>> {
+    using name = index_named<Holder::mistake.index.letters[0], Holder::mistake.index.letters[Letter]...>;
+    using type = typename mistake::named<Kind>::template report<name, on_line<Holder::mistake.line>>;
+};
+
+} // namespace memlet::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+// Indices, slices, and the marks that choose axes.
+
+#include <memlet/lang/expression.hpp>
+
+namespace memlet {
+
+/// `ml::index<"row">{}` is an index; equal names are the same index.
+template <detail::name_literal Name> using index = detail::expr<detail::tags::index<Name>>;
+
+namespace indices {
+inline constexpr index<"i"> i{};
+inline constexpr index<"j"> j{};
+inline constexpr index<"k"> k{};
+inline constexpr index<"l"> l{};
+inline constexpr index<"m"> m{};
+inline constexpr index<"n"> n{};
+inline constexpr index<"p"> p{};
+inline constexpr index<"q"> q{};
+} // namespace indices
+
+/// In a subscript or slice, the extent of that axis.
+inline constexpr detail::expr<detail::tags::axis_end> end{};
+
+/// As a subscript, the full axis.
+inline constexpr detail::expr<detail::tags::selector<detail::selection::whole>> whole{};
+
+/// As a subscript, the positions from `begin` up to but not including `stop`. A negative step runs downwards.
+template <detail::operand Begin, detail::operand Stop, detail::operand Step = detail::expr<detail::tags::integer<1>>>
+constexpr auto slice(const Begin& begin, const Stop& stop, const Step& step = {}) {
+    return detail::make_value(detail::tags::selector<detail::selection::slice>{}, begin, stop, step);
+}
+
+namespace detail {
+template <bool Keep, int... Axes> struct axis_choice {
+    static_assert(((Axes >= 0 && Axes < max_rank) && ...), "the array has no such axis");
+    static constexpr bit_set axes = (bit_set{0} | ... | bit(Axes));
+    static_assert(count_of(axes) == sizeof...(Axes), "an axis is named twice");
+};
+} // namespace detail
+
+/// As the first argument of a reduction: the axes to reduce and drop.
+template <int... Axes> inline constexpr detail::axis_choice<false, Axes...> axis{};
+
+/// Likewise, but they stay with an extent of 1, so that the result broadcasts against the array.
+template <int... Axes> inline constexpr detail::axis_choice<true, Axes...> keep{};
+
+} // namespace memlet

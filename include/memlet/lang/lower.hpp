@@ -1,0 +1,28 @@
+#pragma once
+
+// From a traced program to its unoptimised graph.
+
+#include <memlet/graph/graph.hpp>
+#include <memlet/lang/lower/context.hpp>
+#include <memlet/lang/lower/emitter.hpp>
+#include <memlet/lang/lower/inference.hpp>
+#include <memlet/lang/program.hpp>
+
+#include <utility>
+
+namespace memlet::detail {
+
+/// If the program has a mistake, the graph holds only that.
+constexpr graph lower(const program& code) {
+    lowering_context context(code);
+    inference known(context);
+    if (!context.failed()) emitter(context, known).emit_statements();
+    if (!context.failed()) context.settle_checks();
+    if (context.result.symbols.checked.overflowed) context.fail(fault_kind::size_overflow);
+    if (!context.failed()) return std::move(context.result);
+    graph empty;
+    empty.mistake = context.result.mistake;
+    return empty;
+}
+
+} // namespace memlet::detail

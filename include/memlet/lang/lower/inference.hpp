@@ -1,0 +1,335 @@
+#pragma once
+
+// The first stage of lowering: the shape, free indices and ranges of every expression that a statement uses.
+
+#include <memlet/lang/lower/context.hpp>
+#include <memlet/lang/lower/index_ranges.hpp>
+#include <memlet/lang/lower/integer_forms.hpp>
+#include <memlet/lang/lower/shapes.hpp>
+
+namespace memlet::detail {
+
+struct expression_facts {
+    bool inferred = false;
+    bool reads_array = false;
+    bit_set free = 0;
+    bit_set tested = 0;  // indices used as values
+    bit_set shifted = 0; // indices that an access may narrow
+    bit_set guarded = 0; // indices that a `where` tests and its branches narrow
+    array_shape shape;
+    list<axis_mapping> mappings; // of an element or view: one for each axis of its array
+    list<index_range> ranges;    // of a reduction or map
+    index_constraints outer;     // of a reduction: what it asks of its free indices
+    int visit = 0;
+};
+
+class inference {
+public:
+    list<expression_facts> facts;
+    list<expression_facts> statements; // the shape or ranges that each one runs over
+
+    constexpr explicit inference(lowering_context& context)
+        : facts(context.code.expressions.size()), statements(context.code.statements.size()), context_(context),
+          code_(context.code), symbols_(context.result.symbols), array_shapes_(code_.arrays.size()) {
+        for (int id = 0; id < code_.arrays.size(); ++id) {
+            const array& traits = code_.arrays[id].traits;
+            context.result.arrays.push(traits);
+            for (int axis = 0; axis < traits.rank() && traits.where == storage::argument; ++axis) {
+                const affine extent = traits.extents[axis].is(none) ? symbols_.extent(id, axis) : traits.extents[axis];
+                array_shapes_[id].push(full_axis(extent, {id, axis}));
+            }
+        }
+        for (int n = 0; n < code_.statements.size() && !context.failed(); ++n)
+            infer_statement(code_.statements[n], statements[n]);
+        for (int id = 0; id < code_.arrays.size() && !context.failed(); ++id)
+            for (int axis = 0; axis < array_shapes_[id].size(); ++axis)
+                context.result.arrays[id].extents[axis] = context.canonical(array_shapes_[id][axis].extent);
+    }
+
+    /// An integer expression as a form over index variables.
+    constexpr affine form_of(int id) {
+        const expression& e = code_[id];
+        const bool is_integer =
+            e.rank == 0 && (e.value.type == dtype::int64 || (e.value.type == dtype::boolean && e.value.weak));
+        if (is_integer) {
+            switch (e.kind) {
+            case expression_kind::constant: return {e.payload};
+            case expression_kind::scalar: return symbols_.scalar(e.code);
+            case expression_kind::index:
+            case expression_kind::ranged_index: return symbols_.variable(context_.variable_for(e.code));
+            case expression_kind::axis_end: return symbols_.variable(end_variable);
+            case expression_kind::extent: return facts[e.operands[0]].shape[e.code].extent;
+            default: break;
+            }
+        }
+        bound form;
+        if (is_integer && e.kind == expression_kind::apply) {
+            affine operands[3];
+            for (int n = 0; n < e.operands.size; ++n) operands[n] = form_of(e.operands[n]);
+            form = form_of_operation(symbols_, e.code, operands[0], operands[1], operands[2]);
+        }
+        if (!form.known) context_.fail(fault_kind::subscript_from_data);
+        return form.value;
+    }
+
+private:
+    constexpr void infer_statement(const statement& s, expression_facts& domain) {
+        context_.line = s.line;
+        if (!s.defines) infer(s.target);
+        infer(s.value);
+        if (context_.failed()) return;
+        const expression_facts& value = facts[s.value];
+        if (s.defines) {
+            require_closed(value.free, fault_kind::free_index);
+            domain.shape = value.shape;
+            for (const axis_shape& axis : value.shape)
+                array_shapes_[code_[s.target].code].push(full_axis(axis.extent, axis.origin));
+            return;
+        }
+        const expression_facts& target = facts[s.target];
+        if (code_[s.target].rank > 0) {
+            require_closed(value.free, fault_kind::mixed_notations);
+            domain.shape = target.shape;
+            return broadcast_into(context_, domain.shape, value.shape, true);
+        }
+        index_constraints constraints;
+        collect(s.target, constraints, ++visits_);
+        for (demand& entry : constraints.demands) {
+            entry.written = true;
+            entry.usable = is_single(entry.mentioned);
+        }
+        collect(s.value, constraints, ++visits_);
+        // An index that only bounds another on the left, as in y(j.in(0, i)), would repeat the write.
+        bit_set subscripts = 0;
+        for (const demand& entry : constraints.demands) subscripts |= entry.written ? entry.mentioned : 0;
+        require_closed((target.free | value.free) & ~subscripts, fault_kind::index_on_right_only);
+        list<int> variables;
+        for (bit_set rest = subscripts; rest != 0; rest &= rest - 1) variables.push(lowest(rest));
+        domain.ranges = solve(constraints, variables, value.guarded);
+    }
+
+    constexpr void require_closed(bit_set free, fault_kind otherwise) {
+        if (free != 0) context_.fail(has(free, end_variable) ? fault_kind::misplaced_end : otherwise, lowest(free));
+    }
+
+    constexpr list<index_range> solve(index_constraints& constraints, const list<int>& variables, bit_set guarded) {
+        list<index_range> ranges = range_solver(context_, constraints).solve(variables);
+        for (const index_range& range : ranges)
+            if (has(guarded, range.variable) && !range.set_outright)
+                context_.fail(fault_kind::where_narrows, range.variable);
+        return ranges;
+    }
+
+    constexpr void infer(int id) {
+        expression_facts& own = facts[id];
+        if (own.inferred) return;
+        own.inferred = true;
+        const expression& e = code_[id];
+        for (const int operand : e.operands) {
+            infer(operand);
+            const expression_facts& inner = facts[operand];
+            own.free |= inner.free, own.tested |= inner.tested, own.shifted |= inner.shifted,
+                own.guarded |= inner.guarded;
+            own.reads_array = own.reads_array || (inner.reads_array && e.kind != expression_kind::extent);
+        }
+        if (context_.failed()) return;
+        switch (e.kind) {
+        case expression_kind::index:
+        case expression_kind::ranged_index:
+            own.tested = bit(context_.variable_for(e.code));
+            own.free |= own.tested;
+            break;
+        case expression_kind::axis_end: own.free = bit(end_variable); break;
+        case expression_kind::accumulator: own.free = bit(accumulator_variable); break;
+        case expression_kind::extent:
+            if (e.code < 0 || e.code >= code_[e.operands[0]].rank) context_.fail(fault_kind::no_such_axis);
+            break;
+        case expression_kind::array:
+            own.shape = array_shapes_[e.code];
+            own.reads_array = true;
+            break;
+        case expression_kind::apply: return infer_operation(e, own);
+        case expression_kind::element: return infer_element(e, own);
+        case expression_kind::view: return infer_view(e, own);
+        case expression_kind::reduce:
+        case expression_kind::map: return infer_binder(e, own);
+        default: break;
+        }
+    }
+
+    constexpr void infer_operation(const expression& e, expression_facts& own) {
+        const int first = e.operands[0];
+        if (e.code == ops::code<ops::where>)
+            own.guarded |= facts[first].tested & (facts[e.operands[1]].shifted | facts[e.operands[2]].shifted);
+        const bool starts_with_index =
+            code_[first].kind == expression_kind::index || code_[first].kind == expression_kind::ranged_index;
+        if ((e.code == ops::code<ops::min> || e.code == ops::code<ops::max>) && starts_with_index) {
+            const int variable = context_.variable_for(code_[first].code);
+            const expression_facts& second = facts[e.operands[1]];
+            if (second.reads_array && has(second.free, variable))
+                context_.fail(fault_kind::element_wise_extreme, variable);
+        }
+        if (e.rank == 0) return;
+        require_closed(own.free, fault_kind::mixed_notations);
+        own.shape = array_shape(e.rank);
+        for (axis_shape& axis : own.shape) axis = full_axis({1}, {});
+        for (const int operand : e.operands) {
+            const array_shape& shape = facts[operand].shape;
+            for (int n = 0; n < shape.size(); ++n) {
+                axis_shape& axis = own.shape[e.rank - shape.size() + n];
+                if (axis.origin.array == none) axis.origin = shape[n].origin;
+            }
+            broadcast_into(context_, own.shape, shape);
+        }
+    }
+
+    constexpr affine with_end(affine form, const axis_shape& axis) {
+        if (!has(symbols_.variables(form), end_variable)) return form;
+        substitution end;
+        end.bind(end_variable, axis.extent);
+        return symbols_.substitute(form, end);
+    }
+
+    constexpr void infer_element(const expression& e, expression_facts& own) {
+        own.free &= ~bit(end_variable);
+        own.tested = own.guarded = 0;
+        const array_shape& base = facts[e.operands[0]].shape;
+        for (int axis = 0; axis < base.size(); ++axis) {
+            const affine subscript = with_end(form_of(e.operands[axis + 1]), base[axis]);
+            own.mappings.push({subscript});
+            if (symbols_.bare_variable(subscript) == none || base[axis].is_partial())
+                own.shifted |= symbols_.variables(subscript) & ~symbols_.opaque_variables(subscript);
+        }
+    }
+
+    constexpr void infer_view(const expression& e, expression_facts& own) {
+        own.free &= ~bit(end_variable);
+        require_closed(own.free, fault_kind::mixed_notations);
+        const array_shape& base = facts[e.operands[0]].shape;
+        own.mappings = list<axis_mapping>(base.size());
+        for (int n = 1; n < e.operands.size && !context_.failed(); ++n) {
+            const expression& selector = code_[e.operands[n]];
+            const int from = static_cast<int>(selector.payload);
+            const axis_shape axis = from == none ? full_axis({1}, {}) : base[from];
+            affine given[3];
+            for (int k = 0; k < selector.operands.size; ++k) given[k] = with_end(form_of(selector.operands[k]), axis);
+            axis_mapping mapping{{}, {1}, own.shape.size()};
+            const auto kind = static_cast<selection>(selector.code);
+            if (kind == selection::fixed) {
+                context_.require_inside({}, given[0], axis);
+                mapping = {given[0]};
+            } else if (kind == selection::slice) {
+                own.shape.push(sliced_axis(context_, axis, given[0], given[1], given[2]));
+                mapping.begin = given[0], mapping.step = given[2];
+            } else if (kind == selection::stretch || (kind == selection::stretch_static && axis.extent.is(1))) {
+                require_nonnegative(given[0]);
+                own.shape.push(stretched_axis(context_, axis, given[0], mapping.step));
+            } else {
+                own.shape.push(axis);
+            }
+            if (from != none) own.mappings[from] = mapping;
+        }
+    }
+
+    constexpr void require_nonnegative(affine extent) {
+        context_.require(check{.failure = fault_kind::negative_extent, .value = symbols_.min(extent, {})});
+    }
+
+    constexpr void infer_binder(const expression& e, expression_facts& own) {
+        const bool is_fold = e.kind == expression_kind::reduce && e.code == static_cast<int>(reduction::fold);
+        const int indices_end = e.operands.size - (is_fold ? 1 : 0);
+        list<int> variables;
+        bit_set bound_here = 0;
+        for (int n = 1; n < indices_end; ++n) {
+            variables.push(context_.variable_for(code_[e.operands[n]].code));
+            if (has(bound_here, variables.back())) return context_.fail(fault_kind::repeated_index, variables.back());
+            bound_here |= bit(variables.back());
+        }
+        if (variables.empty()) require_closed(own.free, fault_kind::reduction_without_index);
+        ++visits_;
+        for (int n = 0; n < indices_end; ++n) collect(e.operands[n], own.outer, visits_);
+        own.ranges = solve(own.outer, variables, own.guarded);
+
+        const bit_set hidden = bound_here | (is_fold ? bit(accumulator_variable) : 0);
+        own.free &= ~hidden, own.tested &= ~hidden, own.shifted &= ~hidden, own.guarded &= ~hidden;
+        own.reads_array = true;
+        if (is_fold) {
+            own.free |= facts[e.operands[indices_end]].free;
+            collect(e.operands[indices_end], own.outer, ++visits_);
+        }
+        if (has(own.free, accumulator_variable)) context_.fail(fault_kind::accumulator_in_reduction);
+        if (e.kind == expression_kind::map) infer_map(own);
+    }
+
+    constexpr void infer_map(expression_facts& own) {
+        require_closed(own.free, fault_kind::free_index);
+        for (const index_range& range : own.ranges) {
+            if (!range.step.is(1) || dependencies(symbols_, range) != 0)
+                return context_.fail(fault_kind::irregular_range, range.variable);
+            if (range.set_outright) {
+                require_nonnegative(range.begin);
+                const affine extent = range.narrowed_by.origin.array != none ? range.narrowed_by.extent : range.end;
+                own.shape.push({symbols_.max(symbols_.max({}, range.end), extent), range.begin, range.end,
+                                range.narrowed_by.origin});
+            } else {
+                const affine extent = context_.canonical(range.narrowed_by.extent);
+                own.shape.push({extent, range.begin, symbols_.min(range.end, extent), range.narrowed_by.origin});
+            }
+        }
+    }
+
+    /// Gathers what an expression asks of its free indices. `end_of` is the axis that ml::end would mean.
+    constexpr void collect(int id, index_constraints& into, int visit, const axis_shape* end_of = nullptr) {
+        expression_facts& own = facts[id];
+        const bool mentions_end = has(own.free, end_variable) && end_of != nullptr;
+        if (own.free == 0 || (own.visit == visit && !mentions_end)) return;
+        own.visit = visit;
+        const expression& e = code_[id];
+        if (e.kind == expression_kind::reduce) {
+            for (const demand& entry : own.outer.demands) into.demands.push_unique(entry);
+            for (const index_range& setting : own.outer.settings) into.settings.push_unique(setting);
+            return;
+        }
+        if (e.kind == expression_kind::element) return collect_accesses(e, own, into, visit);
+        if (e.kind == expression_kind::ranged_index) {
+            index_range setting{context_.variable_for(e.code), form_of(e.operands[0]), form_of(e.operands[1]),
+                                form_of(e.operands[2]), true};
+            if (mentions_end) {
+                setting.begin = with_end(setting.begin, *end_of);
+                setting.end = with_end(setting.end, *end_of);
+                setting.narrowed_by = *end_of;
+            }
+            into.settings.push_unique(setting);
+        }
+        for (const int operand : e.operands) collect(operand, into, visit, end_of);
+    }
+
+    constexpr void collect_accesses(const expression& e, const expression_facts& own, index_constraints& into,
+                                    int visit) {
+        const int base = e.operands[0];
+        const int identity = code_[base].kind == expression_kind::array ? -1 - code_[base].code : base;
+        for (int axis = 0; axis < own.mappings.size(); ++axis) {
+            const axis_shape& shape = facts[base].shape[axis];
+            const affine subscript = own.mappings[axis].begin;
+            collect(e.operands[axis + 1], into, visit, &shape);
+            if (symbols_.variables(subscript) == 0) continue;
+            demand entry{subscript,
+                         true,
+                         shape,
+                         (identity * max_rank) + axis,
+                         symbols_.variables(subscript),
+                         symbols_.bare_variable(subscript) != none};
+            into.demands.push_unique(entry);
+            entry.upper = false;
+            into.demands.push_unique(entry);
+        }
+    }
+
+    lowering_context& context_;
+    const program& code_;
+    algebra& symbols_;
+    list<array_shape> array_shapes_;
+    int visits_ = 0;
+};
+
+} // namespace memlet::detail

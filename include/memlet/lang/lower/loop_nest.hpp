@@ -1,0 +1,123 @@
+#pragma once
+
+// The loops of a map that is being built, and what the program's indices are in terms of them.
+
+#include <memlet/lang/lower/context.hpp>
+#include <memlet/lang/lower/index_ranges.hpp>
+#include <memlet/lang/lower/shapes.hpp>
+
+namespace memlet::detail {
+
+struct loop_nest {
+    loop_counts counts;
+    axis_list variables;  // the index behind each axis, or `none`
+    substitution indices; // each index, as a form of the axes
+    bit_set set_outright = 0;
+
+    constexpr bit_set all_axes() const { return first_bits(counts.size); }
+
+    /// The new axis as a form. A loop known to run once gets none, so that equal maps have equal axes.
+    constexpr affine add_axis(lowering_context& context, affine count, int variable) {
+        algebra& symbols = context.result.symbols;
+        if (symbols.variables(count) == 0) count = symbols.max({}, count);
+        if (count.is(1)) return {};
+        if (counts.size == max_axes) {
+            context.fail(fault_kind::too_many_axes);
+            return {};
+        }
+        counts.push(count);
+        variables.push(variable);
+        return symbols.variable(counts.size - 1);
+    }
+
+    constexpr void bind(lowering_context& context, int variable, affine value) {
+        if (indices.keys.size == 2 * max_axes) return context.fail(fault_kind::too_many_axes);
+        indices.bind(variable, value);
+    }
+
+    constexpr affine in_axes(lowering_context& context, affine form) const {
+        return context.result.symbols.substitute(context.canonical(form), indices);
+    }
+
+    constexpr void add_range(lowering_context& context, const index_range& range) {
+        algebra& symbols = context.result.symbols;
+        const affine begin = in_axes(context, range.begin);
+        const affine end = in_axes(context, range.end);
+        const affine step = in_axes(context, range.step);
+        const affine axis = add_axis(context, trip_count(symbols, begin, end, step), range.variable);
+        bind(context, range.variable, symbols.add(begin, symbols.multiply(step, axis)));
+        set_outright = (set_outright & ~bit(range.variable)) | (range.set_outright ? bit(range.variable) : 0);
+    }
+
+    /// Adds loops over the defined part of an array, and returns the position that they are at.
+    constexpr coordinates add_box(lowering_context& context, const array_shape& shape) {
+        algebra& symbols = context.result.symbols;
+        coordinates position;
+        for (const axis_shape& axis : shape) {
+            const affine low = context.canonical(axis.low);
+            position.push(
+                symbols.add(low, add_axis(context, symbols.subtract(context.canonical(axis.high), low), none)));
+        }
+        return position;
+    }
+};
+
+/// The loops of a stored value, and where in them a reader stands.
+struct inner_nest {
+    loop_nest nest;
+    substitution reader_position;
+};
+
+/// The loops of `outer` that the indices `free` need.
+constexpr inner_nest loops_for(lowering_context& context, const loop_nest& outer, bit_set free) {
+    algebra& symbols = context.result.symbols;
+    bit_set needed = 0;
+    for (bit_set rest = free; rest != 0; rest &= rest - 1) needed |= symbols.variables(outer.indices[lowest(rest)]);
+    bool rectangular = true;
+    for (int axis = outer.counts.size - 1; axis >= 0; --axis) {
+        if (!has(needed, axis)) continue;
+        needed |= symbols.variables(outer.counts[axis]);
+        rectangular = rectangular && symbols.variables(outer.counts[axis]) == 0;
+    }
+
+    inner_nest inner;
+    substitution renaming;
+    while (needed != 0) {
+        // Ordered by index where that is possible, so that readers with different loop orders share the value.
+        int next = lowest(needed);
+        for (int axis = next + 1; rectangular && axis < outer.counts.size; ++axis)
+            if (has(needed, axis) && outer.variables[axis] < outer.variables[next]) next = axis;
+        needed &= ~bit(next);
+        inner.reader_position.bind(inner.nest.counts.size, symbols.variable(next));
+        renaming.bind(next, inner.nest.add_axis(context, symbols.substitute(outer.counts[next], renaming),
+                                                outer.variables[next]));
+    }
+    for (bit_set rest = free; rest != 0; rest &= rest - 1)
+        inner.nest.bind(context, lowest(rest), symbols.substitute(outer.indices[lowest(rest)], renaming));
+    inner.nest.set_outright = outer.set_outright & free;
+    return inner;
+}
+
+/// Loops over all that a reduction's own accesses allow, which includes whatever any reader may ask for. Returns
+/// false where that is not a box that they bound alone.
+constexpr bool natural_loops(lowering_context& context, const loop_nest& outer, bit_set free,
+                             index_constraints& constraints, inner_nest& inner) {
+    algebra& symbols = context.result.symbols;
+    if ((outer.set_outright & free) != 0) return false;
+    for (const demand& entry : constraints.demands)
+        if (!entry.usable || !is_single(symbols.variables(entry.subscript)) ||
+            symbols.opaque_variables(entry.subscript) != 0)
+            return false;
+    for (bit_set rest = free; rest != 0; rest &= rest - 1) {
+        index_range range{lowest(rest)};
+        if (!range_solver(context, constraints).infer(range, false)) return false;
+        const int axis = inner.nest.counts.size;
+        inner.nest.add_range(context, range);
+        if (inner.nest.counts.size > axis)
+            inner.reader_position.bind(axis,
+                                       symbols.subtract(outer.indices[range.variable], context.canonical(range.begin)));
+    }
+    return true;
+}
+
+} // namespace memlet::detail

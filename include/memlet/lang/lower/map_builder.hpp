@@ -1,0 +1,82 @@
+#pragma once
+
+// One map under construction, and the ways to finish it.
+
+#include <memlet/graph/rewrite.hpp>
+#include <memlet/graph/tasklet_builder.hpp>
+#include <memlet/lang/lower/context.hpp>
+#include <memlet/lang/lower/loop_nest.hpp>
+
+namespace memlet::detail {
+
+class map_builder {
+public:
+    loop_nest nest;
+    tasklet_builder steps;
+
+    constexpr map_builder(lowering_context& context, const loop_nest& loops)
+        : nest(loops), steps(context.result), context_(context) {}
+
+    /// Applies an operation to values of the given types, converting them as its type rule says.
+    constexpr int combine(int code, const ops::typed* types, const int* operands) {
+        const ops::description& about = ops::about(code);
+        const ops::signature signature = ops::signature_of(about.typing, types, about.arity);
+        int converted[] = {none, none, none};
+        for (int n = 0; n < about.arity; ++n) {
+            const bool is_condition = about.typing == ops::rule::selection && n == 0;
+            converted[n] = steps.cast(operands[n], is_condition ? dtype::boolean : signature.computed);
+        }
+        if (code == ops::code<ops::pow> && is_two(steps[operands[1]]))
+            return steps.apply<ops::multiply>(converted[0], converted[0]);
+        return steps.apply(code, signature.result.type, converted[0], converted[1], converted[2]);
+    }
+
+    /// Adds the map to the graph. The reference holds until the next one is added.
+    constexpr node& write(int memlet, int value) {
+        node map;
+        map.line = context_.line;
+        map.counts = nest.counts;
+        map.write = memlet;
+        map.body = steps.finish(steps.cast(value, context_.result.arrays[context_.result.array_of(memlet)].type));
+        return context_.result.nodes[context_.result.nodes.push(std::move(map))];
+    }
+
+    /// A transient with an element for each point of `axes`.
+    constexpr int transient(dtype type, bit_set axes) {
+        if (count_of(axes) > max_rank) {
+            context_.fail(fault_kind::too_many_axes);
+            axes = 0;
+        }
+        for (int axis = 0; axis < nest.counts.size; ++axis)
+            if (has(axes, axis) && !extreme(context_.result.symbols, nest.counts[axis], nest.counts, true).known)
+                context_.fail(fault_kind::irregular_range, nest.variables[axis]);
+        return add_transient(context_.result, type, nest.counts, axes);
+    }
+
+    /// Returns a memlet that gives `value` at each point, whatever later statements assign to.
+    constexpr int store(int value) {
+        const step& entry = steps[value];
+        if (entry.kind == step_kind::read && context_.result.array_of(entry.code) >= context_.code.arrays.size())
+            return entry.code;
+        return write(transient(entry.type, nest.all_axes()), value).write;
+    }
+
+    /// Combines `value` over the axes `reduced`, and returns the memlet of the result.
+    template <class Combiner> constexpr int reduce(int value, bit_set reduced) {
+        if (reduced == 0) return store(value);
+        node& map = write(transient(steps[value].type, nest.all_axes() & ~reduced), value);
+        map.reduced = reduced;
+        map.combiner = ops::code<Combiner>;
+        return map.write;
+    }
+
+private:
+    static constexpr bool is_two(const step& entry) {
+        return entry.kind == step_kind::constant &&
+               entry.value.constant == (entry.type == dtype::float64 ? std::bit_cast<std::int64_t>(2.0) : 2);
+    }
+
+    lowering_context& context_;
+};
+
+} // namespace memlet::detail

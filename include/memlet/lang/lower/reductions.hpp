@@ -1,0 +1,109 @@
+#pragma once
+
+// Each built-in reduction as maps with a combining write.
+
+#include <memlet/lang/lower/map_builder.hpp>
+#include <memlet/lang/program.hpp>
+
+#include <cstdint>
+#include <limits>
+
+namespace memlet::detail {
+
+/// `inner` runs over the axes of `outer`, then over the reduced ones. Each function returns the memlet of its result.
+class reduction_builder {
+public:
+    constexpr reduction_builder(lowering_context& context, map_builder& outer, map_builder& inner,
+                                const list<index_range>& ranges)
+        : context_(context), outer_(outer), inner_(inner), ranges_(ranges),
+          reduced_(inner.nest.all_axes() & ~outer.nest.all_axes()) {}
+
+    constexpr int build(reduction kind, int value) {
+        const bool finds_position = kind == reduction::argmin || kind == reduction::argmax;
+        value =
+            inner_.steps.cast(value, reduced_type(finds_position ? reduction::max : kind, inner_.steps[value].type));
+        switch (kind) {
+        case reduction::sum: return inner_.reduce<ops::add>(value, reduced_);
+        case reduction::prod: return inner_.reduce<ops::multiply>(value, reduced_);
+        case reduction::min: return inner_.reduce<ops::min>(value, reduced_);
+        case reduction::max: return inner_.reduce<ops::max>(value, reduced_);
+        case reduction::any: return inner_.reduce<ops::logical_or>(value, reduced_);
+        case reduction::all: return inner_.reduce<ops::logical_and>(value, reduced_);
+        case reduction::mean: return mean(value);
+        default: return position_of_extreme(kind, value);
+        }
+    }
+
+private:
+    constexpr bool counts_depend_on_reduced_axes() const {
+        for (const affine& count : inner_.nest.counts)
+            if ((context_.result.symbols.variables(count) & reduced_) != 0) return true;
+        return false;
+    }
+
+    constexpr int mean(int value) {
+        tasklet_builder& steps = outer_.steps;
+        const dtype type = inner_.steps[value].type;
+        const int total = steps.read(inner_.reduce<ops::add>(value, reduced_));
+        algebra& symbols = context_.result.symbols;
+        affine points{1};
+        for (int axis = outer_.nest.counts.size; axis < inner_.nest.counts.size; ++axis)
+            points = symbols.multiply(points, symbols.max({}, inner_.nest.counts[axis]));
+        const int count = counts_depend_on_reduced_axes()
+                              ? steps.read(inner_.reduce<ops::add>(inner_.steps.number(1, dtype::int64), reduced_))
+                              : steps.symbolic(points);
+        return outer_.store(steps.apply<ops::divide>(total, steps.cast(count, type)));
+    }
+
+    /// Finds the extreme, then the first point that has it. As in NumPy, that is the first NaN if there is one.
+    constexpr int position_of_extreme(reduction kind, int value) {
+        if (counts_depend_on_reduced_axes()) context_.fail(fault_kind::irregular_range, ranges_.back().variable);
+        tasklet_builder& steps = inner_.steps;
+        if (steps[value].kind != step_kind::read) value = steps.read(inner_.store(value));
+        context_.result.arrays[context_.result.array_of(steps[value].code)].pinned = true;
+        const int best = steps.read(kind == reduction::argmin ? inner_.reduce<ops::min>(value, reduced_)
+                                                              : inner_.reduce<ops::max>(value, reduced_));
+        const int is_best =
+            steps.apply<ops::logical_or>(steps.apply(ops::code<ops::equal>, dtype::boolean, value, best),
+                                         steps.apply(ops::code<ops::not_equal>, dtype::boolean, value, value));
+        int ordinal = steps.symbolic({});
+        for (int axis = outer_.nest.counts.size; axis < inner_.nest.counts.size; ++axis) {
+            const int position = steps.symbolic(context_.result.symbols.variable(axis));
+            ordinal =
+                axis == outer_.nest.counts.size
+                    ? position
+                    : steps.apply<ops::add>(
+                          steps.apply<ops::multiply>(ordinal, steps.symbolic(inner_.nest.counts[axis])), position);
+        }
+        const int candidate =
+            steps.apply(ops::code<ops::where>, dtype::int64, is_best, ordinal, steps.symbolic({nowhere}));
+        return index_at(inner_.reduce<ops::min>(candidate, reduced_));
+    }
+
+    /// For a single index, its value at the ordinal that `found` holds; for several, that ordinal; -1 for nowhere.
+    constexpr int index_at(int found) {
+        tasklet_builder& steps = outer_.steps;
+        const int ordinal = steps.read(found);
+        int position = ordinal;
+        if (ranges_.size() == 1) {
+            if (!ranges_[0].step.is(1))
+                position = steps.apply<ops::multiply>(position,
+                                                      steps.symbolic(outer_.nest.in_axes(context_, ranges_[0].step)));
+            if (!ranges_[0].begin.is(0))
+                position =
+                    steps.apply<ops::add>(position, steps.symbolic(outer_.nest.in_axes(context_, ranges_[0].begin)));
+        }
+        const int is_empty = steps.apply(ops::code<ops::equal>, dtype::boolean, ordinal, steps.symbolic({nowhere}));
+        return outer_.store(steps.apply(ops::code<ops::where>, dtype::int64, is_empty, steps.symbolic({-1}), position));
+    }
+
+    static constexpr std::int64_t nowhere = std::numeric_limits<std::int64_t>::max();
+
+    lowering_context& context_;
+    map_builder& outer_;
+    map_builder& inner_;
+    const list<index_range>& ranges_;
+    bit_set reduced_;
+};
+
+} // namespace memlet::detail

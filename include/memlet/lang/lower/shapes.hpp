@@ -1,0 +1,76 @@
+#pragma once
+
+// The shapes of element-wise operations and views on whole arrays.
+
+#include <memlet/lang/lower/context.hpp>
+#include <memlet/lang/lower/index_ranges.hpp>
+
+namespace memlet::detail {
+
+using array_shape = list<axis_shape>;
+
+constexpr axis_shape full_axis(affine extent, axis_origin origin) { return {extent, {}, extent, origin}; }
+
+/// Meets `other` into `shape`, last axes aligned. Extents known to be 1 broadcast, though not those of a target.
+constexpr void broadcast_into(lowering_context& context, array_shape& shape, const array_shape& other,
+                              bool is_target = false) {
+    algebra& symbols = context.result.symbols;
+    const int skipped = shape.size() - other.size();
+    for (int n = 0; n < other.size(); ++n) {
+        axis_shape& axis = shape[skipped + n];
+        const bool other_stretches = other[n].extent.is(1) && !axis.extent.is(1);
+        const bool own_stretches = axis.extent.is(1) && !other[n].extent.is(1) && !is_target;
+        if (other_stretches || own_stretches) {
+            const axis_shape single = other_stretches ? other[n] : axis;
+            if (own_stretches) axis = other[n];
+            // Where its one element is undefined, so is all that it is stretched over.
+            if (single.is_partial())
+                axis.high = symbols.multiply(axis.high, symbols.max({}, symbols.subtract(single.high, single.low)));
+            continue;
+        }
+        context.unify(axis, other[n], true);
+        if (!other[n].is_partial()) continue;
+        axis.low = symbols.max(axis.low, other[n].low);
+        axis.high = axis.high == axis.extent ? other[n].high : symbols.min(axis.high, other[n].high);
+    }
+}
+
+/// How a view finds its position on one axis of the viewed array: begin + step * (its own position on `from`).
+struct axis_mapping {
+    affine begin{}, step{};
+    int from = none;
+};
+
+constexpr axis_shape sliced_axis(lowering_context& context, const axis_shape& base, affine begin, affine end,
+                                 affine step) {
+    algebra& symbols = context.result.symbols;
+    context.require_nonzero_step(step);
+    if (step.is(0)) return base;
+    const affine count = symbols.max({}, trip_count(symbols, begin, end, step));
+    axis_shape axis = full_axis(count, {base.origin.array, base.origin.axis, false});
+    const bool narrows = base.is_partial() && step.is_constant();
+    context.require_inside({{count}, 1}, symbols.add(begin, symbols.multiply(step, symbols.variable(0))),
+                           narrows ? full_axis(base.extent, base.origin) : base);
+    if (narrows) {
+        bound high{count, true};
+        narrow(symbols, step.constant, begin, base.low, false, axis.low, high);
+        narrow(symbols, step.constant, begin, base.high, true, axis.low, high);
+        axis.high = high.value;
+    }
+    return axis;
+}
+
+/// An axis of `extent` elements, made from one of as many or of 1. Sets the step that reads it.
+constexpr axis_shape stretched_axis(lowering_context& context, const axis_shape& base, affine extent, affine& step) {
+    algebra& symbols = context.result.symbols;
+    step = symbols.differs(base.extent, {1});
+    const axis_shape axis = full_axis(extent, {});
+    context.require(check{.failure = fault_kind::extents_differ,
+                          .value = symbols.multiply(step, symbols.differs(base.extent, extent)),
+                          .origins = {base.origin, axis.origin},
+                          .extents = {base.extent, extent}});
+    if (base.is_partial()) context.require_inside({{extent}, 1}, symbols.multiply(step, symbols.variable(0)), base);
+    return axis;
+}
+
+} // namespace memlet::detail

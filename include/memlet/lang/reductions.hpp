@@ -1,0 +1,80 @@
+#pragma once
+
+// Maps and reductions: the expressions that bind indices.
+
+#include <memlet/lang/expression.hpp>
+#include <memlet/lang/indices.hpp>
+
+#include <boost/hana/at.hpp>
+#include <boost/hana/basic_tuple.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <utility>
+
+namespace memlet {
+namespace detail {
+
+/// Users write the body last; tags take it first.
+template <class Tag, class... X> constexpr auto bind_indices(const Tag& tag, X&&... indices_then_body) {
+    const auto values = boost::hana::make_basic_tuple(to_value(std::forward<X>(indices_then_body))...);
+    return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+        return make_expr(tag, boost::hana::at_c<sizeof...(Index)>(values), boost::hana::at_c<Index>(values)...);
+    }(std::make_index_sequence<sizeof...(X) - 1>{});
+}
+
+template <reduction Kind, class... X> constexpr auto reduce_over_indices(X&&... indices_then_body) {
+    if constexpr (sizeof...(X) == 1)
+        return make_value(tags::axis_reduction<Kind, first_bits(value_type_of<X>::traits.rank), false>{}...,
+                          std::forward<X>(indices_then_body)...);
+    else
+        return bind_indices(tags::reduction<Kind>{}, std::forward<X>(indices_then_body)...);
+}
+
+} // namespace detail
+
+// Each reduction takes indices and then a value, a whole array, or ml::axis or ml::keep and then an array.
+#define MEMLET_REDUCTION(name, kind)                                                                                   \
+    template <detail::operand First, detail::operand... Rest> constexpr auto name(First&& first, Rest&&... rest) {     \
+        return detail::reduce_over_indices<detail::reduction::kind>(std::forward<First>(first),                        \
+                                                                    std::forward<Rest>(rest)...);                      \
+    }                                                                                                                  \
+    template <bool Keep, int... Axes, detail::operand X>                                                               \
+    constexpr auto name(detail::axis_choice<Keep, Axes...>, X&& x) {                                                   \
+        using tag =                                                                                                    \
+            detail::tags::axis_reduction<detail::reduction::kind, detail::axis_choice<Keep, Axes...>::axes, Keep>;     \
+        return detail::make_value(tag{}, std::forward<X>(x));                                                          \
+    }
+
+MEMLET_REDUCTION(sum, sum)
+MEMLET_REDUCTION(prod, prod)
+MEMLET_REDUCTION(mean, mean)
+MEMLET_REDUCTION(min_of, min)
+MEMLET_REDUCTION(max_of, max)
+MEMLET_REDUCTION(argmin, argmin)
+MEMLET_REDUCTION(argmax, argmax)
+MEMLET_REDUCTION(any, any)
+MEMLET_REDUCTION(all, all)
+
+#undef MEMLET_REDUCTION
+
+/// Folds `value` over an index from first to last: `running = operation(running, value)`, starting from `identity`.
+template <detail::any_expr Index, std::copy_constructible Operation, detail::operand Identity, detail::operand X>
+constexpr auto reduce(const Index& index, const Operation& operation, Identity&& identity, X&& value) {
+    constexpr detail::ops::typed operands[] = {detail::value_type_of<Identity>::traits.value,
+                                               detail::value_type_of<X>::traits.value};
+    constexpr detail::dtype type = detail::ops::signature_of(detail::ops::rule::choice, operands, 2).result.type;
+    const detail::expr<detail::tags::accumulator<type>> running;
+    const auto next = detail::to_value(std::forward<X>(value));
+    return detail::make_value(detail::tags::fold<type>{}, std::forward<Identity>(identity), operation(running, next),
+                              index);
+}
+
+/// An array with one axis for each index, holding the last argument.
+template <detail::any_expr Index, detail::operand... Rest>
+    requires(sizeof...(Rest) > 0)
+constexpr auto map(const Index& first, Rest&&... rest) {
+    return detail::bind_indices(detail::tags::map{}, first, std::forward<Rest>(rest)...);
+}
+
+} // namespace memlet

@@ -1,0 +1,80 @@
+#pragma once
+
+// Runs a kernel's body on stand-ins for its arguments, and records what it does.
+
+#include <memlet/lang/expression.hpp>
+#include <memlet/lang/program.hpp>
+
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace memlet::detail {
+
+/// All that tracing knows of an array argument. An extent is -1 where only the call knows it.
+template <dtype Type, int UnitAxis, bool Writable, std::int64_t... Extents> struct array_parameter {
+    static constexpr auto declare(program& code, int number, int member = 0) {
+        declaration entry{.traits = {.where = storage::argument,
+                                     .type = Type,
+                                     .extents = {{affine{Extents}...}, sizeof...(Extents)},
+                                     .unit_axis = UnitAxis,
+                                     .number = number,
+                                     .member = member},
+                          .writable = Writable};
+        return expr<tags::array<Type, sizeof...(Extents)>>({&code, code.arrays.push(entry)});
+    }
+};
+
+template <dtype Type> struct scalar_parameter {
+    static constexpr auto declare(program& code, int number, int member = 0) {
+        declaration entry{.traits = {.where = storage::argument,
+                                     .type = Type,
+                                     .extents = {},
+                                     .by_value = true,
+                                     .number = number,
+                                     .member = member},
+                          .writable = false};
+        return expr<tags::handle<ops::typed{Type, true}, 0>>({&code, code.read(code.arrays.push(entry))});
+    }
+};
+
+template <class Parameter> using stand_in = decltype(Parameter::declare(std::declval<program&>(), 0));
+
+template <class... Members> struct tuple_parameter {
+    /// With a `number` of 0, the members are the arguments themselves.
+    static constexpr auto declare([[maybe_unused]] program& code, [[maybe_unused]] int number, int /*member*/ = 0) {
+        return [&]<int... N>(std::integer_sequence<int, N...>) {
+            // Braces, because they fix the order of evaluation.
+            return std::tuple<stand_in<Members>...>{
+                Members::declare(code, number == 0 ? N + 1 : number, number == 0 ? 0 : N + 1)...};
+        }(std::make_integer_sequence<int, sizeof...(Members)>{});
+    }
+};
+
+template <class X>
+concept tuple_like = !any_expr<X> && requires { std::tuple_size<std::remove_cvref_t<X>>::value; };
+
+template <class Returned> constexpr void define_results(program& code, const Returned& returned) {
+    if constexpr (tuple_like<Returned>) {
+        std::apply([&](const auto&... member) { (define_results(code, member), ...); }, returned);
+    } else {
+        static_assert(operand<Returned>, "a kernel returns nothing, a value, or a tuple of values");
+        code.define(storage::result, to_value(returned).record(code), 0);
+    }
+}
+
+/// A kernel's body, with the types of its arguments.
+template <class Body, class... Parameters> struct kernel_source {
+    using returned = std::remove_cvref_t<decltype(Body{}(std::declval<stand_in<Parameters>&>()...))>;
+
+    static constexpr void trace(program& code) {
+        auto stand_ins = tuple_parameter<Parameters...>::declare(code, 0);
+        if constexpr (std::is_void_v<returned>)
+            std::apply(Body{}, stand_ins);
+        else
+            define_results(code, std::apply(Body{}, stand_ins));
+    }
+};
+
+} // namespace memlet::detail
