@@ -1,0 +1,208 @@
+#pragma once
+
+// Row groups. Maps that work on the same rows of shared arrays run one after another on a few rows at a time, so that
+// those rows come from memory once; a transient that stays inside the group shrinks to one tile for each thread.
+
+#include <memlet/graph/analysis.hpp>
+#include <memlet/graph/graph.hpp>
+
+#include <utility>
+
+namespace memlet::detail::passes {
+
+inline constexpr int max_group_members = 16;
+/// How far ahead a group looks for members; bounds the time that this pass takes.
+inline constexpr int group_lookahead = 24;
+/// Work known to be this small is in cache anyway.
+inline constexpr int max_ungrouped_points = 1024;
+
+/// One memlet of one member.
+struct touch {
+    int member;
+    int memlet;
+    int array;
+    bool writes;
+};
+
+/// One axis of a group: its count, and each member's own axis for it.
+struct group_axis {
+    affine count;
+    small_list<int, max_group_members> of_member;
+};
+
+class group_builder {
+public:
+    list<int> members;
+    list<group_axis> axes;
+
+    constexpr group_builder(graph& owner, int first) : g_(owner) {
+        add_member(first);
+        const node& map = g_.nodes[first];
+        for (int axis = 0; axis < map.counts.size; ++axis)
+            if (is_tileable(map, axis)) axes.push({map.counts[axis], {{axis}, 1}});
+    }
+
+    static constexpr bool may_join(const graph& g, const node& map) {
+        return map.kind == node_kind::map && map.all_axes() != (map.reduced | map.ordered) && is_rectangular(g, map);
+    }
+
+    /// Adds the map if it shares rows with a member, keeping the axes along which tiles stay independent.
+    constexpr bool join(int position) {
+        const node& map = g_.nodes[position];
+        if (members.size() == max_group_members || !may_join(g_, map)) return false;
+        const list<touch> earlier = touches_;
+        add_member(position);
+        list<group_axis> kept;
+        bit_set taken = 0;
+        for (const group_axis& candidate : axes) {
+            for (int axis = 0; axis < map.counts.size; ++axis) {
+                if (has(taken, axis) || !is_tileable(map, axis) || map.counts[axis] != candidate.count) continue;
+                group_axis extended = candidate;
+                extended.of_member.push(axis);
+                if (!shares_tiles(extended, earlier.size())) continue;
+                kept.push(extended);
+                taken |= bit(axis);
+                break;
+            }
+        }
+        if (kept.empty()) {
+            members.erase(position);
+            touches_ = earlier;
+            return false;
+        }
+        axes = std::move(kept);
+        return true;
+    }
+
+    /// The axis of `array` on which every member's subscript is its own axis for `along`, plus one common offset.
+    constexpr int aligned_axis(int array, const group_axis& along) const {
+        for (int axis = 0; axis < g_.arrays[array].rank(); ++axis) {
+            bool aligned = true;
+            bound offset;
+            for (const touch& entry : touches_) {
+                if (entry.array != array || !aligned) continue;
+                const affine subscript = g_.memlets[entry.memlet].subscripts[axis];
+                const term first = g_.symbols.terms[subscript.terms];
+                const affine rest{subscript.constant, first.rest};
+                aligned = first.coefficient == 1 && first.symbol == along.of_member[entry.member] &&
+                          g_.symbols.variables(rest) == 0 && (!offset.known || offset.value == rest);
+                offset = {rest, true};
+            }
+            if (aligned) return axis;
+        }
+        return none;
+    }
+
+private:
+    static constexpr bool is_tileable(const node& map, int axis) { return !has(map.reduced | map.ordered, axis); }
+
+    constexpr void add_member(int position) {
+        const node& map = g_.nodes[position];
+        const int member = members.push(position);
+        touches_.push({member, map.write, g_.target_of(map), true});
+        for (const step& entry : map.body)
+            if (entry.kind == step_kind::read) touches_.push({member, entry.code, g_.array_of(entry.code), false});
+    }
+
+    /// Whether the newest member, whose touches start at `first`, meets the others in some array along this axis, and
+    /// in every array where a write is involved.
+    constexpr bool shares_tiles(const group_axis& along, int first) const {
+        bool meets = false;
+        for (int n = first; n < touches_.size(); ++n) {
+            bool shared = false;
+            bool written = touches_[n].writes;
+            for (int other = 0; other < first; ++other) {
+                if (touches_[other].array != touches_[n].array) continue;
+                shared = true;
+                written = written || touches_[other].writes;
+            }
+            if (!shared) continue;
+            const bool aligned = aligned_axis(touches_[n].array, along) != none;
+            if (written && !aligned) return false;
+            meets = meets || aligned;
+        }
+        return meets;
+    }
+
+    graph& g_;
+    list<touch> touches_;
+};
+
+/// Makes a tile of each transient that only members touch.
+constexpr void shrink_to_tiles(graph& g, const list<usage>& uses, const group_builder& group) {
+    for (const int position : group.members) {
+        const int id = g.target_of(g.nodes[position]);
+        bool inside = g.arrays[id].where == storage::transient;
+        for (const int user : uses[id].writers) inside = inside && group.members.contains(user);
+        for (const int user : uses[id].readers) inside = inside && group.members.contains(user);
+        axis_list tiled;
+        for (const group_axis& along : group.axes) {
+            tiled.push(inside ? group.aligned_axis(id, along) : none);
+            const int axis = tiled[tiled.size - 1];
+            inside =
+                axis != none && g.symbols.bare_variable(g.memlets[g.nodes[position].write].subscripts[axis]) != none;
+        }
+        if (!inside) continue;
+        g.arrays[id].where = storage::tile;
+        g.arrays[id].tiled_axes = tiled;
+    }
+}
+
+constexpr bool conflicts_with_any(graph& g, int position, const list<int>& others) {
+    for (const int other : others)
+        if (may_conflict(g, g.nodes[other], g.nodes[position])) return true;
+    return false;
+}
+
+constexpr int form_groups(graph& g) {
+    const list<usage> uses = usage_of_arrays(g);
+    list<int> waiting;
+    for (int position = 0; position < g.nodes.size(); ++position) waiting.push(position);
+    list<node> nodes;
+    int groups = 0;
+    while (!waiting.empty()) {
+        const int first = waiting[0];
+        const node& seed = g.nodes[first];
+        const bool can_start = group_builder::may_join(g, seed) && !is_small(seed.counts, max_ungrouped_points);
+        group_builder group(g, first);
+        // A node that a member further on depends on moves ahead of the group, if it does not depend on the group.
+        list<int> ahead;
+        list<int> behind;
+        list<int> independent;
+        for (int n = 1; can_start && n < waiting.size() && n <= group_lookahead; ++n) {
+            const int position = waiting[n];
+            if (conflicts_with_any(g, position, behind)) {
+                behind.push(position);
+            } else if (group.join(position)) {
+                if (conflicts_with_any(g, position, independent)) ahead = independent;
+            } else {
+                (conflicts_with_any(g, position, group.members) ? behind : independent).push(position);
+            }
+        }
+        for (const int position : group.members) waiting.erase(position);
+        if (group.members.size() == 1) {
+            nodes.push(g.nodes[first]);
+            continue;
+        }
+        for (const int position : ahead) {
+            waiting.erase(position);
+            nodes.push(g.nodes[position]);
+        }
+        shrink_to_tiles(g, uses, group);
+        node scope;
+        scope.kind = node_kind::group;
+        scope.line = g.nodes[group.members.back()].line;
+        scope.members = group.members.size();
+        for (const group_axis& along : group.axes) scope.counts.push(along.count);
+        nodes.push(scope);
+        for (int member = 0; member < group.members.size(); ++member) {
+            nodes.push(g.nodes[group.members[member]]);
+            for (const group_axis& along : group.axes) nodes.back().tiled_axes.push(along.of_member[member]);
+        }
+        ++groups;
+    }
+    g.nodes = std::move(nodes);
+    return groups;
+}
+
+} // namespace memlet::detail::passes

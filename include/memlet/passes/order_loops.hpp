@@ -1,0 +1,104 @@
+#pragma once
+
+// Puts innermost, and so on vectors, the axis along which a map's memory is contiguous, and lays out each transient
+// the way its producer runs.
+
+#include <memlet/graph/analysis.hpp>
+#include <memlet/graph/graph.hpp>
+#include <memlet/library/gemm.hpp>
+
+namespace memlet::detail::passes {
+
+/// How much slower a memlet gets as `axis` moves innermost: 0 if it is contiguous along it or does not move.
+constexpr int stride_penalty(const graph& g, int memlet, int axis) {
+    const access& entry = g.memlets[memlet];
+    const array& data = g.arrays[entry.array];
+    int penalty = 0;
+    for (int n = 0; n < data.rank(); ++n) {
+        const affine subscript = entry.subscripts[n];
+        if (!has(g.symbols.variables(subscript), axis)) continue;
+        // Strides that the type does not give are taken to be row-major.
+        const int distance = data.unit_axis == none ? data.rank() - 1 - n
+                             : n > data.unit_axis   ? n - data.unit_axis
+                                                    : data.unit_axis - n;
+        const int own = distance > 0 ? 8 + distance : g.symbols.coefficient(subscript, axis) == 1 ? 0 : 4;
+        penalty = own > penalty ? own : penalty;
+    }
+    return penalty;
+}
+
+constexpr int axis_penalty(const graph& g, const node& map, int axis, bool layout_is_open) {
+    // Strided stores cost more than strided loads, but a reduction stores seldom.
+    int penalty = layout_is_open ? 0 : stride_penalty(g, map.write, axis) * (map.is_reduction() ? 1 : 3);
+    for (const step& entry : map.body)
+        if (entry.kind == step_kind::read)
+            penalty += stride_penalty(g, entry.code, axis) * (entry.axes == map.all_axes() ? 4 : 1);
+    if (has(map.ordered, axis)) penalty += 24;
+    return penalty;
+}
+
+constexpr axis_list best_order(const graph& g, const node& map, bool layout_is_open) {
+    int penalties[max_axes] = {};
+    for (int axis = 0; axis < map.counts.size; ++axis) penalties[axis] = axis_penalty(g, map, axis, layout_is_open);
+    const auto cheapest = [&](bit_set among) {
+        int best = none;
+        for (int axis = 0; axis < map.counts.size; ++axis) {
+            const bool overtakes = has(map.ordered, axis) && (among & map.ordered & ~first_bits(axis + 1)) != 0;
+            if (has(among, axis) && !overtakes && (best == none || penalties[axis] <= penalties[best])) best = axis;
+        }
+        return best;
+    };
+    // From the inside out: the vector axis, then reduced axes, then the others.
+    axis_list order{{}, map.counts.size};
+    bit_set left = map.all_axes();
+    for (int depth = map.counts.size - 1; depth >= 0; --depth) {
+        const bool reduced_next = depth < map.counts.size - 1 && (left & map.reduced) != 0;
+        order[depth] = cheapest(reduced_next ? left & map.reduced : left);
+        left &= ~bit(order[depth]);
+    }
+    return order;
+}
+
+/// The axis of a memlet's array that runs along `axis`, or else the last one.
+constexpr int axis_along(const graph& g, int memlet, int axis) {
+    const coordinates& subscripts = g.memlets[memlet].subscripts;
+    for (int n = 0; n < subscripts.size; ++n)
+        if (has(g.symbols.variables(subscripts[n]), axis)) return n;
+    return subscripts.size - 1;
+}
+
+constexpr int order_loops(graph& g) {
+    using library::gemm;
+    list<bool> laid_out(g.arrays.size());
+    int changes = 0;
+    for (node& entry : g.nodes) {
+        if (entry.kind == node_kind::group) continue;
+        const int id = g.target_of(entry);
+        array& target = g.arrays[id];
+        const bool layout_is_open =
+            !laid_out[id] && (target.where == storage::transient || target.where == storage::tile);
+        laid_out[id] = true;
+        int contiguous = none;
+        if (entry.kind == node_kind::library) {
+            // Column-major operands suggest column-major readers.
+            const bool by_columns =
+                stride_penalty(g, entry.body[entry.inputs[gemm::a]].code, gemm::m_axis(entry)) == 0 &&
+                stride_penalty(g, entry.body[entry.inputs[gemm::b]].code, gemm::k_axis(entry)) == 0;
+            contiguous = by_columns ? gemm::m_axis(entry) : gemm::n_axis(entry);
+        } else if (entry.counts.size > 1 && is_rectangular(g, entry)) {
+            entry.loop_order = best_order(g, entry, layout_is_open);
+            bool moved = false;
+            for (int depth = 0; depth < entry.counts.size; ++depth) {
+                moved = moved || entry.loop_order[depth] != depth;
+                if (has(g.memlets[entry.write].axes, entry.loop_order[depth])) contiguous = entry.loop_order[depth];
+            }
+            changes += moved ? 1 : 0;
+        } else if (entry.counts.size > 0) {
+            contiguous = entry.counts.size - 1;
+        }
+        if (layout_is_open && contiguous != none) target.unit_axis = axis_along(g, entry.write, contiguous);
+    }
+    return changes;
+}
+
+} // namespace memlet::detail::passes

@@ -1,0 +1,63 @@
+#pragma once
+
+// The passes, in order. Each takes a valid graph, leaves a valid one with the same results, and counts its changes.
+
+#include <memlet/passes/assign_slots.hpp>
+#include <memlet/passes/find_alias_hazards.hpp>
+#include <memlet/passes/fold_gemm_scaling.hpp>
+#include <memlet/passes/form_groups.hpp>
+#include <memlet/passes/fuse_maps.hpp>
+#include <memlet/passes/fuse_reductions.hpp>
+#include <memlet/passes/lift_gemm.hpp>
+#include <memlet/passes/order_loops.hpp>
+#include <memlet/passes/remove_copies.hpp>
+#include <memlet/passes/remove_dead_code.hpp>
+#include <memlet/passes/reuse_outputs.hpp>
+#include <memlet/passes/share.hpp>
+
+#include <array>
+#include <cstddef>
+#include <iterator>
+#include <string_view>
+
+namespace memlet::detail::passes {
+
+struct pass {
+    std::string_view name;
+    int (*run)(graph&);
+    std::string_view counted; // what its count of changes means
+    bool optimises = true;    // the others run under ml::no_passes too
+};
+
+inline constexpr pass pipeline[] = {
+    {"remove_dead_code", remove_dead_code, "unused maps dropped"},
+    {"remove_copies", remove_copies, "copies removed"},
+    {"share", share, "repeated maps shared"},
+    {"lift_gemm", lift_gemm, "sums lifted to GEMM"},
+    {"fuse_maps", fuse_maps, "maps fused into their readers"},
+    {"fuse_reductions", fuse_reductions, "maps fused with reductions"},
+    {"fold_gemm_scaling", fold_gemm_scaling, "scalings folded into GEMM"},
+    {"reuse_outputs", reuse_outputs, "GEMM results transformed in place"},
+    {"form_groups", form_groups, "groups formed"},
+    {"order_loops", order_loops, "loop nests reordered"},
+    {"assign_slots", assign_slots, "transients that reuse workspace", false},
+    {"find_alias_hazards", find_alias_hazards, "pairs of arguments to test for overlap", false},
+};
+
+inline constexpr int pass_count = static_cast<int>(std::size(pipeline));
+
+/// Apart from `pipeline`, so that printing them does not put the passes into the user's program.
+inline constexpr auto labels = [] {
+    std::array<pass_label, std::size(pipeline)> all{};
+    for (std::size_t n = 0; n < all.size(); ++n) all[n] = {pipeline[n].name, pipeline[n].counted};
+    return all;
+}();
+
+constexpr bool is_finished(const graph& g) { return g.history.size() == pass_count; }
+
+constexpr void run_next_pass(graph& g, bool optimise) {
+    const pass& next = pipeline[g.history.size()];
+    g.history.push(optimise || !next.optimises ? next.run(g) : 0);
+}
+
+} // namespace memlet::detail::passes
