@@ -1,0 +1,86 @@
+#pragma once
+
+// A graph as a listing for people.
+
+#include <memlet/inspect/print.hpp>
+#include <memlet/library/kinds.hpp>
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+namespace memlet::detail {
+
+inline std::string loops_text(const graph& g, const node& loops, bit_set axes, const std::int64_t* values) {
+    std::string text;
+    for (int axis = 0; axis < loops.counts.size; ++axis)
+        if (has(axes, axis))
+            text += (text.empty() ? "" : ", ") + axis_name(axis) + " < " + to_text(g, loops.counts[axis], values);
+    return text;
+}
+
+inline std::string node_text(const graph& g, const node& entry, const std::int64_t* values) {
+    const std::string indent(entry.tiled_axes.size == 0 ? 2 : 4, ' ');
+    const std::string line = entry.line == 0 ? "" : "  (line " + std::to_string(entry.line) + ")";
+    const std::string loops = loops_text(g, entry, entry.all_axes(), values);
+    if (entry.kind == node_kind::group) return indent + "group, in tiles of " + loops + "\n";
+
+    const tasklet_text steps(g, entry.body, values);
+    const std::string target = memlet_text(g, entry.write, values);
+    std::string kind = "map";
+    std::string statement;
+    if (entry.kind == node_kind::library) {
+        library::visit(entry.library, [&](auto library_kind) {
+            kind = library_kind.name;
+            for (int n = 0; n < entry.inputs.size; ++n)
+                statement += std::string(library_kind.input_names[n]) + " = " + steps[entry.inputs[n]] + ", ";
+            statement += std::string(library_kind.output_name) + " = " + target;
+        });
+    } else if (entry.is_reduction()) {
+        std::string over;
+        for (bit_set rest = entry.reduced; rest != 0; rest &= rest - 1) over += ", " + axis_name(lowest(rest));
+        statement = target + " = reduce(" + ops::about(entry.combiner).name +
+                    (entry.accumulates ? ", onto " + target : "") + over + "; " + steps[entry.body.size() - 1] + ")";
+    } else {
+        statement = target + " = " + steps[entry.body.size() - 1];
+    }
+    std::string text =
+        indent + kind + (loops.empty() ? "" : " " + loops) + (entry.ordered != 0 ? ", in order" : "") + line + "\n";
+    for (const std::string& definition : steps.definitions)
+        text.append(indent).append("  ").append(definition).append("\n");
+    return text + indent + "  " + statement + "\n";
+}
+
+inline std::string array_text(const graph& g, int id, const std::int64_t* values) {
+    const array& entry = g.arrays[id];
+    std::string text = "  " + array_name(g, id) + ": " + std::string(name_of(entry.type));
+    for (int axis = 0; axis < entry.rank(); ++axis) {
+        bool is_tiled = false;
+        for (const int tiled : entry.tiled_axes) is_tiled = is_tiled || tiled == axis;
+        text += (axis == 0 ? " [" : ", ") + (is_tiled ? "tile" : to_text(g, entry.extents[axis], values));
+    }
+    text += entry.rank() == 0 ? "" : "]";
+    if (entry.rank() > 1 && entry.unit_axis == 0) text += ", column-major";
+    if (entry.where == storage::argument) text += entry.by_value ? ", scalar" : entry.written ? ", written" : "";
+    if (entry.where == storage::transient) text += ", workspace slot " + std::to_string(entry.slot);
+    return text + "\n";
+}
+
+/// `values` holds each atom's value for the call, or is null; `passes` says what the counts in the history mean.
+inline std::string explain(const graph& g, const std::int64_t* values, std::span<const pass_label> passes) {
+    std::string text = "arrays\n";
+    for (int id = 0; id < g.arrays.size(); ++id) text += array_text(g, id, values);
+    text += "plan\n";
+    for (const node& entry : g.nodes) text += node_text(g, entry, values);
+    text += "passes\n";
+    const pass_label* label = passes.data();
+    for (const int changes : g.history) {
+        text.append("  ").append(label->name).append(": ");
+        text.append(changes == 0 ? "no change" : std::string(label->counted) + ": " + std::to_string(changes))
+            .append("\n");
+        ++label;
+    }
+    return text;
+}
+
+} // namespace memlet::detail

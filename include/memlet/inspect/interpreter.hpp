@@ -1,0 +1,258 @@
+#pragma once
+
+// Runs a graph one element at a time, checking every access. It is the oracle for the passes, so it takes every liberty
+// that a graph grants a back end: independent points run backwards, groups run in small tiles, and a transient is
+// forgotten when its slot or tile is reused.
+
+#include <memlet/graph/graph.hpp>
+#include <memlet/library/kinds.hpp>
+#include <memlet/support/error.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace memlet::detail {
+
+/// One number of any element type.
+struct any_number {
+    std::array<std::byte, 16> bytes{};
+
+    template <number T> static any_number of(T value) {
+        any_number result;
+        std::memcpy(result.bytes.data(), static_cast<const void*>(&value), sizeof(T));
+        return result;
+    }
+
+    template <number T> T as() const {
+        T value;
+        std::memcpy(static_cast<void*>(&value), bytes.data(), sizeof(T));
+        return value;
+    }
+};
+
+/// An array for the interpreter: row-major, whatever layout the graph gives it.
+struct interpreted_array {
+    std::vector<std::int64_t> extents;
+    std::vector<any_number> elements;
+};
+
+template <class Op, class T> any_number apply_in(const any_number* operands) {
+    constexpr ops::typed types[] = {{dtype_of<T>, false}, {dtype_of<T>, false}, {dtype_of<T>, false}};
+    constexpr dtype computed = ops::signature_of(Op::about.typing, types, Op::about.arity).computed;
+    if constexpr (computed != dtype_of<T> || !ops::covers(Op::about.defined, computed))
+        throw std::logic_error("an operation has operands of the wrong type");
+    else if constexpr (Op::about.typing == ops::rule::selection)
+        return operands[operands[0].as<bool>() ? 1 : 2];
+    else if constexpr (Op::about.arity == 1)
+        return any_number::of(Op::apply(operands[0].as<T>()));
+    else if constexpr (Op::about.arity == 2)
+        return any_number::of(Op::apply(operands[0].as<T>(), operands[1].as<T>()));
+    else
+        return any_number::of(Op::apply(operands[0].as<T>(), operands[1].as<T>(), operands[2].as<T>()));
+}
+
+/// `computed` is the type of the last operand.
+inline any_number apply_operation_code(int code, dtype computed, dtype result, const any_number* operands) {
+    any_number value;
+    visit_dtype(computed, [&]<class T>(std::type_identity<T>) {
+        if (code == ops::code<ops::cast>) {
+            visit_dtype(result, [&]<class To>(std::type_identity<To>) {
+                value = any_number::of(ops::convert<To>(operands[0].as<T>()));
+            });
+            return;
+        }
+        [&]<int... Code>(std::integer_sequence<int, Code...>) {
+            constexpr any_number (*table[])(const any_number*) = {apply_in<ops::operation_with<Code + 1>, T>...};
+            value = table[code - 1](operands);
+        }(std::make_integer_sequence<int, ops::registry::size - 1>{});
+    });
+    return value;
+}
+
+class interpreter {
+public:
+    /// One for each array of the graph. Those of the arguments are given; the results are there afterwards.
+    std::vector<interpreted_array> arrays;
+
+    /// Throws `error` if a check fails, and std::logic_error if the graph does what none may.
+    interpreter(graph source, std::vector<interpreted_array> arguments)
+        : arrays(std::move(arguments)), g_(std::move(source)) {
+        const int given = static_cast<int>(arrays.size());
+        arrays.resize(static_cast<std::size_t>(g_.arrays.size()));
+        for (const check& condition : g_.checks) run_check(condition, 0);
+        for (int id = 0; id < g_.arrays.size(); ++id) {
+            if (id >= given) allocate(id);
+            defined_.emplace_back(at(id).elements.size(), id < given);
+        }
+        for (int position = 0; position < g_.nodes.size(); position += 1 + g_.nodes[position].members)
+            run_node(position);
+        for (int id = 0; id < g_.arrays.size(); ++id)
+            if (g_.arrays[id].where == storage::result && std::ranges::count(defined(id), false) != 0)
+                throw std::logic_error("a result is incomplete");
+    }
+
+private:
+    using point = std::array<std::int64_t, max_axes>;
+    static constexpr std::int64_t tile_size = 2;
+
+    interpreted_array& at(int id) { return arrays[static_cast<std::size_t>(id)]; }
+    std::vector<bool>& defined(int id) { return defined_[static_cast<std::size_t>(id)]; }
+    std::int64_t& position(int axis) { return point_[static_cast<std::size_t>(axis)]; }
+
+    std::int64_t value_of(affine form) {
+        std::int64_t sum = form.constant;
+        for (int link = form.terms; link != 0; link = g_.symbols.terms[link].rest) {
+            const term& entry = g_.symbols.terms[link];
+            sum = wrapping_add(sum,
+                               wrapping_multiply(entry.coefficient, entry.symbol < variable_count
+                                                                        ? position(entry.symbol)
+                                                                        : value_of(g_.symbols.atom_of(entry.symbol))));
+        }
+        return sum;
+    }
+
+    std::int64_t value_of(const atom& inner) {
+        if (!is_input(inner.kind)) return value_of_atom(inner.kind, value_of(inner.a), value_of(inner.b));
+        const interpreted_array& argument = at(static_cast<int>(inner.a.constant));
+        return inner.kind == atom_kind::scalar ? argument.elements.at(0).as<std::int64_t>()
+                                               : argument.extents.at(static_cast<std::size_t>(inner.b.constant));
+    }
+
+    void run_check(const check& condition, int axis) {
+        if (axis < condition.counts.size) {
+            for (position(axis) = 0; position(axis) < value_of(condition.counts[axis]); ++position(axis))
+                run_check(condition, axis + 1);
+        } else if (value_of(condition.value) < value_of(condition.low) ||
+                   value_of(condition.value) >= value_of(condition.high)) {
+            throw error("a check failed on line " + std::to_string(condition.line));
+        }
+    }
+
+    void allocate(int id) {
+        std::size_t size = 1;
+        for (const affine& extent : g_.arrays[id].extents) {
+            at(id).extents.push_back(value_of(extent));
+            if (value_of(extent) < 0) throw std::logic_error("an extent is negative");
+            size *= static_cast<std::size_t>(value_of(extent));
+        }
+        at(id).elements.resize(size);
+    }
+
+    void forget(int id) { defined(id).assign(defined(id).size(), false); }
+
+    std::size_t offset_of(int memlet) {
+        const access& entry = g_.memlets[memlet];
+        std::int64_t offset = 0;
+        for (int axis = 0; axis < entry.subscripts.size; ++axis) {
+            const std::int64_t subscript = value_of(entry.subscripts[axis]);
+            const std::int64_t extent = at(entry.array).extents[static_cast<std::size_t>(axis)];
+            if (subscript < 0 || subscript >= extent) throw std::logic_error("an access is out of bounds");
+            offset = (offset * extent) + subscript;
+        }
+        return static_cast<std::size_t>(offset);
+    }
+
+    any_number read(int memlet) {
+        if (!defined(g_.array_of(memlet))[offset_of(memlet)])
+            throw std::logic_error("an element is read that holds nothing");
+        return at(g_.array_of(memlet)).elements[offset_of(memlet)];
+    }
+
+    void write(int memlet, any_number value) {
+        defined(g_.array_of(memlet))[offset_of(memlet)] = true;
+        at(g_.array_of(memlet)).elements[offset_of(memlet)] = value;
+    }
+
+    any_number evaluate(const tasklet& body) {
+        list<any_number> values(body.size());
+        for (int n = 0; n < body.size(); ++n) {
+            const step& entry = body[n];
+            if (entry.kind == step_kind::read) {
+                values[n] = read(entry.code);
+            } else if (entry.kind == step_kind::apply) {
+                const int arity = ops::about(entry.code).arity;
+                any_number operands[3];
+                for (int k = 0; k < arity; ++k) operands[k] = values[entry.operands[k]];
+                values[n] =
+                    apply_operation_code(entry.code, body[entry.operands[arity - 1]].type, entry.type, operands);
+            } else {
+                values[n] = entry.type == dtype::boolean ? any_number::of(!entry.value.is(0))
+                                                         : any_number::of(value_of(entry.value));
+            }
+        }
+        return values.back();
+    }
+
+    /// Calls `body` at each point of `axes`, in the node's loop order, within the current tile.
+    template <class Body> void for_each_point(const node& map, bit_set axes, int depth, const Body& body) {
+        if (depth == map.counts.size) return body();
+        const int axis = map.loop_order.size == 0 ? depth : map.loop_order[depth];
+        if (!has(axes, axis)) return for_each_point(map, axes, depth + 1, body);
+        std::int64_t begin = 0;
+        std::int64_t end = value_of(map.counts[axis]);
+        for (int n = 0; n < map.tiled_axes.size; ++n) {
+            if (map.tiled_axes[n] != axis) continue;
+            begin = tile_[static_cast<std::size_t>(n)];
+            end = std::min(end, begin + tile_size);
+        }
+        for (std::int64_t n = begin; n < end; ++n) {
+            position(axis) = has(map.ordered | map.reduced, axis) ? n : end - 1 - (n - begin);
+            for_each_point(map, axes, depth + 1, body);
+        }
+    }
+
+    void run_map(const node& map) {
+        const int target = g_.target_of(map);
+        for (int id = 0; id < g_.arrays.size(); ++id)
+            if (id != target && g_.arrays[id].slot != none && g_.arrays[id].slot == g_.arrays[target].slot) forget(id);
+        if (!map.is_reduction())
+            return for_each_point(map, map.all_axes(), 0, [&] { write(map.write, evaluate(map.body)); });
+
+        const dtype type = g_.arrays[target].type;
+        any_number identity;
+        visit_dtype(type, [&]<class T>(std::type_identity<T>) {
+            identity = any_number::of(ops::identity_of<T>(map.combiner));
+        });
+        if (!map.accumulates) for_each_point(map, ~map.reduced, 0, [&] { write(map.write, identity); });
+        for_each_point(map, map.all_axes(), 0, [&] {
+            const any_number operands[] = {read(map.write), evaluate(map.body)};
+            write(map.write, apply_operation_code(map.combiner, type, type, operands));
+        });
+    }
+
+    void run_tiles(int group, int axis) {
+        if (axis < g_.nodes[group].counts.size) {
+            std::int64_t& start = tile_[static_cast<std::size_t>(axis)];
+            const std::int64_t count = value_of(g_.nodes[group].counts[axis]);
+            for (start = (count - 1) / tile_size * tile_size; count > 0 && start >= 0; start -= tile_size)
+                run_tiles(group, axis + 1);
+            return;
+        }
+        for (int n = 1; n <= g_.nodes[group].members; ++n) run_map(g_.nodes[group + n]);
+        for (int id = 0; id < g_.arrays.size(); ++id)
+            if (g_.arrays[id].where == storage::tile) forget(id);
+    }
+
+    void run_node(int at_position) {
+        const node& entry = g_.nodes[at_position];
+        if (entry.kind == node_kind::group) return run_tiles(at_position, 0);
+        if (entry.kind == node_kind::map) return run_map(entry);
+        library::visit(entry.library, [&](auto kind) {
+            for (const node& map : kind.expand(g_, entry)) run_map(map);
+        });
+    }
+
+    graph g_;
+    std::vector<std::vector<bool>> defined_;
+    point point_{};
+    point tile_{};
+};
+
+} // namespace memlet::detail
