@@ -1,0 +1,49 @@
+#pragma once
+
+// What kernels and single statements share: describing the caller's data to the tracer, and running a plan on it.
+
+#include <memlet/compile.hpp>
+#include <memlet/data/adapt.hpp>
+#include <memlet/host/executor.hpp>
+#include <memlet/lang/trace.hpp>
+#include <memlet/runtime/binding.hpp>
+#include <memlet/runtime/checks.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+
+namespace memlet::detail {
+
+template <class View, bool MayWrite> struct parameter_for_view;
+
+template <class T, std::size_t Rank, layout Layout, std::int64_t... Extents, bool MayWrite>
+struct parameter_for_view<array_view<T, Rank, Layout, shape<Extents...>>, MayWrite> {
+    static constexpr int unit_axis = Layout == layout::strided || Rank == 0 ? none
+                                     : Layout == layout::row_major          ? int{Rank} - 1
+                                                                            : 0;
+    using type = array_parameter<dtype_of<T>, unit_axis, MayWrite && !std::is_const_v<T>, Extents...>;
+};
+
+/// Runs a plan whose arguments are bound in `frame`. Returns a tuple with a tensor for each of its results.
+template <class Plan, class Executor, class... Results>
+MEMLET_INLINE auto run_plan(typename Plan::frame& frame, const char* noun, plan::types<Results...> /*results*/) {
+    runtime::define_symbols(typename Plan::symbols{}, frame);
+    runtime::run_checks(typename Plan::checks{}, frame, noun);
+    std::tuple<decltype(runtime::make_result(Results{}, frame))...> results{runtime::make_result(Results{}, frame)...};
+    std::apply([&](auto&... result) MEMLET_INLINE_LAMBDA { (runtime::bind(frame, Results::id, as_view(result)), ...); },
+               results);
+    Executor::template run<Plan>(frame, noun);
+    return results;
+}
+
+/// A tensor of rank 0 is returned as a number.
+template <class T, std::size_t Rank> MEMLET_INLINE auto as_returned(tensor<T, Rank>& result) {
+    if constexpr (Rank == 0)
+        return plan::load_element<T>(result.data());
+    else
+        return std::move(result);
+}
+
+} // namespace memlet::detail

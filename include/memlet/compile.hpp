@@ -1,0 +1,82 @@
+#pragma once
+
+// From a traceable source to its plan, while the program compiles.
+
+#include <memlet/graph/frozen.hpp>
+#include <memlet/lang/diagnostics.hpp>
+#include <memlet/lang/lower.hpp>
+#include <memlet/passes/pipeline.hpp>
+#include <memlet/plan/compact.hpp>
+#include <memlet/plan/to_types.hpp>
+
+#include <utility>
+
+namespace memlet::detail {
+
+// Compilers limit the work in each constexpr variable. A small kernel is compiled in one; a large one is frozen and
+// thawed between passes, as often as it takes.
+
+/// Roughly what one pass over a graph costs.
+constexpr int weight_of(const graph& g) {
+    int weight = 0;
+    for (const node& entry : g.nodes) weight += 8 + entry.body.size();
+    return weight;
+}
+
+inline constexpr int weight_per_stage = 2400;
+inline constexpr int passes_worth_a_lowering = 6;
+
+/// Runs passes until the budget is spent, and compacts the graph after the last.
+constexpr graph advance(graph&& g, bool optimise, int budget) {
+    while (g.mistake.kind == fault_kind::none && budget > 0) {
+        budget -= weight_of(g);
+        passes::run_next_pass(g, optimise);
+        if (passes::is_finished(g)) return plan::compact(g);
+    }
+    return std::move(g);
+}
+
+template <class Source, bool Optimise> struct first_stage {
+    static constexpr graph make() {
+        program code;
+        Source::trace(code);
+        graph lowered = lower(code);
+        const int spent = passes_worth_a_lowering * weight_of(lowered);
+        return advance(std::move(lowered), Optimise, weight_per_stage - spent);
+    }
+};
+
+template <class Previous, bool Optimise> struct next_stage {
+    static constexpr graph make() { return advance(thaw(Previous::value), Optimise, weight_per_stage); }
+};
+
+template <class Stage, int Scale> struct frozen_stage {
+    static constexpr frozen_graph<Scale> value = freeze<Scale>(Stage::make());
+    static constexpr fault mistake = value.mistake;
+    static constexpr int scale = Scale;
+};
+
+/// A stage whose graph outgrows the guess is evaluated a second time.
+template <class Stage, int Guess>
+using fitted = frozen_stage<Stage, (frozen_stage<Stage, Guess>::value.needed_scale > Guess
+                                        ? frozen_stage<Stage, Guess>::value.needed_scale
+                                        : Guess)>;
+
+template <class Frozen, bool Optimise> constexpr auto last_stage() {
+    if constexpr (Frozen::value.history.size == passes::pass_count || Frozen::mistake.kind != fault_kind::none)
+        return Frozen{};
+    else
+        return last_stage<fitted<next_stage<Frozen, Optimise>, Frozen::scale>, Optimise>();
+}
+
+/// `Source::trace(program&)` records the computation. `graph::value` is its final graph, and `type` its plan.
+template <class Source, bool Optimise> struct compiled {
+    using graph = decltype(last_stage<fitted<first_stage<Source, Optimise>, 4>, Optimise>());
+    static constexpr bool is_valid = graph::mistake.kind == fault_kind::none;
+    using type = plan::program_of<graph>;
+};
+
+/// What a caller instantiates to stop the build, with one sentence, if the source has a mistake.
+template <class Compiled> using report_of = typename diagnosis<typename Compiled::graph>::type;
+
+} // namespace memlet::detail

@@ -1,0 +1,118 @@
+#pragma once
+
+// Maps, divided among threads.
+
+#include <memlet/host/element_wise.hpp>
+#include <memlet/host/node.hpp>
+#include <memlet/host/reduction.hpp>
+#include <memlet/host/threads.hpp>
+#include <memlet/runtime/workspace.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace memlet::detail::host {
+inline namespace MEMLET_ISA {
+
+template <class Counts, class Tasklet, class Target, class Write>
+struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
+    using map = plan::map<Counts, Tasklet, Target, Write>;
+    using T = typename Tasklet::result;
+    using part_type = box<map::depth>;
+
+    /// The work at one point, in additions of floats.
+    static constexpr double point_cost = Tasklet::cost * (sizeof(T) > 4 ? 2.0 : 1.0);
+    static constexpr bool is_tiny =
+        map::static_points >= 0 && map::static_points <= 1024 && map::static_points * point_cost < work_per_thread;
+
+    template <class Frame>
+    MEMLET_INLINE static std::int64_t scratch_bytes([[maybe_unused]] const Frame& frame, [[maybe_unused]] int threads) {
+        if constexpr (!is_tiny && map::reduced != 0) {
+            const part_type all = whole_box<map>(frame);
+            const partition cut = partition_of(all, threads);
+            if (splits_reduction(cut)) return cut.parts * partial_spacing(all) * std::int64_t{sizeof(T)};
+        }
+        return 0;
+    }
+
+    template <class Frame>
+    MEMLET_INLINE static void run(const Frame& frame, [[maybe_unused]] std::byte* scratch,
+                                  [[maybe_unused]] int threads) {
+        const part_type all = whole_box<map>(frame);
+        if constexpr (is_tiny) {
+            run_inline(frame, all, nullptr);
+        } else {
+            const partition cut = partition_of(all, threads);
+            if (cut.parts == 1)
+                run_part(frame, all, nullptr);
+            else
+                run_divided(frame, all, cut, reinterpret_cast<T*>(scratch));
+        }
+    }
+
+    /// Runs some of the points on this thread. The only copy of the map's loops, whoever asks.
+    template <class Frame> MEMLET_NOINLINE static void run_part(const Frame& frame, const part_type& part, T* partial) {
+        run_inline(frame, part, partial);
+    }
+
+private:
+    static constexpr bit_set ragged = ragged_axes(Counts{});
+    static constexpr bit_set parallel = map::all_axes & ~(map::reduced | map::ordered);
+
+    template <class Frame>
+    MEMLET_INLINE static void run_inline(const Frame& frame, const part_type& part, [[maybe_unused]] T* partial) {
+        if constexpr (map::reduced != 0)
+            reducer<map, Frame>::reduce_box(frame, part, partial);
+        else
+            write_box<map>(frame, part);
+    }
+
+    MEMLET_INLINE static partition partition_of(const part_type& all, int available) {
+        const int threads = threads_for(points_on(all, map::all_axes) * point_cost, available);
+        return threads == 1 ? partition{} : partition_among(all, threads);
+    }
+
+    static partition partition_among(const part_type& all, int threads) {
+        // Cutting rows short costs their prefetching, and threads must not share cache lines.
+        std::int64_t granules[map::depth];
+        for (int axis = 0; axis < map::depth; ++axis)
+            granules[axis] = axis + 1 < map::depth ? 1 : map::depth == 1 ? 64 : 1024;
+        const partition by_results = divide(all, parallel & ~ragged, granules, threads);
+        if constexpr (map::reduced != 0 && (parallel & ragged) == 0) {
+            // With few results, each thread takes some of the terms of all of them.
+            const bool few_results =
+                points_on(all, parallel) <= 16384 && points_on(all, map::reduced) >= 64.0 * threads;
+            const bool cuts_rows = by_results.axis == map::depth - 1;
+            const bool uneven = by_results.parts < threads ||
+                                (all.count(by_results.axis) % threads != 0 && all.count(by_results.axis) < 8 * threads);
+            if (few_results && (cuts_rows || uneven)) {
+                const partition by_terms = divide(all, map::reduced & ~ragged, granules, threads);
+                if (by_terms.parts >= by_results.parts) return by_terms;
+            }
+        }
+        return by_results;
+    }
+
+    MEMLET_INLINE static bool splits_reduction(const partition& cut) {
+        return cut.parts > 1 && has(map::reduced, cut.axis);
+    }
+
+    /// In elements, from one part's partial results to the next one's.
+    static std::int64_t partial_spacing(const part_type& all) {
+        return ((static_cast<std::int64_t>(points_on(all, parallel)) / runtime::cache_line) + 1) * runtime::cache_line;
+    }
+
+    template <class Frame>
+    MEMLET_NOINLINE static void run_divided(const Frame& frame, const part_type& all, const partition& cut,
+                                            T* partials) {
+        const std::int64_t spacing = splits_reduction(cut) ? partial_spacing(all) : 0;
+        run_parts(cut.parts, [&](int part) {
+            run_part(frame, cut.part_of(all, part), spacing == 0 ? nullptr : partials + (part * spacing));
+        });
+        if constexpr (map::reduced != 0)
+            if (spacing != 0) reducer<map, Frame>::combine_partials(frame, all, partials, cut.parts, spacing);
+    }
+};
+
+} // namespace MEMLET_ISA
+} // namespace memlet::detail::host

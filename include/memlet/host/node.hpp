@@ -1,0 +1,16 @@
+#pragma once
+
+// How the host runs one node of a plan. Each kind of node specialises `node_runner`, with:
+//   is_tiny                        known while compiling to be too small for threads, scratch or even a call
+//   scratch_bytes(frame, threads)  memory that it needs while it runs; the frame's transients have no address yet
+//   run(frame, scratch, threads)
+
+#include <memlet/host/isa.hpp>
+
+namespace memlet::detail::host {
+inline namespace MEMLET_ISA {
+
+template <class Node> struct node_runner;
+
+} // namespace MEMLET_ISA
+} // namespace memlet::detail::host

@@ -1,0 +1,185 @@
+#pragma once
+
+// Maps with a combining write, on one thread. Their loops are: parallel axes, reduced axes, and perhaps one more
+// parallel axis for the vectors to run along.
+
+#include <memlet/host/loops.hpp>
+#include <memlet/host/row.hpp>
+
+#include <complex>
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+namespace memlet::detail::host {
+inline namespace MEMLET_ISA {
+
+template <class Map, class Frame> class reducer {
+    using T = typename Map::body::result;
+    using combiner = typename Map::combiner;
+    static constexpr int inner = Map::depth - 1;
+    static constexpr int lanes = lanes_of<Map>;
+    static constexpr int first_reduced = lowest(Map::reduced);
+    using values = simd::pack<T, lanes>;
+    static constexpr T identity = ops::identity_of<T>(ops::code<combiner>);
+
+    // Long sums stay accurate because no lane takes more than a block of terms before it joins a total in double.
+    static constexpr bool is_blocked = std::same_as<combiner, ops::add> && !std::integral<T>;
+    static constexpr std::int64_t block = 128;
+    using wide =
+        std::conditional_t<!is_blocked, T, std::conditional_t<complex_number<T>, std::complex<double>, double>>;
+
+public:
+    /// Results go to the map's target; or, if `partial` is not null, there, one after another in loop order.
+    MEMLET_INLINE static void reduce_box(const Frame& frame, const box<Map::depth>& part, T* partial) {
+        std::int64_t point[Map::depth] = {};
+        for_each_point<Map, 0, first_reduced>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+            if constexpr (has(Map::reduced, inner)) {
+                const T result = reduce_along_rows(frame, part, point);
+                if (partial != nullptr)
+                    plan::store_element(partial++, result);
+                else
+                    write(frame, point, result);
+            } else {
+                for (std::int64_t from = part.begin[inner]; from < part.end[inner]; from += strip) {
+                    const std::int64_t length = part.end[inner] - from < strip ? part.end[inner] - from : strip;
+                    reduce_across_rows(frame, part, point, from, length, partial);
+                    if (partial != nullptr) partial += length;
+                }
+            }
+        });
+    }
+
+    /// Combines, in order, the partial results of `parts` boxes that differ only in their reduced axes.
+    static void combine_partials(const Frame& frame, box<Map::depth> all, const T* partials, int parts,
+                                 std::int64_t spacing) {
+        std::int64_t point[Map::depth] = {};
+        const auto finish = [&] {
+            auto total = static_cast<wide>(plan::load_element<T>(partials));
+            for (int part = 1; part < parts; ++part)
+                total = combiner::apply(total, static_cast<wide>(plan::load_element<T>(partials + (part * spacing))));
+            write(frame, point, static_cast<T>(total));
+            ++partials;
+        };
+        for_each_point<Map, 0, first_reduced>(frame, all, point, [&] {
+            for_each_point<Map, has(Map::reduced, inner) ? Map::depth : inner, Map::depth>(frame, all, point, finish);
+        });
+    }
+
+private:
+    MEMLET_INLINE static values combined(const values& a, const values& b) { return simd::apply<combiner, T>(a, b); }
+
+    MEMLET_INLINE static void write(const Frame& frame, const std::int64_t* point, T result) {
+        T* const address = Map::target::address(frame, point);
+        if constexpr (Map::accumulates) result = combiner::apply(plan::load_element<T>(address), result);
+        plan::store_element(address, result);
+    }
+
+    /// The vectors run along a reduced axis.
+    MEMLET_INLINE static T reduce_along_rows(const Frame& frame, const box<Map::depth>& part, std::int64_t* point) {
+        // Independent chains hide the latency of the combiner; a long tasklet hides it anyway.
+        constexpr bool is_short =
+            count_of_axis<Map, inner>::is_constant && count_of_axis<Map, inner>::constant < 4 * lanes;
+        constexpr int chains = Map::body::cost <= 12 && !is_short ? 4 : 1;
+        constexpr std::int64_t step = std::int64_t{chains} * lanes;
+        const values neutral = simd::broadcast<lanes>(identity);
+        values a = neutral, b = neutral, c = neutral, d = neutral;
+        const auto gathered = [&]() MEMLET_INLINE_LAMBDA {
+            return simd::reduce<combiner>(chains == 1 ? a : combined(combined(a, b), combined(c, d)));
+        };
+        wide total{};
+        std::int64_t terms = 0;
+        const auto count_terms = [&](std::int64_t more) MEMLET_INLINE_LAMBDA {
+            if constexpr (is_blocked) {
+                if ((terms += more) < block) return;
+                total += static_cast<wide>(gathered());
+                a = b = c = d = neutral;
+                terms = 0;
+            }
+        };
+
+        for_each_point<Map, first_reduced, inner>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+            point[inner] = part.begin[inner];
+            const std::int64_t length = end_of<Map, inner>(frame, part, point) - point[inner];
+            if (length <= 0) return;
+            row<Map, Frame> source(frame, point);
+            std::int64_t along = 0;
+            while (along + step <= length) {
+                const std::int64_t left = (length - along) / step;
+                const std::int64_t steps = is_blocked && left > block ? block : left;
+                for (const std::int64_t stop = along + (steps * step); along < stop; along += step) {
+                    a = combined(a, source.template result<true>(along));
+                    if constexpr (chains == 4) {
+                        b = combined(b, source.template result<true>(along + lanes));
+                        c = combined(c, source.template result<true>(along + (2 * lanes)));
+                        d = combined(d, source.template result<true>(along + (3 * lanes)));
+                    }
+                }
+                count_terms(steps);
+            }
+            for (; chains > 1 && along + lanes <= length; along += lanes)
+                a = combined(a, source.template result<true>(along));
+            if (lanes > 1 && along < length) {
+                const int count = static_cast<int>(length - along);
+                a = combined(a, simd::keep_first(source.template result<false>(along, count), neutral, count));
+            }
+            count_terms(chains);
+        });
+        if constexpr (is_blocked)
+            return total == wide{} ? gathered() : static_cast<T>(total + static_cast<wide>(gathered()));
+        else
+            return gathered();
+    }
+
+    /// How many results are accumulated at a time when the vectors run along a parallel axis; they stay in L1.
+    static constexpr std::int64_t strip = [] {
+        using count = count_of_axis<Map, inner>;
+        constexpr std::int64_t most = 16384 / sizeof(T);
+        return count::is_constant && count::constant < most ? ((count::constant / lanes) + 1) * lanes : most;
+    }();
+
+    /// The vectors run along a parallel axis, from `from` for `length` points.
+    MEMLET_INLINE static void reduce_across_rows(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
+                                                 std::int64_t from, std::int64_t length, T* partial) {
+        values sums[strip / lanes];
+        simd::pack<wide, lanes> totals[is_blocked ? strip / lanes : 1];
+        const std::int64_t vectors = (length + lanes - 1) / lanes;
+        for (std::int64_t n = 0; n < vectors; ++n) sums[n] = simd::broadcast<lanes>(identity);
+        std::int64_t rows = 0;
+        const auto with_total = [&](std::int64_t n) MEMLET_INLINE_LAMBDA {
+            const auto widened = simd::apply<ops::cast, wide>(sums[n]);
+            return rows > block ? simd::apply<combiner, wide>(totals[n], widened) : widened;
+        };
+
+        point[inner] = from;
+        for_each_point<Map, first_reduced, inner>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+            if (is_blocked && rows > 0 && rows % block == 0) {
+                for (std::int64_t n = 0; n < vectors; ++n) {
+                    totals[n] = with_total(n);
+                    sums[n] = simd::broadcast<lanes>(identity);
+                }
+            }
+            ++rows;
+            row<Map, Frame> source(frame, point);
+            values* sum = sums;
+            for_each_vector<lanes>(0, length, [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
+                *sum = combined(*sum, source.template result<full>(along, count));
+                ++sum;
+            });
+        });
+
+        for (std::int64_t n = 0; is_blocked && rows > block && n < vectors; ++n)
+            sums[n] = simd::apply<ops::cast, T>(with_total(n));
+        const cursor<typename Map::target, inner, lanes> target(frame, point);
+        for_each_vector<lanes>(0, length, [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
+            values result = sums[along / lanes];
+            if (partial != nullptr) return simd::store_first(partial + along, result, count);
+            if constexpr (Map::accumulates)
+                result = combined(target.template load<full>(frame, point, along, count), result);
+            target.template store<full>(frame, point, along, count, result);
+        });
+    }
+};
+
+} // namespace MEMLET_ISA
+} // namespace memlet::detail::host

@@ -1,0 +1,208 @@
+#pragma once
+
+// A map along its innermost axis, a vector at a time. What does not depend on that axis is computed once for the row.
+
+#include <memlet/host/isa.hpp>
+#include <memlet/host/loops.hpp>
+#include <memlet/host/simd.hpp>
+#include <memlet/plan/evaluate.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace memlet::detail::host {
+inline namespace MEMLET_ISA {
+
+/// As many lanes as the widest varying type allows, but no more than a count known while compiling needs.
+template <class Map, class... Steps> constexpr int lanes_for(plan::tasklet<Steps...>) {
+    constexpr int axis = Map::depth - 1;
+    using result = typename Map::body::result;
+    int widest = sizeof(result);
+    bool any_complex = complex_number<result>;
+    for (const int size : {(has(Steps::axes, axis) ? int{sizeof(typename Steps::type)} : 0)...})
+        widest = size > widest ? size : widest;
+    for (const bool is_complex : {complex_number<typename Steps::type>...}) any_complex = any_complex || is_complex;
+    int lanes = any_complex || vector_bytes == 0 ? 1 : vector_bytes / widest;
+    using count = count_of_axis<Map, axis>;
+    if (count::is_constant && count::constant < 4) return 1;
+    while (count::is_constant && lanes / 2 >= count::constant) lanes /= 2;
+    return lanes;
+}
+
+template <class Map> inline constexpr int lanes_of = lanes_for<Map>(typename Map::body{});
+
+/// A point that moves along `Axis`, for whatever has to be evaluated lane by lane.
+template <int Axis> struct moving_point {
+    std::int64_t at[Axis + 1];
+
+    MEMLET_INLINE moving_point(const std::int64_t* start, std::int64_t steps) {
+        for (int axis = 0; axis <= Axis; ++axis) at[axis] = start[axis];
+        at[Axis] += steps;
+    }
+};
+
+/// Where a memlet is at the start of a row, and how it moves along it. `Full` says that `count` is all the lanes.
+template <class Memlet, int Axis, int Lanes> class cursor {
+    using T = typename Memlet::type;
+    using values = simd::pack<T, Lanes>;
+    static constexpr bool is_irregular = has(Memlet::nonlinear, Axis);
+
+public:
+    cursor() = default;
+
+    template <class Frame>
+    MEMLET_INLINE cursor(const Frame& frame, std::int64_t* start) : first_(Memlet::address(frame, start)) {
+        if constexpr (!Memlet::is_contiguous(Axis) && !is_irregular) stride_ = Memlet::stride(frame, start, Axis);
+    }
+
+    template <bool Full, class Frame>
+    MEMLET_INLINE values load([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::int64_t* start,
+                              std::int64_t along, int count) const {
+        if constexpr (is_irregular) {
+            return simd::generate<T, Lanes>([&](int lane) {
+                return plan::load_element<T>(
+                    Memlet::address(frame, moving_point<Axis>(start, along + (lane < count ? lane : 0)).at));
+            });
+        } else {
+            if (is_contiguous())
+                return Full ? simd::load<Lanes>(first_ + along) : simd::load_first<Lanes>(first_ + along, count);
+            if (Memlet::may_be_contiguous(Axis) && stride_ == 0)
+                return simd::broadcast<Lanes>(plan::load_element<T>(first_));
+            return simd::load_strided<Lanes>(first_ + (along * stride_), stride_, count);
+        }
+    }
+
+    template <bool Full, class Frame>
+    MEMLET_INLINE void store([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::int64_t* start,
+                             std::int64_t along, int count, const values& result) const {
+        if constexpr (is_irregular) {
+            for (int lane = 0; lane < count; ++lane)
+                plan::store_element(Memlet::address(frame, moving_point<Axis>(start, along + lane).at),
+                                    simd::lane(result, lane));
+        } else if (!is_contiguous()) {
+            simd::store_strided(first_ + (along * stride_), stride_, result, count);
+        } else if constexpr (Full) {
+            simd::store(first_ + along, result);
+        } else {
+            simd::store_first(first_ + along, result, count);
+        }
+    }
+
+private:
+    MEMLET_INLINE bool is_contiguous() const {
+        constexpr bool always = Memlet::is_contiguous(Axis);
+        constexpr bool perhaps = Lanes > 1 && Memlet::may_be_contiguous(Axis);
+        return always || (perhaps && stride_ == 1);
+    }
+
+    T* first_ = nullptr;
+    std::int64_t stride_ = 1;
+};
+
+struct no_cursor {};
+
+template <class Step, int Axis, int Lanes> struct cursor_for {
+    using type = no_cursor;
+};
+
+template <class Memlet, int Axis, int Lanes>
+    requires(has(Memlet::axes, Axis))
+struct cursor_for<plan::read<Memlet>, Axis, Lanes> {
+    using type = cursor<Memlet, Axis, Lanes>;
+};
+
+template <class Map, class Frame, class Tasklet = typename Map::body,
+          class Positions = std::make_index_sequence<Tasklet::size>>
+class row;
+
+template <class Map, class Frame, class... Steps, std::size_t... Position>
+class row<Map, Frame, plan::tasklet<Steps...>, std::index_sequence<Position...>> {
+    using evaluator = plan::evaluator<plan::tasklet<Steps...>>;
+    static constexpr int axis = Map::depth - 1;
+    static constexpr int lanes = lanes_of<Map>;
+
+public:
+    /// The row must not be empty, or its invariant reads could be out of bounds.
+    MEMLET_INLINE row(const Frame& frame, std::int64_t* start) : frame_(frame), start_(start) {
+        typename evaluator::scalars invariants;
+        evaluator::template run<plan::steps_along<axis, false>>(invariants, plan::scalar_machine<Frame>{frame, start});
+        [[maybe_unused]] const bool done[] = {prepare<Position, Steps>(invariants, start)...};
+    }
+
+    /// The tasklet's result for `count` points, from `along` steps into the row.
+    template <bool Full> MEMLET_INLINE auto result(std::int64_t along, int count = lanes) {
+        evaluator::template run<plan::steps_along<axis, true>>(values_, machine<Full>{*this, along, count});
+        return plan::get<sizeof...(Steps) - 1>(values_);
+    }
+
+private:
+    template <bool Full> struct machine {
+        const row& owner;
+        std::int64_t along;
+        int count;
+
+        template <std::size_t At, class Memlet> MEMLET_INLINE auto fetch(plan::read<Memlet>) const {
+            return plan::get<At>(owner.cursors_).template load<Full>(owner.frame_, owner.start_, along, count);
+        }
+
+        template <std::size_t, class Form> MEMLET_INLINE auto fetch(plan::symbolic<Form>) const {
+            const auto at_lane = [this](int lane) MEMLET_INLINE_LAMBDA {
+                return Form::at(owner.frame_, moving_point<axis>(owner.start_, along + lane).at);
+            };
+            if constexpr (has(Form::nonlinear, axis))
+                return simd::generate<std::int64_t, lanes>(at_lane);
+            else
+                return simd::iota<lanes>(at_lane(0), wrapping_add(at_lane(1), wrapping_multiply(at_lane(0), -1)));
+        }
+
+        template <class Op, class T, class... Packs> MEMLET_INLINE auto apply(const Packs&... operands) const {
+            return simd::apply<Op, T>(operands...);
+        }
+    };
+
+    template <std::size_t At, class Step>
+    MEMLET_INLINE bool prepare([[maybe_unused]] const typename evaluator::scalars& invariants,
+                               [[maybe_unused]] std::int64_t* start) {
+        if constexpr (!has(Step::axes, axis)) {
+            if constexpr (is_used_by_vectors(At))
+                plan::get<At>(values_) = simd::broadcast<lanes>(plan::get<At>(invariants));
+        } else if constexpr (!std::is_same_v<typename cursor_for<Step, axis, lanes>::type, no_cursor>) {
+            plan::get<At>(cursors_) = {frame_, start};
+        }
+        return true;
+    }
+
+    static constexpr auto used_by_vectors = [] {
+        const small_list<int, 3> operands[] = {(has(Steps::axes, axis) ? Steps::operands : small_list<int, 3>{})...};
+        small_list<bool, sizeof...(Steps)> used;
+        used[sizeof...(Steps) - 1] = true;
+        for (const small_list<int, 3>& of_step : operands)
+            for (const int operand : of_step) used[operand] = true;
+        return used;
+    }();
+
+    static constexpr bool is_used_by_vectors(std::size_t position) { return used_by_vectors.items[position]; }
+
+    template <std::size_t At, class Step>
+    using value_of = std::conditional_t<has(Step::axes, axis) || used_by_vectors.items[At],
+                                        simd::pack<typename Step::type, lanes>, no_cursor>;
+
+    const Frame& frame_;
+    const std::int64_t* start_;
+    plan::registers<value_of<Position, Steps>...> values_;
+    plan::registers<typename cursor_for<Steps, axis, lanes>::type...> cursors_;
+};
+
+/// Calls `body(full, along, count)` for each vector of a row; `full` is a std::bool_constant. The tail runs the very
+/// same vector code, so an element's result does not depend on where it stands.
+template <int Lanes, class Body>
+MEMLET_INLINE void for_each_vector(std::int64_t from, std::int64_t length, const Body& body) {
+    std::int64_t along = from;
+    for (; along + Lanes <= length; along += Lanes) body(std::true_type{}, along, Lanes);
+    if constexpr (Lanes > 1)
+        if (along < length) body(std::false_type{}, along, static_cast<int>(length - along));
+}
+
+} // namespace MEMLET_ISA
+} // namespace memlet::detail::host

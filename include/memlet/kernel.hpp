@@ -1,0 +1,166 @@
+#pragma once
+
+// Kernels: lambdas that are traced and optimised while the program compiles, for each list of argument types.
+
+#include <memlet/call.hpp>
+#include <memlet/inspect/explain.hpp>
+#include <memlet/lang/trace.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace memlet {
+namespace detail {
+
+template <class X>
+concept argument_tuple = !array_like<X> && tuple_like<X>;
+
+template <class X>
+concept kernel_argument =
+    plain_number<X> || array_like<X> || lazy_eigen_expression<std::remove_cvref_t<X>> || argument_tuple<X>;
+
+/// An argument as a weak number, a view, an evaluated Eigen expression, or a tuple of those.
+template <class X> MEMLET_INLINE auto normalised(X&& x) {
+    if constexpr (plain_number<X>) {
+        return ops::convert<weak_type<std::remove_cvref_t<X>>>(x);
+    } else if constexpr (array_like<X>) {
+        // Writing to a temporary container would be lost, so it counts as const.
+        if constexpr (owns_elements<std::remove_cvref_t<X>> && !std::is_lvalue_reference_v<X>)
+            return as_view(std::as_const(x));
+        else
+            return as_view(x);
+    } else if constexpr (argument_tuple<X>) {
+        return std::apply(
+            []<class... Members>(Members&&... members) {
+                static_assert((kernel_argument<Members> && ...),
+                              "a tuple argument may hold only arrays, numbers and tuples of them");
+                return std::tuple<decltype(normalised(std::forward<Members>(members)))...>(
+                    normalised(std::forward<Members>(members))...);
+            },
+            std::forward<X>(x));
+    } else {
+        return x.eval();
+    }
+}
+
+template <class Normalised> constexpr auto parameter_for() {
+    if constexpr (number<Normalised>) {
+        return scalar_parameter<dtype_of<Normalised>>{};
+    } else if constexpr (array_like<Normalised>) {
+        return typename parameter_for_view<decltype(as_view(std::declval<const Normalised&>())), true>::type{};
+    } else {
+        return []<class... Members>(std::type_identity<std::tuple<Members...>>) {
+            return tuple_parameter<decltype(parameter_for<Members>())...>{};
+        }(std::type_identity<Normalised>{});
+    }
+}
+
+template <class X> using parameter_of = decltype(parameter_for<decltype(normalised(std::declval<X>()))>());
+
+template <class Frame, class Normalised>
+MEMLET_INLINE void bind_argument(Frame& frame, int& next, const Normalised& argument) {
+    if constexpr (number<Normalised>)
+        runtime::bind(frame, next++, argument);
+    else if constexpr (array_like<Normalised>)
+        runtime::bind(frame, next++, as_view(argument));
+    else
+        std::apply([&](const auto&... member) { (bind_argument(frame, next, member), ...); }, argument);
+}
+
+template <class Returned> inline constexpr std::size_t results_in = 1;
+template <tuple_like Returned>
+inline constexpr std::size_t results_in<Returned> = []<std::size_t... N>(std::index_sequence<N...>) {
+    return (std::size_t{0} + ... + results_in<std::remove_cvref_t<std::tuple_element_t<N, Returned>>>);
+}(std::make_index_sequence<std::tuple_size_v<Returned>>{});
+
+/// Arranges the flat results, from `First` on, the way the kernel's body returned them.
+template <class Returned, std::size_t First, class Results> MEMLET_INLINE auto arranged(Results& results) {
+    if constexpr (tuple_like<Returned>) {
+        return [&]<std::size_t... N>(std::index_sequence<N...>) {
+            constexpr auto start_of = [](std::size_t member) {
+                return (First + ... +
+                        (N < member ? results_in<std::remove_cvref_t<std::tuple_element_t<N, Returned>>> : 0));
+            };
+            return std::make_tuple(
+                arranged<std::remove_cvref_t<std::tuple_element_t<N, Returned>>, start_of(N)>(results)...);
+        }(std::make_index_sequence<std::tuple_size_v<Returned>>{});
+    } else {
+        return as_returned(std::get<First>(results));
+    }
+}
+
+struct no_passes_option {};
+
+} // namespace detail
+
+/// For `kernel::with`: runs statement by statement, each through a temporary.
+inline constexpr detail::no_passes_option no_passes{};
+
+template <class Body, bool Optimise = true> class kernel {
+    static_assert(std::is_empty_v<Body> && std::default_initializable<Body>,
+                  "a kernel cannot capture; pass what it needs as arguments");
+
+public:
+    template <class... Arguments> using source_for = detail::kernel_source<Body, detail::parameter_of<Arguments>...>;
+    template <class... Arguments> using compiled_for = detail::compiled<source_for<Arguments...>, Optimise>;
+
+    constexpr kernel() = default;
+    constexpr explicit kernel(const Body& /*body*/) {}
+
+    /// Returns what the body returns, with a number for each value of rank 0 and an `ml::tensor` for each array.
+    template <detail::kernel_argument... Arguments, class Executor = detail::host::executor>
+    MEMLET_INLINE auto operator()(Arguments&&... arguments) const {
+        if constexpr (compiled_for<Arguments...>::is_valid)
+            return call<source_for<Arguments...>, Executor>(detail::normalised(std::forward<Arguments>(arguments))...);
+        else
+            return detail::report_of<compiled_for<Arguments...>>{};
+    }
+
+    constexpr kernel<Body, false> with(detail::no_passes_option /*option*/) const { return {}; }
+
+    /// The plan for these arguments, and what each pass did. Runs nothing. The text is not stable between releases.
+    template <detail::kernel_argument... Arguments> std::string explain(Arguments&&... arguments) const {
+        if constexpr (compiled_for<Arguments...>::is_valid) {
+            using compiled = compiled_for<Arguments...>;
+            typename compiled::type::frame frame{};
+            [[maybe_unused]] int next = 0;
+            (detail::bind_argument(frame, next, detail::normalised(std::forward<Arguments>(arguments))), ...);
+            detail::runtime::define_symbols(typename compiled::type::symbols{}, frame);
+            return detail::explain(detail::thaw(compiled::graph::value), frame.symbols, detail::passes::labels);
+        } else {
+            return static_cast<void>(detail::report_of<compiled_for<Arguments...>>{}), std::string();
+        }
+    }
+
+private:
+    template <class Source, class Executor, class... Normalised>
+    MEMLET_INLINE static auto call(const Normalised&... arguments) {
+        using plan = typename detail::compiled<Source, Optimise>::type;
+        typename plan::frame frame;
+        [[maybe_unused]] int next = 0;
+        (detail::bind_argument(frame, next, arguments), ...);
+        [[maybe_unused]] auto results = detail::run_plan<plan, Executor>(frame, "argument", typename plan::results{});
+        if constexpr (!std::is_void_v<typename Source::returned>)
+            return detail::arranged<typename Source::returned, 0>(results);
+    }
+};
+
+template <class Body> kernel(Body) -> kernel<Body>;
+
+/// `type` is the optimised graph of a kernel for the argument types given. It is not stable between releases.
+template <const auto& Kernel, class... Arguments> struct plan_t {
+    using compiled = typename std::remove_cvref_t<decltype(Kernel)>::template compiled_for<Arguments&...>;
+    static_assert([] {
+        if constexpr (compiled::is_valid)
+            return true;
+        else
+            return sizeof(detail::report_of<compiled>) > 0;
+    }());
+    using type = typename compiled::type;
+};
+
+} // namespace memlet

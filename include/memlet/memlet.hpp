@@ -1,0 +1,13 @@
+#pragma once
+
+// The whole library for the host. .npy files are in <memlet/npy.hpp>.
+
+#include <memlet/data/adapt.hpp>
+#include <memlet/data/tensor.hpp>
+#include <memlet/kernel.hpp>
+#include <memlet/lang/array_functions.hpp>
+#include <memlet/lang/functions.hpp>
+#include <memlet/lang/indices.hpp>
+#include <memlet/lang/reductions.hpp>
+#include <memlet/statement.hpp>
+#include <memlet/support/error.hpp>

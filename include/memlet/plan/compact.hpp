@@ -1,0 +1,104 @@
+#pragma once
+
+// The last form of a graph: axes numbered in loop order, and only the arrays and symbols that are still in use.
+
+#include <memlet/graph/graph.hpp>
+#include <memlet/graph/tasklet_builder.hpp>
+
+#include <initializer_list>
+#include <utility>
+
+namespace memlet::detail::plan {
+
+class compactor {
+public:
+    constexpr explicit compactor(const graph& source) : old_(source), array_ids_(source.arrays.size()) {
+        for (int id = 0; id < old_.arrays.size(); ++id) array_ids_[id] = none;
+        for (const storage where : {storage::argument, storage::result})
+            for (int id = 0; id < old_.arrays.size(); ++id)
+                if (old_.arrays[id].where == where) copy_array(id);
+        for (const check& condition : old_.checks) copy_check(condition);
+        for (const node& entry : old_.nodes) copy_node(entry);
+        new_.hazards = old_.hazards;
+        new_.history = old_.history;
+    }
+
+    constexpr graph result() && { return std::move(new_); }
+
+private:
+    constexpr affine copy_form(affine form, const int* axes = nullptr) {
+        algebra& symbols = new_.symbols;
+        affine result{form.constant};
+        for (int at = form.terms; at != 0; at = old_.symbols.terms[at].rest) {
+            const term& entry = old_.symbols.terms[at];
+            const affine value = entry.symbol < variable_count
+                                     ? symbols.variable(axes == nullptr ? entry.symbol : axes[entry.symbol])
+                                     : copy_atom(old_.symbols.atom_of(entry.symbol), axes);
+            result = symbols.add(result, value, entry.coefficient);
+        }
+        return result;
+    }
+
+    constexpr affine copy_atom(const atom& inner, const int* axes) {
+        const int argument = static_cast<int>(inner.a.constant);
+        if (inner.kind == atom_kind::extent) return new_.symbols.extent(argument, static_cast<int>(inner.b.constant));
+        if (inner.kind == atom_kind::scalar) return new_.symbols.scalar(argument);
+        const affine a = copy_form(inner.a, axes);
+        return new_.symbols.apply(inner.kind, a, copy_form(inner.b, axes));
+    }
+
+    constexpr int copy_array(int id) {
+        if (array_ids_[id] != none) return array_ids_[id];
+        array entry = old_.arrays[id];
+        for (affine& extent : entry.extents) extent = copy_form(extent);
+        return array_ids_[id] = new_.arrays.push(entry);
+    }
+
+    constexpr int copy_memlet(int id, const int* axes) {
+        access entry = old_.memlets[id];
+        for (affine& form : entry.subscripts) form = copy_form(form, axes);
+        return new_.memlet_at(copy_array(entry.array), entry.subscripts);
+    }
+
+    constexpr void copy_check(check condition) {
+        for (affine& count : condition.counts) count = copy_form(count);
+        for (affine* form :
+             {&condition.value, &condition.low, &condition.high, &condition.extents[0], &condition.extents[1]})
+            *form = copy_form(*form);
+        new_.checks.push(condition);
+    }
+
+    constexpr void copy_node(const node& source) {
+        node copy = source;
+        int axes[max_axes] = {};
+        for (int depth = 0; depth < source.counts.size; ++depth)
+            axes[source.loop_order.size == 0 ? depth : source.loop_order[depth]] = depth;
+        const auto renumbered = [&](bit_set set) {
+            bit_set result = 0;
+            for (int axis = 0; axis < source.counts.size; ++axis) result |= has(set, axis) ? bit(axes[axis]) : 0;
+            return result;
+        };
+        for (int axis = 0; axis < source.counts.size; ++axis)
+            copy.counts[axes[axis]] = copy_form(source.counts[axis], axes);
+        for (int& axis : copy.tiled_axes) axis = axes[axis];
+        copy.loop_order = {};
+        copy.reduced = renumbered(source.reduced);
+        copy.ordered = renumbered(source.ordered);
+        for (step& entry : copy.body) {
+            if (entry.kind == step_kind::read) entry.code = copy_memlet(entry.code, axes);
+            if (entry.kind == step_kind::symbolic) entry.value = copy_form(entry.value, axes);
+            if (entry.axes != 0 && source.loop_order.size != 0) entry.axes = renumbered(entry.axes);
+        }
+        if (source.write != none) copy.write = copy_memlet(source.write, axes);
+        new_.nodes.push(std::move(copy));
+    }
+
+    const graph& old_;
+    graph new_;
+    list<int> array_ids_;
+};
+
+/// Arguments keep their ids, and results follow them.
+constexpr graph compact(const graph& source) { return compactor(source).result(); }
+
+} // namespace memlet::detail::plan

@@ -1,0 +1,152 @@
+#pragma once
+
+// Sizes, subscripts and memlets as types. Each is evaluated for a frame, at a point of a map's axes.
+
+#include <memlet/support/config.hpp>
+#include <memlet/support/containers.hpp>
+#include <memlet/symbolic/atom.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace memlet::detail::plan {
+
+template <class... Types> struct types {
+    static constexpr int size = sizeof...(Types);
+};
+
+template <std::size_t Position, class Type> struct positioned {};
+template <class Positions, class... Types> struct positions;
+template <std::size_t... Position, class... Types>
+struct positions<std::index_sequence<Position...>, Types...> : positioned<Position, Types>... {};
+template <std::size_t Position, class Type> Type type_found_at(const positioned<Position, Type>&);
+template <class... Types> positions<std::index_sequence_for<Types...>, Types...> positions_in(types<Types...>);
+
+template <int Position, class List>
+using type_at = decltype(type_found_at<static_cast<std::size_t>(Position)>(positions_in(List{})));
+
+// In each form, `axes` are those it depends on, and `nonlinear` those along which its steps are not all equal.
+
+template <int Number> struct axis {
+    static constexpr bit_set axes = bit(Number);
+    static constexpr bit_set nonlinear = 0;
+    static constexpr bit_set bare = axes;
+
+    template <class Frame, class Arithmetic>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value(const Frame&, const std::int64_t* point, Arithmetic&) {
+        return point[Number];
+    }
+};
+
+/// Computed once for each call.
+template <int Slot> struct symbol {
+    static constexpr bit_set axes = 0;
+    static constexpr bit_set nonlinear = 0;
+    static constexpr bit_set bare = 0;
+
+    template <class Frame, class Arithmetic>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value(const Frame& frame, const std::int64_t*, Arithmetic&) {
+        return frame.symbols[Slot];
+    }
+};
+
+template <atom_kind Kind, class A, class B> struct atom {
+    static constexpr bit_set axes = A::axes | B::axes;
+    static constexpr bit_set nonlinear =
+        Kind == atom_kind::product ? (A::axes & B::axes) | A::nonlinear | B::nonlinear : axes;
+    static constexpr bit_set bare = 0;
+
+    template <class Frame, class Arithmetic>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value(const Frame& frame, const std::int64_t* point,
+                                                               Arithmetic& arithmetic) {
+        return arithmetic.atom(Kind, A::value(frame, point, arithmetic), B::value(frame, point, arithmetic));
+    }
+};
+
+template <std::int64_t Coefficient, class Symbol> struct term {};
+
+template <std::int64_t Constant, class... Terms> struct affine;
+
+template <std::int64_t Constant, std::int64_t... Coefficient, class... Symbol>
+struct affine<Constant, term<Coefficient, Symbol>...> {
+    static constexpr bit_set axes = (bit_set{0} | ... | Symbol::axes);
+    static constexpr bit_set nonlinear = (bit_set{0} | ... | Symbol::nonlinear);
+    static constexpr bit_set in_atoms = (bit_set{0} | ... | (Symbol::axes & ~Symbol::bare));
+    /// The axes along which it grows by exactly 1.
+    static constexpr bit_set unit_steps = (bit_set{0} | ... | (Coefficient == 1 ? Symbol::bare : 0)) & ~in_atoms;
+    static constexpr bool is_constant = sizeof...(Symbol) == 0;
+    static constexpr std::int64_t constant = Constant;
+
+    template <class Frame, class Arithmetic>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value([[maybe_unused]] const Frame& frame,
+                                                               [[maybe_unused]] const std::int64_t* point,
+                                                               [[maybe_unused]] Arithmetic& arithmetic) {
+        std::int64_t sum = Constant;
+        ((sum = arithmetic.add(sum, arithmetic.multiply(Coefficient, Symbol::value(frame, point, arithmetic)))), ...);
+        return sum;
+    }
+
+    template <class Frame>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t at(const Frame& frame, const std::int64_t* point = nullptr) {
+        wrapping_arithmetic arithmetic;
+        return value(frame, point, arithmetic);
+    }
+};
+
+/// `UnitAxis` is the axis known to have stride 1, or -1.
+template <int Id, class T, int Rank, int UnitAxis, bool IsTile = false> struct array {
+    using type = T;
+    static constexpr int id = Id;
+    static constexpr int rank = Rank;
+    static constexpr int unit_axis = UnitAxis;
+    static constexpr bool is_tile = IsTile;
+};
+
+template <class Array, class... Subscripts> struct memlet {
+    using array_type = Array;
+    using type = typename Array::type;
+    static constexpr bit_set axes = (bit_set{0} | ... | Subscripts::axes);
+    static constexpr bit_set nonlinear = (bit_set{0} | ... | Subscripts::nonlinear);
+
+    /// Whether neighbours along `axis` are neighbours in memory, whatever the strides are.
+    static constexpr bool is_contiguous(int axis) {
+        [[maybe_unused]] int n = 0;
+        return has(axes, axis) &&
+               ((n++ == Array::unit_axis ? has(Subscripts::unit_steps, axis) : !has(Subscripts::axes, axis)) && ...);
+    }
+
+    /// Whether only the call can tell.
+    static constexpr bool may_be_contiguous(int axis) {
+        return Array::unit_axis < 0 || (has(Subscripts::in_atoms, axis) || ...);
+    }
+
+    template <class Frame>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t offset([[maybe_unused]] const Frame& frame,
+                                                                [[maybe_unused]] const std::int64_t* point) {
+        [[maybe_unused]] int n = -1;
+        std::int64_t sum = Array::is_tile ? frame.arrays[Array::id].origin : 0;
+        ((++n,
+          sum = wrapping_add(sum, wrapping_multiply(Subscripts::at(frame, point),
+                                                    n == Array::unit_axis ? 1 : frame.arrays[Array::id].strides[n]))),
+         ...);
+        return sum;
+    }
+
+    template <class Frame>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static type* address(const Frame& frame, const std::int64_t* point) {
+        return static_cast<type*>(frame.arrays[Array::id].data) + offset(frame, point);
+    }
+
+    /// In elements, along an axis in which it is linear.
+    template <class Frame>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t stride(const Frame& frame, std::int64_t* point, int axis) {
+        const std::int64_t here = offset(frame, point);
+        ++point[axis];
+        const std::int64_t next = offset(frame, point);
+        --point[axis];
+        return wrapping_add(next, wrapping_multiply(here, -1));
+    }
+};
+
+} // namespace memlet::detail::plan

@@ -1,0 +1,23 @@
+#pragma once
+
+// The numbers of one call. A frame is plain data, so a device kernel can take it by value.
+
+#include <cstdint>
+
+namespace memlet::detail::plan {
+
+template <int Rank> struct bound_array {
+    void* data;
+    std::int64_t origin; // of a tile: how far from `data` subscript 0 would be, in elements
+    std::int64_t extents[Rank];
+    std::int64_t strides[Rank]; // in elements
+};
+
+/// The sizes are at least 1.
+template <int Arrays, int Rank, int Arguments, int Symbols> struct frame {
+    bound_array<Rank> arrays[Arrays];
+    std::int64_t scalars[Arguments][2]; // the bytes of each scalar argument
+    std::int64_t symbols[Symbols];
+};
+
+} // namespace memlet::detail::plan

@@ -1,0 +1,152 @@
+#pragma once
+
+// The optimised graph as types, for back ends to specialise on. None of them names the kernel that it came from, so
+// equal maps share their code, and they can be arguments of a __global__ template.
+
+#include <memlet/graph/graph.hpp>
+#include <memlet/plan/forms.hpp>
+#include <memlet/plan/frame.hpp>
+
+#include <cstdint>
+#include <initializer_list>
+
+namespace memlet::detail::plan {
+
+// The steps of a tasklet. Each has a `type`, the `axes` that it depends on, and a `cost` in additions.
+
+struct leaf_step {
+    static constexpr small_list<int, 3> operands{};
+    static constexpr int cost = 0;
+};
+
+template <class Memlet> struct read : leaf_step {
+    using type = typename Memlet::type;
+    static constexpr bit_set axes = Memlet::axes;
+    static constexpr int cost = 1;
+};
+
+template <int Argument, class T> struct scalar : leaf_step {
+    using type = T;
+    static constexpr bit_set axes = 0;
+};
+
+template <class T, std::int64_t Bits> struct constant : leaf_step {
+    using type = T;
+    static constexpr bit_set axes = 0;
+};
+
+template <class Form> struct symbolic : leaf_step {
+    using type = std::int64_t;
+    static constexpr bit_set axes = Form::axes;
+};
+
+template <class Op, class T, bit_set Axes, int... Operands> struct operation {
+    using type = T;
+    static constexpr bit_set axes = Axes;
+    static constexpr small_list<int, 3> operands{{Operands...}, sizeof...(Operands)};
+    static constexpr int cost = Op::about.cost;
+};
+
+template <class... Steps> struct tasklet {
+    static constexpr int size = sizeof...(Steps);
+    using result = typename type_at<size - 1, types<Steps...>>::type;
+
+    static constexpr int cost = [] {
+        int sum = 1;
+        for (const int part : {(Steps::axes != 0 ? Steps::cost : 0)...}) sum += part;
+        return sum;
+    }();
+};
+
+/// A combining write: results are combined over the axes `Reduced`.
+template <class Op, bit_set Reduced, bool Accumulates> struct combine {
+    using combiner = Op;
+    static constexpr bit_set reduced = Reduced;
+    static constexpr bit_set ordered = 0;
+    static constexpr bool accumulates = Accumulates;
+};
+
+/// A plain write; the axes `Ordered` run in order.
+template <bit_set Ordered> struct overwrite {
+    static constexpr bit_set reduced = 0;
+    static constexpr bit_set ordered = Ordered;
+};
+
+template <class Counts> struct loops;
+
+/// Axes are in loop order, so the last one is innermost.
+template <class... Counts> struct loops<types<Counts...>> {
+    using counts = types<Counts...>;
+    static constexpr int depth = sizeof...(Counts);
+    static constexpr bit_set all_axes = first_bits(depth);
+    static constexpr bool is_rectangular = ((Counts::axes == 0) && ...);
+
+    /// The number of points if that is known while compiling and below 2^31, else -1.
+    static constexpr std::int64_t static_points = [] {
+        checked_arithmetic arithmetic;
+        std::int64_t points = 1;
+        ((points = arithmetic.multiply(points, Counts::constant)), ...);
+        return (Counts::is_constant && ...) && !arithmetic.overflowed && points <= INT32_MAX ? points : -1;
+    }();
+};
+
+template <class Counts, class Tasklet, class Target, class Write> struct map : loops<Counts>, Write {
+    using body = Tasklet;
+    using target = Target;
+};
+
+/// `Inputs` are the steps of the tasklet that are its operands, in the order that `Kind` gives them.
+template <class Kind, class Counts, class Tasklet, class Target, int... Inputs> struct library_node : loops<Counts> {};
+
+/// An array that the call must make. For a transient, `Place` is its slot; for a tile, the axes that are tiled.
+template <class Array, class Extents, int... Place> struct allocation : Array {};
+
+/// `TiledAxes` are the map's axes for those of its group.
+template <class Map, int... TiledAxes> struct member {};
+
+template <class Counts, class Tiles, class... Members> struct group : loops<Counts> {};
+
+// The rest is about the call as a whole.
+
+template <int Slot, int Array, int Axis> struct symbol_is_extent {};
+template <int Slot, int Argument> struct symbol_is_scalar {};
+template <int Slot, class Atom> struct symbol_is_atom {};
+
+/// How a message names an axis: the argument, its member if it is a tuple, and so on; argument 0 is none.
+struct axis_label {
+    int argument = 0, member = 0, axis = 0;
+    bool whole = true;
+};
+
+struct check_label {
+    fault_kind failure = fault_kind::none;
+    int line = 0;
+    axis_label first, second;
+    bool may_broadcast = false;
+};
+
+template <check_label Label, class Counts, class Value, class Low, class High, class FirstExtent, class SecondExtent>
+struct check {};
+
+template <class Array, bool Written, int Number, int Member> struct argument : Array {
+    static constexpr bool written = Written;
+    static constexpr axis_label label{Number, Member};
+};
+
+template <class Written, class Read, bool SafeInPlace> struct hazard {};
+
+/// Each parameter but the first is a `types` list. `Arguments` are the arrays among them.
+template <class Frame, class Arguments, class Symbols, class Checks, class Hazards, class Results, class Transients,
+          class Nodes>
+struct program {
+    using frame = Frame;
+    using arguments = Arguments;
+    using symbols = Symbols;
+    using checks = Checks;
+    using hazards = Hazards;
+    using results = Results;
+    using transients = Transients;
+    using nodes = Nodes;
+};
+
+} // namespace memlet::detail::plan

@@ -1,0 +1,44 @@
+#pragma once
+
+// Puts the caller's arrays and scalars into a frame, and makes the arrays that a kernel returns.
+
+#include <memlet/data/adapt.hpp>
+#include <memlet/data/tensor.hpp>
+#include <memlet/plan/evaluate.hpp>
+#include <memlet/runtime/workspace.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace memlet::detail::runtime {
+
+template <class T, std::size_t Rank, layout Layout, class Shape, class Frame>
+MEMLET_INLINE void bind(Frame& frame, int id, const array_view<T, Rank, Layout, Shape>& view) {
+    auto& bound = frame.arrays[id];
+    // The graph never writes an argument that is const.
+    bound.data = const_cast<std::remove_const_t<T>*>(view.data());
+    for (std::size_t axis = 0; axis != Rank; ++axis) {
+        bound.extents[axis] = view.extent(axis);
+        bound.strides[axis] = view.stride(axis);
+    }
+}
+
+template <number T, class Frame> MEMLET_INLINE void bind(Frame& frame, int id, const T& scalar) {
+    plan::store_element(frame.scalars[id], scalar);
+}
+
+/// Makes a result with unset elements. It must be bound once it has stopped moving.
+template <class Array, class Extents, int Slot, class Frame>
+MEMLET_INLINE tensor<typename Array::type, Array::rank> make_result(plan::allocation<Array, Extents, Slot>,
+                                                                    Frame& frame) {
+    checked_arithmetic arithmetic;
+    set_extents<Array>(Extents{}, frame, arithmetic);
+    if (arithmetic.overflowed) refuse_overflow();
+    std::array<std::int64_t, Array::rank> extents{};
+    for (std::size_t axis = 0; axis != extents.size(); ++axis) extents[axis] = frame.arrays[Array::id].extents[axis];
+    return {uninitialised{}, extents};
+}
+
+} // namespace memlet::detail::runtime

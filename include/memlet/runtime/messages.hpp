@@ -1,0 +1,58 @@
+#pragma once
+
+// The errors that a call throws before it writes anything.
+
+#include <memlet/plan/types.hpp>
+#include <memlet/support/config.hpp>
+#include <memlet/support/error.hpp>
+
+#include <cstdint>
+#include <string>
+
+namespace memlet::detail::runtime {
+
+/// `noun` is what the caller would call one of its arrays.
+inline std::string name_of_array(const plan::axis_label& label, const char* noun) {
+    const std::string whole = std::string(noun) + " " + std::to_string(label.argument);
+    return label.member == 0 ? whole : "member " + std::to_string(label.member) + " of " + whole;
+}
+
+inline std::string describe_axis(const plan::axis_label& label, std::int64_t extent, const char* noun) {
+    const std::string name = label.argument == 0 ? "an axis of a computed array"
+                                                 : std::string(label.whole ? "" : "a slice of ") + "axis " +
+                                                       std::to_string(label.axis) + " of " + name_of_array(label, noun);
+    return name + " (extent " + std::to_string(extent) + ")";
+}
+
+struct failed_check {
+    std::int64_t value, low, high, first_extent, second_extent;
+};
+
+[[noreturn]] MEMLET_COLD inline void refuse(const plan::check_label label, const failed_check found, const char* noun) {
+    const std::string first = describe_axis(label.first, found.first_extent, noun);
+    const std::string second = describe_axis(label.second, found.second_extent, noun);
+    std::string cause;
+    switch (label.failure) {
+    case fault_kind::extents_differ:
+        cause = first + " must agree with " + second;
+        if (label.may_broadcast && (found.first_extent == 1 || found.second_extent == 1))
+            cause += "; an extent that is 1 only at run time is repeated only by ml::broadcast";
+        break;
+    case fault_kind::partly_written:
+        cause = first + " would be written only in part, because " + second +
+                " narrows its index; use .in(begin, end) if that is meant";
+        break;
+    case fault_kind::out_of_bounds:
+        cause = "subscript " + std::to_string(found.value) + " is outside " + first;
+        if (found.low != 0 || found.high != found.first_extent)
+            cause += ", which is defined from " + std::to_string(found.low) + " up to " + std::to_string(found.high);
+        break;
+    case fault_kind::zero_step: cause = "the step of a range or slice is 0"; break;
+    default: cause = "an extent is negative: " + std::to_string(found.value); break;
+    }
+    throw error(label.line == 0 ? cause : cause + ", on line " + std::to_string(label.line));
+}
+
+[[noreturn]] MEMLET_COLD inline void refuse_overflow() { throw error("a size or subscript overflows 64 bits"); }
+
+} // namespace memlet::detail::runtime

@@ -1,0 +1,95 @@
+#pragma once
+
+// Memory for the arrays that a call makes.
+
+#include <memlet/data/storage.hpp>
+#include <memlet/plan/types.hpp>
+#include <memlet/runtime/messages.hpp>
+#include <memlet/support/config.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace memlet::detail::runtime {
+
+inline constexpr std::int64_t cache_line = 64;
+
+MEMLET_INLINE std::int64_t whole_cache_lines(std::int64_t bytes, checked_arithmetic& arithmetic) {
+    return arithmetic.add(bytes, cache_line - 1) / cache_line * cache_line;
+}
+
+template <class Array, class... Extents, class Frame>
+MEMLET_INLINE void set_extents(plan::types<Extents...>, [[maybe_unused]] Frame& frame,
+                               [[maybe_unused]] checked_arithmetic& arithmetic) {
+    [[maybe_unused]] int axis = 0;
+    ((frame.arrays[Array::id].extents[axis++] = Extents::value(frame, nullptr, arithmetic)), ...);
+}
+
+/// Gives an array, whose extents are set, strides with no gaps. Returns its size in bytes.
+template <class Array, class Frame> MEMLET_INLINE std::int64_t pack(Frame& frame, checked_arithmetic& arithmetic) {
+    auto& bound = frame.arrays[Array::id];
+    std::int64_t size = 1;
+    if constexpr (Array::rank > 0) {
+        bound.strides[Array::unit_axis] = 1;
+        size = bound.extents[Array::unit_axis];
+    }
+    for (int n = 0; n < Array::rank; ++n) {
+        const int axis = Array::unit_axis == 0 ? n : Array::rank - 1 - n;
+        if (axis == Array::unit_axis) continue;
+        bound.strides[axis] = size;
+        size = arithmetic.multiply(size, bound.extents[axis]);
+    }
+    return arithmetic.multiply(size, sizeof(typename Array::type));
+}
+
+template <class Transients> class transient_layout;
+
+/// Transients that share a slot share the memory of the largest.
+template <class... Arrays, class... Extents, int... Slot>
+class transient_layout<plan::types<plan::allocation<Arrays, Extents, Slot>...>> {
+public:
+    /// Sets the extents and strides of the transients.
+    template <class Frame> MEMLET_INLINE explicit transient_layout([[maybe_unused]] Frame& frame) {
+        checked_arithmetic arithmetic;
+        [[maybe_unused]] const bool done[] = {
+            true, (set_extents<Arrays>(Extents{}, frame, arithmetic), need(Slot, pack<Arrays>(frame, arithmetic)))...};
+        for (int slot = 0; slot < slots; ++slot)
+            starts_[slot + 1] = arithmetic.add(starts_[slot], whole_cache_lines(starts_[slot + 1], arithmetic));
+        if (arithmetic.overflowed) refuse_overflow();
+    }
+
+    MEMLET_INLINE std::int64_t bytes() const { return starts_[slots]; }
+
+    template <class Frame>
+    MEMLET_INLINE void place([[maybe_unused]] Frame& frame, [[maybe_unused]] std::byte* memory) const {
+        [[maybe_unused]] const bool done[] = {true, (frame.arrays[Arrays::id].data = memory + starts_[Slot], true)...};
+    }
+
+private:
+    static constexpr int slots = [] {
+        int highest = none;
+        for (const int slot : {none, Slot...}) highest = slot > highest ? slot : highest;
+        return highest + 1;
+    }();
+
+    MEMLET_INLINE bool need(int slot, std::int64_t size) {
+        starts_[slot + 1] = size > starts_[slot + 1] ? size : starts_[slot + 1];
+        return true;
+    }
+
+    std::int64_t starts_[slots + 1] = {};
+};
+
+/// Small workspaces live on the stack.
+class workspace {
+public:
+    MEMLET_INLINE explicit workspace(std::int64_t bytes) : heap_(bytes > std::int64_t{sizeof(stack_)} ? bytes : 0) {}
+
+    MEMLET_INLINE std::byte* data() { return heap_.get() != nullptr ? heap_.get() : stack_; }
+
+private:
+    heap_storage<std::byte> heap_;
+    alignas(cache_line) std::byte stack_[8192];
+};
+
+} // namespace memlet::detail::runtime

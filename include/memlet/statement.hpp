@@ -1,0 +1,145 @@
+#pragma once
+
+// Single statements on the caller's own data. The expression is replayed from its type as a kernel whose arguments are
+// its leaves, numbers included.
+
+#include <memlet/call.hpp>
+#include <memlet/lang/expression.hpp>
+#include <memlet/lang/trace.hpp>
+
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+namespace memlet {
+namespace detail {
+
+namespace tags {
+
+/// The caller's array. `Owner` keeps a temporary alive for as long as the expression lives.
+template <class View, class Owner = std::nullptr_t>
+struct data : leaf<expression_traits{{dtype_of<typename View::element_type>, false}, View::rank, true, false, true}> {
+    using parameter = typename parameter_for_view<View, true>::type;
+    View view;
+    Owner owner;
+
+    explicit data(const View& viewed, Owner kept = {}) : view(viewed), owner(std::move(kept)) {}
+};
+
+} // namespace tags
+
+template <class X> inline constexpr bool is_own_array = false;
+template <class T, std::size_t Rank> inline constexpr bool is_own_array<tensor<T, Rank>> = true;
+template <class T, std::size_t Rank, layout Layout, class Shape>
+inline constexpr bool is_own_array<array_view<T, Rank, Layout, Shape>> = true;
+
+template <class Array>
+    requires array_like<Array> || lazy_eigen_expression<Array>
+struct foreign_operand<Array> {
+    static constexpr bool exists = true;
+    static constexpr bool has_operators = is_own_array<Array>;
+
+    template <class X> static auto make(X&& x) {
+        if constexpr (!array_like<Array>) {
+            return keep(x.eval());
+        } else if constexpr (owns_elements<Array> && !std::is_lvalue_reference_v<X>) {
+            return keep(std::forward<X>(x));
+        } else {
+            return make_expr(tags::data<decltype(as_view(x))>(as_view(x)));
+        }
+    }
+
+private:
+    template <class X> static auto keep(X&& temporary) {
+        const auto kept = std::make_shared<const std::remove_cvref_t<X>>(std::forward<X>(temporary));
+        return make_expr(tags::data<decltype(as_view(*kept)), std::shared_ptr<const void>>(as_view(*kept), kept));
+    }
+};
+
+template <class Tag> inline constexpr bool is_literal_tag = false;
+template <class T> inline constexpr bool is_literal_tag<tags::literal<T>> = true;
+
+/// Enters an expression type into a program, with its leaves as the next arguments.
+template <class Tag, class... Operands>
+constexpr int replay(std::type_identity<expr<Tag, Operands...>> /*type*/, program& code, int& arrays) {
+    if constexpr (requires { typename Tag::parameter; })
+        return Tag::parameter::declare(code, ++arrays).record(code);
+    else if constexpr (is_literal_tag<Tag>)
+        return scalar_parameter<dtype_of<decltype(Tag::value)>>::declare(code, 0).record(code);
+    else
+        return Tag{}.record(code,
+                            id_list{{replay(std::type_identity<Operands>{}, code, arrays)...}, sizeof...(Operands)});
+}
+
+/// Binds the leaves in the order in which `replay` meets them.
+template <class Frame, class Tag, class... Operands>
+MEMLET_INLINE void bind_leaves(Frame& frame, int& next, const expr<Tag, Operands...>& tree) {
+    if constexpr (requires { typename Tag::parameter; })
+        runtime::bind(frame, next++, tree.tag().view);
+    else if constexpr (is_literal_tag<Tag>)
+        runtime::bind(frame, next++, tree.tag().value);
+    else
+        tree.visit_operands([&](const auto&... operand)
+                                MEMLET_INLINE_LAMBDA { (bind_leaves(frame, next, operand), ...); });
+}
+
+template <class Target, class Value, class Op> struct assignment_source {
+    static constexpr void trace(program& code) {
+        int arrays = 0;
+        const int target = replay(std::type_identity<Target>{}, code, arrays);
+        code.assign(target, replay(std::type_identity<Value>{}, code, arrays), code_of_assignment<Op>(), 0);
+    }
+};
+
+template <class Value> struct evaluation_source {
+    static constexpr void trace(program& code) {
+        int arrays = 0;
+        code.define(storage::result, replay(std::type_identity<Value>{}, code, arrays), 0);
+    }
+};
+
+template <class Source, class Executor, class... Trees> MEMLET_INLINE auto run_statement(const Trees&... trees) {
+    static_assert(!(Trees::traits.is_traced || ...),
+                  "a kernel can use only the data that it is given; pass this array as an argument");
+    if constexpr (compiled<Source, true>::is_valid) {
+        using plan = typename compiled<Source, true>::type;
+        typename plan::frame frame;
+        int next = 0;
+        (bind_leaves(frame, next, trees), ...);
+        return run_plan<plan, Executor>(frame, "the statement's array", typename plan::results{});
+    } else {
+        return report_of<compiled<Source, true>>{};
+    }
+}
+
+template <class Target> struct immediate_assignment {
+    template <class Op, class Value> MEMLET_INLINE static void run(const Target& target, const Value& value) {
+        check_assignment<Target::traits.value.type, Target::traits.rank, Op, Value>();
+        run_statement<assignment_source<Target, Value, Op>, host::executor>(target, value);
+    }
+};
+
+template <class View> struct statement_hooks {
+    template <class Source> MEMLET_INLINE static void assign(const View& target, Source&& source) {
+        static_assert(operand<Source>, "only an array, a number or an expression of them can be assigned to an array");
+        assign_outside_kernel<void>(target, std::forward<Source>(source));
+    }
+
+    template <class... Subscripts> static auto subscript(const View& array, const Subscripts&... subscripts) {
+        return to_value(array)(subscripts...);
+    }
+};
+
+} // namespace detail
+
+/// The value of an expression: an `ml::tensor`, or a number for rank 0.
+template <detail::operand X, class Executor = detail::host::executor> auto eval(X&& expression) {
+    auto results = detail::run_statement<detail::evaluation_source<detail::value_type_of<X>>, Executor>(
+        detail::to_value(std::forward<X>(expression)));
+    if constexpr (detail::tuple_like<decltype(results)>)
+        return detail::as_returned(std::get<0>(results));
+    else
+        return results;
+}
+
+} // namespace memlet
