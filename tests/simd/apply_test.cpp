@@ -30,14 +30,16 @@ template <class Op, class T, int Lanes> void check_operation() {
 
 template <class T, int Lanes, class... Op> void check_operations() { (check_operation<Op, T, Lanes>(), ...); }
 
+template <class T, int... Code> void check_all_but_cast(std::integer_sequence<int, Code...> /*codes*/) {
+    static_assert(ops::code<ops::cast> == 0);
+    check_operations<T, lanes_for<T>, ops::operation_with<Code + 1>...>();
+}
+
 } // namespace
 
 TEST_CASE("every operation matches the scalar one, in every type it can compute in") {
-    static_assert(ops::code<ops::cast> == 0);
     for_each_type([]<class T>(std::type_identity<T>) {
-        []<int... Code>(std::integer_sequence<int, Code...>) {
-            check_operations<T, lanes_for<T>, ops::operation_with<Code + 1>...>();
-        }(std::make_integer_sequence<int, ops::registry::size - 1>{});
+        check_all_but_cast<T>(std::make_integer_sequence<int, ops::registry::size - 1>{});
     });
 }
 

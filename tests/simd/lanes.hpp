@@ -25,7 +25,11 @@ namespace simd = detail::host::simd;
 
 /// The lane count of a tasklet that works on these types.
 template <class... T>
-inline constexpr int lanes_for = std::max(1, detail::host::vector_bytes / static_cast<int>(std::max({sizeof(T)...})));
+inline constexpr int lanes_for = [] {
+    int widest = 1;
+    ((widest = std::max(widest, int{sizeof(T)})), ...);
+    return detail::host::vector_bytes < widest ? 1 : detail::host::vector_bytes / widest;
+}();
 
 template <class Visitor> void for_each_type(const Visitor& visitor) {
     [&]<class... T>(std::type_identity<std::tuple<T...>>) {
@@ -142,7 +146,8 @@ template <class T> T random_value(std::mt19937_64& random) {
         return static_cast<T>(bits >> (random() % 64));
     } else {
         const auto fraction = static_cast<T>(static_cast<std::int64_t>(random()));
-        return std::ldexp(fraction, static_cast<int>(random() % (random() % 4 == 0 ? 80 : 16)) - 70);
+        return std::ldexp(fraction,
+                          static_cast<int>(random() % (random() % 4 == 0 ? 70 : 16)) - 70); // Products stay finite.
     }
 }
 

@@ -14,8 +14,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
+namespace memlet::detail::host::inline MEMLET_ISA {
 
 #if defined(MEMLET_HAS_OPENBLAS)
 using gemm_backend = products::on_openblas;
@@ -44,5 +43,4 @@ void gemm(const gemm_call<T>& call, std::byte* scratch, int threads, std::int64_
         Backend::multiply(call, threads);
 }
 
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA

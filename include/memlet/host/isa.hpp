@@ -44,13 +44,11 @@
 #define MEMLET_ISA_NAME(family, products, bytes) MEMLET_ISA_PASTED(family, products, bytes)
 #define MEMLET_ISA MEMLET_ISA_NAME(MEMLET_ISA_FAMILY, MEMLET_ISA_PRODUCTS, MEMLET_VECTOR_BYTES)
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
+namespace memlet::detail::host::inline MEMLET_ISA {
 
 inline constexpr int vector_bytes = MEMLET_VECTOR_BYTES;
 
 static_assert(vector_bytes == 0 || vector_bytes == 16 || vector_bytes == 32 || vector_bytes == 64,
               "MEMLET_VECTOR_BYTES must be 0, 16, 32 or 64");
 
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA

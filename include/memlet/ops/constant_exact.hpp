@@ -92,6 +92,7 @@ template <class T> constexpr T narrow(long double x) {
     using limits = std::numeric_limits<T>;
     if (x != x) return limits::quiet_NaN();
     const long double size = x < 0 ? -x : x;
+    if (size != 0 && 2 * size <= limits::denorm_min()) return x < 0 ? -T{0} : T{0}; // nvcc refuses to underflow.
     if (size <= limits::max()) return static_cast<T>(x);
     const long double half_step = power_of_two(limits::max_exponent - limits::digits - 1);
     const T bound = size < limits::max() + half_step ? limits::max() : limits::infinity();

@@ -6,8 +6,7 @@
 
 #include <cstdint>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
+namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// Strides are in elements, and mean nothing on an axis of extent 1.
 template <class T> struct matrix {
@@ -103,5 +102,4 @@ template <class T> void scale_output(const gemm_call<T>& call) {
 
 } // namespace products
 
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA

@@ -10,10 +10,7 @@
 #include <atomic>
 #include <new>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
-
-namespace products {
+namespace memlet::detail::host::inline MEMLET_ISA::products {
 
 struct on_eigen {
     /// No extent is 0 and alpha is not 0. Eigen allocates its panels, so this can throw std::bad_alloc.
@@ -71,7 +68,4 @@ private:
     }
 };
 
-} // namespace products
-
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA::products

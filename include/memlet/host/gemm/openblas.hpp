@@ -10,10 +10,7 @@
 #include <cstdint>
 #include <mutex>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
-
-namespace products {
+namespace memlet::detail::host::inline MEMLET_ISA::products {
 
 struct on_openblas {
     /// No extent is 0 and alpha is not 0: gemv would leave C unscaled, and some kernels would read A and B.
@@ -66,7 +63,4 @@ private:
     }
 };
 
-} // namespace products
-
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA::products

@@ -14,10 +14,7 @@
 #include <cstdlib>
 #include <type_traits>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
-
-namespace products {
+namespace memlet::detail::host::inline MEMLET_ISA::products {
 
 template <class T> using doubled = std::conditional_t<std::floating_point<T>, double, std::complex<double>>;
 
@@ -163,7 +160,4 @@ void multiply_in_panels(const gemm_call<T>& call, std::byte* scratch, int thread
                 scratch, threads);
 }
 
-} // namespace products
-
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA::products

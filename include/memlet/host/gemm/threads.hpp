@@ -7,10 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
-
-namespace products {
+namespace memlet::detail::host::inline MEMLET_ISA::products {
 
 /// Calls `work(part)` for each part, whatever the size of the team that OpenMP grants. `work` must not throw.
 template <class Work> void for_each_part(int parts, const Work& work) {
@@ -72,7 +69,4 @@ void for_each_block(const gemm_call<T>& call, int threads, const Multiply& multi
     });
 }
 
-} // namespace products
-
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA::products

@@ -11,9 +11,7 @@
 #include <memlet/host/simd/real.hpp>
 #include <memlet/ops/registry.hpp>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
-namespace simd {
+namespace memlet::detail::host::inline MEMLET_ISA::simd {
 
 /// Above this cost an operation is a library call, beside which one more call is nothing.
 inline constexpr int most_inlined_cost = 10;
@@ -71,6 +69,4 @@ template <class Op, class T, int Lanes> MEMLET_INLINE T reduce(pack<T, Lanes> a)
     }
 }
 
-} // namespace simd
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA::simd

@@ -14,9 +14,7 @@
 #define MEMLET_SIMD_MAY_FUSE
 #endif
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
-namespace simd {
+namespace memlet::detail::host::inline MEMLET_ISA::simd {
 
 /// Signed lanes may no more overflow than signed scalars, so integers compute as unsigned.
 template <class T> using wrapping = std::conditional_t<std::integral<T>, unsigned_like<T>, T>;
@@ -26,8 +24,9 @@ template <class T> using wrapping = std::conditional_t<std::integral<T>, unsigne
     MEMLET_INLINE pack<T, Lanes> vectorised(ops::name, pack<T, Lanes> a, pack<T, Lanes> b) {                           \
         MEMLET_SIMD_MAY_FUSE                                                                                           \
         using wrapped = vector<wrapping<T>, Lanes>;                                                                    \
-        const wrapped result = reinterpret_cast<wrapped>(a.lanes) symbol reinterpret_cast<wrapped>(b.lanes);           \
-        return {reinterpret_cast<vector<T, Lanes>>(result)};                                                           \
+        const auto left = reinterpret_cast<wrapped>(a.lanes);                                                          \
+        const auto right = reinterpret_cast<wrapped>(b.lanes);                                                         \
+        return {reinterpret_cast<vector<T, Lanes>>(left symbol right)};                                                \
     }                                                                                                                  \
     template <std::floating_point T> MEMLET_INLINE T fusable(ops::name, T a, T b) {                                    \
         MEMLET_SIMD_MAY_FUSE                                                                                           \
@@ -53,16 +52,16 @@ MEMLET_INLINE pack<T, Lanes> vectorised(ops::divide, pack<T, Lanes> a, pack<T, L
 /// Replaces by 1 the divisors that can trap. A constant divisor stays constant, and so becomes a multiplication.
 template <integer T, int Lanes> MEMLET_INLINE pack<T, Lanes> safe_divisor(pack<T, Lanes> b) {
     if constexpr (std::is_signed_v<T>)
-        return {((b.lanes == 0) | (b.lanes == -1)) ? T{1} : b.lanes};
+        return {((b.lanes == 0) | (b.lanes == -1)) ? broadcast<Lanes>(T{1}).lanes : b.lanes};
     else
-        return {b.lanes == 0 ? T{1} : b.lanes};
+        return {b.lanes == 0 ? broadcast<Lanes>(T{1}).lanes : b.lanes};
 }
 
 template <integer T, int Lanes>
 MEMLET_INLINE pack<T, Lanes> vectorised(ops::divide, pack<T, Lanes> a, pack<T, Lanes> b) {
     auto quotient = a.lanes / safe_divisor(b).lanes;
     if constexpr (std::is_signed_v<T>) quotient = b.lanes == -1 ? vectorised(ops::negate{}, a).lanes : quotient;
-    return {b.lanes == 0 ? T{0} : quotient};
+    return {b.lanes == 0 ? broadcast<Lanes>(T{0}).lanes : quotient};
 }
 
 template <integer T, int Lanes>
@@ -153,6 +152,4 @@ template <integer_or_real T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(
     return a;
 }
 
-} // namespace simd
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA::simd

@@ -11,9 +11,7 @@
 #include <cstdint>
 #include <limits>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
-namespace simd {
+namespace memlet::detail::host::inline MEMLET_ISA::simd {
 
 template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> convert_each(pack<From, Lanes> a) {
     return generate<To, Lanes>([a](int n) MEMLET_INLINE_LAMBDA { return ops::convert<To>(lane(a, n)); });
@@ -47,12 +45,13 @@ template <integer To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> real_
     constexpr auto low = static_cast<From>(ops::lowest_of<To>);
     constexpr auto high = static_cast<From>(ops::highest_of<To>);
     if constexpr (std::numeric_limits<To>::digits <= std::numeric_limits<From>::digits) {
-        const pack<From, Lanes> inside{a.lanes == a.lanes ? clamped(a, low, high).lanes : From{0}};
+        const pack<From, Lanes> inside{a.lanes == a.lanes ? clamped(a, low, high).lanes
+                                                          : broadcast<Lanes>(From{0}).lanes};
         return static_convert<To>(static_convert<std::conditional_t<(sizeof(To) < 4), std::int32_t, To>>(inside));
     } else {
         // Here `high` has rounded up, out of range.
         const auto not_below = pick(greater_or_second{}, a, broadcast<Lanes>(low)).lanes;
-        const pack<From, Lanes> inside{a.lanes < high ? not_below : From{0}};
+        const pack<From, Lanes> inside{a.lanes < high ? not_below : broadcast<Lanes>(From{0}).lanes};
         const auto is_above = static_convert<signed_like<To>>(
             pack<signed_like<From>, Lanes>{reinterpret_cast<vector<signed_like<From>, Lanes>>(a.lanes >= high)});
         return {static_convert<To>(inside).lanes | (bits_as<To>(is_above).lanes & ops::highest_of<To>)};
@@ -99,6 +98,4 @@ template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> convert
     }
 }
 
-} // namespace simd
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA::simd

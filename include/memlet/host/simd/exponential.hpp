@@ -13,9 +13,7 @@
 #include <limits>
 #include <numbers>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
-namespace simd {
+namespace memlet::detail::host::inline MEMLET_ISA::simd {
 
 template <class T> struct fitted;
 
@@ -100,7 +98,7 @@ template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectori
     // Only a negative argument goes to exp, which then cannot overflow.
     const pack<T, Lanes> negative{reinterpret_cast<vector<T, Lanes>>(bits_of(a).lanes | format<T>::sign_mask)};
     const auto small = vectorised(ops::exp{}, negative).lanes;
-    return {(a.lanes < 0 ? small : T{1}) / (1 + small)};
+    return {(a.lanes < 0 ? small : broadcast<Lanes>(T{1}).lanes) / (1 + small)};
 }
 
 template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(ops::tanh, pack<T, Lanes> a) {
@@ -130,7 +128,8 @@ template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectori
     const auto is_subnormal = a.lanes < smallest_normal;
     const auto moved = bits_of(real{is_subnormal ? a.lanes * first_whole : a.lanes}).lanes + to_next_exponent;
     const auto field = reinterpret_cast<vector<T, Lanes>>((moved >> fraction_bits) | first_whole_bits);
-    const real n = as_rounded(real{field - (is_subnormal ? broadcast<Lanes>(offset + fraction_bits).lanes : offset)});
+    const real n = as_rounded(
+        real{field - (is_subnormal ? broadcast<Lanes>(offset + fraction_bits).lanes : broadcast<Lanes>(offset).lanes)});
     const auto f =
         as_rounded(real{reinterpret_cast<vector<T, Lanes>>((moved & format<T>::fraction_mask) + root_half_bits) - 1})
             .lanes;
@@ -144,10 +143,9 @@ template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectori
     const real result = multiply_add(n, broadcast<Lanes>(fitted<T>::ln2_head), fraction);
 
     constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
-    const auto not_positive = a.lanes == 0 ? broadcast<Lanes>(-format<T>::infinity).lanes : not_a_number;
+    const auto not_positive =
+        a.lanes == 0 ? broadcast<Lanes>(-format<T>::infinity).lanes : broadcast<Lanes>(not_a_number).lanes;
     return {a.lanes > 0 ? (a.lanes < format<T>::infinity ? result.lanes : a.lanes) : not_positive};
 }
 
-} // namespace simd
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA::simd

@@ -8,9 +8,7 @@
 #include <memlet/host/simd/pack.hpp>
 #include <memlet/ops/registry.hpp>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
-namespace simd {
+namespace memlet::detail::host::inline MEMLET_ISA::simd {
 
 #define MEMLET_SIMD_COMPARISON(name, symbol)                                                                           \
     template <integer_or_real T, int Lanes>                                                                            \
@@ -56,7 +54,8 @@ MEMLET_INLINE pack<T, Lanes> vectorised(ops::shift_left, pack<T, Lanes> a, pack<
     using bits = unsigned_like<T>;
     constexpr bits last = (8 * sizeof(T)) - 1;
     const auto steps = bits_as<bits>(count).lanes;
-    return bits_as<T>(pack<bits, Lanes>{steps <= last ? bits_as<bits>(a).lanes << (steps & last) : bits{0}});
+    return bits_as<T>(
+        pack<bits, Lanes>{steps <= last ? bits_as<bits>(a).lanes << (steps & last) : broadcast<Lanes>(bits{0}).lanes});
 }
 
 template <integer T, int Lanes>
@@ -65,9 +64,9 @@ MEMLET_INLINE pack<T, Lanes> vectorised(ops::shift_right, pack<T, Lanes> a, pack
     constexpr bits last = (8 * sizeof(T)) - 1;
     const auto steps = bits_as<bits>(count).lanes;
     if constexpr (std::is_signed_v<T>)
-        return {a.lanes >> bits_as<T>(pack<bits, Lanes>{steps < last ? steps : last}).lanes};
+        return {a.lanes >> bits_as<T>(pack<bits, Lanes>{steps < last ? steps : broadcast<Lanes>(last).lanes}).lanes};
     else
-        return {steps <= last ? a.lanes >> (steps & last) : T{0}};
+        return {steps <= last ? a.lanes >> (steps & last) : broadcast<Lanes>(T{0}).lanes};
 }
 
 template <class T, int Lanes>
@@ -77,6 +76,4 @@ MEMLET_INLINE pack<T, Lanes> vectorised(ops::where, pack<bool, Lanes> condition,
     return {mask_for<lane_type<T, Lanes>>(condition).lanes < 0 ? a.lanes : b.lanes};
 }
 
-} // namespace simd
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA::simd

@@ -9,9 +9,7 @@
 #include <cstdint>
 #include <cstring>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
-namespace simd {
+namespace memlet::detail::host::inline MEMLET_ISA::simd {
 
 template <class T, int Lanes> struct __attribute__((packed, may_alias)) in_memory {
     vector<T, Lanes> lanes;
@@ -121,6 +119,4 @@ template <class T, int Lanes> MEMLET_INLINE void store_first(T* to, pack<T, Lane
         store_remainder(to, a, count);
 }
 
-} // namespace simd
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA::simd

@@ -5,9 +5,7 @@
 
 #include <memlet/host/simd/pack.hpp>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
-namespace simd {
+namespace memlet::detail::host::inline MEMLET_ISA::simd {
 
 /// `a < b ? a : b`, and so `b` if either is NaN.
 struct lesser_or_second {};
@@ -23,6 +21,4 @@ struct masked_store {};
 template <class Tag, class... Operands>
 concept has_native = requires(Operands... operands) { native(Tag{}, operands...); };
 
-} // namespace simd
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA::simd

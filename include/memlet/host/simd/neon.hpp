@@ -9,9 +9,7 @@
 #include <arm_neon.h>
 #endif
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
-namespace simd {
+namespace memlet::detail::host::inline MEMLET_ISA::simd {
 
 #if defined(MEMLET_HAS_NEON)
 
@@ -51,6 +49,4 @@ MEMLET_INLINE pack<Eigen::half, 4> native(ops::cast, pack<float, 4> a) {
 
 #endif
 
-} // namespace simd
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA::simd

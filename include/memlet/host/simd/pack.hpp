@@ -3,7 +3,7 @@
 // The pack, and the ways to build one and take it apart.
 //
 // Functions take and return packs, never bare vectors: nvcc refuses those in shared templates, and passing one that is
-// wider than the registers draws an ABI warning.
+// wider than the registers draws an ABI warning. nvcc also wants both arms of a vector `?:` to be vectors.
 
 #include <memlet/host/isa.hpp>
 #include <memlet/support/config.hpp>
@@ -16,9 +16,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
-namespace simd {
+namespace memlet::detail::host::inline MEMLET_ISA::simd {
 
 template <std::size_t Bytes>
 using signed_of_size = std::conditional_t<
@@ -166,9 +164,11 @@ template <class T, int Lanes> MEMLET_INLINE pack<signed_like<T>, Lanes> mask_for
     return static_convert<signed_like<T>>(bits_as<mask_lane<Lanes>>(condition));
 }
 
-/// The pack of bool for a comparison between vectors of T.
+// The pack of bool for a comparison between vectors of T.
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type.
 #define MEMLET_SIMD_TEST(T, Lanes, comparison)                                                                         \
     from_mask(pack<signed_like<T>, Lanes>{reinterpret_cast<vector<signed_like<T>, Lanes>>(comparison)})
+// NOLINTEND(bugprone-macro-parentheses)
 
 template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> low_half(pack<T, Lanes> a) {
     return generate<T, Lanes / 2>([a](int n) MEMLET_INLINE_LAMBDA { return lane(a, n); });
@@ -202,6 +202,4 @@ template <int Lanes> MEMLET_INLINE pack<std::int64_t, Lanes> iota(std::int64_t f
     }
 }
 
-} // namespace simd
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA::simd

@@ -8,9 +8,7 @@
 
 #include <limits>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
-namespace simd {
+namespace memlet::detail::host::inline MEMLET_ISA::simd {
 
 template <std::floating_point T> struct format {
     using bits = unsigned_like<T>;
@@ -114,6 +112,4 @@ template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectori
     return whole_number<ops::trunc>(pack<T, Lanes>{a.lanes + nudge.lanes});
 }
 
-} // namespace simd
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA::simd

@@ -9,9 +9,7 @@
 #include <immintrin.h>
 #endif
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
-namespace simd {
+namespace memlet::detail::host::inline MEMLET_ISA::simd {
 
 #define MEMLET_X86_BASIC(T, Lanes, width, suffix)                                                                      \
     MEMLET_INLINE pack<T, Lanes> native(ops::sqrt, pack<T, Lanes> a) { return {width##_sqrt_##suffix(a.lanes)}; }      \
@@ -127,12 +125,12 @@ template <class T> MEMLET_INLINE std::uint64_t first_bytes(int count) {
         requires(vector_backed<T, Lanes> && sizeof(T) * Lanes == (bytes))                                              \
     MEMLET_INLINE pack<T, Lanes> native(masked_load<T, Lanes>, const void* from, int count) {                          \
         const Register loaded = width##_maskz_loadu_epi8(static_cast<Mask>(first_bytes<T>(count)), from);              \
-        return {reinterpret_cast<vector<T, Lanes>>(loaded)};                                                           \
+        return __builtin_bit_cast(pack<T, Lanes>, loaded);                                                             \
     }                                                                                                                  \
     template <class T, int Lanes>                                                                                      \
         requires(vector_backed<T, Lanes> && sizeof(T) * Lanes == (bytes))                                              \
     MEMLET_INLINE void native(masked_store, void* to, pack<T, Lanes> a, int count) {                                   \
-        width##_mask_storeu_epi8(to, static_cast<Mask>(first_bytes<T>(count)), reinterpret_cast<Register>(a.lanes));   \
+        width##_mask_storeu_epi8(to, static_cast<Mask>(first_bytes<T>(count)), __builtin_bit_cast(Register, a));       \
     }
 
 MEMLET_AVX512_MASKED(16, _mm, __m128i, __mmask16)
@@ -152,7 +150,7 @@ MEMLET_INLINE pack<T, Lanes> native(masked_load<T, Lanes>, const void* from, int
     const __m256i positions = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
     const __m256i wanted = _mm256_cmpgt_epi32(_mm256_set1_epi32(count * int{sizeof(T) / 4}), positions);
     const __m256 loaded = _mm256_maskload_ps(static_cast<const float*>(from), wanted);
-    return {reinterpret_cast<vector<T, Lanes>>(loaded)};
+    return __builtin_bit_cast(pack<T, Lanes>, loaded);
 }
 #endif
 
@@ -161,6 +159,4 @@ MEMLET_INLINE pack<T, Lanes> native(masked_load<T, Lanes>, const void* from, int
 #undef MEMLET_X86_ROUNDING
 #undef MEMLET_X86_FMA
 
-} // namespace simd
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA::simd
