@@ -10,7 +10,8 @@ namespace memlet::detail {
 struct sharing {
     bool used = false;
     bool stored = false;   // computed by a map of its own; the fusion passes may undo that
-    bool repeated = false; // asked for from more than one map
+    bool shared = false;   // asked for by more than one stored expression or statement...
+    bool repeated = false; // ...or by one that is itself computed more than once
     int owner = none;      // the stored expression, or below `none` the statement, that asks for it
     int last_statement = none;
 };
@@ -19,7 +20,8 @@ constexpr list<sharing> find_sharing(const program& code, const list<expression_
     list<sharing> all(code.expressions.size());
     const auto use = [&all](int id, int owner, bool repeated, int statement) {
         sharing& entry = all[id];
-        entry.repeated = entry.repeated || repeated || (entry.used && entry.owner != owner);
+        entry.shared = entry.shared || (entry.used && entry.owner != owner);
+        entry.repeated = entry.repeated || repeated || entry.shared;
         entry.used = true;
         entry.owner = owner;
         entry.last_statement = statement > entry.last_statement ? statement : entry.last_statement;
@@ -31,7 +33,7 @@ constexpr list<sharing> find_sharing(const program& code, const list<expression_
         const expression& e = code[id];
         if (!entry.used || e.kind == expression_kind::extent) continue;
         if (e.kind == expression_kind::reduce || e.kind == expression_kind::map) entry.stored = true;
-        if (e.kind == expression_kind::apply && entry.repeated && facts[id].reads_array &&
+        if (e.kind == expression_kind::apply && entry.shared && facts[id].reads_array &&
             !has(facts[id].free, accumulator_variable))
             entry.stored = true;
         // A stored value with free indices is computed once for each set of ranges that it is asked for.
