@@ -31,7 +31,7 @@ constexpr graph advance(graph&& g, bool optimise, int budget) {
     while (g.mistake.kind == fault_kind::none && budget > 0) {
         budget -= weight_of(g);
         passes::run_next_pass(g, optimise);
-        if (passes::is_finished(g)) return plan::compact(g);
+        if (passes::is_finished(g)) return compact(g);
     }
     return std::move(g);
 }

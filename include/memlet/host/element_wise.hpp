@@ -7,8 +7,7 @@
 
 #include <cstdint>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
+namespace memlet::detail::host::inline MEMLET_ISA {
 
 template <class Map, class Frame> MEMLET_INLINE void write_box(const Frame& frame, const box<Map::depth>& part) {
     constexpr int inner = Map::depth - 1;
@@ -31,5 +30,4 @@ template <class Map, class Frame> MEMLET_INLINE void write_box(const Frame& fram
     }
 }
 
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA

@@ -13,8 +13,7 @@
 #include <cstdint>
 #include <type_traits>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
+namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// A type of this instruction set's own, so that functions instantiated with it are never merged with another's.
 struct executor {
@@ -58,5 +57,4 @@ private:
     }
 };
 
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA

@@ -11,8 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
+namespace memlet::detail::host::inline MEMLET_ISA {
 
 template <class Counts, class... Steps, class C, int A, int B, int Alpha, int Beta>
 struct node_runner<plan::library_node<library::gemm, Counts, plan::tasklet<Steps...>, C, A, B, Alpha, Beta>> {
@@ -65,5 +64,4 @@ private:
     }
 };
 
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA

@@ -9,8 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
+namespace memlet::detail::host::inline MEMLET_ISA {
 
 template <class Member> struct group_member;
 
@@ -187,5 +186,4 @@ private:
     }
 };
 
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA

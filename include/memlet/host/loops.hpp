@@ -9,8 +9,7 @@
 #include <cstdint>
 #include <utility>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
+namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// Part of a loop nest. An axis whose count depends on outer axes always runs in full.
 template <int Depth> struct box {
@@ -71,5 +70,4 @@ template <int Depth> MEMLET_INLINE double points_on(const box<Depth>& part, bit_
     return points;
 }
 
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA

@@ -11,8 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
+namespace memlet::detail::host::inline MEMLET_ISA {
 
 template <class Counts, class Tasklet, class Target, class Write>
 struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
@@ -114,5 +113,4 @@ private:
     }
 };
 
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA

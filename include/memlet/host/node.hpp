@@ -7,10 +7,8 @@
 
 #include <memlet/host/isa.hpp>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
+namespace memlet::detail::host::inline MEMLET_ISA {
 
 template <class Node> struct node_runner;
 
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA

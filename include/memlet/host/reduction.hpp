@@ -11,8 +11,7 @@
 #include <cstdint>
 #include <type_traits>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
+namespace memlet::detail::host::inline MEMLET_ISA {
 
 template <class Map, class Frame> class reducer {
     using T = typename Map::body::result;
@@ -181,5 +180,4 @@ private:
     }
 };
 
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA

@@ -11,8 +11,7 @@
 #include <cstdint>
 #include <utility>
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
+namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// As many lanes as the widest varying type allows, but no more than a count known while compiling needs.
 template <class Map, class... Steps> constexpr int lanes_for(plan::tasklet<Steps...>) {
@@ -204,5 +203,4 @@ MEMLET_INLINE void for_each_vector(std::int64_t from, std::int64_t length, const
         if (along < length) body(std::false_type{}, along, static_cast<int>(length - along));
 }
 
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA

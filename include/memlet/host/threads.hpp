@@ -11,8 +11,7 @@
 #include <omp.h>
 #endif
 
-namespace memlet::detail::host {
-inline namespace MEMLET_ISA {
+namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// Each thread must get this many additions' worth of work: a few microseconds, which repays waking it.
 inline constexpr double work_per_thread = 100'000;
@@ -72,5 +71,4 @@ template <class Work> void run_parts(int parts, const Work& work) {
     for (int part = 0; part < parts; ++part) work(part);
 }
 
-} // namespace MEMLET_ISA
-} // namespace memlet::detail::host
+} // namespace memlet::detail::host::inline MEMLET_ISA

@@ -8,7 +8,7 @@
 #include <initializer_list>
 #include <utility>
 
-namespace memlet::detail::plan {
+namespace memlet::detail {
 
 class compactor {
 public:
@@ -101,4 +101,4 @@ private:
 /// Arguments keep their ids, and results follow them.
 constexpr graph compact(const graph& source) { return compactor(source).result(); }
 
-} // namespace memlet::detail::plan
+} // namespace memlet::detail

@@ -107,7 +107,7 @@ template <class G, storage Where> struct arrays_in {
 };
 
 template <class G, int Id> struct allocation_builder {
-    static constexpr const detail::array& source = G::value.arrays[Id];
+    static constexpr detail::array source = G::value.arrays[Id];
     template <int... Axis> static types<form_t<G, source.extents[Axis]>...> extents(ids<Axis...>);
     template <class Extents, int... N>
     static std::conditional_t<source.where == storage::tile,
@@ -118,7 +118,7 @@ template <class G, int Id> struct allocation_builder {
 };
 
 template <class G, int Position> struct node_parts {
-    static constexpr const node_header& source = G::value.nodes[Position];
+    static constexpr node_header source = G::value.nodes[Position];
     static constexpr int first_step = [] {
         int steps = 0;
         for (int n = 0; n < Position; ++n) steps += G::value.body_sizes[n];
@@ -187,7 +187,7 @@ template <class G, int Id> struct symbol_builder {
 };
 
 template <class G, int Id> struct check_builder {
-    static constexpr const detail::check& source = G::value.checks[Id];
+    static constexpr detail::check source = G::value.checks[Id];
     static constexpr axis_label label(const axis_origin& origin) {
         if (origin.array == none) return {};
         return {G::value.arrays[origin.array].number, G::value.arrays[origin.array].member, origin.axis, origin.whole};

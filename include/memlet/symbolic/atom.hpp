@@ -5,6 +5,7 @@
 #include <memlet/support/config.hpp>
 
 #include <cstdint>
+#include <type_traits>
 
 namespace memlet::detail {
 
@@ -59,12 +60,14 @@ struct checked_arithmetic {
     bool overflowed = false;
 
     constexpr std::int64_t add(std::int64_t a, std::int64_t b) {
+        if (std::is_constant_evaluated()) return narrowed(wide{a} + b);
         std::int64_t sum = 0;
         overflowed |= __builtin_add_overflow(a, b, &sum);
         return sum;
     }
 
     constexpr std::int64_t multiply(std::int64_t a, std::int64_t b) {
+        if (std::is_constant_evaluated()) return narrowed(wide{a} * b);
         std::int64_t product = 0;
         overflowed |= __builtin_mul_overflow(a, b, &product);
         return product;
@@ -73,6 +76,15 @@ struct checked_arithmetic {
     constexpr std::int64_t atom(atom_kind kind, std::int64_t a, std::int64_t b) {
         const bool negates = b == -1 && (kind == atom_kind::floor_div || kind == atom_kind::truncated_div);
         return kind == atom_kind::product || negates ? multiply(a, b) : value_of_atom(kind, a, b);
+    }
+
+private:
+    // nvcc cannot evaluate the overflow builtins while compiling.
+    using wide = __int128_t;
+
+    constexpr std::int64_t narrowed(wide value) {
+        overflowed |= value != static_cast<std::int64_t>(value);
+        return static_cast<std::int64_t>(value);
     }
 };
 
