@@ -125,8 +125,8 @@ struct check_label {
     bool may_broadcast = false;
 };
 
-template <check_label Label, class Counts, class Value, class Low, class High, class FirstExtent, class SecondExtent>
-struct check {};
+/// `Forms` are the value, its low and high bounds, and the two extents that a message shows.
+template <check_label Label, class Counts, class Forms> struct check {};
 
 template <class Array, bool Written, int Number, int Member> struct argument : Array {
     static constexpr bool written = Written;

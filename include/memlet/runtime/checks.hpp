@@ -36,7 +36,7 @@ template <class Check> struct verifier;
 
 template <plan::check_label Label, class... Counts, class Value, class Low, class High, class FirstExtent,
           class SecondExtent>
-struct verifier<plan::check<Label, plan::types<Counts...>, Value, Low, High, FirstExtent, SecondExtent>> {
+struct verifier<plan::check<Label, plan::types<Counts...>, plan::types<Value, Low, High, FirstExtent, SecondExtent>>> {
     /// Axes along which the extremes need not lie at the ends.
     static constexpr bit_set walked = (Value::nonlinear | ... | Counts::axes);
 

@@ -1,0 +1,108 @@
+#pragma once
+
+// Reads the forms, memlets and tasklets of a compacted graph off as plan types. `G::value` is the frozen graph.
+// Only integers are passed as template arguments: GCC 12 and nvcc both stumble over structs there.
+
+#include <memlet/graph/frozen.hpp>
+#include <memlet/plan/types.hpp>
+
+#include <cstdint>
+#include <utility>
+
+namespace memlet::detail::plan {
+
+template <int Count> using ids_below = std::make_integer_sequence<int, Count>;
+template <int... Id> using ids = std::integer_sequence<int, Id...>;
+
+template <class G, int Terms, std::int64_t Constant, class... Done> struct form_builder;
+
+template <class G, int Id> struct atom_builder {
+    static constexpr detail::atom source = G::value.atoms[Id];
+    using type = atom<source.kind, typename form_builder<G, source.a.terms, source.a.constant>::type,
+                      typename form_builder<G, source.b.terms, source.b.constant>::type>;
+};
+
+/// Whether an atom depends on a map's axes, and so cannot be computed once for the call.
+template <class G> constexpr bool atom_varies(int id) {
+    return (G::value.terms[G::value.atoms[id].a.terms].variables |
+            G::value.terms[G::value.atoms[id].b.terms].variables) != 0;
+}
+
+template <class G, int Symbol> constexpr auto symbol_of() {
+    if constexpr (Symbol < variable_count)
+        return axis<Symbol>{};
+    else if constexpr (atom_varies<G>(Symbol - variable_count))
+        return typename atom_builder<G, Symbol - variable_count>::type{};
+    else
+        return symbol<Symbol - variable_count>{};
+}
+
+template <class G, int Terms, std::int64_t Constant, class... Done> struct form_builder {
+    static constexpr detail::term first = G::value.terms[Terms];
+    using type = typename form_builder<G, first.rest, Constant, Done...,
+                                       term<first.coefficient, decltype(symbol_of<G, first.symbol>())>>::type;
+};
+
+template <class G, std::int64_t Constant, class... Done> struct form_builder<G, 0, Constant, Done...> {
+    using type = affine<Constant, Done...>;
+};
+
+/// The types of the list `Source::forms`.
+template <class G, class Source, class Positions = ids_below<Source::forms.size>> struct forms_in;
+template <class G, class Source, int... N> struct forms_in<G, Source, ids<N...>> {
+    using type =
+        types<typename form_builder<G, Source::forms.items[N].terms, Source::forms.items[N].constant>::type...>;
+};
+
+template <class G, int Id> struct array_builder {
+    static constexpr detail::array source = G::value.arrays[Id];
+    static constexpr coordinates forms = source.extents;
+    using type = array<Id, type_of<source.type>, forms.size, source.unit_axis, source.where == storage::tile>;
+};
+template <class G, int Id> using array_t = typename array_builder<G, Id>::type;
+
+template <class Array, class Subscripts> struct memlet_from;
+template <class Array, class... Subscripts> struct memlet_from<Array, types<Subscripts...>> {
+    using type = memlet<Array, Subscripts...>;
+};
+
+template <class G, int Id> struct subscripts_of {
+    static constexpr int array = G::value.memlets[Id].array;
+    static constexpr coordinates forms = G::value.memlets[Id].subscripts;
+};
+
+template <class G, int Id>
+struct memlet_builder
+    : memlet_from<array_t<G, subscripts_of<G, Id>::array>, typename forms_in<G, subscripts_of<G, Id>>::type> {};
+template <class G, int Id> using memlet_t = typename memlet_builder<G, Id>::type;
+
+template <class G, int Id> constexpr auto step_of() {
+    constexpr step source = G::value.steps[Id];
+    using T = type_of<source.type>;
+    if constexpr (source.kind == step_kind::constant) {
+        return constant<T, source.value.constant>{};
+    } else if constexpr (source.kind == step_kind::symbolic) {
+        return symbolic<typename form_builder<G, source.value.terms, source.value.constant>::type>{};
+    } else if constexpr (source.kind == step_kind::read) {
+        constexpr int id = G::value.memlets[source.code].array;
+        if constexpr (G::value.arrays[id].by_value)
+            return scalar<id, T>{};
+        else
+            return read<memlet_t<G, source.code>>{};
+    } else {
+        using Op = ops::operation_with<source.code>;
+        if constexpr (Op::about.arity == 1)
+            return operation<Op, T, source.axes, source.operands[0]>{};
+        else if constexpr (Op::about.arity == 2)
+            return operation<Op, T, source.axes, source.operands[0], source.operands[1]>{};
+        else
+            return operation<Op, T, source.axes, source.operands[0], source.operands[1], source.operands[2]>{};
+    }
+}
+
+template <class G, int First, class Positions> struct steps_builder;
+template <class G, int First, int... N> struct steps_builder<G, First, ids<N...>> {
+    using type = tasklet<decltype(step_of<G, First + N>())...>;
+};
+
+} // namespace memlet::detail::plan
