@@ -1,0 +1,45 @@
+// Puts a hash of some kernels' graphs into the name of a function, where it can be read from any compiler's assembly.
+
+#include <memlet/memlet.hpp>
+
+#include <cstdint>
+
+namespace ml = memlet;
+using namespace ml::indices;
+
+// Each has operands that first meet an index or an array in whichever order the compiler evaluates them.
+
+constexpr auto layer = ml::kernel([](auto y, auto x, auto w) {
+    auto score = ml::sum(k, x(i, k) * w(k, j)) - ml::mean(p, w(p, j)) * ml::max_of(q, x(i, q));
+    auto e = ml::exp(score - ml::max_of(j, score));
+    y(i, j) = e / ml::sum(j, e);
+});
+
+constexpr auto stencil = ml::kernel([](auto y, auto x, auto w) {
+    auto across = ml::map(m, n, x(m, n - 1) + w(m, n + 1)) * ml::map(l, k, w(l + 1, k) - x(l - 1, k));
+    y = ml::transpose(ml::transpose(y) * 2) + across;
+    return ml::argmax(ml::axis<0>, x) + ml::argmin(ml::axis<0>, w);
+});
+
+template <const auto& Kernel> constexpr std::uint64_t hash_of() {
+    using matrix = ml::array_view<float, 2>;
+    const auto& graph = ml::plan_t<Kernel, matrix, matrix, matrix>::compiled::graph::value;
+    std::uint64_t hash = 0;
+    const auto add = [&hash](auto value) { hash = ml::detail::hash_step(hash, static_cast<std::int64_t>(value)); };
+    for (const auto& entry : graph.terms) add(entry.hash());
+    for (const auto& entry : graph.atoms) add(entry.hash());
+    for (const auto& entry : graph.memlets) add(entry.hash());
+    for (const auto& entry : graph.steps) add(entry.hash());
+    for (const auto& entry : graph.nodes) add(entry.write);
+    for (const auto& entry : graph.checks) add(entry.value.terms);
+    return hash;
+}
+
+#if defined(__CUDACC__)
+#define ENTRY_POINT __global__
+#else
+#define ENTRY_POINT
+#endif
+
+template <std::uint64_t Layer, std::uint64_t Stencil> ENTRY_POINT void graph_hashes() {}
+template ENTRY_POINT void graph_hashes<hash_of<layer>(), hash_of<stencil>()>();

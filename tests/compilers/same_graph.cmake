@@ -1,0 +1,21 @@
+# Compiles graph_hash.cpp to assembly with each of COMPILERS, and requires the same hashes from all.
+
+list(TRANSFORM INCLUDES PREPEND -I)
+foreach(compiler IN LISTS COMPILERS)
+    set(flags -S)
+    if(compiler MATCHES "nvcc$")
+        set(flags -x cu -ptx --expt-relaxed-constexpr)
+    endif()
+    execute_process(COMMAND "${compiler}" -std=c++20 -w ${flags} ${INCLUDES} "${CMAKE_CURRENT_LIST_DIR}/graph_hash.cpp"
+                            -o graph_hash.s COMMAND_ERROR_IS_FATAL ANY)
+    file(READ graph_hash.s assembly)
+    if(NOT assembly MATCHES "graph_hashesIL[my]([0-9]+)EL[my]([0-9]+)E")
+        message(FATAL_ERROR "The output of ${compiler} holds no hashes.")
+    endif()
+    set(hashes "${CMAKE_MATCH_1} ${CMAKE_MATCH_2}")
+    message(STATUS "${compiler}: ${hashes}")
+    if(DEFINED first_hashes AND NOT hashes STREQUAL first_hashes)
+        message(FATAL_ERROR "The compilers arrive at different graphs.")
+    endif()
+    set(first_hashes "${hashes}")
+endforeach()
