@@ -1,0 +1,110 @@
+// Runs each comparison, the two sides in turn, and prints one table of ratios of median times.
+//
+//   bench [TEXT]    only the rows whose work contains TEXT
+
+#include "comparison.hpp"
+
+#include <cblas.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <exception>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace {
+
+constexpr int rounds = 15;
+constexpr double seconds_per_turn = 0.08;
+
+/// Keeps the time of one call, and prints nothing.
+struct stopwatch : benchmark::BenchmarkReporter {
+    double seconds = 0;
+
+    bool ReportContext(const Context& /*context*/) override { return true; }
+    void ReportRuns(const std::vector<Run>& runs) override {
+        seconds = runs.at(0).real_accumulated_time / static_cast<double>(runs.at(0).iterations);
+    }
+};
+
+double time_one_turn(const bench::side& work, bool times_itself) {
+    // Lets the other side's threads stop spinning.
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    benchmark::ClearRegisteredBenchmarks();
+    auto* const turn = benchmark::RegisterBenchmark("turn", work)->MinTime(seconds_per_turn);
+    if (times_itself)
+        turn->UseManualTime();
+    else
+        turn->UseRealTime();
+    stopwatch watch;
+    benchmark::RunSpecifiedBenchmarks(&watch);
+    return watch.seconds;
+}
+
+double median(std::vector<double> values) {
+    std::ranges::sort(values);
+    return values[values.size() / 2];
+}
+
+std::string duration_text(double seconds) {
+    const auto [scale, unit] = seconds < 1e-6   ? std::pair{1e9, "ns"}
+                               : seconds < 1e-3 ? std::pair{1e6, "us"}
+                                                : std::pair{1e3, "ms"};
+    char text[32];
+    std::snprintf(text, sizeof(text), "%.4g %s", seconds * scale, unit);
+    return text;
+}
+
+void run_row(const bench::comparison& row) {
+    omp_set_num_threads(row.threads);
+    openblas_set_num_threads(row.threads);
+    std::printf("| %-38s | %7d | %-22s | ", row.work.c_str(), row.threads, row.peer.c_str());
+    std::fflush(stdout);
+    const bench::sides both = row.prepare();
+    if (!both.peer) {
+        std::printf("skipped: the peer is not installed |\n");
+        return;
+    }
+    std::vector<double> ours;
+    std::vector<double> peer;
+    for (int round = 0; round < rounds; ++round) {
+        ours.push_back(time_one_turn(both.ours, false));
+        peer.push_back(time_one_turn(both.peer, both.peer_times_itself));
+    }
+    const double ratio = median(peer) / median(ours);
+    std::printf("%9s | %9s | %5.2f | ", duration_text(median(ours)).c_str(), duration_text(median(peer)).c_str(),
+                ratio);
+    if (row.goal > 0)
+        std::printf("%.2f %-6s |\n", row.goal, ratio >= row.goal ? "met" : "missed");
+    else
+        std::printf("%11s |\n", "");
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    const std::string wanted = argc > 1 ? argv[1] : "";
+    int program_only = 1;
+    benchmark::Initialize(&program_only, argv);
+
+    std::vector<bench::comparison> rows;
+    bench::add_gemm(rows);
+    bench::add_element_wise(rows);
+    bench::add_row_kernels(rows);
+    bench::add_sums(rows);
+
+    std::printf("%d-byte vectors; OpenBLAS core %s; medians of %d turns; ratio = the peer's time / memlet's\n\n",
+                memlet::detail::host::vector_bytes, openblas_get_corename(), rounds);
+    std::printf("| %-38s | Threads | %-22s |    memlet |      Peer | Ratio | Goal        |\n", "Work", "Peer");
+    std::printf("| --- | --: | --- | --: | --: | --: | --- |\n");
+    try {
+        for (const bench::comparison& row : rows)
+            if (row.work.find(wanted) != std::string::npos) run_row(row);
+    } catch (const std::exception& failure) {
+        std::fprintf(stderr, "\nbench: %s\n", failure.what());
+        return 1;
+    }
+}
