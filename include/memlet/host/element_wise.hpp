@@ -6,28 +6,106 @@
 #include <memlet/host/row.hpp>
 
 #include <cstdint>
+#include <initializer_list>
+#include <type_traits>
+#include <utility>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-template <class Map, class Frame> MEMLET_INLINE void write_box(const Frame& frame, const box<Map::depth>& part) {
-    constexpr int inner = Map::depth - 1;
+template <class Array, class Step> inline constexpr bool step_reads = false;
+template <class Array, class... Subscripts>
+inline constexpr bool step_reads<Array, plan::read<plan::memlet<Array, Subscripts...>>> = true;
+
+template <class Array, class... Steps> constexpr bool reads_array(plan::tasklet<Steps...>) {
+    bool found = false;
+    for (const bool reads : {step_reads<Array, Steps>...}) found = found || reads;
+    return found;
+}
+
+template <class Map> constexpr bool has_rows() {
+    return Map::depth > 0 && Map::reduced == 0 && !has(Map::ordered, Map::depth > 0 ? Map::depth - 1 : 0);
+}
+
+/// Whether a map could write past the caches, were its output too large for them.
+template <class Map> constexpr bool can_stream() {
+    using target = typename Map::target;
+    if constexpr (!has_rows<Map>() || Map::ordered != 0 || target::array_type::is_tile ||
+                  (Map::static_points >= 0 && Map::static_points < 1 << 20))
+        return false;
+    else
+        return simd::streamable<typename target::type, lanes_of<Map>> && target::is_contiguous(Map::depth - 1) &&
+               !reads_array<typename target::array_type>(typename Map::body{});
+}
+
+template <class Map, class Frame>
+MEMLET_INLINE void write_row(const Frame& frame, std::int64_t* point, std::int64_t length,
+                             [[maybe_unused]] bool streams) {
+    constexpr int lanes = lanes_of<Map>;
+    row<Map, Frame> values(frame, point);
+    const cursor<typename Map::target, Map::depth - 1, lanes> target(frame, point);
+    const auto write = [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
+        target.template store<full>(frame, point, along, count, values.template result<full>(along, count));
+    };
+    std::int64_t along = 0;
+    if constexpr (can_stream<Map>()) {
+        auto* const first = Map::target::address(frame, point);
+        const auto address = reinterpret_cast<std::uintptr_t>(first);
+        if (streams && length >= lanes && address % sizeof(*first) == 0) {
+            along = static_cast<std::int64_t>((0 - address) / sizeof(*first) % lanes);
+            if (along > 0) write(std::false_type{}, 0, static_cast<int>(along));
+            for (; along + lanes <= length; along += lanes)
+                simd::stream(first + along, values.template result<true>(along));
+        }
+    }
+    // In a short tasklet the loop's own instructions would count.
+    if constexpr (Map::body::cost <= short_tasklet) {
+        for (; along + (4 * lanes) <= length; along += 4 * lanes) {
+            write(std::true_type{}, along, lanes);
+            write(std::true_type{}, along + lanes, lanes);
+            write(std::true_type{}, along + (2 * lanes), lanes);
+            write(std::true_type{}, along + (3 * lanes), lanes);
+        }
+    }
+    for_each_vector<lanes>(along, length, write);
+}
+
+/// With `streams`, the caller must call `simd::finish_streaming` afterwards.
+template <class Map, class Frame>
+MEMLET_INLINE void write_box(const Frame& frame, const box<Map::depth>& part, [[maybe_unused]] bool streams) {
     std::int64_t point[Map::depth + 1] = {};
-    if constexpr (inner < 0 || has(Map::ordered, inner < 0 ? 0 : inner)) {
-        for_each_point<Map, 0, Map::depth>(frame, part, point,
-                                           [&]() MEMLET_INLINE_LAMBDA { plan::run_point<Map>(frame, point); });
-    } else {
+    if constexpr (has_rows<Map>()) {
+        constexpr int inner = Map::depth - 1;
         for_each_point<Map, 0, inner>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
             point[inner] = part.begin[inner];
             const std::int64_t length = end_of<Map, inner>(frame, part, point) - point[inner];
-            if (length <= 0) return;
-            row<Map, Frame> values(frame, point);
-            const cursor<typename Map::target, inner, lanes_of<Map>> target(frame, point);
-            for_each_vector<lanes_of<Map>>(
-                0, length, [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
-                    target.template store<full>(frame, point, along, count, values.template result<full>(along, count));
-                });
+            if (length > 0) write_row<Map>(frame, point, length, streams);
         });
+    } else {
+        for_each_point<Map, 0, Map::depth>(frame, part, point,
+                                           [&]() MEMLET_INLINE_LAMBDA { plan::run_point<Map>(frame, point); });
     }
+}
+
+/// Whether all of a map's results fit in a few registers. Written only once all is read, they need no test for overlap.
+template <class Map> constexpr bool fits_in_registers() {
+    if constexpr (Map::depth != 1 || !has_rows<Map>())
+        return false;
+    else
+        return Map::static_points > 0 && Map::static_points <= 8 * lanes_of<Map>;
+}
+
+template <class Map, class Frame> MEMLET_INLINE void write_from_registers(const Frame& frame) {
+    constexpr int lanes = lanes_of<Map>;
+    constexpr int length = Map::static_points;
+    std::int64_t point[1] = {};
+    row<Map, Frame> values(frame, point);
+    const cursor<typename Map::target, 0, lanes> target(frame, point);
+    [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
+        constexpr auto count = [](int n) { return length - (n * lanes) < lanes ? length - (n * lanes) : lanes; };
+        const simd::pack<typename Map::body::result, lanes> results[] = {values.template result < count(N) ==
+                                                                         lanes > (N * lanes, count(N))...};
+        (target.template store < count(N) == lanes > (frame, point, N * lanes, count(N), results[N]), ...);
+    }(std::make_integer_sequence<int, (length + lanes - 1) / lanes>{});
 }
 
 } // namespace memlet::detail::host::inline MEMLET_ISA

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
@@ -18,22 +19,48 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 /// A type of this instruction set's own, so that functions instantiated with it are never merged with another's.
 struct executor {
     template <class Plan> MEMLET_INLINE static void run(typename Plan::frame& frame, const char* noun) {
-        if (runtime::may_overlap(typename Plan::arguments{}, typename Plan::hazards{}, frame)) [[unlikely]]
-            return run_overlapping<Plan>(frame, noun);
-        if constexpr (are_tiny(typename Plan::nodes{}))
-            run_nodes<Plan>(frame, typename Plan::nodes{});
+        using nodes = typename Plan::nodes;
+        using hazards = std::conditional_t<reads_all_first(nodes{}), plan::types<>, typename Plan::hazards>;
+        if (runtime::may_overlap(typename Plan::arguments{}, hazards{}, frame)) [[unlikely]] {
+            // A copy, so that on the usual path the frame can stay in registers.
+            typename Plan::frame copy;
+            copy_bound_parts(copy, frame, typename Plan::arguments{}, typename Plan::results{});
+            return run_overlapping<Plan>(copy, noun);
+        }
+        if constexpr (are_tiny(nodes{}) || nodes::size == 1)
+            run_nodes<Plan>(frame, nodes{});
         else
             run_out_of_line<Plan>(frame);
     }
 
 private:
     template <class... Nodes> static constexpr bool are_tiny(plan::types<Nodes...>) {
-        return (node_runner<Nodes>::is_tiny && ...);
+        return std::min({true, node_runner<Nodes>::is_tiny...});
     }
 
-    /// Takes the frame by value, so that on the usual path it can stay in registers.
-    template <class Plan> MEMLET_NOINLINE static void run_overlapping(typename Plan::frame frame, const char* noun) {
-        heap_storage<std::byte> copies[std::extent_v<decltype(frame.scalars)>];
+    template <class... Nodes> static constexpr bool reads_all_first(plan::types<Nodes...>) { return false; }
+    template <class... Parts> static constexpr bool reads_all_first(plan::types<plan::map<Parts...>>) {
+        return fits_in_registers<plan::map<Parts...>>();
+    }
+
+    template <class Frame, class... Arguments, class... Results>
+    MEMLET_INLINE static void copy_bound_parts(Frame& to, const Frame& from, plan::types<Arguments...>,
+                                               plan::types<Results...>) {
+        [[maybe_unused]] const auto copy_array = [&]<class Array>(Array) MEMLET_INLINE_LAMBDA {
+            to.arrays[Array::id].data = from.arrays[Array::id].data;
+            for (int axis = 0; axis < Array::rank; ++axis) {
+                to.arrays[Array::id].extents[axis] = from.arrays[Array::id].extents[axis];
+                to.arrays[Array::id].strides[axis] = from.arrays[Array::id].strides[axis];
+            }
+        };
+        (copy_array(Arguments{}), ...);
+        (copy_array(Results{}), ...);
+        std::memcpy(to.scalars, from.scalars, sizeof(to.scalars));
+        std::memcpy(to.symbols, from.symbols, sizeof(to.symbols));
+    }
+
+    template <class Plan> MEMLET_NOINLINE static void run_overlapping(typename Plan::frame& frame, const char* noun) {
+        heap_storage<std::byte> copies[std::extent_v<decltype(frame.arrays)>];
         runtime::resolve_overlap(typename Plan::arguments{}, typename Plan::hazards{}, frame, copies, noun);
         run_out_of_line<Plan>(frame);
     }
@@ -43,8 +70,11 @@ private:
     }
 
     template <class Plan, class... Nodes>
-    MEMLET_INLINE static void run_nodes(typename Plan::frame& frame, plan::types<Nodes...> nodes) {
-        [[maybe_unused]] const int threads = are_tiny(nodes) ? 1 : available_threads();
+    MEMLET_INLINE static void run_nodes(typename Plan::frame& frame, plan::types<Nodes...>) {
+        bool wants_threads = false;
+        [[maybe_unused]] const bool asked[] = {
+            false, (wants_threads = wants_threads || node_runner<Nodes>::wants_threads(frame))...};
+        [[maybe_unused]] const int threads = wants_threads ? available_threads() : 1;
         const runtime::transient_layout<typename Plan::transients> transients(frame);
         checked_arithmetic arithmetic;
         const std::int64_t bytes = arithmetic.add(

@@ -17,6 +17,8 @@ template <class Counts, class... Steps, class C, int A, int B, int Alpha, int Be
 struct node_runner<plan::library_node<library::gemm, Counts, plan::tasklet<Steps...>, C, A, B, Alpha, Beta>> {
     static constexpr bool is_tiny = false;
 
+    template <class Frame> static constexpr bool wants_threads(const Frame& /*frame*/) { return true; }
+
     template <class Frame> static std::int64_t scratch_bytes(const Frame& frame, int /*threads*/) {
         return gemm_scratch_bytes(shape_of_call(frame));
     }

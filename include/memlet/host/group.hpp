@@ -15,6 +15,8 @@ template <class Member> struct group_member;
 
 template <class Map, int... TiledAxes> struct group_member<plan::member<Map, TiledAxes...>> {
     using runner = node_runner<Map>;
+    using target = typename Map::target::array_type;
+    template <class Array> static constexpr bool reads = reads_array<Array>(typename Map::body{});
     static constexpr int tiled[sizeof...(TiledAxes)] = {TiledAxes...};
     static constexpr bit_set own_axes = Map::all_axes & ~(bit(TiledAxes) | ...);
 
@@ -31,11 +33,12 @@ template <class Map, int... TiledAxes> struct group_member<plan::member<Map, Til
     }
 
     template <class Frame>
-    MEMLET_INLINE static void run_tile(const Frame& frame, const box<sizeof...(TiledAxes)>& tile) {
+    MEMLET_INLINE static void run_tile(const Frame& frame, const box<sizeof...(TiledAxes)>& tile, bool may_stream) {
         box<Map::depth> part = whole_box<Map>(frame);
+        const bool streams = may_stream && runner::should_stream(part);
         int axis = 0;
         ((part.begin[TiledAxes] = tile.begin[axis], part.end[TiledAxes] = tile.end[axis], ++axis), ...);
-        runner::run_part(frame, part, nullptr);
+        runner::run_part(frame, part, nullptr, streams);
     }
 
 private:
@@ -51,6 +54,8 @@ private:
 template <class Counts, class... Tiles, class... Members>
 struct node_runner<plan::group<Counts, plan::types<Tiles...>, Members...>> {
     static constexpr bool is_tiny = false;
+
+    template <class Frame> static constexpr bool wants_threads(const Frame& /*frame*/) { return true; }
 
     template <class Frame> MEMLET_NOINLINE static std::int64_t scratch_bytes(const Frame& frame, int threads) {
         const tiling tiles = tiling_for(frame, threads);
@@ -81,19 +86,18 @@ struct node_runner<plan::group<Counts, plan::types<Tiles...>, Members...>> {
             region tile{};
             for_each_tile<0>(tiles.cut.part_of(tiles.all, part), tiles, tile, [&] {
                 place(tile);
-                (group_member<Members>::run_tile(own, tile), ...);
+                (group_member<Members>::run_tile(own, tile, !is_read<typename group_member<Members>::target>), ...);
             });
+            if constexpr ((can_stream<typename group_member<Members>::runner::map>() || ...)) simd::finish_streaming();
         };
-        if (tiles.cut.parts == 1)
-            run_share(0);
-        else
-            run_parts(tiles.cut.parts, run_share);
+        run_parts(tiles.cut.parts, run_share);
     }
 
 private:
     using loops = plan::loops<Counts>;
     static constexpr int depth = loops::depth;
     using region = box<depth>;
+    template <class Array> static constexpr bool is_read = (group_member<Members>::template reads<Array> || ...);
 
     /// A member's reads and writes for one tile should fit in the L1 cache.
     static constexpr double tile_bytes = 16384;

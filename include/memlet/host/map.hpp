@@ -24,6 +24,19 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
     static constexpr bool is_tiny =
         map::static_points >= 0 && map::static_points <= 1024 && map::static_points * point_cost < work_per_thread;
 
+    template <class Frame> MEMLET_INLINE static bool wants_threads(const Frame& frame) {
+        return !is_tiny && threads_for(points_on(whole_box<map>(frame), map::all_axes) * point_cost, 2) > 1;
+    }
+
+    /// Whether the output is so large that keeping it in the caches would only evict what is useful.
+    MEMLET_INLINE static bool should_stream(const part_type& all) {
+        if constexpr (can_stream<map>())
+            return all.count(map::depth - 1) * sizeof(T) >= min_streamed_row &&
+                   points_on(all, map::all_axes) * sizeof(T) >= min_streamed_bytes;
+        else
+            return false;
+    }
+
     template <class Frame>
     MEMLET_INLINE static std::int64_t scratch_bytes([[maybe_unused]] const Frame& frame, [[maybe_unused]] int threads) {
         if constexpr (!is_tiny && map::reduced != 0) {
@@ -38,32 +51,35 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
     MEMLET_INLINE static void run(const Frame& frame, [[maybe_unused]] std::byte* scratch,
                                   [[maybe_unused]] int threads) {
         const part_type all = whole_box<map>(frame);
-        if constexpr (is_tiny) {
-            run_inline(frame, all, nullptr);
-        } else {
-            const partition cut = partition_of(all, threads);
-            if (cut.parts == 1)
-                run_part(frame, all, nullptr);
-            else
-                run_divided(frame, all, cut, reinterpret_cast<T*>(scratch));
-        }
+        if constexpr (fits_in_registers<map>())
+            write_from_registers<map>(frame);
+        else if constexpr (is_tiny)
+            run_inline(frame, all, nullptr, false);
+        else if (threads == 1 && !should_stream(all))
+            run_part(frame, all, nullptr, false);
+        else
+            run_divided(frame, all, threads, reinterpret_cast<T*>(scratch));
     }
 
     /// Runs some of the points on this thread. The only copy of the map's loops, whoever asks.
-    template <class Frame> MEMLET_NOINLINE static void run_part(const Frame& frame, const part_type& part, T* partial) {
-        run_inline(frame, part, partial);
+    template <class Frame>
+    MEMLET_NOINLINE static void run_part(const Frame& frame, const part_type& part, T* partial, bool streams) {
+        run_inline(frame, part, partial, streams);
     }
 
 private:
+    static constexpr double min_streamed_bytes = 32 << 20;
+    static constexpr std::size_t min_streamed_row = 1024;
     static constexpr bit_set ragged = ragged_axes(Counts{});
     static constexpr bit_set parallel = map::all_axes & ~(map::reduced | map::ordered);
 
     template <class Frame>
-    MEMLET_INLINE static void run_inline(const Frame& frame, const part_type& part, [[maybe_unused]] T* partial) {
+    MEMLET_INLINE static void run_inline(const Frame& frame, const part_type& part, [[maybe_unused]] T* partial,
+                                         [[maybe_unused]] bool streams) {
         if constexpr (map::reduced != 0)
             reducer<map, Frame>::reduce_box(frame, part, partial);
         else
-            write_box<map>(frame, part);
+            write_box<map>(frame, part, streams);
     }
 
     MEMLET_INLINE static partition partition_of(const part_type& all, int available) {
@@ -102,11 +118,13 @@ private:
     }
 
     template <class Frame>
-    MEMLET_NOINLINE static void run_divided(const Frame& frame, const part_type& all, const partition& cut,
-                                            T* partials) {
+    MEMLET_NOINLINE static void run_divided(const Frame& frame, const part_type& all, int threads, T* partials) {
+        const partition cut = partition_of(all, threads);
+        const bool streams = should_stream(all);
         const std::int64_t spacing = splits_reduction(cut) ? partial_spacing(all) : 0;
         run_parts(cut.parts, [&](int part) {
-            run_part(frame, cut.part_of(all, part), spacing == 0 ? nullptr : partials + (part * spacing));
+            run_part(frame, cut.part_of(all, part), spacing == 0 ? nullptr : partials + (part * spacing), streams);
+            if (streams) simd::finish_streaming();
         });
         if constexpr (map::reduced != 0)
             if (spacing != 0) reducer<map, Frame>::combine_partials(frame, all, partials, cut.parts, spacing);

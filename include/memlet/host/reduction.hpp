@@ -79,7 +79,7 @@ private:
         // Independent chains hide the latency of the combiner; a long tasklet hides it anyway.
         constexpr bool is_short =
             count_of_axis<Map, inner>::is_constant && count_of_axis<Map, inner>::constant < 4 * lanes;
-        constexpr int chains = Map::body::cost <= 12 && !is_short ? 4 : 1;
+        constexpr int chains = Map::body::cost <= short_tasklet && !is_short ? 4 : 1;
         constexpr std::int64_t step = std::int64_t{chains} * lanes;
         const values neutral = simd::broadcast<lanes>(identity);
         values a = neutral, b = neutral, c = neutral, d = neutral;

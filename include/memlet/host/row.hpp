@@ -13,6 +13,9 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
+/// Up to this cost, a tasklet is too short to hide the latency of its loop, which is then unrolled.
+inline constexpr int short_tasklet = 12;
+
 /// As many lanes as the widest varying type allows, but no more than a count known while compiling needs.
 template <class Map, class... Steps> constexpr int lanes_for(plan::tasklet<Steps...>) {
     constexpr int axis = Map::depth - 1;

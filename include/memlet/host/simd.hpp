@@ -8,3 +8,4 @@
 #include <memlet/host/simd/apply.hpp>
 #include <memlet/host/simd/memory.hpp>
 #include <memlet/host/simd/pack.hpp>
+#include <memlet/host/simd/stream.hpp>

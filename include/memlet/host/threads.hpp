@@ -37,6 +37,7 @@ struct partition {
     std::int64_t granule = 1; // cuts fall on multiples of this
 
     template <int Depth> MEMLET_INLINE box<Depth> part_of(box<Depth> all, int part) const {
+        if (parts == 1) return all;
         const std::int64_t granules = (all.count(axis) + granule - 1) / granule;
         const auto cut = [&](int n) {
             return all.begin[axis] + (granule * ((granules / parts * n) + (granules % parts * n / parts)));
@@ -65,6 +66,7 @@ MEMLET_INLINE partition divide(const box<Depth>& all, bit_set axes, const std::i
 
 /// Calls `work(part)` for each part, in parallel. The team may be smaller than was asked for.
 template <class Work> void run_parts(int parts, const Work& work) {
+    if (parts == 1) return work(0);
 #if defined(_OPENMP)
 #pragma omp parallel for schedule(static) num_threads(parts)
 #endif

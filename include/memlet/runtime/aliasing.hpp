@@ -27,8 +27,9 @@ template <class Array, class Frame> MEMLET_INLINE address_range range_of(const F
     for (int axis = 0; axis < Array::rank; ++axis) {
         const std::int64_t reach =
             wrapping_multiply(bound.extents[axis] - 1, axis == Array::unit_axis ? 1 : bound.strides[axis]);
-        below = wrapping_add(below, reach < 0 ? reach : 0);
-        above = wrapping_add(above, reach < 0 ? 0 : reach);
+        const bool runs_down = axis != Array::unit_axis && reach < 0;
+        below = wrapping_add(below, runs_down ? reach : 0);
+        above = wrapping_add(above, runs_down ? 0 : reach);
     }
     const auto start = reinterpret_cast<std::uintptr_t>(bound.data);
     constexpr std::uintptr_t size = sizeof(typename Array::type);
