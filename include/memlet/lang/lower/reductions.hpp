@@ -63,8 +63,11 @@ private:
         context_.result.arrays[context_.result.array_of(steps[value].code)].pinned = true;
         const int best = steps.read(kind == reduction::argmin ? inner_.reduce<ops::min>(value, reduced_)
                                                               : inner_.reduce<ops::max>(value, reduced_));
+        const dtype compared = ops::promoted(steps[value].type);
+        const int extreme = steps.cast(best, compared);
+        value = steps.cast(value, compared);
         const int is_best =
-            steps.apply<ops::logical_or>(steps.apply(ops::code<ops::equal>, dtype::boolean, value, best),
+            steps.apply<ops::logical_or>(steps.apply(ops::code<ops::equal>, dtype::boolean, value, extreme),
                                          steps.apply(ops::code<ops::not_equal>, dtype::boolean, value, value));
         int ordinal = steps.symbolic({});
         for (int axis = outer_.nest.counts.size; axis < inner_.nest.counts.size; ++axis) {
