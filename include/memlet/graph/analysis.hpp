@@ -65,10 +65,15 @@ constexpr bool overwrites_input(graph& g, const node& writer, const node& reader
     return false;
 }
 
-/// Whether the order of two nodes matters.
+/// Whether the order of two nodes matters. An array's life starts at its first writer, so a reader stays behind the
+/// writers of anything but an argument even if it touches none of their elements, as when its loops are empty.
 constexpr bool may_conflict(graph& g, const node& a, const node& b) {
-    return may_conflict(g, a.write, a.counts, b.write, b.counts) || overwrites_input(g, a, b) ||
-           overwrites_input(g, b, a);
+    const auto feeds = [&g](const node& writer, const node& reader) {
+        const int target = g.target_of(writer);
+        return g.arrays[target].where == storage::argument ? overwrites_input(g, writer, reader)
+                                                           : reads(g, reader, target);
+    };
+    return may_conflict(g, a.write, a.counts, b.write, b.counts) || feeds(a, b) || feeds(b, a);
 }
 
 /// Whether the node at `from` would read the same values if it ran just before the one at `to`.
