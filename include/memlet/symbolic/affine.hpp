@@ -115,7 +115,8 @@ public:
     constexpr affine apply(atom_kind kind, affine a, affine b) {
         if (a.is_constant() && b.is_constant()) return {checked.atom(kind, a.constant, b.constant)};
         const bool divides = kind == atom_kind::floor_div || kind == atom_kind::truncated_div;
-        if (!divides && kind != atom_kind::mod && b.terms < a.terms) return apply(kind, b, a);
+        const bool out_of_order = b.terms < a.terms || (b.terms == a.terms && b.constant < a.constant);
+        if (!divides && kind != atom_kind::mod && out_of_order) return apply(kind, b, a);
         if (kind == atom_kind::product && a.is_constant()) return scale(b, a.constant);
         if (divides && (b.is(1) || b.is(-1))) return scale(a, b.constant);
         if (kind == atom_kind::differs && a.terms == b.terms) return {a.constant != b.constant ? 1 : 0};
