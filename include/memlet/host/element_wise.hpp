@@ -96,16 +96,18 @@ template <class Map> constexpr bool fits_in_registers() {
 
 template <class Map, class Frame> MEMLET_INLINE void write_from_registers(const Frame& frame) {
     constexpr int lanes = lanes_of<Map>;
-    constexpr int length = Map::static_points;
+    constexpr int full_vectors = Map::static_points / lanes;
+    constexpr int rest = Map::static_points % lanes;
     std::int64_t point[1] = {};
     row<Map, Frame> values(frame, point);
     const cursor<typename Map::target, 0, lanes> target(frame, point);
     [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
-        constexpr auto count = [](int n) { return length - (n * lanes) < lanes ? length - (n * lanes) : lanes; };
-        const simd::pack<typename Map::body::result, lanes> results[] = {values.template result < count(N) ==
-                                                                         lanes > (N * lanes, count(N))...};
-        (target.template store < count(N) == lanes > (frame, point, N * lanes, count(N), results[N]), ...);
-    }(std::make_integer_sequence<int, (length + lanes - 1) / lanes>{});
+        const simd::pack<typename Map::body::result, lanes> results[] = {
+            values.template result<(N < full_vectors)>(N * lanes, N < full_vectors ? lanes : rest)...};
+        (target.template store<(N < full_vectors)>(frame, point, N * lanes, N < full_vectors ? lanes : rest,
+                                                   results[N]),
+         ...);
+    }(std::make_integer_sequence<int, full_vectors + (rest > 0 ? 1 : 0)>{});
 }
 
 } // namespace memlet::detail::host::inline MEMLET_ISA
