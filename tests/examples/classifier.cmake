@@ -1,0 +1,27 @@
+# Runs the classifier PROGRAM on DATA. It must get 90% right, and its loss must follow that of the model in Eigen.
+
+set(files "")
+if(DATA STREQUAL "digits")
+    set(cases "$ENV{MEMLET_CASES}")
+    if(NOT cases)
+        set(cases ../shared/cases)
+    endif()
+    if(NOT EXISTS "${cases}/digits_pixels.npy")
+        message(STATUS "the outside cases are absent")
+        return()
+    endif()
+    set(files "${cases}/digits_pixels.npy" "${cases}/digits_labels.npy")
+endif()
+
+execute_process(COMMAND "${PROGRAM}" ${files} OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
+if(NOT output MATCHES "1500 samples to train on" OR NOT output MATCHES "memlet: (9[0-9]|100)\\.[0-9]% right")
+    message(FATAL_ERROR "Too few samples were classified correctly:\n${output}")
+endif()
+
+if(NOT output MATCHES "epoch   1  loss ([0-9]+)\\.([0-9]+)  \\(Eigen ([0-9]+)\\.([0-9]+)\\)")
+    message(FATAL_ERROR "No loss was printed:\n${output}")
+endif()
+math(EXPR gap "${CMAKE_MATCH_1}${CMAKE_MATCH_2} - ${CMAKE_MATCH_3}${CMAKE_MATCH_4}")
+if(gap GREATER 5 OR gap LESS -5)
+    message(FATAL_ERROR "The loss differs from Eigen's:\n${output}")
+endif()
