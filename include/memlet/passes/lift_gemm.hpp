@@ -77,6 +77,9 @@ constexpr bool append_as_gemm(graph& g, const node& sum, list<node>& nodes) {
     if (!gemm::supports(type) || !is_rectangular(g, sum) || is_small(sum.counts, max_inline_product) ||
         !gemm::can_address(g, sum.write))
         return false;
+    // A sum that is known to have no points keeps no bounds checks, so its operands must not be computed apart.
+    for (const affine& count : sum.counts)
+        if (count.is_constant() && count.constant <= 0) return false;
     factorisation product;
     factorise(sum.body, sum.body.size() - 1, product);
     const product_shape shape = shape_of_product(sum, product.varying);
