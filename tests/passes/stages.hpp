@@ -1,0 +1,42 @@
+#pragma once
+
+// The compiler's stages and the interpreter, at run time. They are slow to compile, so each is compiled only once.
+
+#include <memlet/graph/graph.hpp>
+#include <memlet/lang/program.hpp>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace memlet::testing {
+
+using namespace detail;
+
+/// An array of any real or integer type, row-major.
+struct numbers {
+    std::vector<std::int64_t> extents;
+    std::vector<double> elements;
+};
+
+/// What running a graph left: its arguments and then its results, or else why it stopped.
+struct outcome {
+    std::vector<numbers> arrays;
+    bool refused = false; // by one of the graph's checks
+    std::string flaw;     // the graph did what none may
+};
+
+outcome interpret(const graph& g, const std::vector<numbers>& arguments);
+
+graph lowered(const program& code);
+std::vector<std::string_view> pass_names();
+/// Returns the pass's count of changes.
+int apply_next_pass(graph& g);
+graph optimised(const program& code);
+graph compacted(const graph& g);
+graph frozen_and_thawed(const graph& g);
+std::string flaw_of(graph g);
+std::string listing(const graph& g);
+
+} // namespace memlet::testing

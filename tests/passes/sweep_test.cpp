@@ -1,0 +1,137 @@
+// Random programs give the same results after every pass as before the first.
+// MEMLET_SWEEP_GRAPHS sets how many are tried, and MEMLET_SWEEP_SEED the seed of the first.
+
+#include "dice.hpp"
+#include "passes/random_program.hpp"
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace memlet::testing {
+namespace {
+
+bool same_numbers(const numbers& a, const numbers& b) {
+    return a.extents == b.extents && std::ranges::equal(a.elements, b.elements, [](double x, double y) {
+               return x == y || (std::isnan(x) && std::isnan(y));
+           });
+}
+
+std::string difference(const outcome& found, const outcome& expected) {
+    if (!found.flaw.empty()) return found.flaw;
+    if (found.refused != expected.refused || found.arrays.size() != expected.arrays.size()) return "it ends otherwise";
+    for (int n = 0; n < std::ssize(found.arrays); ++n)
+        if (!same_numbers(found.arrays[n], expected.arrays[n])) return "array " + std::to_string(n + 1) + " differs";
+    return "";
+}
+
+/// The graph as it would run if the caller passed one array as both arguments.
+graph with_alias(graph g, int written, int read) {
+    for (node& reader : g.nodes) {
+        for (step& entry : reader.body) {
+            if (entry.kind != step_kind::read || g.array_of(entry.code) != read) continue;
+            entry.code = g.memlet_at(written, coordinates(g.memlets[entry.code].subscripts));
+        }
+    }
+    return g;
+}
+
+bool needs_a_copy(const graph& g, int written, int read) {
+    return std::ranges::any_of(g.hazards, [&](const alias_hazard& hazard) {
+        return hazard.written == written && hazard.read == read && !hazard.safe_in_place;
+    });
+}
+
+bool is_read(const graph& g, int array) {
+    return std::ranges::any_of(g.memlets.values(), [&](const access& entry) { return entry.array == array; });
+}
+
+class sweep {
+public:
+    std::map<std::string_view, int> graphs_with;
+    int failures = 0;
+
+    void try_seed(int seed) {
+        seed_ = seed;
+        source_ = make_random_program(seed);
+        graph g = lowered(source_.code);
+        if (g.mistake.kind != fault_kind::none) return;
+        expected_.clear();
+        for (const auto& arguments : source_.inputs) expected_.push_back(interpret(g, arguments));
+        previous_ = {};
+        if (!still_holds("lower", g)) return;
+        graphs_with["a run"] += expected_[0].refused ? 0 : 1;
+        for (const std::string_view pass : pass_names()) {
+            const int changes = apply_next_pass(g);
+            graphs_with[pass] += changes > 0 ? 1 : 0;
+            if (!still_holds(pass, g)) return;
+            // Large kernels are frozen between any two passes.
+            if (g.history.size() == 1 + (seed % 12) && !still_holds("freeze", g = frozen_and_thawed(g))) return;
+        }
+        g = compacted(g);
+        if (still_holds("compact", g)) try_aliases(g);
+    }
+
+private:
+    bool accept(std::string_view stage, const std::string& problem, const graph& g) {
+        if (problem.empty()) return true;
+        ++failures;
+        FAIL_CHECK("seed ", seed_, ", after ", stage, ": ", problem, "\nbefore:\n", listing(previous_), "after:\n",
+                   listing(g));
+        return false;
+    }
+
+    bool still_holds(std::string_view stage, const graph& g) {
+        if (!accept(stage, flaw_of(g), g)) return false;
+        for (std::size_t n = 0; n < expected_.size(); ++n)
+            if (!accept(stage, difference(interpret(g, source_.inputs[n]), expected_[n]), g)) return false;
+        previous_ = g;
+        return true;
+    }
+
+    /// Where no copy is asked for, a read-only argument may be the very array that is written.
+    void try_aliases(const graph& g) {
+        const std::vector<numbers>& given = source_.inputs[0];
+        for (int written = 0; written < std::ssize(given); ++written) {
+            for (int read = 0; read < std::ssize(given) && g.arrays[written].written; ++read) {
+                const array& input = g.arrays[read];
+                if (input.written || input.by_value || input.type != g.arrays[written].type || !is_read(g, read) ||
+                    given[read].extents != given[written].extents || needs_a_copy(g, written, read))
+                    continue;
+                std::vector<numbers> arguments = given;
+                arguments[written] = arguments[read];
+                const graph aliased = with_alias(g, written, read);
+                ++graphs_with["an alias"];
+                if (!accept("aliasing", difference(interpret(aliased, arguments), interpret(g, arguments)), aliased))
+                    return;
+            }
+        }
+    }
+
+    int seed_ = 0;
+    random_program source_;
+    std::vector<outcome> expected_;
+    graph previous_;
+};
+
+TEST_CASE("every pass keeps the results of random programs") {
+    const int first = setting("MEMLET_SWEEP_SEED", 1);
+    const int count = setting("MEMLET_SWEEP_GRAPHS", 3000);
+    sweep all;
+    for (int seed = first; seed < first + count && all.failures < 5; ++seed) all.try_seed(seed);
+    REQUIRE(all.failures == 0);
+    if (count < 1000) return;
+
+    // The sweep says little unless most programs run, and each pass has work to do.
+    CHECK(all.graphs_with["a run"] > count * 3 / 4);
+    CHECK(all.graphs_with["an alias"] > count / 10);
+    for (const std::string_view pass : pass_names()) {
+        INFO(pass);
+        CHECK(all.graphs_with[pass] > count / 100);
+    }
+}
+
+} // namespace
+} // namespace memlet::testing

@@ -1,0 +1,38 @@
+#pragma once
+
+// Traces a kernel's body at run time, so that a test can look at its graph without compiling a plan.
+
+#include "passes/stages.hpp"
+
+#include <memlet/graph/analysis.hpp>
+#include <memlet/memlet.hpp>
+
+#include <algorithm>
+
+namespace memlet::testing {
+
+using vector = array_parameter<dtype::float32, 0, true, -1>;
+using matrix = array_parameter<dtype::float32, 1, true, -1, -1>;
+using by_columns = array_parameter<dtype::float32, 0, true, -1, -1>;
+using real_scalar = scalar_parameter<dtype::float64>;
+
+template <class... Parameters, class Body> program traced(Body /*body*/) {
+    program code;
+    kernel_source<Body, Parameters...>::trace(code);
+    return code;
+}
+
+template <class... Parameters, class Body> graph graph_of(Body body) { return optimised(traced<Parameters...>(body)); }
+
+inline auto count_of(const graph& g, node_kind kind) { return std::ranges::count(g.nodes, kind, &node::kind); }
+inline auto count_of(const graph& g, storage where) { return std::ranges::count(g.arrays, where, &array::where); }
+
+/// In how many steps of all tasklets the operation occurs.
+template <class Op> int uses_of(const graph& g) {
+    int uses = 0;
+    for (const node& entry : g.nodes)
+        for (const step& operation : entry.body) uses += operation.is(ops::code<Op>) ? 1 : 0;
+    return uses;
+}
+
+} // namespace memlet::testing
