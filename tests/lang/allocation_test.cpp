@@ -1,0 +1,86 @@
+// Calls that need no workspace must not reach the heap. This file replaces operator new to count.
+
+#include "support.hpp"
+
+#include <Eigen/Core>
+
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <new>
+
+using namespace ml::indices;
+using namespace support;
+
+namespace {
+
+std::atomic<int> allocations{0};
+
+void* allocate(std::size_t size, std::size_t alignment) {
+    ++allocations;
+    void* memory = std::aligned_alloc(alignment, ((size / alignment) + 1) * alignment);
+    if (memory == nullptr) throw std::bad_alloc();
+    return memory;
+}
+
+template <class Call> int allocations_of(const Call& call) {
+    const int before = allocations;
+    call();
+    return allocations - before;
+}
+
+} // namespace
+
+void* operator new(std::size_t size) { return allocate(size, alignof(std::max_align_t)); }
+void* operator new(std::size_t size, std::align_val_t alignment) {
+    return allocate(size, std::max(static_cast<std::size_t>(alignment), alignof(std::max_align_t)));
+}
+// Out of line, or GCC takes the pair for a mismatched new and free.
+MEMLET_NOINLINE void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*size*/) noexcept { operator delete(memory); }
+void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { operator delete(memory); }
+void operator delete(void* memory, std::size_t /*size*/, std::align_val_t /*alignment*/) noexcept {
+    operator delete(memory);
+}
+
+TEST_CASE("element-wise work allocates nothing, unless an input is overwritten before it is read") {
+    constexpr int length = 500000;
+    const floats a = sample(1, length);
+    floats b = sample(2, length + 1);
+    floats c(length);
+    const auto assign_sum = [&](float* target) { ml::view(target, {length}) = a + ml::view(b.data(), {length}); };
+    CHECK(allocations_of([&] { assign_sum(c.data()); }) == 0);
+    CHECK(elements(c) == tabulate(length, [&](int t) { return a(t) + b(t); }));
+    CHECK(allocations_of([&] { assign_sum(b.data()); }) == 0);
+    CHECK(allocations_of([&] { assign_sum(b.data() + 1); }) > 0);
+}
+
+TEST_CASE("small static kernels allocate nothing") {
+    constexpr auto small = ml::kernel([](auto v, auto a, auto x) {
+        v = ml::matmul(a, v);
+        auto e = ml::exp(x - ml::max_of(x));
+        x = e / ml::sum(e);
+        a = ml::matmul(a, ml::transpose(a));
+        return ml::sum(v);
+    });
+    Eigen::Vector3d v(1, 2, 3);
+    Eigen::Matrix3d a = 2 * Eigen::Matrix3d::Identity();
+    std::array<float, 16> x{};
+    double sum = 0;
+    CHECK(allocations_of([&] { sum = small(v, a, x); }) == 0);
+    CHECK(sum == 12);
+    CHECK(elements(x) == tabulate(16, [](int) { return 0.0625; }));
+    CHECK(tabulate(3, 3, a) == values{4, 0, 0, 0, 4, 0, 0, 0, 4});
+}
+
+TEST_CASE("a reduction of an expression, and a product of transposes, need no temporary") {
+    constexpr auto fused = ml::kernel([](auto c, auto a, auto b) {
+        c = ml::matmul(ml::transpose(a), ml::transpose(b));
+        return ml::sum(c * c + 1);
+    });
+    const matrix a = sample(1, 1, 1000);
+    const matrix b = sample(2, 1000, 1);
+    matrix c(1000, 1000);
+    CHECK(allocations_of([&] { fused(c, a, b); }) == 0);
+    CHECK(elements(c) == tabulate(1000, 1000, [&](int r, int s) { return a(0, r) * b(s, 0); }));
+}
