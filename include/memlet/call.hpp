@@ -9,10 +9,12 @@
 #include <memlet/runtime/binding.hpp>
 #include <memlet/runtime/checks.hpp>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 namespace memlet::detail {
 
@@ -44,6 +46,27 @@ template <class T, std::size_t Rank> MEMLET_INLINE auto as_returned(tensor<T, Ra
         return plan::load_element<T>(result.data());
     else
         return std::move(result);
+}
+
+/// What a call would have returned but for a mistake, so that the caller's use of it gives no further error.
+template <class Returned> auto as_if_returned() {
+    if constexpr (tuple_like<Returned>) {
+        return []<std::size_t... N>(std::index_sequence<N...>) {
+            return std::make_tuple(as_if_returned<std::remove_cvref_t<std::tuple_element_t<N, Returned>>>()...);
+        }(std::make_index_sequence<std::tuple_size_v<Returned>>{});
+    } else if constexpr (operand<Returned>) {
+        constexpr expression_traits traits = value_type_of<Returned>::traits;
+        constexpr std::size_t rank = traits.rank < max_rank ? traits.rank : max_rank;
+        tensor<type_of<traits.value.type>, rank> result(std::array<std::int64_t, rank>{});
+        return as_returned(result);
+    }
+}
+
+template <class Compiled> constexpr void stop_the_build_at_fault() { static_cast<void>(sizeof(report_of<Compiled>)); }
+
+/// Like `report`, for the fault in a compiled source.
+template <class Compiled> constexpr auto report_fault() {
+    if (Compiled::is_valid) stop_the_build_at_fault<Compiled>();
 }
 
 } // namespace memlet::detail

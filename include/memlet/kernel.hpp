@@ -19,9 +19,15 @@ namespace detail {
 template <class X>
 concept argument_tuple = !array_like<X> && tuple_like<X>;
 
-template <class X>
-concept kernel_argument =
-    plain_number<X> || array_like<X> || lazy_eigen_expression<std::remove_cvref_t<X>> || argument_tuple<X>;
+template <class X> constexpr bool is_argument() {
+    using plain = std::remove_cvref_t<X>;
+    if constexpr (argument_tuple<X>)
+        return []<std::size_t... N>(std::index_sequence<N...>) {
+            return (is_argument<std::tuple_element_t<N, plain>>() && ...);
+        }(std::make_index_sequence<std::tuple_size_v<plain>>{});
+    else
+        return plain_number<X> || array_like<X> || lazy_eigen_expression<plain>;
+}
 
 /// An argument as a weak number, a view, an evaluated Eigen expression, or a tuple of those.
 template <class X> MEMLET_INLINE auto normalised(X&& x) {
@@ -36,8 +42,6 @@ template <class X> MEMLET_INLINE auto normalised(X&& x) {
     } else if constexpr (argument_tuple<X>) {
         return std::apply(
             []<class... Members>(Members&&... members) {
-                static_assert((kernel_argument<Members> && ...),
-                              "a tuple argument may hold only arrays, numbers and tuples of them");
                 return std::tuple<decltype(normalised(std::forward<Members>(members)))...>(
                     normalised(std::forward<Members>(members))...);
             },
@@ -93,6 +97,30 @@ template <class Returned, std::size_t First, class Results> MEMLET_INLINE auto a
     }
 }
 
+/// The first slip in a call that would keep the body from being traced.
+template <class Body, class... Arguments> constexpr auto check_call() {
+    if constexpr (!std::is_empty_v<Body> || !std::default_initializable<Body>)
+        return slip::captures;
+    else if constexpr (!(is_argument<Arguments>() && ...))
+        return slip::not_an_argument;
+    else if constexpr (!callable_with<Body, parameter_of<Arguments>...>)
+        return slip::not_callable;
+    else
+        return check_results<typename kernel_source<Body, parameter_of<Arguments>...>::returned>();
+}
+
+/// Returns std::true_type if the call can run. Otherwise it stops the build, with one sentence.
+template <class Body, bool Optimise, class... Arguments> auto accepts() {
+    if constexpr (constexpr slip mistake = check_call<Body, Arguments...>(); mistake != slip::none) {
+        report<mistake, Body>();
+        return std::false_type{};
+    } else {
+        using result = compiled<kernel_source<Body, parameter_of<Arguments>...>, Optimise>;
+        if constexpr (!result::is_valid) report_fault<result>();
+        return std::bool_constant<result::is_valid>{};
+    }
+}
+
 struct no_passes_option {};
 
 } // namespace detail
@@ -101,9 +129,6 @@ struct no_passes_option {};
 inline constexpr detail::no_passes_option no_passes{};
 
 template <class Body, bool Optimise = true> class kernel {
-    static_assert(std::is_empty_v<Body> && std::default_initializable<Body>,
-                  "a kernel cannot capture; pass what it needs as arguments");
-
 public:
     template <class... Arguments> using source_for = detail::kernel_source<Body, detail::parameter_of<Arguments>...>;
     template <class... Arguments> using compiled_for = detail::compiled<source_for<Arguments...>, Optimise>;
@@ -112,19 +137,19 @@ public:
     constexpr explicit kernel(const Body& /*body*/) {}
 
     /// Returns what the body returns, with a number for each value of rank 0 and an `ml::tensor` for each array.
-    template <detail::kernel_argument... Arguments, class Executor = detail::host::executor>
-    MEMLET_INLINE auto operator()(Arguments&&... arguments) const {
-        if constexpr (compiled_for<Arguments...>::is_valid)
+    template <class... Arguments, class Executor = detail::host::executor>
+    MEMLET_INLINE auto operator()([[maybe_unused]] Arguments&&... arguments) const {
+        if constexpr (decltype(detail::accepts<Body, Optimise, Arguments...>())::value)
             return call<source_for<Arguments...>, Executor>(detail::normalised(std::forward<Arguments>(arguments))...);
-        else
-            return detail::report_of<compiled_for<Arguments...>>{};
+        else if constexpr (detail::check_call<Body, Arguments...>() <= detail::slip::reported)
+            return detail::as_if_returned<typename source_for<Arguments...>::returned>();
     }
 
     constexpr kernel<Body, false> with(detail::no_passes_option /*option*/) const { return {}; }
 
     /// The plan for these arguments, and what each pass did. Runs nothing. The text is not stable between releases.
-    template <detail::kernel_argument... Arguments> std::string explain(Arguments&&... arguments) const {
-        if constexpr (compiled_for<Arguments...>::is_valid) {
+    template <class... Arguments> auto explain([[maybe_unused]] Arguments&&... arguments) const {
+        if constexpr (decltype(detail::accepts<Body, Optimise, Arguments...>())::value) {
             using compiled = compiled_for<Arguments...>;
             typename compiled::type::frame frame{};
             [[maybe_unused]] int next = 0;
@@ -132,7 +157,7 @@ public:
             detail::runtime::define_symbols(typename compiled::type::symbols{}, frame);
             return detail::explain(detail::thaw(compiled::graph::value), frame.symbols, detail::passes::labels);
         } else {
-            return static_cast<void>(detail::report_of<compiled_for<Arguments...>>{}), std::string();
+            return std::string();
         }
     }
 

@@ -99,29 +99,26 @@ template <class Value> struct evaluation_source {
 };
 
 template <class Source, class Executor, class... Trees> MEMLET_INLINE auto run_statement(const Trees&... trees) {
-    static_assert(!(Trees::traits.is_traced || ...),
-                  "a kernel can use only the data that it is given; pass this array as an argument");
-    if constexpr (compiled<Source, true>::is_valid) {
-        using plan = typename compiled<Source, true>::type;
-        typename plan::frame frame;
-        int next = 0;
-        (bind_leaves(frame, next, trees), ...);
-        return run_plan<plan, Executor>(frame, "the statement's array", typename plan::results{});
-    } else {
-        return report_of<compiled<Source, true>>{};
-    }
+    using plan = typename compiled<Source, true>::type;
+    typename plan::frame frame;
+    int next = 0;
+    (bind_leaves(frame, next, trees), ...);
+    return run_plan<plan, Executor>(frame, "the statement's array", typename plan::results{});
 }
 
 template <class Target> struct immediate_assignment {
-    template <class Op, class Value> MEMLET_INLINE static void run(const Target& target, const Value& value) {
-        check_assignment<Target::traits.value.type, Target::traits.rank, Op, Value>();
-        run_statement<assignment_source<Target, Value, Op>, host::executor>(target, value);
+    template <class Op, class Value>
+    MEMLET_INLINE static auto run([[maybe_unused]] const Target& target, [[maybe_unused]] const Value& value) {
+        using source = assignment_source<Target, Value, Op>;
+        if constexpr (compiled<source, true>::is_valid)
+            run_statement<source, host::executor>(target, value);
+        else
+            report_fault<compiled<source, true>>();
     }
 };
 
 template <class View> struct statement_hooks {
-    template <class Source> MEMLET_INLINE static void assign(const View& target, Source&& source) {
-        static_assert(operand<Source>, "only an array, a number or an expression of them can be assigned to an array");
+    template <class Source> MEMLET_INLINE static auto assign(const View& target, Source&& source) {
         assign_outside_kernel<void>(target, std::forward<Source>(source));
     }
 
@@ -133,13 +130,23 @@ template <class View> struct statement_hooks {
 } // namespace detail
 
 /// The value of an expression: an `ml::tensor`, or a number for rank 0.
-template <detail::operand X, class Executor = detail::host::executor> auto eval(X&& expression) {
-    auto results = detail::run_statement<detail::evaluation_source<detail::value_type_of<X>>, Executor>(
-        detail::to_value(std::forward<X>(expression)));
-    if constexpr (detail::tuple_like<decltype(results)>)
+template <detail::operand X, class Executor = detail::host::executor>
+constexpr auto eval([[maybe_unused]] X&& expression) {
+    using value = detail::value_type_of<X>;
+    using source = detail::evaluation_source<value>;
+    constexpr detail::slip mistake =
+        first_of(value::traits.mistake, unless(!value::traits.is_traced, detail::slip::eval_in_kernel));
+    if constexpr (value::traits.mistake != detail::slip::none && !value::traits.is_traced) {
+        return detail::as_if_returned<value>();
+    } else if constexpr (mistake != detail::slip::none) {
+        return detail::mistaken<mistake, value::traits, value>();
+    } else if constexpr (!detail::compiled<source, true>::is_valid) {
+        detail::report_fault<detail::compiled<source, true>>();
+        return detail::as_if_returned<value>();
+    } else {
+        auto results = detail::run_statement<source, Executor>(detail::to_value(std::forward<X>(expression)));
         return detail::as_returned(std::get<0>(results));
-    else
-        return results;
+    }
 }
 
 } // namespace memlet

@@ -32,14 +32,18 @@ template <detail::operand X, detail::operand... Extents> constexpr auto broadcas
 }
 
 /// A local that starts as a copy of `value`, and can be assigned to.
-template <detail::operand X> constexpr auto let(const X& value, int line = __builtin_LINE()) {
+template <detail::operand X>
+constexpr auto let([[maybe_unused]] const X& value, [[maybe_unused]] int line = __builtin_LINE()) {
     constexpr detail::expression_traits traits = detail::value_type_of<const X&>::traits;
-    static_assert(
-        traits.is_traced,
-        "ml::let works in kernels, and needs a value that belongs to one; for a number write ml::let(x.constant(0.0))");
-    detail::program& code = *value.trace();
-    const int local = code.define(detail::storage::transient, value.record(code), line);
-    return detail::expr<detail::tags::array<traits.value.type, traits.rank>>({&code, local});
+    constexpr detail::slip mistake =
+        first_of(traits.mistake, unless(traits.is_traced, detail::slip::let_without_kernel));
+    if constexpr (mistake != detail::slip::none) {
+        return detail::mistaken<mistake, traits, X>();
+    } else {
+        detail::program& code = *value.trace();
+        const int local = code.define(detail::storage::transient, value.record(code), line);
+        return detail::expr<detail::tags::array<traits.value.type, traits.rank>>({&code, local});
+    }
 }
 
 } // namespace memlet

@@ -4,12 +4,17 @@
 
 #include <memlet/graph/fault.hpp>
 
+#include <type_traits>
 #include <utility>
 
 namespace memlet::detail {
 
 template <char... Letters> struct index_named {};
 template <int Line> struct on_line {};
+struct in_this_call {};
+
+/// Results and single statements have no line of their own.
+template <int Line> using mistake_position = std::conditional_t<Line == 0, in_this_call, on_line<Line>>;
 
 namespace mistake {
 
@@ -35,13 +40,13 @@ MEMLET_FOR_EACH_FAULT(MEMLET_FAULT_LOOKUP)
 template <class Holder, fault_kind Kind = Holder::mistake.kind,
           class Letters = std::make_integer_sequence<int, Holder::mistake.index.length>>
 struct diagnosis {
-    using type = typename mistake::named<Kind>::template report<on_line<Holder::mistake.line>>;
+    using type = typename mistake::named<Kind>::template report<mistake_position<Holder::mistake.line>>;
 };
 
 template <class Holder, fault_kind Kind, int... Letter>
 struct diagnosis<Holder, Kind, std::integer_sequence<int, 0, Letter...>> {
     using name = index_named<Holder::mistake.index.letters[0], Holder::mistake.index.letters[Letter]...>;
-    using type = typename mistake::named<Kind>::template report<name, on_line<Holder::mistake.line>>;
+    using type = typename mistake::named<Kind>::template report<name, mistake_position<Holder::mistake.line>>;
 };
 
 } // namespace memlet::detail

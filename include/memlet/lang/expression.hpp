@@ -57,17 +57,23 @@ template <class X> using value_type_of = decltype(to_value(std::declval<X>()));
 /// Past this many nodes a subtree becomes a handle, or reusing values would double the type at every step.
 inline constexpr int max_tree_size = 32;
 
+/// Reports a slip, and gives what stands in for the expression that has it.
+template <slip Slip, expression_traits Traits, class... Where> constexpr auto mistaken() {
+    report<Slip, Where...>();
+    return expr<tags::mistaken<Traits.value, Traits.rank, Traits.is_traced>>{};
+}
+
 template <class Tag, class... Operands> constexpr auto make_expr(const Tag& tag, const Operands&... operands) {
     using result = expr<Tag, Operands...>;
-    static_assert(!(result::traits.is_traced && result::traits.is_foreign),
-                  "a kernel can use only the data that it is given; pass this array as an argument");
-    const result tree(tag, operands...);
-    if constexpr (result::traits.size > max_tree_size && result::traits.is_traced && !result::traits.is_place &&
-                  !result::traits.is_selector) {
+    constexpr expression_traits traits = result::traits;
+    if constexpr (traits.mistake != slip::none) {
+        return mistaken<traits.mistake, traits, result>();
+    } else if constexpr (traits.size > max_tree_size && traits.is_traced && !traits.is_place && !traits.is_selector) {
+        const result tree(tag, operands...);
         program& code = *tree.trace();
-        return expr<tags::handle<result::traits.value, result::traits.rank>>({&code, tree.record(code)});
+        return expr<tags::handle<traits.value, traits.rank>>({&code, tree.record(code)});
     } else {
-        return tree;
+        return result(tag, operands...);
     }
 }
 
@@ -79,17 +85,6 @@ template <class Op> constexpr int code_of_assignment() {
         return ops::code<Op>;
 }
 
-template <dtype Target, int Rank, class Op, class Value> constexpr void check_assignment() {
-    constexpr number_kind from = kind_of(Value::traits.value.type);
-    static_assert(from <= number_kind::integer || from <= kind_of(Target),
-                  "storing a real in an integer, or a complex number in a real, needs ml::cast");
-    static_assert(Value::traits.rank <= Rank || Rank > 0,
-                  "index notation and whole arrays are mixed; subscript every array in this statement");
-    static_assert(Value::traits.rank <= Rank || Rank == 0,
-                  "the value has more axes than the array that it is assigned to");
-    if constexpr (!std::is_void_v<Op>) tags::check_operation<Op, ops::typed{Target, false}, Value::traits.value>();
-}
-
 /// The right side of an assignment in a kernel. Operators cannot have default arguments, so the conversion to this
 /// type is what learns the user's line.
 template <dtype Target, int Rank, class Op = void> class assigned_value {
@@ -97,24 +92,37 @@ template <dtype Target, int Rank, class Op = void> class assigned_value {
         constexpr virtual int record(program& code) const = 0;
     };
 
+    template <class X> static constexpr slip slip_in() {
+        if constexpr (operand<X>) {
+            constexpr expression_traits value = value_type_of<const X&>::traits;
+            return first_of(check_assignment<Target, Rank, Op, value>(), unless(!value.is_foreign, slip::foreign_data));
+        } else {
+            return slip::none; // the constraint refuses it
+        }
+    }
+
     template <class X> struct recorder_for final : recorder {
         const X* source = nullptr;
-        constexpr int record(program& code) const override { return to_value(*source).record(code); }
+        constexpr int record([[maybe_unused]] program& code) const override {
+            if constexpr (slip_in<X>() == slip::none)
+                return to_value(*source).record(code);
+            else
+                return none;
+        }
     };
 
 public:
-    /// `storage` lives to the end of the user's statement.
-    template <operand X>
+    /// `storage` lives to the end of the user's statement. A slip is reported from the template's head, because
+    /// GCC leaves the body until it has forgotten the user's line.
+    template <operand X, class = decltype(report<slip_in<X>(), X, assigned_value>())>
     constexpr assigned_value(const X& source, int line = __builtin_LINE(), recorder_for<X>&& storage = {})
         : recorder_(&storage), line_(line) {
-        check_assignment<Target, Rank, Op, value_type_of<const X&>>();
-        static_assert(!value_type_of<const X&>::traits.is_foreign,
-                      "a kernel can use only the data that it is given; pass this array as an argument");
         storage.source = &source;
     }
 
     constexpr void assign_to(program& code, int target) const {
-        code.assign(target, recorder_->record(code), code_of_assignment<Op>(), line_);
+        const int value = recorder_->record(code);
+        if (value != none) code.assign(target, value, code_of_assignment<Op>(), line_);
     }
 
 private:
@@ -122,14 +130,27 @@ private:
     int line_;
 };
 
-template <class...> inline constexpr bool never = false;
+template <class Op, class Target, class Source> constexpr slip check_immediate_assignment() {
+    constexpr expression_traits place = value_type_of<Target>::traits;
+    if constexpr (place.mistake != slip::none || !place.is_place) {
+        return first_of(place.mistake, slip::assigned_value);
+    } else if constexpr (!operand<Source>) {
+        return slip::not_a_source;
+    } else {
+        constexpr expression_traits value = value_type_of<Source>::traits;
+        return first_of(check_assignment<place.value.type, place.rank, Op, value>(),
+                        unless(!value.is_traced, slip::foreign_data));
+    }
+}
 
-template <class Op, class Target, class Source> constexpr void assign_outside_kernel(Target&& target, Source&& source) {
-    using place = value_type_of<Target>;
-    static_assert(place::traits.is_place, "a value cannot be assigned to; in a kernel, ml::let makes a local that can");
-    if constexpr (place::traits.is_place)
-        immediate_assignment<place>::template run<Op>(to_value(std::forward<Target>(target)),
-                                                      to_value(std::forward<Source>(source)));
+template <class Op, class Target, class Source>
+constexpr auto assign_outside_kernel([[maybe_unused]] Target&& target, [[maybe_unused]] Source&& source) {
+    constexpr slip mistake = check_immediate_assignment<Op, Target, Source>();
+    if constexpr (mistake != slip::none)
+        report<mistake, Op, Target, Source>();
+    else
+        immediate_assignment<value_type_of<Target>>::template run<Op>(to_value(std::forward<Target>(target)),
+                                                                      to_value(std::forward<Source>(source)));
 }
 
 // Not constexpr, so that the compiler names it and the line that led to it.
@@ -170,9 +191,10 @@ public:
 
     /// Subscripts: integer expressions, ml::slice or ml::whole, one for each axis.
     template <class... Subscripts> constexpr auto operator()(const Subscripts&... subscripts) const {
-        static_assert(sizeof...(Subscripts) >= traits.rank, "too few subscripts; ml::whole stands for a full axis");
-        static_assert(sizeof...(Subscripts) <= traits.rank, "too many subscripts");
-        return make_expr(tags::memlet{}, *this, to_value(subscripts)...);
+        if constexpr (((any_expr<Subscripts> || operand<Subscripts>) && ...))
+            return make_expr(tags::memlet{}, *this, to_value(subscripts)...);
+        else
+            return mistaken<slip::not_a_subscript, expression_traits{traits.value}, Subscripts...>();
     }
 
     /// The extent of an axis, as a weak integer.
@@ -188,7 +210,10 @@ public:
         requires(traits.is_traced)
     {
         const auto literal = to_value(value);
-        return expr<tags::handle<decltype(literal)::traits.value, 0>>({trace(), literal.record(*trace())});
+        if constexpr (traits.mistake != slip::none)
+            return mistaken<slip::reported, decltype(literal)::traits>();
+        else
+            return expr<tags::handle<decltype(literal)::traits.value, 0>>({trace(), literal.record(*trace())});
     }
 
     /// This index, running over the half-open range given.
@@ -241,8 +266,14 @@ private:
 };
 
 /// Builds a value from any operands.
-template <class Tag, class... Operands> constexpr auto make_value(const Tag& tag, Operands&&... operands) {
-    return make_expr(tag, to_value(std::forward<Operands>(operands))...);
+template <class Tag, class... Operands>
+constexpr auto make_value([[maybe_unused]] const Tag& tag, [[maybe_unused]] Operands&&... operands) {
+    // Decided from the types, because a kernel that so much as looks at foreign data is no constant expression.
+    using result = expr<Tag, value_type_of<Operands>...>;
+    if constexpr (result::traits.mistake != slip::none)
+        return mistaken<result::traits.mistake, result::traits, result>();
+    else
+        return make_expr(tag, to_value(std::forward<Operands>(operands))...);
 }
 
 /// Like `to_value`, but a place stays one.

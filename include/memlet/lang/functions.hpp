@@ -12,9 +12,12 @@ namespace memlet {
 namespace detail {
 
 template <class Op, number... T> constexpr auto apply_to_numbers(T... operands) {
-    constexpr ops::signature signature = tags::check_operation<Op, ops::typed{dtype_of<T>, false}...>();
+    constexpr ops::signature signature = signature_for<Op, ops::typed{dtype_of<T>, false}...>();
+    constexpr slip mistake = check_operation<Op, ops::typed{dtype_of<T>, false}...>();
     using computed = type_of<signature.computed>;
-    if constexpr (std::is_same_v<Op, ops::where>)
+    if constexpr (mistake != slip::none)
+        return report<mistake, Op, T...>(), type_of<signature.result.type>{};
+    else if constexpr (std::is_same_v<Op, ops::where>)
         return [](auto condition, auto a, auto b) {
             return ops::convert<bool>(condition) ? ops::convert<computed>(a) : ops::convert<computed>(b);
         }(operands...);
@@ -139,7 +142,7 @@ template <detail::number T, detail::operand X> constexpr auto cast(X&& x) {
 
 /// Swapping two names would swap nothing.
 template <detail::any_expr Place> constexpr void swap(Place& /*a*/, Place& /*b*/) {
-    static_assert(detail::never<Place>, "places cannot be swapped; copy one with ml::let, then assign both");
+    detail::report<detail::slip::swapped_places, Place>();
 }
 
 } // namespace memlet

@@ -34,9 +34,10 @@ constexpr auto slice(const Begin& begin, const Stop& stop, const Step& step = {}
 
 namespace detail {
 template <bool Keep, int... Axes> struct axis_choice {
-    static_assert(((Axes >= 0 && Axes < max_rank) && ...), "the array has no such axis");
-    static constexpr bit_set axes = (bit_set{0} | ... | bit(Axes));
-    static_assert(count_of(axes) == sizeof...(Axes), "an axis is named twice");
+    static constexpr bool in_range = ((Axes >= 0 && Axes < max_rank) && ...);
+    static constexpr bit_set axes = (bit_set{0} | ... | bit(in_range ? Axes : 0));
+    static constexpr slip mistake =
+        first_of(unless(in_range, slip::no_such_axis), unless(count_of(axes) == sizeof...(Axes), slip::repeated_axis));
 };
 } // namespace detail
 

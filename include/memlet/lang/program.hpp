@@ -114,7 +114,6 @@ public:
     constexpr int index(const index_name& name) {
         int id = 0;
         while (id < names.size() && names[id] != name) ++id;
-        if (id == max_names) fail(fault_kind::too_many_names, 0);
         if (id == names.size()) names.push(name);
         return add({.kind = expression_kind::index, .code = id});
     }
@@ -207,7 +206,7 @@ public:
         if (!written.writable) fail(fault_kind::read_only_argument, line);
         written.traits.written = true;
         ++written.assignments;
-        statements.push({target, value, operation, false, line});
+        add_statement({target, value, operation, false, line});
     }
 
     /// Makes a local or a result that starts as a copy of `value`, and returns the array.
@@ -218,11 +217,16 @@ public:
         created.traits.extents.size = (*this)[value].rank;
         created.traits.unit_axis = (*this)[value].rank - 1;
         const int id = arrays.push(created);
-        statements.push({read(id), value, none, true, line});
+        add_statement({read(id), value, none, true, line});
         return id;
     }
 
 private:
+    constexpr void add_statement(const statement& entry) {
+        if (names.size() > max_names) fail(fault_kind::too_many_names, entry.line);
+        statements.push(entry);
+    }
+
     constexpr int add(const expression& entry) { return expressions.intern(entry); }
 
     constexpr int constant(dtype type, std::int64_t bits) {

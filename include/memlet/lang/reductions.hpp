@@ -41,8 +41,8 @@ template <reduction Kind, class... X> constexpr auto reduce_over_indices(X&&... 
     }                                                                                                                  \
     template <bool Keep, int... Axes, detail::operand X>                                                               \
     constexpr auto name(detail::axis_choice<Keep, Axes...>, X&& x) {                                                   \
-        using tag =                                                                                                    \
-            detail::tags::axis_reduction<detail::reduction::kind, detail::axis_choice<Keep, Axes...>::axes, Keep>;     \
+        using choice = detail::axis_choice<Keep, Axes...>;                                                             \
+        using tag = detail::tags::axis_reduction<detail::reduction::kind, choice::axes, Keep, choice::mistake>;        \
         return detail::make_value(tag{}, std::forward<X>(x));                                                          \
     }
 

@@ -3,6 +3,7 @@
 // What an expression can be. A tag `describe`s the expression given its operands, and `record`s it given their ids.
 
 #include <memlet/lang/program.hpp>
+#include <memlet/lang/traits.hpp>
 #include <memlet/lang/whole_arrays.hpp>
 #include <memlet/ops/registry.hpp>
 
@@ -13,77 +14,26 @@
 
 namespace memlet::detail {
 
-struct expression_traits {
-    ops::typed value{dtype::int64, true};
-    int rank = 0;
-    bool is_place = false;
-    bool is_traced = false;  // a leaf belongs to a kernel
-    bool is_foreign = false; // a leaf is the caller's own data
-    bool is_index = false;
-    bool is_selector = false;
-    int size = 1;
-};
-
-template <number T> using weak_type = type_of<ops::weak_form(kind_of(dtype_of<T>)).type>;
-
 /// An index name as a template argument.
 template <std::size_t Size> struct name_literal {
     char letters[Size]{};
 
     constexpr name_literal(const char (&text)[Size]) {
-        static_assert(Size >= 2 && Size <= max_name_length + 1, "an index name has 1 to 31 bytes");
         for (std::size_t n = 0; n < Size; ++n) letters[n] = text[n];
     }
 };
 
 namespace tags {
 
-template <expression_traits... Operands> constexpr expression_traits made_of(ops::typed value, int rank) {
-    return {value,
-            rank,
-            false,
-            (Operands.is_traced || ...),
-            (Operands.is_foreign || ...),
-            false,
-            false,
-            (1 + ... + Operands.size)};
-}
-
-/// A subscript, slice or transpose of a place is a place.
-template <expression_traits Array, expression_traits... Others> constexpr expression_traits part_of(int rank) {
-    expression_traits traits = made_of<Array, Others...>(Array.value, rank);
-    traits.is_place = Array.is_place;
-    return traits;
-}
-
-template <expression_traits... Operands> constexpr void check_integers() {
-    static_assert(((kind_of(Operands.value.type) <= number_kind::integer) && ...),
-                  "subscripts, bounds and extents must be integers");
-    static_assert(((Operands.rank == 0) && ...), "a subscript, bound or extent must be a single number, not an array");
-}
-
-template <expression_traits Body, expression_traits... Indices> constexpr void check_binder() {
-    static_assert((Indices.is_index && ...), "all but the last argument must be indices");
-    static_assert(sizeof...(Indices) <= max_rank, "at most 8 indices can be named at once");
-    static_assert(Body.rank == 0,
-                  "index notation and whole arrays are mixed; subscript every array in this expression");
-}
-
-template <class Op, ops::typed... Operands> constexpr ops::signature check_operation() {
-    constexpr ops::typed operands[] = {Operands...};
-    constexpr ops::signature signature = ops::signature_of(Op::about.typing, operands, sizeof...(Operands));
-    constexpr bool defined = ops::covers(Op::about.defined, signature.computed);
-    static_assert(defined || Op::about.defined != ops::domain::integers,
-                  "this operation needs integers; for the remainder of reals use ml::mod");
-    static_assert(defined || Op::about.defined != ops::domain::ordered,
-                  "this operation is not defined for complex numbers");
-    static_assert(!std::same_as<Op, ops::bit_not> || operands[0].type != dtype::boolean,
-                  "~ of a bool is always true; use ! instead");
-    return signature;
-}
-
 template <expression_traits Traits> struct leaf {
     template <expression_traits...> static constexpr expression_traits describe() { return Traits; }
+};
+
+/// Stands in for an expression whose slip has been reported. Statements that hold one are left out.
+template <ops::typed Value, int Rank, bool Traced>
+struct mistaken
+    : leaf<expression_traits{.value = Value, .rank = Rank, .is_traced = Traced, .mistake = slip::reported}> {
+    static constexpr int record(program& code, const id_list& /*operands*/) { return code.integer(0); }
 };
 
 /// An argument or local of a kernel.
@@ -125,7 +75,11 @@ template <std::int64_t Value> struct integer : leaf<expression_traits{}> {
     static constexpr int record(program& code, const id_list& /*operands*/) { return code.integer(Value); }
 };
 
-template <name_literal Name> struct index : leaf<expression_traits{.is_index = true}> {
+template <name_literal Name>
+struct index
+    : leaf<expression_traits{.is_index = true,
+                             .mistake = unless(sizeof(Name.letters) >= 2 && sizeof(Name.letters) <= max_name_length + 1,
+                                               slip::bad_index_name)}> {
     static constexpr int record(program& code, const id_list& /*operands*/) {
         index_name name;
         for (; name.length + 1 < int{sizeof(Name.letters)}; ++name.length)
@@ -144,8 +98,7 @@ template <dtype Type> struct accumulator : leaf<expression_traits{{Type, false}}
 
 struct range {
     template <expression_traits... Operands> static constexpr expression_traits describe() {
-        check_integers<Operands...>();
-        expression_traits traits = made_of<Operands...>({dtype::int64, true}, 0);
+        expression_traits traits = made_of<Operands...>({dtype::int64, true}, 0, check_integers<Operands...>());
         traits.is_index = true;
         return traits;
     }
@@ -165,8 +118,7 @@ struct extent {
 
 template <selection Kind> struct selector {
     template <expression_traits... Bounds> static constexpr expression_traits describe() {
-        check_integers<Bounds...>();
-        expression_traits traits = made_of<Bounds...>({dtype::int64, true}, 0);
+        expression_traits traits = made_of<Bounds...>({dtype::int64, true}, 0, check_integers<Bounds...>());
         traits.is_selector = true;
         return traits;
     }
@@ -182,8 +134,11 @@ constexpr id_list without_first(const id_list& ids) {
 /// An array with a subscript or slice for each axis.
 struct memlet {
     template <expression_traits Array, expression_traits... Subscripts> static constexpr expression_traits describe() {
-        check_integers<Subscripts...>();
-        return part_of<Array, Subscripts...>((0 + ... + int{Subscripts.is_selector}));
+        constexpr int given = sizeof...(Subscripts);
+        constexpr slip count =
+            unless(given == Array.rank, given < Array.rank ? slip::too_few_subscripts : slip::too_many_subscripts);
+        return part_of<Array, Subscripts...>((0 + ... + int{Subscripts.is_selector}),
+                                             first_of(count, check_integers<Subscripts...>()));
     }
     static constexpr int record(program& code, const id_list& ids) {
         return subscripted(code, ids[0], without_first(ids));
@@ -192,10 +147,9 @@ struct memlet {
 
 template <int... Order> struct transpose {
     template <expression_traits Array> static constexpr expression_traits describe() {
-        static_assert(sizeof...(Order) == Array.rank &&
-                          ((Order >= 0 && Order < Array.rank ? bit(Order) : 0) | ... | 0) == first_bits(Array.rank),
-                      "the order of a transpose must name each axis once");
-        return part_of<Array>(Array.rank);
+        constexpr bit_set named = ((Order >= 0 && Order < Array.rank ? bit(Order) : 0) | ... | 0);
+        return part_of<Array>(
+            Array.rank, unless(sizeof...(Order) == Array.rank && named == first_bits(Array.rank), slip::bad_transpose));
     }
     static constexpr int record(program& code, const id_list& ids) {
         return permuted(code, ids[0], {{Order...}, sizeof...(Order)});
@@ -204,10 +158,11 @@ template <int... Order> struct transpose {
 
 struct broadcast {
     template <expression_traits Array, expression_traits... Extents> static constexpr expression_traits describe() {
-        check_integers<Extents...>();
-        static_assert(Array.rank <= sizeof...(Extents) && sizeof...(Extents) <= max_rank,
-                      "ml::broadcast needs an extent for each axis of its result, which has at most 8");
-        return made_of<Array, Extents...>(Array.value, sizeof...(Extents));
+        constexpr int rank = sizeof...(Extents);
+        return made_of<Array, Extents...>(
+            Array.value, rank,
+            first_of(check_integers<Extents...>(),
+                     unless(Array.rank <= rank && rank <= max_rank, slip::bad_broadcast)));
     }
     static constexpr int record(program& code, const id_list& ids) {
         return broadcast_to(code, ids[0], without_first(ids));
@@ -219,7 +174,8 @@ template <class Op> struct tasklet {
     template <expression_traits... Operands> static constexpr expression_traits describe() {
         int rank = 0;
         ((rank = Operands.rank > rank ? Operands.rank : rank), ...);
-        return made_of<Operands...>(check_operation<Op, Operands.value...>().result, rank);
+        return made_of<Operands...>(signature_for<Op, Operands.value...>().result, rank,
+                                    check_operation<Op, Operands.value...>());
     }
     static constexpr int record(program& code, const id_list& ids) { return code.apply(ops::code<Op>, ids); }
 };
@@ -234,35 +190,29 @@ template <dtype Type> struct cast {
 /// Operands: the body, then the indices.
 struct map {
     template <expression_traits Body, expression_traits... Indices> static constexpr expression_traits describe() {
-        check_binder<Body, Indices...>();
-        return made_of<Body, Indices...>(Body.value, sizeof...(Indices));
+        return made_of<Body, Indices...>(Body.value, sizeof...(Indices), check_binder<Body, Indices...>());
     }
     static constexpr int record(program& code, const id_list& ids) { return code.map(ids[0], without_first(ids)); }
 };
 
-template <detail::reduction Kind, dtype Type> constexpr ops::typed check_reduction() {
-    static_assert(Kind < detail::reduction::min || Kind > detail::reduction::argmax ||
-                      kind_of(Type) != number_kind::complex,
-                  "complex numbers have no minimum or maximum");
-    return {reduced_type(Kind, Type), false};
-}
-
 /// Operands: the body, then the indices.
 template <detail::reduction Kind> struct reduction {
     template <expression_traits Body, expression_traits... Indices> static constexpr expression_traits describe() {
-        check_binder<Body, Indices...>();
-        return made_of<Body, Indices...>(check_reduction<Kind, Body.value.type>(), 0);
+        return made_of<Body, Indices...>(
+            {reduced_type(Kind, Body.value.type), false}, 0,
+            first_of(check_binder<Body, Indices...>(), check_reduction(Kind, Body.value.type)));
     }
     static constexpr int record(program& code, const id_list& ids) {
         return code.reduce(Kind, ids[0], without_first(ids));
     }
 };
 
-template <detail::reduction Kind, bit_set Axes, bool Keep> struct axis_reduction {
+template <detail::reduction Kind, bit_set Axes, bool Keep, slip InAxes = slip::none> struct axis_reduction {
     template <expression_traits Array> static constexpr expression_traits describe() {
-        static_assert((Axes & ~first_bits(Array.rank)) == 0, "the array has no such axis");
-        return made_of<Array>(check_reduction<Kind, Array.value.type>(),
-                              Keep ? Array.rank : Array.rank - count_of(Axes));
+        constexpr bit_set present = Axes & first_bits(Array.rank);
+        return made_of<Array>(
+            {reduced_type(Kind, Array.value.type), false}, Keep ? Array.rank : Array.rank - count_of(present),
+            first_of(InAxes, unless(present == Axes, slip::no_such_axis), check_reduction(Kind, Array.value.type)));
     }
     static constexpr int record(program& code, const id_list& ids) {
         return reduced_over(code, Kind, ids[0], Axes, Keep);
@@ -273,12 +223,11 @@ template <detail::reduction Kind, bit_set Axes, bool Keep> struct axis_reduction
 template <dtype Type> struct fold {
     template <expression_traits Identity, expression_traits Next, expression_traits... Indices>
     static constexpr expression_traits describe() {
-        check_binder<Next, Indices...>();
-        check_binder<Identity>();
-        static_assert(
-            kind_of(Next.value.type) <= number_kind::integer || kind_of(Next.value.type) <= kind_of(Type),
-            "the operation given to ml::reduce returns a higher kind of number than its identity and values have");
-        return made_of<Identity, Next, Indices...>({Type, false}, 0);
+        constexpr number_kind next = kind_of(Next.value.type);
+        return made_of<Identity, Next, Indices...>(
+            {Type, false}, 0,
+            first_of(check_binder<Next, Indices...>(), check_binder<Identity>(),
+                     unless(next <= number_kind::integer || next <= kind_of(Type), slip::bad_fold)));
     }
     static constexpr int record(program& code, const id_list& ids) {
         return code.fold(Type, ids[1], without_first(without_first(ids)), ids[0]);
@@ -288,11 +237,10 @@ template <dtype Type> struct fold {
 /// A library node.
 struct matmul {
     template <expression_traits A, expression_traits B> static constexpr expression_traits describe() {
-        static_assert(A.rank > 0 && B.rank > 0,
-                      "ml::matmul takes whole arrays; in index notation write ml::sum(k, a(i, k) * b(k, j))");
         const int widest = A.rank > B.rank ? A.rank : B.rank;
         const int rank = (widest > 2 ? widest : 2) - int{A.rank == 1} - int{B.rank == 1};
-        return made_of<A, B>({ops::accumulated(ops::common(A.value, B.value).type), false}, rank);
+        return made_of<A, B>({ops::accumulated(ops::common(A.value, B.value).type), false}, rank,
+                             unless(A.rank > 0 && B.rank > 0, slip::subscripted_matmul));
     }
     static constexpr int record(program& code, const id_list& ids) { return matrix_product(code, ids[0], ids[1]); }
 };

@@ -5,6 +5,7 @@
 #include <memlet/lang/expression.hpp>
 #include <memlet/lang/program.hpp>
 
+#include <cstddef>
 #include <cstdint>
 #include <tuple>
 #include <type_traits>
@@ -55,14 +56,31 @@ template <class... Members> struct tuple_parameter {
 template <class X>
 concept tuple_like = !any_expr<X> && requires { std::tuple_size<std::remove_cvref_t<X>>::value; };
 
+template <class Returned> constexpr slip check_results() {
+    if constexpr (std::is_void_v<Returned>) {
+        return slip::none;
+    } else if constexpr (tuple_like<Returned>) {
+        return []<std::size_t... N>(std::index_sequence<N...>) {
+            return first_of(check_results<std::remove_cvref_t<std::tuple_element_t<N, Returned>>>()...);
+        }(std::make_index_sequence<std::tuple_size_v<Returned>>{});
+    } else if constexpr (operand<Returned>) {
+        constexpr expression_traits traits = value_type_of<Returned>::traits;
+        return first_of(traits.mistake, unless(!traits.is_foreign, slip::foreign_data));
+    } else {
+        return slip::not_a_result;
+    }
+}
+
 template <class Returned> constexpr void define_results(program& code, const Returned& returned) {
     if constexpr (tuple_like<Returned>) {
         std::apply([&](const auto&... member) { (define_results(code, member), ...); }, returned);
     } else {
-        static_assert(operand<Returned>, "a kernel returns nothing, a value, or a tuple of values");
         code.define(storage::result, to_value(returned).record(code), 0);
     }
 }
+
+template <class Body, class... Parameters>
+concept callable_with = requires(stand_in<Parameters>&... stand_ins) { Body{}(stand_ins...); };
 
 /// A kernel's body, with the types of its arguments.
 template <class Body, class... Parameters> struct kernel_source {

@@ -33,7 +33,8 @@ public:
 
     constexpr void fail(fault_kind kind, int variable = none) {
         if (failed()) return;
-        result.mistake = {kind, line, {}};
+        // After an overflow the forms are wrong, and so is any other complaint about them.
+        result.mistake = {result.symbols.checked.overflowed ? fault_kind::size_overflow : kind, line, {}};
         const int name =
             variable >= max_axes && variable < max_axes + names_.size() ? names_[variable - max_axes] : none;
         if (name != none && name < code.names.size()) result.mistake.index = code.names[name];

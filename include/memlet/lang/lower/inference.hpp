@@ -39,8 +39,10 @@ public:
                 array_shapes_[id].push(full_axis(extent, {id, axis}));
             }
         }
-        for (int n = 0; n < code_.statements.size() && !context.failed(); ++n)
+        for (int n = 0; n < code_.statements.size() && !context.failed(); ++n) {
             infer_statement(code_.statements[n], statements[n]);
+            if (symbols_.checked.overflowed) context.fail(fault_kind::size_overflow);
+        }
         for (int id = 0; id < code_.arrays.size() && !context.failed(); ++id)
             for (int axis = 0; axis < array_shapes_[id].size(); ++axis)
                 context.result.arrays[id].extents[axis] = context.canonical(array_shapes_[id][axis].extent);

@@ -1,0 +1,74 @@
+#pragma once
+
+// Mistakes that show in types alone. Each stops the build with one sentence, and what depends on it is left out, so
+// that no other error follows. Those that need the traced program are faults of the graph.
+
+#include <cstdint>
+
+#define MEMLET_FOR_EACH_SLIP(X)                                                                                        \
+    X(captures, "a kernel cannot capture; pass what it needs as arguments")                                            \
+    X(not_an_argument, "an argument must be an array, a number or a tuple of them")                                    \
+    X(not_callable, "the kernel cannot be called with these arguments; it needs one auto parameter for each")          \
+    X(not_a_result, "a kernel returns nothing, a value, or a tuple of values")                                         \
+    X(foreign_data, "a kernel can use only the data that it is given; pass this array as an argument")                 \
+    X(let_without_kernel,                                                                                              \
+      "ml::let works in kernels, and needs a value that belongs to one; for a number write ml::let(x.constant(0.0))")  \
+    X(eval_in_kernel, "ml::eval works outside kernels; inside one, use the value as it is, or copy it with ml::let")   \
+    X(not_a_source, "only an array, a number or an expression of them can be assigned to an array")                    \
+    X(assigned_value, "a value cannot be assigned to; in a kernel, ml::let makes a local that can")                    \
+    X(swapped_places, "places cannot be swapped; copy one with ml::let, then assign both")                             \
+    X(needs_cast, "storing a real in an integer, or a complex number in a real, needs ml::cast")                       \
+    X(too_many_axes, "the value has more axes than the array that it is assigned to")                                  \
+    X(mixed_notations, "index notation and whole arrays are mixed; subscript every array in this expression")          \
+    X(too_few_subscripts, "too few subscripts; ml::whole stands for a full axis")                                      \
+    X(too_many_subscripts, "too many subscripts")                                                                      \
+    X(not_a_subscript, "a subscript must be an integer expression, ml::slice or ml::whole")                            \
+    X(not_an_integer, "subscripts, bounds and extents must be integers")                                               \
+    X(not_a_single_number, "a subscript, bound or extent must be a single number, not an array")                       \
+    X(bad_index_name, "an index name has 1 to 31 bytes")                                                               \
+    X(not_an_index, "all but the last argument must be indices")                                                       \
+    X(too_many_indices, "at most 8 indices can be named at once")                                                      \
+    X(needs_integers, "this operation needs integers; for the remainder of reals use ml::mod")                         \
+    X(needs_reals, "this operation is not defined for complex numbers")                                                \
+    X(inverted_bool, "~ of a bool is always true; use ! instead")                                                      \
+    X(complex_extreme, "complex numbers have no minimum or maximum")                                                   \
+    X(no_such_axis, "the array has no such axis")                                                                      \
+    X(repeated_axis, "an axis is named twice")                                                                         \
+    X(bad_transpose, "the order of a transpose must name each axis once")                                              \
+    X(bad_broadcast, "ml::broadcast needs an extent for each axis of its result, which has at most 8")                 \
+    X(bad_fold, "the operation given to ml::reduce returns a higher kind of number than its identity and values have") \
+    X(subscripted_matmul, "ml::matmul takes whole arrays; in index notation write ml::sum(k, a(i, k) * b(k, j))")
+
+namespace memlet::detail {
+
+enum class slip : std::uint8_t {
+    none,
+    reported, // in an operand
+#define MEMLET_SLIP_NAME(name, sentence) name,
+    MEMLET_FOR_EACH_SLIP(MEMLET_SLIP_NAME)
+#undef MEMLET_SLIP_NAME
+};
+
+constexpr slip unless(bool holds, slip otherwise) { return holds ? slip::none : otherwise; }
+
+template <class... Slips> constexpr slip first_of(Slips... slips) {
+    slip first = slip::none;
+    ((first = first == slip::none ? slips : first), ...);
+    return first;
+}
+
+template <slip Slip, class... Where> constexpr void stop_the_build() {
+#define MEMLET_SLIP_REPORT(name, sentence) static_assert(Slip != slip::name, sentence);
+    MEMLET_FOR_EACH_SLIP(MEMLET_SLIP_REPORT)
+#undef MEMLET_SLIP_REPORT
+}
+
+/// `Where` tells one case from another, since a compiler reports each instantiation once. The deduced return type
+/// makes GCC name the user's line; the call that never runs keeps Clang from giving up on the callers.
+template <slip Slip, class... Where> constexpr auto report() {
+    if constexpr (Slip != slip::none)
+        if (Slip == slip::none) stop_the_build<Slip, Where...>();
+    return Slip;
+}
+
+} // namespace memlet::detail

@@ -1,0 +1,83 @@
+#pragma once
+
+// What the type of an expression says of it, and the rules that its operands must keep.
+
+#include <memlet/lang/program.hpp>
+#include <memlet/lang/slips.hpp>
+#include <memlet/ops/registry.hpp>
+
+#include <concepts>
+
+namespace memlet::detail {
+
+struct expression_traits {
+    ops::typed value{dtype::int64, true};
+    int rank = 0;
+    bool is_place = false;
+    bool is_traced = false;  // a leaf belongs to a kernel
+    bool is_foreign = false; // a leaf is the caller's own data
+    bool is_index = false;
+    bool is_selector = false;
+    int size = 1;
+    slip mistake = slip::none;
+};
+
+template <number T> using weak_type = type_of<ops::weak_form(kind_of(dtype_of<T>)).type>;
+
+template <expression_traits... Operands>
+constexpr expression_traits made_of(ops::typed value, int rank, slip own = slip::none) {
+    expression_traits traits{value, rank, false, (Operands.is_traced || ...), (Operands.is_foreign || ...)};
+    traits.size = (1 + ... + Operands.size);
+    traits.mistake =
+        first_of(Operands.mistake..., own, unless(!traits.is_traced || !traits.is_foreign, slip::foreign_data));
+    return traits;
+}
+
+/// A subscript, slice or transpose of a place is a place.
+template <expression_traits Array, expression_traits... Others>
+constexpr expression_traits part_of(int rank, slip own) {
+    expression_traits traits = made_of<Array, Others...>(Array.value, rank, own);
+    traits.is_place = Array.is_place;
+    return traits;
+}
+
+template <expression_traits... Operands> constexpr slip check_integers() {
+    return first_of(unless(((kind_of(Operands.value.type) <= number_kind::integer) && ...), slip::not_an_integer),
+                    unless(((Operands.rank == 0) && ...), slip::not_a_single_number));
+}
+
+template <expression_traits Body, expression_traits... Indices> constexpr slip check_binder() {
+    return first_of(unless((Indices.is_index && ...), slip::not_an_index),
+                    unless(sizeof...(Indices) <= max_rank, slip::too_many_indices),
+                    unless(Body.rank == 0, slip::mixed_notations));
+}
+
+constexpr slip check_reduction(reduction kind, dtype type) {
+    return unless(kind < reduction::min || kind > reduction::argmax || kind_of(type) != number_kind::complex,
+                  slip::complex_extreme);
+}
+
+template <class Op, ops::typed... Operands> constexpr ops::signature signature_for() {
+    constexpr ops::typed operands[] = {Operands...};
+    return ops::signature_of(Op::about.typing, operands, sizeof...(Operands));
+}
+
+template <class Op, ops::typed... Operands> constexpr slip check_operation() {
+    if (!ops::covers(Op::about.defined, signature_for<Op, Operands...>().computed))
+        return Op::about.defined == ops::domain::integers ? slip::needs_integers : slip::needs_reals;
+    return unless(!std::same_as<Op, ops::bit_not> || ((Operands.type != dtype::boolean) && ...), slip::inverted_bool);
+}
+
+/// `Op` is the operation of a compound assignment, or void for a plain one.
+template <dtype Target, int Rank, class Op, expression_traits Value> constexpr slip check_assignment() {
+    constexpr number_kind from = kind_of(Value.value.type);
+    constexpr slip found =
+        first_of(Value.mistake, unless(from <= number_kind::integer || from <= kind_of(Target), slip::needs_cast),
+                 unless(Value.rank <= Rank, Rank == 0 ? slip::mixed_notations : slip::too_many_axes));
+    if constexpr (std::is_void_v<Op>)
+        return found;
+    else
+        return first_of(found, check_operation<Op, ops::typed{Target, false}, Value.value>());
+}
+
+} // namespace memlet::detail

@@ -1,0 +1,39 @@
+// Mistakes in making and calling a kernel, and in single statements.
+
+#include "mistakes.hpp"
+
+void kernels() {
+    const float scale = u(0);
+    // error: a kernel cannot capture
+    MISTAKE(ml::kernel([scale](auto x) { x *= scale; })(u));
+    // error: a kernel returns nothing, a value, or a tuple of values
+    MISTAKE(ml::kernel([](auto) { return "text"; })(u));
+    // error: an argument must be an array, a number or a tuple of them
+    MISTAKE(ml::kernel([](auto) {})(std::tuple{1, nullptr}));
+    // error: an argument must be an array, a number or a tuple of them
+    MISTAKE(ml::kernel([](auto) {})(std::vector<bool>(3)));
+    // error: it needs one auto parameter for each
+    MISTAKE(ml::kernel([](auto, auto) {})(u));
+    ml::kernel([](auto a, auto b) {
+        // Clang follows this with: cannot be used prior to '::'|template argument is not a constant expression
+        // error: std_swap_on_places_is_an_error
+        MISTAKE(std::swap(a, b));
+    })(u, v);
+}
+
+void statements() {
+    // error: ml::view of a temporary that owns its elements would dangle
+    MISTAKE(ml::view(std::vector<int>(3)));
+    // error: only an array, a number or an expression of them can be assigned to an array
+    MISTAKE(ml::view(u) = nullptr);
+    // error: a value cannot be assigned to
+    MISTAKE(u + v = 0);
+    // error: needs ml::cast
+    MISTAKE(integers = u * 2);
+    // error: too few subscripts
+    MISTAKE(u(0) = ml::eval(ml::sum(i, matrix(i))));
+    // error: this operation is not defined for complex numbers
+    MISTAKE(ml::floor(std::complex(1.0, 2.0)));
+    // error: the value has more axes than the array
+    MISTAKE(u = matrix);
+}
