@@ -64,6 +64,8 @@ protected:
     std::vector<int> scalar_arguments_;
 
 private:
+    static int count(const index_list& indices) { return static_cast<int>(indices.size()); }
+
     value current(int position);
     value new_scalar(const index_list& indices, int depth);
     value new_whole(const index_list& shape, int depth);

@@ -68,7 +68,9 @@ public:
             graphs_with[pass] += changes > 0 ? 1 : 0;
             if (!still_holds(pass, g)) return;
             // Large kernels are frozen between any two passes.
-            if (g.history.size() == 1 + (seed % 12) && !still_holds("freeze", g = frozen_and_thawed(g))) return;
+            if (g.history.size() != 1 + (seed % std::ssize(pass_names()))) continue;
+            g = frozen_and_thawed(g);
+            if (!still_holds("freeze", g)) return;
         }
         g = compacted(g);
         if (still_holds("compact", g)) try_aliases(g);
