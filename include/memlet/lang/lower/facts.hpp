@@ -1,0 +1,120 @@
+#pragma once
+
+// What is known of each expression, and the questions that this answers. `inference` fills it in.
+
+#include <memlet/lang/lower/context.hpp>
+#include <memlet/lang/lower/index_ranges.hpp>
+#include <memlet/lang/lower/integer_forms.hpp>
+#include <memlet/lang/lower/shapes.hpp>
+
+namespace memlet::detail {
+
+struct expression_facts {
+    bool inferred = false;
+    bool reads_array = false;
+    bit_set free = 0;
+    bit_set tested = 0;  // indices used as values
+    bit_set shifted = 0; // indices that an access may narrow
+    bit_set guarded = 0; // indices that a `where` tests and its branches narrow
+    array_shape shape;
+    list<axis_mapping> mappings; // of an element or view: one for each axis of its array
+    list<index_range> ranges;    // of a reduction or map
+    index_constraints outer;     // of a reduction: what it asks of its free indices
+    int visit = 0;
+};
+
+class fact_table {
+public:
+    list<expression_facts> facts;
+
+    /// An integer expression as a form over index variables.
+    constexpr affine form_of(int id) {
+        const expression& e = code_[id];
+        const bool is_integer =
+            e.rank == 0 && (e.value.type == dtype::int64 || (e.value.type == dtype::boolean && e.value.weak));
+        if (is_integer) {
+            switch (e.kind) {
+            case expression_kind::constant: return {e.payload};
+            case expression_kind::scalar: return symbols_.scalar(e.code);
+            case expression_kind::index:
+            case expression_kind::ranged_index: return symbols_.variable(context_.variable_for(e.code));
+            case expression_kind::axis_end: return symbols_.variable(end_variable);
+            case expression_kind::extent: return facts[e.operands[0]].shape[e.code].extent;
+            default: break;
+            }
+        }
+        bound form;
+        if (is_integer && e.kind == expression_kind::apply) {
+            affine operands[3];
+            for (int n = 0; n < e.operands.size; ++n) operands[n] = form_of(e.operands[n]);
+            form = form_of_operation(symbols_, e.code, operands[0], operands[1], operands[2]);
+        }
+        if (!form.known) context_.fail(fault_kind::subscript_from_data);
+        return form.value;
+    }
+
+protected:
+    constexpr explicit fact_table(lowering_context& context)
+        : facts(context.code.expressions.size()), context_(context), code_(context.code),
+          symbols_(context.result.symbols) {}
+
+    constexpr affine with_end(affine form, const axis_shape& axis) {
+        if (!has(symbols_.variables(form), end_variable)) return form;
+        substitution end;
+        end.bind(end_variable, axis.extent);
+        return symbols_.substitute(form, end);
+    }
+
+    /// Gathers what an expression asks of its free indices. `end_of` is the axis that ml::end would mean.
+    constexpr void collect(int id, index_constraints& into, int visit, const axis_shape* end_of = nullptr) {
+        expression_facts& own = facts[id];
+        const bool mentions_end = has(own.free, end_variable) && end_of != nullptr;
+        if (own.free == 0 || (own.visit == visit && !mentions_end)) return;
+        own.visit = visit;
+        const expression& e = code_[id];
+        if (e.kind == expression_kind::reduce) {
+            for (const demand& entry : own.outer.demands) into.demands.push_unique(entry);
+            for (const index_range& setting : own.outer.settings) into.settings.push_unique(setting);
+            return;
+        }
+        if (e.kind == expression_kind::element) return collect_accesses(e, own, into, visit);
+        if (e.kind == expression_kind::ranged_index) {
+            index_range setting{context_.variable_for(e.code), form_of(e.operands[0]), form_of(e.operands[1]),
+                                form_of(e.operands[2]), true};
+            if (mentions_end) {
+                setting.begin = with_end(setting.begin, *end_of);
+                setting.end = with_end(setting.end, *end_of);
+                setting.narrowed_by = *end_of;
+            }
+            into.settings.push_unique(setting);
+        }
+        for (const int operand : e.operands) collect(operand, into, visit, end_of);
+    }
+
+    constexpr void collect_accesses(const expression& e, const expression_facts& own, index_constraints& into,
+                                    int visit) {
+        const int base = e.operands[0];
+        const int identity = code_[base].kind == expression_kind::array ? -1 - code_[base].code : base;
+        for (int axis = 0; axis < own.mappings.size(); ++axis) {
+            const axis_shape& shape = facts[base].shape[axis];
+            const affine subscript = own.mappings[axis].begin;
+            collect(e.operands[axis + 1], into, visit, &shape);
+            if (symbols_.variables(subscript) == 0) continue;
+            demand entry{subscript,
+                         true,
+                         shape,
+                         (identity * max_rank) + axis,
+                         symbols_.variables(subscript),
+                         symbols_.bare_variable(subscript) != none};
+            into.demands.push_unique(entry);
+            entry.upper = false;
+            into.demands.push_unique(entry);
+        }
+    }
+
+    lowering_context& context_;
+    const program& code_;
+    algebra& symbols_;
+};
+
+} // namespace memlet::detail
