@@ -2,6 +2,8 @@
 
 # check.cmake hands this file to the compiler.
 set(includes "$<TARGET_PROPERTY:memlet_test_main,INCLUDE_DIRECTORIES>")
+# Naming the system's own folder would hide a cross compiler's headers.
+set(includes "$<FILTER:${includes},EXCLUDE,^/usr/include$>")
 file(GENERATE OUTPUT flags.txt CONTENT "-std=c++20\n\"-I$<JOIN:${includes},\"\n\"-I>\"\n")
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
