@@ -180,10 +180,8 @@ template <class Body> kernel(Body) -> kernel<Body>;
 template <const auto& Kernel, class... Arguments> struct plan_t {
     using compiled = typename std::remove_cvref_t<decltype(Kernel)>::template compiled_for<Arguments&...>;
     static_assert([] {
-        if constexpr (compiled::is_valid)
-            return true;
-        else
-            return sizeof(detail::report_of<compiled>) > 0;
+        if constexpr (!compiled::is_valid) detail::report_fault<compiled>();
+        return true;
     }());
     using type = typename compiled::type;
 };

@@ -27,12 +27,14 @@ MEMLET_FOR_EACH_FAULT(MEMLET_FAULT_REPORT)
 
 template <fault_kind Kind> struct named;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is a template.
 #define MEMLET_FAULT_LOOKUP(name, sentence)                                                                            \
     template <> struct named<fault_kind::name> {                                                                       \
         template <class... Where> using report = name<Where...>;                                                       \
     };
 MEMLET_FOR_EACH_FAULT(MEMLET_FAULT_LOOKUP)
 #undef MEMLET_FAULT_LOOKUP
+// NOLINTEND(bugprone-macro-parentheses)
 
 } // namespace mistake
 

@@ -141,7 +141,7 @@ template <detail::number T, detail::operand X> constexpr auto cast(X&& x) {
 }
 
 /// Swapping two names would swap nothing.
-template <detail::any_expr Place> constexpr void swap(Place& /*a*/, Place& /*b*/) {
+template <detail::any_expr Place> constexpr void swap(Place& /*a*/, Place& /*b*/) noexcept {
     detail::report<detail::slip::swapped_places, Place>();
 }
 
