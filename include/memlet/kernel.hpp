@@ -129,10 +129,9 @@ struct no_passes_option {};
 inline constexpr detail::no_passes_option no_passes{};
 
 template <class Body, bool Optimise = true> class kernel {
-public:
     template <class... Arguments> using source_for = detail::kernel_source<Body, detail::parameter_of<Arguments>...>;
-    template <class... Arguments> using compiled_for = detail::compiled<source_for<Arguments...>, Optimise>;
 
+public:
     constexpr kernel() = default;
     constexpr explicit kernel(const Body& /*body*/) {}
 
@@ -150,7 +149,7 @@ public:
     /// The plan for these arguments, and what each pass did. Runs nothing. The text is not stable between releases.
     template <class... Arguments> auto explain([[maybe_unused]] Arguments&&... arguments) const {
         if constexpr (decltype(detail::accepts<Body, Optimise, Arguments...>())::value) {
-            using compiled = compiled_for<Arguments...>;
+            using compiled = detail::compiled<source_for<Arguments...>, Optimise>;
             typename compiled::type::frame frame{};
             [[maybe_unused]] int next = 0;
             (detail::bind_argument(frame, next, detail::normalised(std::forward<Arguments>(arguments))), ...);
@@ -176,14 +175,21 @@ private:
 
 template <class Body> kernel(Body) -> kernel<Body>;
 
+namespace detail {
+
+template <class Kernel, class... Arguments> struct compiled_kernel;
+
+template <class Body, bool Optimise, class... Arguments>
+struct compiled_kernel<kernel<Body, Optimise>, Arguments...>
+    : compiled<kernel_source<Body, parameter_of<Arguments&>...>, Optimise> {
+    using accepted = decltype(accepts<Body, Optimise, Arguments&...>()); // reports any mistake
+};
+
+} // namespace detail
+
 /// `type` is the optimised graph of a kernel for the argument types given. It is not stable between releases.
 template <const auto& Kernel, class... Arguments> struct plan_t {
-    using compiled = typename std::remove_cvref_t<decltype(Kernel)>::template compiled_for<Arguments&...>;
-    static_assert([] {
-        if constexpr (!compiled::is_valid) detail::report_fault<compiled>();
-        return true;
-    }());
-    using type = typename compiled::type;
+    using type = typename detail::compiled_kernel<std::remove_cvref_t<decltype(Kernel)>, Arguments...>::type;
 };
 
 } // namespace memlet

@@ -3,6 +3,7 @@
 #include <memlet/memlet.hpp>
 
 #include <cstdint>
+#include <type_traits>
 
 namespace ml = memlet;
 using namespace ml::indices;
@@ -23,7 +24,8 @@ constexpr auto stencil = ml::kernel([](auto y, auto x, auto w) {
 
 template <const auto& Kernel> constexpr std::uint64_t hash_of() {
     using matrix = ml::array_view<float, 2>;
-    const auto& graph = ml::plan_t<Kernel, matrix, matrix, matrix>::compiled::graph::value;
+    using compiled = ml::detail::compiled_kernel<std::remove_cvref_t<decltype(Kernel)>, matrix, matrix, matrix>;
+    const auto& graph = compiled::graph::value;
     std::uint64_t hash = 0;
     const auto add = [&hash](auto value) { hash = ml::detail::hash_step(hash, static_cast<std::int64_t>(value)); };
     for (const auto& entry : graph.terms) add(entry.hash());

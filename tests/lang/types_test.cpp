@@ -135,3 +135,13 @@ TEST_CASE("the functions take plain numbers") {
     CHECK(std::isnan(ml::max(1.0F, not_a_number)));
     CHECK(ml::conj(ml::complex(1.0, 2.0)) == std::complex(1.0, -2.0));
 }
+
+TEST_CASE("a shift count too wide for its operand's type still shifts every bit out") {
+    const std::array<std::int32_t, 4> values{1, 1, -8, -8};
+    const std::array<std::int64_t, 4> counts{3, std::int64_t{1} << 32, (std::int64_t{1} << 32) + 1,
+                                             -(std::int64_t{1} << 32)};
+    const auto left = ml::eval(ml::view(values) << counts);
+    const auto right = ml::eval(ml::view(values) >> counts);
+    CHECK(std::vector(left.begin(), left.end()) == std::vector{8, 0, 0, 0});
+    CHECK(std::vector(right.begin(), right.end()) == std::vector{0, 0, -1, -1});
+}

@@ -38,10 +38,10 @@ template <class Map> constexpr bool can_stream() {
 }
 
 template <class Map, class Frame>
-MEMLET_INLINE void write_row(const Frame& frame, std::int64_t* point, std::int64_t length,
+MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, std::int64_t* point, std::int64_t length,
                              [[maybe_unused]] bool streams) {
     constexpr int lanes = lanes_of<Map>;
-    row<Map, Frame> values(frame, point);
+    row<Map, Frame> values(frame, part, point);
     const cursor<typename Map::target, Map::depth - 1, lanes> target(frame, point);
     const auto write = [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
         target.template store<full>(frame, point, along, count, values.template result<full>(along, count));
@@ -78,7 +78,7 @@ MEMLET_INLINE void write_box(const Frame& frame, const box<Map::depth>& part, [[
         for_each_point<Map, 0, inner>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
             point[inner] = part.begin[inner];
             const std::int64_t length = end_of<Map, inner>(frame, part, point) - point[inner];
-            if (length > 0) write_row<Map>(frame, point, length, streams);
+            if (length > 0) write_row<Map>(frame, part, point, length, streams);
         });
     } else {
         for_each_point<Map, 0, Map::depth>(frame, part, point,
@@ -99,7 +99,7 @@ template <class Map, class Frame> MEMLET_INLINE void write_from_registers(const 
     constexpr int full_vectors = Map::static_points / lanes;
     constexpr int rest = Map::static_points % lanes;
     std::int64_t point[1] = {};
-    row<Map, Frame> values(frame, point);
+    row<Map, Frame> values(frame, whole_box<Map>(frame), point);
     const cursor<typename Map::target, 0, lanes> target(frame, point);
     [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
         const simd::pack<typename Map::body::result, lanes> results[] = {

@@ -27,6 +27,8 @@ struct node_runner<plan::library_node<library::gemm, Counts, plan::tasklet<Steps
         using evaluator = plan::evaluator<plan::tasklet<Steps...>>;
         gemm_call<T> call = shape_of_call(frame);
         if (call.m == 0 || call.n == 0) return;
+        if (points_on(whole_box<loops>(frame), bit(m_axis) | bit(n_axis) | bit(k_axis)) < min_threaded_product)
+            threads = 1;
         std::int64_t point[loops::depth] = {};
         for_each_point<loops, 0, m_axis>(frame, whole_box<loops>(frame), point, [&] {
             call.beta = evaluator::template step_at<Beta>(frame, point);
@@ -42,6 +44,9 @@ struct node_runner<plan::library_node<library::gemm, Counts, plan::tasklet<Steps
     }
 
 private:
+    /// In multiply-adds. OpenBLAS would start threads for half as many, and lose by it.
+    static constexpr double min_threaded_product = 1 << 19;
+
     using T = typename C::type;
     using loops = plan::loops<Counts>;
     static constexpr int m_axis = loops::depth - 3;

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
@@ -32,16 +33,33 @@ template <class Map, int... TiledAxes> struct group_member<plan::member<Map, Til
         return points_on(whole_box<Map>(frame), own_axes) * runner::point_cost;
     }
 
-    template <class Frame>
+    /// The axis along which one tile follows another.
+    static constexpr int advancing_axis = std::max({TiledAxes...});
+
+    /// Whether it reads from a full-size array that `First` has brought into the cache before it.
+    template <class First> static constexpr bool rereads_input_of() {
+        return advancing_axis != Map::depth - 1 && rereads<First>(typename Map::body{});
+    }
+
+    template <bool LooksAhead, class Frame>
     MEMLET_INLINE static void run_tile(const Frame& frame, const box<sizeof...(TiledAxes)>& tile, bool may_stream) {
         box<Map::depth> part = whole_box<Map>(frame);
         const bool streams = may_stream && runner::should_stream(part);
         int axis = 0;
         ((part.begin[TiledAxes] = tile.begin[axis], part.end[TiledAxes] = tile.end[axis], ++axis), ...);
-        runner::run_part(frame, part, nullptr, streams);
+        runner::template run_part<std::conditional_t<LooksAhead, looking_ahead<Map, advancing_axis>, Map>>(
+            frame, part, nullptr, streams);
     }
 
 private:
+    template <class First, class Step> static constexpr bool rereads(Step /*step*/) { return false; }
+    template <class First, class Memlet> static constexpr bool rereads(plan::read<Memlet> step) {
+        return streams_from_memory<Map>(step) && First::template reads<typename Memlet::array_type>;
+    }
+    template <class First, class... Steps> static constexpr bool rereads(plan::tasklet<Steps...>) {
+        return std::max({rereads<First>(Steps{})...});
+    }
+
     template <class... Steps> static constexpr double streamed_bytes(plan::tasklet<Steps...>) {
         double bytes = Map::reduced == 0 ? sizeof(typename Map::body::result) : 0;
         for (const int size :
@@ -86,7 +104,9 @@ struct node_runner<plan::group<Counts, plan::types<Tiles...>, Members...>> {
             region tile{};
             for_each_tile<0>(tiles.cut.part_of(tiles.all, part), tiles, tile, [&] {
                 place(tile);
-                (group_member<Members>::run_tile(own, tile, !is_read<typename group_member<Members>::target>), ...);
+                (group_member<Members>::template run_tile<looks_ahead<Members>>(
+                     own, tile, !is_read<typename group_member<Members>::target>),
+                 ...);
             });
             if constexpr ((can_stream<typename group_member<Members>::runner::map>() || ...)) simd::finish_streaming();
         };
@@ -97,6 +117,14 @@ private:
     using loops = plan::loops<Counts>;
     static constexpr int depth = loops::depth;
     using region = box<depth>;
+    using first = group_member<plan::type_at<0, plan::types<Members...>>>;
+
+    /// Memory would stand idle while later members work from the cache, so they fetch the next tile's input. A
+    /// reduction is over too soon for that: it would only wait.
+    template <class Member>
+    static constexpr bool looks_ahead =
+        !std::is_same_v<group_member<Member>, first> && group_member<Member>::template rereads_input_of<first>() &&
+        group_member<Member>::runner::map::reduced == 0;
     template <class Array> static constexpr bool is_read = (group_member<Members>::template reads<Array> || ...);
 
     /// A member's reads and writes for one tile should fit in the L1 cache.
@@ -123,7 +151,6 @@ private:
         if (tiles.is_whole) tiles.cut = {};
 
         // The first member's innermost axis takes as much of the budget as it can, then the next.
-        using first = group_member<plan::type_at<0, plan::types<Members...>>>;
         double room = tile_bytes / std::max({1.0, group_member<Members>::bytes_per_point(frame)...});
         for (int own = max_axes - 1; own >= 0; --own) {
             for (int axis = 0; axis < depth; ++axis) {

@@ -61,10 +61,10 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
             run_divided(frame, all, threads, reinterpret_cast<T*>(scratch));
     }
 
-    /// Runs some of the points on this thread. The only copy of the map's loops, whoever asks.
-    template <class Frame>
+    /// Runs some of the points on this thread. Out of line, so that all callers share one copy of the loops.
+    template <class Variant = map, class Frame>
     MEMLET_NOINLINE static void run_part(const Frame& frame, const part_type& part, T* partial, bool streams) {
-        run_inline(frame, part, partial, streams);
+        run_inline<Variant>(frame, part, partial, streams);
     }
 
 private:
@@ -73,13 +73,13 @@ private:
     static constexpr bit_set ragged = ragged_axes(Counts{});
     static constexpr bit_set parallel = map::all_axes & ~(map::reduced | map::ordered);
 
-    template <class Frame>
+    template <class Variant = map, class Frame>
     MEMLET_INLINE static void run_inline(const Frame& frame, const part_type& part, [[maybe_unused]] T* partial,
                                          [[maybe_unused]] bool streams) {
         if constexpr (map::reduced != 0)
-            reducer<map, Frame>::reduce_box(frame, part, partial);
+            reducer<Variant, Frame>::reduce_box(frame, part, partial);
         else
-            write_box<map>(frame, part, streams);
+            write_box<Variant>(frame, part, streams);
     }
 
     MEMLET_INLINE static partition partition_of(const part_type& all, int available) {

@@ -66,7 +66,11 @@ public:
     }
 
 private:
+    MEMLET_INLINE static values combined(const values& a) { return a; }
     MEMLET_INLINE static values combined(const values& a, const values& b) { return simd::apply<combiner, T>(a, b); }
+    MEMLET_INLINE static values combined(const values& a, const values& b, const values& c, const values& d) {
+        return combined(combined(a, b), combined(c, d));
+    }
 
     MEMLET_INLINE static void write(const Frame& frame, const std::int64_t* point, T result) {
         T* const address = Map::target::address(frame, point);
@@ -84,13 +88,14 @@ private:
         const values neutral = simd::broadcast<lanes>(identity);
         values a = neutral, b = neutral, c = neutral, d = neutral;
         const auto gathered = [&]() MEMLET_INLINE_LAMBDA {
-            return simd::reduce<combiner>(chains == 1 ? a : combined(combined(a, b), combined(c, d)));
+            return simd::reduce<combiner>(chains == 1 ? a : combined(a, b, c, d));
         };
         wide total{};
         std::int64_t terms = 0;
         const auto count_terms = [&](std::int64_t more) MEMLET_INLINE_LAMBDA {
             if constexpr (is_blocked) {
-                if ((terms += more) < block) return;
+                terms += more;
+                if (terms < block) return;
                 total += static_cast<wide>(gathered());
                 a = b = c = d = neutral;
                 terms = 0;
@@ -101,7 +106,7 @@ private:
             point[inner] = part.begin[inner];
             const std::int64_t length = end_of<Map, inner>(frame, part, point) - point[inner];
             if (length <= 0) return;
-            row<Map, Frame> source(frame, point);
+            row<Map, Frame> source(frame, part, point);
             std::int64_t along = 0;
             while (along + step <= length) {
                 const std::int64_t left = (length - along) / step;
@@ -144,30 +149,46 @@ private:
         simd::pack<wide, lanes> totals[is_blocked ? strip / lanes : 1];
         const std::int64_t vectors = (length + lanes - 1) / lanes;
         for (std::int64_t n = 0; n < vectors; ++n) sums[n] = simd::broadcast<lanes>(identity);
-        std::int64_t rows = 0;
+        std::int64_t steps = 0;
         const auto with_total = [&](std::int64_t n) MEMLET_INLINE_LAMBDA {
             const auto widened = simd::apply<ops::cast, wide>(sums[n]);
-            return rows > block ? simd::apply<combiner, wide>(totals[n], widened) : widened;
+            return steps > block ? simd::apply<combiner, wide>(totals[n], widened) : widened;
         };
 
-        point[inner] = from;
-        for_each_point<Map, first_reduced, inner>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-            if (is_blocked && rows > 0 && rows % block == 0) {
+        const auto add_rows = [&](auto&&... source) MEMLET_INLINE_LAMBDA {
+            if (is_blocked && steps > 0 && steps % block == 0) {
                 for (std::int64_t n = 0; n < vectors; ++n) {
                     totals[n] = with_total(n);
                     sums[n] = simd::broadcast<lanes>(identity);
                 }
             }
-            ++rows;
-            row<Map, Frame> source(frame, point);
+            ++steps;
             values* sum = sums;
             for_each_vector<lanes>(0, length, [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
-                *sum = combined(*sum, source.template result<full>(along, count));
+                *sum = combined(*sum, combined(source.template result<full>(along, count)...));
                 ++sum;
             });
+        };
+
+        constexpr int down = inner - 1;
+        using source_row = row<Map, Frame>;
+        point[inner] = from;
+        for_each_point<Map, first_reduced, down>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+            point[down] = part.begin[down];
+            const std::int64_t end = end_of<Map, down>(frame, part, point);
+            // Four rows at once keep four streams in flight, and load and store the sums a quarter as often.
+            if constexpr (Map::body::cost <= short_tasklet) {
+                for (; point[down] + 4 <= end; point[down] += 4) {
+                    moving_point<inner> starts[] = {{point, 0}, {point, 0}, {point, 0}, {point, 0}};
+                    starts[1].at[down] += 1, starts[2].at[down] += 2, starts[3].at[down] += 3;
+                    add_rows(source_row(frame, part, starts[0].at), source_row(frame, part, starts[1].at),
+                             source_row(frame, part, starts[2].at), source_row(frame, part, starts[3].at));
+                }
+            }
+            for (; point[down] < end; ++point[down]) add_rows(source_row(frame, part, point));
         });
 
-        for (std::int64_t n = 0; is_blocked && rows > block && n < vectors; ++n)
+        for (std::int64_t n = 0; is_blocked && steps > block && n < vectors; ++n)
             sums[n] = simd::apply<ops::cast, T>(with_total(n));
         const cursor<typename Map::target, inner, lanes> target(frame, point);
         for_each_vector<lanes>(0, length, [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {

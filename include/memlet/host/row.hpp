@@ -34,6 +34,12 @@ template <class Map, class... Steps> constexpr int lanes_for(plan::tasklet<Steps
 
 template <class Map> inline constexpr int lanes_of = lanes_for<Map>(typename Map::body{});
 
+/// A map that, while it runs on one box, fetches what it reads for the next box along `Axis`.
+template <class Map, int Axis> struct looking_ahead : Map {};
+
+template <class Map> inline constexpr int axis_ahead = none;
+template <class Map, int Axis> inline constexpr int axis_ahead<looking_ahead<Map, Axis>> = Axis;
+
 /// A point that moves along `Axis`, for whatever has to be evaluated lane by lane.
 template <int Axis> struct moving_point {
     std::int64_t at[Axis + 1];
@@ -56,6 +62,20 @@ public:
     template <class Frame>
     MEMLET_INLINE cursor(const Frame& frame, std::int64_t* start) : first_(Memlet::address(frame, start)) {
         if constexpr (!Memlet::is_contiguous(Axis) && !is_irregular) stride_ = Memlet::stride(frame, start, Axis);
+    }
+
+    template <class Frame>
+    MEMLET_INLINE void look_ahead(const Frame& frame, std::int64_t* start, int axis, std::int64_t steps) {
+        ahead_ =
+            reinterpret_cast<std::uintptr_t>(first_) +
+            (static_cast<std::uintptr_t>(wrapping_multiply(Memlet::stride(frame, start, axis), steps)) * sizeof(T));
+    }
+
+    /// The address is kept as an integer, because after the last box it lies outside the array.
+    MEMLET_INLINE void prefetch(std::int64_t along) const {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        __builtin_prefetch(reinterpret_cast<const void*>(ahead_ + (static_cast<std::uintptr_t>(along) * sizeof(T))), 0,
+                           2);
     }
 
     template <bool Full, class Frame>
@@ -100,7 +120,15 @@ private:
 
     T* first_ = nullptr;
     std::int64_t stride_ = 1;
+    std::uintptr_t ahead_ = 0;
 };
+
+/// Whether a step reads new, adjacent elements of a full-size array at every point.
+template <class Map, class Step> constexpr bool streams_from_memory(Step /*step*/) { return false; }
+template <class Map, class Memlet> constexpr bool streams_from_memory(plan::read<Memlet> /*step*/) {
+    return Memlet::axes == Map::all_axes && Memlet::nonlinear == 0 && Memlet::is_contiguous(Map::depth - 1) &&
+           !Memlet::array_type::is_tile;
+}
 
 struct no_cursor {};
 
@@ -126,10 +154,11 @@ class row<Map, Frame, plan::tasklet<Steps...>, std::index_sequence<Position...>>
 
 public:
     /// The row must not be empty, or its invariant reads could be out of bounds.
-    MEMLET_INLINE row(const Frame& frame, std::int64_t* start) : frame_(frame), start_(start) {
+    MEMLET_INLINE row(const Frame& frame, const box<Map::depth>& part, std::int64_t* start)
+        : frame_(frame), start_(start) {
         typename evaluator::scalars invariants;
         evaluator::template run<plan::steps_along<axis, false>>(invariants, plan::scalar_machine<Frame>{frame, start});
-        [[maybe_unused]] const bool done[] = {prepare<Position, Steps>(invariants, start)...};
+        [[maybe_unused]] const bool done[] = {prepare<Position, Steps>(invariants, part, start)...};
     }
 
     /// The tasklet's result for `count` points, from `along` steps into the row.
@@ -139,12 +168,16 @@ public:
     }
 
 private:
+    template <class Step>
+    static constexpr bool is_prefetched = axis_ahead<Map> != none && streams_from_memory<Map>(Step{});
+
     template <bool Full> struct machine {
         const row& owner;
         std::int64_t along;
         int count;
 
         template <std::size_t At, class Memlet> MEMLET_INLINE auto fetch(plan::read<Memlet>) const {
+            if constexpr (Full && is_prefetched<plan::read<Memlet>>) plan::get<At>(owner.cursors_).prefetch(along);
             return plan::get<At>(owner.cursors_).template load<Full>(owner.frame_, owner.start_, along, count);
         }
 
@@ -165,12 +198,14 @@ private:
 
     template <std::size_t At, class Step>
     MEMLET_INLINE bool prepare([[maybe_unused]] const typename evaluator::scalars& invariants,
-                               [[maybe_unused]] std::int64_t* start) {
+                               [[maybe_unused]] const box<Map::depth>& part, [[maybe_unused]] std::int64_t* start) {
         if constexpr (!has(Step::axes, axis)) {
             if constexpr (is_used_by_vectors(At))
                 plan::get<At>(values_) = simd::broadcast<lanes>(plan::get<At>(invariants));
         } else if constexpr (!std::is_same_v<typename cursor_for<Step, axis, lanes>::type, no_cursor>) {
             plan::get<At>(cursors_) = {frame_, start};
+            if constexpr (is_prefetched<Step>)
+                plan::get<At>(cursors_).look_ahead(frame_, start, axis_ahead<Map>, part.count(axis_ahead<Map>));
         }
         return true;
     }

@@ -33,9 +33,9 @@ MEMLET_INLINE void stream([[maybe_unused]] T* to, [[maybe_unused]] pack<T, Lanes
         stream(to + (Lanes / 2), high_half(a));
     } else {
 #if defined(__AVX__)
-        _mm256_stream_si256(reinterpret_cast<__m256i*>(to), reinterpret_cast<__m256i>(a.lanes));
+        _mm256_stream_si256(reinterpret_cast<__m256i*>(to), __builtin_bit_cast(__m256i, a.lanes));
 #elif defined(__SSE2__)
-        _mm_stream_si128(reinterpret_cast<__m128i*>(to), reinterpret_cast<__m128i>(a.lanes));
+        _mm_stream_si128(reinterpret_cast<__m128i*>(to), __builtin_bit_cast(__m128i, a.lanes));
 #endif
     }
 }

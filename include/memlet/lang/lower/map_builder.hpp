@@ -26,6 +26,8 @@ public:
             const bool is_condition = about.typing == ops::rule::selection && n == 0;
             converted[n] = steps.cast(operands[n], is_condition ? dtype::boolean : signature.computed);
         }
+        if (about.typing == ops::rule::shift && size_of(types[1].type) > size_of(signature.computed))
+            converted[1] = steps.cast(clamped_count(operands[1]), signature.computed);
         if (code == ops::code<ops::pow> && is_two(steps[operands[1]]))
             return steps.apply<ops::multiply>(converted[0], converted[0]);
         return steps.apply(code, signature.result.type, converted[0], converted[1], converted[2]);
@@ -71,6 +73,11 @@ public:
     }
 
 private:
+    /// A shift count that is out of range must stay so in a narrower type.
+    constexpr int clamped_count(int count) {
+        return steps.apply<ops::min>(steps.cast(count, dtype::uint64), steps.number(64, dtype::uint64));
+    }
+
     static constexpr bool is_two(const step& entry) {
         return entry.kind == step_kind::constant &&
                entry.value.constant == (entry.type == dtype::float64 ? std::bit_cast<std::int64_t>(2.0) : 2);
