@@ -75,7 +75,7 @@ void run_row(const bench::comparison& row) {
         peer.push_back(time_one_turn(both.peer, both.peer_times_itself));
     }
     const double ratio = median(peer) / median(ours);
-    std::printf("%9s | %9s | %5.2f | ", duration_text(median(ours)).c_str(), duration_text(median(peer)).c_str(),
+    std::printf("%9s | %9s | %6.3f | ", duration_text(median(ours)).c_str(), duration_text(median(peer)).c_str(),
                 ratio);
     if (row.goal > 0)
         std::printf("%.2f %-6s |\n", row.goal, ratio >= row.goal ? "met" : "missed");
@@ -98,7 +98,7 @@ int main(int argc, char** argv) {
 
     std::printf("%d-byte vectors; OpenBLAS core %s; medians of %d turns; ratio = the peer's time / memlet's\n\n",
                 memlet::detail::host::vector_bytes, openblas_get_corename(), rounds);
-    std::printf("| %-38s | Threads | %-22s |    memlet |      Peer | Ratio | Goal        |\n", "Work", "Peer");
+    std::printf("| %-38s | Threads | %-22s |    memlet |      Peer |  Ratio | Goal        |\n", "Work", "Peer");
     std::printf("| --- | --: | --- | --: | --: | --: | --- |\n");
     try {
         for (const bench::comparison& row : rows)

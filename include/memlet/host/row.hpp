@@ -178,7 +178,12 @@ private:
 
         template <std::size_t At, class Memlet> MEMLET_INLINE auto fetch(plan::read<Memlet>) const {
             if constexpr (Full && is_prefetched<plan::read<Memlet>>) plan::get<At>(owner.cursors_).prefetch(along);
-            return plan::get<At>(owner.cursors_).template load<Full>(owner.frame_, owner.start_, along, count);
+            const auto loaded =
+                plan::get<At>(owner.cursors_).template load<Full>(owner.frame_, owner.start_, along, count);
+            if constexpr (vector_uses.items[At] > 1)
+                return simd::loaded_once(loaded);
+            else
+                return loaded;
         }
 
         template <std::size_t, class Form> MEMLET_INLINE auto fetch(plan::symbolic<Form>) const {
@@ -200,7 +205,7 @@ private:
     MEMLET_INLINE bool prepare([[maybe_unused]] const typename evaluator::scalars& invariants,
                                [[maybe_unused]] const box<Map::depth>& part, [[maybe_unused]] std::int64_t* start) {
         if constexpr (!has(Step::axes, axis)) {
-            if constexpr (is_used_by_vectors(At))
+            if constexpr (vector_uses.items[At] > 0)
                 plan::get<At>(values_) = simd::broadcast<lanes>(plan::get<At>(invariants));
         } else if constexpr (!std::is_same_v<typename cursor_for<Step, axis, lanes>::type, no_cursor>) {
             plan::get<At>(cursors_) = {frame_, start};
@@ -210,19 +215,18 @@ private:
         return true;
     }
 
-    static constexpr auto used_by_vectors = [] {
+    /// How often vector code needs each step.
+    static constexpr auto vector_uses = [] {
         const small_list<int, 3> operands[] = {(has(Steps::axes, axis) ? Steps::operands : small_list<int, 3>{})...};
-        small_list<bool, sizeof...(Steps)> used;
-        used[sizeof...(Steps) - 1] = true;
+        small_list<int, sizeof...(Steps)> uses;
+        uses[sizeof...(Steps) - 1] = 1;
         for (const small_list<int, 3>& of_step : operands)
-            for (const int operand : of_step) used[operand] = true;
-        return used;
+            for (const int operand : of_step) ++uses[operand];
+        return uses;
     }();
 
-    static constexpr bool is_used_by_vectors(std::size_t position) { return used_by_vectors.items[position]; }
-
     template <std::size_t At, class Step>
-    using value_of = std::conditional_t<has(Step::axes, axis) || used_by_vectors.items[At],
+    using value_of = std::conditional_t<has(Step::axes, axis) || (vector_uses.items[At] > 0),
                                         simd::pack<typename Step::type, lanes>, no_cursor>;
 
     const Frame& frame_;

@@ -44,6 +44,17 @@ template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> load(const T* from) {
     }
 }
 
+/// Keeps a loaded pack in a register. On x86, GCC would rather load it again in each instruction that uses it.
+template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> loaded_once(pack<T, Lanes> a) {
+#if defined(__AVX__) && !defined(__clang__) && !defined(__CUDACC__)
+#if defined(__AVX512F__)
+    if constexpr (vector_backed<T, Lanes> && sizeof(a) == 64) asm("" : "+v"(a.lanes));
+#endif
+    if constexpr (vector_backed<T, Lanes> && sizeof(a) == 32) asm("" : "+v"(a.lanes));
+#endif
+    return a;
+}
+
 template <class T, int Lanes> MEMLET_INLINE void store(T* to, pack<T, Lanes> a) {
     if constexpr (stored_as_bytes<T, Lanes>) {
         store(reinterpret_cast<std::uint8_t*>(to), to_bytes(a));
