@@ -6,7 +6,6 @@
 #include <Eigen/Core>
 
 #include <cmath>
-#include <cstring>
 #include <memory>
 #include <string>
 
@@ -104,16 +103,10 @@ sides beside_eigen(const row_kernel& kernel, work peer) {
     return {timed([data, kernel] { kernel.ours(*data); }), timed([data, peer] { peer(*data); })};
 }
 
-/// No kernel that reads x and writes y can be much faster than this.
+/// What memory allows a kernel that reads x and writes y. A streaming copy, because memcpy is slower at this size.
 sides beside_copy(const row_kernel& kernel) {
     const auto data = std::make_shared<operands>();
-    const auto copy = [data] {
-        constexpr std::size_t half = std::size_t{size} * size / 2;
-#pragma omp parallel for schedule(static)
-        for (std::size_t part = 0; part < 2; ++part)
-            std::memcpy(data->y.data() + (part * half), data->x.data() + (part * half), half * sizeof(float));
-    };
-    return {timed([data, kernel] { kernel.ours(*data); }), timed(copy)};
+    return {timed([data, kernel] { kernel.ours(*data); }), timed([data] { ml::view(data->y) = data->x; })};
 }
 
 sides beside_torch(const row_kernel& kernel) {
@@ -148,7 +141,7 @@ void add_row_kernels(std::vector<comparison>& rows) {
         rows.push_back(
             {name, "Eigen OpenMP row loop", 0, 2, [kernel] { return beside_eigen(kernel, kernel.row_loop); }});
         rows.push_back({name, "PyTorch", 1.3, 2, [kernel] { return beside_torch(kernel); }});
-        rows.push_back({name, "OpenMP memcpy", 0, 2, [kernel] { return beside_copy(kernel); }});
+        rows.push_back({name, "memlet's own y = x", 0, 2, [kernel] { return beside_copy(kernel); }});
     }
 }
 
