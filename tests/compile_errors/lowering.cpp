@@ -48,6 +48,13 @@ void indices() {
         // error: must not reduce over its running value
         MISTAKE(y(0) = ml::reduce(i, nested, 0, x(i)));
     })(u, v);
+    ml::kernel([](auto y, auto x) {
+        const auto nested = [&](auto outer, auto value) {
+            return value + ml::reduce(i, [&](auto inner, auto term) { return inner + (outer * term); }, 1, x(i));
+        };
+        // error: must not reduce over its running value
+        MISTAKE(y(0) = ml::reduce(i, nested, 0, x(i)));
+    })(u, v);
     ml::kernel([](auto y) {
         // error: the array has no such axis
         MISTAKE(y = y.extent(1));

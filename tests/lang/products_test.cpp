@@ -153,3 +153,8 @@ TEST_CASE("integer, complex and mixed products") {
         CHECK(elements(mixed) == product(bytes, x));
     }
 }
+
+TEST_CASE("a product of 32-bit integers is exact in 64 bits") {
+    const std::vector<std::int32_t> a{400'000, -300'000};
+    CHECK(ml::eval(ml::matmul(a, a)) == 250'000'000'000);
+}

@@ -160,3 +160,33 @@ TEST_CASE("a reduction that is broadcast is computed once") {
     ml::kernel([](auto v) { v = v - ml::mean(v); })(x);
     CHECK(elements(x) == tabulate(x.size(), [](int t) { return (t % 2) - 0.5; }));
 }
+
+TEST_CASE("a scaled softmax stays finite on a row that is all masked") {
+    constexpr auto softmax = ml::kernel([](auto y, auto x, auto scale) {
+        auto t = x(i, j) * scale;
+        auto e = ml::exp(t - ml::max_of(j, t));
+        y(i, j) = e / ml::sum(j, e);
+    });
+    constexpr auto softmin = ml::kernel([](auto y, auto x, auto scale) {
+        auto t = -(x * scale);
+        auto e = ml::exp(t - ml::max_of(ml::keep<1>, t));
+        y = e / ml::sum(ml::keep<1>, e);
+    });
+    for (const float mask : {-1e12F, -1e30F, std::numeric_limits<float>::lowest()}) {
+        matrix x(3, 40), y(3, 40);
+        std::ranges::fill(x, mask);
+        const values even = tabulate(3 * 40, [](int) { return 1.0 / 40; }).within(1e-6);
+        softmax(y, x, 0.3);
+        CHECK(elements(y) == even);
+        softmin(y, x, 0.3);
+        CHECK(elements(y) == even);
+    }
+}
+
+TEST_CASE("folds nest") {
+    constexpr auto nested = ml::kernel([](auto x) {
+        const auto horner = [](auto running, auto term) { return (2 * running) + term; };
+        return ml::reduce(i, horner, 0, ml::reduce(j.in(0, x.extent(1)), horner, 0, x(i, j)));
+    });
+    CHECK(nested(matrix_of(2, 2, {1, 2, 3, 4})) == 18);
+}

@@ -110,7 +110,7 @@ struct node_runner<plan::group<Counts, plan::types<Tiles...>, Members...>> {
             });
             if constexpr ((can_stream<typename group_member<Members>::runner::map>() || ...)) simd::finish_streaming();
         };
-        run_parts(tiles.cut.parts, run_share);
+        for_each_part(tiles.cut.parts, run_share);
     }
 
 private:

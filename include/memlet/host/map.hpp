@@ -122,7 +122,7 @@ private:
         const partition cut = partition_of(all, threads);
         const bool streams = should_stream(all);
         const std::int64_t spacing = splits_reduction(cut) ? partial_spacing(all) : 0;
-        run_parts(cut.parts, [&](int part) {
+        for_each_part(cut.parts, [&](int part) {
             run_part(frame, cut.part_of(all, part), spacing == 0 ? nullptr : partials + (part * spacing), streams);
             if (streams) simd::finish_streaming();
         });

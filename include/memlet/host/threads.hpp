@@ -4,6 +4,7 @@
 
 #include <memlet/host/isa.hpp>
 #include <memlet/host/loops.hpp>
+#include <memlet/host/parallel.hpp>
 
 #include <cstdint>
 
@@ -62,15 +63,6 @@ MEMLET_INLINE partition divide(const box<Depth>& all, bit_set axes, const std::i
         if (pieces % threads == 0 || pieces >= std::int64_t{8} * threads) break;
     }
     return best;
-}
-
-/// Calls `work(part)` for each part, in parallel. The team may be smaller than was asked for.
-template <class Work> void run_parts(int parts, const Work& work) {
-    if (parts == 1) return work(0);
-#if defined(_OPENMP)
-#pragma omp parallel for schedule(static) num_threads(parts)
-#endif
-    for (int part = 0; part < parts; ++part) work(part);
 }
 
 } // namespace memlet::detail::host::inline MEMLET_ISA

@@ -29,8 +29,8 @@ inline std::string array_name(const graph& g, int id) {
 
 /// With `values`, the value of each atom by id, all that is fixed for a call is given as a number.
 inline std::string to_text(const graph& g, affine form, const std::int64_t* values = nullptr) {
-    constexpr const char* function_names[] = {"",    "",    "product", "floor_div", "div", "mod",
-                                              "min", "max", "differs", "and",       "or",  "xor"};
+    constexpr const char* function_names[] = {"",    "",        "product", "floor_div", "div", "mod", "min",
+                                              "max", "differs", "and",     "or",        "xor", "shl", "shr"};
     std::string text;
     for (int at = form.terms; at != 0; at = g.symbols.terms[at].rest) {
         const term& entry = g.symbols.terms[at];

@@ -19,7 +19,7 @@ enum class expression_kind : std::uint8_t {
     index,        // code: its name
     ranged_index, // likewise; operands: begin, end, step
     axis_end,
-    accumulator, // the running value of the fold around it
+    accumulator, // the running value of the fold around it; code and payload tell folds apart
     extent,      // code: the axis; operands: the array
     array,       // code: the array; payload: how often it had been assigned to
     apply,       // code: the operation
@@ -100,6 +100,7 @@ public:
     list<statement> statements;
     list<index_name> names;
     fault mistake;
+    int folds = 0; // begun so far
 
     constexpr const expression& operator[](int id) const { return expressions[id]; }
 
@@ -127,8 +128,9 @@ public:
     }
 
     constexpr int axis_end() { return add({.kind = expression_kind::axis_end}); }
-    constexpr int accumulator(dtype type) {
-        return add({.kind = expression_kind::accumulator, .value = {type, false}});
+    constexpr int accumulator(dtype type, int index = none, int term = none, int serial = 0) {
+        const std::int64_t fold = term + (std::int64_t{serial} << 32);
+        return add({.kind = expression_kind::accumulator, .value = {type, false}, .code = index, .payload = fold});
     }
     constexpr int extent(int of, int axis) {
         return add({.kind = expression_kind::extent, .code = axis, .operands = {{of}, 1}});

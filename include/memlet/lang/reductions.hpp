@@ -64,8 +64,10 @@ constexpr auto reduce(const Index& index, const Operation& operation, Identity&&
     constexpr detail::ops::typed operands[] = {detail::value_type_of<Identity>::traits.value,
                                                detail::value_type_of<X>::traits.value};
     constexpr detail::dtype type = detail::ops::signature_of(detail::ops::rule::choice, operands, 2).result.type;
-    const detail::expr<detail::tags::accumulator<type>> running;
     const auto next = detail::to_value(std::forward<X>(value));
+    detail::tags::accumulator<type> tag;
+    if constexpr (detail::value_type_of<X>::traits.is_traced) tag.serial = ++next.trace()->folds;
+    const detail::expr<detail::tags::accumulator<type>, Index, detail::value_type_of<X>> running(tag, index, next);
     return detail::make_value(detail::tags::fold<type>{}, std::forward<Identity>(identity), operation(running, next),
                               index);
 }

@@ -92,8 +92,14 @@ struct axis_end : leaf<expression_traits{}> {
     static constexpr int record(program& code, const id_list& /*operands*/) { return code.axis_end(); }
 };
 
+/// Operands: the index and the term of its fold. They and `serial` tell it from the running value of a fold further
+/// out.
 template <dtype Type> struct accumulator : leaf<expression_traits{{Type, false}}> {
-    static constexpr int record(program& code, const id_list& /*operands*/) { return code.accumulator(Type); }
+    int serial = 0; // of its fold, where the term belongs to a kernel
+
+    constexpr int record(program& code, const id_list& ids) const {
+        return code.accumulator(Type, ids[0], ids[1], serial);
+    }
 };
 
 struct range {

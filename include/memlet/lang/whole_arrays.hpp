@@ -82,8 +82,13 @@ constexpr int matrix_product(program& code, int a, int b) {
     left.push(k);
     right.push(k);
     if (b_rank > 1) right.push(n), result.push(n);
-    const int a_element = code.element(with_batch_of(code, a, b), left);
-    const int b_element = code.element(with_batch_of(code, b, a), right);
+    // Integers are widened first, or the 64-bit result would be a sum of products that had wrapped in 32.
+    const dtype type = ops::accumulated(ops::common(code[a].value, code[b].value).type);
+    const auto widened = [&](int element) {
+        return kind_of(type) == number_kind::integer ? code.cast(element, type) : element;
+    };
+    const int a_element = widened(code.element(with_batch_of(code, a, b), left));
+    const int b_element = widened(code.element(with_batch_of(code, b, a), right));
     return code.map(code.reduce(reduction::sum, code.apply<ops::multiply>(a_element, b_element), {{k}, 1}), result);
 }
 

@@ -18,6 +18,13 @@ inline constexpr int cost_of_a_transient = 24;
 /// ...and those worth one through the cache, which is what a group makes of a transient that several maps read.
 inline constexpr int cost_of_a_tile = 4;
 
+/// Whether a compiler could fuse the last rounding of a tasklet into a reader's addition.
+constexpr bool ends_in_real_product(const tasklet& body) {
+    int last = body.size() - 1;
+    while (body[last].is(ops::code<ops::negate>)) last = body[last].operands[0];
+    return body[last].is(ops::code<ops::multiply>) && kind_of(body[last].type) == number_kind::real;
+}
+
 constexpr bool inlining_pays(const graph& g, const list<usage>& uses, const node& producer, reader_kinds allowed) {
     const int transient = g.target_of(producer);
     const int cost = arithmetic_cost(producer.body);
@@ -26,6 +33,7 @@ constexpr bool inlining_pays(const graph& g, const list<usage>& uses, const node
         streams += entry.kind == step_kind::read && entry.axes == producer.all_axes() ? 1 : 0;
 
     int sites = 0;
+    bool feeds_extreme = false;
     bool repeats = false; // a reader takes one element at several of its points
     for (const int position : uses[transient].readers) {
         const node& reader = g.nodes[position];
@@ -39,10 +47,14 @@ constexpr bool inlining_pays(const graph& g, const list<usage>& uses, const node
         }
         if (reader.body.size() + (own_sites * producer.body.size()) > max_fused_steps) return false;
         sites += own_sites;
+        feeds_extreme =
+            feeds_extreme || reader.combiner == ops::code<ops::min> || reader.combiner == ops::code<ops::max>;
     }
     if (producer.body.size() == 1 || producer.body.back().axes == 0) return !repeats || producer.body.size() <= 2;
     if (repeats) return false;
     if (sites == 1) return true;
+    // In `t - max_of(t)` both must see the same t, or the largest difference is not 0 and its exp may overflow.
+    if (feeds_extreme && ends_in_real_product(producer.body)) return false;
     if (uses[transient].readers.size() == 1) return (sites - 1) * (cost + streams) <= cost_of_a_transient;
     return cost <= cost_of_a_tile && streams <= 2;
 }

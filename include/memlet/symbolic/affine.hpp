@@ -116,7 +116,8 @@ public:
         if (a.is_constant() && b.is_constant()) return {checked.atom(kind, a.constant, b.constant)};
         const bool divides = kind == atom_kind::floor_div || kind == atom_kind::truncated_div;
         const bool out_of_order = b.terms < a.terms || (b.terms == a.terms && b.constant < a.constant);
-        if (!divides && kind != atom_kind::mod && out_of_order) return apply(kind, b, a);
+        const bool shifts = kind == atom_kind::shift_left || kind == atom_kind::shift_right;
+        if (!divides && !shifts && kind != atom_kind::mod && out_of_order) return apply(kind, b, a);
         if (kind == atom_kind::product && a.is_constant()) return scale(b, a.constant);
         if (divides && (b.is(1) || b.is(-1))) return scale(a, b.constant);
         if (kind == atom_kind::differs && a.terms == b.terms) return {a.constant != b.constant ? 1 : 0};
@@ -167,7 +168,8 @@ private:
         switch (inner.kind) {
         case atom_kind::extent:
         case atom_kind::differs: return true;
-        case atom_kind::scalar: return false;
+        case atom_kind::scalar:
+        case atom_kind::shift_left: return false;
         case atom_kind::max: return is_nonnegative(inner.a) || is_nonnegative(inner.b);
         default: return is_nonnegative(inner.a) && is_nonnegative(inner.b);
         }

@@ -22,6 +22,8 @@ enum class atom_kind : std::uint8_t {
     bit_and,
     bit_or,
     bit_xor,
+    shift_left,
+    shift_right,
 };
 
 constexpr bool is_input(atom_kind kind) { return kind == atom_kind::extent || kind == atom_kind::scalar; }
@@ -51,6 +53,9 @@ MEMLET_HOST_DEVICE constexpr std::int64_t value_of_atom(atom_kind kind, std::int
     case atom_kind::differs: return a != b ? 1 : 0;
     case atom_kind::bit_and: return a & b;
     case atom_kind::bit_or: return a | b;
+    case atom_kind::shift_left:
+        return b >= 0 && b < 64 ? static_cast<std::int64_t>(static_cast<std::uint64_t>(a) << b) : 0;
+    case atom_kind::shift_right: return a >> (b >= 0 && b < 64 ? b : 63);
     default: return a ^ b;
     }
 }

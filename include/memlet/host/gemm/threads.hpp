@@ -3,20 +3,12 @@
 // Divides a product among OpenMP threads, for back ends that then run on one thread each.
 
 #include <memlet/host/gemm/call.hpp>
+#include <memlet/host/parallel.hpp>
 
 #include <algorithm>
 #include <cstdint>
 
 namespace memlet::detail::host::inline MEMLET_ISA::products {
-
-/// Calls `work(part)` for each part, whatever the size of the team that OpenMP grants. `work` must not throw.
-template <class Work> void for_each_part(int parts, const Work& work) {
-    if (parts == 1) return work(0);
-#if defined(_OPENMP)
-#pragma omp parallel for num_threads(parts) schedule(static)
-#endif
-    for (int part = 0; part < parts; ++part) work(part);
-}
 
 /// Blocks start at multiples of this, so that only the last has edges that the kernels' tiles do not fit.
 inline constexpr std::int64_t block_grain = 16;

@@ -16,6 +16,7 @@ struct expression_facts {
     bit_set tested = 0;  // indices used as values
     bit_set shifted = 0; // indices that an access may narrow
     bit_set guarded = 0; // indices that a `where` tests and its branches narrow
+    int running = none;  // the accumulator that is free in it
     array_shape shape;
     list<axis_mapping> mappings; // of an element or view: one for each axis of its array
     list<index_range> ranges;    // of a reduction or map

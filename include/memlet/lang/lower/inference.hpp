@@ -90,6 +90,11 @@ private:
             const expression_facts& inner = facts[operand];
             own.free |= inner.free, own.tested |= inner.tested, own.shifted |= inner.shifted,
                 own.guarded |= inner.guarded;
+            if (has(inner.free, accumulator_variable)) {
+                if (own.running != none && own.running != inner.running)
+                    context_.fail(fault_kind::accumulator_in_reduction);
+                own.running = inner.running;
+            }
             own.reads_array = own.reads_array || (inner.reads_array && e.kind != expression_kind::extent);
         }
         if (context_.failed()) return;
@@ -100,7 +105,7 @@ private:
             own.free |= own.tested;
             break;
         case expression_kind::axis_end: own.free = bit(end_variable); break;
-        case expression_kind::accumulator: own.free = bit(accumulator_variable); break;
+        case expression_kind::accumulator: own.free = bit(accumulator_variable), own.running = id; break;
         case expression_kind::extent:
             if (e.code < 0 || e.code >= code_[e.operands[0]].rank) context_.fail(fault_kind::no_such_axis);
             break;
@@ -150,7 +155,9 @@ private:
         for (int axis = 0; axis < base.size(); ++axis) {
             const affine subscript = with_end(form_of(e.operands[axis + 1]), base[axis]);
             own.mappings.push({subscript});
-            if (symbols_.bare_variable(subscript) == none || base[axis].is_partial())
+            const affine mirrored = symbols_.subtract(symbols_.add(base[axis].extent, {-1}), subscript);
+            const bool spans = symbols_.bare_variable(subscript) != none || symbols_.bare_variable(mirrored) != none;
+            if (!spans || base[axis].is_partial())
                 own.shifted |= symbols_.variables(subscript) & ~symbols_.opaque_variables(subscript);
         }
     }
@@ -207,6 +214,10 @@ private:
         own.free &= ~hidden, own.tested &= ~hidden, own.shifted &= ~hidden, own.guarded &= ~hidden;
         own.reads_array = true;
         if (is_fold) {
+            const int folded_index = own.running == none ? none : code_[own.running].code;
+            if (folded_index != none && folded_index != e.operands[1])
+                context_.fail(fault_kind::accumulator_in_reduction);
+            own.running = none;
             own.free |= facts[e.operands[indices_end]].free;
             collect(e.operands[indices_end], own.outer, ++visits_);
         }
@@ -221,8 +232,9 @@ private:
                 return context_.fail(fault_kind::irregular_range, range.variable);
             if (range.set_outright) {
                 require_nonnegative(range.begin);
-                const affine extent = range.narrowed_by.origin.array != none ? range.narrowed_by.extent : range.end;
-                own.shape.push({symbols_.max(symbols_.max({}, range.end), extent), range.begin, range.end,
+                const affine high = symbols_.max({}, range.end);
+                const bool inherits = range.narrowed_by.origin.array != none;
+                own.shape.push({inherits ? symbols_.max(high, range.narrowed_by.extent) : high, range.begin, high,
                                 range.narrowed_by.origin});
             } else {
                 const affine extent = context_.canonical(range.narrowed_by.extent);

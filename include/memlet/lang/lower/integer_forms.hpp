@@ -37,8 +37,10 @@ constexpr bound form_of_operation(algebra& symbols, int operation, affine a, aff
     case code<ops::bit_or>: return {symbols.apply(atom_kind::bit_or, a, b), true};
     case code<ops::bit_xor>: return {symbols.apply(atom_kind::bit_xor, a, b), true};
     case code<ops::bit_not>: return {symbols.subtract({-1}, a), true};
-    case code<ops::shift_left>: return {symbols.multiply(a, power), small_shift};
-    case code<ops::shift_right>: return {symbols.floor_div(a, power), small_shift};
+    case code<ops::shift_left>:
+        return {small_shift ? symbols.multiply(a, power) : symbols.apply(atom_kind::shift_left, a, b), true};
+    case code<ops::shift_right>:
+        return {small_shift ? symbols.floor_div(a, power) : symbols.apply(atom_kind::shift_right, a, b), true};
     case code<ops::not_equal>: return {symbols.differs(a, b), true};
     case code<ops::equal>: return {negated(symbols.differs(a, b)), true};
     case code<ops::greater>: return {exceeds(a, b), true};

@@ -48,14 +48,22 @@ constexpr axis_shape sliced_axis(lowering_context& context, const axis_shape& ba
     if (step.is(0)) return base;
     const affine count = symbols.max({}, trip_count(symbols, begin, end, step));
     axis_shape axis = full_axis(count, {base.origin.array, base.origin.axis, false});
-    const bool narrows = base.is_partial() && step.is_constant();
     context.require_inside({{count}, 1}, symbols.add(begin, symbols.multiply(step, symbols.variable(0))),
-                           narrows ? full_axis(base.extent, base.origin) : base);
-    if (narrows) {
+                           full_axis(base.extent, base.origin));
+    if (!base.is_partial()) return axis;
+    if (step.is_constant()) {
         bound high{count, true};
         narrow(symbols, step.constant, begin, base.low, false, axis.low, high);
         narrow(symbols, step.constant, begin, base.high, true, axis.low, high);
         axis.high = high.value;
+    } else {
+        const affine rises = symbols.min({1}, symbols.max({}, step));
+        const auto steps_to = [&](affine going_up, affine going_down) {
+            const affine gap = symbols.multiply(rises, symbols.subtract(going_up, going_down));
+            return symbols.max({}, trip_count(symbols, begin, symbols.add(going_down, gap), step));
+        };
+        axis.low = steps_to(base.low, symbols.add(base.high, {-1}));
+        axis.high = symbols.min(count, steps_to(base.high, symbols.add(base.low, {-1})));
     }
     return axis;
 }
@@ -64,12 +72,17 @@ constexpr axis_shape sliced_axis(lowering_context& context, const axis_shape& ba
 constexpr axis_shape stretched_axis(lowering_context& context, const axis_shape& base, affine extent, affine& step) {
     algebra& symbols = context.result.symbols;
     step = symbols.differs(base.extent, {1});
-    const axis_shape axis = full_axis(extent, {});
+    axis_shape axis = full_axis(extent, {});
     context.require(check{.failure = fault_kind::extents_differ,
                           .value = symbols.multiply(step, symbols.differs(base.extent, extent)),
                           .origins = {base.origin, axis.origin},
                           .extents = {base.extent, extent}});
-    if (base.is_partial()) context.require_inside({{extent}, 1}, symbols.multiply(step, symbols.variable(0)), base);
+    if (base.is_partial()) {
+        // Where its one element is undefined, so is all that it is stretched over.
+        const affine stretched = symbols.multiply(extent, symbols.max({}, symbols.subtract(base.high, base.low)));
+        axis.low = symbols.multiply(step, base.low);
+        axis.high = symbols.add(stretched, symbols.multiply(step, symbols.subtract(base.high, stretched)));
+    }
     return axis;
 }
 
