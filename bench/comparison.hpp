@@ -20,7 +20,7 @@ namespace ml = memlet;
 using side = std::function<void(benchmark::State&)>;
 
 /// Times `work`, which the compiler may inline but not skip.
-template <class Work> side timed(Work work) {
+template <class Work> side timed(const Work& work) {
     return [work](benchmark::State& state) {
         for ([[maybe_unused]] auto iteration : state) {
             work();

@@ -157,6 +157,7 @@ TEST_CASE("written arguments may interleave, but not share an element") {
 TEST_CASE("one kernel serves several threads at once") {
     constexpr auto normalise = ml::kernel([](auto x) { x = x(ml::slice(ml::end - 1, -1, -1)) - ml::min_of(x); });
     std::vector<floats> data;
+    data.reserve(4);
     for (int t = 0; t < 4; ++t) data.push_back(vector_of(tabulate(5000, [&](int c) { return c * t + 1; })));
     std::vector<std::thread> threads;
     threads.reserve(data.size());

@@ -36,8 +36,10 @@ template <class Op, class... X> constexpr auto apply_operation(X&&... operands) 
 template <class X>
 concept own_operand = operand<X> && (any_expr<X> || foreign_operand<std::remove_cvref_t<X>>::has_operators);
 
+/// Wrapped into one atomic constraint: to choose between `a == b` and its reverse, Clang would expand all the
+/// disjunctions in it, which takes many minutes.
 template <class A, class B>
-concept own_operands = operand<A> && operand<B> && (own_operand<A> || own_operand<B>);
+concept own_operands = requires { requires operand<A> && operand<B> && (own_operand<A> || own_operand<B>); };
 
 template <class X>
 concept traced_place =
