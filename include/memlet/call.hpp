@@ -31,12 +31,13 @@ struct parameter_for_view<array_view<T, Rank, Layout, shape<Extents...>>, MayWri
 /// Runs a plan whose arguments are bound in `frame`. Returns a tuple with a tensor for each of its results.
 template <class Plan, class Executor, class... Results>
 MEMLET_INLINE auto run_plan(typename Plan::frame& frame, const char* noun, plan::types<Results...> /*results*/) {
-    runtime::define_symbols(typename Plan::symbols{}, frame);
-    runtime::run_checks(typename Plan::checks{}, frame, noun);
+    runtime::define_symbols<Executor>(typename Plan::symbols{}, frame);
+    frame.noun = noun;
+    runtime::run_checks(typename Plan::checks{}, frame);
     std::tuple<decltype(runtime::make_result(Results{}, frame))...> results{runtime::make_result(Results{}, frame)...};
     std::apply([&](auto&... result) MEMLET_INLINE_LAMBDA { (runtime::bind(frame, Results::id, as_view(result)), ...); },
                results);
-    Executor::template run<Plan>(frame, noun);
+    Executor::template run<Plan>(frame);
     return results;
 }
 

@@ -4,6 +4,7 @@
 
 #include <memlet/call.hpp>
 #include <memlet/inspect/explain.hpp>
+#include <memlet/lang/inlined_call.hpp>
 #include <memlet/lang/trace.hpp>
 
 #include <concepts>
@@ -26,13 +27,15 @@ template <class X> constexpr bool is_argument() {
             return (is_argument<std::tuple_element_t<N, plain>>() && ...);
         }(std::make_index_sequence<std::tuple_size_v<plain>>{});
     else
-        return plain_number<X> || array_like<X> || lazy_eigen_expression<plain>;
+        return plain_number<X> || is_integral_constant<plain> || array_like<X> || lazy_eigen_expression<plain>;
 }
 
 /// An argument as a weak number, a view, an evaluated Eigen expression, or a tuple of those.
 template <class X> MEMLET_INLINE auto normalised(X&& x) {
     if constexpr (plain_number<X>) {
         return ops::convert<weak_type<std::remove_cvref_t<X>>>(x);
+    } else if constexpr (is_integral_constant<std::remove_cvref_t<X>>) {
+        return x;
     } else if constexpr (array_like<X>) {
         // Writing to a temporary container would be lost, so it counts as const.
         if constexpr (owns_elements<std::remove_cvref_t<X>> && !std::is_lvalue_reference_v<X>)
@@ -54,6 +57,8 @@ template <class X> MEMLET_INLINE auto normalised(X&& x) {
 template <class Normalised> constexpr auto parameter_for() {
     if constexpr (number<Normalised>) {
         return scalar_parameter<dtype_of<Normalised>>{};
+    } else if constexpr (is_integral_constant<Normalised>) {
+        return constant_parameter<static_cast<std::int64_t>(Normalised::value)>{};
     } else if constexpr (array_like<Normalised>) {
         return typename parameter_for_view<decltype(as_view(std::declval<const Normalised&>())), true>::type{};
     } else {
@@ -71,7 +76,7 @@ MEMLET_INLINE void bind_argument(Frame& frame, int& next, const Normalised& argu
         runtime::bind(frame, next++, argument);
     else if constexpr (array_like<Normalised>)
         runtime::bind(frame, next++, as_view(argument));
-    else
+    else if constexpr (!is_integral_constant<Normalised>)
         std::apply([&](const auto&... member) { (bind_argument(frame, next, member), ...); }, argument);
 }
 
@@ -137,11 +142,22 @@ public:
 
     /// Returns what the body returns, with a number for each value of rank 0 and an `ml::tensor` for each array.
     template <class... Arguments, class Executor = detail::host::executor>
+        requires(!(detail::belongs_to_a_kernel<Arguments>() || ...))
     MEMLET_INLINE auto operator()([[maybe_unused]] Arguments&&... arguments) const {
         if constexpr (decltype(detail::accepts<Body, Optimise, Arguments...>())::value)
             return call<source_for<Arguments...>, Executor>(detail::normalised(std::forward<Arguments>(arguments))...);
         else if constexpr (detail::check_call<Body, Arguments...>() <= detail::slip::reported)
             return detail::as_if_returned<typename source_for<Arguments...>::returned>();
+    }
+
+    /// Called in another kernel, it becomes part of that one.
+    template <class... Arguments>
+        requires(detail::belongs_to_a_kernel<Arguments>() || ...)
+    constexpr auto operator()([[maybe_unused]] const Arguments&... arguments) const {
+        if constexpr (!std::is_empty_v<Body> || !std::default_initializable<Body>)
+            detail::report<detail::slip::captures, Body>();
+        else
+            return detail::inline_call<Body>(arguments...);
     }
 
     constexpr kernel<Body, false> with(detail::no_passes_option /*option*/) const { return {}; }
@@ -153,7 +169,7 @@ public:
             typename compiled::type::frame frame{};
             [[maybe_unused]] int next = 0;
             (detail::bind_argument(frame, next, detail::normalised(std::forward<Arguments>(arguments))), ...);
-            detail::runtime::define_symbols(typename compiled::type::symbols{}, frame);
+            detail::runtime::define_symbols<detail::host::executor>(typename compiled::type::symbols{}, frame);
             return detail::explain(detail::thaw(compiled::graph::value), frame.symbols, detail::passes::labels);
         } else {
             return std::string();

@@ -6,8 +6,12 @@
 #include <memlet/data/tensor.hpp>
 #include <memlet/kernel.hpp>
 #include <memlet/lang/array_functions.hpp>
+#include <memlet/lang/control.hpp>
 #include <memlet/lang/functions.hpp>
 #include <memlet/lang/indices.hpp>
+#include <memlet/lang/pipeline.hpp>
 #include <memlet/lang/reductions.hpp>
+#include <memlet/lang/stream.hpp>
+#include <memlet/lang/table.hpp>
 #include <memlet/statement.hpp>
 #include <memlet/support/error.hpp>

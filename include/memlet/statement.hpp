@@ -5,6 +5,7 @@
 
 #include <memlet/call.hpp>
 #include <memlet/lang/expression.hpp>
+#include <memlet/lang/table.hpp>
 #include <memlet/lang/trace.hpp>
 
 #include <memory>
@@ -59,11 +60,20 @@ private:
 template <class Tag> inline constexpr bool is_literal_tag = false;
 template <class T> inline constexpr bool is_literal_tag<tags::literal<T>> = true;
 
+/// Outside a kernel, a table is one more array.
+template <class Tag> struct table_data {};
+template <class T, std::int64_t... Extents> struct table_data<tags::table<T, Extents...>> {
+    using parameter = array_parameter<dtype_of<T>, sizeof...(Extents) - 1, false, Extents...>;
+    static auto view_of(const tags::table<T, Extents...>& tag) { return view(tag.elements.data(), {Extents...}); }
+};
+
 /// Enters an expression type into a program, with its leaves as the next arguments.
 template <class Tag, class... Operands>
 constexpr int replay(std::type_identity<expr<Tag, Operands...>> /*type*/, program& code, int& arrays) {
     if constexpr (requires { typename Tag::parameter; })
         return Tag::parameter::declare(code, ++arrays).record(code);
+    else if constexpr (requires { typename table_data<Tag>::parameter; })
+        return table_data<Tag>::parameter::declare(code, ++arrays).record(code);
     else if constexpr (is_literal_tag<Tag>)
         return scalar_parameter<dtype_of<decltype(Tag::value)>>::declare(code, 0).record(code);
     else
@@ -76,6 +86,8 @@ template <class Frame, class Tag, class... Operands>
 MEMLET_INLINE void bind_leaves(Frame& frame, int& next, const expr<Tag, Operands...>& tree) {
     if constexpr (requires { typename Tag::parameter; })
         runtime::bind(frame, next++, tree.tag().view);
+    else if constexpr (requires { typename table_data<Tag>::parameter; })
+        runtime::bind(frame, next++, table_data<Tag>::view_of(tree.tag()));
     else if constexpr (is_literal_tag<Tag>)
         runtime::bind(frame, next++, tree.tag().value);
     else

@@ -41,7 +41,7 @@ template <class Plan> auto frame_over(Plan /*plan*/, float* data) {
     ml::detail::runtime::bind(frame, 1, ml::view(data + (rows * columns), {rows, columns}));
     ml::detail::runtime::bind(frame, 2, ml::view(data + (2 * rows * columns), {columns}));
     ml::detail::runtime::bind(frame, 3, scale);
-    ml::detail::runtime::define_symbols(typename Plan::symbols{}, frame);
+    ml::detail::runtime::define_symbols<ml::detail::host::executor>(typename Plan::symbols{}, frame);
     return frame;
 }
 

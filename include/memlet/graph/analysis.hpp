@@ -8,10 +8,75 @@
 
 namespace memlet::detail {
 
+/// Calls `visitor` with each form of a node that has some of the context `wanted`.
+template <class Visitor>
+constexpr void for_each_form(const graph& g, const node& user, bit_set wanted, const Visitor& visitor) {
+    const auto visit = [&](affine form) {
+        if ((g.symbols.context(form) & wanted) != 0) visitor(form);
+    };
+    const auto visit_memlet = [&](int memlet) {
+        if ((g.memlets[memlet].context & wanted) == 0) return;
+        for (const affine form : coordinates(g.memlets[memlet].subscripts)) visit(form);
+    };
+    for (const affine& count : user.counts) visit(count);
+    for (const step& entry : user.body) {
+        if (entry.kind == step_kind::read) visit_memlet(entry.code);
+        if (entry.kind == step_kind::symbolic) visit(entry.value);
+    }
+    if (user.write == none) return;
+    visit_memlet(user.write);
+    for (const affine& extent : g.arrays[g.target_of(user)].extents) visit(extent);
+}
+
+constexpr bit_set context_of(const graph& g, const node& user) {
+    bit_set context = 0;
+    if (g.has_context()) for_each_form(g, user, ~bit_set{0}, [&](affine form) { context |= g.symbols.context(form); });
+    return context;
+}
+
+/// Calls `visitor` with each load in the subscripts and counts of a node.
+template <class Visitor> constexpr void for_each_load(const graph& g, const node& user, const Visitor& visitor) {
+    if (g.has_context())
+        for_each_form(g, user, reads_data, [&](affine form) { g.symbols.for_each_load(form, visitor); });
+}
+
+/// The memlets that a node reads, in its tasklet and in its forms.
+constexpr list<int> reads_of(graph& g, const node& reader) {
+    list<int> memlets;
+    for (const step& entry : reader.body)
+        if (entry.kind == step_kind::read) memlets.push(entry.code);
+    for_each_load(g, reader, [&](const atom& loaded) {
+        memlets.push_unique(g.memlet_at(loaded.tag, g.symbols.position_of(loaded)));
+    });
+    return memlets;
+}
+
+constexpr bool loads(const graph& g, const node& reader, int array) {
+    bool found = false;
+    if (g.arrays[array].is_loaded)
+        for_each_load(g, reader, [&](const atom& loaded) { found = found || loaded.tag == array; });
+    return found;
+}
+
 constexpr bool reads(const graph& g, const node& reader, int array) {
     for (const step& entry : reader.body)
         if (entry.kind == step_kind::read && g.array_of(entry.code) == array) return true;
-    return reader.accumulates && g.target_of(reader) == array;
+    return (reader.accumulates && g.target_of(reader) == array) || loads(g, reader, array);
+}
+
+/// The position after the last node that the one at `position` holds.
+constexpr int end_of(const graph& g, int position) {
+    int end = position + 1 + g.nodes[position].members;
+    while (end < g.nodes.size() && g.nodes[end].depth > g.nodes[position].depth) ++end;
+    return end;
+}
+
+/// The scope that holds the node at `position` directly, or `none`.
+constexpr int parent_of(const graph& g, int position) {
+    const int depth = g.nodes[position].depth;
+    if (depth == 0) return none;
+    while (g.nodes[position].depth >= depth) --position;
+    return position;
 }
 
 /// Positions of the nodes that touch one array.
@@ -22,6 +87,8 @@ struct usage {
 constexpr void note_uses(const graph& g, list<usage>& uses, int position) {
     const node& user = g.nodes[position];
     if (user.kind == node_kind::removed || user.kind == node_kind::group) return;
+    for_each_load(g, user, [&](const atom& loaded) { uses[loaded.tag].readers.push_unique(position); });
+    if (!user.writes()) return;
     uses[g.target_of(user)].writers.push(position);
     if (user.accumulates) uses[g.target_of(user)].readers.push_unique(position);
     for (const step& entry : user.body)
@@ -34,15 +101,17 @@ constexpr list<usage> usage_of_arrays(const graph& g) {
     return uses;
 }
 
-/// False only if two memlets, each over the axes of its own node, share no element.
+/// False only if two memlets, each over the axes of its own node, share no element. The counters `apart` may have
+/// other values for one than for the other.
 constexpr bool may_conflict(graph& g, int first, const loop_counts& first_counts, int second,
-                            const loop_counts& second_counts) {
+                            const loop_counts& second_counts, bit_set apart = 0) {
     const access& a = g.memlets[first];
     const access& b = g.memlets[second];
     if (a.array != b.array) return false;
-    const auto lies_below = [&g](affine low, const loop_counts& low_counts, affine high,
-                                 const loop_counts& high_counts) {
-        const bound top = extreme(g.symbols, low, low_counts, true);
+    const auto lies_below = [&g, apart](affine low, const loop_counts& low_counts, affine high,
+                                        const loop_counts& high_counts) {
+        // Data may change between the two.
+        const bound top = extreme(g.symbols, low, low_counts, true, apart | reads_data);
         return top.known &&
                proves_nonnegative(g.symbols, g.symbols.subtract(high, g.symbols.add(top.value, {1})), high_counts);
     };
@@ -55,14 +124,14 @@ constexpr bool may_conflict(graph& g, int first, const loop_counts& first_counts
     return true;
 }
 
-/// Whether `writer` may change anything that the tasklet of `reader` reads.
+/// Whether `writer` may change anything that `reader` reads.
 constexpr bool overwrites_input(graph& g, const node& writer, const node& reader) {
     const int target = g.target_of(writer);
     for (const step& entry : reader.body)
         if (entry.kind == step_kind::read && g.array_of(entry.code) == target &&
             may_conflict(g, entry.code, reader.counts, writer.write, writer.counts))
             return true;
-    return false;
+    return loads(g, reader, target);
 }
 
 /// Whether the order of two nodes matters. An array's life starts at its first writer, so a reader stays behind the
@@ -76,10 +145,13 @@ constexpr bool may_conflict(graph& g, const node& a, const node& b) {
     return may_conflict(g, a.write, a.counts, b.write, b.counts) || feeds(a, b) || feeds(b, a);
 }
 
-/// Whether the node at `from` would read the same values if it ran just before the one at `to`.
+/// Whether the node at `from` would read the same values, as often, if it ran just before the one at `to`.
 constexpr bool can_delay(graph& g, int from, int to) {
+    if (g.nodes[from].depth != g.nodes[to].depth) return false;
     for (int n = from + 1; n < to; ++n)
-        if (g.nodes[n].kind != node_kind::removed && overwrites_input(g, g.nodes[n], g.nodes[from])) return false;
+        if (g.nodes[n].depth < g.nodes[from].depth ||
+            (g.nodes[n].writes() && overwrites_input(g, g.nodes[n], g.nodes[from])))
+            return false;
     return true;
 }
 
@@ -89,7 +161,7 @@ constexpr bool reads_before_writing(graph& g, const node& user) {
         if (entry.kind != step_kind::read || (entry.code == user.write && user.is_plain_map())) continue;
         if (may_conflict(g, entry.code, user.counts, user.write, user.counts)) return false;
     }
-    return true;
+    return !loads(g, user, g.target_of(user));
 }
 
 /// The axes whose values can be told from the element that a memlet touches.
@@ -107,6 +179,16 @@ constexpr bit_set determined_axes(const graph& g, int memlet) {
     return known;
 }
 
+/// Likewise, and also those that are the digits of a subscript, given their counts.
+constexpr bit_set determined_axes(graph& g, int memlet, const loop_counts& counts) {
+    bit_set known = determined_axes(g, memlet);
+    for (const affine form : coordinates(g.memlets[memlet].subscripts)) {
+        const bit_set open = g.symbols.variables(form) & ~known;
+        if (open != 0 && are_digits(g.symbols, form, open, counts)) known |= open;
+    }
+    return known;
+}
+
 /// Whether each subscript is an axis of its own, or 0 on an extent of 1.
 constexpr bool is_permutation(const graph& g, int memlet) {
     const access& entry = g.memlets[memlet];
@@ -120,10 +202,23 @@ constexpr bool is_permutation(const graph& g, int memlet) {
     return bare == count_of(entry.axes);
 }
 
+/// Whether a memlet touches each element of its array once.
+constexpr bool spans_array(const graph& g, int memlet, const loop_counts& counts) {
+    const access& entry = g.memlets[memlet];
+    for (int n = 0; n < entry.subscripts.size; ++n) {
+        const int axis = g.symbols.bare_variable(entry.subscripts[n]);
+        if (axis != none &&
+            unclamped(g.symbols, counts[axis]) != unclamped(g.symbols, g.arrays[entry.array].extents[n]))
+            return false;
+    }
+    return is_permutation(g, memlet) && entry.axes == first_bits(counts.size);
+}
+
 /// The one node that computes a transient, if its subscripts are simply its axes; else `none`. Graphs never read an
 /// element that was not written, so every read of such a transient names one point of that node.
 constexpr int sole_producer(const graph& g, const list<usage>& uses, int array) {
-    if (g.arrays[array].where != storage::transient || uses[array].writers.size() != 1) return none;
+    if (g.arrays[array].where != storage::transient || g.arrays[array].is_loaded || uses[array].writers.size() != 1)
+        return none;
     const int position = uses[array].writers[0];
     const node& producer = g.nodes[position];
     const bool simple = producer.kind != node_kind::removed && producer.ordered == 0 && !producer.accumulates;

@@ -18,7 +18,13 @@
     X(circular_range, "the range of this index depends on itself, or on an index that is reduced inside it")           \
     X(repeated_index, "this index is named twice in one ml::map or reduction")                                         \
     X(irregular_range, "this index needs a range that depends on no other index, and in ml::map a step of 1")          \
-    X(subscript_from_data, "subscripts and bounds must be integer expressions of indices, extents and scalars")        \
+    X(running_value_as_subscript, "the operands of a combining operation cannot be subscripts; use ml::loop")          \
+    X(extent_from_data, "the extents of a result cannot be read from an array; return its length beside it")           \
+    X(escaped_value, "this value or local belongs to a loop or branch that has ended")                                 \
+    X(not_a_single_truth, "the condition of ml::loop_while must be one truth; reduce it with ml::any or ml::all")      \
+    X(sizes_differ, "ml::reshape must keep the number of elements")                                                    \
+    X(stream_full, "a stream is full")                                                                                 \
+    X(too_deep, "loops may be nested at most 12 deep")                                                                 \
     X(misplaced_end, "ml::end has a meaning only inside a subscript or slice")                                         \
     X(accumulator_in_reduction, "the operation given to ml::reduce must not reduce over its running value")            \
     X(no_such_axis, "the array has no such axis")                                                                      \
@@ -46,11 +52,12 @@ inline constexpr int max_name_length = 31;
 struct index_name {
     char letters[max_name_length]{};
     int length = 0;
+    int call = 0; // how many kernels deep it is inlined
 
     constexpr bool operator==(const index_name& other) const {
         for (int n = 0; n < length; ++n)
             if (letters[n] != other.letters[n]) return false;
-        return length == other.length;
+        return length == other.length && call == other.call;
     }
 };
 

@@ -17,7 +17,10 @@ template <int Scale> struct frozen_graph {
     small_list<step, 48 * Scale> steps;
     small_list<check, 8 * Scale> checks;
     small_list<alias_hazard, 16 * Scale> hazards;
-    small_list<int, 16> history;
+    small_list<check_site, 4 * Scale> sites;
+    small_list<std::int64_t, 32 * Scale> constants;
+    small_list<remark, 4 * Scale> remarks;
+    small_list<int, 24> history;
     fault mistake;
     int needed_scale = 1; // if this exceeds Scale, the tables are empty and the graph must be frozen anew
 };
@@ -28,7 +31,8 @@ constexpr int scale_for(const graph& source) {
     int scale = 1;
     while (source.symbols.terms.size() > 64 * scale || source.symbols.atoms.size() > 16 * scale ||
            source.arrays.size() > 12 * scale || source.memlets.size() > 24 * scale || source.nodes.size() > 8 * scale ||
-           steps > 48 * scale || source.checks.size() > 8 * scale || source.hazards.size() > 16 * scale)
+           steps > 48 * scale || source.checks.size() > 8 * scale || source.hazards.size() > 16 * scale ||
+           source.sites.size() > 4 * scale || source.constants.size() > 32 * scale || source.remarks.size() > 4 * scale)
         scale *= 2;
     return scale;
 }
@@ -48,6 +52,9 @@ template <int Scale> constexpr frozen_graph<Scale> freeze(const graph& source) {
     copy(source.nodes, frozen.nodes);
     copy(source.checks, frozen.checks);
     copy(source.hazards, frozen.hazards);
+    copy(source.sites, frozen.sites);
+    copy(source.constants, frozen.constants);
+    copy(source.remarks, frozen.remarks);
     copy(source.history, frozen.history);
     for (const node& entry : source.nodes) {
         frozen.body_sizes.push(entry.body.size());
@@ -63,12 +70,18 @@ template <int Scale> constexpr graph thaw(const frozen_graph<Scale>& frozen) {
         to.reserve(from.size);
         for (const auto& entry : from) to.push(entry);
     };
-    for (const term& entry : frozen.terms) result.symbols.terms.intern(entry);
+    for (const term& entry : frozen.terms) {
+        result.symbols.terms.intern(entry);
+        result.symbols.any_context = result.symbols.any_context || entry.context != 0;
+    }
     for (const atom& entry : frozen.atoms) result.symbols.atoms.intern(entry);
     for (const access& entry : frozen.memlets) result.memlets.intern(entry);
     copy(frozen.arrays, result.arrays);
     copy(frozen.checks, result.checks);
     copy(frozen.hazards, result.hazards);
+    copy(frozen.sites, result.sites);
+    copy(frozen.constants, result.constants);
+    copy(frozen.remarks, result.remarks);
     copy(frozen.history, result.history);
     result.nodes = list<node>(frozen.nodes.size);
     const step* next = frozen.steps.begin();

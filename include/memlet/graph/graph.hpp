@@ -16,8 +16,6 @@ namespace memlet::detail {
 
 inline constexpr int none = -1;
 
-/// One form for each axis of an array.
-using coordinates = small_list<affine, max_rank>;
 using axis_list = small_list<int, max_axes>;
 
 enum class storage : std::uint8_t {
@@ -25,8 +23,10 @@ enum class storage : std::uint8_t {
     result,    // made by the call and returned
     transient, // in the workspace
     tile,      // one tile's worth for each thread of a group
+    table,     // constant
 };
 
+/// A transient lives from its first writer to the end of the scope around that, and its extents are evaluated there.
 struct array {
     storage where = storage::transient;
     dtype type = dtype::float32;
@@ -37,7 +37,8 @@ struct array {
     int number = 0;         // for an argument: its place among the caller's, from 1...
     int member = 0;         // ...and likewise inside a tuple, else 0
     bool pinned = false;    // all readers must see the very same bits, so it is never computed twice
-    int slot = none;        // for a transient: its place in the workspace
+    bool is_loaded = false; // forms read it, so it is neither inlined nor replaced by another
+    int slot = none;        // for a transient: its place in the workspace; for a table: in the graph's constants
     axis_list tiled_axes{}; // for a tile: the axis that each axis of its group runs along
 
     constexpr int rank() const { return extents.size; }
@@ -48,6 +49,7 @@ struct access {
     int array = none;
     coordinates subscripts;
     bit_set axes = 0; // those that the subscripts mention
+    bit_set context = 0;
 
     constexpr std::uint64_t hash() const {
         std::uint64_t hash = hash_step(0, array);
@@ -89,13 +91,24 @@ enum class node_kind : std::uint8_t {
     map,
     library,
     group, // a tiled scope: its members run one after another on each tile of its axes
+    check, // a check that could not be made before the call; its steps are the forms of one
+    // Scopes hold the deeper nodes that follow them. Each has one count.
+    loop,
+    branch, // runs once if its count is 1
+    repeat, // runs, and runs again if its count is then 1
 };
 
 /// All of a node but its tasklet.
 struct node_header {
     node_kind kind = node_kind::map;
     int line = 0;
+    int depth = 0; // how many scopes hold it
     loop_counts counts;
+
+    int counter = none;         // for a loop: its slot
+    bool is_parallel = false;   // for a loop: its trips are independent
+    bool fits_in_cache = false; // for a loop: so does all that one trip touches
+    int site = none;            // for a check
 
     int library = none;        // for a library node: its kind...
     small_list<int, 4> inputs; // ...and the steps of its tasklet that are its operands
@@ -113,6 +126,8 @@ struct node_header {
     bit_set ordered = 0;      // they run in order, and each point sees what earlier ones wrote
 
     constexpr bit_set all_axes() const { return first_bits(counts.size); }
+    constexpr bool is_scope() const { return kind >= node_kind::loop; }
+    constexpr bool writes() const { return kind == node_kind::map || kind == node_kind::library; }
     constexpr bool is_plain_map() const { return kind == node_kind::map && combiner == none && ordered == 0; }
     constexpr bool is_reduction() const { return kind == node_kind::map && combiner != none; }
 };
@@ -126,6 +141,18 @@ struct axis_origin {
     int array = none;
     int axis = 0;
     bool whole = true; // false for a slice
+
+    constexpr bool operator==(const axis_origin&) const = default;
+};
+
+/// What the message of a failed check names.
+struct check_site {
+    fault_kind failure = fault_kind::out_of_bounds;
+    int line = 0;
+    axis_origin first{}, second{};
+    bool may_broadcast = false;
+
+    constexpr bool operator==(const check_site&) const = default;
 };
 
 /// Before anything runs, low <= value < high must hold at every point of `counts`.
@@ -137,13 +164,35 @@ struct check {
     axis_origin origins[2]{};
     affine extents[2]{};
     bool may_broadcast = false; // the extents met in a whole-array expression
+    affine margin{-1};          // where this is not negative, the check is known to hold
+
+    constexpr check_site site() const { return {failure, line, origins[0], origins[1], may_broadcast}; }
 };
+
+template <class Visitor> constexpr void for_each_form(check& condition, const Visitor& visitor) {
+    for (affine& count : condition.counts) visitor(count);
+    visitor(condition.value), visitor(condition.low), visitor(condition.high);
+    visitor(condition.extents[0]), visitor(condition.extents[1]), visitor(condition.margin);
+}
 
 /// An argument that is only read, and that must be copied at the call if it overlaps a written one.
 struct alias_hazard {
     int written = none;
     int read = none;
     bool safe_in_place = false; // unless the two are the very same elements
+};
+
+/// Why a pass left a scope as it was.
+enum class obstacle : std::uint8_t { none, carried_value, reordered_access, other_trips, shared_local };
+enum class attempt : std::uint8_t { loop_to_map, state_fusion, state_fission };
+
+struct remark {
+    attempt tried = attempt::loop_to_map;
+    obstacle reason = obstacle::none;
+    int line = 0;
+    int array = none;
+
+    constexpr bool operator==(const remark&) const = default;
 };
 
 /// A pass, and what its count in a graph's history means.
@@ -158,14 +207,42 @@ struct graph {
     interned<access> memlets;
     list<node> nodes;
     list<check> checks;
+    list<check_site> sites;       // of the checks that are made while the graph runs
+    list<std::int64_t> constants; // the elements of tables, each as the bits of one or two int64s or doubles
     list<alias_hazard> hazards;
+    list<remark> remarks;
     list<int> history; // for each pass that has run, how many changes it made
     fault mistake;
 
     constexpr int memlet_at(int array, const coordinates& subscripts) {
         access entry{array, subscripts};
-        for (const affine& form : subscripts) entry.axes |= symbols.variables(form);
+        for (const affine& form : subscripts) {
+            entry.axes |= symbols.terms[form.terms].variables;
+            entry.context |= symbols.terms[form.terms].context;
+        }
         return memlets.intern(entry);
+    }
+
+    /// The element that a memlet touches, as a form.
+    constexpr affine load(int memlet) {
+        arrays[array_of(memlet)].is_loaded = true;
+        return symbols.load(array_of(memlet), memlets[memlet].subscripts);
+    }
+
+    constexpr int number_of(const check_site& site) {
+        for (int n = 0; n < sites.size(); ++n)
+            if (sites[n] == site) return n;
+        return sites.push(site);
+    }
+
+    /// False spares a graph without loops or data in its forms the search for them.
+    constexpr bool has_context() const { return symbols.any_context; }
+
+    /// Whether the extents of an array are known only once the graph has run up to it.
+    constexpr bool is_sized_late(int id) const {
+        for (const affine& extent : arrays[id].extents)
+            if (symbols.context(extent) != 0) return true;
+        return false;
     }
 
     constexpr int array_of(int memlet) const { return memlets[memlet].array; }

@@ -24,6 +24,7 @@ constexpr void sweep_removed_nodes(graph& g) {
 /// Marks a node as removed, and keeps `uses` true.
 constexpr void remove_node(graph& g, list<usage>& uses, int position) {
     node& old = g.nodes[position];
+    for_each_load(g, old, [&](const atom& loaded) { uses[loaded.tag].readers.erase(position); });
     uses[g.target_of(old)].writers.erase(position);
     uses[g.target_of(old)].readers.erase(position);
     for (const step& entry : old.body)
@@ -89,7 +90,10 @@ constexpr bool inline_producer(graph& g, list<usage>& uses, int position) {
     const node& producer = g.nodes[position];
     const list<int> readers = uses[g.target_of(producer)].readers;
     int last = position;
-    for (const int reader : readers) last = reader > last ? reader : last;
+    for (const int reader : readers) {
+        if (g.nodes[reader].depth != producer.depth) return false;
+        last = reader > last ? reader : last;
+    }
     if (!can_delay(g, position, last)) return false;
     list<node> fused;
     fused.reserve(readers.size());
@@ -116,6 +120,74 @@ constexpr bool reads_each_once(graph& g, const node& consumer, int read, const n
         if (axis != none && g.symbols.substitute(consumer.counts[axis], axes) != producer.counts[own]) return false;
     }
     return true;
+}
+
+/// A node with each of its forms replaced by `form_for(form)`, and each memlet then moved by `relocate(access&)`.
+template <class FormFor, class Relocate>
+constexpr node with_forms(graph& g, const node& source, const FormFor& form_for, const Relocate& relocate) {
+    const auto memlet_for = [&](int memlet) {
+        access place = g.memlets[memlet];
+        for (affine& form : place.subscripts) form = form_for(form);
+        relocate(place);
+        return g.memlet_at(place.array, place.subscripts);
+    };
+    node result{source, {}};
+    for (affine& count : result.counts) count = form_for(count);
+    if (!source.writes()) {
+        list<affine> forms;
+        for (const step& entry : source.body) forms.push(form_for(entry.value));
+        result.body = steps_for(g, forms);
+        return result;
+    }
+    const substitution unchanged;
+    tasklet_builder builder(g);
+    list<int> ids(source.body.size());
+    for (int n = 0; n < ids.size(); ++n) {
+        const step& entry = source.body[n];
+        ids[n] = entry.kind == step_kind::read       ? builder.read(memlet_for(entry.code))
+                 : entry.kind == step_kind::symbolic ? builder.symbolic(form_for(entry.value))
+                                                     : builder.copy(entry, ids, unchanged);
+    }
+    builder.install(result, ids);
+    result.write = memlet_for(source.write);
+    return result;
+}
+
+constexpr void stay(access& /*place*/) {}
+
+/// Puts `replacement` in the place of the nodes from `begin` up to `end`.
+constexpr void splice(graph& g, int begin, int end, list<node>& replacement) {
+    list<node> nodes;
+    nodes.reserve(g.nodes.size() - (end - begin) + replacement.size());
+    for (int n = 0; n < begin; ++n) nodes.push(std::move(g.nodes[n]));
+    for (node& entry : replacement) nodes.push(std::move(entry));
+    for (int n = end; n < g.nodes.size(); ++n) nodes.push(std::move(g.nodes[n]));
+    g.nodes = std::move(nodes);
+}
+
+constexpr node scope_node(node_kind kind, affine count, int depth, int line, int counter = none) {
+    node scope;
+    scope.kind = kind;
+    scope.line = line;
+    scope.depth = depth;
+    scope.counter = counter;
+    scope.counts.push(count);
+    return scope;
+}
+
+/// A node with `changes` made in all its forms, and then each array access moved as `relocate(access&)` says. The
+/// caller sees to its axes.
+template <class Relocate>
+constexpr node rewritten(graph& g, const node& source, const substitution& changes, const Relocate& relocate) {
+    const auto form_for = [&](affine form) {
+        return g.symbols.replace_atoms(g.symbols.substitute(form, changes), atom_kind::load, reads_data,
+                                       [&](const atom& loaded) {
+                                           access place{loaded.tag, g.symbols.position_of(loaded)};
+                                           relocate(place);
+                                           return g.load(g.memlet_at(place.array, place.subscripts));
+                                       });
+    };
+    return with_forms(g, source, form_for, relocate);
 }
 
 /// A producer that writes where its only reader does, ready to run in that reader's place.

@@ -64,7 +64,8 @@ public:
     constexpr int copy(const step& source, const list<int>& ids, const substitution& axes) {
         switch (source.kind) {
         case step_kind::read:
-            return read((source.axes & axes.variables) == 0 ? source.code : renamed(*graph_, source.code, axes));
+            return read((source.axes & axes.variables) == 0 && axes.counter == 0 ? source.code
+                                                                                 : renamed(*graph_, source.code, axes));
         case step_kind::symbolic: return symbolic(graph_->symbols.substitute(source.value, axes));
         case step_kind::constant: return steps_.intern(source);
         default: break;
@@ -123,6 +124,14 @@ private:
     graph* graph_;
     interned<step> steps_;
 };
+
+/// Steps that are simply these forms, in order.
+template <class Forms> constexpr tasklet steps_for(const graph& g, const Forms& forms) {
+    tasklet body;
+    for (const affine& form : forms)
+        body.push({step_kind::symbolic, dtype::int64, 0, {none, none, none}, form, g.symbols.variables(form)});
+    return body;
+}
 
 /// Whether a step is the literal `value`, in whatever type.
 constexpr bool is_literal(const tasklet& body, int id, int value) {

@@ -71,7 +71,7 @@ constexpr std::string_view flaw_in_node(graph& g, const node& user, const list<b
     if (user.accumulates && !defined[g.target_of(user)]) return "a node accumulates into an array that holds nothing";
     if (user.reduced != 0 && user.combiner == none) return "reduced axes have no combiner";
     if ((g.memlets[user.write].axes & user.reduced) != 0) return "a write mentions a reduced axis";
-    if ((determined_axes(g, user.write) | user.reduced | user.ordered) != user.all_axes())
+    if ((determined_axes(g, user.write, user.counts) | user.reduced | user.ordered) != user.all_axes())
         return "independent points may write the same element";
     if (user.ordered == 0 && !reads_before_writing(g, user)) return "a node may read what it has overwritten";
 
@@ -100,18 +100,49 @@ constexpr std::string_view flaw_in_group(const graph& g, int position) {
     return {};
 }
 
+/// `counters` are those of the loops around the node.
+constexpr std::string_view flaw_in_forms(const graph& g, const node& user, bit_set counters,
+                                         const list<bool>& defined) {
+    if ((context_of(g, user) & (has_datum | (any_counter & ~counters))) != 0) return "a form uses what is not in scope";
+    if (user.is_scope() && (user.counts.size != 1 || g.symbols.variables(user.counts[0]) != 0))
+        return "a scope has the wrong counts";
+    if (user.kind == node_kind::loop && has(counters, user.counter)) return "nested loops share a counter";
+    std::string_view flaw;
+    for_each_load(g, user, [&](const atom& loaded) {
+        if (!defined[loaded.tag] && user.kind != node_kind::repeat) flaw = "an array is loaded before it is written";
+        if (!g.arrays[loaded.tag].is_loaded) flaw = "an array hides that it is loaded";
+    });
+    return flaw;
+}
+
+/// Checks the nodes from `begin` up to `end`, which stand at `depth`. What they define ends with them.
+constexpr std::string_view flaw_in_block(graph& g, int begin, int end, int depth, bit_set counters,
+                                         list<bool>& defined) {
+    for (int n = begin; n < end; ++n) {
+        const node& entry = g.nodes[n];
+        if (entry.kind == node_kind::removed) return "a removed node remains";
+        if (entry.depth != depth) return "a node has the wrong depth";
+        std::string_view flaw = flaw_in_forms(g, entry, counters, defined);
+        if (flaw.empty() && entry.kind == node_kind::group) flaw = flaw_in_group(g, n);
+        if (flaw.empty() && entry.writes()) flaw = flaw_in_node(g, entry, defined);
+        if (flaw.empty() && entry.is_scope()) {
+            list<bool> inside = defined;
+            const bit_set own = entry.kind == node_kind::loop ? bit(entry.counter) : 0;
+            flaw = flaw_in_block(g, n + 1, end_of(g, n), depth + 1, counters | own, inside);
+            n = end_of(g, n) - 1;
+        }
+        if (!flaw.empty()) return flaw;
+        if (entry.writes()) defined[g.target_of(entry)] = true;
+    }
+    return {};
+}
+
 /// The first broken invariant, or an empty string. A flaw is a bug in memlet, never a user's mistake.
 constexpr std::string_view first_flaw(graph& g) {
     list<bool> defined(g.arrays.size());
-    for (int id = 0; id < g.arrays.size(); ++id) defined[id] = g.arrays[id].where == storage::argument;
-    for (int n = 0; n < g.nodes.size(); ++n) {
-        const node& entry = g.nodes[n];
-        if (entry.kind == node_kind::removed) return "a removed node remains";
-        const std::string_view flaw =
-            entry.kind == node_kind::group ? flaw_in_group(g, n) : flaw_in_node(g, entry, defined);
-        if (!flaw.empty()) return flaw;
-        if (entry.kind != node_kind::group) defined[g.target_of(entry)] = true;
-    }
+    for (int id = 0; id < g.arrays.size(); ++id)
+        defined[id] = g.arrays[id].where == storage::argument || g.arrays[id].where == storage::table;
+    if (const std::string_view flaw = flaw_in_block(g, 0, g.nodes.size(), 0, 0, defined); !flaw.empty()) return flaw;
     for (int id = 0; id < g.arrays.size(); ++id)
         if (g.arrays[id].where == storage::result && !defined[id]) return "a result is never written";
     return {};

@@ -29,7 +29,7 @@ template <class Map> constexpr bool has_rows() {
 /// Whether a map could write past the caches, were its output too large for them.
 template <class Map> constexpr bool can_stream() {
     using target = typename Map::target;
-    if constexpr (!has_rows<Map>() || Map::ordered != 0 || target::array_type::is_tile ||
+    if constexpr (!has_rows<Map>() || Map::ordered != 0 || target::needs_data || target::array_type::is_tile ||
                   (Map::static_points >= 0 && Map::static_points < 1 << 20))
         return false;
     else

@@ -5,7 +5,9 @@
 #include <memlet/host/gemm_node.hpp>
 #include <memlet/host/group.hpp>
 #include <memlet/host/map.hpp>
+#include <memlet/host/scopes.hpp>
 #include <memlet/runtime/aliasing.hpp>
+#include <memlet/runtime/binding.hpp>
 #include <memlet/runtime/workspace.hpp>
 
 #include <algorithm>
@@ -18,24 +20,26 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// A type of this instruction set's own, so that functions instantiated with it are never merged with another's.
 struct executor {
-    template <class Plan> MEMLET_INLINE static void run(typename Plan::frame& frame, const char* noun) {
+    MEMLET_INLINE static int threads() { return available_threads(); }
+
+    template <class Plan> MEMLET_INLINE static void run(typename Plan::frame& frame) {
         using nodes = typename Plan::nodes;
         using hazards = std::conditional_t<reads_all_first(nodes{}), plan::types<>, typename Plan::hazards>;
         if (runtime::may_overlap(typename Plan::arguments{}, hazards{}, frame)) [[unlikely]] {
             // A copy, so that on the usual path the frame can stay in registers.
             typename Plan::frame copy;
             copy_bound_parts(copy, frame, typename Plan::arguments{}, typename Plan::results{});
-            return run_overlapping<Plan>(copy, noun);
+            return run_overlapping<Plan>(copy);
         }
-        if constexpr (are_tiny(nodes{}) || nodes::size == 1)
+        if constexpr (!any_runs_late(nodes{}) && (are_tiny(nodes{}) || nodes::size == 1))
             run_nodes<Plan>(frame, nodes{});
         else
             run_out_of_line<Plan>(frame);
     }
 
 private:
-    template <class... Nodes> static constexpr bool are_tiny(plan::types<Nodes...>) {
-        return std::min({true, node_runner<Nodes>::is_tiny...});
+    template <class... Nodes> static constexpr bool any_runs_late(plan::types<Nodes...>) {
+        return std::max({false, runs_late<Nodes>...});
     }
 
     template <class... Nodes> static constexpr bool reads_all_first(plan::types<Nodes...>) { return false; }
@@ -57,11 +61,12 @@ private:
         (copy_array(Results{}), ...);
         std::memcpy(to.scalars, from.scalars, sizeof(to.scalars));
         std::memcpy(to.symbols, from.symbols, sizeof(to.symbols));
+        to.noun = from.noun;
     }
 
-    template <class Plan> MEMLET_NOINLINE static void run_overlapping(typename Plan::frame& frame, const char* noun) {
+    template <class Plan> MEMLET_NOINLINE static void run_overlapping(typename Plan::frame& frame) {
         heap_storage<std::byte> copies[std::extent_v<decltype(frame.arrays)>];
-        runtime::resolve_overlap(typename Plan::arguments{}, typename Plan::hazards{}, frame, copies, noun);
+        runtime::resolve_overlap(typename Plan::arguments{}, typename Plan::hazards{}, frame, copies, frame.noun);
         run_out_of_line<Plan>(frame);
     }
 
@@ -79,12 +84,24 @@ private:
         checked_arithmetic arithmetic;
         const std::int64_t bytes = arithmetic.add(
             transients.bytes(), std::max({std::int64_t{0}, node_runner<Nodes>::scratch_bytes(frame, threads)...}));
-        if (arithmetic.overflowed) runtime::refuse_overflow();
+        if (arithmetic.overflowed) plan::refuse_overflow();
         runtime::workspace memory(bytes);
         transients.place(frame, memory.data());
-        [[maybe_unused]] const bool done[] = {
-            true, (node_runner<Nodes>::run(frame, memory.data() + transients.bytes(), threads), true)...};
+        runtime::bind_tables(typename Plan::tables{}, frame);
+        std::conditional_t<any_runs_late(plan::types<Nodes...>{}), resources<typename Plan::frame>, only_threads> own{
+            threads};
+        [[maybe_unused]] const auto run_one = [&]<class Node>(Node) MEMLET_INLINE_LAMBDA {
+            if constexpr (runs_late<Node>)
+                node_runner<Node>::run(frame, own);
+            else
+                node_runner<Node>::run(frame, memory.data() + transients.bytes(), own.threads);
+        };
+        [[maybe_unused]] const bool done[] = {true, (run_one(Nodes{}), true)...};
     }
+
+    struct only_threads {
+        int threads;
+    };
 };
 
 } // namespace memlet::detail::host::inline MEMLET_ISA

@@ -82,7 +82,7 @@ struct node_runner<plan::group<Counts, plan::types<Tiles...>, Members...>> {
         std::int64_t bytes = arithmetic.multiply(tiles.cut.parts, lay_out_tiles(own, tiles, nullptr));
         if (tiles.is_whole)
             bytes = arithmetic.add(bytes, std::max({group_member<Members>::runner::scratch_bytes(frame, threads)...}));
-        if (arithmetic.overflowed) runtime::refuse_overflow();
+        if (arithmetic.overflowed) plan::refuse_overflow();
         return bytes;
     }
 
@@ -200,7 +200,7 @@ private:
             if (starts != nullptr) *starts++ = bytes;
             bytes = arithmetic.add(bytes, size);
         }
-        if (arithmetic.overflowed) runtime::refuse_overflow();
+        if (arithmetic.overflowed) plan::refuse_overflow();
         return bytes;
     }
 

@@ -29,13 +29,18 @@ template <class... Counts> constexpr bit_set ragged_axes(plan::types<Counts...>)
     return ragged;
 }
 
+/// A guess at a count that only data can tell.
+inline constexpr std::int64_t typical_count = 8;
+
 /// For a ragged axis, `end` is only a typical count: the one in the middle of the outer axes.
 template <class Loops, class Frame> MEMLET_INLINE box<Loops::depth> whole_box([[maybe_unused]] const Frame& frame) {
     box<Loops::depth> all{};
     [&]<class... Counts>(plan::types<Counts...>) MEMLET_INLINE_LAMBDA {
         [[maybe_unused]] std::int64_t middle[Loops::depth + 1] = {};
         [[maybe_unused]] int axis = 0;
-        ((all.end[axis] = Counts::at(frame, middle), middle[axis] = all.end[axis] / 2, ++axis), ...);
+        ((all.end[axis] = Counts::needs_data && Counts::axes != 0 ? typical_count : Counts::at(frame, middle),
+          middle[axis] = all.end[axis] / 2, ++axis),
+         ...);
     }(typename Loops::counts{});
     return all;
 }

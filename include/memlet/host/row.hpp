@@ -32,7 +32,20 @@ template <class Map, class... Steps> constexpr int lanes_for(plan::tasklet<Steps
     return lanes;
 }
 
-template <class Map> inline constexpr int lanes_of = lanes_for<Map>(typename Map::body{});
+template <int Axis, class Step> inline constexpr bool is_gather = false;
+template <int Axis, class Memlet>
+inline constexpr bool is_gather<Axis, plan::read<Memlet>> =
+    Memlet::needs_data && has(Memlet::nonlinear, Axis) && !Memlet::creeps(Axis);
+
+/// Rows whose lengths are read from data tend to be short, and a gather leaves little for vectors to gain.
+template <class Map, class... Steps> constexpr bool has_sparse_rows(plan::tasklet<Steps...>) {
+    bool gathers = false;
+    for (const bool found : {is_gather<Map::depth - 1, Steps>...}) gathers = gathers || found;
+    return gathers && count_of_axis<Map, Map::depth - 1>::needs_data && Map::body::cost <= short_tasklet;
+}
+
+template <class Map>
+inline constexpr int lanes_of = has_sparse_rows<Map>(typename Map::body{}) ? 1 : lanes_for<Map>(typename Map::body{});
 
 /// A map that, while it runs on one box, fetches what it reads for the next box along `Axis`.
 template <class Map, int Axis> struct looking_ahead : Map {};
@@ -60,7 +73,8 @@ public:
     cursor() = default;
 
     template <class Frame>
-    MEMLET_INLINE cursor(const Frame& frame, std::int64_t* start) : first_(Memlet::address(frame, start)) {
+    MEMLET_INLINE cursor([[maybe_unused]] const Frame& frame, [[maybe_unused]] std::int64_t* start) {
+        if constexpr (!is_irregular) first_ = Memlet::address(frame, start);
         if constexpr (!Memlet::is_contiguous(Axis) && !is_irregular) stride_ = Memlet::stride(frame, start, Axis);
     }
 
@@ -82,7 +96,13 @@ public:
     MEMLET_INLINE values load([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::int64_t* start,
                               std::int64_t along, int count) const {
         if constexpr (is_irregular) {
-            return simd::generate<T, Lanes>([&](int lane) {
+            if constexpr (Full && Lanes > 1 && Memlet::creeps(Axis)) {
+                const T* const first = Memlet::address(frame, moving_point<Axis>(start, along).at);
+                if (Memlet::address(frame, moving_point<Axis>(start, along + Lanes - 1).at) - first == Lanes - 1)
+                    [[likely]]
+                    return simd::load<Lanes>(first);
+            }
+            return simd::generate<T, Lanes>([&](int lane) MEMLET_INLINE_LAMBDA {
                 return plan::load_element<T>(
                     Memlet::address(frame, moving_point<Axis>(start, along + (lane < count ? lane : 0)).at));
             });
@@ -126,8 +146,8 @@ private:
 /// Whether a step reads new, adjacent elements of a full-size array at every point.
 template <class Map, class Step> constexpr bool streams_from_memory(Step /*step*/) { return false; }
 template <class Map, class Memlet> constexpr bool streams_from_memory(plan::read<Memlet> /*step*/) {
-    return Memlet::axes == Map::all_axes && Memlet::nonlinear == 0 && Memlet::is_contiguous(Map::depth - 1) &&
-           !Memlet::array_type::is_tile;
+    return Memlet::axes == Map::all_axes && Memlet::nonlinear == 0 && !Memlet::needs_data &&
+           Memlet::is_contiguous(Map::depth - 1) && !Memlet::array_type::is_tile;
 }
 
 struct no_cursor {};
@@ -191,7 +211,8 @@ private:
                 return Form::at(owner.frame_, moving_point<axis>(owner.start_, along + lane).at);
             };
             if constexpr (has(Form::nonlinear, axis))
-                return simd::generate<std::int64_t, lanes>(at_lane);
+                return simd::generate<std::int64_t, lanes>(
+                    [&](int lane) MEMLET_INLINE_LAMBDA { return at_lane(lane < count ? lane : 0); });
             else
                 return simd::iota<lanes>(at_lane(0), wrapping_add(at_lane(1), wrapping_multiply(at_lane(0), -1)));
         }

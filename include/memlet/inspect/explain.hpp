@@ -19,11 +19,33 @@ inline std::string loops_text(const graph& g, const node& loops, bit_set axes, c
     return text;
 }
 
+inline std::string control_text(const graph& g, const node& entry, const std::int64_t* values) {
+    if (entry.kind == node_kind::check)
+        return "check " + to_text(g, entry.body[1].value, values) + " <= " + to_text(g, entry.body[0].value, values) +
+               " < " + to_text(g, entry.body[2].value, values);
+    const std::string count = to_text(g, entry.counts[0], values);
+    if (entry.kind != node_kind::loop) return (entry.kind == node_kind::branch ? "when " : "repeat while ") + count;
+    return (entry.is_parallel ? "parallel loop " : "loop ") + counter_name(entry.counter) + " < " + count;
+}
+
+inline std::string remark_text(const graph& g, const remark& note) {
+    constexpr const char* outcomes[] = {"the loop stays sequential", "the loop is not fused with the one before it",
+                                        "the loop is not split"};
+    const std::string name = note.array == none ? "a local" : array_name(g, note.array);
+    const std::string reason = note.reason == obstacle::carried_value ? "one trip may depend on another through " + name
+                               : note.reason == obstacle::reordered_access ? "that would reorder accesses to " + name
+                               : note.reason == obstacle::shared_local     ? "both parts use " + name
+                                                                           : "their trips may differ";
+    return "  line " + std::to_string(note.line) + ": " + outcomes[static_cast<int>(note.tried)] + ": " + reason + "\n";
+}
+
 inline std::string node_text(const graph& g, const node& entry, const std::int64_t* values) {
-    const std::string indent(entry.tiled_axes.size == 0 ? 2 : 4, ' ');
+    const std::string indent(static_cast<std::size_t>(2 * entry.depth) + (entry.tiled_axes.size == 0 ? 2 : 4), ' ');
     const std::string line = entry.line == 0 ? "" : "  (line " + std::to_string(entry.line) + ")";
     const std::string loops = loops_text(g, entry, entry.all_axes(), values);
     if (entry.kind == node_kind::group) return indent + "group, in tiles of " + loops + "\n";
+
+    if (!entry.writes()) return indent + control_text(g, entry, values) + line + "\n";
 
     const tasklet_text steps(g, entry.body, values);
     const std::string target = memlet_text(g, entry.write, values);
@@ -80,6 +102,8 @@ inline std::string explain(const graph& g, const std::int64_t* values, std::span
             .append("\n");
         ++label;
     }
+    text += g.remarks.empty() ? "" : "declined\n";
+    for (const remark& note : g.remarks) text += remark_text(g, note);
     return text;
 }
 

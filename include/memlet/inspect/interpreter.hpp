@@ -1,9 +1,10 @@
 #pragma once
 
 // Runs a graph one element at a time, checking every access. It is the oracle for the passes, so it takes every liberty
-// that a graph grants a back end: independent points run backwards, groups run in small tiles, and a transient is
-// forgotten when its slot or tile is reused.
+// that a graph grants a back end: independent points and trips run backwards, groups run in small tiles, and a
+// transient is forgotten when its slot or tile is reused.
 
+#include <memlet/graph/dependence.hpp>
 #include <memlet/graph/graph.hpp>
 #include <memlet/library/kinds.hpp>
 #include <memlet/support/error.hpp>
@@ -87,12 +88,15 @@ public:
         const int given = static_cast<int>(arrays.size());
         arrays.resize(static_cast<std::size_t>(g_.arrays.size()));
         for (const check& condition : g_.checks) run_check(condition, 0);
+        uses_ = usage_of_arrays(g_);
+        defined_.resize(arrays.size());
         for (int id = 0; id < g_.arrays.size(); ++id) {
-            if (id >= given) allocate(id);
-            defined_.emplace_back(at(id).elements.size(), id < given);
+            if (id < given)
+                defined(id).assign(at(id).elements.size(), true);
+            else if (!g_.is_sized_late(id))
+                allocate(id);
         }
-        for (int position = 0; position < g_.nodes.size(); position += 1 + g_.nodes[position].members)
-            run_node(position);
+        run_block(0, g_.nodes.size());
         for (int id = 0; id < g_.arrays.size(); ++id)
             if (g_.arrays[id].where == storage::result && std::ranges::count(defined(id), false) != 0)
                 throw std::logic_error("a result is incomplete");
@@ -101,6 +105,7 @@ public:
 private:
     using point = std::array<std::int64_t, max_axes>;
     static constexpr std::int64_t tile_size = 2;
+    static constexpr std::int64_t threads = 3;
 
     interpreted_array& at(int id) { return arrays[static_cast<std::size_t>(id)]; }
     std::vector<bool>& defined(int id) { return defined_[static_cast<std::size_t>(id)]; }
@@ -119,6 +124,18 @@ private:
     }
 
     std::int64_t value_of(const atom& inner) {
+        if (inner.kind == atom_kind::threads) return threads;
+        if (inner.kind == atom_kind::counter) return counters_[static_cast<std::size_t>(inner.tag)];
+        if (inner.kind == atom_kind::load) {
+            const any_number element = read(g_.memlet_at(inner.tag, g_.symbols.position_of(inner)));
+            return apply_operation_code(ops::code<ops::cast>, g_.arrays[inner.tag].type, dtype::int64, &element)
+                .as<std::int64_t>();
+        }
+        if (inner.kind == atom_kind::inside) {
+            const std::int64_t subscript = value_of(inner.a);
+            if (subscript < 0 || subscript >= value_of(inner.b)) throw error("a subscript from data is out of bounds");
+            return subscript;
+        }
         if (!is_input(inner.kind)) return value_of_atom(inner.kind, value_of(inner.a), value_of(inner.b));
         const interpreted_array& argument = at(static_cast<int>(inner.a.constant));
         return inner.kind == atom_kind::scalar ? argument.elements.at(0).as<std::int64_t>()
@@ -137,18 +154,32 @@ private:
 
     void allocate(int id) {
         std::size_t size = 1;
+        at(id).extents.clear();
         for (const affine& extent : g_.arrays[id].extents) {
             at(id).extents.push_back(value_of(extent));
             if (value_of(extent) < 0) throw std::logic_error("an extent is negative");
             size *= static_cast<std::size_t>(value_of(extent));
         }
         at(id).elements.resize(size);
+        defined(id).assign(size, g_.arrays[id].where == storage::table);
+        if (g_.arrays[id].where == storage::table) fill_table(id);
+    }
+
+    void fill_table(int id) {
+        const dtype type = g_.arrays[id].type;
+        const dtype stored = kind_of(type) <= number_kind::integer ? dtype::int64 : ops::weak_form(kind_of(type)).type;
+        const std::int64_t* words = g_.constants.begin() + g_.arrays[id].slot;
+        for (any_number& element : at(id).elements) {
+            std::memcpy(element.bytes.data(), words, static_cast<std::size_t>(size_of(stored)));
+            words += size_of(stored) / 8;
+            element = apply_operation_code(ops::code<ops::cast>, stored, type, &element);
+        }
     }
 
     void forget(int id) { defined(id).assign(defined(id).size(), false); }
 
     std::size_t offset_of(int memlet) {
-        const access& entry = g_.memlets[memlet];
+        const access entry = g_.memlets[memlet];
         std::int64_t offset = 0;
         for (int axis = 0; axis < entry.subscripts.size; ++axis) {
             const std::int64_t subscript = value_of(entry.subscripts[axis]);
@@ -211,7 +242,9 @@ private:
     void run_map(const node& map) {
         const int target = g_.target_of(map);
         for (int id = 0; id < g_.arrays.size(); ++id)
-            if (id != target && g_.arrays[id].slot != none && g_.arrays[id].slot == g_.arrays[target].slot) forget(id);
+            if (id != target && g_.arrays[id].where == storage::transient && g_.arrays[id].slot != none &&
+                g_.arrays[id].slot == g_.arrays[target].slot)
+                forget(id);
         if (!map.is_reduction())
             return for_each_point(map, map.all_axes(), 0, [&] { write(map.write, evaluate(map.body)); });
 
@@ -240,8 +273,41 @@ private:
             if (g_.arrays[id].where == storage::tile) forget(id);
     }
 
+    void run_block(int begin, int end) {
+        for (int n = begin; n < end; n = end_of(g_, n)) run_node(n);
+    }
+
+    void run_scope(int at_position) {
+        const node& scope = g_.nodes[at_position];
+        const int end = end_of(g_, at_position);
+        if (scope.kind == node_kind::repeat) {
+            do run_block(at_position + 1, end);
+            while (value_of(scope.counts[0]) > 0);
+            return;
+        }
+        const std::int64_t trips = value_of(scope.counts[0]);
+        for (std::int64_t trip = 0; trip < trips; ++trip) {
+            if (scope.kind == node_kind::loop)
+                counters_[static_cast<std::size_t>(scope.counter)] = scope.is_parallel ? trips - 1 - trip : trip;
+            run_block(at_position + 1, end);
+        }
+    }
+
     void run_node(int at_position) {
         const node& entry = g_.nodes[at_position];
+        if (entry.is_scope()) return run_scope(at_position);
+        if (entry.kind == node_kind::check)
+            return run_check({.line = entry.line,
+                              .counts = entry.counts,
+                              .value = entry.body[0].value,
+                              .low = entry.body[1].value,
+                              .high = entry.body[2].value},
+                             0);
+        for (int n = at_position; n <= at_position + entry.members; ++n) {
+            const int target = g_.nodes[n].writes() ? g_.target_of(g_.nodes[n]) : none;
+            if (target != none && starts_in(g_, uses_, target, {n, n + 1})) allocate(target);
+            if (target != none && g_.arrays[target].where == storage::tile) allocate(target);
+        }
         if (entry.kind == node_kind::group) return run_tiles(at_position, 0);
         if (entry.kind == node_kind::map) return run_map(entry);
         library::visit(entry.library, [&](auto kind) {
@@ -253,6 +319,8 @@ private:
     std::vector<std::vector<bool>> defined_;
     point point_{};
     point tile_{};
+    std::array<std::int64_t, max_counters> counters_{};
+    list<usage> uses_;
 };
 
 } // namespace memlet::detail

@@ -21,11 +21,14 @@ inline std::string array_name(const graph& g, int id) {
         return "arg" + std::to_string(entry.number) + (entry.member == 0 ? "" : "." + std::to_string(entry.member));
     int ordinal = 1;
     for (int other = 0; other < id; ++other) ordinal += g.arrays[other].where == entry.where ? 1 : 0;
-    return (entry.where == storage::result ? "result"
-            : entry.where == storage::tile ? "tile"
-                                           : "temp") +
+    return (entry.where == storage::result  ? "result"
+            : entry.where == storage::table ? "table"
+            : entry.where == storage::tile  ? "tile"
+                                            : "temp") +
            std::to_string(ordinal);
 }
+
+inline std::string counter_name(int slot) { return "r" + std::to_string(slot); }
 
 /// With `values`, the value of each atom by id, all that is fixed for a call is given as a number.
 inline std::string to_text(const graph& g, affine form, const std::int64_t* values = nullptr) {
@@ -38,10 +41,19 @@ inline std::string to_text(const graph& g, affine form, const std::int64_t* valu
         if (entry.symbol < variable_count) {
             symbol = axis_name(entry.symbol);
         } else if (const atom& inner = g.symbols.atom_of(entry.symbol);
-                   values != nullptr && (g.symbols.variables(inner.a) | g.symbols.variables(inner.b)) == 0) {
+                   values != nullptr &&
+                   (g.symbols.variables(inner.a) | g.symbols.variables(inner.b) | g.symbols.context(inner)) == 0) {
             form.constant = wrapping_add(form.constant,
                                          wrapping_multiply(entry.coefficient, values[entry.symbol - variable_count]));
             continue;
+        } else if (inner.kind == atom_kind::threads || inner.kind == atom_kind::counter) {
+            symbol = inner.kind == atom_kind::threads ? "threads" : counter_name(inner.tag);
+        } else if (inner.kind == atom_kind::load) {
+            for (const affine& subscript : g.symbols.position_of(inner))
+                symbol += (symbol.empty() ? "(" : ", ") + to_text(g, subscript, values);
+            symbol = array_name(g, inner.tag) + symbol + (symbol.empty() ? "" : ")");
+        } else if (is_tagged(inner.kind)) {
+            symbol = "checked(" + to_text(g, inner.a, values) + ")";
         } else if (is_input(inner.kind)) {
             symbol = array_name(g, static_cast<int>(inner.a.constant));
             if (inner.kind == atom_kind::extent) symbol += ".extent(" + std::to_string(inner.b.constant) + ")";

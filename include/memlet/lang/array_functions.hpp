@@ -3,6 +3,7 @@
 // Functions of whole arrays, and locals.
 
 #include <memlet/lang/expression.hpp>
+#include <memlet/lang/indices.hpp>
 
 #include <utility>
 
@@ -31,6 +32,41 @@ template <detail::operand X, detail::operand... Extents> constexpr auto broadcas
     return detail::make_value(detail::tags::broadcast{}, std::forward<X>(x), extents...);
 }
 
+/// The elements of `x` in row-major order, with other extents.
+template <detail::operand X, detail::operand... Extents> constexpr auto reshape(X&& x, const Extents&... extents) {
+    return detail::make_value(detail::tags::reshape{}, std::forward<X>(x), extents...);
+}
+
+/// Arrays one after another along an axis.
+template <int Axis, detail::operand First, detail::operand... Rest>
+constexpr auto concat([[maybe_unused]] detail::axis_choice<false, Axis> along, First&& first, Rest&&... rest) {
+    if constexpr (sizeof...(Rest) == 0)
+        return detail::to_value(std::forward<First>(first));
+    else
+        return detail::make_value(detail::tags::concat<Axis>{}, std::forward<First>(first),
+                                  concat(along, std::forward<Rest>(rest)...));
+}
+
+template <detail::operand First, detail::operand... Rest> constexpr auto concat(First&& first, Rest&&... rest) {
+    return concat(axis<0>, std::forward<First>(first), std::forward<Rest>(rest)...);
+}
+
+/// `x`, repeating without end along each axis.
+template <detail::operand X> constexpr auto periodic(X&& x) {
+    return detail::make_value(detail::tags::extended<detail::boundary::periodic>{}, std::forward<X>(x));
+}
+
+/// `x`, with the nearest of its elements standing for any outside it.
+template <detail::operand X> constexpr auto clamped(X&& x) {
+    return detail::make_value(detail::tags::extended<detail::boundary::clamped>{}, std::forward<X>(x));
+}
+
+/// `x`, with `padding` all around it.
+template <detail::operand X, detail::operand Padding> constexpr auto padded(X&& x, Padding&& padding) {
+    return detail::make_value(detail::tags::extended<detail::boundary::padded>{}, std::forward<X>(x),
+                              std::forward<Padding>(padding));
+}
+
 /// A local that starts as a copy of `value`, and can be assigned to.
 template <detail::operand X>
 constexpr auto let([[maybe_unused]] const X& value, [[maybe_unused]] int line = __builtin_LINE()) {
@@ -44,6 +80,32 @@ constexpr auto let([[maybe_unused]] const X& value, [[maybe_unused]] int line = 
         const int local = code.define(detail::storage::transient, value.record(code), line);
         return detail::expr<detail::tags::array<traits.value.type, traits.rank>>({&code, local});
     }
+}
+
+/// A local of zeros.
+template <detail::number T, detail::operand... Extents> constexpr auto zeros(const Extents&... extents) {
+    const auto zero = detail::make_value(detail::tags::cast<detail::dtype_of<T>>{}, 0);
+    return let(broadcast(zero, extents...), 0);
+}
+
+namespace detail {
+
+/// A local of zeros with some of the axes of `x`.
+template <number T, class X, int... Axis> constexpr auto zeros_over(const X& x, std::integer_sequence<int, Axis...>) {
+    if constexpr (!X::traits.is_traced)
+        return let(x);
+    else if constexpr (sizeof...(Axis) == 0)
+        return let(make_value(tags::cast<dtype_of<T>>{}, x.constant(0)), 0);
+    else
+        return zeros<T>(x.extent(Axis)...);
+}
+
+} // namespace detail
+
+/// A local of zeros with the type and extents of `x`.
+template <detail::any_expr X> constexpr auto zeros_like(const X& x) {
+    return detail::zeros_over<detail::type_of<X::traits.value.type>>(x,
+                                                                     std::make_integer_sequence<int, X::traits.rank>{});
 }
 
 } // namespace memlet

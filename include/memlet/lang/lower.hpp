@@ -4,8 +4,8 @@
 
 #include <memlet/graph/graph.hpp>
 #include <memlet/lang/lower/context.hpp>
-#include <memlet/lang/lower/emitter.hpp>
 #include <memlet/lang/lower/inference.hpp>
+#include <memlet/lang/lower/statement_emitter.hpp>
 #include <memlet/lang/program.hpp>
 
 #include <utility>
@@ -16,7 +16,7 @@ namespace memlet::detail {
 constexpr graph lower(const program& code) {
     lowering_context context(code);
     inference known(context);
-    if (!context.failed()) emitter(context, known).emit_statements();
+    if (!context.failed()) statement_emitter(context, known).emit_statements();
     if (!context.failed()) context.settle_checks();
     if (context.result.symbols.checked.overflowed) context.fail(fault_kind::size_overflow);
     if (!context.failed()) return std::move(context.result);

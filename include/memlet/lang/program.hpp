@@ -5,6 +5,7 @@
 
 #include <memlet/graph/fault.hpp>
 #include <memlet/graph/graph.hpp>
+#include <memlet/lang/syntax.hpp>
 #include <memlet/ops/registry.hpp>
 #include <memlet/support/containers.hpp>
 
@@ -13,82 +14,19 @@
 
 namespace memlet::detail {
 
-enum class expression_kind : std::uint8_t {
-    constant,     // payload: its bits
-    scalar,       // code: the argument
-    index,        // code: its name
-    ranged_index, // likewise; operands: begin, end, step
-    axis_end,
-    accumulator, // the running value of the fold around it; code and payload tell folds apart
-    extent,      // code: the axis; operands: the array
-    array,       // code: the array; payload: how often it had been assigned to
-    apply,       // code: the operation
-    element,     // operands: an array, then a subscript for each axis
-    view,        // operands: an array, then selectors in the order of the axes that they make
-    selector,    // code: a `selection`; payload: the axis of the viewed array, or `none` for a new one
-    reduce,      // code: a `reduction`; operands: the body, then the indices, then for a fold its identity
-    map,         // operands: the body, then the indices
-};
-
-enum class selection : std::uint8_t {
-    whole,
-    slice,          // operands: begin, end, step
-    fixed,          // operands: the position; makes no axis
-    stretch,        // operands: the new extent, which the old one must equal unless it is 1
-    stretch_static, // likewise, but only an extent known to be 1 is stretched; others stay as they are
-};
-
-enum class reduction : std::uint8_t { sum, prod, mean, min, max, argmin, argmax, any, all, fold };
-
-constexpr dtype reduced_type(reduction kind, dtype value) {
-    const bool is_integer = kind_of(value) <= number_kind::integer;
-    switch (kind) {
-    case reduction::sum:
-    case reduction::prod: return ops::accumulated(value);
-    case reduction::mean: return is_integer ? dtype::float64 : ops::promoted(value);
-    case reduction::min:
-    case reduction::max: return is_integer ? value : ops::promoted(value);
-    case reduction::argmin:
-    case reduction::argmax: return dtype::int64;
-    case reduction::fold: return value;
-    default: return dtype::boolean;
-    }
-}
-
-using id_list = small_list<int, max_rank + 2>;
-
-/// Operands have lower ids than their users. Either its rank is 0, or it has no free index.
-struct expression {
-    expression_kind kind = expression_kind::constant;
-    ops::typed value{dtype::int64, true};
-    int rank = 0;
-    int code = 0;
-    std::int64_t payload = 0;
-    id_list operands{};
-
-    constexpr std::uint64_t hash() const {
-        std::uint64_t hash = hash_step(hash_step(static_cast<std::uint64_t>(kind), code), payload);
-        for (int n = 0; n < operands.size; ++n) hash = hash_step(hash, operands.items[n]);
-        return hash;
-    }
-    constexpr bool operator==(const expression& other) const {
-        return kind == other.kind && code == other.code && payload == other.payload && value.type == other.value.type &&
-               value.weak == other.value.weak && operands == other.operands;
-    }
-};
-
-struct statement {
-    int target = none; // an array, element or view
-    int value = none;
-    int operation = none; // of a compound assignment
-    bool defines = false; // the target is a new array, which takes the shape of the value
-    int line = 0;
-};
-
 struct declaration {
     array traits; // with an extent of `none` where only the call knows it
     bool writable = true;
-    int assignments = 0;
+    int assigned = 0; // the time of the last assignment
+    int scope = none; // of a local
+};
+
+struct constant_table {
+    dtype type = dtype::int64;
+    coordinates extents;
+    list<std::int64_t> words; // as in graph::constants
+
+    constexpr bool operator==(const constant_table&) const = default;
 };
 
 class program {
@@ -99,8 +37,10 @@ public:
     list<declaration> arrays;
     list<statement> statements;
     list<index_name> names;
+    list<constant_table> tables;
     fault mistake;
-    int folds = 0; // begun so far
+    int folds = 0;      // begun so far
+    int call_depth = 0; // of the inlined kernel at hand
 
     constexpr const expression& operator[](int id) const { return expressions[id]; }
 
@@ -112,7 +52,8 @@ public:
     constexpr int boolean(bool value) { return constant(dtype::boolean, value ? 1 : 0); }
     constexpr int real(double value) { return constant(dtype::float64, std::bit_cast<std::int64_t>(value)); }
 
-    constexpr int index(const index_name& name) {
+    constexpr int index(index_name name) {
+        name.call = call_depth;
         int id = 0;
         while (id < names.size() && names[id] != name) ++id;
         if (id == names.size()) names.push(name);
@@ -132,15 +73,35 @@ public:
         const std::int64_t fold = term + (std::int64_t{serial} << 32);
         return add({.kind = expression_kind::accumulator, .value = {type, false}, .code = index, .payload = fold});
     }
+    constexpr int parameter(dtype type, int which) {
+        return add({.kind = expression_kind::parameter, .value = {type, false}, .code = which});
+    }
+    constexpr int table(const constant_table& constants) {
+        int id = 0;
+        while (id < tables.size() && tables[id] != constants) ++id;
+        if (id == tables.size()) tables.push(constants);
+        return add({expression_kind::table,
+                    {constants.type, false},
+                    constants.extents.size,
+                    id,
+                    last_marker_,
+                    {},
+                    last_marker_});
+    }
     constexpr int extent(int of, int axis) {
         return add({.kind = expression_kind::extent, .code = axis, .operands = {{of}, 1}});
     }
 
-    /// What an array or scalar argument holds now.
+    /// What an array or scalar argument holds now. Tracing cannot look ahead to see what a loop assigns to, so every
+    /// array counts as new where a scope opens or ends.
     constexpr int read(int id) {
-        const array& traits = arrays[id].traits;
-        const expression_kind kind = traits.by_value ? expression_kind::scalar : expression_kind::array;
-        return add({kind, {traits.type, traits.by_value}, traits.rank(), id, arrays[id].assignments});
+        const declaration& entry = arrays[id];
+        const array& traits = entry.traits;
+        if (traits.by_value) return add({expression_kind::scalar, {traits.type, true}, 0, id});
+        if (entry.scope != none && statements[entry.scope].end != none)
+            fail(fault_kind::escaped_value, statements[entry.scope].line);
+        const int time = entry.assigned > last_marker_ ? entry.assigned : last_marker_;
+        return add({expression_kind::array, {traits.type, false}, traits.rank(), id, time, {}, time});
     }
 
     constexpr int apply(int code, const id_list& operands) {
@@ -197,18 +158,55 @@ public:
         return add({expression_kind::map, (*this)[body].value, indices.size, 0, 0, joined(body, indices)});
     }
 
+    constexpr int scan(dtype type, int term, int index, int operation) {
+        return add({expression_kind::scan, {type, false}, 0, 0, 0, {{term, index, operation}, 3}});
+    }
+
+    constexpr int extended(boundary kind, const id_list& operands) {
+        const expression& base = (*this)[operands[0]];
+        return add({expression_kind::extended, base.value, base.rank, static_cast<int>(kind), 0, operands});
+    }
+
+    constexpr int reshape(int of, const id_list& extents) {
+        return add({expression_kind::reshape, (*this)[of].value, extents.size, 0, 0, joined(of, extents)});
+    }
+
+    constexpr int concat(dtype type, int axis, int first, int second) {
+        return add({expression_kind::concat, {type, false}, (*this)[first].rank, axis, 0, {{first, second}, 2}});
+    }
+
     /// The `array` expression at the bottom of a place.
     constexpr int root_of(int place) const {
         while ((*this)[place].kind != expression_kind::array) place = (*this)[place].operands[0];
         return place;
     }
+    constexpr int array_of(int place) const { return (*this)[root_of(place)].code; }
+
+    constexpr bool assigns(const statement& s, int array) const {
+        return !s.is_marker() &&
+               (array_of(s.target) == array || (s.kind == statement_kind::push && array_of(s.operands[0]) == array));
+    }
+
+    /// Whether the scope that a statement opens holds the statement `inner`.
+    constexpr bool holds(int scope, int inner) const {
+        return scope == none || (scope < inner && inner <= statements[scope].end);
+    }
 
     constexpr void assign(int target, int value, int operation, int line) {
-        declaration& written = arrays[(*this)[root_of(target)].code];
-        if (!written.writable) fail(fault_kind::read_only_argument, line);
-        written.traits.written = true;
-        ++written.assignments;
-        add_statement({target, value, operation, false, line});
+        add_statement({statement_kind::assign, line, target, value, operation});
+        note_assignment(target, line);
+    }
+
+    /// `operation` gives what the target holds next from two `parameter`s.
+    constexpr void combine(int target, int value, int operation, int line) {
+        add_statement({statement_kind::assign, line, target, value, none, {{operation}, 1}});
+        note_assignment(target, line);
+    }
+
+    constexpr void push(int elements, int size, int value, int line) {
+        add_statement({statement_kind::push, line, size, value, none, {{elements}, 1}});
+        note_assignment(elements, line);
+        note_assignment(size, line);
     }
 
     /// Makes a local or a result that starts as a copy of `value`, and returns the array.
@@ -218,18 +216,68 @@ public:
         created.traits.type = (*this)[value].value.type;
         created.traits.extents.size = (*this)[value].rank;
         created.traits.unit_axis = (*this)[value].rank - 1;
+        created.assigned = statements.size() + 1;
+        created.scope = scope_;
         const int id = arrays.push(created);
-        add_statement({read(id), value, none, true, line});
+        add_statement({statement_kind::define, line, read(id), value});
         return id;
     }
 
+    /// Takes back an even number of the last statements, which must be whole scopes.
+    constexpr void forget_statements(int count) {
+        if (count == 0) return;
+        // Times must go on rising, so empty branches stand in for them.
+        const int first = statements.size() - count;
+        for (int n = first; n < statements.size(); ++n)
+            statements[n] = {n % 2 == first % 2 ? statement_kind::branch : statement_kind::end};
+        for (int n = first; n < statements.size(); n += 2) {
+            statements[n].value = boolean(false), statements[n].scope = scope_, statements[n].end = n + 1;
+            statements[n + 1].scope = n;
+        }
+        last_marker_ = statements.size();
+    }
+
+    /// Returns the loop's variable.
+    constexpr int open_loop(int begin, int end, int step, int line) {
+        open({.kind = statement_kind::loop, .line = line, .operands = {{begin, end, step}, 3}});
+        return statements[scope_].counter =
+                   add({.kind = expression_kind::counter, .code = scope_, .born = last_marker_});
+    }
+    constexpr void open_branch(int condition, int line) { open({statement_kind::branch, line, none, condition}); }
+    constexpr void open_repeat(int line) { open({statement_kind::repeat, line}); }
+
+    constexpr void close_scope() {
+        statements[scope_].end = statements.size();
+        add_statement({statement_kind::end, statements[scope_].line});
+        scope_ = statements[scope_].scope;
+        last_marker_ = statements.size();
+    }
+
 private:
-    constexpr void add_statement(const statement& entry) {
+    constexpr void add_statement(statement entry) {
         if (names.size() > max_names) fail(fault_kind::too_many_names, entry.line);
+        entry.scope = scope_;
         statements.push(entry);
     }
 
-    constexpr int add(const expression& entry) { return expressions.intern(entry); }
+    constexpr void open(const statement& marker) {
+        add_statement(marker);
+        last_marker_ = statements.size();
+        scope_ = last_marker_ - 1;
+    }
+
+    constexpr void note_assignment(int place, int line) {
+        declaration& written = arrays[array_of(place)];
+        if (!written.writable) fail(fault_kind::read_only_argument, line);
+        written.traits.written = true;
+        written.assigned = statements.size();
+    }
+
+    constexpr int add(expression entry) {
+        for (int n = 0; n < entry.operands.size && !statements.empty(); ++n)
+            if (const int born = expressions[entry.operands.items[n]].born; born > entry.born) entry.born = born;
+        return expressions.intern(entry);
+    }
 
     constexpr int constant(dtype type, std::int64_t bits) {
         return add({.kind = expression_kind::constant, .value = {type, true}, .payload = bits});
@@ -240,6 +288,9 @@ private:
         for (const int id : rest) all.push(id);
         return all;
     }
+
+    int scope_ = none;
+    int last_marker_ = 0; // the time at which a scope last opened or ended
 };
 
 } // namespace memlet::detail

@@ -72,6 +72,41 @@ constexpr auto reduce(const Index& index, const Operation& operation, Identity&&
                               index);
 }
 
+/// The running values of a fold, the first being `value` itself. It runs over its own range, and `index` stays free.
+template <detail::any_expr Index, std::copy_constructible Operation, detail::operand X>
+constexpr auto scan(const Index& index, const Operation& operation, X&& value) {
+    using namespace detail;
+    constexpr dtype term = value_type_of<X>::traits.value.type;
+    using once = decltype(operation(expr<tags::parameter<term, 0>>{}, expr<tags::parameter<term, 1>>{}));
+    constexpr dtype combined = value_type_of<once>::traits.value.type;
+    constexpr dtype type = combined == dtype::boolean ? combined : ops::accumulated(combined);
+    return make_value(tags::scan<type>{}, std::forward<X>(value), index,
+                      operation(expr<tags::parameter<type, 0>>{}, expr<tags::parameter<type, 1>>{}));
+}
+
+/// The statement `target = operation(target, value)`, where points that write one element each see what the last left.
+template <detail::any_expr Place, std::copy_constructible Operation, detail::operand X>
+constexpr auto combine([[maybe_unused]] const Place& target, [[maybe_unused]] const Operation& operation,
+                       [[maybe_unused]] const X& value, [[maybe_unused]] int line = __builtin_LINE()) {
+    using namespace detail;
+    constexpr expression_traits place = Place::traits;
+    constexpr expression_traits given = value_type_of<const X&>::traits;
+    constexpr dtype arriving = given.value.weak ? ops::common(place.value, given.value).type : given.value.type;
+    const auto next =
+        to_value(operation(expr<tags::parameter<place.value.type, 0>>{}, expr<tags::parameter<arriving, 1>>{}));
+    constexpr slip mistake = first_of(place.mistake, unless(place.is_place && place.is_traced, slip::assigned_value),
+                                      check_assignment<dtype::complex128, place.rank, void, given>(),
+                                      check_assignment<place.value.type, 0, void, next.traits>(),
+                                      unless(!given.is_foreign && !next.traits.is_foreign, slip::foreign_data));
+    if constexpr (mistake != slip::none) {
+        report<mistake, Place, Operation>();
+    } else {
+        program& code = *target.trace();
+        const id_list ids{{target.record(code), to_value(value).record(code), next.record(code)}, 3};
+        code.combine(ids[0], ids[1], ids[2], line);
+    }
+}
+
 /// An array with one axis for each index, holding the last argument.
 template <detail::any_expr Index, detail::operand... Rest>
     requires(sizeof...(Rest) > 0)

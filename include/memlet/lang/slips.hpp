@@ -13,6 +13,13 @@
     X(foreign_data, "a kernel can use only the data that it is given; pass this array as an argument")                 \
     X(let_without_kernel,                                                                                              \
       "ml::let works in kernels, and needs a value that belongs to one; for a number write ml::let(x.constant(0.0))")  \
+    X(scope_without_kernel,                                                                                            \
+      "a loop or branch works in kernels, and needs a value that belongs to one; for a number write x.constant(3)")    \
+    X(not_a_condition, "ml::loop_while takes its condition as a lambda that returns it")                               \
+    X(not_a_stream, "ml::stream needs an array that the kernel can write to")                                          \
+    X(several_streams, "this is an array of streams; choose one with subscripts, as in s(k).push(v)")                  \
+    X(bad_concat, "ml::concat needs arrays of one rank, and one axis of theirs")                                       \
+    X(bad_reshape, "ml::reshape takes at most 8 extents")                                                              \
     X(eval_in_kernel, "ml::eval works outside kernels; inside one, use the value as it is, or copy it with ml::let")   \
     X(not_a_source, "only an array, a number or an expression of them can be assigned to an array")                    \
     X(assigned_value, "a value cannot be assigned to; in a kernel, ml::let makes a local that can")                    \

@@ -40,9 +40,12 @@ struct mistaken
 template <dtype Type, int Rank> struct array : leaf<expression_traits{{Type, false}, Rank, true, true}> {
     program* code;
     int id;
+    int frozen = none; // what it held when it was passed to an inlined kernel that only reads it
 
     constexpr array(program* owner, int array_id) : code(owner), id(array_id) {}
-    constexpr int record(program& into, const id_list& /*operands*/) const { return into.read(id); }
+    constexpr int record(program& into, const id_list& /*operands*/) const {
+        return frozen == none ? into.read(id) : frozen;
+    }
 };
 
 /// A value that is already in the program.
@@ -52,6 +55,19 @@ template <ops::typed Value, int Rank> struct handle : leaf<expression_traits{Val
 
     constexpr handle(program* owner, int expression_id) : code(owner), id(expression_id) {}
     constexpr int record(program& /*into*/, const id_list& /*operands*/) const { return id; }
+};
+
+/// An index that was passed to an inlined kernel.
+struct outer_index : handle<ops::typed{dtype::int64, true}, 0> {
+    using handle::handle;
+    template <expression_traits...> static constexpr expression_traits describe() {
+        return {.is_traced = true, .is_index = true};
+    }
+};
+
+/// An operand of a combining operation.
+template <dtype Type, int Which> struct parameter : leaf<expression_traits{{Type, false}}> {
+    static constexpr int record(program& code, const id_list& /*operands*/) { return code.parameter(Type, Which); }
 };
 
 /// A number: a constant in a kernel, a scalar argument outside one.
@@ -175,6 +191,38 @@ struct broadcast {
     }
 };
 
+/// Operands: an array, and what pads it.
+template <boundary Kind> struct extended {
+    template <expression_traits Array, expression_traits... Padding> static constexpr expression_traits describe() {
+        return made_of<Array, Padding...>(Array.value, Array.rank,
+                                          first_of(check_assignment<Array.value.type, 0, void, Padding>()...));
+    }
+    static constexpr int record(program& code, const id_list& ids) { return code.extended(Kind, ids); }
+};
+
+struct reshape {
+    template <expression_traits Array, expression_traits... Extents> static constexpr expression_traits describe() {
+        return made_of<Array, Extents...>(
+            Array.value, sizeof...(Extents),
+            first_of(check_integers<Extents...>(), unless(sizeof...(Extents) <= max_rank, slip::bad_reshape)));
+    }
+    static constexpr int record(program& code, const id_list& ids) { return code.reshape(ids[0], without_first(ids)); }
+};
+
+template <int Axis> struct concat {
+    static constexpr dtype type_of_both(ops::typed a, ops::typed b) {
+        return a.type == b.type ? a.type : ops::common(a, b).type;
+    }
+
+    template <expression_traits A, expression_traits B> static constexpr expression_traits describe() {
+        return made_of<A, B>({type_of_both(A.value, B.value), false}, A.rank,
+                             unless(A.rank == B.rank && Axis >= 0 && Axis < A.rank, slip::bad_concat));
+    }
+    static constexpr int record(program& code, const id_list& ids) {
+        return code.concat(type_of_both(code[ids[0]].value, code[ids[1]].value), Axis, ids[0], ids[1]);
+    }
+};
+
 /// One scalar operation, applied element by element.
 template <class Op> struct tasklet {
     template <expression_traits... Operands> static constexpr expression_traits describe() {
@@ -238,6 +286,15 @@ template <dtype Type> struct fold {
     static constexpr int record(program& code, const id_list& ids) {
         return code.fold(Type, ids[1], without_first(without_first(ids)), ids[0]);
     }
+};
+
+template <dtype Type> struct scan {
+    template <expression_traits Term, expression_traits Index, expression_traits Operation>
+    static constexpr expression_traits describe() {
+        return made_of<Term, Index, Operation>({Type, false}, 0,
+                                               first_of(check_binder<Term, Index>(), check_binder<Operation>()));
+    }
+    static constexpr int record(program& code, const id_list& ids) { return code.scan(Type, ids[0], ids[1], ids[2]); }
 };
 
 /// A library node.

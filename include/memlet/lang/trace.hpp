@@ -40,6 +40,17 @@ template <dtype Type> struct scalar_parameter {
     }
 };
 
+/// A std::integral_constant, which is traced as the literal that it holds.
+template <std::int64_t Value> struct constant_parameter {
+    static constexpr auto declare(program& code, int /*number*/, int /*member*/ = 0) {
+        return expr<tags::handle<ops::typed{dtype::int64, true}, 0>>({&code, code.integer(Value)});
+    }
+};
+
+template <class X> inline constexpr bool is_integral_constant = false;
+template <class T, T Value>
+inline constexpr bool is_integral_constant<std::integral_constant<T, Value>> = std::is_integral_v<T>;
+
 template <class Parameter> using stand_in = decltype(Parameter::declare(std::declval<program&>(), 0));
 
 template <class... Members> struct tuple_parameter {

@@ -29,8 +29,9 @@ struct gemm {
     /// An operand is a pointer and strides, so its subscripts must be affine in the axes.
     static constexpr bool can_address(const graph& g, int memlet) {
         for (const affine& form : g.memlets[memlet].subscripts)
-            if (g.symbols.opaque_variables(form) != 0) return false;
-        return true;
+            if (!is_linear(g.symbols, form, g.memlets[memlet].axes)) return false;
+        // It is addressed even when it is empty.
+        return (g.memlets[memlet].context & ~any_counter) == 0;
     }
 
     static constexpr std::string_view flaw(const graph& g, const node& product) {
@@ -67,6 +68,7 @@ struct gemm {
         list<node> maps;
         if (product.accumulates) {
             node scale;
+            scale.depth = product.depth;
             scale.counts = product.counts;
             --scale.counts.size;
             scale.write = product.write;

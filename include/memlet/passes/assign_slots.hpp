@@ -27,12 +27,19 @@ constexpr int assign_slots(graph& g) {
     const list<usage> uses = usage_of_arrays(g);
     int reused = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
-        if (g.nodes[position].kind == node_kind::group) continue;
+        if (!g.nodes[position].writes()) continue;
         const int id = g.target_of(g.nodes[position]);
         array& entry = g.arrays[id];
         if (entry.where != storage::transient || uses[id].writers[0] != position) continue;
-        int until = time[uses[id].writers.back()];
-        for (const int reader : uses[id].readers) until = time[reader] > until ? time[reader] : until;
+        int until = uses[id].writers.back();
+        for (const int reader : uses[id].readers) {
+            // A repeat reads its count once all that it holds has run.
+            const int last = g.nodes[reader].kind == node_kind::repeat ? end_of(g, reader) - 1 : reader;
+            until = last > until ? last : until;
+        }
+        // What a scope uses from outside must last through all its trips.
+        while (until + 1 < g.nodes.size() && g.nodes[until + 1].depth > g.nodes[position].depth) ++until;
+        until = time[until];
 
         entry.slot = none;
         for (int n = 0; n < slots.size(); ++n) {

@@ -30,14 +30,14 @@ constexpr int find_alias_hazards(graph& g) {
     for (int written = 0; written < g.arrays.size() && g.arrays[written].where == storage::argument; ++written) {
         if (uses[written].writers.empty()) continue;
         const list<int>& writers = uses[written].writers;
-        int start = writers[0]; // of the first writer, or of its group
-        while (g.nodes[start].tiled_axes.size > 0) --start;
+        int start = writers[0]; // of the first writer, or of the outermost group or scope around it
+        while (g.nodes[start].tiled_axes.size > 0 || g.nodes[start].depth > 0) --start;
 
         for (int read = 0; read < g.arrays.size() && g.arrays[read].where == storage::argument; ++read) {
             const list<int>& readers = uses[read].readers;
             if (g.arrays[read].written || g.arrays[read].by_value || readers.empty() || readers.back() < start)
                 continue;
-            bool safe = readers.back() <= writers[0];
+            bool safe = readers.back() <= writers[0] && !g.nodes[start].is_scope() && !g.arrays[read].is_loaded;
             for (const int position : readers) {
                 for (const step& entry : g.nodes[position].body) {
                     if (position < start || entry.kind != step_kind::read || g.array_of(entry.code) != read) continue;

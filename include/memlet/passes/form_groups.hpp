@@ -3,7 +3,7 @@
 // Row groups. Maps that work on the same rows of shared arrays run one after another on a few rows at a time, so that
 // those rows come from memory once; a transient that stays inside the group shrinks to one tile for each thread.
 
-#include <memlet/graph/analysis.hpp>
+#include <memlet/graph/dependence.hpp>
 #include <memlet/graph/graph.hpp>
 
 #include <utility>
@@ -15,14 +15,6 @@ inline constexpr int max_group_members = 16;
 inline constexpr int group_lookahead = 24;
 /// Work known to be this small is in cache anyway.
 inline constexpr int max_ungrouped_points = 1024;
-
-/// One memlet of one member.
-struct touch {
-    int member;
-    int memlet;
-    int array;
-    bool writes;
-};
 
 /// One axis of a group: its count, and each member's own axis for it.
 struct group_axis {
@@ -84,7 +76,7 @@ public:
                 const affine subscript = g_.memlets[entry.memlet].subscripts[axis];
                 const term first = g_.symbols.terms[subscript.terms];
                 const affine rest{subscript.constant, first.rest};
-                aligned = first.coefficient == 1 && first.symbol == along.of_member[entry.member] &&
+                aligned = first.coefficient == 1 && first.symbol == along.of_member[entry.position] &&
                           g_.symbols.variables(rest) == 0 && (!offset.known || offset.value == rest);
                 offset = {rest, true};
             }
@@ -100,8 +92,7 @@ private:
         const node& map = g_.nodes[position];
         const int member = members.push(position);
         touches_.push({member, map.write, g_.target_of(map), true});
-        for (const step& entry : map.body)
-            if (entry.kind == step_kind::read) touches_.push({member, entry.code, g_.array_of(entry.code), false});
+        for (const int memlet : reads_of(g_, map)) touches_.push({member, memlet, g_.array_of(memlet), false});
     }
 
     /// Whether the newest member, whose touches start at `first`, meets the others in some array along this axis, and
@@ -125,7 +116,7 @@ private:
     }
 
     graph& g_;
-    list<touch> touches_;
+    list<touch> touches_; // their positions are those among the members
 };
 
 /// Makes a tile of each transient that only members touch.
@@ -154,6 +145,11 @@ constexpr bool conflicts_with_any(graph& g, int position, const list<int>& other
     return false;
 }
 
+constexpr bool is_in_cache(const graph& g, int position) {
+    while (position != none && !g.nodes[position].fits_in_cache) position = parent_of(g, position);
+    return position != none;
+}
+
 constexpr int form_groups(graph& g) {
     const list<usage> uses = usage_of_arrays(g);
     list<int> waiting;
@@ -163,14 +159,19 @@ constexpr int form_groups(graph& g) {
     while (!waiting.empty()) {
         const int first = waiting[0];
         const node& seed = g.nodes[first];
-        const bool can_start = group_builder::may_join(g, seed) && !is_small(seed.counts, max_ungrouped_points);
+        if (!group_builder::may_join(g, seed) || is_small(seed.counts, max_ungrouped_points) || is_in_cache(g, first)) {
+            waiting.erase(first);
+            nodes.push(seed);
+            continue;
+        }
         group_builder group(g, first);
         // A node that a member further on depends on moves ahead of the group, if it does not depend on the group.
         list<int> ahead;
         list<int> behind;
         list<int> independent;
-        for (int n = 1; can_start && n < waiting.size() && n <= group_lookahead; ++n) {
+        for (int n = 1; n < waiting.size() && n <= group_lookahead; ++n) {
             const int position = waiting[n];
+            if (!g.nodes[position].writes() || g.nodes[position].depth != seed.depth) break;
             if (conflicts_with_any(g, position, behind)) {
                 behind.push(position);
             } else if (group.join(position)) {
@@ -192,6 +193,7 @@ constexpr int form_groups(graph& g) {
         node scope;
         scope.kind = node_kind::group;
         scope.line = g.nodes[group.members.back()].line;
+        scope.depth = seed.depth;
         scope.members = group.members.size();
         for (const group_axis& along : group.axes) scope.counts.push(along.count);
         nodes.push(scope);

@@ -71,13 +71,20 @@ constexpr int order_loops(graph& g) {
     using library::gemm;
     list<bool> laid_out(g.arrays.size());
     int changes = 0;
-    for (node& entry : g.nodes) {
-        if (entry.kind == node_kind::group) continue;
+    // The writer that runs most often chooses an array's layout, so the deepest go first.
+    list<int> writers;
+    int deepest = 0;
+    for (const node& entry : g.nodes) deepest = entry.depth > deepest ? entry.depth : deepest;
+    for (int depth = deepest; depth >= 0; --depth)
+        for (int position = 0; position < g.nodes.size(); ++position)
+            if (g.nodes[position].depth == depth && g.nodes[position].writes()) writers.push(position);
+    for (const int position : writers) {
+        node& entry = g.nodes[position];
         const int id = g.target_of(entry);
         array& target = g.arrays[id];
-        const bool layout_is_open =
-            !laid_out[id] && (target.where == storage::transient || target.where == storage::tile);
-        laid_out[id] = true;
+        const bool layout_is_open = !laid_out[id] && g.memlets[entry.write].axes != 0 &&
+                                    (target.where == storage::transient || target.where == storage::tile);
+        laid_out[id] = laid_out[id] || layout_is_open;
         int contiguous = none;
         if (entry.kind == node_kind::library) {
             // Column-major operands suggest column-major readers.

@@ -8,12 +8,21 @@
 #include <memlet/passes/form_groups.hpp>
 #include <memlet/passes/fuse_maps.hpp>
 #include <memlet/passes/fuse_reductions.hpp>
+#include <memlet/passes/fuse_states.hpp>
+#include <memlet/passes/hoist.hpp>
 #include <memlet/passes/lift_gemm.hpp>
+#include <memlet/passes/loops_to_maps.hpp>
+#include <memlet/passes/move_loops_inward.hpp>
 #include <memlet/passes/order_loops.hpp>
+#include <memlet/passes/parallelise_loops.hpp>
+#include <memlet/passes/privatise_scatters.hpp>
 #include <memlet/passes/remove_copies.hpp>
 #include <memlet/passes/remove_dead_code.hpp>
+#include <memlet/passes/remove_dead_stores.hpp>
 #include <memlet/passes/reuse_outputs.hpp>
 #include <memlet/passes/share.hpp>
+#include <memlet/passes/split_states.hpp>
+#include <memlet/passes/substitute_symbols.hpp>
 
 #include <array>
 #include <cstddef>
@@ -30,14 +39,23 @@ struct pass {
 };
 
 inline constexpr pass pipeline[] = {
+    {"substitute_symbols", substitute_symbols, "symbols and scopes made constant"},
     {"remove_dead_code", remove_dead_code, "unused maps dropped"},
     {"remove_copies", remove_copies, "copies removed"},
+    {"remove_dead_stores", remove_dead_stores, "unread writes dropped"},
+    {"hoist", hoist, "maps moved out of loops"},
     {"share", share, "repeated maps shared"},
+    {"split_states", split_states, "loops split"},
+    {"loops_to_maps", loops_to_maps, "loops made maps"},
+    {"fuse_states", fuse_states, "loops and branches fused"},
     {"lift_gemm", lift_gemm, "sums lifted to GEMM"},
     {"fuse_maps", fuse_maps, "maps fused into their readers"},
     {"fuse_reductions", fuse_reductions, "maps fused with reductions"},
     {"fold_gemm_scaling", fold_gemm_scaling, "scalings folded into GEMM"},
     {"reuse_outputs", reuse_outputs, "GEMM results transformed in place"},
+    {"privatise_scatters", privatise_scatters, "scatters given partial results"},
+    {"move_loops_inward", move_loops_inward, "loops moved inside parallel axes"},
+    {"parallelise_loops", parallelise_loops, "loops shared among threads"},
     {"form_groups", form_groups, "groups formed"},
     {"order_loops", order_loops, "loop nests reordered"},
     {"assign_slots", assign_slots, "transients that reuse workspace", false},

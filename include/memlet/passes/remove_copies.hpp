@@ -1,11 +1,47 @@
 #pragma once
 
-// Removes a copy by having its producer write to the destination, or else by having its readers use the source.
+// Removes a copy by having its producers write to the destination, or else by having its readers use the source.
 
 #include <memlet/graph/analysis.hpp>
 #include <memlet/graph/rewrite.hpp>
+#include <memlet/library/gemm.hpp>
 
 namespace memlet::detail::passes {
+
+/// Has an array that is built in several steps and then only copied be built at the destination instead.
+constexpr bool build_in_place(graph& g, list<usage>& uses, int position) {
+    const node copy = g.nodes[position];
+    const int read = copy.body[0].code;
+    const int source = g.array_of(read);
+    const int target = g.target_of(copy);
+    const array& built = g.arrays[source];
+    if (built.where != storage::transient || built.is_loaded || built.pinned || source == target ||
+        sole_producer(g, uses, source) != none || !spans_array(g, read, copy.counts) || g.is_sized_late(target) ||
+        g.memlets[copy.write].context != 0 || !library::gemm::can_address(g, copy.write))
+        return false;
+    const int first = uses[source].writers[0];
+    for (const int user : uses[source].readers)
+        if (user > position) return false;
+    if (uses[source].writers.back() > position || g.nodes[first].depth != copy.depth) return false;
+    for (int n = first; n < position; ++n) {
+        const node& between = g.nodes[n];
+        if (between.kind == node_kind::removed) continue;
+        if (between.kind == node_kind::check || reads(g, between, target) ||
+            (between.writes() && g.target_of(between) == target))
+            return false;
+    }
+    const auto relocate = [&](access& place) {
+        if (place.array != source) return;
+        const substitution axes = solve_axes(g, read, g.memlet_at(source, place.subscripts));
+        place = g.memlets[renamed(g, copy.write, axes)];
+    };
+    for (int n = first; n < position; ++n)
+        if (g.nodes[n].writes() && (g.target_of(g.nodes[n]) == source || reads(g, g.nodes[n], source)))
+            g.nodes[n] = rewritten(g, g.nodes[n], {}, relocate);
+    g.nodes[position].kind = node_kind::removed;
+    uses = usage_of_arrays(g);
+    return true;
+}
 
 constexpr int remove_copies(graph& g) {
     list<usage> uses = usage_of_arrays(g);
@@ -17,6 +53,9 @@ constexpr int remove_copies(graph& g) {
         if (producer.position != none) {
             replace_consumer(g, uses, position, producer);
             ++changes;
+        } else if (build_in_place(g, uses, position)) {
+            ++changes;
+            continue;
         }
         const bool has_readers_only = is_copy(g.nodes[position]) && sole_producer(g, uses, target) == position;
         if (has_readers_only && !g.arrays[target].pinned && inline_producer(g, uses, position)) ++changes;

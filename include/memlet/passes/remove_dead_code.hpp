@@ -6,20 +6,33 @@
 
 namespace memlet::detail::passes {
 
+/// Whether a scope holds any node that is alive.
+constexpr bool holds_live_node(const graph& g, const list<bool>& alive, int position) {
+    for (int n = end_of(g, position) - 1; n > position; --n)
+        if (alive[n]) return true;
+    return false;
+}
+
 constexpr int remove_dead_code(graph& g) {
     list<bool> needed(g.arrays.size());
-    int changes = 0;
-    for (int position = g.nodes.size() - 1; position >= 0; --position) {
-        node& writer = g.nodes[position];
-        const int target = g.target_of(writer);
-        if (g.arrays[target].where == storage::transient && !needed[target]) {
-            writer.kind = node_kind::removed;
-            ++changes;
-            continue;
+    list<bool> alive(g.nodes.size());
+    // In a loop, a node may be needed by one before it.
+    for (bool look_again = true; look_again;) {
+        look_again = false;
+        for (int position = g.nodes.size() - 1; position >= 0; --position) {
+            const node& entry = g.nodes[position];
+            if (alive[position]) continue;
+            alive[position] = entry.is_scope() ? holds_live_node(g, alive, position)
+                                               : !entry.writes() || needed[g.target_of(entry)] ||
+                                                     g.arrays[g.target_of(entry)].where != storage::transient;
+            if (!alive[position]) continue;
+            for (const int memlet : reads_of(g, entry)) needed[g.array_of(memlet)] = true;
+            look_again = look_again || entry.depth > 0 || entry.is_scope();
         }
-        for (const step& entry : writer.body)
-            if (entry.kind == step_kind::read) needed[g.array_of(entry.code)] = true;
     }
+    int changes = 0;
+    for (int position = 0; position < g.nodes.size(); ++position)
+        if (!alive[position]) g.nodes[position].kind = node_kind::removed, ++changes;
     sweep_removed_nodes(g);
     return changes;
 }

@@ -33,6 +33,7 @@ constexpr int share(graph& g) {
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
         const node& later = g.nodes[position];
+        if (!later.writes()) continue;
         const int transient = g.target_of(later);
         if (sole_producer(g, uses, transient) != position) continue;
         // An equal map reads the same arrays, so only the other readers of one of them are candidates.
@@ -42,7 +43,7 @@ constexpr int share(graph& g) {
         int twin = none;
         for (int n = 0; input != none && twin == none && n < uses[input].readers.size(); ++n) {
             const int earlier = uses[input].readers[n];
-            if (earlier < position && compute_the_same(g, g.nodes[earlier], later) &&
+            if (earlier < position && g.nodes[earlier].writes() && compute_the_same(g, g.nodes[earlier], later) &&
                 sole_producer(g, uses, g.target_of(g.nodes[earlier])) == earlier && can_delay(g, earlier, position))
                 twin = g.target_of(g.nodes[earlier]);
         }

@@ -21,6 +21,12 @@ public:
         for (const node& entry : old_.nodes) copy_node(entry);
         new_.hazards = old_.hazards;
         new_.history = old_.history;
+        new_.sites = old_.sites;
+        new_.constants = old_.constants;
+        for (remark note : old_.remarks) {
+            if (note.array != none) note.array = array_ids_[note.array];
+            new_.remarks.push(note);
+        }
     }
 
     constexpr graph result() && { return std::move(new_); }
@@ -39,12 +45,10 @@ private:
         return result;
     }
 
-    constexpr affine copy_atom(const atom& inner, const int* axes) {
-        const int argument = static_cast<int>(inner.a.constant);
-        if (inner.kind == atom_kind::extent) return new_.symbols.extent(argument, static_cast<int>(inner.b.constant));
-        if (inner.kind == atom_kind::scalar) return new_.symbols.scalar(argument);
+    constexpr affine copy_atom(atom inner, const int* axes) {
+        if (inner.kind == atom_kind::load) inner.tag = copy_array(inner.tag);
         const affine a = copy_form(inner.a, axes);
-        return new_.symbols.apply(inner.kind, a, copy_form(inner.b, axes));
+        return new_.symbols.rebuilt(inner, a, copy_form(inner.b, axes));
     }
 
     constexpr int copy_array(int id) {
@@ -61,10 +65,7 @@ private:
     }
 
     constexpr void copy_check(check condition) {
-        for (affine& count : condition.counts) count = copy_form(count);
-        for (affine* form :
-             {&condition.value, &condition.low, &condition.high, &condition.extents[0], &condition.extents[1]})
-            *form = copy_form(*form);
+        for_each_form(condition, [this](affine& form) { form = copy_form(form); });
         new_.checks.push(condition);
     }
 

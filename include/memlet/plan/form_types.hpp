@@ -16,16 +16,56 @@ template <int... Id> using ids = std::integer_sequence<int, Id...>;
 
 template <class G, int Terms, std::int64_t Constant, class... Done> struct form_builder;
 
-template <class G, int Id> struct atom_builder {
-    static constexpr detail::atom source = G::value.atoms[Id];
-    using type = atom<source.kind, typename form_builder<G, source.a.terms, source.a.constant>::type,
-                      typename form_builder<G, source.b.terms, source.b.constant>::type>;
+template <class G, int Id> struct array_builder;
+template <class Array, class Subscripts> struct memlet_from;
+
+template <class G> constexpr axis_label label_of(const axis_origin& origin) {
+    if (origin.array == none) return {};
+    return {G::value.arrays[origin.array].number, G::value.arrays[origin.array].member, origin.axis, origin.whole};
+}
+
+template <class G> constexpr check_label label_of(const check_site& site) {
+    return {site.failure, site.line, label_of<G>(site.first), label_of<G>(site.second), site.may_broadcast};
+}
+
+/// The forms in a list of subscripts.
+template <class G, int Terms, class... Done> struct listed_forms {
+    static constexpr detail::atom first = G::value.atoms[G::value.terms[Terms].symbol - variable_count];
+    using type = typename listed_forms<G, first.b.terms, Done...,
+                                       typename form_builder<G, first.a.terms, first.a.constant>::type>::type;
+};
+template <class G, class... Done> struct listed_forms<G, 0, Done...> {
+    using type = types<Done...>;
 };
 
-/// Whether an atom depends on a map's axes, and so cannot be computed once for the call.
+template <class G, int Id> struct atom_builder {
+    static constexpr detail::atom source = G::value.atoms[Id];
+
+    static constexpr auto build() {
+        if constexpr (source.kind == atom_kind::counter) {
+            return counter<source.tag>{};
+        } else if constexpr (source.kind == atom_kind::load) {
+            return load<typename memlet_from<typename array_builder<G, source.tag>::type,
+                                             typename listed_forms<G, source.a.terms>::type>::type>{};
+        } else {
+            using a = typename form_builder<G, source.a.terms, source.a.constant>::type;
+            using b = typename form_builder<G, source.b.terms, source.b.constant>::type;
+            if constexpr (source.kind == atom_kind::inside) {
+                constexpr check_label label = label_of<G>(G::value.sites[source.tag]);
+                return inside<label, a, b>{};
+            } else {
+                return atom<source.kind, a, b>{};
+            }
+        }
+    }
+    using type = decltype(build());
+};
+
+/// Whether an atom cannot be computed once for the call.
 template <class G> constexpr bool atom_varies(int id) {
-    return (G::value.terms[G::value.atoms[id].a.terms].variables |
-            G::value.terms[G::value.atoms[id].b.terms].variables) != 0;
+    const detail::term& a = G::value.terms[G::value.atoms[id].a.terms];
+    const detail::term& b = G::value.terms[G::value.atoms[id].b.terms];
+    return is_tagged(G::value.atoms[id].kind) || (a.variables | b.variables | a.context | b.context) != 0;
 }
 
 template <class G, int Symbol> constexpr auto symbol_of() {
@@ -61,7 +101,6 @@ template <class G, int Id> struct array_builder {
 };
 template <class G, int Id> using array_t = typename array_builder<G, Id>::type;
 
-template <class Array, class Subscripts> struct memlet_from;
 template <class Array, class... Subscripts> struct memlet_from<Array, types<Subscripts...>> {
     using type = memlet<Array, Subscripts...>;
 };

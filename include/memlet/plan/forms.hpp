@@ -2,12 +2,15 @@
 
 // Sizes, subscripts and memlets as types. Each is evaluated for a frame, at a point of a map's axes.
 
+#include <memlet/plan/labels.hpp>
+#include <memlet/plan/messages.hpp>
 #include <memlet/support/config.hpp>
 #include <memlet/support/containers.hpp>
 #include <memlet/symbolic/atom.hpp>
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <utility>
 
 namespace memlet::detail::plan {
@@ -27,11 +30,14 @@ template <int Position, class List>
 using type_at = decltype(type_found_at<static_cast<std::size_t>(Position)>(positions_in(List{})));
 
 // In each form, `axes` are those it depends on, and `nonlinear` those along which its steps are not all equal.
+// Along those that it `creeps`, no step is greater than 1. One that `needs_data` may be evaluated only at real points.
 
 template <int Number> struct axis {
     static constexpr bit_set axes = bit(Number);
     static constexpr bit_set nonlinear = 0;
     static constexpr bit_set bare = axes;
+    static constexpr bit_set creeps = axes;
+    static constexpr bool needs_data = false;
 
     template <class Frame, class Arithmetic>
     MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value(const Frame&, const std::int64_t* point, Arithmetic&) {
@@ -39,11 +45,23 @@ template <int Number> struct axis {
     }
 };
 
-/// Computed once for each call.
-template <int Slot> struct symbol {
+struct same_at_all_points {
     static constexpr bit_set axes = 0;
     static constexpr bit_set nonlinear = 0;
     static constexpr bit_set bare = 0;
+    static constexpr bit_set creeps = 0;
+    static constexpr bool needs_data = false;
+};
+
+template <int Slot> struct counter : same_at_all_points {
+    template <class Frame, class Arithmetic>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value(const Frame& frame, const std::int64_t*, Arithmetic&) {
+        return frame.counters[Slot];
+    }
+};
+
+/// Computed once for each call.
+template <int Slot> struct symbol : same_at_all_points {
 
     template <class Frame, class Arithmetic>
     MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value(const Frame& frame, const std::int64_t*, Arithmetic&) {
@@ -56,11 +74,54 @@ template <atom_kind Kind, class A, class B> struct atom {
     static constexpr bit_set nonlinear =
         Kind == atom_kind::product ? (A::axes & B::axes) | A::nonlinear | B::nonlinear : axes;
     static constexpr bit_set bare = 0;
+    static constexpr bit_set creeps = Kind == atom_kind::mod ? A::unit_steps & ~B::axes
+                                      : Kind == atom_kind::min || Kind == atom_kind::max
+                                          ? axes & (A::creeps | ~A::axes) & (B::creeps | ~B::axes)
+                                          : 0;
+    static constexpr bool needs_data = A::needs_data || B::needs_data;
 
     template <class Frame, class Arithmetic>
     MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value(const Frame& frame, const std::int64_t* point,
                                                                Arithmetic& arithmetic) {
         return arithmetic.atom(Kind, A::value(frame, point, arithmetic), B::value(frame, point, arithmetic));
+    }
+};
+
+template <class Memlet> struct load {
+    static constexpr bit_set axes = Memlet::axes;
+    static constexpr bit_set nonlinear = axes;
+    static constexpr bit_set bare = 0;
+    static constexpr bit_set creeps = 0;
+    static constexpr bool needs_data = true;
+
+    template <class Frame, class Arithmetic>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value(const Frame& frame, const std::int64_t* point,
+                                                               Arithmetic&) {
+        typename Memlet::type element;
+        memcpy(&element, Memlet::address(frame, point), sizeof(element));
+        return static_cast<std::int64_t>(element); // NOLINT(bugprone-signed-char-misuse): it is a number
+    }
+};
+
+template <check_label Label, class Position, class Extent> struct inside {
+    static constexpr bit_set axes = Position::axes | Extent::axes;
+    static constexpr bit_set nonlinear = axes;
+    static constexpr bit_set bare = 0;
+    static constexpr bit_set creeps = Position::creeps & ~Extent::axes;
+    static constexpr bool needs_data = true;
+
+    template <class Frame, class Arithmetic>
+    MEMLET_INLINE static std::int64_t value(const Frame& frame, const std::int64_t* point, Arithmetic& arithmetic) {
+        const std::int64_t position = Position::value(frame, point, arithmetic);
+        const std::int64_t extent = Extent::value(frame, point, arithmetic);
+        if (static_cast<std::uint64_t>(position) >= static_cast<std::uint64_t>(extent)) [[unlikely]]
+            refuse_position(position, extent, frame.noun);
+        return position;
+    }
+
+private:
+    [[noreturn]] MEMLET_COLD static void refuse_position(std::int64_t position, std::int64_t extent, const char* noun) {
+        refuse(Label, {position, 0, extent, extent, 0}, noun);
     }
 };
 
@@ -75,6 +136,14 @@ struct affine<Constant, term<Coefficient, Symbol>...> {
     static constexpr bit_set in_atoms = (bit_set{0} | ... | (Symbol::axes & ~Symbol::bare));
     /// The axes along which it grows by exactly 1.
     static constexpr bit_set unit_steps = (bit_set{0} | ... | (Coefficient == 1 ? Symbol::bare : 0)) & ~in_atoms;
+    static constexpr bit_set creeps = [] {
+        bit_set seen = 0;
+        bit_set found = 0;
+        ((found = (found & ~Symbol::axes) | (Coefficient == 1 ? Symbol::creeps & ~seen : 0), seen |= Symbol::axes),
+         ...);
+        return found & seen;
+    }();
+    static constexpr bool needs_data = (Symbol::needs_data || ...);
     static constexpr bool is_constant = sizeof...(Symbol) == 0;
     static constexpr std::int64_t constant = Constant;
 
@@ -108,12 +177,20 @@ template <class Array, class... Subscripts> struct memlet {
     using type = typename Array::type;
     static constexpr bit_set axes = (bit_set{0} | ... | Subscripts::axes);
     static constexpr bit_set nonlinear = (bit_set{0} | ... | Subscripts::nonlinear);
+    static constexpr bool needs_data = (Subscripts::needs_data || ...);
 
     /// Whether neighbours along `axis` are neighbours in memory, whatever the strides are.
     static constexpr bool is_contiguous(int axis) {
         [[maybe_unused]] int n = 0;
         return has(axes, axis) &&
                ((n++ == Array::unit_axis ? has(Subscripts::unit_steps, axis) : !has(Subscripts::axes, axis)) && ...);
+    }
+
+    /// Whether it moves along `axis` by at most one element a step, so that the ends of a run tell if it is contiguous.
+    static constexpr bool creeps(int axis) {
+        [[maybe_unused]] int n = 0;
+        return has(axes, axis) &&
+               ((n++ == Array::unit_axis ? has(Subscripts::creeps, axis) : !has(Subscripts::axes, axis)) && ...);
     }
 
     /// Whether only the call can tell.

@@ -14,10 +14,12 @@ template <int Rank> struct bound_array {
 };
 
 /// The sizes are at least 1.
-template <int Arrays, int Rank, int Arguments, int Symbols> struct frame {
+template <int Arrays, int Rank, int Arguments, int Symbols, int Counters> struct frame {
     bound_array<Rank> arrays[Arrays];
     std::int64_t scalars[Arguments][2]; // the bytes of each scalar argument
     std::int64_t symbols[Symbols];
+    std::int64_t counters[Counters];
+    const char* noun; // what the caller would call one of its arrays
 };
 
 } // namespace memlet::detail::plan

@@ -98,9 +98,86 @@ template <class G, int Position, int... N> constexpr auto group_of(ids<N...> /*m
                  decltype(member_of<G, Position + 1 + N>(ids_below<counts::size>{}))...>{};
 }
 
+/// The position after the last node that the one at `position` holds.
+template <class G> constexpr int end_of(int position) {
+    int end = position + 1 + G::value.nodes[position].members;
+    while (end < G::value.nodes.size && G::value.nodes[end].depth > G::value.nodes[position].depth) ++end;
+    return end;
+}
+
+/// The nodes that stand directly in the scope at `Scope`, or in none.
+template <class G, int Scope> struct nodes_in {
+    static constexpr int count = Scope == none ? G::value.nodes.size : end_of<G>(Scope);
+    static constexpr bool wanted(int id) {
+        return id > Scope && G::value.nodes[id].tiled_axes.size == 0 &&
+               G::value.nodes[id].depth == (Scope == none ? 0 : G::value.nodes[Scope].depth + 1);
+    }
+};
+
+/// The transients whose life starts in the nodes from `Begin` up to `End`, and that are sized late or are not.
+template <class G, int Begin, int End, bool Late> struct transients_from : arrays_in<G, storage::transient> {
+    static constexpr bool wanted(int id) {
+        if (!arrays_in<G, storage::transient>::wanted(id)) return false;
+        bit_set context = 0;
+        for (const detail::affine& extent : G::value.arrays[id].extents)
+            context |= G::value.terms[extent.terms].context;
+        if ((context != 0) != Late) return false;
+        if (Begin == 0 && End == G::value.nodes.size) return true;
+        int first = 0;
+        while (first < End &&
+               (G::value.nodes[first].write == none || G::value.memlets[G::value.nodes[first].write].array != id))
+            ++first;
+        return first >= Begin && first < End;
+    }
+};
+
+template <class G, int Position> struct late_check_builder {
+    static constexpr check_label label = label_of<G>(G::value.sites[node_source<G, Position>::header.site]);
+    struct values {
+        static constexpr auto forms = [] {
+            small_list<detail::affine, 6> all;
+            while (all.size < 6) all.push(G::value.steps[node_source<G, Position>::first_step + all.size].value);
+            return all;
+        }();
+    };
+    using type = check<label, counts_t<G, Position>, typename forms_in<G, values>::type>;
+};
+
+template <class G, int Position> struct node_builder;
+
+template <class G, int Position> constexpr auto scope_of() {
+    constexpr node_header header = node_source<G, Position>::header;
+    using count = type_at<0, counts_t<G, Position>>;
+    using nodes = typename list_builder<G, node_builder, nodes_in<G, Position>>::type;
+    if constexpr (header.kind == node_kind::branch)
+        return branch<count, nodes>{};
+    else if constexpr (header.kind == node_kind::repeat)
+        return repeat<count, nodes>{};
+    else if constexpr (!header.is_parallel)
+        return loop<header.counter, count, nodes>{};
+    else
+        return parallel_loop<
+            header.counter, count, nodes,
+            typename list_builder<G, allocation_builder,
+                                  transients_from<G, Position + 1, end_of<G>(Position), false>>::type>{};
+}
+
+/// Whether the counts of a node or its members, or the extents of what they write, cannot be known at the call.
+template <class G> constexpr bool is_sized_late(int position) {
+    bit_set context = 0;
+    for (int n = position; n <= position + G::value.nodes[position].members; ++n) {
+        for (const detail::affine& count : G::value.nodes[n].counts) context |= G::value.terms[count.terms].context;
+        if (G::value.nodes[n].write == none) continue;
+        for (const detail::affine& extent : G::value.arrays[G::value.memlets[G::value.nodes[n].write].array].extents)
+            context |= G::value.terms[extent.terms].context;
+    }
+    return context != 0;
+}
+
 template <class G, int Position> struct node_builder {
-    static constexpr auto build() {
-        constexpr node_header header = node_source<G, Position>::header;
+    static constexpr node_header header = node_source<G, Position>::header;
+
+    static constexpr auto build_work() {
         if constexpr (header.kind == node_kind::map)
             return map_of<G, Position>();
         else if constexpr (header.kind == node_kind::library)
@@ -108,7 +185,35 @@ template <class G, int Position> struct node_builder {
         else
             return group_of<G, Position>(ids_below<header.members>{});
     }
+
+    static constexpr auto build() {
+        if constexpr (header.is_scope())
+            return scope_of<G, Position>();
+        else if constexpr (header.kind == node_kind::check)
+            return typename late_check_builder<G, Position>::type{};
+        else if constexpr (is_sized_late<G>(Position))
+            return late<decltype(build_work()),
+                        typename list_builder<G, allocation_builder,
+                                              transients_from<G, Position, end_of<G>(Position), true>>::type>{};
+        else
+            return build_work();
+    }
     using type = decltype(build());
+};
+
+template <class G, int Id> struct table_builder {
+    using built = array_builder<G, Id>;
+    static constexpr int words = [] {
+        std::int64_t count = kind_of(built::source.type) == number_kind::complex ? 2 : 1;
+        for (const detail::affine& extent : built::forms) count *= extent.constant;
+        return static_cast<int>(count);
+    }();
+
+    template <int... N> static constexpr auto build(ids<N...> /*words*/) {
+        return table<typename built::type, typename forms_in<G, built>::type,
+                     G::value.constants.items[built::source.slot + N]...>{};
+    }
+    using type = decltype(build(ids_below<words>{}));
 };
 
 template <class G, int Id> struct symbol_builder {
@@ -118,16 +223,13 @@ template <class G, int Id> struct symbol_builder {
             return symbol_is_extent<Id, source.a.constant, source.b.constant>{};
         else if constexpr (source.kind == atom_kind::scalar)
             return symbol_is_scalar<Id, source.a.constant>{};
+        else if constexpr (source.kind == atom_kind::threads)
+            return symbol_is_threads<Id>{};
         else
             return symbol_is_atom<Id, typename atom_builder<G, Id>::type>{};
     }
     using type = decltype(build());
 };
-
-template <class G> constexpr axis_label label_of(const axis_origin& origin) {
-    if (origin.array == none) return {};
-    return {G::value.arrays[origin.array].number, G::value.arrays[origin.array].member, origin.axis, origin.whole};
-}
 
 template <class G, int Id> struct check_builder {
     static constexpr detail::check source = G::value.checks[Id];
@@ -135,11 +237,10 @@ template <class G, int Id> struct check_builder {
         static constexpr loop_counts forms = source.counts;
     };
     struct values {
-        static constexpr small_list<detail::affine, 5> forms{
-            {source.value, source.low, source.high, source.extents[0], source.extents[1]}, 5};
+        static constexpr small_list<detail::affine, 6> forms{
+            {source.value, source.low, source.high, source.extents[0], source.extents[1], source.margin}, 6};
     };
-    static constexpr check_label label{source.failure, source.line, label_of<G>(source.origins[0]),
-                                       label_of<G>(source.origins[1]), source.may_broadcast};
+    static constexpr check_label label = label_of<G>(source.site());
     using type = check<label, typename forms_in<G, counts>::type, typename forms_in<G, values>::type>;
 };
 
@@ -159,10 +260,11 @@ template <class G> struct program_builder {
         static constexpr bool wanted(int id) { return !atom_varies<G>(id); }
     };
 
-    struct outermost_nodes {
-        static constexpr int count = G::value.nodes.size;
-        static constexpr bool wanted(int id) { return G::value.nodes[id].tiled_axes.size == 0; }
-    };
+    static constexpr int counters = [] {
+        int count = 1;
+        for (const node_header& entry : G::value.nodes) count = entry.counter >= count ? entry.counter + 1 : count;
+        return count;
+    }();
 
     static constexpr int at_least_one(int count) { return count > 1 ? count : 1; }
 
@@ -181,13 +283,15 @@ template <class G> struct program_builder {
     template <template <class, int> class Builder, class Filter>
     using list_of = typename list_builder<G, Builder, Filter>::type;
 
-    using type = program<
-        frame<at_least_one(G::value.arrays.size), rank, at_least_one(arguments), at_least_one(G::value.atoms.size)>,
-        list_of<argument_builder, arrays_in<G, storage::argument>>, list_of<symbol_builder, fixed_atoms>,
-        list_of<check_builder, all_below<G::value.checks.size>>,
-        list_of<hazard_builder, all_below<G::value.hazards.size>>,
-        list_of<allocation_builder, arrays_in<G, storage::result>>,
-        list_of<allocation_builder, arrays_in<G, storage::transient>>, list_of<node_builder, outermost_nodes>>;
+    using type =
+        program<frame<at_least_one(G::value.arrays.size), rank, at_least_one(arguments),
+                      at_least_one(G::value.atoms.size), counters>,
+                list_of<argument_builder, arrays_in<G, storage::argument>>, list_of<symbol_builder, fixed_atoms>,
+                list_of<check_builder, all_below<G::value.checks.size>>,
+                list_of<hazard_builder, all_below<G::value.hazards.size>>,
+                list_of<allocation_builder, arrays_in<G, storage::result>>,
+                list_of<allocation_builder, transients_from<G, 0, G::value.nodes.size, false>>,
+                list_of<table_builder, arrays_in<G, storage::table>>, list_of<node_builder, nodes_in<G, none>>>;
 };
 
 template <class G> using program_of = typename program_builder<G>::type;

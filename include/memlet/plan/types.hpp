@@ -106,26 +106,28 @@ template <class Map, int... TiledAxes> struct member {};
 
 template <class Counts, class Tiles, class... Members> struct group : loops<Counts> {};
 
+// Scopes. `Nodes` is a `types` list.
+
+template <int Slot, class Count, class Nodes> struct loop {};
+/// Each thread needs its own `Locals`, which are allocations.
+template <int Slot, class Count, class Nodes, class Locals> struct parallel_loop {};
+template <class Condition, class Nodes> struct branch {};
+template <class Condition, class Nodes> struct repeat {};
+
+/// A node that can be sized only once the plan has run up to it, with the transients that start there.
+template <class Node, class Allocations> struct late {};
+
 // The rest is about the call as a whole.
 
 template <int Slot, int Array, int Axis> struct symbol_is_extent {};
 template <int Slot, int Argument> struct symbol_is_scalar {};
+template <int Slot> struct symbol_is_threads {};
 template <int Slot, class Atom> struct symbol_is_atom {};
 
-/// How a message names an axis: the argument, its member if it is a tuple, and so on; argument 0 is none.
-struct axis_label {
-    int argument = 0, member = 0, axis = 0;
-    bool whole = true;
-};
+/// `Words` are its elements, as in graph::constants.
+template <class Array, class Extents, std::int64_t... Words> struct table {};
 
-struct check_label {
-    fault_kind failure = fault_kind::none;
-    int line = 0;
-    axis_label first, second;
-    bool may_broadcast = false;
-};
-
-/// `Forms` are the value, its low and high bounds, and the two extents that a message shows.
+/// `Forms` are the value, its low and high bounds, the two extents that a message shows, and the margin.
 template <check_label Label, class Counts, class Forms> struct check {};
 
 template <class Array, bool Written, int Number, int Member> struct argument : Array {
@@ -137,7 +139,7 @@ template <class Written, class Read, bool SafeInPlace> struct hazard {};
 
 /// Each parameter but the first is a `types` list. `Arguments` are the arrays among them.
 template <class Frame, class Arguments, class Symbols, class Checks, class Hazards, class Results, class Transients,
-          class Nodes>
+          class Tables, class Nodes>
 struct program {
     using frame = Frame;
     using arguments = Arguments;
@@ -146,6 +148,7 @@ struct program {
     using hazards = Hazards;
     using results = Results;
     using transients = Transients;
+    using tables = Tables;
     using nodes = Nodes;
 };
 

@@ -3,8 +3,8 @@
 // Overlapping arguments: written ones are refused, and one that is only read is copied where the overlap would show.
 
 #include <memlet/data/storage.hpp>
+#include <memlet/plan/messages.hpp>
 #include <memlet/plan/types.hpp>
-#include <memlet/runtime/messages.hpp>
 #include <memlet/runtime/overlap.hpp>
 
 #include <cstddef>
@@ -111,9 +111,9 @@ inline void refuse_colliding_writes(const labelled_footprint* arrays, int count,
                 a == b ? overlap_within(arrays[a].memory) : overlap_between(arrays[a].memory, arrays[b].memory);
             if (found == overlap::none) continue;
             const std::string other =
-                a == b ? "itself" : name_of_array(arrays[b].label, noun) + ", which is written too";
+                a == b ? "itself" : plan::name_of_array(arrays[b].label, noun) + ", which is written too";
             throw error(
-                name_of_array(arrays[a].label, noun) + " is written, but " +
+                plan::name_of_array(arrays[a].label, noun) + " is written, but " +
                 (found == overlap::some ? "overlaps " : "has strides too tangled to rule out that it overlaps ") +
                 other);
         }

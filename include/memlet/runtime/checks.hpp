@@ -2,71 +2,79 @@
 
 // Works out a call's symbols, and checks its extents and bounds.
 
+#include <memlet/plan/messages.hpp>
 #include <memlet/plan/types.hpp>
-#include <memlet/runtime/messages.hpp>
 #include <memlet/support/config.hpp>
 
 #include <cstdint>
 
 namespace memlet::detail::runtime {
 
-template <int Slot, int Array, int Axis, class Frame>
+template <class Executor, int Slot, int Array, int Axis, class Frame>
 MEMLET_INLINE void define(plan::symbol_is_extent<Slot, Array, Axis>, Frame& frame, checked_arithmetic& /*arithmetic*/) {
     frame.symbols[Slot] = frame.arrays[Array].extents[Axis];
 }
 
-template <int Slot, int Argument, class Frame>
+template <class Executor, int Slot, int Argument, class Frame>
 MEMLET_INLINE void define(plan::symbol_is_scalar<Slot, Argument>, Frame& frame, checked_arithmetic& /*arithmetic*/) {
     frame.symbols[Slot] = frame.scalars[Argument][0];
 }
 
-template <int Slot, class Atom, class Frame>
+template <class Executor, int Slot, class Frame>
+MEMLET_INLINE void define(plan::symbol_is_threads<Slot>, Frame& frame, checked_arithmetic& /*arithmetic*/) {
+    frame.symbols[Slot] = Executor::threads();
+}
+
+template <class Executor, int Slot, class Atom, class Frame>
 MEMLET_INLINE void define(plan::symbol_is_atom<Slot, Atom>, Frame& frame, checked_arithmetic& arithmetic) {
     frame.symbols[Slot] = Atom::value(frame, nullptr, arithmetic);
 }
 
-template <class... Symbols, class Frame>
+template <class Executor, class... Symbols, class Frame>
 MEMLET_INLINE void define_symbols(plan::types<Symbols...>, [[maybe_unused]] Frame& frame) {
     checked_arithmetic arithmetic;
-    [[maybe_unused]] const bool done[] = {true, (define(Symbols{}, frame, arithmetic), true)...};
-    if (arithmetic.overflowed) refuse_overflow();
+    [[maybe_unused]] const bool done[] = {true, (define<Executor>(Symbols{}, frame, arithmetic), true)...};
+    if (arithmetic.overflowed) plan::refuse_overflow();
 }
 
 template <class Check> struct verifier;
 
 template <plan::check_label Label, class... Counts, class Value, class Low, class High, class FirstExtent,
-          class SecondExtent>
-struct verifier<plan::check<Label, plan::types<Counts...>, plan::types<Value, Low, High, FirstExtent, SecondExtent>>> {
+          class SecondExtent, class Margin>
+struct verifier<
+    plan::check<Label, plan::types<Counts...>, plan::types<Value, Low, High, FirstExtent, SecondExtent, Margin>>> {
+    static constexpr bit_set relevant = Value::axes | Low::axes | High::axes;
     /// Axes along which the extremes need not lie at the ends.
-    static constexpr bit_set walked = (Value::nonlinear | ... | Counts::axes);
+    static constexpr bit_set walked = Value::nonlinear | Low::nonlinear | (High::nonlinear | ... | Counts::axes);
 
-    template <int Axis = 0, class Frame>
-    MEMLET_INLINE static void verify(const Frame& frame, std::int64_t* point, const char* noun) {
+    template <int Axis = 0, class Frame> MEMLET_INLINE static void verify(const Frame& frame, std::int64_t* point) {
         checked_arithmetic arithmetic;
+        if (Axis == 0 && !Margin::is_constant && Margin::value(frame, point, arithmetic) >= 0 && !arithmetic.overflowed)
+            return;
         if constexpr (Axis == sizeof...(Counts)) {
             const std::int64_t value = Value::value(frame, point, arithmetic);
             const std::int64_t low = Low::value(frame, point, arithmetic);
             const std::int64_t high = High::value(frame, point, arithmetic);
-            if (arithmetic.overflowed) refuse_overflow();
+            if (arithmetic.overflowed) plan::refuse_overflow();
             if (value < low || value >= high)
-                refuse(Label, {value, low, high, FirstExtent::at(frame), SecondExtent::at(frame)}, noun);
+                plan::refuse(Label, {value, low, high, FirstExtent::at(frame, point), SecondExtent::at(frame, point)},
+                             frame.noun);
         } else {
             const std::int64_t count = plan::type_at<Axis, plan::types<Counts...>>::value(frame, point, arithmetic);
-            if (arithmetic.overflowed) refuse_overflow();
-            const std::int64_t step = has(walked, Axis) || count < 2 ? 1 : has(Value::axes, Axis) ? count - 1 : count;
+            if (arithmetic.overflowed) plan::refuse_overflow();
+            const std::int64_t step = has(walked, Axis) || count < 2 ? 1 : has(relevant, Axis) ? count - 1 : count;
             for (std::int64_t left = count; left > 0; left -= step) {
                 point[Axis] = count - left;
-                verify<Axis + 1>(frame, point, noun);
+                verify<Axis + 1>(frame, point);
             }
         }
     }
 };
 
 template <class... Checks, class Frame>
-MEMLET_INLINE void run_checks(plan::types<Checks...>, [[maybe_unused]] const Frame& frame,
-                              [[maybe_unused]] const char* noun) {
+MEMLET_INLINE void run_checks(plan::types<Checks...>, [[maybe_unused]] const Frame& frame) {
     [[maybe_unused]] std::int64_t point[max_axes];
-    [[maybe_unused]] const bool done[] = {true, (verifier<Checks>::verify(frame, point, noun), true)...};
+    [[maybe_unused]] const bool done[] = {true, (verifier<Checks>::verify(frame, point), true)...};
 }
 
 } // namespace memlet::detail::runtime

@@ -3,8 +3,8 @@
 // Memory for the arrays that a call makes.
 
 #include <memlet/data/storage.hpp>
+#include <memlet/plan/messages.hpp>
 #include <memlet/plan/types.hpp>
-#include <memlet/runtime/messages.hpp>
 #include <memlet/support/config.hpp>
 
 #include <cstddef>
@@ -55,7 +55,7 @@ public:
             true, (set_extents<Arrays>(Extents{}, frame, arithmetic), need(Slot, pack<Arrays>(frame, arithmetic)))...};
         for (int slot = 0; slot < slots; ++slot)
             starts_[slot + 1] = arithmetic.add(starts_[slot], whole_cache_lines(starts_[slot + 1], arithmetic));
-        if (arithmetic.overflowed) refuse_overflow();
+        if (arithmetic.overflowed) plan::refuse_overflow();
     }
 
     MEMLET_INLINE std::int64_t bytes() const { return starts_[slots]; }
@@ -79,6 +79,39 @@ private:
 
     std::int64_t starts_[slots + 1] = {};
 };
+
+/// Memory for what is sized only while a plan runs. It keeps the most that it has been asked for.
+class growing_buffer {
+public:
+    /// What it held may be lost.
+    MEMLET_INLINE std::byte* with_room(std::int64_t bytes) {
+        if (bytes > room_) [[unlikely]]
+            grow(bytes);
+        return memory_.get();
+    }
+
+private:
+    MEMLET_NOINLINE void grow(std::int64_t bytes) {
+        // Doubling keeps a triangular loop from allocating on every trip.
+        const std::int64_t room = bytes / 2 < room_ ? 2 * room_ : bytes;
+        memory_ = {};
+        room_ = 0;
+        memory_ = heap_storage<std::byte>(room);
+        room_ = room;
+    }
+
+    heap_storage<std::byte> memory_;
+    std::int64_t room_ = 0;
+};
+
+template <class Array, class Extents, class Frame>
+MEMLET_INLINE void allocate(Extents extents, Frame& frame, growing_buffer& buffer) {
+    checked_arithmetic arithmetic;
+    set_extents<Array>(extents, frame, arithmetic);
+    const std::int64_t bytes = pack<Array>(frame, arithmetic);
+    if (arithmetic.overflowed) plan::refuse_overflow();
+    frame.arrays[Array::id].data = buffer.with_room(bytes);
+}
 
 /// Small workspaces live on the stack.
 class workspace {

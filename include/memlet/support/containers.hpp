@@ -63,6 +63,8 @@ public:
         return size_++;
     }
 
+    constexpr void pop() { --size_; }
+
     constexpr void reserve(int room) {
         if (room <= room_) return;
         T* const larger = new T[unsigned(room)];

@@ -5,5 +5,7 @@ namespace memlet::detail {
 inline constexpr int max_rank = 8;
 /// Loops of one map: the axes it writes plus those it reduces.
 inline constexpr int max_axes = 12;
+/// Loops around one node, those that lowering and passes add included.
+inline constexpr int max_counters = 24;
 
 } // namespace memlet::detail

@@ -23,12 +23,26 @@ struct affine {
     constexpr bool operator==(const affine& other) const { return terms == other.terms && constant == other.constant; }
 };
 
+/// A form that may be unknown.
+struct bound {
+    affine value;
+    bool known = false;
+};
+
+// The context of a form is why it cannot be computed once for a call, axes aside: the slots of the counters in it,
+// and these.
+inline constexpr bit_set any_counter = first_bits(max_counters);
+inline constexpr bit_set reads_data = bit(max_counters);
+inline constexpr bit_set may_throw = bit(max_counters + 1);
+inline constexpr bit_set has_datum = bit(max_counters + 2);
+
 struct term {
     std::int64_t coefficient = 0;
     int symbol = 0;
     int rest = 0;
     bit_set variables = 0; // of the whole list, inside atoms too
     bit_set opaque = 0;    // those that occur inside an atom
+    bit_set context = 0;
 
     constexpr std::uint64_t hash() const { return hash_step(hash_step(hash_step(0, coefficient), symbol), rest); }
     constexpr bool operator==(const term& other) const {
@@ -39,18 +53,28 @@ struct term {
 struct atom {
     atom_kind kind = atom_kind::extent;
     affine a, b;
+    int tag = 0;
 
     constexpr std::uint64_t hash() const {
         return hash_step(hash_step(hash_step(hash_step(0, a.constant), a.terms), b.constant), b.terms);
     }
-    constexpr bool operator==(const atom& other) const { return kind == other.kind && a == other.a && b == other.b; }
+    constexpr bool operator==(const atom& other) const {
+        return kind == other.kind && a == other.a && b == other.b && tag == other.tag;
+    }
 };
 
-/// Replaces several variables at once.
+/// One form for each axis of an array.
+using coordinates = small_list<affine, max_rank>;
+
+/// Replaces several variables at once, and perhaps a counter.
 struct substitution {
     bit_set variables = 0;
     small_list<int, 2 * max_axes> keys;
     affine values[2 * max_axes]{};
+    bit_set counter = 0;
+    affine counter_value;
+
+    constexpr void bind_counter(int slot, affine value) { counter = bit(slot), counter_value = value; }
 
     /// A later binding hides an earlier one.
     constexpr void bind(int variable, affine value) {
@@ -72,17 +96,59 @@ public:
     interned<term> terms;
     interned<atom> atoms;
     checked_arithmetic checked;
+    bool any_context = false;
 
     constexpr algebra() { terms.intern({}); }
 
     constexpr affine variable(int id) { return {0, prepend(1, id, 0)}; }
     constexpr affine extent(int array, int axis) { return opaque({atom_kind::extent, {array}, {axis}}); }
     constexpr affine scalar(int array) { return opaque({atom_kind::scalar, {array}, {}}); }
+    constexpr affine threads() { return opaque({atom_kind::threads, {}, {}}); }
+    /// `trips` is the count of its loop.
+    constexpr affine counter(int slot, affine trips) {
+        const bool known = (context(trips) & ~any_counter) == 0;
+        return opaque({atom_kind::counter, known ? trips : affine{}, {known ? 1 : 0}, slot});
+    }
+    constexpr affine load(int array, const coordinates& position) {
+        return opaque({atom_kind::load, listed(position), {}, array});
+    }
+    constexpr affine datum(int expression, bit_set free) {
+        affine indices;
+        for (; free != 0; free &= free - 1) indices = opaque({atom_kind::subscripts, variable(lowest(free)), indices});
+        return opaque({atom_kind::datum, indices, {}, expression});
+    }
+    constexpr affine inside(affine position, affine extent, int site) {
+        return opaque({atom_kind::inside, position, extent, site});
+    }
+    /// An atom like `model`, with other operands.
+    constexpr affine rebuilt(const atom& model, affine a, affine b) {
+        return is_tagged(model.kind) || is_input(model.kind) ? opaque({model.kind, a, b, model.tag})
+                                                             : apply(model.kind, a, b);
+    }
+
+    constexpr coordinates position_of(const atom& loaded) const {
+        coordinates position;
+        for (affine rest = loaded.a; rest.terms != 0; rest = atom_of(terms[rest.terms].symbol).b)
+            position.push(atom_of(terms[rest.terms].symbol).a);
+        return position;
+    }
+
     constexpr const atom& atom_of(int symbol) const { return atoms[symbol - variable_count]; }
 
     constexpr bit_set variables(affine form) const { return terms[form.terms].variables; }
     /// The variables in which `form` is not affine.
     constexpr bit_set opaque_variables(affine form) const { return terms[form.terms].opaque; }
+
+    constexpr bit_set context(affine form) const { return terms[form.terms].context; }
+
+    constexpr bit_set context(const atom& inner) const {
+        const bit_set own = inner.kind == atom_kind::counter  ? bit(inner.tag)
+                            : inner.kind == atom_kind::load   ? reads_data
+                            : inner.kind == atom_kind::inside ? may_throw
+                            : inner.kind == atom_kind::datum  ? reads_data | has_datum
+                                                              : 0;
+        return own | context(inner.a) | context(inner.b);
+    }
 
     constexpr std::int64_t coefficient(affine form, int symbol) const {
         for (int at = form.terms; at != 0; at = terms[at].rest)
@@ -135,18 +201,48 @@ public:
     }
 
     constexpr affine substitute(affine form, const substitution& changes) {
-        if ((variables(form) & changes.variables) == 0) return form;
         const term first = terms[form.terms];
+        if ((first.variables & changes.variables) == 0 && (first.context & changes.counter) == 0) return form;
         affine value;
         if (first.symbol >= variable_count) {
             const atom inner = atom_of(first.symbol);
-            value = is_input(inner.kind)
-                        ? opaque(inner)
-                        : apply(inner.kind, substitute(inner.a, changes), substitute(inner.b, changes));
+            if (inner.kind == atom_kind::counter && has(changes.counter, inner.tag)) {
+                value = changes.counter_value;
+            } else {
+                const affine a = substitute(inner.a, changes);
+                value = rebuilt(inner, a, substitute(inner.b, changes));
+            }
         } else {
             value = has(changes.variables, first.symbol) ? changes[first.symbol] : variable(first.symbol);
         }
         return add(substitute({form.constant, first.rest}, changes), value, first.coefficient);
+    }
+
+    /// Replaces each atom of one kind by what `rule` makes of it, inner ones first. `within` is the context that such
+    /// atoms bring.
+    template <class Rule>
+    constexpr affine replace_atoms(affine form, atom_kind kind, bit_set within, const Rule& rule) {
+        const term first = terms[form.terms];
+        if ((first.context & within) == 0) return form;
+        affine value = variable(first.symbol);
+        if ((context(value) & within) != 0) {
+            atom inner = atom_of(first.symbol);
+            inner.a = replace_atoms(inner.a, kind, within, rule);
+            inner.b = replace_atoms(inner.b, kind, within, rule);
+            value = inner.kind == kind ? rule(inner) : rebuilt(inner, inner.a, inner.b);
+        }
+        return add(replace_atoms({form.constant, first.rest}, kind, within, rule), value, first.coefficient);
+    }
+
+    /// Calls `visitor` with each load in `form`.
+    template <class Visitor> constexpr void for_each_load(affine form, const Visitor& visitor) const {
+        for (int at = form.terms; (terms[at].context & reads_data) != 0; at = terms[at].rest) {
+            if (terms[at].symbol < variable_count) continue;
+            const atom inner = atom_of(terms[at].symbol);
+            for_each_load(inner.a, visitor);
+            for_each_load(inner.b, visitor);
+            if (inner.kind == atom_kind::load) visitor(inner);
+        }
     }
 
     /// `form` with its term in `symbol` replaced. Occurrences inside atoms stay.
@@ -167,8 +263,13 @@ private:
         const atom& inner = atom_of(symbol);
         switch (inner.kind) {
         case atom_kind::extent:
+        case atom_kind::threads:
+        case atom_kind::counter:
+        case atom_kind::inside:
         case atom_kind::differs: return true;
         case atom_kind::scalar:
+        case atom_kind::load:
+        case atom_kind::datum:
         case atom_kind::shift_left: return false;
         case atom_kind::max: return is_nonnegative(inner.a) || is_nonnegative(inner.b);
         default: return is_nonnegative(inner.a) && is_nonnegative(inner.b);
@@ -177,17 +278,25 @@ private:
 
     constexpr affine opaque(const atom& inner) { return {0, prepend(1, variable_count + atoms.intern(inner), 0)}; }
 
+    constexpr affine listed(const coordinates& position) {
+        affine rest;
+        for (int n = position.size - 1; n >= 0; --n) rest = opaque({atom_kind::subscripts, position[n], rest});
+        return rest;
+    }
+
     constexpr int prepend(std::int64_t factor, int symbol, int rest) {
         if (factor == 0) return rest;
         term first = terms[rest];
         if (symbol < variable_count) {
             first.variables |= bit(symbol);
         } else {
-            const bit_set inside = variables(atom_of(symbol).a) | variables(atom_of(symbol).b);
-            first.variables |= inside;
-            first.opaque |= inside;
+            const bit_set within = variables(atom_of(symbol).a) | variables(atom_of(symbol).b);
+            first.variables |= within;
+            first.opaque |= within;
+            first.context |= context(atom_of(symbol));
+            any_context = any_context || first.context != 0;
         }
-        return terms.intern({factor, symbol, rest, first.variables, first.opaque});
+        return terms.intern({factor, symbol, rest, first.variables, first.opaque, first.context});
     }
 
     constexpr int merge(int a, int b, std::int64_t factor) {

@@ -24,9 +24,17 @@ enum class atom_kind : std::uint8_t {
     bit_xor,
     shift_left,
     shift_right,
+    threads, // how many the call may use
+    // The rest have a tag, and are never folded or reordered.
+    counter,    // tag: its slot. The trips that a loop has made; below `a`, if `b` is 1
+    load,       // tag: an array of integers. Its element at the list `a`, as it is when the form is evaluated
+    subscripts, // a list: `a`, and then the list `b`
+    inside,     // tag: a check site. `a`; throws unless 0 <= a < b
+    datum,      // tag: an expression, with the list `a` of its free indices. Lowering replaces it by a load
 };
 
-constexpr bool is_input(atom_kind kind) { return kind == atom_kind::extent || kind == atom_kind::scalar; }
+constexpr bool is_input(atom_kind kind) { return kind <= atom_kind::scalar || kind == atom_kind::threads; }
+constexpr bool is_tagged(atom_kind kind) { return kind >= atom_kind::counter; }
 
 MEMLET_HOST_DEVICE constexpr std::int64_t wrapping_add(std::int64_t a, std::int64_t b) {
     return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
@@ -46,6 +54,7 @@ MEMLET_HOST_DEVICE constexpr std::int64_t value_of_atom(atom_kind kind, std::int
         if (trivial_divisor) return wrapping_multiply(a, b);
         return (a / b) - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
     case atom_kind::mod:
+        if (a >= 0 && a < b) return a; // as it is inside a periodic array, and a division is slow
         if (trivial_divisor) return 0;
         return (a % b) + (a % b != 0 && (a < 0) != (b < 0) ? b : 0);
     case atom_kind::min: return a < b ? a : b;

@@ -42,7 +42,7 @@ private:
         if (id < 0 || is_input(symbols.atoms[id].kind)) return symbols.variable(symbol);
         const atom inner = symbols.atoms[id];
         const affine a = canonical(symbols, inner.a);
-        return symbols.apply(inner.kind, a, canonical(symbols, inner.b));
+        return symbols.rebuilt(inner, a, canonical(symbols, inner.b));
     }
 
     list<replacement> replacements_;

@@ -24,28 +24,35 @@ constexpr affine unclamped(const algebra& symbols, affine count) {
     return inner.kind == atom_kind::max && inner.a.is(0) ? inner.b : count;
 }
 
-struct bound {
-    affine value;
-    bool known = false;
-};
+constexpr bound extreme(algebra& symbols, affine form, const loop_counts& counts, bool upper, bit_set over = 0);
 
-constexpr bound extreme(algebra& symbols, affine form, const loop_counts& counts, bool upper);
-
-constexpr bound extreme_of_atom(algebra& symbols, atom inner, const loop_counts& counts, bool upper) {
+constexpr bound extreme_of_atom(algebra& symbols, atom inner, const loop_counts& counts, bool upper, bit_set over) {
     const bool positive_divisor = inner.b.is_constant() && inner.b.constant > 0;
     const bool divides = inner.kind == atom_kind::floor_div || inner.kind == atom_kind::truncated_div;
-    if (inner.kind == atom_kind::differs) return {{upper ? 1 : 0}, true};
-    if (inner.kind == atom_kind::mod) return {{upper ? inner.b.constant - 1 : 0}, positive_divisor};
-    const bound a = extreme(symbols, inner.a, counts, upper);
-    const bound b = extreme(symbols, inner.b, counts, upper);
+    const auto below = [&](affine limit, bool known) {
+        return bound{upper ? symbols.add(limit, {-1}) : affine{}, known};
+    };
+    switch (inner.kind) {
+    case atom_kind::differs: return below({2}, true);
+    case atom_kind::mod: return below(symbols.max({1}, inner.b), symbols.is_at_most({}, inner.b));
+    case atom_kind::inside: return below(inner.b, true);
+    case atom_kind::counter: return below(unclamped(symbols, inner.a), !upper || inner.b.is(1));
+    case atom_kind::load:
+    case atom_kind::datum: return {};
+    default: break;
+    }
+    const bound a = extreme(symbols, inner.a, counts, upper, over);
+    const bound b = extreme(symbols, inner.b, counts, upper, over);
+    if (a.known != b.known && inner.kind == (upper ? atom_kind::min : atom_kind::max)) return a.known ? a : b;
     if (!a.known || !b.known) return {};
     if (inner.kind == atom_kind::min || inner.kind == atom_kind::max || (divides && positive_divisor))
         return {symbols.apply(inner.kind, a.value, b.value), true};
-    if (inner.kind != atom_kind::product && !(divides && symbols.variables(inner.b) == 0)) return {};
+    const bool fixed_divisor = symbols.variables(inner.b) == 0 && (symbols.context(inner.b) & over) == 0;
+    if (inner.kind != atom_kind::product && !(divides && fixed_divisor)) return {};
 
     // Monotonic in each operand, in a direction that only the call knows: the extreme is at a corner.
-    const bound other_a = extreme(symbols, inner.a, counts, !upper);
-    const bound other_b = extreme(symbols, inner.b, counts, !upper);
+    const bound other_a = extreme(symbols, inner.a, counts, !upper, over);
+    const bound other_b = extreme(symbols, inner.b, counts, !upper, over);
     affine best = symbols.apply(inner.kind, a.value, b.value);
     for (int corner = 1; corner < 4; ++corner) {
         const affine value =
@@ -55,17 +62,20 @@ constexpr bound extreme_of_atom(algebra& symbols, atom inner, const loop_counts&
     return {best, other_a.known && other_b.known};
 }
 
-/// A form free of axes that no value of `form` in the nest exceeds (`upper`) or falls below.
-constexpr bound extreme(algebra& symbols, affine form, const loop_counts& counts, bool upper) {
-    while (symbols.variables(form) != 0) {
-        // Atoms and inner axes sort last, and go first: their bounds may bring in outer axes.
+/// A form free of axes, and of the context `over`, that no value of `form` in the nest exceeds (`upper`) or falls
+/// below.
+constexpr bound extreme(algebra& symbols, affine form, const loop_counts& counts, bool upper, bit_set over) {
+    while (symbols.variables(form) != 0 || (symbols.context(form) & over) != 0) {
+        // Atoms and inner axes sort last, and go first: their bounds may bring in outer axes, and those counters.
+        const bool has_axes = symbols.variables(form) != 0;
         term last;
         for (int at = form.terms; at != 0; at = symbols.terms[at].rest)
-            if (symbols.terms[at].variables != 0) last = symbols.terms[at];
+            if ((has_axes ? symbols.terms[at].variables : symbols.terms[at].context & over) != 0)
+                last = symbols.terms[at];
         const bool upward = (last.coefficient > 0) == upper;
         bound limit{{}, true};
         if (last.symbol >= variable_count)
-            limit = extreme_of_atom(symbols, symbols.atom_of(last.symbol), counts, upward);
+            limit = extreme_of_atom(symbols, symbols.atom_of(last.symbol), counts, upward, over);
         else if (upward)
             limit.value = symbols.add(unclamped(symbols, counts[last.symbol]), {-1});
         if (!limit.known) return {};
@@ -93,7 +103,51 @@ constexpr bool proves_nonnegative(algebra& symbols, affine form, int splits = 3)
 /// True only if `form` is non-negative at every point of the nest.
 constexpr bool proves_nonnegative(algebra& symbols, affine form, const loop_counts& counts) {
     const bound least = extreme(symbols, form, counts, false);
-    return least.known && proves_nonnegative(symbols, least.value);
+    if (!least.known || proves_nonnegative(symbols, least.value)) return least.known;
+    if ((symbols.context(least.value) & any_counter) == 0) return false;
+    const bound in_any_trip = extreme(symbols, least.value, counts, false, any_counter);
+    return in_any_trip.known && proves_nonnegative(symbols, in_any_trip.value);
+}
+
+/// Whether `form` moves in equal steps along each of `axes`, whatever the others are.
+constexpr bool is_linear(const algebra& symbols, affine form, bit_set axes) {
+    for (int at = form.terms; (symbols.terms[at].opaque & axes) != 0; at = symbols.terms[at].rest) {
+        if (symbols.terms[at].symbol < variable_count) continue;
+        const atom& inner = symbols.atom_of(symbols.terms[at].symbol);
+        const bool in_a = (symbols.variables(inner.a) & axes) != 0;
+        const bool in_b = (symbols.variables(inner.b) & axes) != 0;
+        if (!in_a && !in_b) continue;
+        if (inner.kind != atom_kind::product || in_a == in_b || !is_linear(symbols, in_a ? inner.a : inner.b, axes))
+            return false;
+    }
+    return true;
+}
+
+/// Whether `axes` are the digits of `form`, as in i * columns + j, so that its value tells theirs.
+constexpr bool are_digits(algebra& symbols, affine form, bit_set axes, const loop_counts& counts) {
+    if (!is_linear(symbols, form, axes)) return false;
+    substitution origin;
+    for (bit_set rest = axes; rest != 0; rest &= rest - 1) origin.bind(lowest(rest), {});
+    affine weights[max_axes];
+    for (bit_set rest = axes; rest != 0; rest &= rest - 1) {
+        substitution next = origin;
+        next.bind(lowest(rest), {1});
+        const affine there = symbols.substitute(form, next);
+        weights[lowest(rest)] = symbols.subtract(there, symbols.substitute(form, origin));
+        if ((symbols.variables(weights[lowest(rest)]) | symbols.variables(counts[lowest(rest)])) != 0) return false;
+    }
+    for (affine span{1}; axes != 0;) {
+        int digit = -1;
+        for (bit_set rest = axes; rest != 0; rest &= rest - 1) {
+            const affine weight = weights[lowest(rest)];
+            if (symbols.is_at_most(span, weight) && (digit < 0 || symbols.is_at_most(weight, weights[digit])))
+                digit = lowest(rest);
+        }
+        if (digit < 0) return false;
+        span = symbols.multiply(weights[digit], unclamped(symbols, counts[digit]));
+        axes &= ~bit(digit);
+    }
+    return true;
 }
 
 } // namespace memlet::detail

@@ -21,11 +21,31 @@ struct axis_shape {
     constexpr bool is_partial() const { return !low.is(0) || high != extent; }
 };
 
+/// A loop or branch around the statement at hand.
+struct enclosing_scope {
+    int start = 0; // the statement that opens it
+    affine count;  // of a branch: 0 or 1
+    int counter = none;
+    bool depends_on_data = false;
+};
+
+struct loop_nest;
+
+/// Turns what an integer expression reads from arrays into a load.
+struct data_source {
+    /// A `fleeting` one is evaluated only by the statement at hand, at the points of `nest`.
+    constexpr virtual affine load_for(const loop_nest& nest, int expression, bool fleeting) = 0;
+};
+
 class lowering_context {
 public:
     const program& code;
     graph result;
     int line = 0; // of the statement at hand
+    list<enclosing_scope> scopes;
+    int time = 0;     // what is checked now belongs to the scopes that opened before this
+    list<check> late; // checks that the graph must make when it gets there; whoever asked for them takes them
+    data_source* data = nullptr;
 
     constexpr explicit lowering_context(const program& source) : code(source) { result.mistake = source.mistake; }
 
@@ -50,28 +70,35 @@ public:
 
     constexpr affine canonical(affine form) { return equal_.canonical(result.symbols, form); }
 
+    /// The lowest slot that no enclosing loop has.
+    constexpr int free_counter() const {
+        int loops = 0;
+        for (const enclosing_scope& scope : scopes) loops += scope.counter == none ? 0 : 1;
+        return loops;
+    }
+
     /// Requires two extents to be equal.
     constexpr void unify(const axis_shape& a, const axis_shape& b, bool may_broadcast = false) {
         if (a.extent == b.extent) return;
         const affine left = canonical(a.extent);
         const affine right = canonical(b.extent);
         if (left == right) return;
+        const check equal{
+            fault_kind::extents_differ, line,          {},           result.symbols.subtract(left, right), {0}, {1},
+            {a.origin, b.origin},       {left, right}, may_broadcast};
+        if ((result.symbols.context(left) | result.symbols.context(right)) != 0 || is_optional()) return require(equal);
         if (left.terms == right.terms) return fail(fault_kind::extents_differ);
-        result.checks.push({fault_kind::extents_differ,
-                            line,
-                            {},
-                            result.symbols.subtract(left, right),
-                            {0},
-                            {1},
-                            {a.origin, b.origin},
-                            {left, right},
-                            may_broadcast});
+        result.checks.push(equal);
         equal_.assume(result.symbols, left, right);
     }
 
     /// Other checks wait until all equalities are known, which settles most of them.
     constexpr void require(check condition) {
         condition.line = line;
+        if (result.has_context() || !scopes.empty()) {
+            const check given = condition;
+            if (!spans_scopes(condition)) return static_cast<void>(late.push(given));
+        }
         for (const check& earlier : pending_)
             if (earlier.value == condition.value && earlier.high == condition.high && earlier.low == condition.low &&
                 earlier.counts == condition.counts)
@@ -92,33 +119,75 @@ public:
     /// Drops the checks that always hold, reports one that never does, and leaves the rest to the call.
     constexpr void settle_checks() {
         for (check condition : pending_) {
-            for (affine& count : condition.counts) count = canonical(count);
-            condition.value = canonical(condition.value);
-            condition.low = canonical(condition.low);
-            condition.high = canonical(condition.high);
+            for_each_form(condition, [this](affine& form) { form = canonical(form); });
             line = condition.line;
-            if (!always_holds(condition)) result.checks.push(condition);
+            if (!always_holds(condition, true)) result.checks.push(condition);
         }
     }
 
-private:
-    constexpr bool always_holds(const check& condition) {
+    /// Sets the margin of one that does not. One that `is_reached` and never holds is a mistake.
+    constexpr bool always_holds(check& condition, bool is_reached = false) {
         algebra& symbols = result.symbols;
-        bool runs = true;
+        bool ragged = false;
         for (const affine& count : condition.counts) {
             if (count.is_constant() && count.constant <= 0) return true;
-            runs = runs && count.is_constant();
+            is_reached = is_reached && count.is_constant();
+            ragged = ragged || symbols.variables(count) != 0;
         }
         const affine margins[] = {symbols.subtract(condition.value, condition.low),
                                   symbols.add(symbols.subtract(condition.high, condition.value), {-1})};
+        bound unproven[2] = {{{}, true}, {{}, true}};
         bool holds = true;
-        for (const affine& margin : margins) {
-            const bound least = extreme(symbols, margin, condition.counts, false);
-            const bool exact = runs && symbols.opaque_variables(margin) == 0;
+        for (int n = 0; n < 2; ++n) {
+            const bound least = extreme(symbols, margins[n], condition.counts, false);
+            const bool exact = is_reached && symbols.opaque_variables(margins[n]) == 0;
             if (exact && least.value.is_constant() && least.value.constant < 0) fail(condition.failure);
-            holds = holds && least.known && proves_nonnegative(symbols, least.value);
+            if (least.known && proves_nonnegative(symbols, least.value, condition.counts)) continue;
+            holds = false;
+            unproven[n] = least;
+        }
+        // Ragged loops would have to be walked, which may take as long as the work itself.
+        if (!holds && ragged && unproven[0].known && unproven[1].known) {
+            const affine margin = symbols.min(unproven[0].value, unproven[1].value);
+            if (symbols.context(margin) == 0) condition.margin = margin;
         }
         return holds;
+    }
+
+private:
+    /// Whether the call's own arguments may rule out what is being checked, as a flag does for a bias that is empty.
+    constexpr bool is_optional() const {
+        for (const enclosing_scope& scope : scopes)
+            if (scope.start < time && scope.counter == none && !scope.depends_on_data &&
+                result.symbols.context(scope.count) == 0)
+                return true;
+        return false;
+    }
+
+    /// Gives a check one more axis for each scope around it, so that it can be made before the call. Returns false if
+    /// that would need data.
+    constexpr bool spans_scopes(check& condition) {
+        algebra& symbols = result.symbols;
+        bit_set context = 0;
+        for_each_form(condition, [&](affine& form) { context |= symbols.context(form); });
+        if ((context & ~any_counter) != 0) return false;
+        // Extents that do not fit are an error whatever the data is.
+        const bool concerns_extents = condition.failure == fault_kind::extents_differ ||
+                                      condition.failure == fault_kind::sizes_differ ||
+                                      condition.failure == fault_kind::partly_written;
+        for (int n = scopes.size() - 1; n >= 0; --n) {
+            const enclosing_scope& scope = scopes[n];
+            if (scope.start >= time || (scope.depends_on_data && concerns_extents && context == 0)) continue;
+            if (scope.depends_on_data || condition.counts.size == max_axes) return false;
+            substitution inward;
+            for (int axis = 0; axis < condition.counts.size; ++axis) inward.bind(axis, symbols.variable(axis + 1));
+            if (scope.counter != none) inward.bind_counter(scope.counter, symbols.variable(0));
+            for_each_form(condition, [&](affine& form) { form = symbols.substitute(form, inward); });
+            loop_counts counts{{scope.count}, 1};
+            for (const affine& count : condition.counts) counts.push(count);
+            condition.counts = counts;
+        }
+        return true;
     }
 
     equalities equal_;

@@ -12,6 +12,10 @@ namespace memlet::detail {
 struct expression_facts {
     bool inferred = false;
     bool reads_array = false;
+    bool is_datum = false;     // some form needs its value
+    bool is_irregular = false; // the ranges of its indices may not keep all its accesses in bounds
+    bool checks_late = false;  // it or a part of it has a check that cannot be made before the call
+    affine form;               // of a counter
     bit_set free = 0;
     bit_set tested = 0;  // indices used as values
     bit_set shifted = 0; // indices that an access may narrow
@@ -28,31 +32,40 @@ class fact_table {
 public:
     list<expression_facts> facts;
 
-    /// An integer expression as a form over index variables.
+    /// An integer expression as a form over index variables. What has no form of its own becomes a datum.
     constexpr affine form_of(int id) {
         const expression& e = code_[id];
-        const bool is_integer =
-            e.rank == 0 && (e.value.type == dtype::int64 || (e.value.type == dtype::boolean && e.value.weak));
+        const bool is_integer = e.value.type == dtype::int64 || (e.value.type == dtype::boolean && e.value.weak);
         if (is_integer) {
             switch (e.kind) {
             case expression_kind::constant: return {e.payload};
             case expression_kind::scalar: return symbols_.scalar(e.code);
             case expression_kind::index:
             case expression_kind::ranged_index: return symbols_.variable(context_.variable_for(e.code));
+            case expression_kind::counter: return facts[id].form;
             case expression_kind::axis_end: return symbols_.variable(end_variable);
             case expression_kind::extent: return facts[e.operands[0]].shape[e.code].extent;
             default: break;
             }
         }
-        bound form;
-        if (is_integer && e.kind == expression_kind::apply) {
+        // ml::end has a value only in a form, so a narrow sum that holds it is made in 64 bits.
+        bool has_form = e.kind == expression_kind::apply && (is_integer || has(facts[id].free, end_variable));
+        for (int n = 0; has_form && n < e.operands.size; ++n)
+            has_form = kind_of(code_[e.operands[n]].value.type) <= number_kind::integer;
+        if (has_form) {
             affine operands[3];
             for (int n = 0; n < e.operands.size; ++n) operands[n] = form_of(e.operands[n]);
-            form = form_of_operation(symbols_, e.code, operands[0], operands[1], operands[2]);
+            const bound form = form_of_operation(symbols_, e.code, operands[0], operands[1], operands[2]);
+            if (form.known) return form.value;
         }
-        if (!form.known) context_.fail(fault_kind::subscript_from_data);
-        return form.value;
+        if (has(facts[id].free, end_variable)) context_.fail(fault_kind::misplaced_end);
+        if (has(facts[id].free, accumulator_variable)) context_.fail(fault_kind::running_value_as_subscript);
+        facts[id].is_datum = true;
+        return symbols_.datum(id, facts[id].free);
     }
+
+    /// A condition as a form that is 0 or 1.
+    constexpr affine truth_of(int id) { return symbols_.differs(form_of(id), {}); }
 
 protected:
     constexpr explicit fact_table(lowering_context& context)
@@ -73,7 +86,7 @@ protected:
         if (own.free == 0 || (own.visit == visit && !mentions_end)) return;
         own.visit = visit;
         const expression& e = code_[id];
-        if (e.kind == expression_kind::reduce) {
+        if (e.kind == expression_kind::reduce || e.kind == expression_kind::scan) {
             for (const demand& entry : own.outer.demands) into.demands.push_unique(entry);
             for (const index_range& setting : own.outer.settings) into.settings.push_unique(setting);
             return;
@@ -93,7 +106,7 @@ protected:
     }
 
     constexpr void collect_accesses(const expression& e, const expression_facts& own, index_constraints& into,
-                                    int visit) {
+                                    int visit, bool is_target = false) {
         const int base = e.operands[0];
         const int identity = code_[base].kind == expression_kind::array ? -1 - code_[base].code : base;
         for (int axis = 0; axis < own.mappings.size(); ++axis) {
@@ -107,6 +120,14 @@ protected:
                          (identity * max_rank) + axis,
                          symbols_.variables(subscript),
                          symbols_.bare_variable(subscript) != none};
+            entry.written = is_target;
+            // A subscript from data is checked; it never narrows an index.
+            entry.usable = (symbols_.context(subscript) & reads_data) == 0;
+            if (is_target) entry.usable = entry.usable && is_single(entry.mentioned);
+            if (code_[base].kind == expression_kind::extended) {
+                entry.is_hint = symbols_.opaque_variables(subscript) == 0 && is_single(entry.mentioned);
+                entry.usable = entry.bare = false;
+            }
             into.demands.push_unique(entry);
             entry.upper = false;
             into.demands.push_unique(entry);

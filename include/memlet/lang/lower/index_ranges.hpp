@@ -15,7 +15,8 @@ struct demand {
     bit_set mentioned = 0; // the indices that the user wrote in the subscript
     bool bare = false;
     bool written = false;
-    bool usable = true; // for inference; every access is bounds-checked as well
+    bool usable = true;   // for inference; every access is bounds-checked as well
+    bool is_hint = false; // from an array that has no edge: it gives a range only where nothing else does
 
     constexpr bool operator==(const demand& other) const {
         return source == other.source && upper == other.upper && subscript == other.subscript &&
@@ -81,6 +82,8 @@ public:
             bit_set inferred = 0;
             for (index_range& range : ranges)
                 if (has(open, range.variable) && infer(range, true)) inferred |= bit(range.variable);
+            for (index_range& range : ranges)
+                if (inferred == 0 && has(open, range.variable) && take_hints(range)) inferred = bit(range.variable);
             if (inferred == 0) context_.fail(fault_kind::unbounded_index, lowest(open));
             for (const index_range& range : ranges)
                 if (has(inferred, range.variable)) eliminate(range);
@@ -117,6 +120,17 @@ private:
         affine begin{};
         bound end{};
     };
+
+    constexpr bool take_hints(index_range& range) {
+        bool found = false;
+        for (const demand& entry : constraints_.demands) {
+            if (!entry.is_hint || entry.mentioned != bit(range.variable)) continue;
+            if (found) context_.unify(range.narrowed_by, entry.axis);
+            if (!found) range = {range.variable, entry.axis.low, entry.axis.high, {1}, false, entry.axis};
+            found = true;
+        }
+        return found;
+    }
 
     constexpr index_range setting_of(int variable) {
         index_range found{variable};
@@ -231,7 +245,9 @@ private:
                 (symbols_.variables(entry.subscript) | dependencies(symbols_, range)) != bit(range.variable);
             entry.bare = false;
             entry.usable = entry.usable && leaves_another && !entry.written && range.step.is_constant() &&
-                           !range.step.is(0) && !has(symbols_.opaque_variables(entry.subscript), range.variable);
+                           !range.step.is(0) &&
+                           ((symbols_.context(range.begin) | symbols_.context(range.end)) & reads_data) == 0 &&
+                           !has(symbols_.opaque_variables(entry.subscript), range.variable);
             if (!entry.usable) continue;
             const bool grows = (symbols_.coefficient(entry.subscript, range.variable) > 0) == (range.step.constant > 0);
             const affine last_step = symbols_.add(trip_count(symbols_, range.begin, range.end, range.step), {-1});

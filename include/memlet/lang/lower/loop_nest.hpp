@@ -13,6 +13,7 @@ struct loop_nest {
     axis_list variables;  // the index behind each axis, or `none`
     substitution indices; // each index, as a form of the axes
     bit_set set_outright = 0;
+    bit_set guards = 0; // axes that run once where a condition holds, and else not at all
 
     constexpr bit_set all_axes() const { return first_bits(counts.size); }
 
@@ -35,8 +36,21 @@ struct loop_nest {
         indices.bind(variable, value);
     }
 
-    constexpr affine in_axes(lowering_context& context, affine form) const {
-        return context.result.symbols.substitute(context.canonical(form), indices);
+    /// See `data_source` for `fleeting`.
+    constexpr affine in_axes(lowering_context& context, affine form, bool fleeting = false) const {
+        algebra& symbols = context.result.symbols;
+        form = context.canonical(form);
+        if ((symbols.context(form) & has_datum) != 0)
+            form = symbols.replace_atoms(form, atom_kind::datum, has_datum, [&](const atom& datum) {
+                return context.data->load_for(*this, datum.tag, fleeting);
+            });
+        return symbols.substitute(form, indices);
+    }
+
+    constexpr void add_guard(lowering_context& context, affine truth) {
+        const int axis = counts.size;
+        add_axis(context, in_axes(context, truth), none);
+        if (counts.size > axis) guards |= bit(axis);
     }
 
     constexpr void add_range(lowering_context& context, const index_range& range) {
@@ -54,9 +68,9 @@ struct loop_nest {
         algebra& symbols = context.result.symbols;
         coordinates position;
         for (const axis_shape& axis : shape) {
-            const affine low = context.canonical(axis.low);
+            const affine low = in_axes(context, axis.low);
             position.push(
-                symbols.add(low, add_axis(context, symbols.subtract(context.canonical(axis.high), low), none)));
+                symbols.add(low, add_axis(context, symbols.subtract(in_axes(context, axis.high), low), none)));
         }
         return position;
     }
@@ -68,10 +82,10 @@ struct inner_nest {
     substitution reader_position;
 };
 
-/// The loops of `outer` that the indices `free` need.
-constexpr inner_nest loops_for(lowering_context& context, const loop_nest& outer, bit_set free) {
+/// The loops of `outer` that the indices `free` need, and its guards if what is computed is `guarded`.
+constexpr inner_nest loops_for(lowering_context& context, const loop_nest& outer, bit_set free, bool guarded) {
     algebra& symbols = context.result.symbols;
-    bit_set needed = 0;
+    bit_set needed = guarded ? outer.guards : 0;
     for (bit_set rest = free; rest != 0; rest &= rest - 1) needed |= symbols.variables(outer.indices[lowest(rest)]);
     bool rectangular = true;
     for (int axis = outer.counts.size - 1; axis >= 0; --axis) {
@@ -88,6 +102,7 @@ constexpr inner_nest loops_for(lowering_context& context, const loop_nest& outer
         for (int axis = next + 1; rectangular && axis < outer.counts.size; ++axis)
             if (has(needed, axis) && outer.variables[axis] < outer.variables[next]) next = axis;
         needed &= ~bit(next);
+        if (has(outer.guards, next)) inner.nest.guards |= bit(inner.nest.counts.size);
         inner.reader_position.bind(inner.nest.counts.size, symbols.variable(next));
         renaming.bind(next, inner.nest.add_axis(context, symbols.substitute(outer.counts[next], renaming),
                                                 outer.variables[next]));
@@ -103,7 +118,7 @@ constexpr inner_nest loops_for(lowering_context& context, const loop_nest& outer
 constexpr bool natural_loops(lowering_context& context, const loop_nest& outer, bit_set free,
                              index_constraints& constraints, inner_nest& inner) {
     algebra& symbols = context.result.symbols;
-    if ((outer.set_outright & free) != 0) return false;
+    if ((outer.set_outright & free) != 0 || outer.guards != 0) return false;
     for (const demand& entry : constraints.demands)
         if (!entry.usable || !is_single(symbols.variables(entry.subscript)) ||
             symbols.opaque_variables(entry.subscript) != 0)
@@ -114,8 +129,8 @@ constexpr bool natural_loops(lowering_context& context, const loop_nest& outer, 
         const int axis = inner.nest.counts.size;
         inner.nest.add_range(context, range);
         if (inner.nest.counts.size > axis)
-            inner.reader_position.bind(axis,
-                                       symbols.subtract(outer.indices[range.variable], context.canonical(range.begin)));
+            inner.reader_position.bind(
+                axis, symbols.subtract(outer.indices[range.variable], outer.in_axes(context, range.begin)));
     }
     return true;
 }

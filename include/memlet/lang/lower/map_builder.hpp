@@ -33,14 +33,34 @@ public:
         return steps.apply(code, signature.result.type, converted[0], converted[1], converted[2]);
     }
 
+    constexpr int choose(int condition, int a, int b) {
+        const ops::typed types[] = {{dtype::boolean, false}, {steps[a].type, false}, {steps[b].type, false}};
+        const int operands[] = {condition, a, b};
+        return combine(ops::code<ops::where>, types, operands);
+    }
+
+    constexpr int is_between(affine position, affine low, affine high) {
+        const int here = steps.symbolic(position);
+        const int after = steps.apply(ops::code<ops::greater_equal>, dtype::boolean, here, steps.symbolic(low));
+        const int before = steps.apply(ops::code<ops::less>, dtype::boolean, here, steps.symbolic(high));
+        return steps.apply<ops::logical_and>(after, before);
+    }
+
     /// Adds the map to the graph. The reference holds until the next one is added.
     constexpr node& write(int memlet, int value) {
         node map;
         map.line = context_.line;
+        map.depth = context_.scopes.size();
         map.counts = nest.counts;
         map.write = memlet;
         map.body = steps.finish(steps.cast(value, context_.result.arrays[context_.result.array_of(memlet)].type));
         return context_.result.nodes[context_.result.nodes.push(std::move(map))];
+    }
+
+    /// For points that are known to write different elements. Where passes could not tell, they run in order.
+    constexpr void write_apart(int memlet, int value) {
+        const bit_set unclear = nest.all_axes() & ~determined_axes(context_.result, memlet, nest.counts);
+        write(memlet, value).ordered = unclear;
     }
 
     /// A transient with an element for each point of `axes`.
@@ -49,16 +69,18 @@ public:
             context_.fail(fault_kind::too_many_axes);
             axes = 0;
         }
-        for (int axis = 0; axis < nest.counts.size; ++axis)
-            if (has(axes, axis) && !extreme(context_.result.symbols, nest.counts[axis], nest.counts, true).known)
-                context_.fail(fault_kind::irregular_range, nest.variables[axis]);
-        return add_transient(context_.result, type, nest.counts, axes);
+        loop_counts room = nest.counts;
+        for (int axis = 0; axis < room.size; ++axis)
+            if (has(axes, axis) && !extreme(context_.result.symbols, room[axis], room, true).known)
+                room[axis] = longest(axis);
+        return add_transient(context_.result, type, room, axes);
     }
 
     /// Returns a memlet that gives `value` at each point, whatever later statements assign to.
     constexpr int store(int value) {
         const step& entry = steps[value];
-        if (entry.kind == step_kind::read && context_.result.array_of(entry.code) >= context_.code.arrays.size())
+        if (entry.kind == step_kind::read && context_.result.array_of(entry.code) >= context_.code.arrays.size() &&
+            (context_.result.memlets[entry.code].context & reads_data) == 0)
             return entry.code;
         return write(transient(entry.type, nest.all_axes()), value).write;
     }
@@ -73,6 +95,14 @@ public:
     }
 
 private:
+    /// The largest count of an axis, found by a map of its own.
+    constexpr affine longest(int axis) {
+        map_builder search(context_, nest);
+        search.nest.counts.size = axis;
+        const int found = search.reduce<ops::max>(search.steps.symbolic(nest.counts[axis]), first_bits(axis));
+        return context_.result.symbols.max({}, context_.result.load(found));
+    }
+
     /// A shift count that is out of range must stay so in a narrower type.
     constexpr int clamped_count(int count) {
         return steps.apply<ops::min>(steps.cast(count, dtype::uint64), steps.number(64, dtype::uint64));

@@ -11,6 +11,21 @@ using array_shape = list<axis_shape>;
 
 constexpr axis_shape full_axis(affine extent, axis_origin origin) { return {extent, {}, extent, origin}; }
 
+/// The axis of an argument that an extent is taken from, if it is simply that.
+constexpr axis_origin origin_of(const algebra& symbols, affine extent) {
+    const term& first = symbols.terms[extent.terms];
+    if (extent.constant != 0 || first.coefficient != 1 || first.rest != 0 || first.symbol < variable_count) return {};
+    const atom& inner = symbols.atom_of(first.symbol);
+    if (inner.kind != atom_kind::extent) return {};
+    return {static_cast<int>(inner.a.constant), static_cast<int>(inner.b.constant)};
+}
+
+constexpr affine size_of(algebra& symbols, const array_shape& shape) {
+    affine size{1};
+    for (int axis = shape.size() - 1; axis >= 0; --axis) size = symbols.multiply(size, shape[axis].extent);
+    return size;
+}
+
 /// Meets `other` into `shape`, last axes aligned. Extents known to be 1 broadcast, though not those of a target.
 constexpr void broadcast_into(lowering_context& context, array_shape& shape, const array_shape& other,
                               bool is_target = false) {
@@ -42,12 +57,13 @@ struct axis_mapping {
 };
 
 constexpr axis_shape sliced_axis(lowering_context& context, const axis_shape& base, affine begin, affine end,
-                                 affine step) {
+                                 affine step, bool has_edge) {
     algebra& symbols = context.result.symbols;
     context.require_nonzero_step(step);
     if (step.is(0)) return base;
     const affine count = symbols.max({}, trip_count(symbols, begin, end, step));
     axis_shape axis = full_axis(count, {base.origin.array, base.origin.axis, false});
+    if (!has_edge) return axis;
     context.require_inside({{count}, 1}, symbols.add(begin, symbols.multiply(step, symbols.variable(0))),
                            full_axis(base.extent, base.origin));
     if (!base.is_partial()) return axis;
@@ -72,7 +88,7 @@ constexpr axis_shape sliced_axis(lowering_context& context, const axis_shape& ba
 constexpr axis_shape stretched_axis(lowering_context& context, const axis_shape& base, affine extent, affine& step) {
     algebra& symbols = context.result.symbols;
     step = symbols.differs(base.extent, {1});
-    axis_shape axis = full_axis(extent, {});
+    axis_shape axis = full_axis(extent, origin_of(symbols, extent));
     context.require(check{.failure = fault_kind::extents_differ,
                           .value = symbols.multiply(step, symbols.differs(base.extent, extent)),
                           .origins = {base.origin, axis.origin},

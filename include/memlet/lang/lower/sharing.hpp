@@ -14,38 +14,91 @@ struct sharing {
     bool repeated = false; // ...or by one that is itself computed more than once
     int owner = none;      // the stored expression, or below `none` the statement, that asks for it
     int last_statement = none;
+    int copied_before = none; // of an array that changes while it is still needed: the statement that ends it
 };
 
-constexpr list<sharing> find_sharing(const program& code, const list<expression_facts>& facts) {
-    list<sharing> all(code.expressions.size());
-    const auto use = [&all](int id, int owner, bool repeated, int statement) {
+class sharing_finder {
+public:
+    list<sharing> all;
+
+    constexpr sharing_finder(lowering_context& context, const inference& known)
+        : all(context.code.expressions.size()), context_(context), code_(context.code), facts_(known.facts) {
+        for (int n = 0; n < code_.statements.size(); ++n) {
+            const statement& s = code_.statements[n];
+            for_each_root(code_, s, known.statements[n], [&](int id) { use(id, none - 1 - n, false, n, n + 1); });
+        }
+        for (int id = all.size() - 1; id >= 0; --id)
+            if (all[id].used) pass_on(id);
+    }
+
+private:
+    /// The outermost loop around a statement that opens at `time` or later.
+    constexpr int outermost_loop(int statement, int time) const {
+        int found = none;
+        for (int scope = code_.statements[statement].scope; scope >= time; scope = code_.statements[scope].scope)
+            if (code_.statements[scope].kind != statement_kind::branch) found = scope;
+        return found;
+    }
+
+    /// `time` is when the user was born.
+    constexpr void use(int id, int owner, bool repeated, int statement, int time) {
         sharing& entry = all[id];
-        entry.shared = entry.shared || (entry.used && entry.owner != owner);
+        const int loop = facts_[id].free == 0 ? outermost_loop(statement, code_[id].born) : none;
+        const bool precedes_loop = loop != none && loop < time;
+        entry.shared = entry.shared || (entry.used && entry.owner != owner) || precedes_loop;
         entry.repeated = entry.repeated || repeated || entry.shared;
         entry.used = true;
         entry.owner = owner;
         entry.last_statement = statement > entry.last_statement ? statement : entry.last_statement;
-    };
-    for (int n = 0; n < code.statements.size(); ++n) use(code.statements[n].value, none - 1 - n, false, n);
+    }
 
-    for (int id = all.size() - 1; id >= 0; --id) {
+    constexpr void pass_on(int id) {
         sharing& entry = all[id];
-        const expression& e = code[id];
-        if (!entry.used || e.kind == expression_kind::extent) continue;
-        if (e.kind == expression_kind::reduce || e.kind == expression_kind::map) entry.stored = true;
-        if (e.kind == expression_kind::apply && entry.shared && facts[id].reads_array &&
-            !has(facts[id].free, accumulator_variable))
-            entry.stored = true;
+        const expression& e = code_[id];
+        if (e.kind == expression_kind::array || e.kind == expression_kind::counter) return follow_leaf(e, entry);
+        if (e.kind == expression_kind::extent &&
+            (context_.result.symbols.context(facts_[e.operands[0]].shape[e.code].extent) & reads_data) == 0)
+            return;
+        const bool is_box =
+            e.kind == expression_kind::reduce || e.kind == expression_kind::map || e.kind == expression_kind::scan;
+        const bool is_worth_sharing = e.kind == expression_kind::apply && entry.shared && facts_[id].reads_array &&
+                                      !has(facts_[id].free, accumulator_variable);
+        entry.stored = entry.stored || is_box || is_worth_sharing;
+        // These are computed by maps of their own too.
+        const bool owns = entry.stored || facts_[id].is_datum || e.kind == expression_kind::concat ||
+                          e.kind == expression_kind::reshape;
         // A stored value with free indices is computed once for each set of ranges that it is asked for.
-        const bool passes_on = entry.repeated && (!entry.stored || facts[id].free != 0);
+        const bool passes_on = entry.repeated && (!entry.stored || facts_[id].free != 0);
         for (const int operand : e.operands)
-            use(operand, entry.stored ? id : entry.owner, passes_on, entry.last_statement);
+            use(operand, owns ? id : entry.owner, passes_on, entry.last_statement, e.born);
         // Keeps every array inside one tasklet at one position.
-        const bool moves = e.kind == expression_kind::element || e.kind == expression_kind::view;
-        if (moves && code[e.operands[0]].kind == expression_kind::apply && code[e.operands[0]].rank > 0)
+        const bool moves = e.kind == expression_kind::element || e.kind == expression_kind::view ||
+                           e.kind == expression_kind::extended || e.kind == expression_kind::reshape;
+        if (moves && code_[e.operands[0]].kind == expression_kind::apply && code_[e.operands[0]].rank > 0)
             all[e.operands[0]].stored = true;
     }
-    return all;
-}
+
+    constexpr void follow_leaf(const expression& e, sharing& entry) {
+        const list<statement>& statements = code_.statements;
+        if (!code_.holds(statements[e.born].scope, entry.last_statement)) {
+            context_.line = statements[entry.last_statement].line;
+            return context_.fail(fault_kind::escaped_value);
+        }
+        if (e.kind != expression_kind::array || !code_.arrays[e.code].traits.written) return;
+        // What a loop reads, it needs until its last trip is over.
+        const int loop = outermost_loop(entry.last_statement, e.born);
+        const int needed_until = loop == none ? entry.last_statement : statements[loop].end;
+        int ends = none;
+        for (int n = e.born; n < needed_until && entry.copied_before == none; ++n) {
+            const bool changes = code_.assigns(statements[n], e.code);
+            if (ends == none && (changes || statements[n].is_marker())) ends = n;
+            if (changes) entry.copied_before = ends;
+        }
+    }
+
+    lowering_context& context_;
+    const program& code_;
+    const list<expression_facts>& facts_;
+};
 
 } // namespace memlet::detail

@@ -1,23 +1,23 @@
 #pragma once
 
-// The errors that a call throws before it writes anything.
+// The errors that a call throws.
 
-#include <memlet/plan/types.hpp>
+#include <memlet/plan/labels.hpp>
 #include <memlet/support/config.hpp>
 #include <memlet/support/error.hpp>
 
 #include <cstdint>
 #include <string>
 
-namespace memlet::detail::runtime {
+namespace memlet::detail::plan {
 
 /// `noun` is what the caller would call one of its arrays.
-inline std::string name_of_array(const plan::axis_label& label, const char* noun) {
+inline std::string name_of_array(const axis_label& label, const char* noun) {
     const std::string whole = std::string(noun) + " " + std::to_string(label.argument);
     return label.member == 0 ? whole : "member " + std::to_string(label.member) + " of " + whole;
 }
 
-inline std::string describe_axis(const plan::axis_label& label, std::int64_t extent, const char* noun) {
+inline std::string describe_axis(const axis_label& label, std::int64_t extent, const char* noun) {
     const std::string name = label.argument == 0 ? "an axis of a computed array"
                                                  : std::string(label.whole ? "" : "a slice of ") + "axis " +
                                                        std::to_string(label.axis) + " of " + name_of_array(label, noun);
@@ -28,7 +28,7 @@ struct failed_check {
     std::int64_t value, low, high, first_extent, second_extent;
 };
 
-[[noreturn]] MEMLET_COLD inline void refuse(const plan::check_label label, const failed_check found, const char* noun) {
+[[noreturn]] MEMLET_COLD inline void refuse(const check_label label, const failed_check found, const char* noun) {
     const std::string first = describe_axis(label.first, found.first_extent, noun);
     const std::string second = describe_axis(label.second, found.second_extent, noun);
     std::string cause;
@@ -47,6 +47,12 @@ struct failed_check {
         if (found.low != 0 || found.high != found.first_extent)
             cause += ", which is defined from " + std::to_string(found.low) + " up to " + std::to_string(found.high);
         break;
+    case fault_kind::sizes_differ:
+        cause = "ml::reshape cannot make " + std::to_string(found.second_extent) + " elements of the " +
+                std::to_string(found.first_extent) + " of " +
+                (label.first.argument == 0 ? "a computed array" : name_of_array(label.first, noun));
+        break;
+    case fault_kind::stream_full: cause = "a stream is full: it fills " + first; break;
     case fault_kind::zero_step: cause = "the step of a range or slice is 0"; break;
     default: cause = "an extent is negative: " + std::to_string(found.value); break;
     }
@@ -55,4 +61,4 @@ struct failed_check {
 
 [[noreturn]] MEMLET_COLD inline void refuse_overflow() { throw error("a size or subscript overflows 64 bits"); }
 
-} // namespace memlet::detail::runtime
+} // namespace memlet::detail::plan

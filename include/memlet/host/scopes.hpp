@@ -1,0 +1,144 @@
+#pragma once
+
+// Loops, branches, and the other nodes whose counts are known only once the plan has run up to them.
+
+#include <memlet/host/node.hpp>
+#include <memlet/host/threads.hpp>
+#include <memlet/host/work.hpp>
+#include <memlet/runtime/checks.hpp>
+#include <memlet/runtime/workspace.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace memlet::detail::host::inline MEMLET_ISA {
+
+/// What one thread has for running such nodes.
+template <class Frame> struct resources {
+    int threads = 1;
+    runtime::growing_buffer scratch{};
+    runtime::growing_buffer slots[std::extent_v<decltype(Frame::arrays)>]{};
+};
+
+/// The runners of such nodes have `run(frame, resources)` instead.
+struct late_runner {
+    static constexpr bool is_tiny = false;
+
+    template <class Frame> static constexpr bool wants_threads(const Frame& /*frame*/) { return true; }
+    template <class Frame> static constexpr std::int64_t scratch_bytes(const Frame& /*frame*/, int /*threads*/) {
+        return 0;
+    }
+};
+
+template <class Node> inline constexpr bool runs_late = std::is_base_of_v<late_runner, node_runner<Node>>;
+
+template <class Node, class Frame> MEMLET_INLINE void run_node(Frame& frame, resources<Frame>& own) {
+    if constexpr (runs_late<Node>)
+        node_runner<Node>::run(frame, own);
+    else if constexpr (node_runner<Node>::is_tiny)
+        node_runner<Node>::run(frame, nullptr, 1);
+    else
+        node_runner<Node>::run(frame, own.scratch.with_room(node_runner<Node>::scratch_bytes(frame, own.threads)),
+                               own.threads);
+}
+
+template <class... Nodes, class Frame>
+MEMLET_INLINE void run_block(plan::types<Nodes...>, [[maybe_unused]] Frame& frame,
+                             [[maybe_unused]] resources<Frame>& own) {
+    [[maybe_unused]] const bool done[] = {true, (run_node<Nodes>(frame, own), true)...};
+}
+
+template <class... Nodes> constexpr bool are_tiny(plan::types<Nodes...>) {
+    return std::min({true, node_runner<Nodes>::is_tiny...});
+}
+
+template <class Node, class... Arrays, class... Extents, int... Slot>
+struct node_runner<plan::late<Node, plan::types<plan::allocation<Arrays, Extents, Slot>...>>> : late_runner {
+    template <class Frame> MEMLET_INLINE static void run(Frame& frame, resources<Frame>& own) {
+        (runtime::allocate<Arrays>(Extents{}, frame, own.slots[Slot]), ...);
+        run_node<Node>(frame, own);
+    }
+};
+
+template <plan::check_label Label, class Counts, class Forms>
+struct node_runner<plan::check<Label, Counts, Forms>> : late_runner {
+    static constexpr bool is_tiny = Counts::size == 0;
+
+    template <class Frame> MEMLET_INLINE static void run(Frame& frame, resources<Frame>& /*own*/) {
+        runtime::run_checks(plan::types<plan::check<Label, Counts, Forms>>{}, frame);
+    }
+};
+
+template <class Condition, class Nodes> struct node_runner<plan::branch<Condition, Nodes>> : late_runner {
+    static constexpr bool is_tiny = are_tiny(Nodes{});
+
+    template <class Frame> MEMLET_INLINE static void run(Frame& frame, resources<Frame>& own) {
+        if (Condition::at(frame) > 0) run_block(Nodes{}, frame, own);
+    }
+};
+
+template <class Condition, class Nodes> struct node_runner<plan::repeat<Condition, Nodes>> : late_runner {
+    static constexpr bool is_tiny = are_tiny(Nodes{});
+
+    template <class Frame> MEMLET_INLINE static void run(Frame& frame, resources<Frame>& own) {
+        do run_block(Nodes{}, frame, own);
+        while (Condition::at(frame) > 0);
+    }
+};
+
+template <int Slot, class Nodes, class Frame>
+MEMLET_INLINE void run_trips(std::int64_t begin, std::int64_t end, Frame& frame, resources<Frame>& own) {
+    for (std::int64_t trip = begin; trip < end; ++trip) {
+        frame.counters[Slot] = trip;
+        run_block(Nodes{}, frame, own);
+    }
+}
+
+template <int Slot, class Count, class Nodes> struct node_runner<plan::loop<Slot, Count, Nodes>> : late_runner {
+    static constexpr bool is_tiny = are_tiny(Nodes{});
+
+    template <class Frame> MEMLET_INLINE static void run(Frame& frame, resources<Frame>& own) {
+        run_trips<Slot, Nodes>(0, Count::at(frame), frame, own);
+    }
+};
+
+template <int Slot, class Count, class Nodes, class Locals>
+struct node_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>> : late_runner {
+    template <class Frame> MEMLET_NOINLINE static void run(Frame& frame, resources<Frame>& own) {
+        const std::int64_t trips = Count::at(frame);
+        const int parts = own.threads == 1 ? 1 : threads_for(work_of_trips<Slot>(Nodes{}, frame, trips), own.threads);
+        // With too few trips to share, the nodes inside take the threads.
+        if (parts == 1 || trips < parts) return run_some(0, trips, frame, own);
+
+        const runtime::transient_layout<Locals> locals(frame);
+        checked_arithmetic arithmetic;
+        const std::int64_t bytes = arithmetic.multiply(locals.bytes(), parts - 1);
+        if (arithmetic.overflowed) plan::refuse_overflow();
+        std::byte* const memory = own.scratch.with_room(bytes);
+        // Threads take several runs of trips, to and fro, which evens out triangles and other slopes.
+        const std::int64_t rounds = std::min<std::int64_t>(trips / parts, max_rounds);
+        const std::int64_t runs = rounds * parts;
+        const auto start_of = [&](std::int64_t run) { return (trips / runs * run) + (trips % runs * run / runs); };
+        for_each_part(parts, [&](int part) {
+            Frame mine = frame;
+            resources<Frame> alone;
+            if (part > 0) locals.place(mine, memory + ((part - 1) * locals.bytes()));
+            for (std::int64_t round = 0; round < rounds; ++round) {
+                const std::int64_t run = (round * parts) + (round % 2 == 0 ? part : parts - 1 - part);
+                run_some(start_of(run), start_of(run + 1), mine, alone);
+            }
+        });
+    }
+
+private:
+    static constexpr std::int64_t max_rounds = 8;
+
+    template <class Frame>
+    MEMLET_NOINLINE static void run_some(std::int64_t begin, std::int64_t end, Frame& frame, resources<Frame>& own) {
+        run_trips<Slot, Nodes>(begin, end, frame, own);
+    }
+};
+
+} // namespace memlet::detail::host::inline MEMLET_ISA

@@ -1,0 +1,79 @@
+#pragma once
+
+// Keeps subscripts inside their arrays: by a proof, by a check before the call, or failing those by one on the way.
+
+#include <memlet/graph/tasklet_builder.hpp>
+#include <memlet/lang/lower/context.hpp>
+#include <memlet/lang/lower/loop_nest.hpp>
+
+#include <utility>
+
+namespace memlet::detail {
+
+/// Adds a node that makes a check, unless it always holds.
+constexpr void check_here(lowering_context& context, check condition) {
+    for_each_form(condition, [&](affine& form) { form = loop_nest{}.in_axes(context, form); });
+    if (context.always_holds(condition)) return;
+    node test;
+    test.kind = node_kind::check;
+    test.line = condition.line;
+    test.depth = context.scopes.size();
+    test.counts = condition.counts;
+    test.site = context.result.number_of(condition.site());
+    const affine forms[] = {condition.value,      condition.low,        condition.high,
+                            condition.extents[0], condition.extents[1], condition.margin};
+    test.body = steps_for(context.result, forms);
+    context.result.nodes.push(std::move(test));
+}
+
+/// A form for `position` that is inside the defined part of `axis` wherever it has a value.
+constexpr affine kept_inside(lowering_context& context, const loop_nest& nest, affine position, axis_shape axis) {
+    algebra& symbols = context.result.symbols;
+    axis.high = nest.in_axes(context, axis.high);
+    const int bare = symbols.bare_variable(position);
+    if (bare != none && axis.low.is(0) && nest.counts[bare] == axis.high) return position;
+    axis.low = nest.in_axes(context, axis.low);
+    axis.extent = nest.in_axes(context, axis.extent);
+
+    // A check of its own would have to read all the data a second time.
+    const auto reads_at_each_point = [&](affine form) {
+        bool found = symbols.variables(form) == 0 && form == position;
+        symbols.for_each_load(form, [&](const atom& loaded) { found = found || symbols.variables(loaded.a) != 0; });
+        return found && (symbols.context(form) & reads_data) != 0;
+    };
+    bool checks_itself = reads_at_each_point(position);
+    for (const affine& count : nest.counts) checks_itself = checks_itself || reads_at_each_point(count);
+    if (!checks_itself) {
+        context.require_inside(nest.counts, position, axis);
+        const list<check> late = std::move(context.late);
+        for (const check& condition : late) check_here(context, condition);
+        return position;
+    }
+    check condition{fault_kind::out_of_bounds, context.line, nest.counts, position, axis.low, axis.high, {axis.origin}};
+    if (context.always_holds(condition)) return position;
+    const affine checked =
+        symbols.inside(symbols.subtract(position, axis.low), symbols.max({}, symbols.subtract(axis.high, axis.low)),
+                       context.result.number_of(condition.site()));
+    return symbols.add(axis.low, checked);
+}
+
+/// The nearest position in the defined part of `axis`, or with `wraps` the one a whole number of periods away.
+constexpr affine brought_inside(lowering_context& context, const loop_nest& nest, affine position,
+                                const axis_shape& axis, bool wraps) {
+    algebra& symbols = context.result.symbols;
+    const affine low = nest.in_axes(context, axis.low);
+    const affine high = nest.in_axes(context, axis.high);
+    const affine last = symbols.add(high, {-1});
+    const bool clears_low = proves_nonnegative(symbols, symbols.subtract(position, low), nest.counts);
+    const bool clears_high = proves_nonnegative(symbols, symbols.subtract(last, position), nest.counts);
+    if (clears_low && clears_high) return position;
+    // An axis with no elements has none to stand for the rest.
+    const affine first = kept_inside(context, nest, low, axis);
+    if (wraps)
+        return symbols.add(first,
+                           symbols.apply(atom_kind::mod, symbols.subtract(position, low), symbols.subtract(high, low)));
+    if (!clears_high) position = symbols.min(position, last);
+    return clears_low && first == low ? position : symbols.max(position, first);
+}
+
+} // namespace memlet::detail

@@ -1,0 +1,113 @@
+#pragma once
+
+// The expressions and statements of a traced program.
+
+#include <memlet/graph/graph.hpp>
+#include <memlet/ops/registry.hpp>
+#include <memlet/support/containers.hpp>
+
+#include <cstdint>
+
+namespace memlet::detail {
+
+enum class expression_kind : std::uint8_t {
+    constant,     // payload: its bits
+    scalar,       // code: the argument
+    index,        // code: its name
+    ranged_index, // likewise; operands: begin, end, step
+    axis_end,
+    accumulator, // the running value of the fold around it; code and payload tell folds apart
+    parameter,   // of a combining operation; code: 0 for what is there, 1 for what arrives
+    counter,     // code: the statement that opens its loop
+    table,       // code: which; payload: its time
+    extent,      // code: the axis; operands: the array
+    array,       // code: the array; payload: the time from which it held these elements
+    apply,       // code: the operation
+    element,     // operands: an array, then a subscript for each axis
+    view,        // operands: an array, then selectors in the order of the axes that they make
+    selector,    // code: a `selection`; payload: the axis of the viewed array, or `none` for a new one
+    reduce,      // code: a `reduction`; operands: the body, then the indices, then for a fold its identity
+    map,         // operands: the body, then the indices
+    scan,        // operands: the term, the index, then the operation on `parameter`s
+    extended,    // code: a `boundary`; operands: an array, and what pads it
+    reshape,     // operands: an array, then the extents
+    concat,      // code: the axis; operands: two arrays
+};
+
+enum class boundary : std::uint8_t { periodic, clamped, padded };
+
+enum class selection : std::uint8_t {
+    whole,
+    slice,          // operands: begin, end, step
+    fixed,          // operands: the position; makes no axis
+    stretch,        // operands: the new extent, which the old one must equal unless it is 1
+    stretch_static, // likewise, but only an extent known to be 1 is stretched; others stay as they are
+};
+
+enum class reduction : std::uint8_t { sum, prod, mean, min, max, argmin, argmax, any, all, fold };
+
+constexpr dtype reduced_type(reduction kind, dtype value) {
+    const bool is_integer = kind_of(value) <= number_kind::integer;
+    switch (kind) {
+    case reduction::sum:
+    case reduction::prod: return ops::accumulated(value);
+    case reduction::mean: return is_integer ? dtype::float64 : ops::promoted(value);
+    case reduction::min:
+    case reduction::max: return is_integer ? value : ops::promoted(value);
+    case reduction::argmin:
+    case reduction::argmax: return dtype::int64;
+    case reduction::fold: return value;
+    default: return dtype::boolean;
+    }
+}
+
+using id_list = small_list<int, max_rank + 2>;
+
+/// Operands have lower ids than their users. Either its rank is 0, or it has no free index. A time is the number of
+/// statements so far.
+struct expression {
+    expression_kind kind = expression_kind::constant;
+    ops::typed value{dtype::int64, true};
+    int rank = 0;
+    int code = 0;
+    std::int64_t payload = 0;
+    id_list operands{};
+    int born = 0; // the earliest time at which it could be computed
+
+    constexpr std::uint64_t hash() const {
+        std::uint64_t hash = hash_step(hash_step(static_cast<std::uint64_t>(kind), code), payload);
+        for (int n = 0; n < operands.size; ++n) hash = hash_step(hash, operands.items[n]);
+        return hash;
+    }
+    constexpr bool operator==(const expression& other) const {
+        return kind == other.kind && code == other.code && payload == other.payload && value.type == other.value.type &&
+               value.weak == other.value.weak && operands == other.operands;
+    }
+};
+
+enum class statement_kind : std::uint8_t {
+    assign, // operands: a combining operation, if it has one
+    define, // the target is a new array, which takes the shape of the value
+    push,   // the target is the size of a stream; operands: the array that holds its elements
+    // These open a scope.
+    loop,   // operands: begin, end, step
+    branch, // the value is its condition
+    repeat, // ends with a branch, and runs again for as long as that is taken
+    end,
+};
+
+struct statement {
+    statement_kind kind = statement_kind::assign;
+    int line = 0;
+    int target = none; // an array, element or view
+    int value = none;
+    int operation = none; // of a compound assignment
+    small_list<int, 3> operands{};
+    int scope = none;   // the statement that opens the innermost scope around it, or the one that it ends
+    int end = none;     // of a scope: the statement that ends it
+    int counter = none; // of a loop: its variable
+
+    constexpr bool is_marker() const { return kind >= statement_kind::loop; }
+};
+
+} // namespace memlet::detail

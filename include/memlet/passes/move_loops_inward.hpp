@@ -1,0 +1,211 @@
+#pragma once
+
+// A sequential loop whose maps all have an axis along which nothing depends on anything, as in a solver for many
+// columns, moves inside that axis: each thread takes a few columns through all the trips, in cache and with no barrier.
+
+#include <memlet/graph/dependence.hpp>
+#include <memlet/graph/rewrite.hpp>
+#include <memlet/passes/order_loops.hpp>
+
+#include <cstdint>
+
+namespace memlet::detail::passes {
+
+/// Points in a tile: where each has a cache line of its own, and where they are neighbours in memory.
+inline constexpr std::int64_t strided_tile = 32;
+inline constexpr std::int64_t contiguous_tile = 1024;
+/// Bounds the time that this pass takes.
+inline constexpr int max_neighbours_moved = 8;
+
+/// The columns of some nodes: an axis of each map, and of each array that they write.
+class columns {
+public:
+    /// Where the columns lie in an array.
+    struct alignment {
+        int axis = none;
+        affine offset;
+    };
+
+    node_range range;
+    affine count;
+    list<int> axis_of;          // for each node in the range; `none` for one that each tile repeats
+    list<alignment> alignments; // for each array
+
+    constexpr columns(graph& g, const list<usage>& uses, node_range nodes, affine wanted, int seed, int seed_axis)
+        : range(nodes), count(wanted), axis_of(nodes.end - nodes.begin), alignments(g.arrays.size()), g_(&g),
+          varying_(counters_in(g, nodes) | reads_data | may_throw), touches_(written_touches(g, nodes)) {
+        exist_ = (g.symbols.context(count) & varying_) == 0 && try_axis(seed, seed_axis);
+        list<bool> repeated(g.arrays.size());
+        for (int n = range.begin; n < range.end && exist_; ++n) {
+            const node& entry = g.nodes[n];
+            int& own = axis_of[n - range.begin];
+            own = n == seed ? seed_axis : none;
+            for (int axis = 0; axis < entry.counts.size && own == none && entry.kind == node_kind::map; ++axis)
+                if (try_axis(n, axis)) own = axis;
+            if (own != none) continue;
+            const bool is_scalar = entry.is_plain_map() && g.arrays[g.target_of(entry)].rank() == 0 &&
+                                   stays_inside(uses, g.target_of(entry));
+            if (is_scalar) repeated[g.target_of(entry)] = true;
+            exist_ = is_scalar || (entry.is_scope() && !entry.is_parallel);
+            for (const touch& used : touches_) exist_ = exist_ && (used.position != n || repeated[used.array]);
+        }
+    }
+
+    constexpr bool exist() const { return exist_; }
+
+    constexpr bool stays_inside(const list<usage>& uses, int array) const {
+        bool inside = starts_in(*g_, uses, array, range) && range.holds(uses[array].writers.back());
+        for (const int reader : uses[array].readers) inside = inside && range.holds(reader);
+        return inside;
+    }
+
+private:
+    constexpr bool try_axis(int position, int axis) {
+        graph& g = *g_;
+        const node& map = g.nodes[position];
+        if (map.counts[axis] != count || has(map.reduced | map.ordered, axis) || !is_rectangular(g, map)) return false;
+        list<alignment> found = alignments;
+        for (const touch& used : touches_) {
+            if (used.position != position || (g.arrays[used.array].rank() == 0 && !used.writes)) continue;
+            alignment& known = found[used.array];
+            bool fits = false;
+            for (int n = 0; n < g.arrays[used.array].rank() && !fits; ++n) {
+                const affine offset =
+                    g.symbols.subtract(g.memlets[used.memlet].subscripts[n], g.symbols.variable(axis));
+                fits = known.axis == none
+                           ? g.symbols.variables(offset) == 0 && (g.symbols.context(offset) & varying_) == 0
+                           : known.axis == n && known.offset == offset;
+                if (fits) known = {n, offset};
+            }
+            if (!fits) return false;
+        }
+        alignments = static_cast<list<alignment>&&>(found);
+        return true;
+    }
+
+    graph* g_;
+    bit_set varying_;
+    list<touch> touches_;
+    bool exist_ = false;
+};
+
+/// How far apart the neighbours along an axis of a map lie in the arguments that it touches.
+constexpr int spread_in_arguments(graph& g, const node& map, int axis) {
+    list<int> memlets = reads_of(g, map);
+    memlets.push(map.write);
+    int penalty = 0;
+    for (const int memlet : memlets)
+        if (g.arrays[g.array_of(memlet)].where == storage::argument) penalty += stride_penalty(g, memlet, axis);
+    return penalty;
+}
+
+/// How many columns a tile has. It depends on the threads, but no result depends on it.
+constexpr affine tile_width(graph& g, const columns& found, int seed) {
+    algebra& symbols = g.symbols;
+    const node& map = g.nodes[seed];
+    const int own = found.axis_of[seed - found.range.begin];
+    affine others{1};
+    bool is_contiguous = false;
+    for (int axis = 0; axis < map.counts.size; ++axis) {
+        is_contiguous = is_contiguous || spread_in_arguments(g, map, axis) == 0;
+        if (axis != own)
+            others = symbols.multiply(others, symbols.context(map.counts[axis]) == 0 ? map.counts[axis] : affine{16});
+    }
+    const affine fitting =
+        symbols.floor_div({is_contiguous ? contiguous_tile : strided_tile}, symbols.max({1}, others));
+    if (symbols.context(found.count) != 0 || map.counts.size > 1) return symbols.max({1}, fitting);
+    const affine share = symbols.add(symbols.floor_div(found.count, symbols.scale(symbols.threads(), 16)), {1});
+    return symbols.min(fitting, symbols.scale(share, 16));
+}
+
+/// Puts the nodes into a parallel loop over tiles of their columns.
+constexpr void tile_columns(graph& g, const list<usage>& uses, const columns& found, affine width, int line) {
+    algebra& symbols = g.symbols;
+    const node_range range = found.range;
+    const int slot = lowest(~(counters_in(g, range) | counters_around(g, range.begin)));
+    const affine tiles = symbols.floor_div(symbols.add(found.count, symbols.add(width, {-1})), width);
+    const affine first = symbols.multiply(width, symbols.counter(slot, tiles));
+    const auto shrink = [&](access& place) {
+        const columns::alignment& along = found.alignments[place.array];
+        if (along.axis == none || !found.stays_inside(uses, place.array)) return;
+        place.subscripts[along.axis] = symbols.subtract(place.subscripts[along.axis], symbols.add(first, along.offset));
+        g.arrays[place.array].extents[along.axis] = width;
+    };
+    list<node> nodes;
+    nodes.push(scope_node(node_kind::loop, tiles, g.nodes[range.begin].depth, line, slot));
+    nodes[0].is_parallel = nodes[0].fits_in_cache = true;
+    for (int n = range.begin; n < range.end; ++n) {
+        const int axis = found.axis_of[n - range.begin];
+        if (axis == none) {
+            nodes.push(g.nodes[n]);
+        } else {
+            substitution shifted;
+            shifted.bind(axis, symbols.add(first, symbols.variable(axis)));
+            nodes.push(rewritten(g, g.nodes[n], shifted, shrink));
+            nodes.back().counts[axis] = symbols.max({}, symbols.min(width, symbols.subtract(found.count, first)));
+        }
+        ++nodes.back().depth;
+    }
+    splice(g, range.begin, range.end, nodes);
+}
+
+/// Takes in the neighbours that have the same columns, so that what passes between them stays in cache too.
+constexpr void add_neighbours(graph& g, const list<usage>& uses, columns& found, int seed, int axis) {
+    const int depth = g.nodes[found.range.begin].depth;
+    const auto try_range = [&](node_range wider) {
+        const columns more(g, uses, wider, found.count, seed, axis);
+        if (more.exist()) found = more;
+        return more.exist();
+    };
+    for (int n = 0; n < max_neighbours_moved && found.range.end < g.nodes.size(); ++n)
+        if (g.nodes[found.range.end].depth != depth || !try_range({found.range.begin, end_of(g, found.range.end)}))
+            break;
+    for (int n = 0; n < max_neighbours_moved; ++n) {
+        int before = found.range.begin - 1;
+        while (before >= 0 && g.nodes[before].depth > depth) --before;
+        if (before < 0 || g.nodes[before].depth != depth || !try_range({before, found.range.end})) break;
+    }
+}
+
+constexpr bool move_inward(graph& g, int loop) {
+    const node_range body = body_of(g, loop);
+    int seed = none;
+    for (int n = body.begin; n < body.end; ++n) {
+        if (g.nodes[n].kind == node_kind::library || g.nodes[n].is_parallel) return false;
+        if (g.nodes[n].kind == node_kind::map && g.nodes[n].counts.size > 0 && seed == none) seed = n;
+    }
+    if (seed == none || is_small(g.nodes[seed].counts, strided_tile)) return false;
+    const list<usage> uses = usage_of_arrays(g);
+    if (carried_arrays(g, uses, loop).empty()) return false;
+    // The axis that is outermost in memory goes first, which leaves the vectors the others.
+    for (bit_set left = g.nodes[seed].all_axes(); left != 0;) {
+        int axis = lowest(left);
+        for (int other = axis + 1; other < g.nodes[seed].counts.size; ++other)
+            if (has(left, other) &&
+                spread_in_arguments(g, g.nodes[seed], other) > spread_in_arguments(g, g.nodes[seed], axis))
+                axis = other;
+        left &= ~bit(axis);
+        columns found(g, uses, {loop, body.end}, g.nodes[seed].counts[axis], seed, axis);
+        if (!found.exist()) continue;
+        add_neighbours(g, uses, found, seed, axis);
+        tile_columns(g, uses, found, tile_width(g, found, seed), g.nodes[loop].line);
+        return true;
+    }
+    return false;
+}
+
+constexpr int move_loops_inward(graph& g) {
+    int changes = 0;
+    for (int position = 0; position < g.nodes.size(); ++position) {
+        if (g.nodes[position].kind != node_kind::loop) continue;
+        if (!g.nodes[position].is_parallel) {
+            if (!move_inward(g, position)) continue;
+            ++changes;
+            while (!g.nodes[position].fits_in_cache) --position;
+        }
+        position = end_of(g, position) - 1;
+    }
+    return changes;
+}
+
+} // namespace memlet::detail::passes

@@ -1,0 +1,30 @@
+#pragma once
+
+// A loop that could not become maps is still shared among threads if its trips are independent.
+
+#include <memlet/graph/dependence.hpp>
+
+namespace memlet::detail::passes {
+
+constexpr int parallelise_loops(graph& g) {
+    if (counters_in(g, {0, g.nodes.size()}) == 0) return 0;
+    const list<usage> uses = usage_of_arrays(g);
+    int changes = 0;
+    for (int position = 0; position < g.nodes.size(); ++position) {
+        if (g.nodes[position].kind != node_kind::loop) continue;
+        if (!g.nodes[position].is_parallel) {
+            const list<int> carried = carried_arrays(g, uses, position);
+            if (!carried.empty()) {
+                g.remarks.push_unique(
+                    {attempt::loop_to_map, obstacle::carried_value, g.nodes[position].line, carried[0]});
+                continue;
+            }
+            g.nodes[position].is_parallel = true;
+            ++changes;
+        }
+        position = end_of(g, position) - 1;
+    }
+    return changes;
+}
+
+} // namespace memlet::detail::passes

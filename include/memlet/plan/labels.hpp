@@ -1,0 +1,22 @@
+#pragma once
+
+// What the message of a failed check names, as template arguments.
+
+#include <memlet/graph/fault.hpp>
+
+namespace memlet::detail::plan {
+
+/// How a message names an axis: the argument, its member if it is a tuple, and so on; argument 0 is none.
+struct axis_label {
+    int argument = 0, member = 0, axis = 0;
+    bool whole = true;
+};
+
+struct check_label {
+    fault_kind failure = fault_kind::none;
+    int line = 0;
+    axis_label first, second;
+    bool may_broadcast = false;
+};
+
+} // namespace memlet::detail::plan
