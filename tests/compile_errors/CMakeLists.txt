@@ -6,11 +6,28 @@ set(includes "$<TARGET_PROPERTY:memlet_test_main,INCLUDE_DIRECTORIES>")
 set(includes "$<FILTER:${includes},EXCLUDE,^/usr/include$>")
 file(GENERATE OUTPUT flags.txt CONTENT "-std=c++20\n\"-I$<JOIN:${includes},\"\n\"-I>\"\n")
 
+# GCC and Clang report errors differently, so both are asked if both are there.
+set(compiler_ids "${CMAKE_CXX_COMPILER_ID}")
+set(compilers "${CMAKE_CXX_COMPILER}")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    find_program(MEMLET_OTHER_COMPILER clang++-19)
+    set(other_id Clang)
+else()
+    find_program(MEMLET_OTHER_COMPILER g++)
+    set(other_id GNU)
+endif()
+if(MEMLET_OTHER_COMPILER AND NOT CMAKE_CROSSCOMPILING)
+    list(APPEND compiler_ids ${other_id})
+    list(APPEND compilers "${MEMLET_OTHER_COMPILER}")
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
     get_filename_component(name "${source}" NAME_WE)
-    add_test(NAME compile_errors_${name}
-        COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DCOMPILER_ID=${CMAKE_CXX_COMPILER_ID}"
-            "-DFLAGS=${CMAKE_CURRENT_BINARY_DIR}/flags.txt" "-DSOURCE=${source}"
-            -P "${CMAKE_CURRENT_SOURCE_DIR}/check.cmake")
+    foreach(id compiler IN ZIP_LISTS compiler_ids compilers)
+        add_test(NAME compile_errors_${name}_${id}
+            COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${compiler}" "-DCOMPILER_ID=${id}"
+                "-DFLAGS=${CMAKE_CURRENT_BINARY_DIR}/flags.txt" "-DSOURCE=${source}"
+                -P "${CMAKE_CURRENT_SOURCE_DIR}/check.cmake")
+    endforeach()
 endforeach()

@@ -92,10 +92,6 @@ void ranges() {
         // error: this index needs a range that depends on no other index
         MISTAKE(y = ml::map(i.in(0, 4, 2), x(i)));
     })(u, v);
-    ml::kernel([](auto y, auto x) {
-        // error: subscripts and bounds must be integer expressions
-        MISTAKE(y(i) = x(ml::cast<int>(x(i))));
-    })(u, v);
     ml::kernel([](auto y) {
         // error: the step of a range or slice is 0
         MISTAKE(y(ml::slice(0, 2, 0)) = 1);

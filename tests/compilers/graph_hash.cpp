@@ -2,7 +2,9 @@
 
 #include <memlet/memlet.hpp>
 
+#include <array>
 #include <cstdint>
+#include <functional>
 #include <type_traits>
 
 namespace ml = memlet;
@@ -20,6 +22,15 @@ constexpr auto stencil = ml::kernel([](auto y, auto x, auto w) {
     auto across = ml::map(m, n, x(m, n - 1) + w(m, n + 1)) * ml::map(l, k, w(l + 1, k) - x(l - 1, k));
     y = ml::transpose(ml::transpose(y) * 2) + across;
     return ml::argmax(ml::axis<0>, x) + ml::argmin(ml::axis<0>, w);
+});
+
+constexpr auto solver = ml::kernel([](auto y, auto x, auto w) {
+    const auto before = ml::sum(x * y) + ml::sum(w * y) * ml::table(std::array{1, 2})(0);
+    auto s = ml::stream(y(0, ml::whole));
+    ml::loop(ml::argmax(k, x(k, 0)), ml::argmin(k, w(k, 0)), [&](auto r) {
+        y(r, j) += ml::periodic(x)(r, j + 1) * w(ml::cast<int>(x(r, j)), ml::table(std::array{1, 0})(j % 2)) + before;
+        ml::when(y(r, j) > 0, [&] { s.push(ml::scan(j, std::plus<>{}, x(r, j))); });
+    });
 });
 
 template <const auto& Kernel> constexpr std::uint64_t hash_of() {
@@ -43,5 +54,5 @@ template <const auto& Kernel> constexpr std::uint64_t hash_of() {
 #define ENTRY_POINT
 #endif
 
-template <std::uint64_t Layer, std::uint64_t Stencil> ENTRY_POINT void graph_hashes() {}
-template ENTRY_POINT void graph_hashes<hash_of<layer>(), hash_of<stencil>()>();
+template <std::uint64_t Layer, std::uint64_t Stencil, std::uint64_t Solver> ENTRY_POINT void graph_hashes() {}
+template ENTRY_POINT void graph_hashes<hash_of<layer>(), hash_of<stencil>(), hash_of<solver>()>();

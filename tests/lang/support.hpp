@@ -112,6 +112,11 @@ inline matrix matrix_of(int rows, int cols, const values& given) {
     return result;
 }
 
+template <class Kernel, class Test> void with_and_without_passes(const Kernel& kernel, const Test& test) {
+    test(kernel);
+    test(kernel.with(ml::no_passes));
+}
+
 /// The text of the ml::error that `call` throws.
 template <class Call> std::string error_of(const Call& call) {
     try {

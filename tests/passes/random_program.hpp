@@ -10,8 +10,10 @@ namespace memlet::testing {
 struct random_program {
     program code;
     std::vector<std::vector<numbers>> inputs;
+    std::vector<outcome> expected{}; // from plain C++, if the maker has any
 };
 
 random_program make_random_program(int seed);
+random_program make_random_control(int seed);
 
 } // namespace memlet::testing

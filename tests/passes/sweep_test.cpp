@@ -1,4 +1,5 @@
-// Random programs give the same results after every pass as before the first.
+// Random programs give the same results after every pass as before the first, and those with control flow the same as
+// plain C++.
 // MEMLET_SWEEP_GRAPHS sets how many are tried, and MEMLET_SWEEP_SEED the seed of the first.
 
 #include "dice.hpp"
@@ -53,13 +54,18 @@ public:
     std::map<std::string_view, int> graphs_with;
     int failures = 0;
 
-    void try_seed(int seed) {
+    void try_seed(int seed, random_program (*make)(int)) {
         seed_ = seed;
-        source_ = make_random_program(seed);
+        source_ = make(seed);
         graph g = lowered(source_.code);
-        if (g.mistake.kind != fault_kind::none) return;
-        expected_.clear();
-        for (const auto& arguments : source_.inputs) expected_.push_back(interpret(g, arguments));
+        if (g.mistake.kind != fault_kind::none) {
+            if (!source_.expected.empty())
+                accept("lower", "mistake " + std::to_string(static_cast<int>(g.mistake.kind)), g);
+            return;
+        }
+        expected_ = source_.expected;
+        while (expected_.size() < source_.inputs.size())
+            expected_.push_back(interpret(g, source_.inputs[expected_.size()]));
         previous_ = {};
         if (!still_holds("lower", g)) return;
         graphs_with["a run"] += expected_[0].refused ? 0 : 1;
@@ -99,8 +105,9 @@ private:
         for (int written = 0; written < std::ssize(given); ++written) {
             for (int read = 0; read < std::ssize(given) && g.arrays[written].written; ++read) {
                 const array& input = g.arrays[read];
-                if (input.written || input.by_value || input.type != g.arrays[written].type || !is_read(g, read) ||
-                    given[read].extents != given[written].extents || needs_a_copy(g, written, read))
+                if (input.written || input.by_value || input.is_loaded || input.type != g.arrays[written].type ||
+                    !is_read(g, read) || given[read].extents != given[written].extents ||
+                    needs_a_copy(g, written, read))
                     continue;
                 std::vector<numbers> arguments = given;
                 arguments[written] = arguments[read];
@@ -122,12 +129,15 @@ TEST_CASE("every pass keeps the results of random programs") {
     const int first = setting("MEMLET_SWEEP_SEED", 1);
     const int count = setting("MEMLET_SWEEP_GRAPHS", 3000);
     sweep all;
-    for (int seed = first; seed < first + count && all.failures < 5; ++seed) all.try_seed(seed);
+    for (int seed = first; seed < first + count && all.failures < 5; ++seed) {
+        all.try_seed(seed, make_random_program);
+        all.try_seed(seed, make_random_control);
+    }
     REQUIRE(all.failures == 0);
     if (count < 1000) return;
 
     // The sweep says little unless most programs run, and each pass has work to do.
-    CHECK(all.graphs_with["a run"] > count * 3 / 4);
+    CHECK(all.graphs_with["a run"] > 2 * count * 3 / 4);
     CHECK(all.graphs_with["an alias"] > count / 10);
     for (const std::string_view pass : pass_names()) {
         INFO(pass);

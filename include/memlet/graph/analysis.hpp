@@ -79,7 +79,7 @@ constexpr int parent_of(const graph& g, int position) {
     return position;
 }
 
-/// Positions of the nodes that touch one array.
+/// Positions of the nodes that touch one array. The writers are in order.
 struct usage {
     list<int> writers, readers;
 };
@@ -89,7 +89,10 @@ constexpr void note_uses(const graph& g, list<usage>& uses, int position) {
     if (user.kind == node_kind::removed || user.kind == node_kind::group) return;
     for_each_load(g, user, [&](const atom& loaded) { uses[loaded.tag].readers.push_unique(position); });
     if (!user.writes()) return;
-    uses[g.target_of(user)].writers.push(position);
+    list<int>& writers = uses[g.target_of(user)].writers;
+    int at = writers.push(position);
+    for (; at > 0 && writers[at - 1] > position; --at) writers[at] = writers[at - 1];
+    writers[at] = position;
     if (user.accumulates) uses[g.target_of(user)].readers.push_unique(position);
     for (const step& entry : user.body)
         if (entry.kind == step_kind::read) uses[g.array_of(entry.code)].readers.push_unique(position);
@@ -155,11 +158,36 @@ constexpr bool can_delay(graph& g, int from, int to) {
     return true;
 }
 
+/// Whether what one point of a node reads, some point may write. Where the two memlets share a subscript that is a
+/// plain axis, both points are at the same place on it, so that axis counts as a fixed symbol.
+constexpr bool may_read_own_write(graph& g, const node& user, int read) {
+    if (!may_conflict(g, read, user.counts, user.write, user.counts)) return false;
+    access from = g.memlets[read];
+    access to = g.memlets[user.write];
+    bit_set taken = context_of(g, user) | ~any_counter;
+    substitution fixed;
+    for (int n = 0; n < from.subscripts.size && ~taken != 0; ++n) {
+        const bit_set axis = g.symbols.variables(from.subscripts[n]);
+        if (from.subscripts[n] != to.subscripts[n] || !is_single(axis) || (axis & fixed.variables) != 0 ||
+            g.symbols.opaque_variables(from.subscripts[n]) != 0 || g.symbols.variables(user.counts[lowest(axis)]) != 0)
+            continue;
+        fixed.bind(lowest(axis), g.symbols.counter(lowest(~taken), user.counts[lowest(axis)]));
+        taken |= bit(lowest(~taken));
+    }
+    if (fixed.variables == 0) return true;
+    loop_counts counts = user.counts;
+    for (affine& count : counts) count = g.symbols.substitute(count, fixed);
+    for (affine& form : from.subscripts) form = g.symbols.substitute(form, fixed);
+    for (affine& form : to.subscripts) form = g.symbols.substitute(form, fixed);
+    const int first = g.memlet_at(from.array, from.subscripts);
+    return may_conflict(g, first, counts, g.memlet_at(to.array, to.subscripts), counts);
+}
+
 /// Whether a node reads its own target only where that cannot depend on the order of its points.
 constexpr bool reads_before_writing(graph& g, const node& user) {
     for (const step& entry : user.body) {
         if (entry.kind != step_kind::read || (entry.code == user.write && user.is_plain_map())) continue;
-        if (may_conflict(g, entry.code, user.counts, user.write, user.counts)) return false;
+        if (may_read_own_write(g, user, entry.code)) return false;
     }
     return !loads(g, user, g.target_of(user));
 }

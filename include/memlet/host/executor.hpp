@@ -59,8 +59,16 @@ private:
         };
         (copy_array(Arguments{}), ...);
         (copy_array(Results{}), ...);
+        // Slots that no scalar or symbol uses are copied too, as bytes.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
         std::memcpy(to.scalars, from.scalars, sizeof(to.scalars));
         std::memcpy(to.symbols, from.symbols, sizeof(to.symbols));
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
         to.noun = from.noun;
     }
 

@@ -297,11 +297,11 @@ private:
         const node& entry = g_.nodes[at_position];
         if (entry.is_scope()) return run_scope(at_position);
         if (entry.kind == node_kind::check)
-            return run_check({.line = entry.line,
-                              .counts = entry.counts,
-                              .value = entry.body[0].value,
-                              .low = entry.body[1].value,
-                              .high = entry.body[2].value},
+            return run_check(check{.line = entry.line,
+                                   .counts = entry.counts,
+                                   .value = entry.body[0].value,
+                                   .low = entry.body[1].value,
+                                   .high = entry.body[2].value},
                              0);
         for (int n = at_position; n <= at_position + entry.members; ++n) {
             const int target = g_.nodes[n].writes() ? g_.target_of(g_.nodes[n]) : none;

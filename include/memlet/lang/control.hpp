@@ -5,6 +5,7 @@
 #include <memlet/lang/expression.hpp>
 #include <memlet/lang/functions.hpp>
 
+#include <concepts>
 #include <type_traits>
 
 namespace memlet {
@@ -38,6 +39,13 @@ template <class X> constexpr auto as_truth(const X& condition) {
         return to_value(condition);
     else
         return condition != 0;
+}
+
+template <class Condition> constexpr bool returns_operand() {
+    if constexpr (scope_body<Condition>)
+        return requires(Condition& condition) { requires operand<decltype(condition())>; };
+    else
+        return false;
 }
 
 struct no_branch {
@@ -82,11 +90,11 @@ constexpr auto parallel(const Begin& begin, const End& end, Body&& body, int lin
 }
 
 /// Runs `body()` for as long as `condition()` holds.
-template <detail::scope_body Condition, detail::scope_body Body>
+template <std::destructible Condition, detail::scope_body Body>
 constexpr auto loop_while([[maybe_unused]] Condition&& condition, [[maybe_unused]] Body&& body,
                           [[maybe_unused]] int line = __builtin_LINE()) {
     using detail::slip;
-    if constexpr (!requires { requires detail::operand<decltype(condition())>; }) {
+    if constexpr (!detail::returns_operand<Condition>()) {
         detail::report<slip::not_a_condition, Body>();
     } else if constexpr (constexpr slip mistake = detail::check_in_kernel<decltype(condition())>();
                          mistake != slip::none) {

@@ -35,6 +35,9 @@ public:
         : range(nodes), count(wanted), axis_of(nodes.end - nodes.begin), alignments(g.arrays.size()), g_(&g),
           varying_(counters_in(g, nodes) | reads_data | may_throw), touches_(written_touches(g, nodes)) {
         exist_ = (g.symbols.context(count) & varying_) == 0 && try_axis(seed, seed_axis);
+        // What starts its life in a tile ends it there.
+        for (const touch& used : touches_)
+            exist_ = exist_ && (!starts_in(g, uses, used.array, range) || stays_inside(uses, used.array));
         list<bool> repeated(g.arrays.size());
         for (int n = range.begin; n < range.end && exist_; ++n) {
             const node& entry = g.nodes[n];

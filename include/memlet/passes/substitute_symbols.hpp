@@ -4,6 +4,7 @@
 // local that is never assigned to. Scopes that are known to run once, or never, go.
 
 #include <memlet/graph/dependence.hpp>
+#include <memlet/graph/integer_forms.hpp>
 #include <memlet/graph/rewrite.hpp>
 
 namespace memlet::detail::passes {
@@ -20,11 +21,26 @@ constexpr void replace_forms(graph& g, node_range range, bit_set within, const F
 }
 
 /// What the one writer of an integer puts there, if that is a form.
-constexpr bound value_written(const graph& g, const node& writer, const list<bound>& known) {
-    const step& result = writer.body.back();
-    if (!writer.is_plain_map() || writer.counts.size != 0 || result.type != dtype::int64) return {};
-    if (result.kind == step_kind::read) return known[g.array_of(result.code)];
-    return {result.value, result.kind != step_kind::apply && (g.symbols.context(result.value) & ~any_counter) == 0};
+constexpr bound value_written(graph& g, const node& writer, const list<bound>& known) {
+    if (!writer.is_plain_map() || writer.counts.size != 0) return {};
+    list<affine> forms;
+    for (const step& entry : writer.body) {
+        bound form{entry.value, (g.symbols.context(entry.value) & ~any_counter) == 0};
+        if (entry.kind == step_kind::read) form = known[g.array_of(entry.code)];
+        if (entry.kind == step_kind::apply) {
+            affine operands[3];
+            for (int n = 0; n < 3 && entry.operands[n] != none; ++n) operands[n] = forms[entry.operands[n]];
+            // Values wrap where forms overflow, so only constant results are taken.
+            const checked_arithmetic before = g.symbols.checked;
+            form = form_of_operation(g.symbols, entry.code, operands[0], operands[1], operands[2]);
+            if (entry.type == dtype::boolean) form.value = g.symbols.differs(form.value, {});
+            form.known = form.known && !g.symbols.checked.overflowed && form.value.is_constant();
+            g.symbols.checked = before;
+        }
+        if (!form.known || (entry.type != dtype::int64 && entry.type != dtype::boolean)) return {};
+        forms.push(form.value);
+    }
+    return {forms.back(), true};
 }
 
 constexpr int substitute_integers(graph& g) {

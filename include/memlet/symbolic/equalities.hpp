@@ -12,7 +12,12 @@ public:
     constexpr void assume(algebra& symbols, affine a, affine b) {
         const affine zero = symbols.subtract(canonical(symbols, a), canonical(symbols, b));
         term newest;
-        for (int at = zero.terms; at != 0; at = symbols.terms[at].rest) newest = symbols.terms[at];
+        for (int at = zero.terms; at != 0; at = symbols.terms[at].rest) {
+            const term& next = symbols.terms[at];
+            // An input holds no other atom, so an older one may as well be expressed in it.
+            if (next.coefficient == 1 || next.coefficient == -1 || !is_input(symbols.atom_of(next.symbol).kind))
+                newest = next;
+        }
         if (newest.coefficient != 1 && newest.coefficient != -1) return;
         while (replacements_.size() <= newest.symbol - variable_count) replacements_.push({});
         replacement& entry = replacements_[newest.symbol - variable_count];

@@ -2,6 +2,7 @@
 
 // Keeps subscripts inside their arrays: by a proof, by a check before the call, or failing those by one on the way.
 
+#include <memlet/graph/analysis.hpp>
 #include <memlet/graph/tasklet_builder.hpp>
 #include <memlet/lang/lower/context.hpp>
 #include <memlet/lang/lower/loop_nest.hpp>
@@ -23,6 +24,11 @@ constexpr void check_here(lowering_context& context, check condition) {
     const affine forms[] = {condition.value,      condition.low,        condition.high,
                             condition.extents[0], condition.extents[1], condition.margin};
     test.body = steps_for(context.result, forms);
+    const list<node>& nodes = context.result.nodes;
+    for (int n = nodes.size() - 1; n >= 0 && nodes[n].depth >= test.depth; --n)
+        if (nodes[n].kind == node_kind::check && nodes[n].depth == test.depth && nodes[n].counts == test.counts &&
+            nodes[n].body == test.body && (context_of(context.result, test) & reads_data) == 0)
+            return;
     context.result.nodes.push(std::move(test));
 }
 

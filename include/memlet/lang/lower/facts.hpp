@@ -2,9 +2,9 @@
 
 // What is known of each expression, and the questions that this answers. `inference` fills it in.
 
+#include <memlet/graph/integer_forms.hpp>
 #include <memlet/lang/lower/context.hpp>
 #include <memlet/lang/lower/index_ranges.hpp>
-#include <memlet/lang/lower/integer_forms.hpp>
 #include <memlet/lang/lower/shapes.hpp>
 
 namespace memlet::detail {

@@ -1,0 +1,149 @@
+// What the passes make of loops and branches, and why they decline.
+
+#include "passes/traced.hpp"
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+namespace memlet::testing {
+namespace {
+
+using namespace indices;
+using integer = scalar_parameter<dtype::int64>;
+using integers = array_parameter<dtype::int32, 0, true, -1>;
+using cube = array_parameter<dtype::float32, 2, true, -1, -1, -1>;
+
+/// The kinds of the nodes in order, each scope with what it holds in brackets.
+std::string outline(const graph& g, int begin = 0, int end = none) {
+    constexpr const char* names[] = {"", "map", "gemm", "group", "check", "loop", "when", "repeat"};
+    std::string text;
+    for (int n = begin; n < (end == none ? g.nodes.size() : end); n = end_of(g, n)) {
+        const node& entry = g.nodes[n];
+        text += text.empty() ? "" : " ";
+        text += entry.is_parallel ? "parallel" : entry.is_reduction() ? "reduce" : names[static_cast<int>(entry.kind)];
+        if (entry.is_scope()) text += "(" + outline(g, n + 1, end_of(g, n)) + ")";
+    }
+    return text;
+}
+
+bool declined(const graph& g, attempt tried, obstacle reason) {
+    return std::ranges::any_of(g.remarks,
+                               [&](const remark& note) { return note.tried == tried && note.reason == reason; });
+}
+
+TEST_CASE("independent loops become maps, and loops that only add become reductions and products") {
+    CHECK(outline(graph_of<matrix, matrix>([](auto y, auto x) {
+              loop(0, y.extent(0), [&](auto r) { loop(0, y.extent(1), [&](auto c) { y(r, c) = 2 * x(r, c); }); });
+          })) == "map");
+    CHECK(outline(graph_of<vector, vector>(
+              [](auto y, auto x) { loop(0, x.extent(0), [&](auto r) { y(0) -= x(r); }); })) == "reduce");
+    CHECK(outline(graph_of<matrix, matrix, matrix>([](auto c, auto a, auto b) {
+              loop(0, a.extent(1), [&](auto r) { c(i, j) += a(i, r) * b(r, j); });
+          })) == "gemm");
+}
+
+TEST_CASE("a loop that passes a value on says so") {
+    const graph g = graph_of<matrix>([](auto a) { loop(1, a.extent(0), [&](auto r) { a(r, j) = a(r - 1, j + 1); }); });
+    CHECK(outline(g) == "loop(map)");
+    CHECK(declined(g, attempt::loop_to_map, obstacle::carried_value));
+}
+
+TEST_CASE("a loop whose locals would grow too large, or that is a triangle, is shared among threads as it is") {
+    CHECK(outline(graph_of<vector, vector>([](auto y, auto x) {
+              parallel(0, x.extent(0), [&](auto r) {
+                  auto gaps = let(x - x(r));
+                  gaps(r) = 1;
+                  y(r) = prod(gaps);
+              });
+          })) == "parallel(map map reduce)");
+    CHECK(outline(graph_of<matrix>([](auto a) { loop(0, a.extent(0), [&](auto r) { a(r, j.in(0, r)) *= 2; }); })) ==
+          "parallel(map)");
+}
+
+TEST_CASE("state fission frees what does not depend on other trips, unless that would reorder accesses") {
+    const graph split = graph_of<vector, vector, vector>([](auto y, auto u, auto v) {
+        loop(1, y.extent(0), [&](auto r) {
+            y(r) = exp(y(r));
+            u(r) = v(r - 1) + y(r);
+            v(r) = u(r) * 2;
+        });
+    });
+    CHECK(outline(split) == "map loop(map map)");
+    const graph kept = graph_of<vector, vector>([](auto y, auto u) {
+        loop(1, y.extent(0), [&](auto r) {
+            y(r) = exp(u(r - 1));
+            u(r) = y(r) * 2;
+        });
+    });
+    CHECK(outline(kept) == "loop(map map)");
+    CHECK(declined(kept, attempt::state_fission, obstacle::reordered_access));
+}
+
+template <int Offset> graph two_sweeps() {
+    return graph_of<matrix, matrix>([](auto a, auto b) {
+        loop(1, a.extent(0) - 1, [&](auto r) { a(r, j) = a(r - 1, j + 1); });
+        loop(1, a.extent(0) - 1, [&](auto r) { b(r, j) = b(r - 1, j + 1) + a(r + Offset, j); });
+    });
+}
+
+TEST_CASE("state fusion joins loops and branches, unless that would reorder accesses") {
+    CHECK(count_of(two_sweeps<-1>(), node_kind::loop) == 1);
+    CHECK(count_of(two_sweeps<1>(), node_kind::loop) == 2);
+    CHECK(declined(two_sweeps<1>(), attempt::state_fusion, obstacle::reordered_access));
+    CHECK(outline(graph_of<vector, vector, integer>([](auto y, auto z, auto mode) {
+              when(mode > 0, [&] { y *= 2; });
+              when(mode > 0, [&] { z += 1; });
+          })) == "when(map map)");
+}
+
+TEST_CASE("a sequential loop moves inside the parallel axes, with the sweep that follows it") {
+    const graph g = graph_of<cube, cube>([](auto y, auto x) {
+        loop(1, x.extent(2), [&](auto r) { x(i, j, r) /= 1 - x(i, j, r - 1); });
+        loop(x.extent(2) - 2, -1, -1, [&](auto r) { y(i, j, r) = x(i, j, r) * y(i, j, r + 1); });
+    });
+    CHECK(outline(g) == "parallel(loop(map) loop(map))");
+}
+
+TEST_CASE("what does not change is computed before the loop") {
+    const graph whole = graph_of<vector, vector, integer>([](auto y, auto x, auto trips) {
+        loop(0, trips, [&](auto) { loop(0, trips, [&](auto) { y = y * sum(y) / sum(x * x); }); });
+    });
+    CHECK(outline(whole) == "reduce loop(loop(reduce map))");
+    const graph part = graph_of<vector, vector>(
+        [](auto y, auto x) { loop_while([&] { return sum(y) < 9; }, [&] { y = y * 2 + exp(x); }); });
+    CHECK(outline(part) == "map repeat(reduce map when(map))");
+    CHECK(part.nodes[0].body.back().is(ops::code<ops::exp>));
+}
+
+TEST_CASE("dead stores go, and live ones stay") {
+    CHECK(outline(graph_of<vector, vector>([](auto y, auto x) {
+              y = 0;
+              y = x * 2;
+          })) == "map");
+    CHECK(outline(graph_of<vector, vector, integer>([](auto y, auto x, auto mode) {
+              y = 0;
+              when(mode > 0, [&] { y = x * 2; });
+          })) == "map when(map)");
+}
+
+TEST_CASE("constants take the place of symbols") {
+    const graph g = graph_of<vector, vector>([](auto y, auto x) {
+        const auto length = let(x.constant(4));
+        loop(0, length - 3, [&](auto r) { y(slice(r, length)) = x(r); });
+        when(length > 4, [&] { y = 0; });
+    });
+    INFO(listing(g));
+    REQUIRE(count_of(g, node_kind::map) == 1);
+    CHECK(g.nodes.back().depth == 0);
+    CHECK(g.nodes.back().counts[0].is(4));
+}
+
+TEST_CASE("a scatter gets partial results, and an array that is only copied is built in place") {
+    CHECK(outline(graph_of<vector, integers, vector>([](auto h, auto bin, auto w) { h(bin(i)) += w(i); })) ==
+          "when(map parallel(map map map) reduce) when(map)");
+    CHECK(count_of(graph_of<vector, vector>([](auto y, auto x) { y = concat(x, x * 2); }), storage::transient) == 0);
+}
+
+} // namespace
+} // namespace memlet::testing
