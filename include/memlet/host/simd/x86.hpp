@@ -76,7 +76,35 @@ MEMLET_INLINE pack<Eigen::half, 8> native(ops::cast, pack<float, 8> a) {
 }
 #endif
 
+#define MEMLET_X86_SIGNS(bytes, lane_bytes, Register, bits)                                                            \
+    template <int Lanes>                                                                                               \
+        requires(Lanes * (lane_bytes) == (bytes) && sizeof(pack<bool, Lanes>) == (bytes))                              \
+    MEMLET_INLINE std::uint64_t native(signs_of_lanes, pack<bool, Lanes> mask) {                                       \
+        const auto a = __builtin_bit_cast(Register, mask);                                                             \
+        return static_cast<std::make_unsigned_t<decltype(bits)>>(bits);                                                \
+    }
+
+#if defined(__SSE2__)
+MEMLET_X86_SIGNS(16, 1, __m128i, _mm_movemask_epi8(a))
+MEMLET_X86_SIGNS(16, 2, __m128i, _mm_movemask_epi8(_mm_packs_epi16(a, __m128i{})))
+MEMLET_X86_SIGNS(16, 4, __m128, _mm_movemask_ps(a))
+MEMLET_X86_SIGNS(16, 8, __m128d, _mm_movemask_pd(a))
+#endif
+
+#if defined(__AVX2__)
+MEMLET_X86_SIGNS(32, 1, __m256i, _mm256_movemask_epi8(a))
+MEMLET_X86_SIGNS(32, 2, __m256i,
+                 _mm_movemask_epi8(_mm_packs_epi16(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1))))
+MEMLET_X86_SIGNS(32, 4, __m256, _mm256_movemask_ps(a))
+MEMLET_X86_SIGNS(32, 8, __m256d, _mm256_movemask_pd(a))
+#endif
+
 #if defined(MEMLET_HAS_AVX512)
+MEMLET_X86_SIGNS(64, 1, __m512i, _mm512_movepi8_mask(a))
+MEMLET_X86_SIGNS(64, 2, __m512i, _mm512_movepi16_mask(a))
+MEMLET_X86_SIGNS(64, 4, __m512i, _mm512_movepi32_mask(a))
+MEMLET_X86_SIGNS(64, 8, __m512i, _mm512_movepi64_mask(a))
+
 // Zero-masking forms with a full mask are the plain instructions. The plain intrinsics pass an uninitialised operand,
 // about which GCC 12 warns in the user's code.
 #define MEMLET_AVX512_REAL(T, Lanes, suffix, all)                                                                      \
@@ -131,6 +159,12 @@ template <class T> MEMLET_INLINE std::uint64_t first_bytes(int count) {
         requires(vector_backed<T, Lanes> && sizeof(T) * Lanes == (bytes))                                              \
     MEMLET_INLINE void native(masked_store, void* to, pack<T, Lanes> a, int count) {                                   \
         width##_mask_storeu_epi8(to, static_cast<Mask>(first_bytes<T>(count)), __builtin_bit_cast(Register, a));       \
+    }                                                                                                                  \
+    template <class T, int Lanes>                                                                                      \
+        requires(vector_backed<T, Lanes> && sizeof(T) * Lanes == (bytes))                                              \
+    MEMLET_INLINE void native(masked_store, void* to, pack<T, Lanes> a, pack<bool, Lanes> wanted) {                    \
+        const Mask mask = width##_movepi8_mask(__builtin_bit_cast(Register, mask_for<T>(wanted)));                     \
+        width##_mask_storeu_epi8(to, mask, __builtin_bit_cast(Register, a));                                           \
     }
 
 MEMLET_AVX512_MASKED(16, _mm, __m128i, __mmask16)
@@ -143,7 +177,6 @@ MEMLET_AVX512_MASKED(64, _mm512, __m512i, __mmask64)
 #undef MEMLET_AVX512_MASKED
 
 #elif defined(__AVX2__)
-// AVX2's masked store is left out: on AMD processors it is slower than a few plain stores.
 template <class T, int Lanes>
     requires(vector_backed<T, Lanes> && sizeof(T) >= 4 && sizeof(T) * Lanes == 32)
 MEMLET_INLINE pack<T, Lanes> native(masked_load<T, Lanes>, const void* from, int count) {
@@ -152,11 +185,23 @@ MEMLET_INLINE pack<T, Lanes> native(masked_load<T, Lanes>, const void* from, int
     const __m256 loaded = _mm256_maskload_ps(static_cast<const float*>(from), wanted);
     return __builtin_bit_cast(pack<T, Lanes>, loaded);
 }
+
+// There is no such store for a count of lanes: on AMD processors it is slower than a few plain stores.
+template <class T, int Lanes>
+    requires(vector_backed<T, Lanes> && sizeof(T) >= 4 && (sizeof(T) * Lanes == 16 || sizeof(T) * Lanes == 32))
+MEMLET_INLINE void native(masked_store, void* to, pack<T, Lanes> a, pack<bool, Lanes> wanted) {
+    const auto mask = mask_for<T>(wanted);
+    if constexpr (sizeof(a) == 16)
+        _mm_maskstore_ps(static_cast<float*>(to), __builtin_bit_cast(__m128i, mask), __builtin_bit_cast(__m128, a));
+    else
+        _mm256_maskstore_ps(static_cast<float*>(to), __builtin_bit_cast(__m256i, mask), __builtin_bit_cast(__m256, a));
+}
 #endif
 
 #undef MEMLET_X86_BASIC
 #undef MEMLET_X86_ROUND
 #undef MEMLET_X86_ROUNDING
 #undef MEMLET_X86_FMA
+#undef MEMLET_X86_SIGNS
 
 } // namespace memlet::detail::host::inline MEMLET_ISA::simd
