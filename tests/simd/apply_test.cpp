@@ -16,7 +16,7 @@ template <class Op, class T, int Lanes> void check_operation() {
     if constexpr (signature.computed == detail::dtype_of<T> && ops::covers(Op::about.defined, signature.computed)) {
         using result = detail::type_of<signature.result.type>;
         // The compiler may fuse the parts of a complex product either way, which shows near overflow.
-        constexpr bool may_fuse = detail::complex_number<T> && one_of<Op, ops::multiply, ops::divide>;
+        constexpr bool may_fuse = detail::complex_number<T> && std::same_as<Op, ops::multiply>;
         if constexpr (std::same_as<Op, ops::where>)
             check_lanes<Op, result, Lanes>(samples<bool>(2), samples<T>(0), samples<T>(1));
         else if constexpr (Op::about.arity == 1)
@@ -46,7 +46,8 @@ TEST_CASE("every operation matches the scalar one, in every type it can compute 
 TEST_CASE_TEMPLATE("packs of any width match the scalar operations", Width, std::integral_constant<int, 1>,
                    std::integral_constant<int, 2>, std::integral_constant<int, 4>, std::integral_constant<int, 32>) {
     check_operations<float, Width::value, ops::add, ops::max, ops::relu, ops::less, ops::where, ops::sqrt, ops::floor,
-                     ops::ceil, ops::round, ops::nearbyint, ops::fma, ops::exp, ops::sin>();
+                     ops::ceil, ops::round, ops::nearbyint, ops::fma, ops::exp, ops::sin, ops::tan>();
+    check_operations<std::complex<float>, Width::value, ops::subtract, ops::divide, ops::abs, ops::where>();
     check_operations<std::int32_t, Width::value, ops::multiply, ops::floor_div, ops::shift_right>();
     check_operations<std::uint8_t, Width::value, ops::min, ops::where>();
     check_operations<bool, Width::value, ops::logical_not, ops::bit_xor, ops::where>();

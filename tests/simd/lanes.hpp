@@ -27,7 +27,7 @@ namespace simd = detail::host::simd;
 template <class... T>
 inline constexpr int lanes_for = [] {
     int widest = 1;
-    ((widest = std::max(widest, int{sizeof(T)})), ...);
+    ((widest = std::max(widest, simd::lane_bytes<T>)), ...);
     return detail::host::vector_bytes < widest ? 1 : detail::host::vector_bytes / widest;
 }();
 
@@ -226,7 +226,9 @@ MEMLET_NOINLINE void check_lanes(const T*... operands) {
     using real = detail::type_of<ops::real_part(detail::dtype_of<Result>)>;
     if constexpr (one_of<Op, ops::min, ops::max, ops::fmin, ops::fmax>) {
         how.tolerance = 1e-30L;
-    } else if constexpr (one_of<Op, ops::exp, ops::log, ops::sigmoid, ops::tanh> || Skipped > 0) {
+    } else if constexpr (one_of<Op, ops::exp, ops::log, ops::sigmoid, ops::tanh, ops::erf, ops::sin, ops::cos, ops::pow,
+                                ops::atan2> ||
+                         ((detail::complex_number<T> || ...) && one_of<Op, ops::multiply, ops::divide, ops::abs>)) {
         how.tolerance = 4 * std::numeric_limits<real>::epsilon();
         how.smallest = std::numeric_limits<real>::denorm_min();
     }

@@ -19,13 +19,10 @@ inline constexpr int short_tasklet = 12;
 /// As many lanes as the widest varying type allows, but no more than a count known while compiling needs.
 template <class Map, class... Steps> constexpr int lanes_for(plan::tasklet<Steps...>) {
     constexpr int axis = Map::depth - 1;
-    using result = typename Map::body::result;
-    int widest = sizeof(result);
-    bool any_complex = complex_number<result>;
-    for (const int size : {(has(Steps::axes, axis) ? int{sizeof(typename Steps::type)} : 0)...})
+    int widest = simd::lane_bytes<typename Map::body::result>;
+    for (const int size : {(has(Steps::axes, axis) ? simd::lane_bytes<typename Steps::type> : 0)...})
         widest = size > widest ? size : widest;
-    for (const bool is_complex : {complex_number<typename Steps::type>...}) any_complex = any_complex || is_complex;
-    int lanes = any_complex || vector_bytes == 0 ? 1 : vector_bytes / widest;
+    int lanes = vector_bytes == 0 ? 1 : vector_bytes / widest;
     using count = count_of_axis<Map, axis>;
     if (count::is_constant && count::constant < 4) return 1;
     while (count::is_constant && lanes / 2 >= count::constant) lanes /= 2;

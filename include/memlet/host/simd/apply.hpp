@@ -3,12 +3,18 @@
 // Every operation on packs: by an instruction, by generic vector code, or failing those lane by lane.
 
 #include <memlet/host/simd/arithmetic.hpp>
+#include <memlet/host/simd/complex.hpp>
 #include <memlet/host/simd/convert.hpp>
+#include <memlet/host/simd/division.hpp>
+#include <memlet/host/simd/each_lane.hpp>
+#include <memlet/host/simd/error_function.hpp>
 #include <memlet/host/simd/exponential.hpp>
 #include <memlet/host/simd/logic.hpp>
 #include <memlet/host/simd/memory.hpp>
 #include <memlet/host/simd/pack.hpp>
+#include <memlet/host/simd/power.hpp>
 #include <memlet/host/simd/real.hpp>
+#include <memlet/host/simd/trigonometric.hpp>
 #include <memlet/ops/registry.hpp>
 
 namespace memlet::detail::host::inline MEMLET_ISA::simd {
@@ -16,15 +22,8 @@ namespace memlet::detail::host::inline MEMLET_ISA::simd {
 /// Above this cost an operation is a library call, beside which one more call is nothing.
 inline constexpr int most_inlined_cost = 10;
 
-template <class Op, class Result, int Lanes, class... T>
-MEMLET_NOINLINE pack<Result, Lanes> apply_in_loop(pack<T, Lanes>... operands) {
-    Result results[static_cast<std::size_t>(Lanes)];
-    for (int n = 0; n < Lanes; ++n) results[n] = ops::apply<Op, Result>(lane(operands, n)...);
-    return load<Lanes>(results);
-}
-
 /// `ops::apply` in each lane. The results are the same, except for the sign of a zero from min and max, and the last
-/// bits of exp, log, sigmoid and tanh.
+/// bits of the elementary functions and of complex products, quotients and sizes.
 template <class Op, class Result, int Lanes, class... T>
 MEMLET_INLINE pack<Result, Lanes> apply(pack<T, Lanes>... operands) {
     if constexpr (std::same_as<Op, ops::cast>) {
@@ -38,7 +37,7 @@ MEMLET_INLINE pack<Result, Lanes> apply(pack<T, Lanes>... operands) {
         return native(Op{}, operands...);
     } else if constexpr (requires { vectorised(Op{}, operands...); }) {
         return vectorised(Op{}, operands...);
-    } else if constexpr (Op::about.cost > most_inlined_cost) {
+    } else if constexpr (Op::about.cost > most_inlined_cost || (complex_number<T> || ...)) {
         return apply_in_loop<Op, Result>(operands...);
     } else {
         return generate<Result, Lanes>(
@@ -49,6 +48,8 @@ MEMLET_INLINE pack<Result, Lanes> apply(pack<T, Lanes>... operands) {
 template <class Op, int Width, class T, int Lanes> MEMLET_INLINE T reduce_first(pack<T, Lanes> a) {
     if constexpr (Width == 1) {
         return lane(a, 0);
+    } else if constexpr (complex_number<T> && std::same_as<Op, ops::add>) {
+        return {reduce_first<Op, Width>(a.real), reduce_first<Op, Width>(a.imaginary)};
     } else if constexpr (sizeof(a) > 16 || !vector_backed<T, Lanes>) {
         return reduce_first<Op, Width / 2>(apply<Op, T>(low_half(a), high_half(a)));
     } else { // There is no narrower register, so the lanes change places within this one.

@@ -49,44 +49,6 @@ MEMLET_INLINE pack<T, Lanes> vectorised(ops::divide, pack<T, Lanes> a, pack<T, L
     return {a.lanes / b.lanes};
 }
 
-/// Replaces by 1 the divisors that can trap. A constant divisor stays constant, and so becomes a multiplication.
-template <integer T, int Lanes> MEMLET_INLINE pack<T, Lanes> safe_divisor(pack<T, Lanes> b) {
-    if constexpr (std::is_signed_v<T>)
-        return {((b.lanes == 0) | (b.lanes == -1)) ? broadcast<Lanes>(T{1}).lanes : b.lanes};
-    else
-        return {b.lanes == 0 ? broadcast<Lanes>(T{1}).lanes : b.lanes};
-}
-
-template <integer T, int Lanes>
-MEMLET_INLINE pack<T, Lanes> vectorised(ops::divide, pack<T, Lanes> a, pack<T, Lanes> b) {
-    auto quotient = a.lanes / safe_divisor(b).lanes;
-    if constexpr (std::is_signed_v<T>) quotient = b.lanes == -1 ? vectorised(ops::negate{}, a).lanes : quotient;
-    return {b.lanes == 0 ? broadcast<Lanes>(T{0}).lanes : quotient};
-}
-
-template <integer T, int Lanes>
-MEMLET_INLINE pack<T, Lanes> vectorised(ops::modulo, pack<T, Lanes> a, pack<T, Lanes> b) {
-    return {a.lanes % safe_divisor(b).lanes};
-}
-
-/// -1 where a division that left `rest` rounded up, and 0 elsewhere.
-template <integer T, int Lanes> MEMLET_INLINE pack<T, Lanes> rounded_up(pack<T, Lanes> rest, pack<T, Lanes> b) {
-    if constexpr (std::is_signed_v<T>)
-        return {reinterpret_cast<vector<T, Lanes>>((rest.lanes != 0) & ((rest.lanes ^ b.lanes) < 0))};
-    else
-        return broadcast<Lanes>(T{0});
-}
-
-template <integer T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(ops::mod, pack<T, Lanes> a, pack<T, Lanes> b) {
-    const pack<T, Lanes> rest = vectorised(ops::modulo{}, a, b);
-    return {rest.lanes + (rounded_up(rest, b).lanes & b.lanes)};
-}
-
-template <integer T, int Lanes>
-MEMLET_INLINE pack<T, Lanes> vectorised(ops::floor_div, pack<T, Lanes> a, pack<T, Lanes> b) {
-    return {vectorised(ops::divide{}, a, b).lanes + rounded_up(vectorised(ops::modulo{}, a, b), b).lanes};
-}
-
 template <class T, int Lanes>
 MEMLET_INLINE pack<T, Lanes> pick(lesser_or_second tag, pack<T, Lanes> a, pack<T, Lanes> b) {
     if constexpr (has_native<lesser_or_second, pack<T, Lanes>, pack<T, Lanes>>)

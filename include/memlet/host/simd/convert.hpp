@@ -4,10 +4,12 @@
 
 #include <memlet/host/simd/arithmetic.hpp>
 #include <memlet/host/simd/logic.hpp>
+#include <memlet/host/simd/masked.hpp>
 #include <memlet/host/simd/pack.hpp>
 #include <memlet/host/simd/real.hpp>
 #include <memlet/ops/registry.hpp>
 
+#include <bit>
 #include <cstdint>
 #include <limits>
 
@@ -17,13 +19,38 @@ template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> convert
     return generate<To, Lanes>([a](int n) MEMLET_INLINE_LAMBDA { return ops::convert<To>(lane(a, n)); });
 }
 
+/// What the exponent fields of float and half differ by, in the place of float's.
+inline constexpr std::uint32_t half_bias_gap = (127U - 15U) << 23;
+
+template <int Lanes> MEMLET_INLINE pack<float, Lanes> widened_half(pack<std::uint16_t, Lanes> half) {
+    const auto bits = static_convert<std::uint32_t>(half).lanes;
+    const auto rebiased = ((bits & 0x7fffU) << 13) + half_bias_gap;
+    const auto normal = reinterpret_cast<vector<float, Lanes>>(rebiased);
+    const auto not_finite = reinterpret_cast<vector<float, Lanes>>(rebiased + half_bias_gap);
+    // Read as a normal number, a subnormal one has gained a leading 1 and lost a factor of 2.
+    const auto subnormal = normal + normal - 0x1p-14F;
+    const pack<float, Lanes> size{normal < 0x1p-14F ? subnormal : (normal < 0x1p16F ? normal : not_finite)};
+    return {reinterpret_cast<vector<float, Lanes>>(bits_of(size).lanes | ((bits & 0x8000U) << 16))};
+}
+
+template <int Lanes> MEMLET_INLINE pack<std::uint16_t, Lanes> narrowed_to_half(pack<float, Lanes> a) {
+    const pack<float, Lanes> size = pick(lesser_or_second{}, vectorised(ops::fabs{}, a), broadcast<Lanes>(0x1p16F));
+    const auto bits = bits_of(size).lanes;
+    const auto normal = (bits - half_bias_gap + 0xfffU + ((bits >> 13) & 1U)) >> 13;
+    // The last place of one half is that of the subnormal halves, so this sum does their rounding.
+    const auto subnormal = bits_of(pack<float, Lanes>{size.lanes + 0.5F}).lanes - std::bit_cast<std::uint32_t>(0.5F);
+    const auto number = size.lanes < 0x1p-14F ? subnormal : normal;
+    const auto result = a.lanes != a.lanes ? broadcast<Lanes>(std::uint32_t{0x7e00}).lanes : number;
+    return static_convert<std::uint16_t>(pack<std::uint32_t, Lanes>{result | ((bits_of(a).lanes >> 16) & 0x8000U)});
+}
+
 template <half_number From, int Lanes> MEMLET_INLINE pack<float, Lanes> half_to_float(pack<From, Lanes> a) {
     if constexpr (std::same_as<From, Eigen::bfloat16>)
         return {reinterpret_cast<vector<float, Lanes>>(static_convert<std::uint32_t>(bits_of(a)).lanes << 16)};
     else if constexpr (has_native<ops::cast, pack<From, Lanes>>)
         return native(ops::cast{}, a);
     else
-        return convert_each<float>(a);
+        return widened_half(bits_of(a));
 }
 
 template <half_number To, int Lanes> MEMLET_INLINE pack<To, Lanes> float_to_half(pack<float, Lanes> a) {
@@ -36,7 +63,51 @@ template <half_number To, int Lanes> MEMLET_INLINE pack<To, Lanes> float_to_half
     } else if constexpr (has_native<ops::cast, pack<float, Lanes>>) {
         return native(ops::cast{}, a);
     } else {
-        return convert_each<To>(a);
+        return bits_as<To>(narrowed_to_half(a));
+    }
+}
+
+/// Added to a whole number of at most 51 bits, this leaves its two's complement in the low bits of a double.
+inline constexpr double small_shifter = 0x1.8p52;
+inline constexpr auto small_shifter_bits = std::bit_cast<std::uint64_t>(small_shifter);
+
+/// Whether every lane of 64-bit integers has at most 51 bits beside its sign.
+template <class T, int Lanes> MEMLET_INLINE bool are_small(pack<T, Lanes> a) {
+    constexpr std::uint64_t offset = std::is_signed_v<T> ? std::uint64_t{1} << 51 : 0;
+    const auto excess = (bits_of(a).lanes + offset) >> (std::is_signed_v<T> ? 52 : 51);
+    // As doubles, because SSE2 cannot compare 64-bit integers.
+    const auto shifted = reinterpret_cast<vector<double, Lanes>>(excess | small_shifter_bits);
+    return !any_lane(MEMLET_SIMD_TEST(double, Lanes, shifted != small_shifter));
+}
+
+template <class From, int Lanes> MEMLET_INLINE pack<double, Lanes> small_to_double(pack<From, Lanes> a) {
+    const pack<double, Lanes> shifted{reinterpret_cast<vector<double, Lanes>>(bits_of(a).lanes + small_shifter_bits)};
+    return as_rounded(pack<double, Lanes>{shifted.lanes - small_shifter});
+}
+
+template <class To, int Lanes> MEMLET_INLINE pack<To, Lanes> small_from_double(pack<double, Lanes> whole) {
+    const auto shifted = bits_of(pack<double, Lanes>{whole.lanes + small_shifter}).lanes;
+    return {reinterpret_cast<vector<To, Lanes>>(shifted - small_shifter_bits)};
+}
+
+/// Whether the processor converts between reals and 64-bit or unsigned integers a vector at a time.
+#if defined(MEMLET_HAS_AVX512) || defined(MEMLET_HAS_NEON)
+inline constexpr bool converts_all_integers = true;
+#else
+inline constexpr bool converts_all_integers = false;
+#endif
+
+/// C++'s conversion, for reals that are in range.
+template <integer To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> truncated(pack<From, Lanes> a) {
+    if constexpr (sizeof(To) < 4) {
+        return static_convert<To>(static_convert<std::int32_t>(a));
+    } else if constexpr (sizeof(To) == 8 && !converts_all_integers) {
+        const pack<double, Lanes> wide = static_convert<double>(a);
+        if (any_lane(MEMLET_SIMD_TEST(double, Lanes, vectorised(ops::fabs{}, wide).lanes >= 0x1p51)))
+            return static_convert<To>(a);
+        return small_from_double<To>(whole_number<ops::trunc>(wide));
+    } else {
+        return static_convert<To>(a);
     }
 }
 
@@ -47,37 +118,46 @@ template <integer To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> real_
     if constexpr (std::numeric_limits<To>::digits <= std::numeric_limits<From>::digits) {
         const pack<From, Lanes> inside{a.lanes == a.lanes ? clamped(a, low, high).lanes
                                                           : broadcast<Lanes>(From{0}).lanes};
-        return static_convert<To>(static_convert<std::conditional_t<(sizeof(To) < 4), std::int32_t, To>>(inside));
+        return truncated<To>(inside);
     } else {
         // Here `high` has rounded up, out of range.
         const auto not_below = pick(greater_or_second{}, a, broadcast<Lanes>(low)).lanes;
         const pack<From, Lanes> inside{a.lanes < high ? not_below : broadcast<Lanes>(From{0}).lanes};
         const auto is_above = static_convert<signed_like<To>>(
             pack<signed_like<From>, Lanes>{reinterpret_cast<vector<signed_like<From>, Lanes>>(a.lanes >= high)});
-        return {static_convert<To>(inside).lanes | (bits_as<To>(is_above).lanes & ops::highest_of<To>)};
+        return {truncated<To>(inside).lanes | (bits_as<To>(is_above).lanes & ops::highest_of<To>)};
     }
 }
 
-/// x86 has no instruction for this before AVX-512, and every index that is used as a real number comes this way. Each
-/// half goes into the fraction of a power of two; only the last sum rounds.
+/// Each half goes into the fraction of a power of two; only the last sum rounds.
 template <class From, int Lanes> MEMLET_INLINE pack<double, Lanes> wide_integer_to_double(pack<From, Lanes> a) {
-#if defined(MEMLET_HAS_AVX512) || defined(MEMLET_HAS_NEON)
-    return static_convert<double>(a);
-#else
     constexpr std::uint64_t sign = std::is_signed_v<From> ? 0x80000000 : 0;
     constexpr double excess = 0x1p84 + (0x1p32 * sign) + 0x1p52;
     const auto bits = bits_of(a).lanes;
     const auto high = reinterpret_cast<vector<double, Lanes>>((bits >> 32) ^ (0x4530000000000000U | sign));
     const auto low = reinterpret_cast<vector<double, Lanes>>((bits & 0xffffffffU) | 0x4330000000000000U);
     return {as_rounded(pack<double, Lanes>{high - excess}).lanes + low};
-#endif
+}
+
+/// Every index that is used as a float comes this way. A small one is exact as a double, and so is rounded only once.
+template <class From, int Lanes> MEMLET_INLINE pack<float, Lanes> wide_integer_to_float(pack<From, Lanes> a) {
+    if (__builtin_expect(are_small(a), 1)) return static_convert<float>(small_to_double(a));
+    return static_convert<float>(a);
 }
 
 template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> convert(pack<From, Lanes> a) {
     if constexpr (std::same_as<To, From>) {
         return a;
-    } else if constexpr (!vector_backed<To, Lanes> || !vector_backed<From, Lanes>) {
+    } else if constexpr (Lanes == 1) {
         return convert_each<To>(a);
+    } else if constexpr (complex_number<To> && complex_number<From>) {
+        return {convert<typename To::value_type>(a.real), convert<typename To::value_type>(a.imaginary)};
+    } else if constexpr (complex_number<To>) {
+        return {convert<typename To::value_type>(a), broadcast<Lanes>(typename To::value_type{0})};
+    } else if constexpr (complex_number<From> && std::same_as<To, bool>) {
+        return {convert<bool>(a.real).lanes | convert<bool>(a.imaginary).lanes};
+    } else if constexpr (complex_number<From>) {
+        return convert<To>(a.real);
     } else if constexpr (half_number<From>) {
         return convert<To>(half_to_float(a));
     } else if constexpr (half_number<To>) {
@@ -91,8 +171,12 @@ template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> convert
         return real_to_integer<To>(a);
     } else if constexpr (!integer<To> && sizeof(From) < 4) {
         return static_convert<To>(static_convert<std::int32_t>(a));
-    } else if constexpr (std::same_as<To, double> && sizeof(From) == 8) {
+    } else if constexpr (std::same_as<To, double> && sizeof(From) == 8 && !converts_all_integers) {
         return wide_integer_to_double(a);
+    } else if constexpr (std::same_as<To, double> && std::same_as<From, std::uint32_t> && !converts_all_integers) {
+        return small_to_double(static_convert<std::uint64_t>(a));
+    } else if constexpr (std::same_as<To, float> && integer<From> && sizeof(From) == 8 && !converts_all_integers) {
+        return wide_integer_to_float(a);
     } else {
         return static_convert<To>(a);
     }

@@ -1,11 +1,10 @@
 #pragma once
 
 // exp, log, sigmoid and tanh on vectors, without branches or tables, so that a lane's result depends on nothing else.
-//
-// The coefficients are minimax fits of the relative error, by the Remez exchange, on the intervals named beside them.
 
 #include <memlet/host/simd/arithmetic.hpp>
 #include <memlet/host/simd/pack.hpp>
+#include <memlet/host/simd/polynomial.hpp>
 #include <memlet/host/simd/real.hpp>
 #include <memlet/ops/registry.hpp>
 
@@ -46,52 +45,48 @@ template <> struct fitted<double> {
                                       -1.48542239860027e-06};
 };
 
-/// a * b + c, fused where the hardware can.
-template <class T, int Lanes>
-MEMLET_INLINE pack<T, Lanes> multiply_add(pack<T, Lanes> a, pack<T, Lanes> b, pack<T, Lanes> c) {
-    if constexpr (has_native<ops::fma, pack<T, Lanes>, pack<T, Lanes>, pack<T, Lanes>>)
-        return native(ops::fma{}, a, b, c);
-    else
-        return {(a.lanes * b.lanes) + c.lanes};
+/// At the lower limit the factors of 2^n are exactly 0, so very negative arguments meet no subnormal number.
+template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> within_reach_of_exp(pack<T, Lanes> a) {
+    constexpr T ln2 = std::numbers::ln2_v<T>;
+    return clamped(a, -2 * format<T>::bias * ln2, (format<T>::bias + T{1.25}) * ln2);
 }
 
-/// Horner's rule in x^2 over pairs of terms: as few operations as in x, in a chain half as long.
-template <std::size_t First = 0, class T, int Lanes, std::size_t Count>
-MEMLET_INLINE pack<T, Lanes> polynomial(const T (&coefficients)[Count], pack<T, Lanes> x, pack<T, Lanes> square) {
-    pack<T, Lanes> sum = broadcast<Lanes>(coefficients[First]);
-    if constexpr (First + 1 < Count) sum = multiply_add(broadcast<Lanes>(coefficients[First + 1]), x, sum);
-    if constexpr (First + 2 < Count) sum = multiply_add(polynomial<First + 2>(coefficients, x, square), square, sum);
-    return sum;
-}
+/// x = n * ln2_head + rest, exactly, with n the whole number nearest to x / ln 2.
+template <class T, int Lanes> struct exp_reduction {
+    using real = pack<T, Lanes>;
+    /// Adding this rounds to a whole number, and leaves n + 2 * bias in the low bits.
+    static constexpr T shifter = format<T>::first_whole + (2 * format<T>::bias) + (format<T>::first_whole / 2);
+    real shifted, n, rest;
+
+    MEMLET_INLINE explicit exp_reduction(real x)
+        : shifted(as_rounded(multiply_add(x, broadcast<Lanes>(std::numbers::log2e_v<T>), broadcast<Lanes>(shifter)))),
+          n(as_rounded(real{shifted.lanes - shifter})),
+          rest(as_rounded(multiply_add(n, broadcast<Lanes>(-fitted<T>::ln2_head), x))) {}
+
+    /// (head + tail) * 2^n
+    MEMLET_INLINE real scaled(real head, real tail) const {
+        if constexpr (has_native<scale_by_power_of_two, real, real>) {
+            return native(scale_by_power_of_two{}, real{head.lanes + tail.lanes}, n);
+        } else {
+            // 2^n may be out of range, but its two halves are not. The last product then overflows or underflows
+            // rightly.
+            constexpr int fraction_bits = format<T>::fraction_bits;
+            const auto first_bits = (bits_of(shifted).lanes << (fraction_bits - 1)) & ~format<T>::fraction_mask;
+            const real first{reinterpret_cast<vector<T, Lanes>>(first_bits)};
+            const real second{
+                reinterpret_cast<vector<T, Lanes>>((bits_of(shifted).lanes << fraction_bits) - first_bits)};
+            return {as_rounded(multiply_add(tail, first, real{head.lanes * first.lanes})).lanes * second.lanes};
+        }
+    }
+};
 
 /// e^a = 2^n * e^r, with n a whole number and |r| <= ln(2) / 2.
 template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(ops::exp, pack<T, Lanes> a) {
     using real = pack<T, Lanes>;
-    constexpr int bias = format<T>::bias;
-    constexpr T ln2 = std::numbers::ln2_v<T>;
-    // At the lower limit the factors below are exactly 0, so very negative arguments meet no subnormal number.
-    const real x = clamped(a, -2 * bias * ln2, (bias + T{1.25}) * ln2);
-
-    // Adding this rounds to a whole number, and leaves n + 2 * bias in the low bits.
-    constexpr T shifter = format<T>::first_whole + (2 * bias) + (format<T>::first_whole / 2);
-    const real shifted =
-        as_rounded(multiply_add(x, broadcast<Lanes>(std::numbers::log2e_v<T>), broadcast<Lanes>(shifter)));
-    const real n = as_rounded(real{shifted.lanes - shifter});
-    const real rough = as_rounded(multiply_add(n, broadcast<Lanes>(-fitted<T>::ln2_head), x));
-    const real r = multiply_add(n, broadcast<Lanes>(-fitted<T>::ln2_tail), rough);
+    const exp_reduction<T, Lanes> split(within_reach_of_exp(a));
+    const real r = multiply_add(split.n, broadcast<Lanes>(-fitted<T>::ln2_tail), split.rest);
     const real square{r.lanes * r.lanes};
-    const real excess = multiply_add(polynomial(fitted<T>::exp, r, square), square, r); // e^r - 1
-
-    if constexpr (has_native<scale_by_power_of_two, real, real>) {
-        return native(scale_by_power_of_two{}, real{excess.lanes + 1}, n);
-    } else {
-        // 2^n may be out of range, but its two halves are not. The last product then overflows or underflows rightly.
-        constexpr int fraction_bits = format<T>::fraction_bits;
-        const auto first_bits = (bits_of(shifted).lanes << (fraction_bits - 1)) & ~format<T>::fraction_mask;
-        const real first{reinterpret_cast<vector<T, Lanes>>(first_bits)};
-        const real second{reinterpret_cast<vector<T, Lanes>>((bits_of(shifted).lanes << fraction_bits) - first_bits)};
-        return {as_rounded(multiply_add(excess, first, first)).lanes * second.lanes};
-    }
+    return split.scaled(broadcast<Lanes>(T{1}), multiply_add(polynomial(fitted<T>::exp, r, square), square, r));
 }
 
 template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(ops::sigmoid, pack<T, Lanes> a) {
@@ -113,8 +108,12 @@ template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectori
     return vectorised(ops::copysign{}, real{size.lanes < T{0.75} ? near_zero.lanes : further}, a);
 }
 
-/// a = 2^n * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2); then log(1 + f) = 2 atanh(s), with s = f / (2 + f).
-template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(ops::log, pack<T, Lanes> a) {
+/// 2^n * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+template <class T, int Lanes> struct log_reduction {
+    pack<T, Lanes> n, f;
+};
+
+template <class T, int Lanes> MEMLET_INLINE log_reduction<T, Lanes> exponent_and_fraction(pack<T, Lanes> a) {
     using real = pack<T, Lanes>;
     using bits = unsigned_like<T>;
     constexpr int fraction_bits = format<T>::fraction_bits;
@@ -130,10 +129,16 @@ template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectori
     const auto field = reinterpret_cast<vector<T, Lanes>>((moved >> fraction_bits) | first_whole_bits);
     const real n = as_rounded(
         real{field - (is_subnormal ? broadcast<Lanes>(offset + fraction_bits).lanes : broadcast<Lanes>(offset).lanes)});
-    const auto f =
-        as_rounded(real{reinterpret_cast<vector<T, Lanes>>((moved & format<T>::fraction_mask) + root_half_bits) - 1})
-            .lanes;
+    const auto near_one = reinterpret_cast<vector<T, Lanes>>((moved & format<T>::fraction_mask) + root_half_bits);
+    return {n, as_rounded(real{near_one - 1})};
+}
 
+/// log(1 + f) = 2 atanh(s), with s = f / (2 + f).
+template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(ops::log, pack<T, Lanes> a) {
+    using real = pack<T, Lanes>;
+    const log_reduction<T, Lanes> split = exponent_and_fraction(a);
+    const real n = split.n;
+    const auto f = split.f.lanes;
     const real s{f / (2 + f)};
     const real square{s.lanes * s.lanes};
     const real half_f_squared{T{0.5} * f * f};

@@ -21,6 +21,15 @@ template <int Lanes> MEMLET_INLINE std::uint64_t lane_bits(pack<bool, Lanes> a) 
     }
 }
 
+template <int Lanes> MEMLET_INLINE bool any_lane(pack<bool, Lanes> a) {
+    if constexpr (!has_native<signs_of_lanes, pack<bool, Lanes>> && sizeof(a) == 16) {
+        const auto halves = __builtin_bit_cast(pack<std::uint64_t, 2>, a);
+        return (halves.lanes[0] | halves.lanes[1]) != 0;
+    } else {
+        return lane_bits(a) != 0;
+    }
+}
+
 alignas(16) inline constexpr unsigned char zero_element[16] = {};
 
 /// Lane n is `base[offsets[n]]` if it is wanted, and zero otherwise.

@@ -27,16 +27,29 @@ template <int Lanes> MEMLET_INLINE pack<std::uint8_t, Lanes> to_bytes(pack<bool,
     return {bits_as<std::uint8_t>(mask_for<std::uint8_t>(a)).lanes & 1};
 }
 
+/// From two packs in which real and imaginary parts alternate, as they do in memory.
+template <class Real, int Lanes>
+MEMLET_INLINE pack<std::complex<Real>, Lanes> from_pairs(pack<Real, Lanes> first, pack<Real, Lanes> second) {
+    return {shuffle<Lanes>(first, second, [](int n) { return 2 * n; }),
+            shuffle<Lanes>(first, second, [](int n) { return (2 * n) + 1; })};
+}
+
+/// Half 0 or half 1 of the parts, in the order of memory.
+template <int Half, class Real, int Lanes> MEMLET_INLINE pack<Real, Lanes> to_pairs(pack<std::complex<Real>, Lanes> a) {
+    return shuffle<Lanes>(a.real, a.imaginary, [](int n) {
+        const int place = n + (Half * Lanes);
+        return (place / 2) + (place % 2 * Lanes);
+    });
+}
+
 template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> load(const T* from) {
     if constexpr (stored_as_bytes<T, Lanes>) {
         return from_bytes(load<Lanes>(reinterpret_cast<const std::uint8_t*>(from)));
     } else if constexpr (vector_backed<T, Lanes>) {
         return {reinterpret_cast<const in_memory<T, Lanes>*>(from)->lanes};
-    } else if constexpr (complex_number<T>) { // Part by part, or GCC moves the lanes through the stack.
+    } else if constexpr (complex_number<T>) {
         const auto* const parts = reinterpret_cast<const typename T::value_type*>(from);
-        return generate<T, Lanes>([parts](int n) MEMLET_INLINE_LAMBDA {
-            return T{lane(load<1>(parts + (2 * n)), 0), lane(load<1>(parts + (2 * n) + 1), 0)};
-        });
+        return from_pairs(load<Lanes>(parts), load<Lanes>(parts + Lanes));
     } else {
         lane_type<T, 1> value;
         std::memcpy(&value, static_cast<const void*>(from), sizeof(T));
@@ -62,9 +75,8 @@ template <class T, int Lanes> MEMLET_INLINE void store(T* to, pack<T, Lanes> a) 
         reinterpret_cast<in_memory<T, Lanes>*>(to)->lanes = a.lanes;
     } else if constexpr (complex_number<T>) {
         auto* const parts = reinterpret_cast<typename T::value_type*>(to);
-        [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
-            (store(parts + N, broadcast<1>(N % 2 == 0 ? a.lanes[N / 2].real : a.lanes[N / 2].imaginary)), ...);
-        }(std::make_integer_sequence<int, 2 * Lanes>{});
+        store(parts, to_pairs<0>(a));
+        store(parts + Lanes, to_pairs<1>(a));
     } else {
         const lane_type<T, 1> value = a.lanes[0];
         std::memcpy(static_cast<void*>(to), &value, sizeof(T));
@@ -105,13 +117,17 @@ template <class T, int Lanes> MEMLET_INLINE void store_remainder(T* to, pack<T, 
 
 /// Reads `count` adjacent elements, 1 <= count <= Lanes; the other lanes are zero.
 template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> load_first(const T* from, int count) {
-    if constexpr (stored_as_bytes<T, Lanes>)
+    if constexpr (stored_as_bytes<T, Lanes>) {
         return from_bytes(load_first<Lanes>(reinterpret_cast<const std::uint8_t*>(from), count));
-    else if constexpr (has_native<masked_load<T, Lanes>, const void*, int>)
+    } else if constexpr (complex_number<T> && Lanes > 1) {
+        const auto* const parts = reinterpret_cast<const typename T::value_type*>(from);
+        if (2 * count <= Lanes) return from_pairs(load_first<Lanes>(parts, 2 * count), pack<T, Lanes>{}.real);
+        return from_pairs(load<Lanes>(parts), load_first<Lanes>(parts + Lanes, (2 * count) - Lanes));
+    } else if constexpr (has_native<masked_load<T, Lanes>, const void*, int>) {
         return native(masked_load<T, Lanes>{}, static_cast<const void*>(from), count);
-    else if constexpr (Lanes <= 8)
+    } else if constexpr (Lanes <= 8) {
         return load_strided<Lanes>(from, 1, count);
-    else { // A branch a lane would be too much code.
+    } else { // A branch a lane would be too much code.
         pack<T, Lanes> a{};
         std::memcpy(&a, static_cast<const void*>(from), sizeof(T) * (static_cast<unsigned>(count - 1) % Lanes + 1));
         return a;
@@ -120,14 +136,21 @@ template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> load_first(const T* f
 
 /// Writes `count` adjacent elements, 1 <= count <= Lanes.
 template <class T, int Lanes> MEMLET_INLINE void store_first(T* to, pack<T, Lanes> a, int count) {
-    if constexpr (stored_as_bytes<T, Lanes>)
+    if constexpr (stored_as_bytes<T, Lanes>) {
         store_first(reinterpret_cast<std::uint8_t*>(to), to_bytes(a), count);
-    else if constexpr (has_native<masked_store, void*, pack<T, Lanes>, int>)
+    } else if constexpr (complex_number<T> && Lanes > 1) {
+        auto* const parts = reinterpret_cast<typename T::value_type*>(to);
+        const bool is_long = 2 * count > Lanes;
+        if (is_long) store(parts, to_pairs<0>(a));
+        const int done = is_long ? Lanes : 0;
+        store_first(parts + done, is_long ? to_pairs<1>(a) : to_pairs<0>(a), (2 * count) - done);
+    } else if constexpr (has_native<masked_store, void*, pack<T, Lanes>, int>) {
         native(masked_store{}, static_cast<void*>(to), a, count);
-    else if (Lanes == 1 || count == Lanes)
+    } else if (Lanes == 1 || count == Lanes) {
         store(to, a);
-    else
+    } else {
         store_remainder(to, a, count);
+    }
 }
 
 } // namespace memlet::detail::host::inline MEMLET_ISA::simd

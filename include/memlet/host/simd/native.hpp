@@ -11,6 +11,8 @@ namespace memlet::detail::host::inline MEMLET_ISA::simd {
 struct lesser_or_second {};
 /// `a > b ? a : b`.
 struct greater_or_second {};
+/// `signbit(a) ? b : c`.
+struct select_by_sign {};
 /// `a * 2^b`, for a whole number b.
 struct scale_by_power_of_two {};
 /// Operands: an address and a count of lanes. The other lanes are zero, and their memory is not touched.

@@ -9,6 +9,7 @@
 #include <memlet/support/config.hpp>
 #include <memlet/support/dtype.hpp>
 
+#include <complex>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -37,15 +38,8 @@ concept integer_or_real = integer<T> || std::floating_point<T>;
 /// which the widest type compares and selects.
 template <int Lanes> using mask_lane = signed_of_size<static_cast<std::size_t>(vector_bytes / Lanes)>;
 
-/// Unlike std::complex, this can be left uninitialised.
-template <class Real> struct complex_lane {
-    Real real, imaginary;
-};
-
 template <class T, int Lanes> constexpr auto choose_lane_type() {
-    if constexpr (complex_number<T>)
-        return complex_lane<typename T::value_type>{};
-    else if constexpr (half_number<T>)
+    if constexpr (half_number<T>)
         return std::uint16_t{};
     else if constexpr (std::same_as<T, bool> && Lanes > 1)
         return mask_lane<Lanes>{};
@@ -78,10 +72,16 @@ template <class T, int Lanes> struct pack {
     vector<T, Lanes> lanes;
 };
 
+/// With the parts apart, complex arithmetic needs no shuffles; only loads and stores do.
+template <class Real, int Lanes> struct pack<std::complex<Real>, Lanes> {
+    pack<Real, Lanes> real, imaginary;
+};
+
+/// How much of a register one lane takes.
+template <class T> inline constexpr int lane_bytes = int{sizeof(T)} / (complex_number<T> ? 2 : 1);
+
 template <int Lanes, class T> MEMLET_INLINE lane_type<T, Lanes> to_lane(T value) {
-    if constexpr (complex_number<T>)
-        return {value.real(), value.imag()};
-    else if constexpr (half_number<T>)
+    if constexpr (half_number<T>)
         return Eigen::numext::bit_cast<std::uint16_t>(value);
     else if constexpr (std::same_as<T, bool> && Lanes > 1)
         return static_cast<mask_lane<Lanes>>(-int{value});
@@ -90,22 +90,29 @@ template <int Lanes, class T> MEMLET_INLINE lane_type<T, Lanes> to_lane(T value)
 }
 
 template <class T, int Lanes> MEMLET_INLINE T lane(pack<T, Lanes> a, int position) {
-    const lane_type<T, Lanes> value = a.lanes[Lanes == 1 ? 0 : position];
     if constexpr (complex_number<T>)
-        return {value.real, value.imaginary};
+        return {lane(a.real, position), lane(a.imaginary, position)};
     else if constexpr (half_number<T>)
-        return Eigen::numext::bit_cast<T>(value);
+        return Eigen::numext::bit_cast<T>(static_cast<std::uint16_t>(a.lanes[Lanes == 1 ? 0 : position]));
     else
-        return static_cast<T>(value);
+        return static_cast<T>(a.lanes[Lanes == 1 ? 0 : position]);
 }
 
 template <class T, class Function, int... Position>
-MEMLET_INLINE pack<T, sizeof...(Position)> generate_at(Function& function, std::integer_sequence<int, Position...>) {
+MEMLET_INLINE pack<T, sizeof...(Position)>
+generate_at(Function& function, [[maybe_unused]] std::integer_sequence<int, Position...> positions) {
     constexpr int lanes = sizeof...(Position);
-    if constexpr (vector_backed<T, lanes>)
+    if constexpr (complex_number<T>) {
+        using part = typename T::value_type;
+        const T values[] = {static_cast<T>(function(Position))...};
+        const auto real = [&values](int n) MEMLET_INLINE_LAMBDA { return values[n].real(); };
+        const auto imaginary = [&values](int n) MEMLET_INLINE_LAMBDA { return values[n].imag(); };
+        return {generate_at<part>(real, positions), generate_at<part>(imaginary, positions)};
+    } else if constexpr (vector_backed<T, lanes>) {
         return {vector<T, lanes>{to_lane<lanes>(static_cast<T>(function(Position)))...}};
-    else
+    } else {
         return {{to_lane<lanes>(static_cast<T>(function(Position)))...}};
+    }
 }
 
 /// Lane n is `function(n)`. Compilers turn lanes picked from other packs into one shuffle or conversion.
@@ -114,8 +121,10 @@ template <class T, int Lanes, class Function> MEMLET_INLINE pack<T, Lanes> gener
 }
 
 template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> broadcast(T value) {
-    if constexpr (!vector_backed<T, Lanes>)
-        return generate<T, Lanes>([value](int) MEMLET_INLINE_LAMBDA { return value; });
+    if constexpr (complex_number<T>)
+        return {broadcast<Lanes>(value.real()), broadcast<Lanes>(value.imag())};
+    else if constexpr (Lanes == 1)
+        return {{to_lane<1>(value)}};
     else // Subtracting zero keeps every value, -0 included.
         return {to_lane<Lanes>(value) - vector<T, Lanes>{}};
 }
@@ -171,22 +180,53 @@ template <class T, int Lanes> MEMLET_INLINE pack<signed_like<T>, Lanes> mask_for
 // NOLINTEND(bugprone-macro-parentheses)
 
 template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> low_half(pack<T, Lanes> a) {
-    return generate<T, Lanes / 2>([a](int n) MEMLET_INLINE_LAMBDA { return lane(a, n); });
+    if constexpr (complex_number<T>)
+        return {low_half(a.real), low_half(a.imaginary)};
+    else
+        return generate<T, Lanes / 2>([a](int n) MEMLET_INLINE_LAMBDA { return lane(a, n); });
 }
 
 template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> high_half(pack<T, Lanes> a) {
-    return generate<T, Lanes / 2>([a](int n) MEMLET_INLINE_LAMBDA { return lane(a, n + (Lanes / 2)); });
+    if constexpr (complex_number<T>)
+        return {high_half(a.real), high_half(a.imaginary)};
+    else
+        return generate<T, Lanes / 2>([a](int n) MEMLET_INLINE_LAMBDA { return lane(a, n + (Lanes / 2)); });
+}
+
+template <class T, int Lanes, class Function, int... Position>
+MEMLET_INLINE pack<T, sizeof...(Position)> shuffle_at(pack<T, Lanes> a, pack<T, Lanes> b, Function,
+                                                      std::integer_sequence<int, Position...>) {
+#if defined(__CUDACC__)
+    return generate<T, sizeof...(Position)>(
+        [a, b](int n) MEMLET_INLINE_LAMBDA { return lane(Function{}(n) < Lanes ? a : b, Function{}(n) % Lanes); });
+#else
+    return {__builtin_shufflevector(a.lanes, b.lanes, Function{}(Position)...)};
+#endif
+}
+
+/// Lane n is lane `source(n)` of `a` followed by `b`. `source` is a constant expression without captures.
+template <int Count, class T, int Lanes, class Function>
+MEMLET_INLINE pack<T, Count> shuffle(pack<T, Lanes> a, pack<T, Lanes> b, [[maybe_unused]] Function source) {
+    if constexpr (Lanes == 1)
+        return generate<T, Count>([a, b](int n) MEMLET_INLINE_LAMBDA { return lane(Function{}(n) == 0 ? a : b, 0); });
+    else
+        return shuffle_at(a, b, source, std::make_integer_sequence<int, Count>{});
+}
+
+template <class T, int Lanes> MEMLET_INLINE pack<T, 2 * Lanes> joined(pack<T, Lanes> low, pack<T, Lanes> high) {
+    return shuffle<2 * Lanes>(low, high, [](int n) { return n; });
 }
 
 /// The first `count` lanes of `a`, then the rest of `b`.
 template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> keep_first(pack<T, Lanes> a, pack<T, Lanes> b, int count) {
-    if constexpr (vector_backed<T, Lanes>) {
+    if constexpr (complex_number<T>) {
+        return {keep_first(a.real, b.real, count), keep_first(a.imaginary, b.imaginary, count)};
+    } else if constexpr (vector_backed<T, Lanes>) {
         using position = signed_like<lane_type<T, Lanes>>;
         const auto positions = generate<position, Lanes>([](int n) MEMLET_INLINE_LAMBDA { return n; });
         return {positions.lanes < static_cast<position>(count) ? a.lanes : b.lanes};
     } else {
-        for (int n = 0; n < Lanes; ++n) a.lanes[n] = n < count ? a.lanes[n] : b.lanes[n];
-        return a;
+        return count > 0 ? a : b;
     }
 }
 

@@ -33,6 +33,15 @@ template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> as_rounded(pack<T, La
     return a;
 }
 
+/// `negative` where the top bit of `test` is set, and `positive` elsewhere.
+template <class Test, class T, int Lanes>
+MEMLET_INLINE pack<T, Lanes> by_sign(pack<Test, Lanes> test, pack<T, Lanes> negative, pack<T, Lanes> positive) {
+    if constexpr (has_native<select_by_sign, pack<T, Lanes>, pack<T, Lanes>, pack<T, Lanes>>)
+        return native(select_by_sign{}, bits_as<T>(test), negative, positive);
+    else
+        return {bits_as<signed_like<T>>(test).lanes < 0 ? negative.lanes : positive.lanes};
+}
+
 template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(ops::fabs, pack<T, Lanes> a) {
     return {reinterpret_cast<vector<T, Lanes>>(bits_of(a).lanes & ~format<T>::sign_mask)};
 }

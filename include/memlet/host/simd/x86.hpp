@@ -41,6 +41,14 @@ MEMLET_X86_BASIC(float, 4, _mm, ps)
 MEMLET_X86_BASIC(double, 2, _mm, pd)
 #endif
 
+#if defined(__SSE2__) && !defined(__SSE4_2__)
+// Without a comparison of 64-bit integers, GCC would test each lane by itself.
+MEMLET_INLINE pack<double, 2> native(select_by_sign, pack<double, 2> a, pack<double, 2> b, pack<double, 2> c) {
+    const __m128d mask = _mm_castsi128_pd(_mm_shuffle_epi32(_mm_srai_epi32(_mm_castpd_si128(a.lanes), 31), 0xf5));
+    return {_mm_or_pd(_mm_and_pd(mask, b.lanes), _mm_andnot_pd(mask, c.lanes))};
+}
+#endif
+
 #if defined(__SSE4_1__)
 MEMLET_X86_ROUNDING(float, 4, _mm_round_ps)
 MEMLET_X86_ROUNDING(double, 2, _mm_round_pd)
