@@ -44,6 +44,7 @@ struct comparison {
 
 void add_gemm(std::vector<comparison>& rows);
 void add_element_wise(std::vector<comparison>& rows);
+void add_functions(std::vector<comparison>& rows);
 void add_row_kernels(std::vector<comparison>& rows);
 void add_sums(std::vector<comparison>& rows);
 

@@ -93,6 +93,7 @@ int main(int argc, char** argv) {
     std::vector<bench::comparison> rows;
     bench::add_gemm(rows);
     bench::add_element_wise(rows);
+    bench::add_functions(rows);
     bench::add_row_kernels(rows);
     bench::add_sums(rows);
 
