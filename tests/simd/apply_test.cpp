@@ -53,6 +53,21 @@ TEST_CASE_TEMPLATE("packs of any width match the scalar operations", Width, std:
     check_operations<bool, Width::value, ops::logical_not, ops::bit_xor, ops::where>();
 }
 
+TEST_CASE_TEMPLATE("integer division is right beside a multiple of the divisor", T, std::int32_t, std::uint32_t,
+                   std::int64_t, std::uint64_t) {
+    std::vector<T> dividends, divisors;
+    std::mt19937_64 random(1);
+    for (std::size_t n = 0; n < sample_count; ++n) {
+        // Neighbours are of one size, so that whole packs lie on either side of what a double holds.
+        const auto any = static_cast<T>(static_cast<T>(random()) >> (n / 64 % (4 * sizeof(T))));
+        const auto divisor = static_cast<T>((any >> (random() % (8 * sizeof(T)))) | 1);
+        dividends.push_back(static_cast<T>(static_cast<std::uint64_t>(any / divisor * divisor) + (n % 3) - 1));
+        divisors.push_back(divisor);
+    }
+    check_lanes<ops::divide, T, lanes_for<T>>(dividends.data(), divisors.data());
+    check_lanes<ops::modulo, T, lanes_for<T>>(dividends.data(), divisors.data());
+}
+
 TEST_CASE("a comparison in one width selects in another") {
     constexpr int lanes = lanes_for<double>;
     const float* const a = samples<float>(0);

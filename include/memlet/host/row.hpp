@@ -16,12 +16,24 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 /// Up to this cost, a tasklet is too short to hide the latency of its loop, which is then unrolled.
 inline constexpr int short_tasklet = 12;
 
-/// As many lanes as the widest varying type allows, but no more than a count known while compiling needs.
+template <class Step> inline constexpr bool is_index_step = false;
+template <class Form> inline constexpr bool is_index_step<plan::symbolic<Form>> = true;
+
+template <class Step> inline constexpr bool casts_to_four_bytes = false;
+template <class T, bit_set Axes, int Operand>
+inline constexpr bool casts_to_four_bytes<plan::operation<ops::cast, T, Axes, Operand>> = sizeof(T) == 4;
+
+/// As many lanes as the widest varying type allows, but no more than a count known while compiling needs. An index that
+/// is only used as a float or an int is as wide as those.
 template <class Map, class... Steps> constexpr int lanes_for(plan::tasklet<Steps...>) {
     constexpr int axis = Map::depth - 1;
+    const int sizes[] = {(has(Steps::axes, axis) ? simd::lane_bytes<typename Steps::type> : 0)...};
+    const bool is_index[] = {is_index_step<Steps>...};
     int widest = simd::lane_bytes<typename Map::body::result>;
-    for (const int size : {(has(Steps::axes, axis) ? simd::lane_bytes<typename Steps::type> : 0)...})
-        widest = size > widest ? size : widest;
+    for (std::size_t n = 0; n < sizeof...(Steps); ++n) widest = !is_index[n] && sizes[n] > widest ? sizes[n] : widest;
+    for (const small_list<int, 3>& operands :
+         {(casts_to_four_bytes<Steps> ? small_list<int, 3>{} : Steps::operands)...})
+        for (const int operand : operands) widest = sizes[operand] > widest ? sizes[operand] : widest;
     int lanes = vector_bytes == 0 ? 1 : vector_bytes / widest;
     using count = count_of_axis<Map, axis>;
     if (count::is_constant && count::constant < 4) return 1;

@@ -22,20 +22,20 @@
     X(log10, 1, analytic, all, 60)                                                                                     \
     X(log1p, 1, analytic, ordered, 60)                                                                                 \
     X(logb, 1, analytic, ordered, 20)                                                                                  \
-    X(sin, 1, analytic, all, 60)                                                                                       \
-    X(cos, 1, analytic, all, 60)                                                                                       \
+    X(sin, 1, analytic, all, 30)                                                                                       \
+    X(cos, 1, analytic, all, 30)                                                                                       \
     X(tan, 1, analytic, all, 80)                                                                                       \
     X(asin, 1, analytic, all, 60)                                                                                      \
     X(acos, 1, analytic, all, 60)                                                                                      \
     X(atan, 1, analytic, all, 60)                                                                                      \
-    X(atan2, 2, analytic, ordered, 80)                                                                                 \
+    X(atan2, 2, analytic, ordered, 40)                                                                                 \
     X(sinh, 1, analytic, all, 80)                                                                                      \
     X(cosh, 1, analytic, all, 80)                                                                                      \
     X(tanh, 1, analytic, all, 60)                                                                                      \
     X(asinh, 1, analytic, all, 80)                                                                                     \
     X(acosh, 1, analytic, all, 80)                                                                                     \
     X(atanh, 1, analytic, all, 80)                                                                                     \
-    X(erf, 1, analytic, ordered, 60)                                                                                   \
+    X(erf, 1, analytic, ordered, 30)                                                                                   \
     X(erfc, 1, analytic, ordered, 60)                                                                                  \
     X(tgamma, 1, analytic, ordered, 150)                                                                               \
     X(lgamma, 1, analytic, ordered, 150)                                                                               \

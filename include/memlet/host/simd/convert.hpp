@@ -5,6 +5,7 @@
 #include <memlet/host/simd/arithmetic.hpp>
 #include <memlet/host/simd/logic.hpp>
 #include <memlet/host/simd/masked.hpp>
+#include <memlet/host/simd/memory.hpp>
 #include <memlet/host/simd/pack.hpp>
 #include <memlet/host/simd/real.hpp>
 #include <memlet/ops/registry.hpp>
@@ -101,6 +102,9 @@ inline constexpr bool converts_all_integers = false;
 template <integer To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> truncated(pack<From, Lanes> a) {
     if constexpr (sizeof(To) < 4) {
         return static_convert<To>(static_convert<std::int32_t>(a));
+    } else if constexpr (std::same_as<To, std::uint32_t> && std::same_as<From, double> && !converts_all_integers) {
+        const pack<double, Lanes> centred{whole_number<ops::trunc>(a).lanes - 0x1p31};
+        return {bits_as<To>(static_convert<std::int32_t>(centred)).lanes ^ 0x80000000U};
     } else if constexpr (sizeof(To) == 8 && !converts_all_integers) {
         const pack<double, Lanes> wide = static_convert<double>(a);
         if (any_lane(MEMLET_SIMD_TEST(double, Lanes, vectorised(ops::fabs{}, wide).lanes >= 0x1p51)))
@@ -145,6 +149,25 @@ template <class From, int Lanes> MEMLET_INLINE pack<float, Lanes> wide_integer_t
     return static_convert<float>(a);
 }
 
+/// Two registers of 64-bit integers into one of float or of 32-bit integers.
+template <class To, class From, int Lanes>
+MEMLET_INLINE pack<To, 2 * Lanes> narrowed_pair(pack<From, Lanes> low, pack<From, Lanes> high) {
+    using words = pack<float, 2 * Lanes>;
+    const auto first = __builtin_bit_cast(words, low);
+    const auto second = __builtin_bit_cast(words, high);
+    const auto lower_words = bits_as<std::int32_t>(every_other<0>(first, second));
+    if constexpr (integer<To>) {
+        return bits_as<To>(lower_words);
+    } else {
+        const auto upper_words = bits_as<std::int32_t>(every_other<1>(first, second)).lanes;
+        const auto signs = lower_words.lanes >> 31;
+        const auto excess = std::is_signed_v<From> ? upper_words ^ signs : upper_words | signs;
+        if (__builtin_expect(!any_lane(MEMLET_SIMD_TEST(To, 2 * Lanes, excess != 0)), 1))
+            return static_convert<To>(lower_words);
+        return joined(static_convert<To>(low), static_convert<To>(high));
+    }
+}
+
 template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> convert(pack<From, Lanes> a) {
     if constexpr (std::same_as<To, From>) {
         return a;
@@ -158,6 +181,9 @@ template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> convert
         return {convert<bool>(a.real).lanes | convert<bool>(a.imaginary).lanes};
     } else if constexpr (complex_number<From>) {
         return convert<To>(a.real);
+    } else if constexpr (integer<From> && sizeof(From) == 8 && sizeof(To) == 4 && Lanes > 2 &&
+                         sizeof(a) > vector_bytes) {
+        return narrowed_pair<To>(low_half(a), high_half(a));
     } else if constexpr (half_number<From>) {
         return convert<To>(half_to_float(a));
     } else if constexpr (half_number<To>) {

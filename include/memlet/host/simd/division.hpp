@@ -36,7 +36,7 @@ template <integer T, int Lanes> MEMLET_INLINE pack<T, Lanes> quotient_of_doubles
 /// C++'s `/`, for a divisor from `safe_divisor`.
 template <integer T, int Lanes> MEMLET_INLINE pack<T, Lanes> quotient(pack<T, Lanes> a, pack<T, Lanes> b) {
     if constexpr (sizeof(T) == 8) {
-        if (are_small(a) && are_small(b)) return quotient_of_doubles(a, b);
+        if (__builtin_expect(are_small(a) && are_small(b), 1)) return quotient_of_doubles(a, b);
     } else {
         if (!__builtin_constant_p(b.lanes[0])) return quotient_of_doubles(a, b);
     }

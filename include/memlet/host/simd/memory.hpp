@@ -27,11 +27,17 @@ template <int Lanes> MEMLET_INLINE pack<std::uint8_t, Lanes> to_bytes(pack<bool,
     return {bits_as<std::uint8_t>(mask_for<std::uint8_t>(a)).lanes & 1};
 }
 
+template <int First, class T, int Lanes> MEMLET_INLINE pack<T, Lanes> every_other(pack<T, Lanes> a, pack<T, Lanes> b) {
+    if constexpr (has_native<every_other_lane<First>, pack<T, Lanes>, pack<T, Lanes>>)
+        return native(every_other_lane<First>{}, a, b);
+    else
+        return shuffle<Lanes>(a, b, [](int n) { return (2 * n) + First; });
+}
+
 /// From two packs in which real and imaginary parts alternate, as they do in memory.
 template <class Real, int Lanes>
 MEMLET_INLINE pack<std::complex<Real>, Lanes> from_pairs(pack<Real, Lanes> first, pack<Real, Lanes> second) {
-    return {shuffle<Lanes>(first, second, [](int n) { return 2 * n; }),
-            shuffle<Lanes>(first, second, [](int n) { return (2 * n) + 1; })};
+    return {every_other<0>(first, second), every_other<1>(first, second)};
 }
 
 /// Half 0 or half 1 of the parts, in the order of memory.

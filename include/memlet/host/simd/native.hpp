@@ -11,6 +11,8 @@ namespace memlet::detail::host::inline MEMLET_ISA::simd {
 struct lesser_or_second {};
 /// `a > b ? a : b`.
 struct greater_or_second {};
+/// Lanes `First`, `First + 2` and so on of two packs.
+template <int First> struct every_other_lane {};
 /// `signbit(a) ? b : c`.
 struct select_by_sign {};
 /// `a * 2^b`, for a whole number b.

@@ -134,11 +134,60 @@ template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> bits_as
     return {reinterpret_cast<vector<To, Lanes>>(a.lanes)};
 }
 
+template <class T, int Lanes, class Function, int... Position>
+MEMLET_INLINE pack<T, sizeof...(Position)> shuffle_at(pack<T, Lanes> a, pack<T, Lanes> b, Function,
+                                                      std::integer_sequence<int, Position...>) {
+#if defined(__CUDACC__)
+    return generate<T, sizeof...(Position)>(
+        [a, b](int n) MEMLET_INLINE_LAMBDA { return lane(Function{}(n) < Lanes ? a : b, Function{}(n) % Lanes); });
+#else
+    return {__builtin_shufflevector(a.lanes, b.lanes, Function{}(Position)...)};
+#endif
+}
+
+/// Lane n is lane `source(n)` of `a` followed by `b`. `source` is a constant expression without captures.
+template <int Count, class T, int Lanes, class Function>
+MEMLET_INLINE pack<T, Count> shuffle(pack<T, Lanes> a, pack<T, Lanes> b, [[maybe_unused]] Function source) {
+    if constexpr (Lanes == 1)
+        return generate<T, Count>([a, b](int n) MEMLET_INLINE_LAMBDA { return lane(Function{}(n) == 0 ? a : b, 0); });
+    else
+        return shuffle_at(a, b, source, std::make_integer_sequence<int, Count>{});
+}
+
+template <class T, int Lanes> MEMLET_INLINE pack<T, 2 * Lanes> joined(pack<T, Lanes> low, pack<T, Lanes> high) {
+    if constexpr (2 * sizeof(low) > vector_bytes) { // GCC would shuffle so wide a vector lane by lane.
+        pack<T, 2 * Lanes> whole;
+        std::memcpy(&whole, &low, sizeof(low));
+        std::memcpy(reinterpret_cast<char*>(&whole) + sizeof(low), &high, sizeof(high));
+        return whole;
+    } else {
+        return shuffle<2 * Lanes>(low, high, [](int n) { return n; });
+    }
+}
+
+/// Repeats each lane until it is as wide as a To, and shifts the copies out again. The result fills 16 bytes.
+template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> widened_by_shuffles(pack<From, Lanes> a) {
+    using word = signed_of_size<sizeof(a)>;
+    using wide = std::conditional_t<std::is_signed_v<From>, signed_like<To>, unsigned_like<To>>;
+    const vector<word, 16 / sizeof(a)> padded{__builtin_bit_cast(word, a)};
+    const auto twice = [](int n) { return n / 2; };
+    pack<From, 16 / sizeof(From)> copies{reinterpret_cast<vector<From, 16 / sizeof(From)>>(padded)};
+    copies = shuffle<16 / sizeof(From)>(copies, copies, twice);
+    if constexpr (sizeof(To) == 4 * sizeof(From)) copies = shuffle<16>(copies, copies, twice);
+    const auto repeated = reinterpret_cast<vector<wide, Lanes>>(copies.lanes);
+    return bits_as<To>(pack<wide, Lanes>{repeated >> (8 * (sizeof(To) - sizeof(From)))});
+}
+
 /// C++'s static_cast in each lane.
 template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> static_convert(pack<From, Lanes> a) {
     if constexpr (integer<To> && integer<From> && sizeof(To) == sizeof(From)) {
         return bits_as<To>(a);
 #if !defined(__clang__)
+#if !defined(__SSE4_1__)
+    } else if constexpr (integer<From> && integer<To> && sizeof(To) > sizeof(From) && Lanes > 2 &&
+                         sizeof(To) * Lanes == 16) {
+        return widened_by_shuffles<To>(a);
+#endif
         // GCC's builtin widens in halves or lane by lane, and narrows lane by lane when it skips a size.
     } else if constexpr (sizeof(To) > sizeof(From)) {
         return generate<To, Lanes>([a](int n) MEMLET_INLINE_LAMBDA { return a.lanes[n]; });
@@ -179,43 +228,23 @@ template <class T, int Lanes> MEMLET_INLINE pack<signed_like<T>, Lanes> mask_for
     from_mask(pack<signed_like<T>, Lanes>{reinterpret_cast<vector<signed_like<T>, Lanes>>(comparison)})
 // NOLINTEND(bugprone-macro-parentheses)
 
-template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> low_half(pack<T, Lanes> a) {
-    if constexpr (complex_number<T>)
-        return {low_half(a.real), low_half(a.imaginary)};
-    else
-        return generate<T, Lanes / 2>([a](int n) MEMLET_INLINE_LAMBDA { return lane(a, n); });
+template <int Which, class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> half_of(pack<T, Lanes> a) {
+    constexpr int first = Which * Lanes / 2;
+    if constexpr (complex_number<T>) {
+        return {half_of<Which>(a.real), half_of<Which>(a.imaginary)};
+    } else if constexpr (integer<T> && sizeof(a) > vector_bytes) {
+        pack<T, Lanes / 2> half;
+        std::memcpy(&half, reinterpret_cast<const char*>(&a) + (first * sizeof(T)), sizeof(half));
+        return half;
+    } else if constexpr (integer<T> && Lanes > 2) {
+        return shuffle<Lanes / 2>(a, a, [](int n) { return n + (Which * Lanes / 2); });
+    } else {
+        return generate<T, Lanes / 2>([a](int n) MEMLET_INLINE_LAMBDA { return lane(a, first + n); });
+    }
 }
 
-template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> high_half(pack<T, Lanes> a) {
-    if constexpr (complex_number<T>)
-        return {high_half(a.real), high_half(a.imaginary)};
-    else
-        return generate<T, Lanes / 2>([a](int n) MEMLET_INLINE_LAMBDA { return lane(a, n + (Lanes / 2)); });
-}
-
-template <class T, int Lanes, class Function, int... Position>
-MEMLET_INLINE pack<T, sizeof...(Position)> shuffle_at(pack<T, Lanes> a, pack<T, Lanes> b, Function,
-                                                      std::integer_sequence<int, Position...>) {
-#if defined(__CUDACC__)
-    return generate<T, sizeof...(Position)>(
-        [a, b](int n) MEMLET_INLINE_LAMBDA { return lane(Function{}(n) < Lanes ? a : b, Function{}(n) % Lanes); });
-#else
-    return {__builtin_shufflevector(a.lanes, b.lanes, Function{}(Position)...)};
-#endif
-}
-
-/// Lane n is lane `source(n)` of `a` followed by `b`. `source` is a constant expression without captures.
-template <int Count, class T, int Lanes, class Function>
-MEMLET_INLINE pack<T, Count> shuffle(pack<T, Lanes> a, pack<T, Lanes> b, [[maybe_unused]] Function source) {
-    if constexpr (Lanes == 1)
-        return generate<T, Count>([a, b](int n) MEMLET_INLINE_LAMBDA { return lane(Function{}(n) == 0 ? a : b, 0); });
-    else
-        return shuffle_at(a, b, source, std::make_integer_sequence<int, Count>{});
-}
-
-template <class T, int Lanes> MEMLET_INLINE pack<T, 2 * Lanes> joined(pack<T, Lanes> low, pack<T, Lanes> high) {
-    return shuffle<2 * Lanes>(low, high, [](int n) { return n; });
-}
+template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> low_half(pack<T, Lanes> a) { return half_of<0>(a); }
+template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> high_half(pack<T, Lanes> a) { return half_of<1>(a); }
 
 /// The first `count` lanes of `a`, then the rest of `b`.
 template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> keep_first(pack<T, Lanes> a, pack<T, Lanes> b, int count) {
@@ -234,6 +263,10 @@ template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> keep_first(pack<T, La
 template <int Lanes> MEMLET_INLINE pack<std::int64_t, Lanes> iota(std::int64_t first, std::int64_t step) {
     if constexpr (Lanes == 1) {
         return {{first}};
+    } else if constexpr (Lanes > 2 && Lanes * 8 > vector_bytes) { // Or GCC fills it lane by lane, in memory.
+        const pack<std::int64_t, Lanes / 2> low = iota<Lanes / 2>(first, step);
+        const auto high = bits_as<std::uint64_t>(low).lanes + (static_cast<std::uint64_t>(step) * (Lanes / 2));
+        return joined(low, pack<std::int64_t, Lanes / 2>{reinterpret_cast<vector<std::int64_t, Lanes / 2>>(high)});
     } else {
         const auto offsets = generate<std::uint64_t, Lanes>([step](int n) MEMLET_INLINE_LAMBDA {
             return static_cast<std::uint64_t>(n) * static_cast<std::uint64_t>(step);

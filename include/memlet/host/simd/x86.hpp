@@ -107,6 +107,14 @@ MEMLET_X86_SIGNS(32, 4, __m256, _mm256_movemask_ps(a))
 MEMLET_X86_SIGNS(32, 8, __m256d, _mm256_movemask_pd(a))
 #endif
 
+#if defined(__AVX2__)
+// GCC's own choice is twice as slow.
+template <int First> MEMLET_INLINE pack<float, 8> native(every_other_lane<First>, pack<float, 8> a, pack<float, 8> b) {
+    const __m256 within_halves = _mm256_shuffle_ps(a.lanes, b.lanes, First == 0 ? 0x88 : 0xdd);
+    return {_mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(within_halves), 0xd8))};
+}
+#endif
+
 #if defined(MEMLET_HAS_AVX512)
 MEMLET_X86_SIGNS(64, 1, __m512i, _mm512_movepi8_mask(a))
 MEMLET_X86_SIGNS(64, 2, __m512i, _mm512_movepi16_mask(a))
