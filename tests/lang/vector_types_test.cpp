@@ -15,13 +15,13 @@ namespace {
 template <class T> ml::tensor<std::complex<T>, 1> complex_sample(unsigned seed, int length) {
     const auto parts = sample<T>(seed, length, 2);
     ml::tensor<std::complex<T>, 1> result(length);
-    for (int n = 0; n < length; ++n) result(n) = {parts(n, 0), parts(n, 1)};
+    for (int at = 0; at < length; ++at) result(at) = {parts(at, 0), parts(at, 1)};
     return result;
 }
 
 /// Real and imaginary parts in turn.
-template <class Function> values parts(int64_t count, const Function& at) {
-    return tabulate(count, 2, [&](int n, int part) { return part == 0 ? at(n).real() : at(n).imag(); });
+template <class Function> values parts(int64_t count, const Function& value) {
+    return tabulate(count, 2, [&](int at, int part) { return part == 0 ? value(at).real() : value(at).imag(); });
 }
 
 } // namespace
@@ -33,11 +33,11 @@ TEST_CASE_TEMPLATE("erf, sin, cos, pow and atan2 agree with the C library", T, f
     for (const int length : lengths) {
         const auto a = sample<T>(1, length);
         auto b = sample<T>(2, length);
-        for (int n = 3; n < length; n += 11) b(n) = T(1e30);
+        for (int at = 3; at < length; at += 11) b(at) = T(1e30);
         ml::tensor<T, 1> y(length);
         functions(y, a, b);
-        const values expected = tabulate(length, [&](int n) {
-            const double first = a(n), second = b(n);
+        const values expected = tabulate(length, [&](int at) {
+            const double first = a(at), second = b(at);
             return std::erf(first / 2) + (2 * std::sin(second)) + (3 * std::cos(first)) + (first * first * first / 64) +
                    std::atan2(first, second);
         });
@@ -53,7 +53,9 @@ TEST_CASE_TEMPLATE("a Mandelbrot step leaves escaped points alone", T, float, do
         if (length > 2) before(2) = {std::numeric_limits<T>::max() / 2, 1};
         auto z = before;
         step(z, c);
-        const auto next = [&](int n) { return std::abs(before(n)) < 4.5 ? (before(n) * before(n)) + c(n) : before(n); };
+        const auto next = [&](int at) {
+            return std::abs(before(at)) < 4.5 ? (before(at) * before(at)) + c(at) : before(at);
+        };
         CHECK(parts(length, z) == parts(length, next));
     }
 }
@@ -66,8 +68,8 @@ TEST_CASE("butterflies read strided complex numbers, and make their twiddles fro
         const auto x = complex_sample<double>(1, 2 * length);
         ml::tensor<std::complex<double>, 1> y(length);
         butterflies(y, x, -0.125);
-        const auto expected = [&](int n) {
-            return x(2 * n) - (std::polar(1.0, -0.125 * n) * std::conj(x((2 * n) + 1)) / std::complex<double>(3, 4));
+        const auto expected = [&](int at) {
+            return x(2 * at) - (std::polar(1.0, -0.125 * at) * std::conj(x((2 * at) + 1)) / std::complex<double>(3, 4));
         };
         CHECK(parts(length, y) == parts(length, expected).within(1e-14));
     }
@@ -81,12 +83,12 @@ TEST_CASE("complex numbers reduce along rows and across them") {
         const auto flat = complex_sample<float>(1, rows * cols);
         ml::tensor<complex, 1> turns(cols);
         complex product = 1;
-        for (int n = 0; n < cols; ++n) product *= turns(n) = n % 3 == 0 ? complex{1, 1} : complex{0, -1};
+        for (int at = 0; at < cols; ++at) product *= turns(at) = at % 3 == 0 ? complex{1, 1} : complex{0, -1};
         std::vector<complex> columns(static_cast<std::size_t>(cols));
         complex all = 0;
-        for (int n = 0; n < rows * cols; ++n) {
-            columns[static_cast<std::size_t>(n % cols)] += flat(n);
-            all += flat(n);
+        for (int at = 0; at < rows * cols; ++at) {
+            columns[static_cast<std::size_t>(at % cols)] += flat(at);
+            all += flat(at);
         }
         const auto [sum, column_sums, prod] = reductions(ml::view(flat.data(), {rows, cols}), turns);
         CHECK(sum == all);
@@ -112,11 +114,12 @@ TEST_CASE("one statement mixes every width") {
         const auto z = complex_sample<float>(9, length);
         ml::tensor<Eigen::half, 1> y(length);
         mixed(y, flags, bytes, shorts, ints, longs, halves, brains, reals, z);
-        CHECK(elements(y) == tabulate(length, [&](int n) {
-                  const int by_shorts = shorts(n) == 0 ? 0 : (bytes(n) / shorts(n)) + (ints(n) % shorts(n));
-                  const int64_t whole = flags(n) ? by_shorts + (ints(n) == 0 ? 0 : longs(n) / ints(n)) : 7;
+        CHECK(elements(y) == tabulate(length, [&](int at) {
+                  const int by_shorts = shorts(at) == 0 ? 0 : (bytes(at) / shorts(at)) + (ints(at) % shorts(at));
+                  const int64_t whole = flags(at) ? by_shorts + (ints(at) == 0 ? 0 : longs(at) / ints(at)) : 7;
                   return static_cast<double>(whole) +
-                         (static_cast<double>(halves(n)) * static_cast<double>(brains(n))) + (reals(n) * z(n).imag());
+                         (static_cast<double>(halves(at)) * static_cast<double>(brains(at))) +
+                         (reals(at) * z(at).imag());
               }));
     }
 }
@@ -130,7 +133,8 @@ TEST_CASE("an index becomes a float or an int on both sides of 2^31") {
         floats reals(length);
         ml::tensor<std::int32_t, 1> ints(length);
         from_indices(reals, ints);
-        CHECK(elements(reals) == tabulate(length, [](int64_t n) { return static_cast<float>(100000001 * n); }));
-        CHECK(elements(ints) == tabulate(length, [](int64_t n) { return static_cast<std::int32_t>(-100000001 * n); }));
+        CHECK(elements(reals) == tabulate(length, [](int64_t at) { return static_cast<float>(100000001 * at); }));
+        CHECK(elements(ints) ==
+              tabulate(length, [](int64_t at) { return static_cast<std::int32_t>(-100000001 * at); }));
     }
 }
