@@ -37,6 +37,22 @@ MEMLET_INLINE pack<T, Lanes> product_excess(pack<T, Lanes> a, pack<T, Lanes> b, 
     }
 }
 
+/// A number with more digits than T has.
+template <class T, int Lanes> struct two_parts {
+    pack<T, Lanes> head, tail;
+};
+
+/// The sum and what its rounding lost. `a` must be the greater in size, unless the sum is exact.
+template <class T, int Lanes> MEMLET_INLINE two_parts<T, Lanes> exact_sum(pack<T, Lanes> a, pack<T, Lanes> b) {
+    const pack<T, Lanes> sum = as_rounded(pack<T, Lanes>{a.lanes + b.lanes});
+    return {sum, {as_rounded(pack<T, Lanes>{a.lanes - sum.lanes}).lanes + b.lanes}};
+}
+
+template <class T, int Lanes> MEMLET_INLINE two_parts<T, Lanes> exact_product(pack<T, Lanes> a, pack<T, Lanes> b) {
+    const pack<T, Lanes> product{a.lanes * b.lanes};
+    return {product, product_excess(a, b, product)};
+}
+
 /// Horner's rule in x^2 over pairs of terms: as few operations as in x, in a chain half as long.
 template <std::size_t First = 0, class T, int Lanes, std::size_t Count>
 MEMLET_INLINE pack<T, Lanes> polynomial(const T (&coefficients)[Count], pack<T, Lanes> x, pack<T, Lanes> square) {

@@ -27,22 +27,6 @@ template <> struct power_fit<double> {
                                      0.13256820561097973,   0.13196300375622727};
 };
 
-/// A number with more digits than T has.
-template <class T, int Lanes> struct two_parts {
-    pack<T, Lanes> head, tail;
-};
-
-/// The sum and what its rounding lost. `a` must be zero or the greater in size.
-template <class T, int Lanes> MEMLET_INLINE two_parts<T, Lanes> exact_sum(pack<T, Lanes> a, pack<T, Lanes> b) {
-    const pack<T, Lanes> sum = as_rounded(pack<T, Lanes>{a.lanes + b.lanes});
-    return {sum, {as_rounded(pack<T, Lanes>{a.lanes - sum.lanes}).lanes + b.lanes}};
-}
-
-template <class T, int Lanes> MEMLET_INLINE two_parts<T, Lanes> exact_product(pack<T, Lanes> a, pack<T, Lanes> b) {
-    const pack<T, Lanes> product{a.lanes * b.lanes};
-    return {product, product_excess(a, b, product)};
-}
-
 /// n * ln 2 + 2 s + 2 s^3 / 3 + ..., with s as in `log`. The terms shown keep their rounding errors.
 template <class T, int Lanes> MEMLET_INLINE two_parts<T, Lanes> precise_log(pack<T, Lanes> a) {
     using real = pack<T, Lanes>;

@@ -52,13 +52,19 @@ template <> struct circular_fit<double> {
         -0.0028858599859243952, 0.0008316522498203198, -0.00015223207974636503, 1.3232180006993846e-05};
 };
 
-/// x - n * (the sum of `parts`)
-template <std::size_t First = 0, class T, int Lanes, std::size_t Count>
-MEMLET_INLINE pack<T, Lanes> less_multiple(pack<T, Lanes> x, pack<T, Lanes> n, const T (&parts)[Count]) {
-    if constexpr (First == Count)
-        return x;
-    else
-        return less_multiple<First + 1>(as_rounded(multiply_add(n, broadcast<Lanes>(-parts[First]), x)), n, parts);
+/// x - n * pi / 2, for the whole number n that makes it least.
+template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> less_quarter_turns(pack<T, Lanes> x, pack<T, Lanes> n) {
+    using real = pack<T, Lanes>;
+    const auto less = [n](real from, T part)
+                          MEMLET_INLINE_LAMBDA { return as_rounded(multiply_add(n, broadcast<Lanes>(-part), from)); };
+    if constexpr (has_fused_multiply_add<T, Lanes>) {
+        constexpr auto& parts = circular_fit<T>::half_pi;
+        return less(less(less(x, parts[0]), parts[1]), parts[2]);
+    } else { // The last part is large enough to round the result a second time.
+        constexpr auto& parts = circular_fit<T>::short_half_pi;
+        const two_parts<T, Lanes> rest = exact_sum(less(less(x, parts[0]), parts[1]), real{n.lanes * -parts[2]});
+        return {rest.head.lanes + less(rest.tail, parts[3]).lanes};
+    }
 }
 
 template <class T, int Lanes> struct point_on_circle {
@@ -70,14 +76,13 @@ template <class T, int Lanes> struct point_on_circle {
 template <class T, int Lanes> MEMLET_INLINE point_on_circle<T, Lanes> cos_and_sin(pack<T, Lanes> a) {
     using real = pack<T, Lanes>;
     using fit = circular_fit<T>;
-    constexpr bool is_fused = has_fused_multiply_add<T, Lanes>;
-    constexpr T reach = is_fused ? fit::reach : fit::short_reach;
+    constexpr T reach = has_fused_multiply_add<T, Lanes> ? fit::reach : fit::short_reach;
     constexpr T shifter = format<T>::first_whole;
     const real size = vectorised(ops::fabs{}, a);
     const real shifted =
         as_rounded(multiply_add(size, broadcast<Lanes>(2 * std::numbers::inv_pi_v<T>), broadcast<Lanes>(shifter)));
     const real n = as_rounded(real{shifted.lanes - shifter});
-    const real r = is_fused ? less_multiple(size, n, fit::half_pi) : less_multiple(size, n, fit::short_half_pi);
+    const real r = less_quarter_turns(size, n);
 
     const real square{r.lanes * r.lanes};
     const real sin_r = multiply_add(real{r.lanes * square.lanes}, careful_polynomial(fit::sin, square), r);
