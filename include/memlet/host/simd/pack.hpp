@@ -9,6 +9,7 @@
 #include <memlet/support/config.hpp>
 #include <memlet/support/dtype.hpp>
 
+#include <complex>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -37,15 +38,8 @@ concept integer_or_real = integer<T> || std::floating_point<T>;
 /// which the widest type compares and selects.
 template <int Lanes> using mask_lane = signed_of_size<static_cast<std::size_t>(vector_bytes / Lanes)>;
 
-/// Unlike std::complex, this can be left uninitialised.
-template <class Real> struct complex_lane {
-    Real real, imaginary;
-};
-
 template <class T, int Lanes> constexpr auto choose_lane_type() {
-    if constexpr (complex_number<T>)
-        return complex_lane<typename T::value_type>{};
-    else if constexpr (half_number<T>)
+    if constexpr (half_number<T>)
         return std::uint16_t{};
     else if constexpr (std::same_as<T, bool> && Lanes > 1)
         return mask_lane<Lanes>{};
@@ -78,10 +72,16 @@ template <class T, int Lanes> struct pack {
     vector<T, Lanes> lanes;
 };
 
+/// With the parts apart, complex arithmetic needs no shuffles; only loads and stores do.
+template <class Real, int Lanes> struct pack<std::complex<Real>, Lanes> {
+    pack<Real, Lanes> real, imaginary;
+};
+
+/// How much of a register one lane takes.
+template <class T> inline constexpr int lane_bytes = int{sizeof(T)} / (complex_number<T> ? 2 : 1);
+
 template <int Lanes, class T> MEMLET_INLINE lane_type<T, Lanes> to_lane(T value) {
-    if constexpr (complex_number<T>)
-        return {value.real(), value.imag()};
-    else if constexpr (half_number<T>)
+    if constexpr (half_number<T>)
         return Eigen::numext::bit_cast<std::uint16_t>(value);
     else if constexpr (std::same_as<T, bool> && Lanes > 1)
         return static_cast<mask_lane<Lanes>>(-int{value});
@@ -90,22 +90,29 @@ template <int Lanes, class T> MEMLET_INLINE lane_type<T, Lanes> to_lane(T value)
 }
 
 template <class T, int Lanes> MEMLET_INLINE T lane(pack<T, Lanes> a, int position) {
-    const lane_type<T, Lanes> value = a.lanes[Lanes == 1 ? 0 : position];
     if constexpr (complex_number<T>)
-        return {value.real, value.imaginary};
+        return {lane(a.real, position), lane(a.imaginary, position)};
     else if constexpr (half_number<T>)
-        return Eigen::numext::bit_cast<T>(value);
+        return Eigen::numext::bit_cast<T>(static_cast<std::uint16_t>(a.lanes[Lanes == 1 ? 0 : position]));
     else
-        return static_cast<T>(value);
+        return static_cast<T>(a.lanes[Lanes == 1 ? 0 : position]);
 }
 
 template <class T, class Function, int... Position>
-MEMLET_INLINE pack<T, sizeof...(Position)> generate_at(Function& function, std::integer_sequence<int, Position...>) {
+MEMLET_INLINE pack<T, sizeof...(Position)>
+generate_at(Function& function, [[maybe_unused]] std::integer_sequence<int, Position...> positions) {
     constexpr int lanes = sizeof...(Position);
-    if constexpr (vector_backed<T, lanes>)
+    if constexpr (complex_number<T>) {
+        using part = typename T::value_type;
+        const T values[] = {static_cast<T>(function(Position))...};
+        const auto real = [&values](int n) MEMLET_INLINE_LAMBDA { return values[n].real(); };
+        const auto imaginary = [&values](int n) MEMLET_INLINE_LAMBDA { return values[n].imag(); };
+        return {generate_at<part>(real, positions), generate_at<part>(imaginary, positions)};
+    } else if constexpr (vector_backed<T, lanes>) {
         return {vector<T, lanes>{to_lane<lanes>(static_cast<T>(function(Position)))...}};
-    else
+    } else {
         return {{to_lane<lanes>(static_cast<T>(function(Position)))...}};
+    }
 }
 
 /// Lane n is `function(n)`. Compilers turn lanes picked from other packs into one shuffle or conversion.
@@ -114,8 +121,10 @@ template <class T, int Lanes, class Function> MEMLET_INLINE pack<T, Lanes> gener
 }
 
 template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> broadcast(T value) {
-    if constexpr (!vector_backed<T, Lanes>)
-        return generate<T, Lanes>([value](int) MEMLET_INLINE_LAMBDA { return value; });
+    if constexpr (complex_number<T>)
+        return {broadcast<Lanes>(value.real()), broadcast<Lanes>(value.imag())};
+    else if constexpr (Lanes == 1)
+        return {{to_lane<1>(value)}};
     else // Subtracting zero keeps every value, -0 included.
         return {to_lane<Lanes>(value) - vector<T, Lanes>{}};
 }
@@ -125,11 +134,60 @@ template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> bits_as
     return {reinterpret_cast<vector<To, Lanes>>(a.lanes)};
 }
 
+template <class T, int Lanes, class Function, int... Position>
+MEMLET_INLINE pack<T, sizeof...(Position)> shuffle_at(pack<T, Lanes> a, pack<T, Lanes> b, Function,
+                                                      std::integer_sequence<int, Position...>) {
+#if defined(__CUDACC__)
+    return generate<T, sizeof...(Position)>(
+        [a, b](int n) MEMLET_INLINE_LAMBDA { return lane(Function{}(n) < Lanes ? a : b, Function{}(n) % Lanes); });
+#else
+    return {__builtin_shufflevector(a.lanes, b.lanes, Function{}(Position)...)};
+#endif
+}
+
+/// Lane n is lane `source(n)` of `a` followed by `b`. `source` is a constant expression without captures.
+template <int Count, class T, int Lanes, class Function>
+MEMLET_INLINE pack<T, Count> shuffle(pack<T, Lanes> a, pack<T, Lanes> b, [[maybe_unused]] Function source) {
+    if constexpr (Lanes == 1)
+        return generate<T, Count>([a, b](int n) MEMLET_INLINE_LAMBDA { return lane(Function{}(n) == 0 ? a : b, 0); });
+    else
+        return shuffle_at(a, b, source, std::make_integer_sequence<int, Count>{});
+}
+
+template <class T, int Lanes> MEMLET_INLINE pack<T, 2 * Lanes> joined(pack<T, Lanes> low, pack<T, Lanes> high) {
+    if constexpr (2 * sizeof(low) > vector_bytes) { // GCC would shuffle so wide a vector lane by lane.
+        pack<T, 2 * Lanes> whole;
+        std::memcpy(&whole, &low, sizeof(low));
+        std::memcpy(reinterpret_cast<char*>(&whole) + sizeof(low), &high, sizeof(high));
+        return whole;
+    } else {
+        return shuffle<2 * Lanes>(low, high, [](int n) { return n; });
+    }
+}
+
+/// Repeats each lane until it is as wide as a To, and shifts the copies out again. The result fills 16 bytes.
+template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> widened_by_shuffles(pack<From, Lanes> a) {
+    using word = signed_of_size<sizeof(a)>;
+    using wide = std::conditional_t<std::is_signed_v<From>, signed_like<To>, unsigned_like<To>>;
+    const vector<word, 16 / sizeof(a)> padded{__builtin_bit_cast(word, a)};
+    const auto twice = [](int n) { return n / 2; };
+    pack<From, 16 / sizeof(From)> copies{reinterpret_cast<vector<From, 16 / sizeof(From)>>(padded)};
+    copies = shuffle<16 / sizeof(From)>(copies, copies, twice);
+    if constexpr (sizeof(To) == 4 * sizeof(From)) copies = shuffle<16>(copies, copies, twice);
+    const auto repeated = reinterpret_cast<vector<wide, Lanes>>(copies.lanes);
+    return bits_as<To>(pack<wide, Lanes>{repeated >> (8 * (sizeof(To) - sizeof(From)))});
+}
+
 /// C++'s static_cast in each lane.
 template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> static_convert(pack<From, Lanes> a) {
     if constexpr (integer<To> && integer<From> && sizeof(To) == sizeof(From)) {
         return bits_as<To>(a);
 #if !defined(__clang__)
+#if !defined(__SSE4_1__)
+    } else if constexpr (integer<From> && integer<To> && sizeof(To) > sizeof(From) && Lanes > 2 &&
+                         sizeof(To) * Lanes == 16) {
+        return widened_by_shuffles<To>(a);
+#endif
         // GCC's builtin widens in halves or lane by lane, and narrows lane by lane when it skips a size.
     } else if constexpr (sizeof(To) > sizeof(From)) {
         return generate<To, Lanes>([a](int n) MEMLET_INLINE_LAMBDA { return a.lanes[n]; });
@@ -170,23 +228,34 @@ template <class T, int Lanes> MEMLET_INLINE pack<signed_like<T>, Lanes> mask_for
     from_mask(pack<signed_like<T>, Lanes>{reinterpret_cast<vector<signed_like<T>, Lanes>>(comparison)})
 // NOLINTEND(bugprone-macro-parentheses)
 
-template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> low_half(pack<T, Lanes> a) {
-    return generate<T, Lanes / 2>([a](int n) MEMLET_INLINE_LAMBDA { return lane(a, n); });
+template <int Which, class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> half_of(pack<T, Lanes> a) {
+    constexpr int first = Which * Lanes / 2;
+    if constexpr (complex_number<T>) {
+        return {half_of<Which>(a.real), half_of<Which>(a.imaginary)};
+    } else if constexpr (integer<T> && sizeof(a) > vector_bytes) {
+        pack<T, Lanes / 2> half;
+        std::memcpy(&half, reinterpret_cast<const char*>(&a) + (first * sizeof(T)), sizeof(half));
+        return half;
+    } else if constexpr (integer<T> && Lanes > 2) {
+        return shuffle<Lanes / 2>(a, a, [](int n) { return n + (Which * Lanes / 2); });
+    } else {
+        return generate<T, Lanes / 2>([a](int n) MEMLET_INLINE_LAMBDA { return lane(a, first + n); });
+    }
 }
 
-template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> high_half(pack<T, Lanes> a) {
-    return generate<T, Lanes / 2>([a](int n) MEMLET_INLINE_LAMBDA { return lane(a, n + (Lanes / 2)); });
-}
+template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> low_half(pack<T, Lanes> a) { return half_of<0>(a); }
+template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> high_half(pack<T, Lanes> a) { return half_of<1>(a); }
 
 /// The first `count` lanes of `a`, then the rest of `b`.
 template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> keep_first(pack<T, Lanes> a, pack<T, Lanes> b, int count) {
-    if constexpr (vector_backed<T, Lanes>) {
+    if constexpr (complex_number<T>) {
+        return {keep_first(a.real, b.real, count), keep_first(a.imaginary, b.imaginary, count)};
+    } else if constexpr (vector_backed<T, Lanes>) {
         using position = signed_like<lane_type<T, Lanes>>;
         const auto positions = generate<position, Lanes>([](int n) MEMLET_INLINE_LAMBDA { return n; });
         return {positions.lanes < static_cast<position>(count) ? a.lanes : b.lanes};
     } else {
-        for (int n = 0; n < Lanes; ++n) a.lanes[n] = n < count ? a.lanes[n] : b.lanes[n];
-        return a;
+        return count > 0 ? a : b;
     }
 }
 
@@ -194,6 +263,10 @@ template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> keep_first(pack<T, La
 template <int Lanes> MEMLET_INLINE pack<std::int64_t, Lanes> iota(std::int64_t first, std::int64_t step) {
     if constexpr (Lanes == 1) {
         return {{first}};
+    } else if constexpr (Lanes > 2 && Lanes * 8 > vector_bytes) { // Or GCC fills it lane by lane, in memory.
+        const pack<std::int64_t, Lanes / 2> low = iota<Lanes / 2>(first, step);
+        const auto high = bits_as<std::uint64_t>(low).lanes + (static_cast<std::uint64_t>(step) * (Lanes / 2));
+        return joined(low, pack<std::int64_t, Lanes / 2>{reinterpret_cast<vector<std::int64_t, Lanes / 2>>(high)});
     } else {
         const auto offsets = generate<std::uint64_t, Lanes>([step](int n) MEMLET_INLINE_LAMBDA {
             return static_cast<std::uint64_t>(n) * static_cast<std::uint64_t>(step);
