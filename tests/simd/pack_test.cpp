@@ -62,32 +62,6 @@ template <class T, int Lanes> void check_memory(const guarded_page& page) {
     CHECK_MESSAGE(wrong == 0, std::string(name_of(detail::dtype_of<T>)), " in ", Lanes, " lanes");
 }
 
-/// The lanes from `count` on lie in the page that faults, and are never wanted.
-template <class T, int Lanes> void check_masked(const guarded_page& page) {
-    const T* const values = random_samples<T>(0);
-    const T* const others = random_samples<T>(1);
-    std::mt19937_64 random(3);
-    int wrong = 0;
-    for (int round = 0; round < 200; ++round) {
-        const int count = round % 2 == 0 ? Lanes : static_cast<int>(random() % (Lanes + 1));
-        const std::uint64_t bits = round < 2 ? ~std::uint64_t{0} : random();
-        T* const first = page.end<T>() - count;
-        bool wanted[static_cast<std::size_t>(Lanes)];
-        std::int64_t offsets[static_cast<std::size_t>(Lanes)];
-        for (int n = 0; n < Lanes; ++n) {
-            wanted[n] = n < count && ((bits >> n) & 1U) != 0;
-            offsets[n] = wanted[n] ? -1 - (n * 5 % count) : n % 2 * std::numeric_limits<std::int64_t>::max();
-        }
-        std::copy_n(others, count, first);
-        simd::store_where(first, simd::load<Lanes>(values), simd::load<Lanes>(wanted));
-        for (int n = 0; n < count; ++n) wrong += !is_same_value(first[n], wanted[n] ? values[n] : others[n]);
-        const auto gathered = simd::gather(page.end<T>(), simd::load<Lanes>(offsets), simd::load<Lanes>(wanted));
-        for (int n = 0; n < Lanes; ++n)
-            wrong += !is_same_value(simd::lane(gathered, n), wanted[n] ? page.end<T>()[offsets[n]] : T(0));
-    }
-    CHECK_MESSAGE(wrong == 0, std::string(name_of(detail::dtype_of<T>)), " in ", Lanes, " lanes");
-}
-
 template <class Op, class T, int Lanes> void check_reduction() {
     int wrong = 0;
     for (std::size_t start = 0; start + Lanes <= sample_count; start += 7) {
@@ -112,17 +86,6 @@ TEST_CASE("partial and strided loads and stores touch only their own elements") 
     check_memory<float, 1>(page);
     check_memory<float, 2>(page);
     check_memory<double, 16>(page);
-}
-
-TEST_CASE("gathers and conditional stores touch only the wanted elements") {
-    const guarded_page page;
-    for_each_type([&]<class T>(std::type_identity<T>) {
-        check_masked<T, lanes_for<T>>(page);
-        check_masked<T, lanes_for<std::int64_t>>(page);
-        check_masked<T, 1>(page);
-    });
-    check_masked<float, 2>(page);
-    check_masked<double, 16>(page);
 }
 
 TEST_CASE("a store with stride 0 leaves the last lane") {

@@ -3,8 +3,8 @@
 // Conversions between packs, with the results of ops::convert.
 
 #include <memlet/host/simd/arithmetic.hpp>
+#include <memlet/host/simd/lane_bits.hpp>
 #include <memlet/host/simd/logic.hpp>
-#include <memlet/host/simd/masked.hpp>
 #include <memlet/host/simd/memory.hpp>
 #include <memlet/host/simd/pack.hpp>
 #include <memlet/host/simd/real.hpp>

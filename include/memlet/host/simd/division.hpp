@@ -5,7 +5,7 @@
 
 #include <memlet/host/simd/arithmetic.hpp>
 #include <memlet/host/simd/convert.hpp>
-#include <memlet/host/simd/masked.hpp>
+#include <memlet/host/simd/lane_bits.hpp>
 #include <memlet/host/simd/pack.hpp>
 #include <memlet/host/simd/real.hpp>
 #include <memlet/ops/registry.hpp>

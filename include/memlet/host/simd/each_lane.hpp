@@ -2,7 +2,7 @@
 
 // The scalar operations on the lanes of packs: for what has no vector code, and for the rare arguments that it leaves.
 
-#include <memlet/host/simd/masked.hpp>
+#include <memlet/host/simd/lane_bits.hpp>
 #include <memlet/host/simd/memory.hpp>
 #include <memlet/host/simd/pack.hpp>
 #include <memlet/ops/registry.hpp>

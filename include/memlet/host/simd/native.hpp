@@ -19,7 +19,7 @@ struct select_by_sign {};
 struct scale_by_power_of_two {};
 /// Operands: an address and a count of lanes. The other lanes are zero, and their memory is not touched.
 template <class T, int Lanes> struct masked_load {};
-/// Operands: an address, a pack, and either a count of lanes or a pack of bool.
+/// Operands: an address, a pack and a count of lanes.
 struct masked_store {};
 /// From a pack of bool, an integer with a bit for each lane.
 struct signs_of_lanes {};

@@ -4,7 +4,7 @@
 // carried as a sum of two numbers.
 
 #include <memlet/host/simd/exponential.hpp>
-#include <memlet/host/simd/masked.hpp>
+#include <memlet/host/simd/lane_bits.hpp>
 #include <memlet/host/simd/pack.hpp>
 #include <memlet/host/simd/polynomial.hpp>
 #include <memlet/host/simd/real.hpp>

@@ -175,12 +175,6 @@ template <class T> MEMLET_INLINE std::uint64_t first_bytes(int count) {
         requires(vector_backed<T, Lanes> && sizeof(T) * Lanes == (bytes))                                              \
     MEMLET_INLINE void native(masked_store, void* to, pack<T, Lanes> a, int count) {                                   \
         width##_mask_storeu_epi8(to, static_cast<Mask>(first_bytes<T>(count)), __builtin_bit_cast(Register, a));       \
-    }                                                                                                                  \
-    template <class T, int Lanes>                                                                                      \
-        requires(vector_backed<T, Lanes> && sizeof(T) * Lanes == (bytes))                                              \
-    MEMLET_INLINE void native(masked_store, void* to, pack<T, Lanes> a, pack<bool, Lanes> wanted) {                    \
-        const Mask mask = width##_movepi8_mask(__builtin_bit_cast(Register, mask_for<T>(wanted)));                     \
-        width##_mask_storeu_epi8(to, mask, __builtin_bit_cast(Register, a));                                           \
     }
 
 MEMLET_AVX512_MASKED(16, _mm, __m128i, __mmask16)
@@ -193,6 +187,7 @@ MEMLET_AVX512_MASKED(64, _mm512, __m512i, __mmask64)
 #undef MEMLET_AVX512_MASKED
 
 #elif defined(__AVX2__)
+// AVX2's masked store is left out: on AMD processors it is slower than a few plain stores.
 template <class T, int Lanes>
     requires(vector_backed<T, Lanes> && sizeof(T) >= 4 && sizeof(T) * Lanes == 32)
 MEMLET_INLINE pack<T, Lanes> native(masked_load<T, Lanes>, const void* from, int count) {
@@ -200,17 +195,6 @@ MEMLET_INLINE pack<T, Lanes> native(masked_load<T, Lanes>, const void* from, int
     const __m256i wanted = _mm256_cmpgt_epi32(_mm256_set1_epi32(count * int{sizeof(T) / 4}), positions);
     const __m256 loaded = _mm256_maskload_ps(static_cast<const float*>(from), wanted);
     return __builtin_bit_cast(pack<T, Lanes>, loaded);
-}
-
-// There is no such store for a count of lanes: on AMD processors it is slower than a few plain stores.
-template <class T, int Lanes>
-    requires(vector_backed<T, Lanes> && sizeof(T) >= 4 && (sizeof(T) * Lanes == 16 || sizeof(T) * Lanes == 32))
-MEMLET_INLINE void native(masked_store, void* to, pack<T, Lanes> a, pack<bool, Lanes> wanted) {
-    const auto mask = mask_for<T>(wanted);
-    if constexpr (sizeof(a) == 16)
-        _mm_maskstore_ps(static_cast<float*>(to), __builtin_bit_cast(__m128i, mask), __builtin_bit_cast(__m128, a));
-    else
-        _mm256_maskstore_ps(static_cast<float*>(to), __builtin_bit_cast(__m256i, mask), __builtin_bit_cast(__m256, a));
 }
 #endif
 
