@@ -31,10 +31,13 @@ struct enclosing_scope {
 
 struct loop_nest;
 
-/// Turns what an integer expression reads from arrays into a load.
+class value_emitter;
+
+/// Turns what an integer expression reads from arrays into a load. A `fleeting` one is evaluated only by the statement
+/// at hand, at the points of `nest`. Not a virtual function, which nvcc would call on the wrong object.
 struct data_source {
-    /// A `fleeting` one is evaluated only by the statement at hand, at the points of `nest`.
-    constexpr virtual affine load_for(const loop_nest& nest, int expression, bool fleeting) = 0;
+    value_emitter* emitter = nullptr;
+    affine (*load_for)(value_emitter&, const loop_nest& nest, int expression, bool fleeting) = nullptr;
 };
 
 class lowering_context {
@@ -45,7 +48,7 @@ public:
     list<enclosing_scope> scopes;
     int time = 0;     // what is checked now belongs to the scopes that opened before this
     list<check> late; // checks that the graph must make when it gets there; whoever asked for them takes them
-    data_source* data = nullptr;
+    data_source data;
 
     constexpr explicit lowering_context(const program& source) : code(source) { result.mistake = source.mistake; }
 

@@ -42,7 +42,7 @@ struct loop_nest {
         form = context.canonical(form);
         if ((symbols.context(form) & has_datum) != 0)
             form = symbols.replace_atoms(form, atom_kind::datum, has_datum, [&](const atom& datum) {
-                return context.data->load_for(*this, datum.tag, fleeting);
+                return context.data.load_for(*context.data.emitter, *this, datum.tag, fleeting);
             });
         return symbols.substitute(form, indices);
     }

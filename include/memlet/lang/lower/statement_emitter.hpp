@@ -14,7 +14,7 @@ public:
         : value_emitter(context, known), visited_(code_.expressions.size()) {}
 
     constexpr void emit_statements() {
-        context_.data = this;
+        context_.data = {this, load_by};
         list<int> outdated; // arrays that change while they are still needed, in an order that all compilers share
         for (int id = 0; id < sharing_.size(); ++id)
             if (sharing_[id].copied_before != none) outdated.push(id);
@@ -32,7 +32,7 @@ public:
             emit(s, known_.statements[statement_]);
             for (int n = 0; n < copied.size(); ++n) states_[copied[n]].snapshot = copies[n];
         }
-        context_.data = nullptr;
+        context_.data = {};
     }
 
 private:

@@ -11,12 +11,16 @@
 
 namespace memlet::detail {
 
-class value_emitter : public data_source {
+class value_emitter {
 protected:
     constexpr value_emitter(lowering_context& context, inference& known)
         : context_(context), code_(context.code), graph_(context.result), known_(known),
           sharing_(sharing_finder(context, known).all), states_(code_.expressions.size()),
           table_arrays_(code_.tables.size()) {}
+
+    static constexpr affine load_by(value_emitter& emitter, const loop_nest& nest, int id, bool fleeting) {
+        return emitter.load_for(nest, id, fleeting);
+    }
 
     /// A stored expression, computed over one set of loops.
     struct instance {
@@ -90,7 +94,7 @@ protected:
 
     /// Forms that outlast their statement must keep their value, so they load from a copy unless the source is
     /// constant.
-    constexpr affine load_for(const loop_nest& nest, int id, bool fleeting) override {
+    constexpr affine load_for(const loop_nest& nest, int id, bool fleeting) {
         const expression& e = code_[id];
         const bool is_closed = known_.facts[id].free == 0;
         const int base = e.kind == expression_kind::element ? e.operands[0] : id;
