@@ -1,0 +1,21 @@
+#include "compare.hpp"
+
+#include <gallery/arc_distance.hpp>
+#include <gallery/go_fast.hpp>
+#include <gallery/mandelbrot1.hpp>
+#include <gallery/plain/pointwise.hpp>
+
+TEST_CASE("arc_distance") {
+    for (const int n : {1, 19, 20001}) CHECK_KERNEL(arc_distance, 1e-14, plain::arc_distance_inputs(n), unwritten(n));
+}
+
+TEST_CASE("go_fast") {
+    for (const int n : {1, 19, 501}) CHECK_KERNEL(go_fast, 1e-14, plain::go_fast_inputs(n), unwritten(n, n));
+}
+
+TEST_CASE("mandelbrot1") {
+    // Few iterations, because each may multiply a rounding error by four.
+    for (const int n : {1, 19, 151})
+        CHECK_KERNEL(mandelbrot1, 1e-10, plain::mandelbrot1_inputs(n + 4, n, 13), unwritten<plain::complex>(n, n + 4),
+                     unwritten<std::int64_t>(n, n + 4));
+}
