@@ -16,16 +16,25 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 /// Up to this cost, a tasklet is too short to hide the latency of its loop, which is then unrolled.
 inline constexpr int short_tasklet = 12;
 
-/// As many lanes as the widest varying type allows, but no more than a count known while compiling needs.
+template <class Step> inline constexpr bool is_index_step = false;
+template <class Form> inline constexpr bool is_index_step<plan::symbolic<Form>> = true;
+
+template <class Step> inline constexpr bool casts_to_four_bytes = false;
+template <class T, bit_set Axes, int Operand>
+inline constexpr bool casts_to_four_bytes<plan::operation<ops::cast, T, Axes, Operand>> = sizeof(T) == 4;
+
+/// As many lanes as the widest varying type allows, but no more than a count known while compiling needs. An index that
+/// is only used as a float or an int is as wide as those.
 template <class Map, class... Steps> constexpr int lanes_for(plan::tasklet<Steps...>) {
     constexpr int axis = Map::depth - 1;
-    using result = typename Map::body::result;
-    int widest = sizeof(result);
-    bool any_complex = complex_number<result>;
-    for (const int size : {(has(Steps::axes, axis) ? int{sizeof(typename Steps::type)} : 0)...})
-        widest = size > widest ? size : widest;
-    for (const bool is_complex : {complex_number<typename Steps::type>...}) any_complex = any_complex || is_complex;
-    int lanes = any_complex || vector_bytes == 0 ? 1 : vector_bytes / widest;
+    const int sizes[] = {(has(Steps::axes, axis) ? simd::lane_bytes<typename Steps::type> : 0)...};
+    const bool is_index[] = {is_index_step<Steps>...};
+    int widest = simd::lane_bytes<typename Map::body::result>;
+    for (std::size_t n = 0; n < sizeof...(Steps); ++n) widest = !is_index[n] && sizes[n] > widest ? sizes[n] : widest;
+    for (const small_list<int, 3>& operands :
+         {(casts_to_four_bytes<Steps> ? small_list<int, 3>{} : Steps::operands)...})
+        for (const int operand : operands) widest = sizes[operand] > widest ? sizes[operand] : widest;
+    int lanes = vector_bytes == 0 ? 1 : vector_bytes / widest;
     using count = count_of_axis<Map, axis>;
     if (count::is_constant && count::constant < 4) return 1;
     while (count::is_constant && lanes / 2 >= count::constant) lanes /= 2;
