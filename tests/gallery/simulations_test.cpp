@@ -1,7 +1,15 @@
 #include "compare.hpp"
 
+#include <gallery/cavity_flow.hpp>
 #include <gallery/nbody.hpp>
+#include <gallery/plain/cavity_flow.hpp>
 #include <gallery/plain/nbody.hpp>
+
+TEST_CASE("cavity_flow") {
+    CHECK_KERNEL(cavity_flow, 1e-13, plain::cavity_flow_inputs(3, 3, 1, 1));
+    CHECK_KERNEL(cavity_flow, 1e-13, plain::cavity_flow_inputs(7, 19, 4, 3, 1.3, 0.07));
+    CHECK_KERNEL(cavity_flow, 1e-13, plain::cavity_flow_inputs(251, 231, 2, 3));
+}
 
 TEST_CASE("nbody") {
     for (const int bodies : {3, 19, 201})

@@ -1,11 +1,17 @@
 #include "compare.hpp"
 
+#include <gallery/atax.hpp>
+#include <gallery/bicg.hpp>
 #include <gallery/covariance.hpp>
 #include <gallery/doitgen.hpp>
 #include <gallery/gemm.hpp>
+#include <gallery/gemver.hpp>
+#include <gallery/gesummv.hpp>
 #include <gallery/k2mm.hpp>
 #include <gallery/k3mm.hpp>
+#include <gallery/mvt.hpp>
 #include <gallery/plain/matrix_products.hpp>
+#include <gallery/plain/vector_products.hpp>
 #include <gallery/syrk.hpp>
 
 TEST_CASE("gemm") {
@@ -36,4 +42,25 @@ TEST_CASE("syrk") {
 TEST_CASE("covariance") {
     for (const int m : {1, 19, 151})
         CHECK_KERNEL(covariance, 1e-14, plain::covariance_inputs(m, m + 6), unwritten(m, m));
+}
+
+TEST_CASE("atax") {
+    for (const int n : {1, 5, 19, 601}) CHECK_KERNEL(atax, 1e-14, plain::atax_inputs(n + 2, n), unwritten(n));
+}
+
+TEST_CASE("bicg") {
+    for (const int n : {1, 5, 19, 601})
+        CHECK_KERNEL(bicg, 1e-14, plain::bicg_inputs(n + 2, n), unwritten(n + 2), unwritten(n));
+}
+
+TEST_CASE("mvt") {
+    for (const int n : {1, 5, 19, 601}) CHECK_KERNEL(mvt, 1e-14, plain::mvt_inputs(n));
+}
+
+TEST_CASE("gemver") {
+    for (const int n : {1, 5, 19, 601}) CHECK_KERNEL(gemver, 1e-14, plain::gemver_inputs(n));
+}
+
+TEST_CASE("gesummv") {
+    for (const int n : {1, 5, 19, 601}) CHECK_KERNEL(gesummv, 1e-14, plain::gesummv_inputs(n), unwritten(n));
 }
