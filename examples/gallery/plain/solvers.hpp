@@ -81,8 +81,8 @@ inline void vadv(field& utens_stage, const field& u_stage, const field& wcon, co
     }
 }
 
-/// The first half step is diagonally dominant only for steps >= n * n. With fewer, as in NPBench's own sizes, its
-/// pivots pass close to 0 and rounding errors grow.
+/// The first half step is diagonally dominant only for steps >= n * n. With fewer, as at NPBench's own sizes, u
+/// grows by orders of magnitude in every step, so compare results relative to its largest element.
 inline auto adi_inputs(int64_t steps, int64_t n) { return std::tuple{steps, n, uniform{1, 0, 2}.array(n, n)}; }
 
 inline void adi(int64_t steps, int64_t n, matrix& u) {
