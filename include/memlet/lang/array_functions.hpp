@@ -43,8 +43,9 @@ constexpr auto concat([[maybe_unused]] detail::axis_choice<false, Axis> along, F
     if constexpr (sizeof...(Rest) == 0)
         return detail::to_value(std::forward<First>(first));
     else
-        return detail::make_value(detail::tags::concat<Axis>{}, std::forward<First>(first),
-                                  concat(along, std::forward<Rest>(rest)...));
+        return detail::make_value(
+            detail::tags::concat<detail::axis_within(Axis, detail::value_type_of<First>::traits.rank)>{},
+            std::forward<First>(first), concat(along, std::forward<Rest>(rest)...));
 }
 
 template <detail::operand First, detail::operand... Rest> constexpr auto concat(First&& first, Rest&&... rest) {

@@ -33,15 +33,20 @@ constexpr auto slice(const Begin& begin, const Stop& stop, const Step& step = {}
 }
 
 namespace detail {
+/// A negative axis counts from the end.
+constexpr int axis_within(int axis, int rank) { return axis < 0 ? axis + rank : axis; }
+
 template <bool Keep, int... Axes> struct axis_choice {
-    static constexpr bool in_range = ((Axes >= 0 && Axes < max_rank) && ...);
-    static constexpr bit_set axes = (bit_set{0} | ... | bit(in_range ? Axes : 0));
-    static constexpr slip mistake =
-        first_of(unless(in_range, slip::no_such_axis), unless(count_of(axes) == sizeof...(Axes), slip::repeated_axis));
+    template <int Rank> static constexpr bool in_range = ((Axes >= -Rank && Axes < Rank) && ...);
+    template <int Rank>
+    static constexpr bit_set axes = (bit_set{0} | ... | (in_range<Rank> ? bit(axis_within(Axes, Rank)) : 0));
+    template <int Rank>
+    static constexpr slip mistake = first_of(unless(in_range<Rank>, slip::no_such_axis),
+                                             unless(count_of(axes<Rank>) == sizeof...(Axes), slip::repeated_axis));
 };
 } // namespace detail
 
-/// As the first argument of a reduction: the axes to reduce and drop.
+/// As the first argument of a reduction: the axes to reduce and drop. -1 is the last.
 template <int... Axes> inline constexpr detail::axis_choice<false, Axes...> axis{};
 
 /// Likewise, but they stay with an extent of 1, so that the result broadcasts against the array.

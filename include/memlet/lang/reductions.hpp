@@ -42,7 +42,9 @@ template <reduction Kind, class... X> constexpr auto reduce_over_indices(X&&... 
     template <bool Keep, int... Axes, detail::operand X>                                                               \
     constexpr auto name(detail::axis_choice<Keep, Axes...>, X&& x) {                                                   \
         using choice = detail::axis_choice<Keep, Axes...>;                                                             \
-        using tag = detail::tags::axis_reduction<detail::reduction::kind, choice::axes, Keep, choice::mistake>;        \
+        constexpr int rank = detail::value_type_of<X>::traits.rank;                                                    \
+        using tag = detail::tags::axis_reduction<detail::reduction::kind, choice::template axes<rank>, Keep,           \
+                                                 choice::template mistake<rank>>;                                      \
         return detail::make_value(tag{}, std::forward<X>(x));                                                          \
     }
 
