@@ -96,6 +96,8 @@ int main(int argc, char** argv) {
     bench::add_functions(rows);
     bench::add_row_kernels(rows);
     bench::add_sums(rows);
+    bench::add_irregular(rows);
+    bench::add_control(rows);
 
     std::printf("%d-byte vectors; OpenBLAS core %s; medians of %d turns; ratio = the peer's time / memlet's\n\n",
                 memlet::detail::host::vector_bytes, openblas_get_corename(), rounds);

@@ -83,7 +83,7 @@ void assignments() {
         MISTAKE(x = ml::eval(x + 1));
     })(u);
     ml::kernel([](auto x) {
-        // error: ml::let works in kernels
+        // error: ml::let and ml::zeros work in kernels
         MISTAKE(x = ml::let(0.0));
     })(u);
 }

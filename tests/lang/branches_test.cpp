@@ -35,6 +35,18 @@ TEST_CASE("what a condition rules out is not checked") {
     });
 }
 
+TEST_CASE("a counter is compared with the very ends of the integers") {
+    constexpr auto count = ml::kernel([](auto low, auto high) {
+        auto found = ml::let(low.constant(0));
+        ml::loop(-2, low.constant(1),
+                 [&](auto r) { ml::when(r > low && r < high && low < high, [&] { found += 1; }); });
+        return found;
+    });
+    CHECK(count(INT64_MIN, INT64_MAX) == 3);
+    CHECK(count(INT64_MAX, INT64_MIN) == 0);
+    CHECK(count(-2, 0) == 1);
+}
+
 TEST_CASE("a conditional write leaves the other elements, in each spelling") {
     constexpr auto by_index = ml::kernel([](auto t, auto x) {
         ml::when(x(i) > 0, [&] { t(i) = x(i); });

@@ -103,6 +103,22 @@ TEST_CASE("segments of any length, on vectors, with a reduction inside another")
     CHECK_ERROR(kernel(ints{3, 142}, x), "subscript 141 is outside axis 0 of argument 2");
 }
 
+TEST_CASE("bounds from data do not wrap, however far apart they are") {
+    constexpr auto kernel = ml::kernel([](auto ends, auto x) { return ml::sum(p.in(ends(0), ends(1)), x(p)); });
+    CHECK(kernel(std::vector<int64_t>{INT64_MAX, INT64_MIN + 2}, vector_of({1})) == 0);
+    CHECK_ERROR(kernel(std::vector<int64_t>{INT64_MIN, INT64_MAX}, vector_of({1})), "is outside axis 0 of argument 2");
+}
+
+TEST_CASE("a scan under a condition is made once") {
+    constexpr auto kernel = ml::kernel(
+        [](auto y, auto x, auto from) { ml::when(y(i) > 0, [&] { y(i) = ml::scan(i, std::plus<>{}, x(from(i))); }); });
+    constexpr int length = 200000;
+    const floats before = sample(1, length);
+    floats y = before;
+    kernel(y, vector_of({1}), ints(length));
+    CHECK(elements(y) == tabulate(length, [&](int at) { return before(at) > 0 ? at + 1.0 : before(at); }));
+}
+
 TEST_CASE("a histogram, of few points and of many") {
     constexpr auto histogram = ml::kernel([](auto count, auto bin, auto weight) { count(bin(i)) += weight(i); });
     for (const size_2d size : {size_2d{0, 3}, {9, 3}, {100, 1000}, {300007, 5}, {300007, 100003}}) {

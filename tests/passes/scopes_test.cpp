@@ -116,6 +116,13 @@ TEST_CASE("what does not change is computed before the loop") {
     CHECK(part.nodes[0].body.back().is(ops::code<ops::exp>));
 }
 
+TEST_CASE("a costly factor that every row shares is computed once") {
+    const graph g = graph_of<matrix, matrix, vector>([](auto y, auto x, auto w) { y(i, j) = x(i, j) * exp(w(j)); });
+    REQUIRE(outline(g) == "map map");
+    CHECK(g.nodes[0].counts.size == 1);
+    CHECK(g.nodes[0].body.back().is(ops::code<ops::exp>));
+}
+
 TEST_CASE("dead stores go, and live ones stay") {
     CHECK(outline(graph_of<vector, vector>([](auto y, auto x) {
               y = 0;

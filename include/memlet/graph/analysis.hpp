@@ -274,12 +274,35 @@ constexpr bool is_copy(const node& user) {
     return user.is_plain_map() && user.body.size() == 1 && user.body[0].kind == step_kind::read;
 }
 
-/// The arithmetic at each point, in additions. Steps that depend on no axis are done once.
+/// The arithmetic of one step at each point, in additions. Steps that depend on no axis are done once.
+constexpr int own_cost(const tasklet& body, const step& entry) {
+    if (entry.kind != step_kind::apply || entry.axes == 0) return 0;
+    const int cost = ops::about(entry.code).cost;
+    if (kind_of(body[entry.operands[0]].type) != number_kind::complex) return cost;
+    return entry.is(ops::code<ops::abs>) ? 16 : entry.is(ops::code<ops::multiply>) ? 6 : 2 * cost;
+}
+
 constexpr int arithmetic_cost(const tasklet& body) {
     int cost = 0;
-    for (const step& entry : body)
-        if (entry.kind == step_kind::apply && entry.axes != 0) cost += ops::about(entry.code).cost;
+    for (const step& entry : body) cost += own_cost(body, entry);
     return cost;
 }
+
+/// The arithmetic of a step and of all that it needs.
+constexpr int cost_of_step(const tasklet& body, int id) {
+    list<bool> needed(id + 1);
+    needed[id] = true;
+    int cost = 0;
+    for (int n = id; n >= 0; --n) {
+        if (!needed[n]) continue;
+        cost += own_cost(body, body[n]);
+        for (const int operand : body[n].operands)
+            if (operand != none) needed[operand] = true;
+    }
+    return cost;
+}
+
+/// The cost above which reading a step's value from a table beats computing it.
+inline constexpr int min_hoisted_cost = 10;
 
 } // namespace memlet::detail

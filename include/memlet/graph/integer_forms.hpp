@@ -11,9 +11,7 @@ namespace memlet::detail {
 /// The form of a 64-bit operation on forms, if it has one. Truth values are 0 and 1.
 constexpr bound form_of_operation(algebra& symbols, int operation, affine a, affine b, affine c) {
     using ops::code;
-    const auto exceeds = [&symbols](affine x, affine y) {
-        return symbols.min({1}, symbols.max({}, symbols.subtract(x, y)));
-    };
+    const auto exceeds = [&symbols](affine x, affine y) { return symbols.apply(atom_kind::exceeds, x, y); };
     const auto negated = [&symbols](affine truth) { return symbols.subtract({1}, truth); };
     const bool small_shift = b.is_constant() && b.constant >= 0 && b.constant < 63;
     const affine power{small_shift ? std::int64_t{1} << b.constant : 1};

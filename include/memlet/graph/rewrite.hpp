@@ -55,6 +55,34 @@ constexpr int add_transient(graph& g, dtype type, const loop_counts& counts, bit
     return g.memlet_at(g.arrays.push(entry), subscripts);
 }
 
+/// Has a rectangular map read one of its steps from a new transient, and returns the map that must fill that.
+constexpr node extract_step(graph& g, node& map, int id) {
+    const bit_set axes = map.body[id].axes;
+    const int table = add_transient(g, map.body[id].type, map.counts, axes);
+    node producer;
+    producer.line = map.line;
+    producer.depth = map.depth;
+    substitution compacted;
+    for (int axis = 0; axis < map.counts.size; ++axis) {
+        compacted.bind(axis, has(axes, axis) ? g.symbols.variable(producer.counts.size) : affine{});
+        if (has(axes, axis)) producer.counts.push(map.counts[axis]);
+    }
+    // Bounds checks say nothing about a map with no points, so the producer must not run then.
+    for (int axis = 0; axis < map.counts.size; ++axis)
+        if (!has(axes, axis))
+            producer.counts[0] = g.symbols.multiply(producer.counts[0], g.symbols.min({1}, map.counts[axis]));
+    producer.write = renamed(g, table, compacted);
+    tasklet_builder part(g);
+    producer.body = part.finish(part.copy(map.body, compacted)[id]);
+
+    const substitution unchanged;
+    tasklet_builder rest(g);
+    list<int> ids(map.body.size());
+    for (int n = 0; n < ids.size(); ++n) ids[n] = n == id ? rest.read(table) : rest.copy(map.body[n], ids, unchanged);
+    rest.install(map, ids);
+    return producer;
+}
+
 /// The values that the axes of `permutation` must take for it to touch the element that `memlet` touches.
 constexpr substitution solve_axes(const graph& g, int permutation, int memlet) {
     substitution axes;

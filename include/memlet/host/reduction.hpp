@@ -82,7 +82,8 @@ private:
     MEMLET_INLINE static T reduce_along_rows(const Frame& frame, const box<Map::depth>& part, std::int64_t* point) {
         // Independent chains hide the latency of the combiner; a long tasklet hides it anyway.
         constexpr bool is_short =
-            count_of_axis<Map, inner>::is_constant && count_of_axis<Map, inner>::constant < 4 * lanes;
+            has_sparse_rows<Map>(typename Map::body{}) ||
+            (count_of_axis<Map, inner>::is_constant && count_of_axis<Map, inner>::constant < 4 * lanes);
         constexpr int chains = Map::body::cost <= short_tasklet && !is_short ? 4 : 1;
         constexpr std::int64_t step = std::int64_t{chains} * lanes;
         const values neutral = simd::broadcast<lanes>(identity);

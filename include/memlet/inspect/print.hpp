@@ -30,10 +30,13 @@ inline std::string array_name(const graph& g, int id) {
 
 inline std::string counter_name(int slot) { return "r" + std::to_string(slot); }
 
+inline std::string element_text(const graph& g, int array, const coordinates& subscripts, const std::int64_t* values);
+
 /// With `values`, the value of each atom by id, all that is fixed for a call is given as a number.
 inline std::string to_text(const graph& g, affine form, const std::int64_t* values = nullptr) {
-    constexpr const char* function_names[] = {"",    "",        "product", "floor_div", "div", "mod", "min",
-                                              "max", "differs", "and",     "or",        "xor", "shl", "shr"};
+    constexpr const char* function_names[] = {"",    "",    "product", "floor_div", "div", "mod",
+                                              "min", "max", "differs", "and",       "or",  "xor",
+                                              "shl", "shr", "exceeds", "span"};
     std::string text;
     for (int at = form.terms; at != 0; at = g.symbols.terms[at].rest) {
         const term& entry = g.symbols.terms[at];
@@ -49,9 +52,7 @@ inline std::string to_text(const graph& g, affine form, const std::int64_t* valu
         } else if (inner.kind == atom_kind::threads || inner.kind == atom_kind::counter) {
             symbol = inner.kind == atom_kind::threads ? "threads" : counter_name(inner.tag);
         } else if (inner.kind == atom_kind::load) {
-            for (const affine& subscript : g.symbols.position_of(inner))
-                symbol += (symbol.empty() ? "(" : ", ") + to_text(g, subscript, values);
-            symbol = array_name(g, inner.tag) + symbol + (symbol.empty() ? "" : ")");
+            symbol = element_text(g, inner.tag, g.symbols.position_of(inner), values);
         } else if (is_tagged(inner.kind)) {
             symbol = "checked(" + to_text(g, inner.a, values) + ")";
         } else if (is_input(inner.kind)) {
@@ -70,12 +71,15 @@ inline std::string to_text(const graph& g, affine form, const std::int64_t* valu
     return text + (form.constant < 0 ? " - " : " + ") + std::to_string(form.constant).substr(form.constant < 0 ? 1 : 0);
 }
 
+inline std::string element_text(const graph& g, int array, const coordinates& subscripts, const std::int64_t* values) {
+    std::string text = array_name(g, array);
+    for (int axis = 0; axis < subscripts.size; ++axis)
+        text += (axis == 0 ? "(" : ", ") + to_text(g, subscripts[axis], values);
+    return subscripts.size == 0 ? text : text + ")";
+}
+
 inline std::string memlet_text(const graph& g, int memlet, const std::int64_t* values = nullptr) {
-    const access& entry = g.memlets[memlet];
-    std::string text = array_name(g, entry.array);
-    for (int axis = 0; axis < entry.subscripts.size; ++axis)
-        text += (axis == 0 ? "(" : ", ") + to_text(g, entry.subscripts[axis], values);
-    return entry.subscripts.size == 0 ? text : text + ")";
+    return element_text(g, g.array_of(memlet), g.memlets[memlet].subscripts, values);
 }
 
 inline std::string constant_text(const step& entry) {

@@ -12,7 +12,7 @@
     X(not_a_result, "a kernel returns nothing, a value, or a tuple of values")                                         \
     X(foreign_data, "a kernel can use only the data that it is given; pass this array as an argument")                 \
     X(let_without_kernel,                                                                                              \
-      "ml::let works in kernels, and needs a value that belongs to one; for a number write ml::let(x.constant(0.0))")  \
+      "ml::let and ml::zeros work in kernels, and need a value that belongs to one; for a number write x.constant(4)") \
     X(scope_without_kernel,                                                                                            \
       "a loop or branch works in kernels, and needs a value that belongs to one; for a number write x.constant(3)")    \
     X(not_a_condition, "ml::loop_while takes its condition as a lambda that returns it")                               \

@@ -10,9 +10,6 @@
 
 namespace memlet::detail::passes {
 
-/// The additions at each point above which reading a part of a tasklet beats computing it.
-inline constexpr int min_hoisted_cost = 10;
-
 /// A loop, as something to move out of.
 class invariance {
 public:
@@ -64,32 +61,15 @@ constexpr int loop_around(const graph& g, int position) {
     return is_while_body ? outer : none;
 }
 
-/// Takes the costliest invariant step out of a map, and returns the map that computes it; one with no body if none
-/// pays.
-constexpr node extract_invariant(graph& g, node& map, const list<bool>& fixed) {
+/// The costliest invariant step that is worth a map of its own, or `none`.
+constexpr int step_to_hoist(const node& map, const list<bool>& fixed) {
     int best = none;
     int most = min_hoisted_cost;
-    tasklet_builder whole(g);
-    const list<int> ids = whole.copy(map.body, {});
-    for (int n = 0; n < map.body.size(); ++n) {
-        if (!fixed[n] || map.body[n].kind != step_kind::apply || count_of(map.body[n].axes) > max_rank) continue;
-        const int cost = arithmetic_cost(whole.finish(ids[n]));
-        if (cost > most) best = n, most = cost;
+    for (int n = 0; n < map.body.size() && map.counts.size <= max_rank; ++n) {
+        if (!fixed[n] || map.body[n].kind != step_kind::apply) continue;
+        if (const int cost = cost_of_step(map.body, n); cost > most) best = n, most = cost;
     }
-    node part;
-    // With fewer axes it would run where the map is empty.
-    if (best == none || map.body[best].axes != map.all_axes()) return part;
-    part.line = map.line;
-    part.counts = map.counts;
-    part.write = add_transient(g, map.body[best].type, map.counts, map.all_axes());
-    part.body = whole.finish(ids[best]);
-
-    tasklet_builder rest(g);
-    list<int> kept(map.body.size());
-    for (int n = 0; n < kept.size(); ++n)
-        kept[n] = n == best ? rest.read(part.write) : rest.copy(map.body[n], kept, {});
-    rest.install(map, kept);
-    return part;
+    return best;
 }
 
 /// Moves something from the map at `position` to just before its loop. Returns the loop's old position, or `none`.
@@ -112,10 +92,11 @@ constexpr int hoist_once(graph& g, int position) {
     if (is_whole) {
         moved.push(map);
         map.kind = node_kind::removed;
-    } else if (is_rectangular(g, map) && map.combiner == none) {
-        moved.push(extract_invariant(g, map, fixed));
+    } else {
+        const int id = is_rectangular(g, map) && map.is_plain_map() ? step_to_hoist(map, fixed) : none;
+        if (id == none) return none;
+        moved.push(extract_step(g, map, id));
     }
-    if (moved.empty() || moved[0].body.empty()) return none;
     moved[0].depth = g.nodes[loop].depth;
     splice(g, loop, loop, moved);
     sweep_removed_nodes(g);

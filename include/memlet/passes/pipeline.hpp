@@ -10,6 +10,7 @@
 #include <memlet/passes/fuse_reductions.hpp>
 #include <memlet/passes/fuse_states.hpp>
 #include <memlet/passes/hoist.hpp>
+#include <memlet/passes/hoist_from_maps.hpp>
 #include <memlet/passes/lift_gemm.hpp>
 #include <memlet/passes/loops_to_maps.hpp>
 #include <memlet/passes/move_loops_inward.hpp>
@@ -53,6 +54,7 @@ inline constexpr pass pipeline[] = {
     {"fuse_reductions", fuse_reductions, "maps fused with reductions"},
     {"fold_gemm_scaling", fold_gemm_scaling, "scalings folded into GEMM"},
     {"reuse_outputs", reuse_outputs, "GEMM results transformed in place"},
+    {"hoist_from_maps", hoist_from_maps, "parts of maps tabulated"},
     {"privatise_scatters", privatise_scatters, "scatters given partial results"},
     {"move_loops_inward", move_loops_inward, "loops moved inside parallel axes"},
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},

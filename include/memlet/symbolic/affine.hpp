@@ -182,11 +182,12 @@ public:
         if (a.is_constant() && b.is_constant()) return {checked.atom(kind, a.constant, b.constant)};
         const bool divides = kind == atom_kind::floor_div || kind == atom_kind::truncated_div;
         const bool out_of_order = b.terms < a.terms || (b.terms == a.terms && b.constant < a.constant);
-        const bool shifts = kind == atom_kind::shift_left || kind == atom_kind::shift_right;
-        if (!divides && !shifts && kind != atom_kind::mod && out_of_order) return apply(kind, b, a);
+        const bool commutes = !divides && kind != atom_kind::mod && kind < atom_kind::shift_left;
+        if (commutes && out_of_order) return apply(kind, b, a);
         if (kind == atom_kind::product && a.is_constant()) return scale(b, a.constant);
         if (divides && (b.is(1) || b.is(-1))) return scale(a, b.constant);
         if (kind == atom_kind::differs && a.terms == b.terms) return {a.constant != b.constant ? 1 : 0};
+        if (kind == atom_kind::exceeds && a.terms == b.terms) return {a.constant > b.constant ? 1 : 0};
         if (kind == atom_kind::min || kind == atom_kind::max) {
             if (is_at_most(a, b)) return kind == atom_kind::min ? a : b;
             if (is_at_most(b, a)) return kind == atom_kind::min ? b : a;
@@ -266,10 +267,12 @@ private:
         case atom_kind::threads:
         case atom_kind::counter:
         case atom_kind::inside:
+        case atom_kind::exceeds:
         case atom_kind::differs: return true;
         case atom_kind::scalar:
         case atom_kind::load:
         case atom_kind::datum:
+        case atom_kind::span:
         case atom_kind::shift_left: return false;
         case atom_kind::max: return is_nonnegative(inner.a) || is_nonnegative(inner.b);
         default: return is_nonnegative(inner.a) && is_nonnegative(inner.b);

@@ -24,6 +24,8 @@ enum class atom_kind : std::uint8_t {
     bit_xor,
     shift_left,
     shift_right,
+    exceeds, // 1 where a > b, else 0
+    span,    // a - b, but no further from 0 than 2^62, so that bounds from data cannot wrap
     threads, // how many the call may use
     // The rest have a tag, and are never folded or reordered.
     counter,    // tag: its slot. The trips that a loop has made; below `a`, if `b` is 1
@@ -60,6 +62,12 @@ MEMLET_HOST_DEVICE constexpr std::int64_t value_of_atom(atom_kind kind, std::int
     case atom_kind::min: return a < b ? a : b;
     case atom_kind::max: return a < b ? b : a;
     case atom_kind::differs: return a != b ? 1 : 0;
+    case atom_kind::exceeds: return a > b ? 1 : 0;
+    case atom_kind::span: {
+        constexpr std::int64_t most = std::int64_t{1} << 62;
+        const std::int64_t halves = (a >> 1) - (b >> 1);
+        return halves >= most / 2 ? most : halves <= -most / 2 ? -most : a - b;
+    }
     case atom_kind::bit_and: return a & b;
     case atom_kind::bit_or: return a | b;
     case atom_kind::shift_left:

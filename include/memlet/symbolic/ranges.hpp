@@ -13,7 +13,10 @@ using loop_counts = small_list<affine, max_axes>;
 /// The number of steps from `begin` towards `end`; negative where the range is empty.
 constexpr affine trip_count(algebra& symbols, affine begin, affine end, affine step) {
     const affine direction = symbols.max({-1}, symbols.min({1}, step));
-    return symbols.floor_div(symbols.add(symbols.subtract(end, begin), symbols.subtract(step, direction)), step);
+    affine length = symbols.subtract(end, begin);
+    if ((symbols.context(length) & reads_data) != 0 && !begin.is(0))
+        length = symbols.apply(atom_kind::span, end, begin);
+    return symbols.floor_div(symbols.add(length, symbols.subtract(step, direction)), step);
 }
 
 /// Inside a loop its count is positive, so a clamp at 0 says nothing there.
@@ -33,6 +36,7 @@ constexpr bound extreme_of_atom(algebra& symbols, atom inner, const loop_counts&
         return bound{upper ? symbols.add(limit, {-1}) : affine{}, known};
     };
     switch (inner.kind) {
+    case atom_kind::exceeds:
     case atom_kind::differs: return below({2}, true);
     case atom_kind::mod: return below(symbols.max({1}, inner.b), symbols.is_at_most({}, inner.b));
     case atom_kind::inside: return below(inner.b, true);

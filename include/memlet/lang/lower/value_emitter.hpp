@@ -377,7 +377,12 @@ private:
         algebra& symbols = graph_.symbols;
         const expression_facts& facts = known_.facts[id];
         const index_range& range = facts.ranges[0];
-        inner_nest loops = loops_for(context_, reader, facts.free & ~bit(range.variable), facts.is_irregular);
+        // A guard on its own index cannot spare it any term, as each is needed by all later ones.
+        bool is_guarded = facts.is_irregular;
+        for (bit_set rest = reader.guards; rest != 0; rest &= rest - 1)
+            is_guarded = is_guarded && (symbols.variables(reader.counts[lowest(rest)]) &
+                                        symbols.variables(reader.indices[range.variable])) == 0;
+        inner_nest loops = loops_for(context_, reader, facts.free & ~bit(range.variable), is_guarded);
         const int axis = loops.nest.counts.size;
         loops.nest.add_range(context_, range);
         int memlet = find_instance(id, loops.nest);
