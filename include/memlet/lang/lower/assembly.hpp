@@ -1,0 +1,90 @@
+#pragma once
+
+// Arrays that are written piece by piece: concatenations, flat copies, and those with undefined parts.
+
+#include <memlet/lang/lower/emitter_state.hpp>
+
+namespace memlet::detail {
+
+constexpr bool is_partial(emitter auto& emit, const array_shape& shape) {
+    for (const axis_shape& axis : shape)
+        if (!axis.low.is(0) || emit.context.canonical(axis.high) != emit.context.canonical(axis.extent)) return true;
+    return false;
+}
+
+/// Writes all of an array-valued expression to `target`, at `place(position)`, with 0 where it is not defined.
+template <class Place> constexpr void write_whole(emitter auto& emit, int id, int target, const Place& place) {
+    const array_shape& shape = emit.known.facts[id].shape;
+    array_shape all;
+    for (const axis_shape& axis : shape) all.push(full_axis(axis.extent, axis.origin));
+    if (is_partial(emit, shape)) {
+        open_map zeros = emit.begin_map();
+        const coordinates position = zeros.nest.add_box(emit.context, all);
+        zeros.write_apart(emit.g.memlet_at(target, place(position)), zeros.steps.symbolic({}));
+    }
+    open_map map = emit.begin_map();
+    const coordinates position = map.nest.add_box(emit.context, shape);
+    const int result = emit.value(map, id, position);
+    map.write_apart(emit.g.memlet_at(target, place(position)), result);
+}
+
+constexpr bool needs_flat_copy(const emitter auto& emit, int id) {
+    const array_shape& base = emit.known.facts[emit.code[id].operands[0]].shape;
+    return base.size() != 1 || base[0].is_partial();
+}
+
+/// The place of an element in row-major order.
+constexpr coordinates flattened(emitter auto& emit, const array_shape& shape, const coordinates& position) {
+    affine offset;
+    affine stride{1};
+    for (int axis = shape.size() - 1; axis >= 0; --axis) {
+        offset = emit.g.symbols.add(offset, emit.g.symbols.multiply(stride, position[axis]));
+        if (axis > 0) stride = emit.g.symbols.multiply(stride, loop_nest{}.in_axes(emit.context, shape[axis].extent));
+    }
+    return {{offset}, 1};
+}
+
+constexpr void write_pieces(emitter auto& emit, int id, int axis, int target, affine offset) {
+    const expression& e = emit.code[id];
+    if (e.kind == expression_kind::concat && e.code == axis && e.value.type == emit.g.arrays[target].type) {
+        write_pieces(emit, e.operands[0], axis, target, offset);
+        const affine length = loop_nest{}.in_axes(emit.context, emit.known.facts[e.operands[0]].shape[axis].extent);
+        return write_pieces(emit, e.operands[1], axis, target, emit.g.symbols.add(offset, length));
+    }
+    write_whole(emit, id, target, [&](coordinates position) {
+        position[axis] = emit.g.symbols.add(position[axis], offset);
+        return position;
+    });
+}
+
+/// The array that holds a concatenation, or the flat copy for a reshape.
+constexpr int assembled(emitter auto& emit, int id) {
+    if (const int earlier = emit.find_instance(id, {}); earlier != none) return emit.g.array_of(earlier);
+    const expression& e = emit.code[id];
+    const array_shape& shape = emit.known.facts[id].shape;
+    loop_counts extents;
+    if (e.kind == expression_kind::reshape)
+        extents.push(size_of(emit.g.symbols, shape));
+    else
+        for (const axis_shape& axis : shape) extents.push(axis.extent);
+    for (affine& extent : extents) extent = emit.g.symbols.max({}, loop_nest{}.in_axes(emit.context, extent));
+    const int memlet = add_transient(emit.g, e.value.type, extents, first_bits(extents.size));
+    const int target = emit.g.array_of(memlet);
+    if (e.kind == expression_kind::concat)
+        write_pieces(emit, id, e.code, target, {});
+    else
+        write_whole(emit, e.operands[0], target, [&](const coordinates& position) {
+            return flattened(emit, emit.known.facts[e.operands[0]].shape, position);
+        });
+    emit.add_instance(id, {}, memlet);
+    return target;
+}
+
+/// Goes through a flat array, which spares every element a division.
+constexpr int reshaped(emitter auto& emit, open_map& map, int id, const coordinates& position) {
+    const coordinates flat = flattened(emit, emit.known.facts[id].shape, position);
+    if (!needs_flat_copy(emit, id)) return emit.value(map, emit.code[id].operands[0], flat);
+    return map.steps.read(emit.g.memlet_at(assembled(emit, id), flat));
+}
+
+} // namespace memlet::detail
