@@ -109,6 +109,18 @@ TEST_CASE("bounds from data do not wrap, however far apart they are") {
     CHECK_ERROR(kernel(std::vector<int64_t>{INT64_MIN, INT64_MAX}, vector_of({1})), "is outside axis 0 of argument 2");
 }
 
+TEST_CASE("a scan and a write over ranges from data") {
+    constexpr auto scan =
+        ml::kernel([](auto y, auto ends) { y(j) = ml::scan(j, std::plus<>{}, y(j.in(ends(0), ends(1)))); });
+    floats y = vector_of({1, 2, 3, 4});
+    scan(y, std::vector<int64_t>{0, INT64_MIN});
+    scan(y, std::vector<int64_t>{1, 3});
+    CHECK(elements(y) == values{1, 2, 5, 4});
+    constexpr auto repeat = ml::kernel([](auto out, auto start, auto x) { out(p.in(start(i), start(i + 1))) = x(i); });
+    repeat(y, ints{0, 1, 1, 4}, vector_of({7, 8, 9}));
+    CHECK(elements(y) == values{7, 9, 9, 9});
+}
+
 TEST_CASE("a scan under a condition is made once") {
     constexpr auto kernel = ml::kernel(
         [](auto y, auto x, auto from) { ml::when(y(i) > 0, [&] { y(i) = ml::scan(i, std::plus<>{}, x(from(i))); }); });

@@ -41,6 +41,21 @@ TEST_CASE("a value passed from trip to trip keeps the loop in order") {
     CHECK(elements(y) == values{0, 0, 1, 3});
 }
 
+TEST_CASE("a loop of no trips touches nothing, even once it has become a sum") {
+    constexpr auto add_up = ml::kernel([](auto y, auto c, auto a) {
+        ml::loop(0, a.extent(1), [&](auto r) {
+            y(0) += a(0, r);
+            c(i.in(0, a.extent(0)), j.in(0, a.extent(0))) += a(i, r) * a(j, r);
+        });
+    });
+    floats y(1), none(0);
+    matrix c(1, 1), empty(0, 0);
+    add_up(none, empty, matrix(40, 0));
+    add_up(y, c, matrix_of(1, 2, {3, 4}));
+    CHECK(y(0) == 7);
+    CHECK(c(0, 0) == 25);
+}
+
 TEST_CASE("a value from before a loop is what it was, in every trip and afterwards") {
     constexpr auto kernel = ml::kernel([](auto x, auto y, auto z, auto trips) {
         const auto t = 2 * x;

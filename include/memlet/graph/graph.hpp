@@ -122,7 +122,7 @@ struct node_header {
     // The points of a map are independent, except along the axes named here.
     bit_set reduced = 0;      // their results are combined, in any order, and the write does not mention them
     int combiner = none;      // the operation that does so, starting from its identity...
-    bool accumulates = false; // ...or from what the target holds
+    bool accumulates = false; // ...or from what the target holds, which it leaves alone if it has no terms
     bit_set ordered = 0;      // they run in order, and each point sees what earlier ones wrote
 
     constexpr bit_set all_axes() const { return first_bits(counts.size); }

@@ -32,6 +32,7 @@ struct node_runner<plan::library_node<library::gemm, Counts, plan::tasklet<Steps
         std::int64_t point[loops::depth] = {};
         for_each_point<loops, 0, m_axis>(frame, whole_box<loops>(frame), point, [&] {
             call.beta = evaluator::template step_at<Beta>(frame, point);
+            if (call.k == 0 && call.beta == T{1}) return; // C need not even exist
             call.c.data = C::address(frame, point);
             // An empty sum reads nothing, not even its scale.
             if (call.k > 0) {

@@ -31,6 +31,10 @@ template <class Map, class Frame> class reducer {
 public:
     /// Results go to the map's target; or, if `partial` is not null, there, one after another in loop order.
     MEMLET_INLINE static void reduce_box(const Frame& frame, const box<Map::depth>& part, T* partial) {
+        // With no terms to add, its target need not even exist.
+        if (Map::accumulates && partial == nullptr &&
+            points_on(part, Map::reduced & ~ragged_axes(typename Map::counts{})) == 0)
+            return;
         std::int64_t point[Map::depth] = {};
         for_each_point<Map, 0, first_reduced>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
             if constexpr (has(Map::reduced, inner)) {

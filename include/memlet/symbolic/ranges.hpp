@@ -14,8 +14,7 @@ using loop_counts = small_list<affine, max_axes>;
 constexpr affine trip_count(algebra& symbols, affine begin, affine end, affine step) {
     const affine direction = symbols.max({-1}, symbols.min({1}, step));
     affine length = symbols.subtract(end, begin);
-    if ((symbols.context(length) & reads_data) != 0 && !begin.is(0))
-        length = symbols.apply(atom_kind::span, end, begin);
+    if ((symbols.context(length) & reads_data) != 0) length = symbols.apply(atom_kind::span, end, begin);
     return symbols.floor_div(symbols.add(length, symbols.subtract(step, direction)), step);
 }
 

@@ -144,6 +144,10 @@ private:
         // An index that only bounds another on the left, as in y(j.in(0, i)), would repeat the write.
         bit_set subscripts = 0;
         for (const demand& entry : constraints.demands) subscripts |= entry.written ? entry.mentioned : 0;
+        // Bounds from data are another matter: they may well keep the parts apart.
+        for (const index_range& setting : constraints.settings)
+            if (((symbols_.context(setting.begin) | symbols_.context(setting.end)) & reads_data) != 0)
+                subscripts |= dependencies(symbols_, setting);
         collect(s.value, constraints, ++visits_);
         collect(operation, constraints, visits_);
         free |= collect_guards(s, own, constraints);
