@@ -28,16 +28,18 @@ struct parameter_for_view<array_view<T, Rank, Layout, shape<Extents...>>, MayWri
     using type = array_parameter<dtype_of<T>, unit_axis, MayWrite && !std::is_const_v<T>, Extents...>;
 };
 
-/// Runs a plan whose arguments are bound in `frame`. Returns a tuple with a tensor for each of its results.
-template <class Plan, class Executor, class... Results>
-MEMLET_INLINE auto run_plan(typename Plan::frame& frame, const char* noun, plan::types<Results...> /*results*/) {
+/// Runs a plan whose arguments are bound in `frame`. Returns a tuple with a tensor for each of its results. `memory`
+/// points to what a prepared kernel keeps, or is `nullptr`.
+template <class Plan, class Executor, class Memory, class... Results>
+MEMLET_INLINE auto run_plan(typename Plan::frame& frame, const char* noun, plan::types<Results...> /*results*/,
+                            Memory memory) {
     runtime::define_symbols<Executor>(typename Plan::symbols{}, frame);
     frame.noun = noun;
     runtime::run_checks(typename Plan::checks{}, frame);
     std::tuple<decltype(runtime::make_result(Results{}, frame))...> results{runtime::make_result(Results{}, frame)...};
     std::apply([&](auto&... result) MEMLET_INLINE_LAMBDA { (runtime::bind(frame, Results::id, as_view(result)), ...); },
                results);
-    Executor::template run<Plan>(frame);
+    Executor::template run<Plan>(frame, memory);
     return results;
 }
 

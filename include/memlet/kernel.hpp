@@ -2,10 +2,11 @@
 
 // Kernels: lambdas that are traced and optimised while the program compiles, for each list of argument types.
 
-#include <memlet/call.hpp>
+#include <memlet/arguments.hpp>
 #include <memlet/inspect/explain.hpp>
 #include <memlet/lang/inlined_call.hpp>
 #include <memlet/lang/trace.hpp>
+#include <memlet/prepared.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -17,115 +18,6 @@
 namespace memlet {
 namespace detail {
 
-template <class X>
-concept argument_tuple = !array_like<X> && tuple_like<X>;
-
-template <class X> constexpr bool is_argument() {
-    using plain = std::remove_cvref_t<X>;
-    if constexpr (argument_tuple<X>)
-        return []<std::size_t... N>(std::index_sequence<N...>) {
-            return (is_argument<std::tuple_element_t<N, plain>>() && ...);
-        }(std::make_index_sequence<std::tuple_size_v<plain>>{});
-    else
-        return plain_number<X> || is_integral_constant<plain> || array_like<X> || lazy_eigen_expression<plain>;
-}
-
-/// An argument as a weak number, a view, an evaluated Eigen expression, or a tuple of those.
-template <class X> MEMLET_INLINE auto normalised(X&& x) {
-    if constexpr (plain_number<X>) {
-        return ops::convert<weak_type<std::remove_cvref_t<X>>>(x);
-    } else if constexpr (is_integral_constant<std::remove_cvref_t<X>>) {
-        return x;
-    } else if constexpr (array_like<X>) {
-        // Writing to a temporary container would be lost, so it counts as const.
-        if constexpr (owns_elements<std::remove_cvref_t<X>> && !std::is_lvalue_reference_v<X>)
-            return as_view(std::as_const(x));
-        else
-            return as_view(x);
-    } else if constexpr (argument_tuple<X>) {
-        return std::apply(
-            []<class... Members>(Members&&... members) {
-                return std::tuple<decltype(normalised(std::forward<Members>(members)))...>(
-                    normalised(std::forward<Members>(members))...);
-            },
-            std::forward<X>(x));
-    } else {
-        return x.eval();
-    }
-}
-
-template <class Normalised> constexpr auto parameter_for() {
-    if constexpr (number<Normalised>) {
-        return scalar_parameter<dtype_of<Normalised>>{};
-    } else if constexpr (is_integral_constant<Normalised>) {
-        return constant_parameter<static_cast<std::int64_t>(Normalised::value)>{};
-    } else if constexpr (array_like<Normalised>) {
-        return typename parameter_for_view<decltype(as_view(std::declval<const Normalised&>())), true>::type{};
-    } else {
-        return []<class... Members>(std::type_identity<std::tuple<Members...>>) {
-            return tuple_parameter<decltype(parameter_for<Members>())...>{};
-        }(std::type_identity<Normalised>{});
-    }
-}
-
-template <class X> using parameter_of = decltype(parameter_for<decltype(normalised(std::declval<X>()))>());
-
-template <class Frame, class Normalised>
-MEMLET_INLINE void bind_argument(Frame& frame, int& next, const Normalised& argument) {
-    if constexpr (number<Normalised>)
-        runtime::bind(frame, next++, argument);
-    else if constexpr (array_like<Normalised>)
-        runtime::bind(frame, next++, as_view(argument));
-    else if constexpr (!is_integral_constant<Normalised>)
-        std::apply([&](const auto&... member) { (bind_argument(frame, next, member), ...); }, argument);
-}
-
-template <class Returned> inline constexpr std::size_t results_in = 1;
-template <tuple_like Returned>
-inline constexpr std::size_t results_in<Returned> = []<std::size_t... N>(std::index_sequence<N...>) {
-    return (std::size_t{0} + ... + results_in<std::remove_cvref_t<std::tuple_element_t<N, Returned>>>);
-}(std::make_index_sequence<std::tuple_size_v<Returned>>{});
-
-/// Arranges the flat results, from `First` on, the way the kernel's body returned them.
-template <class Returned, std::size_t First, class Results> MEMLET_INLINE auto arranged(Results& results) {
-    if constexpr (tuple_like<Returned>) {
-        return [&]<std::size_t... N>(std::index_sequence<N...>) {
-            constexpr auto start_of = [](std::size_t member) {
-                return (First + ... +
-                        (N < member ? results_in<std::remove_cvref_t<std::tuple_element_t<N, Returned>>> : 0));
-            };
-            return std::make_tuple(
-                arranged<std::remove_cvref_t<std::tuple_element_t<N, Returned>>, start_of(N)>(results)...);
-        }(std::make_index_sequence<std::tuple_size_v<Returned>>{});
-    } else {
-        return as_returned(std::get<First>(results));
-    }
-}
-
-/// The first slip in a call that would keep the body from being traced.
-template <class Body, class... Arguments> constexpr auto check_call() {
-    if constexpr (!std::is_empty_v<Body> || !std::default_initializable<Body>)
-        return slip::captures;
-    else if constexpr (!(is_argument<Arguments>() && ...))
-        return slip::not_an_argument;
-    else if constexpr (!callable_with<Body, parameter_of<Arguments>...>)
-        return slip::not_callable;
-    else
-        return check_results<typename kernel_source<Body, parameter_of<Arguments>...>::returned>();
-}
-
-/// Returns std::true_type if the call can run. Otherwise it stops the build, with one sentence.
-template <class Body, bool Optimise, class... Arguments> auto accepts() {
-    if constexpr (constexpr slip mistake = check_call<Body, Arguments...>(); mistake != slip::none) {
-        report<mistake, Body>();
-        return std::false_type{};
-    } else {
-        using result = compiled<kernel_source<Body, parameter_of<Arguments>...>, Optimise>;
-        if constexpr (!result::is_valid) report_fault<result>();
-        return std::bool_constant<result::is_valid>{};
-    }
-}
-
 struct no_passes_option {};
 
 } // namespace detail
@@ -133,7 +25,21 @@ struct no_passes_option {};
 /// For `kernel::with`: runs statement by statement, each through a temporary.
 inline constexpr detail::no_passes_option no_passes{};
 
+/// For `kernel::on`: runs on the calling thread and OpenMP's.
+struct host {
+    int threads = 0; // at most; 0 for OpenMP's own setting
+};
+
+/// For `kernel::prepare`: an argument that the kernel only reads, and that will not change.
+template <class X>
+    requires(detail::is_argument<X>())
+auto fixed(X&& argument) {
+    return detail::fixed_argument<decltype(detail::kept(std::forward<X>(argument)))>{
+        detail::kept(std::forward<X>(argument))};
+}
+
 template <class Body, bool Optimise = true> class kernel {
+    template <class, bool> friend class kernel;
     template <class... Arguments> using source_for = detail::kernel_source<Body, detail::parameter_of<Arguments>...>;
 
 public:
@@ -160,13 +66,35 @@ public:
             return detail::inline_call<Body>(arguments...);
     }
 
-    constexpr kernel<Body, false> with(detail::no_passes_option /*option*/) const { return {}; }
+    constexpr kernel<Body, false> with(detail::no_passes_option /*option*/) const {
+        kernel<Body, false> plain;
+        plain.threads_ = threads_;
+        return plain;
+    }
+
+    constexpr kernel on(host executor) const {
+        if (executor.threads < 0 || executor.threads > detail::max_threads)
+            throw error("ml::host takes 1 to 4096 threads, or 0 for OpenMP's own setting");
+        kernel placed = *this;
+        placed.threads_ = executor.threads;
+        return placed;
+    }
+
+    /// An object that runs the kernel on these arguments, and keeps its workspace from one run to the next.
+    template <class... Arguments, class Executor = detail::host::executor>
+    auto prepare([[maybe_unused]] Arguments&&... arguments) const {
+        if constexpr (decltype(detail::accepts<Body, Optimise, Arguments...>())::value)
+            return detail::prepared<Body, Optimise, Executor,
+                                    decltype(detail::kept(std::forward<Arguments>(arguments)))...>(
+                threads_, detail::kept(std::forward<Arguments>(arguments))...);
+    }
 
     /// The plan for these arguments, and what each pass did. Runs nothing. The text is not stable between releases.
     template <class... Arguments> auto explain([[maybe_unused]] Arguments&&... arguments) const {
         if constexpr (decltype(detail::accepts<Body, Optimise, Arguments...>())::value) {
             using compiled = detail::compiled<source_for<Arguments...>, Optimise>;
             typename compiled::type::frame frame{};
+            frame.threads = threads_;
             [[maybe_unused]] int next = 0;
             (detail::bind_argument(frame, next, detail::normalised(std::forward<Arguments>(arguments))), ...);
             detail::runtime::define_symbols<detail::host::executor>(typename compiled::type::symbols{}, frame);
@@ -178,15 +106,14 @@ public:
 
 private:
     template <class Source, class Executor, class... Normalised>
-    MEMLET_INLINE static auto call(const Normalised&... arguments) {
+    MEMLET_INLINE auto call(const Normalised&... arguments) const {
         using plan = typename detail::compiled<Source, Optimise>::type;
         typename plan::frame frame;
-        [[maybe_unused]] int next = 0;
-        (detail::bind_argument(frame, next, arguments), ...);
-        [[maybe_unused]] auto results = detail::run_plan<plan, Executor>(frame, "argument", typename plan::results{});
-        if constexpr (!std::is_void_v<typename Source::returned>)
-            return detail::arranged<typename Source::returned, 0>(results);
+        frame.threads = threads_;
+        return detail::call_plan<Source, plan, Executor>(frame, nullptr, arguments...);
     }
+
+    int threads_ = 0;
 };
 
 template <class Body> kernel(Body) -> kernel<Body>;

@@ -113,9 +113,10 @@ template <class Value> struct evaluation_source {
 template <class Source, class Executor, class... Trees> MEMLET_INLINE auto run_statement(const Trees&... trees) {
     using plan = typename compiled<Source, true>::type;
     typename plan::frame frame;
+    frame.threads = 0;
     int next = 0;
     (bind_leaves(frame, next, trees), ...);
-    return run_plan<plan, Executor>(frame, "the statement's array", typename plan::results{});
+    return run_plan<plan, Executor>(frame, "the statement's array", typename plan::results{}, nullptr);
 }
 
 template <class Target> struct immediate_assignment {

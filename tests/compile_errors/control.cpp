@@ -57,6 +57,19 @@ void data_in_forms() {
     })(u);
 }
 
+void prepared() {
+    constexpr auto copy = ml::kernel([](auto y, auto x) { y = x; });
+    auto run = copy.prepare(u, v);
+    // error: a prepared kernel takes no arguments, or one of the same type
+    MISTAKE(run(u, integers));
+    // error: a prepared kernel takes no arguments, or one of the same type
+    MISTAKE(run(u));
+    ml::kernel([](auto y) {
+        // error: this statement writes to an argument that is const, fixed or a temporary
+        MISTAKE(y = 0);
+    }).prepare(ml::fixed(u));
+}
+
 void streams_and_shapes() {
     ml::kernel([](auto y) {
         // error: ml::stream needs an array that the kernel can write to

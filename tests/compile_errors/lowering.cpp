@@ -104,11 +104,11 @@ void ranges() {
 
 void arguments() {
     ml::kernel([](auto y) {
-        // error: this statement writes to an argument that is const or a temporary
+        // error: this statement writes to an argument that is const, fixed or a temporary
         MISTAKE(y = 1);
     })(std::as_const(u));
     ml::kernel([](auto y) {
-        // error: this statement writes to an argument that is const or a temporary
+        // error: this statement writes to an argument that is const, fixed or a temporary
         MISTAKE(y += 1);
     })(std::vector<float>(3));
     ml::kernel([](auto y, auto x) {
@@ -129,7 +129,7 @@ void arguments() {
     })(u, v);
     // error: extents that must agree are different
     MISTAKE(ml::view(three) = four);
-    // error: this statement writes to an argument that is const or a temporary
+    // error: this statement writes to an argument that is const, fixed or a temporary
     MISTAKE(ml::view(std::as_const(u)) = 1);
 }
 

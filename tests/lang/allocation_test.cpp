@@ -55,6 +55,28 @@ TEST_CASE("element-wise work allocates nothing, unless an input is overwritten b
     CHECK(allocations_of([&] { assign_sum(b.data() + 1); }) > 0);
 }
 
+TEST_CASE("a prepared kernel allocates nothing, not even in its first run") {
+    constexpr auto solver = ml::kernel([](auto y, auto a, auto w, auto bin) {
+        auto product = ml::let(ml::matmul(a, ml::exp(w)));
+        ml::loop(0, a.extent(0), [&](auto r) {
+            auto head = ml::let(product(r, ml::slice(0, r)));
+            head(i) = ml::tanh(head(ml::end - 1 - i));
+            y(r) = ml::sum(head);
+        });
+        y(bin(i, j)) += product(i, j);
+    });
+    constexpr int size = 400;
+    floats y(size), other(size);
+    const matrix a = sample(1, size, size), w = sample(2, size, size);
+    const ml::tensor<int, 2> bin(size, size);
+    CHECK(allocations_of([&] { solver(y, a, w, bin); }) > 0);
+    const floats expected = y;
+    auto run = solver.prepare(y, a, ml::fixed(w), bin);
+    CHECK(allocations_of([&] { run(); }) == 0);
+    CHECK(allocations_of([&] { run(other, a, bin); }) == 0);
+    CHECK(elements(other) == elements(expected).within(1e-4));
+}
+
 TEST_CASE("small static kernels allocate nothing") {
     constexpr auto small = ml::kernel([](auto v, auto a, auto x) {
         v = ml::matmul(a, v);

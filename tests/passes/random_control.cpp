@@ -24,6 +24,7 @@ public:
                                 .number = id + 1}});
             if (id != positions && id != pushed) arrays_.push_back({id, rank});
         }
+        code_.arrays[positions].traits.is_fixed = seed % 3 == 0;
         stream_size_ = code_.define(storage::transient, code_.cast(code_.integer(0), dtype::int64), 0);
         body_ = block(3, random_.between(1, 3));
     }

@@ -28,7 +28,7 @@
     X(misplaced_end, "ml::end has a meaning only inside a subscript or slice")                                         \
     X(accumulator_in_reduction, "the operation given to ml::reduce must not reduce over its running value")            \
     X(no_such_axis, "the array has no such axis")                                                                      \
-    X(read_only_argument, "this statement writes to an argument that is const or a temporary")                         \
+    X(read_only_argument, "this statement writes to an argument that is const, fixed or a temporary")                  \
     X(extents_differ, "extents that must agree are different in the types of the arguments")                           \
     X(partly_written, "the written array would be covered only in part, and is not an interior")                       \
     X(out_of_bounds, "a subscript or slice is outside its array")                                                      \

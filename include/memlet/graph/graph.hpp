@@ -37,6 +37,7 @@ struct array {
     int number = 0;         // for an argument: its place among the caller's, from 1...
     int member = 0;         // ...and likewise inside a tuple, else 0
     bool pinned = false;    // all readers must see the very same bits, so it is never computed twice
+    bool is_fixed = false;  // it is the same in every run of a prepared kernel
     bool is_loaded = false; // forms read it, so it is neither inlined nor replaced by another
     int slot = none;        // for a transient: its place in the workspace; for a table: in the graph's constants
     axis_list tiled_axes{}; // for a tile: the axis that each axis of its group runs along
@@ -108,6 +109,7 @@ struct node_header {
     int counter = none;         // for a loop: its slot
     bool is_parallel = false;   // for a loop: its trips are independent
     bool fits_in_cache = false; // for a loop: so does all that one trip touches
+    bool is_setup = false;      // a prepared kernel runs it once; its target is fixed
     int site = none;            // for a check
 
     int library = none;        // for a library node: its kind...

@@ -4,6 +4,7 @@
 
 #include <memlet/host/gemm_node.hpp>
 #include <memlet/host/group.hpp>
+#include <memlet/host/kept_memory.hpp>
 #include <memlet/host/map.hpp>
 #include <memlet/host/scopes.hpp>
 #include <memlet/runtime/aliasing.hpp>
@@ -20,21 +21,24 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// A type of this instruction set's own, so that functions instantiated with it are never merged with another's.
 struct executor {
-    MEMLET_INLINE static int threads() { return available_threads(); }
+    template <class Plan> using memory_for = kept_memory<typename Plan::frame>;
 
-    template <class Plan> MEMLET_INLINE static void run(typename Plan::frame& frame) {
+    MEMLET_INLINE static int threads(int asked) { return available_threads(asked); }
+
+    /// `kept` points to a `memory_for` the plan, or is `nullptr`.
+    template <class Plan, class Kept> MEMLET_INLINE static void run(typename Plan::frame& frame, Kept kept) {
         using nodes = typename Plan::nodes;
         using hazards = std::conditional_t<reads_all_first(nodes{}), plan::types<>, typename Plan::hazards>;
         if (runtime::may_overlap(typename Plan::arguments{}, hazards{}, frame)) [[unlikely]] {
             // A copy, so that on the usual path the frame can stay in registers.
             typename Plan::frame copy;
             copy_bound_parts(copy, frame, typename Plan::arguments{}, typename Plan::results{});
-            return run_overlapping<Plan>(copy);
+            return run_overlapping<Plan>(copy, kept);
         }
         if constexpr (!any_runs_late(nodes{}) && (are_tiny(nodes{}) || nodes::size == 1))
-            run_nodes<Plan>(frame, nodes{});
+            run_nodes<Plan>(frame, nodes{}, kept);
         else
-            run_out_of_line<Plan>(frame);
+            run_out_of_line<Plan>(frame, kept);
     }
 
 private:
@@ -69,40 +73,60 @@ private:
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic pop
 #endif
+        to.threads = from.threads;
         to.noun = from.noun;
     }
 
-    template <class Plan> MEMLET_NOINLINE static void run_overlapping(typename Plan::frame& frame) {
+    template <class Plan, class Kept>
+    MEMLET_NOINLINE static void run_overlapping(typename Plan::frame& frame, Kept kept) {
         heap_storage<std::byte> copies[std::extent_v<decltype(frame.arrays)>];
         runtime::resolve_overlap(typename Plan::arguments{}, typename Plan::hazards{}, frame, copies, frame.noun);
-        run_out_of_line<Plan>(frame);
+        run_out_of_line<Plan>(frame, kept);
     }
 
-    template <class Plan> MEMLET_NOINLINE static void run_out_of_line(typename Plan::frame& frame) {
-        run_nodes<Plan>(frame, typename Plan::nodes{});
+    template <class Plan, class Kept>
+    MEMLET_NOINLINE static void run_out_of_line(typename Plan::frame& frame, Kept kept) {
+        run_nodes<Plan>(frame, typename Plan::nodes{}, kept);
     }
 
-    template <class Plan, class... Nodes>
-    MEMLET_INLINE static void run_nodes(typename Plan::frame& frame, plan::types<Nodes...>) {
+    template <class Plan, class... Nodes, class Kept>
+    MEMLET_INLINE static void run_nodes(typename Plan::frame& frame, plan::types<Nodes...> nodes,
+                                        [[maybe_unused]] Kept kept) {
         bool wants_threads = false;
         [[maybe_unused]] const bool asked[] = {
             false, (wants_threads = wants_threads || node_runner<Nodes>::wants_threads(frame))...};
-        [[maybe_unused]] const int threads = wants_threads ? available_threads() : 1;
+        const int threads = wants_threads ? available_threads(frame.threads) : 1;
         const runtime::transient_layout<typename Plan::transients> transients(frame);
         checked_arithmetic arithmetic;
         const std::int64_t bytes = arithmetic.add(
             transients.bytes(), std::max({std::int64_t{0}, node_runner<Nodes>::scratch_bytes(frame, threads)...}));
         if (arithmetic.overflowed) plan::refuse_overflow();
-        runtime::workspace memory(bytes);
-        transients.place(frame, memory.data());
         runtime::bind_tables(typename Plan::tables{}, frame);
-        std::conditional_t<any_runs_late(plan::types<Nodes...>{}), resources<typename Plan::frame>, only_threads> own{
-            threads};
+        if constexpr (std::is_null_pointer_v<Kept>) {
+            runtime::workspace memory(bytes);
+            transients.place(frame, memory.data());
+            std::conditional_t<any_runs_late(plan::types<Nodes...>{}), resources<typename Plan::frame>, only_threads>
+                own{threads};
+            run_each(nodes, frame, memory.data() + transients.bytes(), own);
+        } else {
+            std::byte* const memory = kept->workspace_for(frame, bytes, threads);
+            transients.place(frame, memory);
+            if (kept->only_prepares)
+                reserver<plan::types<Nodes...>>::prepare(frame, kept->own);
+            else
+                run_each(nodes, frame, memory + transients.bytes(), kept->own);
+            kept->own.needs_setup = false;
+        }
+    }
+
+    template <class... Nodes, class Frame, class Resources>
+    MEMLET_INLINE static void run_each(plan::types<Nodes...>, [[maybe_unused]] Frame& frame,
+                                       [[maybe_unused]] std::byte* scratch, [[maybe_unused]] Resources& own) {
         [[maybe_unused]] const auto run_one = [&]<class Node>(Node) MEMLET_INLINE_LAMBDA {
             if constexpr (runs_late<Node>)
                 node_runner<Node>::run(frame, own);
             else
-                node_runner<Node>::run(frame, memory.data() + transients.bytes(), own.threads);
+                node_runner<Node>::run(frame, scratch, own.threads);
         };
         [[maybe_unused]] const bool done[] = {true, (run_one(Nodes{}), true)...};
     }

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+#include <vector>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
@@ -20,6 +21,8 @@ template <class Frame> struct resources {
     int threads = 1;
     runtime::growing_buffer scratch{};
     runtime::growing_buffer slots[std::extent_v<decltype(Frame::arrays)>]{};
+    bool needs_setup = true;
+    std::vector<resources> workers{}; // for the threads of a parallel loop
 };
 
 /// The runners of such nodes have `run(frame, resources)` instead.
@@ -71,6 +74,12 @@ struct node_runner<plan::check<Label, Counts, Forms>> : late_runner {
     }
 };
 
+template <class Node> struct node_runner<plan::setup<Node>> : late_runner {
+    template <class Frame> MEMLET_INLINE static void run(Frame& frame, resources<Frame>& own) {
+        if (own.needs_setup) run_node<Node>(frame, own);
+    }
+};
+
 template <class Condition, class Nodes> struct node_runner<plan::branch<Condition, Nodes>> : late_runner {
     static constexpr bool is_tiny = are_tiny(Nodes{});
 
@@ -108,28 +117,40 @@ template <int Slot, class Count, class Nodes, class Locals>
 struct node_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>> : late_runner {
     template <class Frame> MEMLET_NOINLINE static void run(Frame& frame, resources<Frame>& own) {
         const std::int64_t trips = Count::at(frame);
-        const int parts = own.threads == 1 ? 1 : threads_for(work_of_trips<Slot>(Nodes{}, frame, trips), own.threads);
-        // With too few trips to share, the nodes inside take the threads.
-        if (parts == 1 || trips < parts) return run_some(0, trips, frame, own);
+        const int parts = parts_for(trips, frame, own.threads);
+        if (parts == 1) return run_some(0, trips, frame, own);
 
         const runtime::transient_layout<Locals> locals(frame);
-        checked_arithmetic arithmetic;
-        const std::int64_t bytes = arithmetic.multiply(locals.bytes(), parts - 1);
-        if (arithmetic.overflowed) plan::refuse_overflow();
-        std::byte* const memory = own.scratch.with_room(bytes);
+        std::byte* const memory = make_room(locals, parts, own);
         // Threads take several runs of trips, to and fro, which evens out triangles and other slopes.
         const std::int64_t rounds = std::min<std::int64_t>(trips / parts, max_rounds);
         const std::int64_t runs = rounds * parts;
         const auto start_of = [&](std::int64_t run) { return (trips / runs * run) + (trips % runs * run / runs); };
         for_each_part(parts, [&](int part) {
             Frame mine = frame;
-            resources<Frame> alone;
+            resources<Frame>& alone = own.workers[static_cast<std::size_t>(part)];
             if (part > 0) locals.place(mine, memory + ((part - 1) * locals.bytes()));
             for (std::int64_t round = 0; round < rounds; ++round) {
                 const std::int64_t run = (round * parts) + (round % 2 == 0 ? part : parts - 1 - part);
                 run_some(start_of(run), start_of(run + 1), mine, alone);
             }
         });
+    }
+
+    template <class Frame> static int parts_for(std::int64_t trips, Frame& frame, int threads) {
+        const int parts = threads == 1 ? 1 : threads_for(work_of_trips<Slot>(Nodes{}, frame, trips), threads);
+        // With too few trips to share, the nodes inside take the threads.
+        return trips < parts ? 1 : parts;
+    }
+
+    /// Returns the memory for the locals of all threads but the first.
+    template <class Frame>
+    static std::byte* make_room(const runtime::transient_layout<Locals>& locals, int parts, resources<Frame>& own) {
+        if (std::ssize(own.workers) < parts) own.workers.resize(static_cast<std::size_t>(parts));
+        checked_arithmetic arithmetic;
+        const std::int64_t bytes = arithmetic.multiply(locals.bytes(), parts - 1);
+        if (arithmetic.overflowed) plan::refuse_overflow();
+        return own.scratch.with_room(bytes);
     }
 
 private:

@@ -18,9 +18,9 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 inline constexpr double work_per_thread = 100'000;
 
 /// One, inside the user's own parallel region.
-MEMLET_INLINE int available_threads() {
+MEMLET_INLINE int available_threads([[maybe_unused]] int asked) {
 #if defined(_OPENMP)
-    return omp_in_parallel() != 0 ? 1 : omp_get_max_threads();
+    return omp_in_parallel() != 0 ? 1 : asked > 0 ? asked : omp_get_max_threads();
 #else
     return 1;
 #endif

@@ -66,8 +66,8 @@ inline std::string node_text(const graph& g, const node& entry, const std::int64
     } else {
         statement = target + " = " + steps[entry.body.size() - 1];
     }
-    std::string text =
-        indent + kind + (loops.empty() ? "" : " " + loops) + (entry.ordered != 0 ? ", in order" : "") + line + "\n";
+    std::string text = indent + kind + (loops.empty() ? "" : " " + loops) + (entry.ordered != 0 ? ", in order" : "") +
+                       (entry.is_setup ? ", once" : "") + line + "\n";
     for (const std::string& definition : steps.definitions)
         text.append(indent).append("  ").append(definition).append("\n");
     return text + indent + "  " + statement + "\n";

@@ -53,6 +53,19 @@ inline constexpr bool is_integral_constant<std::integral_constant<T, Value>> = s
 
 template <class Parameter> using stand_in = decltype(Parameter::declare(std::declval<program&>(), 0));
 
+/// An argument that a prepared kernel is promised will not change.
+template <class Parameter> struct fixed_parameter {
+    static constexpr auto declare(program& code, int number, int member = 0) {
+        const int first = code.arrays.size();
+        const auto declared = Parameter::declare(code, number, member);
+        for (int id = first; id < code.arrays.size(); ++id) {
+            code.arrays[id].traits.is_fixed = true;
+            code.arrays[id].writable = false;
+        }
+        return declared;
+    }
+};
+
 template <class... Members> struct tuple_parameter {
     /// With a `number` of 0, the members are the arguments themselves.
     static constexpr auto declare([[maybe_unused]] program& code, [[maybe_unused]] int number, int /*member*/ = 0) {

@@ -39,10 +39,11 @@ constexpr int assign_slots(graph& g) {
         }
         // What a scope uses from outside must last through all its trips.
         while (until + 1 < g.nodes.size() && g.nodes[until + 1].depth > g.nodes[position].depth) ++until;
-        until = time[until];
+        until = entry.is_fixed ? g.nodes.size() : time[until];
 
         entry.slot = none;
-        for (int n = 0; n < slots.size(); ++n) {
+        // What the setup has made lasts through all runs, so it shares with nothing before it either.
+        for (int n = 0; n < slots.size() && !entry.is_fixed; ++n) {
             if (slots[n].busy_until >= time[position]) continue;
             if (entry.slot == none || likeness(entry, g.arrays[slots[n].last_tenant]) >
                                           likeness(entry, g.arrays[slots[entry.slot].last_tenant]))

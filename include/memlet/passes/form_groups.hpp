@@ -35,7 +35,8 @@ public:
     }
 
     static constexpr bool may_join(const graph& g, const node& map) {
-        return map.kind == node_kind::map && map.all_axes() != (map.reduced | map.ordered) && is_rectangular(g, map);
+        return map.kind == node_kind::map && !map.is_setup && map.all_axes() != (map.reduced | map.ordered) &&
+               is_rectangular(g, map);
     }
 
     /// Adds the map if it shares rows with a member, keeping the axes along which tiles stay independent.

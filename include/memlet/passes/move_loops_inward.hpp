@@ -38,6 +38,7 @@ public:
         // What starts its life in a tile ends it there.
         for (const touch& used : touches_)
             exist_ = exist_ && (!starts_in(g, uses, used.array, range) || stays_inside(uses, used.array));
+        for (int n = range.begin; n < range.end; ++n) exist_ = exist_ && !g.nodes[n].is_setup;
         list<bool> repeated(g.arrays.size());
         for (int n = range.begin; n < range.end && exist_; ++n) {
             const node& entry = g.nodes[n];

@@ -4,6 +4,7 @@
 
 #include <memlet/passes/assign_slots.hpp>
 #include <memlet/passes/find_alias_hazards.hpp>
+#include <memlet/passes/find_setup.hpp>
 #include <memlet/passes/fold_gemm_scaling.hpp>
 #include <memlet/passes/form_groups.hpp>
 #include <memlet/passes/fuse_maps.hpp>
@@ -55,6 +56,7 @@ inline constexpr pass pipeline[] = {
     {"fold_gemm_scaling", fold_gemm_scaling, "scalings folded into GEMM"},
     {"reuse_outputs", reuse_outputs, "GEMM results transformed in place"},
     {"hoist_from_maps", hoist_from_maps, "parts of maps tabulated"},
+    {"find_setup", find_setup, "nodes that need only fixed arguments"},
     {"privatise_scatters", privatise_scatters, "scatters given partial results"},
     {"move_loops_inward", move_loops_inward, "loops moved inside parallel axes"},
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},

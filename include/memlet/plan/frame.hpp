@@ -19,6 +19,7 @@ template <int Arrays, int Rank, int Arguments, int Symbols, int Counters> struct
     std::int64_t scalars[Arguments][2]; // the bytes of each scalar argument
     std::int64_t symbols[Symbols];
     std::int64_t counters[Counters];
+    int threads;      // that the caller asks for; 0 leaves it to the executor
     const char* noun; // what the caller would call one of its arrays
 };
 

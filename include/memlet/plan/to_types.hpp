@@ -191,6 +191,8 @@ template <class G, int Position> struct node_builder {
             return scope_of<G, Position>();
         else if constexpr (header.kind == node_kind::check)
             return typename late_check_builder<G, Position>::type{};
+        else if constexpr (header.is_setup)
+            return setup<decltype(build_work())>{};
         else if constexpr (is_sized_late<G>(Position))
             return late<decltype(build_work()),
                         typename list_builder<G, allocation_builder,

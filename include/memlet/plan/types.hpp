@@ -114,6 +114,9 @@ template <int Slot, class Count, class Nodes, class Locals> struct parallel_loop
 template <class Condition, class Nodes> struct branch {};
 template <class Condition, class Nodes> struct repeat {};
 
+/// A node that a prepared kernel runs only once.
+template <class Node> struct setup {};
+
 /// A node that can be sized only once the plan has run up to it, with the transients that start there.
 template <class Node, class Allocations> struct late {};
 

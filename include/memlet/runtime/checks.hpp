@@ -22,7 +22,7 @@ MEMLET_INLINE void define(plan::symbol_is_scalar<Slot, Argument>, Frame& frame, 
 
 template <class Executor, int Slot, class Frame>
 MEMLET_INLINE void define(plan::symbol_is_threads<Slot>, Frame& frame, checked_arithmetic& /*arithmetic*/) {
-    frame.symbols[Slot] = Executor::threads();
+    frame.symbols[Slot] = Executor::threads(frame.threads);
 }
 
 template <class Executor, int Slot, class Atom, class Frame>

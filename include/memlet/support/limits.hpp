@@ -7,5 +7,6 @@ inline constexpr int max_rank = 8;
 inline constexpr int max_axes = 12;
 /// Loops around one node, those that lowering and passes add included.
 inline constexpr int max_counters = 24;
+inline constexpr int max_threads = 4096;
 
 } // namespace memlet::detail

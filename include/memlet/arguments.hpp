@@ -1,0 +1,158 @@
+#pragma once
+
+// From the arguments of a kernel's call to the parameters that it is traced with, and from its results to the caller.
+
+#include <memlet/call.hpp>
+#include <memlet/lang/trace.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace memlet::detail {
+
+/// What `ml::fixed` returns.
+template <class X> struct fixed_argument {
+    X held;
+};
+
+template <class X> inline constexpr bool is_fixed = false;
+template <class X> inline constexpr bool is_fixed<fixed_argument<X>> = true;
+
+template <class X>
+concept argument_tuple = !array_like<X> && tuple_like<X>;
+
+template <class X> constexpr bool is_argument() {
+    using plain = std::remove_cvref_t<X>;
+    if constexpr (is_fixed<plain>)
+        return is_argument<decltype(plain::held)>();
+    else if constexpr (argument_tuple<X>)
+        return []<std::size_t... N>(std::index_sequence<N...>) {
+            return (is_argument<std::tuple_element_t<N, plain>>() && ...);
+        }(std::make_index_sequence<std::tuple_size_v<plain>>{});
+    else
+        return plain_number<X> || is_integral_constant<plain> || array_like<X> || lazy_eigen_expression<plain>;
+}
+
+/// An argument as a weak number, a view, an evaluated Eigen expression, or a tuple of those.
+template <class X> MEMLET_INLINE auto normalised(X&& x) {
+    if constexpr (plain_number<X>) {
+        return ops::convert<weak_type<std::remove_cvref_t<X>>>(x);
+    } else if constexpr (is_fixed<std::remove_cvref_t<X>>) {
+        return fixed_argument<decltype(normalised(std::as_const(x.held)))>{normalised(std::as_const(x.held))};
+    } else if constexpr (is_integral_constant<std::remove_cvref_t<X>>) {
+        return x;
+    } else if constexpr (array_like<X>) {
+        // Writing to a temporary container would be lost, so it counts as const.
+        if constexpr (owns_elements<std::remove_cvref_t<X>> && !std::is_lvalue_reference_v<X>)
+            return as_view(std::as_const(x));
+        else
+            return as_view(x);
+    } else if constexpr (argument_tuple<X>) {
+        return std::apply(
+            []<class... Members>(Members&&... members) {
+                return std::tuple<decltype(normalised(std::forward<Members>(members)))...>(
+                    normalised(std::forward<Members>(members))...);
+            },
+            std::forward<X>(x));
+    } else {
+        return x.eval();
+    }
+}
+
+/// An argument in a form that can be kept: a named array by a view, and a temporary by taking it over.
+template <class X> auto kept(X&& x) {
+    if constexpr (std::is_lvalue_reference_v<X> || (lazy_eigen_expression<std::remove_cvref_t<X>> && !array_like<X>))
+        return normalised(std::forward<X>(x));
+    else
+        return std::remove_cvref_t<X>(std::forward<X>(x));
+}
+
+template <class Normalised> constexpr auto parameter_for() {
+    if constexpr (number<Normalised>) {
+        return scalar_parameter<dtype_of<Normalised>>{};
+    } else if constexpr (is_fixed<Normalised>) {
+        return fixed_parameter<decltype(parameter_for<decltype(Normalised::held)>())>{};
+    } else if constexpr (is_integral_constant<Normalised>) {
+        return constant_parameter<static_cast<std::int64_t>(Normalised::value)>{};
+    } else if constexpr (array_like<Normalised>) {
+        return typename parameter_for_view<decltype(as_view(std::declval<const Normalised&>())), true>::type{};
+    } else {
+        return []<class... Members>(std::type_identity<std::tuple<Members...>>) {
+            return tuple_parameter<decltype(parameter_for<Members>())...>{};
+        }(std::type_identity<Normalised>{});
+    }
+}
+
+template <class X> using parameter_of = decltype(parameter_for<decltype(normalised(std::declval<X>()))>());
+
+template <class Frame, class Normalised>
+MEMLET_INLINE void bind_argument(Frame& frame, int& next, const Normalised& argument) {
+    if constexpr (number<Normalised>)
+        runtime::bind(frame, next++, argument);
+    else if constexpr (array_like<Normalised>)
+        runtime::bind(frame, next++, as_view(argument));
+    else if constexpr (is_fixed<Normalised>)
+        bind_argument(frame, next, argument.held);
+    else if constexpr (!is_integral_constant<Normalised>)
+        std::apply([&](const auto&... member) { (bind_argument(frame, next, member), ...); }, argument);
+}
+
+template <class Returned> inline constexpr std::size_t results_in = 1;
+template <tuple_like Returned>
+inline constexpr std::size_t results_in<Returned> = []<std::size_t... N>(std::index_sequence<N...>) {
+    return (std::size_t{0} + ... + results_in<std::remove_cvref_t<std::tuple_element_t<N, Returned>>>);
+}(std::make_index_sequence<std::tuple_size_v<Returned>>{});
+
+/// Arranges the flat results, from `First` on, the way the kernel's body returned them.
+template <class Returned, std::size_t First, class Results> MEMLET_INLINE auto arranged(Results& results) {
+    if constexpr (tuple_like<Returned>) {
+        return [&]<std::size_t... N>(std::index_sequence<N...>) {
+            constexpr auto start_of = [](std::size_t member) {
+                return (First + ... +
+                        (N < member ? results_in<std::remove_cvref_t<std::tuple_element_t<N, Returned>>> : 0));
+            };
+            return std::make_tuple(
+                arranged<std::remove_cvref_t<std::tuple_element_t<N, Returned>>, start_of(N)>(results)...);
+        }(std::make_index_sequence<std::tuple_size_v<Returned>>{});
+    } else {
+        return as_returned(std::get<First>(results));
+    }
+}
+
+/// The first slip in a call that would keep the body from being traced.
+template <class Body, class... Arguments> constexpr auto check_call() {
+    if constexpr (!std::is_empty_v<Body> || !std::default_initializable<Body>)
+        return slip::captures;
+    else if constexpr (!(is_argument<Arguments>() && ...))
+        return slip::not_an_argument;
+    else if constexpr (!callable_with<Body, parameter_of<Arguments>...>)
+        return slip::not_callable;
+    else
+        return check_results<typename kernel_source<Body, parameter_of<Arguments>...>::returned>();
+}
+
+/// Returns std::true_type if the call can run. Otherwise it stops the build, with one sentence.
+template <class Body, bool Optimise, class... Arguments> auto accepts() {
+    if constexpr (constexpr slip mistake = check_call<Body, Arguments...>(); mistake != slip::none) {
+        report<mistake, Body>();
+        return std::false_type{};
+    } else {
+        using result = compiled<kernel_source<Body, parameter_of<Arguments>...>, Optimise>;
+        if constexpr (!result::is_valid) report_fault<result>();
+        return std::bool_constant<result::is_valid>{};
+    }
+}
+
+/// Binds normalised arguments, runs the plan, and returns what the kernel's body does.
+template <class Source, class Plan, class Executor, class Memory, class... Normalised>
+MEMLET_INLINE auto call_plan(typename Plan::frame& frame, Memory memory, const Normalised&... arguments) {
+    [[maybe_unused]] int next = 0;
+    (bind_argument(frame, next, arguments), ...);
+    [[maybe_unused]] auto results = run_plan<Plan, Executor>(frame, "argument", typename Plan::results{}, memory);
+    if constexpr (!std::is_void_v<typename Source::returned>) return arranged<typename Source::returned, 0>(results);
+}
+
+} // namespace memlet::detail

@@ -1,0 +1,127 @@
+#pragma once
+
+// The memory that a prepared kernel keeps, and how it is sized ahead of the first run.
+
+#include <memlet/host/scopes.hpp>
+#include <memlet/runtime/workspace.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <type_traits>
+
+namespace memlet::detail::host::inline MEMLET_ISA {
+
+template <class Frame> class kept_memory {
+public:
+    resources<Frame> own;
+    bool only_prepares = false;
+
+    /// What the setup has left in it holds for as long as no size changes.
+    std::byte* workspace_for(const Frame& frame, std::int64_t bytes, int threads) {
+        own.needs_setup = own.needs_setup || bytes > bytes_ || !std::ranges::equal(frame.symbols, symbols_);
+        own.threads = threads;
+        std::byte* const memory = workspace_.with_room(bytes);
+        bytes_ = std::max(bytes_, bytes);
+        std::ranges::copy(frame.symbols, symbols_);
+        return memory;
+    }
+
+private:
+    runtime::growing_buffer workspace_;
+    std::int64_t bytes_ = 0;
+    decltype(Frame::symbols) symbols_{};
+};
+
+template <class... Forms> constexpr bool any_needs_data(plan::types<Forms...>) { return (Forms::needs_data || ...); }
+
+/// Grows the buffers that a node in a scope will use, as far as can be told without reading data.
+template <class Node> struct reserver {
+    template <class Frame> static void reserve([[maybe_unused]] Frame& frame, [[maybe_unused]] resources<Frame>& own) {
+        if constexpr (!runs_late<Node>)
+            if constexpr (!is_sized_by_data(Node{}))
+                own.scratch.with_room(node_runner<Node>::scratch_bytes(frame, own.threads));
+    }
+
+private:
+    template <class... Counts> static constexpr bool is_sized_by_data(plan::loops<plan::types<Counts...>>) {
+        return ((Counts::needs_data && Counts::axes == 0) || ...);
+    }
+};
+
+template <class Map, int... Axes> constexpr bool reads_sizes(plan::member<Map, Axes...>) {
+    return any_needs_data(typename Map::counts{});
+}
+template <class Array, class Extents, int... Place>
+constexpr bool reads_sizes(plan::allocation<Array, Extents, Place...>) {
+    return any_needs_data(Extents{});
+}
+
+template <class Counts, class... Tiles, class... Members>
+struct reserver<plan::group<Counts, plan::types<Tiles...>, Members...>> {
+    template <class Frame> static void reserve([[maybe_unused]] Frame& frame, [[maybe_unused]] resources<Frame>& own) {
+        using runner = node_runner<plan::group<Counts, plan::types<Tiles...>, Members...>>;
+        if constexpr (!(reads_sizes(Members{}) || ...) && !(reads_sizes(Tiles{}) || ...))
+            own.scratch.with_room(runner::scratch_bytes(frame, own.threads));
+    }
+};
+
+template <class... Nodes> struct reserver<plan::types<Nodes...>> {
+    template <class Frame> static void reserve([[maybe_unused]] Frame& frame, [[maybe_unused]] resources<Frame>& own) {
+        [[maybe_unused]] const bool done[] = {true, (reserver<Nodes>::reserve(frame, own), true)...};
+    }
+
+    /// For the outermost nodes, whose scratch memory is in the workspace unless they run late.
+    template <class Frame> static void prepare([[maybe_unused]] Frame& frame, [[maybe_unused]] resources<Frame>& own) {
+        [[maybe_unused]] const bool done[] = {true,
+                                              (runs_late<Nodes> && (reserver<Nodes>::reserve(frame, own), true))...};
+    }
+};
+
+template <class Node> struct reserver<plan::setup<Node>> {
+    template <class Frame> static void reserve(Frame& frame, resources<Frame>& own) { run_node<Node>(frame, own); }
+};
+
+template <class Node, class... Arrays, class... Extents, int... Slot>
+struct reserver<plan::late<Node, plan::types<plan::allocation<Arrays, Extents, Slot>...>>> {
+    template <class Frame> static void reserve([[maybe_unused]] Frame& frame, [[maybe_unused]] resources<Frame>& own) {
+        if constexpr (!(any_needs_data(Extents{}) || ...)) {
+            (runtime::allocate<Arrays>(Extents{}, frame, own.slots[Slot]), ...);
+            reserver<Node>::reserve(frame, own);
+        }
+    }
+};
+
+template <class Condition, class Nodes> struct reserver<plan::branch<Condition, Nodes>> {
+    template <class Frame> static void reserve(Frame& frame, resources<Frame>& own) {
+        if (guess_count<Condition>(frame) > 0) reserver<Nodes>::reserve(frame, own);
+    }
+};
+
+template <class Condition, class Nodes> struct reserver<plan::repeat<Condition, Nodes>> : reserver<Nodes> {};
+
+template <int Slot, class Count, class Nodes> struct reserver<plan::loop<Slot, Count, Nodes>> {
+    template <class Frame> static void reserve(Frame& frame, resources<Frame>& own) {
+        const std::int64_t trips = Count::needs_data ? 1 : guess_count<Count>(frame);
+        // Sizes that follow a counter are nearly always largest in one of these.
+        for (const std::int64_t trip : {std::int64_t{0}, trips / 2, trips - 1}) {
+            frame.counters[Slot] = trip;
+            if (trips > 0) reserver<Nodes>::reserve(frame, own);
+        }
+    }
+};
+
+template <int Slot, class Count, class Nodes, class Locals>
+struct reserver<plan::parallel_loop<Slot, Count, Nodes, Locals>> {
+    template <class Frame> static void reserve(Frame& frame, resources<Frame>& own) {
+        using runner = node_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>>;
+        using trips = reserver<plan::loop<Slot, Count, Nodes>>;
+        trips::reserve(frame, own);
+        const int parts = runner::parts_for(guess_count<Count>(frame), frame, own.threads);
+        if (parts > 1) runner::make_room(runtime::transient_layout<Locals>(frame), parts, own);
+        for (resources<Frame>& worker : own.workers) trips::reserve(frame, worker);
+    }
+};
+
+} // namespace memlet::detail::host::inline MEMLET_ISA

@@ -1,0 +1,67 @@
+#pragma once
+
+// Marks the work that needs only fixed arguments, which a prepared kernel does once: whole nodes, and costly parts of
+// maps.
+
+#include <memlet/graph/analysis.hpp>
+#include <memlet/graph/rewrite.hpp>
+
+namespace memlet::detail::passes {
+
+/// For each step, whether it is the same in every run. Forms count as such, since a change in any symbol makes the
+/// setup run again.
+constexpr list<bool> fixed_steps(const graph& g, const node& user) {
+    list<bool> fixed(user.body.size());
+    for (int n = 0; n < user.body.size(); ++n) {
+        const step& entry = user.body[n];
+        fixed[n] = g.symbols.context(entry.value) == 0;
+        if (entry.kind == step_kind::read) {
+            const array& source = g.arrays[g.array_of(entry.code)];
+            fixed[n] = (source.is_fixed || source.where == storage::table) && g.memlets[entry.code].context == 0;
+        }
+        for (const int operand : entry.operands) fixed[n] = fixed[n] && (operand == none || fixed[operand]);
+    }
+    return fixed;
+}
+
+/// The costliest fixed step whose table would be no larger than an array that the map reads, or `none`.
+constexpr int step_to_set_up(const graph& g, const node& map, const list<bool>& fixed) {
+    int best = none;
+    int most = min_hoisted_cost;
+    for (int n = 0; n < map.body.size(); ++n) {
+        bool fits = false;
+        for (const step& entry : map.body)
+            fits = fits || (entry.kind == step_kind::read && (map.body[n].axes & ~determined_axes(g, entry.code)) == 0);
+        if (const int cost = fixed[n] && fits ? cost_of_step(map.body, n) : 0; cost > most) best = n, most = cost;
+    }
+    return best;
+}
+
+constexpr int find_setup(graph& g) {
+    bool any_fixed = false;
+    for (const array& entry : g.arrays) any_fixed = any_fixed || entry.is_fixed;
+    int changes = 0;
+    for (int position = 0; position < g.nodes.size() && any_fixed; ++position) {
+        node& user = g.nodes[position];
+        // What follows a check may rely on it.
+        if (user.kind == node_kind::check && user.depth == 0) break;
+        if (!user.writes() || user.depth > 0 || context_of(g, user) != 0) continue;
+        const list<bool> fixed = fixed_steps(g, user);
+        const int target = g.target_of(user);
+        if (!fixed.contains(false) && !user.accumulates && g.arrays[target].where == storage::transient &&
+            usage_of_arrays(g)[target].writers.size() == 1) {
+            user.is_setup = g.arrays[target].is_fixed = true;
+            ++changes;
+            continue;
+        }
+        const int id = user.kind == node_kind::map && is_rectangular(g, user) ? step_to_set_up(g, user, fixed) : none;
+        if (id == none) continue;
+        list<node> producer;
+        producer.push(extract_step(g, user, id));
+        splice(g, position, position, producer);
+        --position;
+    }
+    return changes;
+}
+
+} // namespace memlet::detail::passes

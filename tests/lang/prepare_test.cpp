@@ -1,0 +1,77 @@
+#include "lang/support.hpp"
+
+#include <Eigen/Core>
+
+#if defined(_OPENMP)
+#include <omp.h>
+#endif
+
+namespace {
+
+using namespace support;
+using namespace ml::indices;
+
+constexpr auto weighted =
+    ml::kernel([](auto y, auto x, auto w, auto shift) { y(i, j) = x(i, j) * ml::pow(2, w(j)) + ml::sum(w) + shift; });
+
+TEST_CASE("a prepared kernel writes only when it runs, and takes other arguments of any size") {
+    matrix y(1, 2), taller(2, 2);
+    matrix x = matrix_of(1, 2, {1, 2});
+    auto run = weighted.prepare(y, x, ml::fixed(vector_of({1, 2})), 0.5);
+    CHECK(elements(y) == values{0, 0});
+    run();
+    CHECK(elements(y) == values{5.5, 11.5});
+    run(taller, matrix_of(2, 2, {0, 1, 2, 3}), 10.0);
+    CHECK(elements(taller) == values{13, 17, 17, 25});
+    CHECK_ERROR(run(taller, x, 0.0), "must agree");
+    x(0, 0) = 2;
+    auto moved = std::move(run);
+    moved();
+    CHECK(elements(y) == values{7.5, 11.5});
+    CHECK_ERROR(weighted.prepare(y, x, ml::fixed(floats(3)), 0.5), "axis 0 of argument 3 (extent 3)");
+}
+
+TEST_CASE("work that needs only fixed arguments is done once") {
+    matrix y(1, 2);
+    const matrix x = matrix_of(1, 2, {1, 2});
+    floats w = vector_of({1, 2});
+    auto run = weighted.prepare(y, x, ml::fixed(w), 0.5);
+    // Breaking the promise shows that w is not read again.
+    w(0) = not_a_number;
+    run();
+    run();
+    CHECK(elements(y) == values{5.5, 11.5});
+}
+
+TEST_CASE("a prepared kernel keeps its temporaries, and returns values") {
+    constexpr auto dot = ml::kernel([](auto a, auto b) { return ml::sum(a * b); });
+    const Eigen::Vector3f v(1, 2, 3);
+    auto run = dot.prepare(std::vector<float>{1, 10, 100}, v + v);
+    CHECK(run() == 642);
+    CHECK(run() == 642);
+}
+
+TEST_CASE("ml::host sets the threads, whatever OpenMP's own setting is") {
+    constexpr auto total = ml::kernel([](auto x) { return ml::sum(x); });
+    floats x(1000003);
+    for (int at = 0; at < x.size(); ++at) x(at) = at % 2 == 0 ? 1e4F / static_cast<float>(at + 1) : -0.1F;
+    CHECK_ERROR(total.on(ml::host{.threads = -1}), "ml::host takes");
+    const double exact = support::total(x.size(), x);
+    for (const int threads : {1, 3}) {
+        const float asked = total.on(ml::host{.threads = threads})(x);
+        CHECK(asked == doctest::Approx(exact).epsilon(1e-5));
+#if defined(_OPENMP)
+        // The parts of a sum, and so its last bits, follow the number of threads.
+        const int before = omp_get_max_threads();
+        omp_set_num_threads(threads);
+        CHECK(total(x) == asked);
+        omp_set_num_threads(before);
+#endif
+    }
+    constexpr auto histogram = ml::kernel([](auto count, auto bin) { count(bin(i)) += 1; });
+    const std::vector<int> bin(1000000);
+    CHECK(doctest::String(histogram.on(ml::host{.threads = 1}).explain(ml::view(x.data(), {1}), bin).c_str()) ==
+          doctest::Contains("parallel loop r0 < 1 "));
+}
+
+} // namespace
