@@ -153,6 +153,32 @@ TEST_CASE("long sums stay accurate, and repeat bit for bit") {
     for (int run = 0; run < 3; ++run) CHECK(std::get<0>(whole_reductions(std::as_const(x))) == sum);
 }
 
+TEST_CASE("reductions down the columns, along the rows and of everything, in one sweep") {
+    constexpr auto kernel = ml::kernel([](auto y, auto a, auto x) {
+        const auto rows = ml::matmul(a, x);
+        y += ml::matmul(rows, a);
+        return std::tuple{ml::max_of(ml::axis<0>, a), ml::sum(a), ml::any(a > 3)};
+    });
+    for (const size_2d size : {size_2d{0, 3}, {3, 0}, {1, 1}, {17, 5}, {131, 33}, {701, 4099}, {200001, 3}}) {
+        const matrix a = sample(1, size.rows, size.cols);
+        const floats x = sample(2, size.cols), before = sample(3, size.cols);
+        floats y = before;
+        const values rows =
+            tabulate(size.rows, [&](int r) { return total(size.cols, [&](int c) { return a(r, c) * x(c); }); });
+        const auto [largest, all, any] = kernel(y, a, x);
+        CHECK(elements(y) == tabulate(size.cols, [&](int c) {
+                  return before(c) + total(size.rows, [&](int r) { return rows.all[r] * a(r, c); });
+              }));
+        CHECK(elements(largest) == tabulate(size.cols, [&](int c) {
+                  float most = -infinity;
+                  for (int r = 0; r < size.rows; ++r) most = std::max(most, a(r, c));
+                  return most;
+              }));
+        CHECK(all == total(a.size(), [&](int at) { return a.data()[at]; }));
+        CHECK(any == std::ranges::any_of(a, [](float element) { return element > 3; }));
+    }
+}
+
 TEST_CASE("a reduction that is broadcast is computed once") {
     // Once for each element would be 4e12 additions, and outlast any time limit.
     floats x(2'000'000);

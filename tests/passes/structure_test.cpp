@@ -60,6 +60,14 @@ TEST_CASE("softmax is one group that computes exp once") {
     CHECK(uses_of<ops::exp>(g) == 1);
 }
 
+TEST_CASE("products with a matrix and with its transpose share one sweep") {
+    check_is_one_group(
+        graph_of<vector, matrix, vector>([](auto y, auto a, auto x) { y = ml::matmul(ml::matmul(a, x), a); }));
+    const graph siblings =
+        graph_of<matrix, vector>([](auto a, auto x) { return std::tuple{ml::matmul(x, a), ml::matmul(a, x)}; });
+    CHECK(siblings.nodes[0].members == 2);
+}
+
 TEST_CASE("layer norm is one group") {
     const graph g = graph_of<matrix, matrix, vector, vector>([](auto y, auto x, auto gain, auto bias) {
         auto centred = x(i, j) - ml::mean(j, x(i, j));

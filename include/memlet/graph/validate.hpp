@@ -92,7 +92,13 @@ constexpr std::string_view flaw_in_group(const graph& g, int position) {
         if (member.kind != node_kind::map || member.tiled_axes.size != group.counts.size)
             return "a member does not fit its group";
         for (int axis = 0; axis < group.counts.size; ++axis) {
-            if (has(member.reduced | member.ordered, member.tiled_axes[axis])) return "a group tiles a dependent axis";
+            bool is_needed_early = group.counts.size > 1;
+            for (int other = position + 1; other <= position + group.members; ++other)
+                is_needed_early =
+                    is_needed_early || (other != n && (reads(g, g.nodes[other], g.target_of(member)) ||
+                                                       g.target_of(g.nodes[other]) == g.target_of(member)));
+            if (has(member.ordered | (is_needed_early ? member.reduced : 0), member.tiled_axes[axis]))
+                return "a group tiles a dependent axis";
             if (member.counts[member.tiled_axes[axis]] != group.counts[axis])
                 return "a member's count is not its group's";
         }

@@ -2,7 +2,7 @@
 
 // Groups: each thread takes its share of the rows, a tile at a time, through all the members.
 
-#include <memlet/host/map.hpp>
+#include <memlet/host/group_member.hpp>
 #include <memlet/runtime/workspace.hpp>
 
 #include <algorithm>
@@ -11,63 +11,6 @@
 #include <type_traits>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
-
-template <class Member> struct group_member;
-
-template <class Map, int... TiledAxes> struct group_member<plan::member<Map, TiledAxes...>> {
-    using runner = node_runner<Map>;
-    using target = typename Map::target::array_type;
-    template <class Array> static constexpr bool reads = reads_array<Array>(typename Map::body{});
-    static constexpr int tiled[sizeof...(TiledAxes)] = {TiledAxes...};
-    static constexpr bit_set own_axes = Map::all_axes & ~(bit(TiledAxes) | ...);
-
-    /// Whether tiles along this axis of the group would cut the member's rows into strips.
-    static constexpr bool cuts_rows(int axis) { return tiled[axis] == Map::depth - 1 && own_axes != 0; }
-
-    /// The bytes that it streams through for one point of the group.
-    template <class Frame> MEMLET_INLINE static double bytes_per_point(const Frame& frame) {
-        return points_on(whole_box<Map>(frame), own_axes) * streamed_bytes(typename Map::body{});
-    }
-
-    template <class Frame> MEMLET_INLINE static double work_per_point(const Frame& frame) {
-        return points_on(whole_box<Map>(frame), own_axes) * runner::point_cost;
-    }
-
-    /// The axis along which one tile follows another.
-    static constexpr int advancing_axis = std::max({TiledAxes...});
-
-    /// Whether it reads from a full-size array that `First` has brought into the cache before it.
-    template <class First> static constexpr bool rereads_input_of() {
-        return advancing_axis != Map::depth - 1 && rereads<First>(typename Map::body{});
-    }
-
-    template <bool LooksAhead, class Frame>
-    MEMLET_INLINE static void run_tile(const Frame& frame, const box<sizeof...(TiledAxes)>& tile, bool may_stream) {
-        box<Map::depth> part = whole_box<Map>(frame);
-        const bool streams = may_stream && runner::should_stream(part);
-        int axis = 0;
-        ((part.begin[TiledAxes] = tile.begin[axis], part.end[TiledAxes] = tile.end[axis], ++axis), ...);
-        runner::template run_part<std::conditional_t<LooksAhead, looking_ahead<Map, advancing_axis>, Map>>(
-            frame, part, nullptr, streams);
-    }
-
-private:
-    template <class First, class Step> static constexpr bool rereads(Step /*step*/) { return false; }
-    template <class First, class Memlet> static constexpr bool rereads(plan::read<Memlet> step) {
-        return streams_from_memory<Map>(step) && First::template reads<typename Memlet::array_type>;
-    }
-    template <class First, class... Steps> static constexpr bool rereads(plan::tasklet<Steps...>) {
-        return std::max({rereads<First>(Steps{})...});
-    }
-
-    template <class... Steps> static constexpr double streamed_bytes(plan::tasklet<Steps...>) {
-        double bytes = Map::reduced == 0 ? sizeof(typename Map::body::result) : 0;
-        for (const int size :
-             {(Steps::operands.size == 0 && Steps::axes == Map::all_axes ? int{sizeof(typename Steps::type)} : 0)...})
-            bytes += size;
-        return bytes;
-    }
-};
 
 template <class Counts, class... Tiles, class... Members>
 struct node_runner<plan::group<Counts, plan::types<Tiles...>, Members...>> {
@@ -88,29 +31,41 @@ struct node_runner<plan::group<Counts, plan::types<Tiles...>, Members...>> {
 
     template <class Frame> MEMLET_NOINLINE static void run(const Frame& frame, std::byte* scratch, int threads) {
         const tiling tiles = tiling_for(frame, threads);
+        std::int64_t spacing = 0;
+        std::int64_t first_totals = 0;
         const auto run_share = [&](int part) {
             Frame own = frame;
-            std::int64_t starts[sizeof...(Tiles) + 1] = {};
+            std::int64_t starts[sizeof...(Tiles) + sizeof...(Members)] = {};
             const std::int64_t bytes = lay_out_tiles(own, tiles, starts);
+            std::byte* const memory = scratch + (part * bytes);
             const auto place = [&]([[maybe_unused]] const region& tile) {
                 [[maybe_unused]] const std::int64_t* start = starts;
-                (place_tile(Tiles{}, own, scratch + (part * bytes) + *start++, tile), ...);
+                (place_tile(Tiles{}, own, memory + *start++, tile), ...);
             };
             if (tiles.is_whole) {
                 place(tiles.all);
                 (group_member<Members>::runner::run(own, scratch + bytes, threads), ...);
                 return;
             }
+            if (part == 0) spacing = bytes, first_totals = starts[sizeof...(Tiles)];
+            const std::int64_t* totals = starts + sizeof...(Tiles);
+            (group_member<Members>::clear_totals(own, memory + *totals++), ...);
             region tile{};
             for_each_tile<0>(tiles.cut.part_of(tiles.all, part), tiles, tile, [&] {
                 place(tile);
+                totals = starts + sizeof...(Tiles);
                 (group_member<Members>::template run_tile<looks_ahead<Members>>(
-                     own, tile, !is_read<typename group_member<Members>::target>),
+                     own, tile, !is_read<typename group_member<Members>::target>, memory + *totals++),
                  ...);
             });
             if constexpr ((can_stream<typename group_member<Members>::runner::map>() || ...)) simd::finish_streaming();
         };
         for_each_part(tiles.cut.parts, run_share);
+        if (tiles.is_whole) return;
+        [[maybe_unused]] const std::byte* totals = scratch + first_totals;
+        ((group_member<Members>::combine_totals(frame, totals, tiles.cut.parts, spacing),
+          totals += group_member<Members>::total_bytes(frame)),
+         ...);
     }
 
 private:
@@ -119,16 +74,21 @@ private:
     using region = box<depth>;
     using first = group_member<plan::type_at<0, plan::types<Members...>>>;
 
+    static constexpr bool has_total_rows = (group_member<Members>::has_total_rows || ...);
+
     /// Memory would stand idle while later members work from the cache, so they fetch the next tile's input. A
-    /// reduction is over too soon for that: it would only wait.
+    /// reduction of short rows is over too soon for that: it would only wait.
     template <class Member>
     static constexpr bool looks_ahead =
         !std::is_same_v<group_member<Member>, first> && group_member<Member>::template rereads_input_of<first>() &&
-        group_member<Member>::runner::map::reduced == 0;
+        (group_member<Member>::runner::map::reduced == 0 || has_total_rows);
     template <class Array> static constexpr bool is_read = (group_member<Members>::template reads<Array> || ...);
 
     /// A member's reads and writes for one tile should fit in the L1 cache.
-    static constexpr double tile_bytes = 16384;
+    static constexpr double tile_bytes = has_total_rows ? 65536 : 16384;
+    /// Rows of totals are gone through once for each tile, and cleared and combined for each thread.
+    static constexpr std::int64_t rows_per_pass = 4;
+    static constexpr std::int64_t min_rows_per_thread = 16;
     /// Strips narrower than this defeat the hardware's prefetching.
     static constexpr std::int64_t narrowest_strip = 512;
 
@@ -143,11 +103,14 @@ private:
         tiling tiles{whole_box<loops>(frame), {}, {}, false};
         std::int64_t granules[depth];
         for (int axis = 0; axis < depth; ++axis)
-            granules[axis] = (group_member<Members>::cuts_rows(axis) || ...) ? narrowest_strip : 1;
+            granules[axis] = (group_member<Members>::cuts_rows(axis) || ...) ? narrowest_strip
+                             : has_total_rows                                ? rows_per_pass
+                                                                             : 1;
         const int threads = threads_for(
             points_on(tiles.all, loops::all_axes) * (group_member<Members>::work_per_point(frame) + ...), available);
         if (threads > 1) tiles.cut = divide(tiles.all, loops::all_axes, granules, threads);
-        tiles.is_whole = 2 * tiles.cut.parts <= threads;
+        tiles.is_whole = 2 * tiles.cut.parts <= threads || ((group_member<Members>::is_privatised || ...) &&
+                                                            tiles.all.count(0) < min_rows_per_thread * threads);
         if (tiles.is_whole) tiles.cut = {};
 
         // The first member's innermost axis takes as much of the budget as it can, then the next.
@@ -157,9 +120,11 @@ private:
                 if (first::tiled[axis] != own) continue;
                 const auto fits = static_cast<std::int64_t>(room);
                 const std::int64_t count = std::max<std::int64_t>(tiles.all.count(axis), 1);
-                tiles.sizes[axis] = tiles.is_whole || fits >= count
-                                        ? count
-                                        : std::min(count, std::max(fits >= 64 ? fits / 64 * 64 : fits, granules[axis]));
+                tiles.sizes[axis] =
+                    tiles.is_whole || fits >= count
+                        ? count
+                        : std::min(count, std::max(fits >= 64 ? fits / 64 * 64 : fits / granules[axis] * granules[axis],
+                                                   granules[axis]));
                 room /= static_cast<double>(tiles.sizes[axis]);
             }
         }
@@ -189,12 +154,14 @@ private:
         return runtime::whole_cache_lines(runtime::pack<Array>(frame, arithmetic), arithmetic);
     }
 
-    /// Sets the strides of the tiles, and where each one starts. Returns the bytes that one thread needs.
+    /// Sets the strides of the tiles, and where each one starts, and then each member's totals. Returns the bytes that
+    /// one thread needs.
     template <class Frame>
     static std::int64_t lay_out_tiles([[maybe_unused]] Frame& frame, [[maybe_unused]] const tiling& tiles,
                                       std::int64_t* starts) {
         checked_arithmetic arithmetic;
-        const std::int64_t sizes[] = {lay_out_tile(Tiles{}, frame, tiles, arithmetic)..., 0};
+        const std::int64_t sizes[] = {lay_out_tile(Tiles{}, frame, tiles, arithmetic)...,
+                                      (tiles.is_whole ? 0 : group_member<Members>::total_bytes(frame))...};
         std::int64_t bytes = 0;
         for (const std::int64_t size : sizes) {
             if (starts != nullptr) *starts++ = bytes;

@@ -25,12 +25,16 @@ template <class Map, class Frame> class reducer {
     // Long sums stay accurate because no lane takes more than a block of terms before it joins a total in double.
     static constexpr bool is_blocked = std::same_as<combiner, ops::add> && !std::integral<T>;
     static constexpr std::int64_t block = 128;
+
+public:
     using wide =
         std::conditional_t<!is_blocked, T, std::conditional_t<complex_number<T>, std::complex<double>, double>>;
 
-public:
-    /// Results go to the map's target; or, if `partial` is not null, there, one after another in loop order.
-    MEMLET_INLINE static void reduce_box(const Frame& frame, const box<Map::depth>& part, T* partial) {
+    /// Results go to the map's target; or, if `partial` is not null, there, one after another in loop order. With
+    /// `Joins` they are combined with the `wide` totals that are there.
+    template <bool Joins = false>
+    MEMLET_INLINE static void reduce_box(const Frame& frame, const box<Map::depth>& part,
+                                         std::conditional_t<Joins, wide, T>* partial) {
         // With no terms to add, its target need not even exist.
         if (Map::accumulates && partial == nullptr &&
             points_on(part, Map::reduced & ~ragged_axes(typename Map::counts{})) == 0)
@@ -39,14 +43,18 @@ public:
         for_each_point<Map, 0, first_reduced>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
             if constexpr (has(Map::reduced, inner)) {
                 const T result = reduce_along_rows(frame, part, point);
-                if (partial != nullptr)
+                if constexpr (Joins)
+                    plan::store_element(partial,
+                                        combiner::apply(plan::load_element<wide>(partial), static_cast<wide>(result))),
+                        ++partial;
+                else if (partial != nullptr)
                     plan::store_element(partial++, result);
                 else
                     write(frame, point, result);
             } else {
                 for (std::int64_t from = part.begin[inner]; from < part.end[inner]; from += strip) {
                     const std::int64_t length = part.end[inner] - from < strip ? part.end[inner] - from : strip;
-                    reduce_across_rows(frame, part, point, from, length, partial);
+                    reduce_across_rows<Joins>(frame, part, point, from, length, partial);
                     if (partial != nullptr) partial += length;
                 }
             }
@@ -54,13 +62,15 @@ public:
     }
 
     /// Combines, in order, the partial results of `parts` boxes that differ only in their reduced axes.
-    static void combine_partials(const Frame& frame, box<Map::depth> all, const T* partials, int parts,
+    template <class Partial>
+    static void combine_partials(const Frame& frame, box<Map::depth> all, const Partial* partials, int parts,
                                  std::int64_t spacing) {
         std::int64_t point[Map::depth] = {};
         const auto finish = [&] {
-            auto total = static_cast<wide>(plan::load_element<T>(partials));
+            auto total = static_cast<wide>(plan::load_element<Partial>(partials));
             for (int part = 1; part < parts; ++part)
-                total = combiner::apply(total, static_cast<wide>(plan::load_element<T>(partials + (part * spacing))));
+                total =
+                    combiner::apply(total, static_cast<wide>(plan::load_element<Partial>(partials + (part * spacing))));
             write(frame, point, static_cast<T>(total));
             ++partials;
         };
@@ -148,8 +158,9 @@ private:
     }();
 
     /// The vectors run along a parallel axis, from `from` for `length` points.
+    template <bool Joins, class Partial>
     MEMLET_INLINE static void reduce_across_rows(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
-                                                 std::int64_t from, std::int64_t length, T* partial) {
+                                                 std::int64_t from, std::int64_t length, Partial* partial) {
         values sums[strip / lanes];
         simd::pack<wide, lanes> totals[is_blocked ? strip / lanes : 1];
         const std::int64_t vectors = (length + lanes - 1) / lanes;
@@ -157,7 +168,7 @@ private:
         std::int64_t steps = 0;
         const auto with_total = [&](std::int64_t n) MEMLET_INLINE_LAMBDA {
             const auto widened = simd::apply<ops::cast, wide>(sums[n]);
-            return steps > block ? simd::apply<combiner, wide>(totals[n], widened) : widened;
+            return is_blocked && steps > block ? simd::apply<combiner, wide>(totals[n], widened) : widened;
         };
 
         const auto add_rows = [&](auto&&... source) MEMLET_INLINE_LAMBDA {
@@ -193,8 +204,22 @@ private:
             for (; point[down] < end; ++point[down]) add_rows(source_row(frame, part, point));
         });
 
-        for (std::int64_t n = 0; is_blocked && steps > block && n < vectors; ++n)
-            sums[n] = simd::apply<ops::cast, T>(with_total(n));
+        if constexpr (Joins) {
+            for_each_vector<lanes>(0, length, [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
+                wide* const held = partial + along;
+                const auto joined = simd::apply<combiner, wide>(
+                    full ? simd::load<lanes>(held) : simd::load_first<lanes>(held, count), with_total(along / lanes));
+                full ? simd::store(held, joined) : simd::store_first(held, joined, count);
+            });
+        } else {
+            for (std::int64_t n = 0; is_blocked && steps > block && n < vectors; ++n)
+                sums[n] = simd::apply<ops::cast, T>(with_total(n));
+            write_row(frame, point, sums, length, partial);
+        }
+    }
+
+    MEMLET_INLINE static void write_row(const Frame& frame, std::int64_t* point, const values* sums,
+                                        std::int64_t length, T* partial) {
         const cursor<typename Map::target, inner, lanes> target(frame, point);
         for_each_vector<lanes>(0, length, [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
             values result = sums[along / lanes];

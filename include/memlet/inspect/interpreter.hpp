@@ -239,6 +239,18 @@ private:
         }
     }
 
+    static bool is_privatised(const node& map) {
+        return map.tiled_axes.size > 0 && has(map.reduced, map.tiled_axes[0]);
+    }
+
+    void start_reduction(const node& map) {
+        any_number identity;
+        visit_dtype(g_.arrays[g_.target_of(map)].type, [&]<class T>(std::type_identity<T>) {
+            identity = any_number::of(ops::identity_of<T>(map.combiner));
+        });
+        if (!map.accumulates) for_each_point(map, ~map.reduced, 0, [&] { write(map.write, identity); });
+    }
+
     void run_map(const node& map) {
         const int target = g_.target_of(map);
         for (int id = 0; id < g_.arrays.size(); ++id)
@@ -249,11 +261,7 @@ private:
             return for_each_point(map, map.all_axes(), 0, [&] { write(map.write, evaluate(map.body)); });
 
         const dtype type = g_.arrays[target].type;
-        any_number identity;
-        visit_dtype(type, [&]<class T>(std::type_identity<T>) {
-            identity = any_number::of(ops::identity_of<T>(map.combiner));
-        });
-        if (!map.accumulates) for_each_point(map, ~map.reduced, 0, [&] { write(map.write, identity); });
+        if (!is_privatised(map)) start_reduction(map);
         for_each_point(map, map.all_axes(), 0, [&] {
             const any_number operands[] = {read(map.write), evaluate(map.body)};
             write(map.write, apply_operation_code(map.combiner, type, type, operands));
@@ -307,6 +315,7 @@ private:
             const int target = g_.nodes[n].writes() ? g_.target_of(g_.nodes[n]) : none;
             if (target != none && starts_in(g_, uses_, target, {n, n + 1})) allocate(target);
             if (target != none && g_.arrays[target].where == storage::tile) allocate(target);
+            if (is_privatised(g_.nodes[n])) start_reduction(g_.nodes[n]);
         }
         if (entry.kind == node_kind::group) return run_tiles(at_position, 0);
         if (entry.kind == node_kind::map) return run_map(entry);

@@ -1,10 +1,13 @@
 #pragma once
 
 // Row groups. Maps that work on the same rows of shared arrays run one after another on a few rows at a time, so that
-// those rows come from memory once; a transient that stays inside the group shrinks to one tile for each thread.
+// those rows come from memory once; a transient that stays inside the group shrinks to one tile for each thread. A
+// member may even reduce over the rows, as the second product of transpose(a) * (a * x) does, if no other needs its
+// result.
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/graph.hpp>
+#include <memlet/passes/order_loops.hpp>
 
 #include <utility>
 
@@ -20,6 +23,7 @@ inline constexpr int max_ungrouped_points = 1024;
 struct group_axis {
     affine count;
     small_list<int, max_group_members> of_member;
+    bool privatises = false; // some member reduces over it
 };
 
 class group_builder {
@@ -31,12 +35,11 @@ public:
         add_member(first);
         const node& map = g_.nodes[first];
         for (int axis = 0; axis < map.counts.size; ++axis)
-            if (is_tileable(map, axis)) axes.push({map.counts[axis], {{axis}, 1}});
+            if (is_tileable(map, axis)) axes.push({map.counts[axis], {{axis}, 1}, has(map.reduced, axis)});
     }
 
     static constexpr bool may_join(const graph& g, const node& map) {
-        return map.kind == node_kind::map && !map.is_setup && map.all_axes() != (map.reduced | map.ordered) &&
-               is_rectangular(g, map);
+        return map.kind == node_kind::map && !map.is_setup && map.all_axes() != map.ordered && is_rectangular(g, map);
     }
 
     /// Adds the map if it shares rows with a member, keeping the axes along which tiles stay independent.
@@ -52,6 +55,7 @@ public:
                 if (has(taken, axis) || !is_tileable(map, axis) || map.counts[axis] != candidate.count) continue;
                 group_axis extended = candidate;
                 extended.of_member.push(axis);
+                extended.privatises = extended.privatises || has(map.reduced, axis);
                 if (!shares_tiles(extended, earlier.size())) continue;
                 kept.push(extended);
                 taken |= bit(axis);
@@ -65,6 +69,15 @@ public:
         }
         axes = std::move(kept);
         return true;
+    }
+
+    /// Totals for each thread cost more than a plain cut, and allow no second axis.
+    constexpr void choose_axes() {
+        list<group_axis> chosen;
+        for (const group_axis& candidate : axes)
+            if (!candidate.privatises) chosen.push(candidate);
+        if (chosen.empty()) chosen.push(axes[0]);
+        axes = std::move(chosen);
     }
 
     /// The axis of `array` on which every member's subscript is its own axis for `along`, plus one common offset.
@@ -87,7 +100,19 @@ public:
     }
 
 private:
-    static constexpr bool is_tileable(const node& map, int axis) { return !has(map.reduced | map.ordered, axis); }
+    /// A reduced axis counts only if its tiles are whole rows of something that the map streams through.
+    constexpr bool is_tileable(const node& map, int axis) const {
+        if (!has(map.reduced, axis)) return !has(map.ordered, axis);
+        for (const step& entry : map.body) {
+            if (entry.kind != step_kind::read || entry.axes != map.all_axes()) continue;
+            bool is_outermost = true;
+            for (int other = 0; other < map.counts.size; ++other)
+                is_outermost = is_outermost && (other == axis || stride_penalty(g_, entry.code, other) <
+                                                                     stride_penalty(g_, entry.code, axis));
+            if (is_outermost) return true;
+        }
+        return false;
+    }
 
     constexpr void add_member(int position) {
         const node& map = g_.nodes[position];
@@ -190,6 +215,7 @@ constexpr int form_groups(graph& g) {
             waiting.erase(position);
             nodes.push(g.nodes[position]);
         }
+        group.choose_axes();
         shrink_to_tiles(g, uses, group);
         node scope;
         scope.kind = node_kind::group;

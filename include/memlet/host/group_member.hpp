@@ -1,0 +1,121 @@
+#pragma once
+
+// One map of a group, on one tile.
+
+#include <memlet/host/map.hpp>
+#include <memlet/runtime/workspace.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace memlet::detail::host::inline MEMLET_ISA {
+
+template <class Member> struct group_member;
+
+template <class Map, int... TiledAxes> struct group_member<plan::member<Map, TiledAxes...>> {
+    using runner = node_runner<Map>;
+    using target = typename Map::target::array_type;
+    template <class Array> static constexpr bool reads = reads_array<Array>(typename Map::body{});
+    static constexpr int tiled[sizeof...(TiledAxes)] = {TiledAxes...};
+    static constexpr bit_set own_axes = Map::all_axes & ~(bit(TiledAxes) | ...);
+
+    /// Whether tiles cut an axis that it reduces. Each thread then has totals of its own.
+    static constexpr bool is_privatised = (Map::reduced & ~own_axes) != 0;
+    /// Whether those totals are rows, which each tile has to go through.
+    static constexpr bool has_total_rows = is_privatised && Map::reduced != Map::all_axes;
+
+    template <class Frame> static std::int64_t total_bytes([[maybe_unused]] const Frame& frame) {
+        if constexpr (is_privatised)
+            return ((totals_in(frame) * std::int64_t{sizeof(typename reducer<Map, Frame>::wide)} /
+                     runtime::cache_line) +
+                    1) *
+                   runtime::cache_line;
+        else
+            return 0;
+    }
+
+    template <class Frame>
+    static void clear_totals([[maybe_unused]] const Frame& frame, [[maybe_unused]] std::byte* totals) {
+        if constexpr (is_privatised) {
+            using wide = typename reducer<Map, Frame>::wide;
+            const auto identity = ops::identity_of<wide>(ops::code<typename Map::combiner>);
+            for (std::int64_t n = totals_in(frame); n-- > 0;)
+                plan::store_element(reinterpret_cast<wide*>(totals) + n, identity);
+        }
+    }
+
+    /// Each thread's totals lie `spacing` bytes after the last one's.
+    template <class Frame>
+    static void combine_totals([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::byte* totals,
+                               [[maybe_unused]] int parts, [[maybe_unused]] std::int64_t spacing) {
+        if constexpr (is_privatised) {
+            using wide = typename reducer<Map, Frame>::wide;
+            reducer<Map, Frame>::combine_partials(frame, whole_box<Map>(frame), reinterpret_cast<const wide*>(totals),
+                                                  parts, spacing / std::int64_t{sizeof(wide)});
+        }
+    }
+
+    /// Whether tiles along this axis of the group would cut the member's rows into strips.
+    static constexpr bool cuts_rows(int axis) { return tiled[axis] == Map::depth - 1 && own_axes != 0; }
+
+    /// The bytes that it streams through for one point of the group.
+    template <class Frame> MEMLET_INLINE static double bytes_per_point(const Frame& frame) {
+        return points_on(whole_box<Map>(frame), own_axes) * streamed_bytes(typename Map::body{});
+    }
+
+    template <class Frame> MEMLET_INLINE static double work_per_point(const Frame& frame) {
+        return points_on(whole_box<Map>(frame), own_axes) * runner::point_cost;
+    }
+
+    /// The axis along which one tile follows another.
+    static constexpr int advancing_axis = std::max({TiledAxes...});
+
+    /// Whether it reads from a full-size array that `First` has brought into the cache before it.
+    template <class First> static constexpr bool rereads_input_of() {
+        return advancing_axis != Map::depth - 1 && rereads<First>(typename Map::body{});
+    }
+
+    template <bool LooksAhead, class Frame>
+    MEMLET_INLINE static void run_tile(const Frame& frame, const box<sizeof...(TiledAxes)>& tile, bool may_stream,
+                                       [[maybe_unused]] std::byte* totals) {
+        box<Map::depth> part = whole_box<Map>(frame);
+        [[maybe_unused]] const bool streams = may_stream && runner::should_stream(part);
+        int axis = 0;
+        ((part.begin[TiledAxes] = tile.begin[axis], part.end[TiledAxes] = tile.end[axis], ++axis), ...);
+        using variant = std::conditional_t<LooksAhead, looking_ahead<Map, advancing_axis>, Map>;
+        if constexpr (is_privatised)
+            add_to_totals<variant>(frame, part, totals);
+        else
+            runner::template run_part<variant>(frame, part, nullptr, streams);
+    }
+
+private:
+    template <class Frame> static std::int64_t totals_in(const Frame& frame) {
+        return static_cast<std::int64_t>(points_on(whole_box<Map>(frame), Map::all_axes & ~Map::reduced));
+    }
+
+    template <class Variant, class Frame>
+    MEMLET_NOINLINE static void add_to_totals(const Frame& frame, const box<Map::depth>& part, std::byte* totals) {
+        using terms = reducer<Variant, Frame>;
+        terms::template reduce_box<true>(frame, part, reinterpret_cast<typename terms::wide*>(totals));
+    }
+    template <class First, class Step> static constexpr bool rereads(Step /*step*/) { return false; }
+    template <class First, class Memlet> static constexpr bool rereads(plan::read<Memlet> step) {
+        return streams_from_memory<Map>(step) && First::template reads<typename Memlet::array_type>;
+    }
+    template <class First, class... Steps> static constexpr bool rereads(plan::tasklet<Steps...>) {
+        return std::max({rereads<First>(Steps{})...});
+    }
+
+    template <class... Steps> static constexpr double streamed_bytes(plan::tasklet<Steps...>) {
+        double bytes = Map::reduced == 0 ? sizeof(typename Map::body::result) : 0;
+        for (const int size :
+             {(Steps::operands.size == 0 && Steps::axes == Map::all_axes ? int{sizeof(typename Steps::type)} : 0)...})
+            bytes += size;
+        return bytes;
+    }
+};
+
+} // namespace memlet::detail::host::inline MEMLET_ISA
