@@ -52,6 +52,10 @@ void data_in_forms() {
         MISTAKE(x(0) = ml::reduce(k, [&](auto held, auto next) { return x(held) + next; }, 0, x(k)));
     })(integers);
     ml::kernel([](auto y) {
+        // error: the operation of ml::combine cannot read the array that it writes
+        MISTAKE(ml::combine(y(i), [&](auto a, auto b) { return a + b + y(0); }, 1));
+    })(u);
+    ml::kernel([](auto y) {
         // error: a value cannot be assigned to
         MISTAKE(ml::combine(y(i) + 1, [](auto a, auto b) { return a + b; }, y(i)));
     })(u);

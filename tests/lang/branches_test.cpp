@@ -35,6 +35,20 @@ TEST_CASE("what a condition rules out is not checked") {
     });
 }
 
+TEST_CASE("extents and steps made of numbers alone are checked only where they are used") {
+    constexpr auto kernel = ml::kernel([](auto y, auto length, auto step, auto always) {
+        ml::when(length > 0, [&] { y(0) = ml::sum(ml::zeros<float>(length - 1) + 1); });
+        ml::when(step != 0, [&] { y(1) = ml::sum(j.in(0, 9, step), j); });
+        ml::when(always, [&] { y(1) += ml::sum(j.in(0, 9, step), j); });
+    });
+    floats y(2);
+    kernel(y, 0, 0, false);
+    CHECK_ERROR(kernel(y, 3, 0, true), "the step of a range or slice is 0");
+    CHECK(elements(y) == values{0, 0});
+    kernel(y, 3, 4, true);
+    CHECK(elements(y) == values{2, 24});
+}
+
 TEST_CASE("a counter is compared with the very ends of the integers") {
     constexpr auto count = ml::kernel([](auto low, auto high) {
         auto found = ml::let(low.constant(0));
@@ -98,6 +112,8 @@ TEST_CASE("a condition guards the gathers and scatters under it") {
     constexpr auto kernel = ml::kernel([](auto y, auto count, auto a, auto row) {
         ml::when(row(i) >= 0, [&] {
             y(i) = ml::sum(j, a(row(i), j));
+            ml::combine(
+                count(i / 3), [&](auto held, auto next) { return held + next * ml::cast<int>(a(row(i), 0)); }, 10);
             count(row(i)) += 1;
         });
     });
@@ -106,7 +122,7 @@ TEST_CASE("a condition guards the gathers and scatters under it") {
         std::vector<int> count(2);
         run(y, count, matrix_of(2, 2, {1, 2, 3, 4}), std::vector<int>{1, -1, 0, 1});
         CHECK(elements(y) == values{7, 9, 3, 7});
-        CHECK(elements(count) == values{1, 2});
+        CHECK(elements(count) == values{41, 32});
         CHECK_ERROR(run(y, count, matrix(2, 2), std::vector<int>{1, -1, 2, 1}),
                     "subscript 2 is outside axis 0 of argument 3");
     });

@@ -19,6 +19,7 @@
     X(repeated_index, "this index is named twice in one ml::map or reduction")                                         \
     X(irregular_range, "this index needs a range that depends on no other index, and in ml::map a step of 1")          \
     X(running_value_as_subscript, "the operands of a combining operation cannot be subscripts; use ml::loop")          \
+    X(operation_reads_target, "the operation of ml::combine cannot read the array that it writes; use an ml::let")     \
     X(extent_from_data, "the extents of a result cannot be read from an array; return its length beside it")           \
     X(escaped_value, "this value or local belongs to a loop or branch that has ended")                                 \
     X(not_a_single_truth, "the condition of ml::loop_while must be one truth; reduce it with ml::any or ml::all")      \

@@ -32,6 +32,13 @@ constexpr void check_here(lowering_context& context, check condition) {
     context.result.nodes.push(std::move(test));
 }
 
+/// Has a check made before the call if the scopes around it allow that, and else here.
+constexpr void check_in_time(lowering_context& context, const check& condition) {
+    context.require(condition);
+    const list<check> late = std::move(context.late);
+    for (const check& left : late) check_here(context, left);
+}
+
 /// A form for `position` that is inside the defined part of `axis` wherever it has a value.
 constexpr affine kept_inside(lowering_context& context, const loop_nest& nest, affine position, axis_shape axis) {
     algebra& symbols = context.result.symbols;
@@ -50,12 +57,11 @@ constexpr affine kept_inside(lowering_context& context, const loop_nest& nest, a
     bool checks_itself = reads_at_each_point(position);
     for (const affine& count : nest.counts) checks_itself = checks_itself || reads_at_each_point(count);
     if (!checks_itself) {
-        context.require_inside(nest.counts, position, axis);
-        const list<check> late = std::move(context.late);
-        for (const check& condition : late) check_here(context, condition);
+        check_in_time(context, is_inside(nest.counts, position, axis));
         return position;
     }
-    check condition{fault_kind::out_of_bounds, context.line, nest.counts, position, axis.low, axis.high, {axis.origin}};
+    check condition = is_inside(nest.counts, position, axis);
+    condition.line = context.line;
     if (context.always_holds(condition)) return position;
     const affine checked =
         symbols.inside(symbols.subtract(position, axis.low), symbols.max({}, symbols.subtract(axis.high, axis.low)),

@@ -21,6 +21,10 @@ struct axis_shape {
     constexpr bool is_partial() const { return !low.is(0) || high != extent; }
 };
 
+constexpr check is_inside(const loop_counts& counts, affine position, const axis_shape& axis) {
+    return {fault_kind::out_of_bounds, 0, counts, position, axis.low, axis.high, {axis.origin}, {axis.extent}};
+}
+
 /// A loop or branch around the statement at hand.
 struct enclosing_scope {
     int start = 0; // the statement that opens it
@@ -48,6 +52,7 @@ public:
     list<enclosing_scope> scopes;
     int time = 0;     // what is checked now belongs to the scopes that opened before this
     list<check> late; // checks that the graph must make when it gets there; whoever asked for them takes them
+    bool checks_each_use = false; // leaves all checks in `late`
     data_source data;
 
     constexpr explicit lowering_context(const program& source) : code(source) { result.mistake = source.mistake; }
@@ -100,7 +105,7 @@ public:
         condition.line = line;
         if (result.has_context() || !scopes.empty()) {
             const check given = condition;
-            if (!spans_scopes(condition)) return static_cast<void>(late.push(given));
+            if (checks_each_use || !spans_scopes(condition)) return static_cast<void>(late.push(given));
         }
         for (const check& earlier : pending_)
             if (earlier.value == condition.value && earlier.high == condition.high && earlier.low == condition.low &&
@@ -110,7 +115,7 @@ public:
     }
 
     constexpr void require_inside(const loop_counts& counts, affine position, const axis_shape& axis) {
-        require({fault_kind::out_of_bounds, 0, counts, position, axis.low, axis.high, {axis.origin}, {axis.extent}});
+        require(is_inside(counts, position, axis));
     }
 
     constexpr void require_nonzero_step(affine step) {

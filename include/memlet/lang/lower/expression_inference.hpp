@@ -55,6 +55,7 @@ protected:
                 own.guarded |= inner.guarded;
             own.is_irregular = own.is_irregular || (inner.is_irregular && code_[operand].rank == 0);
             own.checks_late = own.checks_late || inner.checks_late;
+            own.is_timeless = own.is_timeless && (inner.is_timeless || e.kind == expression_kind::extent);
             if (inner.running != none) {
                 if (own.running != none && own.running != inner.running)
                     context_.fail(fault_kind::accumulator_in_reduction);
@@ -65,7 +66,10 @@ protected:
         if (context_.failed()) return;
         // Later uses of it may stand outside the scopes that have opened since.
         context_.time = e.born;
+        own.is_timeless = own.is_timeless && e.kind != expression_kind::array && e.kind != expression_kind::table;
+        context_.checks_each_use = own.is_timeless && !context_.scopes.empty();
         infer_own_part(id, own);
+        context_.checks_each_use = false;
         own.checks_late = take_late_checks(id) || own.checks_late;
     }
 

@@ -12,6 +12,7 @@ namespace memlet::detail {
 struct expression_facts {
     bool inferred = false;
     bool reads_array = false;
+    bool is_timeless = true;   // no array is in it, so nothing tells in which scope it was made
     bool is_datum = false;     // some form needs its value
     bool is_irregular = false; // the ranges of its indices may not keep all its accesses in bounds
     bool checks_late = false;  // it or a part of it has a check that cannot be made before the call

@@ -131,6 +131,8 @@ private:
     constexpr void infer_assignment(const statement& s, statement_facts& own) {
         const int operation = s.operands.size == 0 ? s.value : s.operands[0];
         if (facts[operation].running != none) context_.fail(fault_kind::accumulator_in_reduction);
+        if (s.operands.size > 0 && reads(operation, code_.array_of(s.target), ++visits_))
+            context_.fail(fault_kind::operation_reads_target);
         bit_set free =
             facts[s.target].free | facts[s.value].free | (facts[operation].free & ~bit(accumulator_variable));
         if (code_[s.target].rank > 0) {
@@ -157,11 +159,22 @@ private:
         own.ranges = solve(constraints, variables, facts[s.value].guarded);
     }
 
+    constexpr bool reads(int id, int array, int visit) {
+        const expression& e = code_[id];
+        if (facts[id].is_timeless || facts[id].visit == visit) return false;
+        facts[id].visit = visit;
+        bool found = e.kind == expression_kind::array && e.code == array;
+        for (const int operand : e.operands) found = found || reads(operand, array, visit);
+        return found;
+    }
+
     /// Returns their free indices.
     constexpr bit_set collect_guards(const statement& s, statement_facts& own, index_constraints& constraints) {
         bit_set free = 0;
         own.is_irregular =
             s.kind == statement_kind::push || facts[s.target].is_irregular || facts[s.value].is_irregular;
+        if (s.kind == statement_kind::assign && s.operands.size > 0)
+            own.is_irregular = own.is_irregular || facts[s.operands[0]].is_irregular;
         for (const int guard : own.guards) {
             if (code_[guard].rank > 0) context_.fail(fault_kind::mixed_notations);
             collect(guard, constraints, ++visits_);

@@ -72,7 +72,7 @@ private:
 
     constexpr void emit_late_checks_of(int owner) {
         for (const late_check& entry : known.late_checks)
-            if (entry.owner == owner) check_here(context, entry.condition);
+            if (entry.owner == owner) check_in_time(context, entry.condition);
     }
 
     constexpr void open(const statement& s, const statement_facts& facts) {

@@ -45,7 +45,7 @@ public:
     constexpr bool can_prepare(int id) const {
         const bool is_assembled = code[id].kind == expression_kind::concat ||
                                   (code[id].kind == expression_kind::reshape && needs_flat_copy(*this, id));
-        return known.facts[id].free == 0 && (sharings[id].stored || is_assembled);
+        return known.facts[id].free == 0 && !known.facts[id].is_timeless && (sharings[id].stored || is_assembled);
     }
 
     constexpr void prepare(int id) {
