@@ -4,7 +4,7 @@ if(NOT (MEMLET_HAS_OPENBLAS AND MEMLET_HAS_OPENMP))
 endif()
 
 memlet_add_program(bench main.cpp control.cpp element_wise.cpp functions.cpp gemm.cpp irregular.cpp one_sweep.cpp
-    row_kernels.cpp sums.cpp)
+    row_kernels.cpp stencils.cpp sums.cpp)
 target_include_directories(bench PRIVATE "${PROJECT_SOURCE_DIR}/examples")
 target_link_libraries(bench PRIVATE benchmark::benchmark)
 target_compile_definitions(bench PRIVATE "MEMLET_BENCH_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}\"")

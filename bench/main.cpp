@@ -96,6 +96,7 @@ int main(int argc, char** argv) {
     bench::add_functions(rows);
     bench::add_row_kernels(rows);
     bench::add_sums(rows);
+    bench::add_stencils(rows);
     bench::add_one_sweep(rows);
     bench::add_irregular(rows);
     bench::add_control(rows);

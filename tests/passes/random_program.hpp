@@ -15,5 +15,6 @@ struct random_program {
 
 random_program make_random_program(int seed);
 random_program make_random_control(int seed);
+random_program make_random_stencils(int seed);
 
 } // namespace memlet::testing

@@ -132,6 +132,7 @@ TEST_CASE("every pass keeps the results of random programs") {
     for (int seed = first; seed < first + count && all.failures < 5; ++seed) {
         all.try_seed(seed, make_random_program);
         all.try_seed(seed, make_random_control);
+        if (seed % 16 == 0) all.try_seed(seed, make_random_stencils);
     }
     REQUIRE(all.failures == 0);
     if (count < 1000) return;

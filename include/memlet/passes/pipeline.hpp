@@ -25,6 +25,7 @@
 #include <memlet/passes/share.hpp>
 #include <memlet/passes/split_states.hpp>
 #include <memlet/passes/substitute_symbols.hpp>
+#include <memlet/passes/tile_time.hpp>
 
 #include <array>
 #include <cstddef>
@@ -59,6 +60,7 @@ inline constexpr pass pipeline[] = {
     {"find_setup", find_setup, "nodes that need only fixed arguments"},
     {"privatise_scatters", privatise_scatters, "scatters given partial results"},
     {"move_loops_inward", move_loops_inward, "loops moved inside parallel axes"},
+    {"tile_time", tile_time, "time loops tiled"},
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},
     {"form_groups", form_groups, "groups formed"},
     {"order_loops", order_loops, "loop nests reordered"},

@@ -1,0 +1,213 @@
+#pragma once
+
+// Time tiling. Where every map of a loop touches only rows within a constant distance of the one that it writes, a few
+// trips at a time go over the rows together, each map that distance behind the last, so that a row comes from memory
+// once for all of them. Each thread takes a band of rows, which narrows from map to map; the wedges left between the
+// bands are filled afterwards.
+
+#include <memlet/graph/dependence.hpp>
+#include <memlet/graph/rewrite.hpp>
+
+#include <cstdint>
+
+namespace memlet::detail::passes {
+
+inline constexpr std::int64_t max_skew = 8;
+/// More maps in a block gain little, and widen the wedges.
+inline constexpr std::int64_t max_maps_per_block = 16;
+/// What one thread's wave may span, and what one of its steps should.
+inline constexpr std::int64_t bytes_per_wave = 4 << 20;
+inline constexpr std::int64_t bytes_per_step = 128 << 10;
+
+/// The rows of the maps in a loop.
+class row_structure {
+public:
+    /// A map writes `count` rows from `first`, along `axis`; or, if that is `none`, just the one.
+    struct rows {
+        int axis = none;
+        affine first, count{1};
+    };
+
+    list<rows> of_map;
+    std::int64_t skew =
+        0; // the greatest distance between the rows of two points that meet; 0 if there is no such bound
+    affine row_bytes;
+
+    constexpr row_structure(graph& g, int loop)
+        : g_(g), row_axis_(g.arrays.size()), lowest_(g.arrays.size()), highest_(g.arrays.size()) {
+        const node_range body = body_of(g, loop);
+        const bit_set varying = bit(g.nodes[loop].counter) | ~any_counter;
+        for (int n = body.begin; n < body.end; ++n)
+            if (!is_plain(g.nodes[n], varying)) return;
+        const list<usage> uses = usage_of_arrays(g);
+        for (int n = body.begin; n < body.end; ++n)
+            if (starts_in(g, uses, g.target_of(g.nodes[n]), body) || !add_map(g.nodes[n], varying)) return;
+        for (const touch& used : written_touches(g, body)) {
+            const affine row =
+                g.memlets[g.nodes[used.position].write].subscripts[axis_of(g.target_of(g.nodes[used.position]))];
+            const affine distance = g.symbols.subtract(g.memlets[used.memlet].subscripts[axis_of(used.array)], row);
+            if (!distance.is_constant() || distance.constant > max_skew || distance.constant < -max_skew) return;
+            lowest_[used.array] = distance.constant < lowest_[used.array] ? distance.constant : lowest_[used.array];
+            highest_[used.array] = distance.constant > highest_[used.array] ? distance.constant : highest_[used.array];
+        }
+        // A write is at distance 0, and two reads never conflict.
+        for (int id = 0; id < g.arrays.size(); ++id) {
+            const std::int64_t reach = highest_[id] > -lowest_[id] ? highest_[id] : -lowest_[id];
+            skew = reach > skew ? reach : skew;
+        }
+    }
+
+private:
+    constexpr int axis_of(int array) const { return row_axis_[array] - 1; }
+
+    constexpr bool is_plain(const node& map, bit_set varying) const {
+        if (map.kind != node_kind::map || map.ordered != 0 || !is_rectangular(g_, map)) return false;
+        for (const affine& count : map.counts)
+            if ((g_.symbols.context(count) & varying) != 0) return false;
+        return g_.arrays[g_.target_of(map)].rank() > 0 && (context_of(g_, map) & ~any_counter) == 0;
+    }
+
+    constexpr bool add_map(const node& map, bit_set varying) {
+        algebra& symbols = g_.symbols;
+        const int id = g_.target_of(map);
+        const array target = g_.arrays[id];
+        if (row_axis_[id] == 0) {
+            row_axis_[id] = 1 + (target.unit_axis == 0 ? target.rank() - 1 : 0);
+            affine bytes{size_of(target.type)};
+            for (int axis = 0; axis < target.rank(); ++axis)
+                if (axis != axis_of(id)) bytes = symbols.multiply(bytes, target.extents[axis]);
+            row_bytes = symbols.add(row_bytes, bytes);
+        }
+        rows own{none, g_.memlets[map.write].subscripts[axis_of(id)]};
+        if (const bit_set axes = symbols.variables(own.first); axes != 0)
+            own = {lowest(axes), symbols.subtract(own.first, symbols.variable(lowest(axes))), map.counts[lowest(axes)]};
+        of_map.push(own);
+        return symbols.variables(own.first) == 0 && (symbols.context(own.first) & varying) == 0 &&
+               !g_.is_sized_late(id);
+    }
+
+    graph& g_;
+    list<int> row_axis_; // plus one
+    list<std::int64_t> lowest_, highest_;
+};
+
+class time_tiler {
+public:
+    list<node> nodes;
+
+    constexpr time_tiler(graph& g, int loop, const row_structure& found)
+        : g_(g), symbols_(g.symbols), loop_(g.nodes[loop]), first_map_(loop + 1), found_(found),
+          taken_(counters_around(g, loop) | bit(loop_.counter)) {
+        const std::int64_t per_trip = found.of_map.size() * found.skew;
+        affine rows;
+        for (const row_structure::rows& own : found.of_map)
+            rows = symbols_.max(rows, symbols_.add(own.first, own.count));
+        const affine row_bytes = symbols_.max({1}, found.row_bytes);
+        // A band must hold the wedges on both its sides, and is best much taller.
+        const affine bands = at_least_one(symbols_.min(symbols_.threads(), symbols_.floor_div(rows, {4 * per_trip})));
+        const affine height = symbols_.floor_div(rows, bands);
+        const affine affordable =
+            symbols_.min(symbols_.floor_div(height, {16}), symbols_.floor_div({bytes_per_wave}, row_bytes));
+        block_length_ = at_least_one(
+            symbols_.min({max_maps_per_block / found.of_map.size()}, symbols_.floor_div(affordable, {per_trip})));
+        const affine step = symbols_.max({2}, symbols_.floor_div({bytes_per_step}, row_bytes));
+        const affine tallest = symbols_.subtract(rows, symbols_.multiply(symbols_.add(bands, {-1}), height));
+
+        block_ = open_loop(parts_of(loop_.counts[0], block_length_), 0);
+        const bit_set outside_bands = taken_;
+        const affine band = open_loop(bands, 1, true);
+        const affine top = symbols_.multiply(band, height);
+        const affine is_last = symbols_.apply(atom_kind::exceeds, symbols_.add(band, {2}), bands);
+        const affine wave = open_loop(parts_of(symbols_.add(tallest, block_length_, per_trip), step), 2);
+        const affine front = symbols_.add(top, symbols_.multiply(wave, step));
+        add_trips(3, [&](affine lag) {
+            const affine begin = symbols_.multiply(symbols_.min({1}, band), symbols_.add(top, lag));
+            const affine end =
+                symbols_.max(symbols_.subtract(symbols_.add(top, height), lag), symbols_.multiply(is_last, rows));
+            const affine behind = symbols_.subtract(front, lag);
+            return span{symbols_.max(begin, behind), symbols_.min(end, symbols_.add(behind, step))};
+        });
+
+        taken_ = outside_bands;
+        const affine border =
+            symbols_.multiply(symbols_.add(open_loop(symbols_.add(bands, {-1}), 1, true), {1}), height);
+        add_trips(2, [&](affine lag) { return span{symbols_.subtract(border, lag), symbols_.add(border, lag)}; });
+    }
+
+private:
+    struct span {
+        affine begin, end;
+    };
+
+    constexpr affine at_least_one(affine form) { return symbols_.max({1}, form); }
+    constexpr affine parts_of(affine whole, affine part) {
+        return symbols_.floor_div(symbols_.add(whole, symbols_.add(part, {-1})), part);
+    }
+
+    constexpr affine open_loop(affine count, int deeper, bool is_parallel = false) {
+        const int slot = lowest(~taken_);
+        taken_ |= bit(slot);
+        node& opened = nodes[nodes.push(scope_node(node_kind::loop, count, loop_.depth + deeper, loop_.line, slot))];
+        opened.is_parallel = opened.fits_in_cache = is_parallel;
+        return symbols_.counter(slot, count);
+    }
+
+    /// The trips of one block, with each map on the rows that `rows_at` gives for how far it lags behind the first.
+    template <class RowsAt> constexpr void add_trips(int deeper, const RowsAt& rows_at) {
+        const affine done = symbols_.multiply(block_, block_length_);
+        const affine trip = open_loop(symbols_.min(block_length_, symbols_.subtract(loop_.counts[0], done)), deeper);
+        for (int n = 0; n < found_.of_map.size(); ++n) {
+            const row_structure::rows& own = found_.of_map[n];
+            const span wanted = rows_at(symbols_.scale(symbols_.add({n}, trip, found_.of_map.size()), found_.skew));
+            const affine skipped = symbols_.max({}, symbols_.subtract(wanted.begin, own.first));
+            const affine count = symbols_.max(
+                {}, symbols_.subtract(symbols_.min(own.count, symbols_.subtract(wanted.end, own.first)), skipped));
+            substitution changes;
+            changes.bind_counter(loop_.counter, symbols_.add(done, trip));
+            if (own.axis != none) changes.bind(own.axis, symbols_.add(skipped, symbols_.variable(own.axis)));
+            node map = rewritten(g_, g_.nodes[first_map_ + n], changes, stay);
+            map.depth = loop_.depth + deeper + 1;
+            if (own.axis == none)
+                nodes.push(scope_node(node_kind::branch, count, map.depth++, map.line));
+            else
+                map.counts[own.axis] = count;
+            nodes.push(static_cast<node&&>(map));
+        }
+    }
+
+    graph& g_;
+    algebra& symbols_;
+    node loop_;
+    int first_map_;
+    const row_structure& found_;
+    bit_set taken_;
+    affine block_, block_length_;
+};
+
+constexpr int tile_time(graph& g) {
+    int changes = 0;
+    for (int position = 0; position < g.nodes.size(); ++position) {
+        if (g.nodes[position].kind != node_kind::loop) continue;
+        const int end = end_of(g, position);
+        if (g.nodes[position].is_parallel) {
+            position = end - 1;
+            continue;
+        }
+        if (end - position - 1 > max_maps_per_block ||
+            (g.symbols.context(g.nodes[position].counts[0]) & ~any_counter) != 0)
+            continue;
+        bool is_tiny = true;
+        for (int n = position + 1; n < end; ++n) is_tiny = is_tiny && is_small(g.nodes[n].counts, 1 << 16);
+        if (is_tiny) continue;
+        const row_structure found(g, position);
+        if (found.skew == 0) continue;
+        time_tiler tiled(g, position, found);
+        const int added = tiled.nodes.size();
+        splice(g, position, end, tiled.nodes);
+        position += added - 1;
+        ++changes;
+    }
+    return changes;
+}
+
+} // namespace memlet::detail::passes
