@@ -20,6 +20,14 @@ void scopes() {
         MISTAKE(ml::loop(0, y.extent(0) - i, [&](auto) { y += 1; }));
     })(u);
     ml::kernel([](auto y) {
+        // error: the body of a loop takes its variable as one auto parameter
+        MISTAKE(ml::loop(0, y.extent(0), [&](int) { y += 1; }));
+    })(u);
+    ml::kernel([](auto y) {
+        // error: branch on it with ml::when
+        MISTAKE(if (y(0) > 0) y = 0);
+    })(u);
+    ml::kernel([](auto y) {
         // error: ml::loop_while takes its condition as a lambda
         MISTAKE(ml::loop_while(y(0) > 0, [&] { y -= 1; }));
     })(u);

@@ -109,6 +109,7 @@ struct node_header {
     int counter = none;         // for a loop: its slot
     bool is_parallel = false;   // for a loop: its trips are independent
     bool fits_in_cache = false; // for a loop: so does all that one trip touches
+    bool is_time_block = false; // for a loop: time tiling made it, so its trips depend on each other
     bool is_setup = false;      // a prepared kernel runs it once; its target is fixed
     int site = none;            // for a check
 

@@ -3,6 +3,7 @@
 // Maps with a plain write, on one thread.
 
 #include <memlet/host/loops.hpp>
+#include <memlet/host/recurrence.hpp>
 #include <memlet/host/row.hpp>
 
 #include <cstdint>
@@ -57,8 +58,22 @@ MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, st
                 simd::stream(first + along, values.template result<true>(along));
         }
     }
+    if constexpr (lanes > 1 && has_runs<Map>(typename Map::body{})) {
+        std::int64_t begin = 0;
+        std::int64_t end = length;
+        values.narrow_to_runs(begin, end);
+        while (along + lanes <= length) {
+            for (; along >= begin && along + lanes <= end; along += lanes)
+                target.template store<true>(frame, point, along, lanes, values.template result<true, true>(along));
+            if (along + lanes > length) break;
+            write(std::true_type{}, along, lanes);
+            along += lanes;
+        }
+        if (along < length) write(std::false_type{}, along, static_cast<int>(length - along));
+        return;
+    }
     // In a short tasklet the loop's own instructions would count.
-    if constexpr (Map::body::cost <= short_tasklet) {
+    if constexpr (Map::body::cost <= short_tasklet && !has_irregular_read<Map>(typename Map::body{})) {
         for (; along + (4 * lanes) <= length; along += 4 * lanes) {
             write(std::true_type{}, along, lanes);
             write(std::true_type{}, along + lanes, lanes);
@@ -79,6 +94,12 @@ MEMLET_INLINE void write_box(const Frame& frame, const box<Map::depth>& part, [[
             point[inner] = part.begin[inner];
             const std::int64_t length = end_of<Map, inner>(frame, part, point) - point[inner];
             if (length > 0) write_row<Map>(frame, part, point, length, streams);
+        });
+    } else if constexpr (Map::depth > 0 && is_recurrence<Map>(typename Map::body{})) {
+        constexpr int inner = Map::depth - 1;
+        for_each_point<Map, 0, inner>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+            point[inner] = part.begin[inner];
+            run_in_order<Map>(frame, point, end_of<Map, inner>(frame, part, point));
         });
     } else {
         for_each_point<Map, 0, Map::depth>(frame, part, point,

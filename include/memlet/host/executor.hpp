@@ -124,7 +124,7 @@ private:
                                        [[maybe_unused]] std::byte* scratch, [[maybe_unused]] Resources& own) {
         [[maybe_unused]] const auto run_one = [&]<class Node>(Node) MEMLET_INLINE_LAMBDA {
             if constexpr (runs_late<Node>)
-                node_runner<Node>::run(frame, own);
+                run_outer_node<Node>(frame, own);
             else
                 node_runner<Node>::run(frame, scratch, own.threads);
         };

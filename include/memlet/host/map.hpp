@@ -64,7 +64,9 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
     /// Runs some of the points on this thread. Out of line, so that all callers share one copy of the loops.
     template <class Variant = map, class Frame>
     MEMLET_NOINLINE static void run_part(const Frame& frame, const part_type& part, T* partial, bool streams) {
-        run_inline<Variant>(frame, part, partial, streams);
+        // Copies, because any store might otherwise have changed them, for all that the compiler knows.
+        const Frame own = frame;
+        run_inline<Variant>(own, part_type(part), partial, streams);
     }
 
 private:

@@ -94,6 +94,17 @@ private:
 
     /// The vectors run along a reduced axis.
     MEMLET_INLINE static T reduce_along_rows(const Frame& frame, const box<Map::depth>& part, std::int64_t* point) {
+        if constexpr (first_reduced == inner && has_sparse_rows<Map>(typename Map::body{})) {
+            // Each branch on a length from data is a guess that often fails, so a short row gets just one.
+            point[inner] = part.begin[inner];
+            const std::int64_t length = end_of<Map, inner>(frame, part, point) - point[inner];
+            if (length <= block) [[likely]] {
+                T result = identity;
+                for (const std::int64_t end = point[inner] + length; point[inner] < end; ++point[inner])
+                    result = combiner::apply(result, plan::evaluator<typename Map::body>::result_at(frame, point));
+                return result;
+            }
+        }
         // Independent chains hide the latency of the combiner; a long tasklet hides it anyway.
         constexpr bool is_short =
             has_sparse_rows<Map>(typename Map::body{}) ||

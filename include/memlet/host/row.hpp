@@ -7,6 +7,7 @@
 #include <memlet/host/simd.hpp>
 #include <memlet/plan/evaluate.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -43,8 +44,20 @@ template <class Map, class... Steps> constexpr int lanes_for(plan::tasklet<Steps
 
 template <int Axis, class Step> inline constexpr bool is_gather = false;
 template <int Axis, class Memlet>
-inline constexpr bool is_gather<Axis, plan::read<Memlet>> =
-    Memlet::needs_data && has(Memlet::nonlinear, Axis) && !Memlet::creeps(Axis);
+inline constexpr bool is_gather<Axis, plan::read<Memlet>> = has(Memlet::nonlinear, Axis) && !Memlet::creeps(Axis);
+
+template <int Axis, class Step> inline constexpr bool is_irregular_read = false;
+template <int Axis, class Memlet>
+inline constexpr bool is_irregular_read<Axis, plan::read<Memlet>> = has(Memlet::nonlinear, Axis);
+
+/// Whether its only irregular reads are, like those of a periodic array, contiguous for most of a row.
+template <class Map, class... Steps> constexpr bool has_runs(plan::tasklet<Steps...>) {
+    return std::max({is_irregular_read<Map::depth - 1, Steps>...}) && !std::max({is_gather<Map::depth - 1, Steps>...});
+}
+
+template <class Map, class... Steps> constexpr bool has_irregular_read(plan::tasklet<Steps...>) {
+    return std::max({is_irregular_read<Map::depth - 1, Steps>...});
+}
 
 /// Rows whose lengths are read from data tend to be short, and a gather leaves little for vectors to gain.
 template <class Map, class... Steps> constexpr bool has_sparse_rows(plan::tasklet<Steps...>) {
@@ -79,12 +92,38 @@ template <class Memlet, int Axis, int Lanes> class cursor {
     static constexpr bool is_irregular = has(Memlet::nonlinear, Axis);
 
 public:
+    static constexpr bool has_run = is_irregular && Lanes > 1 && Memlet::creeps(Axis);
     cursor() = default;
 
     template <class Frame>
     MEMLET_INLINE cursor([[maybe_unused]] const Frame& frame, [[maybe_unused]] std::int64_t* start) {
         if constexpr (!is_irregular) first_ = Memlet::address(frame, start);
         if constexpr (!Memlet::is_contiguous(Axis) && !is_irregular) stride_ = Memlet::stride(frame, start, Axis);
+    }
+
+    /// Looks for a stretch around the middle of the row in which an irregular memlet is contiguous.
+    template <class Frame>
+    MEMLET_INLINE void find_run([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::int64_t* start,
+                                [[maybe_unused]] std::int64_t length) {
+        if constexpr (has_run) {
+            if (length < Lanes) return;
+            const std::int64_t middle = length / 2;
+            T* const anchor = Memlet::address(frame, moving_point<Axis>(start, middle).at);
+            // How far from the middle it goes on, towards an end that is `reach` away.
+            const auto extent = [&](std::int64_t reach, std::int64_t direction) MEMLET_INLINE_LAMBDA {
+                for (std::int64_t margin = 0; margin < reach; margin = margin == 0 ? Lanes : 4 * margin) {
+                    const std::int64_t steps = direction * (reach - margin);
+                    if (Memlet::address(frame, moving_point<Axis>(start, middle + steps).at) - anchor == steps)
+                        return reach - margin;
+                }
+                return std::int64_t{0};
+            };
+            const std::int64_t before = extent(middle, -1);
+            const std::int64_t points = before + 1 + extent(length - 1 - middle, 1);
+            first_ = anchor - before;
+            run_begin_ = middle - before;
+            run_starts_ = static_cast<std::uint64_t>(std::max<std::int64_t>(points + 1 - Lanes, 0));
+        }
     }
 
     template <class Frame>
@@ -101,16 +140,19 @@ public:
                            2);
     }
 
-    template <bool Full, class Frame>
+    /// Narrows a stretch of the row to the part that is in the run.
+    MEMLET_INLINE void narrow_to_run(std::int64_t& begin, std::int64_t& end) const {
+        begin = std::max(begin, run_begin_);
+        end = std::min(end, run_begin_ + static_cast<std::int64_t>(run_starts_) + Lanes - 1);
+    }
+
+    template <bool Full, bool InRun = false, class Frame>
     MEMLET_INLINE values load([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::int64_t* start,
                               std::int64_t along, int count) const {
         if constexpr (is_irregular) {
-            if constexpr (Full && Lanes > 1 && Memlet::creeps(Axis)) {
-                const T* const first = Memlet::address(frame, moving_point<Axis>(start, along).at);
-                if (Memlet::address(frame, moving_point<Axis>(start, along + Lanes - 1).at) - first == Lanes - 1)
-                    [[likely]]
-                    return simd::load<Lanes>(first);
-            }
+            if constexpr (Full && has_run)
+                if (InRun || static_cast<std::uint64_t>(along - run_begin_) < run_starts_) [[likely]]
+                    return simd::load<Lanes>(first_ + (along - run_begin_));
             return simd::generate<T, Lanes>([&](int lane) MEMLET_INLINE_LAMBDA {
                 return plan::load_element<T>(
                     Memlet::address(frame, moving_point<Axis>(start, along + (lane < count ? lane : 0)).at));
@@ -150,6 +192,8 @@ private:
     T* first_ = nullptr;
     std::int64_t stride_ = 1;
     std::uintptr_t ahead_ = 0;
+    std::int64_t run_begin_ = 0;
+    std::uint64_t run_starts_ = 0; // how many points a vector may start at in the run
 };
 
 /// Whether a step reads new, adjacent elements of a full-size array at every point.
@@ -191,16 +235,26 @@ public:
     }
 
     /// The tasklet's result for `count` points, from `along` steps into the row.
-    template <bool Full> MEMLET_INLINE auto result(std::int64_t along, int count = lanes) {
-        evaluator::template run<plan::steps_along<axis, true>>(values_, machine<Full>{*this, along, count});
+    template <bool Full, bool InRun = false> MEMLET_INLINE auto result(std::int64_t along, int count = lanes) {
+        evaluator::template run<plan::steps_along<axis, true>>(values_, machine<Full, InRun>{*this, along, count});
         return plan::get<sizeof...(Steps) - 1>(values_);
+    }
+
+    /// Narrows a stretch of the row to where `InRun` may be claimed.
+    MEMLET_INLINE void narrow_to_runs(std::int64_t& begin, std::int64_t& end) const {
+        const auto narrow = [&]<class Cursor>(const Cursor& reader) MEMLET_INLINE_LAMBDA {
+            if constexpr (!std::is_same_v<Cursor, no_cursor>)
+                if constexpr (Cursor::has_run) reader.narrow_to_run(begin, end);
+            return true;
+        };
+        [[maybe_unused]] const bool done[] = {narrow(plan::get<Position>(cursors_))...};
     }
 
 private:
     template <class Step>
     static constexpr bool is_prefetched = axis_ahead<Map> != none && streams_from_memory<Map>(Step{});
 
-    template <bool Full> struct machine {
+    template <bool Full, bool InRun> struct machine {
         const row& owner;
         std::int64_t along;
         int count;
@@ -208,7 +262,7 @@ private:
         template <std::size_t At, class Memlet> MEMLET_INLINE auto fetch(plan::read<Memlet>) const {
             if constexpr (Full && is_prefetched<plan::read<Memlet>>) plan::get<At>(owner.cursors_).prefetch(along);
             const auto loaded =
-                plan::get<At>(owner.cursors_).template load<Full>(owner.frame_, owner.start_, along, count);
+                plan::get<At>(owner.cursors_).template load<Full, InRun>(owner.frame_, owner.start_, along, count);
             if constexpr (vector_uses.items[At] > 1)
                 return simd::loaded_once(loaded);
             else
@@ -239,6 +293,8 @@ private:
                 plan::get<At>(values_) = simd::broadcast<lanes>(plan::get<At>(invariants));
         } else if constexpr (!std::is_same_v<typename cursor_for<Step, axis, lanes>::type, no_cursor>) {
             plan::get<At>(cursors_) = {frame_, start};
+            if constexpr (is_irregular_read<axis, Step>)
+                plan::get<At>(cursors_).find_run(frame_, start, end_of<Map, axis>(frame_, part, start) - start[axis]);
             if constexpr (is_prefetched<Step>)
                 plan::get<At>(cursors_).look_ahead(frame_, start, axis_ahead<Map>, part.count(axis_ahead<Map>));
         }

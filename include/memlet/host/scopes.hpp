@@ -47,14 +47,36 @@ template <class Node, class Frame> MEMLET_INLINE void run_node(Frame& frame, res
                                own.threads);
 }
 
+template <class... Nodes> constexpr bool are_tiny(plan::types<Nodes...>) {
+    return std::min({true, node_runner<Nodes>::is_tiny...});
+}
+
+/// A scope of nothing but tiny nodes runs on a copy of the frame, which the compiler can keep in registers.
+template <class Node, class Frame> MEMLET_NOINLINE void run_on_copy(const Frame& frame, resources<Frame>& own) {
+    Frame copy = frame;
+    node_runner<Node>::run(copy, own);
+}
+
+template <class Node> inline constexpr bool repeats = false;
+template <int Slot, class Count, class Nodes> inline constexpr bool repeats<plan::loop<Slot, Count, Nodes>> = true;
+template <class Condition, class Nodes> inline constexpr bool repeats<plan::repeat<Condition, Nodes>> = true;
+
+/// For a node that is not itself inside such a scope.
+template <class Node, class Frame> MEMLET_INLINE void run_outer_node(Frame& frame, resources<Frame>& own) {
+    if constexpr (repeats<Node> && node_runner<Node>::is_tiny)
+        run_on_copy<Node>(frame, own);
+    else
+        run_node<Node>(frame, own);
+}
+
 template <class... Nodes, class Frame>
 MEMLET_INLINE void run_block(plan::types<Nodes...>, [[maybe_unused]] Frame& frame,
                              [[maybe_unused]] resources<Frame>& own) {
-    [[maybe_unused]] const bool done[] = {true, (run_node<Nodes>(frame, own), true)...};
-}
-
-template <class... Nodes> constexpr bool are_tiny(plan::types<Nodes...>) {
-    return std::min({true, node_runner<Nodes>::is_tiny...});
+    if constexpr (are_tiny(plan::types<Nodes...>{})) {
+        [[maybe_unused]] const bool done[] = {true, (run_node<Nodes>(frame, own), true)...};
+    } else {
+        [[maybe_unused]] const bool done[] = {true, (run_outer_node<Nodes>(frame, own), true)...};
+    }
 }
 
 template <class Node, class... Arrays, class... Extents, int... Slot>
@@ -158,7 +180,8 @@ private:
 
     template <class Frame>
     MEMLET_NOINLINE static void run_some(std::int64_t begin, std::int64_t end, Frame& frame, resources<Frame>& own) {
-        run_trips<Slot, Nodes>(begin, end, frame, own);
+        std::conditional_t<are_tiny(Nodes{}), Frame, Frame&> used = frame;
+        run_trips<Slot, Nodes>(begin, end, used, own);
     }
 };
 

@@ -68,6 +68,8 @@ constexpr auto loop([[maybe_unused]] const Begin& begin, [[maybe_unused]] const 
     if constexpr (constexpr detail::slip mistake = detail::check_bounds<Begin, End, Step>();
                   mistake != detail::slip::none) {
         detail::report<mistake, Body>();
+    } else if constexpr (!std::invocable<Body&, detail::traced_integer>) {
+        detail::report<detail::slip::not_a_loop_body, Body>();
     } else {
         detail::program& code = detail::trace_of(begin, end, step);
         const detail::id_list bounds{{detail::to_value(begin).record(code), detail::to_value(end).record(code),

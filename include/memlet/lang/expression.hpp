@@ -197,6 +197,9 @@ public:
             return mistaken<slip::not_a_subscript, expression_traits{traits.value}, Subscripts...>();
     }
 
+    /// Only to refuse `if`, `while` and `?:` with a sentence.
+    constexpr explicit operator bool() const { return report<slip::unknown_truth, expr>() == slip::none; }
+
     /// The extent of an axis, as a weak integer.
     constexpr auto extent(int axis) const
         requires(traits.is_traced)

@@ -16,6 +16,8 @@
       "ml::let and ml::zeros work in kernels, and need a value that belongs to one; for a number write x.constant(4)") \
     X(scope_without_kernel,                                                                                            \
       "a loop or branch works in kernels, and needs a value that belongs to one; for a number write x.constant(3)")    \
+    X(not_a_loop_body, "the body of a loop takes its variable as one auto parameter, as in [&](auto r) { ... }")       \
+    X(unknown_truth, "this value is known only at run time; branch on it with ml::when, or choose with ml::where")     \
     X(not_a_condition, "ml::loop_while takes its condition as a lambda that returns it")                               \
     X(not_a_stream, "ml::stream needs an array that the kernel can write to")                                          \
     X(several_streams, "this is an array of streams; choose one with subscripts, as in s(k).push(v)")                  \

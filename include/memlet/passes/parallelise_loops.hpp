@@ -11,7 +11,7 @@ constexpr int parallelise_loops(graph& g) {
     const list<usage> uses = usage_of_arrays(g);
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
-        if (g.nodes[position].kind != node_kind::loop) continue;
+        if (g.nodes[position].kind != node_kind::loop || g.nodes[position].is_time_block) continue;
         if (!g.nodes[position].is_parallel) {
             const list<int> carried = carried_arrays(g, uses, position);
             if (!carried.empty()) {

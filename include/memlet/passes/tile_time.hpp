@@ -92,49 +92,7 @@ private:
 };
 
 class time_tiler {
-public:
-    list<node> nodes;
-
-    constexpr time_tiler(graph& g, int loop, const row_structure& found)
-        : g_(g), symbols_(g.symbols), loop_(g.nodes[loop]), first_map_(loop + 1), found_(found),
-          taken_(counters_around(g, loop) | bit(loop_.counter)) {
-        const std::int64_t per_trip = found.of_map.size() * found.skew;
-        affine rows;
-        for (const row_structure::rows& own : found.of_map)
-            rows = symbols_.max(rows, symbols_.add(own.first, own.count));
-        const affine row_bytes = symbols_.max({1}, found.row_bytes);
-        // A band must hold the wedges on both its sides, and is best much taller.
-        const affine bands = at_least_one(symbols_.min(symbols_.threads(), symbols_.floor_div(rows, {4 * per_trip})));
-        const affine height = symbols_.floor_div(rows, bands);
-        const affine affordable =
-            symbols_.min(symbols_.floor_div(height, {16}), symbols_.floor_div({bytes_per_wave}, row_bytes));
-        block_length_ = at_least_one(
-            symbols_.min({max_maps_per_block / found.of_map.size()}, symbols_.floor_div(affordable, {per_trip})));
-        const affine step = symbols_.max({2}, symbols_.floor_div({bytes_per_step}, row_bytes));
-        const affine tallest = symbols_.subtract(rows, symbols_.multiply(symbols_.add(bands, {-1}), height));
-
-        block_ = open_loop(parts_of(loop_.counts[0], block_length_), 0);
-        const bit_set outside_bands = taken_;
-        const affine band = open_loop(bands, 1, true);
-        const affine top = symbols_.multiply(band, height);
-        const affine is_last = symbols_.apply(atom_kind::exceeds, symbols_.add(band, {2}), bands);
-        const affine wave = open_loop(parts_of(symbols_.add(tallest, block_length_, per_trip), step), 2);
-        const affine front = symbols_.add(top, symbols_.multiply(wave, step));
-        add_trips(3, [&](affine lag) {
-            const affine begin = symbols_.multiply(symbols_.min({1}, band), symbols_.add(top, lag));
-            const affine end =
-                symbols_.max(symbols_.subtract(symbols_.add(top, height), lag), symbols_.multiply(is_last, rows));
-            const affine behind = symbols_.subtract(front, lag);
-            return span{symbols_.max(begin, behind), symbols_.min(end, symbols_.add(behind, step))};
-        });
-
-        taken_ = outside_bands;
-        const affine border =
-            symbols_.multiply(symbols_.add(open_loop(symbols_.add(bands, {-1}), 1, true), {1}), height);
-        add_trips(2, [&](affine lag) { return span{symbols_.subtract(border, lag), symbols_.add(border, lag)}; });
-    }
-
-private:
+    // These come first, as Clang cannot evaluate a member template that is defined after its use.
     struct span {
         affine begin, end;
     };
@@ -175,6 +133,50 @@ private:
         }
     }
 
+public:
+    list<node> nodes;
+
+    constexpr time_tiler(graph& g, int loop, const row_structure& found)
+        : g_(g), symbols_(g.symbols), loop_(g.nodes[loop]), first_map_(loop + 1), found_(found),
+          taken_(counters_around(g, loop) | bit(loop_.counter)) {
+        const std::int64_t per_trip = found.of_map.size() * found.skew;
+        affine rows;
+        for (const row_structure::rows& own : found.of_map)
+            rows = symbols_.max(rows, symbols_.add(own.first, own.count));
+        const affine row_bytes = symbols_.max({1}, found.row_bytes);
+        // A band must hold the wedges on both its sides, and is best much taller.
+        const affine bands = at_least_one(symbols_.min(symbols_.threads(), symbols_.floor_div(rows, {4 * per_trip})));
+        const affine height = symbols_.floor_div(rows, bands);
+        const affine affordable =
+            symbols_.min(symbols_.floor_div(height, {16}), symbols_.floor_div({bytes_per_wave}, row_bytes));
+        block_length_ = at_least_one(
+            symbols_.min({max_maps_per_block / found.of_map.size()}, symbols_.floor_div(affordable, {per_trip})));
+        const affine step = symbols_.max({2}, symbols_.floor_div({bytes_per_step}, row_bytes));
+        const affine tallest = symbols_.subtract(rows, symbols_.multiply(symbols_.add(bands, {-1}), height));
+
+        block_ = open_loop(parts_of(loop_.counts[0], block_length_), 0);
+        nodes[0].is_time_block = true;
+        const bit_set outside_bands = taken_;
+        const affine band = open_loop(bands, 1, true);
+        const affine top = symbols_.multiply(band, height);
+        const affine is_last = symbols_.apply(atom_kind::exceeds, symbols_.add(band, {2}), bands);
+        const affine wave = open_loop(parts_of(symbols_.add(tallest, block_length_, per_trip), step), 2);
+        const affine front = symbols_.add(top, symbols_.multiply(wave, step));
+        add_trips(3, [&](affine lag) {
+            const affine begin = symbols_.multiply(symbols_.min({1}, band), symbols_.add(top, lag));
+            const affine end =
+                symbols_.max(symbols_.subtract(symbols_.add(top, height), lag), symbols_.multiply(is_last, rows));
+            const affine behind = symbols_.subtract(front, lag);
+            return span{symbols_.max(begin, behind), symbols_.min(end, symbols_.add(behind, step))};
+        });
+
+        taken_ = outside_bands;
+        const affine border =
+            symbols_.multiply(symbols_.add(open_loop(symbols_.add(bands, {-1}), 1, true), {1}), height);
+        add_trips(2, [&](affine lag) { return span{symbols_.subtract(border, lag), symbols_.add(border, lag)}; });
+    }
+
+private:
     graph& g_;
     algebra& symbols_;
     node loop_;
@@ -184,26 +186,25 @@ private:
     affine block_, block_length_;
 };
 
+constexpr bool may_tile_time(const graph& g, int position) {
+    const node& loop = g.nodes[position];
+    if (loop.kind != node_kind::loop || loop.is_parallel || (g.symbols.context(loop.counts[0]) & ~any_counter) != 0)
+        return false;
+    for (int n = end_of(g, position) - 1; n > position; --n)
+        if (!is_small(g.nodes[n].counts, 1 << 16)) return end_of(g, position) - position - 1 <= max_maps_per_block;
+    return false;
+}
+
 constexpr int tile_time(graph& g) {
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
-        if (g.nodes[position].kind != node_kind::loop) continue;
-        const int end = end_of(g, position);
-        if (g.nodes[position].is_parallel) {
-            position = end - 1;
-            continue;
-        }
-        if (end - position - 1 > max_maps_per_block ||
-            (g.symbols.context(g.nodes[position].counts[0]) & ~any_counter) != 0)
-            continue;
-        bool is_tiny = true;
-        for (int n = position + 1; n < end; ++n) is_tiny = is_tiny && is_small(g.nodes[n].counts, 1 << 16);
-        if (is_tiny) continue;
+        if (g.nodes[position].is_parallel) position = end_of(g, position) - 1;
+        if (!may_tile_time(g, position)) continue;
         const row_structure found(g, position);
         if (found.skew == 0) continue;
         time_tiler tiled(g, position, found);
         const int added = tiled.nodes.size();
-        splice(g, position, end, tiled.nodes);
+        splice(g, position, end_of(g, position), tiled.nodes);
         position += added - 1;
         ++changes;
     }

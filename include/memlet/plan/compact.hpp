@@ -12,7 +12,8 @@ namespace memlet::detail {
 
 class compactor {
 public:
-    constexpr explicit compactor(const graph& source) : old_(source), array_ids_(source.arrays.size()) {
+    constexpr explicit compactor(const graph& source)
+        : old_(source), array_ids_(source.arrays.size()), copies_(source.symbols.atoms.size()) {
         for (int id = 0; id < old_.arrays.size(); ++id) array_ids_[id] = none;
         for (const storage where : {storage::argument, storage::result})
             for (int id = 0; id < old_.arrays.size(); ++id)
@@ -39,16 +40,21 @@ private:
             const term& entry = old_.symbols.terms[at];
             const affine value = entry.symbol < variable_count
                                      ? symbols.variable(axes == nullptr ? entry.symbol : axes[entry.symbol])
-                                     : copy_atom(old_.symbols.atom_of(entry.symbol), axes);
+                                     : copy_atom(entry.symbol, axes);
             result = symbols.add(result, value, entry.coefficient);
         }
         return result;
     }
 
-    constexpr affine copy_atom(atom inner, const int* axes) {
+    constexpr affine copy_atom(int symbol, const int* axes) {
+        if (copies_[symbol - variable_count].known) return copies_[symbol - variable_count].value;
+        atom inner = old_.symbols.atom_of(symbol);
+        const bool is_same_in_all_nodes = (old_.symbols.variables(inner.a) | old_.symbols.variables(inner.b)) == 0;
         if (inner.kind == atom_kind::load) inner.tag = copy_array(inner.tag);
         const affine a = copy_form(inner.a, axes);
-        return new_.symbols.rebuilt(inner, a, copy_form(inner.b, axes));
+        const affine copy = new_.symbols.rebuilt(inner, a, copy_form(inner.b, axes));
+        copies_[symbol - variable_count] = {copy, is_same_in_all_nodes};
+        return copy;
     }
 
     constexpr int copy_array(int id) {
@@ -97,6 +103,7 @@ private:
     const graph& old_;
     graph new_;
     list<int> array_ids_;
+    list<bound> copies_; // of each atom
 };
 
 /// Arguments keep their ids, and results follow them.

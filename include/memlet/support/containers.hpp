@@ -129,7 +129,7 @@ constexpr std::uint64_t hash_step(std::uint64_t hash, std::int64_t value) {
 }
 
 /// A table that gives equal values the same id. Ids count up from 0 in order of first appearance.
-template <class T> class interned {
+template <class T, int Buckets = 61> class interned {
 public:
     constexpr int intern(const T& value) {
         const int bucket = static_cast<int>(value.hash() % bucket_count);
@@ -145,7 +145,7 @@ public:
     constexpr const list<T>& values() const { return values_; }
 
 private:
-    static constexpr int bucket_count = 61;
+    static constexpr int bucket_count = Buckets;
 
     list<T> values_;
     list<int> next_; // Links hold an id plus one, so that 0 ends a chain.

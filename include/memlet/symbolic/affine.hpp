@@ -43,6 +43,7 @@ struct term {
     bit_set variables = 0; // of the whole list, inside atoms too
     bit_set opaque = 0;    // those that occur inside an atom
     bit_set context = 0;
+    bool is_nonnegative = true; // of the whole list, whatever the inputs are
 
     constexpr std::uint64_t hash() const { return hash_step(hash_step(hash_step(0, coefficient), symbol), rest); }
     constexpr bool operator==(const term& other) const {
@@ -93,14 +94,18 @@ struct substitution {
 /// Owns the tables that affine forms refer to, and does arithmetic on them.
 class algebra {
 public:
-    interned<term> terms;
+    interned<term, 251> terms;
     interned<atom> atoms;
     checked_arithmetic checked;
     bool any_context = false;
 
     constexpr algebra() { terms.intern({}); }
 
-    constexpr affine variable(int id) { return {0, prepend(1, id, 0)}; }
+    constexpr affine variable(int id) {
+        while (bare_terms_.size() <= id) bare_terms_.push(0);
+        if (bare_terms_[id] == 0) bare_terms_[id] = prepend(1, id, 0);
+        return {0, bare_terms_[id]};
+    }
     constexpr affine extent(int array, int axis) { return opaque({atom_kind::extent, {array}, {axis}}); }
     constexpr affine scalar(int array) { return opaque({atom_kind::scalar, {array}, {}}); }
     constexpr affine threads() { return opaque({atom_kind::threads, {}, {}}); }
@@ -196,9 +201,21 @@ public:
     }
 
     /// True only if a <= b whatever the inputs are. Variables count as non-negative only if they are map axes.
-    constexpr bool is_at_most(affine a, affine b) {
-        if (a.terms == b.terms) return a.constant <= b.constant;
-        return a.constant <= b.constant && is_nonnegative({0, merge(b.terms, a.terms, -1)});
+    constexpr bool is_at_most(affine a, affine b) const {
+        if (a.constant > b.constant) return false;
+        // Term by term, since making the difference would cost several times as much.
+        while (a.terms != b.terms) {
+            const term& x = terms[a.terms];
+            const term& y = terms[b.terms];
+            if (a.terms == 0) return y.is_nonnegative;
+            const int symbol = b.terms != 0 && y.symbol < x.symbol ? y.symbol : x.symbol;
+            const std::int64_t low = x.symbol == symbol ? x.coefficient : 0;
+            const std::int64_t high = b.terms != 0 && y.symbol == symbol ? y.coefficient : 0;
+            if (low > high || (low < high && !is_nonnegative(symbol))) return false;
+            if (low != 0) a.terms = x.rest;
+            if (high != 0) b.terms = y.rest;
+        }
+        return true;
     }
 
     constexpr affine substitute(affine form, const substitution& changes) {
@@ -253,11 +270,7 @@ public:
     }
 
 private:
-    constexpr bool is_nonnegative(affine form) const {
-        for (int at = form.terms; at != 0; at = terms[at].rest)
-            if (terms[at].coefficient < 0 || !is_nonnegative(terms[at].symbol)) return false;
-        return form.constant >= 0;
-    }
+    constexpr bool is_nonnegative(affine form) const { return form.constant >= 0 && terms[form.terms].is_nonnegative; }
 
     constexpr bool is_nonnegative(int symbol) const {
         if (symbol < variable_count) return symbol < max_axes;
@@ -279,7 +292,7 @@ private:
         }
     }
 
-    constexpr affine opaque(const atom& inner) { return {0, prepend(1, variable_count + atoms.intern(inner), 0)}; }
+    constexpr affine opaque(const atom& inner) { return variable(variable_count + atoms.intern(inner)); }
 
     constexpr affine listed(const coordinates& position) {
         affine rest;
@@ -299,7 +312,8 @@ private:
             first.context |= context(atom_of(symbol));
             any_context = any_context || first.context != 0;
         }
-        return terms.intern({factor, symbol, rest, first.variables, first.opaque, first.context});
+        return terms.intern({factor, symbol, rest, first.variables, first.opaque, first.context,
+                             first.is_nonnegative && factor > 0 && is_nonnegative(symbol)});
     }
 
     constexpr int merge(int a, int b, std::int64_t factor) {
@@ -312,6 +326,8 @@ private:
         if (a == 0 || y.symbol < x.symbol) return prepend(scaled, y.symbol, merge(a, y.rest, factor));
         return prepend(checked.add(x.coefficient, scaled), x.symbol, merge(x.rest, y.rest, factor));
     }
+
+    list<int> bare_terms_; // for each symbol, the list of just that; 0 until it is asked for
 };
 
 } // namespace memlet::detail

@@ -56,7 +56,9 @@ MEMLET_HOST_DEVICE constexpr std::int64_t value_of_atom(atom_kind kind, std::int
         if (trivial_divisor) return wrapping_multiply(a, b);
         return (a / b) - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
     case atom_kind::mod:
-        if (a >= 0 && a < b) return a; // as it is inside a periodic array, and a division is slow
+        // A periodic array is read at or near its own elements, and a division is slow.
+        if (a >= 0 && a < b) return a;
+        if (b > 0 && (a < 0 ? a >= -b : a - b < b)) return a < 0 ? a + b : a - b;
         if (trivial_divisor) return 0;
         return (a % b) + (a % b != 0 && (a < 0) != (b < 0) ? b : 0);
     case atom_kind::min: return a < b ? a : b;

@@ -10,7 +10,8 @@ class equalities {
 public:
     /// Assumes a == b from now on, by expressing the newest atom in older ones; that keeps `canonical` finite.
     constexpr void assume(algebra& symbols, affine a, affine b) {
-        const affine zero = symbols.subtract(canonical(symbols, a), canonical(symbols, b));
+        const affine left = canonical(symbols, a);
+        const affine zero = symbols.subtract(left, canonical(symbols, b));
         term newest;
         for (int at = zero.terms; at != 0; at = symbols.terms[at].rest) {
             const term& next = symbols.terms[at];
@@ -21,17 +22,22 @@ public:
         if (newest.coefficient != 1 && newest.coefficient != -1) return;
         while (replacements_.size() <= newest.symbol - variable_count) replacements_.push({});
         replacement& entry = replacements_[newest.symbol - variable_count];
-        if (!entry.known) entry = {symbols.add(symbols.variable(newest.symbol), zero, -newest.coefficient), true};
+        if (entry.known) return;
+        entry = {symbols.add(symbols.variable(newest.symbol), zero, -newest.coefficient), true};
+        ++assumed_;
     }
 
     /// An equal form in which replaced atoms no longer occur.
-    constexpr affine canonical(algebra& symbols, affine form) const {
-        affine result{form.constant};
-        for (int at = form.terms; at != 0; at = symbols.terms[at].rest) {
-            const term entry = symbols.terms[at];
-            result = symbols.add(result, canonical(symbols, entry.symbol), entry.coefficient);
+    constexpr affine canonical(algebra& symbols, affine form) {
+        if (form.terms == 0 || assumed_ == 0) return form;
+        while (known_.size() <= form.terms) known_.push({});
+        if (known_[form.terms].assumed != assumed_) {
+            const term first = symbols.terms[form.terms];
+            const affine head = canonical(symbols, first.symbol);
+            const affine all = symbols.add(canonical(symbols, affine{0, first.rest}), head, first.coefficient);
+            known_[form.terms] = {all, assumed_};
         }
-        return result;
+        return symbols.add(known_[form.terms].value, {form.constant});
     }
 
 private:
@@ -40,7 +46,7 @@ private:
         bool known = false;
     };
 
-    constexpr affine canonical(algebra& symbols, int symbol) const {
+    constexpr affine canonical(algebra& symbols, int symbol) {
         const int id = symbol - variable_count;
         if (id >= 0 && id < replacements_.size() && replacements_[id].known)
             return canonical(symbols, replacements_[id].value);
@@ -50,7 +56,15 @@ private:
         return symbols.rebuilt(inner, a, canonical(symbols, inner.b));
     }
 
+    /// The canonical form of a list of terms, as of some number of assumptions.
+    struct remembered {
+        affine value;
+        int assumed = 0;
+    };
+
     list<replacement> replacements_;
+    list<remembered> known_;
+    int assumed_ = 0;
 };
 
 } // namespace memlet::detail

@@ -177,7 +177,10 @@ private:
         open_map map = begin_map();
         const coordinates position = add_loops(map, facts);
         const int mask = mask_of(map, facts, position);
-        const int pushed = map.store(value(map, s.value, aligned(s.value, position)));
+        const int computed = value(map, s.value, aligned(s.value, position));
+        const step source = map.steps[computed];
+        const bool stays = source.kind == step_kind::read && !code.assigns(s, g.array_of(source.code));
+        const int pushed = stays ? source.code : map.store(computed);
         if (mask != none) map.nest.add_axis(context, symbols.differs(g.load(map.store(mask)), {}), none);
         const int size = locate(map.nest, s.target, nowhere);
         const axis_shape& room = known.facts[s.operands[0]].shape.back();
