@@ -77,18 +77,18 @@ private:
     static constexpr bool has_total_rows = (group_member<Members>::has_total_rows || ...);
 
     /// Memory would stand idle while later members work from the cache, so they fetch the next tile's input. A
-    /// reduction of short rows is over too soon for that: it would only wait.
+    /// reduction is over too soon for that: it would only wait.
     template <class Member>
     static constexpr bool looks_ahead =
         !std::is_same_v<group_member<Member>, first> && group_member<Member>::template rereads_input_of<first>() &&
-        (group_member<Member>::runner::map::reduced == 0 || has_total_rows);
+        group_member<Member>::runner::map::reduced == 0;
     template <class Array> static constexpr bool is_read = (group_member<Members>::template reads<Array> || ...);
 
     /// A member's reads and writes for one tile should fit in the L1 cache.
     static constexpr double tile_bytes = has_total_rows ? 65536 : 16384;
     /// Rows of totals are gone through once for each tile, and cleared and combined for each thread.
-    static constexpr std::int64_t rows_per_pass = 4;
-    static constexpr std::int64_t min_rows_per_thread = 16;
+    static constexpr std::int64_t rows_per_pass = 16;
+    static constexpr std::int64_t min_rows_per_thread = 32;
     /// Strips narrower than this defeat the hardware's prefetching.
     static constexpr std::int64_t narrowest_strip = 512;
 
