@@ -61,6 +61,18 @@ TEST_CASE("a loop whose locals would grow too large, or that is a triangle, is s
           "parallel(map)");
 }
 
+TEST_CASE("a loop that goes through no array gets none that grows with its trips") {
+    const graph g = graph_of<vector, integer>([](auto y, auto trips) {
+        loop(0, trips, [&](auto r) {
+            auto x = let(r * 0.5);
+            loop(0, trips, [&](auto) { x = x * (1 - x); });
+            y(0) += x;
+        });
+    });
+    CHECK(std::ranges::all_of(
+        g.arrays, [](const array& entry) { return entry.where == storage::argument || entry.rank() == 0; }));
+}
+
 TEST_CASE("state fission frees what does not depend on other trips, unless that would reorder accesses") {
     const graph split = graph_of<vector, vector, vector>([](auto y, auto u, auto v) {
         loop(1, y.extent(0), [&](auto r) {

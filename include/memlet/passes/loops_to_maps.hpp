@@ -13,8 +13,9 @@ namespace memlet::detail::passes {
 /// Extents up to this add nothing that matters to the size of an array.
 inline constexpr int max_negligible_extent = 8;
 
-/// Whether a copy of `local` for each trip would be no larger than an array that the trips go through anyway.
-constexpr bool is_cheap_to_widen(graph& g, int local, node_range body, int slot) {
+/// Whether a copy of `local` for each trip would be no larger than an array that the trips go through anyway, or would
+/// be fused away.
+constexpr bool is_cheap_to_widen(graph& g, const usage& users, int local, node_range body, int slot) {
     coordinates wanted;
     for (const affine& extent : g.arrays[local].extents)
         if (!extent.is_constant() || extent.constant > max_negligible_extent) wanted.push(unclamped(g.symbols, extent));
@@ -31,12 +32,13 @@ constexpr bool is_cheap_to_widen(graph& g, int local, node_range body, int slot)
         }
         return has(entry.context, slot) && (found & first_bits(wanted.size)) == first_bits(wanted.size);
     };
-    for (int n = body.begin; n < body.end && wanted.size > 0; ++n) {
+    for (int n = body.begin; n < body.end; ++n) {
         if (g.nodes[n].writes() && covers(g.nodes[n].write)) return true;
         for (const int memlet : reads_of(g, g.nodes[n]))
             if (covers(memlet)) return true;
     }
-    return wanted.size == 0;
+    return wanted.size == 0 && users.writers.size() == 1 && users.readers.size() == 1 &&
+           g.nodes[users.readers[0]].depth == g.nodes[users.writers[0]].depth && !g.arrays[local].is_loaded;
 }
 
 /// Whether what trips pass on through an array survives running each node for all trips in turn: the array is touched
@@ -74,7 +76,8 @@ constexpr bool can_spread(graph& g, const list<usage>& uses, int loop, node_rang
         if (!survives_spreading(g, array, touches, g.nodes[loop].depth)) return false;
     for (int n = body.begin; n < body.end; ++n) {
         const int target = g.nodes[n].writes() ? g.target_of(g.nodes[n]) : none;
-        if (target != none && starts_in(g, uses, target, {n, n + 1}) && !is_cheap_to_widen(g, target, body, slot))
+        if (target != none && starts_in(g, uses, target, {n, n + 1}) &&
+            !is_cheap_to_widen(g, uses[target], target, body, slot))
             return false;
     }
     return true;

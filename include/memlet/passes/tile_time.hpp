@@ -26,6 +26,7 @@ public:
     struct rows {
         int axis = none;
         affine first, count{1};
+        affine extent{}; // of its target
     };
 
     list<rows> of_map;
@@ -81,6 +82,7 @@ private:
         rows own{none, g_.memlets[map.write].subscripts[axis_of(id)]};
         if (const bit_set axes = symbols.variables(own.first); axes != 0)
             own = {lowest(axes), symbols.subtract(own.first, symbols.variable(lowest(axes))), map.counts[lowest(axes)]};
+        own.extent = target.extents[axis_of(id)];
         of_map.push(own);
         return symbols.variables(own.first) == 0 && (symbols.context(own.first) & varying) == 0 &&
                !g_.is_sized_late(id);
@@ -142,7 +144,7 @@ public:
         const std::int64_t per_trip = found.of_map.size() * found.skew;
         affine rows;
         for (const row_structure::rows& own : found.of_map)
-            rows = symbols_.max(rows, symbols_.add(own.first, own.count));
+            rows = symbols_.max(rows, symbols_.min(own.extent, symbols_.add(own.first, own.count)));
         const affine row_bytes = symbols_.max({1}, found.row_bytes);
         // A band must hold the wedges on both its sides, and is best much taller.
         const affine bands = at_least_one(symbols_.min(symbols_.threads(), symbols_.floor_div(rows, {4 * per_trip})));
