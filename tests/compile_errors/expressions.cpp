@@ -138,7 +138,7 @@ void reductions() {
     })(u);
     ml::kernel([](auto x) {
         // error: the array has no such axis
-        MISTAKE(x = ml::sum(ml::axis<-3>, x));
+        MISTAKE(x = ml::prod(ml::axis<-2>, x));
     })(u);
     ml::kernel([](auto x) {
         // error: an axis is named twice
