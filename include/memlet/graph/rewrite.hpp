@@ -55,22 +55,27 @@ constexpr int add_transient(graph& g, dtype type, const loop_counts& counts, bit
     return g.memlet_at(g.arrays.push(entry), subscripts);
 }
 
-/// Has a rectangular map read one of its steps from a new transient, and returns the map that must fill that.
-constexpr node extract_step(graph& g, node& map, int id) {
-    const bit_set axes = map.body[id].axes;
-    const int table = add_transient(g, map.body[id].type, map.counts, axes);
+/// The start of a map over just `axes` of a rectangular one, and sets `compacted` to renumber them. Bounds checks say
+/// nothing about a map with no points, so one that is `guarded` does not run then either.
+constexpr node producer_over(graph& g, const node& map, bit_set axes, bool guarded, substitution& compacted) {
     node producer;
     producer.line = map.line;
     producer.depth = map.depth;
-    substitution compacted;
     for (int axis = 0; axis < map.counts.size; ++axis) {
         compacted.bind(axis, has(axes, axis) ? g.symbols.variable(producer.counts.size) : affine{});
         if (has(axes, axis)) producer.counts.push(map.counts[axis]);
     }
-    // Bounds checks say nothing about a map with no points, so the producer must not run then.
-    for (int axis = 0; axis < map.counts.size; ++axis)
+    for (int axis = 0; axis < map.counts.size && guarded; ++axis)
         if (!has(axes, axis))
             producer.counts[0] = g.symbols.multiply(producer.counts[0], g.symbols.min({1}, map.counts[axis]));
+    return producer;
+}
+
+/// Has a rectangular map read one of its steps from a new transient, and returns the map that must fill that.
+constexpr node extract_step(graph& g, node& map, int id) {
+    const int table = add_transient(g, map.body[id].type, map.counts, map.body[id].axes);
+    substitution compacted;
+    node producer = producer_over(g, map, map.body[id].axes, true, compacted);
     producer.write = renamed(g, table, compacted);
     tasklet_builder part(g);
     producer.body = part.finish(part.copy(map.body, compacted)[id]);

@@ -46,21 +46,11 @@ constexpr int matrix_operand(graph& g, const node& sum, const list<int>& factors
         return first.code;
     bit_set axes = 0;
     for (const int factor : factors) axes |= sum.body[factor].axes;
-    node producer;
-    producer.line = sum.line;
-    producer.depth = sum.depth;
-    substitution compacted;
-    for (int axis = 0; axis < sum.counts.size; ++axis) {
-        compacted.bind(axis, has(axes, axis) ? g.symbols.variable(producer.counts.size) : affine{});
-        if (has(axes, axis)) producer.counts.push(sum.counts[axis]);
-    }
-    // Bounds checks say nothing about a sum with no points, so where there are any, the producer must not run then.
     bool bounds_checked = !g.sites.empty();
     for (const check& condition : g.checks)
         bounds_checked = bounds_checked || condition.failure == fault_kind::out_of_bounds;
-    for (int axis = 0; axis < sum.counts.size && bounds_checked; ++axis)
-        if (!has(axes, axis))
-            producer.counts[0] = g.symbols.multiply(producer.counts[0], g.symbols.min({1}, sum.counts[axis]));
+    substitution compacted;
+    node producer = producer_over(g, sum, axes, bounds_checked, compacted);
     tasklet_builder builder(g);
     producer.body = builder.finish(product_of(builder, builder.copy(sum.body, compacted), factors, first.type));
     const int operand = add_transient(g, first.type, sum.counts, axes);
