@@ -135,12 +135,12 @@ template <class Body, class... Arguments> constexpr auto check_call() {
 }
 
 /// Returns std::true_type if the call can run. Otherwise it stops the build, with one sentence.
-template <class Body, bool Optimise, class... Arguments> auto accepts() {
+template <class Body, class Schedule, class... Arguments> auto accepts() {
     if constexpr (constexpr slip mistake = check_call<Body, Arguments...>(); mistake != slip::none) {
         report<mistake, Body>();
         return std::false_type{};
     } else {
-        using result = compiled<kernel_source<Body, parameter_of<Arguments>...>, Optimise>;
+        using result = compiled<kernel_source<Body, parameter_of<Arguments>...>, Schedule>;
         if constexpr (!result::is_valid) report_fault<result>();
         return std::bool_constant<result::is_valid>{};
     }

@@ -27,27 +27,28 @@ inline constexpr int weight_per_stage = 2400;
 inline constexpr int passes_worth_a_lowering = 6;
 
 /// Runs passes until the budget is spent, and compacts the graph after the last.
-constexpr graph advance(graph&& g, bool optimise, int budget) {
+constexpr graph advance(graph&& g, int budget) {
     while (g.mistake.kind == fault_kind::none && budget > 0) {
         budget -= weight_of(g);
-        passes::run_next_pass(g, optimise);
+        passes::run_next_pass(g);
         if (passes::is_finished(g)) return compact(g);
     }
     return std::move(g);
 }
 
-template <class Source, bool Optimise> struct first_stage {
+template <class Source, class... Options> struct first_stage {
     static constexpr graph make() {
         program code;
+        (Options::add_to(code.asked), ...);
         Source::trace(code);
         graph lowered = lower(code);
         const int spent = passes_worth_a_lowering * weight_of(lowered);
-        return advance(std::move(lowered), Optimise, weight_per_stage - spent);
+        return advance(std::move(lowered), weight_per_stage - spent);
     }
 };
 
-template <class Previous, bool Optimise> struct next_stage {
-    static constexpr graph make() { return advance(thaw(Previous::value), Optimise, weight_per_stage); }
+template <class Previous> struct next_stage {
+    static constexpr graph make() { return advance(thaw(Previous::value), weight_per_stage); }
 };
 
 template <class Stage, int Scale> struct frozen_stage {
@@ -62,16 +63,18 @@ using fitted = frozen_stage<Stage, (frozen_stage<Stage, Guess>::value.needed_sca
                                         ? frozen_stage<Stage, Guess>::value.needed_scale
                                         : Guess)>;
 
-template <class Frozen, bool Optimise> constexpr auto last_stage() {
+template <class Frozen> constexpr auto last_stage() {
     if constexpr (Frozen::value.history.size == passes::pass_count || Frozen::mistake.kind != fault_kind::none)
         return Frozen{};
     else
-        return last_stage<fitted<next_stage<Frozen, Optimise>, Frozen::scale>, Optimise>();
+        return last_stage<fitted<next_stage<Frozen>, Frozen::scale>>();
 }
 
-/// `Source::trace(program&)` records the computation. `graph::value` is its final graph, and `type` its plan.
-template <class Source, bool Optimise> struct compiled {
-    using graph = decltype(last_stage<fitted<first_stage<Source, Optimise>, 4>, Optimise>());
+/// `Source::trace(program&)` records the computation, and `Schedule` lists options. `graph::value` is its final graph, and `type` its plan.
+template <class Source, class Schedule = plan::types<>> struct compiled;
+
+template <class Source, class... Options> struct compiled<Source, plan::types<Options...>> {
+    using graph = decltype(last_stage<fitted<first_stage<Source, Options...>, 4>>());
     static constexpr bool is_valid = graph::mistake.kind == fault_kind::none;
     using type = plan::program_of<graph>;
 };

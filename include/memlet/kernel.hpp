@@ -3,27 +3,23 @@
 // Kernels: lambdas that are traced and optimised while the program compiles, for each list of argument types.
 
 #include <memlet/arguments.hpp>
+#include <memlet/inspect/cost.hpp>
 #include <memlet/inspect/explain.hpp>
 #include <memlet/lang/inlined_call.hpp>
 #include <memlet/lang/trace.hpp>
 #include <memlet/prepared.hpp>
+#include <memlet/schedule.hpp>
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace memlet {
-namespace detail {
-
-struct no_passes_option {};
-
-} // namespace detail
-
-/// For `kernel::with`: runs statement by statement, each through a temporary.
-inline constexpr detail::no_passes_option no_passes{};
 
 /// For `kernel::on`: runs on the calling thread and OpenMP's.
 struct host {
@@ -38,8 +34,16 @@ auto fixed(X&& argument) {
         detail::kept(std::forward<X>(argument))};
 }
 
-template <class Body, bool Optimise = true> class kernel {
-    template <class, bool> friend class kernel;
+/// What `kernel::cost` returns. The figures follow the optimiser.
+struct kernel_cost {
+    std::int64_t flops = 0;
+    std::int64_t bytes = 0; // read and written
+    std::int64_t workspace_bytes = 0;
+};
+
+template <class Body, class... Options> class kernel {
+    template <class, class...> friend class kernel;
+    using schedule = detail::plan::types<Options...>;
     template <class... Arguments> using source_for = detail::kernel_source<Body, detail::parameter_of<Arguments>...>;
 
 public:
@@ -50,7 +54,7 @@ public:
     template <class... Arguments, class Executor = detail::host::executor>
         requires(!(detail::belongs_to_a_kernel<Arguments>() || ...))
     MEMLET_INLINE auto operator()([[maybe_unused]] Arguments&&... arguments) const {
-        if constexpr (decltype(detail::accepts<Body, Optimise, Arguments...>())::value)
+        if constexpr (decltype(detail::accepts<Body, schedule, Arguments...>())::value)
             return call<source_for<Arguments...>, Executor>(detail::normalised(std::forward<Arguments>(arguments))...);
         else if constexpr (detail::check_call<Body, Arguments...>() <= detail::slip::reported)
             return detail::as_if_returned<typename source_for<Arguments...>::returned>();
@@ -66,10 +70,17 @@ public:
             return detail::inline_call<Body>(arguments...);
     }
 
-    constexpr kernel<Body, false> with(detail::no_passes_option /*option*/) const {
-        kernel<Body, false> plain;
-        plain.threads_ = threads_;
-        return plain;
+    /// This kernel under a schedule. Where two options disagree, the later one holds.
+    template <detail::schedule_option... More> constexpr auto with(const More&... /*options*/) const {
+        if constexpr (constexpr detail::slip mistake = first_of(detail::slip::none, More::mistake...);
+                      mistake != detail::slip::none) {
+            detail::report<mistake, More...>();
+            return *this;
+        } else {
+            kernel<Body, Options..., More...> scheduled;
+            scheduled.threads_ = threads_;
+            return scheduled;
+        }
     }
 
     constexpr kernel on(host executor) const {
@@ -83,34 +94,62 @@ public:
     /// An object that runs the kernel on these arguments, and keeps its workspace from one run to the next.
     template <class... Arguments, class Executor = detail::host::executor>
     auto prepare([[maybe_unused]] Arguments&&... arguments) const {
-        if constexpr (decltype(detail::accepts<Body, Optimise, Arguments...>())::value)
-            return detail::prepared<Body, Optimise, Executor,
+        if constexpr (decltype(detail::accepts<Body, schedule, Arguments...>())::value)
+            return detail::prepared<Body, schedule, Executor,
                                     decltype(detail::kept(std::forward<Arguments>(arguments)))...>(
                 threads_, detail::kept(std::forward<Arguments>(arguments))...);
     }
 
     /// The plan for these arguments, and what each pass did. Runs nothing. The text is not stable between releases.
     template <class... Arguments> auto explain([[maybe_unused]] Arguments&&... arguments) const {
-        if constexpr (decltype(detail::accepts<Body, Optimise, Arguments...>())::value) {
-            using compiled = detail::compiled<source_for<Arguments...>, Optimise>;
-            typename compiled::type::frame frame{};
-            frame.threads = threads_;
-            [[maybe_unused]] int next = 0;
-            (detail::bind_argument(frame, next, detail::normalised(std::forward<Arguments>(arguments))), ...);
-            detail::runtime::define_symbols<detail::host::executor>(typename compiled::type::symbols{}, frame);
+        if constexpr (decltype(detail::accepts<Body, schedule, Arguments...>())::value) {
+            using compiled = detail::compiled<source_for<Arguments...>, schedule>;
+            const auto frame = frame_for<typename compiled::type, detail::host::executor>(
+                detail::normalised(std::forward<Arguments>(arguments))...);
             return detail::explain(detail::thaw(compiled::graph::value), frame.symbols, detail::passes::labels);
         } else {
             return std::string();
         }
     }
 
+    /// What a call with these arguments would take. Checks them as a call does, but writes nothing.
+    template <class... Arguments, class Executor = detail::host::executor>
+    auto cost([[maybe_unused]] Arguments&&... arguments) const {
+        if constexpr (decltype(detail::accepts<Body, schedule, Arguments...>())::value)
+            return cost_of<detail::compiled<source_for<Arguments...>, schedule>, Executor>(
+                detail::normalised(std::forward<Arguments>(arguments))...);
+        else
+            return kernel_cost{};
+    }
+
 private:
     template <class Source, class Executor, class... Normalised>
     MEMLET_INLINE auto call(const Normalised&... arguments) const {
-        using plan = typename detail::compiled<Source, Optimise>::type;
+        using plan = typename detail::compiled<Source, schedule>::type;
         typename plan::frame frame;
         frame.threads = threads_;
         return detail::call_plan<Source, plan, Executor>(frame, nullptr, arguments...);
+    }
+
+    template <class Plan, class Executor, class... Normalised> auto frame_for(const Normalised&... arguments) const {
+        typename Plan::frame frame{};
+        frame.threads = threads_;
+        frame.noun = "argument";
+        [[maybe_unused]] int next = 0;
+        (detail::bind_argument(frame, next, arguments), ...);
+        detail::runtime::define_symbols<Executor>(typename Plan::symbols{}, frame);
+        return frame;
+    }
+
+    template <class Compiled, class Executor, class... Normalised>
+    kernel_cost cost_of(const Normalised&... arguments) const {
+        using plan = typename Compiled::type;
+        auto frame = frame_for<plan, Executor>(arguments...);
+        detail::runtime::run_checks(typename plan::checks{}, frame);
+        std::vector<detail::strided_data> data;
+        for (const auto& bound : frame.arrays) data.push_back({bound.data, bound.extents, bound.strides});
+        const detail::work work = detail::work_counter(detail::thaw(Compiled::graph::value), frame.symbols, data).total();
+        return {work.flops, work.bytes, Executor::template workspace_bytes<plan>(frame)};
     }
 
     int threads_ = 0;
@@ -122,10 +161,10 @@ namespace detail {
 
 template <class Kernel, class... Arguments> struct compiled_kernel;
 
-template <class Body, bool Optimise, class... Arguments>
-struct compiled_kernel<kernel<Body, Optimise>, Arguments...>
-    : compiled<kernel_source<Body, parameter_of<Arguments&>...>, Optimise> {
-    using accepted = decltype(accepts<Body, Optimise, Arguments&...>()); // reports any mistake
+template <class Body, class... Options, class... Arguments>
+struct compiled_kernel<kernel<Body, Options...>, Arguments...>
+    : compiled<kernel_source<Body, parameter_of<Arguments&>...>, plan::types<Options...>> {
+    using accepted = decltype(accepts<Body, plan::types<Options...>, Arguments&...>()); // reports any mistake
 };
 
 } // namespace detail

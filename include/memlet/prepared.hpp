@@ -13,9 +13,9 @@
 namespace memlet::detail {
 
 /// `Kept` are the arguments, as `kept` makes them.
-template <class Body, bool Optimise, class Executor, class... Kept> class prepared {
+template <class Body, class Schedule, class Executor, class... Kept> class prepared {
     using source = kernel_source<Body, parameter_of<Kept>...>;
-    using plan = typename compiled<source, Optimise>::type;
+    using plan = typename compiled<source, Schedule>::type;
     using memory = typename Executor::template memory_for<plan>;
 
 public:
@@ -72,7 +72,7 @@ private:
             return false;
         else
             return std::is_same_v<plan,
-                                  typename compiled<kernel_source<Body, parameter_of<Arguments>...>, Optimise>::type>;
+                                  typename compiled<kernel_source<Body, parameter_of<Arguments>...>, Schedule>::type>;
     }
 
     template <class Given, std::size_t... N>

@@ -111,7 +111,7 @@ template <class Value> struct evaluation_source {
 };
 
 template <class Source, class Executor, class... Trees> MEMLET_INLINE auto run_statement(const Trees&... trees) {
-    using plan = typename compiled<Source, true>::type;
+    using plan = typename compiled<Source>::type;
     typename plan::frame frame;
     frame.threads = 0;
     int next = 0;
@@ -123,10 +123,10 @@ template <class Target> struct immediate_assignment {
     template <class Op, class Value>
     MEMLET_INLINE static auto run([[maybe_unused]] const Target& target, [[maybe_unused]] const Value& value) {
         using source = assignment_source<Target, Value, Op>;
-        if constexpr (compiled<source, true>::is_valid)
+        if constexpr (compiled<source>::is_valid)
             run_statement<source, host::executor>(target, value);
         else
-            report_fault<compiled<source, true>>();
+            report_fault<compiled<source>>();
     }
 };
 
@@ -153,8 +153,8 @@ constexpr auto eval([[maybe_unused]] X&& expression) {
         return detail::as_if_returned<value>();
     } else if constexpr (mistake != detail::slip::none) {
         return detail::mistaken<mistake, value::traits, value>();
-    } else if constexpr (!detail::compiled<source, true>::is_valid) {
-        detail::report_fault<detail::compiled<source, true>>();
+    } else if constexpr (!detail::compiled<source>::is_valid) {
+        detail::report_fault<detail::compiled<source>>();
         return detail::as_if_returned<value>();
     } else {
         auto results = detail::run_statement<source, Executor>(detail::to_value(std::forward<X>(expression)));

@@ -21,7 +21,7 @@ std::vector<std::string_view> pass_names() {
 }
 
 int apply_next_pass(graph& g) {
-    passes::run_next_pass(g, true);
+    passes::run_next_pass(g);
     return g.history.back();
 }
 

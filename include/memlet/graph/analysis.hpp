@@ -1,7 +1,8 @@
 #pragma once
 
-// What passes ask of a graph: who uses an array, what may be reordered, and what a tasklet costs.
+// What passes ask of a graph: who uses an array, and what may be reordered.
 
+#include <memlet/graph/cost_model.hpp>
 #include <memlet/graph/graph.hpp>
 
 #include <cstdint>
@@ -230,6 +231,14 @@ constexpr bool is_permutation(const graph& g, int memlet) {
     return bare == count_of(entry.axes);
 }
 
+/// The axis of a memlet's array that runs along `axis`, or else the last one.
+constexpr int axis_along(const graph& g, int memlet, int axis) {
+    const coordinates& subscripts = g.memlets[memlet].subscripts;
+    for (int n = 0; n < subscripts.size; ++n)
+        if (has(g.symbols.variables(subscripts[n]), axis)) return n;
+    return subscripts.size - 1;
+}
+
 /// Whether a memlet touches each element of its array once.
 constexpr bool spans_array(const graph& g, int memlet, const loop_counts& counts) {
     const access& entry = g.memlets[memlet];
@@ -245,8 +254,8 @@ constexpr bool spans_array(const graph& g, int memlet, const loop_counts& counts
 /// The one node that computes a transient, if its subscripts are simply its axes; else `none`. Graphs never read an
 /// element that was not written, so every read of such a transient names one point of that node.
 constexpr int sole_producer(const graph& g, const list<usage>& uses, int array) {
-    if (g.arrays[array].where != storage::transient || g.arrays[array].is_loaded || uses[array].writers.size() != 1)
-        return none;
+    const bool is_own = g.arrays[array].where == storage::transient || g.arrays[array].where == storage::tile;
+    if (!is_own || g.arrays[array].is_loaded || uses[array].writers.size() != 1) return none;
     const int position = uses[array].writers[0];
     const node& producer = g.nodes[position];
     const bool simple = producer.kind != node_kind::removed && producer.ordered == 0 && !producer.accumulates;
@@ -273,36 +282,5 @@ constexpr bool is_small(const loop_counts& counts, std::int64_t limit) {
 constexpr bool is_copy(const node& user) {
     return user.is_plain_map() && user.body.size() == 1 && user.body[0].kind == step_kind::read;
 }
-
-/// The arithmetic of one step at each point, in additions. Steps that depend on no axis are done once.
-constexpr int own_cost(const tasklet& body, const step& entry) {
-    if (entry.kind != step_kind::apply || entry.axes == 0) return 0;
-    const int cost = ops::about(entry.code).cost;
-    if (kind_of(body[entry.operands[0]].type) != number_kind::complex) return cost;
-    return entry.is(ops::code<ops::abs>) ? 16 : entry.is(ops::code<ops::multiply>) ? 6 : 2 * cost;
-}
-
-constexpr int arithmetic_cost(const tasklet& body) {
-    int cost = 0;
-    for (const step& entry : body) cost += own_cost(body, entry);
-    return cost;
-}
-
-/// The arithmetic of a step and of all that it needs.
-constexpr int cost_of_step(const tasklet& body, int id) {
-    list<bool> needed(id + 1);
-    needed[id] = true;
-    int cost = 0;
-    for (int n = id; n >= 0; --n) {
-        if (!needed[n]) continue;
-        cost += own_cost(body, body[n]);
-        for (const int operand : body[n].operands)
-            if (operand != none) needed[operand] = true;
-    }
-    return cost;
-}
-
-/// The cost above which reading a step's value from a table beats computing it.
-inline constexpr int min_hoisted_cost = 10;
 
 } // namespace memlet::detail

@@ -19,8 +19,9 @@ template <int Scale> struct frozen_graph {
     small_list<alias_hazard, 16 * Scale> hazards;
     small_list<check_site, 4 * Scale> sites;
     small_list<std::int64_t, 32 * Scale> constants;
-    small_list<remark, 4 * Scale> remarks;
-    small_list<int, 32> history;
+    small_list<remark, 12 * Scale> remarks;
+    small_list<int, 40> history;
+    steering asked;
     fault mistake;
     int needed_scale = 1; // if this exceeds Scale, the tables are empty and the graph must be frozen anew
 };
@@ -32,7 +33,7 @@ constexpr int scale_for(const graph& source) {
     while (source.symbols.terms.size() > 64 * scale || source.symbols.atoms.size() > 16 * scale ||
            source.arrays.size() > 12 * scale || source.memlets.size() > 24 * scale || source.nodes.size() > 8 * scale ||
            steps > 48 * scale || source.checks.size() > 8 * scale || source.hazards.size() > 16 * scale ||
-           source.sites.size() > 4 * scale || source.constants.size() > 32 * scale || source.remarks.size() > 4 * scale)
+           source.sites.size() > 4 * scale || source.constants.size() > 32 * scale || source.remarks.size() > 12 * scale)
         scale *= 2;
     return scale;
 }
@@ -40,6 +41,7 @@ constexpr int scale_for(const graph& source) {
 template <int Scale> constexpr frozen_graph<Scale> freeze(const graph& source) {
     frozen_graph<Scale> frozen;
     frozen.mistake = source.mistake;
+    frozen.asked = source.asked;
     frozen.needed_scale = scale_for(source);
     if (frozen.needed_scale > Scale) return frozen;
     const auto copy = [](const auto& from, auto& to) {
@@ -66,6 +68,7 @@ template <int Scale> constexpr frozen_graph<Scale> freeze(const graph& source) {
 template <int Scale> constexpr graph thaw(const frozen_graph<Scale>& frozen) {
     graph result;
     result.mistake = frozen.mistake;
+    result.asked = frozen.asked;
     const auto copy = [](const auto& from, auto& to) {
         to.reserve(from.size);
         for (const auto& entry : from) to.push(entry);

@@ -3,6 +3,8 @@
 // The dataflow graph: an ordered tree of nodes over arrays. Edges are not stored; they follow from the memlets.
 
 #include <memlet/graph/fault.hpp>
+#include <memlet/graph/remark.hpp>
+#include <memlet/graph/schedule.hpp>
 #include <memlet/ops/registry.hpp>
 #include <memlet/support/containers.hpp>
 #include <memlet/support/dtype.hpp>
@@ -26,6 +28,9 @@ enum class storage : std::uint8_t {
     table,     // constant
 };
 
+/// What the schedule asks for a transient.
+enum class wish : std::uint8_t { none, kept, inlined };
+
 /// A transient lives from its first writer to the end of the scope around that, and its extents are evaluated there.
 struct array {
     storage where = storage::transient;
@@ -39,7 +44,8 @@ struct array {
     bool pinned = false;    // all readers must see the very same bits, so it is never computed twice
     bool is_fixed = false;  // it is the same in every run of a prepared kernel
     bool is_loaded = false; // forms read it, so it is neither inlined nor replaced by another
-    int slot = none;        // for a transient: its place in the workspace; for a table: in the graph's constants
+    wish wanted = wish::none;
+    int slot = none; // for a transient: its place in the workspace; for a table: in the graph's constants
     axis_list tiled_axes{}; // for a tile: the axis that each axis of its group runs along
 
     constexpr int rank() const { return extents.size; }
@@ -99,6 +105,13 @@ enum class node_kind : std::uint8_t {
     repeat, // runs, and runs again if its count is then 1
 };
 
+/// For the tile from b up to e, a member runs from b + first up to e + last, as far as its own count goes.
+struct reach {
+    int first = 0, last = 0;
+
+    constexpr bool operator==(const reach&) const = default;
+};
+
 /// All of a node but its tasklet.
 struct node_header {
     node_kind kind = node_kind::map;
@@ -111,7 +124,8 @@ struct node_header {
     bool fits_in_cache = false; // for a loop: so does all that one trip touches
     bool is_time_block = false; // for a loop: time tiling made it, so its trips depend on each other
     bool is_setup = false;      // a prepared kernel runs it once; its target is fixed
-    int site = none;            // for a check
+    bool keeps_its_loops = false; // for a map: the schedule has ordered them
+    int site = none; // for a check
 
     int library = none;        // for a library node: its kind...
     small_list<int, 4> inputs; // ...and the steps of its tasklet that are its operands
@@ -119,6 +133,9 @@ struct node_header {
     axis_list loop_order; // outermost first, the vector axis last; empty for the axes' own order
     axis_list tiled_axes; // for a member of a group: the axis that each axis of the group runs along
     int members = 0;      // for a group: how many of the following nodes it holds
+    small_list<reach, max_tiled_axes> reaches; // for a member that computes just what its readers need of a tile
+    tile_size_list tile_sizes;                 // for a group: those that the schedule sets
+    axis_list named_axes; // the axis, or `none`, for each index that the schedule tiles, then for each that it orders
 
     int write = none; // the memlet that takes the tasklet's result
 
@@ -129,6 +146,8 @@ struct node_header {
     bit_set ordered = 0;      // they run in order, and each point sees what earlier ones wrote
 
     constexpr bit_set all_axes() const { return first_bits(counts.size); }
+    constexpr int axis_at(int level) const { return loop_order.size == 0 ? level : loop_order[level]; }
+    constexpr reach reach_along(int group_axis) const { return reaches.size == 0 ? reach{} : reaches[group_axis]; }
     constexpr bool is_scope() const { return kind >= node_kind::loop; }
     constexpr bool writes() const { return kind == node_kind::map || kind == node_kind::library; }
     constexpr bool is_plain_map() const { return kind == node_kind::map && combiner == none && ordered == 0; }
@@ -185,19 +204,6 @@ struct alias_hazard {
     bool safe_in_place = false; // unless the two are the very same elements
 };
 
-/// Why a pass left a scope as it was.
-enum class obstacle : std::uint8_t { none, carried_value, reordered_access, other_trips, shared_local };
-enum class attempt : std::uint8_t { loop_to_map, state_fusion, state_fission };
-
-struct remark {
-    attempt tried = attempt::loop_to_map;
-    obstacle reason = obstacle::none;
-    int line = 0;
-    int array = none;
-
-    constexpr bool operator==(const remark&) const = default;
-};
-
 /// A pass, and what its count in a graph's history means.
 struct pass_label {
     std::string_view name;
@@ -215,6 +221,7 @@ struct graph {
     list<alias_hazard> hazards;
     list<remark> remarks;
     list<int> history; // for each pass that has run, how many changes it made
+    steering asked;
     fault mistake;
 
     constexpr int memlet_at(int array, const coordinates& subscripts) {
@@ -236,6 +243,13 @@ struct graph {
         for (int n = 0; n < sites.size(); ++n)
             if (sites[n] == site) return n;
         return sites.push(site);
+    }
+
+    /// Records a decision about a map.
+    constexpr void note(const node& map, attempt tried, obstacle reason, motive gain = motive::none) {
+        const step& last = map.body.back();
+        const int operation = map.combiner != none ? map.combiner : last.kind == step_kind::apply ? last.code : none;
+        remarks.push_unique({tried, reason, map.line, none, gain, operation, map.combiner != none});
     }
 
     /// False spares a graph without loops or data in its forms the search for them.

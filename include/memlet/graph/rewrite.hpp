@@ -72,10 +72,10 @@ constexpr node producer_over(graph& g, const node& map, bit_set axes, bool guard
 }
 
 /// Has a rectangular map read one of its steps from a new transient, and returns the map that must fill that.
-constexpr node extract_step(graph& g, node& map, int id) {
+constexpr node extract_step(graph& g, node& map, int id, bool guarded = true) {
     const int table = add_transient(g, map.body[id].type, map.counts, map.body[id].axes);
     substitution compacted;
-    node producer = producer_over(g, map, map.body[id].axes, true, compacted);
+    node producer = producer_over(g, map, map.body[id].axes, guarded, compacted);
     producer.write = renamed(g, table, compacted);
     tasklet_builder part(g);
     producer.body = part.finish(part.copy(map.body, compacted)[id]);
@@ -118,27 +118,27 @@ constexpr node with_producer_inlined(graph& g, const node& consumer, const node&
     return fused;
 }
 
-/// Inlines the plain map at `position` into all its readers and removes it, if no value changes by that.
-constexpr bool inline_producer(graph& g, list<usage>& uses, int position) {
+/// Inlines the plain map at `position` into all its readers and removes it, or says why a value could change by that.
+constexpr obstacle inline_producer(graph& g, list<usage>& uses, int position) {
     const node& producer = g.nodes[position];
     const list<int> readers = uses[g.target_of(producer)].readers;
     int last = position;
     for (const int reader : readers) {
-        if (g.nodes[reader].depth != producer.depth) return false;
+        if (g.nodes[reader].depth != producer.depth) return obstacle::other_scope;
         last = reader > last ? reader : last;
     }
-    if (!can_delay(g, position, last)) return false;
+    if (!can_delay(g, position, last)) return obstacle::input_changes;
     list<node> fused;
     fused.reserve(readers.size());
     for (const int reader : readers) {
         const node& consumer = g.nodes[reader];
         fused.push(with_producer_inlined(g, consumer, producer));
         if (!reads(g, producer, g.target_of(consumer))) continue;
-        if (consumer.ordered != 0 || !reads_before_writing(g, fused.back())) return false;
+        if (consumer.ordered != 0 || !reads_before_writing(g, fused.back())) return obstacle::input_changes;
     }
     for (int n = 0; n < readers.size(); ++n) replace_node(g, uses, readers[n], std::move(fused[n]));
     remove_node(g, uses, position);
-    return true;
+    return obstacle::none;
 }
 
 /// Whether `consumer` reads, through `read`, each element that `producer` writes exactly once.
@@ -230,8 +230,8 @@ struct redirected_producer {
 };
 
 /// Redirects the producer of what the plain map at `position` reads through `read`, if nothing else needs its
-/// transient.
-constexpr redirected_producer redirect_producer(graph& g, const list<usage>& uses, int position, int read) {
+/// transient. It may then read what it overwrites.
+constexpr redirected_producer producer_at_destination(graph& g, const list<usage>& uses, int position, int read) {
     const node& consumer = g.nodes[position];
     const int transient = g.array_of(read);
     const int source = sole_producer(g, uses, transient);
@@ -245,7 +245,13 @@ constexpr redirected_producer redirect_producer(graph& g, const list<usage>& use
     redirected_producer result{source, producer};
     result.writer.write = renamed(g, consumer.write, solve_axes(g, read, producer.write));
     result.writer.line = consumer.line;
-    if (!reads_before_writing(g, result.writer)) result.position = none;
+    return result;
+}
+
+/// Likewise, unless it would.
+constexpr redirected_producer redirect_producer(graph& g, const list<usage>& uses, int position, int read) {
+    redirected_producer result = producer_at_destination(g, uses, position, read);
+    if (result.position != none && !reads_before_writing(g, result.writer)) result.position = none;
     return result;
 }
 

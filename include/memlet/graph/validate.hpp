@@ -99,7 +99,9 @@ constexpr std::string_view flaw_in_group(const graph& g, int position) {
                                                        g.target_of(g.nodes[other]) == g.target_of(member)));
             if (has(member.ordered | (is_needed_early ? member.reduced : 0), member.tiled_axes[axis]))
                 return "a group tiles a dependent axis";
-            if (member.counts[member.tiled_axes[axis]] != group.counts[axis])
+            if (member.reaches.size > 0 && g.arrays[g.target_of(member)].where != storage::tile)
+                return "tiles that overlap write one array";
+            if (member.reaches.size == 0 && member.counts[member.tiled_axes[axis]] != group.counts[axis])
                 return "a member's count is not its group's";
         }
     }

@@ -54,8 +54,13 @@ MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, st
         if (streams && length >= lanes && address % sizeof(*first) == 0) {
             along = static_cast<std::int64_t>((0 - address) / sizeof(*first) % lanes);
             if (along > 0) write(std::false_type{}, 0, static_cast<int>(along));
-            for (; along + lanes <= length; along += lanes)
-                simd::stream(first + along, values.template result<true>(along));
+            const interleaving route = interleaving_for<Map, 4>(length - along);
+            for (std::int64_t trip = 0; trip < route.trips; ++trip)
+                MEMLET_ROLLED for (int n = 0; n < 4; ++n) {
+                    const std::int64_t at = along + (trip * route.step) + (n * route.gap);
+                    simd::stream(first + at, values.template result<true>(at));
+                }
+            along += route.trips * 4 * lanes;
         }
     }
     if constexpr (lanes > 1 && has_runs<Map>(typename Map::body{})) {
@@ -73,13 +78,14 @@ MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, st
         return;
     }
     // In a short tasklet the loop's own instructions would count.
-    if constexpr (Map::body::cost <= short_tasklet && !has_irregular_read<Map>(typename Map::body{})) {
-        for (; along + (4 * lanes) <= length; along += 4 * lanes) {
-            write(std::true_type{}, along, lanes);
-            write(std::true_type{}, along + lanes, lanes);
-            write(std::true_type{}, along + (2 * lanes), lanes);
-            write(std::true_type{}, along + (3 * lanes), lanes);
-        }
+    constexpr bool is_short = Map::body::cost <= short_tasklet && !has_irregular_read<Map>(typename Map::body{});
+    if constexpr (constexpr int vectors = Map::unrolling > 0 ? Map::unrolling : is_short ? 4 : 1; vectors > 1) {
+        const interleaving route = interleaving_for<Map, vectors>(length - along);
+        [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
+            for (std::int64_t at = along; at < along + (route.trips * route.step); at += route.step)
+                (write(std::true_type{}, at + (N * route.gap), lanes), ...);
+        }(std::make_integer_sequence<int, vectors>{});
+        along += route.trips * vectors * lanes;
     }
     for_each_vector<lanes>(along, length, write);
 }

@@ -41,6 +41,17 @@ struct executor {
             run_out_of_line<Plan>(frame, kept);
     }
 
+/// The memory that a run takes, as far as can be told without reading data. Its results have no elements yet.
+    template <class Plan> static std::int64_t workspace_bytes(typename Plan::frame& frame) {
+        runtime::lay_out_results(typename Plan::results{}, frame);
+        runtime::bind_tables(typename Plan::tables{}, frame);
+        resources<typename Plan::frame, runtime::counting_buffer> own{threads_of(typename Plan::nodes{}, frame)};
+        const runtime::transient_layout<typename Plan::transients> transients(frame);
+        const std::int64_t bytes = with_scratch(transients.bytes(), typename Plan::nodes{}, frame, own.threads);
+        reserver<typename Plan::nodes>::prepare(frame, own);
+        return bytes + bytes_counted_in(own);
+    }
+
 private:
     template <class... Nodes> static constexpr bool any_runs_late(plan::types<Nodes...>) {
         return std::max({false, runs_late<Nodes>...});
@@ -89,18 +100,28 @@ private:
         run_nodes<Plan>(frame, typename Plan::nodes{}, kept);
     }
 
-    template <class Plan, class... Nodes, class Kept>
-    MEMLET_INLINE static void run_nodes(typename Plan::frame& frame, plan::types<Nodes...> nodes,
-                                        [[maybe_unused]] Kept kept) {
+    template <class... Nodes, class Frame> MEMLET_INLINE static int threads_of(plan::types<Nodes...>, Frame& frame) {
+        frame.has_team = false;
         bool wants_threads = false;
         [[maybe_unused]] const bool asked[] = {
             false, (wants_threads = wants_threads || node_runner<Nodes>::wants_threads(frame))...};
-        const int threads = wants_threads ? available_threads(frame.threads) : 1;
-        const runtime::transient_layout<typename Plan::transients> transients(frame);
+        return wants_threads ? available_threads(frame.threads) : 1;
+    }
+
+    template <class... Nodes, class Frame>
+    MEMLET_INLINE static std::int64_t with_scratch(std::int64_t bytes, plan::types<Nodes...>, [[maybe_unused]] const Frame& frame, [[maybe_unused]] int threads) {
         checked_arithmetic arithmetic;
-        const std::int64_t bytes = arithmetic.add(
-            transients.bytes(), std::max({std::int64_t{0}, node_runner<Nodes>::scratch_bytes(frame, threads)...}));
+        bytes = arithmetic.add(bytes, std::max({std::int64_t{0}, node_runner<Nodes>::scratch_bytes(frame, threads)...}));
         if (arithmetic.overflowed) plan::refuse_overflow();
+        return bytes;
+    }
+
+    template <class Plan, class... Nodes, class Kept>
+    MEMLET_INLINE static void run_nodes(typename Plan::frame& frame, plan::types<Nodes...> nodes,
+                                        [[maybe_unused]] Kept kept) {
+        const int threads = threads_of(nodes, frame);
+        const runtime::transient_layout<typename Plan::transients> transients(frame);
+        const std::int64_t bytes = with_scratch(transients.bytes(), nodes, frame, threads);
         runtime::bind_tables(typename Plan::tables{}, frame);
         if constexpr (std::is_null_pointer_v<Kept>) {
             runtime::workspace memory(bytes);
@@ -124,7 +145,7 @@ private:
                                        [[maybe_unused]] std::byte* scratch, [[maybe_unused]] Resources& own) {
         [[maybe_unused]] const auto run_one = [&]<class Node>(Node) MEMLET_INLINE_LAMBDA {
             if constexpr (runs_late<Node>)
-                run_outer_node<Node>(frame, own);
+                run_outermost_node<Node>(frame, own);
             else
                 node_runner<Node>::run(frame, scratch, own.threads);
         };

@@ -14,11 +14,14 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 
 template <class Member> struct group_member;
 
-template <class Map, int... TiledAxes> struct group_member<plan::member<Map, TiledAxes...>> {
+template <class Map, int... TiledAxes, int... First, int... Last>
+struct group_member<plan::member<Map, plan::along<TiledAxes, First, Last>...>> {
     using runner = node_runner<Map>;
     using target = typename Map::target::array_type;
     template <class Array> static constexpr bool reads = reads_array<Array>(typename Map::body{});
     static constexpr int tiled[sizeof...(TiledAxes)] = {TiledAxes...};
+    static constexpr int first[sizeof...(TiledAxes)] = {First...};
+    static constexpr int last[sizeof...(TiledAxes)] = {Last...};
     static constexpr bit_set own_axes = Map::all_axes & ~(bit(TiledAxes) | ...);
 
     /// Whether tiles cut an axis that it reduces. Each thread then has totals of its own.
@@ -28,7 +31,7 @@ template <class Map, int... TiledAxes> struct group_member<plan::member<Map, Til
 
     template <class Frame> static std::int64_t total_bytes([[maybe_unused]] const Frame& frame) {
         if constexpr (is_privatised)
-            return ((totals_in(frame) * std::int64_t{sizeof(typename reducer<Map, Frame>::wide)} /
+            return ((totals_in(frame) * std::int64_t{sizeof(typename terms_of<Map>::wide)} /
                      runtime::cache_line) +
                     1) *
                    runtime::cache_line;
@@ -39,7 +42,7 @@ template <class Map, int... TiledAxes> struct group_member<plan::member<Map, Til
     template <class Frame>
     static void clear_totals([[maybe_unused]] const Frame& frame, [[maybe_unused]] std::byte* totals) {
         if constexpr (is_privatised) {
-            using wide = typename reducer<Map, Frame>::wide;
+            using wide = typename terms_of<Map>::wide;
             const auto identity = ops::identity_of<wide>(ops::code<typename Map::combiner>);
             for (std::int64_t n = totals_in(frame); n-- > 0;)
                 plan::store_element(reinterpret_cast<wide*>(totals) + n, identity);
@@ -51,14 +54,25 @@ template <class Map, int... TiledAxes> struct group_member<plan::member<Map, Til
     static void combine_totals([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::byte* totals,
                                [[maybe_unused]] int parts, [[maybe_unused]] std::int64_t spacing) {
         if constexpr (is_privatised) {
-            using wide = typename reducer<Map, Frame>::wide;
-            reducer<Map, Frame>::combine_partials(frame, whole_box<Map>(frame), reinterpret_cast<const wide*>(totals),
+            using wide = typename terms_of<Map>::wide;
+            combine_partials<Map>(frame, whole_box<Map>(frame), reinterpret_cast<const wide*>(totals),
                                                   parts, spacing / std::int64_t{sizeof(wide)});
         }
     }
 
-    /// Whether tiles along this axis of the group would cut the member's rows into strips.
-    static constexpr bool cuts_rows(int axis) { return tiled[axis] == Map::depth - 1 && own_axes != 0; }
+    // What it asks of tiles along an axis of the group.
+
+    static constexpr bool is_row_axis(int axis) { return tiled[axis] == Map::depth - 1; }
+    /// Whether they would cut its rows into strips.
+    static constexpr bool cuts_rows(int axis) { return is_row_axis(axis) && own_axes != 0; }
+    static constexpr bool takes_rows_in_blocks(int axis) { return reduces_in_blocks<Map> && tiled[axis] == Map::depth - 2; }
+    static constexpr std::int64_t halo(int axis) { return last[axis] - first[axis]; }
+
+    static constexpr std::int64_t least_transposed(int axis) {
+        constexpr int source_axis = transposition<Map>::source_axis;
+        const std::int64_t bytes = tiled[axis] == source_axis ? transposed_source_run : is_row_axis(axis) ? transposed_target_run : 0;
+        return source_axis == none ? 0 : bytes / std::int64_t{sizeof(typename Map::body::result)};
+    }
 
     /// The bytes that it streams through for one point of the group.
     template <class Frame> MEMLET_INLINE static double bytes_per_point(const Frame& frame) {
@@ -72,18 +86,19 @@ template <class Map, int... TiledAxes> struct group_member<plan::member<Map, Til
     /// The axis along which one tile follows another.
     static constexpr int advancing_axis = std::max({TiledAxes...});
 
-    /// Whether it reads from a full-size array that `First` has brought into the cache before it.
-    template <class First> static constexpr bool rereads_input_of() {
-        return advancing_axis != Map::depth - 1 && rereads<First>(typename Map::body{});
+    /// Whether it reads from a full-size array that `Earlier` has brought into the cache before it.
+    template <class Earlier> static constexpr bool rereads_input_of() {
+        return advancing_axis != Map::depth - 1 && rereads<Earlier>(typename Map::body{});
     }
 
     template <bool LooksAhead, class Frame>
     MEMLET_INLINE static void run_tile(const Frame& frame, const box<sizeof...(TiledAxes)>& tile, bool may_stream,
                                        [[maybe_unused]] std::byte* totals) {
         box<Map::depth> part = whole_box<Map>(frame);
-        [[maybe_unused]] const bool streams = may_stream && runner::should_stream(part);
+        [[maybe_unused]] const bool streams = may_stream && runner::should_stream(frame, part);
         int axis = 0;
-        ((part.begin[TiledAxes] = tile.begin[axis], part.end[TiledAxes] = tile.end[axis], ++axis), ...);
+        ((part.begin[TiledAxes] = tile.begin[axis] + First, part.end[TiledAxes] = std::min(part.end[TiledAxes], tile.end[axis] + Last), ++axis), ...);
+        if (((part.count(TiledAxes) <= 0) || ...)) return;
         using variant = std::conditional_t<LooksAhead, looking_ahead<Map, advancing_axis>, Map>;
         if constexpr (is_privatised)
             add_to_totals<variant>(frame, part, totals);
@@ -98,15 +113,15 @@ private:
 
     template <class Variant, class Frame>
     MEMLET_NOINLINE static void add_to_totals(const Frame& frame, const box<Map::depth>& part, std::byte* totals) {
-        using terms = reducer<Variant, Frame>;
-        terms::template reduce_box<true>(frame, part, reinterpret_cast<typename terms::wide*>(totals));
+        const Frame own = frame;
+        reduce_box(own, with_merged_axes<Map>(own, part), destination<Variant, true>{reinterpret_cast<typename terms_of<Map>::wide*>(totals)});
     }
-    template <class First, class Step> static constexpr bool rereads(Step /*step*/) { return false; }
-    template <class First, class Memlet> static constexpr bool rereads(plan::read<Memlet> step) {
-        return streams_from_memory<Map>(step) && First::template reads<typename Memlet::array_type>;
+    template <class Earlier, class Step> static constexpr bool rereads(Step /*step*/) { return false; }
+    template <class Earlier, class Memlet> static constexpr bool rereads(plan::read<Memlet> step) {
+        return streams_from_memory<Map>(step) && Earlier::template reads<typename Memlet::array_type>;
     }
-    template <class First, class... Steps> static constexpr bool rereads(plan::tasklet<Steps...>) {
-        return std::max({rereads<First>(Steps{})...});
+    template <class Earlier, class... Steps> static constexpr bool rereads(plan::tasklet<Steps...>) {
+        return std::max({rereads<Earlier>(Steps{})...});
     }
 
     template <class... Steps> static constexpr double streamed_bytes(plan::tasklet<Steps...>) {

@@ -34,11 +34,16 @@ private:
     decltype(Frame::symbols) symbols_{};
 };
 
-template <class... Forms> constexpr bool any_needs_data(plan::types<Forms...>) { return (Forms::needs_data || ...); }
+template <class Frame> std::int64_t bytes_counted_in(const resources<Frame, runtime::counting_buffer>& own) {
+    std::int64_t bytes = own.scratch.room;
+    for (const runtime::counting_buffer& slot : own.slots) bytes += slot.room;
+    for (const auto& worker : own.workers) bytes += bytes_counted_in(worker);
+    return bytes;
+}
 
 /// Grows the buffers that a node in a scope will use, as far as can be told without reading data.
 template <class Node> struct reserver {
-    template <class Frame> static void reserve([[maybe_unused]] Frame& frame, [[maybe_unused]] resources<Frame>& own) {
+    template <class Frame, class Own> static void reserve([[maybe_unused]] Frame& frame, [[maybe_unused]] Own& own) {
         if constexpr (!runs_late<Node>)
             if constexpr (!is_sized_by_data(Node{}))
                 own.scratch.with_room(node_runner<Node>::scratch_bytes(frame, own.threads));
@@ -50,7 +55,7 @@ private:
     }
 };
 
-template <class Map, int... Axes> constexpr bool reads_sizes(plan::member<Map, Axes...>) {
+template <class Map, class... Along> constexpr bool reads_sizes(plan::member<Map, Along...>) {
     return any_needs_data(typename Map::counts{});
 }
 template <class Array, class Extents, int... Place>
@@ -58,34 +63,47 @@ constexpr bool reads_sizes(plan::allocation<Array, Extents, Place...>) {
     return any_needs_data(Extents{});
 }
 
-template <class Counts, class... Tiles, class... Members>
-struct reserver<plan::group<Counts, plan::types<Tiles...>, Members...>> {
-    template <class Frame> static void reserve([[maybe_unused]] Frame& frame, [[maybe_unused]] resources<Frame>& own) {
-        using runner = node_runner<plan::group<Counts, plan::types<Tiles...>, Members...>>;
+template <class Counts, class Sizes, class... Tiles, class... Members>
+struct reserver<plan::group<Counts, Sizes, plan::types<Tiles...>, Members...>> {
+    template <class Frame, class Own> static void reserve([[maybe_unused]] Frame& frame, [[maybe_unused]] Own& own) {
+        using runner = node_runner<plan::group<Counts, Sizes, plan::types<Tiles...>, Members...>>;
         if constexpr (!(reads_sizes(Members{}) || ...) && !(reads_sizes(Tiles{}) || ...))
             own.scratch.with_room(runner::scratch_bytes(frame, own.threads));
     }
 };
 
 template <class... Nodes> struct reserver<plan::types<Nodes...>> {
-    template <class Frame> static void reserve([[maybe_unused]] Frame& frame, [[maybe_unused]] resources<Frame>& own) {
+    template <class Frame, class Own> static void reserve([[maybe_unused]] Frame& frame, [[maybe_unused]] Own& own) {
         [[maybe_unused]] const bool done[] = {true, (reserver<Nodes>::reserve(frame, own), true)...};
     }
 
     /// For the outermost nodes, whose scratch memory is in the workspace unless they run late.
-    template <class Frame> static void prepare([[maybe_unused]] Frame& frame, [[maybe_unused]] resources<Frame>& own) {
+    template <class Frame, class Own> static void prepare([[maybe_unused]] Frame& frame, [[maybe_unused]] Own& own) {
         [[maybe_unused]] const bool done[] = {true,
-                                              (runs_late<Nodes> && (reserver<Nodes>::reserve(frame, own), true))...};
+                                              (runs_late<Nodes> && reserve_outer<Nodes>(frame, own))...};
+    }
+
+private:
+    template <class Node, class Frame, class Own> static bool reserve_outer(Frame& frame, Own& own) {
+        frame.has_team = wants_a_team<Node>(frame, own.threads);
+        reserver<Node>::reserve(frame, own);
+        frame.has_team = false;
+        return true;
     }
 };
 
 template <class Node> struct reserver<plan::setup<Node>> {
-    template <class Frame> static void reserve(Frame& frame, resources<Frame>& own) { run_node<Node>(frame, own); }
+    template <class Frame, class Own> static void reserve(Frame& frame, Own& own) {
+        if constexpr (std::is_same_v<Own, resources<Frame>>)
+            run_node<Node>(frame, own);
+        else
+            reserver<Node>::reserve(frame, own);
+    }
 };
 
 template <class Node, class... Arrays, class... Extents, int... Slot>
 struct reserver<plan::late<Node, plan::types<plan::allocation<Arrays, Extents, Slot>...>>> {
-    template <class Frame> static void reserve([[maybe_unused]] Frame& frame, [[maybe_unused]] resources<Frame>& own) {
+    template <class Frame, class Own> static void reserve([[maybe_unused]] Frame& frame, [[maybe_unused]] Own& own) {
         if constexpr (!(any_needs_data(Extents{}) || ...)) {
             (runtime::allocate<Arrays>(Extents{}, frame, own.slots[Slot]), ...);
             reserver<Node>::reserve(frame, own);
@@ -94,7 +112,7 @@ struct reserver<plan::late<Node, plan::types<plan::allocation<Arrays, Extents, S
 };
 
 template <class Condition, class Nodes> struct reserver<plan::branch<Condition, Nodes>> {
-    template <class Frame> static void reserve(Frame& frame, resources<Frame>& own) {
+    template <class Frame, class Own> static void reserve(Frame& frame, Own& own) {
         if (guess_count<Condition>(frame) > 0) reserver<Nodes>::reserve(frame, own);
     }
 };
@@ -102,7 +120,7 @@ template <class Condition, class Nodes> struct reserver<plan::branch<Condition, 
 template <class Condition, class Nodes> struct reserver<plan::repeat<Condition, Nodes>> : reserver<Nodes> {};
 
 template <int Slot, class Count, class Nodes> struct reserver<plan::loop<Slot, Count, Nodes>> {
-    template <class Frame> static void reserve(Frame& frame, resources<Frame>& own) {
+    template <class Frame, class Own> static void reserve(Frame& frame, Own& own) {
         const std::int64_t trips = Count::needs_data ? 1 : guess_count<Count>(frame);
         // Sizes that follow a counter are nearly always largest in one of these.
         for (const std::int64_t trip : {std::int64_t{0}, trips / 2, trips - 1}) {
@@ -114,13 +132,13 @@ template <int Slot, class Count, class Nodes> struct reserver<plan::loop<Slot, C
 
 template <int Slot, class Count, class Nodes, class Locals>
 struct reserver<plan::parallel_loop<Slot, Count, Nodes, Locals>> {
-    template <class Frame> static void reserve(Frame& frame, resources<Frame>& own) {
+    template <class Frame, class Own> static void reserve(Frame& frame, Own& own) {
         using runner = node_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>>;
         using trips = reserver<plan::loop<Slot, Count, Nodes>>;
         trips::reserve(frame, own);
         const int parts = runner::parts_for(guess_count<Count>(frame), frame, own.threads);
         if (parts > 1) runner::make_room(runtime::transient_layout<Locals>(frame), parts, own);
-        for (resources<Frame>& worker : own.workers) trips::reserve(frame, worker);
+        for (Own& worker : own.workers) trips::reserve(frame, worker);
     }
 };
 

@@ -5,7 +5,9 @@
 #include <memlet/host/element_wise.hpp>
 #include <memlet/host/node.hpp>
 #include <memlet/host/reduction.hpp>
+#include <memlet/host/short_rows.hpp>
 #include <memlet/host/threads.hpp>
+#include <memlet/host/transpose.hpp>
 #include <memlet/runtime/workspace.hpp>
 
 #include <cstddef>
@@ -25,14 +27,15 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
         map::static_points >= 0 && map::static_points <= 1024 && map::static_points * point_cost < work_per_thread;
 
     template <class Frame> MEMLET_INLINE static bool wants_threads(const Frame& frame) {
-        return !is_tiny && threads_for(points_on(whole_box<map>(frame), map::all_axes) * point_cost, 2) > 1;
+        return !is_tiny && threads_for(frame, points_on(whole_box<map>(frame), map::all_axes) * point_cost, 2) > 1;
     }
 
     /// Whether the output is so large that keeping it in the caches would only evict what is useful.
-    MEMLET_INLINE static bool should_stream(const part_type& all) {
+    template <class Frame>
+    MEMLET_INLINE static bool should_stream([[maybe_unused]] const Frame& frame, [[maybe_unused]] const part_type& all) {
         if constexpr (can_stream<map>())
-            return all.count(map::depth - 1) * sizeof(T) >= min_streamed_row &&
-                   points_on(all, map::all_axes) * sizeof(T) >= min_streamed_bytes;
+            return points_on(all, map::all_axes) * sizeof(T) >= min_streamed_bytes &&
+                   with_merged_axes<map>(frame, all).count(map::depth - 1) * sizeof(T) >= min_streamed_row;
         else
             return false;
     }
@@ -41,7 +44,7 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
     MEMLET_INLINE static std::int64_t scratch_bytes([[maybe_unused]] const Frame& frame, [[maybe_unused]] int threads) {
         if constexpr (!is_tiny && map::reduced != 0) {
             const part_type all = whole_box<map>(frame);
-            const partition cut = partition_of(all, threads);
+            const partition cut = partition_of(frame, all, threads);
             if (splits_reduction(cut)) return cut.parts * partial_spacing(all) * std::int64_t{sizeof(T)};
         }
         return 0;
@@ -55,7 +58,7 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
             write_from_registers<map>(frame);
         else if constexpr (is_tiny)
             run_inline(frame, all, nullptr, false);
-        else if (threads == 1 && !should_stream(all))
+        else if (threads == 1 && !should_stream(frame, all))
             run_part(frame, all, nullptr, false);
         else
             run_divided(frame, all, threads, reinterpret_cast<T*>(scratch));
@@ -63,10 +66,18 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
 
     /// Runs some of the points on this thread. Out of line, so that all callers share one copy of the loops.
     template <class Variant = map, class Frame>
-    MEMLET_NOINLINE static void run_part(const Frame& frame, const part_type& part, T* partial, bool streams) {
+    MEMLET_NOINLINE static void run_part(const Frame& frame, const part_type& given, [[maybe_unused]] T* partial, [[maybe_unused]] bool streams) {
         // Copies, because any store might otherwise have changed them, for all that the compiler knows.
         const Frame own = frame;
-        run_inline<Variant>(own, part_type(part), partial, streams);
+        const part_type part = given;
+        if constexpr (transposition<map>::source_axis != none) {
+            transposition<map>::run(own, part);
+        } else {
+            if constexpr (map::reduced == 0 && may_have_short_rows<map>())
+                if (short_rows<map, Frame>::suit(part)) return short_rows<map, Frame>::write_box(frame, part);
+            // Fetching ahead goes by the rows of the box.
+            run_inline<Variant>(own, axis_ahead<Variant> == none ? with_merged_axes<map>(own, part) : part, partial, streams);
+        }
     }
 
 private:
@@ -79,13 +90,14 @@ private:
     MEMLET_INLINE static void run_inline(const Frame& frame, const part_type& part, [[maybe_unused]] T* partial,
                                          [[maybe_unused]] bool streams) {
         if constexpr (map::reduced != 0)
-            reducer<Variant, Frame>::reduce_box(frame, part, partial);
+            reduce_box(frame, part, destination<Variant, false>{partial});
         else
             write_box<Variant>(frame, part, streams);
     }
 
-    MEMLET_INLINE static partition partition_of(const part_type& all, int available) {
-        const int threads = threads_for(points_on(all, map::all_axes) * point_cost, available);
+    template <class Frame>
+    MEMLET_INLINE static partition partition_of(const Frame& frame, const part_type& all, int available) {
+        const int threads = threads_for(frame, points_on(all, map::all_axes) * point_cost, available);
         return threads == 1 ? partition{} : partition_among(all, threads);
     }
 
@@ -110,6 +122,13 @@ private:
         return by_results;
     }
 
+    template <class Frame>
+    static part_type share_of([[maybe_unused]] const Frame& frame, const part_type& all, const partition& cut, int part) {
+        if constexpr (ragged != 0 && !any_needs_data(Counts{}))
+            if (cut.parts > 1 && cut.granule == 1) return balanced_part(Counts{}, frame, all, cut, part);
+        return cut.part_of(all, part);
+    }
+
     MEMLET_INLINE static bool splits_reduction(const partition& cut) {
         return cut.parts > 1 && has(map::reduced, cut.axis);
     }
@@ -121,15 +140,15 @@ private:
 
     template <class Frame>
     MEMLET_NOINLINE static void run_divided(const Frame& frame, const part_type& all, int threads, T* partials) {
-        const partition cut = partition_of(all, threads);
-        const bool streams = should_stream(all);
+        const partition cut = partition_of(frame, all, threads);
+        const bool streams = should_stream(frame, all);
         const std::int64_t spacing = splits_reduction(cut) ? partial_spacing(all) : 0;
         for_each_part(cut.parts, [&](int part) {
-            run_part(frame, cut.part_of(all, part), spacing == 0 ? nullptr : partials + (part * spacing), streams);
+            run_part(frame, share_of(frame, all, cut, part), spacing == 0 ? nullptr : partials + (part * spacing), streams);
             if (streams) simd::finish_streaming();
         });
         if constexpr (map::reduced != 0)
-            if (spacing != 0) reducer<map, Frame>::combine_partials(frame, all, partials, cut.parts, spacing);
+            if (spacing != 0) combine_partials<map>(frame, all, partials, cut.parts, spacing);
     }
 };
 

@@ -36,6 +36,7 @@ template <class Map, class... Steps> constexpr int lanes_for(plan::tasklet<Steps
          {(casts_to_four_bytes<Steps> ? small_list<int, 3>{} : Steps::operands)...})
         for (const int operand : operands) widest = sizes[operand] > widest ? sizes[operand] : widest;
     int lanes = vector_bytes == 0 ? 1 : vector_bytes / widest;
+    if (Map::most_lanes > 0 && lanes > Map::most_lanes) lanes = Map::most_lanes;
     using count = count_of_axis<Map, axis>;
     if (count::is_constant && count::constant < 4) return 1;
     while (count::is_constant && lanes / 2 >= count::constant) lanes /= 2;
@@ -320,6 +321,27 @@ private:
     plan::registers<value_of<Position, Steps>...> values_;
     plan::registers<typename cursor_for<Steps, axis, lanes>::type...> cursors_;
 };
+
+/// How an unrolled loop goes over a row: each trip takes vectors `gap` points apart, and then moves on by `step`.
+struct interleaving {
+    std::int64_t trips, step, gap;
+};
+
+/// One core gets more from memory in several streams than in one, so the vectors of a trip are spread over a long row.
+template <class Map, int Vectors> MEMLET_INLINE interleaving interleaving_for(std::int64_t length) {
+    constexpr std::int64_t lanes = lanes_of<Map>;
+    constexpr std::int64_t size = sizeof(typename Map::body::result);
+    constexpr int streams = []<class... Steps>(plan::tasklet<Steps...>) {
+        int count = 0;
+        for (const bool is_stream : {(Steps::operands.size == 0 && has(Steps::axes, Map::depth - 1))...}) count += is_stream ? 1 : 0;
+        return count;
+    }(typename Map::body{});
+    if (Vectors == 1 || streams > 3 || length < 16384 / size) return {length / (Vectors * lanes), Vectors * lanes, lanes};
+    // An odd number of cache lines keeps the streams in different sets of the cache.
+    constexpr std::int64_t line = std::max<std::int64_t>(64 / size, lanes);
+    const std::int64_t gap = (((length / (Vectors * line)) - 1) | 1) * line;
+    return {gap / lanes, lanes, gap};
+}
 
 /// Calls `body(full, along, count)` for each vector of a row; `full` is a std::bool_constant. The tail runs the very
 /// same vector code, so an element's result does not depend on where it stands.

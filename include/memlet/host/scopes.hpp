@@ -17,10 +17,10 @@
 namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// What one thread has for running such nodes.
-template <class Frame> struct resources {
+template <class Frame, class Buffer = runtime::growing_buffer> struct resources {
     int threads = 1;
-    runtime::growing_buffer scratch{};
-    runtime::growing_buffer slots[std::extent_v<decltype(Frame::arrays)>]{};
+    Buffer scratch{};
+    Buffer slots[std::extent_v<decltype(Frame::arrays)>]{};
     bool needs_setup = true;
     std::vector<resources> workers{}; // for the threads of a parallel loop
 };
@@ -67,6 +67,29 @@ template <class Node, class Frame> MEMLET_INLINE void run_outer_node(Frame& fram
         run_on_copy<Node>(frame, own);
     else
         run_node<Node>(frame, own);
+}
+
+/// Whether a loop would share nodes among threads again and again. A library needs OpenMP's threads for itself.
+template <class Node, class Frame> bool wants_a_team([[maybe_unused]] Frame& frame, [[maybe_unused]] int threads) {
+    if constexpr (repeats<Node> && !node_runner<Node>::is_tiny) {
+        if (threads == 1 || threads > team::max_size) return false;
+        const work_estimate work = work_of<Node>::in(frame);
+        return !work.calls_a_library && work.largest_share >= 2 * work_per_team_member;
+    } else {
+        return false;
+    }
+}
+
+/// For a node that is in no scope.
+template <class Node, class Frame> MEMLET_INLINE void run_outermost_node(Frame& frame, resources<Frame>& own) {
+    if constexpr (repeats<Node> && !node_runner<Node>::is_tiny) {
+        const auto run = [&]() MEMLET_NOINLINE { run_node<Node>(frame, own); };
+        frame.has_team = wants_a_team<Node>(frame, own.threads);
+        frame.has_team ? team::gather(own.threads, run) : run();
+        frame.has_team = false;
+    } else {
+        run_outer_node<Node>(frame, own);
+    }
 }
 
 template <class... Nodes, class Frame>
@@ -160,14 +183,14 @@ struct node_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>> : late_runne
     }
 
     template <class Frame> static int parts_for(std::int64_t trips, Frame& frame, int threads) {
-        const int parts = threads == 1 ? 1 : threads_for(work_of_trips<Slot>(Nodes{}, frame, trips), threads);
+        const int parts = threads == 1 ? 1 : threads_for(frame, work_of_trips<Slot>(Nodes{}, frame, trips).total, threads);
         // With too few trips to share, the nodes inside take the threads.
         return trips < parts ? 1 : parts;
     }
 
     /// Returns the memory for the locals of all threads but the first.
-    template <class Frame>
-    static std::byte* make_room(const runtime::transient_layout<Locals>& locals, int parts, resources<Frame>& own) {
+    template <class Own>
+    static std::byte* make_room(const runtime::transient_layout<Locals>& locals, int parts, Own& own) {
         if (std::ssize(own.workers) < parts) own.workers.resize(static_cast<std::size_t>(parts));
         checked_arithmetic arithmetic;
         const std::int64_t bytes = arithmetic.multiply(locals.bytes(), parts - 1);

@@ -16,6 +16,8 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// Each thread must get this many additions' worth of work: a few microseconds, which repays waking it.
 inline constexpr double work_per_thread = 100'000;
+/// Likewise for one that is standing by.
+inline constexpr double work_per_team_member = 12'000;
 
 /// One, inside the user's own parallel region.
 MEMLET_INLINE int available_threads([[maybe_unused]] int asked) {
@@ -26,9 +28,10 @@ MEMLET_INLINE int available_threads([[maybe_unused]] int asked) {
 #endif
 }
 
-MEMLET_INLINE int threads_for(double work, int available) {
-    if (work < 2 * work_per_thread) return 1;
-    return work < available * work_per_thread ? static_cast<int>(work / work_per_thread) : available;
+template <class Frame> MEMLET_INLINE int threads_for(const Frame& frame, double work, int available) {
+    const double least = frame.has_team ? work_per_team_member : work_per_thread;
+    if (work < 2 * least) return 1;
+    return work < available * least ? static_cast<int>(work / least) : available;
 }
 
 /// One axis of a box, cut into equal parts. Results depend on the parts, never on which thread took which.
@@ -49,6 +52,35 @@ struct partition {
         return all;
     }
 };
+
+/// The share of `part` where rows differ in length, as in a triangle: cuts fall where equal work is done.
+template <class... Counts, class Frame>
+box<sizeof...(Counts)> balanced_part(plan::types<Counts...>, const Frame& frame, box<sizeof...(Counts)> all,
+                                     const partition& cut, int part) {
+    constexpr int samples = 64;
+    const auto rows = static_cast<double>(all.count(cut.axis));
+    double done[samples + 1] = {};
+    for (int n = 0; n < samples; ++n) {
+        std::int64_t point[sizeof...(Counts)] = {};
+        double work = 1;
+        int axis = 0;
+        const auto step = [&](std::int64_t count) {
+            point[axis] = axis == cut.axis ? static_cast<std::int64_t>(rows * (n + 0.5) / samples) : count / 2;
+            if (axis++ != cut.axis) work *= static_cast<double>(count > 1 ? count : 1);
+        };
+        (step(Counts::at(frame, point)), ...);
+        done[n + 1] = done[n] + work;
+    }
+    const auto start_of = [&](int which) {
+        const double wanted = done[samples] * which / cut.parts;
+        int n = 0;
+        while (n + 1 < samples && done[n + 1] < wanted) ++n;
+        return static_cast<std::int64_t>(rows * (n + ((wanted - done[n]) / (done[n + 1] - done[n]))) / samples);
+    };
+    all.begin[cut.axis] = start_of(part);
+    if (part + 1 < cut.parts) all.end[cut.axis] = start_of(part + 1);
+    return all;
+}
 
 /// Cuts the outermost of `axes` that divides evenly enough, or else the one that gives the most parts.
 template <int Depth>

@@ -33,57 +33,86 @@ double guess_points(plan::types<Counts...>, [[maybe_unused]] const Frame& frame)
     return points;
 }
 
+struct work_estimate {
+    double total = work_of_a_node;
+    double largest_share = 0; // of one node that threads can share
+    bool calls_a_library = false;
+
+    void include(const work_estimate& other) {
+        largest_share = std::max(largest_share, other.largest_share);
+        calls_a_library = calls_a_library || other.calls_a_library;
+    }
+    work_estimate times(double trips) const { return {trips * total, largest_share, calls_a_library}; }
+    work_estimate shared() const { return {total, total, calls_a_library}; }
+};
+
 template <class Node> struct work_of {
-    template <class Frame> static double in(Frame& /*frame*/) { return work_of_a_node; }
+    template <class Frame> static work_estimate in(Frame& /*frame*/) { return {}; }
 };
 
 template <class... Nodes> struct work_of<plan::types<Nodes...>> {
-    template <class Frame> static double in([[maybe_unused]] Frame& frame) {
-        double work = 0;
-        [[maybe_unused]] const bool done[] = {true, (work += work_of<Nodes>::in(frame), true)...};
-        return work;
+    template <class Frame> static work_estimate in([[maybe_unused]] Frame& frame) {
+        work_estimate all{0};
+        for (const work_estimate& one : {work_estimate{0}, work_of<Nodes>::in(frame)...}) {
+            all.total += one.total;
+            all.include(one);
+        }
+        return all;
     }
 };
 
 /// Leaves the loop's counter changed.
-template <int Slot, class Nodes, class Frame> double work_of_trips(Nodes /*nodes*/, Frame& frame, std::int64_t trips) {
+template <int Slot, class Nodes, class Frame>
+work_estimate work_of_trips(Nodes /*nodes*/, Frame& frame, std::int64_t trips) {
     frame.counters[Slot] = trips / 2;
-    return static_cast<double>(trips) * work_of<Nodes>::in(frame);
+    return work_of<Nodes>::in(frame).times(static_cast<double>(trips));
 }
 
 template <class Counts, class Tasklet, class Target, class Write>
 struct work_of<plan::map<Counts, Tasklet, Target, Write>> {
-    template <class Frame> static double in(Frame& frame) {
+    template <class Frame> static work_estimate in(Frame& frame) {
         // Points that run one at a time take as long as a vector of them.
         constexpr double slowdown = Counts::size == 0 || Write::ordered != 0 ? 8
                                     : sizeof(typename Tasklet::result) > 4   ? 2
                                                                              : 1;
-        return work_of_a_node + (guess_points(Counts{}, frame) * Tasklet::cost * slowdown);
+        const work_estimate own{work_of_a_node + (guess_points(Counts{}, frame) * Tasklet::cost * slowdown)};
+        return Write::ordered == first_bits(Counts::size) ? own : own.shared();
     }
 };
 
 template <class Kind, class Counts, class Tasklet, class Target, int... Inputs>
 struct work_of<plan::library_node<Kind, Counts, Tasklet, Target, Inputs...>> {
-    template <class Frame> static double in(Frame& frame) { return work_of_a_node + guess_points(Counts{}, frame); }
+    template <class Frame> static work_estimate in(Frame& frame) {
+        return {work_of_a_node + guess_points(Counts{}, frame), 0, true};
+    }
 };
 
-template <class Map, int... Axes> struct work_of<plan::member<Map, Axes...>> : work_of<Map> {};
-template <class Counts, class Tiles, class... Members>
-struct work_of<plan::group<Counts, Tiles, Members...>> : work_of<plan::types<Members...>> {};
+template <class Map, class... Along> struct work_of<plan::member<Map, Along...>> : work_of<Map> {};
 template <class Node, class Allocations> struct work_of<plan::late<Node, Allocations>> : work_of<Node> {};
 template <class Condition, class Nodes> struct work_of<plan::branch<Condition, Nodes>> : work_of<Nodes> {};
 
+template <class Counts, class Sizes, class Tiles, class... Members>
+struct work_of<plan::group<Counts, Sizes, Tiles, Members...>> {
+    template <class Frame> static work_estimate in(Frame& frame) {
+        return work_of<plan::types<Members...>>::in(frame).shared();
+    }
+};
+
 template <class Condition, class Nodes> struct work_of<plan::repeat<Condition, Nodes>> {
-    template <class Frame> static double in(Frame& frame) { return typical_count * work_of<Nodes>::in(frame); }
+    template <class Frame> static work_estimate in(Frame& frame) { return work_of<Nodes>::in(frame).times(typical_count); }
 };
 
 template <int Slot, class Count, class Nodes> struct work_of<plan::loop<Slot, Count, Nodes>> {
-    template <class Frame> static double in(Frame& frame) {
+    template <class Frame> static work_estimate in(Frame& frame) {
         return work_of_trips<Slot>(Nodes{}, frame, guess_count<Count>(frame));
     }
 };
 
 template <int Slot, class Count, class Nodes, class Locals>
-struct work_of<plan::parallel_loop<Slot, Count, Nodes, Locals>> : work_of<plan::loop<Slot, Count, Nodes>> {};
+struct work_of<plan::parallel_loop<Slot, Count, Nodes, Locals>> {
+    template <class Frame> static work_estimate in(Frame& frame) {
+        return work_of<plan::loop<Slot, Count, Nodes>>::in(frame).shared();
+    }
+};
 
 } // namespace memlet::detail::host::inline MEMLET_ISA

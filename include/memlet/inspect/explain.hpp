@@ -3,6 +3,7 @@
 // A graph as a listing for people.
 
 #include <memlet/inspect/print.hpp>
+#include <memlet/inspect/remarks.hpp>
 #include <memlet/library/kinds.hpp>
 
 #include <cstdint>
@@ -28,22 +29,23 @@ inline std::string control_text(const graph& g, const node& entry, const std::in
     return (entry.is_parallel ? "parallel loop " : "loop ") + counter_name(entry.counter) + " < " + count;
 }
 
-inline std::string remark_text(const graph& g, const remark& note) {
-    constexpr const char* outcomes[] = {"the loop stays sequential", "the loop is not fused with the one before it",
-                                        "the loop is not split"};
-    const std::string name = note.array == none ? "a local" : array_name(g, note.array);
-    const std::string reason = note.reason == obstacle::carried_value ? "one trip may depend on another through " + name
-                               : note.reason == obstacle::reordered_access ? "that would reorder accesses to " + name
-                               : note.reason == obstacle::shared_local     ? "both parts use " + name
-                                                                           : "their trips may differ";
-    return "  line " + std::to_string(note.line) + ": " + outcomes[static_cast<int>(note.tried)] + ": " + reason + "\n";
+inline std::string halo_text(const node& member) {
+    std::string text;
+    for (int n = 0; n < member.reaches.size; ++n)
+        if (const int halo = member.reaches[n].last - member.reaches[n].first; halo > 0)
+            text += ", with a halo of " + std::to_string(halo) + " on " + axis_name(member.tiled_axes[n]);
+    return text;
 }
 
 inline std::string node_text(const graph& g, const node& entry, const std::int64_t* values) {
     const std::string indent(static_cast<std::size_t>(2 * entry.depth) + (entry.tiled_axes.size == 0 ? 2 : 4), ' ');
     const std::string line = entry.line == 0 ? "" : "  (line " + std::to_string(entry.line) + ")";
     const std::string loops = loops_text(g, entry, entry.all_axes(), values);
-    if (entry.kind == node_kind::group) return indent + "group, in tiles of " + loops + "\n";
+    if (entry.kind == node_kind::group) {
+        std::string sizes;
+        for (const int size : entry.tile_sizes) sizes += (sizes.empty() ? ", each " : " by ") + std::to_string(size);
+        return indent + "group, in tiles of " + loops + sizes + "\n";
+    }
 
     if (!entry.writes()) return indent + control_text(g, entry, values) + line + "\n";
 
@@ -67,7 +69,7 @@ inline std::string node_text(const graph& g, const node& entry, const std::int64
         statement = target + " = " + steps[entry.body.size() - 1];
     }
     std::string text = indent + kind + (loops.empty() ? "" : " " + loops) + (entry.ordered != 0 ? ", in order" : "") +
-                       (entry.is_setup ? ", once" : "") + line + "\n";
+                       (entry.is_setup ? ", once" : "") + halo_text(entry) + line + "\n";
     for (const std::string& definition : steps.definitions)
         text.append(indent).append("  ").append(definition).append("\n");
     return text + indent + "  " + statement + "\n";
@@ -98,13 +100,12 @@ inline std::string explain(const graph& g, const std::int64_t* values, std::span
     const pass_label* label = passes.data();
     for (const int changes : g.history) {
         text.append("  ").append(label->name).append(": ");
-        text.append(changes == 0 ? "no change" : std::string(label->counted) + ": " + std::to_string(changes))
+        const bool is_off = has(g.asked.skipped_passes, static_cast<int>(label - passes.data()));
+        text.append(is_off ? "turned off" : changes == 0 ? "no change" : std::string(label->counted) + ": " + std::to_string(changes))
             .append("\n");
         ++label;
     }
-    text += g.remarks.empty() ? "" : "declined\n";
-    for (const remark& note : g.remarks) text += remark_text(g, note);
-    return text;
+    return text + remarks_text(g, "fused", true) + remarks_text(g, "declined", false);
 }
 
 } // namespace memlet::detail

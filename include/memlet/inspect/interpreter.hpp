@@ -224,14 +224,14 @@ private:
     /// Calls `body` at each point of `axes`, in the node's loop order, within the current tile.
     template <class Body> void for_each_point(const node& map, bit_set axes, int depth, const Body& body) {
         if (depth == map.counts.size) return body();
-        const int axis = map.loop_order.size == 0 ? depth : map.loop_order[depth];
+        const int axis = map.axis_at(depth);
         if (!has(axes, axis)) return for_each_point(map, axes, depth + 1, body);
         std::int64_t begin = 0;
         std::int64_t end = value_of(map.counts[axis]);
         for (int n = 0; n < map.tiled_axes.size; ++n) {
             if (map.tiled_axes[n] != axis) continue;
-            begin = tile_[static_cast<std::size_t>(n)];
-            end = std::min(end, begin + tile_size);
+            begin = tile_[static_cast<std::size_t>(n)] + map.reach_along(n).first;
+            end = std::min(end, tile_[static_cast<std::size_t>(n)] + tile_size + map.reach_along(n).last);
         }
         for (std::int64_t n = begin; n < end; ++n) {
             position(axis) = has(map.ordered | map.reduced, axis) ? n : end - 1 - (n - begin);

@@ -5,6 +5,7 @@
 #include <memlet/graph/graph.hpp>
 #include <memlet/lang/lower/context.hpp>
 #include <memlet/lang/lower/inference.hpp>
+#include <memlet/lang/lower/scheduling.hpp>
 #include <memlet/lang/lower/statement_emitter.hpp>
 #include <memlet/lang/program.hpp>
 
@@ -18,6 +19,7 @@ constexpr graph lower(const program& code) {
     inference known(context);
     if (!context.failed()) statement_emitter(context, known).emit_statements();
     if (!context.failed()) context.settle_checks();
+    if (!context.failed()) check_schedule(context);
     if (context.result.symbols.checked.overflowed) context.fail(fault_kind::size_overflow);
     if (!context.failed()) return std::move(context.result);
     graph empty;

@@ -29,6 +29,11 @@ struct constant_table {
     constexpr bool operator==(const constant_table&) const = default;
 };
 
+struct named_value {
+    index_name name;
+    int expression = none;
+};
+
 class program {
 public:
     static constexpr int max_names = 40;
@@ -38,6 +43,8 @@ public:
     list<statement> statements;
     list<index_name> names;
     list<constant_table> tables;
+    list<named_value> named;
+    schedule asked;
     fault mistake;
     int folds = 0;      // begun so far
     int call_depth = 0; // of the inlined kernel at hand

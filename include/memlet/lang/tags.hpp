@@ -14,7 +14,7 @@
 
 namespace memlet::detail {
 
-/// An index name as a template argument.
+/// A name as a template argument.
 template <std::size_t Size> struct name_literal {
     char letters[Size]{};
 
@@ -22,6 +22,16 @@ template <std::size_t Size> struct name_literal {
         for (std::size_t n = 0; n < Size; ++n) letters[n] = text[n];
     }
 };
+
+template <name_literal Name>
+inline constexpr bool is_valid_name = sizeof(Name.letters) >= 2 && sizeof(Name.letters) <= max_name_length + 1;
+
+template <name_literal Name> constexpr index_name spelled() {
+    index_name name;
+    for (; name.length + 1 < int{sizeof(Name.letters)} && name.length < max_name_length; ++name.length)
+        name.letters[name.length] = Name.letters[name.length];
+    return name;
+}
 
 namespace tags {
 
@@ -92,16 +102,8 @@ template <std::int64_t Value> struct integer : leaf<expression_traits{}> {
 };
 
 template <name_literal Name>
-struct index
-    : leaf<expression_traits{.is_index = true,
-                             .mistake = unless(sizeof(Name.letters) >= 2 && sizeof(Name.letters) <= max_name_length + 1,
-                                               slip::bad_index_name)}> {
-    static constexpr int record(program& code, const id_list& /*operands*/) {
-        index_name name;
-        for (; name.length + 1 < int{sizeof(Name.letters)}; ++name.length)
-            name.letters[name.length] = Name.letters[name.length];
-        return code.index(name);
-    }
+struct index : leaf<expression_traits{.is_index = true, .mistake = unless(is_valid_name<Name>, slip::bad_name)}> {
+    static constexpr int record(program& code, const id_list& /*operands*/) { return code.index(spelled<Name>()); }
 };
 
 struct axis_end : leaf<expression_traits{}> {

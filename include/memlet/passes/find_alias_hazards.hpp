@@ -19,7 +19,7 @@ constexpr bool is_read_in_time(const graph& g, const node& reader, int read, con
         for (int axis = 0; axis < to.size && axis < from.size; ++axis)
             aligned = aligned || (g.symbols.bare_variable(to[axis]) == writer.tiled_axes[n] &&
                                   g.symbols.bare_variable(from[axis]) == reader.tiled_axes[n]);
-        if (!aligned) return false;
+        if (!aligned || reader.reach_along(n) != reach{}) return false;
     }
     return true;
 }

@@ -7,17 +7,11 @@
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/graph.hpp>
-#include <memlet/passes/order_loops.hpp>
+#include <memlet/passes/groups.hpp>
 
 #include <utility>
 
 namespace memlet::detail::passes {
-
-inline constexpr int max_group_members = 16;
-/// How far ahead a group looks for members; bounds the time that this pass takes.
-inline constexpr int group_lookahead = 24;
-/// Work known to be this small is in cache anyway.
-inline constexpr int max_ungrouped_points = 1024;
 
 /// One axis of a group: its count, and each member's own axis for it.
 struct group_axis {
@@ -34,25 +28,22 @@ public:
     constexpr group_builder(graph& owner, int first) : g_(owner) {
         add_member(first);
         const node& map = g_.nodes[first];
-        for (int axis = 0; axis < map.counts.size; ++axis)
-            if (is_tileable(map, axis)) axes.push({map.counts[axis], {{axis}, 1}, has(map.reduced, axis)});
-    }
-
-    static constexpr bool may_join(const graph& g, const node& map) {
-        return map.kind == node_kind::map && !map.is_setup && map.all_axes() != map.ordered && is_rectangular(g, map);
+        for (int level = 0; level < map.counts.size; ++level)
+            if (const int axis = map.axis_at(level); is_tileable(g_, map, axis))
+                axes.push({map.counts[axis], {{axis}, 1}, has(map.reduced, axis)});
     }
 
     /// Adds the map if it shares rows with a member, keeping the axes along which tiles stay independent.
     constexpr bool join(int position) {
         const node& map = g_.nodes[position];
-        if (members.size() == max_group_members || !may_join(g_, map)) return false;
+        if (members.size() == max_group_members || !may_be_member(g_, map)) return false;
         const list<touch> earlier = touches_;
         add_member(position);
         list<group_axis> kept;
         bit_set taken = 0;
         for (const group_axis& candidate : axes) {
             for (int axis = 0; axis < map.counts.size; ++axis) {
-                if (has(taken, axis) || !is_tileable(map, axis) || map.counts[axis] != candidate.count) continue;
+                if (has(taken, axis) || !is_tileable(g_, map, axis) || map.counts[axis] != candidate.count) continue;
                 group_axis extended = candidate;
                 extended.of_member.push(axis);
                 extended.privatises = extended.privatises || has(map.reduced, axis);
@@ -62,7 +53,7 @@ public:
                 break;
             }
         }
-        if (kept.empty()) {
+        if (kept.empty() || spoils_tiles(kept[0], map)) {
             members.erase(position);
             touches_ = earlier;
             return false;
@@ -71,11 +62,15 @@ public:
         return true;
     }
 
-    /// Totals for each thread cost more than a plain cut, and allow no second axis.
+    /// Totals for each thread allow no second axis, and are worth their cost only to keep rows whole.
     constexpr void choose_axes() {
         list<group_axis> chosen;
         for (const group_axis& candidate : axes)
             if (!candidate.privatises) chosen.push(candidate);
+        for (const group_axis& candidate : axes) {
+            if (!candidate.privatises || cuts_any_rows(candidate)) continue;
+            if (chosen.empty() || cuts_any_rows(chosen[0])) chosen = list<group_axis>(1), chosen[0] = candidate;
+        }
         if (chosen.empty()) chosen.push(axes[0]);
         axes = std::move(chosen);
     }
@@ -100,18 +95,17 @@ public:
     }
 
 private:
-    /// A reduced axis counts only if its tiles are whole rows of something that the map streams through.
-    constexpr bool is_tileable(const node& map, int axis) const {
-        if (!has(map.reduced, axis)) return !has(map.ordered, axis);
-        for (const step& entry : map.body) {
-            if (entry.kind != step_kind::read || entry.axes != map.all_axes()) continue;
-            bool is_outermost = true;
-            for (int other = 0; other < map.counts.size; ++other)
-                is_outermost = is_outermost && (other == axis || stride_penalty(g_, entry.code, other) <
-                                                                     stride_penalty(g_, entry.code, axis));
-            if (is_outermost) return true;
-        }
+    constexpr bool cuts_any_rows(const group_axis& along) const {
+        for (int member = 0; member < along.of_member.size; ++member)
+            if (cuts_rows(g_.nodes[members[member]], along.of_member[member])) return true;
         return false;
+    }
+
+    /// Whether a new member would cost the group its outermost axis. Only a reduction over that axis is worth it, and
+    /// then not for a small map at the end of a group that has its gain already.
+    constexpr bool spoils_tiles(const group_axis& outermost_left, const node& map) const {
+        if (outermost_left.of_member[0] == axes[0].of_member[0]) return false;
+        return !axes[0].privatises || (members.size() > 2 && map.counts.size < g_.nodes[members[0]].counts.size);
     }
 
     constexpr void add_member(int position) {
@@ -149,7 +143,7 @@ private:
 constexpr void shrink_to_tiles(graph& g, const list<usage>& uses, const group_builder& group) {
     for (const int position : group.members) {
         const int id = g.target_of(g.nodes[position]);
-        bool inside = g.arrays[id].where == storage::transient;
+        bool inside = g.arrays[id].where == storage::transient && g.arrays[id].wanted != wish::kept;
         for (const int user : uses[id].writers) inside = inside && group.members.contains(user);
         for (const int user : uses[id].readers) inside = inside && group.members.contains(user);
         axis_list tiled;
@@ -171,11 +165,6 @@ constexpr bool conflicts_with_any(graph& g, int position, const list<int>& other
     return false;
 }
 
-constexpr bool is_in_cache(const graph& g, int position) {
-    while (position != none && !g.nodes[position].fits_in_cache) position = parent_of(g, position);
-    return position != none;
-}
-
 constexpr int form_groups(graph& g) {
     const list<usage> uses = usage_of_arrays(g);
     list<int> waiting;
@@ -185,7 +174,7 @@ constexpr int form_groups(graph& g) {
     while (!waiting.empty()) {
         const int first = waiting[0];
         const node& seed = g.nodes[first];
-        if (!group_builder::may_join(g, seed) || is_small(seed.counts, max_ungrouped_points) || is_in_cache(g, first)) {
+        if (!may_start_group(g, first)) {
             waiting.erase(first);
             nodes.push(seed);
             continue;
@@ -217,17 +206,13 @@ constexpr int form_groups(graph& g) {
         }
         group.choose_axes();
         shrink_to_tiles(g, uses, group);
-        node scope;
-        scope.kind = node_kind::group;
-        scope.line = g.nodes[group.members.back()].line;
-        scope.depth = seed.depth;
-        scope.members = group.members.size();
-        for (const group_axis& along : group.axes) scope.counts.push(along.count);
-        nodes.push(scope);
+        const int start = nodes.push({});
         for (int member = 0; member < group.members.size(); ++member) {
             nodes.push(g.nodes[group.members[member]]);
             for (const group_axis& along : group.axes) nodes.back().tiled_axes.push(along.of_member[member]);
+            if (member > 0) g.note(nodes.back(), attempt::grouping, obstacle::none, motive::shared_rows);
         }
+        nodes[start] = group_node(nodes.back(), group.members.size());
         ++groups;
     }
     g.nodes = std::move(nodes);

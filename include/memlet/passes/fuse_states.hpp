@@ -61,6 +61,7 @@ constexpr int fuse_states(graph& g) {
             g.remarks.push_unique(refusal);
             continue;
         }
+        g.remarks.push_unique({attempt::state_fusion, obstacle::none, g.nodes[second].line, none, motive::same_data});
         g.nodes[second].kind = node_kind::removed;
         sweep_removed_nodes(g);
         ++changes;

@@ -13,10 +13,8 @@ enum class reader_kinds : std::uint8_t { element_wise, with_reductions };
 
 /// Larger tasklets spill registers and compile slowly, and a group joins their maps in cache anyway.
 inline constexpr int max_fused_steps = 160;
-/// The additions at each point that are worth a round trip through memory...
-inline constexpr int cost_of_a_transient = 24;
-/// ...and those worth one through the cache, which is what a group makes of a transient that several maps read.
-inline constexpr int cost_of_a_tile = 4;
+/// Where the schedule asks for it.
+inline constexpr int max_forced_steps = 640;
 
 /// Whether a compiler could fuse the last rounding of a tasklet into a reader's addition.
 constexpr bool ends_in_real_product(const tasklet& body) {
@@ -25,38 +23,56 @@ constexpr bool ends_in_real_product(const tasklet& body) {
     return body[last].is(ops::code<ops::multiply>) && kind_of(body[last].type) == number_kind::real;
 }
 
-constexpr bool inlining_pays(const graph& g, const list<usage>& uses, const node& producer, reader_kinds allowed) {
-    const int transient = g.target_of(producer);
-    const int cost = arithmetic_cost(producer.body);
-    int streams = 0;
-    for (const step& entry : producer.body)
-        streams += entry.kind == step_kind::read && entry.axes == producer.all_axes() ? 1 : 0;
+/// One of the two is `none`.
+struct verdict {
+    obstacle reason = obstacle::none;
+    motive gain = motive::none;
+};
 
+/// How the readers of a transient use it.
+struct readership {
     int sites = 0;
-    bool feeds_extreme = false;
+    int largest_tasklet = 0; // after inlining
+    bool has_library = false, has_reduction = false, has_extreme = false;
     bool repeats = false; // a reader takes one element at several of its points
-    for (const int position : uses[transient].readers) {
-        const node& reader = g.nodes[position];
-        if (reader.kind != node_kind::map || (reader.is_reduction() && allowed == reader_kinds::element_wise))
-            return false;
-        int own_sites = 0;
-        for (const step& entry : reader.body) {
-            if (entry.kind != step_kind::read || g.array_of(entry.code) != transient) continue;
-            ++own_sites;
-            repeats = repeats || determined_axes(g, entry.code) != reader.all_axes();
+
+    constexpr readership(const graph& g, const list<int>& readers, const node& producer) {
+        for (const int position : readers) {
+            const node& reader = g.nodes[position];
+            int size = reader.body.size();
+            for (const step& entry : reader.body) {
+                if (entry.kind != step_kind::read || g.array_of(entry.code) != g.target_of(producer)) continue;
+                ++sites;
+                size += producer.body.size();
+                repeats = repeats || determined_axes(g, entry.code) != reader.all_axes();
+            }
+            largest_tasklet = size > largest_tasklet ? size : largest_tasklet;
+            has_library = has_library || reader.kind != node_kind::map;
+            has_reduction = has_reduction || reader.is_reduction();
+            has_extreme =
+                has_extreme || reader.combiner == ops::code<ops::min> || reader.combiner == ops::code<ops::max>;
         }
-        if (reader.body.size() + (own_sites * producer.body.size()) > max_fused_steps) return false;
-        sites += own_sites;
-        feeds_extreme =
-            feeds_extreme || reader.combiner == ops::code<ops::min> || reader.combiner == ops::code<ops::max>;
     }
-    if (producer.body.size() == 1 || producer.body.back().axes == 0) return !repeats || producer.body.size() <= 2;
-    if (repeats) return false;
-    if (sites == 1) return true;
+};
+
+constexpr verdict weigh_inlining(const graph& g, const node& producer, const readership& users, int readers) {
+    const array& transient = g.arrays[g.target_of(producer)];
+    const auto because = [](motive gain) { return verdict{obstacle::none, gain}; };
+    if (transient.wanted == wish::kept) return {obstacle::kept};
+    if (users.has_library) return {obstacle::library_operand};
+    if (users.largest_tasklet > (transient.wanted == wish::inlined ? max_forced_steps : max_fused_steps))
+        return {obstacle::large_tasklet};
+    const bool is_trivial = producer.body.size() == 1 || producer.body.back().axes == 0;
     // In `t - max_of(t)` both must see the same t, or the largest difference is not 0 and its exp may overflow.
-    if (feeds_extreme && ends_in_real_product(producer.body)) return false;
-    if (uses[transient].readers.size() == 1) return (sites - 1) * (cost + streams) <= cost_of_a_transient;
-    return cost <= cost_of_a_tile && streams <= 2;
+    if (transient.pinned || (!is_trivial && users.sites > 1 && users.has_extreme && ends_in_real_product(producer.body)))
+        return {obstacle::exact_bits};
+    if (transient.wanted == wish::inlined) return because(motive::asked_for);
+    if (users.repeats && (!is_trivial || producer.body.size() > 2)) return {obstacle::read_repeatedly};
+    if (users.sites == 1 && !users.repeats) return because(motive::read_once);
+    const int cost = arithmetic_cost(producer.body);
+    const bool is_cheap = readers == 1 ? (users.sites - 1) * (cost + streams_of(producer)) <= cost_of_a_transient
+                                       : cost <= cost_of_a_tile && streams_of(producer) <= 2;
+    return is_trivial || is_cheap ? because(motive::cheap) : verdict{obstacle::costly};
 }
 
 constexpr int inline_producers(graph& g, reader_kinds allowed) {
@@ -64,10 +80,18 @@ constexpr int inline_producers(graph& g, reader_kinds allowed) {
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
         const node& producer = g.nodes[position];
-        if (!producer.is_plain_map()) continue;
-        const int transient = g.target_of(producer);
-        if (sole_producer(g, uses, transient) != position || g.arrays[transient].pinned) continue;
-        if (inlining_pays(g, uses, producer, allowed) && inline_producer(g, uses, position)) ++changes;
+        if (!producer.is_plain_map() || sole_producer(g, uses, g.target_of(producer)) != position) continue;
+        const list<int>& readers = uses[g.target_of(producer)].readers;
+        const readership users(g, readers, producer);
+        if (users.has_reduction && allowed == reader_kinds::element_wise) continue;
+        verdict found = weigh_inlining(g, producer, users, readers.size());
+        if (found.reason == obstacle::none) found.reason = inline_producer(g, uses, position);
+        if (found.reason == obstacle::none) {
+            g.note(producer, attempt::inlining, obstacle::none, found.gain);
+            ++changes;
+        } else if (allowed == reader_kinds::with_reductions) { // the last chance
+            g.note(producer, attempt::inlining, found.reason);
+        }
     }
     sweep_removed_nodes(g);
     return changes;

@@ -5,6 +5,7 @@
 
 #include <memlet/graph/analysis.hpp>
 #include <memlet/graph/rewrite.hpp>
+#include <memlet/graph/scheduled_loops.hpp>
 #include <memlet/library/gemm.hpp>
 #include <memlet/passes/factors.hpp>
 
@@ -64,6 +65,7 @@ constexpr bool append_as_gemm(graph& g, const node& sum, list<node>& nodes) {
     using library::gemm;
     if (!sum.is_reduction() || sum.combiner != ops::code<ops::add> || !is_single(sum.reduced) || sum.counts.size < 3)
         return false;
+    if (is_scheduled(g, sum)) return false;
     const dtype type = sum.body.back().type;
     if (!gemm::supports(type) || !is_rectangular(g, sum) || is_small(sum.counts, max_inline_product) ||
         !gemm::can_address(g, sum.write))

@@ -87,6 +87,7 @@ constexpr bool can_spread(graph& g, const list<usage>& uses, int loop, node_rang
 constexpr void settle_new_axis(graph& g, node& map, bool is_carried) {
     map.reduced <<= 1;
     map.ordered <<= 1;
+    for (int& axis : map.named_axes) axis += axis == none ? 0 : 1;
     const bit_set unclear = map.all_axes() & ~(determined_axes(g, map.write, map.counts) | map.reduced);
     const update change = update_in(g, map);
     if (!is_carried || (change.combiner != none && unclear == 0)) return;

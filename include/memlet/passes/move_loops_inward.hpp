@@ -5,7 +5,7 @@
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/rewrite.hpp>
-#include <memlet/passes/order_loops.hpp>
+#include <memlet/graph/scheduled_loops.hpp>
 
 #include <cstdint>
 
@@ -20,33 +20,41 @@ inline constexpr int max_neighbours_moved = 8;
 /// The columns of some nodes: an axis of each map, and of each array that they write.
 class columns {
 public:
-    /// Where the columns lie in an array.
+    /// Where the columns lie in an array: a subscript is its column plus `offset`.
     struct alignment {
         int axis = none;
         affine offset;
     };
 
+    /// Likewise in a map: a column is its place on the axis plus `shift`.
+    struct placement {
+        int axis = none; // `none` for a node that each tile repeats
+        std::int64_t shift = 0;
+    };
+
     node_range range;
-    affine count;
-    list<int> axis_of;          // for each node in the range; `none` for one that each tile repeats
+    std::int64_t first = 0;
+    affine end;
+    list<placement> placements; // for each node in the range
     list<alignment> alignments; // for each array
 
-    constexpr columns(graph& g, const list<usage>& uses, node_range nodes, affine wanted, int seed, int seed_axis)
-        : range(nodes), count(wanted), axis_of(nodes.end - nodes.begin), alignments(g.arrays.size()), g_(&g),
+    constexpr columns(graph& g, const list<usage>& uses, node_range nodes, int seed, int seed_axis)
+        : range(nodes), end(g.nodes[seed].counts[seed_axis]), placements(nodes.end - nodes.begin),
+          alignments(g.arrays.size()), g_(&g), seed_count_(end),
           varying_(counters_in(g, nodes) | reads_data | may_throw), touches_(written_touches(g, nodes)) {
-        exist_ = (g.symbols.context(count) & varying_) == 0 && try_axis(seed, seed_axis);
+        exist_ = try_axis(seed, seed_axis);
         // What starts its life in a tile ends it there.
         for (const touch& used : touches_)
             exist_ = exist_ && (!starts_in(g, uses, used.array, range) || stays_inside(uses, used.array));
-        for (int n = range.begin; n < range.end; ++n) exist_ = exist_ && !g.nodes[n].is_setup;
+        for (int n = range.begin; n < range.end; ++n)
+            exist_ = exist_ && !g.nodes[n].is_setup && axes_to_tile(g, g.nodes[n]) == 0;
+        // Outwards from the seed, as an array that is already aligned tells where a map lies.
+        for (int n = seed + 1; n < range.end && exist_; ++n) place(n);
+        for (int n = seed - 1; n >= range.begin && exist_; --n) place(n);
         list<bool> repeated(g.arrays.size());
         for (int n = range.begin; n < range.end && exist_; ++n) {
             const node& entry = g.nodes[n];
-            int& own = axis_of[n - range.begin];
-            own = n == seed ? seed_axis : none;
-            for (int axis = 0; axis < entry.counts.size && own == none && entry.kind == node_kind::map; ++axis)
-                if (try_axis(n, axis)) own = axis;
-            if (own != none) continue;
+            if (of(n).axis != none) continue;
             const bool is_scalar = entry.is_plain_map() && g.arrays[g.target_of(entry)].rank() == 0 &&
                                    stays_inside(uses, g.target_of(entry));
             if (is_scalar) repeated[g.target_of(entry)] = true;
@@ -56,6 +64,7 @@ public:
     }
 
     constexpr bool exist() const { return exist_; }
+    constexpr const placement& of(int position) const { return placements[position - range.begin]; }
 
     constexpr bool stays_inside(const list<usage>& uses, int array) const {
         bool inside = starts_in(*g_, uses, array, range) && range.holds(uses[array].writers.back());
@@ -64,18 +73,42 @@ public:
     }
 
 private:
+    constexpr void place(int position) {
+        const node& entry = g_->nodes[position];
+        for (int axis = 0; axis < entry.counts.size && entry.kind == node_kind::map; ++axis)
+            if (try_axis(position, axis)) return;
+    }
+
+    /// Where a map would lie by the first aligned array that it touches; unknown if there is none.
+    constexpr bound shift_of(int position, int axis) const {
+        algebra& symbols = g_->symbols;
+        for (const touch& used : touches_) {
+            const alignment& known = alignments[used.array];
+            if (used.position != position || known.axis == none) continue;
+            const affine column = symbols.subtract(g_->memlets[used.memlet].subscripts[known.axis], known.offset);
+            return {symbols.subtract(column, symbols.variable(axis)), true};
+        }
+        return {};
+    }
+
     constexpr bool try_axis(int position, int axis) {
         graph& g = *g_;
         const node& map = g.nodes[position];
-        if (map.counts[axis] != count || has(map.reduced | map.ordered, axis) || !is_rectangular(g, map)) return false;
+        if ((g.symbols.context(map.counts[axis]) & varying_) != 0 || has(map.reduced | map.ordered, axis) ||
+            !is_rectangular(g, map))
+            return false;
+        const bound shift = shift_of(position, axis);
+        if (!shift.known && map.counts[axis] != seed_count_) return false;
+        if (!shift.value.is_constant() || shift.value.constant > max_shift || shift.value.constant < -max_shift)
+            return false;
+        const affine column = g.symbols.add(g.symbols.variable(axis), shift.value);
         list<alignment> found = alignments;
         for (const touch& used : touches_) {
             if (used.position != position || (g.arrays[used.array].rank() == 0 && !used.writes)) continue;
             alignment& known = found[used.array];
             bool fits = false;
             for (int n = 0; n < g.arrays[used.array].rank() && !fits; ++n) {
-                const affine offset =
-                    g.symbols.subtract(g.memlets[used.memlet].subscripts[n], g.symbols.variable(axis));
+                const affine offset = g.symbols.subtract(g.memlets[used.memlet].subscripts[n], column);
                 fits = known.axis == none
                            ? g.symbols.variables(offset) == 0 && (g.symbols.context(offset) & varying_) == 0
                            : known.axis == n && known.offset == offset;
@@ -84,10 +117,20 @@ private:
             if (!fits) return false;
         }
         alignments = static_cast<list<alignment>&&>(found);
+        placements[position - range.begin] = {axis, shift.value.constant};
+        first = shift.value.constant < first ? shift.value.constant : first;
+        if (const affine own_end = g.symbols.add(map.counts[axis], shift.value); !ends_.contains(own_end)) {
+            ends_.push(own_end);
+            end = g.symbols.max(end, own_end);
+        }
         return true;
     }
 
+    static constexpr std::int64_t max_shift = 8;
+
     graph* g_;
+    affine seed_count_;
+    list<affine> ends_;
     bit_set varying_;
     list<touch> touches_;
     bool exist_ = false;
@@ -107,7 +150,7 @@ constexpr int spread_in_arguments(graph& g, const node& map, int axis) {
 constexpr affine tile_width(graph& g, const columns& found, int seed) {
     algebra& symbols = g.symbols;
     const node& map = g.nodes[seed];
-    const int own = found.axis_of[seed - found.range.begin];
+    const int own = found.of(seed).axis;
     affine others{1};
     bool is_contiguous = false;
     for (int axis = 0; axis < map.counts.size; ++axis) {
@@ -117,8 +160,8 @@ constexpr affine tile_width(graph& g, const columns& found, int seed) {
     }
     const affine fitting =
         symbols.floor_div({is_contiguous ? contiguous_tile : strided_tile}, symbols.max({1}, others));
-    if (symbols.context(found.count) != 0 || map.counts.size > 1) return symbols.max({1}, fitting);
-    const affine share = symbols.add(symbols.floor_div(found.count, symbols.scale(symbols.threads(), 16)), {1});
+    if (symbols.context(found.end) != 0 || map.counts.size > 1) return symbols.max({1}, fitting);
+    const affine share = symbols.add(symbols.floor_div(found.end, symbols.scale(symbols.threads(), 16)), {1});
     return symbols.min(fitting, symbols.scale(share, 16));
 }
 
@@ -127,8 +170,8 @@ constexpr void tile_columns(graph& g, const list<usage>& uses, const columns& fo
     algebra& symbols = g.symbols;
     const node_range range = found.range;
     const int slot = lowest(~(counters_in(g, range) | counters_around(g, range.begin)));
-    const affine tiles = symbols.floor_div(symbols.add(found.count, symbols.add(width, {-1})), width);
-    const affine first = symbols.multiply(width, symbols.counter(slot, tiles));
+    const affine tiles = symbols.floor_div(symbols.add(found.end, symbols.add(width, {-1 - found.first})), width);
+    const affine first = symbols.add({found.first}, symbols.multiply(width, symbols.counter(slot, tiles)));
     const auto shrink = [&](access& place) {
         const columns::alignment& along = found.alignments[place.array];
         if (along.axis == none || !found.stays_inside(uses, place.array)) return;
@@ -139,14 +182,18 @@ constexpr void tile_columns(graph& g, const list<usage>& uses, const columns& fo
     nodes.push(scope_node(node_kind::loop, tiles, g.nodes[range.begin].depth, line, slot));
     nodes[0].is_parallel = nodes[0].fits_in_cache = true;
     for (int n = range.begin; n < range.end; ++n) {
-        const int axis = found.axis_of[n - range.begin];
-        if (axis == none) {
+        const columns::placement own = found.of(n);
+        if (own.axis == none) {
             nodes.push(g.nodes[n]);
         } else {
+            const affine start = symbols.add(first, {-own.shift});
+            const affine begin = own.shift == found.first ? start : symbols.max({}, start);
+            const affine room = symbols.subtract(symbols.add(start, width), begin);
             substitution shifted;
-            shifted.bind(axis, symbols.add(first, symbols.variable(axis)));
+            shifted.bind(own.axis, symbols.add(begin, symbols.variable(own.axis)));
             nodes.push(rewritten(g, g.nodes[n], shifted, shrink));
-            nodes.back().counts[axis] = symbols.max({}, symbols.min(width, symbols.subtract(found.count, first)));
+            affine& count = nodes.back().counts[own.axis];
+            count = symbols.max({}, symbols.min(room, symbols.subtract(count, begin)));
         }
         ++nodes.back().depth;
     }
@@ -157,7 +204,7 @@ constexpr void tile_columns(graph& g, const list<usage>& uses, const columns& fo
 constexpr void add_neighbours(graph& g, const list<usage>& uses, columns& found, int seed, int axis) {
     const int depth = g.nodes[found.range.begin].depth;
     const auto try_range = [&](node_range wider) {
-        const columns more(g, uses, wider, found.count, seed, axis);
+        const columns more(g, uses, wider, seed, axis);
         if (more.exist()) found = more;
         return more.exist();
     };
@@ -189,7 +236,7 @@ constexpr bool move_inward(graph& g, int loop) {
                 spread_in_arguments(g, g.nodes[seed], other) > spread_in_arguments(g, g.nodes[seed], axis))
                 axis = other;
         left &= ~bit(axis);
-        columns found(g, uses, {loop, body.end}, g.nodes[seed].counts[axis], seed, axis);
+        columns found(g, uses, {loop, body.end}, seed, axis);
         if (!found.exist()) continue;
         add_neighbours(g, uses, found, seed, axis);
         tile_columns(g, uses, found, tile_width(g, found, seed), g.nodes[loop].line);

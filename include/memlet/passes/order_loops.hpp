@@ -5,27 +5,10 @@
 
 #include <memlet/graph/analysis.hpp>
 #include <memlet/graph/graph.hpp>
+#include <memlet/graph/scheduled_loops.hpp>
 #include <memlet/library/gemm.hpp>
 
 namespace memlet::detail::passes {
-
-/// How much slower a memlet gets as `axis` moves innermost: 0 if it is contiguous along it or does not move.
-constexpr int stride_penalty(const graph& g, int memlet, int axis) {
-    const access& entry = g.memlets[memlet];
-    const array& data = g.arrays[entry.array];
-    int penalty = 0;
-    for (int n = 0; n < data.rank(); ++n) {
-        const affine subscript = entry.subscripts[n];
-        if (!has(g.symbols.variables(subscript), axis)) continue;
-        // Strides that the type does not give are taken to be row-major.
-        const int distance = data.unit_axis == none ? data.rank() - 1 - n
-                             : n > data.unit_axis   ? n - data.unit_axis
-                                                    : data.unit_axis - n;
-        const int own = distance > 0 ? 8 + distance : g.symbols.coefficient(subscript, axis) == 1 ? 0 : 4;
-        penalty = own > penalty ? own : penalty;
-    }
-    return penalty;
-}
 
 constexpr int axis_penalty(const graph& g, const node& map, int axis, bool layout_is_open) {
     // Strided stores cost more than strided loads, but a reduction stores seldom.
@@ -34,6 +17,8 @@ constexpr int axis_penalty(const graph& g, const node& map, int axis, bool layou
         if (entry.kind == step_kind::read)
             penalty += stride_penalty(g, entry.code, axis) * (entry.axes == map.all_axes() ? 4 : 1);
     if (has(map.ordered, axis)) penalty += 24;
+    // Vectors along so few points would be mostly empty.
+    if (is_small({{map.counts[axis]}, 1}, 3)) penalty += 200;
     return penalty;
 }
 
@@ -59,14 +44,6 @@ constexpr axis_list best_order(const graph& g, const node& map, bool layout_is_o
     return order;
 }
 
-/// The axis of a memlet's array that runs along `axis`, or else the last one.
-constexpr int axis_along(const graph& g, int memlet, int axis) {
-    const coordinates& subscripts = g.memlets[memlet].subscripts;
-    for (int n = 0; n < subscripts.size; ++n)
-        if (has(g.symbols.variables(subscripts[n]), axis)) return n;
-    return subscripts.size - 1;
-}
-
 constexpr int order_loops(graph& g) {
     using library::gemm;
     list<bool> laid_out(g.arrays.size());
@@ -82,8 +59,7 @@ constexpr int order_loops(graph& g) {
         node& entry = g.nodes[position];
         const int id = g.target_of(entry);
         array& target = g.arrays[id];
-        const bool layout_is_open = !laid_out[id] && g.memlets[entry.write].axes != 0 &&
-                                    (target.where == storage::transient || target.where == storage::tile);
+        const bool layout_is_open = !laid_out[id] && g.memlets[entry.write].axes != 0 && target.where == storage::transient;
         laid_out[id] = laid_out[id] || layout_is_open;
         int contiguous = none;
         if (entry.kind == node_kind::library) {
@@ -93,7 +69,9 @@ constexpr int order_loops(graph& g) {
                 stride_penalty(g, entry.body[entry.inputs[gemm::b]].code, gemm::k_axis(entry)) == 0;
             contiguous = by_columns ? gemm::m_axis(entry) : gemm::n_axis(entry);
         } else if (entry.counts.size > 1 && is_rectangular(g, entry)) {
-            entry.loop_order = best_order(g, entry, layout_is_open);
+            entry.loop_order = order_asked_for(g, entry);
+            if (entry.loop_order.size == 0 || obstacle_to_order(g, entry, entry.loop_order) != fault_kind::none)
+                entry.loop_order = best_order(g, entry, layout_is_open);
             bool moved = false;
             for (int depth = 0; depth < entry.counts.size; ++depth) {
                 moved = moved || entry.loop_order[depth] != depth;

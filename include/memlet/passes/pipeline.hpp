@@ -3,6 +3,11 @@
 // The passes, in order. Each takes a valid graph, leaves a valid one with the same results, and counts its changes.
 
 #include <memlet/passes/assign_slots.hpp>
+#include <memlet/passes/stage_transposes.hpp>
+#include <memlet/passes/snapshot_inputs.hpp>
+#include <memlet/passes/pull_producers.hpp>
+#include <memlet/passes/invert_divisors.hpp>
+#include <memlet/passes/apply_schedule.hpp>
 #include <memlet/passes/find_alias_hazards.hpp>
 #include <memlet/passes/find_setup.hpp>
 #include <memlet/passes/fold_gemm_scaling.hpp>
@@ -38,7 +43,7 @@ struct pass {
     std::string_view name;
     int (*run)(graph&);
     std::string_view counted; // what its count of changes means
-    bool optimises = true;    // the others run under ml::no_passes too
+    bool optimises = true;    // the others cannot be turned off
 };
 
 inline constexpr pass pipeline[] = {
@@ -56,14 +61,19 @@ inline constexpr pass pipeline[] = {
     {"fuse_reductions", fuse_reductions, "maps fused with reductions"},
     {"fold_gemm_scaling", fold_gemm_scaling, "scalings folded into GEMM"},
     {"reuse_outputs", reuse_outputs, "GEMM results transformed in place"},
+    {"snapshot_inputs", snapshot_inputs, "statements made to work in place"},
     {"hoist_from_maps", hoist_from_maps, "parts of maps tabulated"},
     {"find_setup", find_setup, "nodes that need only fixed arguments"},
+    {"invert_divisors", invert_divisors, "maps whose divisions became multiplications"},
     {"privatise_scatters", privatise_scatters, "scatters given partial results"},
     {"move_loops_inward", move_loops_inward, "loops moved inside parallel axes"},
     {"tile_time", tile_time, "time loops tiled"},
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},
-    {"form_groups", form_groups, "groups formed"},
     {"order_loops", order_loops, "loop nests reordered"},
+    {"apply_schedule", apply_schedule, "maps tiled or ordered as asked", false},
+    {"form_groups", form_groups, "groups formed"},
+    {"stage_transposes", stage_transposes, "reads transposed first"},
+    {"pull_producers", pull_producers, "producers computed by tiles"},
     {"assign_slots", assign_slots, "transients that reuse workspace", false},
     {"find_alias_hazards", find_alias_hazards, "pairs of arguments to test for overlap", false},
 };
@@ -77,11 +87,19 @@ inline constexpr auto labels = [] {
     return all;
 }();
 
+/// Those with this name, or with any if it is empty, that a schedule may turn off.
+constexpr bit_set optional_passes(std::string_view name = {}) {
+    bit_set found = 0;
+    for (int n = 0; n < pass_count; ++n)
+        if (pipeline[n].optimises && (name.empty() || pipeline[n].name == name)) found |= bit(n);
+    return found;
+}
+
 constexpr bool is_finished(const graph& g) { return g.history.size() == pass_count; }
 
-constexpr void run_next_pass(graph& g, bool optimise) {
-    const pass& next = pipeline[g.history.size()];
-    g.history.push(optimise || !next.optimises ? next.run(g) : 0);
+constexpr void run_next_pass(graph& g) {
+    const int next = g.history.size();
+    g.history.push(has(g.asked.skipped_passes, next) ? 0 : pipeline[next].run(g));
 }
 
 } // namespace memlet::detail::passes

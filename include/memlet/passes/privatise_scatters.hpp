@@ -1,34 +1,19 @@
 #pragma once
 
 // A scatter that combines many points into few elements runs on threads, each with partial results of its own that are
-// combined in a fixed order. Floats are summed in double there, so that a full bin still counts.
+// combined in a fixed order.
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/rewrite.hpp>
+#include <memlet/passes/totals.hpp>
 
-#include <bit>
 #include <cstdint>
-#include <limits>
 
 namespace memlet::detail::passes {
 
 inline constexpr std::int64_t min_points_per_part = 16384;
 /// Partial results must be cleared and combined, which these many points for each of their elements repay.
 inline constexpr std::int64_t min_points_per_element = 4;
-
-constexpr int identity_step(tasklet_builder& builder, int combiner, dtype type) {
-    const bool is_min = combiner == ops::code<ops::min>;
-    if (is_min || combiner == ops::code<ops::max>) {
-        // An infinity saturates to the end of an integer type.
-        constexpr double infinity = std::numeric_limits<double>::infinity();
-        return builder.cast(
-            builder.constant(dtype::float64, std::bit_cast<std::int64_t>(is_min ? infinity : -infinity)), type);
-    }
-    if (combiner == ops::code<ops::add> && kind_of(type) == number_kind::real)
-        return builder.cast(builder.constant(dtype::float64, std::bit_cast<std::int64_t>(-0.0)), type);
-    return builder.number(combiner == ops::code<ops::multiply> || combiner == ops::code<ops::logical_and> ? 1 : 0,
-                          type);
-}
 
 class scatter_privatiser {
 public:
@@ -71,10 +56,7 @@ private:
 
     constexpr void add_parts(affine parts, int slot) {
         algebra& symbols = g_.symbols;
-        const bool is_sum = change_.combiner == ops::code<ops::add>;
-        const dtype wide = is_sum && type_ == dtype::float32     ? dtype::float64
-                           : is_sum && type_ == dtype::complex64 ? dtype::complex128
-                                                                 : type_;
+        const dtype wide = type_of_totals(change_.combiner, type_);
         loop_counts with_parts = extents_;
         with_parts.push(parts);
         const int rank = extents_.size;

@@ -58,7 +58,9 @@ constexpr int remove_copies(graph& g) {
             continue;
         }
         const bool has_readers_only = is_copy(g.nodes[position]) && sole_producer(g, uses, target) == position;
-        if (has_readers_only && !g.arrays[target].pinned && inline_producer(g, uses, position)) ++changes;
+        if (has_readers_only && !g.arrays[target].pinned && g.arrays[target].wanted != wish::kept &&
+            inline_producer(g, uses, position) == obstacle::none)
+            ++changes;
     }
     sweep_removed_nodes(g);
     return changes;

@@ -49,6 +49,7 @@ constexpr int share(graph& g) {
         }
         if (twin == none) continue;
         g.arrays[twin].pinned = g.arrays[twin].pinned || g.arrays[transient].pinned;
+        if (g.arrays[twin].wanted == wish::none) g.arrays[twin].wanted = g.arrays[transient].wanted;
         read_instead(g, uses, transient, twin);
         remove_node(g, uses, position);
         ++changes;

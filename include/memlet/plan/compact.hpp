@@ -22,6 +22,7 @@ public:
         for (const node& entry : old_.nodes) copy_node(entry);
         new_.hazards = old_.hazards;
         new_.history = old_.history;
+        new_.asked = old_.asked;
         new_.sites = old_.sites;
         new_.constants = old_.constants;
         for (remark note : old_.remarks) {
@@ -78,8 +79,7 @@ private:
     constexpr void copy_node(const node& source) {
         node copy = source;
         int axes[max_axes] = {};
-        for (int depth = 0; depth < source.counts.size; ++depth)
-            axes[source.loop_order.size == 0 ? depth : source.loop_order[depth]] = depth;
+        for (int depth = 0; depth < source.counts.size; ++depth) axes[source.axis_at(depth)] = depth;
         const auto renumbered = [&](bit_set set) {
             bit_set result = 0;
             for (int axis = 0; axis < source.counts.size; ++axis) result |= has(set, axis) ? bit(axes[axis]) : 0;
@@ -88,7 +88,7 @@ private:
         for (int axis = 0; axis < source.counts.size; ++axis)
             copy.counts[axes[axis]] = copy_form(source.counts[axis], axes);
         for (int& axis : copy.tiled_axes) axis = axes[axis];
-        copy.loop_order = {};
+        copy.loop_order = copy.named_axes = {};
         copy.reduced = renumbered(source.reduced);
         copy.ordered = renumbered(source.ordered);
         for (step& entry : copy.body) {

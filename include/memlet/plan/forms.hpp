@@ -177,6 +177,7 @@ template <class Array, class... Subscripts> struct memlet {
     using type = typename Array::type;
     static constexpr bit_set axes = (bit_set{0} | ... | Subscripts::axes);
     static constexpr bit_set nonlinear = (bit_set{0} | ... | Subscripts::nonlinear);
+    static constexpr bit_set in_atoms = (bit_set{0} | ... | Subscripts::in_atoms);
     static constexpr bool needs_data = (Subscripts::needs_data || ...);
 
     /// Whether neighbours along `axis` are neighbours in memory, whatever the strides are.
@@ -195,7 +196,7 @@ template <class Array, class... Subscripts> struct memlet {
 
     /// Whether only the call can tell.
     static constexpr bool may_be_contiguous(int axis) {
-        return Array::unit_axis < 0 || (has(Subscripts::in_atoms, axis) || ...);
+        return Array::unit_axis < 0 || has(in_atoms, axis);
     }
 
     template <class Frame>

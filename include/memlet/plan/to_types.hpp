@@ -67,11 +67,12 @@ using body_t =
 template <class G, int Position> constexpr auto map_of() {
     constexpr node_header header = node_source<G, Position>::header;
     using target = memlet_t<G, header.write>;
+    using tuned = tuning<G::value.asked.lanes, G::value.asked.unrolling, header.keeps_its_loops>;
     if constexpr (header.combiner == none)
-        return map<counts_t<G, Position>, body_t<G, Position>, target, overwrite<header.ordered>>{};
+        return map<counts_t<G, Position>, body_t<G, Position>, target, overwrite<header.ordered, tuned>>{};
     else
         return map<counts_t<G, Position>, body_t<G, Position>, target,
-                   combine<ops::operation_with<header.combiner>, header.reduced, header.accumulates>>{};
+                   combine<ops::operation_with<header.combiner>, header.reduced, header.accumulates, tuned>>{};
 }
 
 template <class G, int Position, int... N> constexpr auto library_node_of(ids<N...> /*inputs*/) {
@@ -81,7 +82,8 @@ template <class G, int Position, int... N> constexpr auto library_node_of(ids<N.
 }
 
 template <class G, int Position, int... N> constexpr auto member_of(ids<N...> /*axes*/) {
-    return member<decltype(map_of<G, Position>()), node_source<G, Position>::header.tiled_axes.items[N]...>{};
+    using source = node_source<G, Position>;
+    return member<decltype(map_of<G, Position>()), along<source::header.tiled_axes.items[N], source::header.reach_along(N).first, source::header.reach_along(N).last>...>{};
 }
 
 template <class G, int Group> struct tiles_of : arrays_in<G, storage::tile> {
@@ -92,9 +94,9 @@ template <class G, int Group> struct tiles_of : arrays_in<G, storage::tile> {
     }
 };
 
-template <class G, int Position, int... N> constexpr auto group_of(ids<N...> /*members*/) {
+template <class G, int Position, int... N, int... Sized> constexpr auto group_of(ids<N...> /*members*/, ids<Sized...> /*axes*/) {
     using counts = counts_t<G, Position>;
-    return group<counts, typename list_builder<G, allocation_builder, tiles_of<G, Position>>::type,
+    return group<counts, ids<node_source<G, Position>::header.tile_sizes.items[Sized]...>, typename list_builder<G, allocation_builder, tiles_of<G, Position>>::type,
                  decltype(member_of<G, Position + 1 + N>(ids_below<counts::size>{}))...>{};
 }
 
@@ -183,7 +185,7 @@ template <class G, int Position> struct node_builder {
         else if constexpr (header.kind == node_kind::library)
             return library_node_of<G, Position>(ids_below<header.inputs.size>{});
         else
-            return group_of<G, Position>(ids_below<header.members>{});
+            return group_of<G, Position>(ids_below<header.members>{}, ids_below<header.tile_sizes.size>{});
     }
 
     static constexpr auto build() {

@@ -58,8 +58,15 @@ template <class... Steps> struct tasklet {
     }();
 };
 
+/// What a schedule says of a map. A 0 leaves the choice to the back end.
+template <int Lanes = 0, int Unrolling = 0, bool KeepsItsLoops = false> struct tuning {
+    static constexpr int most_lanes = Lanes;
+    static constexpr int unrolling = Unrolling;
+    static constexpr bool keeps_its_loops = KeepsItsLoops;
+};
+
 /// A combining write: results are combined over the axes `Reduced`.
-template <class Op, bit_set Reduced, bool Accumulates> struct combine {
+template <class Op, bit_set Reduced, bool Accumulates, class Tuning = tuning<>> struct combine : Tuning {
     using combiner = Op;
     static constexpr bit_set reduced = Reduced;
     static constexpr bit_set ordered = 0;
@@ -67,7 +74,7 @@ template <class Op, bit_set Reduced, bool Accumulates> struct combine {
 };
 
 /// A plain write; the axes `Ordered` run in order.
-template <bit_set Ordered> struct overwrite {
+template <bit_set Ordered, class Tuning = tuning<>> struct overwrite : Tuning {
     static constexpr bit_set reduced = 0;
     static constexpr bit_set ordered = Ordered;
 };
@@ -101,10 +108,13 @@ template <class Kind, class Counts, class Tasklet, class Target, int... Inputs> 
 /// An array that the call must make. For a transient, `Place` is its slot; for a tile, the axes that are tiled.
 template <class Array, class Extents, int... Place> struct allocation : Array {};
 
-/// `TiledAxes` are the map's axes for those of its group.
-template <class Map, int... TiledAxes> struct member {};
+/// A member's axis for one of its group's, and how far it reaches from the ends of a tile.
+template <int Axis, int First, int Last> struct along {};
 
-template <class Counts, class Tiles, class... Members> struct group : loops<Counts> {};
+template <class Map, class... Along> struct member {};
+
+/// `Sizes` is an integer sequence, empty unless the schedule sets the tiles.
+template <class Counts, class Sizes, class Tiles, class... Members> struct group : loops<Counts> {};
 
 // Scopes. `Nodes` is a `types` list.
 

@@ -65,6 +65,14 @@ MEMLET_INLINE void bind_tables(plan::types<Tables...>, [[maybe_unused]] Frame& f
     (bind_table(Tables{}, frame), ...);
 }
 
+/// Gives the results their extents and strides, but no memory.
+template <class... Arrays, class... Extents, int... Slot, class Frame>
+void lay_out_results(plan::types<plan::allocation<Arrays, Extents, Slot>...>, [[maybe_unused]] Frame& frame) {
+    checked_arithmetic arithmetic;
+    ((set_extents<Arrays>(Extents{}, frame, arithmetic), pack<Arrays>(frame, arithmetic)), ...);
+    if (arithmetic.overflowed) plan::refuse_overflow();
+}
+
 /// Makes a result with unset elements. It must be bound once it has stopped moving.
 template <class Array, class Extents, int Slot, class Frame>
 MEMLET_INLINE tensor<typename Array::type, Array::rank> make_result(plan::allocation<Array, Extents, Slot>,

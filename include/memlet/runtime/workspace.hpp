@@ -104,8 +104,18 @@ private:
     std::int64_t room_ = 0;
 };
 
-template <class Array, class Extents, class Frame>
-MEMLET_INLINE void allocate(Extents extents, Frame& frame, growing_buffer& buffer) {
+/// Stands in for one, to find out how much it would be asked for.
+struct counting_buffer {
+    std::int64_t room = 0;
+
+    std::byte* with_room(std::int64_t bytes) {
+        room = bytes > room ? bytes : room;
+        return nullptr;
+    }
+};
+
+template <class Array, class Extents, class Frame, class Buffer>
+MEMLET_INLINE void allocate(Extents extents, Frame& frame, Buffer& buffer) {
     checked_arithmetic arithmetic;
     set_extents<Array>(extents, frame, arithmetic);
     const std::int64_t bytes = pack<Array>(frame, arithmetic);

@@ -17,5 +17,12 @@
 #define MEMLET_INLINE_LAMBDA
 #endif
 
+// Before a loop whose body is not worth a second copy.
+#if defined(__CUDACC__)
+#define MEMLET_ROLLED
+#else
+#define MEMLET_ROLLED _Pragma("GCC unroll 1")
+#endif
+
 #define MEMLET_NOINLINE __attribute__((noinline))
 #define MEMLET_COLD __attribute__((noinline, cold))

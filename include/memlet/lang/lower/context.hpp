@@ -55,7 +55,10 @@ public:
     bool checks_each_use = false; // leaves all checks in `late`
     data_source data;
 
-    constexpr explicit lowering_context(const program& source) : code(source) { result.mistake = source.mistake; }
+    constexpr explicit lowering_context(const program& source) : code(source) {
+ result.mistake = source.mistake;
+ result.asked = source.asked;
+ }
 
     constexpr bool failed() const { return result.mistake.kind != fault_kind::none; }
 
@@ -63,9 +66,14 @@ public:
         if (failed()) return;
         // After an overflow the forms are wrong, and so is any other complaint about them.
         result.mistake = {result.symbols.checked.overflowed ? fault_kind::size_overflow : kind, line, {}};
+        result.mistake.index = name_of(variable);
+    }
+
+    /// Empty for what is no index of the user's.
+    constexpr index_name name_of(int variable) const {
         const int name =
             variable >= max_axes && variable < max_axes + names_.size() ? names_[variable - max_axes] : none;
-        if (name != none && name < code.names.size()) result.mistake.index = code.names[name];
+        return name != none && name < code.names.size() ? code.names[name] : index_name{};
     }
 
     /// Variables are numbered as the statements meet them, not as tracing did: compilers evaluate operands in

@@ -59,6 +59,8 @@ public:
     }
 
     constexpr void add_instance(int id, const loop_nest& nest, int memlet) {
+        if (!code.named.empty() && g.arrays[g.array_of(memlet)].wanted == wish::none)
+            g.arrays[g.array_of(memlet)].wanted = wish_for(code, id);
         states[id].instances.push({nest, memlet, context.scopes.empty() ? none : context.scopes.back().start});
     }
 

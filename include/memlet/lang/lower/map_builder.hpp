@@ -53,6 +53,8 @@ public:
         map.depth = context_.scopes.size();
         map.counts = nest.counts;
         map.write = memlet;
+        for (const index_name& name : context_.code.asked.tiled) map.named_axes.push(axis_named(name));
+        for (const index_name& name : context_.code.asked.ordered) map.named_axes.push(axis_named(name));
         map.body = steps.finish(steps.cast(value, context_.result.arrays[context_.result.array_of(memlet)].type));
         return context_.result.nodes[context_.result.nodes.push(std::move(map))];
     }
@@ -95,6 +97,12 @@ public:
     }
 
 private:
+    constexpr int axis_named(const index_name& name) const {
+        int axis = nest.counts.size - 1;
+        while (axis != none && !context_.name_of(nest.variables[axis]).is_spelled_like(name)) --axis;
+        return axis;
+    }
+
     /// The largest count of an axis, found by a map of its own.
     constexpr affine longest(int axis) {
         map_builder search(context_, nest);

@@ -3,6 +3,7 @@
 // The second stage of lowering: which expressions get a transient of their own, and how long each is needed.
 
 #include <memlet/lang/lower/inference.hpp>
+#include <memlet/lang/lower/scheduling.hpp>
 #include <memlet/lang/program.hpp>
 
 namespace memlet::detail {
@@ -63,7 +64,9 @@ private:
             e.kind == expression_kind::reduce || e.kind == expression_kind::map || e.kind == expression_kind::scan;
         const bool is_worth_sharing = e.kind == expression_kind::apply && entry.shared && facts_[id].reads_array &&
                                       !has(facts_[id].free, accumulator_variable);
-        entry.stored = entry.stored || is_box || is_worth_sharing;
+        const bool is_asked_for = e.kind == expression_kind::apply && wish_for(code_, id) == wish::kept &&
+                                  facts_[id].reads_array && !has(facts_[id].free, accumulator_variable);
+        entry.stored = entry.stored || is_box || is_worth_sharing || is_asked_for;
         // These are computed by maps of their own too.
         const bool owns = entry.stored || facts_[id].is_datum || e.kind == expression_kind::concat ||
                           e.kind == expression_kind::reshape;

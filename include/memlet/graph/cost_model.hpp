@@ -1,0 +1,83 @@
+#pragma once
+
+// The cost model. Time is counted in additions of floats at each point of a map, and memory traffic is priced in the
+// same unit, so that a pass can weigh one against the other whatever the extents are.
+
+#include <memlet/graph/graph.hpp>
+
+namespace memlet::detail {
+
+/// Writing an element to memory and reading it back...
+inline constexpr int cost_of_a_transient = 24;
+/// ...or only to the cache, which is what a group makes of a transient.
+inline constexpr int cost_of_a_tile = 4;
+/// The cost above which reading a step's value from a table beats computing it.
+inline constexpr int min_hoisted_cost = 10;
+
+/// The arithmetic of one step at each point. Steps that depend on no axis are done once.
+constexpr int own_cost(const tasklet& body, const step& entry) {
+    if (entry.kind != step_kind::apply || entry.axes == 0) return 0;
+    const int cost = ops::about(entry.code).cost;
+    if (kind_of(body[entry.operands[0]].type) != number_kind::complex) return cost;
+    return entry.is(ops::code<ops::abs>) ? 16 : entry.is(ops::code<ops::multiply>) ? 6 : 2 * cost;
+}
+
+constexpr int arithmetic_cost(const tasklet& body) {
+    int cost = 0;
+    for (const step& entry : body) cost += own_cost(body, entry);
+    return cost;
+}
+
+/// The arithmetic of a step and of all that it needs.
+constexpr int cost_of_step(const tasklet& body, int id) {
+    list<bool> needed(id + 1);
+    needed[id] = true;
+    int cost = 0;
+    for (int n = id; n >= 0; --n) {
+        if (!needed[n]) continue;
+        cost += own_cost(body, body[n]);
+        for (const int operand : body[n].operands)
+            if (operand != none) needed[operand] = true;
+    }
+    return cost;
+}
+
+/// How many reads of a map take a new element at every point.
+constexpr int streams_of(const node& map) {
+    int streams = 0;
+    for (const step& entry : map.body) streams += entry.kind == step_kind::read && entry.axes == map.all_axes() ? 1 : 0;
+    return streams;
+}
+
+/// How much slower a memlet gets as `axis` moves innermost: 0 if it is contiguous along it or does not move.
+constexpr int stride_penalty(const graph& g, int memlet, int axis) {
+    const access& entry = g.memlets[memlet];
+    const array& data = g.arrays[entry.array];
+    int penalty = 0;
+    for (int n = 0; n < data.rank(); ++n) {
+        const affine subscript = entry.subscripts[n];
+        if (!has(g.symbols.variables(subscript), axis)) continue;
+        // Strides that the type does not give are taken to be row-major.
+        const int distance = data.unit_axis == none ? data.rank() - 1 - n
+                             : n > data.unit_axis   ? n - data.unit_axis
+                                                    : data.unit_axis - n;
+        const int own = distance > 0 ? 8 + distance : g.symbols.coefficient(subscript, axis) == 1 ? 0 : 4;
+        penalty = own > penalty ? own : penalty;
+    }
+    return penalty;
+}
+
+/// From this penalty on, each point has a cache line of its own.
+inline constexpr int crossing_rows = 8;
+
+/// The arithmetic operations of one step, as people count them: comparing, choosing and converting are free.
+constexpr int flops_of(int operation, dtype operands) {
+    const ops::description& about = ops::about(operation);
+    const bool is_arithmetic = about.typing == ops::rule::arithmetic || about.typing == ops::rule::choice ||
+                               about.typing == ops::rule::analytic || operation == ops::code<ops::abs>;
+    if (!is_arithmetic) return 0;
+    if (kind_of(operands) != number_kind::complex) return about.arity == 3 ? 2 : 1;
+    return operation == ops::code<ops::multiply> ? 6 : operation == ops::code<ops::divide> ? 11 : 2;
+}
+
+} // namespace memlet::detail

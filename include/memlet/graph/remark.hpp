@@ -1,0 +1,46 @@
+#pragma once
+
+// What a pass decided, and why, for `explain`.
+
+#include <cstdint>
+
+namespace memlet::detail {
+
+enum class attempt : std::uint8_t { loop_to_map, state_fusion, state_fission, inlining, grouping, tiling };
+
+/// Why something was left as it was.
+enum class obstacle : std::uint8_t {
+    none,
+    carried_value,
+    reordered_access,
+    other_trips,
+    shared_local,
+    library_operand,
+    large_tasklet,
+    read_repeatedly,
+    costly,
+    exact_bits,
+    input_changes,
+    other_scope,
+    kept,
+    other_rows,
+    other_readers,
+    wide_halo,
+};
+
+/// Why it was not.
+enum class motive : std::uint8_t { none, same_data, read_once, cheap, asked_for, shared_rows, near_rows };
+
+struct remark {
+    attempt tried = attempt::loop_to_map;
+    obstacle reason = obstacle::none;
+    int line = 0;
+    int array = -1; // that the reason is about
+    motive gain = motive::none;
+    int operation = -1; // of a map: its last, or its combiner
+    bool is_reduction = false;
+
+    constexpr bool operator==(const remark&) const = default;
+};
+
+} // namespace memlet::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+// What the user has asked of the optimiser.
+
+#include <memlet/graph/fault.hpp>
+#include <memlet/support/containers.hpp>
+#include <memlet/support/limits.hpp>
+
+namespace memlet::detail {
+
+using tile_size_list = small_list<int, max_tiled_axes>;
+
+/// The part that passes and back ends need. A 0 leaves the choice to them.
+struct steering {
+    bit_set skipped_passes = 0;
+    tile_size_list tile_sizes;
+    int lanes = 0;
+    int unrolling = 0;
+};
+
+struct schedule : steering {
+    list<index_name> tiled, ordered; // indices
+    list<index_name> kept, inlined;  // values
+};
+
+} // namespace memlet::detail

@@ -1,0 +1,113 @@
+#pragma once
+
+// One parallel region around a whole loop. Its first thread runs the plan, and hands parts of nodes to the others,
+// which wait for them by spinning. That costs a fraction of opening a region for each node.
+
+#include <memlet/host/isa.hpp>
+#include <memlet/support/config.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <thread>
+
+#if defined(_OPENMP)
+#include <omp.h>
+#endif
+
+namespace memlet::detail::host::inline MEMLET_ISA {
+
+class team {
+public:
+    static constexpr int max_size = 64;
+
+    /// The one that this thread leads, unless it is busy.
+    static team*& led_by_this_thread() {
+        static thread_local team* led = nullptr;
+        return led;
+    }
+
+    /// Calls `lead()` on this thread, with as many of `threads` as OpenMP grants standing by.
+    template <class Lead> static void gather([[maybe_unused]] int threads, const Lead& lead) {
+#if defined(_OPENMP)
+        team all;
+        std::exception_ptr failure;
+#pragma omp parallel num_threads(threads)
+        if (const int member = omp_get_thread_num(); member > 0) {
+            all.serve(member);
+        } else {
+            all.size_ = omp_get_num_threads();
+            led_by_this_thread() = &all;
+            try {
+                lead();
+            } catch (...) {
+                failure = std::current_exception();
+            }
+            led_by_this_thread() = nullptr;
+            for (int other = 1; other < all.size_; ++other) all.desks_[other].hand_over({});
+        }
+        if (failure) std::rethrow_exception(failure);
+#else
+        lead();
+#endif
+    }
+
+    /// Calls `work(part)`, which must not throw, for each part.
+    template <class Work> void share(int parts, const Work& work) {
+        const job shared{[](const void* erased, int part) { (*static_cast<const Work*>(erased))(part); }, &work, parts,
+                         size_};
+        const int busy = parts < size_ ? parts : size_;
+        for (int member = 1; member < busy; ++member) desks_[member].hand_over(shared);
+        led_by_this_thread() = nullptr;
+        shared.run(0);
+        led_by_this_thread() = this;
+        for (int member = 1; member < busy; ++member) desks_[member].wait_until(false);
+    }
+
+private:
+    struct job {
+        void (*call)(const void* work, int part) = nullptr; // null sends a thread home
+        const void* work = nullptr;
+        int parts = 0, step = 1;
+
+        void run(int member) const {
+            for (int part = member; part < parts; part += step) call(work, part);
+        }
+    };
+
+    /// Two cache lines, as some processors fetch them in pairs.
+    struct alignas(128) desk {
+        job next;
+        std::atomic<bool> is_busy{false};
+
+        void hand_over(const job& given) {
+            next = given;
+            is_busy.store(true, std::memory_order_release);
+        }
+
+        void wait_until(bool wanted) const {
+            // With more threads than cores, the one that is awaited may need this core.
+            for (std::uint64_t spins = 0; is_busy.load(std::memory_order_acquire) != wanted; ++spins)
+                spins < 2000 ? pause() : std::this_thread::yield();
+        }
+    };
+
+    static void pause() {
+#if defined(__SSE2__)
+        __asm__ volatile("pause");
+#endif
+    }
+
+    void serve(int member) {
+        for (desk& own = desks_[member];; own.is_busy.store(false, std::memory_order_release)) {
+            own.wait_until(true);
+            if (own.next.call == nullptr) return;
+            own.next.run(member);
+        }
+    }
+
+    desk desks_[max_size];
+    int size_ = 1;
+};
+
+} // namespace memlet::detail::host::inline MEMLET_ISA

@@ -1,0 +1,79 @@
+#pragma once
+
+// The decisions of the passes, as sentences.
+
+#include <memlet/inspect/print.hpp>
+
+#include <string>
+
+namespace memlet::detail {
+
+inline std::string obstacle_text(const graph& g, const remark& note) {
+    const std::string name = note.array == none ? "a local" : array_name(g, note.array);
+    switch (note.reason) {
+    case obstacle::carried_value: return "one trip may depend on another through " + name;
+    case obstacle::reordered_access: return "that would reorder accesses to " + name;
+    case obstacle::other_trips: return "their trips may differ";
+    case obstacle::shared_local: return "both parts use " + name;
+    case obstacle::library_operand: return "a library node needs it in memory";
+    case obstacle::large_tasklet: return "the tasklet would be too large";
+    case obstacle::read_repeatedly: return "each element is read at many points";
+    case obstacle::costly: return "computing it for each use costs more than storing it";
+    case obstacle::exact_bits: return "all its readers must see the very same bits";
+    case obstacle::input_changes: return "its input is overwritten before it has been read";
+    case obstacle::other_scope: return "it is read inside a loop or branch";
+    case obstacle::kept: return "the schedule stores it";
+    case obstacle::other_rows: return "its readers need rows at no fixed distance from their own";
+    case obstacle::other_readers: return "it is also read elsewhere";
+    case obstacle::wide_halo: return "too much of it would be computed twice";
+    case obstacle::none: break;
+    }
+    return "";
+}
+
+inline std::string motive_text(motive gain) {
+    switch (gain) {
+    case motive::same_data: return "they run alike, over the same data or on the same condition";
+    case motive::read_once: return "each element is read once";
+    case motive::cheap: return "computing it for each use costs less than storing it";
+    case motive::asked_for: return "the schedule asks for it";
+    case motive::shared_rows: return "they go through the same rows";
+    case motive::near_rows: return "they need only rows near their own";
+    case motive::none: break;
+    }
+    return "";
+}
+
+inline std::string outcome_text(const remark& note) {
+    const bool is_made = note.reason == obstacle::none;
+    const std::string operation = note.operation == none ? "" : ops::about(note.operation).name;
+    const std::string map = operation.empty()   ? "a map"
+                            : note.is_reduction ? "the reduction by " + operation
+                                                : "the map that ends in " + operation;
+    switch (note.tried) {
+    case attempt::loop_to_map: return "the loop stays sequential";
+    case attempt::state_fusion:
+        return is_made ? "the loop or branch is fused with the one before it"
+                       : "the loop is not fused with the one before it";
+    case attempt::state_fission: return "the loop is not split";
+    case attempt::inlining: return map + (is_made ? " is" : " is not") + " inlined into its readers";
+    case attempt::grouping: return map + " shares tiles with the maps before it";
+    case attempt::tiling: break;
+    }
+    return map + (is_made ? " is" : " is not") + " computed in the tiles of its readers";
+}
+
+inline std::string remark_text(const graph& g, const remark& note) {
+    return (note.line == 0 ? "  for the result: " : "  line " + std::to_string(note.line) + ": ") + outcome_text(note) +
+           ": " + obstacle_text(g, note) + motive_text(note.gain) + "\n";
+}
+
+/// What was done, or else what was not, under a heading.
+inline std::string remarks_text(const graph& g, const std::string& heading, bool made) {
+    std::string text;
+    for (const remark& note : g.remarks)
+        if ((note.reason == obstacle::none) == made) text += remark_text(g, note);
+    return text.empty() ? text : heading + "\n" + text;
+}
+
+} // namespace memlet::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+// Holds a schedule against the kernel as it was written, so that what is legal does not depend on the passes.
+
+#include <memlet/graph/scheduled_loops.hpp>
+#include <memlet/lang/lower/context.hpp>
+#include <memlet/lang/program.hpp>
+
+#include <initializer_list>
+
+namespace memlet::detail {
+
+constexpr wish wish_for(const program& code, int expression) {
+    for (const named_value& entry : code.named) {
+        if (entry.expression != expression) continue;
+        if (code.asked.kept.contains(entry.name)) return wish::kept;
+        if (code.asked.inlined.contains(entry.name)) return wish::inlined;
+    }
+    return wish::none;
+}
+
+constexpr void check_schedule(lowering_context& context) {
+    const program& code = context.code;
+    graph& g = context.result;
+    const auto refuse = [&](fault_kind kind, int line, const index_name& name = {}) {
+        if (!context.failed()) g.mistake = {kind, line, name};
+    };
+    for (const list<index_name>* indices : {&code.asked.tiled, &code.asked.ordered}) {
+        for (const index_name& name : *indices) {
+            bool is_used = false;
+            for (const index_name& used : code.names) is_used = is_used || used.is_spelled_like(name);
+            if (!is_used) refuse(fault_kind::unknown_index, 0, name);
+        }
+    }
+    for (const list<index_name>* values : {&code.asked.kept, &code.asked.inlined}) {
+        for (const index_name& name : *values) {
+            bool is_given = false;
+            for (const named_value& entry : code.named) {
+                if (entry.name != name) continue;
+                is_given = true;
+                const expression_kind kind = code[entry.expression].kind;
+                if (values == &code.asked.inlined && (kind == expression_kind::reduce || kind == expression_kind::scan))
+                    refuse(fault_kind::cannot_inline, 0, name);
+            }
+            if (!is_given) refuse(fault_kind::unknown_value, 0, name);
+        }
+    }
+    for (const node& map : g.nodes) {
+        if (map.named_axes.size == 0) continue;
+        if (!can_tile(g, map)) refuse(fault_kind::illegal_tile, map.line);
+        if (const fault_kind kind = obstacle_to_order(g, map, order_asked_for(g, map)); kind != fault_kind::none)
+            refuse(kind, map.line);
+    }
+}
+
+} // namespace memlet::detail

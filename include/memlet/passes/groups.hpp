@@ -1,0 +1,80 @@
+#pragma once
+
+// What the passes that make groups share: which maps may be members, and along which axes.
+
+#include <memlet/graph/dependence.hpp>
+#include <memlet/graph/graph.hpp>
+
+namespace memlet::detail::passes {
+
+inline constexpr int max_group_members = 16;
+/// How far a group looks for members; bounds the time that the passes take.
+inline constexpr int group_lookahead = 24;
+/// Work known to be this small is in cache anyway.
+inline constexpr int max_ungrouped_points = 1024;
+
+constexpr bool may_be_member(const graph& g, const node& map) {
+    return map.kind == node_kind::map && !map.is_setup && map.all_axes() != map.ordered && is_rectangular(g, map);
+}
+
+constexpr bool is_in_cache(const graph& g, int position) {
+    while (position != none && !g.nodes[position].fits_in_cache) position = parent_of(g, position);
+    return position != none;
+}
+
+/// Whether a node that is in no group could gain by starting one.
+constexpr bool may_start_group(const graph& g, int position) {
+    const node& map = g.nodes[position];
+    return may_be_member(g, map) && map.tiled_axes.size == 0 && !is_small(map.counts, max_ungrouped_points) &&
+           !is_in_cache(g, position);
+}
+
+/// The group that holds the node at `position`, or `none`.
+constexpr int group_of(const graph& g, int position) {
+    if (g.nodes[position].tiled_axes.size == 0) return none;
+    while (g.nodes[position].kind != node_kind::group) --position;
+    return position;
+}
+
+/// A reduced axis counts only if its tiles are whole rows of something that the map streams through.
+constexpr bool is_tileable(const graph& g, const node& map, int axis) {
+    if (!has(map.reduced, axis)) return !has(map.ordered, axis);
+    for (const step& entry : map.body) {
+        if (entry.kind != step_kind::read || entry.axes != map.all_axes()) continue;
+        bool is_outermost = true;
+        for (int other = 0; other < map.counts.size; ++other)
+            is_outermost = is_outermost && (other == axis || stride_penalty(g, entry.code, other) <
+                                                                 stride_penalty(g, entry.code, axis));
+        if (is_outermost) return true;
+    }
+    return false;
+}
+
+/// Whether tiles along an axis are strips of the map's rows.
+constexpr bool cuts_rows(const node& map, int axis) {
+    return map.counts.size > 1 && axis == map.axis_at(map.counts.size - 1);
+}
+
+/// The axes of a group of just this map, outermost first. Totals for each thread allow no second axis, and are worth
+/// their cost only to keep rows whole.
+constexpr axis_list axes_of_lone_group(const graph& g, const node& map) {
+    axis_list plain;
+    axis_list reduced;
+    for (int level = 0; level < map.counts.size; ++level) {
+        const int axis = map.axis_at(level);
+        if (is_tileable(g, map, axis)) (has(map.reduced, axis) ? reduced : plain).push(axis);
+    }
+    return reduced.size > 0 && (plain.size == 0 || cuts_rows(map, plain[0])) ? reduced : plain;
+}
+
+constexpr node group_node(const node& last_member, int members) {
+    node group;
+    group.kind = node_kind::group;
+    group.line = last_member.line;
+    group.depth = last_member.depth;
+    group.members = members;
+    for (const int axis : last_member.tiled_axes) group.counts.push(last_member.counts[axis]);
+    return group;
+}
+
+} // namespace memlet::detail::passes
