@@ -16,5 +16,9 @@ struct random_program {
 random_program make_random_program(int seed);
 random_program make_random_control(int seed);
 random_program make_random_stencils(int seed);
+random_program make_random_grids(int seed);
+
+/// It need not be legal.
+void add_random_schedule(program& code, int seed);
 
 } // namespace memlet::testing

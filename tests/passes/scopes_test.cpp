@@ -10,9 +10,7 @@ namespace memlet::testing {
 namespace {
 
 using namespace indices;
-using integer = scalar_parameter<dtype::int64>;
 using integers = array_parameter<dtype::int32, 0, true, -1>;
-using cube = array_parameter<dtype::float32, 2, true, -1, -1, -1>;
 
 /// The kinds of the nodes in order, each scope with what it holds in brackets.
 std::string outline(const graph& g, int begin = 0, int end = none) {
@@ -25,11 +23,6 @@ std::string outline(const graph& g, int begin = 0, int end = none) {
         if (entry.is_scope()) text += "(" + outline(g, n + 1, end_of(g, n)) + ")";
     }
     return text;
-}
-
-bool declined(const graph& g, attempt tried, obstacle reason) {
-    return std::ranges::any_of(g.remarks,
-                               [&](const remark& note) { return note.tried == tried && note.reason == reason; });
 }
 
 TEST_CASE("independent loops become maps, and loops that only add become reductions and products") {

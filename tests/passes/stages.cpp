@@ -20,6 +20,8 @@ std::vector<std::string_view> pass_names() {
     return names;
 }
 
+bit_set optional_passes() { return passes::optional_passes(); }
+
 int apply_next_pass(graph& g) {
     passes::run_next_pass(g);
     return g.history.back();

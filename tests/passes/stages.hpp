@@ -31,6 +31,7 @@ outcome interpret(const graph& g, const std::vector<numbers>& arguments);
 
 graph lowered(const program& code);
 std::vector<std::string_view> pass_names();
+bit_set optional_passes();
 /// Returns the pass's count of changes.
 int apply_next_pass(graph& g);
 graph optimised(const program& code);

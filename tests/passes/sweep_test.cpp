@@ -1,5 +1,5 @@
 // Random programs give the same results after every pass as before the first, and those with control flow the same as
-// plain C++.
+// plain C++. A fifth run under a random schedule.
 // MEMLET_SWEEP_GRAPHS sets how many are tried, and MEMLET_SWEEP_SEED the seed of the first.
 
 #include "dice.hpp"
@@ -66,6 +66,10 @@ public:
         expected_ = source_.expected;
         while (expected_.size() < source_.inputs.size())
             expected_.push_back(interpret(g, source_.inputs[expected_.size()]));
+        if (seed % 5 == 0) {
+            add_random_schedule(source_.code, seed);
+            if (graph scheduled = lowered(source_.code); scheduled.mistake.kind == fault_kind::none) g = scheduled;
+        }
         previous_ = {};
         if (!still_holds("lower", g)) return;
         graphs_with["a run"] += expected_[0].refused ? 0 : 1;
@@ -132,6 +136,7 @@ TEST_CASE("every pass keeps the results of random programs") {
     for (int seed = first; seed < first + count && all.failures < 5; ++seed) {
         all.try_seed(seed, make_random_program);
         all.try_seed(seed, make_random_control);
+        if (seed % 2 == 0) all.try_seed(seed, make_random_grids);
         if (seed % 16 == 0) all.try_seed(seed, make_random_stencils);
     }
     REQUIRE(all.failures == 0);
@@ -142,6 +147,7 @@ TEST_CASE("every pass keeps the results of random programs") {
     CHECK(all.graphs_with["an alias"] > count / 10);
     for (const std::string_view pass : pass_names()) {
         INFO(pass);
+        if (getenv("SHOW")) MESSAGE(all.graphs_with[pass]);
         CHECK(all.graphs_with[pass] > count / 100);
     }
 }

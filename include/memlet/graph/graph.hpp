@@ -68,13 +68,14 @@ struct access {
     }
 };
 
-enum class step_kind : std::uint8_t { read, constant, symbolic, apply };
+/// Only a jammed group has steps that write. There a step's `value` tells accesses at different times apart.
+enum class step_kind : std::uint8_t { read, constant, symbolic, apply, write };
 
 /// One operation of a tasklet. Its operands are earlier steps, already in the type that it computes in.
 struct step {
     step_kind kind = step_kind::constant;
     dtype type = dtype::int64;
-    int code = 0; // apply: the operation; read: the memlet
+    int code = 0; // apply: the operation; read or write: the memlet
     int operands[3] = {none, none, none};
     affine value;     // symbolic: the form; constant: the bits of an int64 or double, in `value.constant`
     bit_set axes = 0; // those that its value depends on
@@ -97,7 +98,7 @@ enum class node_kind : std::uint8_t {
     removed, // only while a pass runs
     map,
     library,
-    group, // a tiled scope: its members run one after another on each tile of its axes
+    group, // a tiled scope: its members run one after another on each tile of its axes; see `is_jammed`
     check, // a check that could not be made before the call; its steps are the forms of one
     // Scopes hold the deeper nodes that follow them. Each has one count.
     loop,
@@ -127,6 +128,7 @@ struct node_header {
     bool keeps_its_loops = false; // for a map: the schedule has ordered them
     int site = none; // for a check
 
+    bool is_lower_triangle = false; // for a GEMM: no result above the diagonal is ever read
     int library = none;        // for a library node: its kind...
     small_list<int, 4> inputs; // ...and the steps of its tasklet that are its operands
 
@@ -148,6 +150,8 @@ struct node_header {
     constexpr bit_set all_axes() const { return first_bits(counts.size); }
     constexpr int axis_at(int level) const { return loop_order.size == 0 ? level : loop_order[level]; }
     constexpr reach reach_along(int group_axis) const { return reaches.size == 0 ? reach{} : reaches[group_axis]; }
+    /// Such a group has a tasklet and a write of its own, which do what its members do, point by point.
+    constexpr bool is_jammed() const { return kind == node_kind::group && write != none; }
     constexpr bool is_scope() const { return kind >= node_kind::loop; }
     constexpr bool writes() const { return kind == node_kind::map || kind == node_kind::library; }
     constexpr bool is_plain_map() const { return kind == node_kind::map && combiner == none && ordered == 0; }

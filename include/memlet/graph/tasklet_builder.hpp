@@ -21,10 +21,20 @@ public:
 
     constexpr const step& operator[](int id) const { return steps_[id]; }
 
-    constexpr int read(int memlet) {
+    constexpr int read(int memlet, int time = 0) {
         const access& entry = graph_->memlets[memlet];
         return steps_.intern(
-            {step_kind::read, graph_->arrays[entry.array].type, memlet, {none, none, none}, {}, entry.axes});
+            {step_kind::read, graph_->arrays[entry.array].type, memlet, {none, none, none}, {time}, entry.axes});
+    }
+
+    constexpr void write(int memlet, int value, int time) {
+        steps_.intern({step_kind::write, steps_[value].type, memlet, {value, none, none}, {time}, graph_->memlets[memlet].axes});
+    }
+
+    /// A step with the same value that no other follows.
+    constexpr int repeat(int id) {
+        if (id + 1 == steps_.size()) return id;
+        return steps_.intern({step_kind::apply, steps_[id].type, ops::code<ops::cast>, {id, none, none}, {}, steps_[id].axes});
     }
 
     /// `type` is bool, int64 or float64.
@@ -89,6 +99,7 @@ public:
         for (const int root : roots) ids[root] = 1;
         int needed = 0;
         for (int n = steps_.size() - 1; n >= 0; --n) {
+            if (steps_[n].kind == step_kind::write) ids[n] = 1;
             if (ids[n] == 0) continue;
             ++needed;
             for (const int operand : steps_[n].operands)

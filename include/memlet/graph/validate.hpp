@@ -71,7 +71,9 @@ constexpr std::string_view flaw_in_node(graph& g, const node& user, const list<b
     if (user.accumulates && !defined[g.target_of(user)]) return "a node accumulates into an array that holds nothing";
     if (user.reduced != 0 && user.combiner == none) return "reduced axes have no combiner";
     if ((g.memlets[user.write].axes & user.reduced) != 0) return "a write mentions a reduced axis";
-    if ((determined_axes(g, user.write, user.counts) | user.reduced | user.ordered) != user.all_axes())
+    bool is_empty = false;
+    for (const affine& count : user.counts) is_empty = is_empty || count.is(0);
+    if (!is_empty && (determined_axes(g, user.write, user.counts) | user.reduced | user.ordered) != user.all_axes())
         return "independent points may write the same element";
     if (user.ordered == 0 && !reads_before_writing(g, user)) return "a node may read what it has overwritten";
 

@@ -4,6 +4,7 @@
 
 #include <memlet/host/gemm/call.hpp>
 #include <memlet/host/gemm/panels.hpp>
+#include <memlet/host/gemm/triangles.hpp>
 
 #if defined(MEMLET_HAS_OPENBLAS)
 #include <memlet/host/gemm/openblas.hpp>
@@ -39,7 +40,7 @@ void gemm(const gemm_call<T>& call, std::byte* scratch, int threads, std::int64_
         products::scale_output(call);
     else if (products::obstacles_of(call, limit).any())
         products::multiply_in_panels<Backend>(call, scratch, threads, limit);
-    else
+    else if (!products::multiply_by_triangle<Backend>(call, threads))
         Backend::multiply(call, threads);
 }
 

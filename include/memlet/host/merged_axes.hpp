@@ -13,6 +13,9 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 template <class Memlet> constexpr bool may_merge_in(plan::read<Memlet> /*step*/, bit_set axes) {
     return (Memlet::axes & axes) == 0 || ((Memlet::axes & axes) == axes && Memlet::in_atoms == 0);
 }
+template <class Memlet, int Operand> constexpr bool may_merge_in(plan::write<Memlet, Operand> /*step*/, bit_set axes) {
+    return may_merge_in(plan::read<Memlet>{}, axes);
+}
 template <class Step> constexpr bool may_merge_in(Step /*step*/, bit_set axes) {
     return Step::operands.size > 0 || (Step::axes & axes) == 0;
 }
@@ -38,6 +41,11 @@ MEMLET_INLINE bool rows_adjoin(plan::read<Memlet> /*step*/, [[maybe_unused]] con
                wrapping_multiply(Memlet::stride(frame, part.begin, Depth - 1), part.count(Depth - 1));
     else
         return true;
+}
+
+template <class Memlet, int Operand, int Depth, class Frame>
+MEMLET_INLINE bool rows_adjoin(plan::write<Memlet, Operand> /*step*/, const Frame& frame, box<Depth>& part, int outer) {
+    return rows_adjoin(plan::read<Memlet>{}, frame, part, outer);
 }
 
 /// A box with the same elements. Its last axis may run beyond that axis's count, into the rows that follow.

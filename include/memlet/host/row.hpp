@@ -216,6 +216,10 @@ struct cursor_for<plan::read<Memlet>, Axis, Lanes> {
     using type = cursor<Memlet, Axis, Lanes>;
 };
 
+template <class Memlet, int Operand, int Axis, int Lanes> struct cursor_for<plan::write<Memlet, Operand>, Axis, Lanes> {
+    using type = cursor<Memlet, Axis, Lanes>;
+};
+
 template <class Map, class Frame, class Tasklet = typename Map::body,
           class Positions = std::make_index_sequence<Tasklet::size>>
 class row;
@@ -245,7 +249,7 @@ public:
     MEMLET_INLINE void narrow_to_runs(std::int64_t& begin, std::int64_t& end) const {
         const auto narrow = [&]<class Cursor>(const Cursor& reader) MEMLET_INLINE_LAMBDA {
             if constexpr (!std::is_same_v<Cursor, no_cursor>)
-                if constexpr (Cursor::has_run) reader.narrow_to_run(begin, end);
+ if constexpr (Cursor::has_run) reader.narrow_to_run(begin, end);
             return true;
         };
         [[maybe_unused]] const bool done[] = {narrow(plan::get<Position>(cursors_))...};
@@ -279,6 +283,10 @@ private:
                     [&](int lane) MEMLET_INLINE_LAMBDA { return at_lane(lane < count ? lane : 0); });
             else
                 return simd::iota<lanes>(at_lane(0), wrapping_add(at_lane(1), wrapping_multiply(at_lane(0), -1)));
+        }
+
+        template <std::size_t At, class Memlet, class Pack> MEMLET_INLINE void store(Memlet /*target*/, const Pack& values) const {
+            plan::get<At>(owner.cursors_).template store<Full>(owner.frame_, owner.start_, along, count, values);
         }
 
         template <class Op, class T, class... Packs> MEMLET_INLINE auto apply(const Packs&... operands) const {

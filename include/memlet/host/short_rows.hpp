@@ -14,6 +14,7 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 
 template <class Step> inline constexpr bool is_regular_step = true;
 template <class Memlet> inline constexpr bool is_regular_step<plan::read<Memlet>> = Memlet::nonlinear == 0;
+template <class Memlet, int Operand> inline constexpr bool is_regular_step<plan::write<Memlet, Operand>> = false;
 template <class Form> inline constexpr bool is_regular_step<plan::symbolic<Form>> = Form::axes == 0;
 
 /// Rows that can be merged have a better way, and the loop order has seen to those known to be short.
@@ -25,15 +26,18 @@ template <class Map> constexpr bool may_have_short_rows() {
         const bool is_regular = []<class... Steps>(plan::tasklet<Steps...>) {
             return std::min({is_regular_step<Steps>...});
         }(typename Map::body{});
-        return lanes_of<Map> > 1 && !length::is_constant && length::axes == 0 && is_regular &&
-               Map::target::nonlinear == 0 && !may_merge<Map>(typename Map::body{}, Map::depth - 2) &&
-               (Map::reduced == 0 || Map::reduced == bit(Map::depth - 1) || Map::reduced == bit(Map::depth - 2));
+        // All points of a vector must have the same terms.
+        const bool is_even = (ragged_axes(typename Map::counts{}) & Map::reduced) == 0;
+        return lanes_of<Map> > 1 && is_even && !length::is_constant && length::axes == 0 && is_regular &&
+               Map::target::nonlinear == 0 && !may_merge<Map>(typename Map::body{}, Map::depth - 2) && (lowest(Map::reduced | bit(Map::depth - 1)) > 0 || (Map::reduced == 1 && Map::depth == 2));
     }
 }
 
 template <class Map, class Frame> class short_rows {
     static constexpr int inner = Map::depth - 1;
-    static constexpr int down = inner - 1;
+    static constexpr int first_reduced = lowest(Map::reduced | bit(inner));
+    /// The last axis of results outside the short one and any that are reduced, or else the reduced one.
+    static constexpr int down = first_reduced > 0 ? first_reduced - 1 : 0;
     static constexpr int lanes = lanes_of<Map>;
     /// Reducing a row across its lanes costs more than a partly filled vector does.
     static constexpr int longest = has(Map::reduced, inner) ? 7 : std::min(lanes - 1, 4);
@@ -100,8 +104,8 @@ public:
         const Frame frame = shared;
         std::int64_t point[Map::depth] = {};
         for_each_point<Map, 0, down>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-            if constexpr (has(Map::reduced, inner))
-                reduce_rows(frame, part, point, results);
+            if constexpr (first_reduced > 0)
+ reduce_rows(frame, part, point, results);
             else
                 reduce_columns(frame, part, point, results);
         });
@@ -112,14 +116,32 @@ private:
     MEMLET_INLINE static void reduce_rows(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
                                           destination<Map, Joins>& results) {
         using terms = terms_of<Map>;
+        using wide = typename terms::wide;
+        constexpr bool has_columns = !has(Map::reduced, inner);
         for_some_rows(part.begin[down], end_of<Map, down>(frame, part, point), point, [&](std::int64_t count) MEMLET_INLINE_LAMBDA {
-            auto sums = terms::neutral();
-            for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; ++point[inner])
-                sums = terms::combined(sums, column_at(typename Map::body{}, frame, point, count));
-            if (!Map::accumulates && Map::target::is_contiguous(down) && results.next == nullptr && count == lanes)
-                return simd::store(Map::target::address(frame, point), sums);
+            typename terms::values found[has_columns ? longest : 1];
+            auto* next = found;
+            for_each_point<Map, has_columns ? inner : Map::depth, Map::depth>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+                auto sums = terms::neutral();
+                auto totals = simd::apply<ops::cast, wide>(sums);
+                std::int64_t taken = 0;
+                for_each_point<Map, first_reduced, has_columns ? inner : Map::depth>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+                    sums = terms::combined(sums, column_at(typename Map::body{}, frame, point, count));
+                    if (!terms::is_blocked || Map::reduced == bit(inner) || ++taken % terms::block != 0) return;
+                    totals = simd::apply<typename terms::combiner, wide>(totals, simd::apply<ops::cast, wide>(sums));
+                    sums = terms::neutral();
+                });
+                *next++ = taken < terms::block ? sums : simd::apply<ops::cast, typename terms::T>(simd::apply<typename terms::combiner, wide>(totals, simd::apply<ops::cast, wide>(sums)));
+            });
+            if (!has_columns && !Map::accumulates && Map::target::is_contiguous(down) && results.next == nullptr && count == lanes)
+                return simd::store(Map::target::address(frame, point), found[0]);
             moving_point<inner> row(point, 0);
-            for (int lane = 0; lane < count; ++lane, ++row.at[down]) results.take(frame, row.at, simd::lane(sums, lane));
+            for (int lane = 0; lane < count; ++lane, ++row.at[down]) {
+                next = found;
+                for_each_point<Map, has_columns ? inner : Map::depth, Map::depth>(frame, part, row.at, [&]() MEMLET_INLINE_LAMBDA {
+                    results.take(frame, row.at, simd::lane(*next++, lane));
+                });
+            }
         });
     }
 

@@ -44,7 +44,7 @@ inline std::string node_text(const graph& g, const node& entry, const std::int64
     if (entry.kind == node_kind::group) {
         std::string sizes;
         for (const int size : entry.tile_sizes) sizes += (sizes.empty() ? ", each " : " by ") + std::to_string(size);
-        return indent + "group, in tiles of " + loops + sizes + "\n";
+        return indent + (entry.is_jammed() ? "group, in one loop over " : "group, in tiles of ") + loops + sizes + "\n";
     }
 
     if (!entry.writes()) return indent + control_text(g, entry, values) + line + "\n";
@@ -59,6 +59,7 @@ inline std::string node_text(const graph& g, const node& entry, const std::int64
             for (int n = 0; n < entry.inputs.size; ++n)
                 statement += std::string(library_kind.input_names[n]) + " = " + steps[entry.inputs[n]] + ", ";
             statement += std::string(library_kind.output_name) + " = " + target;
+            statement += entry.is_lower_triangle ? ", its lower triangle only" : "";
         });
     } else if (entry.is_reduction()) {
         std::string over;

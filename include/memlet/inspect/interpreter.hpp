@@ -207,6 +207,8 @@ private:
             const step& entry = body[n];
             if (entry.kind == step_kind::read) {
                 values[n] = read(entry.code);
+            } else if (entry.kind == step_kind::write) {
+                write(entry.code, values[entry.operands[0]]);
             } else if (entry.kind == step_kind::apply) {
                 const int arity = ops::about(entry.code).arity;
                 any_number operands[3];
@@ -317,6 +319,7 @@ private:
             if (target != none && g_.arrays[target].where == storage::tile) allocate(target);
             if (is_privatised(g_.nodes[n])) start_reduction(g_.nodes[n]);
         }
+        if (entry.is_jammed()) return run_map(entry);
         if (entry.kind == node_kind::group) return run_tiles(at_position, 0);
         if (entry.kind == node_kind::map) return run_map(entry);
         library::visit(entry.library, [&](auto kind) {

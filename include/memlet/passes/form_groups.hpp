@@ -25,7 +25,7 @@ public:
     list<int> members;
     list<group_axis> axes;
 
-    constexpr group_builder(graph& owner, int first) : g_(owner) {
+    constexpr group_builder(graph& owner, int first) : g_(owner), must_jam_(is_in_cache(owner, first)) {
         add_member(first);
         const node& map = g_.nodes[first];
         for (int level = 0; level < map.counts.size; ++level)
@@ -53,7 +53,7 @@ public:
                 break;
             }
         }
-        if (kept.empty() || spoils_tiles(kept[0], map)) {
+        if (kept.empty() || spoils_tiles(kept[0], map) || (must_jam_ && !can_jam(kept))) {
             members.erase(position);
             touches_ = earlier;
             return false;
@@ -95,6 +95,17 @@ public:
     }
 
 private:
+    constexpr bool can_jam(const list<group_axis>& kept) const {
+        int steps = 0;
+        for (int member = 0; member < members.size(); ++member) {
+            axis_list tiled;
+            for (const group_axis& along : kept) tiled.push(along.of_member[member]);
+            if (!runs_by_points(g_, g_.nodes[members[member]], tiled)) return false;
+            steps += g_.nodes[members[member]].body.size();
+        }
+        return steps <= max_jammed_steps;
+    }
+
     constexpr bool cuts_any_rows(const group_axis& along) const {
         for (int member = 0; member < along.of_member.size; ++member)
             if (cuts_rows(g_.nodes[members[member]], along.of_member[member])) return true;
@@ -102,8 +113,12 @@ private:
     }
 
     /// Whether a new member would cost the group its outermost axis. Only a reduction over that axis is worth it, and
-    /// then not for a small map at the end of a group that has its gain already.
+    /// then not for a small map at the end of a group that has its gain already. Nor are small maps worth strips.
     constexpr bool spoils_tiles(const group_axis& outermost_left, const node& map) const {
+        bool is_widest = true;
+        for (int member = 0; member + 1 < members.size(); ++member)
+            is_widest = is_widest && g_.nodes[members[member]].counts.size < map.counts.size;
+        if (is_widest && cuts_rows(map, outermost_left.of_member[members.size() - 1])) return true;
         if (outermost_left.of_member[0] == axes[0].of_member[0]) return false;
         return !axes[0].privatises || (members.size() > 2 && map.counts.size < g_.nodes[members[0]].counts.size);
     }
@@ -136,6 +151,7 @@ private:
     }
 
     graph& g_;
+    bool must_jam_; // in cache, tiles gain nothing
     list<touch> touches_; // their positions are those among the members
 };
 

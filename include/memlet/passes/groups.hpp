@@ -10,6 +10,8 @@ namespace memlet::detail::passes {
 inline constexpr int max_group_members = 16;
 /// How far a group looks for members; bounds the time that the passes take.
 inline constexpr int group_lookahead = 24;
+/// Larger tasklets spill registers.
+inline constexpr int max_jammed_steps = 200;
 /// Work known to be this small is in cache anyway.
 inline constexpr int max_ungrouped_points = 1024;
 
@@ -25,8 +27,15 @@ constexpr bool is_in_cache(const graph& g, int position) {
 /// Whether a node that is in no group could gain by starting one.
 constexpr bool may_start_group(const graph& g, int position) {
     const node& map = g.nodes[position];
-    return may_be_member(g, map) && map.tiled_axes.size == 0 && !is_small(map.counts, max_ungrouped_points) &&
-           !is_in_cache(g, position);
+    return may_be_member(g, map) && map.tiled_axes.size == 0 && !is_small(map.counts, max_ungrouped_points);
+}
+
+/// Whether a member could run in one loop with others: it is element-wise, and the `tiled` axes are its loops.
+constexpr bool runs_by_points(const graph& g, const node& map, const axis_list& tiled) {
+    bool fits = map.is_plain_map() && map.reaches.size == 0 && tiled.size == map.counts.size && !map.keeps_its_loops &&
+                (g.memlets[map.write].context & ~any_counter) == 0 && !g.arrays[g.target_of(map)].is_loaded;
+    for (int level = 0; level < tiled.size; ++level) fits = fits && map.axis_at(level) == tiled[level];
+    return fits;
 }
 
 /// The group that holds the node at `position`, or `none`.

@@ -107,12 +107,28 @@ constexpr bool append_as_gemm(graph& g, const node& sum, list<node>& nodes) {
     return true;
 }
 
+/// Likewise for a sum over a lower triangle. It takes the rectangle around that, whose operands its last row reads.
+constexpr bool append_as_triangle(graph& g, const node& sum, list<node>& nodes) {
+    if (!sum.is_reduction() || sum.counts.size != 3 || sum.reduced != bit(2) || sum.accumulates) return false;
+    if (sum.counts[1] != g.symbols.add(g.symbols.variable(0), {1})) return false;
+    node rectangle = sum;
+    rectangle.counts[1] = sum.counts[0];
+    if (g.arrays[g.target_of(sum)].where != storage::transient ||
+        !spans_array(g, sum.write, {{sum.counts[0], sum.counts[0]}, 2}))
+        return false;
+    for (const int memlet : reads_of(g, sum))
+        if ((g.memlets[memlet].axes & 3) == 3 || (g.memlets[memlet].context & ~any_counter) != 0) return false;
+    if (!append_as_gemm(g, rectangle, nodes)) return false;
+    nodes.back().is_lower_triangle = true;
+    return true;
+}
+
 constexpr int lift_gemm(graph& g) {
     list<node> nodes;
     nodes.reserve(g.nodes.size());
     int changes = 0;
     for (node& entry : g.nodes) {
-        if (append_as_gemm(g, entry, nodes))
+        if (append_as_gemm(g, entry, nodes) || append_as_triangle(g, entry, nodes))
             ++changes;
         else
             nodes.push(std::move(entry));

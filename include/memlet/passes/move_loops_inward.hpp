@@ -6,6 +6,7 @@
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/rewrite.hpp>
 #include <memlet/graph/scheduled_loops.hpp>
+#include <memlet/passes/skip_idle_trips.hpp>
 
 #include <cstdint>
 
@@ -14,6 +15,8 @@ namespace memlet::detail::passes {
 /// Points in a tile: where each has a cache line of its own, and where they are neighbours in memory.
 inline constexpr std::int64_t strided_tile = 32;
 inline constexpr std::int64_t contiguous_tile = 1024;
+/// And where a tile may finish early, which takes all of its points.
+inline constexpr std::int64_t masked_tile = 64;
 /// Bounds the time that this pass takes.
 inline constexpr int max_neighbours_moved = 8;
 
@@ -146,20 +149,22 @@ constexpr int spread_in_arguments(graph& g, const node& map, int axis) {
     return penalty;
 }
 
+constexpr std::int64_t points_in_a_tile(graph& g, const list<usage>& uses, int loop, const node& seed) {
+    bool is_contiguous = false;
+    for (int axis = 0; axis < seed.counts.size; ++axis)
+        is_contiguous = is_contiguous || spread_in_arguments(g, seed, axis) == 0;
+    return !is_contiguous ? strided_tile : masked_map_in(g, uses, loop) != none ? masked_tile : contiguous_tile;
+}
+
 /// How many columns a tile has. It depends on the threads, but no result depends on it.
-constexpr affine tile_width(graph& g, const columns& found, int seed) {
+constexpr affine tile_width(graph& g, const columns& found, int seed, std::int64_t points, bit_set tiled) {
     algebra& symbols = g.symbols;
     const node& map = g.nodes[seed];
-    const int own = found.of(seed).axis;
     affine others{1};
-    bool is_contiguous = false;
-    for (int axis = 0; axis < map.counts.size; ++axis) {
-        is_contiguous = is_contiguous || spread_in_arguments(g, map, axis) == 0;
-        if (axis != own)
+    for (int axis = 0; axis < map.counts.size; ++axis)
+        if (axis != found.of(seed).axis && !has(tiled, axis))
             others = symbols.multiply(others, symbols.context(map.counts[axis]) == 0 ? map.counts[axis] : affine{16});
-    }
-    const affine fitting =
-        symbols.floor_div({is_contiguous ? contiguous_tile : strided_tile}, symbols.max({1}, others));
+    const affine fitting = symbols.floor_div({points}, symbols.max({1}, others));
     if (symbols.context(found.end) != 0 || map.counts.size > 1) return symbols.max({1}, fitting);
     const affine share = symbols.add(symbols.floor_div(found.end, symbols.scale(symbols.threads(), 16)), {1});
     return symbols.min(fitting, symbols.scale(share, 16));
@@ -218,18 +223,19 @@ constexpr void add_neighbours(graph& g, const list<usage>& uses, columns& found,
     }
 }
 
-constexpr bool move_inward(graph& g, int loop) {
+/// Returns the position of the outermost new loop, or `none`. The `tiled` axes of the first map have one already.
+constexpr int move_inward(graph& g, int loop, bit_set tiled = 0) {
     const node_range body = body_of(g, loop);
     int seed = none;
     for (int n = body.begin; n < body.end; ++n) {
-        if (g.nodes[n].kind == node_kind::library || g.nodes[n].is_parallel) return false;
+        if (g.nodes[n].kind == node_kind::library || g.nodes[n].is_parallel) return none;
         if (g.nodes[n].kind == node_kind::map && g.nodes[n].counts.size > 0 && seed == none) seed = n;
     }
-    if (seed == none || is_small(g.nodes[seed].counts, strided_tile)) return false;
+    if (seed == none || is_small(g.nodes[seed].counts, strided_tile)) return none;
     const list<usage> uses = usage_of_arrays(g);
-    if (carried_arrays(g, uses, loop).empty()) return false;
+    if (carried_arrays(g, uses, loop).empty()) return none;
     // The axis that is outermost in memory goes first, which leaves the vectors the others.
-    for (bit_set left = g.nodes[seed].all_axes(); left != 0;) {
+    for (bit_set left = g.nodes[seed].all_axes() & ~tiled; left != 0;) {
         int axis = lowest(left);
         for (int other = axis + 1; other < g.nodes[seed].counts.size; ++other)
             if (has(left, other) &&
@@ -239,10 +245,13 @@ constexpr bool move_inward(graph& g, int loop) {
         columns found(g, uses, {loop, body.end}, seed, axis);
         if (!found.exist()) continue;
         add_neighbours(g, uses, found, seed, axis);
-        tile_columns(g, uses, found, tile_width(g, found, seed), g.nodes[loop].line);
-        return true;
+        const std::int64_t points = points_in_a_tile(g, uses, loop, g.nodes[seed]);
+        tile_columns(g, uses, found, tile_width(g, found, seed, points, tiled), g.nodes[loop].line);
+        // One row may be far more than a small tile.
+        if (points < contiguous_tile && tiled == 0) move_inward(g, loop + 1, bit(axis));
+        return found.range.begin;
     }
-    return false;
+    return none;
 }
 
 constexpr int move_loops_inward(graph& g) {
@@ -250,9 +259,10 @@ constexpr int move_loops_inward(graph& g) {
     for (int position = 0; position < g.nodes.size(); ++position) {
         if (g.nodes[position].kind != node_kind::loop) continue;
         if (!g.nodes[position].is_parallel) {
-            if (!move_inward(g, position)) continue;
+            const int outermost = move_inward(g, position);
+            if (outermost == none) continue;
             ++changes;
-            while (!g.nodes[position].fits_in_cache) --position;
+            position = outermost;
         }
         position = end_of(g, position) - 1;
     }

@@ -3,6 +3,8 @@
 // The passes, in order. Each takes a valid graph, leaves a valid one with the same results, and counts its changes.
 
 #include <memlet/passes/assign_slots.hpp>
+#include <memlet/passes/skip_idle_trips.hpp>
+#include <memlet/passes/jam_groups.hpp>
 #include <memlet/passes/stage_transposes.hpp>
 #include <memlet/passes/snapshot_inputs.hpp>
 #include <memlet/passes/pull_producers.hpp>
@@ -67,6 +69,7 @@ inline constexpr pass pipeline[] = {
     {"invert_divisors", invert_divisors, "maps whose divisions became multiplications"},
     {"privatise_scatters", privatise_scatters, "scatters given partial results"},
     {"move_loops_inward", move_loops_inward, "loops moved inside parallel axes"},
+    {"skip_idle_trips", skip_idle_trips, "loops that end once their mask is empty"},
     {"tile_time", tile_time, "time loops tiled"},
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},
     {"order_loops", order_loops, "loop nests reordered"},
@@ -76,6 +79,7 @@ inline constexpr pass pipeline[] = {
     {"pull_producers", pull_producers, "producers computed by tiles"},
     {"assign_slots", assign_slots, "transients that reuse workspace", false},
     {"find_alias_hazards", find_alias_hazards, "pairs of arguments to test for overlap", false},
+    {"jam_groups", jam_groups, "groups made one loop"},
 };
 
 inline constexpr int pass_count = static_cast<int>(std::size(pipeline));

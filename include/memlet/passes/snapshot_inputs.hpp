@@ -10,17 +10,13 @@
 
 namespace memlet::detail::passes {
 
-/// The read that is most in the way of working in place, or `none`. Those that run along inner axes come first, so
-/// that the others stand next to the map and can share its tiles.
+/// A read that is in the way of working in place, or `none`.
 constexpr int read_to_save(graph& g, const node& map) {
-    int found = none;
     for (int n = 0; n < map.body.size(); ++n) {
         const step& entry = map.body[n];
-        if (entry.kind != step_kind::read || entry.code == map.write || !may_read_own_write(g, map, entry.code)) continue;
-        if (entry.axes == map.all_axes() || count_of(entry.axes) > max_rank) return n;
-        if (found == none || entry.axes > map.body[found].axes) found = n;
+        if (entry.kind == step_kind::read && entry.code != map.write && may_read_own_write(g, map, entry.code)) return n;
     }
-    return found;
+    return none;
 }
 
 constexpr bool work_in_place(graph& g, const list<usage>& uses, int position) {

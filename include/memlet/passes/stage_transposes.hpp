@@ -34,10 +34,11 @@ constexpr int stage_transposes(graph& g) {
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
         node& map = g.nodes[position];
-        if (map.kind != node_kind::map || map.counts.size < 2 || map.counts.size > max_tiled_axes || map.ordered != 0)
+        if (map.kind != node_kind::map || map.counts.size < 2 || map.counts.size > max_tiled_axes || map.ordered != 0 || map.keeps_its_loops)
             continue;
         const int group = group_of(g, position);
         if (group == none ? is_copy(map) || !may_start_group(g, position) : g.nodes[group].tile_sizes.size > 0) continue;
+        if (is_in_cache(g, position)) continue;
         const int id = transposed_read(g, map, group == none ? axes_of_lone_group(g, map) : map.tiled_axes);
         const int start = group == none ? position : group;
         bool is_written = id == none;

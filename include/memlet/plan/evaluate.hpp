@@ -69,6 +69,11 @@ template <class Frame> struct scalar_machine {
         return Form::at(frame, point);
     }
 
+    template <std::size_t, class Memlet>
+    MEMLET_HOST_DEVICE MEMLET_INLINE void store(Memlet /*target*/, typename Memlet::type value) const {
+        store_element(Memlet::address(frame, point), value);
+    }
+
     template <class Op, class T, class... Values> MEMLET_HOST_DEVICE MEMLET_INLINE T apply(Values... operands) const {
         return ops::apply<Op, T>(operands...);
     }
@@ -91,6 +96,12 @@ template <std::size_t Position, class Op, class T, bit_set Axes, int... Operands
 MEMLET_HOST_DEVICE MEMLET_INLINE void run_step(operation<Op, T, Axes, Operands...>, Registers& values,
                                                const Machine& machine) {
     get<Position>(values) = machine.template apply<Op, T>(get<static_cast<std::size_t>(Operands)>(values)...);
+}
+
+MEMLET_ANY_MACHINE
+template <std::size_t Position, class Memlet, int Operand, class Registers, class Machine>
+MEMLET_HOST_DEVICE MEMLET_INLINE void run_step(write<Memlet, Operand>, Registers& values, const Machine& machine) {
+    machine.template store<Position>(Memlet{}, get<static_cast<std::size_t>(Operand)>(values));
 }
 
 #undef MEMLET_ANY_MACHINE

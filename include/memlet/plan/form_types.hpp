@@ -128,6 +128,8 @@ template <class G, int Id> constexpr auto step_of() {
             return scalar<id, T>{};
         else
             return read<memlet_t<G, source.code>>{};
+    } else if constexpr (source.kind == step_kind::write) {
+        return write<memlet_t<G, source.code>, source.operands[0]>{};
     } else {
         using Op = ops::operation_with<source.code>;
         if constexpr (Op::about.arity == 1)

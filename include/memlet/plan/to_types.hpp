@@ -78,7 +78,7 @@ template <class G, int Position> constexpr auto map_of() {
 template <class G, int Position, int... N> constexpr auto library_node_of(ids<N...> /*inputs*/) {
     using source = node_source<G, Position>;
     return library_node<library::kind_with<source::header.library>, counts_t<G, Position>, body_t<G, Position>,
-                        memlet_t<G, source::header.write>, source::header.inputs.items[N]...>{};
+                        memlet_t<G, source::header.write>, source::header.is_lower_triangle, source::header.inputs.items[N]...>{};
 }
 
 template <class G, int Position, int... N> constexpr auto member_of(ids<N...> /*axes*/) {
@@ -180,8 +180,8 @@ template <class G, int Position> struct node_builder {
     static constexpr node_header header = node_source<G, Position>::header;
 
     static constexpr auto build_work() {
-        if constexpr (header.kind == node_kind::map)
-            return map_of<G, Position>();
+        if constexpr (header.kind == node_kind::map || header.is_jammed())
+ return map_of<G, Position>();
         else if constexpr (header.kind == node_kind::library)
             return library_node_of<G, Position>(ids_below<header.inputs.size>{});
         else

@@ -25,6 +25,14 @@ template <class Memlet> struct read : leaf_step {
     static constexpr int cost = 1;
 };
 
+/// Stores an earlier step, for a map that has several targets.
+template <class Memlet, int Operand> struct write {
+    using type = typename Memlet::type;
+    static constexpr bit_set axes = Memlet::axes;
+    static constexpr small_list<int, 3> operands{{Operand}, 1};
+    static constexpr int cost = 1;
+};
+
 template <int Argument, class T> struct scalar : leaf_step {
     using type = T;
     static constexpr bit_set axes = 0;
@@ -103,7 +111,7 @@ template <class Counts, class Tasklet, class Target, class Write> struct map : l
 };
 
 /// `Inputs` are the steps of the tasklet that are its operands, in the order that `Kind` gives them.
-template <class Kind, class Counts, class Tasklet, class Target, int... Inputs> struct library_node : loops<Counts> {};
+template <class Kind, class Counts, class Tasklet, class Target, bool IsLowerTriangle, int... Inputs> struct library_node : loops<Counts> {};
 
 /// An array that the call must make. For a transient, `Place` is its slot; for a tile, the axes that are tiled.
 template <class Array, class Extents, int... Place> struct allocation : Array {};

@@ -22,6 +22,7 @@ template <class T> struct gemm_call {
     matrix<const T> a, b;
     T beta;
     matrix<T> c;
+    bool is_lower_triangle = false; // C is square, and may be left as it is above the diagonal
 };
 
 namespace products {

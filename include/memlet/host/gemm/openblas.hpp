@@ -13,6 +13,15 @@
 namespace memlet::detail::host::inline MEMLET_ISA::products {
 
 struct on_openblas {
+    /// The lower triangle of a product that `is_symmetric`. Returns false if it could not use its threads for that.
+    template <class T> static bool multiply_symmetric(const gemm_call<T>& call, int threads) {
+        if (openblas::loaded_build() != openblas::build::openmp) return false;
+        if (openblas::gets_whole_team(threads)) return call_syrk(call), true;
+        if (threads > 1) return false;
+        const openblas::team_of_one alone;
+        return call_syrk(call), true;
+    }
+
     /// No extent is 0 and alpha is not 0: gemv would leave C unscaled, and some kernels would read A and B.
     template <class T> static void multiply(const gemm_call<T>& call, int threads) {
         const openblas::build build = openblas::loaded_build();
@@ -42,6 +51,14 @@ private:
     }
 
     static openblas::size sized(std::int64_t count) { return static_cast<openblas::size>(count); }
+
+    template <class T> static void call_syrk(const gemm_call<T>& call) {
+        const dense_layout a = layout_of(call.a, call.m, call.k);
+        const dense_layout c = layout_of(call.c, call.m, call.n);
+        openblas::syrk(openblas::order::by_columns, c.by_rows ? openblas::triangle::upper : openblas::triangle::lower,
+                       form_of(a), sized(call.m), sized(call.k), call.alpha, call.a.data, sized(a.leading), call.beta,
+                       call.c.data, sized(c.leading));
+    }
 
     template <class T> static void call_library(const gemm_call<T>& given) {
         const gemm_call<T> call = by_columns(given);

@@ -1,0 +1,74 @@
+#pragma once
+
+// A group of element-wise maps over the very same points needs no tiles: it gets one tasklet with several writes, and
+// what its members pass on stays in registers. The members remain, for those who ask what the group touches.
+
+#include <memlet/graph/rewrite.hpp>
+#include <memlet/passes/groups.hpp>
+
+namespace memlet::detail::passes {
+
+class group_jammer {
+public:
+    constexpr explicit group_jammer(graph& g) : g_(g), builder_(g), latest_(g.arrays.size()) {}
+
+    /// Returns false if a tile would still be needed.
+    constexpr bool jam(int group) {
+        const int last = group + g_.nodes[group].members;
+        for (int position = group + 1; position <= last; ++position) {
+            const node& member = g_.nodes[position];
+            substitution axes;
+            for (int n = 0; n < member.tiled_axes.size; ++n) axes.bind(member.tiled_axes[n], g_.symbols.variable(n));
+            list<int> ids(member.body.size());
+            for (int n = 0; n < ids.size(); ++n) {
+                const step& entry = member.body[n];
+                ids[n] = entry.kind == step_kind::read ? value_at(renamed(g_, entry.code, axes))
+                                                       : builder_.copy(entry, ids, axes);
+                if (ids[n] == none) return false;
+            }
+            const int write = renamed(g_, member.write, axes);
+            const bool is_tile = g_.arrays[g_.array_of(write)].where == storage::tile;
+            latest_[g_.array_of(write)] = {write, ids.back(), position};
+            if (position < last && !is_tile) builder_.write(write, ids.back(), position);
+            if (position < last) continue;
+            if (is_tile) return false;
+            g_.nodes[group].body = builder_.finish(builder_.repeat(ids.back()));
+            g_.nodes[group].write = write;
+        }
+        return true;
+    }
+
+private:
+    struct store {
+        int memlet = none, value = none;
+        int time = 0;
+    };
+
+    constexpr int value_at(int memlet) {
+        const store& last = latest_[g_.array_of(memlet)];
+        if (last.memlet == memlet) return last.value;
+        return g_.arrays[g_.array_of(memlet)].where == storage::tile ? none : builder_.read(memlet, last.time);
+    }
+
+    graph& g_;
+    tasklet_builder builder_;
+    list<store> latest_; // for each array
+};
+
+constexpr int jam_groups(graph& g) {
+    int changes = 0;
+    for (int position = 0; position < g.nodes.size(); ++position) {
+        if (g.nodes[position].kind != node_kind::group || g.nodes[position].tile_sizes.size > 0) continue;
+        int steps = 0;
+        bool fits = true;
+        for (int n = 1; n <= g.nodes[position].members; ++n) {
+            const node& member = g.nodes[position + n];
+            steps += member.body.size();
+            fits = fits && runs_by_points(g, member, member.tiled_axes);
+        }
+        if (fits && steps <= max_jammed_steps && group_jammer(g).jam(position)) ++changes;
+    }
+    return changes;
+}
+
+} // namespace memlet::detail::passes
