@@ -50,6 +50,7 @@ void add_control(std::vector<comparison>& rows);
 void add_irregular(std::vector<comparison>& rows);
 void add_one_sweep(std::vector<comparison>& rows);
 void add_stencils(std::vector<comparison>& rows);
+void add_streaming(std::vector<comparison>& rows);
 void add_sums(std::vector<comparison>& rows);
 
 template <class Array> void fill_randomly(Array& array) {

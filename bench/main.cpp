@@ -1,21 +1,23 @@
-// Runs each comparison, the two sides in turn, and prints one table of ratios of median times.
+// Runs each comparison, the two sides in turn, and prints a table of ratios of median times; then NPBench's.
 //
-//   bench [TEXT]    only the rows whose work contains TEXT
+//   bench [TEXT]    only the rows whose work contains TEXT; the work of an NPBench kernel is "npbench: <name>"
 
 #include "comparison.hpp"
+#include "figures.hpp"
+#include "npbench/table.hpp"
 
 #include <cblas.h>
 #include <omp.h>
 
-#include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <exception>
 #include <string>
-#include <thread>
 #include <vector>
 
 namespace {
+
+using bench::duration_text;
+using bench::median;
 
 constexpr int rounds = 15;
 constexpr double seconds_per_turn = 0.08;
@@ -31,8 +33,7 @@ struct stopwatch : benchmark::BenchmarkReporter {
 };
 
 double time_one_turn(const bench::side& work, bool times_itself) {
-    // Lets the other side's threads stop spinning.
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    bench::let_other_threads_stop_spinning();
     benchmark::ClearRegisteredBenchmarks();
     auto* const turn = benchmark::RegisterBenchmark("turn", work)->MinTime(seconds_per_turn);
     if (times_itself)
@@ -44,20 +45,6 @@ double time_one_turn(const bench::side& work, bool times_itself) {
     return watch.seconds;
 }
 
-double median(std::vector<double> values) {
-    std::ranges::sort(values);
-    return values[values.size() / 2];
-}
-
-std::string duration_text(double seconds) {
-    const auto [scale, unit] = seconds < 1e-6   ? std::pair{1e9, "ns"}
-                               : seconds < 1e-3 ? std::pair{1e6, "us"}
-                                                : std::pair{1e3, "ms"};
-    char text[32];
-    std::snprintf(text, sizeof(text), "%.4g %s", seconds * scale, unit);
-    return text;
-}
-
 void run_row(const bench::comparison& row) {
     omp_set_num_threads(row.threads);
     openblas_set_num_threads(row.threads);
@@ -65,7 +52,7 @@ void run_row(const bench::comparison& row) {
     std::fflush(stdout);
     const bench::sides both = row.prepare();
     if (!both.peer) {
-        std::printf("skipped: the peer is not installed |\n");
+        std::printf("skipped: the peer is left out |\n");
         return;
     }
     std::vector<double> ours;
@@ -83,6 +70,15 @@ void run_row(const bench::comparison& row) {
         std::printf("%11s |\n", "");
 }
 
+void print_table(const std::vector<bench::comparison>& rows) {
+    if (rows.empty()) return;
+    std::printf("Medians of %d turns; ratio = the peer's time / memlet's\n\n", rounds);
+    std::printf("| %-38s | Threads | %-22s |    memlet |      Peer |  Ratio | Goal        |\n", "Work", "Peer");
+    std::printf("| --- | --: | --- | --: | --: | --: | --- |\n");
+    for (const bench::comparison& row : rows) run_row(row);
+    std::printf("\n");
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
@@ -96,18 +92,18 @@ int main(int argc, char** argv) {
     bench::add_functions(rows);
     bench::add_row_kernels(rows);
     bench::add_sums(rows);
+    bench::add_streaming(rows);
     bench::add_stencils(rows);
     bench::add_one_sweep(rows);
     bench::add_irregular(rows);
     bench::add_control(rows);
 
-    std::printf("%d-byte vectors; OpenBLAS core %s; medians of %d turns; ratio = the peer's time / memlet's\n\n",
-                memlet::detail::host::vector_bytes, openblas_get_corename(), rounds);
-    std::printf("| %-38s | Threads | %-22s |    memlet |      Peer |  Ratio | Goal        |\n", "Work", "Peer");
-    std::printf("| --- | --: | --- | --: | --: | --: | --- |\n");
+    std::erase_if(rows, [&](const bench::comparison& row) { return row.work.find(wanted) == std::string::npos; });
+
+    std::printf("%d-byte vectors; OpenBLAS core %s\n\n", memlet::detail::host::vector_bytes, openblas_get_corename());
     try {
-        for (const bench::comparison& row : rows)
-            if (row.work.find(wanted) != std::string::npos) run_row(row);
+        print_table(rows);
+        return bench::npbench::print_table(wanted) ? 0 : 1;
     } catch (const std::exception& failure) {
         std::fprintf(stderr, "\nbench: %s\n", failure.what());
         return 1;

@@ -90,6 +90,7 @@ using work = void (*)(operands&);
 
 struct row_kernel {
     const char* name;
+    const char* name_in_python;
     work ours, rowwise, row_loop;
     double typical_value;
 };
@@ -110,18 +111,19 @@ sides beside_copy(const row_kernel& kernel) {
 }
 
 sides beside_torch(const row_kernel& kernel) {
-    if (python_peer::interpreter() == nullptr) return {};
+    if (!python_peer::is_wanted("torch")) return {};
     const auto data = std::make_shared<operands>();
-    const auto torch = std::make_shared<python_peer>();
-    ml::save_npy(torch->folder / "x.npy", data->x);
-    ml::save_npy(torch->folder / "gain.npy", data->gain);
-    ml::save_npy(torch->folder / "bias.npy", data->bias);
-    torch->start(MEMLET_BENCH_DIR "/torch_peer.py", kernel.name);
+    const auto torch = std::make_shared<python_peer>("torch");
+    const exchange_folder folder;
+    ml::save_npy(folder.argument(0), data->x);
+    ml::save_npy(folder.argument(1), data->gain);
+    ml::save_npy(folder.argument(2), data->bias);
+    ml::save_npy(folder.argument(3), data->y);
+    torch->load(kernel.name_in_python, folder, {});
     kernel.ours(*data);
-    require_close(data->y, ml::load_npy<float, 2>(torch->folder / "y.npy"), 1e-4, kernel.typical_value);
+    require_close(data->y, ml::load_npy<float, 1>(folder.result(0)), 1e-4, kernel.typical_value);
     const auto peer = [torch](benchmark::State& state) {
-        constexpr int calls = 8;
-        for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(torch->seconds_for(calls) / calls);
+        for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(torch->time_turn(0.04));
     };
     return {timed([data, kernel] { kernel.ours(*data); }), peer, true};
 }
@@ -130,9 +132,10 @@ sides beside_torch(const row_kernel& kernel) {
 
 void add_row_kernels(std::vector<comparison>& rows) {
     const row_kernel kernels[] = {
-        {"softmax", [](operands& data) { softmax(data.y, data.x); }, softmax_rowwise, softmax_row_loop, 1.0 / size},
-        {"layer norm", [](operands& data) { layer_norm(data.y, data.x, data.gain, data.bias); }, layer_norm_rowwise,
-         layer_norm_row_loop, 1},
+        {"softmax", "row_softmax", [](operands& data) { softmax(data.y, data.x); }, softmax_rowwise, softmax_row_loop,
+         1.0 / size},
+        {"layer norm", "layer_norm", [](operands& data) { layer_norm(data.y, data.x, data.gain, data.bias); },
+         layer_norm_rowwise, layer_norm_row_loop, 1},
     };
     for (const row_kernel& kernel : kernels) {
         const std::string name = std::string(kernel.name) + ", 4096^2 floats";
