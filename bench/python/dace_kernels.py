@@ -106,16 +106,20 @@ def go_fast(a: Array) -> Array:
 
 
 def azimint_hist(data: Array, radius: Array, bins: int) -> Array:
-    least = np.min(radius)
-    bins_per_unit = bins / (np.max(radius) - least)
-    count = np.zeros((bins,), np.int64)
+    # With np.min, np.max or +=, DaCe takes an atomic operation for each element, which is slower than one thread.
+    least = np.float64(1e308)
+    greatest = np.float64(-1e308)
+    for n in range(data.shape[0]):
+        least = min(least, radius[n])
+        greatest = max(greatest, radius[n])
+    bins_per_unit = bins / (greatest - least)
+    counts = np.zeros((bins,), np.int64)
     total = np.zeros((bins,), np.float64)
-    # As a map, this would take two atomic additions for each element.
     for i in range(data.shape[0]):
-        ring = min(np.int64((radius[i] - least) * bins_per_unit), bins - 1)
-        count[ring] += 1
-        total[ring] += data[i]
-    return total / count
+        slot = min(np.int64((radius[i] - least) * bins_per_unit), bins - 1)
+        counts[slot] = counts[slot] + 1
+        total[slot] = total[slot] + data[i]
+    return total / counts
 
 
 def mandelbrot1(
@@ -141,11 +145,19 @@ def stockham_fft(size: int, radix: int, stages: int, x: Array, y: Array) -> None
         butterfly[j, k] = np.exp(-2j * np.pi * j * k / radix)
     twiddled = np.empty((radix, size // radix), np.complex128)
     y[:] = x
-    for stage in range(stages):
-        for part, done in dace.map[0:radix, 0 : radix**stage]:
-            twiddle = np.exp(-2j * np.pi * part * done / radix ** (stage + 1))
-            for m in range(radix ** (stages - stage - 1)):
-                twiddled[part, done * radix ** (stages - stage - 1) + m] = (
-                    twiddle * y[(done * radix + part) * radix ** (stages - stage - 1) + m]
-                )
-        y[:] = np.reshape(butterfly @ twiddled, (size,))
+    length = np.int64(1)
+    run = np.int64(size // radix)
+    for _ in range(stages):
+        for done in dace.map[0:length]:
+            for part in range(radix):
+                angle = -2 * np.pi * part * done / np.float64(length * radix)
+                twiddle = np.cos(angle) + np.sin(angle) * 1j
+                for m in range(run):
+                    twiddled[part, done * run + m] = twiddle * y[(done * radix + part) * run + m]
+        for row, n in dace.map[0:radix, 0 : size // radix]:
+            total = np.complex128(0)
+            for term in range(radix):
+                total = total + butterfly[row, term] * twiddled[term, n]
+            y[row * (size // radix) + n] = total
+        length = length * radix
+        run = run // radix
