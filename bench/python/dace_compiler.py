@@ -24,6 +24,10 @@ from dace.transformation.auto.auto_optimize import auto_optimize
 import dace_kernels
 import numpy_kernels
 
+# DaCe's default build type puts -O2 after its -O3, which leaves most of its loops scalar.
+BUILD_TYPE = "Release"
+dace.config.Config.set("compiler", "build_type", value=BUILD_TYPE)
+
 
 def with_callees(function: FunctionType) -> list[FunctionType]:
     named = (function.__globals__.get(name) for name in function.__code__.co_names)
@@ -33,7 +37,7 @@ def with_callees(function: FunctionType) -> list[FunctionType]:
 def fingerprint(function: FunctionType, arguments: dict[str, Any]) -> str:
     sources = [inspect.getsource(each) for each in (*with_callees(function), optimised)]
     types = [(value.shape, value.dtype) if isinstance(value, np.ndarray) else value for value in arguments.values()]
-    return hashlib.sha256(repr((dace.__version__, sources, types)).encode()).hexdigest()[:12]
+    return hashlib.sha256(repr((dace.__version__, BUILD_TYPE, sources, types)).encode()).hexdigest()[:12]
 
 
 def optimised(function: FunctionType, arguments: dict[str, Any]) -> dace.SDFG:

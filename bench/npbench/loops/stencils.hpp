@@ -86,7 +86,8 @@ inline void hdiff_sweeps(const double* __restrict in, double* __restrict lap, co
 #pragma omp simd
         for (int64_t jk = 0; jk < nj * nk; ++jk) {
             const int64_t at = (i + 2) * plane + 2 * nk + jk;
-            const double outflow = flux(at, at + plane) - flux(at - plane, at) + flux(at, at + nk) - flux(at - nk, at);
+            // All outwards: GCC does not vectorise the loop if the inward fluxes are subtracted.
+            const double outflow = flux(at, at + plane) + flux(at, at - plane) + flux(at, at + nk) + flux(at, at - nk);
             out[i * nj * nk + jk] = in[at] - coeff[i * nj * nk + jk] * outflow;
         }
     }
