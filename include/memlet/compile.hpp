@@ -70,7 +70,8 @@ template <class Frozen> constexpr auto last_stage() {
         return last_stage<fitted<next_stage<Frozen>, Frozen::scale>>();
 }
 
-/// `Source::trace(program&)` records the computation, and `Schedule` lists options. `graph::value` is its final graph, and `type` its plan.
+/// `Source::trace(program&)` records the computation, and `Schedule` lists options. `graph::value` is its final graph,
+/// and `type` its plan.
 template <class Source, class Schedule = plan::types<>> struct compiled;
 
 template <class Source, class... Options> struct compiled<Source, plan::types<Options...>> {

@@ -148,7 +148,8 @@ private:
         detail::runtime::run_checks(typename plan::checks{}, frame);
         std::vector<detail::strided_data> data;
         for (const auto& bound : frame.arrays) data.push_back({bound.data, bound.extents, bound.strides});
-        const detail::work work = detail::work_counter(detail::thaw(Compiled::graph::value), frame.symbols, data).total();
+        const detail::work work =
+            detail::work_counter(detail::thaw(Compiled::graph::value), frame.symbols, data).total();
         return {work.flops, work.bytes, Executor::template workspace_bytes<plan>(frame)};
     }
 

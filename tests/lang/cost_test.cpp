@@ -40,17 +40,20 @@ TEST_CASE("a product moves each of its matrices once, and a group its common inp
 
 TEST_CASE("loops, triangles and rows from data are counted point by point") {
     constexpr auto sweeps = ml::kernel([](auto y, auto start, auto x, auto trips) {
-        ml::loop(0, trips, [&](auto r) { y(i) = ml::sum(p.in(start(i), start(i + 1) + r), x(p) * y(i)); });
+        ml::loop(0, trips, [&](auto r) {
+            y(i) = ml::sum(p.in(start(i), start(i + 1)), x(p) * y(i));
+            y(0) = ml::sum(j.in(0, r), k.in(0, j + 1), x(j + k) * y(k));
+        });
     });
     floats y(3);
     const auto start = vector_of<int>({0, 2, 2, 7});
-    // 7, 10, 13 and 16 terms.
-    CHECK(sweeps.cost(y, start, floats(20), 4).flops == 2 * 46);
+    CHECK(sweeps.cost(y, start, floats(20), 4).flops == 2 * (4 * 7 + 0 + 1 + 3 + 6));
     CHECK(sweeps.cost(y, start, floats(20), 0).flops == 0);
 }
 
 TEST_CASE("cost needs no memory, and stops at the largest integer") {
-    constexpr auto steps = ml::kernel([](auto x, auto trips) { ml::loop(0, trips, [&](auto) { x(i) = x(ml::end - 1 - i) + 1; }); });
+    constexpr auto steps =
+        ml::kernel([](auto x, auto trips) { ml::loop(0, trips, [&](auto) { x(i) = x(ml::end - 1 - i) + 1; }); });
     float untouched = 0;
     const auto huge = ml::view(&untouched, {std::int64_t{1} << 40});
     CHECK(steps.cost(huge, 3).flops == std::int64_t{3} << 40);

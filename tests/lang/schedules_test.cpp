@@ -40,7 +40,8 @@ TEST_CASE("a tile that is no multiple of the vectors leaves nothing out") {
 }
 
 TEST_CASE("a temporary can be computed for each tile, stored whole or inlined") {
-    constexpr auto tiled = blur.with(ml::tile<5, 24>(i, j)).with(ml::without<"fuse_maps">, ml::without<"fuse_reductions">);
+    constexpr auto tiled =
+        blur.with(ml::tile<5, 24>(i, j)).with(ml::without<"fuse_maps">, ml::without<"fuse_reductions">);
     constexpr auto stored = blur.with(ml::inlined<"row">, ml::stored<"row">, ml::vector_width<2>);
     check_blur(tiled);
     check_blur(stored);
@@ -52,13 +53,14 @@ TEST_CASE("a temporary can be computed for each tile, stored whole or inlined") 
     CHECK(plan.find("with a halo of 2 on i") != std::string::npos);
     CHECK(plan.find("fuse_maps: turned off") != std::string::npos);
     CHECK(tiled.on(ml::host{.threads = 1}).cost(out, in).workspace_bytes == 704); // 7 x 24 floats, in whole lines
-    CHECK(stored.cost(out, in).workspace_bytes == 796032); // 500 x 398
+    CHECK(stored.cost(out, in).workspace_bytes == 796032);                        // 500 x 398
     CHECK(stored.explain(out, in).find("the schedule stores it") != std::string::npos);
 }
 
 TEST_CASE("the loops of a product can be ordered and tiled, its sum too") {
-    constexpr auto product = ml::kernel([](auto c, auto a, auto b) { c(i, j) += ml::sum(k, a(i, k) * b(k, j)); })
-                                 .with(ml::order(j, i, k), ml::tile<8, 3, 20>(i, j, k), ml::unroll<2>);
+    constexpr auto product = ml::kernel([](auto c, auto a, auto b) {
+                                 c(i, j) += ml::sum(k, a(i, k) * b(k, j));
+                             }).with(ml::order(j, i, k), ml::tile<8, 3, 20>(i, j, k), ml::unroll<2>);
     for (const int depth : {0, 1, 45}) {
         const matrix a = sample(1, 19, depth), b = sample(2, depth, 7), before = sample(3, 19, 7);
         matrix c = before;

@@ -2,7 +2,6 @@
 
 #include "support.hpp"
 
-
 #include <cmath>
 #include <cstdint>
 
@@ -30,13 +29,15 @@ TEST_CASE("short rows are merged where they adjoin, and else run down their colu
             const matrix wider = sample(2, rows, cols + 1);
             shift(y, x);
             shift(y, ml::view(wider.data(), {rows, cols}, {cols + 1, 1}));
-            CHECK(elements(y) == tabulate(rows, cols, [&](int r, int c) { return expected(r, c) + x(r, c) + wider(r, c); }));
+            CHECK(elements(y) ==
+                  tabulate(rows, cols, [&](int r, int c) { return expected(r, c) + x(r, c) + wider(r, c); }));
         }
     }
 }
 
 TEST_CASE("a sum with few columns runs along its rows of results") {
-    constexpr auto pulls = ml::kernel([](auto y, auto w, auto x) { y(i, k) += ml::sum(j, w(i, j) * (x(j, k) - y(i, k))); });
+    constexpr auto pulls =
+        ml::kernel([](auto y, auto w, auto x) { y(i, k) += ml::sum(j, w(i, j) * (x(j, k) - y(i, k))); });
     for (const auto [rows, terms] : {size_2d{8, 0}, {9, 3}, {31, 300}, {700, 129}}) {
         const matrix w = sample(1, rows, terms), x = sample(2, terms, 3), before = sample(3, rows, 3);
         matrix y = before;
@@ -72,7 +73,8 @@ TEST_CASE("a transposed operand and a stencil's producer take a tile, however la
         chain(y, y);
         const auto rest = [&](int r, int c) { return std::fmod(a(r, c) + a(r + 1, c), 3); };
         CHECK(elements(y) == tabulate(rows, cols, [&](int r, int c) {
-                  return r > 0 && r + 2 < a.extent(0) && c + 1 < a.extent(1) ? rest(r - 1, c) - rest(r + 1, c + 1) : a(r, c);
+                  return r > 0 && r + 2 < a.extent(0) && c + 1 < a.extent(1) ? rest(r - 1, c) - rest(r + 1, c + 1)
+                                                                             : a(r, c);
               }));
     }
     float untouched = 0;
@@ -101,14 +103,16 @@ TEST_CASE("maps over the same points run as one loop, each seeing what the last 
 }
 
 TEST_CASE("a lower triangle of a product is half a GEMM, and so is a matrix times its transpose") {
-    constexpr auto lower = ml::kernel([](auto c, auto a, auto b) { c(i, j.in(0, i + 1)) -= ml::sum(k, a(i, k) * b(j, k)); });
+    constexpr auto lower =
+        ml::kernel([](auto c, auto a, auto b) { c(i, j.in(0, i + 1)) -= ml::sum(k, a(i, k) * b(j, k)); });
     for (const int size : {0, 1, 63, 64, 531}) {
         const matrix a = sample(1, size, 17), other = sample(2, size, 17), before = sample(3, size, size);
         for (const matrix* b : {&a, &other}) {
             const auto product = [&](int r, int s) { return total(17, [&](int t) { return a(r, t) * (*b)(s, t); }); };
             matrix c = before;
             lower(c, a, *b);
-            CHECK(elements(c) == tabulate(size, size, [&](int r, int s) { return before(r, s) - (s <= r ? product(r, s) : 0); }));
+            CHECK(elements(c) ==
+                  tabulate(size, size, [&](int r, int s) { return before(r, s) - (s <= r ? product(r, s) : 0); }));
             c = ml::matmul(a, ml::transpose(*b));
             CHECK(elements(c) == tabulate(size, size, product));
         }
@@ -122,15 +126,16 @@ TEST_CASE("a division that has become a multiplication keeps the whole range") {
             floats x = vector_of({start});
             divide(x, by, 1);
             const float expected = start / by;
-            CHECK((x(0) == expected || std::abs(x(0) / expected - 1) < 3e-7 || (std::isnan(x(0)) && std::isnan(expected))));
+            CHECK((x(0) == expected || std::abs(x(0) / expected - 1) < 3e-7 ||
+                   (std::isnan(x(0)) && std::isnan(expected))));
         }
     }
 }
 
 TEST_CASE("threads that stand by through a loop pass an error on, and serve the next call") {
     constexpr auto walk = ml::kernel([](auto x, auto where, auto trips) {
-        ml::loop(0, trips, [&](auto r) { x(i) = x(where(i) + r) + 1; });
-    }).on(ml::host{.threads = 3});
+                              ml::loop(0, trips, [&](auto r) { x(i) = x(where(i) + r) + 1; });
+                          }).on(ml::host{.threads = 3});
     constexpr int length = 50000;
     floats x(length);
     ml::tensor<int, 1> where(length);

@@ -51,8 +51,10 @@ TEST_CASE("element-wise statements with several targets are one loop that reads 
 }
 
 TEST_CASE("an update from a pivot's row and column copies only those") {
-    const graph g = graph_of<matrix>([](auto a) { loop(0, a.extent(0), [&](auto r) { a(i, j) -= a(i, r) * a(r, j); }); });
-    CHECK(std::ranges::all_of(g.arrays, [](const array& entry) { return entry.where == storage::argument || entry.rank() == 1; }));
+    const graph g =
+        graph_of<matrix>([](auto a) { loop(0, a.extent(0), [&](auto r) { a(i, j) -= a(i, r) * a(r, j); }); });
+    CHECK(std::ranges::all_of(
+        g.arrays, [](const array& entry) { return entry.where == storage::argument || entry.rank() == 1; }));
 }
 
 TEST_CASE("the locals of a column solver shrink to a tile, though they have more columns than it solves") {
@@ -68,20 +70,23 @@ TEST_CASE("the locals of a column solver shrink to a tile, though they have more
 }
 
 TEST_CASE("a loop ends when its mask is empty, unless the mask depends on the trip") {
-    CHECK(count_of(graph_of<vector, integer>([](auto x, auto trips) {
-                       loop(0, trips, [&](auto r) { when(x < 9, [&] { x += r; }); });
-                   }), node_kind::branch) == 1);
-    CHECK(count_of(graph_of<vector, integer>([](auto x, auto trips) {
-                       loop(0, trips, [&](auto r) { when(x < r, [&] { x += 1; }); });
-                   }), node_kind::branch) == 0);
+    CHECK(count_of(graph_of<vector, integer>(
+                       [](auto x, auto trips) { loop(0, trips, [&](auto r) { when(x < 9, [&] { x += r; }); }); }),
+                   node_kind::branch) == 1);
+    CHECK(count_of(graph_of<vector, integer>(
+                       [](auto x, auto trips) { loop(0, trips, [&](auto r) { when(x < r, [&] { x += 1; }); }); }),
+                   node_kind::branch) == 0);
 }
 
 TEST_CASE("a quotient that is rounded stays a division") {
     const auto varying_divisions = [](const graph& g) {
-        return std::ranges::count_if(g.nodes.back().body, [](const step& entry) { return entry.is(ops::code<ops::divide>) && entry.axes != 0; });
+        return std::ranges::count_if(
+            g.nodes.back().body, [](const step& entry) { return entry.is(ops::code<ops::divide>) && entry.axes != 0; });
     };
-    CHECK(varying_divisions(graph_of<vector, integer>([](auto x, auto trips) { loop(0, trips, [&](auto) { x = x / 49 + 1; }); })) == 0);
-    CHECK(varying_divisions(graph_of<vector, integer>([](auto x, auto trips) { loop(0, trips, [&](auto) { x = floor(x / 49 + 1); }); })) == 1);
+    CHECK(varying_divisions(graph_of<vector, integer>(
+              [](auto x, auto trips) { loop(0, trips, [&](auto) { x = x / 49 + 1; }); })) == 0);
+    CHECK(varying_divisions(graph_of<vector, integer>(
+              [](auto x, auto trips) { loop(0, trips, [&](auto) { x = floor(x / 49 + 1); }); })) == 1);
 }
 
 TEST_CASE("a schedule sets the order of loops, and inlines what would be stored") {

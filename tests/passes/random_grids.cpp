@@ -19,11 +19,11 @@ public:
             code_.arrays.push({{.where = storage::argument,
                                 .type = dtype::float64,
                                 .extents = {{{none}, {none}}, 2},
-                                .unit_axis = random_.one_in(5) ? 0 : 1,
+                                .unit_axis = random_.one_in(3) ? 0 : 1,
                                 .number = id + 1}});
         for (int left = random_.between(1, 2); left > 0; --left) {
-            constexpr void (grid_maker::*kinds[])() = {&grid_maker::chain, &grid_maker::chain,  &grid_maker::pivots,
-                                                       &grid_maker::sweep, &grid_maker::masked, &grid_maker::triangle};
+            constexpr void (grid_maker::* kinds[])() = {&grid_maker::chain, &grid_maker::chain,  &grid_maker::pivots,
+                                                        &grid_maker::sweep, &grid_maker::masked, &grid_maker::triangle};
             (this->*kinds[random_.below(6)])();
         }
     }
@@ -40,12 +40,16 @@ public:
 
 private:
     int index(char letter) { return code_.index({{letter}, 1}); }
-    int plus(int value, int offset) { return offset == 0 ? value : code_.apply<ops::add>(value, code_.integer(offset)); }
+    int plus(int value, int offset) {
+        return offset == 0 ? value : code_.apply<ops::add>(value, code_.integer(offset));
+    }
     int some_array() { return code_.read(random_.below(array_count)); }
     int size() { return code_.extent(code_.read(0), 0); }
     int at(int grid, int row, int column) { return code_.element(grid, {{row, column}, 2}); }
     int here(int grid) { return at(grid, index('i'), index('j')); }
-    int mixed(int a, int b) { return code_.apply(random_.pick({ops::code<ops::subtract>, ops::code<ops::max>}), {{a, b}, 2}); }
+    int mixed(int a, int b) {
+        return code_.apply(random_.pick({ops::code<ops::subtract>, ops::code<ops::max>}), {{a, b}, 2});
+    }
 
     int near(int grid) {
         const int row = plus(index('i'), random_.pick({-1, 0, 0, 1, 2}));
@@ -67,9 +71,11 @@ private:
         for (int left = random_.between(1, 2); left > 0; --left) {
             const int target = some_array();
             const int value = stencil(grids);
-            const int rows = code_.ranged(index('i'), code_.integer(3), plus(size(), -random_.between(1, 3)), code_.integer(1));
+            const int rows =
+                code_.ranged(index('i'), code_.integer(3), plus(size(), -random_.between(1, 3)), code_.integer(1));
             if (random_.one_in(4))
-                code_.define(storage::result, code_.reduce(reduction::sum, value, {{index('i'), index('j')}, 2}), ++line_);
+                code_.define(storage::result, code_.reduce(reduction::sum, value, {{index('i'), index('j')}, 2}),
+                             ++line_);
             else
                 code_.assign(random_.one_in(6) ? at(target, rows, index('j')) : here(target), value, none, ++line_);
         }
@@ -95,17 +101,22 @@ private:
         const int columns = code_.ranged(index('j'), first, plus(size(), -random_.below(2)), code_.integer(1));
         const int row = code_.open_loop(code_.integer(1), size(), code_.integer(1), ++line_);
         const int above = at(code_.read(local), plus(row, -1), index('j'));
-        const int input = code_.apply<ops::divide>(at(some_array(), row, index('j')), code_.real(random_.pick({2, -4})));
+        const int source = some_array();
+        const int other_row = random_.one_in(3) ? code_.apply<ops::subtract>(size(), row) : plus(row, -1);
+        const int slope = mixed(at(source, row, index('j')), at(source, other_row, index('j')));
+        const int input = code_.apply<ops::divide>(slope, code_.real(random_.pick({2, -4})));
         code_.assign(at(code_.read(local), row, columns), mixed(above, input), none, ++line_);
         if (random_.one_in(2))
-            code_.assign(at(code_.read(target), row, columns), at(code_.read(local), row, index('j')), ops::code<ops::add>, ++line_);
+            code_.assign(at(code_.read(target), row, columns), at(code_.read(local), row, index('j')),
+                         ops::code<ops::add>, ++line_);
         code_.close_scope();
         code_.assign(code_.read(target), code_.read(local), ops::code<ops::subtract>, ++line_);
     }
 
     void masked() {
         const int state = random_.below(array_count);
-        const int trip = code_.open_loop(code_.integer(0), code_.integer(random_.between(2, 7)), code_.integer(1), ++line_);
+        const int trip =
+            code_.open_loop(code_.integer(0), code_.integer(random_.between(2, 7)), code_.integer(1), ++line_);
         const int limit = random_.one_in(4) ? plus(trip, -4) : code_.integer(random_.between(-2, 3));
         code_.open_branch(code_.apply<ops::less>(code_.read(state), limit), ++line_);
         if (random_.one_in(2)) code_.assign(some_array(), trip, none, ++line_);
@@ -118,7 +129,8 @@ private:
     void triangle() {
         const int left = at(some_array(), index('i'), index('k'));
         const int term = code_.apply<ops::multiply>(left, at(some_array(), index('j'), index('k')));
-        const int columns = code_.ranged(index('j'), code_.integer(0), plus(index('i'), random_.pick({0, 1, 1})), code_.integer(1));
+        const int columns =
+            code_.ranged(index('j'), code_.integer(0), plus(index('i'), random_.pick({0, 1, 1})), code_.integer(1));
         const int place = at(some_array(), index('i'), columns);
         code_.assign(place, code_.reduce(reduction::sum, term, {{index('k')}, 1}), ops::code<ops::subtract>, ++line_);
     }

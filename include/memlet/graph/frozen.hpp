@@ -33,7 +33,8 @@ constexpr int scale_for(const graph& source) {
     while (source.symbols.terms.size() > 64 * scale || source.symbols.atoms.size() > 16 * scale ||
            source.arrays.size() > 12 * scale || source.memlets.size() > 24 * scale || source.nodes.size() > 8 * scale ||
            steps > 48 * scale || source.checks.size() > 8 * scale || source.hazards.size() > 16 * scale ||
-           source.sites.size() > 4 * scale || source.constants.size() > 32 * scale || source.remarks.size() > 12 * scale)
+           source.sites.size() > 4 * scale || source.constants.size() > 32 * scale ||
+           source.remarks.size() > 12 * scale)
         scale *= 2;
     return scale;
 }

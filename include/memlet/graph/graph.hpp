@@ -45,7 +45,7 @@ struct array {
     bool is_fixed = false;  // it is the same in every run of a prepared kernel
     bool is_loaded = false; // forms read it, so it is neither inlined nor replaced by another
     wish wanted = wish::none;
-    int slot = none; // for a transient: its place in the workspace; for a table: in the graph's constants
+    int slot = none;        // for a transient: its place in the workspace; for a table: in the graph's constants
     axis_list tiled_axes{}; // for a tile: the axis that each axis of its group runs along
 
     constexpr int rank() const { return extents.size; }
@@ -120,17 +120,17 @@ struct node_header {
     int depth = 0; // how many scopes hold it
     loop_counts counts;
 
-    int counter = none;         // for a loop: its slot
-    bool is_parallel = false;   // for a loop: its trips are independent
-    bool fits_in_cache = false; // for a loop: so does all that one trip touches
-    bool is_time_block = false; // for a loop: time tiling made it, so its trips depend on each other
-    bool is_setup = false;      // a prepared kernel runs it once; its target is fixed
+    int counter = none;           // for a loop: its slot
+    bool is_parallel = false;     // for a loop: its trips are independent
+    bool fits_in_cache = false;   // for a loop: so does all that one trip touches
+    bool is_time_block = false;   // for a loop: time tiling made it, so its trips depend on each other
+    bool is_setup = false;        // a prepared kernel runs it once; its target is fixed
     bool keeps_its_loops = false; // for a map: the schedule has ordered them
-    int site = none; // for a check
+    int site = none;              // for a check
 
     bool is_lower_triangle = false; // for a GEMM: no result above the diagonal is ever read
-    int library = none;        // for a library node: its kind...
-    small_list<int, 4> inputs; // ...and the steps of its tasklet that are its operands
+    int library = none;             // for a library node: its kind...
+    small_list<int, 4> inputs;      // ...and the steps of its tasklet that are its operands
 
     axis_list loop_order; // outermost first, the vector axis last; empty for the axes' own order
     axis_list tiled_axes; // for a member of a group: the axis that each axis of the group runs along

@@ -28,13 +28,15 @@ public:
     }
 
     constexpr void write(int memlet, int value, int time) {
-        steps_.intern({step_kind::write, steps_[value].type, memlet, {value, none, none}, {time}, graph_->memlets[memlet].axes});
+        steps_.intern(
+            {step_kind::write, steps_[value].type, memlet, {value, none, none}, {time}, graph_->memlets[memlet].axes});
     }
 
     /// A step with the same value that no other follows.
     constexpr int repeat(int id) {
         if (id + 1 == steps_.size()) return id;
-        return steps_.intern({step_kind::apply, steps_[id].type, ops::code<ops::cast>, {id, none, none}, {}, steps_[id].axes});
+        return steps_.intern(
+            {step_kind::apply, steps_[id].type, ops::code<ops::cast>, {id, none, none}, {}, steps_[id].axes});
     }
 
     /// `type` is bool, int64 or float64.

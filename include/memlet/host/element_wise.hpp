@@ -55,8 +55,7 @@ MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, st
             along = static_cast<std::int64_t>((0 - address) / sizeof(*first) % lanes);
             if (along > 0) write(std::false_type{}, 0, static_cast<int>(along));
             const interleaving route = interleaving_for<Map, 4>(length - along);
-            for (std::int64_t trip = 0; trip < route.trips; ++trip)
-                MEMLET_ROLLED for (int n = 0; n < 4; ++n) {
+            for (std::int64_t trip = 0; trip < route.trips; ++trip) MEMLET_ROLLED for (int n = 0; n < 4; ++n) {
                     const std::int64_t at = along + (trip * route.step) + (n * route.gap);
                     simd::stream(first + at, values.template result<true>(at));
                 }

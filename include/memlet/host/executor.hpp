@@ -41,7 +41,7 @@ struct executor {
             run_out_of_line<Plan>(frame, kept);
     }
 
-/// The memory that a run takes, as far as can be told without reading data. Its results have no elements yet.
+    /// The memory that a run takes, as far as can be told without reading data. Its results have no elements yet.
     template <class Plan> static std::int64_t workspace_bytes(typename Plan::frame& frame) {
         runtime::lay_out_results(typename Plan::results{}, frame);
         runtime::bind_tables(typename Plan::tables{}, frame);
@@ -109,9 +109,11 @@ private:
     }
 
     template <class... Nodes, class Frame>
-    MEMLET_INLINE static std::int64_t with_scratch(std::int64_t bytes, plan::types<Nodes...>, [[maybe_unused]] const Frame& frame, [[maybe_unused]] int threads) {
+    MEMLET_INLINE static std::int64_t with_scratch(std::int64_t bytes, plan::types<Nodes...>,
+                                                   [[maybe_unused]] const Frame& frame, [[maybe_unused]] int threads) {
         checked_arithmetic arithmetic;
-        bytes = arithmetic.add(bytes, std::max({std::int64_t{0}, node_runner<Nodes>::scratch_bytes(frame, threads)...}));
+        bytes =
+            arithmetic.add(bytes, std::max({std::int64_t{0}, node_runner<Nodes>::scratch_bytes(frame, threads)...}));
         if (arithmetic.overflowed) plan::refuse_overflow();
         return bytes;
     }

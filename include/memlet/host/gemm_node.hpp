@@ -14,7 +14,8 @@
 namespace memlet::detail::host::inline MEMLET_ISA {
 
 template <class Counts, class... Steps, class C, bool IsLowerTriangle, int A, int B, int Alpha, int Beta>
-struct node_runner<plan::library_node<library::gemm, Counts, plan::tasklet<Steps...>, C, IsLowerTriangle, A, B, Alpha, Beta>> {
+struct node_runner<
+    plan::library_node<library::gemm, Counts, plan::tasklet<Steps...>, C, IsLowerTriangle, A, B, Alpha, Beta>> {
     static constexpr bool is_tiny = false;
 
     template <class Frame> static constexpr bool wants_threads(const Frame& /*frame*/) { return true; }
@@ -69,7 +70,7 @@ private:
                 {nullptr, b_memlet::stride(frame, origin, k_axis), b_memlet::stride(frame, origin, n_axis)},
                 T{},
                 {nullptr, C::stride(frame, origin, m_axis), C::stride(frame, origin, n_axis)},
- IsLowerTriangle};
+                IsLowerTriangle};
     }
 };
 

@@ -86,10 +86,14 @@ private:
 
     /// How far the member that writes a tile reaches before it, or how much more it computes.
     template <class Array> static constexpr std::int64_t first_of(int axis) {
-        return std::max({std::is_same_v<typename group_member<Members>::target, Array> ? group_member<Members>::first[axis] : 0 ...});
+        return std::max({std::is_same_v<typename group_member<Members>::target, Array>
+                             ? group_member<Members>::first[axis]
+                             : 0 ...});
     }
     template <class Array> static constexpr std::int64_t halo_of(int axis) {
-        return std::max({std::is_same_v<typename group_member<Members>::target, Array> ? group_member<Members>::halo(axis) : 0 ...});
+        return std::max({std::is_same_v<typename group_member<Members>::target, Array>
+                             ? group_member<Members>::halo(axis)
+                             : 0 ...});
     }
 
     template <int Axis, class Body>
@@ -136,14 +140,16 @@ private:
         return bytes;
     }
 
-    /// Members keep their own subscripts, so the tile's origin is moved back to where subscript 0 would be. With no `tile`, the array is whole.
+    /// Members keep their own subscripts, so the tile's origin is moved back to where subscript 0 would be. With no
+    /// `tile`, the array is whole.
     template <class Array, class Extents, int... TiledAxes, class Frame>
     MEMLET_INLINE static void place_tile(plan::allocation<Array, Extents, TiledAxes...>, Frame& frame,
                                          std::byte* memory, const region* tile) {
         auto& bound = frame.arrays[Array::id];
         std::int64_t skipped = 0;
         int axis = 0;
-        if (tile != nullptr) ((skipped += (tile->begin[axis] + first_of<Array>(axis)) * bound.strides[TiledAxes], ++axis), ...);
+        if (tile != nullptr)
+            ((skipped += (tile->begin[axis] + first_of<Array>(axis)) * bound.strides[TiledAxes], ++axis), ...);
         bound.data = memory;
         bound.origin = -skipped;
     }

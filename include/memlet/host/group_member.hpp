@@ -31,9 +31,7 @@ struct group_member<plan::member<Map, plan::along<TiledAxes, First, Last>...>> {
 
     template <class Frame> static std::int64_t total_bytes([[maybe_unused]] const Frame& frame) {
         if constexpr (is_privatised)
-            return ((totals_in(frame) * std::int64_t{sizeof(typename terms_of<Map>::wide)} /
-                     runtime::cache_line) +
-                    1) *
+            return ((totals_in(frame) * std::int64_t{sizeof(typename terms_of<Map>::wide)} / runtime::cache_line) + 1) *
                    runtime::cache_line;
         else
             return 0;
@@ -55,8 +53,8 @@ struct group_member<plan::member<Map, plan::along<TiledAxes, First, Last>...>> {
                                [[maybe_unused]] int parts, [[maybe_unused]] std::int64_t spacing) {
         if constexpr (is_privatised) {
             using wide = typename terms_of<Map>::wide;
-            combine_partials<Map>(frame, whole_box<Map>(frame), reinterpret_cast<const wide*>(totals),
-                                                  parts, spacing / std::int64_t{sizeof(wide)});
+            combine_partials<Map>(frame, whole_box<Map>(frame), reinterpret_cast<const wide*>(totals), parts,
+                                  spacing / std::int64_t{sizeof(wide)});
         }
     }
 
@@ -65,12 +63,16 @@ struct group_member<plan::member<Map, plan::along<TiledAxes, First, Last>...>> {
     static constexpr bool is_row_axis(int axis) { return tiled[axis] == Map::depth - 1; }
     /// Whether they would cut its rows into strips.
     static constexpr bool cuts_rows(int axis) { return is_row_axis(axis) && own_axes != 0; }
-    static constexpr bool takes_rows_in_blocks(int axis) { return reduces_in_blocks<Map> && tiled[axis] == Map::depth - 2; }
+    static constexpr bool takes_rows_in_blocks(int axis) {
+        return reduces_in_blocks<Map> && tiled[axis] == Map::depth - 2;
+    }
     static constexpr std::int64_t halo(int axis) { return last[axis] - first[axis]; }
 
     static constexpr std::int64_t least_transposed(int axis) {
         constexpr int source_axis = transposition<Map>::source_axis;
-        const std::int64_t bytes = tiled[axis] == source_axis ? transposed_source_run : is_row_axis(axis) ? transposed_target_run : 0;
+        const std::int64_t bytes = tiled[axis] == source_axis ? transposed_source_run
+                                   : is_row_axis(axis)        ? transposed_target_run
+                                                              : 0;
         return source_axis == none ? 0 : bytes / std::int64_t{sizeof(typename Map::body::result)};
     }
 
@@ -97,7 +99,9 @@ struct group_member<plan::member<Map, plan::along<TiledAxes, First, Last>...>> {
         box<Map::depth> part = whole_box<Map>(frame);
         [[maybe_unused]] const bool streams = may_stream && runner::should_stream(frame, part);
         int axis = 0;
-        ((part.begin[TiledAxes] = tile.begin[axis] + First, part.end[TiledAxes] = std::min(part.end[TiledAxes], tile.end[axis] + Last), ++axis), ...);
+        ((part.begin[TiledAxes] = tile.begin[axis] + First,
+          part.end[TiledAxes] = std::min(part.end[TiledAxes], tile.end[axis] + Last), ++axis),
+         ...);
         if (((part.count(TiledAxes) <= 0) || ...)) return;
         using variant = std::conditional_t<LooksAhead, looking_ahead<Map, advancing_axis>, Map>;
         if constexpr (is_privatised)
@@ -114,7 +118,8 @@ private:
     template <class Variant, class Frame>
     MEMLET_NOINLINE static void add_to_totals(const Frame& frame, const box<Map::depth>& part, std::byte* totals) {
         const Frame own = frame;
-        reduce_box(own, with_merged_axes<Map>(own, part), destination<Variant, true>{reinterpret_cast<typename terms_of<Map>::wide*>(totals)});
+        reduce_box(own, with_merged_axes<Map>(own, part),
+                   destination<Variant, true>{reinterpret_cast<typename terms_of<Map>::wide*>(totals)});
     }
     template <class Earlier, class Step> static constexpr bool rereads(Step /*step*/) { return false; }
     template <class Earlier, class Memlet> static constexpr bool rereads(plan::read<Memlet> step) {

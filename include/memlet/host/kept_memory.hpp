@@ -79,8 +79,7 @@ template <class... Nodes> struct reserver<plan::types<Nodes...>> {
 
     /// For the outermost nodes, whose scratch memory is in the workspace unless they run late.
     template <class Frame, class Own> static void prepare([[maybe_unused]] Frame& frame, [[maybe_unused]] Own& own) {
-        [[maybe_unused]] const bool done[] = {true,
-                                              (runs_late<Nodes> && reserve_outer<Nodes>(frame, own))...};
+        [[maybe_unused]] const bool done[] = {true, (runs_late<Nodes> && reserve_outer<Nodes>(frame, own))...};
     }
 
 private:

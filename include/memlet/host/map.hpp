@@ -32,7 +32,8 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
 
     /// Whether the output is so large that keeping it in the caches would only evict what is useful.
     template <class Frame>
-    MEMLET_INLINE static bool should_stream([[maybe_unused]] const Frame& frame, [[maybe_unused]] const part_type& all) {
+    MEMLET_INLINE static bool should_stream([[maybe_unused]] const Frame& frame,
+                                            [[maybe_unused]] const part_type& all) {
         if constexpr (can_stream<map>())
             return points_on(all, map::all_axes) * sizeof(T) >= min_streamed_bytes &&
                    with_merged_axes<map>(frame, all).count(map::depth - 1) * sizeof(T) >= min_streamed_row;
@@ -66,7 +67,8 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
 
     /// Runs some of the points on this thread. Out of line, so that all callers share one copy of the loops.
     template <class Variant = map, class Frame>
-    MEMLET_NOINLINE static void run_part(const Frame& frame, const part_type& given, [[maybe_unused]] T* partial, [[maybe_unused]] bool streams) {
+    MEMLET_NOINLINE static void run_part(const Frame& frame, const part_type& given, [[maybe_unused]] T* partial,
+                                         [[maybe_unused]] bool streams) {
         // Copies, because any store might otherwise have changed them, for all that the compiler knows.
         const Frame own = frame;
         const part_type part = given;
@@ -76,7 +78,8 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
             if constexpr (map::reduced == 0 && may_have_short_rows<map>())
                 if (short_rows<map, Frame>::suit(part)) return short_rows<map, Frame>::write_box(frame, part);
             // Fetching ahead goes by the rows of the box.
-            run_inline<Variant>(own, axis_ahead<Variant> == none ? with_merged_axes<map>(own, part) : part, partial, streams);
+            run_inline<Variant>(own, axis_ahead<Variant> == none ? with_merged_axes<map>(own, part) : part, partial,
+                                streams);
         }
     }
 
@@ -123,7 +126,8 @@ private:
     }
 
     template <class Frame>
-    static part_type share_of([[maybe_unused]] const Frame& frame, const part_type& all, const partition& cut, int part) {
+    static part_type share_of([[maybe_unused]] const Frame& frame, const part_type& all, const partition& cut,
+                              int part) {
         if constexpr (ragged != 0 && !any_needs_data(Counts{}))
             if (cut.parts > 1 && cut.granule == 1) return balanced_part(Counts{}, frame, all, cut, part);
         return cut.part_of(all, part);
@@ -144,7 +148,8 @@ private:
         const bool streams = should_stream(frame, all);
         const std::int64_t spacing = splits_reduction(cut) ? partial_spacing(all) : 0;
         for_each_part(cut.parts, [&](int part) {
-            run_part(frame, share_of(frame, all, cut, part), spacing == 0 ? nullptr : partials + (part * spacing), streams);
+            run_part(frame, share_of(frame, all, cut, part), spacing == 0 ? nullptr : partials + (part * spacing),
+                     streams);
             if (streams) simd::finish_streaming();
         });
         if constexpr (map::reduced != 0)

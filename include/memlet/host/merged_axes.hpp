@@ -24,8 +24,8 @@ template <class Step> constexpr bool may_merge_in(Step /*step*/, bit_set axes) {
 template <class Map, class... Steps> constexpr bool may_merge(plan::tasklet<Steps...>, int outer) {
     if (outer < 0 || !Map::is_rectangular || Map::ordered != 0 || Map::keeps_its_loops) return false;
     const bit_set axes = Map::all_axes & ~first_bits(outer);
-    return ((Map::reduced & axes) == axes || Map::reduced == 0) && may_merge_in(plan::read<typename Map::target>{}, axes) &&
-           std::min({may_merge_in(Steps{}, axes)...});
+    return ((Map::reduced & axes) == axes || Map::reduced == 0) &&
+           may_merge_in(plan::read<typename Map::target>{}, axes) && std::min({may_merge_in(Steps{}, axes)...});
 }
 
 template <class Step, int Depth, class Frame>
@@ -55,8 +55,9 @@ MEMLET_INLINE box<Map::depth> with_merged_axes([[maybe_unused]] const Frame& fra
         // Subscripts from data may be read only at real points.
         if (points_on(part, Map::all_axes) == 0) return part;
         const bool adjoin = [&]<class... Steps>(plan::tasklet<Steps...>) MEMLET_INLINE_LAMBDA {
-            return std::min({rows_adjoin(plan::read<typename Map::target>{}, frame, part, Outer),
-                             rows_adjoin(Steps{}, frame, part, Outer)...});
+            bool all = rows_adjoin(plan::read<typename Map::target>{}, frame, part, Outer);
+            [[maybe_unused]] const bool asked[] = {(all = all && rows_adjoin(Steps{}, frame, part, Outer))...};
+            return all;
         }(typename Map::body{});
         if (!adjoin || points_on(part, Map::all_axes) > 0x1p62) return part;
         part.end[Map::depth - 1] = part.begin[Map::depth - 1] + (part.count(Outer) * part.count(Map::depth - 1));

@@ -249,7 +249,7 @@ public:
     MEMLET_INLINE void narrow_to_runs(std::int64_t& begin, std::int64_t& end) const {
         const auto narrow = [&]<class Cursor>(const Cursor& reader) MEMLET_INLINE_LAMBDA {
             if constexpr (!std::is_same_v<Cursor, no_cursor>)
- if constexpr (Cursor::has_run) reader.narrow_to_run(begin, end);
+                if constexpr (Cursor::has_run) reader.narrow_to_run(begin, end);
             return true;
         };
         [[maybe_unused]] const bool done[] = {narrow(plan::get<Position>(cursors_))...};
@@ -285,7 +285,8 @@ private:
                 return simd::iota<lanes>(at_lane(0), wrapping_add(at_lane(1), wrapping_multiply(at_lane(0), -1)));
         }
 
-        template <std::size_t At, class Memlet, class Pack> MEMLET_INLINE void store(Memlet /*target*/, const Pack& values) const {
+        template <std::size_t At, class Memlet, class Pack>
+        MEMLET_INLINE void store(Memlet /*target*/, const Pack& values) const {
             plan::get<At>(owner.cursors_).template store<Full>(owner.frame_, owner.start_, along, count, values);
         }
 
@@ -341,10 +342,12 @@ template <class Map, int Vectors> MEMLET_INLINE interleaving interleaving_for(st
     constexpr std::int64_t size = sizeof(typename Map::body::result);
     constexpr int streams = []<class... Steps>(plan::tasklet<Steps...>) {
         int count = 0;
-        for (const bool is_stream : {(Steps::operands.size == 0 && has(Steps::axes, Map::depth - 1))...}) count += is_stream ? 1 : 0;
+        for (const bool is_stream : {(Steps::operands.size == 0 && has(Steps::axes, Map::depth - 1))...})
+            count += is_stream ? 1 : 0;
         return count;
     }(typename Map::body{});
-    if (Vectors == 1 || streams > 3 || length < 16384 / size) return {length / (Vectors * lanes), Vectors * lanes, lanes};
+    if (Vectors == 1 || streams > 3 || length < 8192 / size)
+        return {length / (Vectors * lanes), Vectors * lanes, lanes};
     // An odd number of cache lines keeps the streams in different sets of the cache.
     constexpr std::int64_t line = std::max<std::int64_t>(64 / size, lanes);
     const std::int64_t gap = (((length / (Vectors * line)) - 1) | 1) * line;

@@ -183,7 +183,8 @@ struct node_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>> : late_runne
     }
 
     template <class Frame> static int parts_for(std::int64_t trips, Frame& frame, int threads) {
-        const int parts = threads == 1 ? 1 : threads_for(frame, work_of_trips<Slot>(Nodes{}, frame, trips).total, threads);
+        const int parts =
+            threads == 1 ? 1 : threads_for(frame, work_of_trips<Slot>(Nodes{}, frame, trips).total, threads);
         // With too few trips to share, the nodes inside take the threads.
         return trips < parts ? 1 : parts;
     }

@@ -29,7 +29,8 @@ template <class Map> constexpr bool may_have_short_rows() {
         // All points of a vector must have the same terms.
         const bool is_even = (ragged_axes(typename Map::counts{}) & Map::reduced) == 0;
         return lanes_of<Map> > 1 && is_even && !length::is_constant && length::axes == 0 && is_regular &&
-               Map::target::nonlinear == 0 && !may_merge<Map>(typename Map::body{}, Map::depth - 2) && (lowest(Map::reduced | bit(Map::depth - 1)) > 0 || (Map::reduced == 1 && Map::depth == 2));
+               Map::target::nonlinear == 0 && !may_merge<Map>(typename Map::body{}, Map::depth - 2) &&
+               (lowest(Map::reduced | bit(Map::depth - 1)) > 0 || (Map::reduced == 1 && Map::depth == 2));
     }
 }
 
@@ -71,13 +72,15 @@ template <class Map, class Frame> class short_rows {
     MEMLET_INLINE static auto column_at(plan::tasklet<Steps...> /*body*/, const Frame& frame, const std::int64_t* point,
                                         std::int64_t count) {
         plan::registers<simd::pack<typename Steps::type, lanes>...> values;
-        plan::evaluator<plan::tasklet<Steps...>>::template run<plan::every_step>(values, machine{{frame, point}, count - 1});
+        plan::evaluator<plan::tasklet<Steps...>>::template run<plan::every_step>(values,
+                                                                                 machine{{frame, point}, count - 1});
         return plan::get<sizeof...(Steps) - 1>(values);
     }
 
     /// Calls `body(count)` for each `lanes` rows, with `point` at the first.
     template <class Body>
-    MEMLET_INLINE static void for_some_rows(std::int64_t begin, std::int64_t end, std::int64_t* point, const Body& body) {
+    MEMLET_INLINE static void for_some_rows(std::int64_t begin, std::int64_t end, std::int64_t* point,
+                                            const Body& body) {
         for (point[down] = begin; point[down] + lanes <= end; point[down] += lanes) body(std::int64_t{lanes});
         if (point[down] < end) body(end - point[down]);
     }
@@ -91,21 +94,24 @@ public:
         const Frame frame = shared;
         std::int64_t point[Map::depth] = {};
         for_each_point<Map, 0, down>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-            for_some_rows(part.begin[down], end_of<Map, down>(frame, part, point), point, [&](std::int64_t count) MEMLET_INLINE_LAMBDA {
-                for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; ++point[inner])
-                    simd::store_strided(Map::target::address(frame, point), Map::target::stride(frame, point, down),
-                                        column_at(typename Map::body{}, frame, point, count), static_cast<int>(count));
-            });
+            for_some_rows(part.begin[down], end_of<Map, down>(frame, part, point), point,
+                          [&](std::int64_t count) MEMLET_INLINE_LAMBDA {
+                              for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; ++point[inner])
+                                  simd::store_strided(
+                                      Map::target::address(frame, point), Map::target::stride(frame, point, down),
+                                      column_at(typename Map::body{}, frame, point, count), static_cast<int>(count));
+                          });
         });
     }
 
     template <bool Joins>
-    MEMLET_NOINLINE static void reduce_box(const Frame& shared, const box<Map::depth> part, destination<Map, Joins> results) {
+    MEMLET_NOINLINE static void reduce_box(const Frame& shared, const box<Map::depth> part,
+                                           destination<Map, Joins> results) {
         const Frame frame = shared;
         std::int64_t point[Map::depth] = {};
         for_each_point<Map, 0, down>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
             if constexpr (first_reduced > 0)
- reduce_rows(frame, part, point, results);
+                reduce_rows(frame, part, point, results);
             else
                 reduce_columns(frame, part, point, results);
         });
@@ -118,31 +124,42 @@ private:
         using terms = terms_of<Map>;
         using wide = typename terms::wide;
         constexpr bool has_columns = !has(Map::reduced, inner);
-        for_some_rows(part.begin[down], end_of<Map, down>(frame, part, point), point, [&](std::int64_t count) MEMLET_INLINE_LAMBDA {
-            typename terms::values found[has_columns ? longest : 1];
-            auto* next = found;
-            for_each_point<Map, has_columns ? inner : Map::depth, Map::depth>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-                auto sums = terms::neutral();
-                auto totals = simd::apply<ops::cast, wide>(sums);
-                std::int64_t taken = 0;
-                for_each_point<Map, first_reduced, has_columns ? inner : Map::depth>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-                    sums = terms::combined(sums, column_at(typename Map::body{}, frame, point, count));
-                    if (!terms::is_blocked || Map::reduced == bit(inner) || ++taken % terms::block != 0) return;
-                    totals = simd::apply<typename terms::combiner, wide>(totals, simd::apply<ops::cast, wide>(sums));
-                    sums = terms::neutral();
-                });
-                *next++ = taken < terms::block ? sums : simd::apply<ops::cast, typename terms::T>(simd::apply<typename terms::combiner, wide>(totals, simd::apply<ops::cast, wide>(sums)));
+        for_some_rows(
+            part.begin[down], end_of<Map, down>(frame, part, point), point,
+            [&](std::int64_t count) MEMLET_INLINE_LAMBDA {
+                typename terms::values found[has_columns ? longest : 1];
+                auto* next = found;
+                for_each_point<Map, has_columns ? inner : Map::depth, Map::depth>(
+                    frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+                        auto sums = terms::neutral();
+                        auto totals = simd::apply<ops::cast, wide>(sums);
+                        std::int64_t taken = 0;
+                        for_each_point<Map, first_reduced, has_columns ? inner : Map::depth>(
+                            frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+                                sums = terms::combined(sums, column_at(typename Map::body{}, frame, point, count));
+                                if (!terms::is_blocked || Map::reduced == bit(inner) || ++taken % terms::block != 0)
+                                    return;
+                                totals = simd::apply<typename terms::combiner, wide>(
+                                    totals, simd::apply<ops::cast, wide>(sums));
+                                sums = terms::neutral();
+                            });
+                        *next++ =
+                            taken < terms::block
+                                ? sums
+                                : simd::apply<ops::cast, typename terms::T>(simd::apply<typename terms::combiner, wide>(
+                                      totals, simd::apply<ops::cast, wide>(sums)));
+                    });
+                if (!has_columns && !Map::accumulates && Map::target::is_contiguous(down) && results.next == nullptr &&
+                    count == lanes)
+                    return simd::store(Map::target::address(frame, point), found[0]);
+                moving_point<inner> row(point, 0);
+                for (int lane = 0; lane < count; ++lane, ++row.at[down]) {
+                    next = found;
+                    for_each_point<Map, has_columns ? inner : Map::depth, Map::depth>(
+                        frame, part, row.at,
+                        [&]() MEMLET_INLINE_LAMBDA { results.take(frame, row.at, simd::lane(*next++, lane)); });
+                }
             });
-            if (!has_columns && !Map::accumulates && Map::target::is_contiguous(down) && results.next == nullptr && count == lanes)
-                return simd::store(Map::target::address(frame, point), found[0]);
-            moving_point<inner> row(point, 0);
-            for (int lane = 0; lane < count; ++lane, ++row.at[down]) {
-                next = found;
-                for_each_point<Map, has_columns ? inner : Map::depth, Map::depth>(frame, part, row.at, [&]() MEMLET_INLINE_LAMBDA {
-                    results.take(frame, row.at, simd::lane(*next++, lane));
-                });
-            }
-        });
     }
 
     /// A block of rows stays in cache while each column goes through it.
@@ -161,9 +178,12 @@ private:
                 auto sums = terms::neutral();
                 for_some_rows(begin, std::min(end, begin + block), point, [&](std::int64_t count) MEMLET_INLINE_LAMBDA {
                     const auto column = column_at(typename Map::body{}, frame, point, count);
-                    sums = terms::combined(sums, count == lanes ? column : simd::keep_first(column, terms::neutral(), static_cast<int>(count)));
+                    sums = terms::combined(
+                        sums,
+                        count == lanes ? column : simd::keep_first(column, terms::neutral(), static_cast<int>(count)));
                 });
-                *total = terms::combiner::apply(*total, static_cast<wide>(simd::reduce<typename terms::combiner>(sums)));
+                *total =
+                    terms::combiner::apply(*total, static_cast<wide>(simd::reduce<typename terms::combiner>(sums)));
             }
         }
         const wide* total = totals;

@@ -32,7 +32,8 @@ struct tiling<plan::group<Counts, std::integer_sequence<int, Sizes...>, Tiles, M
         is_whole = !is_fixed && threads > 1 && (shares_badly(threads, work) || has_too_few_rows(threads));
         if (is_whole) cut = {};
         if constexpr (is_fixed)
-            for (int axis = 0; axis < depth; ++axis) sizes[axis] = std::clamp<std::int64_t>(all.count(axis), 1, fixed_sizes[axis]);
+            for (int axis = 0; axis < depth; ++axis)
+                sizes[axis] = std::clamp<std::int64_t>(all.count(axis), 1, fixed_sizes[axis]);
         else
             choose_sizes(frame);
     }
@@ -69,7 +70,8 @@ private:
     bool shares_badly(int threads, double work) const {
         const std::int64_t pieces = (all.count(cut.axis) + cut.granule - 1) / cut.granule;
         const std::int64_t longest = (pieces + cut.parts - 1) / cut.parts;
-        return 2 * cut.parts <= threads || (5 * pieces < 4 * longest * threads && work > 20 * work_per_thread * threads);
+        return 2 * cut.parts <= threads ||
+               (5 * pieces < 4 * longest * threads && work > 20 * work_per_thread * threads);
     }
 
     bool has_too_few_rows(int threads) const {

@@ -26,29 +26,28 @@ template <class T> class transposer {
     static constexpr int lanes = vector_bytes >= 32 ? 2 * side : side;
     using values = simd::pack<T, lanes>;
 
-    template <int Half> MEMLET_INLINE static values zipped(values a, values b) {
-        return simd::shuffle<lanes>(a, b, [](int n) { return (n / side * side) + (Half * side / 2) + (n % side / 2) + (n % 2 * lanes); });
-    }
-
     MEMLET_INLINE static values source_row(const T* from, [[maybe_unused]] std::int64_t stride) {
         if constexpr (lanes == side)
             return simd::load<side>(from);
         else
-            return simd::joined(simd::load<side>(from), simd::load<side>(from + (side * stride)));
+            return simd::from_halves(simd::load<side>(from), simd::load<side>(from + (side * stride)));
     }
 
     /// `lanes` source rows of `side` elements.
     template <int Rounds, int... N, class... Rows>
-    MEMLET_INLINE static void finish_block(std::integer_sequence<int, N...> positions, T* to, std::int64_t stride, Rows... given) {
+    MEMLET_INLINE static void finish_block(std::integer_sequence<int, N...> positions, T* to, std::int64_t stride,
+                                           Rows... given) {
         const values rows[] = {given...};
         if constexpr (Rounds == 1)
             (simd::store(to + (N * stride), rows[N]), ...);
         else
-            finish_block<Rounds / 2>(positions, to, stride, zipped<N % 2>(rows[N / 2], rows[(N + side) / 2])...);
+            finish_block<Rounds / 2>(positions, to, stride,
+                                     simd::zipped<N % 2, side>(rows[N / 2], rows[(N + side) / 2])...);
     }
 
     template <int... N>
-    MEMLET_INLINE static void copy_block(std::integer_sequence<int, N...> positions, const T* from, std::int64_t from_stride, T* to, std::int64_t to_stride) {
+    MEMLET_INLINE static void copy_block(std::integer_sequence<int, N...> positions, const T* from,
+                                         std::int64_t from_stride, T* to, std::int64_t to_stride) {
         finish_block<side>(positions, to, to_stride, source_row(from + (N * from_stride), from_stride)...);
     }
 

@@ -99,7 +99,9 @@ struct work_of<plan::group<Counts, Sizes, Tiles, Members...>> {
 };
 
 template <class Condition, class Nodes> struct work_of<plan::repeat<Condition, Nodes>> {
-    template <class Frame> static work_estimate in(Frame& frame) { return work_of<Nodes>::in(frame).times(typical_count); }
+    template <class Frame> static work_estimate in(Frame& frame) {
+        return work_of<Nodes>::in(frame).times(typical_count);
+    }
 };
 
 template <int Slot, class Count, class Nodes> struct work_of<plan::loop<Slot, Count, Nodes>> {

@@ -110,7 +110,8 @@ private:
             is_needed = is_needed || has(g_.symbols.variables(map.counts[inner]), axis);
         }
         const std::int64_t count = count_of_trips(map.counts[axis]);
-        if (!is_needed) return count == 0 ? 0 : work::plus(0, points_of(map, axes, axis + 1), has(axes, axis) ? count : 1);
+        if (!is_needed)
+            return count == 0 ? 0 : work::plus(0, points_of(map, axes, axis + 1), has(axes, axis) ? count : 1);
         std::int64_t points = 0;
         for (position(axis) = 0; position(axis) < count; ++position(axis)) {
             const std::int64_t inside = points_of(map, axes, axis + 1);
@@ -133,7 +134,8 @@ private:
         std::int64_t flops = work::plus(0, points_of(map, map.all_axes()), at_each_point);
         for (const step& entry : map.body)
             if (entry.kind == step_kind::apply && (entry.axes != 0 || map.counts.size == 0))
-                flops = work::plus(flops, points_of(map, entry.axes), flops_of(entry.code, map.body[entry.operands[0]].type));
+                flops = work::plus(flops, points_of(map, entry.axes),
+                                   flops_of(entry.code, map.body[entry.operands[0]].type));
         return flops;
     }
 

@@ -102,7 +102,9 @@ inline std::string explain(const graph& g, const std::int64_t* values, std::span
     for (const int changes : g.history) {
         text.append("  ").append(label->name).append(": ");
         const bool is_off = has(g.asked.skipped_passes, static_cast<int>(label - passes.data()));
-        text.append(is_off ? "turned off" : changes == 0 ? "no change" : std::string(label->counted) + ": " + std::to_string(changes))
+        text.append(is_off         ? "turned off"
+                    : changes == 0 ? "no change"
+                                   : std::string(label->counted) + ": " + std::to_string(changes))
             .append("\n");
         ++label;
     }

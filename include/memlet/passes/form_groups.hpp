@@ -151,7 +151,7 @@ private:
     }
 
     graph& g_;
-    bool must_jam_; // in cache, tiles gain nothing
+    bool must_jam_;       // in cache, tiles gain nothing
     list<touch> touches_; // their positions are those among the members
 };
 

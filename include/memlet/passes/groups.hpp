@@ -52,8 +52,8 @@ constexpr bool is_tileable(const graph& g, const node& map, int axis) {
         if (entry.kind != step_kind::read || entry.axes != map.all_axes()) continue;
         bool is_outermost = true;
         for (int other = 0; other < map.counts.size; ++other)
-            is_outermost = is_outermost && (other == axis || stride_penalty(g, entry.code, other) <
-                                                                 stride_penalty(g, entry.code, axis));
+            is_outermost = is_outermost && (other == axis ||
+                                            stride_penalty(g, entry.code, other) < stride_penalty(g, entry.code, axis));
         if (is_outermost) return true;
     }
     return false;

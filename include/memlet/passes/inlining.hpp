@@ -64,7 +64,8 @@ constexpr verdict weigh_inlining(const graph& g, const node& producer, const rea
         return {obstacle::large_tasklet};
     const bool is_trivial = producer.body.size() == 1 || producer.body.back().axes == 0;
     // In `t - max_of(t)` both must see the same t, or the largest difference is not 0 and its exp may overflow.
-    if (transient.pinned || (!is_trivial && users.sites > 1 && users.has_extreme && ends_in_real_product(producer.body)))
+    if (transient.pinned ||
+        (!is_trivial && users.sites > 1 && users.has_extreme && ends_in_real_product(producer.body)))
         return {obstacle::exact_bits};
     if (transient.wanted == wish::inlined) return because(motive::asked_for);
     if (users.repeats && (!is_trivial || producer.body.size() > 2)) return {obstacle::read_repeatedly};

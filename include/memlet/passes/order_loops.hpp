@@ -59,7 +59,8 @@ constexpr int order_loops(graph& g) {
         node& entry = g.nodes[position];
         const int id = g.target_of(entry);
         array& target = g.arrays[id];
-        const bool layout_is_open = !laid_out[id] && g.memlets[entry.write].axes != 0 && target.where == storage::transient;
+        const bool layout_is_open =
+            !laid_out[id] && g.memlets[entry.write].axes != 0 && target.where == storage::transient;
         laid_out[id] = laid_out[id] || layout_is_open;
         int contiguous = none;
         if (entry.kind == node_kind::library) {

@@ -2,14 +2,8 @@
 
 // The passes, in order. Each takes a valid graph, leaves a valid one with the same results, and counts its changes.
 
-#include <memlet/passes/assign_slots.hpp>
-#include <memlet/passes/skip_idle_trips.hpp>
-#include <memlet/passes/jam_groups.hpp>
-#include <memlet/passes/stage_transposes.hpp>
-#include <memlet/passes/snapshot_inputs.hpp>
-#include <memlet/passes/pull_producers.hpp>
-#include <memlet/passes/invert_divisors.hpp>
 #include <memlet/passes/apply_schedule.hpp>
+#include <memlet/passes/assign_slots.hpp>
 #include <memlet/passes/find_alias_hazards.hpp>
 #include <memlet/passes/find_setup.hpp>
 #include <memlet/passes/fold_gemm_scaling.hpp>
@@ -19,18 +13,25 @@
 #include <memlet/passes/fuse_states.hpp>
 #include <memlet/passes/hoist.hpp>
 #include <memlet/passes/hoist_from_maps.hpp>
+#include <memlet/passes/invert_divisors.hpp>
+#include <memlet/passes/jam_groups.hpp>
 #include <memlet/passes/lift_gemm.hpp>
 #include <memlet/passes/loops_to_maps.hpp>
 #include <memlet/passes/move_loops_inward.hpp>
 #include <memlet/passes/order_loops.hpp>
 #include <memlet/passes/parallelise_loops.hpp>
 #include <memlet/passes/privatise_scatters.hpp>
+#include <memlet/passes/pull_producers.hpp>
 #include <memlet/passes/remove_copies.hpp>
 #include <memlet/passes/remove_dead_code.hpp>
 #include <memlet/passes/remove_dead_stores.hpp>
 #include <memlet/passes/reuse_outputs.hpp>
 #include <memlet/passes/share.hpp>
+#include <memlet/passes/skip_idle_trips.hpp>
+#include <memlet/passes/snapshot_inputs.hpp>
 #include <memlet/passes/split_states.hpp>
+#include <memlet/passes/stage_columns.hpp>
+#include <memlet/passes/stage_transposes.hpp>
 #include <memlet/passes/substitute_symbols.hpp>
 #include <memlet/passes/tile_time.hpp>
 
@@ -74,6 +75,7 @@ inline constexpr pass pipeline[] = {
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},
     {"order_loops", order_loops, "loop nests reordered"},
     {"apply_schedule", apply_schedule, "maps tiled or ordered as asked", false},
+    {"stage_columns", stage_columns, "inputs of column tiles transposed first"},
     {"form_groups", form_groups, "groups formed"},
     {"stage_transposes", stage_transposes, "reads transposed first"},
     {"pull_producers", pull_producers, "producers computed by tiles"},

@@ -82,7 +82,8 @@ private:
         }
         // It would lose the tiles that the user chose, or the input that it shares with its group.
         const int group = group_of(g_, position);
-        return feeds && (group == none || sizes_.size > 0 || (g_.nodes[group].tile_sizes.size == 0 && map.reduced == 0));
+        return feeds &&
+               (group == none || sizes_.size > 0 || (g_.nodes[group].tile_sizes.size == 0 && map.reduced == 0));
     }
 
     constexpr obstacle obstacle_to_moving(int position) {

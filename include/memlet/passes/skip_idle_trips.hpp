@@ -36,23 +36,26 @@ constexpr int masked_map_in(graph& g, const list<usage>& uses, int loop) {
     int found = none;
     for (int n = body.begin; n < body.end; ++n) {
         const node& map = g.nodes[n];
-        if (map.kind != node_kind::map || !is_rectangular(g, map) || (context_of(g, map) & ~any_counter) != 0) return none;
+        if (map.kind != node_kind::map || !is_rectangular(g, map) || (context_of(g, map) & ~any_counter) != 0)
+            return none;
         for (const affine& count : map.counts)
             if (has(g.symbols.context(count), slot)) return none;
         const int target = g.target_of(map);
         if (starts_in(g, uses, target, body)) {
             if (uses[target].writers.size() > 1) return none;
-            fickle[target] = has(g.memlets[map.write].context, slot) || !is_steady(g, map, map.body.size() - 1, slot, fickle);
+            fickle[target] =
+                has(g.memlets[map.write].context, slot) || !is_steady(g, map, map.body.size() - 1, slot, fickle);
             continue;
         }
         const int mask = mask_in(map);
-        if (mask == none || map.counts.size == 0 || map.counts.size > max_rank || !is_steady(g, map, mask, slot, fickle))
+        if (mask == none || map.counts.size == 0 || map.counts.size > max_rank ||
+            !is_steady(g, map, mask, slot, fickle))
             return none;
         if (found != none) {
             const node& earlier = g.nodes[found];
             const step& own = map.body[mask];
-            if (own.kind != step_kind::read || !(own == earlier.body[mask_in(earlier)]) || map.counts != earlier.counts ||
-                !starts_in(g, uses, g.array_of(own.code), body))
+            if (own.kind != step_kind::read || !(own == earlier.body[mask_in(earlier)]) ||
+                map.counts != earlier.counts || !starts_in(g, uses, g.array_of(own.code), body))
                 return none;
         }
         found = n;

@@ -14,7 +14,8 @@ namespace memlet::detail::passes {
 constexpr int read_to_save(graph& g, const node& map) {
     for (int n = 0; n < map.body.size(); ++n) {
         const step& entry = map.body[n];
-        if (entry.kind == step_kind::read && entry.code != map.write && may_read_own_write(g, map, entry.code)) return n;
+        if (entry.kind == step_kind::read && entry.code != map.write && may_read_own_write(g, map, entry.code))
+            return n;
     }
     return none;
 }

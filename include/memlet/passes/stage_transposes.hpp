@@ -18,8 +18,8 @@ constexpr int transposed_read(const graph& g, const node& map, const axis_list& 
     for (int n = 0; n < map.body.size() && is_long(inner); ++n) {
         const step& entry = map.body[n];
         if (entry.kind != step_kind::read || entry.axes != map.all_axes() || size_of(entry.type) > 8 ||
-            g.arrays[g.array_of(entry.code)].unit_axis == none || stride_penalty(g, entry.code, inner) < crossing_rows ||
-            (g.memlets[entry.code].context & ~any_counter) != 0)
+            g.arrays[g.array_of(entry.code)].unit_axis == none ||
+            stride_penalty(g, entry.code, inner) < crossing_rows || (g.memlets[entry.code].context & ~any_counter) != 0)
             continue;
         bool is_plain = true;
         for (const affine& form : g.memlets[entry.code].subscripts)
@@ -34,10 +34,12 @@ constexpr int stage_transposes(graph& g) {
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
         node& map = g.nodes[position];
-        if (map.kind != node_kind::map || map.counts.size < 2 || map.counts.size > max_tiled_axes || map.ordered != 0 || map.keeps_its_loops)
+        if (map.kind != node_kind::map || map.counts.size < 2 || map.counts.size > max_tiled_axes || map.ordered != 0 ||
+            map.keeps_its_loops)
             continue;
         const int group = group_of(g, position);
-        if (group == none ? is_copy(map) || !may_start_group(g, position) : g.nodes[group].tile_sizes.size > 0) continue;
+        if (group == none ? is_copy(map) || !may_start_group(g, position) : g.nodes[group].tile_sizes.size > 0)
+            continue;
         if (is_in_cache(g, position)) continue;
         const int id = transposed_read(g, map, group == none ? axes_of_lone_group(g, map) : map.tiled_axes);
         const int start = group == none ? position : group;

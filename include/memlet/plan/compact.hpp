@@ -92,7 +92,8 @@ private:
         copy.reduced = renumbered(source.reduced);
         copy.ordered = renumbered(source.ordered);
         for (step& entry : copy.body) {
-            if (entry.kind == step_kind::read || entry.kind == step_kind::write) entry.code = copy_memlet(entry.code, axes);
+            if (entry.kind == step_kind::read || entry.kind == step_kind::write)
+                entry.code = copy_memlet(entry.code, axes);
             if (entry.kind == step_kind::symbolic) entry.value = copy_form(entry.value, axes);
             if (entry.axes != 0 && source.loop_order.size != 0) entry.axes = renumbered(entry.axes);
         }

@@ -195,9 +195,7 @@ template <class Array, class... Subscripts> struct memlet {
     }
 
     /// Whether only the call can tell.
-    static constexpr bool may_be_contiguous(int axis) {
-        return Array::unit_axis < 0 || has(in_atoms, axis);
-    }
+    static constexpr bool may_be_contiguous(int axis) { return Array::unit_axis < 0 || has(in_atoms, axis); }
 
     template <class Frame>
     MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t offset([[maybe_unused]] const Frame& frame,

@@ -20,7 +20,7 @@ template <int Arrays, int Rank, int Arguments, int Symbols, int Counters> struct
     std::int64_t symbols[Symbols];
     std::int64_t counters[Counters];
     int threads;      // that the caller asks for; 0 leaves it to the executor
-    bool has_team; // threads are standing by, so less work repays using them
+    bool has_team;    // threads are standing by, so less work repays using them
     const char* noun; // what the caller would call one of its arrays
 };
 

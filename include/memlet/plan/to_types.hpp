@@ -78,12 +78,15 @@ template <class G, int Position> constexpr auto map_of() {
 template <class G, int Position, int... N> constexpr auto library_node_of(ids<N...> /*inputs*/) {
     using source = node_source<G, Position>;
     return library_node<library::kind_with<source::header.library>, counts_t<G, Position>, body_t<G, Position>,
-                        memlet_t<G, source::header.write>, source::header.is_lower_triangle, source::header.inputs.items[N]...>{};
+                        memlet_t<G, source::header.write>, source::header.is_lower_triangle,
+                        source::header.inputs.items[N]...>{};
 }
 
 template <class G, int Position, int... N> constexpr auto member_of(ids<N...> /*axes*/) {
     using source = node_source<G, Position>;
-    return member<decltype(map_of<G, Position>()), along<source::header.tiled_axes.items[N], source::header.reach_along(N).first, source::header.reach_along(N).last>...>{};
+    return member<decltype(map_of<G, Position>()),
+                  along<source::header.tiled_axes.items[N], source::header.reach_along(N).first,
+                        source::header.reach_along(N).last>...>{};
 }
 
 template <class G, int Group> struct tiles_of : arrays_in<G, storage::tile> {
@@ -94,9 +97,11 @@ template <class G, int Group> struct tiles_of : arrays_in<G, storage::tile> {
     }
 };
 
-template <class G, int Position, int... N, int... Sized> constexpr auto group_of(ids<N...> /*members*/, ids<Sized...> /*axes*/) {
+template <class G, int Position, int... N, int... Sized>
+constexpr auto group_of(ids<N...> /*members*/, ids<Sized...> /*axes*/) {
     using counts = counts_t<G, Position>;
-    return group<counts, ids<node_source<G, Position>::header.tile_sizes.items[Sized]...>, typename list_builder<G, allocation_builder, tiles_of<G, Position>>::type,
+    return group<counts, ids<node_source<G, Position>::header.tile_sizes.items[Sized]...>,
+                 typename list_builder<G, allocation_builder, tiles_of<G, Position>>::type,
                  decltype(member_of<G, Position + 1 + N>(ids_below<counts::size>{}))...>{};
 }
 
@@ -181,7 +186,7 @@ template <class G, int Position> struct node_builder {
 
     static constexpr auto build_work() {
         if constexpr (header.kind == node_kind::map || header.is_jammed())
- return map_of<G, Position>();
+            return map_of<G, Position>();
         else if constexpr (header.kind == node_kind::library)
             return library_node_of<G, Position>(ids_below<header.inputs.size>{});
         else

@@ -111,7 +111,8 @@ template <class Counts, class Tasklet, class Target, class Write> struct map : l
 };
 
 /// `Inputs` are the steps of the tasklet that are its operands, in the order that `Kind` gives them.
-template <class Kind, class Counts, class Tasklet, class Target, bool IsLowerTriangle, int... Inputs> struct library_node : loops<Counts> {};
+template <class Kind, class Counts, class Tasklet, class Target, bool IsLowerTriangle, int... Inputs>
+struct library_node : loops<Counts> {};
 
 /// An array that the call must make. For a transient, `Place` is its slot; for a tile, the axes that are tiled.
 template <class Array, class Extents, int... Place> struct allocation : Array {};

@@ -30,8 +30,8 @@ enum class build : int { serial, pthreads, openmp };
 #define MEMLET_DECLARE_PRODUCTS(letter, T, Factor)                                                                     \
     void gemm(order, form, form, size m, size n, size k, Factor alpha, const T* a, size lda, const T* b, size ldb,     \
               Factor beta, T* c, size ldc) noexcept MEMLET_C_SYMBOL(cblas_##letter##gemm);                             \
-    void syrk(order, triangle, form, size n, size k, Factor alpha, const T* a, size lda, Factor beta, T* c, \
-              size ldc) noexcept MEMLET_C_SYMBOL(cblas_##letter##syrk); \
+    void syrk(order, triangle, form, size n, size k, Factor alpha, const T* a, size lda, Factor beta, T* c,            \
+              size ldc) noexcept MEMLET_C_SYMBOL(cblas_##letter##syrk);                                                \
     void gemv(order, form, size m, size n, Factor alpha, const T* a, size lda, const T* x, size incx, Factor beta,     \
               T* y, size incy) noexcept MEMLET_C_SYMBOL(cblas_##letter##gemv)
 

@@ -24,7 +24,8 @@ template <class T> void mirror(matrix<T> c, std::int64_t size, int threads) {
         for (std::int64_t first = part * band; first < size; first += parts * band) {
             const std::int64_t end = std::min(first + band, size);
             for (std::int64_t row = first; row < end; ++row)
-                for (std::int64_t column = sizeof(T) > 8 ? 0 : first; column < row; ++column) at(c, column, row) = at(c, row, column);
+                for (std::int64_t column = sizeof(T) > 8 ? 0 : first; column < row; ++column)
+                    at(c, column, row) = at(c, row, column);
             if constexpr (sizeof(T) <= 8) {
                 const bool by_rows = c.column_stride == 1;
                 const std::int64_t stride = by_rows ? c.row_stride : c.column_stride;
@@ -40,7 +41,8 @@ template <class Backend, class T> bool multiply_by_triangle(const gemm_call<T>& 
     constexpr std::int64_t smallest = 64;
     if (call.m < smallest || call.k < 16) return false;
     if constexpr (requires { Backend::multiply_symmetric(call, threads); }) {
-        if (is_symmetric(call) && (call.is_lower_triangle || call.beta == T{0}) && Backend::multiply_symmetric(call, threads)) {
+        if (is_symmetric(call) && (call.is_lower_triangle || call.beta == T{0}) &&
+            Backend::multiply_symmetric(call, threads)) {
             if (!call.is_lower_triangle) mirror(call.c, call.m, threads);
             return true;
         }

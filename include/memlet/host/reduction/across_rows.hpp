@@ -18,7 +18,8 @@ template <class Map, class Frame> class across_rows : terms_of<Map> {
 
 public:
     template <bool Joins>
-    MEMLET_INLINE static void reduce_box(const Frame& frame, const box<Map::depth>& part, destination<Map, Joins> results) {
+    MEMLET_INLINE static void reduce_box(const Frame& frame, const box<Map::depth>& part,
+                                         destination<Map, Joins> results) {
         std::int64_t point[Map::depth] = {};
         for_each_point<Map, 0, first_reduced>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
             const std::int64_t most = Joins ? part.count(inner) : strip;

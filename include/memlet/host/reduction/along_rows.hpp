@@ -39,7 +39,8 @@ template <class Map, class Frame> class along_rows : terms_of<Map> {
 
 public:
     template <bool Joins>
-    MEMLET_INLINE static void reduce_box(const Frame& frame, const box<Map::depth>& part, destination<Map, Joins> results) {
+    MEMLET_INLINE static void reduce_box(const Frame& frame, const box<Map::depth>& part,
+                                         destination<Map, Joins> results) {
         std::int64_t point[Map::depth] = {};
         if constexpr (reduces_in_blocks<Map>) {
             for_each_point<Map, 0, inner - 1>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
@@ -63,7 +64,8 @@ private:
     /// Independent chains hide the latency of the combiner; a long tasklet hides it anyway.
     static constexpr int chains = [] {
         using length = count_of_axis<Map, inner>;
-        const bool is_short = has_sparse_rows<Map>(typename Map::body{}) || (length::is_constant && length::constant < 4 * lanes);
+        const bool is_short =
+            has_sparse_rows<Map>(typename Map::body{}) || (length::is_constant && length::constant < 4 * lanes);
         return Map::unrolling > 0 ? Map::unrolling : Map::body::cost <= short_tasklet && !is_short ? 4 : 1;
     }();
 
@@ -93,7 +95,8 @@ private:
             for (std::int64_t left = route.trips; left > 0;) {
                 const std::int64_t trips = is_blocked && left > block ? block : left;
                 for (const std::int64_t stop = along + (trips * route.step); along < stop; along += route.step)
-                    ((sums[Chain] = combined(sums[Chain], source.template result<true>(along + (Chain * route.gap)))), ...);
+                    ((sums[Chain] = combined(sums[Chain], source.template result<true>(along + (Chain * route.gap)))),
+                     ...);
                 count_terms(trips);
                 left -= trips;
             }
@@ -102,7 +105,8 @@ private:
                 sums[0] = combined(sums[0], source.template result<true>(along));
             if (lanes > 1 && along < length) {
                 const int count = static_cast<int>(length - along);
-                sums[0] = combined(sums[0], simd::keep_first(source.template result<false>(along, count), neutral(), count));
+                sums[0] =
+                    combined(sums[0], simd::keep_first(source.template result<false>(along, count), neutral(), count));
             }
             count_terms(chains);
         });
@@ -146,7 +150,9 @@ private:
                 ((totals[Row] += static_cast<wide>(simd::reduce<combiner>(sums[Row])), sums[Row] = neutral()), ...);
         }
         if (const int count = static_cast<int>(length - along); lanes > 1 && count > 0)
-            ((sums[Row] = combined(sums[Row], simd::keep_first(sources[Row].template result<false>(along, count), neutral(), count))), ...);
+            ((sums[Row] = combined(
+                  sums[Row], simd::keep_first(sources[Row].template result<false>(along, count), neutral(), count))),
+             ...);
         ((found[Row] = terms::finished(totals[Row], sums[Row])), ...);
     }
 };

@@ -29,7 +29,8 @@ template <class Map> struct terms_of {
 
     MEMLET_INLINE static values combined(const values& a) { return a; }
     MEMLET_INLINE static values combined(const values& a, const values& b) { return simd::apply<combiner, T>(a, b); }
-    template <class... More> MEMLET_INLINE static values combined(const values& a, const values& b, const More&... more) {
+    template <class... More>
+    MEMLET_INLINE static values combined(const values& a, const values& b, const More&... more) {
         return combined(combined(a, b), combined(more...));
     }
 
@@ -60,9 +61,10 @@ template <class Map, bool Joins> struct destination {
     MEMLET_INLINE void take([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::int64_t* point,
                             typename terms::T result) {
         if constexpr (Joins) {
-            plan::store_element(next, terms::combiner::apply(plan::load_element<element>(next), static_cast<element>(result)));
+            plan::store_element(
+                next, terms::combiner::apply(plan::load_element<element>(next), static_cast<element>(result)));
             ++next;
-        } else if (next != nullptr) {
+        } else if (next != nullptr) [[unlikely]] {
             plan::store_element(next++, result);
         } else {
             terms::write(frame, point, result);

@@ -24,7 +24,13 @@ template <int Lanes> MEMLET_INLINE pack<bool, Lanes> from_bytes(pack<std::uint8_
 }
 
 template <int Lanes> MEMLET_INLINE pack<std::uint8_t, Lanes> to_bytes(pack<bool, Lanes> a) {
-    return {bits_as<std::uint8_t>(mask_for<std::uint8_t>(a)).lanes & 1};
+    // The product has a copy of the bits for each byte, one place further on each time.
+    if constexpr (Lanes == 4 && has_native<signs_of_lanes, pack<bool, Lanes>>)
+        return __builtin_bit_cast(pack<std::uint8_t, Lanes>,
+                                  (static_cast<std::uint32_t>(native(signs_of_lanes{}, a)) * 0x00204081U) &
+                                      0x01010101U);
+    else
+        return {bits_as<std::uint8_t>(mask_for<std::uint8_t>(a)).lanes & 1};
 }
 
 template <int First, class T, int Lanes> MEMLET_INLINE pack<T, Lanes> every_other(pack<T, Lanes> a, pack<T, Lanes> b) {
@@ -32,6 +38,34 @@ template <int First, class T, int Lanes> MEMLET_INLINE pack<T, Lanes> every_othe
         return native(every_other_lane<First>{}, a, b);
     else
         return shuffle<Lanes>(a, b, [](int n) { return (2 * n) + First; });
+}
+
+/// In each half: every other lane of that half of `a`, then of `b`.
+template <int First, class T, int Lanes>
+MEMLET_INLINE pack<T, Lanes> every_other_in_halves(pack<T, Lanes> a, pack<T, Lanes> b) {
+    return shuffle<Lanes>(a, b, [](int n) {
+        constexpr int half = Lanes / 2;
+        const int picked = (2 * (n % half)) + First;
+        return (n / half * half) + (picked % half) + (picked / half * Lanes);
+    });
+}
+
+/// In each stretch of `Width` lanes: half 0 or half 1 of `a` and of `b`, lane by lane in turn.
+template <int Half, int Width, class T, int Lanes>
+MEMLET_INLINE pack<T, Lanes> zipped(pack<T, Lanes> a, pack<T, Lanes> b) {
+    return shuffle<Lanes>(
+        a, b, [](int n) { return (n / Width * Width) + (Half * Width / 2) + (n % Width / 2) + (n % 2 * Lanes); });
+}
+
+/// Like `joined`, but in a way that lets the second half come straight from memory.
+template <class T, int Lanes> MEMLET_INLINE pack<T, 2 * Lanes> from_halves(pack<T, Lanes> low, pack<T, Lanes> high) {
+#if defined(__AVX__)
+    if constexpr (sizeof(low) == 16 && vector_bytes >= 32)
+        return __builtin_bit_cast(pack<T, 2 * Lanes>,
+                                  _mm256_set_m128(__builtin_bit_cast(__m128, high), __builtin_bit_cast(__m128, low)));
+    else
+#endif
+        return joined(low, high);
 }
 
 /// From two packs in which real and imaginary parts alternate, as they do in memory.
@@ -48,11 +82,21 @@ template <int Half, class Real, int Lanes> MEMLET_INLINE pack<Real, Lanes> to_pa
     });
 }
 
+/// Shuffles across the halves of such a vector are slow, so loads and stores of 16 bytes do that part.
+template <class T, int Lanes>
+concept paired_in_halves = complex_number<T> && vector_bytes == 32 && sizeof(T) * Lanes == 64;
+
 template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> load(const T* from) {
     if constexpr (stored_as_bytes<T, Lanes>) {
         return from_bytes(load<Lanes>(reinterpret_cast<const std::uint8_t*>(from)));
     } else if constexpr (vector_backed<T, Lanes>) {
         return {reinterpret_cast<const in_memory<T, Lanes>*>(from)->lanes};
+    } else if constexpr (paired_in_halves<T, Lanes>) {
+        constexpr int half = Lanes / 2;
+        const auto* const parts = reinterpret_cast<const typename T::value_type*>(from);
+        const auto a = from_halves(load<half>(parts), load<half>(parts + (2 * half)));
+        const auto b = from_halves(load<half>(parts + half), load<half>(parts + (3 * half)));
+        return {every_other_in_halves<0>(a, b), every_other_in_halves<1>(a, b)};
     } else if constexpr (complex_number<T>) {
         const auto* const parts = reinterpret_cast<const typename T::value_type*>(from);
         return from_pairs(load<Lanes>(parts), load<Lanes>(parts + Lanes));
@@ -79,6 +123,15 @@ template <class T, int Lanes> MEMLET_INLINE void store(T* to, pack<T, Lanes> a) 
         store(reinterpret_cast<std::uint8_t*>(to), to_bytes(a));
     } else if constexpr (vector_backed<T, Lanes>) {
         reinterpret_cast<in_memory<T, Lanes>*>(to)->lanes = a.lanes;
+    } else if constexpr (paired_in_halves<T, Lanes>) {
+        constexpr int half = Lanes / 2;
+        auto* const parts = reinterpret_cast<typename T::value_type*>(to);
+        const auto first = zipped<0, half>(a.real, a.imaginary);
+        const auto second = zipped<1, half>(a.real, a.imaginary);
+        store(parts, shuffle<half>(first, first, [](int n) { return n; }));
+        store(parts + half, shuffle<half>(second, second, [](int n) { return n; }));
+        store(parts + (2 * half), shuffle<half>(first, first, [](int n) { return n + (Lanes / 2); }));
+        store(parts + (3 * half), shuffle<half>(second, second, [](int n) { return n + (Lanes / 2); }));
     } else if constexpr (complex_number<T>) {
         auto* const parts = reinterpret_cast<typename T::value_type*>(to);
         store(parts, to_pairs<0>(a));

@@ -56,9 +56,9 @@ public:
     data_source data;
 
     constexpr explicit lowering_context(const program& source) : code(source) {
- result.mistake = source.mistake;
- result.asked = source.asked;
- }
+        result.mistake = source.mistake;
+        result.asked = source.asked;
+    }
 
     constexpr bool failed() const { return result.mistake.kind != fault_kind::none; }
 
