@@ -14,7 +14,7 @@ foreach(kernel IN LISTS npbench_kernels)
 endforeach()
 set(npbench_sources npbench/measure.cpp npbench/preset_m.cpp npbench/table.cpp)
 
-memlet_add_program(bench main.cpp control.cpp element_wise.cpp functions.cpp gemm.cpp irregular.cpp one_sweep.cpp
+memlet_add_program(bench main.cpp control.cpp element_wise.cpp functions.cpp gemm.cpp irregular.cpp
     row_kernels.cpp stencils.cpp streaming.cpp sums.cpp ${npbench_sources} ${gallery_sources})
 target_include_directories(bench PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/examples")
 target_link_libraries(bench PRIVATE benchmark::benchmark)

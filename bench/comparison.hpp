@@ -48,7 +48,6 @@ void add_functions(std::vector<comparison>& rows);
 void add_row_kernels(std::vector<comparison>& rows);
 void add_control(std::vector<comparison>& rows);
 void add_irregular(std::vector<comparison>& rows);
-void add_one_sweep(std::vector<comparison>& rows);
 void add_stencils(std::vector<comparison>& rows);
 void add_streaming(std::vector<comparison>& rows);
 void add_sums(std::vector<comparison>& rows);

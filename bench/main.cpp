@@ -94,7 +94,6 @@ int main(int argc, char** argv) {
     bench::add_sums(rows);
     bench::add_streaming(rows);
     bench::add_stencils(rows);
-    bench::add_one_sweep(rows);
     bench::add_irregular(rows);
     bench::add_control(rows);
 

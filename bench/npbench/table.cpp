@@ -16,7 +16,14 @@ namespace {
 
 constexpr int threads = 2; // as in python/peer.py
 constexpr double least_ratio_goal = 0.9;
-constexpr double hdiff_goal_against_dace = 3;
+struct kernel_goal {
+    const char* kernel;
+    const char* peer;
+    double ratio;
+};
+/// The loops of the first three are two calls of gemv.
+constexpr kernel_goal kernel_goals[] = {
+    {"atax", "loops", 1.8}, {"bicg", "loops", 1.8}, {"mvt", "loops", 1.8}, {"hdiff", "DaCe", 3}};
 
 /// One peer's time over memlet's, by kernel.
 using ratios = std::map<std::string, double>;
@@ -106,8 +113,9 @@ void print_goals(const peer& other, const ratios& column, std::size_t all_kernel
     const std::string scope = ", " + std::to_string(column.size()) + " of " + std::to_string(all_kernels) + " kernels";
     print_goal("geometric mean" + against + scope, geometric_mean(column), other.mean_goal);
     print_goal("least ratio" + against + scope, least(column).second, least_ratio_goal);
-    if (other.title == "DaCe" && column.contains("hdiff"))
-        print_goal("hdiff" + against, column.at("hdiff"), hdiff_goal_against_dace);
+    for (const kernel_goal& goal : kernel_goals)
+        if (other.title == goal.peer && column.contains(goal.kernel))
+            print_goal(goal.kernel + against, column.at(goal.kernel), goal.ratio);
 }
 
 } // namespace

@@ -16,7 +16,7 @@ TEST_CASE("trisolv") {
 
 TEST_CASE("vadv") {
     CHECK_KERNEL(vadv, 1e-14, plain::vadv_inputs(1, 1, 2));
-    CHECK_KERNEL(vadv, 1e-14, plain::vadv_inputs(5, 19, 7));
+    CHECK_KERNEL(vadv, 1e-14, plain::vadv_inputs(5, 131, 7));
     CHECK_KERNEL(vadv, 1e-14, plain::vadv_inputs(45, 41, 43));
 }
 

@@ -64,7 +64,7 @@ TEST_CASE("the locals of a column solver shrink to a tile, though they have more
         loop(1, x.extent(2), [&](auto r) { sums(inner, j, r) = sums(i, j, r - 1) * x(i, j, r) + 1; });
         x -= sums;
     });
-    const array& local = g.arrays.back();
+    const array& local = g.arrays[1];
     CHECK(local.extents[0] != g.arrays[0].extents[0]);
     CHECK(local.extents[1].is_constant());
 }

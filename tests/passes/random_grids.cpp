@@ -29,7 +29,7 @@ public:
     }
 
     random_program finish() && {
-        for (const int size : {random_.between(5, 9), random_.between(0, 4)}) {
+        for (const int size : {has_sweep_ ? random_.between(15, 19) : random_.between(5, 9), random_.between(0, 4)}) {
             for (numbers& argument : made_.inputs.emplace_back(array_count)) {
                 argument.extents = {size, size};
                 for (int left = size * size; left > 0; --left) argument.elements.push_back(random_.between(-3, 3));
@@ -95,6 +95,7 @@ private:
 
     /// Down the inner columns, through a local that has them all.
     void sweep() {
+        has_sweep_ = true;
         const int local = code_.define(storage::transient, some_array(), ++line_);
         const int target = random_.below(array_count);
         const int first = code_.integer(random_.below(3));
@@ -139,6 +140,7 @@ private:
     random_program made_;
     program& code_;
     int line_ = 0;
+    bool has_sweep_ = false; // its tiles are 16 columns wide
 };
 
 } // namespace

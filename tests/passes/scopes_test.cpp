@@ -107,7 +107,7 @@ TEST_CASE("a sequential loop moves inside the parallel axes, with the sweep that
         loop(1, x.extent(2), [&](auto r) { x(i, j, r) /= 1 - x(i, j, r - 1); });
         loop(x.extent(2) - 2, -1, -1, [&](auto r) { y(i, j, r) = x(i, j, r) * y(i, j, r + 1); });
     });
-    CHECK(outline(g) == "parallel(loop(map) loop(map))");
+    CHECK(outline(g) == "parallel(parallel(loop(map) map loop(map)))");
 }
 
 TEST_CASE("what does not change is computed before the loop") {
@@ -154,6 +154,11 @@ TEST_CASE("constants take the place of symbols") {
 TEST_CASE("a scatter gets partial results, and an array that is only copied is built in place") {
     CHECK(outline(graph_of<vector, integers, vector>([](auto h, auto bin, auto w) { h(bin(i)) += w(i); })) ==
           "when(map parallel(map map map) reduce) when(map)");
+    CHECK(outline(graph_of<vector, vector, vector>([](auto count, auto total, auto x) {
+              auto bin = cast<int>(x(i) * 10);
+              count(bin) += 1;
+              total(bin) += x(i);
+          })) == "when(map map parallel(map map loop(map map map) map map) reduce reduce) when(map map map)");
     CHECK(count_of(graph_of<vector, vector>([](auto y, auto x) { y = concat(x, x * 2); }), storage::transient) == 0);
 }
 

@@ -137,7 +137,7 @@ TEST_CASE("every pass keeps the results of random programs") {
         all.try_seed(seed, make_random_program);
         all.try_seed(seed, make_random_control);
         if (seed % 2 == 0) all.try_seed(seed, make_random_grids);
-        if (seed % 16 == 0) all.try_seed(seed, make_random_stencils);
+        if (seed % 12 == 0) all.try_seed(seed, make_random_stencils);
     }
     REQUIRE(all.failures == 0);
     if (count < 1000) return;
@@ -147,7 +147,6 @@ TEST_CASE("every pass keeps the results of random programs") {
     CHECK(all.graphs_with["an alias"] > count / 10);
     for (const std::string_view pass : pass_names()) {
         INFO(pass);
-        if (getenv("SHOW")) MESSAGE(all.graphs_with[pass]);
         CHECK(all.graphs_with[pass] > count / 100);
     }
 }

@@ -85,12 +85,12 @@ struct group_member<plan::member<Map, plan::along<TiledAxes, First, Last>...>> {
         return points_on(whole_box<Map>(frame), own_axes) * runner::point_cost;
     }
 
-    /// The axis along which one tile follows another.
-    static constexpr int advancing_axis = std::max({TiledAxes...});
+    /// The axis along which one tile follows another, strips of rows aside.
+    static constexpr int advancing_axis = std::max({(TiledAxes == Map::depth - 1 ? none : TiledAxes)...});
 
     /// Whether it reads from a full-size array that `Earlier` has brought into the cache before it.
     template <class Earlier> static constexpr bool rereads_input_of() {
-        return advancing_axis != Map::depth - 1 && rereads<Earlier>(typename Map::body{});
+        return advancing_axis != none && rereads<Earlier>(typename Map::body{});
     }
 
     template <bool LooksAhead, class Frame>

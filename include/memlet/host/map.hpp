@@ -59,7 +59,7 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
             write_from_registers<map>(frame);
         else if constexpr (is_tiny)
             run_inline(frame, all, nullptr, false);
-        else if (threads == 1 && !should_stream(frame, all))
+        else if ((threads == 1 || !wants_threads(frame)) && !should_stream(frame, all))
             run_part(frame, all, nullptr, false);
         else
             run_divided(frame, all, threads, reinterpret_cast<T*>(scratch));
@@ -84,10 +84,18 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
     }
 
 private:
-    static constexpr double min_streamed_bytes = 32 << 20;
     static constexpr std::size_t min_streamed_row = 1024;
     static constexpr bit_set ragged = ragged_axes(Counts{});
     static constexpr bit_set parallel = map::all_axes & ~(map::reduced | map::ordered);
+
+    /// Inputs that flow through the caches evict the output as well.
+    template <class... Steps> static constexpr int streamed_arrays(plan::tasklet<Steps...> /*body*/) {
+        list<int> arrays;
+        for (const int id : {(streams_from_memory<map>(Steps{}) ? array_read_by<Steps> : none)...})
+            if (id != none) arrays.push_unique(id);
+        return arrays.size();
+    }
+    static constexpr double min_streamed_bytes = (streamed_arrays(Tasklet{}) >= 2 ? 16 : 32) << 20;
 
     template <class Variant = map, class Frame>
     MEMLET_INLINE static void run_inline(const Frame& frame, const part_type& part, [[maybe_unused]] T* partial,
@@ -147,7 +155,8 @@ private:
         const partition cut = partition_of(frame, all, threads);
         const bool streams = should_stream(frame, all);
         const std::int64_t spacing = splits_reduction(cut) ? partial_spacing(all) : 0;
-        for_each_part(cut.parts, [&](int part) {
+        // By value, as each pointer that another thread must follow is a wait for this one's cache.
+        for_each_part(cut.parts, [=, &frame](int part) {
             run_part(frame, share_of(frame, all, cut, part), spacing == 0 ? nullptr : partials + (part * spacing),
                      streams);
             if (streams) simd::finish_streaming();

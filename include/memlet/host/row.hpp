@@ -204,6 +204,9 @@ template <class Map, class Memlet> constexpr bool streams_from_memory(plan::read
            Memlet::is_contiguous(Map::depth - 1) && !Memlet::array_type::is_tile;
 }
 
+template <class Step> inline constexpr int array_read_by = none;
+template <class Memlet> inline constexpr int array_read_by<plan::read<Memlet>> = Memlet::array_type::id;
+
 struct no_cursor {};
 
 template <class Step, int Axis, int Lanes> struct cursor_for {
@@ -256,8 +259,14 @@ public:
     }
 
 private:
-    template <class Step>
-    static constexpr bool is_prefetched = axis_ahead<Map> != none && streams_from_memory<Map>(Step{});
+    /// One read stands for its neighbours in the same array.
+    template <std::size_t At>
+    static constexpr bool is_prefetched = [] {
+        const int arrays[] = {(streams_from_memory<Map>(Steps{}) ? array_read_by<Steps> : none)...};
+        bool is_first = axis_ahead<Map> != none && arrays[At] != none;
+        for (std::size_t n = 0; n != At; ++n) is_first = is_first && arrays[n] != arrays[At];
+        return is_first;
+    }();
 
     template <bool Full, bool InRun> struct machine {
         const row& owner;
@@ -265,7 +274,7 @@ private:
         int count;
 
         template <std::size_t At, class Memlet> MEMLET_INLINE auto fetch(plan::read<Memlet>) const {
-            if constexpr (Full && is_prefetched<plan::read<Memlet>>) plan::get<At>(owner.cursors_).prefetch(along);
+            if constexpr (Full && is_prefetched<At>) plan::get<At>(owner.cursors_).prefetch(along);
             const auto loaded =
                 plan::get<At>(owner.cursors_).template load<Full, InRun>(owner.frame_, owner.start_, along, count);
             if constexpr (vector_uses.items[At] > 1)
@@ -305,7 +314,7 @@ private:
             plan::get<At>(cursors_) = {frame_, start};
             if constexpr (is_irregular_read<axis, Step>)
                 plan::get<At>(cursors_).find_run(frame_, start, end_of<Map, axis>(frame_, part, start) - start[axis]);
-            if constexpr (is_prefetched<Step>)
+            if constexpr (is_prefetched<At>)
                 plan::get<At>(cursors_).look_ahead(frame_, start, axis_ahead<Map>, part.count(axis_ahead<Map>));
         }
         return true;

@@ -4,7 +4,7 @@
 // which wait for them by spinning. That costs a fraction of opening a region for each node.
 
 #include <memlet/host/isa.hpp>
-#include <memlet/support/config.hpp>
+#include <memlet/host/job.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -52,32 +52,23 @@ public:
 #endif
     }
 
-    /// Calls `work(part)`, which must not throw, for each part.
-    template <class Work> void share(int parts, const Work& work) {
-        const job shared{[](const void* erased, int part) { (*static_cast<const Work*>(erased))(part); }, &work, parts,
-                         size_};
-        const int busy = parts < size_ ? parts : size_;
-        for (int member = 1; member < busy; ++member) desks_[member].hand_over(shared);
+    void share(const job& work) {
+        const int busy = work.parts < size_ ? work.parts : size_;
+        for (int member = 1; member < busy; ++member) desks_[member].hand_over(work);
         led_by_this_thread() = nullptr;
-        shared.run(0);
+        run_parts(work, 0, size_);
         led_by_this_thread() = this;
         for (int member = 1; member < busy; ++member) desks_[member].wait_until(false);
     }
 
 private:
-    struct job {
-        void (*call)(const void* work, int part) = nullptr; // null sends a thread home
-        const void* work = nullptr;
-        int parts = 0, step = 1;
-
-        void run(int member) const {
-            for (int part = member; part < parts; part += step) call(work, part);
-        }
-    };
+    static void run_parts(const job& work, int member, int size) {
+        for (int part = member; part < work.parts; part += size) work.run(part);
+    }
 
     /// Two cache lines, as some processors fetch them in pairs.
     struct alignas(128) desk {
-        job next;
+        job next; // one with no parts sends its thread home
         std::atomic<bool> is_busy{false};
 
         void hand_over(const job& given) {
@@ -101,8 +92,8 @@ private:
     void serve(int member) {
         for (desk& own = desks_[member];; own.is_busy.store(false, std::memory_order_release)) {
             own.wait_until(true);
-            if (own.next.call == nullptr) return;
-            own.next.run(member);
+            if (own.next.parts == 0) return;
+            run_parts(own.next, member, size_);
         }
     }
 

@@ -63,7 +63,7 @@ template <class T> class transposer {
         // The last block on each axis steps back to be whole.
         for (std::int64_t next = 0; next < columns; next += lanes) {
             const std::int64_t column = std::min(next, columns - lanes);
-            const std::int64_t ahead = std::min(next + lanes, columns - lanes);
+            const std::int64_t ahead = std::min(next + (2 * lanes), columns - lanes);
             for (std::int64_t below = 0; below < rows; below += side) {
                 const std::int64_t row = std::min(below, rows - side);
                 // Each run is over before the hardware would start to fetch ahead.

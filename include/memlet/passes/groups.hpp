@@ -71,7 +71,8 @@ constexpr axis_list axes_of_lone_group(const graph& g, const node& map) {
     axis_list reduced;
     for (int level = 0; level < map.counts.size; ++level) {
         const int axis = map.axis_at(level);
-        if (is_tileable(g, map, axis)) (has(map.reduced, axis) ? reduced : plain).push(axis);
+        if (is_tileable(g, map, axis) && (reduced.size == 0 || !has(map.reduced, axis)))
+            (has(map.reduced, axis) ? reduced : plain).push(axis);
     }
     return reduced.size > 0 && (plain.size == 0 || cuts_rows(map, plain[0])) ? reduced : plain;
 }

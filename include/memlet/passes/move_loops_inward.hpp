@@ -13,10 +13,10 @@
 namespace memlet::detail::passes {
 
 /// Points in a tile: where each has a cache line of its own, and where they are neighbours in memory.
-inline constexpr std::int64_t strided_tile = 32;
+inline constexpr std::int64_t strided_tile = 128;
 inline constexpr std::int64_t contiguous_tile = 1024;
 /// And where a tile may finish early, which takes all of its points.
-inline constexpr std::int64_t masked_tile = 64;
+inline constexpr std::int64_t masked_tile = 128;
 /// Bounds the time that this pass takes.
 inline constexpr int max_neighbours_moved = 8;
 

@@ -105,11 +105,6 @@ template <integer To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> trunc
     } else if constexpr (std::same_as<To, std::uint32_t> && std::same_as<From, double> && !converts_all_integers) {
         const pack<double, Lanes> centred{whole_number<ops::trunc>(a).lanes - 0x1p31};
         return {bits_as<To>(static_convert<std::int32_t>(centred)).lanes ^ 0x80000000U};
-    } else if constexpr (sizeof(To) == 8 && !converts_all_integers) {
-        const pack<double, Lanes> wide = static_convert<double>(a);
-        if (any_lane(MEMLET_SIMD_TEST(double, Lanes, vectorised(ops::fabs{}, wide).lanes >= 0x1p51)))
-            return static_convert<To>(a);
-        return small_from_double<To>(whole_number<ops::trunc>(wide));
     } else {
         return static_convert<To>(a);
     }
@@ -119,7 +114,14 @@ template <integer To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> trunc
 template <integer To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> real_to_integer(pack<From, Lanes> a) {
     constexpr auto low = static_cast<From>(ops::lowest_of<To>);
     constexpr auto high = static_cast<From>(ops::highest_of<To>);
-    if constexpr (std::numeric_limits<To>::digits <= std::numeric_limits<From>::digits) {
+    if constexpr (sizeof(To) == 8 && !converts_all_integers) {
+        const pack<double, Lanes> wide = static_convert<double>(a);
+        const auto is_small = MEMLET_SIMD_TEST(double, Lanes, vectorised(ops::fabs{}, wide).lanes < 0x1p51);
+        if (any_lane(pack<bool, Lanes>{~is_small.lanes})) [[unlikely]]
+            return convert_each<To>(a);
+        const auto inside = std::is_signed_v<To> ? wide : pick(greater_or_second{}, wide, broadcast<Lanes>(0.0));
+        return small_from_double<To>(whole_number<ops::trunc>(inside));
+    } else if constexpr (std::numeric_limits<To>::digits <= std::numeric_limits<From>::digits) {
         const pack<From, Lanes> inside{a.lanes == a.lanes ? clamped(a, low, high).lanes
                                                           : broadcast<Lanes>(From{0}).lanes};
         return truncated<To>(inside);
