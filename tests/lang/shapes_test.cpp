@@ -2,6 +2,8 @@
 
 #include "support.hpp"
 
+#include <Eigen/Core>
+
 #include <cmath>
 #include <cstdint>
 
@@ -32,6 +34,21 @@ TEST_CASE("short rows are merged where they adjoin, and else run down their colu
             CHECK(elements(y) ==
                   tabulate(rows, cols, [&](int r, int c) { return expected(r, c) + x(r, c) + wider(r, c); }));
         }
+    }
+}
+
+TEST_CASE("rows that are known to be short get the same treatment") {
+    constexpr auto scale = ml::kernel([](auto y, auto x) {
+        y = x + 1;
+        y(i, j) *= ml::sum(k, x(i, k));
+    });
+    using points = Eigen::Matrix<float, Eigen::Dynamic, 3, Eigen::RowMajor>;
+    for (const int rows : {0, 5, 8, 1003}) {
+        const points x = Eigen::Map<const points>(sample(1, rows, 3).data(), rows, 3);
+        points y(rows, 3);
+        scale(y, x);
+        CHECK(tabulate(rows, 3, y) ==
+              tabulate(rows, 3, [&](int r, int c) { return (x(r, c) + 1) * (x(r, 0) + x(r, 1) + x(r, 2)); }));
     }
 }
 
@@ -113,6 +130,7 @@ TEST_CASE("a lower triangle of a product is half a GEMM, and so is a matrix time
             lower(c, a, *b);
             CHECK(elements(c) ==
                   tabulate(size, size, [&](int r, int s) { return before(r, s) - (s <= r ? product(r, s) : 0); }));
+            std::ranges::fill(c, not_a_number);
             c = ml::matmul(a, ml::transpose(*b));
             CHECK(elements(c) == tabulate(size, size, product));
         }

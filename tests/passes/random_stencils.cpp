@@ -29,9 +29,9 @@ public:
             const int row = random_.one_in(5) ? code.integer(random_.between(2, 9)) : code.index({{'i'}, 1});
             int value = trip;
             for (int terms = random_.between(1, 3); terms > 0; --terms)
-                value = code.apply<ops::subtract>(
-                    element((target + random_.between(1, 2)) % array_count, row, random_.pick({-2, -1, -1, 0, 1, 1})),
-                    value);
+                value = code.apply<ops::subtract>(element((target + random_.pick({0, 1, 1, 2, 2})) % array_count, row,
+                                                          random_.pick({-2, -1, -1, 0, 1, 1})),
+                                                  value);
             code.assign(element(target, row, 0), value, random_.pick({none, ops::code<ops::add>}), 2);
         }
         code.close_scope();

@@ -53,6 +53,7 @@ struct group_member<plan::member<Map, plan::along<TiledAxes, First, Last>...>> {
                                [[maybe_unused]] int parts, [[maybe_unused]] std::int64_t spacing) {
         if constexpr (is_privatised) {
             using wide = typename terms_of<Map>::wide;
+            if (Map::accumulates && points_on(whole_box<Map>(frame), Map::reduced) == 0) return;
             combine_partials<Map>(frame, whole_box<Map>(frame), reinterpret_cast<const wide*>(totals), parts,
                                   spacing / std::int64_t{sizeof(wide)});
         }

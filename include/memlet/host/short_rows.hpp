@@ -2,35 +2,22 @@
 
 // Maps whose rows turn out to have only a few points, as over N x 3 coordinates. Their vectors run down the columns.
 
-#include <memlet/host/merged_axes.hpp>
 #include <memlet/host/reduction/terms.hpp>
 #include <memlet/host/row.hpp>
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-template <class Step> inline constexpr bool is_regular_step = true;
-template <class Memlet> inline constexpr bool is_regular_step<plan::read<Memlet>> = Memlet::nonlinear == 0;
-template <class Memlet, int Operand> inline constexpr bool is_regular_step<plan::write<Memlet, Operand>> = false;
-template <class Form> inline constexpr bool is_regular_step<plan::symbolic<Form>> = Form::axes == 0;
-
-/// Rows that can be merged have a better way, and the loop order has seen to those known to be short.
 template <class Map> constexpr bool may_have_short_rows() {
-    if constexpr (Map::depth < 2 || Map::ordered != 0 || Map::keeps_its_loops) {
-        return false;
-    } else {
+    if constexpr (has_plain_columns<Map>()) {
         using length = count_of_axis<Map, Map::depth - 1>;
-        const bool is_regular = []<class... Steps>(plan::tasklet<Steps...>) {
-            return std::min({is_regular_step<Steps>...});
-        }(typename Map::body{});
-        // All points of a vector must have the same terms.
-        const bool is_even = (ragged_axes(typename Map::counts{}) & Map::reduced) == 0;
-        return lanes_of<Map> > 1 && is_even && !length::is_constant && length::axes == 0 && is_regular &&
-               Map::target::nonlinear == 0 && !may_merge<Map>(typename Map::body{}, Map::depth - 2) &&
-               (lowest(Map::reduced | bit(Map::depth - 1)) > 0 || (Map::reduced == 1 && Map::depth == 2));
+        return lanes_of<Map> > 1 && (!length::is_constant || length::constant < 4);
+    } else {
+        return false;
     }
 }
 
@@ -44,19 +31,15 @@ template <class Map, class Frame> class short_rows {
     static constexpr int longest = has(Map::reduced, inner) ? 7 : std::min(lanes - 1, 4);
 
     /// Computes `lanes` points of a column; past `last`, that one again.
-    struct machine : plan::scalar_machine<Frame> {
+    struct machine {
+        const Frame& frame;
+        const std::int64_t* point;
         std::int64_t last;
 
-        template <std::size_t At, class Leaf> MEMLET_INLINE auto fetch(Leaf leaf) const {
-            return simd::broadcast<lanes>(plan::scalar_machine<Frame>::template fetch<At>(leaf));
-        }
-
-        template <std::size_t At, class Memlet>
-            requires(has(Memlet::axes, down))
-        MEMLET_INLINE auto fetch(plan::read<Memlet> /*step*/) const {
-            moving_point<inner> start(this->point, 0);
-            const auto* const first = Memlet::address(this->frame, start.at);
-            const std::int64_t stride = Memlet::stride(this->frame, start.at, down);
+        template <std::size_t, class Memlet> MEMLET_INLINE auto fetch(plan::read<Memlet> /*step*/) const {
+            moving_point<inner> start(point, 0);
+            const auto* const first = Memlet::address(frame, start.at);
+            const std::int64_t stride = Memlet::stride(frame, start.at, down);
             if (Memlet::is_contiguous(down) && last == lanes - 1) return simd::load<lanes>(first);
             return simd::generate<typename Memlet::type, lanes>([&](int lane) MEMLET_INLINE_LAMBDA {
                 return plan::load_element<typename Memlet::type>(first + (std::min<std::int64_t>(lane, last) * stride));
@@ -71,9 +54,16 @@ template <class Map, class Frame> class short_rows {
     template <class... Steps>
     MEMLET_INLINE static auto column_at(plan::tasklet<Steps...> /*body*/, const Frame& frame, const std::int64_t* point,
                                         std::int64_t count) {
+        using evaluator = plan::evaluator<plan::tasklet<Steps...>>;
+        typename evaluator::scalars invariants;
+        evaluator::template run<plan::steps_along<down, false>>(invariants, plan::scalar_machine<Frame>{frame, point});
         plan::registers<simd::pack<typename Steps::type, lanes>...> values;
-        plan::evaluator<plan::tasklet<Steps...>>::template run<plan::every_step>(values,
-                                                                                 machine{{frame, point}, count - 1});
+        [&]<std::size_t... At>(std::index_sequence<At...>) MEMLET_INLINE_LAMBDA {
+            [[maybe_unused]] const bool done[] = {
+                (has(Steps::axes, down) ||
+                 (plan::get<At>(values) = simd::broadcast<lanes>(plan::get<At>(invariants)), true))...};
+        }(std::index_sequence_for<Steps...>{});
+        evaluator::template run<plan::steps_along<down, true>>(values, machine{frame, point, count - 1});
         return plan::get<sizeof...(Steps) - 1>(values);
     }
 

@@ -29,7 +29,7 @@ struct tiling<plan::group<Counts, std::integer_sequence<int, Sizes...>, Tiles, M
         const double work = points_on(all, loops::all_axes) * (group_member<Members>::work_per_point(frame) + ...);
         const int threads = threads_for(frame, work, available);
         if (threads > 1) cut = divide(all, loops::all_axes, granules, threads);
-        is_whole = !is_fixed && threads > 1 && (shares_badly(threads, work) || has_too_few_rows(threads));
+        is_whole = !is_fixed && ((threads > 1 && shares_badly(threads, work)) || has_too_few_rows(threads));
         if (is_whole) cut = {};
         if constexpr (is_fixed)
             for (int axis = 0; axis < depth; ++axis)

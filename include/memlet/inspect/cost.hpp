@@ -159,8 +159,10 @@ private:
         work total;
         list<std::int64_t> elements(2 * g_.arrays.size());
         for (int n = members.begin; n < members.end; ++n) {
-            total.add({flops_in(g_.nodes[n]), 0});
-            const list<std::int64_t> own = traffic_of(g_.nodes[n]);
+            node member = g_.nodes[n];
+            if (member.is_lower_triangle) member.counts[1] = g_.symbols.add(g_.symbols.variable(0), {1});
+            total.add({flops_in(member), 0});
+            const list<std::int64_t> own = traffic_of(member);
             for (int at = 0; at < own.size(); ++at)
                 if (at % 2 == 1 || elements[at + 1] == 0) elements[at] = std::max(elements[at], own[at]);
         }

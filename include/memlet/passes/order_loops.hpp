@@ -17,8 +17,6 @@ constexpr int axis_penalty(const graph& g, const node& map, int axis, bool layou
         if (entry.kind == step_kind::read)
             penalty += stride_penalty(g, entry.code, axis) * (entry.axes == map.all_axes() ? 4 : 1);
     if (has(map.ordered, axis)) penalty += 24;
-    // Vectors along so few points would be mostly empty.
-    if (is_small({{map.counts[axis]}, 1}, 3)) penalty += 200;
     return penalty;
 }
 

@@ -93,6 +93,10 @@ private:
             if (member_at(reader) == nullptr) return obstacle::other_readers;
         for (int n = position + 1; n < end_; ++n)
             if (g_.nodes[n].writes() && overwrites_input(g_, g_.nodes[n], producer)) return obstacle::input_changes;
+        // Totals are written only after the last tile.
+        for (int n = start_; n < end_; ++n)
+            if (g_.nodes[n].is_reduction() && reads(g_, producer, g_.target_of(g_.nodes[n])))
+                return obstacle::input_changes;
         return obstacle::none;
     }
 

@@ -40,9 +40,8 @@ public:
         const bit_set varying = bit(g.nodes[loop].counter) | ~any_counter;
         for (int n = body.begin; n < body.end; ++n)
             if (!is_plain(g.nodes[n], varying)) return;
-        const list<usage> uses = usage_of_arrays(g);
         for (int n = body.begin; n < body.end; ++n)
-            if (starts_in(g, uses, g.target_of(g.nodes[n]), body) || !add_map(g.nodes[n], varying)) return;
+            if (!add_map(g.nodes[n], varying)) return;
         for (const touch& used : written_touches(g, body)) {
             const affine row =
                 g.memlets[g.nodes[used.position].write].subscripts[axis_of(g.target_of(g.nodes[used.position]))];
@@ -104,6 +103,21 @@ class time_tiler {
         return symbols_.floor_div(symbols_.add(whole, symbols_.add(part, {-1})), part);
     }
 
+    /// A local of one trip must now outlast many, so a map with no points starts its life before the loop.
+    constexpr void start_locals_early(int loop) {
+        const list<usage> uses = usage_of_arrays(g_);
+        for (int n = loop + 1; n < end_of(g_, loop); ++n) {
+            const int local = g_.target_of(g_.nodes[n]);
+            if (!starts_in(g_, uses, local, {n, n + 1})) continue;
+            node start = scope_node(node_kind::map, {}, loop_.depth, loop_.line);
+            coordinates origin{{symbols_.variable(0)}, g_.arrays[local].rank()};
+            tasklet_builder builder(g_);
+            start.body = builder.finish(builder.number(0, g_.arrays[local].type));
+            start.write = g_.memlet_at(local, origin);
+            nodes.push(static_cast<node&&>(start));
+        }
+    }
+
     constexpr affine open_loop(affine count, int deeper, bool is_parallel = false) {
         const int slot = lowest(~taken_);
         taken_ |= bit(slot);
@@ -156,8 +170,9 @@ public:
         const affine step = symbols_.max({2}, symbols_.floor_div({bytes_per_step}, row_bytes));
         const affine tallest = symbols_.subtract(rows, symbols_.multiply(symbols_.add(bands, {-1}), height));
 
+        start_locals_early(loop);
         block_ = open_loop(parts_of(loop_.counts[0], block_length_), 0);
-        nodes[0].is_time_block = true;
+        nodes.back().is_time_block = true;
         const bit_set outside_bands = taken_;
         const affine band = open_loop(bands, 1, true);
         const affine top = symbols_.multiply(band, height);

@@ -7,6 +7,7 @@
 #include <memlet/host/gemm/openblas_threads.hpp>
 #include <memlet/host/gemm/threads.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <mutex>
 
@@ -55,9 +56,13 @@ private:
     template <class T> static void call_syrk(const gemm_call<T>& call) {
         const dense_layout a = layout_of(call.a, call.m, call.k);
         const dense_layout c = layout_of(call.c, call.m, call.n);
+        // As with gemv, a beta of 0 might not clear a NaN.
+        const bool clears = call.beta == T{0};
+        for (std::int64_t line = 0; line < call.m && clears; ++line)
+            std::fill_n(&at(call.c, line, c.by_rows ? 0 : line), c.by_rows ? line + 1 : call.m - line, T{0});
         openblas::syrk(openblas::order::by_columns, c.by_rows ? openblas::triangle::upper : openblas::triangle::lower,
-                       form_of(a), sized(call.m), sized(call.k), call.alpha, call.a.data, sized(a.leading), call.beta,
-                       call.c.data, sized(c.leading));
+                       form_of(a), sized(call.m), sized(call.k), call.alpha, call.a.data, sized(a.leading),
+                       clears ? T{1} : call.beta, call.c.data, sized(c.leading));
     }
 
     template <class T> static void call_library(const gemm_call<T>& given) {
