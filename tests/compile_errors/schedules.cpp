@@ -24,7 +24,7 @@ void options() {
 void kernels() {
     // error: the schedule names an index that the kernel does not use
     MISTAKE(twice.with(ml::tile<4>(j))(u, v));
-    // error: the schedule names a value that no ml::named
+    // error: the schedule names a value that the kernel does not use
     MISTAKE(twice.with(ml::stored<"row">)(u, v));
     // error: this value cannot be inlined
     MISTAKE(ml::kernel([](auto x) { x -= ml::named<"total">(ml::sum(x)); }).with(ml::inlined<"total">)(u));

@@ -271,6 +271,23 @@ TEST_CASE("a time loop of stencils, in waves and bands of every shape") {
     }
 }
 
+TEST_CASE("a time loop whose stencil works in place") {
+    constexpr auto kernel = ml::kernel([](auto a, auto steps) {
+                                ml::loop(0, steps, [&](auto) { a(i, j) = a(i - 1, j) - a(i + 1, j); });
+                            }).on(ml::host{.threads = 3});
+    for (const size_2d size : {size_2d{2, 3}, {5, 1}, {1201, 1700}}) {
+        auto a = sample<std::uint8_t>(1, size.rows, size.cols);
+        auto plain = a;
+        for (int t = 0; t < 9; ++t) {
+            const auto old = plain;
+            for (int r = 1; r + 1 < size.rows; ++r)
+                for (int c = 0; c < size.cols; ++c) plain(r, c) = old(r - 1, c) - old(r + 1, c);
+        }
+        kernel(a, 9);
+        CHECK(std::ranges::equal(a, plain));
+    }
+}
+
 TEST_CASE("an input that a loop overwrites behaves as if copied at the call") {
     constexpr auto kernel = ml::kernel([](auto y, auto x, auto trips) { ml::loop(0, trips, [&](auto) { y += x; }); });
     floats v = vector_of({1, 2});

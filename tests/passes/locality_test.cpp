@@ -102,5 +102,14 @@ TEST_CASE("a schedule sets the order of loops, and inlines what would be stored"
     CHECK(g.symbols.bare_variable(g.memlets[g.nodes[0].write].subscripts[0]) == 1);
 }
 
+TEST_CASE("a value made only of indices can be named and stored") {
+    program code = traced<matrix, matrix>([](auto y, auto x) { y(i, j) = x(i, j) * named<"ramp">(0.5 * j); });
+    decltype(stored<"ramp">)::add_to(code.asked);
+    const graph g = optimised(code);
+    CHECK(count_of(g, storage::transient) == 1);
+    CHECK(interpret(g, {{{1, 3}, {0, 0, 0}}, {{1, 3}, {4, 4, 4}}}).arrays.at(0).elements ==
+          std::vector<double>{0, 2, 4});
+}
+
 } // namespace
 } // namespace memlet::testing

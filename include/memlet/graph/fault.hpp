@@ -38,7 +38,7 @@
     X(size_overflow, "a size or subscript overflows 64 bits")                                                          \
     X(too_many_axes, "a statement may run over at most 12 indices, and a value inside it over at most 8")              \
     X(unknown_index, "the schedule names an index that the kernel does not use")                                       \
-    X(unknown_value, "the schedule names a value that no ml::named in the kernel has given that name")                 \
+    X(unknown_value, "the schedule names a value that the kernel does not use under ml::named")                        \
     X(illegal_tile, "this index cannot be tiled: it runs in order, or ranges here depend on other indices")            \
     X(illegal_order, "these loops cannot be reordered: they run in order, or ranges here depend on other indices")     \
     X(reduction_too_far_out, "at most one index that is not reduced can stand inside a reduced one")                   \

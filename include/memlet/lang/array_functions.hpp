@@ -85,15 +85,7 @@ constexpr auto let([[maybe_unused]] const X& value, [[maybe_unused]] int line = 
 
 /// The value of `x`, under a name by which a schedule can keep or inline it.
 template <detail::name_literal Name, detail::operand X> constexpr auto named(X&& x) {
-    const auto value = detail::to_value(std::forward<X>(x));
-    constexpr detail::expression_traits traits = decltype(value)::traits;
-    if constexpr (!detail::is_valid_name<Name>) {
-        return detail::mistaken<detail::slip::bad_name, traits, X>();
-    } else {
-        if constexpr (traits.is_traced && traits.mistake == detail::slip::none)
-            value.trace()->named.push({detail::spelled<Name>(), value.record(*value.trace())});
-        return value;
-    }
+    return detail::make_value(detail::tags::named<Name>{}, std::forward<X>(x));
 }
 
 /// A local of zeros.

@@ -32,6 +32,8 @@ struct constant_table {
 struct named_value {
     index_name name;
     int expression = none;
+
+    constexpr bool operator==(const named_value&) const = default;
 };
 
 class program {

@@ -243,6 +243,16 @@ template <dtype Type> struct cast {
     static constexpr int record(program& code, const id_list& ids) { return code.cast(ids[0], Type); }
 };
 
+template <name_literal Name> struct named {
+    template <expression_traits Operand> static constexpr expression_traits describe() {
+        return made_of<Operand>(Operand.value, Operand.rank, unless(is_valid_name<Name>, slip::bad_name));
+    }
+    static constexpr int record(program& code, const id_list& ids) {
+        code.named.push_unique({spelled<Name>(), ids[0]});
+        return ids[0];
+    }
+};
+
 /// Operands: the body, then the indices.
 struct map {
     template <expression_traits Body, expression_traits... Indices> static constexpr expression_traits describe() {

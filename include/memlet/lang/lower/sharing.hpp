@@ -65,7 +65,7 @@ private:
         const bool is_worth_sharing = e.kind == expression_kind::apply && entry.shared && facts_[id].reads_array &&
                                       !has(facts_[id].free, accumulator_variable);
         const bool is_asked_for = e.kind == expression_kind::apply && wish_for(code_, id) == wish::kept &&
-                                  facts_[id].reads_array && !has(facts_[id].free, accumulator_variable);
+                                  !has(facts_[id].free, accumulator_variable);
         entry.stored = entry.stored || is_box || is_worth_sharing || is_asked_for;
         // These are computed by maps of their own too.
         const bool owns = entry.stored || facts_[id].is_datum || e.kind == expression_kind::concat ||
