@@ -14,8 +14,31 @@ foreach(kernel IN LISTS npbench_kernels)
 endforeach()
 set(npbench_sources npbench/measure.cpp npbench/preset_m.cpp npbench/table.cpp)
 
-memlet_add_program(bench main.cpp control.cpp element_wise.cpp functions.cpp gemm.cpp irregular.cpp
-    row_kernels.cpp stencils.cpp streaming.cpp sums.cpp ${npbench_sources} ${gallery_sources})
+# Subscripts are template arguments, so the list of contractions is read while configuring.
+set(cases "$ENV{MEMLET_CASES}")
+if(NOT cases)
+    set(cases ../shared/cases)
+endif()
+get_filename_component(contractions "${cases}/contractions.tsv" ABSOLUTE BASE_DIR "${PROJECT_SOURCE_DIR}")
+set(listed "")
+if(EXISTS "${contractions}")
+    file(STRINGS "${contractions}" lines REGEX "->")
+    foreach(line IN LISTS lines)
+        string(REGEX REPLACE "^[^\t]*\t([a-z,>-]+)\t([a-z=0-9,]+).*" "    listed<\"\\1\">(\"\\2\"),\n" entry "${line}")
+        string(APPEND listed "${entry}")
+    endforeach()
+endif()
+configure_file(contractions/list.cpp.in contractions/list.cpp @ONLY)
+set(contraction_sources contractions/table.cpp "${CMAKE_CURRENT_BINARY_DIR}/contractions/list.cpp")
+
+memlet_add_program(bench main.cpp batches.cpp control.cpp element_wise.cpp engine_avx2.cpp functions.cpp gemm.cpp
+    irregular.cpp layers.cpp row_kernels.cpp stencils.cpp streaming.cpp sums.cpp ${contraction_sources}
+    ${npbench_sources} ${gallery_sources})
+set_source_files_properties(engine_avx2.cpp "${CMAKE_CURRENT_BINARY_DIR}/contractions/list.cpp" PROPERTIES
+    SKIP_PRECOMPILE_HEADERS ON)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set_source_files_properties(engine_avx2.cpp PROPERTIES COMPILE_OPTIONS -mno-avx512f)
+endif()
 target_include_directories(bench PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/examples")
 target_link_libraries(bench PRIVATE benchmark::benchmark)
 target_compile_definitions(bench PRIVATE "MEMLET_BENCH_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}\""

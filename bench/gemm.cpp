@@ -1,4 +1,5 @@
 #include "comparison.hpp"
+#include "engine_avx2.hpp"
 
 #include <cblas.h>
 
@@ -13,7 +14,7 @@ using namespace ml::indices;
 
 constexpr auto product = ml::kernel([](auto c, auto a, auto b) { c(i, j) = ml::sum(k, a(i, k) * b(k, j)); });
 
-template <class T> sides square_product(int size) {
+template <class T, class Ours> sides square_product(int size, const Ours& multiply) {
     struct matrices {
         ml::tensor<T, 2> a, b, c;
     };
@@ -21,7 +22,7 @@ template <class T> sides square_product(int size) {
     const auto data = std::make_shared<matrices>(matrices{zeros, zeros, zeros});
     fill_randomly(data->a);
     fill_randomly(data->b);
-    const auto ours = [data] { product(data->c, data->a, data->b); };
+    const auto ours = [data, multiply] { multiply(data->c, data->a, data->b); };
     const auto peer = [data, size] {
         const auto call = [&](auto gemm) {
             gemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, size, size, size, 1, data->a.data(), size, data->b.data(),
@@ -44,8 +45,22 @@ template <class T> sides square_product(int size) {
 void add_gemm(std::vector<comparison>& rows) {
     for (const int size : {256, 1024, 2048})
         rows.push_back({"GEMM, float, " + std::to_string(size) + "^3", "OpenBLAS", 0.97, 2,
-                        [size] { return square_product<float>(size); }});
-    rows.push_back({"GEMM, double, 512^3", "OpenBLAS", 0.97, 2, [] { return square_product<double>(512); }});
+                        [size] { return square_product<float>(size, product); }});
+    rows.push_back({"GEMM, double, 512^3", "OpenBLAS", 0.97, 2, [] { return square_product<double>(512, product); }});
+}
+
+void add_engine(std::vector<comparison>& rows) {
+    // Each side must have the same instruction set.
+    const bool is_narrow = ml::detail::host::vector_bytes == 64 && std::string(openblas_get_corename()) == "Haswell";
+    const auto add = [&]<class T>(const std::string& type, T /*zero*/) {
+        const auto on_engine = [is_narrow](auto& c, const auto& a, const auto& b) {
+            is_narrow ? multiply_with_avx2(c, a, b) : product.with(ml::expansion<"engine">)(c, a, b);
+        };
+        rows.push_back({"engine, " + type + ", 1536^3" + (is_narrow ? ", AVX2" : ""), "OpenBLAS", 0.95, 2,
+                        [on_engine] { return square_product<T>(1536, on_engine); }});
+    };
+    add("float", 0.F);
+    add("double", 0.0);
 }
 
 } // namespace bench

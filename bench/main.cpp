@@ -1,8 +1,11 @@
-// Runs each comparison, the two sides in turn, and prints a table of ratios of median times; then NPBench's.
+// Runs each comparison, the two sides in turn, and prints a table of ratios of median times; then those of the
+// tensor contractions and of NPBench.
 //
-//   bench [TEXT]    only the rows whose work contains TEXT; the work of an NPBench kernel is "npbench: <name>"
+//   bench [TEXT]    only the rows whose work contains TEXT; those of the other tables are "contraction: <subscripts>"
+//                   and "npbench: <name>"
 
 #include "comparison.hpp"
+#include "contractions/table.hpp"
 #include "figures.hpp"
 #include "npbench/table.hpp"
 
@@ -88,6 +91,9 @@ int main(int argc, char** argv) {
 
     std::vector<bench::comparison> rows;
     bench::add_gemm(rows);
+    bench::add_engine(rows);
+    bench::add_batches(rows);
+    bench::add_layers(rows);
     bench::add_element_wise(rows);
     bench::add_functions(rows);
     bench::add_row_kernels(rows);
@@ -102,6 +108,7 @@ int main(int argc, char** argv) {
     std::printf("%d-byte vectors; OpenBLAS core %s\n\n", memlet::detail::host::vector_bytes, openblas_get_corename());
     try {
         print_table(rows);
+        bench::contractions::print_table(wanted);
         return bench::npbench::print_table(wanted) ? 0 : 1;
     } catch (const std::exception& failure) {
         std::fprintf(stderr, "\nbench: %s\n", failure.what());

@@ -1,7 +1,5 @@
 #include "comparison.hpp"
-#include "python_peer.hpp"
-
-#include <memlet/npy.hpp>
+#include "python_side.hpp"
 
 #include <Eigen/Core>
 
@@ -114,18 +112,10 @@ sides beside_torch(const row_kernel& kernel) {
     if (!python_peer::is_wanted("torch")) return {};
     const auto data = std::make_shared<operands>();
     const auto torch = std::make_shared<python_peer>("torch");
-    const exchange_folder folder;
-    ml::save_npy(folder.argument(0), data->x);
-    ml::save_npy(folder.argument(1), data->gain);
-    ml::save_npy(folder.argument(2), data->bias);
-    ml::save_npy(folder.argument(3), data->y);
-    torch->load(kernel.name_in_python, folder, {});
+    const auto expected = first_result(*torch, kernel.name_in_python, data->x, data->gain, data->bias, data->y);
     kernel.ours(*data);
-    require_close(data->y, ml::load_npy<float, 1>(folder.result(0)), 1e-4, kernel.typical_value);
-    const auto peer = [torch](benchmark::State& state) {
-        for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(torch->time_turn(0.04));
-    };
-    return {timed([data, kernel] { kernel.ours(*data); }), peer, true};
+    require_close(data->y, expected, 1e-4, kernel.typical_value);
+    return {timed([data, kernel] { kernel.ours(*data); }), timed_by(torch), true};
 }
 
 } // namespace

@@ -1,9 +1,10 @@
-"""Kernels in eager PyTorch: those of the gallery that are whole-array operations, and the two row kernels."""
+"""Kernels in eager PyTorch: those of the gallery that are whole-array operations, row kernels, layers and einsum."""
 
 from typing import Any
 
 import numpy as np
 import torch
+from contractions import shaped
 from torch import Tensor
 
 # NumPy's text serves for these, which use nothing but operators and slices.
@@ -23,6 +24,32 @@ def row_softmax(x: Tensor, gain: Tensor, bias: Tensor, y: Tensor) -> Tensor:
 def layer_norm(x: Tensor, gain: Tensor, bias: Tensor, y: Tensor) -> Tensor:
     # This one takes no output, so bench/run has the allocator keep freed memory mapped.
     return torch.nn.functional.layer_norm(x, gain.shape, gain, bias, 1e-5)
+
+
+packed_weights: dict[int, Tensor] = {}
+
+
+def dense_on_onednn(x: Tensor, w: Tensor, bias: Tensor) -> Tensor:
+    """oneDNN's inner product with a relu post-op. The first call packs the weights."""
+    if w.data_ptr() not in packed_weights:
+        packed_weights[w.data_ptr()] = torch.ops.mkldnn._reorder_linear_weight(w.T.contiguous(), len(x))
+    return torch.ops.mkldnn._linear_pointwise(x, packed_weights[w.data_ptr()], bias, "relu", [], "")
+
+
+def fused_attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    # Only four axes reach its fused kernel.
+    return torch.nn.functional.scaled_dot_product_attention(query[None], key[None], value[None])
+
+
+def unfused_attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    return torch.softmax((query * query.shape[-1] ** -0.5) @ key.mT, -1) @ value
+
+
+def contraction(*flat: Tensor) -> Tensor:
+    subscripts, a, b, c = as_tensors(shaped(*(tensor.numpy() for tensor in flat)))
+    # einsum alone may return a permuted view, and leave the reordering undone.
+    result = torch.einsum(subscripts, a, b)
+    return result if result.is_contiguous() else c.copy_(result)
 
 
 def gemm(alpha: float, beta: float, c: Tensor, a: Tensor, b: Tensor) -> None:

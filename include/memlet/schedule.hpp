@@ -6,6 +6,7 @@
 #include <memlet/passes/pipeline.hpp>
 
 #include <concepts>
+#include <string_view>
 #include <utility>
 
 namespace memlet {
@@ -51,7 +52,7 @@ struct tile_option<std::integer_sequence<long long, Sizes...>, Names...> {
 
 template <name_literal... Names> struct order_option {
     static constexpr slip mistake = unless(
-        sizeof...(Names) >= 2 && sizeof...(Names) <= max_rank && are_different_names<Names...>(), slip::bad_order);
+        sizeof...(Names) >= 2 && sizeof...(Names) <= max_axes - max_tiled_axes && are_different_names<Names...>(), slip::bad_order);
     static constexpr void add_to(schedule& asked) {
         asked.ordered = {};
         (asked.ordered.push(spelled<Names>()), ...);
@@ -66,6 +67,17 @@ template <int Vectors> struct unroll_option {
 template <int Lanes> struct vector_width_option {
     static constexpr slip mistake = unless(Lanes >= 1 && Lanes <= 64 && is_single(Lanes), slip::bad_vector_width);
     static constexpr void add_to(schedule& asked) { asked.lanes = Lanes; }
+};
+
+template <name_literal Name> struct expansion_option {
+    static constexpr std::string_view name{Name.letters, sizeof(Name.letters) - 1};
+    static constexpr expansion named = name == "openblas" ? expansion::openblas
+                                       : name == "eigen"  ? expansion::eigen
+                                       : name == "engine" ? expansion::engine
+                                       : name == "maps"   ? expansion::maps
+                                                          : expansion::automatic;
+    static constexpr slip mistake = unless(named != expansion::automatic, slip::unknown_expansion);
+    static constexpr void add_to(schedule& asked) { asked.expanded = named; }
 };
 
 template <name_literal Name, wish Wish> struct value_option {
@@ -99,6 +111,9 @@ template <int Vectors> inline constexpr detail::unroll_option<Vectors> unroll{};
 
 /// The most elements in a vector.
 template <int Lanes> inline constexpr detail::vector_width_option<Lanes> vector_width{};
+
+/// What runs matrix products: "openblas", "eigen", "engine" or "maps". The engine takes what a library declines.
+template <detail::name_literal Name> inline constexpr detail::expansion_option<Name> expansion{};
 
 /// Computes the value that `ml::named` gave this name once, into a whole temporary.
 template <detail::name_literal Name> inline constexpr detail::value_option<Name, detail::wish::kept> stored{};

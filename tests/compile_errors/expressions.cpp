@@ -121,8 +121,8 @@ void reductions() {
         MISTAKE(x = ml::sum(0, x(i)));
     })(u);
     ml::kernel([](auto x) {
-        // error: at most 8 indices can be named at once
-        MISTAKE(x = ml::sum(i, j, k, l, m, n, p, q, ml::index<"r">{}, x(i)));
+        // error: at most 12 indices can be named at once
+        MISTAKE(x = ml::sum(i, j, k, l, m, n, p, q, i, j, k, l, m, x(i)));
     })(u);
     ml::kernel([](auto x) {
         // error: index notation and whole arrays are mixed

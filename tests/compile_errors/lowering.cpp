@@ -70,8 +70,8 @@ void indices() {
         MISTAKE(y = ml::sum(i, j, k, l, m, n, p, q, ml::sum(a, b, c, d, e, all * a * b * c * d * e)));
     })(u, v);
     ml::kernel([](auto y) {
-        // error: one kernel may use at most 40 index names
-        MISTAKE(y = sum_of_names(y, std::make_integer_sequence<char, 41>{}));
+        // error: one kernel may use at most 36 index names
+        MISTAKE(y = sum_of_names(y, std::make_integer_sequence<char, 37>{}));
     })(u);
 }
 

@@ -48,8 +48,8 @@ TEST_CASE("the validator knows what a GEMM must be") {
     const graph good = product();
     REQUIRE(flaw_of(good) == "");
     CHECK(flaw_of(edited(good, [](graph& g) { g.nodes[0].accumulates = false; })) == "a GEMM hides that it reads C");
-    CHECK(flaw_of(edited(good, [](graph& g) { std::swap(g.nodes[0].inputs[0], g.nodes[0].inputs[1]); })) ==
-          "a GEMM operand depends on the wrong axis");
+    CHECK(flaw_of(edited(good, [](graph& g) { g.nodes[0].inputs[2] = g.nodes[0].inputs[1]; })) ==
+          "a GEMM's factor depends on an axis");
 }
 
 TEST_CASE("the interpreter computes known results") {

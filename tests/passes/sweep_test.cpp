@@ -137,6 +137,7 @@ TEST_CASE("every pass keeps the results of random programs") {
         all.try_seed(seed, make_random_program);
         all.try_seed(seed, make_random_control);
         if (seed % 2 == 0) all.try_seed(seed, make_random_grids);
+        if (seed % 4 == 1) all.try_seed(seed, make_random_contractions);
         if (seed % 12 == 0) all.try_seed(seed, make_random_stencils);
     }
     REQUIRE(all.failures == 0);

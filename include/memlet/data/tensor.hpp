@@ -27,7 +27,7 @@ struct uninitialised {};
 
 /// Owns its elements: row-major, 64-byte aligned and zeroed. Copies are deep, and a move leaves every extent 0.
 template <detail::number T, std::size_t Rank> class tensor {
-    static_assert(Rank <= detail::max_rank, "an array has at most 8 axes");
+    static_assert(Rank <= detail::max_rank, "an array has at most 12 axes");
 
 public:
     using element_type = T;

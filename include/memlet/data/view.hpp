@@ -50,7 +50,7 @@ constexpr bool layout_implies(layout from, layout to, std::size_t rank) {
 template <detail::element T, std::size_t Rank, layout Layout = layout::row_major,
           class Shape = detail::dynamic_shape<Rank>>
 class array_view {
-    static_assert(Rank <= detail::max_rank, "an array has at most 8 axes");
+    static_assert(Rank <= detail::max_rank, "an array has at most 12 axes");
     static_assert(Shape::rank == Rank, "a shape has one entry for each axis");
 
 public:

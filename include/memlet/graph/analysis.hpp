@@ -251,6 +251,32 @@ constexpr bool spans_array(const graph& g, int memlet, const loop_counts& counts
     return is_permutation(g, memlet) && entry.axes == first_bits(counts.size);
 }
 
+/// Whether each subscript of a memlet is an axis that runs over the whole extent, or a constant inside it.
+constexpr bool runs_over_extents(const graph& g, int memlet, const loop_counts& counts) {
+    const access& entry = g.memlets[memlet];
+    for (int n = 0; n < entry.subscripts.size; ++n) {
+        const affine subscript = entry.subscripts[n];
+        const affine extent = g.arrays[entry.array].extents[n];
+        const int axis = g.symbols.bare_variable(subscript);
+        if (axis != none ? counts[axis] != extent
+                         : !subscript.is_constant() || !extent.is_constant() || subscript.constant < 0 ||
+                               subscript.constant >= extent.constant)
+            return false;
+    }
+    return true;
+}
+
+/// Whether a read is sound even where the other axes of its node are empty.
+constexpr bool reads_whole_array(const graph& g, const list<usage>& uses, int memlet, const loop_counts& counts) {
+    const int id = g.array_of(memlet);
+    if (!runs_over_extents(g, memlet, counts) || g.is_sized_late(id)) return false;
+    if (g.arrays[id].where == storage::argument || g.arrays[id].where == storage::table) return true;
+    if (uses[id].writers.empty()) return false;
+    const node& first = g.nodes[uses[id].writers[0]];
+    return is_permutation(g, first.write) && runs_over_extents(g, first.write, first.counts) &&
+           (g.memlets[first.write].axes | first.reduced) == first.all_axes();
+}
+
 /// The one node that computes a transient, if its subscripts are simply its axes; else `none`. Graphs never read an
 /// element that was not written, so every read of such a transient names one point of that node.
 constexpr int sole_producer(const graph& g, const list<usage>& uses, int array) {

@@ -36,14 +36,14 @@
     X(zero_step, "the step of a range or slice is 0")                                                                  \
     X(negative_extent, "an extent is negative")                                                                        \
     X(size_overflow, "a size or subscript overflows 64 bits")                                                          \
-    X(too_many_axes, "a statement may run over at most 12 indices, and a value inside it over at most 8")              \
+    X(too_many_axes, "a statement may run over at most 12 indices, and so may each step of an einsum")              \
     X(unknown_index, "the schedule names an index that the kernel does not use")                                       \
     X(unknown_value, "the schedule names a value that the kernel does not use under ml::named")                        \
     X(illegal_tile, "this index cannot be tiled: it runs in order, or ranges here depend on other indices")            \
     X(illegal_order, "these loops cannot be reordered: they run in order, or ranges here depend on other indices")     \
     X(reduction_too_far_out, "at most one index that is not reduced can stand inside a reduced one")                   \
     X(cannot_inline, "this value cannot be inlined: it is a reduction or a scan")                                      \
-    X(too_many_names, "one kernel may use at most 40 index names")
+    X(too_many_names, "one kernel may use at most 36 index names")
 
 namespace memlet::detail {
 

@@ -129,6 +129,8 @@ struct node_header {
     int site = none;              // for a check
 
     bool is_lower_triangle = false; // for a GEMM: no result above the diagonal is ever read
+    bool b_is_packed = false;       // for a GEMM: a pack node has made its B
+    int pairing = none;             // for a GEMM: the operation that makes a term of A and B
     int library = none;             // for a library node: its kind...
     small_list<int, 4> inputs;      // ...and the steps of its tasklet that are its operands
 

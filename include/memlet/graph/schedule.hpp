@@ -6,9 +6,14 @@
 #include <memlet/support/containers.hpp>
 #include <memlet/support/limits.hpp>
 
+#include <cstdint>
+
 namespace memlet::detail {
 
 using tile_size_list = small_list<int, max_tiled_axes>;
+
+/// What runs a GEMM node, unless it declines.
+enum class expansion : std::uint8_t { automatic, openblas, eigen, engine, maps };
 
 /// The part that passes and back ends need. A 0 leaves the choice to them.
 struct steering {
@@ -16,6 +21,9 @@ struct steering {
     tile_size_list tile_sizes;
     int lanes = 0;
     int unrolling = 0;
+    expansion expanded = expansion::automatic;
+
+    constexpr bool may_use_engine() const { return expanded == expansion::automatic || expanded == expansion::engine; }
 };
 
 struct schedule : steering {

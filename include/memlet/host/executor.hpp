@@ -6,6 +6,7 @@
 #include <memlet/host/group.hpp>
 #include <memlet/host/kept_memory.hpp>
 #include <memlet/host/map.hpp>
+#include <memlet/host/network_node.hpp>
 #include <memlet/host/scopes.hpp>
 #include <memlet/runtime/aliasing.hpp>
 #include <memlet/runtime/binding.hpp>

@@ -1,15 +1,14 @@
 #pragma once
 
-// Matrix products in float, double and their complex forms, from any strides: on OpenBLAS, or else on Eigen's kernels.
+// Matrix products in float, double and their complex forms, from any strides: on OpenBLAS or on Eigen's kernels.
 
 #include <memlet/host/gemm/call.hpp>
+#include <memlet/host/gemm/eigen.hpp>
 #include <memlet/host/gemm/panels.hpp>
 #include <memlet/host/gemm/triangles.hpp>
 
 #if defined(MEMLET_HAS_OPENBLAS)
 #include <memlet/host/gemm/openblas.hpp>
-#else
-#include <memlet/host/gemm/eigen.hpp>
 #endif
 
 #include <cstddef>
@@ -18,9 +17,9 @@
 namespace memlet::detail::host::inline MEMLET_ISA {
 
 #if defined(MEMLET_HAS_OPENBLAS)
-using gemm_backend = products::on_openblas;
+using installed_blas = products::on_openblas;
 #else
-using gemm_backend = products::on_eigen;
+using installed_blas = void;
 #endif
 
 /// The largest extent or stride that goes to BLAS. It counts in 32 bits, and adds two extents to size a buffer.
@@ -33,9 +32,13 @@ template <class T> std::int64_t gemm_scratch_bytes(const gemm_call<T>& call, std
 }
 
 /// `scratch` is 64-byte aligned and holds `gemm_scratch_bytes`. `threads` is 1 inside a parallel region.
-template <class T, class Backend = gemm_backend>
+template <class T, class Backend>
 void gemm(const gemm_call<T>& call, std::byte* scratch, int threads, std::int64_t limit = blas_size_limit) {
+    // In multiply-adds. OpenBLAS would start threads for half as many, and lose by it.
+    constexpr double least_threaded_product = 1 << 19;
     if (call.m == 0 || call.n == 0) return;
+    if (static_cast<double>(call.m) * static_cast<double>(call.n) * static_cast<double>(call.k) < least_threaded_product)
+        threads = 1;
     if (call.k == 0 || call.alpha == T{0})
         products::scale_output(call);
     else if (products::obstacles_of(call, limit).any())

@@ -1,76 +1,101 @@
 #pragma once
 
-// The GEMM node: turns its memlets into pointers and strides, and calls the GEMM back end.
+// The GEMM node, and the pack node that may precede it. Only the ways that a node could take are compiled for it.
 
-#include <memlet/host/gemm.hpp>
-#include <memlet/host/loops.hpp>
+#include <memlet/host/contraction.hpp>
 #include <memlet/host/node.hpp>
-#include <memlet/library/gemm.hpp>
-#include <memlet/plan/evaluate.hpp>
+#include <memlet/host/product.hpp>
+#include <memlet/host/unrolled_product.hpp>
+#include <memlet/library/pack.hpp>
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-template <class Counts, class... Steps, class C, bool IsLowerTriangle, int A, int B, int Alpha, int Beta>
-struct node_runner<
-    plan::library_node<library::gemm, Counts, plan::tasklet<Steps...>, C, IsLowerTriangle, A, B, Alpha, Beta>> {
-    static constexpr bool is_tiny = false;
-
-    template <class Frame> static constexpr bool wants_threads(const Frame& /*frame*/) { return true; }
+/// One matrix times another, on a library.
+template <class Product, class Library> class matrix_product {
+public:
+    static constexpr bool suits = !std::is_void_v<Library> && Product::depth == 3 && Product::k_axes == bit(2) &&
+                                  !has(Product::a::axes, 1) && !has(Product::b::axes, 0);
 
     template <class Frame> static std::int64_t scratch_bytes(const Frame& frame, int /*threads*/) {
         return gemm_scratch_bytes(shape_of_call(frame));
     }
 
     template <class Frame> static void run(const Frame& frame, std::byte* scratch, int threads) {
-        using evaluator = plan::evaluator<plan::tasklet<Steps...>>;
         gemm_call<T> call = shape_of_call(frame);
         if (call.m == 0 || call.n == 0) return;
-        if (points_on(whole_box<loops>(frame), bit(m_axis) | bit(n_axis) | bit(k_axis)) < min_threaded_product)
-            threads = 1;
-        std::int64_t point[loops::depth] = {};
-        for_each_point<loops, 0, m_axis>(frame, whole_box<loops>(frame), point, [&] {
-            call.beta = evaluator::template step_at<Beta>(frame, point);
-            if (call.k == 0 && call.beta == T{1}) return; // C need not even exist
-            call.c.data = C::address(frame, point);
-            // An empty sum reads nothing, not even its scale.
-            if (call.k > 0) {
-                call.alpha = evaluator::template step_at<Alpha>(frame, point);
-                call.a.data = a_memlet::address(frame, point);
-                call.b.data = b_memlet::address(frame, point);
-            }
-            host::gemm(call, scratch, threads);
-        });
+        const std::int64_t origin[3] = {};
+        const engine::operands<T> data = Product::operands_at(frame, origin, call.k > 0);
+        call.alpha = data.alpha, call.beta = data.beta, call.c.data = data.c;
+        call.a.data = reinterpret_cast<const T*>(data.a.data);
+        call.b.data = reinterpret_cast<const T*>(data.b.data);
+        host::gemm<T, Library>(call, scratch, threads);
     }
 
 private:
-    /// In multiply-adds. OpenBLAS would start threads for half as many, and lose by it.
-    static constexpr double min_threaded_product = 1 << 19;
-
-    using T = typename C::type;
-    using loops = plan::loops<Counts>;
-    static constexpr int m_axis = loops::depth - 3;
-    static constexpr int n_axis = loops::depth - 2;
-    static constexpr int k_axis = loops::depth - 1;
-
-    template <class Memlet> static Memlet memlet_of(plan::read<Memlet>);
-    using a_memlet = decltype(memlet_of(plan::type_at<A, plan::types<Steps...>>{}));
-    using b_memlet = decltype(memlet_of(plan::type_at<B, plan::types<Steps...>>{}));
+    using T = typename Product::T;
 
     template <class Frame> static gemm_call<T> shape_of_call(const Frame& frame) {
-        const box<loops::depth> all = whole_box<loops>(frame);
-        std::int64_t origin[loops::depth] = {};
-        return {all.end[m_axis],
-                all.end[n_axis],
-                all.end[k_axis],
-                T{},
-                {nullptr, a_memlet::stride(frame, origin, m_axis), a_memlet::stride(frame, origin, k_axis)},
-                {nullptr, b_memlet::stride(frame, origin, k_axis), b_memlet::stride(frame, origin, n_axis)},
-                T{},
-                {nullptr, C::stride(frame, origin, m_axis), C::stride(frame, origin, n_axis)},
-                IsLowerTriangle};
+        const box<3> all = whole_box<Product>(frame);
+        const engine::offsets m = Product::strides_along(frame, 0);
+        const engine::offsets n = Product::strides_along(frame, 1);
+        const engine::offsets k = Product::strides_along(frame, 2);
+        return {all.end[0], all.end[1], all.end[2], T{}, {nullptr, m.a, k.a}, {nullptr, k.b, n.b}, T{}, {nullptr, m.c, n.c},
+                Product::is_lower_triangle};
+    }
+};
+
+template <class Product, class Library> class general_product {
+public:
+    template <class Frame> static std::int64_t scratch_bytes(const Frame& frame, int threads) {
+        return way::scratch_bytes(Product::shape_of(frame, whole_box<Product>(frame)), Product::circumstances, threads);
+    }
+
+    template <class Frame> static void run(const Frame& frame, std::byte* scratch, int threads) {
+        const box<Product::depth> all = whole_box<Product>(frame);
+        const engine::shape shape = Product::shape_of(frame, all);
+        if (shape.has_no_results) return;
+        way::run(shape, Product::circumstances, Product::operands_at(frame, all.begin, !shape.has_no_terms), scratch, threads);
+    }
+
+private:
+    using way = contraction<typename Product::ring, Library, Product::expanded != expansion::automatic>;
+};
+
+template <class Product,
+          class Library = std::conditional_t<Product::converts || Product::b_is_packed, void,
+                                             library_for<typename Product::ring, Product::expanded>>>
+using way_of_product = std::conditional_t<unrolled_product<Product>::suits, unrolled_product<Product>,
+                       std::conditional_t<matrix_product<Product, Library>::suits, matrix_product<Product, Library>,
+                                          general_product<Product, Library>>>;
+
+template <class Counts, class Tasklet, class C, class Options, int... Inputs>
+struct node_runner<plan::library_node<library::gemm, Counts, Tasklet, C, Options, Inputs...>>
+    : way_of_product<product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options, Inputs...>>> {
+    static constexpr bool is_tiny = false;
+
+    template <class Frame> static constexpr bool wants_threads(const Frame& /*frame*/) { return true; }
+};
+
+template <class Counts, class Tasklet, class Target, class Options, int Input>
+struct node_runner<plan::library_node<library::pack, Counts, Tasklet, Target, Options, Input>> {
+    static constexpr bool is_tiny = false;
+
+    template <class Frame> static constexpr bool wants_threads(const Frame& /*frame*/) { return false; }
+    template <class Frame> static std::int64_t scratch_bytes(const Frame& /*frame*/, int /*threads*/) { return 0; }
+
+    template <class Frame> static void run(const Frame& frame, std::byte* /*scratch*/, int /*threads*/) {
+        using T = typename Target::type;
+        using operand = library_operand<Tasklet, Input>;
+        static_assert(engine::tile_size<T>::width <= library::pack::spare_columns);
+        box<2> all = whole_box<plan::loops<Counts>>(frame);
+        if (all.end[0] == 0 || all.end[1] == 0) return;
+        engine::pack_panels(operand::template source_at<T>(frame, all.begin), all.end[0],
+                            operand::memlet::stride(frame, all.begin, 0), all.end[1],
+                            operand::memlet::stride(frame, all.begin, 1), Target::address(frame, all.begin));
     }
 };
 

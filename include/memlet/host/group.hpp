@@ -3,6 +3,7 @@
 // Groups: each thread takes its share of the rows, a tile at a time, through all the members.
 
 #include <memlet/host/group_member.hpp>
+#include <memlet/host/product_member.hpp>
 #include <memlet/host/tiling.hpp>
 #include <memlet/runtime/workspace.hpp>
 
@@ -25,7 +26,7 @@ struct node_runner<plan::group<Counts, Sizes, plan::types<Tiles...>, Members...>
         checked_arithmetic arithmetic;
         std::int64_t bytes = arithmetic.multiply(tiles.cut.parts, lay_out_tiles(own, tiles, nullptr));
         if (tiles.is_whole)
-            bytes = arithmetic.add(bytes, std::max({group_member<Members>::runner::scratch_bytes(frame, threads)...}));
+            bytes = arithmetic.add(bytes, std::max({group_member<Members>::runner::scratch_bytes(own, threads)...}));
         if (arithmetic.overflowed) plan::refuse_overflow();
         return bytes;
     }
@@ -33,40 +34,38 @@ struct node_runner<plan::group<Counts, Sizes, plan::types<Tiles...>, Members...>
     template <class Frame> MEMLET_NOINLINE static void run(const Frame& frame, std::byte* scratch, int threads) {
         const cuts tiles(frame, threads);
         std::int64_t spacing = 0;
-        std::int64_t first_totals = 0;
+        std::int64_t own_starts[sizeof...(Members)] = {};
         const auto run_share = [&](int part) {
             Frame own = frame;
             std::int64_t starts[sizeof...(Tiles) + sizeof...(Members)] = {};
             const std::int64_t bytes = lay_out_tiles(own, tiles, starts);
             std::byte* const memory = scratch + (part * bytes);
             const auto place = [&]([[maybe_unused]] const region* tile) {
-                [[maybe_unused]] const std::int64_t* start = starts;
-                (place_tile(Tiles{}, own, memory + *start++, tile), ...);
+                [[maybe_unused]] const std::int64_t* next = starts;
+                (place_tile(Tiles{}, own, memory + *next++, tile), ...);
             };
             if (tiles.is_whole) {
                 place(nullptr);
                 (group_member<Members>::runner::run(own, scratch + bytes, threads), ...);
                 return;
             }
-            if (part == 0) spacing = bytes, first_totals = starts[sizeof...(Tiles)];
-            const std::int64_t* totals = starts + sizeof...(Tiles);
-            (group_member<Members>::clear_totals(own, memory + *totals++), ...);
+            if (part == 0) spacing = bytes, std::copy_n(starts + sizeof...(Tiles), sizeof...(Members), own_starts);
+            const std::int64_t* start = starts + sizeof...(Tiles);
+            (group_member<Members>::start(own, tiles.sizes, memory + *start++), ...);
             region tile{};
             for_each_tile<0>(tiles.cut.part_of(tiles.all, part), tiles, tile, [&] {
                 place(&tile);
-                totals = starts + sizeof...(Tiles);
+                start = starts + sizeof...(Tiles);
                 (group_member<Members>::template run_tile<looks_ahead<Members>>(
-                     own, tile, !is_read<typename group_member<Members>::target>, memory + *totals++),
+                     own, tile, !is_read<typename group_member<Members>::target>, memory + *start++),
                  ...);
             });
-            if constexpr ((can_stream<typename group_member<Members>::runner::map>() || ...)) simd::finish_streaming();
+            if constexpr ((group_member<Members>::may_stream || ...)) simd::finish_streaming();
         };
         for_each_part(tiles.cut.parts, run_share);
         if (tiles.is_whole) return;
-        [[maybe_unused]] const std::byte* totals = scratch + first_totals;
-        ((group_member<Members>::combine_totals(frame, totals, tiles.cut.parts, spacing),
-          totals += group_member<Members>::total_bytes(frame)),
-         ...);
+        const std::int64_t* start = own_starts;
+        (group_member<Members>::combine_totals(frame, scratch + *start++, tiles.cut.parts, spacing), ...);
     }
 
 private:
@@ -76,12 +75,9 @@ private:
     using cuts = tiling<plan::group<Counts, Sizes, plan::types<Tiles...>, Members...>>;
     using first = group_member<plan::type_at<0, plan::types<Members...>>>;
 
-    /// Memory would stand idle while later members work from the cache, so they fetch the next tile's input. A
-    /// reduction is over too soon for that: it would only wait.
     template <class Member>
     static constexpr bool looks_ahead =
-        !std::is_same_v<group_member<Member>, first> && group_member<Member>::template rereads_input_of<first>() &&
-        group_member<Member>::runner::map::reduced == 0;
+        !std::is_same_v<group_member<Member>, first> && group_member<Member>::template looks_ahead_after<first>();
     template <class Array> static constexpr bool is_read = (group_member<Members>::template reads<Array> || ...);
 
     /// How far the member that writes a tile reaches before it, or how much more it computes.
@@ -123,14 +119,14 @@ private:
         return runtime::whole_cache_lines(runtime::pack<Array>(frame, arithmetic), arithmetic);
     }
 
-    /// Sets the strides of the tiles, and where each one starts, and then each member's totals. Returns the bytes that
+    /// Sets the strides of the tiles, and where each one starts, and then each member's own memory. Returns the bytes that
     /// one thread needs.
     template <class Frame>
     static std::int64_t lay_out_tiles([[maybe_unused]] Frame& frame, [[maybe_unused]] const cuts& tiles,
                                       std::int64_t* starts) {
         checked_arithmetic arithmetic;
         const std::int64_t sizes[] = {lay_out_tile(Tiles{}, frame, tiles, arithmetic)...,
-                                      (tiles.is_whole ? 0 : group_member<Members>::total_bytes(frame))...};
+                                      (tiles.is_whole ? 0 : group_member<Members>::own_bytes(frame, tiles.sizes))...};
         std::int64_t bytes = 0;
         for (const std::int64_t size : sizes) {
             if (starts != nullptr) *starts++ = bytes;

@@ -12,10 +12,14 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
+/// Strips narrower than this defeat the hardware's prefetching.
+inline constexpr std::int64_t narrowest_strip = 512;
+
 template <class Member> struct group_member;
 
-template <class Map, int... TiledAxes, int... First, int... Last>
-struct group_member<plan::member<Map, plan::along<TiledAxes, First, Last>...>> {
+template <class... Parts, int... TiledAxes, int... First, int... Last>
+struct group_member<plan::member<plan::map<Parts...>, plan::along<TiledAxes, First, Last>...>> {
+    using Map = plan::map<Parts...>;
     using runner = node_runner<Map>;
     using target = typename Map::target::array_type;
     template <class Array> static constexpr bool reads = reads_array<Array>(typename Map::body{});
@@ -29,7 +33,10 @@ struct group_member<plan::member<Map, plan::along<TiledAxes, First, Last>...>> {
     /// Whether those totals are rows, which each tile has to go through.
     static constexpr bool has_total_rows = is_privatised && Map::reduced != Map::all_axes;
 
-    template <class Frame> static std::int64_t total_bytes([[maybe_unused]] const Frame& frame) {
+    static constexpr bool may_stream = can_stream<Map>();
+
+    /// The memory that each thread keeps for it from tile to tile.
+    template <class Frame> static std::int64_t own_bytes([[maybe_unused]] const Frame& frame, const std::int64_t* /*sizes*/) {
         if constexpr (is_privatised)
             return ((totals_in(frame) * std::int64_t{sizeof(typename terms_of<Map>::wide)} / runtime::cache_line) + 1) *
                    runtime::cache_line;
@@ -38,7 +45,7 @@ struct group_member<plan::member<Map, plan::along<TiledAxes, First, Last>...>> {
     }
 
     template <class Frame>
-    static void clear_totals([[maybe_unused]] const Frame& frame, [[maybe_unused]] std::byte* totals) {
+    static void start([[maybe_unused]] const Frame& frame, const std::int64_t* /*sizes*/, [[maybe_unused]] std::byte* totals) {
         if constexpr (is_privatised) {
             using wide = typename terms_of<Map>::wide;
             const auto identity = ops::identity_of<wide>(ops::code<typename Map::combiner>);
@@ -62,14 +69,15 @@ struct group_member<plan::member<Map, plan::along<TiledAxes, First, Last>...>> {
     // What it asks of tiles along an axis of the group.
 
     static constexpr bool is_row_axis(int axis) { return tiled[axis] == Map::depth - 1; }
-    /// Whether they would cut its rows into strips.
-    static constexpr bool cuts_rows(int axis) { return is_row_axis(axis) && own_axes != 0; }
-    static constexpr bool takes_rows_in_blocks(int axis) {
-        return reduces_in_blocks<Map> && tiled[axis] == Map::depth - 2;
+    static constexpr std::int64_t granule(int axis) {
+        if (is_row_axis(axis) && own_axes != 0) return narrowest_strip;
+        return has_total_rows || (reduces_in_blocks<Map> && tiled[axis] == Map::depth - 2) ? rows_in_a_block : 1;
     }
     static constexpr std::int64_t halo(int axis) { return last[axis] - first[axis]; }
 
-    static constexpr std::int64_t least_transposed(int axis) {
+    template <class Frame> static constexpr bool is_better_whole(const Frame& /*frame*/) { return false; }
+
+    template <class Frame> static constexpr std::int64_t least_size(const Frame& /*frame*/, int axis) {
         constexpr int source_axis = transposition<Map>::source_axis;
         const std::int64_t bytes = tiled[axis] == source_axis ? transposed_source_run
                                    : is_row_axis(axis)        ? transposed_target_run
@@ -89,16 +97,17 @@ struct group_member<plan::member<Map, plan::along<TiledAxes, First, Last>...>> {
     /// The axis along which one tile follows another, strips of rows aside.
     static constexpr int advancing_axis = std::max({(TiledAxes == Map::depth - 1 ? none : TiledAxes)...});
 
-    /// Whether it reads from a full-size array that `Earlier` has brought into the cache before it.
-    template <class Earlier> static constexpr bool rereads_input_of() {
-        return advancing_axis != none && rereads<Earlier>(typename Map::body{});
+    /// Whether it reads from a full-size array that `Earlier` has brought into the cache before it. Memory would then
+    /// stand idle, so it fetches the next tile's input. A reduction is over too soon for that: it would only wait.
+    template <class Earlier> static constexpr bool looks_ahead_after() {
+        return Map::reduced == 0 && advancing_axis != none && rereads<Earlier>(typename Map::body{});
     }
 
     template <bool LooksAhead, class Frame>
-    MEMLET_INLINE static void run_tile(const Frame& frame, const box<sizeof...(TiledAxes)>& tile, bool may_stream,
+    MEMLET_INLINE static void run_tile(const Frame& frame, const box<sizeof...(TiledAxes)>& tile, bool is_unread,
                                        [[maybe_unused]] std::byte* totals) {
         box<Map::depth> part = whole_box<Map>(frame);
-        [[maybe_unused]] const bool streams = may_stream && runner::should_stream(frame, part);
+        [[maybe_unused]] const bool streams = is_unread && runner::should_stream(frame, part);
         int axis = 0;
         ((part.begin[TiledAxes] = tile.begin[axis] + First,
           part.end[TiledAxes] = std::min(part.end[TiledAxes], tile.end[axis] + Last), ++axis),

@@ -13,15 +13,15 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 
 template <class Group> struct tiling;
 
-template <class Counts, int... Sizes, class Tiles, class... Members>
-struct tiling<plan::group<Counts, std::integer_sequence<int, Sizes...>, Tiles, Members...>> {
+template <class Counts, int... Sizes, class... Tiles, class... Members>
+struct tiling<plan::group<Counts, std::integer_sequence<int, Sizes...>, plan::types<Tiles...>, Members...>> {
     using loops = plan::loops<Counts>;
     static constexpr int depth = loops::depth;
 
     box<depth> all;
     std::int64_t sizes[depth]{};
     partition cut;
-    bool is_whole = false; // too few rows to share: no tiles, and each member divides itself among the threads
+    bool is_whole = false; // no tiles, and each member divides itself among the threads
 
     template <class Frame> tiling(const Frame& frame, int available) : all(whole_box<loops>(frame)) {
         std::int64_t granules[depth];
@@ -29,7 +29,7 @@ struct tiling<plan::group<Counts, std::integer_sequence<int, Sizes...>, Tiles, M
         const double work = points_on(all, loops::all_axes) * (group_member<Members>::work_per_point(frame) + ...);
         const int threads = threads_for(frame, work, available);
         if (threads > 1) cut = divide(all, loops::all_axes, granules, threads);
-        is_whole = !is_fixed && ((threads > 1 && shares_badly(threads, work)) || has_too_few_rows(threads));
+        is_whole = !is_fixed && ((threads > 1 && shares_badly(threads, work)) || has_too_few_rows(threads) || is_better_whole(frame));
         if (is_whole) cut = {};
         if constexpr (is_fixed)
             for (int axis = 0; axis < depth; ++axis)
@@ -49,21 +49,16 @@ private:
     static constexpr double large_tile = 131072;
     /// Totals are cleared and combined for each thread.
     static constexpr std::int64_t min_rows_per_thread = 32;
-    /// Strips narrower than this defeat the hardware's prefetching.
-    static constexpr std::int64_t narrowest_strip = 512;
     /// This caps what is computed twice at an eighth for each axis.
     static constexpr std::int64_t rows_per_halo = 8;
 
-    static constexpr std::int64_t granule(int axis) {
-        if ((group_member<Members>::cuts_rows(axis) || ...)) return narrowest_strip;
-        return has_total_rows || (group_member<Members>::takes_rows_in_blocks(axis) || ...) ? rows_in_a_block : 1;
-    }
+    static constexpr std::int64_t granule(int axis) { return std::max({group_member<Members>::granule(axis)...}); }
 
-    static constexpr std::int64_t least_size(int axis) {
+    template <class Frame> static std::int64_t least_size(const Frame& frame, int axis) {
         const bool is_row = (group_member<Members>::is_row_axis(axis) || ...);
         const std::int64_t halo = std::max({group_member<Members>::halo(axis)...});
         return std::max({granule(axis), rows_per_halo * halo, is_row && depth > 1 ? narrowest_strip : 1,
-                         group_member<Members>::least_transposed(axis)...});
+                         group_member<Members>::least_size(frame, axis)...});
     }
 
     /// Huge rows are not in cache anyway, so they lose nothing by being shared evenly instead.
@@ -78,6 +73,17 @@ private:
         return (group_member<Members>::is_privatised || ...) && all.count(0) < min_rows_per_thread * threads;
     }
 
+    template <class Array, class... Extents, int... Place, class Frame>
+    static double whole_bytes(plan::allocation<Array, plan::types<Extents...>, Place...>, [[maybe_unused]] const Frame& frame) {
+        return (double{sizeof(typename Array::type)} * ... * static_cast<double>(Extents::at(frame)));
+    }
+
+    /// A large GEMM runs faster in one piece, unless the tiles would then be huge.
+    template <class Frame> static bool is_better_whole(const Frame& frame) {
+        constexpr double huge = 32 << 20;
+        return (group_member<Members>::is_better_whole(frame) || ...) && (0.0 + ... + whole_bytes(Tiles{}, frame)) <= huge;
+    }
+
     /// Each axis gets the least that it needs, and then, from the innermost out, what is left of the budget.
     template <class Frame> void choose_sizes(const Frame& frame) {
         const double streamed[] = {group_member<Members>::bytes_per_point(frame)...};
@@ -86,7 +92,7 @@ private:
         bool is_large = heavy < 2 || has_total_rows;
         double room = 1 / most;
         for (int axis = 0; axis < depth; ++axis) {
-            sizes[axis] = std::clamp<std::int64_t>(all.count(axis), 1, least_size(axis));
+            sizes[axis] = std::clamp<std::int64_t>(all.count(axis), 1, least_size(frame, axis));
             room /= static_cast<double>(sizes[axis]);
             is_large = is_large || std::max({group_member<Members>::halo(axis)...}) > 0;
         }

@@ -80,8 +80,8 @@ struct work_of<plan::map<Counts, Tasklet, Target, Write>> {
     }
 };
 
-template <class Kind, class Counts, class Tasklet, class Target, bool IsLowerTriangle, int... Inputs>
-struct work_of<plan::library_node<Kind, Counts, Tasklet, Target, IsLowerTriangle, Inputs...>> {
+template <class Kind, class Counts, class Tasklet, class Target, class Options, int... Inputs>
+struct work_of<plan::library_node<Kind, Counts, Tasklet, Target, Options, Inputs...>> {
     template <class Frame> static work_estimate in(Frame& frame) {
         return {work_of_a_node + guess_points(Counts{}, frame), 0, true};
     }

@@ -3,6 +3,7 @@
 // Counts the arithmetic and the memory traffic of a graph, for the numbers of one call.
 
 #include <memlet/graph/dependence.hpp>
+#include <memlet/library/network.hpp>
 
 #include <algorithm>
 #include <array>
@@ -127,10 +128,24 @@ private:
         return points_of(map, map.all_axes() & ~map.reduced);
     }
 
+    std::int64_t flops_in_network(const node& sum, dtype type) {
+        library::labelled_product product{.output = sum.all_axes() & ~sum.reduced};
+        for (const int id : library::network::factors_of(sum)) product.operands.push(sum.body[id].axes);
+        for (int axis = 0; axis < sum.counts.size; ++axis)
+            product.extents[axis] = static_cast<double>(count_of_trips(sum.counts[axis]));
+        std::int64_t flops = 0;
+        for (const library::pairwise_step& pair : library::best_order(product).steps) {
+            const int sums = pair.kept == pair.labels ? 0 : flops_of(ops::code<ops::add>, type);
+            flops = work::plus(flops, points_of(sum, pair.labels), flops_of(ops::code<ops::multiply>, type) + sums);
+        }
+        return flops;
+    }
+
     std::int64_t flops_in(const node& map) {
         const dtype type = g_.arrays[g_.target_of(map)].type;
         int at_each_point = map.combiner == none ? 0 : flops_of(map.combiner, type);
-        if (map.kind == node_kind::library) at_each_point += flops_of(ops::code<ops::multiply>, type);
+        if (library::network::is(map)) return flops_in_network(map, type);
+        if (map.pairing != none) at_each_point += flops_of(map.pairing, type);
         std::int64_t flops = work::plus(0, points_of(map, map.all_axes()), at_each_point);
         for (const step& entry : map.body)
             if (entry.kind == step_kind::apply && (entry.axes != 0 || map.counts.size == 0))

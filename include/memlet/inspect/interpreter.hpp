@@ -270,6 +270,13 @@ private:
         });
     }
 
+    void run_writer(const node& entry) {
+        if (entry.kind == node_kind::map) return run_map(entry);
+        library::visit(entry.library, [&](auto kind) {
+            for (const node& map : kind.expand(g_, entry)) run_map(map);
+        });
+    }
+
     void run_tiles(int group, int axis) {
         if (axis < g_.nodes[group].counts.size) {
             std::int64_t& start = tile_[static_cast<std::size_t>(axis)];
@@ -278,7 +285,7 @@ private:
                 run_tiles(group, axis + 1);
             return;
         }
-        for (int n = 1; n <= g_.nodes[group].members; ++n) run_map(g_.nodes[group + n]);
+        for (int n = 1; n <= g_.nodes[group].members; ++n) run_writer(g_.nodes[group + n]);
         for (int id = 0; id < g_.arrays.size(); ++id)
             if (g_.arrays[id].where == storage::tile) forget(id);
     }
@@ -321,10 +328,7 @@ private:
         }
         if (entry.is_jammed()) return run_map(entry);
         if (entry.kind == node_kind::group) return run_tiles(at_position, 0);
-        if (entry.kind == node_kind::map) return run_map(entry);
-        library::visit(entry.library, [&](auto kind) {
-            for (const node& map : kind.expand(g_, entry)) run_map(map);
-        });
+        run_writer(entry);
     }
 
     graph g_;

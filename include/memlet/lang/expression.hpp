@@ -237,7 +237,8 @@ public:
 
     constexpr int record(program& code) const {
         return visit_operands([&](const auto&... operand) {
-            return tag_.record(code, id_list{{operand.record(code)...}, sizeof...(operand)});
+            using ids = std::conditional_t<(sizeof...(operand) > max_rank + 2), small_list<int, max_operands>, id_list>;
+            return tag_.record(code, ids{{operand.record(code)...}, sizeof...(operand)});
         });
     }
 

@@ -38,7 +38,7 @@ struct named_value {
 
 class program {
 public:
-    static constexpr int max_names = 40;
+    static constexpr int max_names = 36;
 
     interned<expression> expressions;
     list<declaration> arrays;

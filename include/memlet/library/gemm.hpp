@@ -1,54 +1,89 @@
 #pragma once
 
-// The GEMM node: C = alpha * A * B + beta * C, once for each point of any leading batch axes.
+// The GEMM node: C = alpha * A * B + beta * C over any number of axes, or the like in another semiring.
 
 #include <memlet/graph/analysis.hpp>
 #include <memlet/graph/graph.hpp>
 #include <memlet/graph/tasklet_builder.hpp>
+#include <memlet/library/operands.hpp>
 
 #include <string_view>
 
 namespace memlet::detail::library {
 
-/// Its last three axes are m, n and k. C is its write; it `accumulates` unless beta is the literal 0.
+/// Up to this many multiply-adds, known while compiling, a map beats a library node.
+inline constexpr int max_inline_product = 1024;
+/// A product whose m, n and k are known to be at most this gets code of its own.
+inline constexpr int max_unrolled_extent = 32;
+
+/// The axes of k are the reduced ones, and come last. Those of m are A's alone, those of n are B's alone, and the rest
+/// are a batch. C is its write; it `accumulates` unless beta is the literal 0.
 struct gemm {
     static constexpr int tag = 0;
     static constexpr std::string_view name = "gemm";
 
-    /// Positions in `node::inputs`. A and B are reads; alpha and beta depend on no axis.
+    /// Positions in `node::inputs`. A and B are operands; alpha and beta depend on no axis.
     enum input : std::uint8_t { a, b, alpha, beta };
     static constexpr std::string_view input_names[] = {"A", "B", "alpha", "beta"};
     static constexpr std::string_view output_name = "C";
 
-    static constexpr int m_axis(const node_header& product) { return product.counts.size - 3; }
-    static constexpr int n_axis(const node_header& product) { return product.counts.size - 2; }
-    static constexpr int k_axis(const node_header& product) { return product.counts.size - 1; }
+    static constexpr bool is(const node& entry) { return entry.kind == node_kind::library && entry.library == tag; }
 
-    static constexpr bool supports(dtype type) { return type >= dtype::float32; }
+    /// The axes of m for A, and of n for B.
+    static constexpr bit_set own_axes(const node& product, input which) {
+        return product.body[product.inputs[which]].axes & ~product.body[product.inputs[which == a ? b : a]].axes &
+               ~product.reduced;
+    }
 
-    /// An operand is a pointer and strides, so its subscripts must be affine in the axes.
-    static constexpr bool can_address(const graph& g, int memlet) {
-        for (const affine& form : g.memlets[memlet].subscripts)
-            if (!is_linear(g.symbols, form, g.memlets[memlet].axes)) return false;
-        // It is addressed even when it is empty.
-        return (g.memlets[memlet].context & ~any_counter) == 0;
+    /// The operand that runs along the axis on which C is densest. Vectors run along its own axes.
+    static constexpr input column_operand(const graph& g, const node& product) {
+        int least[] = {1000, 1000};
+        for (const input which : {a, b})
+            for (bit_set rest = own_axes(product, which); rest != 0; rest &= rest - 1)
+                if (const int penalty = stride_penalty(g, product.write, lowest(rest)); penalty < least[which])
+                    least[which] = penalty;
+        return least[a] < least[b] ? a : b;
+    }
+
+    /// Otherwise alpha is the literal 1, and beta the literal 0 or 1.
+    static constexpr bool scales(const node_header& product) {
+        return product.combiner == ops::code<ops::add> && product.pairing == ops::code<ops::multiply>;
+    }
+
+    static constexpr bool supports(dtype type, int combiner, int pairing) {
+        const auto is_ring_operation = [](int code) {
+            return code == ops::code<ops::add> || code == ops::code<ops::min> || code == ops::code<ops::max>;
+        };
+        if (ops::promoted(type) != type) return false;
+        if (pairing == ops::code<ops::multiply> && combiner == ops::code<ops::add>) return true;
+        return kind_of(type) != number_kind::complex && is_ring_operation(combiner) &&
+               (is_ring_operation(pairing) || pairing == ops::code<ops::multiply>);
+    }
+
+    static constexpr bool is_unrolled(const node& product) {
+        const bit_set classes[] = {own_axes(product, a), own_axes(product, b), product.reduced};
+        for (const bit_set axes : classes)
+            if (!is_single(axes) || !is_small({{product.counts[lowest(axes)]}, 1}, max_unrolled_extent)) return false;
+        return true;
     }
 
     static constexpr std::string_view flaw(const graph& g, const node& product) {
-        if (product.counts.size < 3 || product.inputs.size != 4 || !is_rectangular(g, product))
+        if (product.inputs.size != 4 || !is_rectangular(g, product) || product.reduced == 0 ||
+            (product.reduced | first_bits(lowest(product.reduced))) != product.all_axes())
             return "a GEMM is malformed";
         const dtype type = g.arrays[g.target_of(product)].type;
-        const bit_set forbidden[] = {bit(n_axis(product)), bit(m_axis(product)), product.all_axes(),
-                                     product.all_axes()};
-        for (int n = 0; n < 4; ++n) {
-            const step& operand = product.body[product.inputs[n]];
-            if (operand.type != type || !supports(type)) return "a GEMM operand has the wrong type";
-            if ((operand.axes & forbidden[n]) != 0) return "a GEMM operand depends on the wrong axis";
-            if (n <= b && (operand.kind != step_kind::read || !can_address(g, operand.code)))
-                return "a GEMM operand is no matrix";
+        if (!supports(type, product.combiner, product.pairing)) return "a GEMM has no semiring";
+        for (const input which : {a, b, alpha, beta}) {
+            const int id = product.inputs[which];
+            if (product.body[id].type != type) return "a GEMM operand has the wrong type";
+            if (which > b && product.body[id].axes != 0) return "a GEMM's factor depends on an axis";
+            if (which <= b && !is_operand(g, product.body, id)) return "a GEMM operand is no matrix";
         }
         if (!product.accumulates && !is_literal(product.body, product.inputs[beta], 0))
             return "a GEMM hides that it reads C";
+        if (!scales(product) && !(is_literal(product.body, product.inputs[alpha], 1) &&
+                                  is_literal(product.body, product.inputs[beta], product.accumulates ? 1 : 0)))
+            return "a GEMM has factors that its semiring lacks";
         return can_address(g, product.write) ? "" : "a GEMM's result is no matrix";
     }
 
@@ -57,20 +92,17 @@ struct gemm {
         tasklet_builder builder(g);
         const list<int> ids = builder.copy(product.body, {});
         const auto operand = [&](input which) { return ids[product.inputs[which]]; };
-
-        node sum{product, {}};
-        sum.kind = node_kind::map;
-        sum.library = none;
-        sum.inputs = {};
-        sum.body = builder.finish(
-            builder.apply<ops::multiply>(operand(alpha), builder.apply<ops::multiply>(operand(a), operand(b))));
+        const int term = builder.apply(product.pairing, builder[operand(a)].type, operand(a), operand(b));
+        node sum = map_in_place_of(product);
+        sum.body = builder.finish(scales(product) ? builder.apply<ops::multiply>(operand(alpha), term) : term);
 
         list<node> maps;
-        if (product.accumulates) {
+        if (product.accumulates && !is_literal(product.body, product.inputs[beta], 1)) {
             node scale;
             scale.depth = product.depth;
             scale.counts = product.counts;
-            --scale.counts.size;
+            scale.counts.size = lowest(product.reduced);
+            scale.tiled_axes = product.tiled_axes;
             scale.write = product.write;
             scale.body = builder.finish(builder.apply<ops::multiply>(operand(beta), builder.read(product.write)));
             maps.push(scale);

@@ -4,13 +4,15 @@
 
 #include <memlet/graph/validate.hpp>
 #include <memlet/library/gemm.hpp>
+#include <memlet/library/network.hpp>
+#include <memlet/library/pack.hpp>
 
 #include <string_view>
 #include <tuple>
 
 namespace memlet::detail::library {
 
-using kinds = std::tuple<gemm>;
+using kinds = std::tuple<gemm, pack, network>;
 
 template <int Tag> using kind_with = std::tuple_element_t<Tag, kinds>;
 

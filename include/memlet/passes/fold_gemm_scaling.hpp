@@ -11,9 +11,7 @@
 
 namespace memlet::detail::passes {
 
-constexpr bool is_gemm(const node& entry) {
-    return entry.kind == node_kind::library && entry.library == library::gemm::tag;
-}
+constexpr bool has_factors(const node& entry) { return library::gemm::is(entry) && library::gemm::scales(entry); }
 
 /// The memlet that `product` is a multiple of, or `none`.
 constexpr int scaled_read(const tasklet& body, const factorisation& product) {
@@ -27,17 +25,19 @@ constexpr int times(tasklet_builder& builder, const node& product, const list<in
     return is_literal(product.body, alpha, 1) ? scale : builder.apply<ops::multiply>(scale, ids[alpha]);
 }
 
-/// (s * X) * B is s * (X * B).
+/// (s * X) * B is s * (X * B). X may be converted or conjugated.
 constexpr bool fold_operand(graph& g, list<usage>& uses, int position, library::gemm::input which) {
     const node& product = g.nodes[position];
+    if (product.body[product.inputs[which]].kind != step_kind::read) return false;
     const int read = product.body[product.inputs[which]].code;
     const int source = sole_producer(g, uses, g.array_of(read));
     if (source == none || !g.nodes[source].is_plain_map()) return false;
     const node& scaling = g.nodes[source];
     factorisation scaled;
     factorise(scaling.body, scaling.body.size() - 1, scaled);
-    const int original = scaled_read(scaling.body, scaled);
-    if (original == none || !library::gemm::can_address(g, original) || !can_delay(g, source, position)) return false;
+    if (scaled.varying.size() != 1 || !library::is_operand(g, scaling.body, scaled.varying[0]) ||
+        !can_delay(g, source, position))
+        return false;
 
     tasklet_builder builder(g);
     const list<int> outer = builder.copy(product.body, {});
@@ -45,8 +45,9 @@ constexpr bool fold_operand(graph& g, list<usage>& uses, int position, library::
     node folded{product, {}};
     for (int& input : folded.inputs) input = outer[input];
     folded.inputs[which] = inner[scaled.varying[0]];
-    folded.inputs[library::gemm::alpha] =
-        times(builder, product, outer, scale_of(builder, inner, scaled, scaling.body.back().type));
+    if (scaled.negated || !scaled.invariant.empty())
+        folded.inputs[library::gemm::alpha] =
+            times(builder, product, outer, scale_of(builder, inner, scaled, scaling.body.back().type));
     folded.body = builder.finish(folded.inputs);
     if (!reads_before_writing(g, folded)) return false;
     replace_node(g, uses, position, std::move(folded));
@@ -63,7 +64,7 @@ constexpr bool fold_terms(graph& g, list<usage>& uses, int position, const facto
     if (read == none || (rest != nullptr && scaled_read(update.body, *rest) != update.write)) return false;
     redirected_producer producer = redirect_producer(g, uses, position, read);
     node& product = producer.writer;
-    if (producer.position == none || !is_gemm(product) || !library::gemm::can_address(g, product.write)) return false;
+    if (producer.position == none || !has_factors(product) || !library::can_address(g, product.write)) return false;
 
     const dtype type = update.body.back().type;
     tasklet_builder builder(g);
@@ -97,14 +98,14 @@ constexpr bool fold_result(graph& g, list<usage>& uses, int position) {
 
 constexpr int fold_gemm_scaling(graph& g) {
     bool any_gemm = false;
-    for (const node& entry : g.nodes) any_gemm = any_gemm || is_gemm(entry);
+    for (const node& entry : g.nodes) any_gemm = any_gemm || has_factors(entry);
     if (!any_gemm) return 0;
     list<usage> uses = usage_of_arrays(g);
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
         if (g.nodes[position].is_plain_map()) {
             changes += fold_result(g, uses, position) ? 1 : 0;
-        } else if (is_gemm(g.nodes[position])) {
+        } else if (has_factors(g.nodes[position])) {
             changes += fold_operand(g, uses, position, library::gemm::a) ? 1 : 0;
             changes += fold_operand(g, uses, position, library::gemm::b) ? 1 : 0;
         }

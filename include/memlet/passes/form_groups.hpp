@@ -3,7 +3,7 @@
 // Row groups. Maps that work on the same rows of shared arrays run one after another on a few rows at a time, so that
 // those rows come from memory once; a transient that stays inside the group shrinks to one tile for each thread. A
 // member may even reduce over the rows, as the second product of transpose(a) * (a * x) does, if no other needs its
-// result.
+// result. A GEMM joins the maps that make its rows or use them, which gives it a prologue and an epilogue.
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/graph.hpp>
@@ -36,7 +36,7 @@ public:
     /// Adds the map if it shares rows with a member, keeping the axes along which tiles stay independent.
     constexpr bool join(int position) {
         const node& map = g_.nodes[position];
-        if (members.size() == max_group_members || !may_be_member(g_, map)) return false;
+        if (members.size() == max_group_members || !(may_be_member(g_, map) || is_product_by_rows(g_, map))) return false;
         const list<touch> earlier = touches_;
         add_member(position);
         list<group_axis> kept;
@@ -53,7 +53,7 @@ public:
                 break;
             }
         }
-        if (kept.empty() || spoils_tiles(kept[0], map) || (must_jam_ && !can_jam(kept))) {
+        if (kept.empty() || !suits_products(kept) || spoils_tiles(kept[0], map) || (must_jam_ && !can_jam(kept))) {
             members.erase(position);
             touches_ = earlier;
             return false;
@@ -106,6 +106,21 @@ private:
         return steps <= max_jammed_steps;
     }
 
+    /// Tiles must cut the rows of each GEMM, or they would be whole matrices.
+    constexpr bool suits_products(const list<group_axis>& kept) const {
+        for (int member = 0; member < members.size(); ++member) {
+            if (g_.nodes[members[member]].kind != node_kind::library) continue;
+            bit_set tiled = 0;
+            for (const group_axis& along : kept) tiled |= bit(along.of_member[member]);
+            if ((tiled & axes_of_product(g_, g_.nodes[members[member]], false)) == 0) return false;
+        }
+        return true;
+    }
+
+    constexpr bool is_product(const touch& entry) const {
+        return g_.nodes[members[entry.position]].kind == node_kind::library;
+    }
+
     constexpr bool cuts_any_rows(const group_axis& along) const {
         for (int member = 0; member < along.of_member.size; ++member)
             if (cuts_rows(g_.nodes[members[member]], along.of_member[member])) return true;
@@ -137,15 +152,18 @@ private:
         for (int n = first; n < touches_.size(); ++n) {
             bool shared = false;
             bool written = touches_[n].writes;
+            bool among_maps = false;
             for (int other = 0; other < first; ++other) {
                 if (touches_[other].array != touches_[n].array) continue;
                 shared = true;
                 written = written || touches_[other].writes;
+                among_maps = among_maps || !(is_product(touches_[n]) || is_product(touches_[other]));
             }
             if (!shared) continue;
             const bool aligned = aligned_axis(touches_[n].array, along) != none;
             if (written && !aligned) return false;
-            meets = meets || aligned;
+            // Beside its arithmetic, a GEMM gains nothing by sharing an input.
+            meets = meets || (aligned && (written || among_maps));
         }
         return meets;
     }
@@ -190,7 +208,7 @@ constexpr int form_groups(graph& g) {
     while (!waiting.empty()) {
         const int first = waiting[0];
         const node& seed = g.nodes[first];
-        if (!may_start_group(g, first)) {
+        if (!may_start_group(g, first) && !is_product_by_rows(g, seed)) {
             waiting.erase(first);
             nodes.push(seed);
             continue;

@@ -4,6 +4,7 @@
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/graph.hpp>
+#include <memlet/library/gemm.hpp>
 
 namespace memlet::detail::passes {
 
@@ -17,6 +18,19 @@ inline constexpr int max_ungrouped_points = 1024;
 
 constexpr bool may_be_member(const graph& g, const node& map) {
     return map.kind == node_kind::map && !map.is_setup && map.all_axes() != map.ordered && is_rectangular(g, map);
+}
+
+/// The engine can run a GEMM on a few rows at a time.
+constexpr bool is_product_by_rows(const graph& g, const node& product) {
+    return library::gemm::is(product) && !product.is_setup && !product.is_lower_triangle && g.asked.may_use_engine() &&
+           !library::gemm::is_unrolled(product);
+}
+
+/// The axes of a GEMM's columns, along which its vectors run, or else those of its rows.
+constexpr bit_set axes_of_product(const graph& g, const node& product, bool of_columns) {
+    using library::gemm;
+    const bool is_b = product.b_is_packed || gemm::column_operand(g, product) == gemm::b;
+    return gemm::own_axes(product, is_b == of_columns ? gemm::b : gemm::a);
 }
 
 constexpr bool is_in_cache(const graph& g, int position) {
@@ -47,6 +61,7 @@ constexpr int group_of(const graph& g, int position) {
 
 /// A reduced axis counts only if its tiles are whole rows of something that the map streams through.
 constexpr bool is_tileable(const graph& g, const node& map, int axis) {
+    if (map.kind == node_kind::library) return !has(map.reduced | axes_of_product(g, map, true), axis);
     if (!has(map.reduced, axis)) return !has(map.ordered, axis);
     for (const step& entry : map.body) {
         if (entry.kind != step_kind::read || entry.axes != map.all_axes()) continue;

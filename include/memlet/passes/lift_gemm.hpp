@@ -1,7 +1,7 @@
 #pragma once
 
 // A sum over k of something without n times something without m is a GEMM, however its operands are transposed,
-// sliced or scaled. Matrix-vector products stay maps, which can fuse with their neighbours.
+// sliced or scaled; so is a minimum of sums, and the like. Matrix-vector products stay maps, which can fuse with their neighbours.
 
 #include <memlet/graph/analysis.hpp>
 #include <memlet/graph/rewrite.hpp>
@@ -12,9 +12,6 @@
 #include <utility>
 
 namespace memlet::detail::passes {
-
-/// Up to this many multiply-adds, known while compiling, inline code beats a library call.
-inline constexpr int max_inline_product = 1024;
 
 struct product_shape {
     int m = none, n = none;
@@ -40,11 +37,11 @@ constexpr product_shape shape_of_product(const node& sum, const list<int>& facto
     return {};
 }
 
-/// The product of `factors` as a memlet over the axes of `sum`; computed by a map of its own unless it is one already.
-constexpr int matrix_operand(graph& g, const node& sum, const list<int>& factors, list<node>& nodes) {
-    const step& first = sum.body[factors[0]];
-    if (factors.size() == 1 && first.kind == step_kind::read && library::gemm::can_address(g, first.code))
-        return first.code;
+/// The product of `factors` as a memlet over the axes of `sum`, computed by a map of its own; or `none` if it is an
+/// operand as it stands.
+constexpr int stored_operand(graph& g, const node& sum, const list<int>& factors, list<node>& nodes) {
+    if (factors.size() == 1 && library::is_operand(g, sum.body, factors[0])) return none;
+    const dtype type = sum.body.back().type;
     bit_set axes = 0;
     for (const int factor : factors) axes |= sum.body[factor].axes;
     bool bounds_checked = !g.sites.empty();
@@ -53,54 +50,85 @@ constexpr int matrix_operand(graph& g, const node& sum, const list<int>& factors
     substitution compacted;
     node producer = producer_over(g, sum, axes, bounds_checked, compacted);
     tasklet_builder builder(g);
-    producer.body = builder.finish(product_of(builder, builder.copy(sum.body, compacted), factors, first.type));
-    const int operand = add_transient(g, first.type, sum.counts, axes);
+    producer.body = builder.finish(product_of(builder, builder.copy(sum.body, compacted), factors, type));
+    const int operand = add_transient(g, type, sum.counts, axes);
     producer.write = renamed(g, operand, compacted);
     nodes.push(std::move(producer));
     return operand;
 }
 
-/// Appends the GEMM that `sum` is, after any maps that prepare its operands. Returns false if it is none.
-constexpr bool append_as_gemm(graph& g, const node& sum, list<node>& nodes) {
-    using library::gemm;
-    if (!sum.is_reduction() || sum.combiner != ops::code<ops::add> || !is_single(sum.reduced) || sum.counts.size < 3)
-        return false;
-    if (is_scheduled(g, sum)) return false;
-    const dtype type = sum.body.back().type;
-    if (!gemm::supports(type) || !is_rectangular(g, sum) || is_small(sum.counts, max_inline_product) ||
-        !gemm::can_address(g, sum.write))
+/// A product of two narrow integers cannot wrap in 32 bits, so it may as well be formed in the 64 of its sum.
+constexpr void widen_product(graph& g, node& sum) {
+    const step& last = sum.body.back();
+    if (!last.is(ops::code<ops::cast>) || last.type != dtype::int64) return;
+    const step& product = sum.body[last.operands[0]];
+    if (!product.is(ops::code<ops::multiply>) || product.type != dtype::int32) return;
+    const auto source_of = [&](int which) {
+        const step& factor = sum.body[product.operands[which]];
+        return factor.is(ops::code<ops::cast>) ? sum.body[factor.operands[0]].type : factor.type;
+    };
+    if (source_of(0) > dtype::uint16 || source_of(1) > dtype::uint16 ||
+        (source_of(0) == dtype::uint16 && source_of(1) == dtype::uint16))
+        return;
+    tasklet_builder builder(g);
+    const list<int> ids = builder.copy(sum.body, {});
+    const int left = builder.cast(ids[product.operands[0]], dtype::int64);
+    sum.body = builder.finish(builder.apply<ops::multiply>(left, builder.cast(ids[product.operands[1]], dtype::int64)));
+}
+
+constexpr bool may_be_gemm(const graph& g, const node& sum) {
+    if (!sum.is_reduction() || sum.reduced == 0 || sum.counts.size < count_of(sum.reduced) + 2 || is_scheduled(g, sum) ||
+        !is_rectangular(g, sum) || is_small(sum.counts, library::max_inline_product) ||
+        !library::can_address(g, sum.write))
         return false;
     // A sum that is known to have no points keeps no bounds checks, so its operands must not be computed apart.
     for (const affine& count : sum.counts)
         if (count.is_constant() && count.constant <= 0) return false;
-    factorisation product;
-    factorise(sum.body, sum.body.size() - 1, product);
-    const product_shape shape = shape_of_product(sum, product.varying);
-    if (shape.m == none) return false;
-    const int a = matrix_operand(g, sum, shape.left, nodes);
-    const int b = matrix_operand(g, sum, shape.right, nodes);
+    return true;
+}
 
+/// Appends the GEMM that `given` is, after any maps that prepare its operands. Returns false if it is none.
+constexpr bool append_as_gemm(graph& g, const node& given, list<node>& nodes) {
+    using library::gemm;
+    if (!may_be_gemm(g, given)) return false;
+    node sum = given;
+    widen_product(g, sum);
+    const step& last = sum.body.back();
     node lifted{sum, {}};
     lifted.kind = node_kind::library;
     lifted.library = gemm::tag;
+    const bool is_pair = last.kind == step_kind::apply && ops::about(last.code).arity == 2;
+    lifted.pairing = is_pair ? last.code : ops::code<ops::multiply>;
+    if (!gemm::supports(last.type, lifted.combiner, lifted.pairing) || (!is_pair && !gemm::scales(lifted))) return false;
+    factorisation product;
+    if (gemm::scales(lifted))
+        factorise(sum.body, sum.body.size() - 1, product);
+    else
+        product.varying.push(last.operands[0]), product.varying.push(last.operands[1]);
+    const product_shape shape = shape_of_product(sum, product.varying);
+    if (shape.m == none) return false;
+    const int a = stored_operand(g, sum, shape.left, nodes);
+    const int b = stored_operand(g, sum, shape.right, nodes);
+
     lifted.counts = {};
     substitution order;
-    const auto append_axis = [&](int axis) {
-        order.bind(axis, g.symbols.variable(lifted.counts.size));
-        lifted.counts.push(sum.counts[axis]);
-    };
-    for (int axis = 0; axis < sum.counts.size; ++axis)
-        if (axis != shape.m && axis != shape.n && !has(sum.reduced, axis)) append_axis(axis);
-    append_axis(shape.m);
-    append_axis(shape.n);
-    append_axis(lowest(sum.reduced));
-    lifted.reduced = bit(gemm::k_axis(lifted));
+    const bit_set matrix = bit(shape.m) | bit(shape.n);
+    for (const bit_set axes : {sum.all_axes() & ~matrix & ~sum.reduced, matrix, sum.reduced}) {
+        for (bit_set rest = axes; rest != 0; rest &= rest - 1) {
+            order.bind(lowest(rest), g.symbols.variable(lifted.counts.size));
+            lifted.counts.push(sum.counts[lowest(rest)]);
+        }
+    }
+    lifted.reduced = lifted.all_axes() & ~first_bits(lifted.counts.size - count_of(sum.reduced));
     lifted.write = renamed(g, sum.write, order);
 
     tasklet_builder builder(g);
     const list<int> ids = builder.copy(sum.body, order);
-    lifted.inputs = {{builder.read(renamed(g, a, order)), builder.read(renamed(g, b, order)),
-                      scale_of(builder, ids, product, type), builder.number(sum.accumulates ? 1 : 0, type)},
+    const auto operand = [&](int stored, const list<int>& factors) {
+        return stored == none ? ids[factors[0]] : builder.read(renamed(g, stored, order));
+    };
+    lifted.inputs = {{operand(a, shape.left), operand(b, shape.right), scale_of(builder, ids, product, last.type),
+                      builder.number(sum.accumulates ? 1 : 0, last.type)},
                      4};
     lifted.body = builder.finish(lifted.inputs);
     nodes.push(std::move(lifted));
@@ -110,6 +138,7 @@ constexpr bool append_as_gemm(graph& g, const node& sum, list<node>& nodes) {
 /// Likewise for a sum over a lower triangle. It takes the rectangle around that, whose operands its last row reads.
 constexpr bool append_as_triangle(graph& g, const node& sum, list<node>& nodes) {
     if (!sum.is_reduction() || sum.counts.size != 3 || sum.reduced != bit(2) || sum.accumulates) return false;
+    if (sum.combiner != ops::code<ops::add> || kind_of(sum.body.back().type) < number_kind::real) return false;
     if (sum.counts[1] != g.symbols.add(g.symbols.variable(0), {1})) return false;
     node rectangle = sum;
     rectangle.counts[1] = sum.counts[0];
@@ -124,6 +153,7 @@ constexpr bool append_as_triangle(graph& g, const node& sum, list<node>& nodes) 
 }
 
 constexpr int lift_gemm(graph& g) {
+    if (g.asked.expanded == expansion::maps) return 0;
     list<node> nodes;
     nodes.reserve(g.nodes.size());
     int changes = 0;

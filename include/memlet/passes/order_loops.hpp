@@ -42,8 +42,18 @@ constexpr axis_list best_order(const graph& g, const node& map, bool layout_is_o
     return order;
 }
 
-constexpr int order_loops(graph& g) {
+/// The last, unless column-major operands suggest column-major readers.
+constexpr int densest_result_axis(const graph& g, const node& product) {
     using library::gemm;
+    const int last = count_of(product.all_axes() & ~product.reduced) - 1;
+    if (!gemm::is(product) || !has(gemm::own_axes(product, gemm::a), last - 1)) return last;
+    const auto runs_along = [&](gemm::input which, int axis) {
+        return stride_penalty(g, library::memlet_behind(product.body, product.inputs[which]), axis) == 0;
+    };
+    return runs_along(gemm::a, last - 1) && runs_along(gemm::b, last + 1) ? last - 1 : last;
+}
+
+constexpr int order_loops(graph& g) {
     list<bool> laid_out(g.arrays.size());
     int changes = 0;
     // The writer that runs most often chooses an array's layout, so the deepest go first.
@@ -62,11 +72,7 @@ constexpr int order_loops(graph& g) {
         laid_out[id] = laid_out[id] || layout_is_open;
         int contiguous = none;
         if (entry.kind == node_kind::library) {
-            // Column-major operands suggest column-major readers.
-            const bool by_columns =
-                stride_penalty(g, entry.body[entry.inputs[gemm::a]].code, gemm::m_axis(entry)) == 0 &&
-                stride_penalty(g, entry.body[entry.inputs[gemm::b]].code, gemm::k_axis(entry)) == 0;
-            contiguous = by_columns ? gemm::m_axis(entry) : gemm::n_axis(entry);
+            contiguous = densest_result_axis(g, entry);
         } else if (entry.counts.size > 1 && is_rectangular(g, entry)) {
             entry.loop_order = order_asked_for(g, entry);
             if (entry.loop_order.size == 0 || obstacle_to_order(g, entry, entry.loop_order) != fault_kind::none)

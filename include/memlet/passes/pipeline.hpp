@@ -18,7 +18,9 @@
 #include <memlet/passes/lift_gemm.hpp>
 #include <memlet/passes/loops_to_maps.hpp>
 #include <memlet/passes/move_loops_inward.hpp>
+#include <memlet/passes/order_contractions.hpp>
 #include <memlet/passes/order_loops.hpp>
+#include <memlet/passes/pack_weights.hpp>
 #include <memlet/passes/parallelise_loops.hpp>
 #include <memlet/passes/privatise_scatters.hpp>
 #include <memlet/passes/pull_producers.hpp>
@@ -59,6 +61,7 @@ inline constexpr pass pipeline[] = {
     {"split_states", split_states, "loops split"},
     {"loops_to_maps", loops_to_maps, "loops made maps"},
     {"fuse_states", fuse_states, "loops and branches fused"},
+    {"order_contractions", order_contractions, "sums of products put in order"},
     {"lift_gemm", lift_gemm, "sums lifted to GEMM"},
     {"fuse_maps", fuse_maps, "maps fused into their readers"},
     {"fuse_reductions", fuse_reductions, "maps fused with reductions"},
@@ -75,6 +78,7 @@ inline constexpr pass pipeline[] = {
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},
     {"order_loops", order_loops, "loop nests reordered"},
     {"apply_schedule", apply_schedule, "maps tiled or ordered as asked", false},
+    {"pack_weights", pack_weights, "fixed operands packed once"},
     {"stage_columns", stage_columns, "inputs of column tiles transposed first"},
     {"form_groups", form_groups, "groups formed"},
     {"stage_transposes", stage_transposes, "reads transposed first"},

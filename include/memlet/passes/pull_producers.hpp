@@ -80,8 +80,9 @@ private:
                 feeds = true;
             }
         }
-        // It would lose the tiles that the user chose, or the input that it shares with its group.
+        // It would lose the tiles that the user chose, the input that it shares with its group, or its GEMM.
         const int group = group_of(g_, position);
+        for (int n = group; n != none && n < position; ++n) feeds = feeds && g_.nodes[n].kind != node_kind::library;
         return feeds &&
                (group == none || sizes_.size > 0 || (g_.nodes[group].tile_sizes.size == 0 && map.reduced == 0));
     }

@@ -4,7 +4,7 @@
 
 #include <memlet/graph/analysis.hpp>
 #include <memlet/graph/rewrite.hpp>
-#include <memlet/library/gemm.hpp>
+#include <memlet/library/operands.hpp>
 
 namespace memlet::detail::passes {
 
@@ -17,7 +17,7 @@ constexpr bool build_in_place(graph& g, list<usage>& uses, int position) {
     const array& built = g.arrays[source];
     if (built.where != storage::transient || built.is_loaded || built.pinned || source == target ||
         sole_producer(g, uses, source) != none || !spans_array(g, read, copy.counts) || g.is_sized_late(target) ||
-        g.memlets[copy.write].context != 0 || !library::gemm::can_address(g, copy.write))
+        g.memlets[copy.write].context != 0 || !library::can_address(g, copy.write))
         return false;
     const int first = uses[source].writers[0];
     for (const int user : uses[source].readers)

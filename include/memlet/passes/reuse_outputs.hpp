@@ -5,7 +5,7 @@
 
 #include <memlet/graph/analysis.hpp>
 #include <memlet/graph/rewrite.hpp>
-#include <memlet/library/gemm.hpp>
+#include <memlet/library/operands.hpp>
 
 #include <utility>
 
@@ -30,7 +30,7 @@ constexpr int reuse_outputs(graph& g) {
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
         const node& consumer = g.nodes[position];
-        if (!consumer.is_plain_map() || !library::gemm::can_address(g, consumer.write) ||
+        if (!consumer.is_plain_map() || !library::can_address(g, consumer.write) ||
             reads(g, consumer, g.target_of(consumer)))
             continue;
         for (const step& entry : consumer.body) {

@@ -77,14 +77,23 @@ template <class G, int Position> constexpr auto map_of() {
 
 template <class G, int Position, int... N> constexpr auto library_node_of(ids<N...> /*inputs*/) {
     using source = node_source<G, Position>;
+    using options = library_options<source::header.reduced, source::header.combiner, source::header.pairing,
+                                    G::value.asked.expanded, source::header.is_lower_triangle, source::header.b_is_packed>;
     return library_node<library::kind_with<source::header.library>, counts_t<G, Position>, body_t<G, Position>,
-                        memlet_t<G, source::header.write>, source::header.is_lower_triangle,
+                        memlet_t<G, source::header.write>, options,
                         source::header.inputs.items[N]...>{};
+}
+
+template <class G, int Position> constexpr auto writer_of() {
+    if constexpr (node_source<G, Position>::header.kind == node_kind::library)
+        return library_node_of<G, Position>(ids_below<node_source<G, Position>::header.inputs.size>{});
+    else
+        return map_of<G, Position>();
 }
 
 template <class G, int Position, int... N> constexpr auto member_of(ids<N...> /*axes*/) {
     using source = node_source<G, Position>;
-    return member<decltype(map_of<G, Position>()),
+    return member<decltype(writer_of<G, Position>()),
                   along<source::header.tiled_axes.items[N], source::header.reach_along(N).first,
                         source::header.reach_along(N).last>...>{};
 }
@@ -185,10 +194,8 @@ template <class G, int Position> struct node_builder {
     static constexpr node_header header = node_source<G, Position>::header;
 
     static constexpr auto build_work() {
-        if constexpr (header.kind == node_kind::map || header.is_jammed())
-            return map_of<G, Position>();
-        else if constexpr (header.kind == node_kind::library)
-            return library_node_of<G, Position>(ids_below<header.inputs.size>{});
+        if constexpr (header.writes() || header.is_jammed())
+            return writer_of<G, Position>();
         else
             return group_of<G, Position>(ids_below<header.members>{}, ids_below<header.tile_sizes.size>{});
     }

@@ -110,9 +110,21 @@ template <class Counts, class Tasklet, class Target, class Write> struct map : l
     using target = Target;
 };
 
+/// `Combiner` and `Pairing` are the codes of operations, or `none`.
+template <bit_set Reduced, int Combiner, int Pairing, expansion Expanded, bool IsLowerTriangle, bool BIsPacked>
+struct library_options {
+    static constexpr bit_set reduced = Reduced;
+    static constexpr int combiner = Combiner, pairing = Pairing;
+    static constexpr expansion expanded = Expanded;
+    static constexpr bool is_lower_triangle = IsLowerTriangle, b_is_packed = BIsPacked;
+};
+
 /// `Inputs` are the steps of the tasklet that are its operands, in the order that `Kind` gives them.
-template <class Kind, class Counts, class Tasklet, class Target, bool IsLowerTriangle, int... Inputs>
-struct library_node : loops<Counts> {};
+template <class Kind, class Counts, class Tasklet, class Target, class Options, int... Inputs>
+struct library_node : loops<Counts>, Options {
+    using body = Tasklet;
+    using target = Target;
+};
 
 /// An array that the call must make. For a transient, `Place` is its slot; for a tile, the axes that are tiled.
 template <class Array, class Extents, int... Place> struct allocation : Array {};

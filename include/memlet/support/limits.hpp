@@ -2,13 +2,15 @@
 
 namespace memlet::detail {
 
-inline constexpr int max_rank = 8;
+inline constexpr int max_rank = 12;
 /// Loops of one map: the axes it writes plus those it reduces.
 inline constexpr int max_axes = 12;
 /// Loops around one node, those that lowering and passes add included.
 inline constexpr int max_counters = 24;
 /// Axes of a group that has halos or sizes of the user's choice.
 inline constexpr int max_tiled_axes = 4;
+/// Of one einsum, or of one sum of products that is put in order.
+inline constexpr int max_operands = 32;
 inline constexpr int max_threads = 4096;
 
 } // namespace memlet::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// Products of dense operands on Eigen's kernels, for builds without OpenBLAS.
+// Products of dense operands on Eigen's kernels.
 
 #include <memlet/host/gemm/call.hpp>
 #include <memlet/host/gemm/threads.hpp>

@@ -1,0 +1,38 @@
+#pragma once
+
+// What the kinds of library node share.
+
+#include <memlet/graph/analysis.hpp>
+#include <memlet/graph/graph.hpp>
+
+namespace memlet::detail::library {
+
+/// A library takes a pointer and strides, so the subscripts must be affine in the axes.
+constexpr bool can_address(const graph& g, int memlet) {
+    for (const affine& form : g.memlets[memlet].subscripts)
+        if (!is_linear(g.symbols, form, g.memlets[memlet].axes)) return false;
+    // It is addressed even when it is empty.
+    return (g.memlets[memlet].context & ~any_counter) == 0;
+}
+
+/// The memlet that a step reads and at most converts or conjugates, or `none`.
+constexpr int memlet_behind(const tasklet& body, int id) {
+    while (body[id].is(ops::code<ops::cast>) || body[id].is(ops::code<ops::conj>)) id = body[id].operands[0];
+    return body[id].kind == step_kind::read ? body[id].code : none;
+}
+
+constexpr bool is_operand(const graph& g, const tasklet& body, int id) {
+    const int memlet = memlet_behind(body, id);
+    return memlet != none && can_address(g, memlet) && !g.arrays[g.array_of(memlet)].by_value;
+}
+
+/// A map with the axes and the write of a library node, and no tasklet yet.
+constexpr node map_in_place_of(const node& entry) {
+    node map{entry, {}};
+    map.kind = node_kind::map;
+    map.library = map.pairing = none;
+    map.inputs = {};
+    return map;
+}
+
+} // namespace memlet::detail::library

@@ -1,0 +1,208 @@
+#pragma once
+
+// Takes the factors of a sum of products two at a time, in the cheapest order. Where that turns on extents that only
+// the call knows, a network node searches then.
+
+#include <memlet/library/gemm.hpp>
+#include <memlet/library/network.hpp>
+#include <memlet/passes/product_tree.hpp>
+#include <memlet/passes/remove_dead_code.hpp>
+
+#include <utility>
+
+namespace memlet::detail::passes {
+
+class contraction_orderer {
+public:
+    list<node> nodes; // to stand in the root's place; none if it is best left as it is
+
+    constexpr contraction_orderer(graph& g, const product_tree& tree)
+        : g_(g), tree_(tree), root_(g.nodes[tree.maps[0]]), product_(tree.product) {
+        if (!tree.sums || tree.is_too_large() || tree.varying.size() < 2) return;
+        for (const int position : tree.maps)
+            if (reads(g, g.nodes[position], g.target_of(root_))) return;
+        const double first_sums = drop_private_labels();
+        if (tree.varying.size() == 2 && first_sums == 0) return;
+        order_ = library::best_order(product_);
+        if (!order_.is_possible()) return;
+
+        const bool is_known = !has_deciding_symbol();
+        const bool is_open = !is_known && count_large_products() > 1 && can_be_network();
+        // With an unknown count, only a gain that is huge for large extents is safe at ordinary ones.
+        if (!is_open && (first_sums + order_.cost) * (is_known ? 1 : 100) >= tree.cost) return;
+        for (int n = 0; n < tree.varying.size(); ++n) add_first_term(n);
+        if (is_open) add_network();
+        for (int n = 0; n < order_.steps.size && !is_open; ++n) add_step(order_.steps[n], n + 1 == order_.steps.size);
+    }
+
+private:
+    /// A factor of the tree, or else a transient over its labels in their order.
+    struct term {
+        int factor = none, array = none;
+        bit_set labels = 0;
+    };
+
+    /// A label that one factor alone has is summed before anything else. Returns what that costs.
+    constexpr double drop_private_labels() {
+        bit_set once = product_.output;
+        bit_set twice = 0;
+        for (const bit_set labels : product_.operands) twice |= once & labels, once |= labels;
+        double cost = 0;
+        for (bit_set& labels : product_.operands) {
+            if ((labels & ~twice) != 0) cost += product_.cost_of_step(labels, labels & twice);
+            labels &= twice;
+        }
+        return cost;
+    }
+
+    constexpr bit_set all_labels() const {
+        bit_set labels = 0;
+        for (const bit_set own : product_.operands) labels |= own;
+        return labels;
+    }
+
+    /// A label that all factors and the result have multiplies the cost of every order alike.
+    constexpr bool has_deciding_symbol() const {
+        bit_set everywhere = product_.output;
+        for (const bit_set labels : product_.operands) everywhere &= labels;
+        for (int label = 0; label < tree_.counts.size(); ++label)
+            if (!tree_.counts[label].is_constant() && !has(everywhere, label)) return true;
+        return false;
+    }
+
+    constexpr int count_large_products() const {
+        const int operands = product_.operands.size;
+        const auto labels_of = [&](int id) { return id < operands ? product_.operands[id] : order_.steps[id - operands].kept; };
+        int count = 0;
+        for (const library::pairwise_step& pair : order_.steps) {
+            const bit_set left = labels_of(pair.left);
+            const bit_set right = labels_of(pair.right);
+            const bool is_matrix_product = pair.kept != pair.labels && (left & ~right) != 0 && (right & ~left) != 0;
+            count += is_matrix_product && product_.points_on(pair.labels) > library::max_inline_product ? 1 : 0;
+        }
+        return count;
+    }
+
+    constexpr bool can_be_network() const {
+        for (int n = 0; n < tree_.varying.size(); ++n) {
+            const product_tree::factor& factor = tree_.varying[n];
+            const bool is_read = g_.nodes[factor.position].body[factor.step].kind == step_kind::read;
+            if (!is_read && product_.operands[n] == tree_.product.operands[n]) return false;
+        }
+        return count_of(all_labels()) <= max_axes && library::can_address(g_, root_.write) &&
+               g_.asked.expanded != expansion::maps;
+    }
+
+    /// A map over `labels` that sums those that are not `kept`, with no tasklet yet. Sets `axis_of_`.
+    constexpr node map_over(bit_set labels, bit_set kept) {
+        node map;
+        map.line = root_.line;
+        map.depth = root_.depth;
+        axis_of_ = list<int>(tree_.counts.size());
+        for (int& axis : axis_of_) axis = none;
+        for (const bit_set some : {kept, labels & ~kept}) {
+            for (bit_set rest = some; rest != 0; rest &= rest - 1) {
+                axis_of_[lowest(rest)] = map.counts.size;
+                map.counts.push(tree_.counts[lowest(rest)]);
+            }
+        }
+        map.reduced = map.all_axes() & ~first_bits(count_of(kept));
+        map.combiner = map.reduced == 0 ? none : ops::code<ops::add>;
+        return map;
+    }
+
+    constexpr int value_of(tasklet_builder& builder, const term& operand) {
+        if (operand.factor != none) return tree_.copy(builder, tree_.varying[operand.factor], axis_of_);
+        coordinates subscripts;
+        for (bit_set rest = operand.labels; rest != 0; rest &= rest - 1)
+            subscripts.push(g_.symbols.variable(axis_of_[lowest(rest)]));
+        return builder.read(g_.memlet_at(operand.array, subscripts));
+    }
+
+    constexpr int scale(tasklet_builder& builder) {
+        int product = builder.number(tree_.negated ? -1 : 1, root_.body.back().type);
+        for (int n = 0; n < tree_.invariant.size(); ++n) {
+            const int factor = tree_.copy(builder, tree_.invariant[n], axis_of_);
+            product = n == 0 && !tree_.negated ? factor : builder.apply<ops::multiply>(product, factor);
+        }
+        return product;
+    }
+
+    constexpr int write_of_root() {
+        substitution axes;
+        for (bit_set rest = product_.output; rest != 0; rest &= rest - 1)
+            axes.bind(lowest(rest), g_.symbols.variable(axis_of_[lowest(rest)]));
+        return renamed(g_, root_.write, axes);
+    }
+
+    constexpr void add_stored(node&& map, bit_set kept) {
+        map.write = add_transient(g_, map.body.back().type, map.counts, ~map.reduced);
+        terms_.push({none, g_.target_of(map), kept});
+        nodes.push(std::move(map));
+    }
+
+    constexpr void add_first_term(int n) {
+        const term given{n, none, tree_.product.operands[n]};
+        if (given.labels == product_.operands[n]) return static_cast<void>(terms_.push(given));
+        node sum = map_over(given.labels, product_.operands[n]);
+        tasklet_builder builder(g_);
+        sum.body = builder.finish(value_of(builder, given));
+        add_stored(std::move(sum), product_.operands[n]);
+    }
+
+    constexpr void add_step(const library::pairwise_step& pair, bool is_last) {
+        node map = map_over(pair.labels, pair.kept);
+        tasklet_builder builder(g_);
+        const int left = value_of(builder, terms_[pair.left]);
+        int value = builder.apply<ops::multiply>(left, value_of(builder, terms_[pair.right]));
+        if (is_last && (tree_.negated || !tree_.invariant.empty())) value = builder.apply<ops::multiply>(scale(builder), value);
+        map.body = builder.finish(value);
+        if (!is_last) return add_stored(std::move(map), pair.kept);
+        map.write = write_of_root();
+        nodes.push(std::move(map));
+    }
+
+    constexpr void add_network() {
+        node sum = map_over(all_labels(), product_.output);
+        sum.kind = node_kind::library;
+        sum.library = library::network::tag;
+        tasklet_builder builder(g_);
+        int product = value_of(builder, terms_[0]);
+        for (int n = 1; n < terms_.size(); ++n) product = builder.apply<ops::multiply>(product, value_of(builder, terms_[n]));
+        sum.inputs = {{product, scale(builder)}, 2};
+        sum.body = builder.finish(sum.inputs);
+        sum.write = write_of_root();
+        nodes.push(std::move(sum));
+    }
+
+    graph& g_;
+    const product_tree& tree_;
+    const node& root_;
+    library::labelled_product product_;
+    library::contraction_order order_;
+    list<term> terms_;
+    list<int> axis_of_; // of each label, in the map at hand
+};
+
+constexpr int order_contractions(graph& g) {
+    bool has_sum = false;
+    for (const node& entry : g.nodes) has_sum = has_sum || entry.combiner == ops::code<ops::add>;
+    if (!has_sum) return 0;
+    list<usage> uses = usage_of_arrays(g);
+    list<bool> is_replaced(g.nodes.size());
+    int changes = 0;
+    for (int position = g.nodes.size() - 1; position >= 0; --position) {
+        if (is_replaced[position] || !product_tree::can_be_regrouped(g, uses, g.nodes[position])) continue;
+        const product_tree tree(g, uses, position);
+        contraction_orderer ordered(g, tree);
+        if (ordered.nodes.empty()) continue;
+        for (const int map : tree.maps) is_replaced[map] = true;
+        splice(g, position, position + 1, ordered.nodes);
+        uses = usage_of_arrays(g);
+        ++changes;
+    }
+    if (changes > 0) remove_dead_code(g);
+    return changes;
+}
+
+} // namespace memlet::detail::passes

@@ -1,0 +1,157 @@
+// The contraction engine on seeded random shapes and strides, against plain loops.
+
+#include <memlet/host/engine.hpp>
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <numeric>
+#include <random>
+#include <vector>
+
+namespace {
+
+namespace engine = memlet::detail::host::engine;
+namespace ops = memlet::detail::ops;
+using std::int64_t;
+
+enum class role { batch, m, n, k };
+
+struct test_axis {
+    role plays;
+    int64_t count;
+    engine::offsets strides = {};
+};
+
+/// Lays an array out over its axes in a random order, with gaps, reversals and, for an input, repetition. Returns how
+/// many elements it spans, and sets where its origin is among them.
+int64_t lay_out(std::vector<test_axis>& axes, engine::operand array, role absent, std::mt19937& random, int64_t& origin) {
+    std::vector<test_axis*> order;
+    for (test_axis& along : axes)
+        if (along.plays != absent) order.push_back(&along);
+    std::shuffle(order.begin(), order.end(), random);
+    const bool is_odd = random() % 3 == 0;
+    int64_t span = is_odd && random() % 4 == 0 ? 2 : 1;
+    origin = 0;
+    for (test_axis* along : order) {
+        const auto whim = is_odd ? random() % 6 : 5;
+        if (whim == 0 && absent != role::k) continue;
+        along->strides.*array = whim == 1 ? -span : span;
+        if (whim == 1) origin += span * std::max<int64_t>(along->count - 1, 0);
+        span = (span * std::max<int64_t>(along->count, 1)) + (whim == 2 ? 3 : 0);
+    }
+    return span;
+}
+
+template <class Body> void at_each_point(const std::vector<test_axis>& axes, bool of_k, engine::offsets at, const Body& body, std::size_t n = 0) {
+    if (n == axes.size()) return body(at);
+    if ((axes[n].plays == role::k) != of_k) return at_each_point(axes, of_k, at, body, n + 1);
+    for (int64_t position = 0; position < axes[n].count; ++position, at.add(axes[n].strides, 1))
+        at_each_point(axes, of_k, at, body, n + 1);
+}
+
+/// Small whole numbers, whose sums are exact in any order.
+template <class T> std::vector<T> whole_numbers(int64_t count, std::mt19937& random) {
+    std::vector<T> values(static_cast<std::size_t>(count));
+    for (T& value : values) {
+        const auto drawn = static_cast<int>(random() % 49);
+        if constexpr (memlet::detail::complex_number<T>)
+            value = T(static_cast<float>((drawn % 7) - 3), static_cast<float>((drawn / 7) - 3));
+        else
+            value = static_cast<T>((drawn % 7) - 3);
+    }
+    return values;
+}
+
+/// Returns whether it kept within the scratch memory that it asked for.
+template <class Ring> bool run(const std::vector<test_axis>& axes, const engine::operands<typename Ring::result>& data, int threads) {
+    engine::shape all;
+    engine::axes* const groups[] = {&all.batch, &all.m, &all.n, &all.k};
+    for (const test_axis& along : axes) all.add(*groups[static_cast<int>(along.plays)], {along.count, along.strides});
+    struct alignas(64) line {
+        std::uint64_t words[8];
+    };
+    const int64_t bytes = engine::scratch_bytes(all, engine::circumstances_of<Ring>(), threads);
+    std::vector<line> scratch(static_cast<std::size_t>(bytes / 64) + 1);
+    std::memset(scratch.data(), 0xff, scratch.size() * sizeof(line));
+    engine::multiply<Ring>(all, engine::circumstances_of<Ring>(), data, reinterpret_cast<std::byte*>(scratch.data()), threads);
+    return scratch.back().words[0] == ~std::uint64_t{0} && bytes <= threads * (int64_t{3} << 19);
+}
+
+template <class T> engine::source source_at(const T* data) { return {reinterpret_cast<const std::byte*>(data), sizeof(T)}; }
+
+template <class T, bool IsMinPlus = false> bool is_right(std::vector<test_axis> axes, unsigned seed) {
+    std::mt19937 random(seed);
+    engine::offsets origin;
+    const auto a = whole_numbers<T>(lay_out(axes, &engine::offsets::a, role::n, random, origin.a), random);
+    const auto b = whole_numbers<T>(lay_out(axes, &engine::offsets::b, role::m, random, origin.b), random);
+    auto c = whole_numbers<T>(lay_out(axes, &engine::offsets::c, role::k, random, origin.c), random);
+    const T alpha = IsMinPlus ? T{1} : whole_numbers<T>(1, random)[0];
+    const T beta = random() % 2 == 0 ? T{0} : IsMinPlus ? T{1} : whole_numbers<T>(1, random)[0];
+    auto expected = c;
+    at_each_point(axes, false, origin, [&](engine::offsets result) {
+        T sum = IsMinPlus ? std::numeric_limits<T>::infinity() : T{0};
+        at_each_point(axes, true, result, [&](engine::offsets at) {
+            if constexpr (IsMinPlus) sum = std::min(sum, a.data()[at.a] + b.data()[at.b]);
+            else sum += a.data()[at.a] * b.data()[at.b];
+        });
+        T& wanted = expected.data()[result.c];
+        if constexpr (IsMinPlus) wanted = beta == T{0} ? sum : std::min(wanted, sum);
+        else wanted = (alpha * sum) + (beta * wanted);
+        if constexpr (!std::integral<T>)
+            if (beta == T{0}) c.data()[result.c] = std::numeric_limits<float>::quiet_NaN();
+    });
+    using ring = std::conditional_t<IsMinPlus, engine::ring<T, ops::min, ops::add>, engine::ring<T>>;
+    return run<ring>(axes, {source_at(a.data() + origin.a), source_at(b.data() + origin.b), c.data() + origin.c, alpha, beta},
+                     1 + static_cast<int>(random() % 6)) && c == expected;
+}
+
+/// Up to 7 axes, of which some are long enough to need several boxes.
+std::vector<test_axis> random_axes(unsigned seed, int64_t room) {
+    constexpr int64_t counts[] = {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 33, 48, 49, 65, 100, 400, 530, 1030, 3100};
+    std::mt19937 random(seed);
+    std::vector<test_axis> axes;
+    for (auto left = 1 + (random() % 7); left > 0; --left) {
+        const int64_t count = random() % 60 == 0 ? 0 : counts[random() % std::size(counts)];
+        if (count > room) continue;
+        room /= std::max<int64_t>(count, 1);
+        axes.push_back({static_cast<role>(random() % 10 == 0 ? 0 : 1 + (random() % 3)), count});
+    }
+    return axes;
+}
+
+} // namespace
+
+TEST_CASE("the engine on random axes and strides") {
+    for (unsigned seed = 0; seed < 600; ++seed) {
+        INFO("seed ", seed);
+        const auto axes = random_axes(seed, seed % 10 == 0 ? 2'000'000 : 60'000);
+        REQUIRE(is_right<float>(axes, seed));
+        REQUIRE((seed % 4 == 0   ? is_right<double>(axes, seed + 1)
+                 : seed % 4 == 1 ? is_right<std::complex<double>>(axes, seed)
+                 : seed % 4 == 2 ? is_right<int64_t>(axes, seed)
+                                 : is_right<double, true>(axes, seed)));
+    }
+}
+
+TEST_CASE("the engine with several boxes on every side") {
+    for (unsigned seed = 0; seed < 6; ++seed) {
+        CHECK(is_right<double>({{role::m, 70}, {role::n, 530}, {role::k, 401}}, seed));
+        CHECK(is_right<double>({{role::m, 11}, {role::m, 50}, {role::n, 7}, {role::n, 9}, {role::k, 23}, {role::k, 47}}, seed));
+        CHECK(is_right<float>({{role::m, 3}, {role::n, 5}, {role::k, 140'001}}, seed));
+    }
+}
+
+TEST_CASE("long sums of floats in the engine stay accurate") {
+    constexpr int64_t terms = 20'000'000;
+    const float tenth = 0.1F;
+    float c[6] = {};
+    CHECK(run<engine::ring<float>>({{role::m, 2, {0, 0, 3}}, {role::n, 3, {0, 0, 1}}, {role::k, terms}},
+                                   {source_at(&tenth), source_at(&tenth), c, 1, 0}, 2));
+    for (const float sum : c) CHECK(std::abs((sum / (double{tenth} * double{tenth} * terms)) - 1) < 2e-5);
+}
