@@ -62,7 +62,8 @@ sides compared(int size, work ours, work peer) {
 
 template <int Size> void add_size(std::vector<comparison>& rows) {
     const std::string name = "batch of " + std::to_string(Size) + "^3 products";
-    rows.push_back({name, "OpenMP loop over cblas", 1.5, 2, [] { return compared(Size, with_open_sizes, loop_over_cblas); }});
+    rows.push_back(
+        {name, "OpenMP loop over cblas", 1.5, 2, [] { return compared(Size, with_open_sizes, loop_over_cblas); }});
     rows.push_back({name + ", static", "OpenMP loop over Eigen", 1, 2,
                     [] { return compared(Size, with_static_sizes<Size>, loop_over_eigen<Size>); }});
 }

@@ -12,9 +12,8 @@ namespace {
 
 using namespace ml::indices;
 
-constexpr auto dense = ml::kernel([](auto y, auto x, auto w, auto bias) {
-    y(i, j) = ml::relu(ml::sum(k, x(i, k) * w(k, j)) + bias(j));
-});
+constexpr auto dense =
+    ml::kernel([](auto y, auto x, auto w, auto bias) { y(i, j) = ml::relu(ml::sum(k, x(i, k) * w(k, j)) + bias(j)); });
 
 constexpr auto attention = ml::kernel([](auto out, auto query, auto key, auto value) {
     auto score = ml::sum(l, query(n, i, l) * key(n, j, l)) / ml::sqrt(query.extent(2));

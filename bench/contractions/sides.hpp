@@ -56,12 +56,13 @@ template <memlet::detail::name_literal Subscripts> contraction listed(const char
     static constexpr int b_rank = text.find('-') - a_rank - 1;
     static constexpr int c_rank = text.size() - a_rank - b_rank - 3;
     static constexpr auto kernel = memlet::kernel([](auto c, auto a, auto b) { c = memlet::einsum<Subscripts>(a, b); });
-    return {std::string(text), sizes,
-            [](const arrays& all) { kernel(mapped<c_rank>(all[2]), mapped<a_rank>(all[0]), mapped<b_rank>(all[1])); },
-            [](const arrays& all) { contract_on_eigen<a_rank, b_rank, c_rank>(all[0], all[1], all[2], true); },
-            [](const arrays& all) {
-                return kernel.cost(mapped<c_rank>(all[2]), mapped<a_rank>(all[0]), mapped<b_rank>(all[1])).workspace_bytes;
-            }};
+    return {
+        std::string(text), sizes,
+        [](const arrays& all) { kernel(mapped<c_rank>(all[2]), mapped<a_rank>(all[0]), mapped<b_rank>(all[1])); },
+        [](const arrays& all) { contract_on_eigen<a_rank, b_rank, c_rank>(all[0], all[1], all[2], true); },
+        [](const arrays& all) {
+            return kernel.cost(mapped<c_rank>(all[2]), mapped<a_rank>(all[0]), mapped<b_rank>(all[1])).workspace_bytes;
+        }};
 }
 
 } // namespace bench::contractions

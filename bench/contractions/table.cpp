@@ -71,7 +71,9 @@ std::array<double, peer_count> run_row(const contraction& row) {
         } else if (python_peer::is_wanted(peers[n].library)) {
             const auto python = std::make_shared<python_peer>(peers[n].library);
             const std::vector<std::uint8_t> text(row.subscripts.begin(), row.subscripts.end());
-            require_close(result, first_result(*python, "contraction", text, extents, data.elements[0], data.elements[1]), 1e-3, typical);
+            require_close(result,
+                          first_result(*python, "contraction", text, extents, data.elements[0], data.elements[1]), 1e-3,
+                          typical);
             sides[n] = [python] { return python->time_turn(0); };
         }
     }
@@ -83,8 +85,8 @@ std::array<double, peer_count> run_row(const contraction& row) {
         }
     }
     const double ours = median(times[peer_count]);
-    std::printf("| %-17s | %9s | %5.0f | %4.1f |", row.subscripts.c_str(), duration_text(ours).c_str(), data.flops / ours / 1e9,
-                static_cast<double>(row.workspace_bytes(data.all)) / 1e6);
+    std::printf("| %-17s | %9s | %5.0f | %4.1f |", row.subscripts.c_str(), duration_text(ours).c_str(),
+                data.flops / ours / 1e9, static_cast<double>(row.workspace_bytes(data.all)) / 1e6);
     std::array<double, peer_count> ratios{};
     for (int n = 0; n < peer_count; ++n) std::printf(" %5.2f |", ratios[n] = median(times[n]) / ours);
     std::printf("\n");
@@ -96,7 +98,9 @@ std::array<double, peer_count> run_row(const contraction& row) {
 
 void print_table(const std::string& wanted) {
     std::vector<contraction> rows = all();
-    std::erase_if(rows, [&](const contraction& row) { return ("contraction: " + row.subscripts).find(wanted) == std::string::npos; });
+    std::erase_if(rows, [&](const contraction& row) {
+        return ("contraction: " + row.subscripts).find(wanted) == std::string::npos;
+    });
     if (rows.empty()) return;
     omp_set_num_threads(2);
     openblas_set_num_threads(2);

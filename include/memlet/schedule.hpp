@@ -51,8 +51,9 @@ struct tile_option<std::integer_sequence<long long, Sizes...>, Names...> {
 };
 
 template <name_literal... Names> struct order_option {
-    static constexpr slip mistake = unless(
-        sizeof...(Names) >= 2 && sizeof...(Names) <= max_axes - max_tiled_axes && are_different_names<Names...>(), slip::bad_order);
+    static constexpr slip mistake = unless(sizeof...(Names) >= 2 && sizeof...(Names) <= max_axes - max_tiled_axes &&
+                                               are_different_names<Names...>(),
+                                           slip::bad_order);
     static constexpr void add_to(schedule& asked) {
         asked.ordered = {};
         (asked.ordered.push(spelled<Names>()), ...);

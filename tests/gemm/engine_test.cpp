@@ -30,7 +30,8 @@ struct test_axis {
 
 /// Lays an array out over its axes in a random order, with gaps, reversals and, for an input, repetition. Returns how
 /// many elements it spans, and sets where its origin is among them.
-int64_t lay_out(std::vector<test_axis>& axes, engine::operand array, role absent, std::mt19937& random, int64_t& origin) {
+int64_t lay_out(std::vector<test_axis>& axes, engine::operand array, role absent, std::mt19937& random,
+                int64_t& origin) {
     std::vector<test_axis*> order;
     for (test_axis& along : axes)
         if (along.plays != absent) order.push_back(&along);
@@ -48,7 +49,9 @@ int64_t lay_out(std::vector<test_axis>& axes, engine::operand array, role absent
     return span;
 }
 
-template <class Body> void at_each_point(const std::vector<test_axis>& axes, bool of_k, engine::offsets at, const Body& body, std::size_t n = 0) {
+template <class Body>
+void at_each_point(const std::vector<test_axis>& axes, bool of_k, engine::offsets at, const Body& body,
+                   std::size_t n = 0) {
     if (n == axes.size()) return body(at);
     if ((axes[n].plays == role::k) != of_k) return at_each_point(axes, of_k, at, body, n + 1);
     for (int64_t position = 0; position < axes[n].count; ++position, at.add(axes[n].strides, 1))
@@ -69,7 +72,8 @@ template <class T> std::vector<T> whole_numbers(int64_t count, std::mt19937& ran
 }
 
 /// Returns whether it kept within the scratch memory that it asked for.
-template <class Ring> bool run(const std::vector<test_axis>& axes, const engine::operands<typename Ring::result>& data, int threads) {
+template <class Ring>
+bool run(const std::vector<test_axis>& axes, const engine::operands<typename Ring::result>& data, int threads) {
     engine::shape all;
     engine::axes* const groups[] = {&all.batch, &all.m, &all.n, &all.k};
     for (const test_axis& along : axes) all.add(*groups[static_cast<int>(along.plays)], {along.count, along.strides});
@@ -79,11 +83,14 @@ template <class Ring> bool run(const std::vector<test_axis>& axes, const engine:
     const int64_t bytes = engine::scratch_bytes(all, engine::circumstances_of<Ring>(), threads);
     std::vector<line> scratch(static_cast<std::size_t>(bytes / 64) + 1);
     std::memset(scratch.data(), 0xff, scratch.size() * sizeof(line));
-    engine::multiply<Ring>(all, engine::circumstances_of<Ring>(), data, reinterpret_cast<std::byte*>(scratch.data()), threads);
+    engine::multiply<Ring>(all, engine::circumstances_of<Ring>(), data, reinterpret_cast<std::byte*>(scratch.data()),
+                           threads);
     return scratch.back().words[0] == ~std::uint64_t{0} && bytes <= threads * (int64_t{3} << 19);
 }
 
-template <class T> engine::source source_at(const T* data) { return {reinterpret_cast<const std::byte*>(data), sizeof(T)}; }
+template <class T> engine::source source_at(const T* data) {
+    return {reinterpret_cast<const std::byte*>(data), sizeof(T)};
+}
 
 template <class T, bool IsMinPlus = false> bool is_right(std::vector<test_axis> axes, unsigned seed) {
     std::mt19937 random(seed);
@@ -97,23 +104,30 @@ template <class T, bool IsMinPlus = false> bool is_right(std::vector<test_axis> 
     at_each_point(axes, false, origin, [&](engine::offsets result) {
         T sum = IsMinPlus ? std::numeric_limits<T>::infinity() : T{0};
         at_each_point(axes, true, result, [&](engine::offsets at) {
-            if constexpr (IsMinPlus) sum = std::min(sum, a.data()[at.a] + b.data()[at.b]);
-            else sum += a.data()[at.a] * b.data()[at.b];
+            if constexpr (IsMinPlus)
+                sum = std::min(sum, a.data()[at.a] + b.data()[at.b]);
+            else
+                sum += a.data()[at.a] * b.data()[at.b];
         });
         T& wanted = expected.data()[result.c];
-        if constexpr (IsMinPlus) wanted = beta == T{0} ? sum : std::min(wanted, sum);
-        else wanted = (alpha * sum) + (beta * wanted);
+        if constexpr (IsMinPlus)
+            wanted = beta == T{0} ? sum : std::min(wanted, sum);
+        else
+            wanted = (alpha * sum) + (beta * wanted);
         if constexpr (!std::integral<T>)
             if (beta == T{0}) c.data()[result.c] = std::numeric_limits<float>::quiet_NaN();
     });
     using ring = std::conditional_t<IsMinPlus, engine::ring<T, ops::min, ops::add>, engine::ring<T>>;
-    return run<ring>(axes, {source_at(a.data() + origin.a), source_at(b.data() + origin.b), c.data() + origin.c, alpha, beta},
-                     1 + static_cast<int>(random() % 6)) && c == expected;
+    return run<ring>(axes,
+                     {source_at(a.data() + origin.a), source_at(b.data() + origin.b), c.data() + origin.c, alpha, beta},
+                     1 + static_cast<int>(random() % 6)) &&
+           c == expected;
 }
 
 /// Up to 7 axes, of which some are long enough to need several boxes.
 std::vector<test_axis> random_axes(unsigned seed, int64_t room) {
-    constexpr int64_t counts[] = {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 33, 48, 49, 65, 100, 400, 530, 1030, 3100};
+    constexpr int64_t counts[] = {1,  2,  3,  4,  5,  7,  8,   9,   15,  16,   17,
+                                  24, 31, 33, 48, 49, 65, 100, 400, 530, 1030, 3100};
     std::mt19937 random(seed);
     std::vector<test_axis> axes;
     for (auto left = 1 + (random() % 7); left > 0; --left) {
@@ -142,7 +156,8 @@ TEST_CASE("the engine on random axes and strides") {
 TEST_CASE("the engine with several boxes on every side") {
     for (unsigned seed = 0; seed < 6; ++seed) {
         CHECK(is_right<double>({{role::m, 70}, {role::n, 530}, {role::k, 401}}, seed));
-        CHECK(is_right<double>({{role::m, 11}, {role::m, 50}, {role::n, 7}, {role::n, 9}, {role::k, 23}, {role::k, 47}}, seed));
+        CHECK(is_right<double>({{role::m, 11}, {role::m, 50}, {role::n, 7}, {role::n, 9}, {role::k, 23}, {role::k, 47}},
+                               seed));
         CHECK(is_right<float>({{role::m, 3}, {role::n, 5}, {role::k, 140'001}}, seed));
     }
 }

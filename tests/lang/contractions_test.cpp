@@ -14,8 +14,9 @@ struct product_size {
     int batch, rows, inner, cols;
 };
 
-constexpr product_size product_sizes[] = {{0, 2, 3, 2}, {2, 0, 3, 2},   {2, 4, 0, 4},    {2, 3, 2, 0},    {1, 1, 1, 1},
-                                          {5, 4, 4, 4}, {3, 17, 33, 9}, {1, 9, 1100, 150}, {2, 150, 70, 131}};
+constexpr product_size product_sizes[] = {{0, 2, 3, 2},   {2, 0, 3, 2},      {2, 4, 0, 4},
+                                          {2, 3, 2, 0},   {1, 1, 1, 1},      {5, 4, 4, 4},
+                                          {3, 17, 33, 9}, {1, 9, 1100, 150}, {2, 150, 70, 131}};
 
 template <class Term> values products(product_size size, const Term& term) {
     return tabulate(size.batch * size.rows, size.cols, [&](int r, int c) {
@@ -26,9 +27,8 @@ template <class Term> values products(product_size size, const Term& term) {
 } // namespace
 
 TEST_CASE("all expansions agree, on transposed operands with gaps and repeats") {
-    constexpr auto update = ml::kernel([](auto c, auto a, auto b, auto alpha, auto beta) {
-        c = alpha * ml::einsum<"bki,bjk->bij">(a, b) + beta * c;
-    });
+    constexpr auto update = ml::kernel(
+        [](auto c, auto a, auto b, auto alpha, auto beta) { c = alpha * ml::einsum<"bki,bjk->bij">(a, b) + beta * c; });
     const auto check = [](const auto& kernel, bool is_blas_like) {
         for (const product_size size : product_sizes)
             for (const float alpha : {2.F, 0.F})
@@ -39,7 +39,8 @@ TEST_CASE("all expansions agree, on transposed operands with gaps and repeats") 
                     const auto a = ml::view(data.data(), {batch, inner, rows}, {(inner * (rows + 1)) + 5, rows + 1, 1});
                     const auto b = ml::view(data.data() + 7, {batch, cols, inner}, {0, inner, 1});
                     auto c = sample(2, batch, rows, cols);
-                    values expected = products(size, [&](int s, int r, int t, int u) { return alpha * a(s, t, r) * b(s, u, t); });
+                    values expected =
+                        products(size, [&](int s, int r, int t, int u) { return alpha * a(s, t, r) * b(s, u, t); });
                     for (std::size_t at = 0; at < expected.all.size(); ++at) expected.all[at] += beta * c.data()[at];
                     if (is_blas_like && beta == 0) std::ranges::fill(c, not_a_number);
                     if (is_blas_like && alpha == 0) std::ranges::fill(data, not_a_number);
@@ -58,10 +59,13 @@ TEST_CASE("batches of products with static sizes") {
         for (const int batch : {0, 1, 3000}) {
             std::vector<std::array<std::array<float, Inner>, Rows>> a(batch);
             std::vector<std::array<std::array<float, Cols>, Inner>> b(batch);
-            for (int at = 0; at < batch * int{Rows * Inner}; ++at) a[at / Inner / Rows][at / Inner % Rows][at % Inner] = static_cast<float>(at % 7);
-            for (int at = 0; at < batch * int{Inner * Cols}; ++at) b[at / Cols / Inner][at / Cols % Inner][at % Cols] = static_cast<float>(at % 5);
+            for (int at = 0; at < batch * int{Rows * Inner}; ++at)
+                a[at / Inner / Rows][at / Inner % Rows][at % Inner] = static_cast<float>(at % 7);
+            for (int at = 0; at < batch * int{Inner * Cols}; ++at)
+                b[at / Cols / Inner][at / Cols % Inner][at % Cols] = static_cast<float>(at % 5);
             CHECK(elements(ml::eval(ml::einsum<"...ij,...jk">(a, b))) ==
-                  products({batch, Rows, Inner, Cols}, [&](int s, int r, int t, int u) { return a[s][r][t] * b[s][t][u]; }));
+                  products({batch, Rows, Inner, Cols},
+                           [&](int s, int r, int t, int u) { return a[s][r][t] * b[s][t][u]; }));
         }
     };
     check.operator()<3, 2, 3>();
@@ -69,9 +73,8 @@ TEST_CASE("batches of products with static sizes") {
 }
 
 TEST_CASE("a chain takes the order that suits the call") {
-    constexpr auto chain = ml::kernel([](auto y, auto a, auto b, auto d, auto c) {
-        y = ml::einsum<"ip,pq,q,qj,->ij">(a, b, d, c, 2);
-    });
+    constexpr auto chain =
+        ml::kernel([](auto y, auto a, auto b, auto d, auto c) { y = ml::einsum<"ip,pq,q,qj,->ij">(a, b, d, c, 2); });
     constexpr int extents[][4] = {{90, 3, 80, 4}, {4, 80, 3, 90}, {1, 5, 7, 1}, {3, 0, 2, 3}, {0, 2, 2, 3}};
     for (const auto& extent : extents) {
         const matrix a = sample(1, extent[0], extent[1]);
@@ -81,10 +84,13 @@ TEST_CASE("a chain takes the order that suits the call") {
         matrix y = sample(5, extent[0], extent[3]);
         chain(y, a, b, d, c);
         CHECK(elements(y) == tabulate(extent[0], extent[3], [&](int r, int u) {
-                  return total(extent[1], [&](int s) { return total(extent[2], [&](int t) { return 2 * a(r, s) * b(s, t) * d(t) * c(t, u); }); });
+                  return total(extent[1], [&](int s) {
+                      return total(extent[2], [&](int t) { return 2 * a(r, s) * b(s, t) * d(t) * c(t, u); });
+                  });
               }));
         // Two products of 3 x 80 x 4 and 90 x 3 x 4 or their mirror images, and 240 scalings.
-        if (extent[0] >= 4) CHECK(chain.cost(y, a, b, d, c).flops == (2 * 960) + (2 * 1080) + (extent[0] == 90 ? 240 : 12));
+        if (extent[0] >= 4)
+            CHECK(chain.cost(y, a, b, d, c).flops == (2 * 960) + (2 * 1080) + (extent[0] == 90 ? 240 : 12));
     }
 }
 
@@ -99,7 +105,8 @@ TEST_CASE("a dense layer of half weights, with an epilogue, and with its weights
         auto w = sample<Eigen::half>(2, size.cols, size.inner);
         const floats bias = sample(3, size.cols);
         const values expected = tabulate(rows, size.cols, [&](int r, int c) {
-            return std::max(0.0, bias(c) + total(size.inner, [&](int t) { return x(r, t) * static_cast<float>(w(c, t)); }));
+            return std::max(0.0,
+                            bias(c) + total(size.inner, [&](int t) { return x(r, t) * static_cast<float>(w(c, t)); }));
         });
         matrix y = sample(4, rows, size.cols);
         dense(y, x, w, bias);
@@ -126,7 +133,8 @@ TEST_CASE("attention, from several of the user's threads") {
         for (int row = 0; row < size.batch * size.rows; ++row) {
             const int h = row / size.rows;
             const values weights = tabulate(size.cols, [&](int c) {
-                return std::exp(total(size.inner, [&](int t) { return query(h, row % size.rows, t) * key(h, c, t); }) / 16);
+                return std::exp(total(size.inner, [&](int t) { return query(h, row % size.rows, t) * key(h, c, t); }) /
+                                16);
             });
             for (int t = 0; t < 20; ++t)
                 expected.all.push_back(total(size.cols, [&](int c) { return weights.all[c] * value(h, c, t); }) /
@@ -145,7 +153,8 @@ TEST_CASE("attention, from several of the user's threads") {
 }
 
 TEST_CASE("shortest paths by min-plus products, through which NaN passes") {
-    constexpr auto relax = ml::kernel([](auto d, auto a) { d(i, j) = ml::min(d(i, j), ml::min_of(k, a(i, k) + a(k, j))); });
+    constexpr auto relax =
+        ml::kernel([](auto d, auto a) { d(i, j) = ml::min(d(i, j), ml::min_of(k, a(i, k) + a(k, j))); });
     for (const int size : {0, 1, 53}) {
         matrix a = sample(1, size, size);
         if (size > 1) a(3, 4) = not_a_number, a(5, 6) = infinity;

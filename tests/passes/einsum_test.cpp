@@ -49,7 +49,8 @@ std::vector<numbers> operands_of(const std::vector<shape>& shapes) {
         std::int64_t size = 1;
         for (const std::int64_t extent : extents) size *= extent;
         for (operands.push_back({extents, {}}); size > 0; --size)
-            operands.back().elements.push_back(static_cast<double>(((state = (state * 1664525U) + 1013904223U) >> 16U) % 7U) - 3);
+            operands.back().elements.push_back(
+                static_cast<double>(((state = (state * 1664525U) + 1013904223U) >> 16U) % 7U) - 3);
     }
     return operands;
 }
@@ -68,7 +69,8 @@ numbers plain_einsum(std::string text, const std::vector<numbers>& operands) {
     for (std::size_t n = 0; n < terms.size(); ++n) {
         terms[n] = spell(terms[n], operands[n].extents.size() + 3 - terms[n].size());
         for (std::size_t axis = 0; axis < terms[n].size(); ++axis)
-            if (const char label = terms[n][axis]; uses[label]++ == 0 || extents[label] == 1) extents[label] = operands[n].extents[axis];
+            if (const char label = terms[n][axis]; uses[label]++ == 0 || extents[label] == 1)
+                extents[label] = operands[n].extents[axis];
     }
     std::string output;
     for (const auto& [label, count] : uses)
@@ -78,16 +80,21 @@ numbers plain_einsum(std::string text, const std::vector<numbers>& operands) {
     std::int64_t at[128] = {};
     const auto offset = [&](const std::string& labels, const shape& own) {
         std::int64_t sum = 0;
-        for (std::size_t axis = 0; axis < own.size(); ++axis) sum = (sum * own[axis]) + (own[axis] == 1 ? 0 : at[int{labels[axis]}]);
+        for (std::size_t axis = 0; axis < own.size(); ++axis)
+            sum = (sum * own[axis]) + (own[axis] == 1 ? 0 : at[int{labels[axis]}]);
         return static_cast<std::size_t>(sum);
     };
     numbers result{{}, {0}};
-    for (const char label : output) result.elements.resize(result.elements.size() * result.extents.emplace_back(extents[label]));
+    for (const char label : output)
+        result.elements.resize(result.elements.size() * result.extents.emplace_back(extents[label]));
     for (bool has_more = std::ranges::none_of(extents, [](auto entry) { return entry.second == 0; }); has_more;) {
         double term = 1;
-        for (std::size_t n = 0; n < terms.size(); ++n) term *= operands[n].elements[offset(terms[n], operands[n].extents)];
+        for (std::size_t n = 0; n < terms.size(); ++n)
+            term *= operands[n].elements[offset(terms[n], operands[n].extents)];
         result.elements[offset(output, result.extents)] += term;
-        has_more = std::ranges::any_of(extents, [&](auto entry) { return (at[int{entry.first}] = (at[int{entry.first}] + 1) % entry.second) != 0; });
+        has_more = std::ranges::any_of(extents, [&](auto entry) {
+            return (at[int{entry.first}] = (at[int{entry.first}] + 1) % entry.second) != 0;
+        });
     }
     return result;
 }
@@ -103,7 +110,8 @@ program einsum_program(const std::string& text, const std::vector<shape>& shapes
     program code;
     list<int> operands;
     for (const shape& extents : shapes) {
-        declaration entry{{.where = storage::argument, .type = dtype::float64, .extents = {}, .number = code.arrays.size() + 1}};
+        declaration entry{
+            {.where = storage::argument, .type = dtype::float64, .extents = {}, .number = code.arrays.size() + 1}};
         for (const std::int64_t extent : extents) entry.traits.extents.push({is_static || extent == 1 ? extent : none});
         entry.traits.unit_axis = entry.traits.rank() - 1;
         operands.push(code.read(code.arrays.push(entry)));
@@ -147,7 +155,9 @@ double cost_of(const graph& g) {
     return cost;
 }
 
-int count_of_kind(const graph& g, int tag) { return static_cast<int>(std::ranges::count(g.nodes, tag, &node::library)); }
+int count_of_kind(const graph& g, int tag) {
+    return static_cast<int>(std::ranges::count(g.nodes, tag, &node::library));
+}
 
 TEST_CASE("einsum gives the values of plain loops") {
     CHECK(check_values("Zq,qa", "2x3;3x4") == shape{2, 4});
@@ -156,7 +166,8 @@ TEST_CASE("einsum gives the values of plain loops") {
     CHECK(check_values("rs,,st,tr->", "2x3;scalar;3x4;4x2").empty());
     CHECK(check_values("uv,vw->wu", "3x0;0x2") == shape{2, 3});
     CHECK(check_values("x,x,xy->y", "1;1;4x2") == shape{2});
-    CHECK(check_values("ab,bc,cd,de,ef,fg,gh,hi,ij,jk,kl,lm,mn->an", "2x2;2x2;2x3;3x2;2x1;1x2;2x2;2x2;2x3;3x2;2x2;2x2;2x3") == shape{2, 3});
+    CHECK(check_values("ab,bc,cd,de,ef,fg,gh,hi,ij,jk,kl,lm,mn->an",
+                       "2x2;2x2;2x3;3x2;2x1;1x2;2x2;2x2;2x3;3x2;2x2;2x2;2x3") == shape{2, 3});
     CHECK(is_refused_for_its_extents("pq,qr", shapes_in("2x3;4x2")));
     CHECK(is_refused_for_its_extents("pp,p", shapes_in("1x3;3")));
 }
@@ -215,17 +226,23 @@ TEST_CASE("the outside einsums give the values of plain loops, in NumPy's shapes
 }
 
 TEST_CASE("the outside invalid einsums are refused for their causes" * doctest::skip(cases_are_absent())) {
-    const std::pair<const char*, slip> causes[] = {
-        {"operands than", slip::einsum_operand_count},  {"more labels", slip::einsum_too_many_letters},
-        {"on a scalar", slip::einsum_too_many_letters}, {"fewer labels", slip::einsum_too_few_letters},
-        {"dot", slip::einsum_dots},                     {"two ellipses", slip::einsum_dots},
-        {"not a letter", slip::einsum_not_a_letter},    {"digit", slip::einsum_not_a_letter},
-        {"not in any", slip::einsum_unknown_output},    {"repeated", slip::einsum_repeated_output},
-        {"missing", slip::einsum_lost_ellipsis},        {"arrow", slip::einsum_arrow},
-        {"comma", slip::einsum_comma_in_output}};
+    const std::pair<const char*, slip> causes[] = {{"operands than", slip::einsum_operand_count},
+                                                   {"more labels", slip::einsum_too_many_letters},
+                                                   {"on a scalar", slip::einsum_too_many_letters},
+                                                   {"fewer labels", slip::einsum_too_few_letters},
+                                                   {"dot", slip::einsum_dots},
+                                                   {"two ellipses", slip::einsum_dots},
+                                                   {"not a letter", slip::einsum_not_a_letter},
+                                                   {"digit", slip::einsum_not_a_letter},
+                                                   {"not in any", slip::einsum_unknown_output},
+                                                   {"repeated", slip::einsum_repeated_output},
+                                                   {"missing", slip::einsum_lost_ellipsis},
+                                                   {"arrow", slip::einsum_arrow},
+                                                   {"comma", slip::einsum_comma_in_output}};
     for (const auto& row : rows_of("einsum_invalid.tsv")) {
         INFO(row[0], ": ", row[2]);
-        const auto* const cause = std::ranges::find_if(causes, [&](auto entry) { return row[2].find(entry.first) != std::string::npos; });
+        const auto* const cause =
+            std::ranges::find_if(causes, [&](auto entry) { return row[2].find(entry.first) != std::string::npos; });
         if (cause == std::end(causes))
             CHECK(is_refused_for_its_extents(row[0], shapes_in(row[1])));
         else

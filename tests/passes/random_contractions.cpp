@@ -46,7 +46,8 @@ public:
             for (const std::string& letters : shapes_) {
                 numbers& argument = arguments.emplace_back();
                 int size = 1;
-                for (const char letter : letters) size *= static_cast<int>(argument.extents.emplace_back(extents[letter - 'a']));
+                for (const char letter : letters)
+                    size *= static_cast<int>(argument.extents.emplace_back(extents[letter - 'a']));
                 for (; size > 0; --size) argument.elements.push_back(random_.between(-2, 2));
             }
         }
@@ -63,10 +64,12 @@ private:
     }
 
     int argument(const std::string& letters, bool is_written = false) {
-        declaration entry{{.where = storage::argument, .type = type_, .extents = {}, .number = code_.arrays.size() + 1}};
+        declaration entry{
+            {.where = storage::argument, .type = type_, .extents = {}, .number = code_.arrays.size() + 1}};
         if (!is_written && random_.one_in(8)) entry.traits.type = dtype::int8;
         for (const char letter : letters) entry.traits.extents.push({known_[letter - 'a']});
-        entry.traits.unit_axis = letters.empty() ? none : random_.pick({none, 0, entry.traits.rank() - 1, entry.traits.rank() - 1});
+        entry.traits.unit_axis =
+            letters.empty() ? none : random_.pick({none, 0, entry.traits.rank() - 1, entry.traits.rank() - 1});
         entry.traits.is_fixed = !is_written && random_.one_in(3);
         shapes_.push_back(letters);
         return code_.read(code_.arrays.push(entry));
@@ -87,7 +90,8 @@ private:
         add(first);
         if (!letters.empty() && letters.size() < 4 && !random_.one_in(3)) {
             const char next = some_letters(static_cast<int>(letters.size()) + 1, letters).back();
-            const std::string weights = random_.one_in(2) ? std::string{letters.back(), next} : std::string{next, letters.back()};
+            const std::string weights =
+                random_.one_in(2) ? std::string{letters.back(), next} : std::string{next, letters.back()};
             text += "," + weights;
             add(argument(weights));
             letters.back() = next;
@@ -114,9 +118,12 @@ private:
     int semiring_product(int first, std::string& letters) {
         if (letters.empty()) return first;
         const std::string weights{letters.back(), some_letters(static_cast<int>(letters.size()) + 1, letters).back()};
-        const id_list pair{{code_.element(first, indices(letters)), code_.element(argument(weights), indices(weights))}, 2};
-        const int term = code_.apply(random_.pick({ops::code<ops::add>, ops::code<ops::multiply>, ops::code<ops::max>}), pair);
-        const int joined = code_.reduce(random_.pick({reduction::min, reduction::max, reduction::sum}), term, indices({weights[0]}));
+        const id_list pair{{code_.element(first, indices(letters)), code_.element(argument(weights), indices(weights))},
+                           2};
+        const int term =
+            code_.apply(random_.pick({ops::code<ops::add>, ops::code<ops::multiply>, ops::code<ops::max>}), pair);
+        const int joined =
+            code_.reduce(random_.pick({reduction::min, reduction::max, reduction::sum}), term, indices({weights[0]}));
         letters.back() = weights[1];
         return code_.map(bounded(joined), indices(letters));
     }
@@ -125,8 +132,10 @@ private:
         if (letters.empty()) return value;
         const std::string last{letters.back()};
         const int element = code_.element(value, indices(letters));
-        const int other = random_.one_in(2) ? code_.element(argument(last), indices(last))
-                                            : code_.reduce(reduction::sum, element, indices({letters[random_.one_in(4) ? 0 : letters.size() - 1]}));
+        const int other =
+            random_.one_in(2)
+                ? code_.element(argument(last), indices(last))
+                : code_.reduce(reduction::sum, element, indices({letters[random_.one_in(4) ? 0 : letters.size() - 1]}));
         return code_.map(bounded(code_.apply<ops::subtract>(element, other)), indices(letters));
     }
 

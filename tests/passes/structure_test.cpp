@@ -108,7 +108,7 @@ TEST_CASE("tiny products and matrix-vector products stay maps") {
 
 TEST_CASE("a target that its own statement reads elsewhere keeps its transient") {
     CHECK(count_of(graph_of<matrix>([](auto a) { a = a + ml::transpose(a); }), storage::transient) == 1);
-    CHECK(count_of(graph_of<matrix, matrix>([](auto a, auto b) { a = ml::matmul(a, b); }), storage::transient) == 1);
+    CHECK(count_of(graph_of<matrix, matrix>([](auto a, auto b) { a = ml::matmul(b, a); }), storage::transient) == 1);
 }
 
 TEST_CASE("a chain of products alternates between two slots") {

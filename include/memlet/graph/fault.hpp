@@ -36,7 +36,7 @@
     X(zero_step, "the step of a range or slice is 0")                                                                  \
     X(negative_extent, "an extent is negative")                                                                        \
     X(size_overflow, "a size or subscript overflows 64 bits")                                                          \
-    X(too_many_axes, "a statement may run over at most 12 indices, and so may each step of an einsum")              \
+    X(too_many_axes, "a statement may run over at most 12 indices, and so may each step of an einsum")                 \
     X(unknown_index, "the schedule names an index that the kernel does not use")                                       \
     X(unknown_value, "the schedule names a value that the kernel does not use under ml::named")                        \
     X(illegal_tile, "this index cannot be tiled: it runs in order, or ranges here depend on other indices")            \

@@ -91,8 +91,7 @@ constexpr std::string_view flaw_in_group(const graph& g, int position) {
         return "a group has the wrong number of members";
     for (int n = position + 1; n <= position + group.members; ++n) {
         const node& member = g.nodes[n];
-        if (!member.writes() || member.tiled_axes.size != group.counts.size)
-            return "a member does not fit its group";
+        if (!member.writes() || member.tiled_axes.size != group.counts.size) return "a member does not fit its group";
         for (int axis = 0; axis < group.counts.size; ++axis) {
             bool is_needed_early = group.counts.size > 1;
             for (int other = position + 1; other <= position + group.members; ++other)

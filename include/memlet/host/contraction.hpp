@@ -15,10 +15,10 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// The library that an expansion names, or `void` if there is none for the ring.
 template <class Ring, expansion Expanded>
-using library_for = std::conditional_t<
-    !Ring::scales || std::is_integral_v<typename Ring::result>, void,
-    std::conditional_t<Expanded == expansion::eigen, products::on_eigen,
-                       std::conditional_t<Expanded == expansion::engine, void, installed_blas>>>;
+using library_for =
+    std::conditional_t<!Ring::scales || std::is_integral_v<typename Ring::result>, void,
+                       std::conditional_t<Expanded == expansion::eigen, products::on_eigen,
+                                          std::conditional_t<Expanded == expansion::engine, void, installed_blas>>>;
 
 /// A library that `IsPreferred` takes all that it can, even where it must copy.
 template <class Ring, class Library, bool IsPreferred> class contraction {

@@ -37,7 +37,8 @@ void gemm(const gemm_call<T>& call, std::byte* scratch, int threads, std::int64_
     // In multiply-adds. OpenBLAS would start threads for half as many, and lose by it.
     constexpr double least_threaded_product = 1 << 19;
     if (call.m == 0 || call.n == 0) return;
-    if (static_cast<double>(call.m) * static_cast<double>(call.n) * static_cast<double>(call.k) < least_threaded_product)
+    if (static_cast<double>(call.m) * static_cast<double>(call.n) * static_cast<double>(call.k) <
+        least_threaded_product)
         threads = 1;
     if (call.k == 0 || call.alpha == T{0})
         products::scale_output(call);

@@ -43,8 +43,9 @@ private:
         const engine::offsets m = Product::strides_along(frame, 0);
         const engine::offsets n = Product::strides_along(frame, 1);
         const engine::offsets k = Product::strides_along(frame, 2);
-        return {all.end[0], all.end[1], all.end[2], T{}, {nullptr, m.a, k.a}, {nullptr, k.b, n.b}, T{}, {nullptr, m.c, n.c},
-                Product::is_lower_triangle};
+        return {all.end[0], all.end[1],          all.end[2],
+                T{},        {nullptr, m.a, k.a}, {nullptr, k.b, n.b},
+                T{},        {nullptr, m.c, n.c}, Product::is_lower_triangle};
     }
 };
 
@@ -58,17 +59,18 @@ public:
         const box<Product::depth> all = whole_box<Product>(frame);
         const engine::shape shape = Product::shape_of(frame, all);
         if (shape.has_no_results) return;
-        way::run(shape, Product::circumstances, Product::operands_at(frame, all.begin, !shape.has_no_terms), scratch, threads);
+        way::run(shape, Product::circumstances, Product::operands_at(frame, all.begin, !shape.has_no_terms), scratch,
+                 threads);
     }
 
 private:
     using way = contraction<typename Product::ring, Library, Product::expanded != expansion::automatic>;
 };
 
-template <class Product,
-          class Library = std::conditional_t<Product::converts || Product::b_is_packed, void,
-                                             library_for<typename Product::ring, Product::expanded>>>
-using way_of_product = std::conditional_t<unrolled_product<Product>::suits, unrolled_product<Product>,
+template <class Product, class Library = std::conditional_t<Product::converts || Product::b_is_packed, void,
+                                                            library_for<typename Product::ring, Product::expanded>>>
+using way_of_product =
+    std::conditional_t<unrolled_product<Product>::suits, unrolled_product<Product>,
                        std::conditional_t<matrix_product<Product, Library>::suits, matrix_product<Product, Library>,
                                           general_product<Product, Library>>>;
 

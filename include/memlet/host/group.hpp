@@ -119,8 +119,8 @@ private:
         return runtime::whole_cache_lines(runtime::pack<Array>(frame, arithmetic), arithmetic);
     }
 
-    /// Sets the strides of the tiles, and where each one starts, and then each member's own memory. Returns the bytes that
-    /// one thread needs.
+    /// Sets the strides of the tiles, and where each one starts, and then each member's own memory. Returns the bytes
+    /// that one thread needs.
     template <class Frame>
     static std::int64_t lay_out_tiles([[maybe_unused]] Frame& frame, [[maybe_unused]] const cuts& tiles,
                                       std::int64_t* starts) {

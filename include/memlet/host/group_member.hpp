@@ -36,7 +36,8 @@ struct group_member<plan::member<plan::map<Parts...>, plan::along<TiledAxes, Fir
     static constexpr bool may_stream = can_stream<Map>();
 
     /// The memory that each thread keeps for it from tile to tile.
-    template <class Frame> static std::int64_t own_bytes([[maybe_unused]] const Frame& frame, const std::int64_t* /*sizes*/) {
+    template <class Frame>
+    static std::int64_t own_bytes([[maybe_unused]] const Frame& frame, const std::int64_t* /*sizes*/) {
         if constexpr (is_privatised)
             return ((totals_in(frame) * std::int64_t{sizeof(typename terms_of<Map>::wide)} / runtime::cache_line) + 1) *
                    runtime::cache_line;
@@ -45,7 +46,8 @@ struct group_member<plan::member<plan::map<Parts...>, plan::along<TiledAxes, Fir
     }
 
     template <class Frame>
-    static void start([[maybe_unused]] const Frame& frame, const std::int64_t* /*sizes*/, [[maybe_unused]] std::byte* totals) {
+    static void start([[maybe_unused]] const Frame& frame, const std::int64_t* /*sizes*/,
+                      [[maybe_unused]] std::byte* totals) {
         if constexpr (is_privatised) {
             using wide = typename terms_of<Map>::wide;
             const auto identity = ops::identity_of<wide>(ops::code<typename Map::combiner>);

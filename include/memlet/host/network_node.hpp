@@ -52,7 +52,10 @@ public:
         engine::shape all;
         for (bit_set rest = step.labels; rest != 0; rest &= rest - 1) {
             const int axis = lowest(rest);
-            all.add(!has(step.kept, axis) ? all.k : !has(b.axes, axis) ? all.m : !has(a.axes, axis) ? all.n : all.batch,
+            all.add(!has(step.kept, axis) ? all.k
+                    : !has(b.axes, axis)  ? all.m
+                    : !has(a.axes, axis)  ? all.n
+                                          : all.batch,
                     {counts_[axis], {a.strides[axis], b.strides[axis], terms[Factors + n].strides[axis]}});
         }
         return all;
@@ -68,7 +71,8 @@ private:
             while ((axes &= step.kept & ~made.axes) != 0) {
                 int densest = lowest(axes);
                 for (int axis = densest; axis < max_axes; ++axis)
-                    if (has(axes, axis) && std::abs(like.strides[axis]) < std::abs(like.strides[densest])) densest = axis;
+                    if (has(axes, axis) && std::abs(like.strides[axis]) < std::abs(like.strides[densest]))
+                        densest = axis;
                 made.axes |= bit(densest);
                 made.strides[densest] = elements;
                 elements = arithmetic.multiply(elements, counts_[densest]);
@@ -126,8 +130,11 @@ struct node_runner<plan::library_node<library::network, Counts, plan::tasklet<St
         const int count = steps.order.steps.size;
         for (int n = 0; n < count; ++n) {
             const library::pairwise_step& step = steps.order.steps[n];
-            engine::operands<T> data{{steps.terms[step.left].data, sizeof(T)}, {steps.terms[step.right].data, sizeof(T)},
-                                     reinterpret_cast<T*>(scratch + steps.starts[n]), T{1}, T{0}};
+            engine::operands<T> data{{steps.terms[step.left].data, sizeof(T)},
+                                     {steps.terms[step.right].data, sizeof(T)},
+                                     reinterpret_cast<T*>(scratch + steps.starts[n]),
+                                     T{1},
+                                     T{0}};
             if (n + 1 == count) {
                 data.c = result;
                 data.alpha = plan::evaluator<plan::tasklet<Steps...>>::template step_at<Alpha>(frame, all.begin);
@@ -165,7 +172,8 @@ private:
 
     template <class Frame, class... Memlets>
     static auto steps_for(const Frame& frame, const box<loops::depth>& all, plan::types<plan::read<Memlets>...>) {
-        return network_steps<sizeof...(Memlets)>({term_of<Memlets>(frame)...}, term_of<C>(frame), all.end, loops::depth, sizeof(T));
+        return network_steps<sizeof...(Memlets)>({term_of<Memlets>(frame)...}, term_of<C>(frame), all.end, loops::depth,
+                                                 sizeof(T));
     }
 
     template <class Frame, class... Memlets>

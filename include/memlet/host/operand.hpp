@@ -17,13 +17,15 @@ template <class Stored, class... Operations> struct conversions {
     template <class Operation> using then = conversions<Stored, Operations..., Operation>;
 
     /// Whether the values are integers of at most 16 bits, whatever type they end in.
-    static constexpr bool is_narrow =
-        std::integral<Stored> && sizeof(Stored) <= 2 &&
-        ((std::same_as<typename Operations::type, std::int32_t> || std::same_as<typename Operations::type, std::int64_t>) && ...);
+    static constexpr bool is_narrow = std::integral<Stored> && sizeof(Stored) <= 2 &&
+                                      ((std::same_as<typename Operations::type, std::int32_t> ||
+                                        std::same_as<typename Operations::type, std::int64_t>) &&
+                                       ...);
 
     template <class T> static constexpr bool are_needed_for = sizeof...(Operations) > 0 || !std::same_as<T, Stored>;
 
-    template <class T> static void convert(const std::byte* from, std::int64_t stride, std::byte* to, std::int64_t count) {
+    template <class T>
+    static void convert(const std::byte* from, std::int64_t stride, std::byte* to, std::int64_t count) {
         constexpr int lanes = std::max(1, vector_bytes / std::max({simd::lane_bytes<Stored>, simd::lane_bytes<T>,
                                                                    simd::lane_bytes<typename Operations::type>...}));
         const auto* const stored = reinterpret_cast<const Stored*>(from);
@@ -58,8 +60,11 @@ template <class Steps, class Memlet> struct operand_behind<Steps, plan::read<Mem
 };
 
 template <class Steps, class Op, class T, bit_set Axes, int Source>
-struct operand_behind<Steps, plan::operation<Op, T, Axes, Source>> : operand_behind<Steps, plan::type_at<Source, Steps>> {
-    using converted = typename operand_behind<Steps, plan::type_at<Source, Steps>>::converted::template then<plan::operation<Op, T, 0>>;
+struct operand_behind<Steps, plan::operation<Op, T, Axes, Source>>
+    : operand_behind<Steps, plan::type_at<Source, Steps>> {
+    using converted =
+        typename operand_behind<Steps,
+                                plan::type_at<Source, Steps>>::converted::template then<plan::operation<Op, T, 0>>;
 };
 
 template <class Tasklet, int Step> struct library_operand;
@@ -71,7 +76,8 @@ struct library_operand<plan::tasklet<Steps...>, Step>
     template <class T, class Frame> static engine::source source_at(const Frame& frame, const std::int64_t* point) {
         using memlet = typename library_operand::memlet;
         using converted = typename library_operand::converted;
-        engine::source found{reinterpret_cast<const std::byte*>(memlet::address(frame, point)), sizeof(typename memlet::type)};
+        engine::source found{reinterpret_cast<const std::byte*>(memlet::address(frame, point)),
+                             sizeof(typename memlet::type)};
         if constexpr (converted::template are_needed_for<T>) found.convert = converted::template convert<T>;
         return found;
     }

@@ -35,7 +35,8 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
     using computed = std::conditional_t<std::same_as<T, std::int64_t> && left::converted::is_narrow &&
                                             right::converted::is_narrow && Options::combiner == ops::code<ops::add>,
                                         double, T>;
-    using ring = engine::ring<T, ops::operation_with<Options::combiner>, ops::operation_with<Options::pairing>, computed>;
+    using ring =
+        engine::ring<T, ops::operation_with<Options::combiner>, ops::operation_with<Options::pairing>, computed>;
 
     static constexpr engine::circumstances circumstances = [] {
         engine::circumstances given = engine::circumstances_of<ring>();
@@ -53,21 +54,27 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
 
     /// The `named` axes can be resized later.
     template <class Frame>
-    MEMLET_NOINLINE static engine::shape shape_of(const Frame& frame, const box<loops::depth>& part, bit_set named = 0) {
+    MEMLET_NOINLINE static engine::shape shape_of(const Frame& frame, const box<loops::depth>& part,
+                                                  bit_set named = 0) {
         engine::shape all;
         MEMLET_ROLLED
         for (int axis = 0; axis < loops::depth; ++axis) {
             engine::axis added{part.count(axis), strides_along(frame, axis), has(named, axis) ? axis : none};
             if (Options::b_is_packed && has(b::axes, axis))
                 added.strides.b = has(k_axes, axis) ? circumstances.width : part.count(lowest(k_axes));
-            all.add(has(k_axes, axis) ? all.k : has(m_axes, axis) ? all.m : has(n_axes, axis) ? all.n : all.batch, added);
+            all.add(has(k_axes, axis)   ? all.k
+                    : has(m_axes, axis) ? all.m
+                    : has(n_axes, axis) ? all.n
+                                        : all.batch,
+                    added);
         }
         return all;
     }
 
     /// An empty sum reads nothing, not even its scale; and unless it changes C, that need not exist.
     template <class Frame>
-    static engine::operands<T> operands_at(const Frame& frame, const std::int64_t* point, bool has_terms) {
+    MEMLET_INLINE static engine::operands<T> operands_at(const Frame& frame, const std::int64_t* point,
+                                                         bool has_terms) {
         engine::operands<T> data{{}, {}, nullptr, T{}, plan::evaluator<Tasklet>::template step_at<Beta>(frame, point)};
         if (has_terms || data.beta != T{1}) data.c = C::address(frame, point);
         if (!has_terms) return data;

@@ -33,7 +33,8 @@ struct group_member<plan::member<plan::library_node<library::gemm, Counts, Taskl
     }
 
     template <class Frame>
-    static void combine_totals(const Frame& /*frame*/, const std::byte* /*own*/, int /*parts*/, std::int64_t /*spacing*/) {}
+    static void combine_totals(const Frame& /*frame*/, const std::byte* /*own*/, int /*parts*/,
+                               std::int64_t /*spacing*/) {}
 
     static constexpr bool is_row_axis(int /*axis*/) { return false; }
     static constexpr std::int64_t halo(int /*axis*/) { return 0; }
@@ -58,13 +59,15 @@ struct group_member<plan::member<plan::library_node<library::gemm, Counts, Taskl
     template <class Earlier> static constexpr bool looks_ahead_after() { return false; }
 
     template <bool LooksAhead, class Frame>
-    static void run_tile(const Frame& frame, const box<sizeof...(TiledAxes)>& tile, bool /*is_unread*/, std::byte* own) {
+    static void run_tile(const Frame& frame, const box<sizeof...(TiledAxes)>& tile, bool /*is_unread*/,
+                         std::byte* own) {
         box<node::depth> part = whole_box<node>(frame);
         int axis = 0;
         ((part.begin[TiledAxes] = tile.begin[axis], part.end[TiledAxes] = tile.end[axis], ++axis), ...);
         if (points_on(part, node::all_axes & ~product::k_axes) == 0) return;
         const engine::operands<T> data = product::operands_at(frame, part.begin, points_on(part, product::k_axes) > 0);
-        if (data.alpha == T{0}) return engine::scale_results<typename product::ring>(product::shape_of(frame, part), data.c, data.beta);
+        if (data.alpha == T{0})
+            return engine::scale_results<typename product::ring>(product::shape_of(frame, part), data.c, data.beta);
         worker& running = *std::launder(reinterpret_cast<worker*>(own));
         (running.resize(TiledAxes, part.count(TiledAxes)), ...);
         if constexpr (product::a::array_type::is_tile) running.forget(&engine::offsets::a);
@@ -92,7 +95,7 @@ private:
 
     static constexpr engine::circumstances circumstances = [] {
         engine::circumstances given = product::circumstances;
-        given.is_repeated = true;
+        given.kept = (tiled & product::n_axes) != 0 ? &engine::offsets::a : &engine::offsets::b;
         return given;
     }();
 

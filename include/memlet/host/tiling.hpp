@@ -29,7 +29,8 @@ struct tiling<plan::group<Counts, std::integer_sequence<int, Sizes...>, plan::ty
         const double work = points_on(all, loops::all_axes) * (group_member<Members>::work_per_point(frame) + ...);
         const int threads = threads_for(frame, work, available);
         if (threads > 1) cut = divide(all, loops::all_axes, granules, threads);
-        is_whole = !is_fixed && ((threads > 1 && shares_badly(threads, work)) || has_too_few_rows(threads) || is_better_whole(frame));
+        is_whole = !is_fixed && ((threads > 1 && shares_badly(threads, work)) || has_too_few_rows(threads) ||
+                                 is_better_whole(frame));
         if (is_whole) cut = {};
         if constexpr (is_fixed)
             for (int axis = 0; axis < depth; ++axis)
@@ -74,14 +75,16 @@ private:
     }
 
     template <class Array, class... Extents, int... Place, class Frame>
-    static double whole_bytes(plan::allocation<Array, plan::types<Extents...>, Place...>, [[maybe_unused]] const Frame& frame) {
+    static double whole_bytes(plan::allocation<Array, plan::types<Extents...>, Place...>,
+                              [[maybe_unused]] const Frame& frame) {
         return (double{sizeof(typename Array::type)} * ... * static_cast<double>(Extents::at(frame)));
     }
 
     /// A large GEMM runs faster in one piece, unless the tiles would then be huge.
     template <class Frame> static bool is_better_whole(const Frame& frame) {
         constexpr double huge = 32 << 20;
-        return (group_member<Members>::is_better_whole(frame) || ...) && (0.0 + ... + whole_bytes(Tiles{}, frame)) <= huge;
+        return (group_member<Members>::is_better_whole(frame) || ...) &&
+               (0.0 + ... + whole_bytes(Tiles{}, frame)) <= huge;
     }
 
     /// Each axis gets the least that it needs, and then, from the innermost out, what is left of the budget.

@@ -29,41 +29,40 @@ template <class Product> class unrolled_product {
     using c = typename Product::c;
     static constexpr bit_set row_axes = is_turned ? Product::n_axes : Product::m_axes;
     static constexpr bit_set column_axes = is_turned ? Product::m_axes : Product::n_axes;
+    static constexpr int batch_depth = std::max(loops::depth - 3, 0);
     static constexpr int m = count_on<row_axes>();
     static constexpr int n = count_on<column_axes>();
     static constexpr int k = count_on<Product::k_axes>();
 
 public:
-    static constexpr bool suits = m > 0 && n > 0 && k > 0 && !Product::converts && Product::expanded == expansion::automatic &&
-                                  b::is_contiguous(axis_of(column_axes)) && c::is_contiguous(axis_of(column_axes));
+    static constexpr bool suits = m > 0 && n > 0 && k > 0 &&
+                                  ((row_axes | column_axes) & first_bits(batch_depth)) == 0 && !Product::converts
+                                  && Product::expanded == expansion::automatic
+                                  && b::is_contiguous(axis_of(column_axes)) && c::is_contiguous(axis_of(column_axes));
 
     template <class Frame> static std::int64_t scratch_bytes(const Frame& /*frame*/, int /*threads*/) { return 0; }
 
     template <class Frame> static void run(const Frame& frame, std::byte* /*scratch*/, int available) {
-        box<loops::depth> batch = whole_box<loops>(frame);
-        const double work = points_on(batch, loops::all_axes);
+        const box<loops::depth> all = whole_box<loops>(frame);
+        const double work = points_on(all, loops::all_axes) * 16 / std::min(n, 16);
         if (work == 0) return;
-        std::int64_t granules[loops::depth];
-        for (int axis = 0; axis < loops::depth; ++axis) {
-            granules[axis] = 1;
-            if (has(row_axes | column_axes | Product::k_axes, axis)) batch.end[axis] = 1;
-        }
-        const engine::operands<T> data = Product::operands_at(frame, batch.begin, true);
+        const engine::operands<T> data = Product::operands_at(frame, all.begin, true);
         if (data.alpha == T{0})
-            return engine::scale_results<typename Product::ring>(Product::shape_of(frame, whole_box<loops>(frame)), data.c, data.beta);
+            return engine::scale_results<typename Product::ring>(Product::shape_of(frame, all), data.c, data.beta);
+        std::int64_t granules[loops::depth];
+        std::ranges::fill(granules, 1);
         const int threads = threads_for(frame, work, available);
-        const partition cut = threads == 1 ? partition{} : divide(batch, loops::all_axes, granules, threads);
-        for_each_part(cut.parts, [&](int part) { run_part(frame, cut.part_of(batch, part), data.alpha, data.beta); });
+        const partition cut = threads == 1 ? partition{} : divide(all, first_bits(batch_depth), granules, threads);
+        for_each_part(cut.parts, [&](int part) { run_part(frame, cut.part_of(all, part)); });
     }
 
 private:
-    template <class Frame>
-    MEMLET_NOINLINE static void run_part(const Frame& given, const box<loops::depth> batch, T alpha, T beta) {
+    template <class Frame> MEMLET_NOINLINE static void run_part(const Frame& given, const box<loops::depth> batch) {
         const Frame frame = given;
+        const engine::operands<T> data = Product::operands_at(frame, batch.begin, true);
         std::int64_t point[loops::depth] = {};
-        for_each_point<loops, 0, loops::depth>(frame, batch, point, [&]() MEMLET_INLINE_LAMBDA {
-            multiply_from<0>(frame, point, alpha, beta);
-        });
+        for_each_point<loops, 0, batch_depth>(
+            frame, batch, point, [&]() MEMLET_INLINE_LAMBDA { multiply_from<0>(frame, point, data.alpha, data.beta); });
     }
 
     /// The rows from `First` on, in tiles of nearly equal height.
@@ -87,8 +86,8 @@ private:
             T* const result = c::address(frame, point) + (first * c_row);
             engine::register_tile<typename Product::ring, rows, vectors, lanes> tile(n);
             for (int term = 0; term < k; ++term)
-                tile.add_terms([&](int row) MEMLET_INLINE_LAMBDA { return left + (row * a_row) + (term * a_step); },
-                               right + (term * b_step));
+                tile.add_term([&](int row) MEMLET_INLINE_LAMBDA { return left + (row * a_row) + (term * a_step); },
+                              right + (term * b_step));
             tile.write([&](int row) MEMLET_INLINE_LAMBDA { return result + (row * c_row); }, rows, alpha, beta);
         }
         if constexpr (First + (repeats * rows) < m) multiply_from<First + (repeats * rows)>(frame, point, alpha, beta);

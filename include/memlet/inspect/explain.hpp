@@ -60,7 +60,8 @@ inline std::string node_text(const graph& g, const node& entry, const std::int64
                 statement += std::string(library_kind.input_names[n]) + " = " + steps[entry.inputs[n]] + ", ";
             statement += std::string(library_kind.output_name) + " = " + target;
             if (entry.pairing != none && !library::gemm::scales(entry))
-                statement += std::string(", with ") + ops::about(entry.combiner).name + " for + and " + ops::about(entry.pairing).name + " for *";
+                statement += std::string(", with ") + ops::about(entry.combiner).name + " for + and " +
+                             ops::about(entry.pairing).name + " for *";
             statement += entry.is_lower_triangle ? ", its lower triangle only" : "";
         });
     } else if (entry.is_reduction()) {

@@ -26,7 +26,8 @@ constexpr dtype type_of_einsum(const einsum_text& text, const list<ops::typed>& 
 
 class einsum_writer {
 public:
-    constexpr einsum_writer(program& code, const einsum_text& text, const list<int>& operands) : code_(code), text_(text) {
+    constexpr einsum_writer(program& code, const einsum_text& text, const list<int>& operands)
+        : code_(code), text_(text) {
         list<ops::typed> types;
         for (int n = 0; n < operands.size(); ++n) {
             types.push(code[operands[n]].value);
@@ -47,7 +48,8 @@ public:
         // Diagonals, and sums that concern one operand alone, come first.
         for (term& operand : terms_) {
             const bit_set kept = set_of(operand.labels) & twice;
-            if (count_of(kept) < operand.labels.size) operand = contracted(operand, nullptr, in_order(kept, operand, operand));
+            if (count_of(kept) < operand.labels.size)
+                operand = contracted(operand, nullptr, in_order(kept, operand, operand));
             product.operands.push(kept);
         }
         library::contraction_order order = library::greedy_order(product);
@@ -56,7 +58,8 @@ public:
         for (int n = 0; n < order.steps.size; ++n) {
             const term& left = terms_[order.steps[n].left];
             const term& right = terms_[order.steps[n].right];
-            const label_list kept = n + 1 == order.steps.size ? text_.output : in_order(order.steps[n].kept, left, right);
+            const label_list kept =
+                n + 1 == order.steps.size ? text_.output : in_order(order.steps[n].kept, left, right);
             const term other = stretched(right, left);
             terms_.push(contracted(stretched(left, right), &other, kept));
         }

@@ -29,8 +29,10 @@ public:
     constexpr einsum_text(std::string_view text, const list<int>& ranks) : text_(text) {
         for (bool has_more = true; has_more && mistake == slip::none; has_more = takes(',')) {
             const term given = read_term();
-            if (inputs.size() < ranks.size()) add_input(given, ranks[inputs.size()]);
-            else fail(slip::einsum_operand_count);
+            if (inputs.size() < ranks.size())
+                add_input(given, ranks[inputs.size()]);
+            else
+                fail(slip::einsum_operand_count);
         }
         if (inputs.size() < ranks.size()) fail(slip::einsum_operand_count);
         if (ranks.size() > max_operands) fail(slip::einsum_too_large);

@@ -22,7 +22,7 @@
     X(not_a_stream, "ml::stream needs an array that the kernel can write to")                                          \
     X(several_streams, "this is an array of streams; choose one with subscripts, as in s(k).push(v)")                  \
     X(bad_concat, "ml::concat needs arrays of one rank, and one axis of theirs")                                       \
-    X(bad_reshape, "ml::reshape takes at most 12 extents")                                                              \
+    X(bad_reshape, "ml::reshape takes at most 12 extents")                                                             \
     X(eval_in_kernel, "ml::eval works outside kernels; inside one, use the value as it is, or copy it with ml::let")   \
     X(not_a_source, "only an array, a number or an expression of them can be assigned to an array")                    \
     X(assigned_value, "a value cannot be assigned to; in a kernel, ml::let makes a local that can")                    \
@@ -42,7 +42,7 @@
     X(bad_vector_width, "ml::vector_width takes a power of two from 1 to 64")                                          \
     X(unknown_pass, "no pass that can be turned off has this name")                                                    \
     X(not_an_index, "all but the last argument must be indices")                                                       \
-    X(too_many_indices, "at most 12 indices can be named at once")                                                      \
+    X(too_many_indices, "at most 12 indices can be named at once")                                                     \
     X(needs_integers, "this operation needs integers; for the remainder of reals use ml::mod")                         \
     X(needs_reals, "this operation is not defined for complex numbers")                                                \
     X(inverted_bool, "~ of a bool is always true; use ! instead")                                                      \
@@ -50,20 +50,20 @@
     X(no_such_axis, "the array has no such axis")                                                                      \
     X(repeated_axis, "an axis is named twice")                                                                         \
     X(bad_transpose, "the order of a transpose must name each axis once")                                              \
-    X(bad_broadcast, "ml::broadcast needs an extent for each axis of its result, which has at most 12")                 \
+    X(bad_broadcast, "ml::broadcast needs an extent for each axis of its result, which has at most 12")                \
     X(bad_fold, "the operation given to ml::reduce returns a higher kind of number than its identity and values have") \
-    X(einsum_operand_count, "ml::einsum needs one operand for each term of its subscripts") \
-    X(einsum_too_many_letters, "a term of this einsum has more letters than its operand has axes") \
-    X(einsum_too_few_letters, "a term of this einsum has fewer letters than its operand has axes, and no ellipsis") \
-    X(einsum_dots, "the dots in a term of an einsum must make one ellipsis of three") \
-    X(einsum_not_a_letter, "the labels of an einsum must be letters") \
-    X(einsum_arrow, "an einsum has at most one arrow, written -> with nothing between") \
-    X(einsum_comma_in_output, "an einsum has one output, so no comma may follow its arrow") \
-    X(einsum_unknown_output, "a letter of this einsum's output is in none of its inputs") \
-    X(einsum_repeated_output, "a letter stands twice in this einsum's output") \
-    X(einsum_lost_ellipsis, "the ellipsis of this einsum stands for some axes, so its output needs one too") \
-    X(einsum_too_large, "an einsum has at most 32 operands, and its output at most 12 axes") \
-    X(unknown_expansion, "ml::expansion takes one of the names openblas, eigen, engine and maps") \
+    X(einsum_operand_count, "ml::einsum needs one operand for each term of its subscripts")                            \
+    X(einsum_too_many_letters, "a term of this einsum has more letters than its operand has axes")                     \
+    X(einsum_too_few_letters, "a term of this einsum has fewer letters than its operand has axes, and no ellipsis")    \
+    X(einsum_dots, "the dots in a term of an einsum must make one ellipsis of three")                                  \
+    X(einsum_not_a_letter, "the labels of an einsum must be letters")                                                  \
+    X(einsum_arrow, "an einsum has at most one arrow, written -> with nothing between")                                \
+    X(einsum_comma_in_output, "an einsum has one output, so no comma may follow its arrow")                            \
+    X(einsum_unknown_output, "a letter of this einsum's output is in none of its inputs")                              \
+    X(einsum_repeated_output, "a letter stands twice in this einsum's output")                                         \
+    X(einsum_lost_ellipsis, "the ellipsis of this einsum stands for some axes, so its output needs one too")           \
+    X(einsum_too_large, "an einsum has at most 32 operands, and its output at most 12 axes")                           \
+    X(unknown_expansion, "ml::expansion takes one of the names openblas, eigen, engine and maps")                      \
     X(subscripted_matmul, "ml::matmul takes whole arrays; in index notation write ml::sum(k, a(i, k) * b(k, j))")
 
 namespace memlet::detail {

@@ -36,7 +36,8 @@ public:
     /// Adds the map if it shares rows with a member, keeping the axes along which tiles stay independent.
     constexpr bool join(int position) {
         const node& map = g_.nodes[position];
-        if (members.size() == max_group_members || !(may_be_member(g_, map) || is_product_by_rows(g_, map))) return false;
+        if (members.size() == max_group_members || !(may_be_member(g_, map) || is_product_by_rows(g_, map)))
+            return false;
         const list<touch> earlier = touches_;
         add_member(position);
         list<group_axis> kept;

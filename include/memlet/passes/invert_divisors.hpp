@@ -12,7 +12,7 @@ namespace memlet::detail::passes {
 
 /// For each step, whether it is such a division and only sums and products are made of it. A comparison or a rounding
 /// could turn the last bit into a whole unit.
-constexpr list<bool> invertible_divisions(const tasklet& body) {
+constexpr list<bool> invertible_divisions(const tasklet& body, bit_set varying) {
     list<bool> needs_bits(body.size());
     list<bool> found(body.size());
     for (int n = body.size() - 1; n >= 0; --n) {
@@ -22,7 +22,8 @@ constexpr list<bool> invertible_divisions(const tasklet& body) {
                                entry.is(ops::code<ops::multiply>) || entry.is(ops::code<ops::negate>);
         for (const int operand : entry.operands)
             if (operand != none) needs_bits[operand] = needs_bits[operand] || needs_bits[n] || !is_smooth;
-        found[n] = divides && !needs_bits[n] && entry.axes != 0 && body[entry.operands[1]].axes == 0 &&
+        found[n] = divides && !needs_bits[n] && (entry.axes & varying) != 0 &&
+                   (body[entry.operands[1]].axes & varying) == 0 &&
                    (entry.type == dtype::float32 || entry.type == dtype::float64);
     }
     return found;
@@ -47,13 +48,22 @@ constexpr int quotient_by_products(tasklet_builder& builder, int dividend, int d
     return builder.apply<ops::multiply>(builder.apply<ops::multiply>(dividend, scale), reciprocal);
 }
 
+constexpr bool feeds_product(const graph& g, const node& map) {
+    if (g.arrays[g.target_of(map)].where != storage::transient) return false;
+    for (const node& entry : g.nodes)
+        if (entry.kind == node_kind::library && reads(g, entry, g.target_of(map))) return true;
+    return false;
+}
+
 constexpr int invert_divisors(graph& g) {
     int changes = 0;
     for (node& map : g.nodes) {
-        // A single sweep waits for memory, not for the divider.
-        if (!map.is_plain_map() || map.depth == 0 || g.arrays[g.target_of(map)].pinned || is_small(map.counts, 64))
-            continue;
-        const list<bool> found = invertible_divisions(map.body);
+        if (!map.is_plain_map() || g.arrays[g.target_of(map)].pinned || is_small(map.counts, 64)) continue;
+        // A single sweep waits for memory, not for the divider, unless a GEMM takes its rows from the cache.
+        const bool is_prologue = feeds_product(g, map);
+        if (map.depth == 0 && !is_prologue) continue;
+        const list<bool> found =
+            invertible_divisions(map.body, is_prologue ? bit(map.counts.size - 1) : map.all_axes());
         if (!found.contains(true)) continue;
         const substitution unchanged;
         tasklet_builder builder(g);

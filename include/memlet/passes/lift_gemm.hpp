@@ -1,7 +1,8 @@
 #pragma once
 
 // A sum over k of something without n times something without m is a GEMM, however its operands are transposed,
-// sliced or scaled; so is a minimum of sums, and the like. Matrix-vector products stay maps, which can fuse with their neighbours.
+// sliced or scaled; so is a minimum of sums, and the like. Matrix-vector products stay maps, which can fuse with their
+// neighbours.
 
 #include <memlet/graph/analysis.hpp>
 #include <memlet/graph/rewrite.hpp>
@@ -9,6 +10,8 @@
 #include <memlet/library/gemm.hpp>
 #include <memlet/passes/factors.hpp>
 
+#include <bit>
+#include <cstdint>
 #include <utility>
 
 namespace memlet::detail::passes {
@@ -77,8 +80,8 @@ constexpr void widen_product(graph& g, node& sum) {
 }
 
 constexpr bool may_be_gemm(const graph& g, const node& sum) {
-    if (!sum.is_reduction() || sum.reduced == 0 || sum.counts.size < count_of(sum.reduced) + 2 || is_scheduled(g, sum) ||
-        !is_rectangular(g, sum) || is_small(sum.counts, library::max_inline_product) ||
+    if (!sum.is_reduction() || sum.reduced == 0 || sum.counts.size < count_of(sum.reduced) + 2 ||
+        is_scheduled(g, sum) || !is_rectangular(g, sum) || is_small(sum.counts, library::max_inline_product) ||
         !library::can_address(g, sum.write))
         return false;
     // A sum that is known to have no points keeps no bounds checks, so its operands must not be computed apart.
@@ -99,7 +102,8 @@ constexpr bool append_as_gemm(graph& g, const node& given, list<node>& nodes) {
     lifted.library = gemm::tag;
     const bool is_pair = last.kind == step_kind::apply && ops::about(last.code).arity == 2;
     lifted.pairing = is_pair ? last.code : ops::code<ops::multiply>;
-    if (!gemm::supports(last.type, lifted.combiner, lifted.pairing) || (!is_pair && !gemm::scales(lifted))) return false;
+    if (!gemm::supports(last.type, lifted.combiner, lifted.pairing) || (!is_pair && !gemm::scales(lifted)))
+        return false;
     factorisation product;
     if (gemm::scales(lifted))
         factorise(sum.body, sum.body.size() - 1, product);
@@ -152,12 +156,46 @@ constexpr bool append_as_triangle(graph& g, const node& sum, list<node>& nodes) 
     return true;
 }
 
+/// Whether multiplying by the reciprocal of a step is as good as dividing by it: it is a power of two, or the root of
+/// an extent.
+constexpr bool has_fair_reciprocal(const tasklet& body, int id) {
+    const auto uncast = [&body](int at) -> const step& {
+        while (body[at].is(ops::code<ops::cast>) && body[at].type >= dtype::float32) at = body[at].operands[0];
+        return body[at];
+    };
+    const step& divisor = uncast(id);
+    if (divisor.is(ops::code<ops::sqrt>)) {
+        const step& square = uncast(divisor.operands[0]);
+        return square.axes == 0 && square.type == dtype::int64 && square.kind != step_kind::read &&
+               square.kind != step_kind::apply;
+    }
+    if (divisor.kind != step_kind::constant) return false;
+    const double value = divisor.type == dtype::float64 ? std::bit_cast<double>(divisor.value.constant)
+                                                        : static_cast<double>(divisor.value.constant);
+    return value >= 1 && value <= 0x1p60 && std::bit_cast<std::uint64_t>(value) << 12 == 0;
+}
+
+/// Makes a map that only divides the result of the GEMM before it into a scaling, which can become its alpha.
+constexpr void invert_scale(graph& g, const node& product, node& map) {
+    if (!library::gemm::is(product) || !map.is_plain_map() || !map.body.back().is(ops::code<ops::divide>)) return;
+    const step quotient = map.body.back();
+    const step& dividend = map.body[quotient.operands[0]];
+    if (kind_of(quotient.type) != number_kind::real || dividend.kind != step_kind::read ||
+        g.array_of(dividend.code) != g.target_of(product) || !has_fair_reciprocal(map.body, quotient.operands[1]))
+        return;
+    tasklet_builder builder(g);
+    const list<int> ids = builder.copy(map.body, {});
+    const int reciprocal = builder.apply<ops::divide>(builder.number(1, quotient.type), ids[quotient.operands[1]]);
+    map.body = builder.finish(builder.apply<ops::multiply>(ids[quotient.operands[0]], reciprocal));
+}
+
 constexpr int lift_gemm(graph& g) {
     if (g.asked.expanded == expansion::maps) return 0;
     list<node> nodes;
     nodes.reserve(g.nodes.size());
     int changes = 0;
     for (node& entry : g.nodes) {
+        if (!nodes.empty()) invert_scale(g, nodes.back(), entry);
         if (append_as_gemm(g, entry, nodes) || append_as_triangle(g, entry, nodes))
             ++changes;
         else

@@ -61,18 +61,26 @@ private:
         return labels;
     }
 
-    /// A label that all factors and the result have multiplies the cost of every order alike.
+    /// A label that all factors and the result have multiplies the cost of every order alike. Nor does one symbol
+    /// decide anything if it is the count of all the others.
     constexpr bool has_deciding_symbol() const {
         bit_set everywhere = product_.output;
         for (const bit_set labels : product_.operands) everywhere &= labels;
-        for (int label = 0; label < tree_.counts.size(); ++label)
-            if (!tree_.counts[label].is_constant() && !has(everywhere, label)) return true;
-        return false;
+        list<affine> counts;
+        bool has_symbol = false;
+        for (int label = 0; label < tree_.counts.size(); ++label) {
+            if (has(everywhere, label)) continue;
+            counts.push_unique(tree_.counts[label]);
+            has_symbol = has_symbol || !tree_.counts[label].is_constant();
+        }
+        return has_symbol && counts.size() > 1;
     }
 
     constexpr int count_large_products() const {
         const int operands = product_.operands.size;
-        const auto labels_of = [&](int id) { return id < operands ? product_.operands[id] : order_.steps[id - operands].kept; };
+        const auto labels_of = [&](int id) {
+            return id < operands ? product_.operands[id] : order_.steps[id - operands].kept;
+        };
         int count = 0;
         for (const library::pairwise_step& pair : order_.steps) {
             const bit_set left = labels_of(pair.left);
@@ -155,7 +163,8 @@ private:
         tasklet_builder builder(g_);
         const int left = value_of(builder, terms_[pair.left]);
         int value = builder.apply<ops::multiply>(left, value_of(builder, terms_[pair.right]));
-        if (is_last && (tree_.negated || !tree_.invariant.empty())) value = builder.apply<ops::multiply>(scale(builder), value);
+        if (is_last && (tree_.negated || !tree_.invariant.empty()))
+            value = builder.apply<ops::multiply>(scale(builder), value);
         map.body = builder.finish(value);
         if (!is_last) return add_stored(std::move(map), pair.kept);
         map.write = write_of_root();
@@ -168,7 +177,8 @@ private:
         sum.library = library::network::tag;
         tasklet_builder builder(g_);
         int product = value_of(builder, terms_[0]);
-        for (int n = 1; n < terms_.size(); ++n) product = builder.apply<ops::multiply>(product, value_of(builder, terms_[n]));
+        for (int n = 1; n < terms_.size(); ++n)
+            product = builder.apply<ops::multiply>(product, value_of(builder, terms_[n]));
         sum.inputs = {{product, scale(builder)}, 2};
         sum.body = builder.finish(sum.inputs);
         sum.write = write_of_root();

@@ -19,10 +19,10 @@ public:
 
     list<factor> varying, invariant;
     bool negated = false;
-    list<affine> counts;                // of each label; the first are the root's axes
-    list<int> maps;                     // the root first
-    library::labelled_product product;  // a count that is not known is taken to be large
-    double cost = 0;                    // of the maps as they are
+    list<affine> counts;               // of each label; the first are the root's axes
+    list<int> maps;                    // the root first
+    library::labelled_product product; // a count that is not known is taken to be large
+    double cost = 0;                   // of the maps as they are
     bool sums = false;
 
     /// `root` is a map that `can_be_regrouped`.
@@ -85,7 +85,8 @@ private:
                                 made.wanted != wish::kept && !maps.contains(source);
         const node& producer = g_.nodes[source];
         const bool fits = counts.size() + producer.counts.size <= library::max_labels;
-        return is_private && fits && can_be_regrouped(g_, uses_, producer) && can_delay(g_, source, root_) ? source : none;
+        return is_private && fits && can_be_regrouped(g_, uses_, producer) && can_delay(g_, source, root_) ? source
+                                                                                                           : none;
     }
 
     constexpr void take_apart(int position, const axis_list& labels) {

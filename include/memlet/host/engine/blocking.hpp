@@ -44,11 +44,14 @@ public:
         const double b_room = b_box_bytes / size;
         // With few rows B is hardly reused, and what counts is how long its runs in memory are.
         const bool streams_b = m <= 64 && plan_.n.size > 1 && plan_.k[0].strides.b != 1;
-        const double deepest = streams_b ? 128 : std::clamp<double>(b_room / (n + given_.lanes), usual_depth, max_depth);
+        const double usual_depth = vector_bytes == 64 && given_.size == 4 ? 384 : 256;
+        const double deepest =
+            streams_b ? 128 : std::clamp<double>(b_room / (n + given_.lanes), usual_depth, max_depth);
         fill(plan_.k, deepest, 1, {&offsets::a, m}, {&offsets::b, n});
         const double depth = points_of(plan_.k, &axis::block);
 
-        const double least_width = plan_.merges_columns ? given_.width : std::min<double>(given_.width, static_cast<double>(plan_.n[0].share));
+        const double least_width =
+            plan_.merges_columns ? given_.width : std::min<double>(given_.width, static_cast<double>(plan_.n[0].share));
         double widest = std::min(b_room / depth, max_box_panels * least_width / 2);
         if (plan_.stages_c) widest = std::min(widest, stage_bytes / size / std::min(m, 48.0));
         fill(plan_.n, widest, given_.width, {&offsets::b, k}, {&offsets::c, 2 * m});
@@ -57,13 +60,11 @@ public:
         const bool has_flat_terms = depth == static_cast<double>(plan_.k[0].block);
         const double a_step = size * static_cast<double>(std::abs(plan_.k[0].strides.a));
         const double b_step = size * static_cast<double>(std::abs(plan_.k[0].strides.b));
-        // The rows of a tile would all fall into one set of the cache.
-        const bool rows_collide = plan_.m[0].strides.a * given_.size % 4096 == 0 && m > 4 && width > 4 * given_.width;
-        plan_.packs_a = given_.converts_a || !has_flat_terms || rows_collide ||
-                        (a_step > size && depth * a_step > near_bytes);
-        const bool is_b_read_once = m <= 2 * given_.rows && !given_.is_repeated;
-        plan_.packs_b = !plan_.b_is_in_panels && (given_.converts_b || !has_flat_terms || plan_.merges_columns ||
-                        plan_.n[0].strides.b != 1 || (depth * b_step > near_bytes && !is_b_read_once));
+        plan_.packs_a = given_.converts_a || !has_flat_terms || (a_step > size && depth * a_step > near_bytes);
+        const bool is_b_read_once = m <= 2 * given_.rows && given_.kept == nullptr;
+        plan_.packs_b =
+            !plan_.b_is_in_panels && (given_.converts_b || !has_flat_terms || plan_.merges_columns ||
+                                      plan_.n[0].strides.b != 1 || (depth * b_step > near_bytes && !is_b_read_once));
 
         double tallest = max_box_rows;
         if (plan_.packs_a) tallest = std::min(tallest, a_box_bytes / size / depth);
@@ -71,12 +72,11 @@ public:
         fill(plan_.m, tallest, plan_.m.size == 1 ? given_.rows : 1, {&offsets::a, k}, {&offsets::c, 2 * n});
 
         plan_.sums_inside = plan_.sums_in_double || points_of(plan_.m, &axis::block) == m;
-        plan_.is_far = given_.is_repeated || points_of(plan_.batch, &axis::share) * m * (n + k) * size > b_box_bytes;
+        plan_.is_far = points_of(plan_.batch, &axis::share) * m * (n + k) * size > b_box_bytes;
         lay_out_buffers();
     }
 
 private:
-    static constexpr double usual_depth = vector_bytes == 64 ? 384 : 256;
     static constexpr double a_box_bytes = b_box_bytes / 4;
     static constexpr double stage_bytes = b_box_bytes * 3 / 8;
     /// An operand that spans no more than this is used where it lies.
@@ -89,14 +89,15 @@ private:
         double least = ways;
         for (axes* group : {&plan_.batch, &plan_.m, &plan_.n}) {
             for (axis& along : *group) {
-                const int unit = &along == &plan_.n[0]                    ? (plan_.b_is_in_panels ? given_.width : given_.lanes)
+                const int unit = &along == &plan_.n[0] ? (plan_.b_is_in_panels ? given_.width : given_.lanes)
                                  : group == &plan_.m && plan_.m.size == 1 ? given_.rows
                                                                           : 1;
                 const std::int64_t share = rounded_up(pieces_of(along.share, ways), unit);
                 const double fraction = static_cast<double>(share) / static_cast<double>(along.share);
                 const double repeated = group == &plan_.batch ? 0 : group == &plan_.m ? 24 : 12;
                 const auto span = static_cast<double>(share * std::abs(along.strides.c) * given_.size);
-                const double cost = ways * fraction * (1 + (repeated / fraction / points_of(*group, &axis::share)) + (32 / (span + 32)));
+                const double cost = ways * fraction *
+                                    (1 + (repeated / fraction / points_of(*group, &axis::share)) + (32 / (span + 32)));
                 if (share < along.share && cost < least) best = &along, best_share = share, least = cost;
             }
         }
@@ -134,7 +135,8 @@ private:
             if (one == nullptr) break;
             axis& along = need(*one, first) >= need(*other, second) ? *one : *other;
             const std::int64_t step = &along == &group[0] ? unit : 1;
-            const auto most = static_cast<std::int64_t>(room * static_cast<double>(along.block) / points_of(group, &axis::block));
+            const auto most =
+                static_cast<std::int64_t>(room * static_cast<double>(along.block) / points_of(group, &axis::block));
             const std::int64_t wanted = group.size == 1 ? along.share : std::min(2 * along.block, along.share);
             has_room = wanted <= most;
             along.block = has_room ? wanted : std::max(along.block, most / step * step);
@@ -152,14 +154,17 @@ private:
     }
 
     void lay_out_buffers() {
-        const auto block_of = [](const axes& group) { return static_cast<std::int64_t>(points_of(group, &axis::block)); };
+        const auto block_of = [](const axes& group) {
+            return static_cast<std::int64_t>(points_of(group, &axis::block));
+        };
         const std::int64_t rows = block_of(plan_.m);
         const std::int64_t width = block_of(plan_.n);
         const std::int64_t depth = block_of(plan_.k);
         const std::int64_t run = plan_.n[0].block;
         plan_.a_pitch = pitch_of(depth);
         plan_.c_pitch = pitch_of(width);
-        plan_.b_pitch = plan_.merges_columns ? plan_.c_pitch : std::min<std::int64_t>(given_.width, rounded_up(run, given_.lanes));
+        plan_.b_pitch =
+            plan_.merges_columns ? plan_.c_pitch : std::min<std::int64_t>(given_.width, rounded_up(run, given_.lanes));
         const std::int64_t b_rows = depth * (plan_.merges_columns ? 1 : width / run * pieces_of(run, given_.width));
         const auto bytes = [this](bool is_needed, std::int64_t elements) {
             return is_needed ? rounded_up(elements * given_.size, 64) : 0;

@@ -88,7 +88,8 @@ private:
                 for (std::int64_t n = 0; n < count; ++n) std::memcpy(to + n, from + n, sizeof(Word));
                 continue;
             }
-            const auto* const next = reinterpret_cast<const char*>(from + (left > lines_ahead ? lines_ahead * from_stride : 0));
+            const auto* const next =
+                reinterpret_cast<const char*>(from + (left > lines_ahead ? lines_ahead * from_stride : 0));
             for (std::int64_t done = 0; done < bytes; done += unit) {
                 const std::int64_t at = std::min(done, bytes - unit);
                 __builtin_prefetch(next + at, 0, 2);

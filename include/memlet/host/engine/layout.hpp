@@ -13,12 +13,12 @@ namespace memlet::detail::host::inline MEMLET_ISA::engine {
 
 /// What planning must know beside the shape.
 struct circumstances {
-    int size = 4;                    // of an element in the buffers
+    int size = 4;                       // of an element in the buffers
     int lanes = 1, rows = 1, width = 1; // of a tile
-    bool loses_accuracy = false;     // in very long sums
+    bool loses_accuracy = false;        // in very long sums
     bool converts_a = false, converts_b = false;
     bool b_is_in_panels = false; // see `pack_panels`
-    bool is_repeated = false;    // for other rows, with the same B
+    operand kept = nullptr;      // from run to run, while the other changes
 };
 
 /// The vectors run along `n[0]`. Each of m, n and k has at least one axis.
@@ -35,7 +35,7 @@ struct layout : shape {
     bool sums_inside = false; // each box of C is finished before the next starts
     bool is_far = false;      // the operands are too large for the cache
     int parts = 1;
-    std::int64_t a_pitch = 0, b_pitch = 0, c_pitch = 0;        // of the rows of the buffers
+    std::int64_t a_pitch = 0, b_pitch = 0, c_pitch = 0;                 // of the rows of the buffers
     std::int64_t b_start = 0, c_start = 0, totals_start = 0, bytes = 0; // in the scratch memory of one part
 };
 
@@ -97,13 +97,14 @@ private:
         const axis& terms = all_.k[densest_axis(all_.k, a)];
         const bool is_a_direct = terms.strides.*a == 1 || m * k * given_.size <= 32768;
         const double a_cycles = m * k * (1 + (n / 400)) * (is_a_direct ? 0.02 : cost_of_copy(false, std::min(k, 64.0)));
-        const double b_cycles = k * n * cost_of_copy(along.strides.*b == 1, run);
+        const double b_cycles = (given_.kept == b ? 0.1 : 1) * k * n * cost_of_copy(along.strides.*b == 1, run);
         const double c_cycles = m * n * (m > 64 ? 1 + (k / 400) : 1) * cost_of_copy(along.strides.c == 1, run);
         for (const bool merges : {false, true}) {
             if (merges && (columns.size == 1 || along.count % given_.lanes == 0)) continue;
             const double width = merges ? n : run;
             const double vectors = n / width * rounded(width, given_.lanes) / given_.lanes;
-            const double tile_cycles = rounded(m, given_.rows) * vectors * (k + 4) * (width > given_.lanes ? 0.5 : 0.65);
+            const double tile_cycles =
+                rounded(m, given_.rows) * vectors * (k + 4) * (width > given_.lanes ? 0.5 : 0.65);
             const bool stages = merges || along.strides.c != 1;
             const double cycles = tile_cycles + a_cycles + b_cycles + (stages ? c_cycles + 100 : 0);
             if (cycles < best.cycles) best = {is_swapped, inner, merges, cycles};

@@ -25,9 +25,8 @@ template <class T> struct tile_size {
 };
 
 template <int Count, class Body> MEMLET_INLINE void unrolled(const Body& body) {
-    [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
-        (body(N), ...);
-    }(std::make_integer_sequence<int, Count>{});
+    [&]<int... N>(std::integer_sequence<int, N...>)
+        MEMLET_INLINE_LAMBDA { (body(N), ...); }(std::make_integer_sequence<int, Count>{});
 }
 
 /// The last vector of a row steps back to end with it, so only a tile that `IsNarrow`, with less than one, needs masks.
@@ -36,13 +35,16 @@ template <class Ring, int Rows, int Vectors, int Lanes, bool IsNarrow = false> c
     using result = typename Ring::result;
 
 public:
+    /// The cache lines of B that one term takes.
+    static constexpr int lines = Vectors * Lanes * int{sizeof(T)} / 64;
+
     MEMLET_INLINE explicit register_tile(std::int64_t width) : width_(width) {
         constexpr T identity = Ring::template identity<T>();
         unrolled<Rows * Vectors>([&](int n) MEMLET_INLINE_LAMBDA { sums_[n] = simd::broadcast<Lanes>(identity); });
     }
 
     /// `a_at(row)` is the address of that row's element.
-    template <class Address> MEMLET_INLINE void add_terms(const Address& a_at, const T* b) {
+    template <class Address> MEMLET_INLINE void add_term(const Address& a_at, const T* b) {
         simd::pack<T, Lanes> columns[Vectors];
         unrolled<Vectors>([&](int n) MEMLET_INLINE_LAMBDA { columns[n] = simd::loaded_once(load(b, n)); });
         unrolled<Rows>([&](int row) MEMLET_INLINE_LAMBDA {

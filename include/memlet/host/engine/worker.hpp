@@ -2,6 +2,7 @@
 
 // One thread's share of a contraction, box by box: it packs the operands and stages the results where it must.
 
+#include <memlet/host/engine/batch.hpp>
 #include <memlet/host/engine/blocking.hpp>
 #include <memlet/host/engine/copy.hpp>
 #include <memlet/host/engine/kernel.hpp>
@@ -75,13 +76,15 @@ public:
                                 static_cast<double>(m.points * n.points * k.points);
         const bool is_plain = is_one_box && plan_.bytes == 0;
         if (is_plain) list_rows(m), list_panels(n), product_.depth = k.points, product_.beta = given.beta;
-        for_each_offset(plan_.batch, [&](offsets at) {
+        const bool is_small = is_plain && plan_.batch.size > 0 && is_small_product(product_);
+        const auto count_of_axis = [this](int axis) { return plan_.batch[axis].count; };
+        for_each_offset(plan_.batch, is_small ? 1 : 0, count_of_axis, [&](offsets at) {
             at.add(origin_, 1);
             if (is_plain) {
                 product_.a = reinterpret_cast<const T*>(a_.data) + at.a;
                 product_.b = reinterpret_cast<const T*>(b_.data) + at.b;
                 product_.c = given.c + at.c;
-                return multiply_box(product_);
+                return is_small ? multiply_batch(product_, plan_.batch[0]) : multiply_box(product_);
             }
             at_ = at;
             do {
@@ -156,7 +159,9 @@ private:
         if (plan_.stages_c && beta != result{0}) copy_c(c, m, n, true);
     }
 
-    result* box_of_c(result* c, const box_cursor& m, const box_cursor& n) const { return c + at_.c + m.start.c + n.start.c; }
+    result* box_of_c(result* c, const box_cursor& m, const box_cursor& n) const {
+        return c + at_.c + m.start.c + n.start.c;
+    }
 
     void copy_c(result* c, const box_cursor& m, const box_cursor& n, bool gathers) {
         copy_of<result> copy(gathers);
@@ -231,11 +236,13 @@ private:
     void list_rows(const box_cursor& m) {
         if (std::exchange(row_edges_, m.edges) == m.edges) return;
         int row = 0;
-        for_each_offset(plan_.m, 0, [&m](int n) { return m.count(n); }, [&](const offsets& at) {
-            a_rows_[row] = plan_.packs_a ? row * plan_.a_pitch : at.a;
-            c_rows_[row] = plan_.stages_c ? row * plan_.c_pitch : at.c;
-            ++row;
-        });
+        for_each_offset(
+            plan_.m, 0, [&m](int n) { return m.count(n); },
+            [&](const offsets& at) {
+                a_rows_[row] = plan_.packs_a ? row * plan_.a_pitch : at.a;
+                c_rows_[row] = plan_.stages_c ? row * plan_.c_pitch : at.c;
+                ++row;
+            });
         std::fill_n(a_rows_ + row, 2 * size::rows, a_rows_[row - 1]);
         std::fill_n(c_rows_ + row, 2 * size::rows, c_rows_[row - 1]);
         product_.row_count = row;
@@ -257,7 +264,8 @@ private:
                 }
             }
         };
-        for_each_offset(plan_.n, plan_.merges_columns ? plan_.n.size : 1, [&n](int axis) { return n.count(axis); }, list_run);
+        for_each_offset(
+            plan_.n, plan_.merges_columns ? plan_.n.size : 1, [&n](int axis) { return n.count(axis); }, list_run);
         product_.panel_count = count;
     }
 
