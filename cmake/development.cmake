@@ -31,6 +31,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
     memlet_cxx_options(memlet_development INTERFACE -Wno-maybe-uninitialized -Wno-uninitialized)
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # Nearly all that instantiation allocates stays alive, so collecting garbage early only takes time.
+    memlet_cxx_options(memlet_development INTERFACE --param=ggc-min-heapsize=1000000)
+endif()
+
 if(MEMLET_NATIVE)
     include(CheckCXXCompilerFlag)
     check_cxx_compiler_flag(-march=native MEMLET_HAS_MARCH_NATIVE)

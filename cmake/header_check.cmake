@@ -1,4 +1,4 @@
-# Two targets outside the default build, neither with a precompiled header:
+# Two targets outside the default build:
 #   header_check  compiles each header alone, with warnings as errors;
 #   all_headers   is one file that includes every host header, so that clang-tidy reads each once.
 
@@ -18,6 +18,9 @@ foreach(header IN LISTS headers)
     endif()
     file(CONFIGURE OUTPUT "${source}" CONTENT "#include <${header}>\n")
     list(APPEND sources "${source}")
+    if(header MATCHES "^memlet/(support|symbolic|cuda)")
+        set_source_files_properties("${source}" PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+    endif()
 endforeach()
 
 # Clang's -Wconversion, unlike GCC's, would also refuse an int as a subscript.
@@ -26,6 +29,8 @@ set(warnings -Wall -Wextra -Wconversion -Wno-sign-conversion -Werror)
 add_library(header_check OBJECT EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(header_check PRIVATE memlet_development)
 memlet_cxx_options(header_check PRIVATE ${warnings})
+# Nearly every header of the other folders includes it anyway.
+target_precompile_headers(header_check PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<Eigen/Core$<ANGLE-R>>")
 list(JOIN warnings "," host_warnings)
 target_compile_options(header_check PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings;-Xcompiler=${host_warnings}>")

@@ -3,6 +3,7 @@
 #include <memlet/host/engine.hpp>
 
 #include <doctest/doctest.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cmath>
@@ -169,4 +170,23 @@ TEST_CASE("long sums of floats in the engine stay accurate") {
     CHECK(run<engine::ring<float>>({{role::m, 2, {0, 0, 3}}, {role::n, 3, {0, 0, 1}}, {role::k, terms}},
                                    {source_at(&tenth), source_at(&tenth), c, 1, 0}, 2));
     for (const float sum : c) CHECK(std::abs((sum / (double{tenth} * double{tenth} * terms)) - 1) < 2e-5);
+}
+
+TEST_CASE("the engine with strides past 32 bits") {
+    constexpr int64_t far = int64_t{1} << 32;
+    constexpr std::size_t bytes = (far + 64) * sizeof(float);
+    void* const memory =
+        mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED) {
+        MESSAGE("there is too little address space for this test");
+        return;
+    }
+    // The 2 x 2 matrices A, B and C each have one row at either end.
+    auto* const data = static_cast<float*>(memory);
+    std::iota(data, data + 4, 1.F);
+    std::iota(data + far, data + far + 4, 5.F);
+    CHECK(run<engine::ring<float>>({{role::m, 2, {far, 0, far}}, {role::n, 2, {0, 1, 1}}, {role::k, 2, {1, far, 0}}},
+                                   {source_at(data), source_at(data + 2), data + 4, 1, 0}, 1));
+    CHECK(std::vector{data[4], data[5], data[far + 4], data[far + 5]} == std::vector<float>{17, 20, 57, 68});
+    munmap(memory, bytes);
 }

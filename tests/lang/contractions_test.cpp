@@ -143,6 +143,7 @@ TEST_CASE("attention, from several of the user's threads") {
         std::vector<ml::tensor<float, 3>> outs(3, sample(4, size.batch, size.rows, 20));
         {
             std::vector<std::jthread> threads;
+            threads.reserve(outs.size());
             for (auto& out : outs) threads.emplace_back([&] { attention(out, query, key, value); });
         }
         for (const auto& out : outs) CHECK(elements(out) == expected.within(2e-5));

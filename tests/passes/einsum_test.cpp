@@ -208,6 +208,24 @@ TEST_CASE("a GEMM takes its operands as they lie") {
     }
 }
 
+TEST_CASE("a GEMM tells what it touches, and takes substitutions all at once") {
+    graph g = graph_of<matrix, matrix>([](auto c, auto a) { c = matmul(a(slice(1, end), whole), transpose(a)); });
+    const node product = g.nodes[0];
+    const std::string before = listing(g);
+    CHECK(before.find("A = arg2(i + 1, k), B = arg2(j, k), alpha = 1, beta = 0, C = arg1(i, j)") != std::string::npos);
+    CHECK((reads(g, product, 1) && !reads(g, product, 0)));
+    substitution exchange;
+    exchange.bind(0, g.symbols.variable(1));
+    exchange.bind(1, g.symbols.variable(0));
+    g.nodes[0] = rewritten(g, product, exchange, stay);
+    CHECK(listing(g).find("A = arg2(j + 1, k), B = arg2(i, k), alpha = 1, beta = 0, C = arg1(j, i)") !=
+          std::string::npos);
+
+    const graph update =
+        graph_of<matrix, matrix, real_scalar>([](auto c, auto a, auto beta) { c = matmul(a, a) + beta * c; });
+    CHECK(reads(update, update.nodes[0], 0));
+}
+
 TEST_CASE("attention is one group, with no full-size temporary") {
     using namespace indices;
     const graph g = graph_of<cube, cube, cube, cube>([](auto out, auto query, auto key, auto value) {

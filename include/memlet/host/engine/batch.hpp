@@ -57,7 +57,8 @@ template <class Ring> void multiply_batch([[maybe_unused]] box_product<Ring> box
         const std::int64_t stretch = 1 + (1024 / (box.depth * (width + box.row_count)));
         for (std::int64_t done = 0;;) {
             multiply(box, std::min(stretch, batch.count - done), batch.strides);
-            if ((done += stretch) >= batch.count) return;
+            done += stretch;
+            if (done >= batch.count) return;
             box.a += stretch * batch.strides.a, box.b += stretch * batch.strides.b, box.c += stretch * batch.strides.c;
         }
     }

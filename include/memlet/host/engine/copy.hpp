@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <cstring>
 
 namespace memlet::detail::host::inline MEMLET_ISA::engine {
@@ -49,9 +48,7 @@ public:
         const bool transposes = from.convert == nullptr && sizeof(Word) <= 8 && run.strides.a != 1;
         const axis across = transposes && run.count > 1 ? take(&offsets::a) : axis{};
         // The array is gone through in the order of its memory.
-        for (int n = 1; n < axes_.size; ++n)
-            for (int m = n; m > 0 && std::abs(axes_[m].strides.*far_) < std::abs(axes_[m - 1].strides.*far_); --m)
-                std::swap(axes_[m], axes_[m - 1]);
+        sort_axes(axes_, far_);
         if (axes_.size == 0) axes_.push({});
         const axis lines = axes_[0];
         const auto count_of_axis = [this](int n) { return axes_[n].count; };

@@ -46,13 +46,6 @@ inline int densest_axis(const axes& group, operand array) {
     return best;
 }
 
-/// Sorts the axes from `first` on, the shortest stride first.
-inline void sort_axes(axes& group, operand array, int first = 0) {
-    for (int n = first + 1; n < group.size; ++n)
-        for (int m = n; m > first && std::abs(group[m].strides.*array) < std::abs(group[m - 1].strides.*array); --m)
-            std::swap(group[m], group[m - 1]);
-}
-
 class orientation_search {
 public:
     struct choice {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <utility>
 
 namespace memlet::detail::host::inline MEMLET_ISA::engine {
@@ -40,6 +41,13 @@ inline double points_of(const axes& group, std::int64_t axis::* length = &axis::
     double points = 1;
     for (const axis& along : group) points *= static_cast<double>(along.*length);
     return points;
+}
+
+/// Sorts the axes from `first` on, the shortest stride first.
+inline void sort_axes(axes& group, operand array, int first = 0) {
+    for (int n = first + 1; n < group.size; ++n)
+        for (int m = n; m > first && std::abs(group[m].strides.*array) < std::abs(group[m - 1].strides.*array); --m)
+            std::swap(group[m], group[m - 1]);
 }
 
 /// Leaves out an axis of one point, and joins axes that continue each other in all three arrays.

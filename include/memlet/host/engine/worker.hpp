@@ -139,7 +139,7 @@ private:
     void add_to_totals([[maybe_unused]] std::int64_t rows, [[maybe_unused]] std::int64_t columns,
                        [[maybe_unused]] bool is_first) {
         if constexpr (Ring::loses_accuracy) {
-            constexpr std::int64_t parts = sizeof(result) / sizeof(float);
+            constexpr std::int64_t parts = complex_number<result> ? 2 : 1;
             auto* const staged = reinterpret_cast<float*>(scratch_ + plan_.c_start);
             auto* const totals = reinterpret_cast<double*>(scratch_ + plan_.totals_start);
             for (std::int64_t row = 0; row < rows; ++row) {
