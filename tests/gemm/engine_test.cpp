@@ -63,11 +63,11 @@ void at_each_point(const std::vector<test_axis>& axes, bool of_k, engine::offset
 template <class T> std::vector<T> whole_numbers(int64_t count, std::mt19937& random) {
     std::vector<T> values(static_cast<std::size_t>(count));
     for (T& value : values) {
-        const auto drawn = static_cast<int>(random() % 49);
+        const auto drawn = static_cast<int>(random() % 7);
         if constexpr (memlet::detail::complex_number<T>)
-            value = T(static_cast<float>((drawn % 7) - 3), static_cast<float>((drawn / 7) - 3));
+            value = T(static_cast<float>(drawn - 3), static_cast<float>(random() % 7) - 3);
         else
-            value = static_cast<T>((drawn % 7) - 3);
+            value = static_cast<T>(drawn - 3);
     }
     return values;
 }

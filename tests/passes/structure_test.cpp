@@ -113,7 +113,7 @@ TEST_CASE("a target that its own statement reads elsewhere keeps its transient")
 
 TEST_CASE("a chain of products alternates between two slots") {
     const graph g = graph_of<matrix, matrix>(
-        [](auto y, auto a) { y = ml::matmul(ml::matmul(ml::matmul(ml::matmul(ml::matmul(a, a), a), a), a), a); });
+        [](auto y, auto a) { y = ml::matmul(a, ml::matmul(a, ml::matmul(a, ml::matmul(a, ml::matmul(a, a))))); });
     CHECK(count_of(g, storage::transient) == 4);
     CHECK(std::ranges::max(g.arrays, {}, &ml::detail::array::slot).slot == 1);
 }

@@ -32,7 +32,7 @@ template <class T> std::int64_t gemm_scratch_bytes(const gemm_call<T>& call, std
 }
 
 /// `scratch` is 64-byte aligned and holds `gemm_scratch_bytes`. `threads` is 1 inside a parallel region.
-template <class T, class Backend>
+template <class T, class Backend = installed_blas>
 void gemm(const gemm_call<T>& call, std::byte* scratch, int threads, std::int64_t limit = blas_size_limit) {
     // In multiply-adds. OpenBLAS would start threads for half as many, and lose by it.
     constexpr double least_threaded_product = 1 << 19;

@@ -5,14 +5,15 @@
 #include <memlet/graph/tasklet_builder.hpp>
 #include <memlet/library/gemm.hpp>
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 
 namespace memlet::detail::passes {
 
 /// Whether multiplying by the reciprocal of a step is as good as dividing by it: it is a power of two, or the root of
-/// an extent.
-constexpr bool has_fair_reciprocal(const tasklet& body, int id) {
+/// one of the product's counts, which is 0 only if there is no term to scale.
+constexpr bool has_fair_reciprocal(const tasklet& body, int id, const loop_counts& counts) {
     const auto uncast = [&body](int at) -> const step& {
         while (body[at].is(ops::code<ops::cast>) && body[at].type >= dtype::float32) at = body[at].operands[0];
         return body[at];
@@ -20,8 +21,9 @@ constexpr bool has_fair_reciprocal(const tasklet& body, int id) {
     const step& divisor = uncast(id);
     if (divisor.is(ops::code<ops::sqrt>)) {
         const step& square = uncast(divisor.operands[0]);
-        return square.axes == 0 && square.type == dtype::int64 && square.kind != step_kind::read &&
-               square.kind != step_kind::apply;
+        const bool is_form =
+            square.type == dtype::int64 && (square.kind == step_kind::symbolic || square.kind == step_kind::constant);
+        return is_form && std::find(counts.begin(), counts.end(), square.value) != counts.end();
     }
     if (divisor.kind != step_kind::constant) return false;
     const double value = divisor.type == dtype::float64 ? std::bit_cast<double>(divisor.value.constant)
@@ -35,7 +37,8 @@ constexpr void invert_scale(graph& g, const node& product, node& map) {
     const step quotient = map.body.back();
     const step& dividend = map.body[quotient.operands[0]];
     if (kind_of(quotient.type) != number_kind::real || dividend.kind != step_kind::read ||
-        g.array_of(dividend.code) != g.target_of(product) || !has_fair_reciprocal(map.body, quotient.operands[1]))
+        g.array_of(dividend.code) != g.target_of(product) ||
+        !has_fair_reciprocal(map.body, quotient.operands[1], product.counts))
         return;
     tasklet_builder builder(g);
     const list<int> ids = builder.copy(map.body, {});
