@@ -37,7 +37,8 @@ static_assert(array_like<std::vector<int>&&> && array_like<const int (&)[2]>);
 static_assert(!array_like<float> && !array_like<float&> && !array_like<float*> && !array_like<void>);
 static_assert(!array_like<std::vector<bool>> && !array_like<std::vector<long double>>);
 static_assert(!array_like<std::vector<std::vector<int>>> && !array_like<std::list<int>> && !array_like<std::string>);
-static_assert(array_like<int[1][1][1][1][1][1][1][1]> && !array_like<int[1][1][1][1][1][1][1][1][1]>);
+static_assert(array_like<int[1][1][1][1][1][1][1][1][1][1][1][1]> &&
+              !array_like<int[1][1][1][1][1][1][1][1][1][1][1][1][1]>);
 
 static_assert(owns_elements<std::vector<int>> && owns_elements<std::array<int, 2>> && owns_elements<int[2]>);
 static_assert(!owns_elements<std::span<int>> && !owns_elements<int>);

@@ -103,6 +103,9 @@ TEST_CASE("a reduction of an expression, and a product of transposes, need no te
     const matrix a = sample(1, 1, 1000);
     const matrix b = sample(2, 1000, 1);
     matrix c(1000, 1000);
-    CHECK(allocations_of([&] { fused(c, a, b); }) == 0);
+    // The engine has a little scratch memory; a temporary would take 4 MB.
+    CHECK(fused.on(ml::host{.threads = 2}).cost(c, a, b).workspace_bytes < 100'000);
+    auto run = fused.prepare(c, a, b);
+    CHECK(allocations_of([&] { run(); }) == 0);
     CHECK(elements(c) == tabulate(1000, 1000, [&](int r, int s) { return a(0, r) * b(s, 0); }));
 }
