@@ -77,8 +77,8 @@ constexpr int replay(std::type_identity<expr<Tag, Operands...>> /*type*/, progra
     else if constexpr (is_literal_tag<Tag>)
         return scalar_parameter<dtype_of<decltype(Tag::value)>>::declare(code, 0).record(code);
     else
-        return Tag{}.record(code,
-                            id_list{{replay(std::type_identity<Operands>{}, code, arrays)...}, sizeof...(Operands)});
+        return Tag{}.record(code, operand_ids<sizeof...(Operands)>{
+                                      {replay(std::type_identity<Operands>{}, code, arrays)...}, sizeof...(Operands)});
 }
 
 /// Binds the leaves in the order in which `replay` meets them.

@@ -22,4 +22,8 @@ TEST_CASE("hdiff") {
     CHECK_KERNEL(hdiff, 1e-14, plain::hdiff_inputs(1, 1, 1));
     CHECK_KERNEL(hdiff, 1e-14, plain::hdiff_inputs(5, 7, 19));
     CHECK_KERNEL(hdiff, 1e-14, plain::hdiff_inputs(45, 41, 43));
+
+    auto [in, out, coeff] = plain::hdiff_inputs(128, 128, 160);
+    const auto cost = gallery::hdiff.on(memlet::host{.threads = 2}).cost(in, out, coeff);
+    CHECK(cost.workspace_bytes < out.size() * 8 / 10);
 }

@@ -171,6 +171,12 @@ TEST_CASE("shortest paths by min-plus products, through which NaN passes") {
     }
 }
 
+TEST_CASE("an einsum of sixteen operands") {
+    const std::array<double, 2> v{1, 2};
+    CHECK(ml::eval(ml::einsum<"i,i,i,i,i,i,i,i,i,i,i,i,i,i,i,i">(v, v, v, v, v, v, v, v, v, v, v, v, v, v, v, v)) ==
+          65537);
+}
+
 TEST_CASE("the types of einsums") {
     using bytes = ml::tensor<std::int8_t, 2>;
     const auto type_of = [](const auto& value) { return std::remove_cvref_t<decltype(value)>::traits.value.type; };

@@ -54,6 +54,10 @@ template <class X> constexpr auto to_value(X&& x) {
 
 template <class X> using value_type_of = decltype(to_value(std::declval<X>()));
 
+/// Only an einsum has more operands than an `id_list` holds.
+template <int Count>
+using operand_ids = std::conditional_t<(Count > max_rank + 2), small_list<int, max_operands>, id_list>;
+
 /// Past this many nodes a subtree becomes a handle, or reusing values would double the type at every step.
 inline constexpr int max_tree_size = 32;
 
@@ -237,8 +241,7 @@ public:
 
     constexpr int record(program& code) const {
         return visit_operands([&](const auto&... operand) {
-            using ids = std::conditional_t<(sizeof...(operand) > max_rank + 2), small_list<int, max_operands>, id_list>;
-            return tag_.record(code, ids{{operand.record(code)...}, sizeof...(operand)});
+            return tag_.record(code, operand_ids<sizeof...(operand)>{{operand.record(code)...}, sizeof...(operand)});
         });
     }
 
