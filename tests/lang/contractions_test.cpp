@@ -51,7 +51,30 @@ TEST_CASE("all expansions agree, on transposed operands with gaps and repeats") 
     check(update, true);
     check(update.with(ml::expansion<"openblas">), true);
     check(update.with(ml::expansion<"eigen">), true);
+    check(update.with(ml::expansion<"engine">), true);
     check(update.with(ml::expansion<"maps">), false);
+}
+
+TEST_CASE("a library declines conjugated operands, and the engine takes them") {
+    using complex = std::complex<float>;
+    constexpr auto update = ml::kernel([](auto c, auto a, auto b, auto alpha) {
+                                c += alpha * ml::matmul(ml::conj(a), ml::conj(ml::transpose(b)));
+                            }).with(ml::expansion<"openblas">);
+    for (const auto [rows, inner, cols] : {std::array{3, 0, 2}, {5, 4, 3}, {37, 300, 41}}) {
+        Eigen::MatrixXcf a(rows, inner);
+        Eigen::MatrixXcf b(cols, inner);
+        int count = 0;
+        for (Eigen::MatrixXcf* operand : {&a, &b})
+            for (complex& element : operand->reshaped())
+                ++count, element = {static_cast<float>(count % 7) - 3, static_cast<float>(count % 5) - 1};
+        Eigen::MatrixXcf c = Eigen::MatrixXcf::Constant(rows, cols, {1, -1});
+        Eigen::MatrixXcf expected = c;
+        for (int r = 0; r < rows; ++r)
+            for (int u = 0; u < cols; ++u)
+                for (int t = 0; t < inner; ++t) expected(r, u) += complex{2, 1} * std::conj(a(r, t) * b(u, t));
+        update(c, a, b, complex{2, 1});
+        CHECK(std::equal(c.data(), c.data() + c.size(), expected.data()));
+    }
 }
 
 TEST_CASE("batches of products with static sizes") {
