@@ -1,4 +1,6 @@
 find_package(benchmark REQUIRED)
+# Not by its package file, which asks for OpenCL.
+find_library(MEMLET_ONEDNN dnnl REQUIRED)
 if(NOT (MEMLET_HAS_OPENBLAS AND MEMLET_HAS_OPENMP))
     message(FATAL_ERROR "The benchmarks need OpenBLAS and OpenMP, for their peers.")
 endif()
@@ -32,15 +34,15 @@ configure_file(contractions/list.cpp.in contractions/list.cpp @ONLY)
 set(contraction_sources contractions/table.cpp "${CMAKE_CURRENT_BINARY_DIR}/contractions/list.cpp")
 
 memlet_add_program(bench main.cpp batches.cpp control.cpp element_wise.cpp engine_avx2.cpp functions.cpp gemm.cpp
-    irregular.cpp layers.cpp row_kernels.cpp stencils.cpp streaming.cpp sums.cpp ${contraction_sources}
-    ${npbench_sources} ${gallery_sources})
+    irregular.cpp layers.cpp resnet.cpp row_kernels.cpp stencils.cpp streaming.cpp sums.cpp convolutions/peers.cpp
+    convolutions/table.cpp ${contraction_sources} ${npbench_sources} ${gallery_sources})
 set_source_files_properties(engine_avx2.cpp "${CMAKE_CURRENT_BINARY_DIR}/contractions/list.cpp" PROPERTIES
     SKIP_PRECOMPILE_HEADERS ON)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set_source_files_properties(engine_avx2.cpp PROPERTIES COMPILE_OPTIONS -mno-avx512f)
 endif()
 target_include_directories(bench PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/examples")
-target_link_libraries(bench PRIVATE benchmark::benchmark)
+target_link_libraries(bench PRIVATE benchmark::benchmark "${MEMLET_ONEDNN}")
 target_compile_definitions(bench PRIVATE "MEMLET_BENCH_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}\""
     "MEMLET_BENCH_CACHE_DIR=\"${CMAKE_CURRENT_BINARY_DIR}/cache\"")
 target_precompile_headers(bench PRIVATE <Eigen/Core> <boost/hana.hpp> <complex> <functional> <map> <random> <ranges>)

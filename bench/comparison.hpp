@@ -46,6 +46,7 @@ void add_gemm(std::vector<comparison>& rows);
 void add_engine(std::vector<comparison>& rows);
 void add_batches(std::vector<comparison>& rows);
 void add_layers(std::vector<comparison>& rows);
+void add_resnet(std::vector<comparison>& rows);
 void add_element_wise(std::vector<comparison>& rows);
 void add_functions(std::vector<comparison>& rows);
 void add_row_kernels(std::vector<comparison>& rows);

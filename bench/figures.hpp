@@ -1,6 +1,6 @@
 #pragma once
 
-// What both tables do with their times.
+// What all tables do with their times.
 
 #include <algorithm>
 #include <chrono>

@@ -1,11 +1,12 @@
 // Runs each comparison, the two sides in turn, and prints a table of ratios of median times; then those of the
-// tensor contractions and of NPBench.
+// convolutions, the tensor contractions and NPBench.
 //
-//   bench [TEXT]    only the rows whose work contains TEXT; those of the other tables are "contraction: <subscripts>"
-//                   and "npbench: <name>"
+//   bench [TEXT]    only the rows whose work contains TEXT; those of the other tables are "convolution: <network>",
+//                   "contraction: <subscripts>" and "npbench: <name>"
 
 #include "comparison.hpp"
 #include "contractions/table.hpp"
+#include "convolutions/table.hpp"
 #include "figures.hpp"
 #include "npbench/table.hpp"
 
@@ -94,6 +95,7 @@ int main(int argc, char** argv) {
     bench::add_engine(rows);
     bench::add_batches(rows);
     bench::add_layers(rows);
+    bench::add_resnet(rows);
     bench::add_element_wise(rows);
     bench::add_functions(rows);
     bench::add_row_kernels(rows);
@@ -108,6 +110,7 @@ int main(int argc, char** argv) {
     std::printf("%d-byte vectors; OpenBLAS core %s\n\n", memlet::detail::host::vector_bytes, openblas_get_corename());
     try {
         print_table(rows);
+        bench::convolutions::print_table(wanted);
         bench::contractions::print_table(wanted);
         return bench::npbench::print_table(wanted) ? 0 : 1;
     } catch (const std::exception& failure) {

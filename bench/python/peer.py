@@ -51,10 +51,12 @@ def bind(library: str, kernel: str, arguments: list[Any], cache: Path) -> Call |
         return importlib.import_module("dace_compiler").bind(kernel, arguments, cache / "dace")
     os.environ["NUMBA_CACHE_DIR"] = str(cache / "numba")
     module = importlib.import_module(f"{library}_kernels")
-    if not hasattr(module, kernel):
-        return None
     if library == "torch":
         arguments = module.as_tensors(arguments)
+    if hasattr(module, f"prepare_{kernel}"):
+        return getattr(module, f"prepare_{kernel}")(*arguments)
+    if not hasattr(module, kernel):
+        return None
     return partial(getattr(module, kernel), *arguments)
 
 

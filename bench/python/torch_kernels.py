@@ -1,10 +1,12 @@
 """Kernels in eager PyTorch: those of the gallery that are whole-array operations, row kernels, layers and einsum."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from contractions import shaped
+from networks import weights_in
 from torch import Tensor
 
 # NumPy's text serves for these, which use nothing but operators and slices.
@@ -26,14 +28,30 @@ def layer_norm(x: Tensor, gain: Tensor, bias: Tensor, y: Tensor) -> Tensor:
     return torch.nn.functional.layer_norm(x, gain.shape, gain, bias, 1e-5)
 
 
-packed_weights: dict[int, Tensor] = {}
+def prepare_dense_on_onednn(x: Tensor, w: Tensor, bias: Tensor) -> Callable[[], Tensor]:
+    """oneDNN's inner product with a relu post-op."""
+    packed = torch.ops.mkldnn._reorder_linear_weight(w.T.contiguous(), len(x))
+    return lambda: torch.ops.mkldnn._linear_pointwise(x, packed, bias, "relu", [], "")
 
 
-def dense_on_onednn(x: Tensor, w: Tensor, bias: Tensor) -> Tensor:
-    """oneDNN's inner product with a relu post-op. The first call packs the weights."""
-    if w.data_ptr() not in packed_weights:
-        packed_weights[w.data_ptr()] = torch.ops.mkldnn._reorder_linear_weight(w.T.contiguous(), len(x))
-    return torch.ops.mkldnn._linear_pointwise(x, packed_weights[w.data_ptr()], bias, "relu", [], "")
+def prepare_convolution(numbers: Tensor, x: Tensor, w: Tensor, bias: Tensor) -> Callable[[], Tensor]:
+    """The arrays are flat, and the result is in their layout."""
+    images, channels, side, taps, stride, groups, channels_last = numbers.tolist()
+    if not channels_last:
+        x, w = x.view(images, channels, side, side), w.view(len(bias), -1, taps, taps)
+        return lambda: torch.conv2d(x, w, bias, stride, taps // 2, 1, groups)
+    x = x.view(images, side, side, channels).permute(0, 3, 1, 2)
+    w = w.view(len(bias), taps, taps, -1).permute(0, 3, 1, 2)
+    return lambda: torch.conv2d(x, w, bias, stride, taps // 2, 1, groups).permute(0, 2, 3, 1)
+
+
+def prepare_resnet18(folder: Tensor, pixels: Tensor) -> Callable[[], Tensor]:
+    from export import forward
+
+    weights = {name: torch.from_numpy(array) for name, array in weights_in(folder.numpy()).items()}
+    weights.update({name: w.contiguous(memory_format=torch.channels_last) for name, w in weights.items() if w.ndim == 4})
+    images = pixels.view(-1, 224, 224, 3).permute(0, 3, 1, 2)
+    return lambda: forward(images, weights)
 
 
 def fused_attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:

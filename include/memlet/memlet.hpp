@@ -7,6 +7,7 @@
 #include <memlet/kernel.hpp>
 #include <memlet/lang/array_functions.hpp>
 #include <memlet/lang/control.hpp>
+#include <memlet/lang/conv.hpp>
 #include <memlet/lang/einsum.hpp>
 #include <memlet/lang/functions.hpp>
 #include <memlet/lang/indices.hpp>

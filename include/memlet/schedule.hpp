@@ -77,8 +77,19 @@ template <name_literal Name> struct expansion_option {
                                        : name == "engine" ? expansion::engine
                                        : name == "maps"   ? expansion::maps
                                                           : expansion::automatic;
-    static constexpr slip mistake = unless(named != expansion::automatic, slip::unknown_expansion);
-    static constexpr void add_to(schedule& asked) { asked.expanded = named; }
+    static constexpr convolution method = name == "im2row"          ? convolution::im2row
+                                          : name == "implicit_gemm" ? convolution::implicit_gemm
+                                          : name == "pointwise"     ? convolution::pointwise
+                                          : name == "direct"        ? convolution::direct
+                                          : name == "winograd"      ? convolution::winograd
+                                                                    : convolution::automatic;
+    static constexpr slip mistake =
+        unless(named != expansion::automatic || method != convolution::automatic, slip::unknown_expansion);
+
+    static constexpr void add_to(schedule& asked) {
+        if (named != expansion::automatic) asked.expanded = named;
+        if (method != convolution::automatic) asked.convolved = method;
+    }
 };
 
 template <name_literal Name, wish Wish> struct value_option {
@@ -114,6 +125,7 @@ template <int Vectors> inline constexpr detail::unroll_option<Vectors> unroll{};
 template <int Lanes> inline constexpr detail::vector_width_option<Lanes> vector_width{};
 
 /// What runs matrix products: "openblas", "eigen", "engine" or "maps". The engine takes what a library declines.
+/// Or what runs convolutions: "im2row", "implicit_gemm", "pointwise", "direct" or "winograd".
 template <detail::name_literal Name> inline constexpr detail::expansion_option<Name> expansion{};
 
 /// Computes the value that `ml::named` gave this name once, into a whole temporary.

@@ -18,6 +18,7 @@ random_program make_random_control(int seed);
 random_program make_random_stencils(int seed);
 random_program make_random_grids(int seed);
 random_program make_random_contractions(int seed);
+random_program make_random_convolutions(int seed);
 
 /// It need not be legal.
 void add_random_schedule(program& code, int seed);

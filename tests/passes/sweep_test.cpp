@@ -138,6 +138,7 @@ TEST_CASE("every pass keeps the results of random programs") {
         all.try_seed(seed, make_random_control);
         if (seed % 2 == 0) all.try_seed(seed, make_random_grids);
         if (seed % 4 == 1) all.try_seed(seed, make_random_contractions);
+        if (seed % 4 == 3) all.try_seed(seed, make_random_convolutions);
         if (seed % 12 == 0) all.try_seed(seed, make_random_stencils);
     }
     REQUIRE(all.failures == 0);

@@ -43,6 +43,15 @@
     X(illegal_order, "these loops cannot be reordered: they run in order, or ranges here depend on other indices")     \
     X(reduction_too_far_out, "at most one index that is not reduced can stand inside a reduced one")                   \
     X(cannot_inline, "this value cannot be inlined: it is a reduction or a scan")                                      \
+    X(conv_groups, "the groups of ml::conv must be at least 1")                                                        \
+    X(conv_channels, "the input of ml::conv must have as many channels as its filters have, times its groups")         \
+    X(conv_filters, "the groups of ml::conv must divide its number of filters")                                        \
+    X(conv_bias, "the bias of ml::conv must have one element for each filter")                                         \
+    X(conv_stride, "a stride of ml::conv must be at least 1")                                                          \
+    X(conv_dilation, "a dilation of ml::conv must be at least 1")                                                      \
+    X(conv_pad, "a pad of ml::conv must not be negative")                                                              \
+    X(conv_empty, "no spatial axis of the input or the kernel of ml::conv may be empty")                               \
+    X(conv_kernel, "the kernel of ml::conv is larger than its padded input")                                           \
     X(too_many_names, "one kernel may use at most 36 index names")
 
 namespace memlet::detail {

@@ -20,7 +20,7 @@ template <int Scale> struct frozen_graph {
     small_list<check_site, 4 * Scale> sites;
     small_list<std::int64_t, 32 * Scale> constants;
     small_list<remark, 12 * Scale> remarks;
-    small_list<int, 40> history;
+    small_list<int, 48> history;
     steering asked;
     fault mistake;
     int needed_scale = 1; // if this exceeds Scale, the tables are empty and the graph must be frozen anew

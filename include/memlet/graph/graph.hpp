@@ -19,6 +19,7 @@ namespace memlet::detail {
 inline constexpr int none = -1;
 
 using axis_list = small_list<int, max_axes>;
+using input_list = small_list<int, 15>;
 
 enum class storage : std::uint8_t {
     argument,
@@ -44,6 +45,7 @@ struct array {
     bool pinned = false;    // all readers must see the very same bits, so it is never computed twice
     bool is_fixed = false;  // it is the same in every run of a prepared kernel
     bool is_loaded = false; // forms read it, so it is neither inlined nor replaced by another
+    bool keeps_its_layout = false;
     wish wanted = wish::none;
     int slot = none;        // for a transient: its place in the workspace; for a table: in the graph's constants
     axis_list tiled_axes{}; // for a tile: the axis that each axis of its group runs along
@@ -130,9 +132,9 @@ struct node_header {
 
     bool is_lower_triangle = false; // for a GEMM: no result above the diagonal is ever read
     bool b_is_packed = false;       // for a GEMM: a pack node has made its B
-    int pairing = none;             // for a GEMM: the operation that makes a term of A and B
+    int pairing = none;             // for a GEMM or convolution: the operation that makes a term
     int library = none;             // for a library node: its kind...
-    small_list<int, 4> inputs;      // ...and the steps of its tasklet that are its operands
+    input_list inputs;              // ...and the steps of its tasklet that are its operands
 
     axis_list loop_order; // outermost first, the vector axis last; empty for the axes' own order
     axis_list tiled_axes; // for a member of a group: the axis that each axis of the group runs along
@@ -164,7 +166,9 @@ struct node : node_header {
     tasklet body;
 };
 
-/// Where an extent came from, for messages.
+inline constexpr int result_of_conv = -2;
+
+/// Where an extent came from, for messages: an argument, `result_of_conv` or `none`.
 struct axis_origin {
     int array = none;
     int axis = 0;

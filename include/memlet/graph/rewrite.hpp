@@ -208,6 +208,15 @@ constexpr node scope_node(node_kind kind, affine count, int depth, int line, int
     return scope;
 }
 
+/// A map with no points that writes an array. One that is first written in a loop would last for one trip only.
+constexpr node start_of_life(graph& g, int array, int depth, int line) {
+    node start = scope_node(node_kind::map, {}, depth, line);
+    tasklet_builder builder(g);
+    start.body = builder.finish(builder.number(0, g.arrays[array].type));
+    start.write = g.memlet_at(array, {{g.symbols.variable(0)}, g.arrays[array].rank()});
+    return start;
+}
+
 /// A node with `changes` made in all its forms, and then each array access moved as `relocate(access&)` says. The
 /// caller sees to its axes.
 template <class Relocate>

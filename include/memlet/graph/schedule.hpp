@@ -15,6 +15,9 @@ using tile_size_list = small_list<int, max_tiled_axes>;
 /// What runs a GEMM node, unless it declines.
 enum class expansion : std::uint8_t { automatic, openblas, eigen, engine, maps };
 
+/// What runs a convolution node, unless it declines.
+enum class convolution : std::uint8_t { automatic, im2row, implicit_gemm, pointwise, direct, winograd, maps };
+
 /// The part that passes and back ends need. A 0 leaves the choice to them.
 struct steering {
     bit_set skipped_passes = 0;
@@ -22,8 +25,17 @@ struct steering {
     int lanes = 0;
     int unrolling = 0;
     expansion expanded = expansion::automatic;
+    convolution convolved = convolution::automatic;
 
     constexpr bool may_use_engine() const { return expanded == expansion::automatic || expanded == expansion::engine; }
+
+    /// Unless it has a name of its own, it goes with what runs products.
+    constexpr convolution convolution_asked() const {
+        if (convolved != convolution::automatic || expanded == expansion::automatic) return convolved;
+        return expanded == expansion::maps     ? convolution::maps
+               : expanded == expansion::engine ? convolution::implicit_gemm
+                                               : convolution::im2row;
+    }
 };
 
 struct schedule : steering {

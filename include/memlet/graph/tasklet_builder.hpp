@@ -96,7 +96,7 @@ public:
     }
 
     /// The steps that `roots` need. The roots are renumbered to match.
-    constexpr tasklet finish(small_list<int, 4>& roots) const {
+    template <int Capacity> constexpr tasklet finish(small_list<int, Capacity>& roots) const {
         list<int> ids(steps_.size()); // first whether a step is needed, then where it goes
         for (const int root : roots) ids[root] = 1;
         int needed = 0;
@@ -120,7 +120,7 @@ public:
     }
 
     constexpr tasklet finish(int root) const {
-        small_list<int, 4> roots{{root}, 1};
+        small_list<int, 1> roots{{root}, 1};
         return finish(roots);
     }
 

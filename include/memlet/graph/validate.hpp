@@ -71,10 +71,10 @@ constexpr std::string_view flaw_in_node(graph& g, const node& user, const list<b
     if (user.accumulates && !defined[g.target_of(user)]) return "a node accumulates into an array that holds nothing";
     if (user.reduced != 0 && user.combiner == none) return "reduced axes have no combiner";
     if ((g.memlets[user.write].axes & user.reduced) != 0) return "a write mentions a reduced axis";
-    bool is_empty = false;
-    for (const affine& count : user.counts) is_empty = is_empty || count.is(0);
-    if (!is_empty && (determined_axes(g, user.write, user.counts) | user.reduced | user.ordered) != user.all_axes())
-        return "independent points may write the same element";
+    bit_set safe = determined_axes(g, user.write, user.counts) | user.reduced | user.ordered;
+    for (int axis = 0; axis < user.counts.size; ++axis)
+        safe |= user.counts[axis].is(0) ? user.all_axes() : user.counts[axis].is(1) ? bit(axis) : 0;
+    if (safe != user.all_axes()) return "independent points may write the same element";
     if (user.ordered == 0 && !reads_before_writing(g, user)) return "a node may read what it has overwritten";
 
     bit_set seen = 0;

@@ -2,6 +2,7 @@
 
 // Runs a plan on the host, given a frame whose arguments and results are bound and checked.
 
+#include <memlet/host/conv_group.hpp>
 #include <memlet/host/gemm_node.hpp>
 #include <memlet/host/group.hpp>
 #include <memlet/host/kept_memory.hpp>

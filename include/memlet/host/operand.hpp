@@ -73,13 +73,15 @@ template <class... Steps, int Step>
 struct library_operand<plan::tasklet<Steps...>, Step>
     : operand_behind<plan::types<Steps...>, plan::type_at<Step, plan::types<Steps...>>> {
     /// For an engine that computes in `T`.
-    template <class T, class Frame> static engine::source source_at(const Frame& frame, const std::int64_t* point) {
-        using memlet = typename library_operand::memlet;
+    template <class T> static engine::source source_for(const void* address) {
         using converted = typename library_operand::converted;
-        engine::source found{reinterpret_cast<const std::byte*>(memlet::address(frame, point)),
-                             sizeof(typename memlet::type)};
+        engine::source found{static_cast<const std::byte*>(address), sizeof(typename library_operand::memlet::type)};
         if constexpr (converted::template are_needed_for<T>) found.convert = converted::template convert<T>;
         return found;
+    }
+
+    template <class T, class Frame> static engine::source source_at(const Frame& frame, const std::int64_t* point) {
+        return source_for<T>(library_operand::memlet::address(frame, point));
     }
 };
 

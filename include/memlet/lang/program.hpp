@@ -184,6 +184,14 @@ public:
         return add({expression_kind::concat, {type, false}, (*this)[first].rank, axis, 0, {{first, second}, 2}});
     }
 
+    constexpr int conv(dtype type, const id_list& operands) {
+        return add({expression_kind::conv, {type, false}, (*this)[operands[0]].rank, 0, 0, operands});
+    }
+
+    constexpr int conv_axis(const id_list& options) {
+        return add({.kind = expression_kind::conv_axis, .operands = options});
+    }
+
     /// The `array` expression at the bottom of a place.
     constexpr int root_of(int place) const {
         while ((*this)[place].kind != expression_kind::array) place = (*this)[place].operands[0];

@@ -63,7 +63,12 @@
     X(einsum_repeated_output, "a letter stands twice in this einsum's output")                                         \
     X(einsum_lost_ellipsis, "the ellipsis of this einsum stands for some axes, so its output needs one too")           \
     X(einsum_too_large, "an einsum has at most 32 operands, and its output at most 12 axes")                           \
-    X(unknown_expansion, "ml::expansion takes one of the names openblas, eigen, engine and maps")                      \
+    X(unknown_expansion,                                                                                               \
+      "ml::expansion takes openblas, eigen, engine, maps, im2row, implicit_gemm, pointwise, direct or winograd")       \
+    X(bad_conv, "ml::conv needs an input of 3 to 5 axes, and filters with as many")                                    \
+    X(bad_conv_bias, "the bias of ml::conv must be an array with one axis")                                            \
+    X(bad_conv_option, "an option of ml::conv must be a plain integer, or one that belongs to the kernel")             \
+    X(conv_option_count, "an option of ml::conv takes one number, or one for each spatial axis")                       \
     X(subscripted_matmul, "ml::matmul takes whole arrays; in index notation write ml::sum(k, a(i, k) * b(k, j))")
 
 namespace memlet::detail {

@@ -32,6 +32,8 @@ enum class expression_kind : std::uint8_t {
     extended,    // code: a `boundary`; operands: an array, and what pads it
     reshape,     // operands: an array, then the extents
     concat,      // code: the axis; operands: two arrays
+    conv,        // operands: the input, the filters, the bias or else 0, the groups, then each `conv_axis`
+    conv_axis,   // operands: the stride, the padding before and after, and the dilation
 };
 
 enum class boundary : std::uint8_t { periodic, clamped, padded };

@@ -3,16 +3,18 @@
 // The kinds of library node. Each is a struct with a `tag`, a `name`, `flaw` and `expand`.
 
 #include <memlet/graph/validate.hpp>
+#include <memlet/library/conv.hpp>
 #include <memlet/library/gemm.hpp>
 #include <memlet/library/network.hpp>
 #include <memlet/library/pack.hpp>
+#include <memlet/library/pack_filters.hpp>
 
 #include <string_view>
 #include <tuple>
 
 namespace memlet::detail::library {
 
-using kinds = std::tuple<gemm, pack, network>;
+using kinds = std::tuple<gemm, pack, network, conv, pack_filters>;
 
 template <int Tag> using kind_with = std::tuple_element_t<Tag, kinds>;
 

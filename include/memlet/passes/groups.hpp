@@ -4,6 +4,7 @@
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/graph.hpp>
+#include <memlet/library/conv.hpp>
 #include <memlet/library/gemm.hpp>
 
 namespace memlet::detail::passes {
@@ -57,6 +58,11 @@ constexpr int group_of(const graph& g, int position) {
     if (g.nodes[position].tiled_axes.size == 0) return none;
     while (g.nodes[position].kind != node_kind::group) --position;
     return position;
+}
+
+/// Such a group is a convolution and its epilogue, and takes no other member.
+constexpr bool is_convolution_group(const graph& g, int position) {
+    return position != none && g.nodes[position].kind == node_kind::group && library::conv::is(g.nodes[position + 1]);
 }
 
 /// A reduced axis counts only if its tiles are whole rows of something that the map streams through.

@@ -6,6 +6,7 @@
 #include <memlet/graph/analysis.hpp>
 #include <memlet/graph/graph.hpp>
 #include <memlet/graph/scheduled_loops.hpp>
+#include <memlet/library/conv.hpp>
 #include <memlet/library/gemm.hpp>
 
 namespace memlet::detail::passes {
@@ -42,9 +43,10 @@ constexpr axis_list best_order(const graph& g, const node& map, bool layout_is_o
     return order;
 }
 
-/// The last, unless column-major operands suggest column-major readers.
+/// The filters of a convolution. Else the last, unless column-major operands suggest column-major readers.
 constexpr int densest_result_axis(const graph& g, const node& product) {
     using library::gemm;
+    if (library::conv::is(product)) return library::conv::filter_axis;
     const int last = count_of(product.all_axes() & ~product.reduced) - 1;
     if (!gemm::is(product) || !has(gemm::own_axes(product, gemm::a), last - 1)) return last;
     const auto runs_along = [&](gemm::input which, int axis) {
@@ -67,8 +69,8 @@ constexpr int order_loops(graph& g) {
         node& entry = g.nodes[position];
         const int id = g.target_of(entry);
         array& target = g.arrays[id];
-        const bool layout_is_open =
-            !laid_out[id] && g.memlets[entry.write].axes != 0 && target.where == storage::transient;
+        const bool layout_is_open = !laid_out[id] && g.memlets[entry.write].axes != 0 &&
+                                    target.where == storage::transient && !target.keeps_its_layout;
         laid_out[id] = laid_out[id] || layout_is_open;
         int contiguous = none;
         if (entry.kind == node_kind::library) {

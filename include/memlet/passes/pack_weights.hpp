@@ -1,11 +1,12 @@
 #pragma once
 
-// A prepared kernel packs a fixed operand of a GEMM once, instead of in every run.
+// A prepared kernel packs a fixed operand of a GEMM or convolution once, instead of in every run.
 
 #include <memlet/graph/rewrite.hpp>
 #include <memlet/library/gemm.hpp>
 #include <memlet/library/pack.hpp>
 
+#include <memlet/passes/pack_filters.hpp>
 #include <utility>
 
 namespace memlet::detail::passes {
@@ -57,12 +58,15 @@ constexpr node packing_for(graph& g, node& product, library::gemm::input which) 
 
 constexpr int pack_weights(graph& g) {
     int changes = 0;
-    for (int position = 0; position < g.nodes.size() && g.asked.may_use_engine(); ++position) {
-        if (!library::gemm::is(g.nodes[position])) continue;
-        const library::gemm::input which = library::gemm::column_operand(g, g.nodes[position]);
-        if (!may_be_packed(g, g.nodes[position], which)) continue;
+    for (int position = 0; position < g.nodes.size(); ++position) {
+        node& user = g.nodes[position];
         list<node> copy;
-        copy.push(packing_for(g, g.nodes[position], which));
+        if (library::conv::is(user) && may_pack_filters(g, user)) copy.push(packing_of_filters(g, user));
+        if (library::gemm::is(user) && g.asked.may_use_engine()) {
+            const library::gemm::input which = library::gemm::column_operand(g, user);
+            if (may_be_packed(g, user, which)) copy.push(packing_for(g, user, which));
+        }
+        if (copy.empty()) continue;
         int outermost = position++;
         while (g.nodes[outermost].depth > 0) --outermost;
         splice(g, outermost, outermost, copy);

@@ -4,9 +4,12 @@
 
 #include <memlet/passes/apply_schedule.hpp>
 #include <memlet/passes/assign_slots.hpp>
+#include <memlet/passes/attach_epilogues.hpp>
+#include <memlet/passes/expand_convolutions.hpp>
 #include <memlet/passes/find_alias_hazards.hpp>
 #include <memlet/passes/find_setup.hpp>
 #include <memlet/passes/fold_gemm_scaling.hpp>
+#include <memlet/passes/fold_normalisation.hpp>
 #include <memlet/passes/form_groups.hpp>
 #include <memlet/passes/fuse_maps.hpp>
 #include <memlet/passes/fuse_reductions.hpp>
@@ -15,6 +18,7 @@
 #include <memlet/passes/hoist_from_maps.hpp>
 #include <memlet/passes/invert_divisors.hpp>
 #include <memlet/passes/jam_groups.hpp>
+#include <memlet/passes/lift_conv.hpp>
 #include <memlet/passes/lift_gemm.hpp>
 #include <memlet/passes/loops_to_maps.hpp>
 #include <memlet/passes/move_loops_inward.hpp>
@@ -61,12 +65,15 @@ inline constexpr pass pipeline[] = {
     {"split_states", split_states, "loops split"},
     {"loops_to_maps", loops_to_maps, "loops made maps"},
     {"fuse_states", fuse_states, "loops and branches fused"},
+    {"lift_conv", lift_conv, "sums lifted to convolutions"},
     {"order_contractions", order_contractions, "sums of products put in order"},
     {"lift_gemm", lift_gemm, "sums lifted to GEMM"},
     {"fuse_maps", fuse_maps, "maps fused into their readers"},
     {"fuse_reductions", fuse_reductions, "maps fused with reductions"},
     {"fold_gemm_scaling", fold_gemm_scaling, "scalings folded into GEMM"},
     {"reuse_outputs", reuse_outputs, "GEMM results transformed in place"},
+    {"fold_normalisation", fold_normalisation, "scales and shifts of filters folded"},
+    {"expand_convolutions", expand_convolutions, "convolutions made GEMMs or maps", false},
     {"snapshot_inputs", snapshot_inputs, "statements made to work in place"},
     {"hoist_from_maps", hoist_from_maps, "parts of maps tabulated"},
     {"find_setup", find_setup, "nodes that need only fixed arguments"},
@@ -79,6 +86,7 @@ inline constexpr pass pipeline[] = {
     {"order_loops", order_loops, "loop nests reordered"},
     {"apply_schedule", apply_schedule, "maps tiled or ordered as asked", false},
     {"pack_weights", pack_weights, "fixed operands packed once"},
+    {"attach_epilogues", attach_epilogues, "convolutions given an epilogue"},
     {"stage_columns", stage_columns, "inputs of column tiles transposed first"},
     {"form_groups", form_groups, "groups formed"},
     {"stage_transposes", stage_transposes, "reads transposed first"},

@@ -216,7 +216,7 @@ constexpr int pull_producers(graph& g) {
     int changes = 0;
     for (int position = g.nodes.size() - 1; position > 0; --position) {
         if (g.nodes[position].kind != node_kind::group && !may_start_group(g, position)) continue;
-        if (is_in_cache(g, position)) continue;
+        if (is_in_cache(g, position) || is_convolution_group(g, position)) continue;
         producer_puller puller(g, uses, position);
         if (puller.pulled() == 0) continue;
         changes += puller.pulled();

@@ -43,6 +43,13 @@ constexpr bool build_in_place(graph& g, list<usage>& uses, int position) {
     return true;
 }
 
+/// Whether those among `readers` that need strides would find them in the source of a copy.
+constexpr bool suits_libraries(const graph& g, const list<int>& readers, const node& copy) {
+    for (const int reader : readers)
+        if (g.nodes[reader].kind == node_kind::library) return library::is_operand(g, copy.body, 0);
+    return true;
+}
+
 constexpr int remove_copies(graph& g) {
     list<usage> uses = usage_of_arrays(g);
     int changes = 0;
@@ -50,7 +57,8 @@ constexpr int remove_copies(graph& g) {
         if (!is_copy(g.nodes[position])) continue;
         const int target = g.target_of(g.nodes[position]);
         redirected_producer producer = redirect_producer(g, uses, position, g.nodes[position].body[0].code);
-        if (producer.position != none) {
+        if (producer.position != none &&
+            (producer.writer.kind == node_kind::map || library::can_address(g, producer.writer.write))) {
             replace_consumer(g, uses, position, producer);
             ++changes;
         } else if (build_in_place(g, uses, position)) {
@@ -59,6 +67,7 @@ constexpr int remove_copies(graph& g) {
         }
         const bool has_readers_only = is_copy(g.nodes[position]) && sole_producer(g, uses, target) == position;
         if (has_readers_only && !g.arrays[target].pinned && g.arrays[target].wanted != wish::kept &&
+            suits_libraries(g, uses[target].readers, g.nodes[position]) &&
             inline_producer(g, uses, position) == obstacle::none)
             ++changes;
     }

@@ -5,6 +5,7 @@
 
 #include <memlet/graph/analysis.hpp>
 #include <memlet/graph/rewrite.hpp>
+#include <memlet/library/conv.hpp>
 #include <memlet/library/operands.hpp>
 
 #include <utility>
@@ -35,7 +36,8 @@ constexpr int reuse_outputs(graph& g) {
             continue;
         for (const step& entry : consumer.body) {
             const int source = entry.kind == step_kind::read ? sole_producer(g, uses, g.array_of(entry.code)) : none;
-            if (source == none || g.nodes[source].kind != node_kind::library) continue;
+            if (source == none || g.nodes[source].kind != node_kind::library || library::conv::is(g.nodes[source]))
+                continue;
             moved[position] = redirect_producer(g, uses, position, entry.code);
             if (moved[position].position == none) continue;
             g.nodes[source].kind = node_kind::removed;

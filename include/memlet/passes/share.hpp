@@ -8,8 +8,9 @@
 namespace memlet::detail::passes {
 
 constexpr bool compute_the_same(const graph& g, const node& a, const node& b) {
-    return a.body == b.body && a.kind == b.kind && a.counts == b.counts && a.reduced == b.reduced &&
-           a.combiner == b.combiner && g.memlets[a.write].subscripts == g.memlets[b.write].subscripts;
+    return a.body == b.body && a.kind == b.kind && a.inputs == b.inputs && a.counts == b.counts &&
+           a.reduced == b.reduced && a.combiner == b.combiner &&
+           g.memlets[a.write].subscripts == g.memlets[b.write].subscripts;
 }
 
 constexpr void read_instead(graph& g, list<usage>& uses, int old_array, int new_array) {

@@ -40,7 +40,7 @@ constexpr int stage_transposes(graph& g) {
         const int group = group_of(g, position);
         if (group == none ? is_copy(map) || !may_start_group(g, position) : g.nodes[group].tile_sizes.size > 0)
             continue;
-        if (is_in_cache(g, position)) continue;
+        if (is_in_cache(g, position) || is_convolution_group(g, group)) continue;
         const int id = transposed_read(g, map, group == none ? axes_of_lone_group(g, map) : map.tiled_axes);
         const int start = group == none ? position : group;
         bool is_written = id == none;

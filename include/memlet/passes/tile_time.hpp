@@ -108,13 +108,7 @@ class time_tiler {
         const list<usage> uses = usage_of_arrays(g_);
         for (int n = loop + 1; n < end_of(g_, loop); ++n) {
             const int local = g_.target_of(g_.nodes[n]);
-            if (!starts_in(g_, uses, local, {n, n + 1})) continue;
-            node start = scope_node(node_kind::map, {}, loop_.depth, loop_.line);
-            coordinates origin{{symbols_.variable(0)}, g_.arrays[local].rank()};
-            tasklet_builder builder(g_);
-            start.body = builder.finish(builder.number(0, g_.arrays[local].type));
-            start.write = g_.memlet_at(local, origin);
-            nodes.push(static_cast<node&&>(start));
+            if (starts_in(g_, uses, local, {n, n + 1})) nodes.push(start_of_life(g_, local, loop_.depth, loop_.line));
         }
     }
 

@@ -21,6 +21,7 @@ template <class Array, class Subscripts> struct memlet_from;
 
 template <class G> constexpr axis_label label_of(const axis_origin& origin) {
     if (origin.array == none) return {};
+    if (origin.array == result_of_conv) return {axis_label::of_conv, 0, origin.axis, origin.whole};
     return {G::value.arrays[origin.array].number, G::value.arrays[origin.array].member, origin.axis, origin.whole};
 }
 

@@ -8,6 +8,8 @@ namespace memlet::detail::plan {
 
 /// How a message names an axis: the argument, its member if it is a tuple, and so on; argument 0 is none.
 struct axis_label {
+    static constexpr int of_conv = -1; // for an argument: its result
+
     int argument = 0, member = 0, axis = 0;
     bool whole = true;
 };

@@ -13,6 +13,7 @@ namespace memlet::detail::plan {
 
 /// `noun` is what the caller would call one of its arrays.
 inline std::string name_of_array(const axis_label& label, const char* noun) {
+    if (label.argument == axis_label::of_conv) return "the result of ml::conv";
     const std::string whole = std::string(noun) + " " + std::to_string(label.argument);
     return label.member == 0 ? whole : "member " + std::to_string(label.member) + " of " + whole;
 }
@@ -27,6 +28,26 @@ inline std::string describe_axis(const axis_label& label, std::int64_t extent, c
 struct failed_check {
     std::int64_t value, low, high, first_extent, second_extent;
 };
+
+inline std::string cause_in_conv(fault_kind failure, const failed_check& found, const std::string& first,
+                                 const std::string& second) {
+    const std::string value = std::to_string(found.value);
+    const std::string low = std::to_string(found.low);
+    switch (failure) {
+    case fault_kind::conv_groups: return "the groups of ml::conv must be at least 1, not " + value;
+    case fault_kind::conv_stride: return "a stride of ml::conv must be at least 1, not " + value;
+    case fault_kind::conv_dilation: return "a dilation of ml::conv must be at least 1, not " + value;
+    case fault_kind::conv_pad: return "a pad of ml::conv is negative: " + value;
+    case fault_kind::conv_channels:
+        return "the channels of ml::conv do not match: " + first + " must be " + second + " times groups = " + low;
+    case fault_kind::conv_filters: return "groups = " + low + " does not divide the filters of ml::conv, " + first;
+    case fault_kind::conv_bias: return "the bias of ml::conv, " + first + ", must agree with its filters, " + second;
+    case fault_kind::conv_empty: return "ml::conv cannot take an empty spatial axis: " + first + " and " + second;
+    default:
+        return "the kernel of ml::conv is larger than its padded input: " + second + " spans " + low + ", and " +
+               first + " only " + value;
+    }
+}
 
 [[noreturn]] MEMLET_COLD inline void refuse(const check_label label, const failed_check found, const char* noun) {
     const std::string first = describe_axis(label.first, found.first_extent, noun);
@@ -54,7 +75,8 @@ struct failed_check {
         break;
     case fault_kind::stream_full: cause = "a stream is full: it fills " + first; break;
     case fault_kind::zero_step: cause = "the step of a range or slice is 0"; break;
-    default: cause = "an extent is negative: " + std::to_string(found.value); break;
+    case fault_kind::negative_extent: cause = "an extent is negative: " + std::to_string(found.value); break;
+    default: cause = cause_in_conv(label.failure, found, first, second); break;
     }
     throw error(label.line == 0 ? cause : cause + ", on line " + std::to_string(label.line));
 }

@@ -77,9 +77,9 @@ template <class G, int Position> constexpr auto map_of() {
 
 template <class G, int Position, int... N> constexpr auto library_node_of(ids<N...> /*inputs*/) {
     using source = node_source<G, Position>;
-    using options =
-        library_options<source::header.reduced, source::header.combiner, source::header.pairing,
-                        G::value.asked.expanded, source::header.is_lower_triangle, source::header.b_is_packed>;
+    using options = library_options<source::header.reduced, source::header.combiner, source::header.pairing,
+                                    G::value.asked.expanded, G::value.asked.convolution_asked(),
+                                    source::header.is_lower_triangle, source::header.b_is_packed>;
     return library_node<library::kind_with<source::header.library>, counts_t<G, Position>, body_t<G, Position>,
                         memlet_t<G, source::header.write>, options, source::header.inputs.items[N]...>{};
 }

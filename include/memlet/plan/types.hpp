@@ -111,11 +111,13 @@ template <class Counts, class Tasklet, class Target, class Write> struct map : l
 };
 
 /// `Combiner` and `Pairing` are the codes of operations, or `none`.
-template <bit_set Reduced, int Combiner, int Pairing, expansion Expanded, bool IsLowerTriangle, bool BIsPacked>
+template <bit_set Reduced, int Combiner, int Pairing, expansion Expanded, convolution Convolved, bool IsLowerTriangle,
+          bool BIsPacked>
 struct library_options {
     static constexpr bit_set reduced = Reduced;
     static constexpr int combiner = Combiner, pairing = Pairing;
     static constexpr expansion expanded = Expanded;
+    static constexpr convolution convolved = Convolved;
     static constexpr bool is_lower_triangle = IsLowerTriangle, b_is_packed = BIsPacked;
 };
 

@@ -69,14 +69,42 @@ public:
                 unrolled<Vectors>([&](int n) MEMLET_INLINE_LAMBDA {
                     values[n] = Ring::combined(Ring::scaled(beta, load(c, n)), values[n]);
                 });
-            if constexpr (IsNarrow)
-                simd::store_first(c, values[0], static_cast<int>(width_));
-            else
-                unrolled<Vectors>([&](int n) MEMLET_INLINE_LAMBDA { simd::store(c + start_of(n), values[n]); });
+            store(c, values);
+        });
+    }
+
+    /// Likewise with no factors, but adds the row at `addend_at(row)`.
+    template <class Address, class Addend>
+    MEMLET_INLINE void write_plus(const Address& c_at, const Addend& addend_at, int rows) const {
+        unrolled<Rows>([&](int row) MEMLET_INLINE_LAMBDA {
+            if (row < rows)
+                write_row(c_at(row), row, [&](int n) MEMLET_INLINE_LAMBDA { return load(addend_at(row), n); });
+        });
+    }
+
+    /// Writes all rows, each with its own number added.
+    template <class Address> MEMLET_INLINE void write_shifted(const Address& c_at, const T* shifts) const {
+        unrolled<Rows>([&](int row) MEMLET_INLINE_LAMBDA {
+            const auto shift = simd::broadcast<Lanes>(simd::lane(simd::load<1>(shifts + row), 0));
+            write_row(c_at(row), row, [&](int /*n*/) MEMLET_INLINE_LAMBDA { return shift; });
         });
     }
 
 private:
+    template <class Addend> MEMLET_INLINE void write_row(result* c, int row, const Addend& addend) const {
+        simd::pack<result, Lanes> values[Vectors];
+        unrolled<Vectors>(
+            [&](int n) MEMLET_INLINE_LAMBDA { values[n] = Ring::combined(addend(n), sums_[(row * Vectors) + n]); });
+        store(c, values);
+    }
+
+    MEMLET_INLINE void store(result* c, const simd::pack<result, Lanes>* values) const {
+        if constexpr (IsNarrow)
+            simd::store_first(c, values[0], static_cast<int>(width_));
+        else
+            unrolled<Vectors>([&](int n) MEMLET_INLINE_LAMBDA { simd::store(c + start_of(n), values[n]); });
+    }
+
     MEMLET_INLINE std::int64_t start_of(int vector) const {
         return Vectors == 1 || vector + 1 < Vectors ? std::int64_t{vector} * Lanes : width_ - Lanes;
     }

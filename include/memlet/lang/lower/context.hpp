@@ -108,6 +108,15 @@ public:
         equal_.assume(result.symbols, left, right);
     }
 
+    /// For a check without counts whose failure would make later ones fail too, with messages that mislead.
+    constexpr void require_first(check condition) {
+        bit_set context = 0;
+        for_each_form(condition, [&](affine& form) { context |= result.symbols.context(form = canonical(form)); });
+        if (context != 0 || is_optional()) return require(condition);
+        condition.line = line;
+        if (!always_holds(condition, true)) result.checks.push(condition);
+    }
+
     /// Other checks wait until all equalities are known, which settles most of them.
     constexpr void require(check condition) {
         condition.line = line;

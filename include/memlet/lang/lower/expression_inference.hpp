@@ -3,6 +3,7 @@
 // The shape, free indices and ranges of an expression.
 
 #include <memlet/lang/lower/context.hpp>
+#include <memlet/lang/lower/conv_shape.hpp>
 #include <memlet/lang/lower/facts.hpp>
 #include <memlet/lang/lower/index_ranges.hpp>
 #include <memlet/lang/lower/shapes.hpp>
@@ -98,6 +99,7 @@ private:
             break;
         case expression_kind::reshape: return infer_reshape(e, own);
         case expression_kind::concat: return infer_concat(e, own);
+        case expression_kind::conv: return infer_conv(e, own);
         case expression_kind::scan: return infer_scan(e, own);
         case expression_kind::extent:
             if (e.code < 0 || e.code >= code_[e.operands[0]].rank) context_.fail(fault_kind::no_such_axis);
@@ -216,6 +218,18 @@ private:
             own.shape.push(axis == e.code ? full_axis(symbols_.add(first[axis].extent, second[axis].extent), {})
                                           : full_axis(first[axis].extent, first[axis].origin));
         }
+    }
+
+    constexpr void infer_conv(const expression& e, expression_facts& own) {
+        require_closed(own.free, fault_kind::mixed_notations);
+        list<conv_axis_options> options;
+        for (int n = 4; n < e.operands.size && !context_.failed(); ++n) {
+            const id_list& given = code_[e.operands[n]].operands;
+            options.push({form_of(given[0]), form_of(given[1]), form_of(given[2]), form_of(given[3])});
+        }
+        if (context_.failed()) return;
+        own.shape = convolved_shape(context_, facts[e.operands[0]].shape, facts[e.operands[1]].shape,
+                                    facts[e.operands[2]].shape, form_of(e.operands[3]), options);
     }
 
     /// It runs over a range of its own, and is read at the index of the same name outside it.

@@ -60,8 +60,8 @@ private:
         if (e.kind == expression_kind::extent &&
             (context_.result.symbols.context(facts_[e.operands[0]].shape[e.code].extent) & reads_data) == 0)
             return;
-        const bool is_box =
-            e.kind == expression_kind::reduce || e.kind == expression_kind::map || e.kind == expression_kind::scan;
+        const bool is_box = e.kind == expression_kind::reduce || e.kind == expression_kind::map ||
+                            e.kind == expression_kind::scan || e.kind == expression_kind::conv;
         const bool is_worth_sharing = e.kind == expression_kind::apply && entry.shared && facts_[id].reads_array &&
                                       !has(facts_[id].free, accumulator_variable);
         const bool is_asked_for = e.kind == expression_kind::apply && wish_for(code_, id) == wish::kept &&
@@ -77,8 +77,9 @@ private:
         // Keeps every array inside one tasklet at one position.
         const bool moves = e.kind == expression_kind::element || e.kind == expression_kind::view ||
                            e.kind == expression_kind::extended || e.kind == expression_kind::reshape;
-        if (moves && code_[e.operands[0]].kind == expression_kind::apply && code_[e.operands[0]].rank > 0)
-            all[e.operands[0]].stored = true;
+        for (int n = 0; n < (e.kind == expression_kind::conv ? 3 : moves ? 1 : 0); ++n)
+            if (code_[e.operands[n]].kind == expression_kind::apply && code_[e.operands[n]].rank > 0)
+                all[e.operands[n]].stored = true;
     }
 
     constexpr void follow_leaf(const expression& e, sharing& entry) {

@@ -5,6 +5,7 @@
 #include <memlet/graph/analysis.hpp>
 #include <memlet/lang/lower/assembly.hpp>
 #include <memlet/lang/lower/bounds.hpp>
+#include <memlet/lang/lower/convolution.hpp>
 #include <memlet/lang/lower/edges.hpp>
 #include <memlet/lang/lower/emitter_state.hpp>
 #include <memlet/lang/lower/reductions.hpp>
@@ -170,7 +171,10 @@ private:
 
     constexpr int stored_array(int id, const coordinates& position) {
         int memlet = find_instance(id, {});
-        if (memlet == none) {
+        if (memlet == none && code[id].kind == expression_kind::conv) {
+            memlet = emit_convolution(*this, id);
+            add_instance(id, {}, memlet);
+        } else if (memlet == none) {
             const expression_facts& facts = known.facts[id];
             open_map map = begin_map();
             const coordinates own = map.nest.add_box(context, facts.shape);

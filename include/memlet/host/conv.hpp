@@ -1,0 +1,184 @@
+#pragma once
+
+// Convolution of floats or doubles with any strides: chooses a method by the shape, and runs it. It knows no graph.
+
+#include <memlet/graph/schedule.hpp>
+#include <memlet/host/conv/blocks.hpp>
+#include <memlet/host/conv/depthwise.hpp>
+#include <memlet/host/conv/implicit_gemm.hpp>
+#include <memlet/host/conv/planar.hpp>
+#include <memlet/host/conv/winograd.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+namespace memlet::detail::host::inline MEMLET_ISA::conv {
+
+/// The first three multiply by packed panels.
+enum class method : std::uint8_t { implicit_gemm, small_winograd, large_winograd, depthwise, planar };
+
+/// What the choice must know beside the shape.
+struct circumstances {
+    convolution asked = convolution::automatic;
+    bool is_packed = false; // ahead of the call
+    bool converts_w = false;
+    bool y_has_adjacent_filters = false;
+};
+
+template <class T, class Visitor> auto visit(method chosen, const Visitor& visitor) {
+    switch (chosen) {
+    case method::small_winograd: return visitor(std::type_identity<winograd<T, 2>>{});
+    case method::large_winograd: return visitor(std::type_identity<winograd<T, 4>>{});
+    case method::depthwise: return visitor(std::type_identity<depthwise<T>>{});
+    case method::planar: return visitor(std::type_identity<planar<T>>{});
+    default: return visitor(std::type_identity<implicit_gemm<T>>{});
+    }
+}
+
+template <class T> blocking blocking_for(method chosen, const problem& all, int threads) {
+    return visit<T>(chosen,
+                    [&]<class Method>(std::type_identity<Method>) { return blocking_for<Method>(all, threads); });
+}
+
+/// The elements of a panel for each channel and filter.
+inline std::int64_t packed_taps(method chosen, const problem& all) {
+    return chosen == method::small_winograd ? 16 : chosen == method::large_winograd ? 36 : all.taps();
+}
+
+inline double cycles_to_pack(method chosen, const problem& all) {
+    return 0.7 * static_cast<double>(all.groups() * all.filters * all.channels() * packed_taps(chosen, all));
+}
+
+/// The best of those that take panels. It depends on no stride, so what was packed ahead serves any arrays.
+template <class T> method method_for_panels(const problem& all, convolution asked, bool is_packed) {
+    method best = method::implicit_gemm;
+    if (!suits_winograd<T>(all) || asked == convolution::implicit_gemm) return best;
+    double least = 0;
+    for (const method tried : {method::implicit_gemm, method::small_winograd, method::large_winograd}) {
+        // The filters of a network come from memory, at least once.
+        const double cycles =
+            blocking_for<T>(tried, all, 1).cycles + (cycles_to_pack(tried, all) * (is_packed ? 0.3 : 1));
+        const bool replaces = tried == method::small_winograd && asked == convolution::winograd;
+        if (tried == method::implicit_gemm || replaces || cycles < least) best = tried, least = cycles;
+    }
+    return best;
+}
+
+template <class T>
+void pack_filters(method chosen, const problem& all, const engine::source& w, T* packed, int threads) {
+    constexpr std::int64_t width = panel_size<T>::width;
+    const std::int64_t in_a_group = pieces_of(all.filters, width);
+    const std::int64_t panels = all.groups() * in_a_group;
+    const auto parts = static_cast<int>(std::clamp<double>(cycles_to_pack(chosen, all) / 10000, 1, threads));
+    for_each_part(parts, [&](int part) {
+        for (std::int64_t n = panels * part / parts; n < panels * (part + 1) / parts; ++n) {
+            const std::int64_t first = (n / in_a_group * all.filters) + (n % in_a_group * width);
+            const std::int64_t count = std::min(width, all.filters - (n % in_a_group * width));
+            T* const panel = packed + (first * all.channels() * packed_taps(chosen, all));
+            pack_panel(all, w, first, count, panel);
+            if (chosen == method::small_winograd) winograd<T, 2>::transform_panel(panel, all.channels() * count);
+            if (chosen == method::large_winograd) winograd<T, 4>::transform_panel(panel, all.channels() * count);
+        }
+    });
+}
+
+/// For a problem that has results.
+template <class T> class convolver {
+public:
+    MEMLET_NOINLINE convolver(const problem& all, const circumstances& given, int threads)
+        : all_(all), given_(given), threads_(threads) {
+        // With no terms the planar method only writes the bias, and must not look for an input.
+        if (all.terms() == 0) {
+            for (window& along : all_.axes) along = {along.outputs};
+            all_.axes[channel_axis].taps = 0;
+            consider(method::planar);
+            return;
+        }
+        const bool is_free = given.asked == convolution::automatic || given.asked == convolution::pointwise ||
+                             (given.asked == convolution::winograd && !suits_winograd<T>(all));
+        if (given.asked != convolution::direct) consider(method_for_panels<T>(all, given.asked, given.is_packed));
+        if (is_free || given.asked == convolution::direct) {
+            if (depthwise<T>::suits(all)) consider(method::depthwise);
+            consider(method::planar);
+        }
+    }
+
+    method chosen() const { return chosen_; }
+
+    /// It does not grow with the batch or the image.
+    MEMLET_NOINLINE std::int64_t scratch_bytes() const {
+        arena shared;
+        shared.take<T>(filter_count()), shared.take<T>(copied_weights());
+        return shared.bytes + (cut_.parts * visit<T>(chosen_, [this]<class Method>(std::type_identity<Method>) {
+                                   return bytes_per_part<Method>(all_, cut_);
+                               }));
+    }
+
+    MEMLET_NOINLINE void run(operands<T> data, std::byte* scratch) {
+        arena shared{scratch};
+        T* const bias = shared.take<T>(filter_count());
+        T* const weights = shared.take<T>(copied_weights());
+        if (data.bias.data == nullptr) {
+            std::memset(bias, 0, static_cast<std::size_t>(filter_count()) * sizeof(T));
+        } else {
+            engine::copy_of<T> copy(true);
+            copy.add(filter_count(), data.bias_stride, 1);
+            copy.run(data.bias, bias);
+        }
+        if (copied_weights() > 0 && chosen_ == method::planar) {
+            make_dense(data.w, weights);
+        } else if (copied_weights() > 0) {
+            pack_filters(chosen_, all_, data.w, weights, threads_);
+            data.packed = weights;
+        }
+        visit<T>(chosen_, [&]<class Method>(std::type_identity<Method>) {
+            run_blocks<Method>(all_, cut_, data, bias, scratch + shared.bytes);
+        });
+    }
+
+private:
+    std::int64_t filter_count() const { return all_.groups() * all_.filters; }
+
+    bool copies_weights(method tried) const {
+        if (tried == method::planar) return given_.converts_w || !planar<T>::has_dense_filters(all_);
+        return tried != method::depthwise && !given_.is_packed;
+    }
+
+    std::int64_t copied_weights() const {
+        return copies_weights(chosen_) ? filter_count() * all_.channels() * packed_taps(chosen_, all_) : 0;
+    }
+
+    void consider(method tried) {
+        constexpr double cycles_to_transpose = 0.2 * sizeof(T);
+        blocking cut = blocking_for<T>(tried, all_, threads_);
+        const window& channels = all_.axes[channel_axis];
+        const bool by_planes = tried == method::planar;
+        const bool x_by_planes = (channels.taps > 1      ? channels.x_tap
+                                  : channels.outputs > 1 ? channels.x_output
+                                                         : 0) != 1;
+        const std::int64_t turned = (by_planes != x_by_planes ? channels.outputs * channels.taps : 0) +
+                                    (by_planes == given_.y_has_adjacent_filters ? filter_count() : 0);
+        cut.cycles +=
+            static_cast<double>(turned) * static_cast<double>(all_.pixels()) * cycles_to_transpose / cut.parts;
+        if (copies_weights(tried)) cut.cycles += cycles_to_pack(tried, all_) / (by_planes ? 1 : cut.parts);
+        if (cut.cycles < cut_.cycles) cut_ = cut, chosen_ = tried;
+    }
+
+    void make_dense(engine::source& w, T* weights) {
+        engine::copy_of<T> copy(true);
+        std::int64_t size = 1;
+        for (const int axis : {column_axis, row_axis, 2, channel_axis})
+            copy.add(all_.axes[axis].taps, all_.axes[axis].w_tap, std::exchange(size, size * all_.axes[axis].taps));
+        copy.add(filter_count(), std::exchange(all_.w_filter, size), size);
+        copy.run(std::exchange(w, {reinterpret_cast<const std::byte*>(weights), sizeof(T)}), weights);
+    }
+
+    problem all_;
+    circumstances given_;
+    int threads_;
+    method chosen_ = method::implicit_gemm;
+    blocking cut_;
+};
+
+} // namespace memlet::detail::host::inline MEMLET_ISA::conv

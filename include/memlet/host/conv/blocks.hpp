@@ -1,0 +1,97 @@
+#pragma once
+
+// Cuts a convolution into blocks for a method, and runs them on threads.
+
+#include <memlet/host/conv/output.hpp>
+#include <memlet/host/conv/problem.hpp>
+#include <memlet/host/parallel.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+namespace memlet::detail::host::inline MEMLET_ISA::conv {
+
+struct blocking {
+    block largest{};
+    std::int64_t blocks = 0;
+    int parts = 1;
+    double cycles = std::numeric_limits<double>::infinity(); // of the busiest thread
+};
+
+/// Has at most `pixels` pixels, in whole rows where it can, and leaves no sliver at the end of any axis.
+template <class Method> block block_of(const problem& all, std::int64_t pixels, std::int64_t ways) {
+    block part{};
+    part.count[channel_axis] = Method::groups_in_a_block(all);
+    part.filters = std::min(all.filters, rounded_up(pieces_of(all.filters, ways), Method::filter_unit));
+    constexpr std::int64_t side = Method::pixel_unit;
+    std::int64_t room = pixels / (side * side);
+    for (int axis = column_axis; axis > channel_axis; --axis) {
+        const std::int64_t unit = axis >= row_axis ? side : 1;
+        const std::int64_t units = pieces_of(all.axes[axis].outputs, unit);
+        // One row alone would have all the rows that it overlaps with copied again.
+        const std::int64_t spared = axis == column_axis && units > room && all.axes[row_axis].taps > 1
+                                        ? std::min<std::int64_t>(all.axes[row_axis].outputs, 4 / side)
+                                        : 1;
+        const std::int64_t taken = pieces_of(units, pieces_of(units, std::max<std::int64_t>(room / spared, 1)));
+        part.count[axis] = std::min(taken * unit, all.axes[axis].outputs);
+        room /= taken;
+    }
+    return part;
+}
+
+/// Tries a few sizes of block, and a few ways to share out the filters.
+template <class Method> blocking blocking_for(const problem& all, int threads) {
+    constexpr double cycles_per_block = 1500;
+    constexpr double cycles_to_wake = 5000;
+    blocking best;
+    const std::int64_t most = Method::pixels_in_a_block(all);
+    for (std::int64_t ways = 1; ways <= threads && (ways - 1) * Method::filter_unit < all.filters; ways *= 2) {
+        for (std::int64_t pixels = std::min(most, 2 * all.pixels()); pixels > 0; pixels = pixels * 3 / 4) {
+            blocking tried{block_of<Method>(all, pixels, ways)};
+            tried.blocks = pieces_of(all.filters, tried.largest.filters);
+            for (int axis = 0; axis < axis_count; ++axis)
+                tried.blocks *= pieces_of(all.axes[axis].outputs, tried.largest.count[axis]);
+            const double each = Method::cycles(all, tried.largest) + cycles_per_block;
+            const double parts = std::min(static_cast<double>(tried.blocks) * each / cycles_to_wake, 1.0 * threads);
+            tried.parts = static_cast<int>(std::clamp<std::int64_t>(static_cast<int>(parts), 1, tried.blocks));
+            tried.cycles = (static_cast<double>(pieces_of(tried.blocks, tried.parts)) * each) +
+                           (tried.parts > 1 ? cycles_to_wake : 0);
+            if (tried.cycles < best.cycles) best = tried;
+            if (tried.blocks >= std::int64_t{4} * threads && 2 * pixels < most) break;
+        }
+    }
+    return best;
+}
+
+template <class Method> std::int64_t bytes_per_part(const problem& all, const blocking& cut) {
+    arena measured;
+    [[maybe_unused]] const Method unused(all, cut.largest, measured);
+    return measured.bytes;
+}
+
+/// A thread's blocks follow each other, and have the same filters for as long as they can.
+template <class Method, class T>
+void run_blocks(const problem& all, const blocking& cut, const operands<T>& data, const T* bias, std::byte* scratch) {
+    const std::int64_t bytes = bytes_per_part<Method>(all, cut);
+    for_each_part(cut.parts, [&](int part) {
+        arena memory{scratch + (part * bytes)};
+        Method method(all, cut.largest, memory);
+        for (std::int64_t n = cut.blocks * part / cut.parts; n < cut.blocks * (part + 1) / cut.parts; ++n) {
+            block next{};
+            std::int64_t rest = n;
+            for (int axis = column_axis; axis >= channel_axis; --axis) {
+                const std::int64_t pieces = pieces_of(all.axes[axis].outputs, cut.largest.count[axis]);
+                next.begin[axis] = rest % pieces * cut.largest.count[axis];
+                next.count[axis] = std::min(cut.largest.count[axis], all.axes[axis].outputs - next.begin[axis]);
+                rest /= pieces;
+            }
+            next.first_filter = rest * cut.largest.filters;
+            next.filters = std::min(cut.largest.filters, all.filters - next.first_filter);
+            method.run(data, bias, next);
+        }
+    });
+}
+
+} // namespace memlet::detail::host::inline MEMLET_ISA::conv

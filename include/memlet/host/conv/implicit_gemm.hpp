@@ -1,0 +1,138 @@
+#pragma once
+
+// Convolution as a GEMM whose rows are patches of the input. They are read where they overlap, with no patch buffer.
+
+#include <memlet/host/conv/input.hpp>
+#include <memlet/host/conv/output.hpp>
+#include <memlet/host/conv/panel.hpp>
+#include <memlet/host/conv/problem.hpp>
+
+#include <algorithm>
+#include <cstdint>
+
+namespace memlet::detail::host::inline MEMLET_ISA::conv {
+
+/// Copies some filters into a panel: by tap, then by channel, then by filter.
+template <class T>
+void pack_panel(const problem& all, const engine::source& w, std::int64_t first, std::int64_t width, T* panel) {
+    engine::copy_of<T> copy(true);
+    std::int64_t size = width;
+    copy.add(width, all.w_filter, 1);
+    for (const int axis : {channel_axis, column_axis, row_axis, 2})
+        copy.add(all.axes[axis].taps, all.axes[axis].w_tap, std::exchange(size, size * all.axes[axis].taps));
+    copy.run({w.data + (first * all.w_filter * w.size), w.size, w.convert}, panel);
+}
+
+/// Sets what a product fetches of the arrays that its results are bound for.
+template <class T>
+void fetch_results(const operands<T>& data, const region& box, std::int64_t filter, panel_product<T>& product) {
+    int count = 0;
+    for (const results<T>* array : {&data.y, &data.also_read}) {
+        const bool is_alike = std::equal(array->strides, array->strides + axis_count, data.y.strides);
+        const bool is_known = array->data != nullptr && is_alike && array->strides[channel_axis] == 1;
+        product.far[count++] = is_known ? box.start_in(*array).data + filter : nullptr;
+    }
+}
+
+template <class T> class implicit_gemm {
+    using size = panel_size<T>;
+
+public:
+    static constexpr std::int64_t filter_unit = size::width, pixel_unit = 1;
+
+    static std::int64_t groups_in_a_block(const problem& /*all*/) { return 1; }
+
+    static std::int64_t pixels_in_a_block(const problem& all) {
+        const auto overlap = [&](int axis) { return std::clamp<std::int64_t>(all.axes[axis].stride, 1, 2); };
+        const std::int64_t bytes = all.channels() * overlap(row_axis) * overlap(column_axis) * std::int64_t{sizeof(T)};
+        return std::clamp<std::int64_t>(near_input_bytes / bytes, least_pixels, max_pixels);
+    }
+
+    static double cycles(const problem& all, const block& part) {
+        const auto terms = static_cast<double>(all.terms());
+        const double filter_bytes = terms * static_cast<double>(part.filters) * sizeof(T);
+        const double fetching = filter_bytes > near_filter_bytes ? filter_bytes * cycles_per_far_byte : 0;
+        const double multiplying = (terms + 4) * cycles_per_term<T>(part.pixels(), part.filters);
+        const auto staged = static_cast<double>(input_layout(all, part.count, false, 1).size);
+        return std::max(multiplying, fetching) + (0.3 * fetching) + (0.1 * staged * sizeof(T));
+    }
+
+    implicit_gemm(const problem& all, const block& largest, arena& memory)
+        : all_(all), filters_at_once_(std::min(largest.filters, size::width * panels_at_once(largest))),
+          input_(all, largest.count, false, memory), output_(largest.pixels() * filters_at_once_, memory),
+          runs_(memory.take<std::int64_t>(all.taps())), a_rows_(memory.take<std::int64_t>(largest.pixels())),
+          c_rows_(memory.take<std::int64_t>(largest.pixels())), y_rows_(memory.take<std::int64_t>(largest.pixels())) {}
+
+    void run(const operands<T>& data, const T* bias, const block& part) {
+        input_.find(data.x, part);
+        list_points(part.count, input_.layout.per_output, a_rows_);
+        list_points(part.count, data.y.strides, y_rows_);
+        list_runs();
+        panel_product<T> product{};
+        product.a_rows = a_rows_, product.c_rows = c_rows_, product.far_rows = y_rows_;
+        product.row_count = part.pixels();
+        product.fetches_b = static_cast<double>(all_.terms() * all_.groups() * all_.filters) * sizeof(T) > 65536;
+        product.fetches_a = input_.is_in_place();
+        for (block some = part; some.first_filter < part.first_filter + part.filters;
+             some.first_filter += filters_at_once_) {
+            some.filters = std::min(filters_at_once_, part.first_filter + part.filters - some.first_filter);
+            const region box(all_, some);
+            const results<T> sums = output_.by_pixels(data, box);
+            list_points(part.count, sums.strides, c_rows_);
+            for (std::int64_t filter = 0; filter < some.filters; filter += size::width) {
+                product.width = std::min<std::int64_t>(size::width, some.filters - filter);
+                product.b = data.packed + ((box.begin[0] + filter) * all_.terms());
+                product.bias = bias + box.begin[0] + filter;
+                product.c = sums.data + filter;
+                fetch_results(data, box, filter, product);
+                add_all_terms(product);
+                product.fetches_a = false;
+            }
+            output_.finish(data, box, sums);
+        }
+    }
+
+private:
+    static constexpr std::int64_t least_pixels = 56, max_pixels = 256;
+    static constexpr std::int64_t near_input_bytes = 128 << 10, near_output_bytes = 64 << 10;
+
+    static std::int64_t panels_at_once(const block& largest) {
+        return std::max<std::int64_t>(near_output_bytes / (largest.pixels() * size::width * std::int64_t{sizeof(T)}),
+                                      1);
+    }
+
+    /// The taps of a row are one run if they are adjacent.
+    void list_runs() {
+        std::int64_t taps[axis_count];
+        for (int axis = 0; axis < axis_count; ++axis) taps[axis] = all_.axes[axis].taps;
+        run_length_ = all_.channels();
+        if (input_.layout.per_tap[column_axis] == run_length_) run_length_ *= std::exchange(taps[column_axis], 1);
+        run_count_ = all_.terms() / run_length_;
+        list_points(taps, input_.layout.per_tap, runs_);
+    }
+
+    void add_all_terms(panel_product<T> product) const {
+        const std::int64_t length = pieces_of(run_length_, pieces_of(run_length_, max_panel_depth));
+        const std::int64_t count = pieces_of(run_count_, pieces_of(run_count_, max_panel_depth / length));
+        for (std::int64_t run = 0; run < run_count_; run += count) {
+            for (std::int64_t along = 0; along < run_length_; along += length) {
+                product.a = input_.data + along;
+                product.runs = runs_ + run;
+                product.run_count = std::min(count, run_count_ - run);
+                product.run_length = std::min(length, run_length_ - along);
+                multiply_panel(product);
+                product.b += product.run_count * product.run_length * product.width;
+                product.bias = product.far[0] = product.far[1] = nullptr;
+            }
+        }
+    }
+
+    const problem& all_;
+    std::int64_t filters_at_once_;
+    input_stage<T> input_;
+    output_stage<T> output_;
+    std::int64_t *runs_, *a_rows_, *c_rows_, *y_rows_;
+    std::int64_t run_count_ = 0, run_length_ = 0;
+};
+
+} // namespace memlet::detail::host::inline MEMLET_ISA::conv

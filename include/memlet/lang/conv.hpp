@@ -1,0 +1,143 @@
+#pragma once
+
+// ml::conv and its options.
+
+#include <memlet/lang/expression.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+namespace memlet {
+namespace detail {
+
+/// An integer: a plain one, or a value of the kernel at hand. Braces cannot deduce types, so this one hides them.
+class conv_number {
+public:
+    constexpr conv_number() = default;
+
+    template <operand X,
+              class = decltype(report<first_of(check_integers<value_type_of<const X&>::traits>(),
+                                               unless(plain_number<X> || value_type_of<const X&>::traits.is_traced,
+                                                      slip::bad_conv_option)),
+                                      X, conv_number>())>
+    constexpr conv_number([[maybe_unused]] const X& given) {
+        if constexpr (std::is_integral_v<X>)
+            number_ = ops::convert<std::int64_t>(given);
+        else if constexpr (value_type_of<const X&>::traits.is_traced)
+            expression_ = to_value(given).record(*given.trace());
+    }
+
+    /// As an operand in the kernel that `beside` belongs to, if it belongs to any.
+    template <class X> constexpr auto as_operand([[maybe_unused]] const X& beside) const {
+        if constexpr (X::traits.is_traced && X::traits.mistake == slip::none) {
+            program& code = *beside.trace();
+            return expr<tags::handle<ops::typed{dtype::int64, true}, 0>>(
+                {&code, expression_ == none ? code.integer(number_) : expression_});
+        } else {
+            return to_value(number_);
+        }
+    }
+
+private:
+    std::int64_t number_ = 0;
+    int expression_ = none;
+};
+
+/// One number for all spatial axes, or one for each.
+template <int Dimensions> struct conv_numbers {
+    std::array<conv_number, static_cast<std::size_t>(Dimensions)> numbers{};
+    bool is_given = false;
+
+    constexpr conv_numbers() = default;
+
+    template <operand... X,
+              class = decltype(report<unless(sizeof...(X) <= 1 || sizeof...(X) == Dimensions, slip::conv_option_count),
+                                      conv_numbers, X...>())>
+        requires(sizeof...(X) > 0)
+    constexpr conv_numbers(const X&... given) : is_given(true) {
+        const conv_number all[] = {conv_number(given)...};
+        for (std::size_t axis = 0; axis < numbers.size(); ++axis) numbers[axis] = all[axis < sizeof...(X) ? axis : 0];
+    }
+
+    constexpr conv_number at(int axis, conv_number otherwise) const {
+        return is_given ? numbers[static_cast<std::size_t>(axis)] : otherwise;
+    }
+};
+
+namespace tags {
+
+/// Operands: the stride, the padding before and after, and the dilation.
+struct conv_axis {
+    template <expression_traits... Numbers> static constexpr expression_traits describe() {
+        return made_of<Numbers...>({dtype::int64, true}, 0);
+    }
+    static constexpr int record(program& code, const id_list& ids) { return code.conv_axis(ids); }
+};
+
+/// Operands: the input, the filters, the bias or else 0, the groups, and a `conv_axis` for each spatial axis.
+template <bool HasBias> struct conv {
+    template <expression_traits X, expression_traits W, expression_traits Bias, expression_traits... Rest>
+    static constexpr expression_traits describe() {
+        const slip mistake = first_of(unless(X.rank >= 3 && X.rank <= 5 && W.rank == X.rank, slip::bad_conv),
+                                      unless(Bias.rank == int{HasBias}, slip::bad_conv_bias));
+        return made_of<X, W, Bias, Rest...>({type_of_sums(X.value, W.value, Bias.value), false}, X.rank, mistake);
+    }
+
+    static constexpr int record(program& code, const id_list& ids) {
+        return code.conv(type_of_sums(code[ids[0]].value, code[ids[1]].value, code[ids[2]].value), ids);
+    }
+
+private:
+    static constexpr dtype type_of_sums(ops::typed x, ops::typed w, ops::typed bias) {
+        return ops::accumulated(ops::common(ops::common(x, w), bias).type);
+    }
+};
+
+} // namespace tags
+
+template <class X>
+inline constexpr int spatial_axes_of = value_type_of<X>::traits.rank < 3 ? 1 : value_type_of<X>::traits.rank - 2;
+
+} // namespace detail
+
+/// The options of `ml::conv` over this many spatial axes. `pad_end` is `pad` unless it is given.
+template <int Dimensions> struct conv_options {
+    detail::conv_numbers<Dimensions> stride{}, pad{}, pad_end{}, dilation{};
+    detail::conv_number groups = 1;
+};
+
+namespace detail {
+
+template <bool HasBias, class X, class W, class Bias, int Dimensions>
+constexpr auto convolved(const X& x, const W& w, const Bias& bias, const conv_options<Dimensions>& options) {
+    const auto along = [&](int axis) {
+        const conv_number pad = options.pad.at(axis, 0);
+        return make_value(tags::conv_axis{}, options.stride.at(axis, 1).as_operand(x), pad.as_operand(x),
+                          options.pad_end.at(axis, pad).as_operand(x), options.dilation.at(axis, 1).as_operand(x));
+    };
+    return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
+        return make_value(tags::conv<HasBias>{}, x, w, bias, options.groups.as_operand(x), along(Axis)...);
+    }(std::make_integer_sequence<int, (Dimensions > 3 ? 0 : Dimensions)>{});
+}
+
+} // namespace detail
+
+/// As PyTorch's and ONNX's, with no flip of the filters. The axes of `x` are images, channels and 1 to 3 spatial ones;
+/// those of `w` are filters, the channels of a group, and as many of taps.
+template <detail::operand X, detail::operand W>
+constexpr auto conv(X&& x, W&& w, const conv_options<detail::spatial_axes_of<X>>& options = {}) {
+    return detail::convolved<false>(detail::to_value(std::forward<X>(x)), detail::to_value(std::forward<W>(w)),
+                                    detail::expr<detail::tags::integer<0>>{}, options);
+}
+
+/// Likewise, and adds one number for each filter.
+template <detail::operand X, detail::operand W, detail::operand Bias>
+constexpr auto conv(X&& x, W&& w, Bias&& bias, const conv_options<detail::spatial_axes_of<X>>& options = {}) {
+    return detail::convolved<true>(detail::to_value(std::forward<X>(x)), detail::to_value(std::forward<W>(w)),
+                                   detail::to_value(std::forward<Bias>(bias)), options);
+}
+
+} // namespace memlet

@@ -1,0 +1,44 @@
+#pragma once
+
+// The node that copies the W of a convolution into the layout that the back end's kernels read.
+
+#include <memlet/graph/analysis.hpp>
+#include <memlet/library/operands.hpp>
+
+#include <cstdint>
+#include <string_view>
+
+namespace memlet::detail::library {
+
+/// Its axes are those of W: filters, channels and taps. Only a convolution may read its target, as `packed`.
+struct pack_filters {
+    static constexpr int tag = 4;
+    static constexpr std::string_view name = "pack filters";
+
+    /// Positions in `node::inputs`. The layout depends on the rest of the shape, so the outputs, stride and dilation
+    /// of each spatial axis follow.
+    enum input : std::uint8_t { w, filters_per_group, images, first_window };
+    static constexpr std::string_view input_names[] = {
+        "W",      "filters in a group", "images",  "outputs", "stride",  "dilation", "outputs",
+        "stride", "dilation",           "outputs", "stride",  "dilation"};
+    static constexpr std::string_view output_name = "packed";
+
+    /// Where the last two axes have three taps, strides of 1 and no dilation, its target has room for this many.
+    static constexpr int transformed_taps = 6;
+
+    static constexpr std::string_view flaw(const graph& g, const node& copy) {
+        const bool is_right = copy.inputs.size == first_window + (3 * (copy.counts.size - 2)) &&
+                              is_rectangular(g, copy) && is_operand(g, copy.body, copy.inputs[w]);
+        return is_right ? "" : "a node that packs filters is malformed";
+    }
+
+    static constexpr list<node> expand(graph& g, const node& copy) {
+        tasklet_builder builder(g);
+        list<node> maps;
+        maps.push(map_in_place_of(copy));
+        maps[0].body = builder.finish(builder.copy(copy.body, {})[copy.inputs[w]]);
+        return maps;
+    }
+};
+
+} // namespace memlet::detail::library
