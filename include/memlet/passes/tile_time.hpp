@@ -1,9 +1,9 @@
 #pragma once
 
 // Time tiling. Where every map of a loop touches only rows within a constant distance of the one that it writes, a few
-// trips at a time go over the rows together, each map that distance behind the last, so that a row comes from memory
-// once for all of them. Each thread takes a band of rows, which narrows from map to map; the wedges left between the
-// bands are filled afterwards.
+// trips at a time go over the rows together, each map just far enough behind the others, so that a row comes from
+// memory once for all of them. Each thread takes a band of rows, which narrows from map to map; the wedges left between
+// the bands are filled afterwards.
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/rewrite.hpp>
@@ -29,13 +29,18 @@ public:
         affine extent{}; // of its target
     };
 
+    /// How many rows short of one edge of a band each map must stop, so that all that it depends on is inside.
+    struct margins {
+        list<std::int64_t> of_map; // in the first trip
+        std::int64_t per_trip = 0;
+    };
+
     list<rows> of_map;
-    std::int64_t skew =
-        0; // the greatest distance between the rows of two points that meet; 0 if there is no such bound
+    margins top, bottom;
+    std::int64_t skew = 0; // the most that one trip adds to a margin; 0 if there is no such bound
     affine row_bytes;
 
-    constexpr row_structure(graph& g, int loop)
-        : g_(g), row_axis_(g.arrays.size()), lowest_(g.arrays.size()), highest_(g.arrays.size()) {
+    constexpr row_structure(graph& g, int loop) : g_(g), row_axis_(g.arrays.size()) {
         const node_range body = body_of(g, loop);
         const bit_set varying = bit(g.nodes[loop].counter) | ~any_counter;
         for (int n = body.begin; n < body.end; ++n)
@@ -47,17 +52,46 @@ public:
                 g.memlets[g.nodes[used.position].write].subscripts[axis_of(g.target_of(g.nodes[used.position]))];
             const affine distance = g.symbols.subtract(g.memlets[used.memlet].subscripts[axis_of(used.array)], row);
             if (!distance.is_constant() || distance.constant > max_skew || distance.constant < -max_skew) return;
-            lowest_[used.array] = distance.constant < lowest_[used.array] ? distance.constant : lowest_[used.array];
-            highest_[used.array] = distance.constant > highest_[used.array] ? distance.constant : highest_[used.array];
+            touches_.push({used.position - body.begin, used.array, used.writes, distance.constant});
         }
-        // A write is at distance 0, and two reads never conflict.
-        for (int id = 0; id < g.arrays.size(); ++id) {
-            const std::int64_t reach = highest_[id] > -lowest_[id] ? highest_[id] : -lowest_[id];
-            skew = reach > skew ? reach : skew;
-        }
+        top = margins_towards(-1);
+        bottom = margins_towards(1);
     }
 
 private:
+    struct row_touch {
+        int map = 0, array = none;
+        bool writes = false;
+        std::int64_t distance = 0; // from the row that the map writes
+    };
+
+    static constexpr void raise(std::int64_t& value, std::int64_t least) { value = least > value ? least : value; }
+
+    constexpr margins margins_towards(std::int64_t direction) {
+        // For each array, how far from the edge the rows begin that earlier maps have yet to write, or to touch at all.
+        constexpr std::int64_t nowhere = -4 * max_skew;
+        list<std::int64_t> unwritten(g_.arrays.size());
+        for (std::int64_t& rows_left : unwritten) rows_left = nowhere;
+        list<std::int64_t> untouched = unwritten;
+        const auto margin_for = [&](const row_touch& used) {
+            return (used.writes ? untouched : unwritten)[used.array] + (direction * used.distance);
+        };
+        margins found{list<std::int64_t>(of_map.size())};
+        for (int begin = 0, end = 0; begin < touches_.size(); begin = end) {
+            std::int64_t& margin = found.of_map[touches_[begin].map];
+            for (; end < touches_.size() && touches_[end].map == touches_[begin].map; ++end)
+                raise(margin, margin_for(touches_[end]));
+            for (int n = begin; n < end; ++n) {
+                raise(untouched[touches_[n].array], margin - (direction * touches_[n].distance));
+                if (touches_[n].writes) raise(unwritten[touches_[n].array], margin);
+            }
+            raise(skew, margin);
+        }
+        for (const row_touch& used : touches_) raise(found.per_trip, margin_for(used) - found.of_map[used.map]);
+        raise(skew, found.per_trip);
+        return found;
+    }
+
     constexpr int axis_of(int array) const { return row_axis_[array] - 1; }
 
     constexpr bool is_plain(const node& map, bit_set varying) const {
@@ -89,7 +123,7 @@ private:
 
     graph& g_;
     list<int> row_axis_; // plus one
-    list<std::int64_t> lowest_, highest_;
+    list<row_touch> touches_;
 };
 
 class time_tiler {
@@ -126,13 +160,14 @@ class time_tiler {
         return symbols_.counter(slot, count);
     }
 
-    /// The trips of one block, with each map on the rows that `rows_at` gives for how far it lags behind the first.
+    /// The trips of one block, with each map on the rows that `rows_at` gives for its top and bottom margins.
     template <class RowsAt> constexpr void add_trips(int deeper, const RowsAt& rows_at) {
         const affine done = symbols_.multiply(block_, block_length_);
         const affine trip = open_loop(symbols_.min(block_length_, symbols_.subtract(loop_.counts[0], done)), deeper);
         for (int n = 0; n < found_.of_map.size(); ++n) {
             const row_structure::rows& own = found_.of_map[n];
-            const span wanted = rows_at(symbols_.scale(symbols_.add({n}, trip, found_.of_map.size()), found_.skew));
+            const span wanted = rows_at(symbols_.add({found_.top.of_map[n]}, trip, found_.top.per_trip),
+                                        symbols_.add({found_.bottom.of_map[n]}, trip, found_.bottom.per_trip));
             const affine skipped = symbols_.max({}, symbols_.subtract(wanted.begin, own.first));
             const affine count = symbols_.max(
                 {}, symbols_.subtract(symbols_.min(own.count, symbols_.subtract(wanted.end, own.first)), skipped));
@@ -155,7 +190,7 @@ public:
     constexpr time_tiler(graph& g, int loop, const row_structure& found)
         : g_(g), symbols_(g.symbols), loop_(g.nodes[loop]), first_map_(loop + 1), found_(found),
           taken_(counters_around(g, loop) | bit(loop_.counter)) {
-        const std::int64_t per_trip = found.of_map.size() * found.skew;
+        const std::int64_t per_trip = found.skew;
         affine rows;
         for (const row_structure::rows& own : found.of_map)
             rows = symbols_.max(rows, symbols_.min(own.extent, symbols_.add(own.first, own.count)));
@@ -179,8 +214,8 @@ public:
         const affine is_last = symbols_.apply(atom_kind::exceeds, symbols_.add(band, {2}), bands);
         const affine wave = open_loop(parts_of(symbols_.add(tallest, block_length_, per_trip), step), 2);
         const affine front = symbols_.add(top, symbols_.multiply(wave, step));
-        add_trips(3, [&](affine lag) {
-            const affine begin = symbols_.multiply(symbols_.min({1}, band), symbols_.add(top, lag));
+        add_trips(3, [&](affine lead, affine lag) {
+            const affine begin = symbols_.multiply(symbols_.min({1}, band), symbols_.add(top, lead));
             const affine end =
                 symbols_.max(symbols_.subtract(symbols_.add(top, height), lag), symbols_.multiply(is_last, rows));
             const affine behind = symbols_.subtract(front, lag);
@@ -190,7 +225,9 @@ public:
         taken_ = outside_bands;
         const affine border =
             symbols_.multiply(symbols_.add(open_loop(symbols_.add(bands, {-1}), 1, true), {1}), height);
-        add_trips(2, [&](affine lag) { return span{symbols_.subtract(border, lag), symbols_.add(border, lag)}; });
+        add_trips(2, [&](affine lead, affine lag) {
+            return span{symbols_.subtract(border, lag), symbols_.add(border, lead)};
+        });
     }
 
 private:
