@@ -1,5 +1,6 @@
-// Random programs over square grids of reals: chains of stencils, transposes, pivots, masked loops, column sweeps and
-// triangles. All numbers stay small multiples of a power of two, so no rounding hides or feigns a difference.
+// Random programs over square grids of reals: chains of stencils, transposes, pivots, masked loops, column sweeps,
+// triangles, substitutions and iterations. All numbers stay small multiples of a power of two, so no rounding hides or
+// feigns a difference.
 
 #include "dice.hpp"
 #include "passes/random_program.hpp"
@@ -22,9 +23,10 @@ public:
                                 .unit_axis = random_.one_in(3) ? 0 : 1,
                                 .number = id + 1}});
         for (int left = random_.between(1, 2); left > 0; --left) {
-            constexpr void (grid_maker::* kinds[])() = {&grid_maker::chain, &grid_maker::chain,  &grid_maker::pivots,
-                                                        &grid_maker::sweep, &grid_maker::masked, &grid_maker::triangle};
-            (this->*kinds[random_.below(6)])();
+            constexpr void (grid_maker::* kinds[])() = {
+                &grid_maker::chain,  &grid_maker::chain,    &grid_maker::pivots,       &grid_maker::sweep,
+                &grid_maker::masked, &grid_maker::triangle, &grid_maker::substitution, &grid_maker::iteration};
+            (this->*kinds[random_.below(8)])();
         }
     }
 
@@ -136,11 +138,48 @@ private:
         code_.assign(place, code_.reduce(reduction::sum, term, {{index('k')}, 1}), ops::code<ops::subtract>, ++line_);
     }
 
+    /// Each row sums over those before it or after it. Some read terms that are not known ahead.
+    void substitution() {
+        has_sweep_ = true;
+        const int target = random_.below(array_count);
+        const bool goes_up = random_.one_in(3);
+        const int row = goes_up ? code_.open_loop(plus(size(), -1), code_.integer(-1), code_.integer(-1), ++line_)
+                                : code_.open_loop(code_.integer(random_.below(3)), size(), code_.integer(1), ++line_);
+        const int terms =
+            goes_up ? code_.ranged(index('k'), plus(row, 1), size(), code_.integer(1))
+                    : code_.ranged(index('k'), code_.integer(0), plus(row, random_.pick({0, 0, 1})), code_.integer(1));
+        const int first = code_.integer(0);
+        const int mirrored = code_.apply<ops::subtract>(plus(size(), -1), index('k'));
+        const int known = at(code_.read(target), random_.one_in(6) ? mirrored : index('k'), first);
+        const int term = code_.apply<ops::multiply>(at(some_array(), row, terms), known);
+        const int total = code_.reduce(reduction::sum, term, {{index('k')}, 1});
+        const int value = code_.apply<ops::fmod>(mixed(at(some_array(), row, row), total), code_.real(8));
+        code_.assign(at(code_.read(target), row, first), value, none, ++line_);
+        if (random_.one_in(4)) code_.assign(at(some_array(), index('i'), row), row, none, ++line_);
+        code_.close_scope();
+    }
+
+    /// Replaces a whole array in each trip, and may use it before and after that.
+    void iteration() {
+        const int state = random_.below(array_count);
+        if (random_.one_in(3)) code_.assign(code_.read(state), some_array(), none, ++line_);
+        const int trips = random_.one_in(3) ? code_.integer(random_.between(2, 5)) : plus(size(), -random_.below(5));
+        const int trip = code_.open_loop(code_.integer(0), trips, code_.integer(1), ++line_);
+        const auto meddle = [&] {
+            if (random_.one_in(3)) code_.assign(some_array(), mixed(code_.read(state), trip), none, ++line_);
+        };
+        meddle();
+        const int value = mixed(at(code_.read(state), index('j'), index('i')), here(some_array()));
+        code_.assign(here(code_.read(state)), code_.apply<ops::fmod>(value, code_.real(8)), none, ++line_);
+        meddle();
+        code_.close_scope();
+    }
+
     dice random_;
     random_program made_;
     program& code_;
     int line_ = 0;
-    bool has_sweep_ = false; // its tiles are 16 columns wide
+    bool has_sweep_ = false; // its tiles are 16 columns wide, or its blocks 8 trips long
 };
 
 } // namespace

@@ -105,6 +105,17 @@ constexpr list<usage> usage_of_arrays(const graph& g) {
     return uses;
 }
 
+/// Whether two subscripts that are the same at all points differ by an odd number, as the halves of a double buffer do.
+constexpr bool differ_by_odd(algebra& symbols, affine a, affine b, bit_set apart) {
+    const bit_set context = symbols.context(a) | symbols.context(b);
+    if (context == 0 || (context & (apart | ~any_counter)) != 0 || (symbols.variables(a) | symbols.variables(b)) != 0)
+        return false;
+    const affine difference = symbols.subtract(a, b);
+    for (int at = difference.terms; at != 0; at = symbols.terms[at].rest)
+        if (symbols.terms[at].coefficient % 2 != 0) return false;
+    return difference.constant % 2 != 0;
+}
+
 /// False only if two memlets, each over the axes of its own node, share no element. The counters `apart` may have
 /// other values for one than for the other.
 constexpr bool may_conflict(graph& g, int first, const loop_counts& first_counts, int second,
@@ -121,7 +132,8 @@ constexpr bool may_conflict(graph& g, int first, const loop_counts& first_counts
     };
     for (int axis = 0; axis < a.subscripts.size; ++axis) {
         if (a.subscripts[axis] == b.subscripts[axis]) continue;
-        if (lies_below(a.subscripts[axis], first_counts, b.subscripts[axis], second_counts) ||
+        if (differ_by_odd(g.symbols, a.subscripts[axis], b.subscripts[axis], apart) ||
+            lies_below(a.subscripts[axis], first_counts, b.subscripts[axis], second_counts) ||
             lies_below(b.subscripts[axis], second_counts, a.subscripts[axis], first_counts))
             return false;
     }

@@ -2,8 +2,10 @@
 
 // The passes, in order. Each takes a valid graph, leaves a valid one with the same results, and counts its changes.
 
+#include <memlet/passes/alternate_buffers.hpp>
 #include <memlet/passes/apply_schedule.hpp>
 #include <memlet/passes/assign_slots.hpp>
+#include <memlet/passes/block_growing_sums.hpp>
 #include <memlet/passes/find_alias_hazards.hpp>
 #include <memlet/passes/find_setup.hpp>
 #include <memlet/passes/fold_gemm_scaling.hpp>
@@ -76,6 +78,8 @@ inline constexpr pass pipeline[] = {
     {"skip_idle_trips", skip_idle_trips, "loops that end once their mask is empty"},
     {"tile_time", tile_time, "time loops tiled"},
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},
+    {"block_growing_sums", block_growing_sums, "sums whose old terms are taken a block of trips ahead"},
+    {"alternate_buffers", alternate_buffers, "copies in loops replaced by two buffers"},
     {"order_loops", order_loops, "loop nests reordered"},
     {"apply_schedule", apply_schedule, "maps tiled or ordered as asked", false},
     {"pack_weights", pack_weights, "fixed operands packed once"},
