@@ -18,12 +18,14 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 /// page that they touch.
 inline constexpr std::int64_t transposed_source_run = 1024;
 inline constexpr std::int64_t transposed_target_run = 4096;
+/// In a group the copy is read back, so its tile must also stay well inside L2.
+inline constexpr std::int64_t staged_source_run = 256;
 
-/// `T` is an integer as wide as the elements.
-template <class T> class transposer {
-    // Shuffles are cheap only within 16 bytes, so a wider vector holds two squares side by side.
-    static constexpr int side = 16 / sizeof(T);
-    static constexpr int lanes = vector_bytes >= 32 ? 2 * side : side;
+/// `T` is an integer as wide as the elements. Before AVX-512, shuffles are cheap only within 16 bytes, so a wider
+/// vector holds two squares side by side.
+template <class T, int SideBytes = vector_bytes == 64 && sizeof(T) >= 4 ? 64 : 16> class transposer {
+    static constexpr int side = SideBytes / sizeof(T);
+    static constexpr int lanes = vector_bytes >= 2 * SideBytes ? 2 * side : side;
     using values = simd::pack<T, lanes>;
 
     MEMLET_INLINE static values source_row(const T* from, [[maybe_unused]] std::int64_t stride) {
@@ -79,6 +81,9 @@ public:
     /// to[row * to_stride + column] = from[column * from_stride + row]. The two do not overlap.
     MEMLET_NOINLINE static void copy(const void* from, std::int64_t from_stride, void* to, std::int64_t to_stride,
                                      std::int64_t rows, std::int64_t columns) {
+        if constexpr (SideBytes > 16)
+            if (rows < side || columns < side)
+                return transposer<T, 16>::copy(from, from_stride, to, to_stride, rows, columns);
         constexpr std::int64_t height = transposed_source_run / sizeof(T);
         constexpr std::int64_t width = transposed_target_run / sizeof(T);
         for (std::int64_t row = 0; row < rows; row += height)

@@ -12,8 +12,9 @@
 
 namespace memlet::detail::passes {
 
-/// Points in a tile: where each has a cache line of its own, and where they are neighbours in memory.
-inline constexpr std::int64_t strided_tile = 128;
+/// Points in a tile: where each has a cache line of its own, and where they are neighbours in memory. The first is
+/// an odd number of vectors, so that the rows of its locals spread over all sets of the cache.
+inline constexpr std::int64_t strided_tile = 144;
 inline constexpr std::int64_t contiguous_tile = 1024;
 /// And where a tile may finish early, which takes all of its points.
 inline constexpr std::int64_t masked_tile = 128;
