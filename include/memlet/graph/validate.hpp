@@ -98,7 +98,9 @@ constexpr std::string_view flaw_in_group(const graph& g, int position) {
                 is_needed_early =
                     is_needed_early || (other != n && (reads(g, g.nodes[other], g.target_of(member)) ||
                                                        g.target_of(g.nodes[other]) == g.target_of(member)));
-            if (has(member.ordered | (is_needed_early ? member.reduced : 0), member.tiled_axes[axis]))
+            if (has((group.is_jammed() ? member.ordered & ~group.ordered : member.ordered) |
+                        (is_needed_early ? member.reduced : 0),
+                    member.tiled_axes[axis]))
                 return "a group tiles a dependent axis";
             if (member.reaches.size > 0 && g.arrays[g.target_of(member)].where != storage::tile)
                 return "tiles that overlap write one array";

@@ -2,6 +2,7 @@
 
 // Maps with a plain write, on one thread.
 
+#include <memlet/host/chunks.hpp>
 #include <memlet/host/loops.hpp>
 #include <memlet/host/recurrence.hpp>
 #include <memlet/host/row.hpp>
@@ -38,6 +39,21 @@ template <class Map> constexpr bool can_stream() {
                !reads_array<typename target::array_type>(typename Map::body{});
 }
 
+/// A store that straddles two cache lines costs double, so a long row has its first points written apart.
+template <class Map, class Frame>
+MEMLET_INLINE std::int64_t points_before_alignment([[maybe_unused]] const Frame& frame,
+                                                   [[maybe_unused]] const std::int64_t* point,
+                                                   [[maybe_unused]] std::int64_t length) {
+    constexpr int lanes = lanes_of<Map>;
+    using target = typename Map::target;
+    if constexpr (lanes > 1 && target::is_contiguous(Map::depth - 1) && !target::needs_data) {
+        const auto address = reinterpret_cast<std::uintptr_t>(target::address(frame, point));
+        if (length >= 8 * lanes)
+            return static_cast<std::int64_t>((0 - address) / sizeof(typename target::type) % lanes);
+    }
+    return 0;
+}
+
 template <class Map, class Frame>
 MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, std::int64_t* point, std::int64_t length,
                              [[maybe_unused]] bool streams) {
@@ -47,13 +63,13 @@ MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, st
     const auto write = [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
         target.template store<full>(frame, point, along, count, values.template result<full>(along, count));
     };
-    std::int64_t along = 0;
+    // A partial vector of irregular reads goes lane by lane, which costs more than alignment saves.
+    constexpr bool is_regular = !has_irregular_read<Map>(typename Map::body{});
+    const std::int64_t head = is_regular || streams ? points_before_alignment<Map>(frame, point, length) : 0;
+    std::int64_t along = head;
     if constexpr (can_stream<Map>()) {
         auto* const first = Map::target::address(frame, point);
-        const auto address = reinterpret_cast<std::uintptr_t>(first);
-        if (streams && length >= lanes && address % sizeof(*first) == 0) {
-            along = static_cast<std::int64_t>((0 - address) / sizeof(*first) % lanes);
-            if (along > 0) write(std::false_type{}, 0, static_cast<int>(along));
+        if (streams && reinterpret_cast<std::uintptr_t>(first + head) % (lanes * sizeof(*first)) == 0) {
             const interleaving route = interleaving_for<Map, 4>(length - along);
             for (std::int64_t trip = 0; trip < route.trips; ++trip) MEMLET_ROLLED for (int n = 0; n < 4; ++n) {
                     const std::int64_t at = along + (trip * route.step) + (n * route.gap);
@@ -62,6 +78,8 @@ MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, st
             along += route.trips * 4 * lanes;
         }
     }
+    // In a short tasklet the loop's own instructions would count.
+    constexpr bool is_short = Map::body::cost <= short_tasklet && is_regular;
     if constexpr (lanes > 1 && has_runs<Map>(typename Map::body{})) {
         std::int64_t begin = 0;
         std::int64_t end = length;
@@ -73,28 +91,36 @@ MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, st
             write(std::true_type{}, along, lanes);
             along += lanes;
         }
-        if (along < length) write(std::false_type{}, along, static_cast<int>(length - along));
-        return;
+    } else {
+        if constexpr (constexpr int vectors = Map::unrolling > 0 ? Map::unrolling : is_short ? 4 : 1; vectors > 1) {
+            const interleaving route = interleaving_for<Map, vectors>(length - along);
+            [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
+                for (std::int64_t at = along; at < along + (route.trips * route.step); at += route.step)
+                    (write(std::true_type{}, at + (N * route.gap), lanes), ...);
+            }(std::make_integer_sequence<int, vectors>{});
+            along += route.trips * vectors * lanes;
+        }
+        for (; along + lanes <= length; along += lanes) write(std::true_type{}, along, lanes);
     }
-    // In a short tasklet the loop's own instructions would count.
-    constexpr bool is_short = Map::body::cost <= short_tasklet && !has_irregular_read<Map>(typename Map::body{});
-    if constexpr (constexpr int vectors = Map::unrolling > 0 ? Map::unrolling : is_short ? 4 : 1; vectors > 1) {
-        const interleaving route = interleaving_for<Map, vectors>(length - along);
-        [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
-            for (std::int64_t at = along; at < along + (route.trips * route.step); at += route.step)
-                (write(std::true_type{}, at + (N * route.gap), lanes), ...);
-        }(std::make_integer_sequence<int, vectors>{});
-        along += route.trips * vectors * lanes;
+    // The tail and then the head, in one copy of the code.
+    if constexpr (lanes > 1) {
+        std::int64_t later = along < length ? head : 0;
+        std::int64_t count = along < length ? length - along : head;
+        MEMLET_ROLLED for (along = along < length ? along : 0; count > 0; along = 0, count = std::exchange(later, 0))
+            write(std::false_type{}, along, static_cast<int>(count));
     }
-    for_each_vector<lanes>(along, length, write);
 }
 
 /// With `streams`, the caller must call `simd::finish_streaming` afterwards.
 template <class Map, class Frame>
 MEMLET_INLINE void write_box(const Frame& frame, const box<Map::depth>& part, [[maybe_unused]] bool streams) {
     std::int64_t point[Map::depth + 1] = {};
+    constexpr bool is_chunk = runs_on_chunks<Map>(typename Map::body{});
     if constexpr (has_rows<Map>()) {
         constexpr int inner = Map::depth - 1;
+        if constexpr (is_chunk)
+            for (point[0] = part.begin[0]; point[0] < part.end[0]; point[0] += 8)
+                fetch_later_chunks(typename Map::body{}, frame, point);
         for_each_point<Map, 0, inner>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
             point[inner] = part.begin[inner];
             const std::int64_t length = end_of<Map, inner>(frame, part, point) - point[inner];
@@ -107,8 +133,10 @@ MEMLET_INLINE void write_box(const Frame& frame, const box<Map::depth>& part, [[
             run_in_order<Map>(frame, point, end_of<Map, inner>(frame, part, point));
         });
     } else {
-        for_each_point<Map, 0, Map::depth>(frame, part, point,
-                                           [&]() MEMLET_INLINE_LAMBDA { plan::run_point<Map>(frame, point); });
+        for_each_point<Map, 0, Map::depth>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+            if constexpr (is_chunk) fetch_later_chunks(typename Map::body{}, frame, point);
+            plan::run_point<Map>(frame, point);
+        });
     }
 }
 

@@ -81,7 +81,7 @@ struct group_member<plan::member<plan::map<Parts...>, plan::along<TiledAxes, Fir
 
     template <class Frame> static constexpr std::int64_t least_size(const Frame& /*frame*/, int axis) {
         constexpr int source_axis = transposition<Map>::source_axis;
-        const std::int64_t bytes = tiled[axis] == source_axis ? transposed_source_run
+        const std::int64_t bytes = tiled[axis] == source_axis ? staged_source_run
                                    : is_row_axis(axis)        ? transposed_target_run
                                                               : 0;
         return source_axis == none ? 0 : bytes / std::int64_t{sizeof(typename Map::body::result)};
@@ -129,9 +129,13 @@ private:
 
     template <class Variant, class Frame>
     MEMLET_NOINLINE static void add_to_totals(const Frame& frame, const box<Map::depth>& part, std::byte* totals) {
-        const Frame own = frame;
-        reduce_box(own, with_merged_axes<Map>(own, part),
-                   destination<Variant, true>{reinterpret_cast<typename terms_of<Map>::wide*>(totals)});
+        auto* const held = reinterpret_cast<typename terms_of<Map>::wide*>(totals);
+        if constexpr (may_have_short_rows<Map>())
+            if (short_rows<Map>::suit(part, true))
+                return short_rows<Map>::reduce_box(frame, part, destination<Map, true>{held});
+        Frame copy = frame;
+        const auto& own = settled_for<Map>(copy);
+        reduce_box(own, with_merged_axes<Map>(own, part), destination<Variant, true>{held});
     }
     template <class Earlier, class Step> static constexpr bool rereads(Step /*step*/) { return false; }
     template <class Earlier, class Memlet> static constexpr bool rereads(plan::read<Memlet> step) {

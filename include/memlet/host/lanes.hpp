@@ -14,10 +14,16 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
+/// Up to this cost, a tasklet is too short to hide the latency of its loop, which is then unrolled.
+inline constexpr int short_tasklet = 12;
+
+template <class Step> inline constexpr bool is_index_step = false;
+template <class Form> inline constexpr bool is_index_step<plan::symbolic<Form>> = true;
+
 template <class Step> inline constexpr bool is_regular_step = true;
 template <class Memlet> inline constexpr bool is_regular_step<plan::read<Memlet>> = Memlet::nonlinear == 0;
 template <class Memlet, int Operand> inline constexpr bool is_regular_step<plan::write<Memlet, Operand>> = false;
-template <class Form> inline constexpr bool is_regular_step<plan::symbolic<Form>> = Form::axes == 0;
+template <class Form> inline constexpr bool is_regular_step<plan::symbolic<Form>> = Form::nonlinear == 0;
 
 /// Whether its vectors could run down its columns, should its rows be short. Rows that can be merged have a better way.
 template <class Map> constexpr bool has_plain_columns() {
@@ -25,7 +31,9 @@ template <class Map> constexpr bool has_plain_columns() {
         return false;
     } else {
         const bool is_regular = []<class... Steps>(plan::tasklet<Steps...>) {
-            return std::min({is_regular_step<Steps>...});
+            // Index values cost vectors of their own, which only a long tasklet repays.
+            return std::min({is_regular_step<Steps>...}) &&
+                   (Map::body::cost > short_tasklet || !std::max({(is_index_step<Steps> && Steps::axes != 0)...}));
         }(typename Map::body{});
         // All points of a vector must have the same terms.
         const bool is_even = (ragged_axes(typename Map::counts{}) & (Map::reduced | bit(Map::depth - 1))) == 0;
@@ -34,12 +42,6 @@ template <class Map> constexpr bool has_plain_columns() {
                (lowest(Map::reduced | bit(Map::depth - 1)) > 0 || (Map::reduced == 1 && Map::depth == 2));
     }
 }
-
-/// Up to this cost, a tasklet is too short to hide the latency of its loop, which is then unrolled.
-inline constexpr int short_tasklet = 12;
-
-template <class Step> inline constexpr bool is_index_step = false;
-template <class Form> inline constexpr bool is_index_step<plan::symbolic<Form>> = true;
 
 template <class Step> inline constexpr bool casts_to_four_bytes = false;
 template <class T, bit_set Axes, int Operand>
@@ -89,8 +91,18 @@ template <class Map, class... Steps> constexpr bool has_sparse_rows(plan::taskle
     return gathers && count_of_axis<Map, Map::depth - 1>::needs_data && Map::body::cost <= short_tasklet;
 }
 
+/// Whether a count is cut off at a handful. Vectors would take longer to sum across their lanes than such a row takes.
+template <class Counts> inline constexpr bool is_a_handful = false;
+template <std::int64_t Most, class Count, int Slot>
+inline constexpr bool is_a_handful<
+    plan::types<plan::affine<0, plan::term<1, plan::atom<atom_kind::min, plan::affine<Most>, Count, Slot>>>>> =
+    Most < 8;
+
+template <class Map> inline constexpr bool has_few_terms = Map::reduced != 0 && is_a_handful<typename Map::counts>;
+
 template <class Map>
-inline constexpr int lanes_of = has_sparse_rows<Map>(typename Map::body{}) ? 1 : lanes_for<Map>(typename Map::body{});
+inline constexpr int lanes_of =
+    has_sparse_rows<Map>(typename Map::body{}) || has_few_terms<Map> ? 1 : lanes_for<Map>(typename Map::body{});
 
 /// How an unrolled loop goes over a row: each trip takes vectors `gap` points apart, and then moves on by `step`.
 struct interleaving {

@@ -5,6 +5,7 @@
 #include <memlet/host/element_wise.hpp>
 #include <memlet/host/node.hpp>
 #include <memlet/host/reduction.hpp>
+#include <memlet/host/settled_frame.hpp>
 #include <memlet/host/short_rows.hpp>
 #include <memlet/host/threads.hpp>
 #include <memlet/host/transpose.hpp>
@@ -23,11 +24,11 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
 
     /// The work at one point, in additions of floats.
     static constexpr double point_cost = Tasklet::cost * (sizeof(T) > 4 ? 2.0 : 1.0);
-    static constexpr bool is_tiny =
-        map::static_points >= 0 && map::static_points <= 1024 && map::static_points * point_cost < work_per_thread;
+    static constexpr bool is_tiny = has_few_terms<map> || (map::static_points >= 0 && map::static_points <= 1024 &&
+                                                           map::static_points * point_cost < work_per_thread);
 
     template <class Frame> MEMLET_INLINE static bool wants_threads(const Frame& frame) {
-        return !is_tiny && threads_for(frame, points_on(whole_box<map>(frame), map::all_axes) * point_cost, 2) > 1;
+        return !is_tiny && repays_threads(frame, whole_box<map>(frame));
     }
 
     /// Whether the output is so large that keeping it in the caches would only evict what is useful.
@@ -59,7 +60,7 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
             write_from_registers<map>(frame);
         else if constexpr (is_tiny)
             run_inline(frame, all, nullptr, false);
-        else if ((threads == 1 || !wants_threads(frame)) && !should_stream(frame, all))
+        else if ((threads == 1 || !repays_threads(frame, all)) && !should_stream(frame, all))
             run_part(frame, all, nullptr, false);
         else
             run_divided(frame, all, threads, reinterpret_cast<T*>(scratch));
@@ -70,13 +71,20 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
     MEMLET_NOINLINE static void run_part(const Frame& frame, const part_type& given, [[maybe_unused]] T* partial,
                                          [[maybe_unused]] bool streams) {
         // Copies, because any store might otherwise have changed them, for all that the compiler knows.
-        const Frame own = frame;
+        Frame copy = frame;
         const part_type part = given;
         if constexpr (transposition<map>::source_axis != none) {
-            transposition<map>::run(own, part);
+            transposition<map>::run(settled_for<map>(copy), part);
         } else {
-            if constexpr (map::reduced == 0 && may_have_short_rows<map>())
-                if (short_rows<map, Frame>::suit(part)) return short_rows<map, Frame>::write_box(frame, part);
+            if constexpr (may_have_short_rows<map>()) {
+                if (short_rows<map>::suit(part, partial != nullptr)) {
+                    if constexpr (map::reduced == 0)
+                        return short_rows<map>::write_box(frame, part);
+                    else
+                        return short_rows<map>::reduce_box(frame, part, destination<map, false>{partial});
+                }
+            }
+            const auto& own = settled_for<map>(copy);
             // Fetching ahead goes by the rows of the box.
             run_inline<Variant>(own, axis_ahead<Variant> == none ? with_merged_axes<map>(own, part) : part, partial,
                                 streams);
@@ -87,6 +95,10 @@ private:
     static constexpr std::size_t min_streamed_row = 1024;
     static constexpr bit_set ragged = ragged_axes(Counts{});
     static constexpr bit_set parallel = map::all_axes & ~(map::reduced | map::ordered);
+
+    template <class Frame> MEMLET_INLINE static bool repays_threads(const Frame& frame, const part_type& all) {
+        return threads_for(frame, points_on(all, map::all_axes) * point_cost, 2) > 1;
+    }
 
     /// Inputs that flow through the caches evict the output as well.
     template <class... Steps> static constexpr int streamed_arrays(plan::tasklet<Steps...> /*body*/) {

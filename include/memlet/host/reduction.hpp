@@ -5,7 +5,6 @@
 
 #include <memlet/host/reduction/across_rows.hpp>
 #include <memlet/host/reduction/along_rows.hpp>
-#include <memlet/host/short_rows.hpp>
 
 #include <cstdint>
 
@@ -17,8 +16,6 @@ MEMLET_INLINE void reduce_box(const Frame& frame, const box<Map::depth>& part, d
     if (Map::accumulates && results.next == nullptr &&
         points_on(part, Map::reduced & ~ragged_axes(typename Map::counts{})) == 0)
         return;
-    if constexpr (may_have_short_rows<Map>())
-        if (short_rows<Map, Frame>::suit(part)) return short_rows<Map, Frame>::reduce_box(frame, part, results);
     if constexpr (has(Map::reduced, Map::depth - 1))
         along_rows<Map, Frame>::reduce_box(frame, part, results);
     else

@@ -104,6 +104,8 @@ MEMLET_INLINE void run_block(plan::types<Nodes...>, [[maybe_unused]] Frame& fram
 
 template <class Node, class... Arrays, class... Extents, int... Slot>
 struct node_runner<plan::late<Node, plan::types<plan::allocation<Arrays, Extents, Slot>...>>> : late_runner {
+    static constexpr bool is_tiny = sizeof...(Arrays) == 0 && node_runner<Node>::is_tiny;
+
     template <class Frame> MEMLET_INLINE static void run(Frame& frame, resources<Frame>& own) {
         (runtime::allocate<Arrays>(Extents{}, frame, own.slots[Slot]), ...);
         run_node<Node>(frame, own);

@@ -4,6 +4,7 @@
 
 #include <memlet/host/reduction/terms.hpp>
 #include <memlet/host/row.hpp>
+#include <memlet/host/settled_frame.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -21,29 +22,62 @@ template <class Map> constexpr bool may_have_short_rows() {
     }
 }
 
-template <class Map, class Frame> class short_rows {
+template <class Map> class short_rows {
     static constexpr int inner = Map::depth - 1;
     static constexpr int first_reduced = lowest(Map::reduced | bit(inner));
     /// The last axis of results outside the short one and any that are reduced, or else the reduced one.
     static constexpr int down = first_reduced > 0 ? first_reduced - 1 : 0;
+    /// Where that is short too, as in a batch of small matrices, the vectors run along the one before it.
+    static constexpr int far = down > 0 && Map::is_rectangular ? down - 1 : down;
+    /// The short axis, unless that is reduced.
+    static constexpr int first_kept = has(Map::reduced, inner) ? Map::depth : inner;
     static constexpr int lanes = lanes_of<Map>;
     /// Reducing a row across its lanes costs more than a partly filled vector does.
     static constexpr int longest = has(Map::reduced, inner) ? 7 : std::min(lanes - 1, 4);
 
-    /// Computes `lanes` points of a column; past `last`, that one again.
-    struct machine {
+    using part_type = box<Map::depth>;
+
+    /// The points of one vector.
+    struct column {
+        bool is_far;
+        std::int64_t count;
+
+        template <class Memlet, class Frame>
+        MEMLET_INLINE std::int64_t stride_of(const Frame& frame, std::int64_t* point) const {
+            if constexpr (far != down)
+                if (is_far) return Memlet::stride(frame, point, far);
+            return Memlet::stride(frame, point, down);
+        }
+    };
+
+    template <bool Varying> struct steps_down {
+        template <std::size_t, class Step>
+        static constexpr bool includes = ((Step::axes & (bit(down) | bit(far))) != 0) == Varying;
+    };
+
+    /// Computes `lanes` points of a column; past its last, that one again.
+    template <class Frame> struct machine {
         const Frame& frame;
         const std::int64_t* point;
-        std::int64_t last;
+        column along;
 
         template <std::size_t, class Memlet> MEMLET_INLINE auto fetch(plan::read<Memlet> /*step*/) const {
             moving_point<inner> start(point, 0);
             const auto* const first = Memlet::address(frame, start.at);
-            const std::int64_t stride = Memlet::stride(frame, start.at, down);
-            if (Memlet::is_contiguous(down) && last == lanes - 1) return simd::load<lanes>(first);
-            return simd::generate<typename Memlet::type, lanes>([&](int lane) MEMLET_INLINE_LAMBDA {
-                return plan::load_element<typename Memlet::type>(first + (std::min<std::int64_t>(lane, last) * stride));
+            const std::int64_t stride = along.template stride_of<Memlet>(frame, start.at);
+            if constexpr (!has(Memlet::axes, far) || !has(Memlet::axes, down))
+                if (stride == 0) return simd::broadcast<lanes>(plan::load_element<typename Memlet::type>(first));
+            if (Memlet::is_contiguous(down) && stride == 1 && along.count == lanes) return simd::load<lanes>(first);
+            return simd::gather<lanes>([&](int lane) MEMLET_INLINE_LAMBDA {
+                return first + (std::min<std::int64_t>(lane, along.count - 1) * stride);
             });
+        }
+
+        template <std::size_t, class Form> MEMLET_INLINE auto fetch(plan::symbolic<Form> /*step*/) const {
+            moving_point<inner> next(point, 0);
+            along.is_far ? ++next.at[far] : ++next.at[down];
+            const std::int64_t first = Form::at(frame, point);
+            return simd::iota<lanes>(first, wrapping_add(Form::at(frame, next.at), wrapping_multiply(first, -1)));
         }
 
         template <class Op, class T, class... Packs> MEMLET_INLINE auto apply(const Packs&... operands) const {
@@ -51,126 +85,150 @@ template <class Map, class Frame> class short_rows {
         }
     };
 
-    template <class... Steps>
+    template <class... Steps, class Frame>
     MEMLET_INLINE static auto column_at(plan::tasklet<Steps...> /*body*/, const Frame& frame, const std::int64_t* point,
-                                        std::int64_t count) {
+                                        column along) {
         using evaluator = plan::evaluator<plan::tasklet<Steps...>>;
         typename evaluator::scalars invariants;
-        evaluator::template run<plan::steps_along<down, false>>(invariants, plan::scalar_machine<Frame>{frame, point});
+        evaluator::template run<steps_down<false>>(invariants, plan::scalar_machine<Frame>{frame, point});
         plan::registers<simd::pack<typename Steps::type, lanes>...> values;
         [&]<std::size_t... At>(std::index_sequence<At...>) MEMLET_INLINE_LAMBDA {
             [[maybe_unused]] const bool done[] = {
-                (has(Steps::axes, down) ||
+                (steps_down<true>::template includes<At, Steps> ||
                  (plan::get<At>(values) = simd::broadcast<lanes>(plan::get<At>(invariants)), true))...};
         }(std::index_sequence_for<Steps...>{});
-        evaluator::template run<plan::steps_along<down, true>>(values, machine{frame, point, count - 1});
+        evaluator::template run<steps_down<true>>(values, machine<Frame>{frame, point, along});
         return plan::get<sizeof...(Steps) - 1>(values);
     }
 
-    /// Calls `body(count)` for each `lanes` rows, with `point` at the first.
-    template <class Body>
-    MEMLET_INLINE static void for_some_rows(std::int64_t begin, std::int64_t end, std::int64_t* point,
-                                            const Body& body) {
-        for (point[down] = begin; point[down] + lanes <= end; point[down] += lanes) body(std::int64_t{lanes});
-        if (point[down] < end) body(end - point[down]);
+    /// Calls `body(column)` for each `lanes` rows, with `point` at the first.
+    template <class Frame, class Body>
+    MEMLET_INLINE static void for_each_column(const Frame& frame, const part_type& part, std::int64_t* point,
+                                              const Body& body) {
+        const bool is_far = far != down && part.count(down) < lanes;
+        const auto go_down = [&]() MEMLET_INLINE_LAMBDA {
+            const std::int64_t end = end_of<Map, down>(frame, part, point);
+            for (point[down] = part.begin[down]; point[down] < end; point[down] += is_far ? 1 : lanes) {
+                const std::int64_t left = is_far ? part.end[far] - point[far] : end - point[down];
+                // A long tasklet gains too little from knowing that all lanes are in use.
+                if constexpr (Map::body::cost > 2 * short_tasklet)
+                    body(column{is_far, std::min<std::int64_t>(left, lanes)});
+                else
+                    left >= lanes ? body(column{is_far, lanes}) : body(column{is_far, left});
+            }
+        };
+        for_each_point<Map, 0, far>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+            if constexpr (far == down)
+                go_down();
+            else
+                for (point[far] = part.begin[far]; point[far] < part.end[far]; point[far] += is_far ? lanes : 1)
+                    go_down();
+        });
+    }
+
+    template <class Frame, class Values>
+    MEMLET_INLINE static void write_column(const Frame& frame, std::int64_t* point, column along,
+                                           const Values& values) {
+        using target = typename Map::target;
+        if (target::is_contiguous(down) && !along.is_far && along.count == lanes)
+            simd::store(target::address(frame, point), values);
+        else
+            simd::store_strided(target::address(frame, point), along.template stride_of<target>(frame, point), values,
+                                static_cast<int>(along.count));
     }
 
 public:
-    MEMLET_INLINE static bool suit(const box<Map::depth>& part) {
-        return part.count(inner) <= longest && part.count(inner) > 0 && part.count(down) >= lanes;
+    /// Results that go to a buffer must come `in_order`.
+    MEMLET_INLINE static bool suit(const part_type& part, bool in_order) {
+        return part.count(inner) <= longest && points_on(part, Map::reduced | bit(inner)) > 0 &&
+               (part.count(down) >= lanes || (!in_order && part.count(far) >= lanes));
     }
 
-    MEMLET_NOINLINE static void write_box(const Frame& shared, const box<Map::depth> part) {
-        const Frame frame = shared;
+    template <class Frame> MEMLET_NOINLINE static void write_box(const Frame& shared, const part_type part) {
+        Frame copy = shared;
+        const auto& frame = settled_for<Map>(copy);
         std::int64_t point[Map::depth] = {};
-        for_each_point<Map, 0, down>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-            for_some_rows(part.begin[down], end_of<Map, down>(frame, part, point), point,
-                          [&](std::int64_t count) MEMLET_INLINE_LAMBDA {
-                              for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; ++point[inner])
-                                  simd::store_strided(
-                                      Map::target::address(frame, point), Map::target::stride(frame, point, down),
-                                      column_at(typename Map::body{}, frame, point, count), static_cast<int>(count));
-                          });
+        for_each_column(frame, part, point, [&](column along) MEMLET_INLINE_LAMBDA {
+            for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; ++point[inner])
+                write_column(frame, point, along, column_at(typename Map::body{}, frame, point, along));
         });
     }
 
-    template <bool Joins>
-    MEMLET_NOINLINE static void reduce_box(const Frame& shared, const box<Map::depth> part,
-                                           destination<Map, Joins> results) {
-        const Frame frame = shared;
+    template <bool Joins, class Frame>
+    MEMLET_NOINLINE static void reduce_box(const Frame& shared, const part_type part, destination<Map, Joins> results) {
+        Frame copy = shared;
+        const auto& frame = settled_for<Map>(copy);
         std::int64_t point[Map::depth] = {};
-        for_each_point<Map, 0, down>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-            if constexpr (first_reduced > 0)
-                reduce_rows(frame, part, point, results);
-            else
-                reduce_columns(frame, part, point, results);
-        });
+        if constexpr (first_reduced > 0)
+            reduce_rows(frame, part, point, results);
+        else
+            reduce_columns(frame, part, point, results);
     }
 
 private:
-    template <bool Joins>
-    MEMLET_INLINE static void reduce_rows(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
-                                          destination<Map, Joins>& results) {
+    template <class Frame>
+    MEMLET_INLINE static auto reduce_column(const Frame& frame, const part_type& part, std::int64_t* point,
+                                            column along) {
         using terms = terms_of<Map>;
         using wide = typename terms::wide;
-        constexpr bool has_columns = !has(Map::reduced, inner);
-        for_some_rows(
-            part.begin[down], end_of<Map, down>(frame, part, point), point,
-            [&](std::int64_t count) MEMLET_INLINE_LAMBDA {
-                typename terms::values found[has_columns ? longest : 1];
-                auto* next = found;
-                for_each_point<Map, has_columns ? inner : Map::depth, Map::depth>(
-                    frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-                        auto sums = terms::neutral();
-                        auto totals = simd::apply<ops::cast, wide>(sums);
-                        std::int64_t taken = 0;
-                        for_each_point<Map, first_reduced, has_columns ? inner : Map::depth>(
-                            frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-                                sums = terms::combined(sums, column_at(typename Map::body{}, frame, point, count));
-                                if (!terms::is_blocked || Map::reduced == bit(inner) || ++taken % terms::block != 0)
-                                    return;
-                                totals = simd::apply<typename terms::combiner, wide>(
-                                    totals, simd::apply<ops::cast, wide>(sums));
-                                sums = terms::neutral();
-                            });
-                        *next++ =
-                            taken < terms::block
-                                ? sums
-                                : simd::apply<ops::cast, typename terms::T>(simd::apply<typename terms::combiner, wide>(
-                                      totals, simd::apply<ops::cast, wide>(sums)));
-                    });
-                if (!has_columns && !Map::accumulates && Map::target::is_contiguous(down) && results.next == nullptr &&
-                    count == lanes)
-                    return simd::store(Map::target::address(frame, point), found[0]);
-                moving_point<inner> row(point, 0);
-                for (int lane = 0; lane < count; ++lane, ++row.at[down]) {
-                    next = found;
-                    for_each_point<Map, has_columns ? inner : Map::depth, Map::depth>(
-                        frame, part, row.at,
-                        [&]() MEMLET_INLINE_LAMBDA { results.take(frame, row.at, simd::lane(*next++, lane)); });
-                }
+        auto sums = terms::neutral();
+        auto totals = simd::apply<ops::cast, wide>(sums);
+        std::int64_t taken = 0;
+        for_each_point<Map, first_reduced, first_kept>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+            sums = terms::combined(sums, column_at(typename Map::body{}, frame, point, along));
+            if (!terms::is_blocked || Map::reduced == bit(inner) || ++taken % terms::block != 0) return;
+            totals = simd::apply<typename terms::combiner, wide>(totals, simd::apply<ops::cast, wide>(sums));
+            sums = terms::neutral();
+        });
+        if (taken < terms::block) return sums;
+        return simd::apply<ops::cast, typename terms::T>(
+            simd::apply<typename terms::combiner, wide>(totals, simd::apply<ops::cast, wide>(sums)));
+    }
+
+    template <bool Joins, class Frame>
+    MEMLET_INLINE static void reduce_rows(const Frame& frame, const part_type& part, std::int64_t* point,
+                                          destination<Map, Joins>& results) {
+        using terms = terms_of<Map>;
+        const bool is_written = !Joins && !Map::accumulates && results.next == nullptr;
+        for_each_column(frame, part, point, [&](column along) MEMLET_INLINE_LAMBDA {
+            typename terms::values found[first_kept == inner ? longest : 1];
+            auto* next = found;
+            for_each_point<Map, first_kept, Map::depth>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+                const auto sums = reduce_column(frame, part, point, along);
+                if constexpr (!Joins && !Map::accumulates)
+                    if (is_written) return write_column(frame, point, along, sums);
+                *next++ = sums;
             });
+            moving_point<inner> row(point, 0);
+            for (int lane = 0; !is_written && lane < along.count; ++lane) {
+                next = found;
+                for_each_point<Map, first_kept, Map::depth>(frame, part, row.at, [&]() MEMLET_INLINE_LAMBDA {
+                    results.take(frame, row.at, simd::lane(*next++, lane));
+                });
+                along.is_far ? ++row.at[far] : ++row.at[down];
+            }
+        });
     }
 
     /// A block of rows stays in cache while each column goes through it.
-    template <bool Joins>
-    MEMLET_INLINE static void reduce_columns(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
+    template <bool Joins, class Frame>
+    MEMLET_INLINE static void reduce_columns(const Frame& frame, const part_type& part, std::int64_t* point,
                                              destination<Map, Joins>& results) {
         using terms = terms_of<Map>;
         using wide = typename terms::wide;
         constexpr std::int64_t block = terms::block * lanes;
         wide totals[longest];
         std::fill_n(totals, longest, static_cast<wide>(terms::identity));
-        const std::int64_t end = end_of<Map, down>(frame, part, point);
-        for (std::int64_t begin = part.begin[down]; begin < end; begin += block) {
+        for (part_type rows = part; rows.begin[down] < part.end[down]; rows.begin[down] += block) {
+            rows.end[down] = std::min(part.end[down], rows.begin[down] + block);
             wide* total = totals;
             for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; ++point[inner], ++total) {
                 auto sums = terms::neutral();
-                for_some_rows(begin, std::min(end, begin + block), point, [&](std::int64_t count) MEMLET_INLINE_LAMBDA {
-                    const auto column = column_at(typename Map::body{}, frame, point, count);
-                    sums = terms::combined(
-                        sums,
-                        count == lanes ? column : simd::keep_first(column, terms::neutral(), static_cast<int>(count)));
+                for_each_column(frame, rows, point, [&](column along) MEMLET_INLINE_LAMBDA {
+                    const auto found = column_at(typename Map::body{}, frame, point, along);
+                    const int count = static_cast<int>(along.count);
+                    sums = terms::combined(sums,
+                                           count == lanes ? found : simd::keep_first(found, terms::neutral(), count));
                 });
                 *total =
                     terms::combiner::apply(*total, static_cast<wide>(simd::reduce<typename terms::combiner>(sums)));

@@ -15,7 +15,8 @@ namespace memlet::detail::passes {
 inline constexpr std::int64_t min_points_per_part = 16384;
 /// Partial results must be cleared and combined, which these many points for each of their elements repay.
 inline constexpr std::int64_t min_points_per_element = 4;
-inline constexpr std::int64_t points_per_chunk = 1024;
+/// So few that the maps of a chunk keep all their inputs flowing from memory at once.
+inline constexpr std::int64_t points_per_chunk = 64;
 
 constexpr bool is_scatter(const graph& g, const node& map) {
     if (map.kind != node_kind::map || !has(map.ordered, 0) || (g.memlets[map.write].context & reads_data) == 0)

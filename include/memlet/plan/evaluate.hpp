@@ -168,7 +168,8 @@ private:
 /// Does what a map with a plain write does at one point.
 template <class Map, class Frame>
 MEMLET_HOST_DEVICE MEMLET_INLINE void run_point(const Frame& frame, const std::int64_t* point) {
-    store_element(Map::target::address(frame, point), evaluator<typename Map::body>::result_at(frame, point));
+    auto* const target = Map::target::address(frame, point);
+    store_element(target, evaluator<typename Map::body>::result_at(frame, point));
 }
 
 } // namespace memlet::detail::plan

@@ -54,7 +54,7 @@ template <class G, int Id> struct atom_builder {
                 constexpr check_label label = label_of<G>(G::value.sites[source.tag]);
                 return inside<label, a, b>{};
             } else {
-                return atom<source.kind, a, b>{};
+                return atom<source.kind, a, b, is_steady<a> && is_steady<b> ? Id : -1>{};
             }
         }
     }

@@ -69,7 +69,11 @@ template <int Slot> struct symbol : same_at_all_points {
     }
 };
 
-template <atom_kind Kind, class A, class B> struct atom {
+/// Whether the symbols of a frame also hold the steady atoms of the node at hand.
+template <class Frame> inline constexpr bool is_settled = requires { Frame::is_settled; };
+
+/// `Slot` is its place in such a frame, or -1 if it is not steady.
+template <atom_kind Kind, class A, class B, int Slot = -1> struct atom {
     static constexpr bit_set axes = A::axes | B::axes;
     static constexpr bit_set nonlinear =
         Kind == atom_kind::product ? (A::axes & B::axes) | A::nonlinear | B::nonlinear : axes;
@@ -81,9 +85,12 @@ template <atom_kind Kind, class A, class B> struct atom {
     static constexpr bool needs_data = A::needs_data || B::needs_data;
 
     template <class Frame, class Arithmetic>
-    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value(const Frame& frame, const std::int64_t* point,
-                                                               Arithmetic& arithmetic) {
-        return arithmetic.atom(Kind, A::value(frame, point, arithmetic), B::value(frame, point, arithmetic));
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t
+    value(const Frame& frame, [[maybe_unused]] const std::int64_t* point, [[maybe_unused]] Arithmetic& arithmetic) {
+        if constexpr (Slot >= 0 && is_settled<Frame>)
+            return frame.symbols[Slot];
+        else
+            return arithmetic.atom(Kind, A::value(frame, point, arithmetic), B::value(frame, point, arithmetic));
     }
 };
 
@@ -224,5 +231,13 @@ template <class Array, class... Subscripts> struct memlet {
         return wrapping_add(next, wrapping_multiply(here, -1));
     }
 };
+
+/// Whether a form is the same at all points of a node, and may be evaluated even if that has none.
+template <class Form> inline constexpr bool is_steady = Form::axes == 0 && !Form::needs_data;
+template <class Array> inline constexpr bool is_steady<load<memlet<Array>>> = true;
+template <atom_kind Kind, class A, class B, int Slot>
+inline constexpr bool is_steady<atom<Kind, A, B, Slot>> = Slot >= 0;
+template <std::int64_t Constant, std::int64_t... Coefficient, class... Symbol>
+inline constexpr bool is_steady<affine<Constant, term<Coefficient, Symbol>...>> = (is_steady<Symbol> && ...);
 
 } // namespace memlet::detail::plan

@@ -22,6 +22,8 @@ public:
                                          destination<Map, Joins> results) {
         std::int64_t point[Map::depth] = {};
         for_each_point<Map, 0, first_reduced>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+            if constexpr (!Joins && may_have_few_rows)
+                if (results.next == nullptr && reduced_in_registers(frame, part, point)) return;
             const std::int64_t most = Joins ? part.count(inner) : strip;
             for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; point[inner] += most) {
                 const std::int64_t length = std::min(part.end[inner] - point[inner], most);
@@ -41,6 +43,32 @@ private:
         constexpr std::int64_t most = 16384 / sizeof(T);
         return count::is_constant && count::constant < most ? ((count::constant / lanes) + 1) * lanes : most;
     }();
+
+    static constexpr int few_rows = 3;
+    static constexpr bool may_have_few_rows =
+        first_reduced == inner - 1 && Map::body::cost <= short_tasklet &&
+        !has_irregular_read<Map>(typename Map::body{}) &&
+        (!count_of_axis<Map, inner - 1>::is_constant || count_of_axis<Map, inner - 1>::constant <= few_rows);
+
+    /// With only a few rows of terms, clearing a strip and writing it out would take as long as adding them.
+    MEMLET_INLINE static bool reduced_in_registers(const Frame& frame, const box<Map::depth>& part,
+                                                   std::int64_t* point) {
+        constexpr int down = inner - 1;
+        const std::int64_t end = end_of<Map, down>(frame, part, point);
+        if (end <= part.begin[down] || end - part.begin[down] > few_rows || part.count(inner) <= 0) return false;
+        point[inner] = part.begin[inner];
+        const cursor<typename Map::target, inner, lanes> target(frame, point);
+        for_each_vector<lanes>(
+            0, part.count(inner), [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
+                values sum = neutral();
+                MEMLET_ROLLED for (point[down] = part.begin[down]; point[down] < end; ++point[down]) sum =
+                    combined(sum, row<Map, Frame>(frame, part, point).template result<full>(along, count));
+                if constexpr (Map::accumulates)
+                    sum = combined(target.template load<full>(frame, point, along, count), sum);
+                target.template store<full>(frame, point, along, count, sum);
+            });
+        return true;
+    }
 
     /// Calls `add_rows` with all the rows of terms. Four at once keep four streams in flight, and load and store the
     /// sums a quarter as often.

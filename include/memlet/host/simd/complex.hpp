@@ -73,6 +73,8 @@ MEMLET_INLINE complex_pack<T, Lanes> vectorised(ops::multiply, complex_pack<T, L
     const complex_pack<T, Lanes> product{multiply_add(a.real, b.real, real{-(a.imaginary.lanes * b.imaginary.lanes)}),
                                          multiply_add(a.real, b.imaginary, real{a.imaginary.lanes * b.real.lanes})};
     // C recovers an infinity only where both parts are NaN, so one part tells.
+    if constexpr (has_native<holds_nan, real>)
+        if (__builtin_expect(!native(holds_nan{}, product.real), 1)) return product;
     return redone_where<ops::multiply>(vectorised(ops::isnan{}, product.real), product, a, b);
 }
 

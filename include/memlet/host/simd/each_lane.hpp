@@ -24,13 +24,6 @@ MEMLET_COLD void redo_lanes(Result* results, std::uint64_t which, const T*... op
         if (((which >> n) & 1U) != 0) results[n] = ops::apply<Op, Result>(operands[n]...);
 }
 
-/// Copies that are made only on the way to a rare call, so that the packs themselves can stay in registers.
-template <class T, int Lanes> struct spilled {
-    T elements[static_cast<std::size_t>(Lanes)];
-
-    MEMLET_INLINE explicit spilled(pack<T, Lanes> a) { store(elements, a); }
-};
-
 /// `result`, but with the scalar operation's value in the lanes that are `doubtful`. The others stay as they are, so
 /// no lane depends on its neighbours.
 template <class Op, class Result, int Lanes, class... T>

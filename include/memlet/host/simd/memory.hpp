@@ -142,6 +142,33 @@ template <class T, int Lanes> MEMLET_INLINE void store(T* to, pack<T, Lanes> a) 
     }
 }
 
+/// A copy of a pack in the order of memory, so that the pack itself can stay in registers.
+template <class T, int Lanes> struct spilled {
+    T elements[static_cast<std::size_t>(Lanes)];
+
+    MEMLET_INLINE explicit spilled(pack<T, Lanes> a) { store(elements, a); }
+};
+
+/// The parts of `Count` complex numbers from lane `first` on, in the order of memory.
+template <int Count, class Real, class Address>
+MEMLET_INLINE pack<Real, 2 * Count> gather_pairs(const Address& address_of, int first) {
+    if constexpr (Count == 1)
+        return load<2>(reinterpret_cast<const Real*>(address_of(first)));
+    else
+        return from_halves(gather_pairs<Count / 2, Real>(address_of, first),
+                           gather_pairs<Count / 2, Real>(address_of, first + (Count / 2)));
+}
+
+/// Lane n is what `address_of(n)` points to.
+template <int Lanes, class Address> MEMLET_INLINE auto gather(const Address& address_of) {
+    using T = std::remove_cvref_t<decltype(*address_of(0))>;
+    if constexpr (complex_number<T> && Lanes > 1)
+        return from_pairs(gather_pairs<Lanes / 2, typename T::value_type>(address_of, 0),
+                          gather_pairs<Lanes / 2, typename T::value_type>(address_of, Lanes / 2));
+    else
+        return generate<T, Lanes>([&](int n) MEMLET_INLINE_LAMBDA { return lane(load<1>(address_of(n)), 0); });
+}
+
 /// Reads `count` elements, 1 <= count <= Lanes; the other lanes are zero.
 template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> load_strided(const T* from, std::int64_t stride, int count) {
     if constexpr (stored_as_bytes<T, Lanes>)
@@ -156,8 +183,16 @@ template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> load_strided(const T*
 template <class T, int Lanes>
 MEMLET_INLINE void store_strided(T* to, std::int64_t stride, pack<T, Lanes> a, int count) {
     [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
-        static_cast<void>(
-            (((N == 0 || N < count) && (store(to + (N * stride), broadcast<1>(lane(a, N))), true)) && ...));
+        if constexpr (complex_number<T> && Lanes > 1) {
+            const spilled<T, Lanes> pairs(a);
+            static_cast<void>(
+                (((N == 0 || N < count) &&
+                  (std::memcpy(static_cast<void*>(to + (N * stride)), pairs.elements + N, sizeof(T)), true)) &&
+                 ...));
+        } else {
+            static_cast<void>(
+                (((N == 0 || N < count) && (store(to + (N * stride), broadcast<1>(lane(a, N))), true)) && ...));
+        }
     }(std::make_integer_sequence<int, Lanes>{});
 }
 

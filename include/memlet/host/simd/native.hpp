@@ -21,6 +21,8 @@ struct scale_by_power_of_two {};
 template <class T, int Lanes> struct masked_load {};
 /// Operands: an address, a pack and a count of lanes.
 struct masked_store {};
+/// Whether any lane is NaN.
+struct holds_nan {};
 /// From a pack of bool, an integer with a bit for each lane.
 struct signs_of_lanes {};
 

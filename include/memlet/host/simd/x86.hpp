@@ -135,6 +135,9 @@ MEMLET_X86_SIGNS(64, 8, __m512i, _mm512_movepi64_mask(a))
     }                                                                                                                  \
     MEMLET_INLINE pack<T, Lanes> native(scale_by_power_of_two, pack<T, Lanes> a, pack<T, Lanes> b) {                   \
         return {_mm512_maskz_scalef_##suffix(all, a.lanes, b.lanes)};                                                  \
+    }                                                                                                                  \
+    MEMLET_INLINE bool native(holds_nan, pack<T, Lanes> a) {                                                           \
+        return _mm512_cmpunord_##suffix##_mask(a.lanes, a.lanes) != 0;                                                 \
     }
 #define MEMLET_AVX512_ROUND_FLOATS(a, mode) _mm512_maskz_roundscale_ps(0xffff, a, mode)
 #define MEMLET_AVX512_ROUND_DOUBLES(a, mode) _mm512_maskz_roundscale_pd(0xff, a, mode)
