@@ -1,5 +1,6 @@
 // Convolutions as users write them: other types and ranks, epilogues, index notation, `prepare`, and pooling.
 
+#include "allocations.hpp"
 #include "conv/layer.hpp"
 
 #include <resnet/pooling.hpp>
@@ -77,7 +78,8 @@ TEST_CASE("a prepared layer with batch norm, a residual and an activation, in ea
             given.w = first.w, given.bias = first.bias;
             residual = {given.y.extents, layout, random};
             residual.fill(random);
-            run(given.y.view(), given.x.view(), residual.view());
+            const int allocated = allocations_of([&] { run(given.y.view(), given.x.view(), residual.view()); });
+            CHECK((allocated == 0 || layout != order::channels_last));
             CHECK(given.difference_from(expected_of_residual_layer(given, variance, residual), 1e-5) == "");
         }
     }

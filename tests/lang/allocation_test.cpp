@@ -1,47 +1,14 @@
-// Calls that need no workspace must not reach the heap. This file replaces operator new to count.
+// Calls that need no workspace must not reach the heap.
 
+#include "allocations.hpp"
 #include "support.hpp"
 
 #include <Eigen/Core>
 
 #include <array>
-#include <atomic>
-#include <cstdlib>
-#include <new>
 
 using namespace ml::indices;
 using namespace support;
-
-namespace {
-
-std::atomic<int> allocations{0};
-
-void* allocate(std::size_t size, std::size_t alignment) {
-    ++allocations;
-    void* memory = std::aligned_alloc(alignment, ((size / alignment) + 1) * alignment);
-    if (memory == nullptr) throw std::bad_alloc();
-    return memory;
-}
-
-template <class Call> int allocations_of(const Call& call) {
-    const int before = allocations;
-    call();
-    return allocations - before;
-}
-
-} // namespace
-
-void* operator new(std::size_t size) { return allocate(size, alignof(std::max_align_t)); }
-void* operator new(std::size_t size, std::align_val_t alignment) {
-    return allocate(size, std::max(static_cast<std::size_t>(alignment), alignof(std::max_align_t)));
-}
-// Out of line, or GCC takes the pair for a mismatched new and free.
-MEMLET_NOINLINE void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*size*/) noexcept { operator delete(memory); }
-void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { operator delete(memory); }
-void operator delete(void* memory, std::size_t /*size*/, std::align_val_t /*alignment*/) noexcept {
-    operator delete(memory);
-}
 
 TEST_CASE("element-wise work allocates nothing, unless an input is overwritten before it is read") {
     constexpr int length = 500000;

@@ -15,8 +15,8 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA::conv {
 
-/// The first three multiply by packed panels.
-enum class method : std::uint8_t { implicit_gemm, small_winograd, large_winograd, depthwise, planar };
+/// The first three need all filters packed first.
+enum class method : std::uint8_t { implicit_gemm, small_winograd, large_winograd, packing_gemm, depthwise, planar };
 
 /// What the choice must know beside the shape.
 struct circumstances {
@@ -32,7 +32,8 @@ template <class T, class Visitor> auto visit(method chosen, const Visitor& visit
     case method::large_winograd: return visitor(std::type_identity<winograd<T, 4>>{});
     case method::depthwise: return visitor(std::type_identity<depthwise<T>>{});
     case method::planar: return visitor(std::type_identity<planar<T>>{});
-    default: return visitor(std::type_identity<implicit_gemm<T>>{});
+    case method::packing_gemm: return visitor(std::type_identity<implicit_gemm<T, true>>{});
+    default: return visitor(std::type_identity<implicit_gemm<T, false>>{});
     }
 }
 
@@ -47,7 +48,7 @@ inline std::int64_t packed_taps(method chosen, const problem& all) {
 }
 
 inline double cycles_to_pack(method chosen, const problem& all) {
-    return 0.7 * static_cast<double>(all.groups() * all.filters * all.channels() * packed_taps(chosen, all));
+    return 1.2 * static_cast<double>(all.groups() * all.filters * all.channels() * packed_taps(chosen, all));
 }
 
 /// The best of those that take panels. It depends on no stride, so what was packed ahead serves any arrays.
@@ -58,7 +59,7 @@ template <class T> method method_for_panels(const problem& all, convolution aske
     for (const method tried : {method::implicit_gemm, method::small_winograd, method::large_winograd}) {
         // The filters of a network come from memory, at least once.
         const double cycles =
-            blocking_for<T>(tried, all, 1).cycles + (cycles_to_pack(tried, all) * (is_packed ? 0.3 : 1));
+            blocking_for<T>(tried, all, 1).cycles + (cycles_to_pack(tried, all) * (is_packed ? 0.15 : 1));
         const bool replaces = tried == method::small_winograd && asked == convolution::winograd;
         if (tried == method::implicit_gemm || replaces || cycles < least) best = tried, least = cycles;
     }
@@ -76,7 +77,10 @@ void pack_filters(method chosen, const problem& all, const engine::source& w, T*
             const std::int64_t first = (n / in_a_group * all.filters) + (n % in_a_group * width);
             const std::int64_t count = std::min(width, all.filters - (n % in_a_group * width));
             T* const panel = packed + (first * all.channels() * packed_taps(chosen, all));
-            pack_panel(all, w, first, count, panel);
+            const std::int64_t step = chosen == method::implicit_gemm ? channels_in_a_chunk(all) : all.channels();
+            for (std::int64_t channel = 0; channel < all.channels(); channel += step)
+                pack_chunk(all, w, {first, count, channel, std::min(step, all.channels() - channel)},
+                           panel + (channel * all.taps() * count));
             if (chosen == method::small_winograd) winograd<T, 2>::transform_panel(panel, all.channels() * count);
             if (chosen == method::large_winograd) winograd<T, 4>::transform_panel(panel, all.channels() * count);
         }
@@ -97,7 +101,12 @@ public:
         }
         const bool is_free = given.asked == convolution::automatic || given.asked == convolution::pointwise ||
                              (given.asked == convolution::winograd && !suits_winograd<T>(all));
+        if (is_free && depthwise<T>::suits(all)) {
+            consider(method::depthwise), consider(method::planar);
+            return;
+        }
         if (given.asked != convolution::direct) consider(method_for_panels<T>(all, given.asked, given.is_packed));
+        if ((is_free || given.asked == convolution::implicit_gemm) && !given.is_packed) consider(method::packing_gemm);
         if (is_free || given.asked == convolution::direct) {
             if (depthwise<T>::suits(all)) consider(method::depthwise);
             consider(method::planar);
@@ -142,7 +151,7 @@ private:
 
     bool copies_weights(method tried) const {
         if (tried == method::planar) return given_.converts_w || !planar<T>::has_dense_filters(all_);
-        return tried != method::depthwise && !given_.is_packed;
+        return tried < method::packing_gemm && !given_.is_packed;
     }
 
     std::int64_t copied_weights() const {

@@ -7,9 +7,11 @@
 #include <memlet/host/parallel.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <new>
 
 namespace memlet::detail::host::inline MEMLET_ISA::conv {
 
@@ -45,9 +47,12 @@ template <class Method> block block_of(const problem& all, std::int64_t pixels, 
 template <class Method> blocking blocking_for(const problem& all, int threads) {
     constexpr double cycles_per_block = 1500;
     constexpr double cycles_to_wake = 5000;
+    // Threads differ in speed, and the last block is the wait of all but one.
+    constexpr double unevenness = 0.15;
     blocking best;
     const std::int64_t most = Method::pixels_in_a_block(all);
-    for (std::int64_t ways = 1; ways <= threads && (ways - 1) * Method::filter_unit < all.filters; ways *= 2) {
+    for (std::int64_t ways = 1;
+         ways <= (threads == 1 ? 1 : 4 * threads) && (ways - 1) * Method::filter_unit < all.filters; ways *= 2) {
         for (std::int64_t pixels = std::min(most, 2 * all.pixels()); pixels > 0; pixels = pixels * 3 / 4) {
             blocking tried{block_of<Method>(all, pixels, ways)};
             tried.blocks = pieces_of(all.filters, tried.largest.filters);
@@ -57,7 +62,7 @@ template <class Method> blocking blocking_for(const problem& all, int threads) {
             const double parts = std::min(static_cast<double>(tried.blocks) * each / cycles_to_wake, 1.0 * threads);
             tried.parts = static_cast<int>(std::clamp<std::int64_t>(static_cast<int>(parts), 1, tried.blocks));
             tried.cycles = (static_cast<double>(pieces_of(tried.blocks, tried.parts)) * each) +
-                           (tried.parts > 1 ? cycles_to_wake : 0);
+                           (tried.parts > 1 ? cycles_to_wake + (unevenness * each) : 0);
             if (tried.cycles < best.cycles) best = tried;
             if (tried.blocks >= std::int64_t{4} * threads && 2 * pixels < most) break;
         }
@@ -65,31 +70,46 @@ template <class Method> blocking blocking_for(const problem& all, int threads) {
     return best;
 }
 
+/// The blocks that one thread starts with.
+struct alignas(64) block_queue {
+    std::atomic<std::int64_t> next;
+    std::int64_t end;
+};
+
 template <class Method> std::int64_t bytes_per_part(const problem& all, const blocking& cut) {
     arena measured;
+    measured.take<block_queue>(1);
     [[maybe_unused]] const Method unused(all, cut.largest, measured);
     return measured.bytes;
 }
 
-/// A thread's blocks follow each other, and have the same filters for as long as they can.
+/// Neighbouring numbers have neighbouring pixels, and the same filters for as long as they can.
+inline block block_numbered(std::int64_t number, const problem& all, const block& largest) {
+    block part{};
+    for (int axis = column_axis; axis >= channel_axis; --axis) {
+        const std::int64_t pieces = pieces_of(all.axes[axis].outputs, largest.count[axis]);
+        part.begin[axis] = number % pieces * largest.count[axis];
+        part.count[axis] = std::min(largest.count[axis], all.axes[axis].outputs - part.begin[axis]);
+        number /= pieces;
+    }
+    part.first_filter = number * largest.filters;
+    part.filters = std::min(largest.filters, all.filters - part.first_filter);
+    return part;
+}
+
+/// A thread that has done its own blocks helps the others. No result depends on which one takes it.
 template <class Method, class T>
 void run_blocks(const problem& all, const blocking& cut, const operands<T>& data, const T* bias, std::byte* scratch) {
     const std::int64_t bytes = bytes_per_part<Method>(all, cut);
+    for (int part = 0; part < cut.parts; ++part)
+        new (scratch + (part * bytes)) block_queue{cut.blocks * part / cut.parts, cut.blocks * (part + 1) / cut.parts};
     for_each_part(cut.parts, [&](int part) {
-        arena memory{scratch + (part * bytes)};
+        arena memory{scratch + (part * bytes), sizeof(block_queue)};
         Method method(all, cut.largest, memory);
-        for (std::int64_t n = cut.blocks * part / cut.parts; n < cut.blocks * (part + 1) / cut.parts; ++n) {
-            block next{};
-            std::int64_t rest = n;
-            for (int axis = column_axis; axis >= channel_axis; --axis) {
-                const std::int64_t pieces = pieces_of(all.axes[axis].outputs, cut.largest.count[axis]);
-                next.begin[axis] = rest % pieces * cut.largest.count[axis];
-                next.count[axis] = std::min(cut.largest.count[axis], all.axes[axis].outputs - next.begin[axis]);
-                rest /= pieces;
-            }
-            next.first_filter = rest * cut.largest.filters;
-            next.filters = std::min(cut.largest.filters, all.filters - next.first_filter);
-            method.run(data, bias, next);
+        for (int turn = 0; turn < cut.parts; ++turn) {
+            auto& queue = *std::launder(reinterpret_cast<block_queue*>(scratch + ((part + turn) % cut.parts * bytes)));
+            for (std::int64_t number = queue.next++; number < queue.end; number = queue.next++)
+                method.run(data, bias, block_numbered(number, all, cut.largest));
         }
     });
 }

@@ -13,7 +13,7 @@ namespace memlet::detail::host::inline MEMLET_ISA::conv {
 
 template <class T> class depthwise {
     static constexpr int lanes = panel_size<T>::lanes;
-    static constexpr int rows = 8;
+    static constexpr int rows = pixel_list::slack;
 
 public:
     static constexpr std::int64_t filter_unit = 1, pixel_unit = 1;
@@ -39,8 +39,8 @@ public:
     depthwise(const problem& all, const block& largest, arena& memory)
         : all_(all), pitch_(rounded_up(largest.count[0], lanes)), input_(all, largest.count, false, memory),
           output_(largest.pixels() * largest.count[0], memory), filters_(memory.take<T>(all.taps() * pitch_)),
-          taps_(memory.take<std::int64_t>(all.taps())), a_rows_(memory.take<std::int64_t>(largest.pixels() + rows)),
-          c_rows_(memory.take<std::int64_t>(largest.pixels() + rows)) {}
+          taps_(memory.take<std::int64_t>(all.taps())), a_rows_(largest.pixels(), memory),
+          c_rows_(largest.pixels(), memory) {}
 
     void run(const operands<T>& data, const T* bias, const block& part) {
         if (std::exchange(first_group_, part.begin[0]) != part.begin[0]) copy_filters(data.w, part);
@@ -49,18 +49,12 @@ public:
         const results<T> sums = output_.by_pixels(data, box);
         const std::int64_t taps[] = {1, 1, all_.axes[2].taps, all_.axes[3].taps, all_.axes[4].taps};
         list_points(taps, input_.layout.per_tap, taps_);
-        list_points(part.count, input_.layout.per_output, a_rows_);
-        list_points(part.count, sums.strides, c_rows_);
+        const std::int64_t* const a_rows = a_rows_.of(part, input_.layout.per_output);
+        const std::int64_t* const c_rows = c_rows_.of(part, sums.strides);
+        const auto sum = part.count[0] >= lanes ? &depthwise::sum_tile<lanes> : &depthwise::sum_tile<1>;
         // The last tile does its last pixel several times.
-        const std::int64_t pixels = part.pixels();
-        std::fill_n(a_rows_ + pixels, rows, a_rows_[pixels - 1]);
-        std::fill_n(c_rows_ + pixels, rows, c_rows_[pixels - 1]);
-        for (std::int64_t first = 0; first < pixels; first += rows) {
-            if (part.count[0] >= lanes)
-                sum_tile<lanes>(first, part.count[0], bias + part.begin[0], sums.data);
-            else
-                sum_tile<1>(first, part.count[0], bias + part.begin[0], sums.data);
-        }
+        for (std::int64_t first = 0; first < part.pixels(); first += rows)
+            (this->*sum)(a_rows + first, c_rows + first, part.count[0], bias + part.begin[0], sums.data);
         output_.finish(data, box, sums);
     }
 
@@ -76,9 +70,10 @@ private:
 
     /// The last vector steps back to be whole.
     template <int Lanes>
-    MEMLET_NOINLINE void sum_tile(std::int64_t first, std::int64_t groups, const T* bias, T* sums) const {
+    MEMLET_NOINLINE void sum_tile(const std::int64_t* a_rows, const std::int64_t* c_rows, std::int64_t groups,
+                                  const T* bias, T* sums) const {
         const T* pixels[rows];
-        engine::unrolled<rows>([&](int row) MEMLET_INLINE_LAMBDA { pixels[row] = input_.data + a_rows_[first + row]; });
+        engine::unrolled<rows>([&](int row) MEMLET_INLINE_LAMBDA { pixels[row] = input_.data + a_rows[row]; });
         const std::int64_t* const last_tap = taps_ + all_.taps();
         const std::int64_t pitch = pitch_;
         for (std::int64_t next = 0; next < groups; next += Lanes) {
@@ -95,8 +90,8 @@ private:
                     totals[row] = engine::ring<T>::with_term(totals[row], simd::load<Lanes>(pixels[row] + at), weights);
                 });
             }
-            engine::unrolled<rows>(
-                [&](int row) MEMLET_INLINE_LAMBDA { simd::store(sums + c_rows_[first + row] + group, totals[row]); });
+            engine::unrolled<rows>([&](int row)
+                                       MEMLET_INLINE_LAMBDA { simd::store(sums + c_rows[row] + group, totals[row]); });
         }
     }
 
@@ -105,7 +100,8 @@ private:
     input_stage<T> input_;
     output_stage<T> output_;
     T* filters_; // by tap, then by group
-    std::int64_t *taps_, *a_rows_, *c_rows_;
+    std::int64_t* taps_;
+    pixel_list a_rows_, c_rows_;
     std::int64_t first_group_ = -1; // of those that `filters_` holds
 };
 

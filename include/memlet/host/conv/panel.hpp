@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 namespace memlet::detail::host::inline MEMLET_ISA::conv {
 
@@ -43,17 +44,30 @@ template <class T> struct panel_product {
     const std::int64_t* far_rows = nullptr;
 };
 
-/// Addresses from each of which a panel's width is to be fetched. They may lie outside any array.
+/// What one tile fetches ahead: addresses, each of a panel's width, and a stretch of the next panel. They may lie
+/// outside any array.
 struct fetch_list {
     static constexpr int capacity = max_panel_depth / 4;
     std::uintptr_t addresses[capacity];
     int size = 0;
+    std::uintptr_t begin = 0, end = 0;
 
-    template <class T> void add(const T* array, std::int64_t at) {
-        if (size < capacity)
-            addresses[size++] = reinterpret_cast<std::uintptr_t>(array) + (static_cast<std::uintptr_t>(at) * sizeof(T));
+    template <class T> static std::uintptr_t address_of(const T* array, std::int64_t at) {
+        return reinterpret_cast<std::uintptr_t>(array) + (static_cast<std::uintptr_t>(at) * sizeof(T));
+    }
+
+    template <class T> void add(const T* array, const std::int64_t* rows, std::int64_t count) {
+        count = std::min<std::int64_t>(count, capacity - size);
+        MEMLET_ROLLED
+        for (std::int64_t row = 0; row < count; ++row) addresses[size++] = address_of(array, rows[row]);
     }
 };
+
+template <int Lines> MEMLET_INLINE void fetch_lines(std::uintptr_t address) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    for (int line = 0; line < Lines; ++line)
+        __builtin_prefetch(reinterpret_cast<const char*>(address) + (64 * line), 0, 2);
+}
 
 /// A tile that `IsWhole` has all of a panel's width.
 template <class T, int Rows, int Vectors, bool IsWhole, bool IsNarrow = false>
@@ -69,15 +83,17 @@ MEMLET_NOINLINE void multiply_tile(const panel_product<T>& product, std::int64_t
     const T* b = product.b;
     [[maybe_unused]] const std::uintptr_t* fetch = fetches.addresses;
     [[maybe_unused]] const std::uintptr_t* const last_fetch = fetch + fetches.size;
+    [[maybe_unused]] std::uintptr_t ahead = fetches.begin;
+    [[maybe_unused]] const std::uintptr_t last_ahead = fetches.end;
+    [[maybe_unused]] constexpr int lines = decltype(tile)::lines;
     for (std::int64_t run = 0; run < product.run_count; ++run) {
         std::int64_t at = product.runs[run];
         const std::int64_t end = at + product.run_length;
         if constexpr (IsWhole) {
             MEMLET_ROLLED
             while (at + 4 <= end) {
-                for (int line = 0; line < tile.lines && fetch != last_fetch; ++line) // NOLINTNEXTLINE(*-int-to-ptr)
-                    __builtin_prefetch(reinterpret_cast<const char*>(*fetch) + (64 * line), 0, 2);
-                fetch += fetch != last_fetch ? 1 : 0;
+                if (fetch != last_fetch) fetch_lines<lines>(*fetch++);
+                if (ahead < last_ahead) fetch_lines<lines>(std::exchange(ahead, ahead + (64 * lines)));
                 engine::add_terms<4>(tile, rows, at, 1, b, width);
             }
         }
@@ -107,25 +123,24 @@ template <class T, int Vectors = panel_size<T>::vectors> auto tile_for(std::int6
 
 template <class T> void multiply_panel(const panel_product<T>& product) {
     using size = panel_size<T>;
-    const std::int64_t tiles = pieces_of(product.row_count, size::rows);
-    const std::int64_t depth = product.run_count * product.run_length;
-    const std::int64_t b_share = product.fetches_b ? pieces_of(depth, tiles) : 0;
-    const std::int64_t taller = product.row_count % tiles;
-    const auto least = static_cast<int>(product.row_count / tiles);
+    const auto rows = static_cast<int>(product.row_count);
+    const int tiles = (rows + size::rows - 1) / size::rows;
+    const auto depth = static_cast<int>(product.run_count * product.run_length);
+    const std::int64_t b_share = product.fetches_b ? (depth + tiles - 1) / tiles * product.width : 0;
+    const int taller = rows % tiles;
+    const int least = rows / tiles;
     fetch_list fetches;
-    for (std::int64_t tile = 0, first = 0; tile < tiles; ++tile) {
+    fetches.end = fetch_list::address_of(product.b, depth * product.width);
+    for (int tile = 0, first = 0; tile < tiles; ++tile) {
         const int count = least + (tile < taller ? 1 : 0);
-        const std::int64_t next = first + count;
+        const int next = first + count;
         fetches.size = 0;
         for (std::int64_t along = 0; product.fetches_a && along < product.run_length; along += size::width)
-            for (std::int64_t row = next; row < std::min(next + size::rows, product.row_count); ++row)
-                fetches.add(product.a, product.a_rows[row] + product.runs[product.run_count - 1] + along);
+            fetches.add(product.a + product.runs[product.run_count - 1] + along, product.a_rows + next,
+                        std::min(size::rows, rows - next));
         for (const T* const array : product.far)
-            for (std::int64_t row = first; array != nullptr && row < next; ++row)
-                fetches.add(array, product.far_rows[row]);
-        MEMLET_ROLLED
-        for (std::int64_t term = tile * b_share; term < (tile + 1) * b_share; ++term)
-            fetches.add(product.b, (depth + term) * product.width);
+            if (array != nullptr) fetches.add(array, product.far_rows + first, count);
+        fetches.begin = std::exchange(fetches.end, fetches.end + (static_cast<std::uintptr_t>(b_share) * sizeof(T)));
         tile_for<T>(product.width, count)(product, first, count, fetches);
         first = next;
     }

@@ -3,13 +3,15 @@
 // Convolution with 3 x 3 taps by Winograd's method: squares of `Side` outputs each way, and one product of channels
 // and filters for each point of the transform.
 
-#include <memlet/host/conv/implicit_gemm.hpp>
+#include <memlet/host/conv/input.hpp>
+#include <memlet/host/conv/output.hpp>
 #include <memlet/host/conv/panel.hpp>
 #include <memlet/host/conv/winograd_transforms.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 
 namespace memlet::detail::host::inline MEMLET_ISA::conv {
 
@@ -30,7 +32,7 @@ public:
     static constexpr int points = reach * reach;
     static constexpr std::int64_t filter_unit = size::width, pixel_unit = Side;
 
-    /// From a panel that `pack_panel` has made to one for each point. Their memory may start at the same address.
+    /// In place, from one chunk of all channels to one for each point.
     static void transform_panel(T* panel, std::int64_t elements) {
         MEMLET_ROLLED
         for (T* at = panel; at < panel + elements; at += lanes)

@@ -1,0 +1,77 @@
+// What the passes make of convolutions.
+
+#include "passes/traced.hpp"
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+namespace memlet::testing {
+namespace {
+
+using namespace indices;
+using images = array_parameter<dtype::float32, 3, true, -1, -1, -1, -1>;
+using halves = array_parameter<dtype::float16, 3, true, -1, -1, -1, -1>;
+using bytes = array_parameter<dtype::int8, 3, true, -1, -1, -1, -1>;
+
+template <class Kind> auto nodes_of(const graph& g) { return std::ranges::count(g.nodes, Kind::tag, &node::library); }
+
+TEST_CASE("bias, batch norm, residual and activation are one epilogue, and the setup folds and packs") {
+    const graph g = graph_of<images, images, fixed_parameter<images>, fixed_parameter<vector>, fixed_parameter<vector>>(
+        [](auto y, auto x, auto w, auto gain, auto variance) {
+            auto sums = conv(x, w, gain, {.pad = 1});
+            y(n, m, i, j) = relu(gain(m) * (sums(n, m, i, j) - gain(m)) / sqrt(variance(m) + 1e-5) + x(n, m, i, j));
+        });
+    REQUIRE(g.nodes.size() == 5);
+    CHECK((g.nodes[0].is_setup && g.nodes[1].is_setup));
+    CHECK(nodes_of<library::pack_filters>(g) == 1);
+    CHECK(library::conv::is(g.nodes[3]));
+    CHECK(count_of(g, storage::tile) == 1);
+    for (const step& entry : g.nodes[4].body)
+        CHECK(!(entry.is(ops::code<ops::divide>) || entry.is(ops::code<ops::sqrt>)));
+}
+
+TEST_CASE("an array between two convolutions has its channels last") {
+    const graph g = graph_of<images, images, images>([](auto y, auto x, auto w) { y = conv(relu(conv(x, w)), w); });
+    REQUIRE(count_of(g, storage::transient) == 1);
+    CHECK(std::ranges::find(g.arrays, storage::transient, &array::where)->unit_axis == 1);
+}
+
+TEST_CASE("an epilogue does not overwrite what its convolution has yet to read") {
+    const graph g = graph_of<images, images>([](auto x, auto w) { x = relu(conv(x, w, {.pad = 1})); });
+    CHECK(count_of(g, storage::tile) == 0);
+}
+
+TEST_CASE("index notation is lifted to the convolution node") {
+    const auto lifts = [](const graph& g) { return nodes_of<library::conv>(g) == 1; };
+    const auto padded_layer = [](auto y, auto x, auto w) {
+        y(n, m, i, j) = sum(p, k, l, w(m, p, k, l) * padded(x, 0)(n, p, 2 * i + k - 1, 2 * j + l - 1));
+    };
+    CHECK(lifts(graph_of<images, images, images>(padded_layer)));
+    CHECK(lifts(graph_of<halves, halves, halves>(padded_layer)));
+    CHECK(lifts(graph_of<cube, cube, images>(
+        [](auto y, auto x, auto w) { y(i, j, m) = sum(k, l, p, x(i + k, j + l, p) * w(k, l, p, m)); })));
+    CHECK(lifts(graph_of<images, images, cube>(
+        [](auto y, auto x, auto w) { y(n, m, i, j) = sum(k, l, x(n, m, i + k, j + l) * w(m, k, l)); })));
+
+    CHECK(!lifts(graph_of<images, images, images>([](auto y, auto x, auto w) {
+        y(n, m, i, j) = sum(p, k, l, w(m, p, k, l) * padded(x, 1)(n, p, i + k - 1, j + l - 1));
+    })));
+    CHECK(!lifts(graph_of<matrix, matrix, matrix>(
+        [](auto y, auto x, auto w) { y(i, j) = sum(k, l, x(i + k, j + l) * w(k, l)); })));
+}
+
+TEST_CASE("im2row is one GEMM, and a re-layout with the bias and the epilogue") {
+    const auto layer = [](auto y, auto x, auto w, auto bias) { y = relu(conv(x, w, bias, {.stride = 2, .pad = 1})); };
+    program code = traced<images, images, images, vector>(layer);
+    code.asked.convolved = convolution::im2row;
+    for (const graph& g :
+         {optimised(code), graph_of<images, bytes, bytes, array_parameter<dtype::int32, 0, true, -1>>(layer)}) {
+        CHECK(nodes_of<library::conv>(g) == 0);
+        CHECK(nodes_of<library::gemm>(g) == 1);
+        CHECK(count_of(g, node_kind::map) == 3);
+    }
+}
+
+} // namespace
+} // namespace memlet::testing
