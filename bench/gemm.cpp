@@ -14,19 +14,20 @@ using namespace ml::indices;
 
 constexpr auto product = ml::kernel([](auto c, auto a, auto b) { c(i, j) = ml::sum(k, a(i, k) * b(k, j)); });
 
-template <class T, class Ours> sides square_product(int size, const Ours& multiply) {
+template <class T, class Ours> sides product_of(int rows, int columns, int depth, const Ours& multiply) {
     struct matrices {
         ml::tensor<T, 2> a, b, c;
     };
-    const ml::tensor<T, 2> zeros(size, size);
-    const auto data = std::make_shared<matrices>(matrices{zeros, zeros, zeros});
+    using matrix = ml::tensor<T, 2>;
+    const auto data =
+        std::make_shared<matrices>(matrices{matrix(rows, depth), matrix(depth, columns), matrix(rows, columns)});
     fill_randomly(data->a);
     fill_randomly(data->b);
     const auto ours = [data, multiply] { multiply(data->c, data->a, data->b); };
-    const auto peer = [data, size] {
+    const auto peer = [=] {
         const auto call = [&](auto gemm) {
-            gemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, size, size, size, 1, data->a.data(), size, data->b.data(),
-                 size, 0, data->c.data(), size);
+            gemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, rows, columns, depth, 1, data->a.data(), depth,
+                 data->b.data(), columns, 0, data->c.data(), columns);
         };
         if constexpr (std::is_same_v<T, float>)
             call(cblas_sgemm);
@@ -45,8 +46,13 @@ template <class T, class Ours> sides square_product(int size, const Ours& multip
 void add_gemm(std::vector<comparison>& rows) {
     for (const int size : {256, 1024, 2048})
         rows.push_back({"GEMM, float, " + std::to_string(size) + "^3", "OpenBLAS", 0.97, 2,
-                        [size] { return square_product<float>(size, product); }});
-    rows.push_back({"GEMM, double, 512^3", "OpenBLAS", 0.97, 2, [] { return square_product<double>(512, product); }});
+                        [size] { return product_of<float>(size, size, size, product); }});
+    rows.push_back(
+        {"GEMM, double, 512^3", "OpenBLAS", 0.97, 2, [] { return product_of<double>(512, 512, 512, product); }});
+    rows.push_back({"GEMM, float, 8 x 4096, k = 4096", "OpenBLAS", 0, 2,
+                    [] { return product_of<float>(8, 4096, 4096, product); }});
+    rows.push_back({"GEMM, double, 20000 x 64, k = 64", "OpenBLAS", 0, 2,
+                    [] { return product_of<double>(20000, 64, 64, product); }});
 }
 
 void add_engine(std::vector<comparison>& rows) {
@@ -57,7 +63,7 @@ void add_engine(std::vector<comparison>& rows) {
             is_narrow ? multiply_with_avx2(c, a, b) : product.with(ml::expansion<"engine">)(c, a, b);
         };
         rows.push_back({"engine, " + type + ", 1536^3" + (is_narrow ? ", AVX2" : ""), "OpenBLAS", 0.95, 2,
-                        [on_engine] { return square_product<T>(1536, on_engine); }});
+                        [on_engine] { return product_of<T>(1536, 1536, 1536, on_engine); }});
     };
     add("float", 0.F);
     add("double", 0.0);

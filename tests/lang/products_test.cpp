@@ -59,6 +59,17 @@ TEST_CASE("any strides, into an output full of NaN") {
         }
 }
 
+TEST_CASE("thin products, whose long operand is read once") {
+    for (const auto [rows, inner, cols] : {product_size{3, 8200, 530}, {16, 500, 1100}, {1100, 500, 5}}) {
+        const matrix a = sample(1, rows, inner);
+        const matrix b = sample(2, inner, cols);
+        matrix c(rows, cols);
+        std::ranges::fill(c, not_a_number);
+        multiply(c, ml::view(a.data(), {rows, inner}, {inner, 1}), ml::view(b.data(), {inner, cols}, {cols, 1}));
+        CHECK(elements(c) == product(a, b));
+    }
+}
+
 TEST_CASE("axes of extent 1 may have any stride") {
     const float data[] = {1, 2, 3, 1, 10};
     for (const int stride : {0, 1, -7, 1000}) {

@@ -6,6 +6,7 @@
 #include <memlet/host/engine.hpp>
 #include <memlet/host/gemm.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -19,6 +20,12 @@ using library_for =
     std::conditional_t<!Ring::scales || std::is_integral_v<typename Ring::result>, void,
                        std::conditional_t<Expanded == expansion::eigen, products::on_eigen,
                                           std::conditional_t<Expanded == expansion::engine, void, installed_blas>>>;
+
+/// OpenBLAS packs both operands, which a thin product does not repay. The engine reads the long one where it lies.
+inline bool is_thin(std::int64_t m, std::int64_t n, std::int64_t k) {
+    const auto [narrow, wide] = std::minmax(m, n);
+    return narrow <= 64 ? wide >= 512 && k >= 32 : narrow <= 256 && wide >= 8 * narrow && k >= 32 && k <= 512;
+}
 
 /// A library that `IsPreferred` takes all that it can, even where it must copy.
 template <class Ring, class Library, bool IsPreferred> class contraction {
@@ -70,7 +77,9 @@ private:
         const bool is_dense = products::is_dense(call.a, call.m, call.k, blas_size_limit) &&
                               products::is_dense(call.b, call.k, call.n, blas_size_limit) &&
                               products::is_dense(call.c, call.m, call.n, blas_size_limit);
-        if (is_dense && (all.batch.size == 0 || size >= least_batched_product)) return call;
+        if (is_dense && !(std::floating_point<T> && is_thin(call.m, call.n, call.k)) &&
+            (all.batch.size == 0 || size >= least_batched_product))
+            return call;
         return {};
     }
 };

@@ -14,41 +14,6 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-/// One matrix times another, on a library.
-template <class Product, class Library> class matrix_product {
-public:
-    static constexpr bool suits = !std::is_void_v<Library> && Product::depth == 3 && Product::k_axes == bit(2) &&
-                                  !has(Product::a::axes, 1) && !has(Product::b::axes, 0);
-
-    template <class Frame> static std::int64_t scratch_bytes(const Frame& frame, int /*threads*/) {
-        return gemm_scratch_bytes(shape_of_call(frame));
-    }
-
-    template <class Frame> static void run(const Frame& frame, std::byte* scratch, int threads) {
-        gemm_call<T> call = shape_of_call(frame);
-        if (call.m == 0 || call.n == 0) return;
-        const std::int64_t origin[3] = {};
-        const engine::operands<T> data = Product::operands_at(frame, origin, call.k > 0);
-        call.alpha = data.alpha, call.beta = data.beta, call.c.data = data.c;
-        call.a.data = reinterpret_cast<const T*>(data.a.data);
-        call.b.data = reinterpret_cast<const T*>(data.b.data);
-        host::gemm<T, Library>(call, scratch, threads);
-    }
-
-private:
-    using T = typename Product::T;
-
-    template <class Frame> static gemm_call<T> shape_of_call(const Frame& frame) {
-        const box<3> all = whole_box<Product>(frame);
-        const engine::offsets m = Product::strides_along(frame, 0);
-        const engine::offsets n = Product::strides_along(frame, 1);
-        const engine::offsets k = Product::strides_along(frame, 2);
-        return {all.end[0], all.end[1],          all.end[2],
-                T{},        {nullptr, m.a, k.a}, {nullptr, k.b, n.b},
-                T{},        {nullptr, m.c, n.c}, Product::is_lower_triangle};
-    }
-};
-
 template <class Product, class Library> class general_product {
 public:
     template <class Frame> static std::int64_t scratch_bytes(const Frame& frame, int threads) {
@@ -65,6 +30,50 @@ public:
 
 private:
     using way = contraction<typename Product::ring, Library, Product::expanded != expansion::automatic>;
+};
+
+/// One matrix times another, on a library unless it is thin.
+template <class Product, class Library> class matrix_product {
+public:
+    static constexpr bool suits = !std::is_void_v<Library> && Product::depth == 3 && Product::k_axes == bit(2) &&
+                                  !has(Product::a::axes, 1) && !has(Product::b::axes, 0);
+
+    template <class Frame> static std::int64_t scratch_bytes(const Frame& frame, [[maybe_unused]] int threads) {
+        const gemm_call<T> call = shape_of_call(frame);
+        if constexpr (may_be_thin)
+            if (is_thin(call.m, call.n, call.k)) return on_engine::scratch_bytes(frame, threads);
+        return gemm_scratch_bytes(call);
+    }
+
+    template <class Frame> static void run(const Frame& frame, std::byte* scratch, int threads) {
+        gemm_call<T> call = shape_of_call(frame);
+        if (call.m == 0 || call.n == 0) return;
+        if constexpr (may_be_thin)
+            if (is_thin(call.m, call.n, call.k)) return on_engine::run(frame, scratch, threads);
+        const std::int64_t origin[3] = {};
+        const engine::operands<T> data = Product::operands_at(frame, origin, call.k > 0);
+        call.alpha = data.alpha, call.beta = data.beta, call.c.data = data.c;
+        call.a.data = reinterpret_cast<const T*>(data.a.data);
+        call.b.data = reinterpret_cast<const T*>(data.b.data);
+        host::gemm<T, Library>(call, scratch, threads);
+    }
+
+private:
+    using T = typename Product::T;
+    using on_engine = general_product<Product, void>;
+
+    static constexpr bool may_be_thin =
+        std::floating_point<T> && Product::expanded == expansion::automatic && !Product::is_lower_triangle;
+
+    template <class Frame> static gemm_call<T> shape_of_call(const Frame& frame) {
+        const box<3> all = whole_box<Product>(frame);
+        const engine::offsets m = Product::strides_along(frame, 0);
+        const engine::offsets n = Product::strides_along(frame, 1);
+        const engine::offsets k = Product::strides_along(frame, 2);
+        return {all.end[0], all.end[1],          all.end[2],
+                T{},        {nullptr, m.a, k.a}, {nullptr, k.b, n.b},
+                T{},        {nullptr, m.c, n.c}, Product::is_lower_triangle};
+    }
 };
 
 template <class Product, class Library = std::conditional_t<Product::converts || Product::b_is_packed, void,

@@ -44,9 +44,11 @@ public:
         const double b_room = b_box_bytes / size;
         // With few rows B is hardly reused, and what counts is how long its runs in memory are.
         const bool streams_b = m <= 64 && plan_.n.size > 1 && plan_.k[0].strides.b != 1;
+        constexpr double followed_rows = 16; // by the hardware, which fetches ahead in each
         const double usual_depth = vector_bytes == 64 && given_.size == 4 ? 384 : 256;
-        const double deepest =
-            streams_b ? 128 : std::clamp<double>(b_room / (n + given_.lanes), usual_depth, max_depth);
+        const double deepest = plan_.sweeps_b ? followed_rows
+                               : streams_b    ? 128
+                                              : std::clamp<double>(b_room / (n + given_.lanes), usual_depth, max_depth);
         fill(plan_.k, deepest, 1, {&offsets::a, m}, {&offsets::b, n});
         const double depth = points_of(plan_.k, &axis::block);
 

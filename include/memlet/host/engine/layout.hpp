@@ -26,6 +26,7 @@ struct layout : shape {
     bool is_swapped = false;     // A is the caller's B
     bool merges_columns = false; // the vectors run on from one axis of n into the next
     bool stages_c = false;       // a box of C is formed in a buffer
+    bool sweeps_b = false;       // a large B is used once, so a few of its rows are read from end to end
     bool sums_in_double = false;
     bool b_is_in_panels = false;
     double cycles = 0; // roughly
@@ -131,7 +132,10 @@ inline void orient(layout& plan, circumstances& given) {
 
     plan.is_swapped = best.is_swapped;
     plan.merges_columns = best.merges_columns;
-    plan.sums_in_double = given.loses_accuracy && k > longest_accurate_sum;
+    plan.sweeps_b = m <= 2 * given.rows && given.kept == nullptr && !given.converts_b && !given.b_is_in_panels &&
+                    !best.merges_columns && plan.n[0].strides.b == 1 && plan.n[0].count >= 512 && plan.k.size == 1 &&
+                    n * k > 1 << 19;
+    plan.sums_in_double = given.loses_accuracy && k > longest_accurate_sum / (plan.sweeps_b ? 16 : 1);
     plan.stages_c = best.merges_columns || plan.n[0].strides.c != 1 || plan.sums_in_double;
     plan.b_is_in_panels = given.b_is_in_panels;
     plan.cycles = points_of(plan.batch) * (best.cycles + 30);
