@@ -1,6 +1,10 @@
 #pragma once
 
-// Only other people's headers, so that no edit to the library rebuilds this.
+// Nearly every test reads all of these, so an edit to the library rebuilds them all in any case.
+
+#include "shared_instances.hpp"
+
+#include <memlet/memlet.hpp>
 
 #include <Eigen/Core>
 #include <boost/hana.hpp>

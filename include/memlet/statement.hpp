@@ -57,8 +57,8 @@ private:
     }
 };
 
-template <class Tag> inline constexpr bool is_literal_tag = false;
-template <class T> inline constexpr bool is_literal_tag<tags::literal<T>> = true;
+template <class Tag>
+concept literal_tag = std::derived_from<Tag, tags::literal<decltype(Tag::value)>>;
 
 /// Outside a kernel, a table is one more array.
 template <class Tag> struct table_data {};
@@ -74,7 +74,7 @@ constexpr int replay(std::type_identity<expr<Tag, Operands...>> /*type*/, progra
         return Tag::parameter::declare(code, ++arrays).record(code);
     else if constexpr (requires { typename table_data<Tag>::parameter; })
         return table_data<Tag>::parameter::declare(code, ++arrays).record(code);
-    else if constexpr (is_literal_tag<Tag>)
+    else if constexpr (literal_tag<Tag>)
         return scalar_parameter<dtype_of<decltype(Tag::value)>>::declare(code, 0).record(code);
     else
         return Tag{}.record(code, operand_ids<sizeof...(Operands)>{
@@ -88,7 +88,7 @@ MEMLET_INLINE void bind_leaves(Frame& frame, int& next, const expr<Tag, Operands
         runtime::bind(frame, next++, tree.tag().view);
     else if constexpr (requires { typename table_data<Tag>::parameter; })
         runtime::bind(frame, next++, table_data<Tag>::view_of(tree.tag()));
-    else if constexpr (is_literal_tag<Tag>)
+    else if constexpr (literal_tag<Tag>)
         runtime::bind(frame, next++, tree.tag().value);
     else
         tree.visit_operands([&](const auto&... operand)

@@ -42,6 +42,13 @@ TEST_CASE("an epilogue does not overwrite what its convolution has yet to read")
     CHECK(count_of(g, storage::tile) == 0);
 }
 
+TEST_CASE("options from the kernel hold for a constant input too") {
+    const graph g = graph_of<cube, integer>([](auto w, auto pad) {
+        return conv(table(std::array<std::array<std::array<float, 3>, 1>, 1>{1, 2, 3}), w, {.pad = pad});
+    });
+    CHECK(interpret(g, {{{1, 1, 2}, {10, 1}}, {{}, {1}}}).arrays.back().elements == std::vector<double>{1, 12, 23, 30});
+}
+
 TEST_CASE("index notation is lifted to the convolution node") {
     const auto lifts = [](const graph& g) { return nodes_of<library::conv>(g) == 1; };
     const auto padded_layer = [](auto y, auto x, auto w) {

@@ -13,6 +13,20 @@
 namespace memlet {
 namespace detail {
 
+namespace tags {
+
+/// A literal, unless it has an expression of the kernel at hand.
+struct conv_option : literal<std::int64_t> {
+    int expression = none;
+
+    constexpr conv_option() : literal(0) {}
+    constexpr int record(program& code, const id_list& /*operands*/) const {
+        return expression == none ? code.integer(value) : expression;
+    }
+};
+
+} // namespace tags
+
 /// An integer: a plain one, or a value of the kernel at hand. Braces cannot deduce types, so this one hides them.
 class conv_number {
 public:
@@ -25,25 +39,15 @@ public:
                                       X, conv_number>())>
     constexpr conv_number([[maybe_unused]] const X& given) {
         if constexpr (std::is_integral_v<X>)
-            number_ = ops::convert<std::int64_t>(given);
+            held_.value = ops::convert<std::int64_t>(given);
         else if constexpr (value_type_of<const X&>::traits.is_traced)
-            expression_ = to_value(given).record(*given.trace());
+            held_.expression = to_value(given).record(*given.trace());
     }
 
-    /// As an operand in the kernel that `beside` belongs to, if it belongs to any.
-    template <class X> constexpr auto as_operand([[maybe_unused]] const X& beside) const {
-        if constexpr (X::traits.is_traced && X::traits.mistake == slip::none) {
-            program& code = *beside.trace();
-            return expr<tags::handle<ops::typed{dtype::int64, true}, 0>>(
-                {&code, expression_ == none ? code.integer(number_) : expression_});
-        } else {
-            return to_value(number_);
-        }
-    }
+    constexpr auto as_operand() const { return expr<tags::conv_option>(held_); }
 
 private:
-    std::int64_t number_ = 0;
-    int expression_ = none;
+    tags::conv_option held_;
 };
 
 /// One number for all spatial axes, or one for each.
@@ -115,11 +119,11 @@ template <bool HasBias, class X, class W, class Bias, int Dimensions>
 constexpr auto convolved(const X& x, const W& w, const Bias& bias, const conv_options<Dimensions>& options) {
     const auto along = [&](int axis) {
         const conv_number pad = options.pad.at(axis, 0);
-        return make_value(tags::conv_axis{}, options.stride.at(axis, 1).as_operand(x), pad.as_operand(x),
-                          options.pad_end.at(axis, pad).as_operand(x), options.dilation.at(axis, 1).as_operand(x));
+        return make_value(tags::conv_axis{}, options.stride.at(axis, 1).as_operand(), pad.as_operand(),
+                          options.pad_end.at(axis, pad).as_operand(), options.dilation.at(axis, 1).as_operand());
     };
     return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
-        return make_value(tags::conv<HasBias>{}, x, w, bias, options.groups.as_operand(x), along(Axis)...);
+        return make_value(tags::conv<HasBias>{}, x, w, bias, options.groups.as_operand(), along(Axis)...);
     }(std::make_integer_sequence<int, (Dimensions > 3 ? 0 : Dimensions)>{});
 }
 

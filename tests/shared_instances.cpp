@@ -1,0 +1,2 @@
+#define MEMLET_TEST_EXTERN
+#include "shared_instances.hpp"
