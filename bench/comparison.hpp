@@ -32,6 +32,7 @@ template <class Work> side timed(const Work& work) {
 struct sides {
     side ours, peer;
     bool peer_times_itself = false;
+    std::string note = {}; // printed after the goal
 };
 
 struct comparison {

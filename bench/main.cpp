@@ -68,7 +68,7 @@ void run_row(const bench::comparison& row) {
     std::printf("%9s | %9s | %6.3f | ", duration_text(median(ours)).c_str(), duration_text(median(peer)).c_str(),
                 ratio);
     if (row.goal > 0)
-        std::printf("%.2f %-6s |\n", row.goal, ratio >= row.goal ? "met" : "missed");
+        std::printf("%.2f %-6s%s |\n", row.goal, ratio >= row.goal ? "met" : "missed", both.note.c_str());
     else
         std::printf("%11s |\n", "");
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 namespace bench {
@@ -68,11 +69,9 @@ float stencil_chain_at(const matrix& x, int row, int col) {
     return total;
 }
 
-template <const auto& Kernel> void call(matrix& y, const matrix& x) { Kernel(y, x); }
-
 /// One call on ten times the rows, beside ten calls. `expected_at` gives one inner element of the result.
-sides ten_times_the_rows(void (*kernel)(matrix&, const matrix&), float (*expected_at)(const matrix&, int, int),
-                         double typical_value) {
+template <const auto& Kernel>
+sides ten_times_the_rows(float (*expected_at)(const matrix&, int, int), double typical_value) {
     struct operands {
         matrix y{size, size}, x{size, size};
         matrix large_y{factor * size, size}, large_x{factor * size, size};
@@ -80,9 +79,9 @@ sides ten_times_the_rows(void (*kernel)(matrix&, const matrix&), float (*expecte
     const auto data = std::make_shared<operands>();
     fill_randomly(data->x);
     for (int part = 0; part < factor; ++part) std::ranges::copy(data->x, &data->large_x(part * size, 0));
-    const auto once = [data, kernel] { kernel(data->large_y, data->large_x); };
-    const auto ten_times = [data, kernel] {
-        for (int part = 0; part < factor; ++part) kernel(data->y, data->x);
+    const auto once = [data] { Kernel(data->large_y, data->large_x); };
+    const auto ten_times = [data] {
+        for (int part = 0; part < factor; ++part) Kernel(data->y, data->x);
     };
     const auto check_a_diagonal = [&](const matrix& y, const matrix& x) {
         std::vector<float> found;
@@ -98,7 +97,11 @@ sides ten_times_the_rows(void (*kernel)(matrix&, const matrix&), float (*expecte
     check_a_diagonal(data->large_y, data->large_x);
     ten_times();
     check_a_diagonal(data->y, data->x);
-    return {timed(once), timed(ten_times)};
+    const std::int64_t small = Kernel.cost(data->y, data->x).workspace_bytes;
+    const std::int64_t large = Kernel.cost(data->large_y, data->large_x).workspace_bytes;
+    return {timed(once), timed(ten_times), false,
+            "; workspace " + std::to_string(large) + " bytes against " + std::to_string(small) +
+                (large <= factor * small ? ", met" : ", missed")};
 }
 
 } // namespace
@@ -107,11 +110,11 @@ void add_streaming(std::vector<comparison>& rows) {
     rows.push_back({"transpose-and-add, 4096^2 floats", "copy of as many bytes", 0.6, 2, transpose_beside_copy});
     const char* const smaller = "10 calls at 4096^2";
     rows.push_back(
-        {"scaling: chain, 40960 x 4096", smaller, 0.9, 2, [] { return ten_times_the_rows(call<chain>, chain_at, 1); }});
+        {"scaling: chain, 40960 x 4096", smaller, 0.9, 2, [] { return ten_times_the_rows<chain>(chain_at, 1); }});
     rows.push_back({"scaling: softmax, 40960 x 4096", smaller, 0.9, 2,
-                    [] { return ten_times_the_rows(call<softmax>, softmax_at, 1.0 / size); }});
+                    [] { return ten_times_the_rows<softmax>(softmax_at, 1.0 / size); }});
     rows.push_back({"scaling: stencil chain, 40960 x 4096", smaller, 0.9, 2,
-                    [] { return ten_times_the_rows(call<stencil_chain>, stencil_chain_at, 1); }});
+                    [] { return ten_times_the_rows<stencil_chain>(stencil_chain_at, 1); }});
 }
 
 } // namespace bench

@@ -11,7 +11,7 @@ TEST_CASE("cholesky") {
 }
 
 TEST_CASE("trisolv") {
-    for (const int n : {1, 5, 19, 301}) CHECK_KERNEL(trisolv, 1e-14, plain::trisolv_inputs(n));
+    for (const int n : {1, 5, 8, 9, 19, 301, 1501}) CHECK_KERNEL(trisolv, 1e-14, plain::trisolv_inputs(n));
 }
 
 TEST_CASE("vadv") {

@@ -57,6 +57,6 @@ TEST_CASE("cost needs no memory, and stops at the largest integer") {
     float untouched = 0;
     const auto huge = ml::view(&untouched, {std::int64_t{1} << 40});
     CHECK(steps.cost(huge, 3).flops == std::int64_t{3} << 40);
-    CHECK(steps.cost(huge, 3).workspace_bytes == std::int64_t{4} << 40);
+    CHECK(steps.cost(huge, 3).workspace_bytes == std::int64_t{8} << 40); // the two halves of a double buffer
     CHECK(steps.cost(huge, std::int64_t{1} << 40).flops == std::numeric_limits<std::int64_t>::max());
 }

@@ -77,6 +77,21 @@ TEST_CASE("a sparse product, and bounds that are bad") {
                                    [&](int at) { return val(start[r] + at) * x(col[start[r] + at]); });
                   }));
         }
+        // Short rows of erratic lengths, among them one that is long, one that ends before it starts, and a bad column.
+        ints start{0};
+        for (const int length : positions(6, 700, 4))
+            start.push_back(start.back() + (start.size() == 40 ? 300 : start.size() == 50 ? -2 : length));
+        ints col = positions(7, start.back(), 7);
+        const floats val = sample(8, start.back()), x = sample(9, 7);
+        floats erratic = sample(10, 700);
+        run(erratic, start, col, val, x);
+        CHECK(elements(erratic) == tabulate(700, [&](int r) {
+                  return total(start[r + 1] - start[r],
+                               [&](int at) { return val(start[r] + at) * x(col[start[r] + at]); });
+              }));
+        col[start[300]] = 7;
+        CHECK_ERROR(run(erratic, start, col, val, x), "subscript 7 is outside");
+
         floats y(1);
         CHECK_ERROR(run(y, ints{0, 3}, ints{0, 0}, floats(2), floats(1)), "subscript 2 is outside axis 0 of argument");
         CHECK_ERROR(run(y, ints{-1, 1}, ints{0, 0}, floats(2), floats(1)),

@@ -68,6 +68,15 @@ TEST_CASE("softmax") {
         softmax(x, x);
         CHECK(elements(x) == expected);
     }
+
+    // Workspace grows no faster than the work, along either axis.
+    const auto workspace_at = [](int rows, int cols) {
+        matrix y(rows, cols), x(rows, cols);
+        return softmax.on(ml::host{.threads = 2}).cost(y, x).workspace_bytes;
+    };
+    CHECK(workspace_at(256, 1000) > 0);
+    CHECK(workspace_at(2560, 1000) == workspace_at(256, 1000));
+    CHECK(workspace_at(256, 10000) <= 10 * workspace_at(256, 1000));
 }
 
 TEST_CASE("softmax gives masked entries exactly 0") {

@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <utility>
 
 using namespace ml::indices;
 using namespace support;
@@ -35,6 +36,16 @@ TEST_CASE("short rows are merged where they adjoin, and else run down their colu
                   tabulate(rows, cols, [&](int r, int c) { return expected(r, c) + x(r, c) + wider(r, c); }));
         }
     }
+
+    // Long rows that start at every place in a cache line have each element updated once, and nothing beside them.
+    for (const int cols : {127, 128, 129, 143, 2100}) {
+        const int pitch = cols + 1 + (cols % 2);
+        const matrix x = sample(1, 17, cols), before = sample(2, 17, pitch);
+        matrix y = before;
+        shift(ml::view(y.data(), {17, cols}, {pitch, 1}), x);
+        CHECK(elements(y) ==
+              tabulate(17, pitch, [&](int r, int c) { return before(r, c) + (c < cols ? x(r, c) : 0); }));
+    }
 }
 
 TEST_CASE("rows that are known to be short get the same treatment") {
@@ -62,6 +73,28 @@ TEST_CASE("a sum with few columns runs along its rows of results") {
         CHECK(elements(y) == tabulate(rows, 3, [&](int r, int c) {
                   return before(r, c) + total(w.extent(1), [&](int t) { return w(r, t) * (x(t, c) - before(r, c)); });
               }));
+    }
+}
+
+TEST_CASE("a batch of small matrices has its vectors run along the batch") {
+    constexpr auto update = ml::kernel([](auto y, auto a, auto x) {
+        y(i, j, k) = 2 * a(i, j, k) - x(i, k);
+        x(i, j) += ml::sum(k, ml::max(y(i, j, k), a(i, j, 0)));
+    });
+    for (const int count : {3, 16, 37, 20001}) {
+        for (const int side : {1, 2, 3, 7, 17}) {
+            const auto a = sample(1, count, side, side);
+            const matrix before = sample(2, count, side);
+            ml::tensor<float, 3> y(count, side, side);
+            matrix x = before;
+            update(y, a, x);
+            const auto expected = [&](int b, int r, int c) { return (2 * a(b, r, c)) - before(b, c); };
+            CHECK(elements(y) ==
+                  tabulate(count * side, side, [&](int r, int c) { return expected(r / side, r % side, c); }));
+            CHECK(elements(x) == tabulate(count, side, [&](int b, int r) {
+                      return before(b, r) + total(side, [&](int c) { return std::max(expected(b, r, c), a(b, r, 0)); });
+                  }));
+        }
     }
 }
 
@@ -98,6 +131,16 @@ TEST_CASE("a transposed operand and a stencil's producer take a tile, however la
     const auto huge = ml::view(&untouched, {50000, 50000});
     CHECK(add.on(ml::host{.threads = 1}).cost(huge, huge, huge).workspace_bytes < 2 << 20);
     CHECK(chain.on(ml::host{.threads = 1}).cost(huge, huge).workspace_bytes < 1 << 20);
+
+    const auto workspace_at = [&](int rows, int cols) {
+        const auto grid = ml::view(&untouched, {rows, cols});
+        const auto flipped = ml::view(&untouched, {cols, rows});
+        return std::pair{add.on(ml::host{.threads = 2}).cost(grid, grid, flipped).workspace_bytes,
+                         chain.on(ml::host{.threads = 2}).cost(grid, grid).workspace_bytes};
+    };
+    CHECK(workspace_at(4096, 4096).first > 0);
+    CHECK(workspace_at(40960, 4096) == workspace_at(4096, 4096));
+    CHECK(workspace_at(4096, 40960) == workspace_at(4096, 4096));
 }
 
 TEST_CASE("maps over the same points run as one loop, each seeing what the last one wrote") {

@@ -5,6 +5,8 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <cmath>
+#include <vector>
 
 namespace memlet::testing {
 namespace {
@@ -52,6 +54,68 @@ TEST_CASE("a loop whose locals would grow too large, or that is a triangle, is s
           })) == "parallel(map map reduce)");
     CHECK(outline(graph_of<matrix>([](auto a) { loop(0, a.extent(0), [&](auto r) { a(r, j.in(0, r)) *= 2; }); })) ==
           "parallel(map)");
+}
+
+TEST_CASE("a sum that grows with the trips has its old terms taken a block ahead, whichever end they are at") {
+    const graph down = graph_of<vector>(
+        [](auto x) { loop(0, x.extent(0), [&](auto r) { x(r) = fmod(x(r) + sum(j.in(0, r), j * x(j)), 7); }); });
+    const graph up = graph_of<vector>([](auto x) {
+        loop(x.extent(0) - 1, -1, -1, [&](auto r) { x(r) = fmod(x(r) + sum(j.in(r + 1, x.extent(0)), j * x(j)), 7); });
+    });
+    CHECK(outline(down) == "loop(reduce loop(reduce map map))");
+    CHECK(outline(up) == outline(down));
+    for (const int size : {0, 1, 7, 8, 9, 16, 29}) {
+        const numbers ones{{size}, std::vector<double>(size, 1)};
+        std::vector<double> forwards = ones.elements;
+        std::vector<double> backwards = ones.elements;
+        for (int r = 0, back = size - 1; r < size; ++r, --back) {
+            for (int t = 0; t < r; ++t) forwards[r] += t * forwards[t];
+            for (int t = back + 1; t < size; ++t) backwards[back] += t * backwards[t];
+            forwards[r] = std::fmod(forwards[r], 7);
+            backwards[back] = std::fmod(backwards[back], 7);
+        }
+        CHECK(interpret(down, {ones}).arrays.at(0).elements == forwards);
+        CHECK(interpret(up, {ones}).arrays.at(0).elements == backwards);
+    }
+    CHECK(outline(graph_of<vector>([](auto x) {
+              loop(1, x.extent(0), [&](auto r) { x(0) = sqrt(sum(j.in(0, r), x(j))); });
+          })) == "loop(reduce map)");
+}
+
+TEST_CASE("a loop that replaces a whole array alternates between two buffers, and copies only before and after") {
+    const graph g = graph_of<vector, integer>(
+        [](auto x, auto trips) { loop(0, trips, [&](auto r) { x(i) = x(end - 1 - i) - (2 * x(i)) + r; }); });
+    CHECK(outline(g) == "map loop(map) map");
+    std::vector<double> expected{1, 4, 2};
+    for (int trips = 0; trips < 5; ++trips) {
+        CHECK(interpret(g, {{{3}, {1, 4, 2}}, {{}, {1.0 * trips}}}).arrays.at(0).elements == expected);
+        const std::vector<double> old = expected;
+        for (int n = 0; n < 3; ++n) expected[n] = old[2 - n] - (2 * old[n]) + trips;
+    }
+}
+
+TEST_CASE("scatters into different locals share a loop") {
+    const graph g = graph_of<vector, integers, vector>([](auto y, auto bin, auto x) {
+        auto count = zeros_like(y);
+        auto total = zeros_like(y);
+        count(bin(i)) += 1;
+        total(bin(i)) += x(i);
+        y = total * count;
+    });
+    CHECK(std::ranges::count_if(g.nodes, [](const node& entry) { return entry.is_jammed() && entry.ordered != 0; }) ==
+          2);
+    for (const int size : {5, 20001}) {
+        numbers bin{{size}, {}};
+        numbers x = bin;
+        double count[3] = {};
+        double total[3] = {};
+        for (int n = 0; n < size; ++n) {
+            count[static_cast<int>(bin.elements.emplace_back(n * n % 3))] += 1;
+            total[n * n % 3] += x.elements.emplace_back((n % 5) - 2 + (n == 3 ? 1 : 0));
+        }
+        CHECK(interpret(g, {{{3}, {0, 0, 0}}, bin, x}).arrays.at(0).elements ==
+              std::vector<double>{total[0] * count[0], total[1] * count[1], 0});
+    }
 }
 
 TEST_CASE("a loop that goes through no array gets none that grows with its trips") {

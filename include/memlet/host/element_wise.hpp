@@ -7,6 +7,7 @@
 #include <memlet/host/recurrence.hpp>
 #include <memlet/host/row.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 #include <type_traits>
@@ -48,7 +49,8 @@ MEMLET_INLINE std::int64_t points_before_alignment([[maybe_unused]] const Frame&
     using target = typename Map::target;
     if constexpr (lanes > 1 && target::is_contiguous(Map::depth - 1) && !target::needs_data) {
         const auto address = reinterpret_cast<std::uintptr_t>(target::address(frame, point));
-        if (length >= 8 * lanes)
+        // That takes one more vector, which counts for more the longer the tasklet is.
+        if (length >= std::max(8, Map::body::cost / 2) * lanes)
             return static_cast<std::int64_t>((0 - address) / sizeof(typename target::type) % lanes);
     }
     return 0;

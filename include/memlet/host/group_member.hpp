@@ -33,6 +33,7 @@ struct group_member<plan::member<plan::map<Parts...>, plan::along<TiledAxes, Fir
     /// Whether those totals are rows, which each tile has to go through.
     static constexpr bool has_total_rows = is_privatised && Map::reduced != Map::all_axes;
 
+    static constexpr bool has_halo = ((Last > First) || ...);
     static constexpr bool may_stream = can_stream<Map>();
 
     /// The memory that each thread keeps for it from tile to tile.
@@ -100,9 +101,10 @@ struct group_member<plan::member<plan::map<Parts...>, plan::along<TiledAxes, Fir
     static constexpr int advancing_axis = std::max({(TiledAxes == Map::depth - 1 ? none : TiledAxes)...});
 
     /// Whether it reads from a full-size array that `Earlier` has brought into the cache before it. Memory would then
-    /// stand idle, so it fetches the next tile's input. A reduction is over too soon for that: it would only wait.
+    /// stand idle, so it fetches the next tile's input. Of reductions, only products with a vector last long enough.
     template <class Earlier> static constexpr bool looks_ahead_after() {
-        return Map::reduced == 0 && advancing_axis != none && rereads<Earlier>(typename Map::body{});
+        return (Map::reduced == 0 || has_total_rows || reduces_in_blocks<Map>) && advancing_axis != none &&
+               rereads<Earlier>(typename Map::body{});
     }
 
     template <bool LooksAhead, class Frame>

@@ -108,7 +108,7 @@ public:
                 return Full ? simd::load<Lanes>(first_ + along) : simd::load_first<Lanes>(first_ + along, count);
             if (Memlet::may_be_contiguous(Axis) && stride_ == 0)
                 return simd::broadcast<Lanes>(plan::load_element<T>(first_));
-            return simd::load_strided<Lanes>(first_ + (along * stride_), stride_, count);
+            return simd::load_strided<Lanes>(lane_zero(along), stride_, count);
         }
     }
 
@@ -120,7 +120,7 @@ public:
                 plan::store_element(Memlet::address(frame, moving_point<Axis>(start, along + lane).at),
                                     simd::lane(result, lane));
         } else if (!is_contiguous()) {
-            simd::store_strided(first_ + (along * stride_), stride_, result, count);
+            simd::store_strided(lane_zero(along), stride_, result, count);
         } else if constexpr (Full) {
             simd::store(first_ + along, result);
         } else {
@@ -133,6 +133,10 @@ private:
         constexpr bool always = Memlet::is_contiguous(Axis);
         constexpr bool perhaps = Lanes > 1 && Memlet::may_be_contiguous(Axis);
         return always || (perhaps && stride_ == 1);
+    }
+
+    MEMLET_INLINE T* lane_zero(std::int64_t along) const {
+        return Lanes > 2 ? simd::opaque(first_ + (along * stride_)) : first_ + (along * stride_);
     }
 
     T* first_ = nullptr;
@@ -219,7 +223,9 @@ private:
         int count;
 
         template <std::size_t At, class Memlet> MEMLET_INLINE auto fetch(plan::read<Memlet>) const {
-            if constexpr (Full && is_prefetched<At>) plan::get<At>(owner.cursors_).prefetch(along);
+            // A reduction is over before memory could deliver more than the start of each row.
+            if constexpr (Full && is_prefetched<At>)
+                plan::get<At>(owner.cursors_).prefetch(Map::reduced == 0 ? along : along >> 1);
             const auto loaded =
                 plan::get<At>(owner.cursors_).template load<Full, InRun>(owner.frame_, owner.start_, along, count);
             if constexpr (vector_uses.items[At] > 1)

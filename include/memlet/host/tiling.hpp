@@ -52,14 +52,29 @@ private:
     static constexpr std::int64_t min_rows_per_thread = 32;
     /// This caps what is computed twice at an eighth for each axis.
     static constexpr std::int64_t rows_per_halo = 8;
+    /// A larger tile falls out of L2, which costs more than computing twice as much of a cheap halo again.
+    static constexpr double overlarge_tile = 524288;
 
     static constexpr std::int64_t granule(int axis) { return std::max({group_member<Members>::granule(axis)...}); }
 
-    template <class Frame> static std::int64_t least_size(const Frame& frame, int axis) {
+    template <class Frame> static std::int64_t least_size(const Frame& frame, int axis, std::int64_t halos) {
         const bool is_row = (group_member<Members>::is_row_axis(axis) || ...);
         const std::int64_t halo = std::max({group_member<Members>::halo(axis)...});
-        return std::max({granule(axis), rows_per_halo * halo, is_row && depth > 1 ? narrowest_strip : 1,
+        return std::max({granule(axis), halos * halo, is_row && depth > 1 ? narrowest_strip : 1,
                          group_member<Members>::least_size(frame, axis)...});
+    }
+
+    /// How many times as long as its halo a tile is at least, given the bytes for each of its points.
+    template <class Frame>
+    std::int64_t halos_per_tile([[maybe_unused]] const Frame& frame, [[maybe_unused]] double bytes) const {
+        if constexpr ((group_member<Members>::has_halo || ...)) {
+            for (int axis = 0; axis < depth; ++axis)
+                bytes *= static_cast<double>(std::min(all.count(axis), least_size(frame, axis, rows_per_halo)));
+            const double excess =
+                (((group_member<Members>::has_halo ? 1 : -1) * group_member<Members>::work_per_point(frame)) + ...);
+            if (bytes > overlarge_tile && excess < 0) return rows_per_halo / 2;
+        }
+        return rows_per_halo;
     }
 
     /// Huge rows are not in cache anyway, so they lose nothing by being shared evenly instead.
@@ -93,9 +108,10 @@ private:
         const double most = std::max(1.0, *std::ranges::max_element(streamed));
         const auto heavy = std::ranges::count_if(streamed, [most](double bytes) { return 8 * bytes > most; });
         bool is_large = heavy < 2 || has_total_rows;
+        const std::int64_t halos = halos_per_tile(frame, most);
         double room = 1 / most;
         for (int axis = 0; axis < depth; ++axis) {
-            sizes[axis] = std::clamp<std::int64_t>(all.count(axis), 1, least_size(frame, axis));
+            sizes[axis] = std::clamp<std::int64_t>(all.count(axis), 1, least_size(frame, axis, halos));
             room /= static_cast<double>(sizes[axis]);
             is_large = is_large || std::max({group_member<Members>::halo(axis)...}) > 0;
         }

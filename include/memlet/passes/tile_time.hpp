@@ -198,8 +198,10 @@ public:
         // A band must hold the wedges on both its sides, and is best much taller.
         const affine bands = at_least_one(symbols_.min(symbols_.threads(), symbols_.floor_div(rows, {4 * per_trip})));
         const affine height = symbols_.floor_div(rows, bands);
-        const affine affordable =
-            symbols_.min(symbols_.floor_div(height, {16}), symbols_.floor_div({bytes_per_wave}, row_bytes));
+        // Short bands take wider wedges, as their threads meet more often.
+        const affine widest_wedge =
+            symbols_.min(symbols_.floor_div(height, {8}), symbols_.add(symbols_.floor_div(height, {16}), {4}));
+        const affine affordable = symbols_.min(widest_wedge, symbols_.floor_div({bytes_per_wave}, row_bytes));
         block_length_ = at_least_one(
             symbols_.min({max_maps_per_block / found.of_map.size()}, symbols_.floor_div(affordable, {per_trip})));
         const affine step = symbols_.max({2}, symbols_.floor_div({bytes_per_step}, row_bytes));

@@ -118,6 +118,14 @@ template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> loaded_once(pack<T, L
     return a;
 }
 
+/// Hides where a pointer came from. In a loop, GCC would otherwise keep one for each lane, most of them in memory.
+template <class T> MEMLET_INLINE T* opaque(T* pointer) {
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
+    asm("" : "+r"(pointer));
+#endif
+    return pointer;
+}
+
 template <class T, int Lanes> MEMLET_INLINE void store(T* to, pack<T, Lanes> a) {
     if constexpr (stored_as_bytes<T, Lanes>) {
         store(reinterpret_cast<std::uint8_t*>(to), to_bytes(a));
