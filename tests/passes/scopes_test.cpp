@@ -222,7 +222,7 @@ TEST_CASE("a scatter gets partial results, and an array that is only copied is b
               auto bin = cast<int>(x(i) * 10);
               count(bin) += 1;
               total(bin) += x(i);
-          })) == "when(map map parallel(map map loop(map map map) map map) reduce reduce) when(map map map)");
+          })) == "when(map map parallel(map map loop(map group) map map) reduce reduce) when(map map map)");
     CHECK(count_of(graph_of<vector, vector>([](auto y, auto x) { y = concat(x, x * 2); }), storage::transient) == 0);
 }
 
