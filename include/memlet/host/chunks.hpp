@@ -34,9 +34,8 @@ template <class Memlet, class Frame>
 MEMLET_INLINE bool fetch_later_chunk(plan::read<Memlet> /*step*/, const Frame& frame, const std::int64_t* point) {
     constexpr std::uintptr_t bytes_ahead = 2048;
     // As an integer, because near its end the address lies outside the array.
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(Memlet::address(frame, point)) + bytes_ahead));
+    const std::uintptr_t later = reinterpret_cast<std::uintptr_t>(Memlet::address(frame, point)) + bytes_ahead;
+    __builtin_prefetch(reinterpret_cast<const void*>(later)); // NOLINT(performance-no-int-to-ptr)
     return true;
 }
 
