@@ -33,7 +33,6 @@ struct group_member<plan::member<plan::map<Parts...>, plan::along<TiledAxes, Fir
     /// Whether those totals are rows, which each tile has to go through.
     static constexpr bool has_total_rows = is_privatised && Map::reduced != Map::all_axes;
 
-    static constexpr bool has_halo = ((Last > First) || ...);
     static constexpr bool may_stream = can_stream<Map>();
 
     /// The memory that each thread keeps for it from tile to tile.

@@ -64,14 +64,20 @@ private:
                          group_member<Members>::least_size(frame, axis)...});
     }
 
+    template <class Member> static constexpr bool has_halo() {
+        for (int axis = 0; axis < depth; ++axis)
+            if (group_member<Member>::halo(axis) > 0) return true;
+        return false;
+    }
+
     /// How many times as long as its halo a tile is at least, given the bytes for each of its points.
     template <class Frame>
     std::int64_t halos_per_tile([[maybe_unused]] const Frame& frame, [[maybe_unused]] double bytes) const {
-        if constexpr ((group_member<Members>::has_halo || ...)) {
+        if constexpr ((has_halo<Members>() || ...)) {
             for (int axis = 0; axis < depth; ++axis)
                 bytes *= static_cast<double>(std::min(all.count(axis), least_size(frame, axis, rows_per_halo)));
             const double excess =
-                (((group_member<Members>::has_halo ? 1 : -1) * group_member<Members>::work_per_point(frame)) + ...);
+                (((has_halo<Members>() ? 1 : -1) * group_member<Members>::work_per_point(frame)) + ...);
             if (bytes > overlarge_tile && excess < 0) return rows_per_halo / 2;
         }
         return rows_per_halo;
