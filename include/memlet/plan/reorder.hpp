@@ -32,8 +32,8 @@ template <class Rotation, class Part> using rotated_t = typename rotated<Rotatio
 template <class R, int Number> struct rotated<R, axis<Number>> {
     using type = axis<R::of_axis(Number)>;
 };
-template <class R, atom_kind Kind, class A, class B> struct rotated<R, atom<Kind, A, B>> {
-    using type = atom<Kind, rotated_t<R, A>, rotated_t<R, B>>;
+template <class R, atom_kind Kind, class A, class B, int Slot> struct rotated<R, atom<Kind, A, B, Slot>> {
+    using type = atom<Kind, rotated_t<R, A>, rotated_t<R, B>, Slot>;
 };
 template <class R, std::int64_t Constant, std::int64_t... Coefficient, class... Symbol>
 struct rotated<R, affine<Constant, term<Coefficient, Symbol>...>> {
