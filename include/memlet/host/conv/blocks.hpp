@@ -71,7 +71,7 @@ template <class Method> blocking blocking_for(const problem& all, int threads) {
 }
 
 /// The blocks that one thread starts with.
-struct alignas(64) block_queue {
+struct block_queue {
     std::atomic<std::int64_t> next;
     std::int64_t end;
 };
@@ -104,7 +104,8 @@ void run_blocks(const problem& all, const blocking& cut, const operands<T>& data
     for (int part = 0; part < cut.parts; ++part)
         new (scratch + (part * bytes)) block_queue{cut.blocks * part / cut.parts, cut.blocks * (part + 1) / cut.parts};
     for_each_part(cut.parts, [&](int part) {
-        arena memory{scratch + (part * bytes), sizeof(block_queue)};
+        arena memory{scratch + (part * bytes)};
+        memory.take<block_queue>(1);
         Method method(all, cut.largest, memory);
         for (int turn = 0; turn < cut.parts; ++turn) {
             auto& queue = *std::launder(reinterpret_cast<block_queue*>(scratch + ((part + turn) % cut.parts * bytes)));
