@@ -11,7 +11,9 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace ml = memlet;
@@ -32,8 +34,8 @@ template <class T, std::size_t Rank> struct strided_array {
 
     /// Full of NaNs. A scattered one has its axes in any order, with gaps, and some of them backwards.
     strided_array(const std::array<int64_t, Rank>& shape, order kind, dice& random) : extents(shape) {
-        std::vector<std::size_t> inwards;
-        for (std::size_t axis = 0; axis < Rank; ++axis) inwards.push_back(axis);
+        std::vector<std::size_t> inwards(Rank);
+        std::iota(inwards.begin(), inwards.end(), 0);
         if (kind == order::channels_last && Rank > 1)
             std::rotate(inwards.begin() + 1, inwards.begin() + 2, inwards.end());
         for (int n = 1; kind == order::scattered && n < std::ssize(inwards); ++n)

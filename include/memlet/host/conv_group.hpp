@@ -48,8 +48,8 @@ private:
     using T = typename node::T;
 
     static constexpr int depth = Map::depth;
-    static constexpr int windows[] = {node::window_for(Axes)...};
-    static constexpr int tile_axes[] = {TileAxes...};
+    static constexpr int windows[sizeof...(Axes)] = {node::window_for(Axes)...};
+    static constexpr int tile_axes[sizeof...(TileAxes)] = {TileAxes...};
     static constexpr bool along_filters = windows[depth - 1] == conv::channel_axis;
 
     /// Where its type does not say how the target lies in memory, the epilogue is compiled along rows as well.

@@ -27,16 +27,21 @@ struct conv_option : literal<std::int64_t> {
 
 } // namespace tags
 
+template <class X> constexpr slip check_conv_option() {
+    if constexpr (operand<X>) {
+        constexpr expression_traits traits = value_type_of<const X&>::traits;
+        return first_of(check_integers<traits>(), unless(plain_number<X> || traits.is_traced, slip::bad_conv_option));
+    } else {
+        return slip::none; // the constraint refuses it
+    }
+}
+
 /// An integer: a plain one, or a value of the kernel at hand. Braces cannot deduce types, so this one hides them.
 class conv_number {
 public:
     constexpr conv_number() = default;
 
-    template <operand X,
-              class = decltype(report<first_of(check_integers<value_type_of<const X&>::traits>(),
-                                               unless(plain_number<X> || value_type_of<const X&>::traits.is_traced,
-                                                      slip::bad_conv_option)),
-                                      X, conv_number>())>
+    template <operand X, class = decltype(report<check_conv_option<X>(), X, conv_number>())>
     constexpr conv_number([[maybe_unused]] const X& given) {
         if constexpr (std::is_integral_v<X>)
             held_.value = ops::convert<std::int64_t>(given);

@@ -64,9 +64,8 @@ struct fetch_list {
 };
 
 template <int Lines> MEMLET_INLINE void fetch_lines(std::uintptr_t address) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    for (int line = 0; line < Lines; ++line)
-        __builtin_prefetch(reinterpret_cast<const char*>(address) + (64 * line), 0, 2);
+    const auto* const first = reinterpret_cast<const char*>(address); // NOLINT(performance-no-int-to-ptr)
+    for (int line = 0; line < Lines; ++line) __builtin_prefetch(first + (64 * line), 0, 2);
 }
 
 /// A tile that `IsWhole` has all of a panel's width.
@@ -150,9 +149,10 @@ template <class T> void multiply_panel(const panel_product<T>& product) {
 template <class T> double cycles_per_term(std::int64_t pixels, std::int64_t filters) {
     using size = panel_size<T>;
     const std::int64_t rest = pieces_of(filters % size::width, size::lanes);
-    const double whole = static_cast<double>(filters / size::width * size::vectors * (pixels < 4 ? 6 : pixels));
-    return (whole + (rest == 0 ? 0 : (static_cast<double>(rest) + 0.6) * static_cast<double>(rounded_up(pixels, 6)))) /
-           2;
+    const std::int64_t whole = filters / size::width * size::vectors * (pixels < 4 ? size::rows : pixels);
+    const double narrow =
+        rest == 0 ? 0 : (static_cast<double>(rest) + 0.6) * static_cast<double>(rounded_up(pixels, size::rows));
+    return (static_cast<double>(whole) + narrow) / 2;
 }
 
 /// Cycles for each byte that comes from beyond the L2 cache.

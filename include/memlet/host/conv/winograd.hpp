@@ -59,8 +59,8 @@ public:
         const double filter_bytes = points * channels * static_cast<double>(part.filters) * sizeof(T);
         const double fetching = filter_bytes > near_filter_bytes ? filter_bytes * cycles_per_far_byte : 0;
         const double multiplying = points * (channels + 6) * cycles_per_term<T>(squares, part.filters);
-        const auto vectors = static_cast<double>(squares * (pieces_of(all.channels(), lanes) + (part.filters / lanes)));
-        return std::max(multiplying, fetching) + (0.3 * fetching) + (7 * points * vectors);
+        const std::int64_t vectors = squares * (pieces_of(all.channels(), lanes) + (part.filters / lanes));
+        return std::max(multiplying, fetching) + (0.3 * fetching) + (7 * points * static_cast<double>(vectors));
     }
 
     winograd(const problem& all, const block& largest, arena& memory)
