@@ -25,6 +25,6 @@ void subscripts() {
     MISTAKE(ml::eval(ml::einsum<"p...->p">(matrix)));
     // error: extents that must agree are different
     MISTAKE(ml::eval(ml::einsum<"p,p">(three, four)));
-    // error: ml::expansion takes one of the names
+    // error: ml::expansion takes openblas, eigen, engine, maps, im2row
     MISTAKE(ml::kernel([](auto x) { x = 0; }).with(ml::expansion<"blas">)(u));
 }
