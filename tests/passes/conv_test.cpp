@@ -44,7 +44,7 @@ TEST_CASE("an epilogue does not overwrite what its convolution has yet to read")
 
 TEST_CASE("options from the kernel hold for a constant input too") {
     const graph g = graph_of<cube, integer>([](auto w, auto pad) {
-        return conv(table(std::array<std::array<std::array<float, 3>, 1>, 1>{1, 2, 3}), w, {.pad = pad});
+        return conv(table(std::array<std::array<std::array<float, 3>, 1>, 1>{{{{{1, 2, 3}}}}}), w, {.pad = pad});
     });
     CHECK(interpret(g, {{{1, 1, 2}, {10, 1}}, {{}, {1}}}).arrays.back().elements == std::vector<double>{1, 12, 23, 30});
 }
