@@ -3,6 +3,7 @@
 // The node that copies the W of a convolution into the layout that the back end's kernels read.
 
 #include <memlet/graph/analysis.hpp>
+#include <memlet/graph/tasklet_builder.hpp>
 #include <memlet/library/operands.hpp>
 
 #include <cstdint>
