@@ -113,8 +113,6 @@ public:
         }
     }
 
-    method chosen() const { return chosen_; }
-
     /// It does not grow with the batch or the image.
     MEMLET_NOINLINE std::int64_t scratch_bytes() const {
         arena shared;

@@ -64,7 +64,6 @@ private:
             made.map.counts.push(is_chunked ? counts_[axis] : whole);
             made.room.push(is_chunked ? sizes_[axis] : whole);
         }
-        made.of_axis[conv::image_axis] = {};
         for (int axis = 0; axis < sum_.counts.size; ++axis)
             made.axes.bind(axis, symbols_.add(made.of_axis[axis], axis == conv::filter_axis
                                                                       ? symbols_.multiply(made.of_axis[group_axis],
