@@ -4,8 +4,10 @@
 
 #if defined(__CUDACC__)
 #define MEMLET_HOST_DEVICE __host__ __device__
+#define MEMLET_DEVICE __device__ __forceinline__
 #else
 #define MEMLET_HOST_DEVICE
+#define MEMLET_DEVICE inline
 #endif
 
 // Inner loops are assembled from many tiny functions; none of them may survive as a call.
