@@ -8,8 +8,7 @@
 #include <memlet/support/config.hpp>
 #include <memlet/support/dtype.hpp>
 #include <memlet/support/limits.hpp>
-
-#include <Eigen/Core>
+#include <memlet/support/eigen.hpp>
 
 #include <cstddef>
 #include <cstdint>

@@ -36,13 +36,13 @@ MEMLET_HOST_DEVICE MEMLET_INLINE const Value& get(const cell<Position, Value>& e
 
 // Arrays of `long long` are bound as `long`, and workspace changes type, so memory is only ever copied.
 
-template <class T> MEMLET_HOST_DEVICE MEMLET_INLINE T load_element(const void* address) {
+template <class T> MEMLET_INLINE T load_element(const void* address) {
     T value;
     memcpy(static_cast<void*>(&value), address, sizeof(T));
     return value;
 }
 
-template <class T> MEMLET_HOST_DEVICE MEMLET_INLINE void store_element(void* address, const T& value) {
+template <class T> MEMLET_INLINE void store_element(void* address, const T& value) {
     memcpy(address, static_cast<const void*>(&value), sizeof(T));
 }
 
@@ -51,60 +51,52 @@ template <class Frame> struct scalar_machine {
     const Frame& frame;
     const std::int64_t* point;
 
-    template <std::size_t, class Memlet> MEMLET_HOST_DEVICE MEMLET_INLINE auto fetch(read<Memlet>) const {
+    template <std::size_t, class Memlet> MEMLET_INLINE auto fetch(read<Memlet>) const {
         return load_element<typename Memlet::type>(Memlet::address(frame, point));
     }
-    template <std::size_t, int Argument, class T> MEMLET_HOST_DEVICE MEMLET_INLINE T fetch(scalar<Argument, T>) const {
+    template <std::size_t, int Argument, class T> MEMLET_INLINE T fetch(scalar<Argument, T>) const {
         return load_element<T>(frame.scalars[Argument]);
     }
     template <std::size_t, class T, std::int64_t Bits>
-    MEMLET_HOST_DEVICE MEMLET_INLINE T fetch(constant<T, Bits>) const {
+    MEMLET_INLINE T fetch(constant<T, Bits>) const {
         const std::int64_t bits = Bits;
         if constexpr (std::is_same_v<T, double>)
             return load_element<double>(&bits);
         else
             return static_cast<T>(bits);
     }
-    template <std::size_t, class Form> MEMLET_HOST_DEVICE MEMLET_INLINE std::int64_t fetch(symbolic<Form>) const {
+    template <std::size_t, class Form> MEMLET_INLINE std::int64_t fetch(symbolic<Form>) const {
         return Form::at(frame, point);
     }
 
     template <std::size_t, class Memlet>
-    MEMLET_HOST_DEVICE MEMLET_INLINE void store(Memlet /*target*/, typename Memlet::type value) const {
+    MEMLET_INLINE void store(Memlet /*target*/, typename Memlet::type value) const {
         store_element(Memlet::address(frame, point), value);
     }
 
-    template <class Op, class T, class... Values> MEMLET_HOST_DEVICE MEMLET_INLINE T apply(Values... operands) const {
+    template <class Op, class T, class... Values> MEMLET_INLINE T apply(Values... operands) const {
         return ops::apply<Op, T>(operands...);
     }
 };
 
-#if defined(__CUDACC__)
-#define MEMLET_ANY_MACHINE _Pragma("nv_exec_check_disable")
-#else
-#define MEMLET_ANY_MACHINE
-#endif
-
-MEMLET_ANY_MACHINE
+MEMLET_EITHER_SIDE
 template <std::size_t Position, class Leaf, class Registers, class Machine>
 MEMLET_HOST_DEVICE MEMLET_INLINE void run_step(Leaf leaf, Registers& values, const Machine& machine) {
     get<Position>(values) = machine.template fetch<Position>(leaf);
 }
 
-MEMLET_ANY_MACHINE
+MEMLET_EITHER_SIDE
 template <std::size_t Position, class Op, class T, bit_set Axes, int... Operands, class Registers, class Machine>
 MEMLET_HOST_DEVICE MEMLET_INLINE void run_step(operation<Op, T, Axes, Operands...>, Registers& values,
                                                const Machine& machine) {
     get<Position>(values) = machine.template apply<Op, T>(get<static_cast<std::size_t>(Operands)>(values)...);
 }
 
-MEMLET_ANY_MACHINE
+MEMLET_EITHER_SIDE
 template <std::size_t Position, class Memlet, int Operand, class Registers, class Machine>
 MEMLET_HOST_DEVICE MEMLET_INLINE void run_step(write<Memlet, Operand>, Registers& values, const Machine& machine) {
     machine.template store<Position>(Memlet{}, get<static_cast<std::size_t>(Operand)>(values));
 }
-
-#undef MEMLET_ANY_MACHINE
 
 // Choices of steps to run.
 
@@ -143,14 +135,14 @@ struct evaluator<tasklet<Steps...>, std::index_sequence<Position...>> {
     }
 
     template <class Frame>
-    MEMLET_HOST_DEVICE MEMLET_INLINE static auto result_at(const Frame& frame, const std::int64_t* point) {
+    MEMLET_INLINE static auto result_at(const Frame& frame, const std::int64_t* point) {
         scalars values;
         run<every_step>(values, scalar_machine<Frame>{frame, point});
         return get<sizeof...(Steps) - 1>(values);
     }
 
     template <int Root, class Frame>
-    MEMLET_HOST_DEVICE MEMLET_INLINE static auto step_at(const Frame& frame, const std::int64_t* point) {
+    MEMLET_INLINE static auto step_at(const Frame& frame, const std::int64_t* point) {
         scalars values;
         run<steps_needed_for<tasklet<Steps...>, Root>>(values, scalar_machine<Frame>{frame, point});
         return get<static_cast<std::size_t>(Root)>(values);
@@ -167,7 +159,7 @@ private:
 
 /// Does what a map with a plain write does at one point.
 template <class Map, class Frame>
-MEMLET_HOST_DEVICE MEMLET_INLINE void run_point(const Frame& frame, const std::int64_t* point) {
+MEMLET_INLINE void run_point(const Frame& frame, const std::int64_t* point) {
     auto* const target = Map::target::address(frame, point);
     store_element(target, evaluator<typename Map::body>::result_at(frame, point));
 }

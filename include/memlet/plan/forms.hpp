@@ -94,6 +94,11 @@ template <atom_kind Kind, class A, class B, int Slot = -1> struct atom {
     }
 };
 
+/// Whether the arrays of a frame are on a device. Such a frame does its own loads.
+template <class Frame> inline constexpr bool loads_for_itself = requires { Frame::loads_for_itself; };
+/// Device code cannot throw, so its frame takes note of what is refused, and has then `strayed`.
+template <class Frame> inline constexpr bool notes_failures = requires { Frame::notes_failures; };
+
 template <class Memlet> struct load {
     static constexpr bit_set axes = Memlet::axes;
     static constexpr bit_set nonlinear = axes;
@@ -101,11 +106,15 @@ template <class Memlet> struct load {
     static constexpr bit_set creeps = 0;
     static constexpr bool needs_data = true;
 
+    MEMLET_EITHER_SIDE
     template <class Frame, class Arithmetic>
     MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value(const Frame& frame, const std::int64_t* point,
                                                                Arithmetic&) {
         typename Memlet::type element;
-        memcpy(&element, Memlet::address(frame, point), sizeof(element));
+        if constexpr (loads_for_itself<Frame>)
+            element = frame.template load<Memlet>(point);
+        else
+            memcpy(&element, Memlet::address(frame, point), sizeof(element));
         return static_cast<std::int64_t>(element); // NOLINT(bugprone-signed-char-misuse): it is a number
     }
 };
@@ -117,12 +126,17 @@ template <check_label Label, class Position, class Extent> struct inside {
     static constexpr bit_set creeps = Position::creeps & ~Extent::axes;
     static constexpr bool needs_data = true;
 
+    MEMLET_EITHER_SIDE
     template <class Frame, class Arithmetic>
-    MEMLET_INLINE static std::int64_t value(const Frame& frame, const std::int64_t* point, Arithmetic& arithmetic) {
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value(const Frame& frame, const std::int64_t* point, Arithmetic& arithmetic) {
         const std::int64_t position = Position::value(frame, point, arithmetic);
         const std::int64_t extent = Extent::value(frame, point, arithmetic);
-        if (static_cast<std::uint64_t>(position) >= static_cast<std::uint64_t>(extent)) [[unlikely]]
-            refuse_position(position, extent, frame.noun);
+        if (static_cast<std::uint64_t>(position) >= static_cast<std::uint64_t>(extent)) [[unlikely]] {
+            if constexpr (notes_failures<Frame>)
+                frame.template refuse<Label>({position, 0, extent, extent, 0});
+            else
+                refuse_position(position, extent, frame.noun);
+        }
         return position;
     }
 

@@ -37,6 +37,23 @@ MEMLET_INLINE void define_symbols(plan::types<Symbols...>, [[maybe_unused]] Fram
     if (arithmetic.overflowed) plan::refuse_overflow();
 }
 
+MEMLET_EITHER_SIDE
+template <plan::check_label Label, class Frame>
+MEMLET_HOST_DEVICE MEMLET_INLINE void refuse(const Frame& frame, const plan::failed_check& found) {
+    if constexpr (plan::notes_failures<Frame>)
+        frame.template refuse<Label>(found);
+    else
+        plan::refuse(Label, found, frame.noun);
+}
+
+MEMLET_EITHER_SIDE
+template <class Frame> MEMLET_HOST_DEVICE MEMLET_INLINE void refuse_overflow([[maybe_unused]] const Frame& frame) {
+    if constexpr (plan::notes_failures<Frame>)
+        frame.refuse_overflow();
+    else
+        plan::refuse_overflow();
+}
+
 template <class Check> struct verifier;
 
 template <plan::check_label Label, class... Counts, class Value, class Low, class High, class FirstExtent,
@@ -47,7 +64,7 @@ struct verifier<
     /// Axes along which the extremes need not lie at the ends.
     static constexpr bit_set walked = Value::nonlinear | Low::nonlinear | (High::nonlinear | ... | Counts::axes);
 
-    template <int Axis = 0, class Frame> MEMLET_INLINE static void verify(const Frame& frame, std::int64_t* point) {
+    template <int Axis = 0, class Frame> MEMLET_HOST_DEVICE MEMLET_INLINE static void verify(const Frame& frame, std::int64_t* point) {
         checked_arithmetic arithmetic;
         if (Axis == 0 && !Margin::is_constant && Margin::value(frame, point, arithmetic) >= 0 && !arithmetic.overflowed)
             return;
@@ -55,15 +72,16 @@ struct verifier<
             const std::int64_t value = Value::value(frame, point, arithmetic);
             const std::int64_t low = Low::value(frame, point, arithmetic);
             const std::int64_t high = High::value(frame, point, arithmetic);
-            if (arithmetic.overflowed) plan::refuse_overflow();
+            if (arithmetic.overflowed) return refuse_overflow(frame);
             if (value < low || value >= high)
-                plan::refuse(Label, {value, low, high, FirstExtent::at(frame, point), SecondExtent::at(frame, point)},
-                             frame.noun);
+                refuse<Label>(frame, {value, low, high, FirstExtent::at(frame, point), SecondExtent::at(frame, point)});
         } else {
             const std::int64_t count = plan::type_at<Axis, plan::types<Counts...>>::value(frame, point, arithmetic);
-            if (arithmetic.overflowed) plan::refuse_overflow();
+            if (arithmetic.overflowed) return refuse_overflow(frame);
             const std::int64_t step = has(walked, Axis) || count < 2 ? 1 : has(relevant, Axis) ? count - 1 : count;
             for (std::int64_t left = count; left > 0; left -= step) {
+                if constexpr (plan::notes_failures<Frame>)
+                    if (frame.strayed) return;
                 point[Axis] = count - left;
                 verify<Axis + 1>(frame, point);
             }

@@ -10,8 +10,15 @@
 #define MEMLET_DEVICE inline
 #endif
 
+// Before a template for both sides whose arguments may suit only one.
+#if defined(__NVCC__)
+#define MEMLET_EITHER_SIDE _Pragma("nv_exec_check_disable")
+#else
+#define MEMLET_EITHER_SIDE
+#endif
+
 // Inner loops are assembled from many tiny functions; none of them may survive as a call.
-#if defined(__OPTIMIZE__)
+#if defined(__OPTIMIZE__) || defined(__CUDA_ARCH__)
 #define MEMLET_INLINE __attribute__((always_inline)) inline
 #define MEMLET_INLINE_LAMBDA __attribute__((always_inline))
 #else
@@ -24,6 +31,15 @@
 #define MEMLET_ROLLED
 #else
 #define MEMLET_ROLLED _Pragma("GCC unroll 1")
+#endif
+
+// Device code keeps an array in registers only if every loop over it is unrolled.
+#if defined(__CUDA_ARCH__)
+#define MEMLET_UNROLLED _Pragma("unroll")
+#define MEMLET_ROLLED_ON_DEVICE _Pragma("unroll 1")
+#else
+#define MEMLET_UNROLLED
+#define MEMLET_ROLLED_ON_DEVICE
 #endif
 
 #define MEMLET_NOINLINE __attribute__((noinline))

@@ -3,6 +3,8 @@
 // Containers for constant evaluation. Compilers charge for every statement they interpret, and the standard
 // containers spend dozens on one push_back.
 
+#include <memlet/support/config.hpp>
+
 #include <cstdint>
 
 namespace memlet::detail {
@@ -155,12 +157,12 @@ private:
 /// A set of small integers, such as the axes of a map.
 using bit_set = std::uint64_t;
 
-constexpr bit_set bit(int position) { return bit_set{1} << position; }
-constexpr bit_set first_bits(int count) { return bit(count) - 1; }
-constexpr bool has(bit_set set, int position) { return ((set >> position) & 1) != 0; }
+MEMLET_HOST_DEVICE constexpr bit_set bit(int position) { return bit_set{1} << position; }
+MEMLET_HOST_DEVICE constexpr bit_set first_bits(int count) { return bit(count) - 1; }
+MEMLET_HOST_DEVICE constexpr bool has(bit_set set, int position) { return ((set >> position) & 1) != 0; }
 constexpr bool is_single(bit_set set) { return set != 0 && (set & (set - 1)) == 0; }
 
-constexpr int lowest(bit_set set) {
+MEMLET_HOST_DEVICE constexpr int lowest(bit_set set) {
     int position = 0;
     for (int half = 32; half > 0; half /= 2)
         if ((set >> position & first_bits(half)) == 0) position += half;

@@ -2,7 +2,7 @@
 
 // The element types, as run-time values and as C++ types.
 
-#include <Eigen/Core>
+#include <memlet/support/eigen.hpp>
 
 #include <complex>
 #include <concepts>

@@ -83,30 +83,38 @@ MEMLET_HOST_DEVICE constexpr std::int64_t value_of_atom(atom_kind kind, std::int
 struct checked_arithmetic {
     bool overflowed = false;
 
-    constexpr std::int64_t add(std::int64_t a, std::int64_t b) {
-        if (std::is_constant_evaluated()) return narrowed(wide{a} + b);
-        std::int64_t sum = 0;
-        overflowed |= __builtin_add_overflow(a, b, &sum);
-        return sum;
+    MEMLET_HOST_DEVICE constexpr std::int64_t add(std::int64_t a, std::int64_t b) {
+#if !defined(__CUDA_ARCH__)
+        if (!std::is_constant_evaluated()) {
+            std::int64_t sum = 0;
+            overflowed |= __builtin_add_overflow(a, b, &sum);
+            return sum;
+        }
+#endif
+        return narrowed(wide{a} + b);
     }
 
-    constexpr std::int64_t multiply(std::int64_t a, std::int64_t b) {
-        if (std::is_constant_evaluated()) return narrowed(wide{a} * b);
-        std::int64_t product = 0;
-        overflowed |= __builtin_mul_overflow(a, b, &product);
-        return product;
+    MEMLET_HOST_DEVICE constexpr std::int64_t multiply(std::int64_t a, std::int64_t b) {
+#if !defined(__CUDA_ARCH__)
+        if (!std::is_constant_evaluated()) {
+            std::int64_t product = 0;
+            overflowed |= __builtin_mul_overflow(a, b, &product);
+            return product;
+        }
+#endif
+        return narrowed(wide{a} * b);
     }
 
-    constexpr std::int64_t atom(atom_kind kind, std::int64_t a, std::int64_t b) {
+    MEMLET_HOST_DEVICE constexpr std::int64_t atom(atom_kind kind, std::int64_t a, std::int64_t b) {
         const bool negates = b == -1 && (kind == atom_kind::floor_div || kind == atom_kind::truncated_div);
         return kind == atom_kind::product || negates ? multiply(a, b) : value_of_atom(kind, a, b);
     }
 
 private:
-    // nvcc cannot evaluate the overflow builtins while compiling.
+    // nvcc has the overflow builtins neither while compiling nor on the device.
     using wide = __int128_t;
 
-    constexpr std::int64_t narrowed(wide value) {
+    MEMLET_HOST_DEVICE constexpr std::int64_t narrowed(wide value) {
         overflowed |= value != static_cast<std::int64_t>(value);
         return static_cast<std::int64_t>(value);
     }

@@ -4,8 +4,7 @@
 
 #include <memlet/host/gemm/call.hpp>
 #include <memlet/host/gemm/threads.hpp>
-
-#include <Eigen/Core>
+#include <memlet/support/eigen.hpp>
 
 #include <atomic>
 #include <new>

@@ -1,0 +1,24 @@
+#pragma once
+
+// What device code leaves for the host when a subscript or bound from data is bad.
+
+#include <memlet/plan/labels.hpp>
+#include <memlet/plan/messages.hpp>
+
+namespace memlet::detail::cuda {
+
+/// Holds the first failure since the last wait. All zeros is none.
+struct failure_record {
+    unsigned is_set;
+    bool is_overflow;
+    plan::check_label label;
+    plan::failed_check found;
+
+    void rethrow() const {
+        if (is_set == 0) return;
+        if (is_overflow) plan::refuse_overflow();
+        plan::refuse(label, found, "argument");
+    }
+};
+
+} // namespace memlet::detail::cuda

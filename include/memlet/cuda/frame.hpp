@@ -1,0 +1,70 @@
+#pragma once
+
+// A frame as device code has it. Nothing there can throw: an access whose subscript is bad is noted and left out.
+
+#include <memlet/cuda/elements.hpp>
+#include <memlet/cuda/failure.hpp>
+#include <memlet/cuda/thread.hpp>
+#include <memlet/plan/types.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace memlet::detail::cuda {
+
+template <class Frame, bool MayFail> struct device_frame : Frame {
+    static constexpr bool loads_for_itself = true, notes_failures = true, may_fail = MayFail;
+
+    failure_record* failure;
+    std::byte* scratch; // nodes make do with what there is
+    std::int64_t scratch_bytes;
+    bool scratch_is_busy; // some thread may still use it, until the next barrier
+    mutable bool strayed; // in the form or the memlet at hand
+
+    template <class Memlet> MEMLET_DEVICE typename Memlet::type load(const std::int64_t* point) const {
+        const std::int64_t offset = Memlet::offset(*this, point);
+        if (MayFail && strayed) return {};
+        return static_cast<const typename Memlet::type*>(this->arrays[Memlet::array_type::id].data)[offset];
+    }
+
+    template <plan::check_label Label> MEMLET_DEVICE void refuse(const plan::failed_check& found) const {
+        constexpr plan::check_label label = Label;
+        if (is_first_to_fail()) failure->label = label, failure->found = found;
+    }
+
+    MEMLET_DEVICE void refuse_overflow() const {
+        if (is_first_to_fail()) failure->is_overflow = true;
+    }
+
+    MEMLET_DEVICE bool has_any_failed() const { return thread::atomic_load(&failure->is_set) != 0; }
+
+private:
+    MEMLET_DEVICE bool is_first_to_fail() const {
+        strayed = true;
+        return !has_any_failed() && thread::compare_and_swap(&failure->is_set, 0U, 1U) == 0;
+    }
+};
+
+/// 0 if it depends on a bad subscript. It also serves the host, which must size launches as the device will see them.
+template <class Form, class Frame>
+MEMLET_HOST_DEVICE MEMLET_INLINE std::int64_t value_of(const Frame& frame, const std::int64_t* point = nullptr) {
+    if constexpr (Form::needs_data && Frame::may_fail && plan::notes_failures<Frame>) {
+        frame.strayed = false;
+        const std::int64_t value = Form::at(frame, point);
+        return frame.strayed ? 0 : value;
+    } else {
+        return Form::at(frame, point);
+    }
+}
+
+/// Calls `use` with the address of a memlet's element, unless a subscript is bad.
+template <class Memlet, class Frame, class Use>
+MEMLET_DEVICE void with_element(const Frame& frame, const std::int64_t* point, const Use& use) {
+    constexpr bool may_stray = Memlet::needs_data && Frame::may_fail;
+    if constexpr (may_stray) frame.strayed = false;
+    const std::int64_t offset = Memlet::offset(frame, point);
+    if (!may_stray || !frame.strayed)
+        use(static_cast<on_device<typename Memlet::type>*>(frame.arrays[Memlet::array_type::id].data) + offset);
+}
+
+} // namespace memlet::detail::cuda
