@@ -22,10 +22,7 @@ std::vector<std::string_view> pass_names() {
 
 bit_set optional_passes() { return passes::optional_passes(); }
 
-int apply_next_pass(graph& g) {
-    passes::run_next_pass(g);
-    return g.history.back();
-}
+int apply_next_pass(graph& g) { return passes::run_next_pass(g); }
 
 graph optimised(const program& code) {
     graph g = lower(code);

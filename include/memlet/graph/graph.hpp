@@ -115,6 +115,14 @@ struct reach {
     constexpr bool operator==(const reach&) const = default;
 };
 
+/// How the threads of a device share the ordered axes of a map.
+enum class ordering : std::uint8_t {
+    in_order,  // they do not
+    atomic,    // each point combines its term with the target in one indivisible step
+    last_wins, // the last point for each element stores, since none reads the target
+    scan,      // each result combines the one before it with its term
+};
+
 /// All of a node but its tasklet.
 struct node_header {
     node_kind kind = node_kind::map;
@@ -126,6 +134,7 @@ struct node_header {
     bool is_parallel = false;     // for a loop: its trips are independent
     bool fits_in_cache = false;   // for a loop: so does all that one trip touches
     bool is_time_block = false;   // for a loop: time tiling made it, so its trips depend on each other
+    bool is_expansion = false;    // for a scope: it stands for a part of a library node, so the user never wrote it
     bool is_setup = false;        // a prepared kernel runs it once; its target is fixed
     bool keeps_its_loops = false; // for a map: the schedule has ordered them
     int site = none;              // for a check
@@ -150,6 +159,14 @@ struct node_header {
     int combiner = none;      // the operation that does so, starting from its identity...
     bool accumulates = false; // ...or from what the target holds, which it leaves alone if it has no terms
     bit_set ordered = 0;      // they run in order, and each point sees what earlier ones wrote
+
+    // Only for a device.
+    ordering shared_as = ordering::in_order;
+    int term = none;              // for an atomic map or a scan: the step that it combines with the target
+    bool is_resident = false;     // it runs inside a persistent kernel, with its resident neighbours
+    bool is_solo = false;         // one thread runs it, the same for all such nodes
+    bool waits = false;           // its threads synchronise just before it
+    bool waits_to_repeat = false; // for a repeat: they do so after its body too, before they read its count
 
     constexpr bit_set all_axes() const { return first_bits(counts.size); }
     constexpr int axis_at(int level) const { return loop_order.size == 0 ? level : loop_order[level]; }
@@ -230,7 +247,7 @@ struct graph {
     list<std::int64_t> constants; // the elements of tables, each as the bits of one or two int64s or doubles
     list<alias_hazard> hazards;
     list<remark> remarks;
-    list<int> history; // for each pass that has run, how many changes it made
+    list<int> history; // for each pass that has run, how many changes it made; `none` if it serves another target
     steering asked;
     fault mistake;
 

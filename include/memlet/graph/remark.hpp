@@ -6,7 +6,16 @@
 
 namespace memlet::detail {
 
-enum class attempt : std::uint8_t { loop_to_map, state_fusion, state_fission, inlining, grouping, tiling };
+enum class attempt : std::uint8_t {
+    loop_to_map,
+    state_fusion,
+    state_fission,
+    inlining,
+    grouping,
+    tiling,
+    persistence,
+    persistent_branch
+};
 
 /// Why something was left as it was.
 enum class obstacle : std::uint8_t {
@@ -26,6 +35,10 @@ enum class obstacle : std::uint8_t {
     other_rows,
     other_readers,
     wide_halo,
+    calls_library,
+    sized_by_data,
+    sized_by_open_loop,
+    guards_host_work,
 };
 
 /// Why it was not.

@@ -26,11 +26,19 @@ struct steering {
     int unrolling = 0;
     expansion expanded = expansion::automatic;
     convolution convolved = convolution::automatic;
+    bool on_device = false;
 
-    constexpr bool may_use_engine() const { return expanded == expansion::automatic || expanded == expansion::engine; }
+    constexpr bool may_use_engine() const {
+        return !on_device && (expanded == expansion::automatic || expanded == expansion::engine);
+    }
 
     /// Unless it has a name of its own, it goes with what runs products.
     constexpr convolution convolution_asked() const {
+        if (on_device) {
+            const bool by_maps =
+                convolved == convolution::maps || (convolved == convolution::automatic && expanded == expansion::maps);
+            return by_maps ? convolution::maps : convolution::im2row;
+        }
         if (convolved != convolution::automatic || expanded == expansion::automatic) return convolved;
         return expanded == expansion::maps     ? convolution::maps
                : expanded == expansion::engine ? convolution::implicit_gemm

@@ -101,15 +101,16 @@ inline std::string explain(const graph& g, const std::int64_t* values, std::span
     text += "plan\n";
     for (const node& entry : g.nodes) text += node_text(g, entry, values);
     text += "passes\n";
-    const pass_label* label = passes.data();
-    for (const int changes : g.history) {
-        text.append("  ").append(label->name).append(": ");
-        const bool is_off = has(g.asked.skipped_passes, static_cast<int>(label - passes.data()));
+    for (int n = 0; n < g.history.size(); ++n) {
+        const int changes = g.history[n];
+        if (changes == none) continue;
+        const pass_label& label = passes[static_cast<std::size_t>(n)];
+        text.append("  ").append(label.name).append(": ");
+        const bool is_off = has(g.asked.skipped_passes, n);
         text.append(is_off         ? "turned off"
                     : changes == 0 ? "no change"
-                                   : std::string(label->counted) + ": " + std::to_string(changes))
+                                   : std::string(label.counted) + ": " + std::to_string(changes))
             .append("\n");
-        ++label;
     }
     return text + remarks_text(g, "fused", true) + remarks_text(g, "declined", false);
 }

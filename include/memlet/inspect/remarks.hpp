@@ -26,6 +26,10 @@ inline std::string obstacle_text(const graph& g, const remark& note) {
     case obstacle::other_rows: return "its readers need rows at no fixed distance from their own";
     case obstacle::other_readers: return "it is also read elsewhere";
     case obstacle::wide_halo: return "too much of it would be computed twice";
+    case obstacle::calls_library: return "it calls cuBLAS from the host";
+    case obstacle::sized_by_data: return "the size of " + name + " comes from data";
+    case obstacle::sized_by_open_loop: return "the size of " + name + " follows a loop whose count comes from data";
+    case obstacle::guards_host_work: return "a check in it must pass before the host goes on";
     case obstacle::none: break;
     }
     return "";
@@ -58,6 +62,8 @@ inline std::string outcome_text(const remark& note) {
     case attempt::state_fission: return "the loop is not split";
     case attempt::inlining: return map + (is_made ? " is" : " is not") + " inlined into its readers";
     case attempt::grouping: return map + " shares tiles with the maps before it";
+    case attempt::persistence: return "the loop is not one persistent kernel";
+    case attempt::persistent_branch: return "the branch is not in a persistent kernel";
     case attempt::tiling: break;
     }
     return map + (is_made ? " is" : " is not") + " computed in the tiles of its readers";

@@ -90,7 +90,7 @@ constexpr void group_scatters(graph& g, int first) {
 constexpr int jam_groups(graph& g) {
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
-        if (is_local_scatter(g, position)) group_scatters(g, position);
+        if (!g.asked.on_device && is_local_scatter(g, position)) group_scatters(g, position);
         if (g.nodes[position].kind != node_kind::group || g.nodes[position].tile_sizes.size > 0) continue;
         int steps = 0;
         bool fits = true;

@@ -45,16 +45,24 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <iterator>
 #include <string_view>
 
 namespace memlet::detail::passes {
 
+enum class target : std::uint8_t { any, host, device };
+
 struct pass {
     std::string_view name;
     int (*run)(graph&);
     std::string_view counted; // what its count of changes means
-    bool optimises = true;    // the others cannot be turned off
+    target served = target::any;
+    bool optimises = true; // the others cannot be turned off
+
+    constexpr bool serves(const steering& asked) const {
+        return served != (asked.on_device ? target::host : target::device);
+    }
 };
 
 inline constexpr pass pipeline[] = {
@@ -75,32 +83,33 @@ inline constexpr pass pipeline[] = {
     {"fold_gemm_scaling", fold_gemm_scaling, "scalings folded into GEMM"},
     {"reuse_outputs", reuse_outputs, "GEMM results transformed in place"},
     {"fold_normalisation", fold_normalisation, "scales and shifts of filters folded"},
-    {"expand_convolutions", expand_convolutions, "convolutions made GEMMs or maps", false},
+    {"expand_convolutions", expand_convolutions, "convolutions made GEMMs or maps", target::any, false},
     {"snapshot_inputs", snapshot_inputs, "statements made to work in place"},
     {"hoist_from_maps", hoist_from_maps, "parts of maps tabulated"},
     {"find_setup", find_setup, "nodes that need only fixed arguments"},
     {"invert_divisors", invert_divisors, "maps whose divisions became multiplications"},
-    {"privatise_scatters", privatise_scatters, "scatters given partial results"},
-    {"move_loops_inward", move_loops_inward, "loops moved inside parallel axes"},
-    {"skip_idle_trips", skip_idle_trips, "loops that end once their mask is empty"},
-    {"tile_time", tile_time, "time loops tiled"},
+    {"privatise_scatters", privatise_scatters, "scatters given partial results", target::host},
+    {"move_loops_inward", move_loops_inward, "loops moved inside parallel axes", target::host},
+    {"skip_idle_trips", skip_idle_trips, "loops that end once their mask is empty", target::host},
+    {"tile_time", tile_time, "time loops tiled", target::host},
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},
-    {"block_growing_sums", block_growing_sums, "sums whose old terms are taken a block of trips ahead"},
+    {"block_growing_sums", block_growing_sums, "sums whose old terms are taken a block of trips ahead", target::host},
     {"alternate_buffers", alternate_buffers, "copies in loops replaced by two buffers"},
     {"order_loops", order_loops, "loop nests reordered"},
-    {"apply_schedule", apply_schedule, "maps tiled or ordered as asked", false},
-    {"pack_weights", pack_weights, "fixed operands packed once"},
-    {"attach_epilogues", attach_epilogues, "convolutions given an epilogue"},
-    {"stage_columns", stage_columns, "inputs of column tiles transposed first"},
+    {"apply_schedule", apply_schedule, "maps tiled or ordered as asked", target::host, false},
+    {"pack_weights", pack_weights, "fixed operands packed once", target::host},
+    {"attach_epilogues", attach_epilogues, "convolutions given an epilogue", target::host},
+    {"stage_columns", stage_columns, "inputs of column tiles transposed first", target::host},
     {"form_groups", form_groups, "groups formed"},
-    {"stage_transposes", stage_transposes, "reads transposed first"},
-    {"pull_producers", pull_producers, "producers computed by tiles"},
-    {"assign_slots", assign_slots, "transients that reuse workspace", false},
-    {"find_alias_hazards", find_alias_hazards, "pairs of arguments to test for overlap", false},
+    {"stage_transposes", stage_transposes, "reads transposed first", target::host},
+    {"pull_producers", pull_producers, "producers computed by tiles", target::host},
+    {"assign_slots", assign_slots, "transients that reuse workspace", target::any, false},
+    {"find_alias_hazards", find_alias_hazards, "pairs of arguments to test for overlap", target::any, false},
     {"jam_groups", jam_groups, "groups made one loop"},
 };
 
 inline constexpr int pass_count = static_cast<int>(std::size(pipeline));
+static_assert(pipeline[0].served == target::any);
 
 /// Apart from `pipeline`, so that printing them does not put the passes into the user's program.
 inline constexpr auto labels = [] {
@@ -119,9 +128,13 @@ constexpr bit_set optional_passes(std::string_view name = {}) {
 
 constexpr bool is_finished(const graph& g) { return g.history.size() == pass_count; }
 
-constexpr void run_next_pass(graph& g) {
-    const int next = g.history.size();
-    g.history.push(has(g.asked.skipped_passes, next) ? 0 : pipeline[next].run(g));
+/// Returns its count of changes. The passes of the other target that follow it are passed over.
+constexpr int run_next_pass(graph& g) {
+    int next = g.history.size();
+    const int changes = has(g.asked.skipped_passes, next) ? 0 : pipeline[next].run(g);
+    g.history.push(changes);
+    while (++next < pass_count && !pipeline[next].serves(g.asked)) g.history.push(none);
+    return changes;
 }
 
 } // namespace memlet::detail::passes

@@ -68,7 +68,10 @@ template <class G, int Position> constexpr auto map_of() {
     constexpr node_header header = node_source<G, Position>::header;
     using target = memlet_t<G, header.write>;
     using tuned = tuning<G::value.asked.lanes, G::value.asked.unrolling, header.keeps_its_loops>;
-    if constexpr (header.combiner == none)
+    if constexpr (header.shared_as != ordering::in_order)
+        return map<counts_t<G, Position>, body_t<G, Position>, target,
+                   reordered<header.ordered, header.shared_as, header.term>>{};
+    else if constexpr (header.combiner == none)
         return map<counts_t<G, Position>, body_t<G, Position>, target, overwrite<header.ordered, tuned>>{};
     else
         return map<counts_t<G, Position>, body_t<G, Position>, target,
@@ -214,7 +217,9 @@ template <class G, int Position> struct node_builder {
         else
             return build_work();
     }
-    using type = decltype(build());
+    using bare = decltype(build());
+    using type = std::conditional_t<header.is_resident,
+                                    resident<bare, header.waits, header.waits_to_repeat, header.is_solo>, bare>;
 };
 
 template <class G, int Id> struct table_builder {
@@ -296,18 +301,27 @@ template <class G> struct program_builder {
         return count;
     }();
 
+    static constexpr bool may_fail = [] {
+        if (G::value.sites.size == 0) return false;
+        for (const node_header& entry : G::value.nodes)
+            if (entry.kind == node_kind::check) return true;
+        for (const detail::atom& entry : G::value.atoms)
+            if (entry.kind == atom_kind::inside) return true;
+        return false;
+    }();
+
     template <template <class, int> class Builder, class Filter>
     using list_of = typename list_builder<G, Builder, Filter>::type;
 
-    using type =
-        program<frame<at_least_one(G::value.arrays.size), rank, at_least_one(arguments),
-                      at_least_one(G::value.atoms.size), counters>,
-                list_of<argument_builder, arrays_in<G, storage::argument>>, list_of<symbol_builder, fixed_atoms>,
-                list_of<check_builder, all_below<G::value.checks.size>>,
-                list_of<hazard_builder, all_below<G::value.hazards.size>>,
-                list_of<allocation_builder, arrays_in<G, storage::result>>,
-                list_of<allocation_builder, transients_from<G, 0, G::value.nodes.size, false>>,
-                list_of<table_builder, arrays_in<G, storage::table>>, list_of<node_builder, nodes_in<G, none>>>;
+    using type = program<frame<at_least_one(G::value.arrays.size), rank, at_least_one(arguments),
+                               at_least_one(G::value.atoms.size), counters>,
+                         list_of<argument_builder, arrays_in<G, storage::argument>>,
+                         list_of<symbol_builder, fixed_atoms>, list_of<check_builder, all_below<G::value.checks.size>>,
+                         list_of<hazard_builder, all_below<G::value.hazards.size>>,
+                         list_of<allocation_builder, arrays_in<G, storage::result>>,
+                         list_of<allocation_builder, transients_from<G, 0, G::value.nodes.size, false>>,
+                         list_of<table_builder, arrays_in<G, storage::table>>, list_of<node_builder, nodes_in<G, none>>,
+                         may_fail>;
 };
 
 template <class G> using program_of = typename program_builder<G>::type;

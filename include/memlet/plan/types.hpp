@@ -87,6 +87,14 @@ template <bit_set Ordered, class Tuning = tuning<>> struct overwrite : Tuning {
     static constexpr bit_set ordered = Ordered;
 };
 
+/// A write whose axes `Ordered` the threads of a device share all the same. `Term` is a step, or `none`.
+template <bit_set Ordered, ordering How, int Term> struct reordered : tuning<> {
+    static constexpr bit_set reduced = 0;
+    static constexpr bit_set ordered = Ordered;
+    static constexpr ordering how = How;
+    static constexpr int term = Term;
+};
+
 template <class Counts> struct loops;
 
 /// Axes are in loop order, so the last one is innermost.
@@ -153,6 +161,10 @@ template <class Node> struct setup {};
 /// A node that can be sized only once the plan has run up to it, with the transients that start there.
 template <class Node, class Allocations> struct late {};
 
+/// A node inside a persistent kernel. Its threads synchronise before it if it `Waits`, and after the body of a repeat
+/// if it `WaitsToRepeat`. One thread runs it if it `IsSolo`.
+template <class Node, bool Waits, bool WaitsToRepeat, bool IsSolo> struct resident {};
+
 // The rest is about the call as a whole.
 
 template <int Slot, int Array, int Axis> struct symbol_is_extent {};
@@ -173,9 +185,10 @@ template <class Array, bool Written, int Number, int Member> struct argument : A
 
 template <class Written, class Read, bool SafeInPlace> struct hazard {};
 
-/// Each parameter but the first is a `types` list. `Arguments` are the arrays among them.
+/// Each parameter but the first and last is a `types` list. `Arguments` are the arrays among them. It `MayFail` if some
+/// check is made only while it runs.
 template <class Frame, class Arguments, class Symbols, class Checks, class Hazards, class Results, class Transients,
-          class Tables, class Nodes>
+          class Tables, class Nodes, bool MayFail>
 struct program {
     using frame = Frame;
     using arguments = Arguments;
@@ -186,6 +199,7 @@ struct program {
     using transients = Transients;
     using tables = Tables;
     using nodes = Nodes;
+    static constexpr bool may_fail = MayFail;
 };
 
 } // namespace memlet::detail::plan
