@@ -3,7 +3,9 @@
 // From the arguments of a kernel's call to the parameters that it is traced with, and from its results to the caller.
 
 #include <memlet/call.hpp>
+#include <memlet/data/device_array.hpp>
 #include <memlet/lang/trace.hpp>
+#include <memlet/schedule.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -33,8 +35,23 @@ template <class X> constexpr bool is_argument() {
             return (is_argument<std::tuple_element_t<N, plain>>() && ...);
         }(std::make_index_sequence<std::tuple_size_v<plain>>{});
     else
-        return plain_number<X> || is_integral_constant<plain> || array_like<X> || lazy_eigen_expression<plain>;
+        return plain_number<X> || is_integral_constant<plain> || array_like<X> || lazy_eigen_expression<plain> || device_array<X>;
 }
+
+template <class X> constexpr bool holds_device_array() {
+    using plain = std::remove_cvref_t<X>;
+    if constexpr (is_fixed<plain>)
+        return holds_device_array<decltype(plain::held)>();
+    else if constexpr (argument_tuple<X>)
+        return []<std::size_t... N>(std::index_sequence<N...>) {
+            return (holds_device_array<std::tuple_element_t<N, plain>>() || ...);
+        }(std::make_index_sequence<std::tuple_size_v<plain>>{});
+    else
+        return device_array<X>;
+}
+
+template <class Schedule> inline constexpr bool is_for_device = false;
+template <class... Options> inline constexpr bool is_for_device<plan::types<device_option, Options...>> = true;
 
 /// An argument as a weak number, a view, an evaluated Eigen expression, or a tuple of those.
 template <class X> MEMLET_INLINE auto normalised(X&& x) {
@@ -50,6 +67,11 @@ template <class X> MEMLET_INLINE auto normalised(X&& x) {
             return as_view(std::as_const(x));
         else
             return as_view(x);
+    } else if constexpr (device_array<X>) {
+        if constexpr (owns_device_elements<std::remove_cvref_t<X>> && !std::is_lvalue_reference_v<X>)
+            return device_view(std::as_const(x));
+        else
+            return device_view(x);
     } else if constexpr (argument_tuple<X>) {
         return std::apply(
             []<class... Members>(Members&&... members) {
@@ -79,6 +101,8 @@ template <class Normalised> constexpr auto parameter_for() {
         return constant_parameter<static_cast<std::int64_t>(Normalised::value)>{};
     } else if constexpr (array_like<Normalised>) {
         return typename parameter_for_view<decltype(as_view(std::declval<const Normalised&>())), true>::type{};
+    } else if constexpr (device_array<Normalised>) {
+        return parameter_for<decltype(device_addresses(std::declval<const Normalised&>()))>();
     } else {
         return []<class... Members>(std::type_identity<std::tuple<Members...>>) {
             return tuple_parameter<decltype(parameter_for<Members>())...>{};
@@ -94,6 +118,8 @@ MEMLET_INLINE void bind_argument(Frame& frame, int& next, const Normalised& argu
         runtime::bind(frame, next++, argument);
     else if constexpr (array_like<Normalised>)
         runtime::bind(frame, next++, as_view(argument));
+    else if constexpr (device_array<Normalised>)
+        runtime::bind(frame, next++, device_addresses(argument));
     else if constexpr (is_fixed<Normalised>)
         bind_argument(frame, next, argument.held);
     else if constexpr (!is_integral_constant<Normalised>)
@@ -123,11 +149,13 @@ template <class Returned, std::size_t First, class Results> MEMLET_INLINE auto a
 }
 
 /// The first slip in a call that would keep the body from being traced.
-template <class Body, class... Arguments> constexpr auto check_call() {
+template <class Body, class Schedule, class... Arguments> constexpr auto check_call() {
     if constexpr (!std::is_empty_v<Body> || !std::default_initializable<Body>)
         return slip::captures;
     else if constexpr (!(is_argument<Arguments>() && ...))
         return slip::not_an_argument;
+    else if constexpr (!is_for_device<Schedule> && (holds_device_array<Arguments>() || ...))
+        return slip::device_array_on_host;
     else if constexpr (!callable_with<Body, parameter_of<Arguments>...>)
         return slip::not_callable;
     else
@@ -136,7 +164,7 @@ template <class Body, class... Arguments> constexpr auto check_call() {
 
 /// Returns std::true_type if the call can run. Otherwise it stops the build, with one sentence.
 template <class Body, class Schedule, class... Arguments> auto accepts() {
-    if constexpr (constexpr slip mistake = check_call<Body, Arguments...>(); mistake != slip::none) {
+    if constexpr (constexpr slip mistake = check_call<Body, Schedule, Arguments...>(); mistake != slip::none) {
         report<mistake, Body>();
         return std::false_type{};
     } else {

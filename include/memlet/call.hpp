@@ -36,12 +36,19 @@ MEMLET_INLINE auto run_plan(typename Plan::frame& frame, const char* noun, plan:
     runtime::define_symbols<Executor>(typename Plan::symbols{}, frame);
     frame.noun = noun;
     runtime::run_checks(typename Plan::checks{}, frame);
+    if constexpr (Executor::is_on_device) {
+        return Executor::template run<Plan>(frame, plan::types<Results...>{}, memory);
+    } else {
     std::tuple<decltype(runtime::make_result(Results{}, frame))...> results{runtime::make_result(Results{}, frame)...};
     std::apply([&](auto&... result) MEMLET_INLINE_LAMBDA { (runtime::bind(frame, Results::id, as_view(result)), ...); },
                results);
     Executor::template run<Plan>(frame, memory);
     return results;
+    }
 }
+
+/// A device's executor makes its results as they are to be returned.
+template <class Result> Result as_returned(Result& result) { return std::move(result); }
 
 /// A tensor of rank 0 is returned as a number.
 template <class T, std::size_t Rank> MEMLET_INLINE auto as_returned(tensor<T, Rank>& result) {

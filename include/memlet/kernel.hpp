@@ -20,6 +20,31 @@
 #include <vector>
 
 namespace memlet {
+namespace detail {
+
+/// A frame with its arguments and symbols, for a call that is not made.
+template <class Plan, class Executor, class... Normalised> auto frame_for(int threads, const Normalised&... arguments) {
+    typename Plan::frame frame{};
+    frame.threads = threads;
+    frame.noun = "argument";
+    [[maybe_unused]] int next = 0;
+    (bind_argument(frame, next, arguments), ...);
+    runtime::define_symbols<Executor>(typename Plan::symbols{}, frame);
+    return frame;
+}
+
+template <class Body, class Schedule, class Executor, class... Arguments>
+auto explained([[maybe_unused]] int threads, [[maybe_unused]] Arguments&&... arguments) {
+    if constexpr (decltype(accepts<Body, Schedule, Arguments...>())::value) {
+        using result = compiled<kernel_source<Body, parameter_of<Arguments>...>, Schedule>;
+        const auto frame = frame_for<typename result::type, Executor>(threads, normalised(std::forward<Arguments>(arguments))...);
+        return explain(thaw(result::graph::value), frame.symbols, passes::labels);
+    } else {
+        return std::string();
+    }
+}
+
+} // namespace detail
 
 /// For `kernel::on`: runs on the calling thread and OpenMP's.
 struct host {
@@ -56,7 +81,7 @@ public:
     MEMLET_INLINE auto operator()([[maybe_unused]] Arguments&&... arguments) const {
         if constexpr (decltype(detail::accepts<Body, schedule, Arguments...>())::value)
             return call<source_for<Arguments...>, Executor>(detail::normalised(std::forward<Arguments>(arguments))...);
-        else if constexpr (detail::check_call<Body, Arguments...>() <= detail::slip::reported)
+        else if constexpr (detail::check_call<Body, schedule, Arguments...>() <= detail::slip::reported)
             return detail::as_if_returned<typename source_for<Arguments...>::returned>();
     }
 
@@ -91,6 +116,13 @@ public:
         return placed;
     }
 
+    /// On a device, such as an `ml::cuda::executor`.
+    template <class Executor>
+        requires requires(const Executor& executor, const kernel& self) { placed_on(executor, self); }
+    auto on(const Executor& executor) const {
+        return placed_on(executor, *this);
+    }
+
     /// An object that runs the kernel on these arguments, and keeps its workspace from one run to the next.
     template <class... Arguments, class Executor = detail::host::executor>
     auto prepare([[maybe_unused]] Arguments&&... arguments) const {
@@ -101,15 +133,8 @@ public:
     }
 
     /// The plan for these arguments, and what each pass did. Runs nothing. The text is not stable between releases.
-    template <class... Arguments> auto explain([[maybe_unused]] Arguments&&... arguments) const {
-        if constexpr (decltype(detail::accepts<Body, schedule, Arguments...>())::value) {
-            using compiled = detail::compiled<source_for<Arguments...>, schedule>;
-            const auto frame = frame_for<typename compiled::type, detail::host::executor>(
-                detail::normalised(std::forward<Arguments>(arguments))...);
-            return detail::explain(detail::thaw(compiled::graph::value), frame.symbols, detail::passes::labels);
-        } else {
-            return std::string();
-        }
+    template <class... Arguments> auto explain(Arguments&&... arguments) const {
+        return detail::explained<Body, schedule, detail::host::executor>(threads_, std::forward<Arguments>(arguments)...);
     }
 
     /// What a call with these arguments would take. Checks them as a call does, but writes nothing.
@@ -131,20 +156,10 @@ private:
         return detail::call_plan<Source, plan, Executor>(frame, nullptr, arguments...);
     }
 
-    template <class Plan, class Executor, class... Normalised> auto frame_for(const Normalised&... arguments) const {
-        typename Plan::frame frame{};
-        frame.threads = threads_;
-        frame.noun = "argument";
-        [[maybe_unused]] int next = 0;
-        (detail::bind_argument(frame, next, arguments), ...);
-        detail::runtime::define_symbols<Executor>(typename Plan::symbols{}, frame);
-        return frame;
-    }
-
     template <class Compiled, class Executor, class... Normalised>
     kernel_cost cost_of(const Normalised&... arguments) const {
         using plan = typename Compiled::type;
-        auto frame = frame_for<plan, Executor>(arguments...);
+        auto frame = detail::frame_for<plan, Executor>(threads_, arguments...);
         detail::runtime::run_checks(typename plan::checks{}, frame);
         std::vector<detail::strided_data> data;
         for (const auto& bound : frame.arrays) data.push_back({bound.data, bound.extents, bound.strides});

@@ -19,9 +19,12 @@ template <class Body, class Schedule, class Executor, class... Kept> class prepa
     using memory = typename Executor::template memory_for<plan>;
 
 public:
-    /// Checks the arguments, makes the workspace, and does the work that needs only those that are fixed.
     explicit prepared(int threads, Kept&&... arguments)
-        : arguments_(std::move(arguments)...), memory_(std::make_unique<memory>()), threads_(threads) {
+        : prepared(threads, std::make_unique<memory>(), std::move(arguments)...) {}
+
+    /// Checks the arguments, makes the workspace, and does the work that needs only those that are fixed.
+    prepared(int threads, std::unique_ptr<memory> empty, Kept&&... arguments)
+        : arguments_(std::move(arguments)...), memory_(std::move(empty)), threads_(threads) {
         memory_->only_prepares = true;
         (*this)();
         memory_->only_prepares = false;
@@ -68,7 +71,7 @@ private:
     }
 
     template <class... Arguments> static constexpr bool has_same_plan() {
-        if constexpr (check_call<Body, Arguments...>() != slip::none)
+        if constexpr (check_call<Body, Schedule, Arguments...>() != slip::none)
             return false;
         else
             return std::is_same_v<plan,

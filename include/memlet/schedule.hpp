@@ -24,6 +24,11 @@ template <name_literal... Names> constexpr bool are_different_names() {
     return seen.size() == sizeof...(Names) && (is_valid_name<Names> && ...);
 }
 
+/// Not for users: `kernel::on` puts it first.
+struct device_option {
+    static constexpr void add_to(schedule& asked) { asked.on_device = true; }
+};
+
 struct no_passes_option {
     static constexpr slip mistake = slip::none;
     static constexpr void add_to(schedule& asked) { asked.skipped_passes = passes::optional_passes(); }

@@ -16,6 +16,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 namespace memlet {
 
@@ -30,6 +31,8 @@ template <class X> inline constexpr bool owns_elements = false;
 template <array_like X> inline constexpr bool owns_elements<X> = adapter<std::remove_cvref_t<X>>::owning;
 
 template <array_like X> MEMLET_INLINE constexpr auto as_view(X& x) { return adapter<std::remove_cv_t<X>>::view(x); }
+
+template <array_like X> using view_of = decltype(as_view(std::declval<X&>()));
 
 /// Lets one pair of braces hold `int`, `std::size_t` and `Eigen::Index` without narrowing errors.
 struct any_integer {

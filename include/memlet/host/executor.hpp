@@ -23,6 +23,8 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// A type of this instruction set's own, so that functions instantiated with it are never merged with another's.
 struct executor {
+    static constexpr bool is_on_device = false;
+
     template <class Plan> using memory_for = kept_memory<typename Plan::frame>;
 
     MEMLET_INLINE static int threads(int asked) { return available_threads(asked); }

@@ -1,0 +1,121 @@
+#pragma once
+
+// What the program keeps for each device that it has used. None of it is ever released: CUDA may be gone by the time
+// that static objects are destroyed.
+
+#include <memlet/cuda/failure.hpp>
+#include <memlet/cuda/status.hpp>
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+
+namespace memlet::detail::cuda {
+
+class device {
+public:
+    int ordinal;
+    int multiprocessors = attribute(cudaDevAttrMultiProcessorCount);
+    int resident_threads = multiprocessors * attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
+    std::int64_t max_pitch = attribute(cudaDevAttrMaxPitch);
+    bool cooperates = attribute(cudaDevAttrCooperativeLaunch) != 0;
+    cudaMemPool_t pool = nullptr;
+
+    static device& current() {
+        int number = 0;
+        require(cudaGetDevice(&number), "find the current device");
+        static auto& guard = *new std::mutex;
+        static auto& known = *new std::map<int, device>;
+        const std::scoped_lock lock(guard);
+        return known.try_emplace(number, number).first->second;
+    }
+
+    explicit device(int number) : ordinal(number) {
+        if (attribute(cudaDevAttrMemoryPoolsSupported) == 0) throw error("this CUDA device has no memory pools");
+        cudaMemPoolProps wanted{};
+        wanted.allocType = cudaMemAllocationTypePinned;
+        wanted.location.type = cudaMemLocationTypeDevice;
+        wanted.location.id = number;
+        require(cudaMemPoolCreate(&pool, &wanted), "make a memory pool");
+        // By default a pool gives everything back at each wait.
+        std::uint64_t kept_bytes = std::uint64_t{1} << 30;
+        require(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes), "set up a memory pool");
+    }
+
+    void* allocate(std::int64_t bytes, cudaStream_t stream) const {
+        void* memory = nullptr;
+        require(cudaMallocFromPoolAsync(&memory, static_cast<std::size_t>(bytes), pool, stream),
+                "allocate workspace on the device");
+        return memory;
+    }
+
+    /// In device memory.
+    failure_record* failures_on(cudaStream_t stream) {
+        const unsigned long long id = id_of(stream);
+        const std::scoped_lock lock(guard_);
+        if (const auto found = records_.find(id); found != records_.end()) return found->second;
+        auto* const record = static_cast<failure_record*>(allocate(sizeof(failure_record), stream));
+        clear(record, stream);
+        return records_[id] = record;
+    }
+
+    /// Waits for a stream, and throws if device code on it has met bad data.
+    void wait_for(cudaStream_t stream) {
+        require(cudaStreamSynchronize(stream), "finish the work on a stream");
+        const unsigned long long id = id_of(stream);
+        std::unique_lock lock(guard_);
+        const auto found = records_.find(id);
+        failure_record* const record = found == records_.end() ? nullptr : found->second;
+        lock.unlock();
+        if (record != nullptr) report(record, stream);
+    }
+
+    /// Likewise for all streams.
+    void wait_for_all() {
+        require(cudaDeviceSynchronize(), "finish the work on the device");
+        const std::scoped_lock lock(guard_);
+        for (const auto& [stream, record] : records_) report(record, nullptr);
+    }
+
+    static void report(failure_record* record, cudaStream_t stream) {
+        failure_record found{};
+        require(cudaMemcpyAsync(&found, record, sizeof(found), cudaMemcpyDeviceToHost, stream), "copy from the device");
+        require(cudaStreamSynchronize(stream), "finish the work on a stream");
+        if (found.is_set != 0) clear(record, stream);
+        found.rethrow();
+    }
+
+private:
+    int attribute(cudaDeviceAttr which) const {
+        int value = 0;
+        require(cudaDeviceGetAttribute(&value, which, ordinal), "describe the device");
+        return value;
+    }
+
+    /// Unlike its handle, this is never used again for another.
+    static unsigned long long id_of(cudaStream_t stream) {
+        unsigned long long id = 0;
+        require(cudaStreamGetId(stream, &id), "identify a stream");
+        return id;
+    }
+
+    static void clear(failure_record* record, cudaStream_t stream) {
+        require(cudaMemsetAsync(record, 0, sizeof(failure_record), stream), "clear device memory");
+        require(cudaStreamSynchronize(stream), "finish the work on a stream");
+    }
+
+    std::mutex guard_;
+    std::map<unsigned long long, failure_record*> records_;
+};
+
+/// For memory that work on any stream may still use. A destructor can do nothing about a failure, which the next call
+/// reports if it lasts.
+inline void free_when_idle(void* memory) noexcept {
+    if (memory == nullptr) return;
+    static_cast<void>(cudaDeviceSynchronize());
+    static_cast<void>(cudaFree(memory));
+}
+
+} // namespace memlet::detail::cuda

@@ -1,0 +1,59 @@
+#pragma once
+
+// Views of device memory. Their type keeps them from host code.
+
+#include <memlet/data/adapt.hpp>
+#include <memlet/data/device_array.hpp>
+#include <memlet/data/view.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+
+namespace memlet::cuda {
+
+/// Refers to elements in device memory that it does not own.
+template <detail::element T, std::size_t Rank, layout Layout = layout::row_major> class array_view {
+public:
+    using element_type = T;
+    static constexpr std::size_t rank = Rank;
+
+    array_view(detail::trusted, const memlet::array_view<T, Rank, Layout>& addresses) : addresses_(addresses) {}
+
+    /// Forgets that the other is writable, or its layout.
+    template <class U, layout Other>
+        requires std::convertible_to<memlet::array_view<U, Rank, Other>, memlet::array_view<T, Rank, Layout>>
+    array_view(const array_view<U, Rank, Other>& other) : addresses_(device_addresses(other)) {}
+
+    array_view(const array_view&) = default;
+    /// Neither rebinding it nor writing its elements would be what every reader expects.
+    array_view& operator=(const array_view&) = delete;
+
+    T* data() const { return addresses_.data(); }
+    std::int64_t extent(std::size_t axis) const { return addresses_.extent(axis); }
+    std::int64_t stride(std::size_t axis) const { return addresses_.stride(axis); }
+    std::int64_t size() const { return addresses_.size(); }
+
+private:
+    friend memlet::array_view<T, Rank, Layout> device_addresses(const array_view& view) { return view.addresses_; }
+    friend array_view device_view(const array_view& view) { return view; }
+
+    memlet::array_view<T, Rank, Layout> addresses_;
+};
+
+/// A row-major view with no gaps: `view(ptr, {rows, cols})`.
+template <detail::element T, std::size_t Rank> array_view<T, Rank> view(T* data, const detail::any_integer (&extents)[Rank]) {
+    return {detail::trusted{}, memlet::view(data, extents)};
+}
+
+/// A view with any strides, counted in elements.
+template <detail::element T, std::size_t Rank>
+array_view<T, Rank, layout::strided> view(T* data, const detail::any_integer (&extents)[Rank],
+                                          const detail::any_integer (&strides)[Rank]) {
+    return {detail::trusted{}, memlet::view(data, extents, strides)};
+}
+
+/// A view of a whole `cuda::tensor`.
+template <detail::device_array X> auto view(X& array) { return device_view(array); }
+
+} // namespace memlet::cuda
