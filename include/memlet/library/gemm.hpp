@@ -5,6 +5,7 @@
 #include <memlet/graph/analysis.hpp>
 #include <memlet/graph/graph.hpp>
 #include <memlet/graph/tasklet_builder.hpp>
+#include <memlet/library/cublas.hpp>
 #include <memlet/library/operands.hpp>
 
 #include <string_view>
@@ -67,6 +68,11 @@ struct gemm {
         return true;
     }
 
+    static constexpr bool suits_target(const graph& g, const node& product) {
+        return !g.asked.on_device || (scales(product) && !product.is_lower_triangle &&
+                                      cublas::takes(product.body, product.inputs[a], product.inputs[b]));
+    }
+
     static constexpr std::string_view flaw(const graph& g, const node& product) {
         if (product.inputs.size != 4 || !is_rectangular(g, product) || product.reduced == 0 ||
             (product.reduced | first_bits(lowest(product.reduced))) != product.all_axes())
@@ -84,6 +90,7 @@ struct gemm {
         if (!scales(product) && !(is_literal(product.body, product.inputs[alpha], 1) &&
                                   is_literal(product.body, product.inputs[beta], product.accumulates ? 1 : 0)))
             return "a GEMM has factors that its semiring lacks";
+        if (!suits_target(g, product)) return "cuBLAS cannot run a GEMM";
         return can_address(g, product.write) ? "" : "a GEMM's result is no matrix";
     }
 

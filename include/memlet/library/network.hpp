@@ -5,6 +5,7 @@
 
 #include <memlet/graph/tasklet_builder.hpp>
 #include <memlet/library/contraction_order.hpp>
+#include <memlet/library/cublas.hpp>
 #include <memlet/library/operands.hpp>
 
 #include <string_view>
@@ -45,6 +46,8 @@ struct network {
             once |= sum.body[id].axes;
         }
         if (once != sum.all_axes() || (sum.reduced & ~twice) != 0) return "a network has a loose axis";
+        if (g.asked.on_device && !cublas::sums_in(sum.body[sum.inputs[product]].type))
+            return "cuBLAS cannot run a network";
         return can_address(g, sum.write) ? "" : "a network's result is no array";
     }
 

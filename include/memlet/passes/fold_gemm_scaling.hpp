@@ -49,7 +49,7 @@ constexpr bool fold_operand(graph& g, list<usage>& uses, int position, library::
         folded.inputs[library::gemm::alpha] =
             times(builder, product, outer, scale_of(builder, inner, scaled, scaling.body.back().type));
     folded.body = builder.finish(folded.inputs);
-    if (!reads_before_writing(g, folded)) return false;
+    if (!library::gemm::suits_target(g, folded) || !reads_before_writing(g, folded)) return false;
     replace_node(g, uses, position, std::move(folded));
     if (uses[g.array_of(read)].readers.empty()) remove_node(g, uses, source);
     return true;

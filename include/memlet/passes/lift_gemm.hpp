@@ -39,10 +39,14 @@ constexpr product_shape shape_of_product(const node& sum, const list<int>& facto
     return {};
 }
 
+constexpr bool is_lone_operand(const graph& g, const node& sum, const list<int>& factors) {
+    return factors.size() == 1 && library::is_operand(g, sum.body, factors[0]);
+}
+
 /// The product of `factors` as a memlet over the axes of `sum`, computed by a map of its own; or `none` if it is an
-/// operand as it stands.
-constexpr int stored_operand(graph& g, const node& sum, const list<int>& factors, list<node>& nodes) {
-    if (factors.size() == 1 && library::is_operand(g, sum.body, factors[0])) return none;
+/// operand as it stands. It `may_convert` if the GEMM can do so as it reads.
+constexpr int stored_operand(graph& g, const node& sum, const list<int>& factors, bool may_convert, list<node>& nodes) {
+    if (is_lone_operand(g, sum, factors) && (may_convert || sum.body[factors[0]].kind == step_kind::read)) return none;
     const dtype type = sum.body.back().type;
     bit_set axes = 0;
     for (const int factor : factors) axes |= sum.body[factor].axes;
@@ -103,6 +107,7 @@ constexpr bool append_as_gemm(graph& g, const node& given, list<node>& nodes) {
     lifted.pairing = is_pair ? last.code : ops::code<ops::multiply>;
     if (!gemm::supports(last.type, lifted.combiner, lifted.pairing) || (!is_pair && !gemm::scales(lifted)))
         return false;
+    if (g.asked.on_device && !(gemm::scales(lifted) && library::cublas::sums_in(last.type))) return false;
     factorisation product;
     if (gemm::scales(lifted))
         factorise(sum.body, sum.body.size() - 1, product);
@@ -110,8 +115,11 @@ constexpr bool append_as_gemm(graph& g, const node& given, list<node>& nodes) {
         product.varying.push(last.operands[0]), product.varying.push(last.operands[1]);
     const product_shape shape = shape_of_product(sum, product.varying);
     if (shape.m == none) return false;
-    const int a = stored_operand(g, sum, shape.left, nodes);
-    const int b = stored_operand(g, sum, shape.right, nodes);
+    const bool may_convert =
+        !g.asked.on_device || (is_lone_operand(g, sum, shape.left) && is_lone_operand(g, sum, shape.right) &&
+                               library::cublas::are_widened_halves(sum.body, shape.left[0], shape.right[0]));
+    const int a = stored_operand(g, sum, shape.left, may_convert, nodes);
+    const int b = stored_operand(g, sum, shape.right, may_convert, nodes);
 
     lifted.counts = {};
     substitution order;
@@ -151,7 +159,7 @@ constexpr bool append_as_triangle(graph& g, const node& sum, list<node>& nodes) 
     for (const int memlet : reads_of(g, sum))
         if ((g.memlets[memlet].axes & 3) == 3 || (g.memlets[memlet].context & ~any_counter) != 0) return false;
     if (!append_as_gemm(g, rectangle, nodes)) return false;
-    nodes.back().is_lower_triangle = true;
+    nodes.back().is_lower_triangle = !g.asked.on_device;
     return true;
 }
 

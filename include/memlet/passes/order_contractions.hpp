@@ -92,6 +92,7 @@ private:
     }
 
     constexpr bool can_be_network() const {
+        if (g_.asked.on_device && !library::cublas::sums_in(root_.body.back().type)) return false;
         for (int n = 0; n < tree_.varying.size(); ++n) {
             const product_tree::factor& factor = tree_.varying[n];
             const bool is_read = g_.nodes[factor.position].body[factor.step].kind == step_kind::read;
