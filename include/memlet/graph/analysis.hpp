@@ -278,6 +278,13 @@ constexpr bool runs_over_extents(const graph& g, int memlet, const loop_counts& 
     return true;
 }
 
+/// Whether a subscript without axes is inside an extent, whatever the checks say.
+constexpr bool is_surely_inside(graph& g, affine subscript, affine extent) {
+    const affine last = g.symbols.add(extent, {-1});
+    return proves_nonnegative(g.symbols, subscript, loop_counts{}) &&
+           proves_nonnegative(g.symbols, g.symbols.subtract(last, subscript), loop_counts{});
+}
+
 /// Whether a read is sound even where the other axes of its node are empty.
 constexpr bool reads_whole_array(const graph& g, const list<usage>& uses, int memlet, const loop_counts& counts) {
     const int id = g.array_of(memlet);

@@ -162,11 +162,12 @@ struct node_header {
 
     // Only for a device.
     ordering shared_as = ordering::in_order;
-    int term = none;              // for an atomic map or a scan: the step that it combines with the target
-    bool is_resident = false;     // it runs inside a persistent kernel, with its resident neighbours
-    bool is_solo = false;         // one thread runs it, the same for all such nodes
-    bool waits = false;           // its threads synchronise just before it
-    bool waits_to_repeat = false; // for a repeat: they do so after its body too, before they read its count
+    int term = none;               // for an atomic map or a scan: the step that it combines with the target
+    bool writes_each_once = false; // no two of its points meet in an element, though its subscripts may not show it
+    bool is_resident = false;      // it runs inside a persistent kernel, with its resident neighbours
+    bool is_solo = false;          // one thread runs it, the same for all such nodes
+    bool waits = false;            // its threads synchronise just before it
+    bool waits_to_repeat = false;  // for a repeat: they do so after its body too, before they read its count
 
     constexpr bit_set all_axes() const { return first_bits(counts.size); }
     constexpr int axis_at(int level) const { return loop_order.size == 0 ? level : loop_order[level]; }

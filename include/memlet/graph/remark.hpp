@@ -38,7 +38,6 @@ enum class obstacle : std::uint8_t {
     calls_library,
     sized_by_data,
     sized_by_open_loop,
-    guards_host_work,
 };
 
 /// Why it was not.

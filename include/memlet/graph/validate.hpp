@@ -74,8 +74,11 @@ constexpr std::string_view flaw_in_node(graph& g, const node& user, const list<b
     bit_set safe = determined_axes(g, user.write, user.counts) | user.reduced | user.ordered;
     for (int axis = 0; axis < user.counts.size; ++axis)
         safe |= user.counts[axis].is(0) ? user.all_axes() : user.counts[axis].is(1) ? bit(axis) : 0;
-    if (safe != user.all_axes()) return "independent points may write the same element";
+    if (safe != user.all_axes() && !user.writes_each_once) return "independent points may write the same element";
     if (user.ordered == 0 && !reads_before_writing(g, user)) return "a node may read what it has overwritten";
+    const bool has_term = user.shared_as == ordering::atomic || user.shared_as == ordering::scan;
+    if (has_term && user.term != user.body.back().operands[0] && user.term != user.body.back().operands[1])
+        return "a shared map has lost its term";
 
     bit_set seen = 0;
     for (const int axis : user.loop_order) {

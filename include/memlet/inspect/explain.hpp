@@ -37,9 +37,20 @@ inline std::string halo_text(const node& member) {
     return text;
 }
 
+inline std::string order_text(const node& map) {
+    constexpr const char* ways[] = {", in order", ", by atomics", ", the last point wins", ", as a scan"};
+    return map.ordered == 0 ? "" : ways[static_cast<int>(map.shared_as)];
+}
+
+inline std::string indent_of(const node& entry) {
+    const int levels = 1 + entry.depth + int{entry.tiled_axes.size > 0} + int{entry.is_resident};
+    return std::string(static_cast<std::size_t>(2 * levels), ' '); // NOLINT(modernize-return-braced-init-list)
+}
+
 inline std::string node_text(const graph& g, const node& entry, const std::int64_t* values) {
-    const std::string indent(static_cast<std::size_t>(2 * entry.depth) + (entry.tiled_axes.size == 0 ? 2 : 4), ' ');
-    const std::string line = entry.line == 0 ? "" : "  (line " + std::to_string(entry.line) + ")";
+    const std::string indent = indent_of(entry);
+    const std::string line = std::string(entry.is_solo ? ", on one thread" : "") +
+                             (entry.line == 0 ? "" : "  (line " + std::to_string(entry.line) + ")");
     const std::string loops = loops_text(g, entry, entry.all_axes(), values);
     if (entry.kind == node_kind::group) {
         std::string sizes;
@@ -72,11 +83,31 @@ inline std::string node_text(const graph& g, const node& entry, const std::int64
     } else {
         statement = target + " = " + steps[entry.body.size() - 1];
     }
-    std::string text = indent + kind + (loops.empty() ? "" : " " + loops) + (entry.ordered != 0 ? ", in order" : "") +
+    std::string text = indent + kind + (loops.empty() ? "" : " " + loops) + order_text(entry) +
                        (entry.is_setup ? ", once" : "") + halo_text(entry) + line + "\n";
     for (const std::string& definition : steps.definitions)
         text.append(indent).append("  ").append(definition).append("\n");
     return text + indent + "  " + statement + "\n";
+}
+
+/// All nodes, with the persistent kernels around them and the barriers between them.
+inline std::string plan_text(const graph& g, const std::int64_t* values) {
+    std::string text;
+    int region_depth = none;
+    for (int n = 0; n < g.nodes.size(); ++n) {
+        const node& entry = g.nodes[n];
+        if (!entry.is_resident || entry.depth < region_depth) region_depth = none;
+        if (entry.is_resident && region_depth == none) {
+            region_depth = entry.depth;
+            text += indent_of(entry).substr(2) + "persistent kernel\n";
+        }
+        if (entry.waits) text += indent_of(entry) + "barrier\n";
+        text += node_text(g, entry, values);
+        for (int scope = n; entry.is_resident && scope != none && end_of(g, scope) == n + 1;
+             scope = parent_of(g, scope))
+            if (g.nodes[scope].waits_to_repeat) text += indent_of(g.nodes[scope]) + "  barrier\n";
+    }
+    return text;
 }
 
 inline std::string array_text(const graph& g, int id, const std::int64_t* values) {
@@ -98,9 +129,7 @@ inline std::string array_text(const graph& g, int id, const std::int64_t* values
 inline std::string explain(const graph& g, const std::int64_t* values, std::span<const pass_label> passes) {
     std::string text = "arrays\n";
     for (int id = 0; id < g.arrays.size(); ++id) text += array_text(g, id, values);
-    text += "plan\n";
-    for (const node& entry : g.nodes) text += node_text(g, entry, values);
-    text += "passes\n";
+    text += "plan\n" + plan_text(g, values) + "passes\n";
     for (int n = 0; n < g.history.size(); ++n) {
         const int changes = g.history[n];
         if (changes == none) continue;

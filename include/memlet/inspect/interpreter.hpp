@@ -2,10 +2,11 @@
 
 // Runs a graph one element at a time, checking every access. It is the oracle for the passes, so it takes every liberty
 // that a graph grants a back end: independent points and trips run backwards, groups run in small tiles, and a
-// transient is forgotten when its slot or tile is reused.
+// transient is forgotten when its slot or tile is reused. Once barriers are placed, it also looks for races.
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/graph.hpp>
+#include <memlet/inspect/race_detector.hpp>
 #include <memlet/library/kinds.hpp>
 #include <memlet/support/error.hpp>
 
@@ -17,6 +18,7 @@
 #include <limits>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace memlet::detail {
@@ -83,8 +85,8 @@ public:
     std::vector<interpreted_array> arrays;
 
     /// Throws `error` if a check fails, and std::logic_error if the graph does what none may.
-    interpreter(graph source, std::vector<interpreted_array> arguments)
-        : arrays(std::move(arguments)), g_(std::move(source)) {
+    interpreter(graph source, std::vector<interpreted_array> arguments, bool has_barriers = false)
+        : arrays(std::move(arguments)), g_(std::move(source)), has_barriers_(has_barriers), tenants_(g_.arrays.size()) {
         const int given = static_cast<int>(arrays.size());
         arrays.resize(static_cast<std::size_t>(g_.arrays.size()));
         for (const check& condition : g_.checks) run_check(condition, 0);
@@ -154,12 +156,13 @@ private:
 
     void allocate(int id) {
         std::size_t size = 1;
-        at(id).extents.clear();
+        const std::vector<std::int64_t> old_extents = std::exchange(at(id).extents, {});
         for (const affine& extent : g_.arrays[id].extents) {
             at(id).extents.push_back(value_of(extent));
             if (value_of(extent) < 0) throw std::logic_error("an extent is negative");
             size *= static_cast<std::size_t>(value_of(extent));
         }
+        if (tenants_[id] == 0 || at(id).extents != old_extents) tenants_[id] = ++last_tenant_;
         at(id).elements.resize(size);
         defined(id).assign(size, g_.arrays[id].where == storage::table);
         if (g_.arrays[id].where == storage::table) fill_table(id);
@@ -190,15 +193,25 @@ private:
         return static_cast<std::size_t>(offset);
     }
 
+    /// Returns the offset of the element.
+    std::size_t touch(int memlet, bool writes) {
+        const std::size_t offset = offset_of(memlet);
+        const int id = g_.array_of(memlet);
+        const int slot = g_.arrays[id].where == storage::transient ? g_.arrays[id].slot : none;
+        if (has_barriers_) races_.touch(id, offset, slot, tenants_[id], writes);
+        return offset;
+    }
+
     any_number read(int memlet) {
-        if (!defined(g_.array_of(memlet))[offset_of(memlet)])
-            throw std::logic_error("an element is read that holds nothing");
-        return at(g_.array_of(memlet)).elements[offset_of(memlet)];
+        const std::size_t offset = touch(memlet, false);
+        if (!defined(g_.array_of(memlet))[offset]) throw std::logic_error("an element is read that holds nothing");
+        return at(g_.array_of(memlet)).elements[offset];
     }
 
     void write(int memlet, any_number value) {
-        defined(g_.array_of(memlet))[offset_of(memlet)] = true;
-        at(g_.array_of(memlet)).elements[offset_of(memlet)] = value;
+        const std::size_t offset = touch(memlet, true);
+        defined(g_.array_of(memlet))[offset] = true;
+        at(g_.array_of(memlet)).elements[offset] = value;
     }
 
     any_number evaluate(const tasklet& body) {
@@ -235,8 +248,9 @@ private:
             begin = tile_[static_cast<std::size_t>(n)] + map.reach_along(n).first;
             end = std::min(end, tile_[static_cast<std::size_t>(n)] + tile_size + map.reach_along(n).last);
         }
+        const bit_set forwards = map.shared_as == ordering::atomic ? 0 : map.ordered | map.reduced;
         for (std::int64_t n = begin; n < end; ++n) {
-            position(axis) = has(map.ordered | map.reduced, axis) ? n : end - 1 - (n - begin);
+            position(axis) = has(forwards, axis) ? n : end - 1 - (n - begin);
             for_each_point(map, axes, depth + 1, body);
         }
     }
@@ -298,20 +312,32 @@ private:
         const node& scope = g_.nodes[at_position];
         const int end = end_of(g_, at_position);
         if (scope.kind == node_kind::repeat) {
-            do run_block(at_position + 1, end);
-            while (value_of(scope.counts[0]) > 0);
+            do {
+                run_block(at_position + 1, end);
+                begin_work(scope, scope.waits_to_repeat);
+            } while (value_of(scope.counts[0]) > 0);
             return;
         }
         const std::int64_t trips = value_of(scope.counts[0]);
+        const bool is_shared = scope.is_parallel && scope.is_resident;
+        if (is_shared) races_.enter_parallel_loop();
         for (std::int64_t trip = 0; trip < trips; ++trip) {
             if (scope.kind == node_kind::loop)
                 counters_[static_cast<std::size_t>(scope.counter)] = scope.is_parallel ? trips - 1 - trip : trip;
             run_block(at_position + 1, end);
+            if (!scope.is_resident) races_.synchronise();
         }
+        if (is_shared) races_.leave_parallel_loop();
+    }
+
+    void begin_work(const node& entry, bool waits) {
+        if (waits) races_.synchronise();
+        races_.begin_work(entry);
     }
 
     void run_node(int at_position) {
         const node& entry = g_.nodes[at_position];
+        begin_work(entry, entry.waits);
         if (entry.is_scope()) return run_scope(at_position);
         if (entry.kind == node_kind::check)
             return run_check(check{.line = entry.line,
@@ -332,6 +358,10 @@ private:
     }
 
     graph g_;
+    bool has_barriers_;
+    race_detector races_;
+    list<int> tenants_; // for each array, a number that no other has, and that changes with its extents
+    int last_tenant_ = 0;
     std::vector<std::vector<bool>> defined_;
     point point_{};
     point tile_{};

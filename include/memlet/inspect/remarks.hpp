@@ -29,7 +29,6 @@ inline std::string obstacle_text(const graph& g, const remark& note) {
     case obstacle::calls_library: return "it calls cuBLAS from the host";
     case obstacle::sized_by_data: return "the size of " + name + " comes from data";
     case obstacle::sized_by_open_loop: return "the size of " + name + " follows a loop whose count comes from data";
-    case obstacle::guards_host_work: return "a check in it must pass before the host goes on";
     case obstacle::none: break;
     }
     return "";

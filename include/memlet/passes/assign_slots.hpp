@@ -39,11 +39,13 @@ constexpr int assign_slots(graph& g) {
         }
         // What a scope uses from outside must last through all its trips.
         while (until + 1 < g.nodes.size() && g.nodes[until + 1].depth > g.nodes[position].depth) ++until;
-        until = entry.is_fixed ? g.nodes.size() : time[until];
+        // Sharing would save a persistent kernel a few bytes, and might cost it a barrier.
+        const bool stays_alone = entry.is_fixed || (g.nodes[position].is_resident && entry.rank() == 0);
+        until = stays_alone ? g.nodes.size() : time[until];
 
         entry.slot = none;
         // What the setup has made lasts through all runs, so it shares with nothing before it either.
-        for (int n = 0; n < slots.size() && !entry.is_fixed; ++n) {
+        for (int n = 0; n < slots.size() && !stays_alone; ++n) {
             if (slots[n].busy_until >= time[position]) continue;
             if (entry.slot == none || likeness(entry, g.arrays[slots[n].last_tenant]) >
                                           likeness(entry, g.arrays[slots[entry.slot].last_tenant]))

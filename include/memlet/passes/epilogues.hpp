@@ -1,6 +1,6 @@
 #pragma once
 
-// What the passes that work on a convolution's epilogue share.
+// What the passes that work on the epilogue of a convolution or GEMM share.
 
 #include <memlet/graph/analysis.hpp>
 #include <memlet/graph/rewrite.hpp>
@@ -8,7 +8,7 @@
 
 namespace memlet::detail::passes {
 
-/// The plain map that alone reads the result of a convolution, each element once.
+/// The plain map that alone reads the result of a library node, each element once.
 struct epilogue {
     int position = none; // `none` if there is no such map
     int read = none;     // the memlet through which it does

@@ -221,7 +221,8 @@ constexpr int form_groups(graph& g) {
         list<int> independent;
         for (int n = 1; n < waiting.size() && n <= group_lookahead; ++n) {
             const int position = waiting[n];
-            if (!g.nodes[position].writes() || g.nodes[position].depth != seed.depth) break;
+            if (!g.nodes[position].writes() || g.nodes[position].is_resident || g.nodes[position].depth != seed.depth)
+                break;
             if (conflicts_with_any(g, position, behind)) {
                 behind.push(position);
             } else if (group.join(position)) {

@@ -18,7 +18,8 @@ inline constexpr int max_jammed_steps = 200;
 inline constexpr int max_ungrouped_points = 1024;
 
 constexpr bool may_be_member(const graph& g, const node& map) {
-    return map.kind == node_kind::map && !map.is_setup && map.all_axes() != map.ordered && is_rectangular(g, map);
+    return map.kind == node_kind::map && !map.is_setup && !map.is_resident && map.shared_as == ordering::in_order &&
+           map.all_axes() != map.ordered && is_rectangular(g, map);
 }
 
 /// The engine can run a GEMM on a few rows at a time.
@@ -69,6 +70,7 @@ constexpr bool is_convolution_group(const graph& g, int position) {
 constexpr bool is_tileable(const graph& g, const node& map, int axis) {
     if (map.kind == node_kind::library) return !has(map.reduced | axes_of_product(g, map, true), axis);
     if (!has(map.reduced, axis)) return !has(map.ordered, axis);
+    if (g.asked.on_device) return false;
     for (const step& entry : map.body) {
         if (entry.kind != step_kind::read || entry.axes != map.all_axes()) continue;
         bool is_outermost = true;

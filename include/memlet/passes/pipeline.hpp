@@ -6,9 +6,12 @@
 #include <memlet/passes/apply_schedule.hpp>
 #include <memlet/passes/assign_slots.hpp>
 #include <memlet/passes/attach_epilogues.hpp>
+#include <memlet/passes/attach_product_epilogues.hpp>
 #include <memlet/passes/block_growing_sums.hpp>
+#include <memlet/passes/compact_streams.hpp>
 #include <memlet/passes/expand_convolutions.hpp>
 #include <memlet/passes/find_alias_hazards.hpp>
+#include <memlet/passes/find_regions.hpp>
 #include <memlet/passes/find_setup.hpp>
 #include <memlet/passes/fold_gemm_scaling.hpp>
 #include <memlet/passes/fold_normalisation.hpp>
@@ -28,6 +31,7 @@
 #include <memlet/passes/order_loops.hpp>
 #include <memlet/passes/pack_weights.hpp>
 #include <memlet/passes/parallelise_loops.hpp>
+#include <memlet/passes/place_barriers.hpp>
 #include <memlet/passes/privatise_scatters.hpp>
 #include <memlet/passes/pull_producers.hpp>
 #include <memlet/passes/remove_copies.hpp>
@@ -35,6 +39,7 @@
 #include <memlet/passes/remove_dead_stores.hpp>
 #include <memlet/passes/reuse_outputs.hpp>
 #include <memlet/passes/share.hpp>
+#include <memlet/passes/share_ordered_maps.hpp>
 #include <memlet/passes/skip_idle_trips.hpp>
 #include <memlet/passes/snapshot_inputs.hpp>
 #include <memlet/passes/split_states.hpp>
@@ -92,6 +97,7 @@ inline constexpr pass pipeline[] = {
     {"move_loops_inward", move_loops_inward, "loops moved inside parallel axes", target::host},
     {"skip_idle_trips", skip_idle_trips, "loops that end once their mask is empty", target::host},
     {"tile_time", tile_time, "time loops tiled", target::host},
+    {"compact_streams", compact_streams, "loops of pushes made parallel", target::device},
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},
     {"block_growing_sums", block_growing_sums, "sums whose old terms are taken a block of trips ahead", target::host},
     {"alternate_buffers", alternate_buffers, "copies in loops replaced by two buffers"},
@@ -100,12 +106,16 @@ inline constexpr pass pipeline[] = {
     {"pack_weights", pack_weights, "fixed operands packed once", target::host},
     {"attach_epilogues", attach_epilogues, "convolutions given an epilogue", target::host},
     {"stage_columns", stage_columns, "inputs of column tiles transposed first", target::host},
+    {"share_ordered_maps", share_ordered_maps, "ordered maps shared among threads", target::device},
+    {"attach_product_epilogues", attach_product_epilogues, "GEMMs given an epilogue", target::device},
+    {"find_regions", find_regions, "persistent kernels", target::device},
     {"form_groups", form_groups, "groups formed"},
     {"stage_transposes", stage_transposes, "reads transposed first", target::host},
     {"pull_producers", pull_producers, "producers computed by tiles", target::host},
     {"assign_slots", assign_slots, "transients that reuse workspace", target::any, false},
     {"find_alias_hazards", find_alias_hazards, "pairs of arguments to test for overlap", target::any, false},
     {"jam_groups", jam_groups, "groups made one loop"},
+    {"place_barriers", place_barriers, "barriers", target::device, false},
 };
 
 inline constexpr int pass_count = static_cast<int>(std::size(pipeline));

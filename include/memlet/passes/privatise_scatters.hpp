@@ -6,15 +6,13 @@
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/rewrite.hpp>
+#include <memlet/passes/scatters.hpp>
 #include <memlet/passes/totals.hpp>
 
 #include <cstdint>
 
 namespace memlet::detail::passes {
 
-inline constexpr std::int64_t min_points_per_part = 16384;
-/// Partial results must be cleared and combined, which these many points for each of their elements repay.
-inline constexpr std::int64_t min_points_per_element = 4;
 /// So few that the maps of a chunk keep all their inputs flowing from memory at once.
 inline constexpr std::int64_t points_per_chunk = 64;
 
@@ -63,18 +61,12 @@ public:
 
     constexpr scatter_privatiser(graph& g, node_range run)
         : g_(g), symbols_(g.symbols), run_(run), last_(g.nodes[run.end - 1]), own_(g.arrays.size()) {
-        affine points{1};
-        for (const affine& count : last_.counts)
-            if (symbols_.variables(count) == 0) points = symbols_.multiply(points, count);
-        affine elements;
-        for (int n = run.begin; n < run.end; ++n) {
-            affine size{is_scatter(g, g.nodes[n]) ? min_points_per_element : 0};
-            for (const affine& extent : g.arrays[g.target_of(g.nodes[n])].extents)
-                size = symbols_.multiply(size, extent);
-            elements = symbols_.add(elements, size);
-        }
-        parts_ =
-            symbols_.min(symbols_.threads(), symbols_.floor_div(points, symbols_.max({min_points_per_part}, elements)));
+        const affine points = regular_points(symbols_, last_.counts);
+        affine needed;
+        for (int n = run.begin; n < run.end; ++n)
+            if (is_scatter(g, g.nodes[n]))
+                needed = symbols_.add(needed, points_to_repay(symbols_, g.arrays[g.target_of(g.nodes[n])].extents));
+        parts_ = symbols_.min(symbols_.threads(), parts_repaid(symbols_, points, needed));
         const affine pays = symbols_.min({1}, parts_);
         const affine does_not_pay = symbols_.subtract({1}, pays);
 
@@ -191,19 +183,10 @@ private:
             node map = rewritten(g_, g_.nodes[n], shifted, relocate);
             map.depth += is_chunked ? 3 : 2;
             map.counts[0] = count;
-            if (own_[target] != 0) redirect(map, own_[target]);
+            if (own_[target] != 0)
+                redirect_update(g_, map, g_.memlet_at(own_[target], coordinates(g_.memlets[map.write].subscripts)));
             nodes.push(static_cast<node&&>(map));
         }
-    }
-
-    constexpr void redirect(node& scatter, int own) {
-        const update change = update_in(g_, scatter);
-        const dtype wide = g_.arrays[own].type;
-        scatter.write = g_.memlet_at(own, coordinates(g_.memlets[scatter.write].subscripts));
-        tasklet_builder builder(g_);
-        const int term = builder.cast(builder.copy(scatter.body, {})[change.term], wide);
-        scatter.body = builder.finish(builder.apply(change.negated ? ops::code<ops::subtract> : change.combiner, wide,
-                                                    builder.read(scatter.write), term));
     }
 
     graph& g_;
