@@ -7,6 +7,7 @@
 #include <memlet/passes/pipeline.hpp>
 #include <memlet/plan/compact.hpp>
 
+#include <algorithm>
 #include <memory>
 
 namespace memlet::testing {
@@ -21,6 +22,14 @@ std::vector<std::string_view> pass_names() {
 }
 
 bit_set optional_passes() { return passes::optional_passes(); }
+
+bool serves(std::string_view pass, bool on_device) {
+    steering asked;
+    asked.on_device = on_device;
+    return std::ranges::find(passes::pipeline, pass, &passes::pass::name)->serves(asked);
+}
+
+bool is_finished(const graph& g) { return passes::is_finished(g); }
 
 int apply_next_pass(graph& g) { return passes::run_next_pass(g); }
 
@@ -40,10 +49,8 @@ graph frozen_and_thawed(const graph& g) {
 
 std::string flaw_of(graph g) { return std::string(library::validate(g)); }
 
-std::string listing(const graph& g) {
-    std::string lines;
-    for (const node& entry : g.nodes) lines += node_text(g, entry, nullptr);
-    return lines;
-}
+std::string listing(const graph& g) { return plan_text(g, nullptr); }
+
+std::string explanation(const graph& g) { return explain(g, nullptr, passes::labels); }
 
 } // namespace memlet::testing

@@ -32,6 +32,9 @@ outcome interpret(const graph& g, const std::vector<numbers>& arguments);
 graph lowered(const program& code);
 std::vector<std::string_view> pass_names();
 bit_set optional_passes();
+/// Whether a pass of this name runs for the host, or else for a device.
+bool serves(std::string_view pass, bool on_device);
+bool is_finished(const graph& g);
 /// Returns the pass's count of changes.
 int apply_next_pass(graph& g);
 graph optimised(const program& code);
@@ -39,5 +42,6 @@ graph compacted(const graph& g);
 graph frozen_and_thawed(const graph& g);
 std::string flaw_of(graph g);
 std::string listing(const graph& g);
+std::string explanation(const graph& g);
 
 } // namespace memlet::testing

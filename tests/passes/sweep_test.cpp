@@ -1,9 +1,12 @@
 // Random programs give the same results after every pass as before the first, and those with control flow the same as
-// plain C++. A fifth run under a random schedule.
+// plain C++. A fifth run under a random schedule, and two in seven go through the passes for a device.
 // MEMLET_SWEEP_GRAPHS sets how many are tried, and MEMLET_SWEEP_SEED the seed of the first.
 
 #include "dice.hpp"
 #include "passes/random_program.hpp"
+
+#include <memlet/library/gemm.hpp>
+#include <memlet/library/network.hpp>
 
 #include <doctest/doctest.h>
 
@@ -49,14 +52,23 @@ bool is_read(const graph& g, int array) {
     return std::ranges::any_of(g.memlets.values(), [&](const access& entry) { return entry.array == array; });
 }
 
+bool is_for_device(int seed) { return seed % 7 >= 5; }
+
+graph without_barriers(graph g) {
+    for (node& entry : g.nodes) entry.waits = entry.waits_to_repeat = false;
+    return g;
+}
+
 class sweep {
 public:
     std::map<std::string_view, int> graphs_with;
+    std::map<std::string_view, int> device_graphs_with;
     int failures = 0;
 
     void try_seed(int seed, random_program (*make)(int)) {
         seed_ = seed;
         source_ = make(seed);
+        const bool on_device = source_.code.asked.on_device = is_for_device(seed);
         graph g = lowered(source_.code);
         if (g.mistake.kind != fault_kind::none) {
             if (!source_.expected.empty())
@@ -73,17 +85,22 @@ public:
         previous_ = {};
         if (!still_holds("lower", g)) return;
         graphs_with["a run"] += expected_[0].refused ? 0 : 1;
-        for (const std::string_view pass : pass_names()) {
-            const int changes = apply_next_pass(g);
-            graphs_with[pass] += changes > 0 ? 1 : 0;
-            if (!still_holds(pass, g)) return;
+        const std::vector<std::string_view> names = pass_names();
+        for (int n = 0; n < std::ssize(names); ++n) {
+            if (n == g.history.size()) {
+                const int changes = apply_next_pass(g);
+                (on_device ? device_graphs_with : graphs_with)[names[n]] += changes > 0 ? 1 : 0;
+                if (!still_holds(names[n], g)) return;
+            }
             // Large kernels are frozen between any two passes.
-            if (g.history.size() != 1 + (seed % std::ssize(pass_names()))) continue;
+            if (n != seed % std::ssize(names)) continue;
             g = frozen_and_thawed(g);
             if (!still_holds("freeze", g)) return;
         }
         g = compacted(g);
-        if (still_holds("compact", g)) try_aliases(g);
+        if (!still_holds("compact", g)) return;
+        try_aliases(g);
+        if (on_device) try_device(g);
     }
 
 private:
@@ -123,6 +140,14 @@ private:
         }
     }
 
+    void try_device(const graph& g) {
+        for (const node& entry : g.nodes)
+            if (entry.kind == node_kind::library && !library::gemm::is(entry) && !library::network::is(entry))
+                accept("all passes", "a node remains that no device runs", g);
+        if (g.history.back() > 0 && !interpret(without_barriers(g), source_.inputs[0]).flaw.empty())
+            ++device_graphs_with["a race without barriers"];
+    }
+
     int seed_ = 0;
     random_program source_;
     std::vector<outcome> expected_;
@@ -145,12 +170,17 @@ TEST_CASE("every pass keeps the results of random programs") {
     if (count < 1000) return;
 
     // The sweep says little unless most programs run, and each pass has work to do.
+    const int for_device = count * 2 / 7;
     CHECK(all.graphs_with["a run"] > 2 * count * 3 / 4);
     CHECK(all.graphs_with["an alias"] > count / 10);
     for (const std::string_view pass : pass_names()) {
         INFO(pass);
-        CHECK(all.graphs_with[pass] > count / 100);
+        if (serves(pass, false))
+            CHECK(all.graphs_with[pass] > (count - for_device) / 100);
+        else
+            CHECK(all.device_graphs_with[pass] > for_device / 100);
     }
+    CHECK(all.device_graphs_with["a race without barriers"] > all.device_graphs_with["place_barriers"] / 2);
 }
 
 } // namespace
