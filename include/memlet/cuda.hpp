@@ -17,7 +17,9 @@
 namespace memlet {
 namespace detail::cuda {
 
-inline constexpr auto assignment = kernel([](auto to, auto from) { to = from; });
+struct assigning {
+    constexpr void operator()(auto to, auto from) const { to = from; }
+};
 
 template <class X> auto addresses_of(X& array) {
     if constexpr (device_array<X>)
@@ -45,6 +47,11 @@ struct executor {
     cudaStream_t stream = nullptr;
     bool tf32 = false; // lets products of floats round their operands to 11 bits, for speed
 
+    template <class Body, class... Options>
+    friend auto placed_on(const executor& where, const kernel<Body, Options...>& /*kernel*/) {
+        return detail::device_kernel<detail::cuda::executor, Body, Options...>({where.stream, where.tf32});
+    }
+
     /// Waits for the stream. Throws `error` if a kernel on it has failed, or has met a bad subscript or bound.
     void wait() const { detail::cuda::device::current().wait_for(stream); }
 
@@ -61,13 +68,7 @@ struct executor {
             if (back_end::are_plain_to_copy(target, source))
                 return back_end::copy_bytes(stream, target.data(), source.data(), static_cast<std::size_t>(target.size()) * sizeof(T));
         }
-        back_end::assignment.on(*this)(std::forward<To>(to), from);
-    }
-
-private:
-    template <class Body, class... Options>
-    friend auto placed_on(const executor& where, const kernel<Body, Options...>& /*kernel*/) {
-        return detail::device_kernel<detail::cuda::executor, Body, Options...>({where.stream, where.tf32});
+        placed_on(*this, kernel<back_end::assigning>())(std::forward<To>(to), from);
     }
 };
 

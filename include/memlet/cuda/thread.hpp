@@ -56,7 +56,7 @@ template <class T, class Combine> MEMLET_DEVICE T scan_block(T value, Combine co
     return value;
 }
 
-template <class Body> __global__ void __launch_bounds__(block_size) kernel(const Body body) { body(); }
+template <class Body> __global__ void kernel(const Body body) { body(); }
 
 /// What CUDA's launch functions take, with a `Body` as the one argument.
 template <class Body> const void* kernel_for() { return reinterpret_cast<const void*>(&kernel<Body>); }

@@ -49,10 +49,8 @@ private:
         const bit_set axes[] = {Steps::axes...};
         const int sizes[] = {static_cast<int>(sizeof(typename Steps::type)) * side * pitch...};
         staging made;
-        if (along == none || !Map::is_rectangular || (Map::reduced | Map::ordered) != 0 || (is_write<Steps> || ...))
-            return made;
         for (std::size_t n = 0; n < sizeof...(Steps); ++n) {
-            if (row_axes[n] == none || row_axes[n] == along || !has(axes[n], along) ||
+            if (row_axes[n] == none || row_axes[n] == along || !has(axes[n], greater(along, 0)) ||
                 (made.across != none && row_axes[n] != made.across) || made.bytes + sizes[n] > max_shared_bytes)
                 continue;
             made.across = row_axes[n];
@@ -65,7 +63,7 @@ private:
 
 public:
     static constexpr int across = staged.across, shared_bytes = staged.bytes;
-    static constexpr bool suits = across != none && !requires { typename Map::combiner; };
+    static constexpr bool suits = across != none && along != none && Map::is_rectangular && Map::ordered == 0 && !(is_write<Steps> || ...) && !requires { typename Map::combiner; };
 
     /// 0 if most of each tile would be empty.
     template <class Frame> static std::int64_t tiles(const Frame& frame) {
