@@ -1,13 +1,14 @@
-if(NOT MEMLET_HAS_CUDA)
-    add_test(NAME cuda COMMAND "${CMAKE_COMMAND}" -E echo "nvcc was not found")
-    set_tests_properties(cuda PROPERTIES SKIP_REGULAR_EXPRESSION "not found")
-    return()
+include(programs.cmake)
+
+if(MEMLET_HAS_CUDA)
+    add_library(cuda_emulated_main STATIC ../main.cpp)
+    target_link_libraries(cuda_emulated_main PRIVATE doctest::doctest)
+    target_compile_definitions(cuda_emulated_main PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+    add_subdirectory(emulation)
+else()
+    memlet_add_skipped_test(cuda_stand_ins "the CUDA toolkit was not found")
 endif()
 
-memlet_add_test(cuda map_test.cu)
-# Uncompressed, so that the names in the device code can be read.
-target_compile_options(cuda_test PRIVATE -Xfatbin=-compress=false)
-
-add_test(NAME cuda_device_code
-         COMMAND "${CMAKE_COMMAND}" "-DPROGRAM=$<TARGET_FILE:cuda_test>" "-DNM=${CMAKE_NM}"
-                 -P "${CMAKE_CURRENT_SOURCE_DIR}/device_code.cmake")
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+memlet_add_cuda_tests(EMULATED ${sources} RACES ${sources} DEVICE ${sources}
+                      PRECOMPILE <memlet/cuda.hpp> <doctest/doctest.h>)

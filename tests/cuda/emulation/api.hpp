@@ -1,0 +1,54 @@
+#pragma once
+
+// What every stand-in function goes through: the lock, the switches, and the way it refuses.
+
+#include <emulation.hpp>
+
+#include <cublas_v2.h>
+#include <cuda_runtime_api.h>
+
+#include <functional>
+#include <source_location>
+#include <string>
+
+namespace memlet::testing::emulation {
+
+// Only under the lock that `runtime_call` and `blas_call` hold.
+extern counters counts;
+extern switches settings;
+
+struct refusal {
+    cudaError_t error;
+    const char* reason;
+    cublasStatus_t status = CUBLAS_STATUS_EXECUTION_FAILED;
+};
+
+inline void require(bool holds, const char* reason, cudaError_t error = cudaErrorInvalidValue) {
+    if (holds) return;
+    throw refusal{error, reason,
+                  error == cudaErrorInvalidValue ? CUBLAS_STATUS_INVALID_VALUE : CUBLAS_STATUS_EXECUTION_FAILED};
+}
+
+inline void require(bool holds, const char* reason, cublasStatus_t status) {
+    if (!holds) throw refusal{cudaErrorInvalidValue, reason, status};
+}
+
+/// Queued work went wrong. Every later call fails.
+void report_fault(const std::string& reason);
+bool has_faulted();
+
+/// A call that releases something always gets to do so.
+enum class call_kind { ordinary, releasing };
+
+cudaError_t runtime_call(const std::function<void()>& body, call_kind kind = call_kind::ordinary,
+                         std::source_location caller = std::source_location::current());
+cublasStatus_t blas_call(const std::function<void()>& body, call_kind kind = call_kind::ordinary,
+                         std::source_location caller = std::source_location::current());
+
+/// Never destroyed, because the program's own static destructors may still call the stand-ins.
+template <class T> T& immortal() {
+    static T& object = *new T;
+    return object;
+}
+
+} // namespace memlet::testing::emulation

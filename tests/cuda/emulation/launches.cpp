@@ -1,0 +1,109 @@
+#include "grid.hpp"
+#include "stream.hpp"
+
+#include <memlet/cuda/limits.hpp>
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <new>
+
+using namespace memlet::testing::emulation;
+using memlet::detail::cuda::block_size;
+using memlet::detail::cuda::warp_size;
+
+namespace {
+
+constexpr unsigned max_grid_x = std::numeric_limits<int>::max();
+constexpr unsigned max_grid_yz = 65535;
+constexpr unsigned max_block_threads = 1024;
+constexpr unsigned max_block_z = 64;
+constexpr std::size_t max_dynamic_shared_bytes = 48 << 10;
+constexpr std::size_t max_parameter_bytes = 32764;
+// Those of the smallest devices that the toolkit supports.
+constexpr std::size_t shared_bytes_per_multiprocessor = 64 << 10;
+constexpr int max_blocks_per_multiprocessor = 16;
+
+const kernel_descriptor& descriptor_of(const void* function) {
+    require(function != nullptr, "there is no kernel", cudaErrorInvalidDeviceFunction);
+    return *static_cast<const kernel_descriptor*>(function);
+}
+
+int occupancy(int threads, std::size_t shared_bytes) {
+    if (threads > block_size || shared_bytes > max_dynamic_shared_bytes) return 0;
+    const int warps = (threads + warp_size - 1) / warp_size;
+    const auto by_shared = static_cast<int>(shared_bytes_per_multiprocessor / std::max<std::size_t>(shared_bytes, 1));
+    return std::min({settings.threads_per_multiprocessor / warp_size / warps, by_shared, max_blocks_per_multiprocessor});
+}
+
+bool within(dim3 size, unsigned x, unsigned y, unsigned z) {
+    return size.x >= 1 && size.x <= x && size.y >= 1 && size.y <= y && size.z >= 1 && size.z <= z;
+}
+
+/// Byte by byte, as CUDA does it: no constructor or destructor runs.
+std::shared_ptr<void> copy_of_body(const kernel_descriptor& kernel, const void* body) {
+    const std::align_val_t alignment{kernel.alignment};
+    std::shared_ptr<void> copy(operator new(kernel.size, alignment), [=](void* old) { operator delete(old, alignment); });
+    std::memcpy(copy.get(), body, kernel.size);
+    return copy;
+}
+
+void submit_launch(const void* function, dim3 grid, dim3 block, void** arguments, std::size_t shared_bytes,
+                   cudaStream_t handle, bool cooperative) {
+    const kernel_descriptor& kernel = descriptor_of(function);
+    require(within(grid, max_grid_x, max_grid_yz, max_grid_yz), "the grid is empty or too large",
+            cudaErrorInvalidConfiguration);
+    require(within(block, max_block_threads, max_block_threads, max_block_z) &&
+                block.x * block.y * block.z <= max_block_threads,
+            "the block is empty or too large", cudaErrorInvalidConfiguration);
+    const auto threads = static_cast<int>(block.x * block.y * block.z);
+    const std::int64_t blocks = std::int64_t{grid.x} * grid.y * grid.z;
+    require(threads <= block_size, "the block exceeds the kernel's launch bounds");
+    require(shared_bytes <= max_dynamic_shared_bytes, "too much shared memory");
+    require(kernel.size <= max_parameter_bytes, "the parameters are too large");
+    require(arguments != nullptr && arguments[0] != nullptr, "the kernel's argument is missing");
+    if (cooperative) {
+        require(!settings.no_cooperative_launch, "the device has no cooperative launch", cudaErrorNotSupported);
+        require(blocks <= occupancy(threads, shared_bytes) * settings.multiprocessors,
+                "the blocks cannot all be resident", cudaErrorCooperativeLaunchTooLarge);
+    }
+
+    const auto body = copy_of_body(kernel, arguments[0]);
+    const launch shape{.kernel = &kernel,
+                       .body = body.get(),
+                       .blocks = blocks,
+                       .blocks_x = static_cast<int>(grid.x),
+                       .threads = threads,
+                       .threads_x = static_cast<int>(block.x),
+                       .shared_bytes = shared_bytes,
+                       .cooperative = cooperative};
+    const auto run = [shape, body] {
+        const launch_outcome outcome = run_grid(shape, settings.thread_order);
+        counts.grid_barriers += outcome.grid_barriers;
+        if (!outcome.fault.empty()) report_fault(outcome.fault);
+    };
+    submit(stream_of(handle), {run});
+    ++counts.launches;
+    if (cooperative) ++counts.cooperative_launches;
+}
+
+} // namespace
+
+cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim3 blockDim, void** args, size_t sharedMem,
+                             cudaStream_t stream) {
+    return runtime_call([&] { submit_launch(func, gridDim, blockDim, args, sharedMem, stream, false); });
+}
+
+cudaError_t cudaLaunchCooperativeKernel(const void* func, dim3 gridDim, dim3 blockDim, void** args, size_t sharedMem,
+                                        cudaStream_t stream) {
+    return runtime_call([&] { submit_launch(func, gridDim, blockDim, args, sharedMem, stream, true); });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* numBlocks, const void* func, int blockSize,
+                                                          size_t dynamicSMemSize) {
+    return runtime_call([&] {
+        descriptor_of(func);
+        require(blockSize > 0, "the block is empty");
+        *numBlocks = occupancy(blockSize, dynamicSMemSize);
+    });
+}

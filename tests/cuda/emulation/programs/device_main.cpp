@@ -1,0 +1,15 @@
+#define DOCTEST_CONFIG_IMPLEMENT
+#include <doctest/doctest.h>
+
+#include <cuda_runtime_api.h>
+
+#include <cstdio>
+
+int main(int argc, char** argv) {
+    constexpr int skipped = 77;
+    int devices = 0;
+    const cudaError_t error = cudaGetDeviceCount(&devices);
+    if (error == cudaSuccess && devices > 0) return doctest::Context(argc, argv).run();
+    std::printf("Skipped: there is no CUDA device (%s)\n", cudaGetErrorString(error));
+    return skipped;
+}
