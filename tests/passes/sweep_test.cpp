@@ -3,6 +3,7 @@
 // MEMLET_SWEEP_GRAPHS sets how many are tried, and MEMLET_SWEEP_SEED the seed of the first.
 
 #include "dice.hpp"
+#include "passes/copies.hpp"
 #include "passes/random_program.hpp"
 
 #include <memlet/library/gemm.hpp>
@@ -144,6 +145,8 @@ private:
         for (const node& entry : g.nodes)
             if (entry.kind == node_kind::library && !library::gemm::is(entry) && !library::network::is(entry))
                 accept("all passes", "a node remains that no device runs", g);
+        for (std::size_t n = 0; n < expected_.size(); ++n)
+            accept("copying touched ranges", difference(interpret_on_copies(g, source_.inputs[n]), expected_[n]), g);
         if (g.history.back() > 0 && !interpret(without_barriers(g), source_.inputs[0]).flaw.empty())
             ++device_graphs_with["a race without barriers"];
     }
