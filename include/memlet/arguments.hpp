@@ -35,7 +35,8 @@ template <class X> constexpr bool is_argument() {
             return (is_argument<std::tuple_element_t<N, plain>>() && ...);
         }(std::make_index_sequence<std::tuple_size_v<plain>>{});
     else
-        return plain_number<X> || is_integral_constant<plain> || array_like<X> || lazy_eigen_expression<plain> || device_array<X>;
+        return plain_number<X> || is_integral_constant<plain> || array_like<X> || lazy_eigen_expression<plain> ||
+               device_array<X>;
 }
 
 template <class X> constexpr bool holds_device_array() {

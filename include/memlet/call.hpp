@@ -39,11 +39,13 @@ MEMLET_INLINE auto run_plan(typename Plan::frame& frame, const char* noun, plan:
     if constexpr (Executor::is_on_device) {
         return Executor::template run<Plan>(frame, plan::types<Results...>{}, memory);
     } else {
-    std::tuple<decltype(runtime::make_result(Results{}, frame))...> results{runtime::make_result(Results{}, frame)...};
-    std::apply([&](auto&... result) MEMLET_INLINE_LAMBDA { (runtime::bind(frame, Results::id, as_view(result)), ...); },
-               results);
-    Executor::template run<Plan>(frame, memory);
-    return results;
+        std::tuple<decltype(runtime::make_result(Results{}, frame))...> results{
+            runtime::make_result(Results{}, frame)...};
+        std::apply([&](auto&... result)
+                       MEMLET_INLINE_LAMBDA { (runtime::bind(frame, Results::id, as_view(result)), ...); },
+                   results);
+        Executor::template run<Plan>(frame, memory);
+        return results;
     }
 }
 

@@ -57,7 +57,8 @@ struct executor {
 
     /// Does `to = from` in the order of the stream, wherever each lies. It waits if either is in pageable memory.
     template <class To, class From>
-        requires(detail::array_like<To> || detail::device_array<To>) && (detail::array_like<From> || detail::device_array<From>)
+        requires(detail::array_like<To> || detail::device_array<To>) &&
+                (detail::array_like<From> || detail::device_array<From>)
     void copy(To&& to, const From& from) const {
         namespace back_end = detail::cuda;
         const auto target = back_end::addresses_of(to);
@@ -66,7 +67,8 @@ struct executor {
         if constexpr (std::is_same_v<const T, const typename decltype(source)::element_type> && !std::is_const_v<T> &&
                       target.rank == source.rank) {
             if (back_end::are_plain_to_copy(target, source))
-                return back_end::copy_bytes(stream, target.data(), source.data(), static_cast<std::size_t>(target.size()) * sizeof(T));
+                return back_end::copy_bytes(stream, target.data(), source.data(),
+                                            static_cast<std::size_t>(target.size()) * sizeof(T));
         }
         placed_on(*this, kernel<back_end::assigning>())(std::forward<To>(to), from);
     }

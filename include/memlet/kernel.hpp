@@ -37,7 +37,8 @@ template <class Body, class Schedule, class Executor, class... Arguments>
 auto explained([[maybe_unused]] int threads, [[maybe_unused]] Arguments&&... arguments) {
     if constexpr (decltype(accepts<Body, Schedule, Arguments...>())::value) {
         using result = compiled<kernel_source<Body, parameter_of<Arguments>...>, Schedule>;
-        const auto frame = frame_for<typename result::type, Executor>(threads, normalised(std::forward<Arguments>(arguments))...);
+        const auto frame =
+            frame_for<typename result::type, Executor>(threads, normalised(std::forward<Arguments>(arguments))...);
         return explain(thaw(result::graph::value), frame.symbols, passes::labels);
     } else {
         return std::string();
@@ -134,7 +135,8 @@ public:
 
     /// The plan for these arguments, and what each pass did. Runs nothing. The text is not stable between releases.
     template <class... Arguments> auto explain(Arguments&&... arguments) const {
-        return detail::explained<Body, schedule, detail::host::executor>(threads_, std::forward<Arguments>(arguments)...);
+        return detail::explained<Body, schedule, detail::host::executor>(threads_,
+                                                                         std::forward<Arguments>(arguments)...);
     }
 
     /// What a call with these arguments would take. Checks them as a call does, but writes nothing.

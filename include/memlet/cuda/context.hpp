@@ -56,7 +56,8 @@ public:
     /// What the setup has left holds for as long as no size changes.
     void begin_run(std::span<const std::int64_t> symbols, bool may_fail) {
         if (is_kept_ && &device::current() != &gpu)
-            throw error("this kernel was prepared for CUDA device " + std::to_string(gpu.ordinal) + ", which is not current");
+            throw error("this kernel was prepared for CUDA device " + std::to_string(gpu.ordinal) +
+                        ", which is not current");
         cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
         require(cudaStreamIsCapturing(stream, &capture), "ask about a stream");
         is_captured = capture != cudaStreamCaptureStatusNone;

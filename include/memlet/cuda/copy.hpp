@@ -54,22 +54,23 @@ template <class T, int... Axis> class copier {
     /// The source has the last two axes the other way round, which lets the map go through tiles.
     using source = plan::memlet<plan::array<0, T, copied_rank, none>,
                                 subscript<(Axis < inner - 1 ? Axis : (2 * inner) - 1 - Axis)>...>;
-    using map = plan::map<plan::types<plan::affine<0, plan::term<1, plan::symbol<Axis>>>...>, plan::tasklet<plan::read<source>>,
-                          plan::memlet<plan::array<1, T, copied_rank, none>, subscript<Axis>...>, plan::overwrite<0>>;
+    using map =
+        plan::map<plan::types<plan::affine<0, plan::term<1, plan::symbol<Axis>>>...>, plan::tasklet<plan::read<source>>,
+                  plan::memlet<plan::array<1, T, copied_rank, none>, subscript<Axis>...>, plan::overwrite<0>>;
 
 public:
     static void run(context& call, const T* from, T* to, const copied_axes& given) {
         copied_axes axes = merged(given);
-        copied_axis* const densest = std::ranges::min_element(axes, {}, [](const copied_axis& axis) {
-            return axis.from == 0 ? INT64_MAX : std::abs(axis.from);
-        });
+        copied_axis* const densest = std::ranges::min_element(
+            axes, {}, [](const copied_axis& axis) { return axis.from == 0 ? INT64_MAX : std::abs(axis.from); });
         const bool crosses = densest != axes.begin() && densest != axes.end();
         if (crosses) std::swap(*densest, axes[1]);
         driving_frame<plan::frame<2, copied_rank, 1, copied_rank, 1>, false> frame{{}, &call};
         for (int n = 0; n < copied_rank; ++n) {
             const copied_axis axis = n < axes.size ? axes[n] : copied_axis{};
             const int in_source = n < 2 ? inner - 1 + n : inner - n;
-            frame.symbols[inner - n] = frame.arrays[0].extents[in_source] = frame.arrays[1].extents[inner - n] = axis.count;
+            frame.symbols[inner - n] = frame.arrays[0].extents[in_source] = frame.arrays[1].extents[inner - n] =
+                axis.count;
             frame.arrays[0].strides[in_source] = axis.from;
             frame.arrays[1].strides[inner - n] = axis.to;
         }
@@ -100,7 +101,9 @@ inline void transfer(const device& gpu, cudaStream_t stream, const void* from, v
     axes = merged(axes);
     int next = 0;
     const std::int64_t width = axes.size > 0 && axes[0].from == 1 && axes[0].to == 1 ? axes[next++].count : 1;
-    const auto is_pitch = [&](std::int64_t stride) { return stride >= width && stride <= gpu.max_pitch / element_bytes; };
+    const auto is_pitch = [&](std::int64_t stride) {
+        return stride >= width && stride <= gpu.max_pitch / element_bytes;
+    };
     const bool has_rows = next < axes.size && is_pitch(axes[next].from) && is_pitch(axes[next].to);
     const copied_axis rows = has_rows ? axes[next++] : copied_axis{};
     const auto bytes = [&](std::int64_t elements) { return static_cast<std::size_t>(elements * element_bytes); };

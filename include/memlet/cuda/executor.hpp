@@ -70,18 +70,22 @@ private:
         return std::move(array);
     }
 
-    template <class... Tables, class Frame> static void upload_tables(plan::types<Tables...>, [[maybe_unused]] Frame& frame) {
+    template <class... Tables, class Frame>
+    static void upload_tables(plan::types<Tables...>, [[maybe_unused]] Frame& frame) {
         (upload_table(Tables{}, frame), ...);
     }
 
     template <class Array, class Extents, std::int64_t... Words, class Frame>
     static void upload_table(plan::table<Array, Extents, Words...> table, Frame& frame) {
-        constexpr std::size_t bytes = sizeof(typename Array::type) * runtime::table_elements<typename Array::type, Words...>.size();
+        constexpr std::size_t bytes =
+            sizeof(typename Array::type) * runtime::table_elements<typename Array::type, Words...>.size();
         context& call = *frame.call;
         runtime::bind_table(table, frame);
-        const void* const on_host = std::exchange(frame.arrays[Array::id].data, call.room(use::array, bytes, Array::id));
+        const void* const on_host =
+            std::exchange(frame.arrays[Array::id].data, call.room(use::array, bytes, Array::id));
         if (call.needs_setup && bytes > 0)
-            require(cudaMemcpyAsync(frame.arrays[Array::id].data, on_host, bytes, cudaMemcpyHostToDevice, call.stream), "copy a table");
+            require(cudaMemcpyAsync(frame.arrays[Array::id].data, on_host, bytes, cudaMemcpyHostToDevice, call.stream),
+                    "copy a table");
     }
 };
 

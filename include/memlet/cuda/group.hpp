@@ -20,7 +20,8 @@ struct member_of_rows<plan::member<Map, plan::along<Axis, First, Last>...>> {
     static constexpr bool has_whole_rows = fixed == Map::all_axes || !has(fixed, Map::depth - 1);
 
     template <class Frame> static std::int64_t loads_in_a_row(const Frame& frame) {
-        return parts_of(nest_of<Map>::template typical_points<Map::all_axes & ~fixed>(frame), packets_of<Map>::lanes);
+        return parts_of(nest_of<Map>::template typical_points < Map::all_axes & ~fixed > (frame),
+                        packets_of<Map>::lanes);
     }
 
     template <class Frame> MEMLET_DEVICE static void run(const Frame& frame, team crew, const std::int64_t* row) {
@@ -56,7 +57,8 @@ template <class Array, class Extents, int... Axis> struct tile_of_rows<plan::all
     /// The stride of the unit axis cannot be set to 0.
     template <class Frame> MEMLET_DEVICE static void move_to(Frame& frame, const std::int64_t* row) {
         int n = 0;
-        ((frame.arrays[Array::id].origin = Axis == Array::unit_axis ? -row[n] : frame.arrays[Array::id].origin, ++n), ...);
+        ((frame.arrays[Array::id].origin = Axis == Array::unit_axis ? -row[n] : frame.arrays[Array::id].origin, ++n),
+         ...);
     }
 };
 
@@ -92,8 +94,9 @@ struct group_kernel<Counts, plan::types<Tiles...>, plan::types<Members...>, Fram
         Frame own = frame;
         const team grid = team::of_grid();
         const team crew = grid.crew(crew_size);
-        tiles.place(own, memory != nullptr ? memory + (grid.member / crew_size * tiles.bytes())
-                                           : thread::shared() + meeting_bytes + (thread::index() / crew_size * tiles.bytes()));
+        tiles.place(own, memory != nullptr
+                             ? memory + (grid.member / crew_size * tiles.bytes())
+                             : thread::shared() + meeting_bytes + (thread::index() / crew_size * tiles.bytes()));
         nest<Counts> rows;
         if (!rows.template count<axes>(own)) return;
         rows.template for_each<axes>(grid.member / crew_size, grid.size / crew_size, [&]() MEMLET_INLINE_LAMBDA {

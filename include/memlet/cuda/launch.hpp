@@ -39,7 +39,8 @@ inline std::int64_t most_threads_in_waves(const context& call) { return 8 * std:
 template <class Body>
 void launch(const context& call, Body body, int blocks, int shared_bytes = meeting_bytes, bool cooperates = false) {
     constexpr std::size_t most_parameter_bytes = 32764;
-    static_assert(sizeof(Body) <= most_parameter_bytes, "this kernel has too many arrays to be launched on a CUDA device");
+    static_assert(sizeof(Body) <= most_parameter_bytes,
+                  "this kernel has too many arrays to be launched on a CUDA device");
     if (call.only_prepares) return;
     void* arguments[] = {&body};
     const dim3 grid(static_cast<unsigned>(blocks));
@@ -55,8 +56,9 @@ void launch(const context& call, Body body, int blocks, int shared_bytes = meeti
 template <class Body> int cooperating_blocks(const context& call) {
     if (!call.gpu.cooperates) return 1;
     int blocks = 0;
-    require(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, thread::kernel_for<Body>(), block_size, meeting_bytes),
-            "size a persistent kernel");
+    require(
+        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, thread::kernel_for<Body>(), block_size, meeting_bytes),
+        "size a persistent kernel");
     return std::max(blocks * call.gpu.multiprocessors, 1);
 }
 

@@ -32,7 +32,7 @@ template <class Map, bit_set Sequential, bit_set Fixed, bool MayWiden> struct sh
     /// `body` takes a machine.
     template <class Frame, class Body>
     MEMLET_DEVICE static void for_each(const Frame& frame, team threads, loops& at, const Body& body) {
-        if (!at.template count<free & ~loops::ragged>(frame)) return;
+        if (!at.template count < free & ~loops::ragged > (frame)) return;
         const auto run_inner = [&](const auto& runner) MEMLET_INLINE_LAMBDA {
             at.template in_order<inner>(frame, {}, [&]() MEMLET_INLINE_LAMBDA { body(runner); });
         };
@@ -70,8 +70,10 @@ template <class Map, bit_set Fixed, bool MayWiden> struct plain_map : single_pha
         return points::wanted_threads(frame);
     }
 
-    template <int Phase, class Frame> MEMLET_DEVICE static void run(const Frame& frame, team threads, nest_of<Map>& at) {
-        points::for_each(frame, threads, at, [](const auto& runner) MEMLET_INLINE_LAMBDA { write_result<Map>(runner); });
+    template <int Phase, class Frame>
+    MEMLET_DEVICE static void run(const Frame& frame, team threads, nest_of<Map>& at) {
+        points::for_each(frame, threads, at,
+                         [](const auto& runner) MEMLET_INLINE_LAMBDA { write_result<Map>(runner); });
     }
 };
 

@@ -51,7 +51,7 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
         int blocks = blocks_for(call.gpu.resident_threads, most);
         bool is_split = way::phases > 1;
         if constexpr (!is_sized_by_data<map>) {
-            if (nest_of<map>::template typical_points<map::all_axes & ~map::reduced>(frame) == 0) return;
+            if (nest_of<map>::template typical_points < map::all_axes & ~map::reduced > (frame) == 0) return;
             blocks = blocks_for(way::wanted_threads(frame), most);
             is_split = way::is_split(frame, blocks * block_size, INT64_MAX);
         }

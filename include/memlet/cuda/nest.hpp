@@ -140,7 +140,7 @@ private:
             } else {
                 const std::int64_t rows = point[axis] - counts[axis] < counts[axis] ? 1 : point[axis] / counts[axis];
                 point[axis] -= rows * counts[axis];
-                return advance<Axes & ~bit(axis)>(rows);
+                return advance < Axes & ~bit(axis) > (rows);
             }
         }
     }

@@ -80,7 +80,8 @@ template <class Map, class... Steps> struct packets_of<Map, plan::tasklet<Steps.
         const int widest = std::max({target::element_bytes, access_along<Steps, axis>::element_bytes...});
         int count = widest == 0 ? 1 : packet_bytes / widest;
         while (count > 1 && count * Map::body::size > most_steps) count /= 2;
-        const bool fits = std::min({target::may_be_packets(count), access_along<Steps, axis>::may_be_packets(count)...});
+        const bool fits =
+            std::min({target::may_be_packets(count), access_along<Steps, axis>::may_be_packets(count)...});
         return fits && Map::is_rectangular && Map::ordered == 0 ? count : 1;
     }();
 

@@ -30,7 +30,8 @@ template <class Node, int Alpha, int Beta> class factors_of {
         } else {
             int n = 0;
             bool found = false;
-            ((found = (plan::steps_needed_for<typename Node::body, Root>::needed[n++] && reads_device<Steps>) || found), ...);
+            ((found = (plan::steps_needed_for<typename Node::body, Root>::needed[n++] && reads_device<Steps>) || found),
+             ...);
             return found;
         }
     }
@@ -125,13 +126,14 @@ struct node_runner<plan::library_node<library::gemm, Counts, Tasklet, C, Options
 
     static blas::role role_of(int axis) { return cuda::role_of(axis, Options::reduced, left::axes, right::axes); }
 
-    template <class Frame, class ResultStride> static blas::shape shape_of(const Frame& frame, const ResultStride& result_stride) {
+    template <class Frame, class ResultStride>
+    static blas::shape shape_of(const Frame& frame, const ResultStride& result_stride) {
         const auto counts = counts_of(Counts{}, frame);
         blas::shape all;
         for (int axis = 0; axis < node::depth; ++axis)
             all.add(role_of(axis), {counts[axis],
-                                    {stride_of<left, node::depth>(frame, axis), stride_of<right, node::depth>(frame, axis),
-                                     result_stride(axis)}});
+                                    {stride_of<left, node::depth>(frame, axis),
+                                     stride_of<right, node::depth>(frame, axis), result_stride(axis)}});
         return all;
     }
 
@@ -144,8 +146,8 @@ struct node_runner<plan::library_node<library::gemm, Counts, Tasklet, C, Options
         // Unless it changes, C need not exist.
         if (!has_terms && !factors::beta_is_data && scales.on_host.beta == T{1}) return;
         blas::multiplication<typename left::type, T>(*frame.call, all, has_terms ? first_element<left>(frame) : nullptr,
-                                                     has_terms ? first_element<right>(frame) : nullptr, first_element<C>(frame),
-                                                     scales.for_library(frame))
+                                                     has_terms ? first_element<right>(frame) : nullptr,
+                                                     first_element<C>(frame), scales.for_library(frame))
             .run();
     }
 };
@@ -155,7 +157,8 @@ template <int Product, class... Steps> struct epilogue_in {
     using bias = void;
     static constexpr bool has_relu = false;
 };
-template <int Product, class Step, class... Steps> struct epilogue_in<Product, Step, Steps...> : epilogue_in<Product, Steps...> {};
+template <int Product, class Step, class... Steps>
+struct epilogue_in<Product, Step, Steps...> : epilogue_in<Product, Steps...> {};
 template <int Product, class Memlet, class... Steps>
     requires(Memlet::array_type::id != Product)
 struct epilogue_in<Product, plan::read<Memlet>, Steps...> : epilogue_in<Product, Steps...> {
@@ -179,8 +182,9 @@ struct fused_product<plan::member<Product, plan::along<OfProduct, 0, 0>...>,
         if constexpr (gemm::factors::alpha_is_data) {
             return false;
         } else {
-            const blas::shape all = gemm::shape_of(
-                frame, [&](int axis) { return ((axis == OfProduct ? stride_of<D, Counts::size>(frame, OfMap) : 0) + ...); });
+            const blas::shape all = gemm::shape_of(frame, [&](int axis) {
+                return ((axis == OfProduct ? stride_of<D, Counts::size>(frame, OfMap) : 0) + ...);
+            });
             if (!all.has_results() || all.count(blas::k) == 0) return false;
             blas::epilogue<typename D::type> finish{.has_relu = after::has_relu};
             if constexpr (!std::is_void_v<typename after::bias>) {
@@ -193,8 +197,9 @@ struct fused_product<plan::member<Product, plan::along<OfProduct, 0, 0>...>,
                     return false;
             }
             const auto alpha = typename gemm::factors(frame, true).on_host.alpha;
-            return alpha != 0 && blas::multiply_fused<typename gemm::left::type>(*frame.call, all, alpha, first_element<typename gemm::left>(frame),
-                                                      first_element<typename gemm::right>(frame), first_element<D>(frame), finish);
+            return alpha != 0 && blas::multiply_fused<typename gemm::left::type>(
+                                     *frame.call, all, alpha, first_element<typename gemm::left>(frame),
+                                     first_element<typename gemm::right>(frame), first_element<D>(frame), finish);
         }
     }
 };
@@ -207,7 +212,8 @@ template <class Counts, class Sizes, class... Tiles, class Product, class Map>
     requires is_library_member<Product>
 struct node_runner<plan::group<Counts, Sizes, plan::types<Tiles...>, Product, Map>> {
     template <class Frame> static void run(Frame& frame) {
-        if (!fused_product<Product, Map>::run(frame)) run_whole_members(plan::types<Tiles...>{}, plan::types<Product, Map>{}, frame);
+        if (!fused_product<Product, Map>::run(frame))
+            run_whole_members(plan::types<Tiles...>{}, plan::types<Product, Map>{}, frame);
     }
 };
 
@@ -226,7 +232,9 @@ struct node_runner<plan::library_node<library::network, Counts, Tasklet, C, Opti
         if (!whole.has_results()) return;
         const factors_of<node, Alpha, none> scales(frame, whole.count(blas::k) > 0);
         if (whole.count(blas::k) == 0)
-            return blas::multiplication<T, T>(call, whole, nullptr, nullptr, first_element<C>(frame), scales.for_library(frame)).run();
+            return blas::multiplication<T, T>(call, whole, nullptr, nullptr, first_element<C>(frame),
+                                              scales.for_library(frame))
+                .run();
 
         auto steps = network::steps_for(frame, counts.items);
         network::find_data(frame, steps.terms);
@@ -239,9 +247,10 @@ struct node_runner<plan::library_node<library::network, Counts, Tasklet, C, Opti
             const runtime::network_term& right = steps.terms[step.right];
             T* const result = n + 1 < count ? reinterpret_cast<T*>(memory + steps.starts[n]) : first_element<C>(frame);
             steps.terms[count + 1 + n].data = reinterpret_cast<const std::byte*>(result);
-            blas::multiplication<T, T>(call, shape_of(step, left, right, steps.terms[count + 1 + n], counts),
-                                       reinterpret_cast<const T*>(left.data), reinterpret_cast<const T*>(right.data), result,
-                                       n + 1 < count ? blas::factors<T>{&plain, false, false} : scales.for_library(frame))
+            blas::multiplication<T, T>(
+                call, shape_of(step, left, right, steps.terms[count + 1 + n], counts),
+                reinterpret_cast<const T*>(left.data), reinterpret_cast<const T*>(right.data), result,
+                n + 1 < count ? blas::factors<T>{&plain, false, false} : scales.for_library(frame))
                 .run();
         }
     }

@@ -105,7 +105,8 @@ private:
     }
 
     /// Returns whether this thread had any.
-    template <class Frame> MEMLET_DEVICE static bool add_terms(const Frame& frame, loops& at, int first, int step, total& sum) {
+    template <class Frame>
+    MEMLET_DEVICE static bool add_terms(const Frame& frame, loops& at, int first, int step, total& sum) {
         bool has_terms = false;
         packets_of<Map>::template for_each<terms, (lanes > 1)>(
             frame, at, first, step, [&](const auto& runner) MEMLET_INLINE_LAMBDA {
@@ -125,10 +126,12 @@ private:
     }
 
     template <class Frame>
-    MEMLET_DEVICE static void combine_parts(const Frame& frame, team threads, loops& at, int parts, std::int64_t items) {
+    MEMLET_DEVICE static void combine_parts(const Frame& frame, team threads, loops& at, int parts,
+                                            std::int64_t items) {
         const team crew = threads.crew(crew_size_for(parts, items, threads.size));
         at.template for_each<outer>(threads.member / crew.size, threads.size / crew.size, [&]() MEMLET_INLINE_LAMBDA {
-            const total* const own = reinterpret_cast<const total*>(frame.scratch) + (at.template ordinal<outer>() * parts);
+            const total* const own =
+                reinterpret_cast<const total*>(frame.scratch) + (at.template ordinal<outer>() * parts);
             total sum = totals::identity();
             for (int part = crew.member; part < parts; part += crew.size) sum = totals{}(sum, own[part]);
             sum = crew.combined(sum, totals{});

@@ -25,7 +25,9 @@ struct buffer_of_array {
     context& call;
     int id;
 
-    std::byte* with_room(std::int64_t bytes) const { return call.room(use::array, std::max<std::int64_t>(bytes, 1), id); }
+    std::byte* with_room(std::int64_t bytes) const {
+        return call.room(use::array, std::max<std::int64_t>(bytes, 1), id);
+    }
 };
 
 template <class... Arrays, class... Extents, int... Slot, class Frame>

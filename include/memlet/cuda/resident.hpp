@@ -24,7 +24,8 @@ template <class Node, bool IsAlone> struct resident_runner;
 template <bool IsAlone, class... Nodes, class Frame>
 MEMLET_DEVICE bool run_resident(plan::types<Nodes...>, [[maybe_unused]] Frame& frame, [[maybe_unused]] team threads) {
     bool goes_on = true;
-    [[maybe_unused]] const bool done[] = {true, (goes_on = goes_on && resident_runner<Nodes, IsAlone>::run(frame, threads))...};
+    [[maybe_unused]] const bool done[] = {
+        true, (goes_on = goes_on && resident_runner<Nodes, IsAlone>::run(frame, threads))...};
     return goes_on;
 }
 
@@ -55,7 +56,7 @@ struct resident_runner<plan::resident<Node, Waits, WaitsToRepeat, IsSolo>, IsAlo
             if (threads.member == 0) resident_runner<node, true>::template run<false>(frame, {});
             return true;
         } else {
-            return resident_runner<node, IsAlone>::template run<WaitsToRepeat && !IsAlone>(frame, threads);
+            return resident_runner<node, IsAlone>::template run < WaitsToRepeat && !IsAlone > (frame, threads);
         }
     }
 };
@@ -149,7 +150,8 @@ template <class Node, class Allocations> struct contents_of<plan::late<Node, All
 };
 template <class Condition, class Nodes> struct contents_of<plan::branch<Condition, Nodes>> : contents_of<Nodes> {};
 template <class Condition, class Nodes> struct contents_of<plan::repeat<Condition, Nodes>> : contents_of<Nodes> {};
-template <int Slot, class Count, class Nodes> struct contents_of<plan::loop<Slot, Count, Nodes>> : contents_of<Nodes> {};
+template <int Slot, class Count, class Nodes>
+struct contents_of<plan::loop<Slot, Count, Nodes>> : contents_of<Nodes> {};
 template <int Slot, class Count, class Nodes, class Locals>
 struct contents_of<plan::parallel_loop<Slot, Count, Nodes, Locals>> : contents_of<Nodes> {};
 
@@ -158,19 +160,22 @@ template <class Locals> struct private_copies;
 
 template <class... Arrays, class... Extents, int... Slot>
 struct private_copies<plan::types<plan::allocation<Arrays, Extents, Slot>...>> {
-    template <class Frame> MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t bytes([[maybe_unused]] const Frame& frame) {
+    template <class Frame>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t bytes([[maybe_unused]] const Frame& frame) {
         std::int64_t sum = 0;
         [[maybe_unused]] const bool done[] = {true, (sum += bytes_of<Arrays>(frame), true)...};
         return sum;
     }
 
-    template <class Frame> MEMLET_DEVICE static void place([[maybe_unused]] Frame& frame, [[maybe_unused]] std::byte* memory) {
+    template <class Frame>
+    MEMLET_DEVICE static void place([[maybe_unused]] Frame& frame, [[maybe_unused]] std::byte* memory) {
         [[maybe_unused]] const bool done[] = {
             true, (frame.arrays[Arrays::id].data = memory, memory += bytes_of<Arrays>(frame), true)...};
     }
 
 private:
-    template <class Array, class Frame> MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t bytes_of(const Frame& frame) {
+    template <class Array, class Frame>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t bytes_of(const Frame& frame) {
         std::int64_t size = sizeof(typename Array::type);
         MEMLET_UNROLLED
         for (int axis = 0; axis < Array::rank; ++axis) size *= frame.arrays[Array::id].extents[axis];

@@ -45,7 +45,8 @@ public:
             if (parts == 0) return plain_map<Map, Fixed, false>::template run<0>(frame, threads, at);
         const int block = threads.member / block_size;
         const int part = block % parts;
-        if (!at.template count<rows | Map::ordered>(frame) || block / parts >= threads.size / block_size / parts) return;
+        if (!at.template count < rows | Map::ordered > (frame) || block / parts >= threads.size / block_size / parts)
+            return;
         const std::int64_t length = parts_of(at.counts[axis], parts);
         const std::int64_t begin = part * length;
         const std::int64_t end = lesser(begin + length, at.counts[axis]);

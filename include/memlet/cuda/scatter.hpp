@@ -54,7 +54,8 @@ template <class Map, bit_set Fixed> struct atomic_scatter : single_phase {
         return points::wanted_threads(frame);
     }
 
-    template <int Phase, class Frame> MEMLET_DEVICE static void run(const Frame& frame, team threads, nest_of<Map>& at) {
+    template <int Phase, class Frame>
+    MEMLET_DEVICE static void run(const Frame& frame, team threads, nest_of<Map>& at) {
         points::for_each(frame, threads, at, [&](const auto& /*runner*/) MEMLET_INLINE_LAMBDA {
             const auto term = step_at<Map, Map::term>(frame, at.point);
             with_element<typename Map::target>(frame, at.point, [&](auto* address) MEMLET_INLINE_LAMBDA {
@@ -74,8 +75,9 @@ class elected_scatter<Map, Fixed, plan::memlet<Array, Subscripts...>> {
     using ballot = unsigned long long;
 
     /// From a ragged axis on, points have no ordinal that a thread could tell.
-    static constexpr bit_set numbered =
-        (Map::ordered & loops::ragged) == 0 ? Map::ordered : Map::ordered & first_bits(lowest(Map::ordered & loops::ragged));
+    static constexpr bit_set numbered = (Map::ordered & loops::ragged) == 0
+                                            ? Map::ordered
+                                            : Map::ordered & first_bits(lowest(Map::ordered & loops::ragged));
     using points = shared_points<Map, Map::ordered & ~numbered, Fixed, false>;
 
 public:
@@ -91,7 +93,8 @@ public:
         return points::wanted_threads(frame);
     }
 
-    template <class Frame> MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t wanted_scratch(const Frame& frame, int /*threads*/) {
+    template <class Frame>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t wanted_scratch(const Frame& frame, int /*threads*/) {
         std::int64_t bytes = sizeof(ballot);
         MEMLET_UNROLLED
         for (int axis = 0; axis < Array::rank; ++axis) bytes *= frame.arrays[Array::id].extents[axis];

@@ -33,7 +33,8 @@ inline residence residence_of(const void* address, const device& gpu) {
 
 inline void copy_bytes(cudaStream_t stream, void* to, const void* from, std::size_t bytes) {
     device& gpu = device::current();
-    const bool must_wait = residence_of(to, gpu) == residence::pageable || residence_of(from, gpu) == residence::pageable;
+    const bool must_wait =
+        residence_of(to, gpu) == residence::pageable || residence_of(from, gpu) == residence::pageable;
     require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copy an array");
     if (must_wait) gpu.wait_for(stream);
 }
@@ -54,7 +55,8 @@ public:
             if (axis == unit_axis) array_.strides[axis] = 1;
             if (array_.strides[axis] == 0) continue;
             strides_[axis] = array_.strides[axis] < 0 ? -size : size;
-            lowest = arithmetic.add(lowest, arithmetic.multiply(strides_[axis], strides_[axis] < 0 ? box.end[axis] - 1 : box.begin[axis]));
+            lowest = arithmetic.add(
+                lowest, arithmetic.multiply(strides_[axis], strides_[axis] < 0 ? box.end[axis] - 1 : box.begin[axis]));
             size = arithmetic.multiply(size, box.end[axis] - box.begin[axis]);
         }
         const std::int64_t bytes = arithmetic.multiply(size, array.element_bytes);
@@ -110,7 +112,8 @@ inline runtime::touched_box all_of(const footprint& array) {
 class staged_arguments {
 public:
     template <class... Arguments, class... Hazards, class Frame>
-    staged_arguments(plan::types<Arguments...> arguments, plan::types<Hazards...> hazards, Frame& frame) : call_(*frame.call) {
+    staged_arguments(plan::types<Arguments...> arguments, plan::types<Hazards...> hazards, Frame& frame)
+        : call_(*frame.call) {
         [[maybe_unused]] residence places[std::extent_v<decltype(frame.arrays)>] = {};
         ((places[Arguments::id] = place_of(runtime::footprint_of<Arguments>(frame))), ...);
         if (runtime::may_overlap(arguments, hazards, frame)) {
@@ -124,8 +127,10 @@ public:
         }
         std::vector<const std::int64_t*> extents;
         for (const auto& bound : frame.arrays) extents.push_back(bound.extents);
-        const std::vector<runtime::touched_argument> touched = runtime::touched_ranges(call_.graph_of_plan(), frame.symbols, extents);
-        ((places[Arguments::id] == residence::device ? void() : copy_in<Arguments>(frame, touched[Arguments::id])), ...);
+        const std::vector<runtime::touched_argument> touched =
+            runtime::touched_ranges(call_.graph_of_plan(), frame.symbols, extents);
+        ((places[Arguments::id] == residence::device ? void() : copy_in<Arguments>(frame, touched[Arguments::id])),
+         ...);
     }
 
     void copy_out() const {
@@ -164,7 +169,8 @@ private:
 
     template <class Argument, class Frame> void copy_in(Frame& frame, const runtime::touched_argument& touched) {
         if (touched.all.is_empty) return;
-        const packed_box copy(call_, Argument::id, runtime::footprint_of<Argument>(frame), Argument::unit_axis, touched.all);
+        const packed_box copy(call_, Argument::id, runtime::footprint_of<Argument>(frame), Argument::unit_axis,
+                              touched.all);
         copy.bind(frame.arrays[Argument::id]);
         if (!touched.written.is_empty) written_.push_back({copy.part_for(touched.written), copy.element_bytes()});
         if (!touched.needs_old_values || (touched.is_fixed ? !call_.needs_setup : call_.only_prepares)) return;

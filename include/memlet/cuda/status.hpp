@@ -15,9 +15,10 @@ namespace memlet::detail::cuda {
     // Else the caller's next look at CUDA's last error would find this one.
     static_cast<void>(cudaGetLastError());
     const bool lacks_device = status == cudaErrorNoDevice || status == cudaErrorInsufficientDriver;
-    const std::string cause = lacks_device                          ? "there is no CUDA device that can be used"
-                              : status == cudaErrorMemoryAllocation ? std::string("there is not enough memory to ") + attempt
-                                                                    : std::string("CUDA could not ") + attempt;
+    const std::string cause = lacks_device ? "there is no CUDA device that can be used"
+                              : status == cudaErrorMemoryAllocation
+                                  ? std::string("there is not enough memory to ") + attempt
+                                  : std::string("CUDA could not ") + attempt;
     throw error(cause + ": " + cudaGetErrorString(status));
 }
 

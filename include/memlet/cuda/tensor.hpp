@@ -47,7 +47,8 @@ public:
 
 protected:
     /// `allocate` takes a number of bytes.
-    template <class Allocate> owned_elements(const per_axis<Rank>& extents, const Allocate& allocate) : extents_(extents) {
+    template <class Allocate>
+    owned_elements(const per_axis<Rank>& extents, const Allocate& allocate) : extents_(extents) {
         if (size() > 0) memory_.reset(allocate(bytes()));
     }
 
@@ -100,7 +101,9 @@ public:
     template <detail::array_like X>
         requires(detail::dtype_of<typename detail::view_of<const X>::element_type> == detail::dtype_of<T> &&
                  detail::view_of<const X>::rank == Rank)
-    explicit tensor(const X& source) : base(detail::for_each_axis<Rank>([&](std::size_t axis) { return detail::as_view(source).extent(axis); }), allocate) {
+    explicit tensor(const X& source)
+        : base(detail::for_each_axis<Rank>([&](std::size_t axis) { return detail::as_view(source).extent(axis); }),
+               allocate) {
         using element = const typename detail::view_of<const X>::element_type;
         const memlet::array_view<element, Rank, layout::strided> elements = detail::as_view(source);
         if (this->size() == 0) return;
@@ -116,21 +119,25 @@ public:
 
     /// For a kernel that is about to write every element.
     tensor(const detail::cuda::context& call, const std::array<std::int64_t, Rank>& extents)
-        : base(extents, [&](std::size_t bytes) { return call.gpu.allocate(static_cast<std::int64_t>(bytes), call.stream); }) {}
+        : base(extents,
+               [&](std::size_t bytes) { return call.gpu.allocate(static_cast<std::int64_t>(bytes), call.stream); }) {}
 
     /// Waits for all streams, and throws if a kernel on any has met bad data.
     memlet::tensor<T, Rank> to_host() const {
         memlet::tensor<T, Rank> copy(detail::uninitialised{}, this->extents());
         detail::cuda::device::current().wait_for_all();
         if (this->size() > 0)
-            finish(cudaMemcpyAsync(copy.data(), this->view_over(this->data()).data(), this->bytes(), cudaMemcpyDeviceToHost, nullptr),
+            finish(cudaMemcpyAsync(copy.data(), this->view_over(this->data()).data(), this->bytes(),
+                                   cudaMemcpyDeviceToHost, nullptr),
                    "copy from the device");
         return copy;
     }
 
 private:
     friend array_view<T, Rank> device_view(tensor& array) { return {detail::trusted{}, array.view_over(array.data())}; }
-    friend array_view<const T, Rank> device_view(const tensor& array) { return {detail::trusted{}, array.view_over(array.data())}; }
+    friend array_view<const T, Rank> device_view(const tensor& array) {
+        return {detail::trusted{}, array.view_over(array.data())};
+    }
 
     static void* allocate(std::size_t bytes) {
         void* memory = nullptr;
@@ -145,12 +152,14 @@ private:
     }
 
     void upload(const void* elements) {
-        finish(cudaMemcpyAsync(this->data(), elements, this->bytes(), cudaMemcpyDefault, nullptr), "copy to the device");
+        finish(cudaMemcpyAsync(this->data(), elements, this->bytes(), cudaMemcpyDefault, nullptr),
+               "copy to the device");
     }
 };
 
 template <detail::array_like X>
-tensor(const X&) -> tensor<std::remove_const_t<typename detail::view_of<const X>::element_type>, detail::view_of<const X>::rank>;
+tensor(const X&)
+    -> tensor<std::remove_const_t<typename detail::view_of<const X>::element_type>, detail::view_of<const X>::rank>;
 
 /// Like `ml::tensor`, in host memory that a stream can copy without making the host wait. It can be moved, but not
 /// copied.
@@ -164,7 +173,8 @@ public:
 
     template <std::integral... Integers>
         requires(sizeof...(Integers) == Rank && Rank > 0)
-    explicit pinned_tensor(Integers... extents) : pinned_tensor(detail::per_axis<Rank>{static_cast<std::int64_t>(extents)...}) {}
+    explicit pinned_tensor(Integers... extents)
+        : pinned_tensor(detail::per_axis<Rank>{static_cast<std::int64_t>(extents)...}) {}
 
     explicit pinned_tensor(const std::array<std::int64_t, Rank>& extents) : base(extents, allocate) {
         std::fill(begin(), end(), T(0));

@@ -17,7 +17,8 @@ template <class Memlet> inline constexpr int row_axis_of<plan::read<Memlet>> = r
 template <class Array, class... Subscripts>
 inline constexpr int row_axis_of<plan::memlet<Array, Subscripts...>> = [] {
     const bit_set axes[] = {Subscripts::axes..., 0};
-    const bit_set own = axes[Array::unit_axis >= 0 || Array::rank == 0 ? greater(Array::unit_axis, 0) : Array::rank - 1];
+    const bit_set own =
+        axes[Array::unit_axis >= 0 || Array::rank == 0 ? greater(Array::unit_axis, 0) : Array::rank - 1];
     return is_single(own) && plan::memlet<Array, Subscripts...>::nonlinear == 0 && !(Subscripts::needs_data || ...)
                ? lowest(own)
                : none;
@@ -26,7 +27,8 @@ inline constexpr int row_axis_of<plan::memlet<Array, Subscripts...>> = [] {
 template <class Step> inline constexpr bool is_write = false;
 template <class Memlet, int Operand> inline constexpr bool is_write<plan::write<Memlet, Operand>> = true;
 
-template <class Map, class Body = typename Map::body, class = std::make_index_sequence<Body::size>> class transposing_map;
+template <class Map, class Body = typename Map::body, class = std::make_index_sequence<Body::size>>
+class transposing_map;
 
 template <class Map, class... Steps, std::size_t... Position>
 class transposing_map<Map, plan::tasklet<Steps...>, std::index_sequence<Position...>> {
@@ -63,7 +65,8 @@ private:
 
 public:
     static constexpr int across = staged.across, shared_bytes = staged.bytes;
-    static constexpr bool suits = across != none && along != none && Map::is_rectangular && Map::ordered == 0 && !(is_write<Steps> || ...) && !requires { typename Map::combiner; };
+    static constexpr bool suits = across != none && along != none && Map::is_rectangular && Map::ordered == 0 &&
+                                  !(is_write<Steps> || ...) && !requires { typename Map::combiner; };
 
     /// 0 if most of each tile would be empty.
     template <class Frame> static std::int64_t tiles(const Frame& frame) {
@@ -71,8 +74,8 @@ public:
         const std::int64_t rows = loops::template typical_points<bit(across)>(frame);
         const std::int64_t columns = loops::template typical_points<bit(along)>(frame);
         if (rows < side / 4 || columns < side / 4) return 0;
-        return parts_of(rows, side) * parts_of(columns, side) *
-               loops::template typical_points<Map::all_axes & ~bit(across) & ~bit(along)>(frame);
+        return parts_of(rows, side) * parts_of(columns, side) * loops::template typical_points < Map::all_axes &
+               ~bit(across) & ~bit(along) > (frame);
     }
 
     template <class Frame> MEMLET_DEVICE static void run(const Frame& frame) {
@@ -82,12 +85,15 @@ public:
         tile.counts[along] = parts_of(whole.counts[along], side);
         tile.counts[across] = parts_of(whole.counts[across], side);
         tile.template for_each<Map::all_axes>(thread::block(), thread::blocks(), [&]() MEMLET_INLINE_LAMBDA {
-            for_each_in_tile<across, along>(tile, whole, [&](const std::int64_t* point, int row, int column) MEMLET_INLINE_LAMBDA {
-                [[maybe_unused]] const bool done[] = {(stage<Position, Steps>(frame, point, (column * pitch) + row), true)...};
-            });
-            for_each_in_tile<along, across>(tile, whole, [&](const std::int64_t* point, int row, int column) MEMLET_INLINE_LAMBDA {
-                write_result<Map>(staged_machine<Frame>{{frame, point}, (row * pitch) + column});
-            });
+            for_each_in_tile<across, along>(
+                tile, whole, [&](const std::int64_t* point, int row, int column) MEMLET_INLINE_LAMBDA {
+                    [[maybe_unused]] const bool done[] = {
+                        (stage<Position, Steps>(frame, point, (column * pitch) + row), true)...};
+                });
+            for_each_in_tile<along, across>(
+                tile, whole, [&](const std::int64_t* point, int row, int column) MEMLET_INLINE_LAMBDA {
+                    write_result<Map>(staged_machine<Frame>{{frame, point}, (row * pitch) + column});
+                });
         });
     }
 
@@ -111,7 +117,8 @@ private:
     MEMLET_DEVICE static void stage([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::int64_t* point,
                                     [[maybe_unused]] int cell) {
         if constexpr (start_of<At> != 0)
-            cells<At, typename Step::type>()[cell] = machine<Frame, Map::depth>{frame, point}.template fetch<At>(Step{});
+            cells<At, typename Step::type>()[cell] =
+                machine<Frame, Map::depth>{frame, point}.template fetch<At>(Step{});
     }
 
     /// The lanes of a warp run along `Columns`. It ends with a barrier.
@@ -124,7 +131,8 @@ private:
         for (int first = 0; first < side; first += block_size / side) {
             const int row = first + (thread::index() / side);
             at.point[Rows] = (tile.point[Rows] * side) + row;
-            if (at.point[Columns] < whole.counts[Columns] && at.point[Rows] < whole.counts[Rows]) body(at.point, row, column);
+            if (at.point[Columns] < whole.counts[Columns] && at.point[Rows] < whole.counts[Rows])
+                body(at.point, row, column);
         }
         thread::sync_block();
     }

@@ -42,7 +42,8 @@ private:
 };
 
 /// A row-major view with no gaps: `view(ptr, {rows, cols})`.
-template <detail::element T, std::size_t Rank> array_view<T, Rank> view(T* data, const detail::any_integer (&extents)[Rank]) {
+template <detail::element T, std::size_t Rank>
+array_view<T, Rank> view(T* data, const detail::any_integer (&extents)[Rank]) {
     return {detail::trusted{}, memlet::view(data, extents)};
 }
 

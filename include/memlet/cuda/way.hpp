@@ -24,9 +24,11 @@ template <class Map, bit_set Fixed, bool MayWiden> constexpr auto choose_way() {
         return std::type_identity<scan<Map, Fixed>>{};
 }
 
-template <class Map, bit_set Fixed = 0, bool MayWiden = true> struct way_of : decltype(choose_way<Map, Fixed, MayWiden>())::type {};
+template <class Map, bit_set Fixed = 0, bool MayWiden = true>
+struct way_of : decltype(choose_way<Map, Fixed, MayWiden>())::type {};
 
 /// Whether only the device can tell how many points a map has, even roughly.
-template <class Loops> inline constexpr bool is_sized_by_data = (nest_of<Loops>::from_data & ~nest_of<Loops>::ragged) != 0;
+template <class Loops>
+inline constexpr bool is_sized_by_data = (nest_of<Loops>::from_data & ~nest_of<Loops>::ragged) != 0;
 
 } // namespace memlet::detail::cuda

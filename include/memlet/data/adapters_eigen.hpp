@@ -7,8 +7,8 @@
 #include <memlet/data/view.hpp>
 #include <memlet/support/config.hpp>
 #include <memlet/support/dtype.hpp>
-#include <memlet/support/limits.hpp>
 #include <memlet/support/eigen.hpp>
+#include <memlet/support/limits.hpp>
 
 #include <cstddef>
 #include <cstdint>

@@ -15,21 +15,22 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-template <int Factors> engine::shape shape_of_step(const runtime::network_steps<Factors>& steps, int n, const std::int64_t* counts) {
-        const library::pairwise_step& step = steps.order.steps[n];
-        const runtime::network_term& a = steps.terms[step.left];
-        const runtime::network_term& b = steps.terms[step.right];
-        engine::shape all;
-        for (bit_set rest = step.labels; rest != 0; rest &= rest - 1) {
-            const int axis = lowest(rest);
-            all.add(!has(step.kept, axis) ? all.k
-                    : !has(b.axes, axis)  ? all.m
-                    : !has(a.axes, axis)  ? all.n
-                                          : all.batch,
-                    {counts[axis], {a.strides[axis], b.strides[axis], steps.terms[Factors + n].strides[axis]}});
-        }
-        return all;
+template <int Factors>
+engine::shape shape_of_step(const runtime::network_steps<Factors>& steps, int n, const std::int64_t* counts) {
+    const library::pairwise_step& step = steps.order.steps[n];
+    const runtime::network_term& a = steps.terms[step.left];
+    const runtime::network_term& b = steps.terms[step.right];
+    engine::shape all;
+    for (bit_set rest = step.labels; rest != 0; rest &= rest - 1) {
+        const int axis = lowest(rest);
+        all.add(!has(step.kept, axis) ? all.k
+                : !has(b.axes, axis)  ? all.m
+                : !has(a.axes, axis)  ? all.n
+                                      : all.batch,
+                {counts[axis], {a.strides[axis], b.strides[axis], steps.terms[Factors + n].strides[axis]}});
     }
+    return all;
+}
 
 /// For a step with no m and no n, which would use one lane of one row of a tile.
 template <class Ring, class T> void multiply_alike(engine::shape& all, const engine::operands<T>& data) {

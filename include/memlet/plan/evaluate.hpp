@@ -57,8 +57,7 @@ template <class Frame> struct scalar_machine {
     template <std::size_t, int Argument, class T> MEMLET_INLINE T fetch(scalar<Argument, T>) const {
         return load_element<T>(frame.scalars[Argument]);
     }
-    template <std::size_t, class T, std::int64_t Bits>
-    MEMLET_INLINE T fetch(constant<T, Bits>) const {
+    template <std::size_t, class T, std::int64_t Bits> MEMLET_INLINE T fetch(constant<T, Bits>) const {
         const std::int64_t bits = Bits;
         if constexpr (std::is_same_v<T, double>)
             return load_element<double>(&bits);
@@ -134,15 +133,13 @@ struct evaluator<tasklet<Steps...>, std::index_sequence<Position...>> {
             run_if<Choice::template includes<Position, Steps>, Position, Steps>(values, machine)...};
     }
 
-    template <class Frame>
-    MEMLET_INLINE static auto result_at(const Frame& frame, const std::int64_t* point) {
+    template <class Frame> MEMLET_INLINE static auto result_at(const Frame& frame, const std::int64_t* point) {
         scalars values;
         run<every_step>(values, scalar_machine<Frame>{frame, point});
         return get<sizeof...(Steps) - 1>(values);
     }
 
-    template <int Root, class Frame>
-    MEMLET_INLINE static auto step_at(const Frame& frame, const std::int64_t* point) {
+    template <int Root, class Frame> MEMLET_INLINE static auto step_at(const Frame& frame, const std::int64_t* point) {
         scalars values;
         run<steps_needed_for<tasklet<Steps...>, Root>>(values, scalar_machine<Frame>{frame, point});
         return get<static_cast<std::size_t>(Root)>(values);
@@ -158,8 +155,7 @@ private:
 };
 
 /// Does what a map with a plain write does at one point.
-template <class Map, class Frame>
-MEMLET_INLINE void run_point(const Frame& frame, const std::int64_t* point) {
+template <class Map, class Frame> MEMLET_INLINE void run_point(const Frame& frame, const std::int64_t* point) {
     auto* const target = Map::target::address(frame, point);
     store_element(target, evaluator<typename Map::body>::result_at(frame, point));
 }

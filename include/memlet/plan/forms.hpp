@@ -128,7 +128,8 @@ template <check_label Label, class Position, class Extent> struct inside {
 
     MEMLET_EITHER_SIDE
     template <class Frame, class Arithmetic>
-    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value(const Frame& frame, const std::int64_t* point, Arithmetic& arithmetic) {
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value(const Frame& frame, const std::int64_t* point,
+                                                               Arithmetic& arithmetic) {
         const std::int64_t position = Position::value(frame, point, arithmetic);
         const std::int64_t extent = Extent::value(frame, point, arithmetic);
         if (static_cast<std::uint64_t>(position) >= static_cast<std::uint64_t>(extent)) [[unlikely]] {

@@ -302,12 +302,10 @@ template <class G> struct program_builder {
     }();
 
     static constexpr bool may_fail = [] {
-        if (G::value.sites.size == 0) return false;
-        for (const node_header& entry : G::value.nodes)
-            if (entry.kind == node_kind::check) return true;
-        for (const detail::atom& entry : G::value.atoms)
-            if (entry.kind == atom_kind::inside) return true;
-        return false;
+        bool checks = false;
+        for (const node_header& entry : G::value.nodes) checks = checks || entry.kind == node_kind::check;
+        for (const detail::atom& entry : G::value.atoms) checks = checks || entry.kind == atom_kind::inside;
+        return checks && G::value.sites.size > 0;
     }();
 
     template <template <class, int> class Builder, class Filter>

@@ -64,7 +64,8 @@ struct verifier<
     /// Axes along which the extremes need not lie at the ends.
     static constexpr bit_set walked = Value::nonlinear | Low::nonlinear | (High::nonlinear | ... | Counts::axes);
 
-    template <int Axis = 0, class Frame> MEMLET_HOST_DEVICE MEMLET_INLINE static void verify(const Frame& frame, std::int64_t* point) {
+    template <int Axis = 0, class Frame>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static void verify(const Frame& frame, std::int64_t* point) {
         checked_arithmetic arithmetic;
         if (Axis == 0 && !Margin::is_constant && Margin::value(frame, point, arithmetic) >= 0 && !arithmetic.overflowed)
             return;

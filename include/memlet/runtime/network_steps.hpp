@@ -69,7 +69,8 @@ private:
 
 template <class Counts, class Tasklet, class C, int Product> class network_of;
 
-template <class Counts, class... Steps, class C, int Product> class network_of<Counts, plan::tasklet<Steps...>, C, Product> {
+template <class Counts, class... Steps, class C, int Product>
+class network_of<Counts, plan::tasklet<Steps...>, C, Product> {
     static constexpr int depth = Counts::size;
 
     template <int Id> using step_at = plan::type_at<Id, plan::types<Steps...>>;

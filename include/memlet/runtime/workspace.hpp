@@ -20,13 +20,14 @@ MEMLET_INLINE std::int64_t whole_cache_lines(std::int64_t bytes, checked_arithme
 
 template <class Array, class... Extents, class Frame>
 MEMLET_HOST_DEVICE MEMLET_INLINE void set_extents(plan::types<Extents...>, [[maybe_unused]] Frame& frame,
-                               [[maybe_unused]] checked_arithmetic& arithmetic) {
+                                                  [[maybe_unused]] checked_arithmetic& arithmetic) {
     [[maybe_unused]] int axis = 0;
     ((frame.arrays[Array::id].extents[axis++] = Extents::value(frame, nullptr, arithmetic)), ...);
 }
 
 /// Gives an array, whose extents are set, strides with no gaps. Returns its size in bytes.
-template <class Array, class Frame> MEMLET_HOST_DEVICE MEMLET_INLINE std::int64_t pack(Frame& frame, checked_arithmetic& arithmetic) {
+template <class Array, class Frame>
+MEMLET_HOST_DEVICE MEMLET_INLINE std::int64_t pack(Frame& frame, checked_arithmetic& arithmetic) {
     auto& bound = frame.arrays[Array::id];
     std::int64_t size = 1;
     if constexpr (Array::rank > 0) {

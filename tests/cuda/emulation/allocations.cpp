@@ -28,8 +28,8 @@ std::int64_t device_bytes(const allocation& memory) {
 
 allocation::allocation(std::size_t bytes, memory_kind origin) : size(bytes), kind(origin) {
     void* memory = nullptr;
-    const bool fits =
-        size <= largest_allocation && (kind == memory_kind::pinned || counts.live_bytes + size <= settings.memory_limit);
+    const bool fits = size <= largest_allocation &&
+                      (kind == memory_kind::pinned || counts.live_bytes + size <= settings.memory_limit);
     require(fits && posix_memalign(&memory, alignment, size) == 0, "out of memory", cudaErrorMemoryAllocation);
     data = static_cast<std::byte*>(memory);
     scribble();

@@ -75,9 +75,9 @@ struct launch_options {
 
 template <class Body> cudaError_t launch_body(const launch_options& options, Body body) {
     void* arguments[] = {&body};
-    return (options.cooperative ? cudaLaunchCooperativeKernel : cudaLaunchKernel)(
-        detail::cuda::thread::kernel_for<Body>(), options.grid, options.block, arguments, options.shared_bytes,
-        options.stream);
+    return (options.cooperative ? cudaLaunchCooperativeKernel
+                                : cudaLaunchKernel)(detail::cuda::thread::kernel_for<Body>(), options.grid,
+                                                    options.block, arguments, options.shared_bytes, options.stream);
 }
 
 } // namespace memlet::testing::emulation

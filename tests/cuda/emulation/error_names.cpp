@@ -9,7 +9,8 @@ struct error_text {
     const char* description;
 };
 
-#define MEMLET_ERROR(error, description) error_text{error, #error, description}
+#define MEMLET_ERROR(error, description)                                                                               \
+    error_text { error, #error, description }
 constexpr error_text error_texts[] = {
     MEMLET_ERROR(cudaSuccess, "no error"),
     MEMLET_ERROR(cudaErrorInvalidValue, "invalid argument"),

@@ -33,7 +33,8 @@ int occupancy(int threads, std::size_t shared_bytes) {
     if (threads > block_size || shared_bytes > max_dynamic_shared_bytes) return 0;
     const int warps = (threads + warp_size - 1) / warp_size;
     const auto by_shared = static_cast<int>(shared_bytes_per_multiprocessor / std::max<std::size_t>(shared_bytes, 1));
-    return std::min({settings.threads_per_multiprocessor / warp_size / warps, by_shared, max_blocks_per_multiprocessor});
+    return std::min(
+        {settings.threads_per_multiprocessor / warp_size / warps, by_shared, max_blocks_per_multiprocessor});
 }
 
 bool within(dim3 size, unsigned x, unsigned y, unsigned z) {
@@ -43,7 +44,8 @@ bool within(dim3 size, unsigned x, unsigned y, unsigned z) {
 /// Byte by byte, as CUDA does it: no constructor or destructor runs.
 std::shared_ptr<void> copy_of_body(const kernel_descriptor& kernel, const void* body) {
     const std::align_val_t alignment{kernel.alignment};
-    std::shared_ptr<void> copy(operator new(kernel.size, alignment), [=](void* old) { operator delete(old, alignment); });
+    std::shared_ptr<void> copy(operator new(kernel.size, alignment),
+                               [=](void* old) { operator delete(old, alignment); });
     std::memcpy(copy.get(), body, kernel.size);
     return copy;
 }

@@ -191,7 +191,9 @@ TEST_CASE_FIXTURE(fresh_device, "launches keep to the limits") {
 
 // CTest runs each of these alone, and expects a sanitizer's report.
 TEST_SUITE("defects" * doctest::skip()) {
-    TEST_CASE("no_block_barrier") { CHECK(wrong_exchanges(255, [] {}) > 0); }
+    TEST_CASE("no_block_barrier") {
+        CHECK(wrong_exchanges(255, [] {}) > 0);
+    }
     TEST_CASE("no_grid_barrier") { CHECK(wrong_grid_exchanges(true, thread::sync_block) > 0); }
     TEST_CASE("blocks_communicate") { CHECK(wrong_grid_exchanges(false, thread::sync_block) > 0); }
     TEST_CASE("narrow_warp_barrier") {

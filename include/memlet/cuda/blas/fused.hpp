@@ -41,10 +41,12 @@ class fused_call {
 public:
     fused_call(const fused_problem& problem, const void* bias) : problem_(problem) {
         cublasLtMatmulDesc_t made = nullptr;
-        require(cublasLtMatmulDescCreate(&made, problem.computed, data_type_of(ops::promoted(problem.input))), describing);
+        require(cublasLtMatmulDescCreate(&made, problem.computed, data_type_of(ops::promoted(problem.input))),
+                describing);
         operation_.reset(made);
         const auto set = [&](cublasLtMatmulDescAttributes_t attribute, const auto& value) {
-            require(cublasLtMatmulDescSetAttribute(made, attribute, static_cast<const void*>(&value), sizeof(value)), describing);
+            require(cublasLtMatmulDescSetAttribute(made, attribute, static_cast<const void*>(&value), sizeof(value)),
+                    describing);
         };
         set(CUBLASLT_MATMUL_DESC_TRANSA, problem.operands[a].is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
         set(CUBLASLT_MATMUL_DESC_TRANSB, problem.operands[b].is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
@@ -70,8 +72,9 @@ public:
         set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, problem_.alignments[c]);
         cublasLtMatmulHeuristicResult_t best{};
         int found = 0;
-        const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(handle, operation_.get(), layouts_[a].get(), layouts_[b].get(),
-                                                                     layouts_[c].get(), layouts_[c].get(), made, 1, &best, &found);
+        const cublasStatus_t status =
+            cublasLtMatmulAlgoGetHeuristic(handle, operation_.get(), layouts_[a].get(), layouts_[b].get(),
+                                           layouts_[c].get(), layouts_[c].get(), made, 1, &best, &found);
         if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
         require(status, "choose an algorithm");
         if (found == 0) return {};
@@ -82,8 +85,9 @@ public:
     void run(context& call, cublasLtHandle_t handle, const cublasLtMatmulAlgo_t& algorithm, T alpha, const void* left,
              const void* right, void* result) const {
         const T beta = 0;
-        require(cublasLtMatmul(handle, operation_.get(), &alpha, left, layouts_[a].get(), right, layouts_[b].get(), &beta, result,
-                               layouts_[c].get(), result, layouts_[c].get(), &algorithm, workspace_of(call), workspace_bytes, call.stream),
+        require(cublasLtMatmul(handle, operation_.get(), &alpha, left, layouts_[a].get(), right, layouts_[b].get(),
+                               &beta, result, layouts_[c].get(), result, layouts_[c].get(), &algorithm,
+                               workspace_of(call), workspace_bytes, call.stream),
                 "multiply matrices");
     }
 
@@ -101,9 +105,10 @@ private:
         owned<cublasLtMatrixLayout_t> layout(made, cublasLtMatrixLayoutDestroy);
         const auto count = static_cast<std::int32_t>(problem_.counts[batch]);
         if (count == 1) return layout;
-        require(cublasLtMatrixLayoutSetAttribute(made, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &count, sizeof(count)), describing);
-        require(cublasLtMatrixLayoutSetAttribute(made, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &stored.batch_stride,
-                                                 sizeof(stored.batch_stride)),
+        require(cublasLtMatrixLayoutSetAttribute(made, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &count, sizeof(count)),
+                describing);
+        require(cublasLtMatrixLayoutSetAttribute(made, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                                                 &stored.batch_stride, sizeof(stored.batch_stride)),
                 describing);
         return layout;
     }
@@ -122,7 +127,8 @@ public:
     };
 
     /// `choose` makes a choice from a handle, the first time.
-    template <class Choose> static choice choice_for(const fused_problem& problem, const context& call, const Choose& choose) {
+    template <class Choose>
+    static choice choice_for(const fused_problem& problem, const context& call, const Choose& choose) {
         constexpr std::size_t most_kept = 1 << 16;
         static auto& library = *new fused_library;
         std::unique_lock lock(library.guard_);
@@ -154,7 +160,8 @@ template <class T, class Out>
 bool keeps_nan(context& call, const fused_call& described, const fused_problem& problem, cublasLtHandle_t handle,
                const cublasLtMatmulAlgo_t& algorithm, const void* left, const void* right) {
     const matrices& stored = problem.operands[c];
-    const std::int64_t elements = ((problem.counts[batch] - 1) * stored.batch_stride) + (problem.counts[n] * stored.leading);
+    const std::int64_t elements =
+        ((problem.counts[batch] - 1) * stored.batch_stride) + (problem.counts[n] * stored.leading);
     auto* const result = reinterpret_cast<Out*>(call.room(use::operands, elements * std::int64_t{sizeof(Out)}, c));
     described.run(call, handle, algorithm, std::numeric_limits<T>::quiet_NaN(), left, right, result);
     const T first = static_cast<T>(call.fetch(result, "cuBLASLt must be tried first"));
@@ -169,25 +176,33 @@ template <class Out> struct epilogue {
 
 /// Returns false, with nothing written, if it cannot be done so. There must be results and terms.
 template <class In, class Out, class T>
-bool multiply_fused(context& call, shape all, T alpha, const In* left, const In* right, Out* result, const epilogue<Out>& after) {
+bool multiply_fused(context& call, shape all, T alpha, const In* left, const In* right, Out* result,
+                    const epilogue<Out>& after) {
     constexpr std::uintptr_t bias_alignment = 16;
     if (!all.matrices_of(c) || reinterpret_cast<std::uintptr_t>(after.bias) % bias_alignment != 0) return false;
     // The bias has one element for each row.
-    if (after.bias != nullptr ? after.bias_along == n : all.matrices_of(c)->is_transposed) all.transpose(), std::swap(left, right);
-    if (!all.matrices_of(a) || !all.matrices_of(b) || all.matrices_of(c)->is_transposed || all.count(k) > most_float_terms ||
-        std::max({all.count(batch), all.count(m), all.count(n)}) > INT32_MAX)
+    if (after.bias != nullptr ? after.bias_along == n : all.matrices_of(c)->is_transposed)
+        all.transpose(), std::swap(left, right);
+    if (!all.matrices_of(a) || !all.matrices_of(b) || all.matrices_of(c)->is_transposed ||
+        all.count(k) > most_float_terms || std::max({all.count(batch), all.count(m), all.count(n)}) > INT32_MAX)
         return false;
-    fused_problem problem{call.gpu.ordinal, dtype_of<In>, dtype_of<Out>, compute_type_for(dtype_of<In>, call),
-                          after.bias != nullptr, after.has_relu,
+    fused_problem problem{call.gpu.ordinal,
+                          dtype_of<In>,
+                          dtype_of<Out>,
+                          compute_type_for(dtype_of<In>, call),
+                          after.bias != nullptr,
+                          after.has_relu,
                           {all.count(batch), all.count(m), all.count(n), all.count(k)},
-                          {*all.matrices_of(a), *all.matrices_of(b), *all.matrices_of(c)}, {}};
+                          {*all.matrices_of(a), *all.matrices_of(b), *all.matrices_of(c)},
+                          {}};
     problem.alignments[a] = alignment_of(left, problem.operands[a], sizeof(In));
     problem.alignments[b] = alignment_of(right, problem.operands[b], sizeof(In));
     problem.alignments[c] = alignment_of(result, problem.operands[c], sizeof(Out));
     const fused_call described(problem, after.bias);
     const fused_library::choice chosen = fused_library::choice_for(problem, call, [&](cublasLtHandle_t handle) {
         std::optional<cublasLtMatmulAlgo_t> best = described.best_algorithm(handle);
-        if (best && after.has_relu && !keeps_nan<T, Out>(call, described, problem, handle, *best, left, right)) best.reset();
+        if (best && after.has_relu && !keeps_nan<T, Out>(call, described, problem, handle, *best, left, right))
+            best.reset();
         return best;
     });
     if (!chosen.algorithm) return false;

@@ -19,7 +19,8 @@ namespace memlet::detail::cuda::blas {
 
 inline void require(cublasStatus_t status, const char* attempt) {
     if (status == CUBLAS_STATUS_SUCCESS) return;
-    const std::string cause = status == CUBLAS_STATUS_ALLOC_FAILED ? "there is not enough memory for cuBLAS to " : "cuBLAS could not ";
+    const std::string cause =
+        status == CUBLAS_STATUS_ALLOC_FAILED ? "there is not enough memory for cuBLAS to " : "cuBLAS could not ";
     throw error(cause + attempt + ": " + cublasGetStatusString(status));
 }
 

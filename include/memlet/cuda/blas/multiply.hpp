@@ -44,8 +44,9 @@ public:
             if (has_terms)
                 copy_on_device(call_, inputs_[which], copy, packed.axes);
             else if (!call_.only_prepares)
-                cuda::require(cudaMemsetAsync(copy, 0, static_cast<std::size_t>(packed.elements) * sizeof(In), call_.stream),
-                              "clear device memory");
+                cuda::require(
+                    cudaMemsetAsync(copy, 0, static_cast<std::size_t>(packed.elements) * sizeof(In), call_.stream),
+                    "clear device memory");
             inputs_[which] = copy;
         }
         if (can_take(c, result_)) return multiply_into(result_);
@@ -63,23 +64,27 @@ private:
     }
 
     template <class Element> Element* room_for(operand which, const shape::packing& packed) const {
-        return reinterpret_cast<Element*>(call_.room(use::operands, packed.elements * std::int64_t{sizeof(Element)}, which));
+        return reinterpret_cast<Element*>(
+            call_.room(use::operands, packed.elements * std::int64_t{sizeof(Element)}, which));
     }
 
     void multiply_into(T* result) {
         if (all_.matrices_of(c)->is_transposed) all_.transpose(), std::swap(inputs_[a], inputs_[b]);
         cublasHandle_t handle = handle_of(call_);
         if (call_.only_prepares) return;
-        require(cublasSetPointerMode(handle, scales_.are_on_device ? CUBLAS_POINTER_MODE_DEVICE : CUBLAS_POINTER_MODE_HOST),
-                "be told where its factors are");
+        require(
+            cublasSetPointerMode(handle, scales_.are_on_device ? CUBLAS_POINTER_MODE_DEVICE : CUBLAS_POINTER_MODE_HOST),
+            "be told where its factors are");
         const std::int64_t terms = all_.count(k);
         const std::int64_t piece = ops::real_part(dtype_of<T>) == dtype::float32 ? most_float_terms : terms;
         for (std::int64_t done = 0; done < terms; done += piece)
-            multiply_piece(handle, inputs_[a] + (done * all_.stride(a, k)), inputs_[b] + (done * all_.stride(b, k)), result,
-                           std::min(piece, terms - done), done == 0 ? &scales_.values->beta : &scales_.values->one);
+            multiply_piece(handle, inputs_[a] + (done * all_.stride(a, k)), inputs_[b] + (done * all_.stride(b, k)),
+                           result, std::min(piece, terms - done),
+                           done == 0 ? &scales_.values->beta : &scales_.values->one);
     }
 
-    void multiply_piece(cublasHandle_t handle, const In* left, const In* right, T* result, std::int64_t terms, const T* beta) const {
+    void multiply_piece(cublasHandle_t handle, const In* left, const In* right, T* result, std::int64_t terms,
+                        const T* beta) const {
         const matrices of_a = *all_.matrices_of(a);
         const matrices of_b = *all_.matrices_of(b);
         const matrices of_c = *all_.matrices_of(c);
@@ -90,12 +95,13 @@ private:
         const cublasComputeType_t computed = compute_type_for(dtype_of<In>, call_);
         const T* const alpha = &scales_.values->alpha;
         require(all_.count(batch) == 1
-                    ? cublasGemmEx_64(handle, on_a, on_b, all_.count(m), all_.count(n), terms, alpha, left, in, of_a.leading,
-                                      right, in, of_b.leading, beta, result, out, of_c.leading, computed, CUBLAS_GEMM_DEFAULT)
-                    : cublasGemmStridedBatchedEx_64(handle, on_a, on_b, all_.count(m), all_.count(n), terms, alpha, left, in,
-                                                    of_a.leading, of_a.batch_stride, right, in, of_b.leading, of_b.batch_stride, beta,
-                                                    result, out, of_c.leading, of_c.batch_stride, all_.count(batch), computed,
-                                                    CUBLAS_GEMM_DEFAULT),
+                    ? cublasGemmEx_64(handle, on_a, on_b, all_.count(m), all_.count(n), terms, alpha, left, in,
+                                      of_a.leading, right, in, of_b.leading, beta, result, out, of_c.leading, computed,
+                                      CUBLAS_GEMM_DEFAULT)
+                    : cublasGemmStridedBatchedEx_64(
+                          handle, on_a, on_b, all_.count(m), all_.count(n), terms, alpha, left, in, of_a.leading,
+                          of_a.batch_stride, right, in, of_b.leading, of_b.batch_stride, beta, result, out,
+                          of_c.leading, of_c.batch_stride, all_.count(batch), computed, CUBLAS_GEMM_DEFAULT),
                 "multiply matrices");
     }
 

@@ -35,7 +35,8 @@ public:
         counts_[of] *= axis.count;
         if (axis.count == 1) return;
         axes_[of].push(axis);
-        std::ranges::sort(axes_[of], {}, [&](const product_axis& each) { return std::abs(each.strides[of == k ? a : c]); });
+        std::ranges::sort(axes_[of], {},
+                          [&](const product_axis& each) { return std::abs(each.strides[of == k ? a : c]); });
     }
 
     std::int64_t count(role of) const { return counts_[of]; }
@@ -55,7 +56,8 @@ public:
     std::optional<matrices> matrices_of(operand which) const {
         const role rows = which == b ? k : m;
         const role columns = which == a ? k : n;
-        if (!merges(which, rows) || !merges(which, columns) || !merges(which, batch) || stride(which, batch) <= 0) return {};
+        if (!merges(which, rows) || !merges(which, columns) || !merges(which, batch) || stride(which, batch) <= 0)
+            return {};
         for (const bool is_transposed : {false, true}) {
             const role inner = is_transposed ? columns : rows;
             const role outer = is_transposed ? rows : columns;
@@ -96,7 +98,9 @@ public:
 private:
     bool merges(operand which, role of) const {
         for (int n = 1; n < axes_[of].size; ++n)
-            if (axes_[of][n].strides[which] != wrapping_multiply(axes_[of][n - 1].strides[which], axes_[of][n - 1].count)) return false;
+            if (axes_[of][n].strides[which] !=
+                wrapping_multiply(axes_[of][n - 1].strides[which], axes_[of][n - 1].count))
+                return false;
         return true;
     }
 
