@@ -1,10 +1,14 @@
 #pragma once
 
-// Eigen, without the dozens of warnings that nvcc gives for the device annotations in version 3.4.
+// Eigen, without the dozens of warnings that nvcc gives for its device annotations. Its device code needs
+// --expt-relaxed-constexpr, so without that flag it is taken as host code, unless the program has included it before.
 
 #if defined(__NVCC__)
+#if !defined(__CUDACC_RELAXED_CONSTEXPR__) && !defined(EIGEN_WORLD_VERSION) && !defined(EIGEN_NO_CUDA)
+#define EIGEN_NO_CUDA
+#endif
 #pragma nv_diagnostic push
-#pragma nv_diag_suppress 20011, 20012, 20013, 20014, 20015
+#pragma nv_diag_suppress 68, 20012
 #endif
 
 #include <Eigen/Core>
