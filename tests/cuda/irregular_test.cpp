@@ -1,0 +1,110 @@
+#include "cuda/support.hpp"
+#include "dice.hpp"
+
+#include <functional>
+#include <vector>
+
+using namespace ml::indices;
+using namespace support;
+
+namespace {
+
+constexpr auto spmv = ml::kernel([](auto y, auto start, auto col, auto val, auto x) {
+    y(i) = ml::sum(p.in(start(i), start(i + 1)), val(p) * x(col(p)));
+});
+
+ml::tensor<int, 1> positions_below(int end, int count) {
+    ml::testing::dice random(static_cast<std::uint64_t>(count));
+    ml::tensor<int, 1> positions(count);
+    for (int& position : positions) position = random.below(end);
+    return positions;
+}
+
+} // namespace
+
+TEST_CASE("a sparse matrix times a vector") {
+    constexpr int rows = 301;
+    auto start = positions_below(2000, rows + 1);
+    std::ranges::sort(start);
+    const auto col = positions_below(50, 2000);
+    const floats val = sample(1, 2000);
+    const floats x = sample(2, 50);
+    floats y(rows);
+    spmv.on(gpu())(y, std::as_const(start), col, val, x);
+    CHECK(elements(y) == tabulate(rows, [&](int r) {
+              return total(start(r + 1) - start(r), [&](int t) { return val(start(r) + t) * x(col(start(r) + t)); });
+          }));
+}
+
+TEST_CASE("a bad subscript or bound from data throws at the wait, once") {
+    ml::cuda::tensor<float, 1> y(2);
+    const auto run = [&](const values& start, const values& col) {
+        const auto bounds = on_device(vector_of<int>(start));
+        const auto columns = on_device(vector_of<int>(col));
+        const auto x = on_device(vector_of({1, 2, 3}));
+        spmv.on(gpu())(y, bounds, columns, x, x);
+    };
+    run({0, 1, 3}, {0, 1, 3});
+    CHECK_ERROR(gpu().wait(), "argument 5");
+    CHECK_NOTHROW(gpu().wait());
+    run({0, 1, 2'000'000'000}, {0, 1, 2});
+    CHECK_THROWS_AS(y.to_host(), ml::error);
+    run({0, 1, 3}, {2, 1, 0});
+    CHECK(fetched(y) == values{3, 7});
+}
+
+TEST_CASE("colliding writes are combined, or the last one stays") {
+    constexpr auto scatter = ml::kernel([](auto sums, auto greatest, auto last, auto bin, auto x) {
+        sums(bin(i)) += x(i);
+        ml::combine(greatest(bin(i)), [](auto held, auto next) { return ml::max(held, next); }, ml::cast<int>(x(i)));
+        last(bin(i)) = x(i);
+    });
+    for (const auto [bins, count] : {size_2d{3, 0}, {7, 20}, {900, 3000}, {2, 5000}}) {
+        const auto bin = positions_below(bins, count);
+        const floats x = sample(1, count);
+        floats sums = sample(2, bins);
+        auto greatest = sample<int>(3, bins);
+        floats last = sample(4, bins);
+        auto expected = std::tuple{elements(sums), elements(greatest), elements(last)};
+        auto& [all_sums, all_greatest, all_last] = expected;
+        for (int t = 0; t < count; ++t) {
+            all_sums.all[bin(t)] += x(t);
+            all_greatest.all[bin(t)] = std::max<double>(all_greatest.all[bin(t)], x(t));
+            all_last.all[bin(t)] = x(t);
+        }
+        scatter.on(gpu())(sums, greatest, last, bin, x);
+        CHECK(elements(sums) == all_sums);
+        CHECK(elements(greatest) == all_greatest);
+        CHECK(elements(last) == all_last);
+    }
+}
+
+TEST_CASE("scans of short rows, of long ones and of one that blocks share") {
+    constexpr auto running = ml::kernel([](auto y, auto x) { y(i, j) = ml::scan(j, std::plus<>{}, x(i, j)); });
+    for (const auto [rows, cols] : {size_2d{3, 0}, {40, 7}, {5, 256}, {9, 700}, {1, 9001}}) {
+        const matrix x = sample(1, rows, cols);
+        matrix y(rows, cols);
+        running.on(gpu())(y, x);
+        double sum = 0;
+        CHECK(elements(y) == tabulate(rows, cols, [&](int r, int c) { return sum = (c == 0 ? 0 : sum) + x(r, c); }));
+    }
+}
+
+TEST_CASE("a stream keeps the order of the indices, and throws when it is full") {
+    constexpr auto positives = ml::kernel([](auto out, auto x) {
+        auto s = ml::stream(out);
+        ml::when(x(i) > 0, [&] { s.push(x(i)); });
+        return s.size();
+    });
+    for (const int count : {0, 5, 9001}) {
+        const floats x = sample(1, count);
+        values expected;
+        std::ranges::copy_if(x, std::back_inserter(expected.all), [](float value) { return value > 0; });
+        floats out(expected.all.size());
+        CHECK(positives.on(gpu())(out, x) == out.size());
+        CHECK(elements(out) == expected);
+    }
+    floats small(100);
+    const floats many = sample(1, 1000);
+    CHECK_THROWS_AS(positives.on(gpu())(small, many), ml::error);
+}

@@ -1,0 +1,97 @@
+#include "cuda/support.hpp"
+
+#include <complex>
+#include <vector>
+
+using namespace ml::indices;
+using namespace support;
+
+namespace {
+
+constexpr auto chain = ml::kernel([](auto y, auto a, auto b, auto scale) {
+    auto t = a * b + scale;
+    y = ml::relu(t) - ml::map(i, j, a(i, j) * j);
+});
+constexpr auto add_transposed = ml::kernel([](auto y, auto a, auto b) { y = a + ml::transpose(b); });
+
+} // namespace
+
+TEST_CASE("a chain of operations is one launch") {
+    for (const auto [rows, cols] : device_sizes) {
+        CAPTURE(cols);
+        const matrix a = sample(1, rows, cols);
+        const matrix b = sample(2, rows, cols);
+        ml::cuda::tensor<float, 2> y(rows, cols);
+        CHECK_COUNTED(launches, rows * cols > 0 ? 1 : 0, chain.on(gpu())(y, on_device(a), on_device(b), 2));
+        CHECK(fetched(y) == tabulate(rows, cols, [&](int r, int c) {
+                  return std::max((a(r, c) * b(r, c)) + 2, 0.F) - (a(r, c) * static_cast<float>(c));
+              }));
+    }
+}
+
+TEST_CASE("views of device memory may start anywhere and have any strides") {
+    constexpr auto scaled = ml::kernel([](auto y, auto x) { y(i, j) = 3 * x(i, j); });
+    constexpr int rows = 5;
+    constexpr int cols = 14;
+    struct placing {
+        int start, row, column;
+    };
+    const floats source = sample(1, 200);
+    const auto x = on_device(source);
+    for (const placing to : {placing{0, 16, 1}, {4, 20, 1}, {1, 16, 1}, {0, 15, 1}, {0, 1, 5}, {140, -32, 2}}) {
+        for (const placing from : {placing{0, 16, 1}, {2, 16, 1}, {0, 0, 1}, {15, 16, -1}, {0, 1, 8}}) {
+            floats expected(200);
+            ml::cuda::tensor<float, 1> y(200);
+            scaled.on(gpu())(ml::cuda::view(y.data() + to.start, {rows, cols}, {to.row, to.column}),
+                             ml::cuda::view(x.data() + from.start, {rows, cols}, {from.row, from.column}));
+            for (int r = 0; r < rows; ++r)
+                for (int c = 0; c < cols; ++c)
+                    expected(to.start + (r * to.row) + (c * to.column)) =
+                        3 * source(from.start + (r * from.row) + (c * from.column));
+            CHECK(fetched(y) == elements(expected));
+        }
+    }
+}
+
+TEST_CASE("a transpose, through tiles or not") {
+    for (const auto [rows, cols] : {size_2d{1, 1}, {3, 70}, {8, 8}, {32, 64}, {33, 95}, {260, 290}}) {
+        const matrix a = sample(1, rows, cols);
+        const matrix b = sample(2, cols, rows);
+        ml::cuda::tensor<float, 2> y(rows, cols);
+        CHECK_COUNTED(launches, 1, add_transposed.on(gpu())(y, on_device(a), on_device(b)));
+        CHECK(fetched(y) == tabulate(rows, cols, [&](int r, int c) { return a(r, c) + b(c, r); }));
+    }
+}
+
+TEST_CASE("an input that overlaps the output is read as it was") {
+    const matrix a = sample(1, 70, 70);
+    auto y = on_device(a);
+    add_transposed.on(gpu())(y, std::as_const(y), std::as_const(y));
+    CHECK(fetched(y) == tabulate(70, 70, [&](int r, int c) { return a(r, c) + a(c, r); }));
+}
+
+TEST_CASE("complex numbers, half types, narrow integers and tables") {
+    constexpr auto mixed = ml::kernel([](auto z, auto h, auto b, auto bytes) {
+        z(i) = z(i) * ml::conj(ml::complex(h(i), b(i))) + ml::table(std::array{5, 6, 7})(i % 3);
+        h(i) = ml::max(h(i), b(i)) / 2;
+        bytes(i) = bytes(i) * 100 + ml::cast<int>(b(i)) / bytes(i);
+    });
+    constexpr int count = 67;
+    const floats first = sample(1, count);
+    const floats second = sample(2, count);
+    const auto small = sample<std::int8_t>(3, count);
+    std::vector<std::complex<float>> z(count, {1, 2});
+    std::vector<Eigen::half> h(first.begin(), first.end());
+    const std::vector<Eigen::bfloat16> b(second.begin(), second.end());
+    auto bytes = small;
+    mixed.on(gpu())(z, h, b, bytes);
+    CHECK(tabulate(count, [&](int at) { return z[at].real(); }) ==
+          tabulate(count, [&](int at) { return first(at) + (2 * second(at)) + static_cast<float>(5 + (at % 3)); }));
+    CHECK(tabulate(count, [&](int at) { return z[at].imag(); }) ==
+          tabulate(count, [&](int at) { return (2 * first(at)) - second(at); }));
+    CHECK(elements(h) == tabulate(count, [&](int at) { return std::max(first(at), second(at)) / 2; }));
+    CHECK(elements(bytes) == tabulate(count, [&](int at) {
+              const int quotient = small(at) == 0 ? 0 : static_cast<int>(second(at)) / small(at);
+              return static_cast<std::int8_t>((small(at) * 100) + quotient);
+          }));
+}

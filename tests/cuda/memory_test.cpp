@@ -1,0 +1,150 @@
+#include "cuda/support.hpp"
+
+#include <numeric>
+#include <utility>
+
+using namespace ml::indices;
+using namespace support;
+
+namespace {
+
+/// It needs workspace, and touches only part of `x` and of `y`.
+constexpr auto centred_window = ml::kernel([](auto y, auto x, auto first, auto count) {
+    auto window = x(ml::slice(first, first + count));
+    y(ml::slice(1, 1 + count)) = window - ml::max_of(window);
+});
+
+/// The window of `counting(1000)` from 100 on, in an array of nines.
+values expected_window(int count) {
+    return tabulate(20, [&](int at) { return at >= 1 && at <= count ? at - count : 9; });
+}
+
+floats counting(int count) {
+    floats x(count);
+    std::iota(x.begin(), x.end(), 0.F);
+    return x;
+}
+
+floats nines() { return vector_of(tabulate(20, [](int) { return 9; })); }
+
+/// Returns what `call` has put on the stream, ready to be launched.
+template <class Call> cudaGraphExec_t captured(const Call& call) {
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t ready = nullptr;
+    REQUIRE(cudaStreamBeginCapture(gpu().stream, cudaStreamCaptureModeGlobal) == cudaSuccess);
+    call();
+    REQUIRE(cudaStreamEndCapture(gpu().stream, &graph) == cudaSuccess);
+    REQUIRE(cudaGraphInstantiate(&ready, graph, 0) == cudaSuccess);
+    REQUIRE(cudaGraphDestroy(graph) == cudaSuccess);
+    return ready;
+}
+
+} // namespace
+
+TEST_CASE("device tensors start as zeros or as a copy, and move") {
+    ml::cuda::tensor<double, 2> zeros(2, 3);
+    CHECK(fetched(zeros) == values{0, 0, 0, 0, 0, 0});
+    const matrix source = matrix_of(2, 3, {1, 2, 3, 4, 5, 6});
+    ml::cuda::tensor transposed(ml::view(source.data(), {3, 2}, {1, 3}));
+    const ml::cuda::tensor<float, 2> moved = std::move(transposed);
+    CHECK(fetched(moved) == values{1, 4, 2, 5, 3, 6});
+    CHECK_ERROR((ml::cuda::tensor<float, 2>(2, -3)), "negative");
+    CHECK_ERROR((ml::cuda::tensor<float, 2>(1 << 20, 1 << 18)), "not enough memory");
+}
+
+TEST_CASE("explicit copies follow the stream, and from pinned memory do not wait") {
+    ml::cuda::pinned_tensor<float, 1> there(5);
+    ml::cuda::pinned_tensor<float, 1> back(5);
+    ml::cuda::tensor<float, 1> between(5);
+    std::iota(there.begin(), there.end(), 1.F);
+    CHECK_COUNTED(waits, 0, gpu().copy(between, there), gpu().copy(back, between));
+    gpu().wait();
+    CHECK(elements(back) == values{1, 2, 3, 4, 5});
+    floats reversed(5);
+    gpu().copy(ml::view(reversed.data() + 4, {5}, {-1}), between);
+    CHECK(elements(reversed) == values{5, 4, 3, 2, 1});
+}
+
+TEST_CASE("of arguments on the host, only what is read goes in and only what is written comes out") {
+    const floats x = counting(1000);
+    floats y = nines();
+    constexpr int bytes = 10 * sizeof(float);
+    CHECK_COUNTED(bytes_to_device, bytes, centred_window.on(gpu())(y, x, 100, 10));
+    CHECK(elements(y) == expected_window(10));
+    CHECK_COUNTED(bytes_to_host, bytes, centred_window.on(gpu())(y, x, 100, 10));
+}
+
+TEST_CASE("a call on device memory does not wait, and gives its workspace back") {
+    const auto x = on_device(counting(1000));
+    auto y = on_device(nines());
+    CHECK_COUNTED(waits, 0, CHECK_COUNTED(live_bytes, 0, centred_window.on(gpu())(y, x, 100, 10)));
+    CHECK(fetched(y) == expected_window(10));
+    CHECK_ERROR(centred_window.on(gpu())(y, x, 995, 10), "argument 2");
+}
+
+TEST_CASE("a prepared kernel allocates nothing, and can be captured in a graph") {
+    const auto x = on_device(counting(1000));
+    auto y = on_device(nines());
+    auto run = centred_window.on(gpu()).prepare(y, x, 100, 10);
+    cudaGraphExec_t graph = nullptr;
+    CHECK_COUNTED(allocations, 0, graph = captured(run));
+    CHECK(fetched(y) == expected_window(0));
+    REQUIRE(cudaGraphLaunch(graph, gpu().stream) == cudaSuccess);
+    CHECK(fetched(y) == expected_window(10));
+    REQUIRE(cudaGraphExecDestroy(graph) == cudaSuccess);
+    run(y, x, 100, 15);
+    CHECK(fetched(y) == expected_window(15));
+}
+
+TEST_CASE("what cannot be captured says why") {
+    const auto x = on_device(counting(1000));
+    floats y = nines();
+    auto run = centred_window.on(gpu()).prepare(y, x, 100, 10);
+    cudaGraphExec_t graph = captured([&] {
+        CHECK_ERROR(centred_window.on(gpu())(y, x, 100, 10), "prepared");
+        CHECK_ERROR(run(), "not pinned");
+    });
+    REQUIRE(cudaGraphExecDestroy(graph) == cudaSuccess);
+}
+
+#if defined(MEMLET_EMULATED)
+TEST_CASE("no device and no memory give clear errors") {
+    const floats x = counting(1000);
+    floats y = nines();
+    const ml::cuda::executor executor = gpu();
+    {
+        const emulation::scoped_switches missing({.no_device = true, .quiet = true});
+        CHECK_ERROR(centred_window.on(executor)(y, x, 100, 10), "there is no CUDA device");
+        CHECK_ERROR(on_device(x), "there is no CUDA device");
+    }
+    const emulation::scoped_switches full({.memory_limit = 0, .quiet = true});
+    CHECK_ERROR(centred_window.on(executor)(y, x, 100, 10), "there is not enough memory");
+    CHECK(elements(y) == expected_window(0));
+}
+
+TEST_CASE("whichever call of CUDA fails, the kernel throws") {
+    const floats x = counting(1000);
+    for (int call = 1;; ++call) {
+        floats y = nines();
+        const std::int64_t before = emulation::counted().injected_failures;
+        const emulation::scoped_switches failing({.failing_call = call, .quiet = true});
+        const std::string error = error_of([&] { centred_window.on(gpu())(y, x, 100, 10); });
+        const bool has_failed = emulation::counted().injected_failures > before;
+        emulation::set_switches({});
+        gpu().wait();
+        CHECK((error != "nothing was thrown") == has_failed);
+        if (has_failed) continue;
+        CHECK(call > 8);
+        break;
+    }
+}
+#else
+TEST_CASE("an array of more than 2^32 elements") {
+    constexpr auto last = ml::kernel([](auto x) {
+        x(i) = ml::cast<std::int8_t>(i >> 26);
+        return ml::argmax(x);
+    });
+    ml::cuda::tensor<std::int8_t, 1> x((std::int64_t{1} << 32) + 5);
+    CHECK(last.on(gpu())(x) == std::int64_t{1} << 32);
+}
+#endif

@@ -1,0 +1,135 @@
+#include "conv/layer.hpp"
+#include "cuda/support.hpp"
+
+#include <array>
+#include <vector>
+
+using namespace ml::indices;
+using namespace support;
+
+namespace {
+
+constexpr auto dense = ml::kernel(
+    [](auto y, auto x, auto w, auto bias) { y(i, j) = ml::relu(ml::sum(k, x(i, k) * w(k, j)) + bias(j)); });
+
+template <class A, class B> double dot(const A& a, const B& b, int row, int column) {
+    return total(a.extent(1), [&](int t) { return static_cast<double>(a(row, t)) * static_cast<double>(b(t, column)); });
+}
+
+template <class T> void check_dense_layer(int rows, int terms, int cols) {
+    auto x = sample<T>(1, rows, terms);
+    x(rows - 1, 0) = T(not_a_number);
+    const auto w = sample<T>(2, terms, cols);
+    const auto bias = sample<T>(3, cols);
+    ml::cuda::tensor<T, 2> y(rows, cols);
+    dense.on(gpu())(y, on_device(x), on_device(w), on_device(bias));
+    CHECK(fetched(y) == tabulate(rows, cols, [&](int r, int c) {
+              return std::max(dot(x, w, r, c) + static_cast<double>(bias(c)), 0.0);
+          }));
+}
+
+} // namespace
+
+TEST_CASE("batched products of arrays in any layout, with any factors") {
+    using namespace conv_tests;
+    constexpr auto batched = ml::kernel(
+        [](auto c, auto a, auto b, auto alpha, auto beta) { c = alpha * ml::einsum<"bij,bjk->bik">(a, b) + beta * c; });
+    dice random(1);
+    for (int trial = 0; trial < 60; ++trial) {
+        CAPTURE(trial);
+        const auto extent = [&] { return random.pick<int64_t>({0, 1, 1, 2, 3, 3, 9, 9, 12}); };
+        const auto any_order = [&] { return random.pick({order::channels_first, order::channels_last, order::scattered}); };
+        const std::array<int64_t, 4> counts{extent(), extent(), extent(), extent()};
+        strided_array<float, 3> a({counts[0], counts[1], counts[2]}, any_order(), random);
+        strided_array<float, 3> b({counts[0], counts[2], counts[3]}, any_order(), random);
+        strided_array<float, 3> c({counts[0], counts[1], counts[3]}, any_order(), random);
+        a.fill(random), b.fill(random), c.fill(random);
+        if (random.one_in(4)) b.strides[0] = 0;
+        const double alpha = random.pick({0, 1, 1, -2});
+        const double beta = random.pick({0, 1, 3});
+        auto expected = c;
+        c.for_each_position([&](const auto& at) {
+            const double sum = total(counts[2], [&](int t) { return a[{at[0], at[1], t}] * b[{at[0], t, at[2]}]; });
+            expected[at] = static_cast<float>((alpha * sum) + (beta * c[at]));
+        });
+        ml::cuda::tensor<float, 1> memory[] = {ml::cuda::tensor(c.memory), ml::cuda::tensor(a.memory),
+                                               ml::cuda::tensor(b.memory)};
+        const auto view = [&](int which, const strided_array<float, 3>& array) {
+            const auto& [extents, strides] = std::tie(array.extents, array.strides);
+            return ml::cuda::view(memory[which].data() + array.origin, {extents[0], extents[1], extents[2]},
+                                  {strides[0], strides[1], strides[2]});
+        };
+        batched.on(gpu())(view(0, c), view(1, a), view(2, b), alpha, beta);
+        CHECK(fetched(memory[0]) == elements(expected.memory));
+    }
+}
+
+TEST_CASE("an einsum of three operands") {
+    constexpr auto chain = ml::kernel([](auto a, auto b, auto c) { return ml::einsum<"ij,kj,kl->li">(a, b, c); });
+    for (const auto [inner, other] : {size_2d{2, 30}, {30, 2}, {0, 4}}) {
+        const auto a = sample<double>(1, 7, inner);
+        const auto b = sample<double>(2, other, inner);
+        const auto c = sample<double>(3, other, 5);
+        CHECK(fetched(chain.on(gpu())(a, b, c)) == tabulate(5, 7, [&](int r, int column) {
+                  return total(b.extent(0), [&](int s) {
+                      return c(s, r) * total(b.extent(1), [&](int t) { return a(column, t) * b(s, t); });
+                  });
+              }));
+    }
+}
+
+TEST_CASE("a dense layer, whose relu keeps NaN") {
+    check_dense_layer<float>(9, 16, 24);
+    check_dense_layer<float>(5, 7, 3);
+    check_dense_layer<Eigen::half>(16, 8, 24);
+}
+
+TEST_CASE("floats keep all their bits unless TF32 is asked for") {
+    constexpr float barely_more = 1 + 0x1p-20F;
+    matrix x(64, 64);
+    matrix w(64, 64);
+    for (int t = 0; t < 64; ++t) x(t, t) = barely_more, w(t, t) = 1;
+    const floats bias(64);
+    matrix y(64, 64);
+    dense.on(gpu())(y, std::as_const(x), std::as_const(w), bias);
+    CHECK(y(5, 5) == barely_more);
+    dense.on(ml::cuda::executor{.stream = gpu().stream, .tf32 = true})(y, std::as_const(x), std::as_const(w), bias);
+    CHECK(y(5, 5) == doctest::Approx(1));
+#if defined(MEMLET_EMULATED)
+    CHECK(y(5, 5) == 1);
+#endif
+}
+
+#if defined(MEMLET_EMULATED)
+TEST_CASE("a dense layer is one call of cuBLASLt, unless that declines or loses NaN") {
+    check_dense_layer<float>(10, 16, 24);
+    CHECK_COUNTED(launches, 0, CHECK_COUNTED(lt_matmuls, 1, check_dense_layer<float>(10, 16, 24)));
+    {
+        const emulation::scoped_switches declining({.lt_finds_no_algorithm = true});
+        CHECK_COUNTED(cublas_calls, 1, check_dense_layer<float>(11, 16, 24));
+    }
+    const emulation::scoped_switches lossy({.lt_relu_zeroes_nan = true});
+    CHECK_COUNTED(cublas_calls, 1, check_dense_layer<float>(12, 16, 24));
+}
+#endif
+
+TEST_CASE("seeded random convolutions, grouped ones too") {
+    constexpr auto convolve =
+        ml::kernel([](auto y, auto x, auto w, auto bias, auto stride, auto pad, auto end, auto dilation, auto groups) {
+            using std::get;
+            y = ml::conv(x, w, bias,
+                         {.stride = {get<0>(stride), get<1>(stride)},
+                          .pad = {get<0>(pad), get<1>(pad)},
+                          .pad_end = {get<0>(end), get<1>(end)},
+                          .dilation = {get<0>(dilation), get<1>(dilation)},
+                          .groups = groups});
+        });
+    for (int seed = 1; seed <= ml::testing::setting("MEMLET_SWEEP_LAYERS", 25); ++seed) {
+        CAPTURE(seed);
+        auto given = conv_tests::random_layer<float, 2>(seed, 8'000);
+        convolve.on(gpu())(given.y.view(), given.x.view(), given.w.view(), given.bias.view(),
+                           std::tuple_cat(given.stride), std::tuple_cat(given.pad), std::tuple_cat(given.pad_end),
+                           std::tuple_cat(given.dilation), given.groups);
+        CHECK(given.difference_from(given.expected(), 1e-6) == "");
+    }
+}
