@@ -28,7 +28,7 @@ floats counting(int count) {
 floats nines() { return vector_of(tabulate(20, [](int) { return 9; })); }
 
 /// Returns what `call` has put on the stream, ready to be launched.
-template <class Call> cudaGraphExec_t captured(const Call& call) {
+template <class Call> cudaGraphExec_t captured(Call call) {
     cudaGraph_t graph = nullptr;
     cudaGraphExec_t ready = nullptr;
     REQUIRE(cudaStreamBeginCapture(gpu().stream, cudaStreamCaptureModeGlobal) == cudaSuccess);
@@ -71,7 +71,7 @@ TEST_CASE("of arguments on the host, only what is read goes in and only what is 
     constexpr int bytes = 10 * sizeof(float);
     CHECK_COUNTED(bytes_to_device, bytes, centred_window.on(gpu())(y, x, 100, 10));
     CHECK(elements(y) == expected_window(10));
-    CHECK_COUNTED(bytes_to_host, bytes, centred_window.on(gpu())(y, x, 100, 10));
+    CHECK_COUNTED(bytes_to_host, bytes, centred_window.on(ml::cuda::executor{})(y, x, 100, 10));
 }
 
 TEST_CASE("a call on device memory does not wait, and gives its workspace back") {
@@ -87,7 +87,7 @@ TEST_CASE("a prepared kernel allocates nothing, and can be captured in a graph")
     auto y = on_device(nines());
     auto run = centred_window.on(gpu()).prepare(y, x, 100, 10);
     cudaGraphExec_t graph = nullptr;
-    CHECK_COUNTED(allocations, 0, graph = captured(run));
+    CHECK_COUNTED(allocations, 0, graph = captured([&] { run(); }));
     CHECK(fetched(y) == expected_window(0));
     REQUIRE(cudaGraphLaunch(graph, gpu().stream) == cudaSuccess);
     CHECK(fetched(y) == expected_window(10));

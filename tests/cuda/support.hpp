@@ -25,7 +25,7 @@ namespace emulation = memlet::testing::emulation;
         CHECK(emulation::counted().counter - before == (expected));                                                    \
     } while (false)
 #else
-#define CHECK_COUNTED(counter, expected, ...) __VA_ARGS__
+#define CHECK_COUNTED(counter, expected, ...) static_cast<void>(expected), __VA_ARGS__
 #endif
 
 namespace support {
