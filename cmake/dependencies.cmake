@@ -1,10 +1,14 @@
 # What the target `memlet` brings with it. Sets MEMLET_HAS_OPENBLAS and MEMLET_HAS_OPENMP.
 
-if(NOT TARGET Eigen3::Eigen)
+if(NOT TARGET Eigen3::Eigen AND MEMLET_EIGEN_INCLUDE_DIR)
+    add_library(Eigen3::Eigen INTERFACE IMPORTED)
+    target_include_directories(Eigen3::Eigen INTERFACE "${MEMLET_EIGEN_INCLUDE_DIR}")
+elseif(NOT TARGET Eigen3::Eigen)
     # No version is named: Eigen 5 would refuse a request for 3.4.
     find_package(Eigen3 QUIET NO_MODULE)
     if(NOT Eigen3_FOUND OR Eigen3_VERSION VERSION_LESS 3.4)
-        message(FATAL_ERROR "memlet needs Eigen 3.4 or later (libeigen3-dev). If it is installed, set Eigen3_DIR.")
+        message(FATAL_ERROR "memlet needs Eigen 3.4 or later (libeigen3-dev). If it is installed, set Eigen3_DIR or "
+                            "MEMLET_EIGEN_INCLUDE_DIR.")
     endif()
 endif()
 target_link_libraries(memlet INTERFACE Eigen3::Eigen)

@@ -1,7 +1,12 @@
-# The files <folder>/*_test.cpp (and *_test.cu, with nvcc) make the program <folder>_test and the CTest test <folder>.
+# The files <folder>/*_test.cpp make the program <folder>_test and the CTest test <folder>.
 # Those beside this file make top_level_test. A folder with its own CMakeLists.txt calls memlet_add_test itself.
 
-find_package(doctest REQUIRED)
+if(MEMLET_DOCTEST_INCLUDE_DIR)
+    add_library(doctest::doctest INTERFACE IMPORTED)
+    target_include_directories(doctest::doctest INTERFACE "${MEMLET_DOCTEST_INCLUDE_DIR}")
+else()
+    find_package(doctest REQUIRED)
+endif()
 find_package(Threads REQUIRED)
 
 add_library(memlet_test_options INTERFACE)
@@ -47,7 +52,7 @@ function(memlet_add_test name)
         target_compile_options(${name}_test_options INTERFACE ${arg_OPTIONS})
         target_link_libraries(${name}_test PRIVATE memlet_test_options memlet_development ${name}_test_options)
     endif()
-    if(NOT (arg_NO_PCH OR DEFINED arg_DEFINITIONS OR DEFINED arg_OPTIONS OR sources MATCHES "\\.cu(;|$)"))
+    if(NOT (arg_NO_PCH OR DEFINED arg_DEFINITIONS OR DEFINED arg_OPTIONS))
         target_precompile_headers(${name}_test REUSE_FROM memlet_test_pch)
     endif()
     add_dependencies(memlet_tests ${name}_test)
@@ -58,10 +63,7 @@ function(memlet_add_test name)
 endfunction()
 
 function(memlet_add_test_folder name folder)
-    file(GLOB sources CONFIGURE_DEPENDS "${folder}/*_test.cpp" "${folder}/*_test.cu")
-    if(NOT MEMLET_HAS_CUDA)
-        list(FILTER sources EXCLUDE REGEX "\\.cu$")
-    endif()
+    file(GLOB sources CONFIGURE_DEPENDS "${folder}/*_test.cpp")
     if(sources)
         memlet_add_test(${name} ${sources})
     endif()
@@ -69,7 +71,7 @@ endfunction()
 
 memlet_add_test_folder(top_level "${CMAKE_CURRENT_SOURCE_DIR}")
 
-file(GLOB files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt */*_test.cpp */*_test.cu)
+file(GLOB files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt */*_test.cpp)
 list(TRANSFORM files REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
 foreach(folder IN LISTS folders)

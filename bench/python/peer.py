@@ -75,6 +75,8 @@ class Work:
         return time.perf_counter() - start
 
     def time_turn(self, seconds: float) -> float:
+        if hasattr(self.call, "time_turn"):  # work on a GPU, which the host's clock cannot time
+            return self.call.time_turn(seconds)
         end = time.perf_counter() + seconds
         calls = [self.time_call()]
         while time.perf_counter() < end:

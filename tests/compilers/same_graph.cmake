@@ -4,7 +4,7 @@ list(TRANSFORM INCLUDES PREPEND -I)
 foreach(compiler IN LISTS COMPILERS)
     set(flags -S)
     if(compiler MATCHES "nvcc$")
-        set(flags -x cu -ptx --expt-relaxed-constexpr)
+        set(flags -x cu -ptx)
     endif()
     execute_process(COMMAND "${compiler}" -std=c++20 -w ${flags} ${INCLUDES} "${CMAKE_CURRENT_LIST_DIR}/graph_hash.cpp"
                             -o graph_hash.s COMMAND_ERROR_IS_FATAL ANY)

@@ -31,6 +31,8 @@ function(memlet_add_emulated_test name sanitizers)
     if(sanitizers STREQUAL "thread")
         # ThreadSanitizer cannot see the barriers inside OpenMP and OpenBLAS.
         set_tests_properties(${name} PROPERTIES ENVIRONMENT "OMP_NUM_THREADS=1;OPENBLAS_NUM_THREADS=1")
+        # Else clang-tidy would read its files twice.
+        set_target_properties(${name}_test PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     endif()
 endfunction()
 
@@ -45,9 +47,9 @@ function(memlet_add_device_test name)
     endforeach()
     memlet_add_cuda_program(${name} ${sources} "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/emulation/programs/device_main.cpp")
     target_include_directories(${name}_test SYSTEM PRIVATE ${MEMLET_CUDA_INCLUDE_DIRS})
-    target_link_libraries(${name}_test PRIVATE "${MEMLET_CUBLAS_LIBRARY}" "${MEMLET_CUBLASLT_LIBRARY}")
+    target_link_libraries(${name}_test PRIVATE memlet::cuda)
     # One PTX, assembled twice. Uncompressed, so that the names in the device code can be read.
-    set(options -std=c++20 "--generate-code=arch=compute_80,code=[compute_80,sm_80,sm_90]" --Werror=all-warnings
+    set(options "--generate-code=arch=compute_80,code=[compute_80,sm_80,sm_90]" --Werror=all-warnings
                 -Xptxas=--warn-on-spills,--warning-as-error -Xfatbin=-compress=false)
     target_compile_options(${name}_test PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${options}>")
     set_target_properties(${name}_test PROPERTIES CUDA_ARCHITECTURES OFF)

@@ -1,0 +1,30 @@
+#pragma once
+
+// One row of the table: a piece of work, memlet's way and a peer's.
+
+#include "timing.hpp"
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace bench::gpu {
+
+struct sides {
+    side ours, peer;
+};
+
+struct comparison {
+    std::string work, peer;
+    double goal; // the least ratio of the peer's time to ours; 0 for a row that only informs
+    /// Makes the data, runs both sides once and compares their values. An empty `peer` side skips the row.
+    std::function<sides()> prepare;
+};
+
+void add_bandwidth(std::vector<comparison>& rows);
+void add_row_kernels(std::vector<comparison>& rows);
+void add_products(std::vector<comparison>& rows);
+void add_jacobi(std::vector<comparison>& rows);
+void add_convolutions(std::vector<comparison>& rows);
+
+} // namespace bench::gpu
