@@ -1,0 +1,97 @@
+// What the passes for a device make of common kernels, and which parts of the arguments have to travel.
+
+#include "passes/copies.hpp"
+#include "passes/traced.hpp"
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace memlet::testing {
+namespace {
+
+using namespace indices;
+using bounds = std::vector<std::int64_t>;
+
+template <class... Parameters, class Body> graph device_graph_of(Body body) {
+    program code = traced<Parameters...>(body);
+    code.asked.on_device = true;
+    return optimised(code);
+}
+
+int changes_by(const graph& g, std::string_view pass) {
+    const std::vector<std::string_view> names = pass_names();
+    return g.history[static_cast<int>(std::ranges::find(names, pass) - names.begin())];
+}
+
+/// The begin and end of each axis.
+bounds bounds_of(const runtime::touched_box& box, int rank) {
+    bounds all;
+    for (int axis = 0; axis < rank && !box.is_empty; ++axis) all.insert(all.end(), {box.begin[axis], box.end[axis]});
+    return all;
+}
+
+TEST_CASE("only a slice travels, and an output that is filled does not travel in") {
+    const graph g = device_graph_of<vector, vector>([](auto y, auto x) { y = 2 * x(slice(3, 7)); });
+    const auto ranges = ranges_of(g, {{{4}, {}}, {{10}, {}}});
+    CHECK(bounds_of(ranges[0].written, 1) == bounds{0, 4});
+    CHECK_FALSE(ranges[0].needs_old_values);
+    CHECK(bounds_of(ranges[1].all, 1) == bounds{3, 7});
+    CHECK(ranges[1].written.is_empty);
+    CHECK(ranges[1].needs_old_values);
+}
+
+TEST_CASE("a stencil writes its interior, and reads its halo") {
+    const graph g = device_graph_of<matrix, matrix>([](auto y, auto x) { y(i, j) += x(i - 1, j) + x(i + 2, j); });
+    const auto ranges = ranges_of(g, {{{8, 5}, {}}, {{8, 5}, {}}});
+    CHECK(bounds_of(ranges[0].written, 2) == bounds{1, 6, 0, 5});
+    CHECK(ranges[0].needs_old_values);
+    CHECK(bounds_of(ranges[1].all, 2) == bounds{0, 8, 0, 5});
+}
+
+TEST_CASE("Jacobi sweeps are one persistent kernel with two barriers a trip") {
+    const graph g = device_graph_of<vector, vector, integer>([](auto a, auto b, auto steps) {
+        loop(0, steps, [&](auto) {
+            b(i) = a(i - 1) + a(i + 1);
+            a(i) = b(i - 1) + b(i + 1);
+        });
+    });
+    INFO(listing(g));
+    CHECK(changes_by(g, "find_regions") == 1);
+    CHECK(std::ranges::all_of(g.nodes, &node::is_resident));
+    CHECK(std::ranges::count_if(g.nodes, [](const node& entry) { return entry.waits && entry.depth == 1; }) == 2);
+}
+
+TEST_CASE("conjugate gradients are one persistent kernel") {
+    const graph g = device_graph_of<vector, matrix, vector, real_scalar>([](auto x, auto a, auto b, auto tolerance) {
+        auto r = let(b - matmul(a, x));
+        auto d = let(r);
+        auto rr = let(sum(r * r));
+        loop_while([&] { return rr > tolerance; },
+                   [&] {
+                       auto ad = matmul(a, d);
+                       auto length = rr / sum(d * ad);
+                       x += length * d;
+                       r -= length * ad;
+                       auto next = sum(r * r);
+                       d = r + next / rr * d;
+                       rr = next;
+                   });
+    });
+    INFO(listing(g));
+    CHECK(changes_by(g, "find_regions") == 1);
+    CHECK(std::ranges::all_of(g.nodes, &node::is_resident));
+}
+
+TEST_CASE("a loop with a GEMM stays on the host, and says why") {
+    const graph g = device_graph_of<matrix, matrix, integer>(
+        [](auto x, auto a, auto steps) { loop(0, steps, [&](auto) { x = matmul(a, x); }); });
+    CHECK(changes_by(g, "find_regions") == 0);
+    CHECK(declined(g, attempt::persistence, obstacle::calls_library));
+    CHECK(explanation(g).find("not one persistent kernel: it calls cuBLAS") != std::string::npos);
+}
+
+} // namespace
+} // namespace memlet::testing
