@@ -25,7 +25,9 @@ floats counting(int count) {
     return x;
 }
 
-floats nines() { return vector_of(tabulate(20, [](int) { return 9; })); }
+floats nines() {
+    return vector_of(tabulate(20, [](int) { return 9; }));
+}
 
 /// Returns what `call` has put on the stream, ready to be launched.
 template <class Call> cudaGraphExec_t captured(Call call) {

@@ -9,11 +9,12 @@ using namespace support;
 
 namespace {
 
-constexpr auto dense = ml::kernel(
-    [](auto y, auto x, auto w, auto bias) { y(i, j) = ml::relu(ml::sum(k, x(i, k) * w(k, j)) + bias(j)); });
+constexpr auto dense =
+    ml::kernel([](auto y, auto x, auto w, auto bias) { y(i, j) = ml::relu(ml::sum(k, x(i, k) * w(k, j)) + bias(j)); });
 
 template <class A, class B> double dot(const A& a, const B& b, int row, int column) {
-    return total(a.extent(1), [&](int t) { return static_cast<double>(a(row, t)) * static_cast<double>(b(t, column)); });
+    return total(a.extent(1),
+                 [&](int t) { return static_cast<double>(a(row, t)) * static_cast<double>(b(t, column)); });
 }
 
 template <class T> void check_dense_layer(int rows, int terms, int cols) {
@@ -38,7 +39,9 @@ TEST_CASE("batched products of arrays in any layout, with any factors") {
     for (int trial = 0; trial < 60; ++trial) {
         CAPTURE(trial);
         const auto extent = [&] { return random.pick<int64_t>({0, 1, 1, 2, 3, 3, 9, 9, 12}); };
-        const auto any_order = [&] { return random.pick({order::channels_first, order::channels_last, order::scattered}); };
+        const auto any_order = [&] {
+            return random.pick({order::channels_first, order::channels_last, order::scattered});
+        };
         const std::array<int64_t, 4> counts{extent(), extent(), extent(), extent()};
         strided_array<float, 3> a({counts[0], counts[1], counts[2]}, any_order(), random);
         strided_array<float, 3> b({counts[0], counts[2], counts[3]}, any_order(), random);

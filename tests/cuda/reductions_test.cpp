@@ -19,7 +19,8 @@ TEST_CASE("sums of rows, of columns and of everything") {
         auto of_rows = on_device(sample(4, rows));
         auto of_columns = on_device(start);
         CHECK(sums.on(gpu())(of_rows, of_columns, on_device(x), on_device(z)) == total(z.size(), z));
-        CHECK(fetched(of_rows) == tabulate(rows, [&](int r) { return total(x.extent(1), [&](int c) { return x(r, c); }); }));
+        CHECK(fetched(of_rows) ==
+              tabulate(rows, [&](int r) { return total(x.extent(1), [&](int c) { return x(r, c); }); }));
         CHECK(fetched(of_columns) ==
               tabulate(cols, [&](int c) { return start(c) + total(x.extent(0), [&](int r) { return x(r, c); }); }));
     }

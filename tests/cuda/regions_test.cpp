@@ -92,9 +92,8 @@ TEST_CASE("independent trips with locals of their own, and branches on data") {
 }
 
 TEST_CASE("the host drives a loop that needs cuBLAS, and explain says why") {
-    constexpr auto square = ml::kernel([](auto a, auto limit) {
-        ml::loop_while([&] { return a(0, 1) < limit; }, [&] { a = ml::matmul(a, a); });
-    });
+    constexpr auto square = ml::kernel(
+        [](auto a, auto limit) { ml::loop_while([&] { return a(0, 1) < limit; }, [&] { a = ml::matmul(a, a); }); });
     auto a = on_device(matrix_of(2, 2, {1, 1, 0, 1}));
     CHECK(doctest::String(square.on(gpu()).explain(a, 5.0).c_str()) == doctest::Contains("cuBLAS"));
     CHECK_COUNTED(cublas_calls, 3, square.on(gpu())(a, 5.0));
