@@ -2,7 +2,15 @@
 
 #include "mistakes.hpp"
 
+/// What marks an array as being in device memory, with no need for the CUDA toolkit.
+struct on_a_device {
+    friend on_a_device device_view(on_a_device array) { return array; }
+    friend ml::array_view<float, 1> device_addresses(on_a_device /*array*/) { return ml::view(u.data(), {1}); }
+};
+
 void kernels() {
+    // error: an argument is in device memory
+    MISTAKE(ml::kernel([](auto) {})(on_a_device{}));
     const float scale = u(0);
     // error: a kernel cannot capture
     MISTAKE(ml::kernel([scale](auto x) { x *= scale; })(u));

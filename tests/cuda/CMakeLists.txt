@@ -1,20 +1,31 @@
 include(programs.cmake)
 
-if(MEMLET_HAS_CUDA)
-    add_library(cuda_emulated_main STATIC ../main.cpp)
-    target_link_libraries(cuda_emulated_main PRIVATE doctest::doctest)
-    target_compile_definitions(cuda_emulated_main PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
-    add_subdirectory(emulation)
-else()
-    memlet_add_skipped_test(cuda_stand_ins "the CUDA toolkit was not found")
+if(NOT MEMLET_HAS_CUDA)
+    foreach(name IN ITEMS cuda_stand_ins cuda_emulated cuda_races cuda_device cuda_device_code)
+        memlet_add_skipped_test(${name} "the CUDA toolkit was not found")
+    endforeach()
+    return()
 endif()
 
+add_library(cuda_emulated_main STATIC ../main.cpp)
+target_link_libraries(cuda_emulated_main PRIVATE doctest::doctest)
+target_compile_definitions(cuda_emulated_main PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+add_subdirectory(emulation)
+
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
-memlet_add_cuda_tests(EMULATED ${sources} RACES ${sources} DEVICE ${sources}
-                      PRECOMPILE <memlet/cuda.hpp> <doctest/doctest.h>)
+set(with_barriers ${sources})
+list(FILTER with_barriers EXCLUDE REGEX "/(memory|products)_test")
+memlet_add_emulated_test(cuda_emulated address,undefined ${sources})
+memlet_add_emulated_test(cuda_races thread ${with_barriers})
+memlet_add_device_test(cuda_device ${sources})
+# Each file would spend most of its time on the headers. clang-tidy needs a command for each, though.
+if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    set_target_properties(cuda_emulated_test cuda_races_test cuda_device_test
+                          PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()
 
 option(MEMLET_LONG_CUDA_TESTS "Also run the tests of the gallery and of the language on the CUDA back end" OFF)
-if(MEMLET_LONG_CUDA_TESTS AND MEMLET_HAS_CUDA)
+if(MEMLET_LONG_CUDA_TESTS)
     file(GLOB gallery CONFIGURE_DEPENDS ../gallery/*_test.cpp)
     file(GLOB language CONFIGURE_DEPENDS ../lang/*_test.cpp)
     # These are about the host, or make no kernel.

@@ -59,29 +59,3 @@ function(memlet_add_device_test name)
              COMMAND "${CMAKE_COMMAND}" "-DPROGRAM=$<TARGET_FILE:${name}_test>" "-DNM=${CMAKE_NM}"
                      -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/device_code.cmake")
 endfunction()
-
-# memlet_add_cuda_tests([EMULATED <source>...] [RACES <source>...] [DEVICE <source>...] [PRECOMPILE <header>...])
-#   EMULATED  makes cuda_emulated_test: on the stand-ins, with AddressSanitizer and UndefinedBehaviorSanitizer;
-#   RACES     makes cuda_races_test: on the stand-ins, with ThreadSanitizer;
-#   DEVICE    makes cuda_device_test, by nvcc, and the check cuda_device_code.
-# The first two precompile the headers named.
-function(memlet_add_cuda_tests)
-    cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "EMULATED;RACES;DEVICE;PRECOMPILE")
-    if(NOT MEMLET_HAS_CUDA)
-        foreach(name IN ITEMS cuda_emulated cuda_races cuda_device cuda_device_code)
-            memlet_add_skipped_test(${name} "the CUDA toolkit was not found")
-        endforeach()
-        return()
-    endif()
-    if(arg_EMULATED)
-        memlet_add_emulated_test(cuda_emulated address,undefined ${arg_EMULATED})
-        target_precompile_headers(cuda_emulated_test PRIVATE ${arg_PRECOMPILE} <emulation.hpp>)
-    endif()
-    if(arg_RACES)
-        memlet_add_emulated_test(cuda_races thread ${arg_RACES})
-        target_precompile_headers(cuda_races_test PRIVATE ${arg_PRECOMPILE} <emulation.hpp>)
-    endif()
-    if(arg_DEVICE)
-        memlet_add_device_test(cuda_device ${arg_DEVICE})
-    endif()
-endfunction()
