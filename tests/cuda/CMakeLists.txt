@@ -17,11 +17,10 @@ set(with_barriers ${sources})
 list(FILTER with_barriers EXCLUDE REGEX "/(memory|products)_test")
 memlet_add_emulated_test(cuda_emulated address,undefined ${sources})
 memlet_add_emulated_test(cuda_races thread ${with_barriers})
-memlet_add_device_test(cuda_device ${sources})
-# Each file would spend most of its time on the headers. clang-tidy needs a command for each, though.
+# By itself, each file would spend most of its time on the headers. clang-tidy needs a command for each, though.
+memlet_add_device_test(cuda_device ONE_FILE ${sources})
 if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
-    set_target_properties(cuda_emulated_test cuda_races_test cuda_device_test
-                          PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    set_target_properties(cuda_emulated_test cuda_races_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endif()
 
 option(MEMLET_LONG_CUDA_TESTS "Also run the tests of the gallery and of the language on the CUDA back end" OFF)

@@ -27,8 +27,8 @@ template <class Frame, bool MayFail> struct device_frame : Frame {
         return static_cast<const typename Memlet::type*>(this->arrays[Memlet::array_type::id].data)[offset];
     }
 
-    template <plan::check_label Label> MEMLET_DEVICE void refuse(const plan::failed_check& found) const {
-        constexpr plan::check_label label = Label;
+    template <class Label> MEMLET_DEVICE void refuse(const plan::failed_check& found) const {
+        constexpr plan::check_label label = Label::value;
         if (is_first_to_fail()) failure->label = label, failure->found = found;
     }
 

@@ -85,7 +85,7 @@ private:
     }
 };
 
-template <plan::check_label Label, class Counts, class Forms, bool IsAlone>
+template <class Label, class Counts, class Forms, bool IsAlone>
 struct resident_runner<plan::check<Label, Counts, Forms>, IsAlone> {
     template <bool, class Frame> MEMLET_DEVICE static bool run(Frame& frame, team /*threads*/) {
         std::int64_t point[max_axes] = {};

@@ -81,7 +81,7 @@ template <class Node, class... Allocations> struct node_runner<plan::late<Node, 
     }
 };
 
-template <plan::check_label Label, class Counts, class Forms> struct node_runner<plan::check<Label, Counts, Forms>> {
+template <class Label, class Counts, class Forms> struct node_runner<plan::check<Label, Counts, Forms>> {
     template <class Frame> static void run(Frame& frame) {
         if (!frame.call->only_prepares) runtime::run_checks(plan::types<plan::check<Label, Counts, Forms>>{}, frame);
     }

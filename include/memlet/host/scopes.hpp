@@ -112,8 +112,7 @@ struct node_runner<plan::late<Node, plan::types<plan::allocation<Arrays, Extents
     }
 };
 
-template <plan::check_label Label, class Counts, class Forms>
-struct node_runner<plan::check<Label, Counts, Forms>> : late_runner {
+template <class Label, class Counts, class Forms> struct node_runner<plan::check<Label, Counts, Forms>> : late_runner {
     static constexpr bool is_tiny = Counts::size == 0;
 
     template <class Frame> MEMLET_INLINE static void run(Frame& frame, resources<Frame>& /*own*/) {

@@ -43,7 +43,7 @@ template <atom_kind Kind, class A, class B, int Slot> struct settler<plan::atom<
 
 template <atom_kind Kind, class A, class B> struct settler<plan::atom<Kind, A, B, -1>> : settler_of_all<A, B> {};
 template <class Memlet> struct settler<plan::load<Memlet>> : settler<Memlet> {};
-template <plan::check_label Label, class Position, class Extent>
+template <class Label, class Position, class Extent>
 struct settler<plan::inside<Label, Position, Extent>> : settler_of_all<Position, Extent> {};
 template <std::int64_t Constant, std::int64_t... Coefficient, class... Symbol>
 struct settler<plan::affine<Constant, plan::term<Coefficient, Symbol>...>> : settler_of_all<Symbol...> {};

@@ -29,6 +29,19 @@ template <class G> constexpr check_label label_of(const check_site& site) {
     return {site.failure, site.line, label_of<G>(site.first), label_of<G>(site.second), site.may_broadcast};
 }
 
+/// `Source::label` as a type.
+template <class Source> struct label_builder {
+    static constexpr axis_label first = Source::label.first, second = Source::label.second;
+    using type = check_label_constant<Source::label.failure, Source::label.line,
+                                      axis_label_constant<first.argument, first.member, first.axis, first.whole>,
+                                      axis_label_constant<second.argument, second.member, second.axis, second.whole>,
+                                      Source::label.may_broadcast>;
+};
+
+template <class G, int Site> struct site_source {
+    static constexpr check_label label = label_of<G>(G::value.sites[Site]);
+};
+
 /// The forms in a list of subscripts.
 template <class G, int Terms, class... Done> struct listed_forms {
     static constexpr detail::atom first = G::value.atoms[G::value.terms[Terms].symbol - variable_count];
@@ -52,8 +65,7 @@ template <class G, int Id> struct atom_builder {
             using a = typename form_builder<G, source.a.terms, source.a.constant>::type;
             using b = typename form_builder<G, source.b.terms, source.b.constant>::type;
             if constexpr (source.kind == atom_kind::inside) {
-                constexpr check_label label = label_of<G>(G::value.sites[source.tag]);
-                return inside<label, a, b>{};
+                return inside<typename label_builder<site_source<G, source.tag>>::type, a, b>{};
             } else {
                 return atom<source.kind, a, b, is_steady<a> && is_steady<b> ? Id : -1>{};
             }

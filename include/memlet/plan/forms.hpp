@@ -119,7 +119,7 @@ template <class Memlet> struct load {
     }
 };
 
-template <check_label Label, class Position, class Extent> struct inside {
+template <class Label, class Position, class Extent> struct inside {
     static constexpr bit_set axes = Position::axes | Extent::axes;
     static constexpr bit_set nonlinear = axes;
     static constexpr bit_set bare = 0;
@@ -143,7 +143,7 @@ template <check_label Label, class Position, class Extent> struct inside {
 
 private:
     [[noreturn]] MEMLET_COLD static void refuse_position(std::int64_t position, std::int64_t extent, const char* noun) {
-        refuse(Label, {position, 0, extent, extent, 0}, noun);
+        refuse(Label::value, {position, 0, extent, extent, 0}, noun);
     }
 };
 

@@ -21,4 +21,15 @@ struct check_label {
     bool may_broadcast = false;
 };
 
+// The same as types. A struct cannot be a template argument of a CUDA kernel: GCC takes nvcc's spelling of one for
+// another value, and so launches a kernel that was never registered.
+
+template <int Argument, int Member, int Axis, bool Whole> struct axis_label_constant {
+    static constexpr axis_label value{Argument, Member, Axis, Whole};
+};
+
+template <fault_kind Failure, int Line, class First, class Second, bool MayBroadcast> struct check_label_constant {
+    static constexpr check_label value{Failure, Line, First::value, Second::value, MayBroadcast};
+};
+
 } // namespace memlet::detail::plan

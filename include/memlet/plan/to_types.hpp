@@ -151,7 +151,7 @@ template <class G, int Begin, int End, bool Late> struct transients_from : array
 };
 
 template <class G, int Position> struct late_check_builder {
-    static constexpr check_label label = label_of<G>(G::value.sites[node_source<G, Position>::header.site]);
+    using label = typename label_builder<site_source<G, node_source<G, Position>::header.site>>::type;
     struct values {
         static constexpr auto forms = [] {
             small_list<detail::affine, 6> all;
@@ -261,7 +261,10 @@ template <class G, int Id> struct check_builder {
         static constexpr small_list<detail::affine, 6> forms{
             {source.value, source.low, source.high, source.extents[0], source.extents[1], source.margin}, 6};
     };
-    static constexpr check_label label = label_of<G>(source.site());
+    struct site {
+        static constexpr check_label label = label_of<G>(source.site());
+    };
+    using label = typename label_builder<site>::type;
     using type = check<label, typename forms_in<G, counts>::type, typename forms_in<G, values>::type>;
 };
 

@@ -176,7 +176,7 @@ template <int Slot, class Atom> struct symbol_is_atom {};
 template <class Array, class Extents, std::int64_t... Words> struct table {};
 
 /// `Forms` are the value, its low and high bounds, the two extents that a message shows, and the margin.
-template <check_label Label, class Counts, class Forms> struct check {};
+template <class Label, class Counts, class Forms> struct check {};
 
 template <class Array, bool Written, int Number, int Member> struct argument : Array {
     static constexpr bool written = Written;

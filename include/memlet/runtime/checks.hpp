@@ -38,12 +38,12 @@ MEMLET_INLINE void define_symbols(plan::types<Symbols...>, [[maybe_unused]] Fram
 }
 
 MEMLET_EITHER_SIDE
-template <plan::check_label Label, class Frame>
+template <class Label, class Frame>
 MEMLET_HOST_DEVICE MEMLET_INLINE void refuse(const Frame& frame, const plan::failed_check& found) {
     if constexpr (plan::notes_failures<Frame>)
         frame.template refuse<Label>(found);
     else
-        plan::refuse(Label, found, frame.noun);
+        plan::refuse(Label::value, found, frame.noun);
 }
 
 MEMLET_EITHER_SIDE
@@ -56,8 +56,8 @@ template <class Frame> MEMLET_HOST_DEVICE MEMLET_INLINE void refuse_overflow([[m
 
 template <class Check> struct verifier;
 
-template <plan::check_label Label, class... Counts, class Value, class Low, class High, class FirstExtent,
-          class SecondExtent, class Margin>
+template <class Label, class... Counts, class Value, class Low, class High, class FirstExtent, class SecondExtent,
+          class Margin>
 struct verifier<
     plan::check<Label, plan::types<Counts...>, plan::types<Value, Low, High, FirstExtent, SecondExtent, Margin>>> {
     static constexpr bit_set relevant = Value::axes | Low::axes | High::axes;
