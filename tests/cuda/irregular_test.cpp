@@ -2,6 +2,7 @@
 #include "dice.hpp"
 
 #include <functional>
+#include <thread>
 #include <vector>
 
 using namespace ml::indices;
@@ -49,6 +50,10 @@ TEST_CASE("a bad subscript or bound from data throws at the wait, once") {
     CHECK_NOTHROW(gpu().wait());
     run({0, 1, 2'000'000'000}, {0, 1, 2});
     CHECK_THROWS_AS(y.to_host(), ml::error);
+    // Another thread that meets the error does not take it away.
+    run({0, 1, 3}, {0, 1, 3});
+    std::thread([&] { CHECK_THROWS_AS(y.to_host(), ml::error); }).join();
+    CHECK_ERROR(gpu().wait(), "argument 5");
     run({0, 1, 3}, {2, 1, 0});
     CHECK(fetched(y) == values{3, 7});
 }
@@ -78,6 +83,19 @@ TEST_CASE("colliding writes are combined, or the last one stays") {
         CHECK(elements(last) == all_last);
     }
 }
+
+#if defined(MEMLET_EMULATED)
+TEST_CASE("a few writes into a huge array need no memory of its size") {
+    constexpr auto put = ml::kernel([](auto y, auto at) { y(at(i)) = i; });
+    ml::cuda::tensor<std::uint8_t, 1> y(1 << 24);
+    const auto at = on_device(vector_of<int>(tabulate(40, [](int t) { return t % 2; })));
+    const emulation::scoped_switches small({.memory_limit = 100 << 20});
+    put.on(gpu())(y, at);
+    const auto after = y.to_host();
+    CHECK(after(0) == 38);
+    CHECK(after(1) == 39);
+}
+#endif
 
 TEST_CASE("scans of short rows, of long ones and of one that blocks share") {
     constexpr auto running = ml::kernel([](auto y, auto x) { y(i, j) = ml::scan(j, std::plus<>{}, x(i, j)); });

@@ -53,6 +53,14 @@ TEST_CASE("views of device memory may start anywhere and have any strides") {
     }
 }
 
+TEST_CASE("rows whose start is a product of indices are not taken to be aligned") {
+    constexpr auto windows = ml::kernel([](auto y, auto x) { y(i, k, j) = x(i * k + j); });
+    const floats x = sample(1, 64);
+    ml::tensor<float, 3> y(3, 3, 8);
+    windows.on(gpu())(y, x);
+    CHECK(elements(y) == tabulate(72, [&](int t) { return x((t / 24 * (t / 8 % 3)) + (t % 8)); }));
+}
+
 TEST_CASE("a transpose, through tiles or not") {
     for (const auto [rows, cols] : {size_2d{1, 1}, {3, 70}, {8, 8}, {32, 64}, {33, 95}, {260, 290}}) {
         const matrix a = sample(1, rows, cols);

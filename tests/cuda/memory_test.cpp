@@ -1,5 +1,6 @@
 #include "cuda/support.hpp"
 
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -96,6 +97,33 @@ TEST_CASE("a prepared kernel allocates nothing, and can be captured in a graph")
     REQUIRE(cudaGraphExecDestroy(graph) == cudaSuccess);
     run(y, x, 100, 15);
     CHECK(fetched(y) == expected_window(15));
+}
+
+TEST_CASE("the work on fixed arguments survives overlap, and a graph of other sizes") {
+    constexpr auto shifted = ml::kernel([](auto y, auto x, auto w) {
+        y(i) = 1;
+        auto sums = ml::let(ml::map(i, ml::scan(i, std::plus<>{}, x(i))));
+        y(i) += sums(i) + sums(sums.extent(0) - 1 - i) + ml::sum(w * w);
+    });
+    // For counting(size) as x, and counting(4) as w.
+    const auto expected = [](int size) {
+        return tabulate(size, [=](int t) { return 15 + (t * (t + 1) / 2) + ((size - 1 - t) * (size - t) / 2); });
+    };
+    const auto many = on_device(counting(100));
+    const auto few = on_device(counting(4));
+    auto large = on_device(counting(100));
+    auto small = on_device(counting(4));
+    shifted.on(gpu()).prepare(small, few, ml::fixed(small))();
+    CHECK(fetched(small) == expected(4));
+
+    auto run = shifted.on(gpu()).prepare(large, many, ml::fixed(few));
+    cudaGraphExec_t graph = captured([&] { run(); });
+    run(small, few);
+    REQUIRE(cudaGraphLaunch(graph, gpu().stream) == cudaSuccess);
+    run(small, few);
+    CHECK(fetched(large) == expected(100));
+    CHECK(fetched(small) == expected(4));
+    REQUIRE(cudaGraphExecDestroy(graph) == cudaSuccess);
 }
 
 TEST_CASE("what cannot be captured says why") {

@@ -114,6 +114,17 @@ TEST_CASE("a dense layer is one call of cuBLASLt, unless that declines or loses 
     const emulation::scoped_switches lossy({.lt_relu_zeroes_nan = true});
     CHECK_COUNTED(cublas_calls, 1, check_dense_layer<float>(12, 16, 24));
 }
+
+TEST_CASE("preparing reads no operand of a product whose bounds only a run can check") {
+    constexpr auto layer = ml::kernel([](auto y, auto x, auto w, auto is_wanted, auto first) {
+        ml::when(is_wanted(0) > 0,
+                 [&] { y(i, j) = ml::relu(ml::sum(k, x(first + i.in(0, y.extent(0)), k) * w(k, j))); });
+    });
+    ml::cuda::tensor<float, 2> y(8, 8);
+    const ml::cuda::tensor<float, 2> x(8, 8);
+    const ml::cuda::tensor<int, 1> never(1);
+    CHECK_COUNTED(lt_matmuls, 0, layer.on(gpu()).prepare(y, x, x, never, 1000)());
+}
 #endif
 
 TEST_CASE("seeded random convolutions, grouped ones too") {

@@ -91,6 +91,16 @@ TEST_CASE("independent trips with locals of their own, and branches on data") {
     }
 }
 
+TEST_CASE("a loop that data makes too long writes nothing outside its array") {
+    constexpr auto fill = ml::kernel([](auto y, auto length) { ml::loop(0, length(0), [&](auto r) { y(r) = 7; }); });
+    ml::cuda::tensor<float, 1> all(64);
+    const auto length = on_device(vector_of<int>({20}));
+    fill.on(gpu())(ml::cuda::view(all.data(), {8}), length);
+    CHECK_ERROR(gpu().wait(), "argument 1");
+    const floats after = all.to_host();
+    CHECK(total(56, [&](int t) { return after(8 + t); }) == 0);
+}
+
 TEST_CASE("the host drives a loop that needs cuBLAS, and explain says why") {
     constexpr auto square = ml::kernel(
         [](auto a, auto limit) { ml::loop_while([&] { return a(0, 1) < limit; }, [&] { a = ml::matmul(a, a); }); });

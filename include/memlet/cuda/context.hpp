@@ -33,7 +33,8 @@ public:
     device& gpu = device::current();
     graph (*graph_of_plan)();
 
-    bool only_prepares = false; // so it takes memory and makes handles, but launches only the setup
+    bool only_prepares = false;     // so it takes memory and makes handles, but launches only the setup
+    bool has_skipped_check = false; // while preparing, so that operands may lie outside their arrays
     bool needs_setup = true;
     bool is_captured = false;
     failure_record* failure = nullptr;
@@ -66,6 +67,7 @@ public:
         if (!is_kept_) return;
         if (!std::ranges::equal(symbols, symbols_)) {
             refuse_capture("its sizes differ from those of the run before");
+            if (was_captured_) leave_buffers_to_graphs();
             needs_setup = true;
             symbols_.assign(symbols.begin(), symbols.end());
         }
@@ -100,9 +102,13 @@ public:
         return value;
     }
 
-    void wait() const {
-        if (failure != nullptr) return device::report(failure, stream);
-        gpu.wait_for(stream);
+    void wait() const { gpu.wait_for(stream); }
+
+    /// Calls `work` so that it launches even while preparing.
+    template <class Work> void in_earnest(const Work& work) {
+        const bool prepares = std::exchange(only_prepares, false);
+        work();
+        only_prepares = prepares;
     }
 
 private:
@@ -117,6 +123,13 @@ private:
             retired_.push_back(memory);
         else
             require(cudaFreeAsync(memory, stream), "free workspace");
+    }
+
+    /// They and runs of other sizes would overwrite each other's setup.
+    void leave_buffers_to_graphs() {
+        for (auto& [key, held] : buffers_)
+            if (key.first != use::library) release(std::exchange(held, {}).memory);
+        was_captured_ = false;
     }
 
     bool is_kept_;

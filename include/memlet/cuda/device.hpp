@@ -11,6 +11,8 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <thread>
+#include <utility>
 
 namespace memlet::detail::cuda {
 
@@ -55,39 +57,56 @@ public:
     failure_record* failures_on(cudaStream_t stream) {
         const unsigned long long id = id_of(stream);
         const std::scoped_lock lock(guard_);
-        if (const auto found = records_.find(id); found != records_.end()) return found->second;
-        auto* const record = static_cast<failure_record*>(allocate(sizeof(failure_record), stream));
-        clear(record, stream);
-        return records_[id] = record;
+        auto found = streams_.find(id);
+        if (found == streams_.end()) {
+            auto* const record = static_cast<failure_record*>(allocate(sizeof(failure_record), stream));
+            clear(record, stream);
+            found = streams_.emplace(id, stream_failures{record, {}, {}}).first;
+        }
+        found->second.user = std::this_thread::get_id();
+        return found->second.record;
     }
 
     /// Waits for a stream, and throws if device code on it has met bad data.
     void wait_for(cudaStream_t stream) {
         require(cudaStreamSynchronize(stream), "finish the work on a stream");
         const unsigned long long id = id_of(stream);
-        std::unique_lock lock(guard_);
-        const auto found = records_.find(id);
-        failure_record* const record = found == records_.end() ? nullptr : found->second;
-        lock.unlock();
-        if (record != nullptr) report(record, stream);
+        const std::scoped_lock lock(guard_);
+        const auto found = streams_.find(id);
+        if (found == streams_.end()) return;
+        const failure_record latest = take(found->second.record, stream);
+        std::exchange(found->second.owed_to_user, {}).rethrow();
+        latest.rethrow();
     }
 
-    /// Likewise for all streams.
+    /// Likewise for all streams. Another thread's stream will still throw for that thread.
     void wait_for_all() {
         require(cudaDeviceSynchronize(), "finish the work on the device");
         const std::scoped_lock lock(guard_);
-        for (const auto& [stream, record] : records_) report(record, nullptr);
+        for (auto& [id, failures] : streams_) {
+            const bool is_own = failures.user == std::this_thread::get_id();
+            const failure_record latest = take(failures.record, nullptr);
+            if (is_own) std::exchange(failures.owed_to_user, {}).rethrow();
+            if (!is_own && latest.is_set != 0) failures.owed_to_user = latest;
+            latest.rethrow();
+        }
     }
 
-    static void report(failure_record* record, cudaStream_t stream) {
+private:
+    struct stream_failures {
+        failure_record* record;
+        std::thread::id user;
+        failure_record owed_to_user;
+    };
+
+    static failure_record take(failure_record* record, cudaStream_t stream) {
         failure_record found{};
         require(cudaMemcpyAsync(&found, record, sizeof(found), cudaMemcpyDeviceToHost, stream), "copy from the device");
         require(cudaStreamSynchronize(stream), "finish the work on a stream");
         if (found.is_set != 0) clear(record, stream);
-        found.rethrow();
+        return found;
     }
 
-private:
     int attribute(cudaDeviceAttr which) const {
         int value = 0;
         require(cudaDeviceGetAttribute(&value, which, ordinal), "describe the device");
@@ -107,7 +126,7 @@ private:
     }
 
     std::mutex guard_;
-    std::map<unsigned long long, failure_record*> records_;
+    std::map<unsigned long long, stream_failures> streams_;
 };
 
 /// For memory that work on any stream may still use. A destructor can do nothing about a failure, which the next call

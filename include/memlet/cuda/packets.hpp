@@ -44,11 +44,12 @@ struct access_along<plan::memlet<Array, Subscripts...>, Axis> {
         std::int64_t point[Nest::depth] = {};
         const std::int64_t first = row::at(frame, point);
         std::int64_t steps = 0;
-        MEMLET_UNROLLED
-        for (int axis = 0; axis < Axis; ++axis) {
-            point[axis] = 1;
+        // It is linear in each axis, but may multiply several. The corners of a unit box show all its coefficients.
+        constexpr bit_set outer = row::axes & first_bits(Axis);
+        for (bit_set corner = outer; corner != 0; corner = (corner - 1) & outer) {
+            MEMLET_UNROLLED
+            for (int axis = 0; axis < Axis; ++axis) point[axis] = has(corner, axis) ? 1 : 0;
             steps |= row::at(frame, point) - first;
-            point[axis] = 0;
         }
         MEMLET_UNROLLED
         for (int axis = 0; axis < Array::rank; ++axis)

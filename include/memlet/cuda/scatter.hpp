@@ -85,7 +85,7 @@ public:
 
     template <class Frame>
     MEMLET_HOST_DEVICE MEMLET_INLINE static bool is_split(const Frame& frame, int threads, std::int64_t scratch_bytes) {
-        return threads > 1 && wanted_scratch(frame, threads) <= scratch_bytes && scratch_bytes > 0 &&
+        return threads > 1 && ballot_bytes(frame) <= scratch_bytes && scratch_bytes > 0 &&
                loops::template typical_points<numbered>(frame) > warp_size;
     }
 
@@ -93,11 +93,14 @@ public:
         return points::wanted_threads(frame);
     }
 
-    template <class Frame>
-    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t wanted_scratch(const Frame& frame, int /*threads*/) {
-        std::int64_t bytes = sizeof(ballot);
-        MEMLET_UNROLLED
-        for (int axis = 0; axis < Array::rank; ++axis) bytes *= frame.arrays[Array::id].extents[axis];
+    /// None for a few points in a huge target, which then go in order.
+    template <class Frame> static std::int64_t wanted_scratch(const Frame& frame, int /*threads*/) {
+        constexpr std::int64_t always_affordable = 1 << 26, most_for_each_point = 1 << 12;
+        const std::int64_t bytes = ballot_bytes(frame);
+        if constexpr (loops::from_data == 0)
+            if (bytes > always_affordable &&
+                bytes / most_for_each_point > loops::template typical_points<Map::all_axes>(frame))
+                return 0;
         return bytes;
     }
 
@@ -120,6 +123,14 @@ public:
     }
 
 private:
+    template <class Frame>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t ballot_bytes([[maybe_unused]] const Frame& frame) {
+        std::int64_t bytes = sizeof(ballot);
+        MEMLET_UNROLLED
+        for (int axis = 0; axis < Array::rank; ++axis) bytes *= frame.arrays[Array::id].extents[axis];
+        return bytes;
+    }
+
     template <class Frame>
     MEMLET_DEVICE static std::int64_t element_number([[maybe_unused]] const Frame& frame,
                                                      [[maybe_unused]] const std::int64_t* point) {

@@ -51,11 +51,7 @@ template <class Count, class Frame> std::int64_t count_on_host(const Frame& fram
 
 template <class Node> struct node_runner<plan::setup<Node>> {
     template <class Frame> static void run(Frame& frame) {
-        context& call = *frame.call;
-        if (!call.needs_setup) return;
-        const bool only_prepares = std::exchange(call.only_prepares, false);
-        node_runner<Node>::run(frame);
-        call.only_prepares = only_prepares;
+        if (frame.call->needs_setup) frame.call->in_earnest([&] { node_runner<Node>::run(frame); });
     }
 };
 
@@ -83,7 +79,10 @@ template <class Node, class... Allocations> struct node_runner<plan::late<Node, 
 
 template <class Label, class Counts, class Forms> struct node_runner<plan::check<Label, Counts, Forms>> {
     template <class Frame> static void run(Frame& frame) {
-        if (!frame.call->only_prepares) runtime::run_checks(plan::types<plan::check<Label, Counts, Forms>>{}, frame);
+        if (frame.call->only_prepares)
+            frame.call->has_skipped_check = true;
+        else
+            runtime::run_checks(plan::types<plan::check<Label, Counts, Forms>>{}, frame);
     }
 };
 

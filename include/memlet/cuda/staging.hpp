@@ -163,7 +163,11 @@ private:
             return;
         const packed_box copy(call_, Read::id, array, Read::unit_axis, all_of(array));
         const packed_box::part all = copy.part_for(all_of(array));
-        copy_on_device(call_, reinterpret_cast<const T*>(all.in_array), reinterpret_cast<T*>(all.in_buffer), all.axes);
+        // The setup may read it.
+        call_.in_earnest([&] {
+            copy_on_device(call_, reinterpret_cast<const T*>(all.in_array), reinterpret_cast<T*>(all.in_buffer),
+                           all.axes);
+        });
         copy.bind(frame.arrays[Read::id]);
     }
 

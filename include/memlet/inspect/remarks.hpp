@@ -69,8 +69,8 @@ inline std::string outcome_text(const remark& note) {
 }
 
 inline std::string remark_text(const graph& g, const remark& note) {
-    return (note.line == 0 ? "  for the result: " : "  line " + std::to_string(note.line) + ": ") + outcome_text(note) +
-           ": " + obstacle_text(g, note) + motive_text(note.gain) + "\n";
+    return (note.line == 0 ? "  " : "  line " + std::to_string(note.line) + ": ") + outcome_text(note) + ": " +
+           obstacle_text(g, note) + motive_text(note.gain) + "\n";
 }
 
 /// What was done, or else what was not, under a heading.

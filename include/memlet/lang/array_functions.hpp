@@ -4,6 +4,7 @@
 
 #include <memlet/lang/expression.hpp>
 #include <memlet/lang/indices.hpp>
+#include <memlet/support/config.hpp>
 
 #include <utility>
 
@@ -70,7 +71,7 @@ template <detail::operand X, detail::operand Padding> constexpr auto padded(X&& 
 
 /// A local that starts as a copy of `value`, and can be assigned to.
 template <detail::operand X>
-constexpr auto let([[maybe_unused]] const X& value, [[maybe_unused]] int line = __builtin_LINE()) {
+constexpr auto let([[maybe_unused]] const X& value, [[maybe_unused]] int line = MEMLET_CALLER_LINE) {
     constexpr detail::expression_traits traits = detail::value_type_of<const X&>::traits;
     constexpr detail::slip mistake =
         first_of(traits.mistake, unless(traits.is_traced, detail::slip::let_without_kernel));

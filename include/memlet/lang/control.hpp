@@ -4,6 +4,7 @@
 
 #include <memlet/lang/expression.hpp>
 #include <memlet/lang/functions.hpp>
+#include <memlet/support/config.hpp>
 
 #include <concepts>
 #include <type_traits>
@@ -64,7 +65,7 @@ template <class Body> constexpr void trace_branch(program& code, int condition, 
 template <detail::operand Begin, detail::operand End, detail::operand Step, detail::scope_body Body>
 constexpr auto loop([[maybe_unused]] const Begin& begin, [[maybe_unused]] const End& end,
                     [[maybe_unused]] const Step& step, [[maybe_unused]] Body&& body,
-                    [[maybe_unused]] int line = __builtin_LINE()) {
+                    [[maybe_unused]] int line = MEMLET_CALLER_LINE) {
     if constexpr (constexpr detail::slip mistake = detail::check_bounds<Begin, End, Step>();
                   mistake != detail::slip::none) {
         detail::report<mistake, Body>();
@@ -81,20 +82,20 @@ constexpr auto loop([[maybe_unused]] const Begin& begin, [[maybe_unused]] const 
 }
 
 template <detail::operand Begin, detail::operand End, detail::scope_body Body>
-constexpr auto loop(const Begin& begin, const End& end, Body&& body, int line = __builtin_LINE()) {
+constexpr auto loop(const Begin& begin, const End& end, Body&& body, int line = MEMLET_CALLER_LINE) {
     return loop(begin, end, 1, body, line);
 }
 
 /// A map of several statements. Trips that do touch each other's elements run as in `loop`.
 template <detail::operand Begin, detail::operand End, detail::scope_body Body>
-constexpr auto parallel(const Begin& begin, const End& end, Body&& body, int line = __builtin_LINE()) {
+constexpr auto parallel(const Begin& begin, const End& end, Body&& body, int line = MEMLET_CALLER_LINE) {
     return loop(begin, end, 1, body, line);
 }
 
 /// Runs `body()` for as long as `condition()` holds.
 template <std::destructible Condition, detail::scope_body Body>
 constexpr auto loop_while([[maybe_unused]] Condition&& condition, [[maybe_unused]] Body&& body,
-                          [[maybe_unused]] int line = __builtin_LINE()) {
+                          [[maybe_unused]] int line = MEMLET_CALLER_LINE) {
     using detail::slip;
     if constexpr (!detail::returns_operand<Condition>()) {
         detail::report<slip::not_a_condition, Body>();
@@ -117,7 +118,7 @@ constexpr auto loop_while([[maybe_unused]] Condition&& condition, [[maybe_unused
 /// element.
 template <detail::operand Condition, detail::scope_body Then, detail::scope_body Otherwise>
 constexpr auto when([[maybe_unused]] const Condition& condition, [[maybe_unused]] Then&& then,
-                    [[maybe_unused]] Otherwise&& otherwise, [[maybe_unused]] int line = __builtin_LINE()) {
+                    [[maybe_unused]] Otherwise&& otherwise, [[maybe_unused]] int line = MEMLET_CALLER_LINE) {
     if constexpr (detail::plain_number<Condition>) {
         detail::ops::convert<bool>(condition) ? static_cast<void>(then()) : static_cast<void>(otherwise());
     } else if constexpr (constexpr detail::slip mistake = detail::check_in_kernel<Condition>();
@@ -133,7 +134,7 @@ constexpr auto when([[maybe_unused]] const Condition& condition, [[maybe_unused]
 }
 
 template <detail::operand Condition, detail::scope_body Then>
-constexpr auto when(const Condition& condition, Then&& then, int line = __builtin_LINE()) {
+constexpr auto when(const Condition& condition, Then&& then, int line = MEMLET_CALLER_LINE) {
     return when(condition, then, detail::no_branch{}, line);
 }
 

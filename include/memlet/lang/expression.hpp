@@ -4,6 +4,7 @@
 
 #include <memlet/lang/program.hpp>
 #include <memlet/lang/tags.hpp>
+#include <memlet/support/config.hpp>
 
 #include <boost/hana/basic_tuple.hpp>
 #include <boost/hana/unpack.hpp>
@@ -119,7 +120,7 @@ public:
     /// `storage` lives to the end of the user's statement. A slip is reported from the template's head, because
     /// GCC leaves the body until it has forgotten the user's line.
     template <operand X, class = decltype(report<slip_in<X>(), X, assigned_value>())>
-    constexpr assigned_value(const X& source, int line = __builtin_LINE(), recorder_for<X>&& storage = {})
+    constexpr assigned_value(const X& source, int line = MEMLET_CALLER_LINE, recorder_for<X>&& storage = {})
         : recorder_(&storage), line_(line) {
         storage.source = &source;
     }

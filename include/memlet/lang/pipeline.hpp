@@ -4,6 +4,7 @@
 
 #include <memlet/lang/control.hpp>
 #include <memlet/lang/trace.hpp>
+#include <memlet/support/config.hpp>
 
 #include <array>
 #include <cstddef>
@@ -81,7 +82,7 @@ template <detail::operand... Extents, class Init, class Drain, detail::scope_bod
 constexpr auto pipeline([[maybe_unused]] const std::tuple<Extents...>& extents,
                         [[maybe_unused]] const detail::pipeline_phase<Init>& init,
                         [[maybe_unused]] const detail::pipeline_phase<Drain>& drain, [[maybe_unused]] Body&& body,
-                        [[maybe_unused]] int line = __builtin_LINE()) {
+                        [[maybe_unused]] int line = MEMLET_CALLER_LINE) {
     if constexpr (constexpr detail::slip mistake = detail::check_bounds<Init, Drain, Extents...>();
                   mistake != detail::slip::none) {
         detail::report<mistake, Body>();
@@ -105,7 +106,7 @@ constexpr auto pipeline([[maybe_unused]] const std::tuple<Extents...>& extents,
 
 template <detail::operand Extent, class Init, class Drain, detail::scope_body Body>
 constexpr auto pipeline(const Extent& extent, const detail::pipeline_phase<Init>& init,
-                        const detail::pipeline_phase<Drain>& drain, Body&& body, int line = __builtin_LINE()) {
+                        const detail::pipeline_phase<Drain>& drain, Body&& body, int line = MEMLET_CALLER_LINE) {
     return pipeline(std::tuple{detail::to_value(extent)}, init, drain, body, line);
 }
 

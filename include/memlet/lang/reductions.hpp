@@ -4,6 +4,7 @@
 
 #include <memlet/lang/expression.hpp>
 #include <memlet/lang/indices.hpp>
+#include <memlet/support/config.hpp>
 
 #include <boost/hana/at.hpp>
 #include <boost/hana/basic_tuple.hpp>
@@ -89,7 +90,7 @@ constexpr auto scan(const Index& index, const Operation& operation, X&& value) {
 /// The statement `target = operation(target, value)`, where points that write one element each see what the last left.
 template <detail::any_expr Place, std::copy_constructible Operation, detail::operand X>
 constexpr auto combine([[maybe_unused]] const Place& target, [[maybe_unused]] const Operation& operation,
-                       [[maybe_unused]] const X& value, [[maybe_unused]] int line = __builtin_LINE()) {
+                       [[maybe_unused]] const X& value, [[maybe_unused]] int line = MEMLET_CALLER_LINE) {
     using namespace detail;
     constexpr expression_traits place = Place::traits;
     constexpr expression_traits given = value_type_of<const X&>::traits;

@@ -4,6 +4,7 @@
 
 #include <memlet/lang/array_functions.hpp>
 #include <memlet/lang/expression.hpp>
+#include <memlet/support/config.hpp>
 
 #include <cstdint>
 #include <utility>
@@ -18,7 +19,7 @@ public:
 
     /// Appends a number; or one for each value of its free indices; or all the elements of an array.
     template <operand X>
-    constexpr auto push([[maybe_unused]] const X& value, [[maybe_unused]] int line = __builtin_LINE()) const {
+    constexpr auto push([[maybe_unused]] const X& value, [[maybe_unused]] int line = MEMLET_CALLER_LINE) const {
         constexpr expression_traits pushed = value_type_of<const X&>::traits;
         constexpr slip mistake = first_of(
             Size::traits.mistake, check_assignment<Elements::traits.value.type, max_rank, void, pushed>(),

@@ -15,6 +15,7 @@ template <class T> inline constexpr T highest_of = std::numeric_limits<T>::max()
 
 /// C++'s conversion, made total: a real saturates at the ends of an integer type and NaN becomes 0. A complex number
 /// gives its real part, or for bool whether it is non-zero.
+MEMLET_EITHER_SIDE
 template <number To, number From> MEMLET_HOST_DEVICE constexpr To convert(From value) {
     if constexpr (std::same_as<To, From>) {
         return value;

@@ -39,6 +39,13 @@ constexpr bool is_worth_spreading(graph& g, const list<usage>& uses, int loop, n
     return false;
 }
 
+/// A check that fails on a device stops only its own scope, so what it guards must stay there.
+constexpr bool holds_check(const graph& g, node_range siblings) {
+    for (int n = siblings.begin; n < siblings.end; n = end_of(g, n))
+        if (g.nodes[n].kind == node_kind::check) return true;
+    return false;
+}
+
 /// Bounds the time that this pass takes.
 inline constexpr int max_split_nodes = 12;
 
@@ -52,6 +59,7 @@ constexpr int split_states(graph& g) {
             continue;
         remark refusal;
         for (int cut = end_of(g, body.begin); cut < body.end; cut = end_of(g, cut)) {
+            if (g.asked.on_device && holds_check(g, {body.begin, cut})) break;
             if (!is_worth_spreading(g, uses, loop, {body.begin, cut}) &&
                 !is_worth_spreading(g, uses, loop, {cut, body.end}))
                 continue;

@@ -21,8 +21,8 @@ struct check_label {
     bool may_broadcast = false;
 };
 
-// The same as types. A struct cannot be a template argument of a CUDA kernel: GCC takes nvcc's spelling of one for
-// another value, and so launches a kernel that was never registered.
+// The same as types. GCC and nvcc mangle a struct in a template argument differently, so the kernels that the host
+// launches could not be looked up in the device code.
 
 template <int Argument, int Member, int Axis, bool Whole> struct axis_label_constant {
     static constexpr axis_label value{Argument, Member, Axis, Whole};

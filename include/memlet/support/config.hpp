@@ -17,6 +17,14 @@
 #define MEMLET_EITHER_SIDE
 #endif
 
+// As a default argument. nvcc and its host compiler find different lines, and would so build different plans: the host
+// would launch kernels that the device does not have.
+#if defined(__NVCC__)
+#define MEMLET_CALLER_LINE 0
+#else
+#define MEMLET_CALLER_LINE __builtin_LINE()
+#endif
+
 // Inner loops are assembled from many tiny functions; none of them may survive as a call.
 #if defined(__OPTIMIZE__) || defined(__CUDA_ARCH__)
 #define MEMLET_INLINE __attribute__((always_inline)) inline

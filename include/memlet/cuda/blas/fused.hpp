@@ -186,6 +186,8 @@ bool multiply_fused(context& call, shape all, T alpha, const In* left, const In*
     if (!all.matrices_of(a) || !all.matrices_of(b) || all.matrices_of(c)->is_transposed ||
         all.count(k) > most_float_terms || std::max({all.count(batch), all.count(m), all.count(n)}) > INT32_MAX)
         return false;
+    // Choosing an algorithm reads the operands.
+    if (call.only_prepares && call.has_skipped_check) return true;
     fused_problem problem{call.gpu.ordinal,
                           dtype_of<In>,
                           dtype_of<Out>,

@@ -17,7 +17,8 @@ namespace memlet::detail::cuda::blas {
 /// Longer sums of floats go in pieces, so that a large total still counts small terms.
 inline constexpr std::int64_t most_float_terms = 1 << 16;
 
-template <class T> struct factor_values {
+/// cuBLAS reads a complex number as a whole.
+template <class T> struct alignas(16) factor_values {
     T alpha, beta, one;
 };
 
