@@ -9,6 +9,7 @@
 #include <memlet/plan/compact.hpp>
 #include <memlet/plan/to_types.hpp>
 
+#include <type_traits>
 #include <utility>
 
 namespace memlet::detail {
@@ -36,26 +37,42 @@ constexpr graph advance(graph&& g, int budget) {
     return std::move(g);
 }
 
-template <class Source, class... Options> struct first_stage {
-    static constexpr graph make() {
+/// It starts `Frames` calls deep; see `sound_first_stage`.
+template <class Source, int Frames, class... Options> struct first_stage {
+    static constexpr graph make(int budget, int frames = Frames) {
+        if (frames > 0) return make(budget, frames - 1);
         program code;
         (Options::add_to(code.asked), ...);
         Source::trace(code);
         graph lowered = lower(code);
         const int spent = passes_worth_a_lowering * weight_of(lowered);
-        return advance(std::move(lowered), weight_per_stage - spent);
+        return advance(std::move(lowered), budget - spent);
     }
 };
 
 template <class Previous> struct next_stage {
-    static constexpr graph make() { return advance(thaw(Previous::value), weight_per_stage); }
+    static constexpr graph make(int budget) { return advance(thaw(Previous::value), budget); }
 };
 
 template <class Stage, int Scale> struct frozen_stage {
-    static constexpr frozen_graph<Scale> value = freeze<Scale>(Stage::make());
+    static constexpr frozen_graph<Scale> value = freeze<Scale>(Stage::make(weight_per_stage));
     static constexpr fault mistake = value.mistake;
     static constexpr int scale = Scale;
 };
+
+/// nvcc 13 forgets a destructor where a deep evaluation needs a new block of its stack, and then refuses the constant
+/// for leaking. Lowering goes that deep, so it is tried from several depths until that place is a harmless one.
+template <class Source, int Frames, class... Options> constexpr auto sound_first_stage() {
+    using stage = first_stage<Source, Frames, Options...>;
+#if defined(__NVCC__)
+    constexpr int step = 5, last = 40;
+    if constexpr (Frames < last &&
+                  !requires { typename std::integral_constant<int, freeze<4>(stage::make(0)).needed_scale>; })
+        return sound_first_stage<Source, Frames + step, Options...>();
+    else
+#endif
+        return stage{};
+}
 
 /// A stage whose graph outgrows the guess is evaluated a second time.
 template <class Stage, int Guess>
@@ -75,7 +92,7 @@ template <class Frozen> constexpr auto last_stage() {
 template <class Source, class Schedule = plan::types<>> struct compiled;
 
 template <class Source, class... Options> struct compiled<Source, plan::types<Options...>> {
-    using graph = decltype(last_stage<fitted<first_stage<Source, Options...>, 4>>());
+    using graph = decltype(last_stage<fitted<decltype(sound_first_stage<Source, 0, Options...>()), 4>>());
     static constexpr bool is_valid = graph::mistake.kind == fault_kind::none;
     using type = plan::program_of<graph>;
 };

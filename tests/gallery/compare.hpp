@@ -71,11 +71,21 @@ double error_of(const Kernel& kernel, Arguments arguments, const Arguments& expe
     return std::max(error, error_in(arguments, expected));
 }
 
+/// The CUDA emulator would take hours over the sizes that make the host use threads and tiles.
+template <class Argument> bool is_too_large([[maybe_unused]] const Argument& argument) {
+#if defined(MEMLET_EMULATED)
+    if constexpr (requires { argument.size(); }) return argument.size() > 5000;
+    if constexpr (std::is_integral_v<Argument>) return argument > 200;
+#endif
+    return false;
+}
+
 /// With and without passes. `results` receive what the plain loops give for the values that the kernel returns.
 template <class Kernel, class Loops, class Arguments, class... Results>
 void check(int line, double tolerance, const Kernel& kernel, const Loops& loops, const Arguments& arguments,
            Results... results) {
     CAPTURE(line);
+    if (std::apply([](const auto&... argument) { return (is_too_large(argument) || ...); }, arguments)) return;
     Arguments expected = arguments;
     std::apply([&](auto&... argument) { loops(results..., argument...); }, expected);
     const double error_with_passes = error_of(kernel, arguments, expected, results...);

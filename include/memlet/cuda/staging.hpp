@@ -46,8 +46,8 @@ public:
         : array_(array) {
         int order[max_rank];
         std::iota(order, order + array.rank, 0);
-        std::ranges::sort(order, order + array.rank, {},
-                          [&](int axis) { return axis == unit_axis ? -1 : std::abs(array.strides[axis]); });
+        std::ranges::partial_sort(order, order + array.rank, order + array.rank, {}, // with `sort`, GCC warns falsely
+                                  [&](int axis) { return axis == unit_axis ? -1 : std::abs(array.strides[axis]); });
         checked_arithmetic arithmetic;
         std::int64_t size = 1;
         std::int64_t lowest = 0;
