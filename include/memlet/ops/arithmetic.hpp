@@ -25,6 +25,7 @@ template <class T> MEMLET_HOST_DEVICE constexpr bool is_negative(T value) {
 
 struct add {
     static constexpr description about{"+", 2, rule::arithmetic, domain::all, 1};
+    MEMLET_EITHER_SIDE
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
         if constexpr (std::integral<T>)
             return static_cast<T>(wrapping(a) + wrapping(b));
@@ -35,6 +36,7 @@ struct add {
 
 struct subtract {
     static constexpr description about{"-", 2, rule::arithmetic, domain::all, 1};
+    MEMLET_EITHER_SIDE
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
         if constexpr (std::integral<T>)
             return static_cast<T>(wrapping(a) - wrapping(b));
@@ -45,6 +47,7 @@ struct subtract {
 
 struct multiply {
     static constexpr description about{"*", 2, rule::arithmetic, domain::all, 1};
+    MEMLET_EITHER_SIDE
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
         if constexpr (std::integral<T>)
             return static_cast<T>(wrapping(a) * wrapping(b));
@@ -55,6 +58,7 @@ struct multiply {
 
 struct negate {
     static constexpr description about{"-", 1, rule::arithmetic, domain::all, 1};
+    MEMLET_EITHER_SIDE
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a) {
         if constexpr (std::integral<T>)
             return subtract::apply(T{0}, a);
@@ -65,6 +69,7 @@ struct negate {
 
 struct divide {
     static constexpr description about{"/", 2, rule::arithmetic, domain::all, 4};
+    MEMLET_EITHER_SIDE
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
         if constexpr (std::integral<T>) {
             if (b == 0) return 0;
@@ -118,6 +123,7 @@ struct floor_div {
 
 struct abs {
     static constexpr description about{"abs", 1, rule::component, domain::all, 1};
+    MEMLET_EITHER_SIDE
     template <class T> MEMLET_HOST_DEVICE static constexpr auto apply(T a) {
         if constexpr (complex_number<T>)
             return std::abs(a);
@@ -161,6 +167,7 @@ struct complex {
 
 struct real {
     static constexpr description about{"real", 1, rule::component, domain::all, 0};
+    MEMLET_EITHER_SIDE
     template <class T> MEMLET_HOST_DEVICE static constexpr auto apply(T a) {
         if constexpr (complex_number<T>)
             return a.real();
@@ -171,6 +178,7 @@ struct real {
 
 struct imag {
     static constexpr description about{"imag", 1, rule::component, domain::all, 0};
+    MEMLET_EITHER_SIDE
     template <class T> MEMLET_HOST_DEVICE static constexpr auto apply([[maybe_unused]] T a) {
         if constexpr (complex_number<T>)
             return a.imag();
@@ -181,6 +189,7 @@ struct imag {
 
 struct conj {
     static constexpr description about{"conj", 1, rule::arithmetic, domain::all, 1};
+    MEMLET_EITHER_SIDE
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a) {
         if constexpr (complex_number<T>)
             return {a.real(), -a.imag()};

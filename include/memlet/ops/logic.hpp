@@ -11,6 +11,7 @@ namespace memlet::detail::ops {
 #define MEMLET_INFIX_OPERATION(name, symbol, typing, defined, Result)                                                  \
     struct name {                                                                                                      \
         static constexpr description about{#symbol, 2, rule::typing, domain::defined, 1};                              \
+        MEMLET_EITHER_SIDE                                                                                             \
         template <class T> MEMLET_HOST_DEVICE static constexpr Result apply(T a, T b) {                                \
             return static_cast<Result>(a symbol b);                                                                    \
         }                                                                                                              \

@@ -65,6 +65,8 @@ namespace memlet::detail::ops {
     struct name {                                                                                                      \
         static constexpr description about{#name, arity, rule::typing, domain::defined, cost};                         \
         template <class... T> MEMLET_HOST_DEVICE static auto apply(T... operands) { return std::name(operands...); }   \
+        /* For the host alone. */                                                                                      \
+        template <complex_number... T> static auto apply(T... operands) { return std::name(operands...); }             \
     };
 
 MEMLET_FOR_EACH_MATH_FUNCTION(MEMLET_MATH_OPERATION)

@@ -54,6 +54,7 @@ template <number T> constexpr T identity_of(int combiner) {
 }
 
 /// Applies `Op` to operands that already have the type it computes in.
+MEMLET_EITHER_SIDE
 template <class Op, class Result, class... Operands> MEMLET_HOST_DEVICE constexpr Result apply(Operands... operands) {
     if constexpr (std::same_as<Op, cast>)
         return convert<Result>(operands...);
