@@ -4,6 +4,9 @@
 
 #include <memlet/host/conv.hpp>
 #include <memlet/host/engine.hpp>
+#include <memlet/inspect/describe.hpp>
+#include <memlet/inspect/explain.hpp>
+#include <memlet/inspect/graphviz.hpp>
 
 #if !defined(MEMLET_TEST_EXTERN)
 #define MEMLET_TEST_EXTERN extern
@@ -18,3 +21,13 @@ MEMLET_TEST_EXTERN template class engine::box_copy<std::int64_t>;
 MEMLET_TEST_EXTERN template class conv::convolver<float>;
 
 } // namespace memlet::detail::host::inline MEMLET_ISA
+
+namespace memlet::detail {
+
+MEMLET_TEST_EXTERN template subject describe(graph, const given_names&, const std::int64_t*,
+                                             std::span<const pass_label>);
+MEMLET_TEST_EXTERN template std::string plan_text(const subject&);
+MEMLET_TEST_EXTERN template std::string explain(const subject&);
+MEMLET_TEST_EXTERN template std::string graphviz(const subject&);
+
+} // namespace memlet::detail

@@ -4,7 +4,10 @@
 
 #include <memlet/arguments.hpp>
 #include <memlet/inspect/cost.hpp>
+#include <memlet/inspect/describe.hpp>
 #include <memlet/inspect/explain.hpp>
+#include <memlet/inspect/graphviz.hpp>
+#include <memlet/lang/collect_names.hpp>
 #include <memlet/lang/inlined_call.hpp>
 #include <memlet/lang/trace.hpp>
 #include <memlet/prepared.hpp>
@@ -33,16 +36,35 @@ template <class Plan, class Executor, class... Normalised> auto frame_for(int th
     return frame;
 }
 
-template <class Body, class Schedule, class Executor, class... Arguments>
-auto explained([[maybe_unused]] int threads, [[maybe_unused]] Arguments&&... arguments) {
+template <class Source, class... Options> constexpr given_names names_for(plan::types<Options...> /*schedule*/) {
+    program code;
+    (Options::add_to(code.asked), ...);
+    Source::trace(code);
+    return names_in(code);
+}
+
+/// `symbols` are those of a frame.
+template <class Source, class Schedule> subject subject_of(const std::int64_t* symbols) {
+    static constexpr given_names names = names_for<Source>(Schedule{});
+    return describe(thaw(compiled<Source, Schedule>::graph::value), names, symbols, passes::labels);
+}
+
+/// What `show` makes of the plan for these arguments.
+template <class Body, class Schedule, class Executor, class Show, class... Arguments>
+auto shown_by([[maybe_unused]] Show show, [[maybe_unused]] int threads, [[maybe_unused]] Arguments&&... arguments) {
     if constexpr (decltype(accepts<Body, Schedule, Arguments...>())::value) {
-        using result = compiled<kernel_source<Body, parameter_of<Arguments>...>, Schedule>;
-        const auto frame =
-            frame_for<typename result::type, Executor>(threads, normalised(std::forward<Arguments>(arguments))...);
-        return explain(thaw(result::graph::value), frame.symbols, passes::labels);
+        using source = kernel_source<Body, parameter_of<Arguments>...>;
+        const auto frame = frame_for<typename compiled<source, Schedule>::type, Executor>(
+            threads, normalised(std::forward<Arguments>(arguments))...);
+        return show(subject_of<source, Schedule>(frame.symbols));
     } else {
         return std::string();
     }
+}
+
+template <class Body, class Schedule, class Executor, class... Arguments>
+auto explained(int threads, Arguments&&... arguments) {
+    return shown_by<Body, Schedule, Executor>(explain<subject>, threads, std::forward<Arguments>(arguments)...);
 }
 
 } // namespace detail
@@ -137,6 +159,12 @@ public:
     template <class... Arguments> auto explain(Arguments&&... arguments) const {
         return detail::explained<Body, schedule, detail::host::executor>(threads_,
                                                                          std::forward<Arguments>(arguments)...);
+    }
+
+    /// A picture of the plan for these arguments, in Graphviz's dot language. Runs nothing.
+    template <class... Arguments> auto graphviz(Arguments&&... arguments) const {
+        return detail::shown_by<Body, schedule, detail::host::executor>(detail::graphviz<detail::subject>, threads_,
+                                                                        std::forward<Arguments>(arguments)...);
     }
 
     /// What a call with these arguments would take. Checks them as a call does, but writes nothing.

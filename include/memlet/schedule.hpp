@@ -105,7 +105,18 @@ template <name_literal Name, wish Wish> struct value_option {
     }
 };
 
+template <name_literal... Names> struct argument_names_option {
+    static constexpr slip mistake = unless((is_valid_name<Names> && ...), slip::bad_name);
+    static constexpr void add_to(schedule& asked) {
+        asked.arguments = {};
+        (asked.arguments.push(spelled<Names>()), ...);
+    }
+};
+
 } // namespace detail
+
+/// What listings, pictures and exports call the first arguments.
+template <detail::name_literal... Names> inline constexpr detail::argument_names_option<Names...> argument_names{};
 
 /// Runs statement by statement, each through a temporary.
 inline constexpr detail::no_passes_option no_passes{};

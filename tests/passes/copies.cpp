@@ -8,6 +8,17 @@ namespace {
 /// As many as the interpreter pretends to have.
 constexpr std::int64_t threads = 3;
 
+bool is_in(const runtime::touched_box& box, const numbers& whole, std::int64_t offset) {
+    for (auto axis = std::ssize(whole.extents) - 1; axis >= 0; --axis) {
+        const std::int64_t position = offset % whole.extents[axis];
+        if (position < box.begin[axis] || position >= box.end[axis]) return false;
+        offset /= whole.extents[axis];
+    }
+    return !box.is_empty;
+}
+
+} // namespace
+
 std::vector<std::int64_t> fixed_atoms(const graph& g, const std::vector<numbers>& arguments) {
     std::vector<std::int64_t> values;
     const auto value_of = [&](affine form) {
@@ -31,17 +42,6 @@ std::vector<std::int64_t> fixed_atoms(const graph& g, const std::vector<numbers>
     }
     return values;
 }
-
-bool is_in(const runtime::touched_box& box, const numbers& whole, std::int64_t offset) {
-    for (auto axis = std::ssize(whole.extents) - 1; axis >= 0; --axis) {
-        const std::int64_t position = offset % whole.extents[axis];
-        if (position < box.begin[axis] || position >= box.end[axis]) return false;
-        offset /= whole.extents[axis];
-    }
-    return !box.is_empty;
-}
-
-} // namespace
 
 std::vector<runtime::touched_argument> ranges_of(const graph& compacted, const std::vector<numbers>& arguments) {
     std::vector<const std::int64_t*> extents;

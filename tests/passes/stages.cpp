@@ -1,6 +1,7 @@
 #include "passes/stages.hpp"
 
 #include <memlet/graph/frozen.hpp>
+#include <memlet/inspect/describe.hpp>
 #include <memlet/inspect/explain.hpp>
 #include <memlet/lang/lower.hpp>
 #include <memlet/library/kinds.hpp>
@@ -49,8 +50,8 @@ graph frozen_and_thawed(const graph& g) {
 
 std::string flaw_of(graph g) { return std::string(library::validate(g)); }
 
-std::string listing(const graph& g) { return plan_text(g, nullptr); }
+std::string listing(const graph& g) { return plan_text(describe(g, {}, nullptr, passes::labels)); }
 
-std::string explanation(const graph& g) { return explain(g, nullptr, passes::labels); }
+std::string explanation(const graph& g) { return explain(describe(g, {}, nullptr, passes::labels)); }
 
 } // namespace memlet::testing

@@ -49,8 +49,10 @@ struct array {
     wish wanted = wish::none;
     int slot = none;        // for a transient: its place in the workspace; for a table: in the graph's constants
     axis_list tiled_axes{}; // for a tile: the axis that each axis of its group runs along
+    int name = none;        // which of the program's named values it holds
 
     constexpr int rank() const { return extents.size; }
+    constexpr bool operator==(const array&) const = default;
 };
 
 /// A memlet: the element of an array that a node touches at each point of its axes.
@@ -169,6 +171,7 @@ struct node_header {
     bool waits = false;            // its threads synchronise just before it
     bool waits_to_repeat = false;  // for a repeat: they do so after its body too, before they read its count
 
+    constexpr bool operator==(const node_header&) const = default;
     constexpr bit_set all_axes() const { return first_bits(counts.size); }
     constexpr int axis_at(int level) const { return loop_order.size == 0 ? level : loop_order[level]; }
     constexpr reach reach_along(int group_axis) const { return reaches.size == 0 ? reach{} : reaches[group_axis]; }
@@ -182,6 +185,8 @@ struct node_header {
 
 struct node : node_header {
     tasklet body;
+
+    constexpr bool operator==(const node&) const = default;
 };
 
 inline constexpr int result_of_conv = -2;
@@ -217,6 +222,7 @@ struct check {
     affine margin{-1};          // where this is not negative, the check is known to hold
 
     constexpr check_site site() const { return {failure, line, origins[0], origins[1], may_broadcast}; }
+    constexpr bool operator==(const check&) const = default;
 };
 
 template <class Visitor> constexpr void for_each_form(check& condition, const Visitor& visitor) {
@@ -230,6 +236,8 @@ struct alias_hazard {
     int written = none;
     int read = none;
     bool safe_in_place = false; // unless the two are the very same elements
+
+    constexpr bool operator==(const alias_hazard&) const = default;
 };
 
 /// A pass, and what its count in a graph's history means.

@@ -49,6 +49,7 @@ struct steering {
 struct schedule : steering {
     list<index_name> tiled, ordered; // indices
     list<index_name> kept, inlined;  // values
+    list<index_name> arguments;      // only for showing the graph
 };
 
 } // namespace memlet::detail

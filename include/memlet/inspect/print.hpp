@@ -2,98 +2,95 @@
 
 // Forms, memlets and tasklets as text.
 
-#include <memlet/graph/graph.hpp>
+#include <memlet/inspect/subject.hpp>
 
 #include <bit>
 #include <cctype>
 #include <charconv>
 #include <cstdint>
 #include <string>
-#include <vector>
 
 namespace memlet::detail {
 
-inline std::string axis_name(int axis) { return {"ijklmnpqrstu"[axis]}; }
-
-inline std::string array_name(const graph& g, int id) {
-    const array& entry = g.arrays[id];
-    if (entry.where == storage::argument)
-        return "arg" + std::to_string(entry.number) + (entry.member == 0 ? "" : "." + std::to_string(entry.member));
-    int ordinal = 1;
-    for (int other = 0; other < id; ++other) ordinal += g.arrays[other].where == entry.where ? 1 : 0;
-    return (entry.where == storage::result  ? "result"
-            : entry.where == storage::table ? "table"
-            : entry.where == storage::tile  ? "tile"
-                                            : "temp") +
-           std::to_string(ordinal);
-}
-
 inline std::string counter_name(int slot) { return "r" + std::to_string(slot); }
 
-inline std::string element_text(const graph& g, int array, const coordinates& subscripts, const std::int64_t* values);
+/// The fewest digits that give the very same number.
+inline std::string real_text(double value) {
+    char digits[32];
+    return {digits, std::to_chars(digits, digits + sizeof(digits), value).ptr};
+}
 
-/// With `values`, the value of each atom by id, all that is fixed for a call is given as a number.
-inline std::string to_text(const graph& g, affine form, const std::int64_t* values = nullptr) {
-    constexpr const char* function_names[] = {"",    "",    "product", "floor_div", "div", "mod",
-                                              "min", "max", "differs", "and",       "or",  "xor",
-                                              "shl", "shr", "exceeds", "span"};
-    std::string text;
-    for (int at = form.terms; at != 0; at = g.symbols.terms[at].rest) {
-        const term& entry = g.symbols.terms[at];
-        std::string symbol;
-        if (entry.symbol < variable_count) {
-            symbol = axis_name(entry.symbol);
-        } else if (const atom& inner = g.symbols.atom_of(entry.symbol);
-                   values != nullptr &&
-                   (g.symbols.variables(inner.a) | g.symbols.variables(inner.b) | g.symbols.context(inner)) == 0) {
-            form.constant = wrapping_add(form.constant,
-                                         wrapping_multiply(entry.coefficient, values[entry.symbol - variable_count]));
-            continue;
-        } else if (inner.kind == atom_kind::threads || inner.kind == atom_kind::counter) {
-            symbol = inner.kind == atom_kind::threads ? "threads" : counter_name(inner.tag);
-        } else if (inner.kind == atom_kind::load) {
-            symbol = element_text(g, inner.tag, g.symbols.position_of(inner), values);
-        } else if (is_tagged(inner.kind)) {
-            symbol = "checked(" + to_text(g, inner.a, values) + ")";
-        } else if (is_input(inner.kind)) {
-            symbol = array_name(g, static_cast<int>(inner.a.constant));
-            if (inner.kind == atom_kind::extent) symbol += ".extent(" + std::to_string(inner.b.constant) + ")";
-        } else {
-            symbol = function_names[static_cast<int>(inner.kind)] +
-                     ("(" + to_text(g, inner.a, values) + ", " + to_text(g, inner.b, values) + ")");
-        }
-        const std::string factor = std::to_string(entry.coefficient).substr(entry.coefficient < 0 ? 1 : 0);
-        text += entry.coefficient < 0 ? (text.empty() ? "-" : " - ") : (text.empty() ? "" : " + ");
-        text += factor == "1" ? symbol : factor + "*" += symbol;
+/// Spells what belongs to the node at `position`, or to none.
+class printer {
+public:
+    explicit printer(const subject& shown, int position = none, bool wants_values = true)
+        : s_(&shown), position_(position), gives_values_(wants_values && shown.has_values) {}
+
+    const subject& shown() const { return *s_; }
+    /// Whether all that is fixed for the call is given as a number.
+    bool gives_values() const { return gives_values_; }
+
+    std::string symbol(int id) const {
+        constexpr const char* function_names[] = {"",    "",    "product", "floor_div", "div", "mod",
+                                                  "min", "max", "differs", "and",       "or",  "xor",
+                                                  "shl", "shr", "exceeds", "span"};
+        if (id < variable_count) return s_->axis_names[position_][id];
+        const atom& inner = s_->g.symbols.atom_of(id);
+        if (inner.kind == atom_kind::threads) return "threads";
+        if (inner.kind == atom_kind::counter) return counter_name(inner.tag);
+        if (inner.kind == atom_kind::load) return element(inner.tag, s_->g.symbols.position_of(inner));
+        if (is_tagged(inner.kind)) return "checked(" + form(inner.a) + ")";
+        if (!is_input(inner.kind))
+            return function_names[static_cast<int>(inner.kind)] + ("(" + form(inner.a) + ", " + form(inner.b) + ")");
+        return s_->array_names[static_cast<int>(inner.a.constant)] +
+               (inner.kind == atom_kind::extent ? ".extent(" + std::to_string(inner.b.constant) + ")" : "");
     }
-    if (text.empty()) return std::to_string(form.constant);
-    if (form.constant == 0) return text;
-    return text + (form.constant < 0 ? " - " : " + ") + std::to_string(form.constant).substr(form.constant < 0 ? 1 : 0);
-}
 
-inline std::string element_text(const graph& g, int array, const coordinates& subscripts, const std::int64_t* values) {
-    std::string text = array_name(g, array);
-    for (int axis = 0; axis < subscripts.size; ++axis)
-        text += (axis == 0 ? "(" : ", ") + to_text(g, subscripts[axis], values);
-    return subscripts.size == 0 ? text : text + ")";
-}
+    std::string form(affine value) const {
+        std::string text;
+        const auto add = [&text](std::int64_t factor, const std::string& name) {
+            const std::string digits = std::to_string(factor).substr(factor < 0 ? 1 : 0);
+            text += factor < 0 ? (text.empty() ? "-" : " - ") : (text.empty() ? "" : " + ");
+            text += name.empty() ? digits : digits == "1" ? name : digits + "*" + name;
+        };
+        for (int at = value.terms; at != 0; at = s_->g.symbols.terms[at].rest) {
+            const term& entry = s_->g.symbols.terms[at];
+            if (gives_values_ && s_->is_fixed(entry.symbol))
+                value.constant =
+                    wrapping_add(value.constant, wrapping_multiply(entry.coefficient, s_->fixed_value(entry.symbol)));
+            else
+                add(entry.coefficient, symbol(entry.symbol));
+        }
+        if (text.empty() || value.constant != 0) add(value.constant, "");
+        return text;
+    }
 
-inline std::string memlet_text(const graph& g, int memlet, const std::int64_t* values = nullptr) {
-    return element_text(g, g.array_of(memlet), g.memlets[memlet].subscripts, values);
-}
+    std::string element(int array, const coordinates& subscripts) const {
+        std::string text;
+        for (const affine& subscript : subscripts) append(text, ", ", form(subscript));
+        return s_->array_names[array] + (text.empty() ? "" : "(" + text + ")");
+    }
+
+    std::string memlet(int id) const { return element(s_->g.array_of(id), s_->g.memlets[id].subscripts); }
+
+private:
+    const subject* s_;
+    int position_;
+    bool gives_values_;
+};
 
 inline std::string constant_text(const step& entry) {
-    if (entry.type != dtype::float64) return std::to_string(entry.value.constant);
-    char digits[32];
-    return {digits, std::to_chars(digits, digits + sizeof(digits), std::bit_cast<double>(entry.value.constant)).ptr};
+    return entry.type == dtype::float64 ? real_text(std::bit_cast<double>(entry.value.constant))
+                                        : std::to_string(entry.value.constant);
 }
 
 /// Each step of a tasklet as an expression. One that is used several times is named, and defined in `definitions`.
 class tasklet_text {
 public:
-    std::vector<std::string> definitions;
+    list<std::string> definitions;
 
-    tasklet_text(const graph& g, const tasklet& body, const std::int64_t* values) {
+    tasklet_text(const printer& print, const tasklet& body) {
+        const graph& g = print.shown().g;
         list<int> users(body.size());
         for (const step& entry : body)
             for (const int operand : entry.operands)
@@ -101,17 +98,17 @@ public:
         for (int n = 0; n < body.size(); ++n) {
             const step& entry = body[n];
             if (entry.kind == step_kind::read)
-                steps_.push({memlet_text(g, entry.code, values), false, g.arrays[g.array_of(entry.code)].by_value});
+                steps_.push({print.memlet(entry.code), false, g.arrays[g.array_of(entry.code)].by_value});
             else if (entry.kind == step_kind::constant)
                 steps_.push({constant_text(entry), false, true});
             else if (entry.kind == step_kind::symbolic)
-                steps_.push({to_text(g, entry.value, values),
-                             g.symbols.bare_variable(entry.value) == none && entry.axes != 0, false});
+                steps_.push(
+                    {print.form(entry.value), g.symbols.bare_variable(entry.value) == none && entry.axes != 0, false});
             else
                 steps_.push(operation_text(entry));
             if (users[n] < 2 || entry.kind != step_kind::apply || steps_.back().is_weak) continue;
             const std::string name = "v" + std::to_string(definitions.size() + 1);
-            definitions.push_back(name + " = " + steps_.back().text);
+            definitions.push(name + " = " + steps_.back().text);
             steps_.back() = {name, false, false};
         }
     }

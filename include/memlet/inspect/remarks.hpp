@@ -2,14 +2,14 @@
 
 // The decisions of the passes, as sentences.
 
-#include <memlet/inspect/print.hpp>
+#include <memlet/inspect/subject.hpp>
 
 #include <string>
 
 namespace memlet::detail {
 
-inline std::string obstacle_text(const graph& g, const remark& note) {
-    const std::string name = note.array == none ? "a local" : array_name(g, note.array);
+inline std::string obstacle_text(const subject& shown, const remark& note) {
+    const std::string name = note.array == none ? "a local" : shown.array_names[note.array];
     switch (note.reason) {
     case obstacle::carried_value: return "one trip may depend on another through " + name;
     case obstacle::reordered_access: return "that would reorder accesses to " + name;
@@ -68,17 +68,9 @@ inline std::string outcome_text(const remark& note) {
     return map + (is_made ? " is" : " is not") + " computed in the tiles of its readers";
 }
 
-inline std::string remark_text(const graph& g, const remark& note) {
-    return (note.line == 0 ? "  " : "  line " + std::to_string(note.line) + ": ") + outcome_text(note) + ": " +
-           obstacle_text(g, note) + motive_text(note.gain) + "\n";
-}
-
-/// What was done, or else what was not, under a heading.
-inline std::string remarks_text(const graph& g, const std::string& heading, bool made) {
-    std::string text;
-    for (const remark& note : g.remarks)
-        if ((note.reason == obstacle::none) == made) text += remark_text(g, note);
-    return text.empty() ? text : heading + "\n" + text;
+inline std::string remark_text(const subject& shown, const remark& note) {
+    return (note.line == 0 ? "" : "line " + std::to_string(note.line) + ": ") + outcome_text(note) +
+           ": " + obstacle_text(shown, note) + motive_text(note.gain);
 }
 
 } // namespace memlet::detail

@@ -37,7 +37,7 @@
     X(not_a_subscript, "a subscript must be an integer expression, ml::slice or ml::whole")                            \
     X(not_an_integer, "subscripts, bounds and extents must be integers")                                               \
     X(not_a_single_number, "a subscript, bound or extent must be a single number, not an array")                       \
-    X(bad_name, "the name of an index or value has 1 to 31 bytes")                                                     \
+    X(bad_name, "the name of an index, value or argument has 1 to 31 bytes")                                           \
     X(bad_tile, "ml::tile takes 1 to 4 sizes, each from 1 to 2^30, and as many different indices")                     \
     X(bad_order, "ml::order takes 2 to 8 different indices")                                                           \
     X(bad_unrolling, "ml::unroll takes a number from 1 to 16")                                                         \

@@ -61,6 +61,8 @@ public:
     constexpr void add_instance(int id, const loop_nest& nest, int memlet) {
         if (!code.named.empty() && g.arrays[g.array_of(memlet)].wanted == wish::none)
             g.arrays[g.array_of(memlet)].wanted = wish_for(code, id);
+        for (int n = 0; n < code.named.size(); ++n)
+            if (code.named[n].expression == id) g.arrays[g.array_of(memlet)].name = n;
         states[id].instances.push({nest, memlet, context.scopes.empty() ? none : context.scopes.back().start});
     }
 

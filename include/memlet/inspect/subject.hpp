@@ -1,0 +1,87 @@
+#pragma once
+
+// A graph with all that it takes to show it.
+
+#include <memlet/graph/graph.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace memlet::detail {
+
+struct pass_record {
+    std::string name, counted;
+    int changes = 0;
+    bool is_off = false;
+
+    bool operator==(const pass_record&) const = default;
+};
+
+struct subject {
+    graph g;
+    list<std::string> array_names;
+    list<list<std::string>> axis_names; // for each node
+    list<pass_record> passes;
+    list<std::string> fused, declined; // the decisions of the passes, as sentences
+    bool has_values = false;
+    list<std::int64_t> values; // of the atoms that are fixed for one call, by id
+
+    /// Whether a symbol is the same throughout a call.
+    bool is_fixed(int symbol) const {
+        if (symbol < variable_count) return false;
+        const atom& inner = g.symbols.atom_of(symbol);
+        return (g.symbols.variables(inner.a) | g.symbols.variables(inner.b) | g.symbols.context(inner)) == 0;
+    }
+    bool is_fixed(affine form) const { return (g.symbols.variables(form) | g.symbols.context(form)) == 0; }
+
+    /// Analyses make atoms that the call knew nothing of.
+    std::int64_t fixed_value(int symbol) const {
+        if (symbol - variable_count < values.size()) return values[symbol - variable_count];
+        const atom& inner = g.symbols.atom_of(symbol);
+        return value_of_atom(inner.kind, fixed_value(inner.a), fixed_value(inner.b));
+    }
+
+    std::int64_t fixed_value(affine form) const {
+        for (int at = form.terms; at != 0; at = g.symbols.terms[at].rest) {
+            const term& entry = g.symbols.terms[at];
+            form.constant =
+                wrapping_add(form.constant, wrapping_multiply(entry.coefficient, fixed_value(entry.symbol)));
+        }
+        return form.constant;
+    }
+};
+
+/// The large functions on a subject are templates only so that a program can compile them once, with `extern template`.
+template <class S>
+concept a_subject = std::same_as<S, subject>;
+
+/// With U+FFFD for control characters and for bytes that are no UTF-8, which not every format can hold.
+inline std::string printable(std::string_view text) {
+    std::string result;
+    for (std::size_t at = 0; at < text.size();) {
+        const auto byte = [&](std::size_t n) { return at + n < text.size() ? text[at + n] & 0xff : 0; };
+        const std::size_t length = byte(0) < 0x80 ? 1 : byte(0) < 0xe0 ? 2 : byte(0) < 0xf0 ? 3 : 4;
+        int point = length == 1 ? byte(0) : byte(0) & (0x7f >> length);
+        bool is_right = length == 1 || (byte(0) >= 0xc0 && byte(0) < 0xf8);
+        for (std::size_t n = 1; n < length; ++n) {
+            is_right = is_right && (byte(n) & 0xc0) == 0x80;
+            point = (point << 6) | (byte(n) & 0x3f);
+        }
+        constexpr int least[] = {0, 0x20, 0xa0, 0x800, 0x10000};
+        is_right = is_right && point >= least[length] && point != 0x7f && point <= 0x10ffff &&
+                   (point < 0xd800 || point > 0xdfff) && (point | 1) != 0xffff;
+        result += is_right ? text.substr(at, length) : "\xef\xbf\xbd";
+        at += is_right ? length : 1;
+    }
+    return result;
+}
+
+/// Puts `separator` between what is there and `more`.
+inline void append(std::string& text, std::string_view separator, std::string_view more) {
+    text.append(text.empty() ? "" : separator).append(more);
+}
+
+} // namespace memlet::detail
