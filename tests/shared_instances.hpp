@@ -7,6 +7,7 @@
 #include <memlet/inspect/describe.hpp>
 #include <memlet/inspect/explain.hpp>
 #include <memlet/inspect/graphviz.hpp>
+#include <memlet/inspect/json/writer.hpp>
 
 #if !defined(MEMLET_TEST_EXTERN)
 #define MEMLET_TEST_EXTERN extern
@@ -29,5 +30,6 @@ MEMLET_TEST_EXTERN template subject describe(graph, const given_names&, const st
 MEMLET_TEST_EXTERN template std::string plan_text(const subject&);
 MEMLET_TEST_EXTERN template std::string explain(const subject&);
 MEMLET_TEST_EXTERN template std::string graphviz(const subject&);
+MEMLET_TEST_EXTERN template std::string json::write(const subject&);
 
 } // namespace memlet::detail

@@ -45,6 +45,14 @@ public:
         return explained<Body, schedule, Executor>(0, std::forward<Arguments>(arguments)...);
     }
 
+    template <class... Arguments> std::string graphviz(Arguments&&... arguments) const {
+        return shown_by<Body, schedule, Executor>(detail::graphviz<subject>, 0, std::forward<Arguments>(arguments)...);
+    }
+
+    template <class... Arguments> std::string json(Arguments&&... arguments) const {
+        return shown_by<Body, schedule, Executor>(json::write<subject>, 0, std::forward<Arguments>(arguments)...);
+    }
+
 private:
     template <class Source> static graph graph_of() { return thaw(compiled<Source, schedule>::graph::value); }
 

@@ -7,6 +7,7 @@
 #include <memlet/inspect/describe.hpp>
 #include <memlet/inspect/explain.hpp>
 #include <memlet/inspect/graphviz.hpp>
+#include <memlet/inspect/json/writer.hpp>
 #include <memlet/lang/collect_names.hpp>
 #include <memlet/lang/inlined_call.hpp>
 #include <memlet/lang/trace.hpp>
@@ -164,6 +165,12 @@ public:
     /// A picture of the plan for these arguments, in Graphviz's dot language. Runs nothing.
     template <class... Arguments> auto graphviz(Arguments&&... arguments) const {
         return detail::shown_by<Body, schedule, detail::host::executor>(detail::graphviz<detail::subject>, threads_,
+                                                                        std::forward<Arguments>(arguments)...);
+    }
+
+    /// The plan for these arguments, in a format that `ml::graph_from_json` of any later release reads. Runs nothing.
+    template <class... Arguments> auto json(Arguments&&... arguments) const {
+        return detail::shown_by<Body, schedule, detail::host::executor>(detail::json::write<detail::subject>, threads_,
                                                                         std::forward<Arguments>(arguments)...);
     }
 

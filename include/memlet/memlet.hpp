@@ -6,6 +6,7 @@
 #include <memlet/data/tensor.hpp>
 #include <memlet/kernel.hpp>
 #include <memlet/lang/array_functions.hpp>
+#include <memlet/lang/call.hpp>
 #include <memlet/lang/control.hpp>
 #include <memlet/lang/conv.hpp>
 #include <memlet/lang/einsum.hpp>
@@ -15,5 +16,6 @@
 #include <memlet/lang/reductions.hpp>
 #include <memlet/lang/stream.hpp>
 #include <memlet/lang/table.hpp>
+#include <memlet/rewrite.hpp>
 #include <memlet/statement.hpp>
 #include <memlet/support/error.hpp>

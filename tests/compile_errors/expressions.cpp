@@ -24,7 +24,7 @@ void subscripts() {
         MISTAKE(y(nullptr) = 0);
     })(u);
     ml::kernel([](auto y) {
-        // error: the name of an index, value or argument has 1 to 31 bytes
+        // error: a name has 1 to 31 bytes
         MISTAKE(y(ml::index<"">{}) = 0);
     })(u);
 }

@@ -20,6 +20,7 @@ template <int Scale> struct frozen_graph {
     small_list<check_site, 4 * Scale> sites;
     small_list<std::int64_t, 32 * Scale> constants;
     small_list<remark, 12 * Scale> remarks;
+    small_list<extension, Scale> extensions;
     small_list<int, 48> history;
     steering asked;
     fault mistake;
@@ -34,7 +35,7 @@ constexpr int scale_for(const graph& source) {
            source.arrays.size() > 12 * scale || source.memlets.size() > 24 * scale || source.nodes.size() > 8 * scale ||
            steps > 48 * scale || source.checks.size() > 8 * scale || source.hazards.size() > 16 * scale ||
            source.sites.size() > 4 * scale || source.constants.size() > 32 * scale ||
-           source.remarks.size() > 12 * scale)
+           source.remarks.size() > 12 * scale || source.extensions.size() > scale)
         scale *= 2;
     return scale;
 }
@@ -58,6 +59,7 @@ template <int Scale> constexpr frozen_graph<Scale> freeze(const graph& source) {
     copy(source.sites, frozen.sites);
     copy(source.constants, frozen.constants);
     copy(source.remarks, frozen.remarks);
+    copy(source.extensions, frozen.extensions);
     copy(source.history, frozen.history);
     for (const node& entry : source.nodes) {
         frozen.body_sizes.push(entry.body.size());
@@ -86,6 +88,7 @@ template <int Scale> constexpr graph thaw(const frozen_graph<Scale>& frozen) {
     copy(frozen.sites, result.sites);
     copy(frozen.constants, result.constants);
     copy(frozen.remarks, result.remarks);
+    copy(frozen.extensions, result.extensions);
     copy(frozen.history, result.history);
     result.nodes = list<node>(frozen.nodes.size);
     const step* next = frozen.steps.begin();

@@ -16,8 +16,6 @@
 
 namespace memlet::detail {
 
-inline constexpr int none = -1;
-
 using axis_list = small_list<int, max_axes>;
 using input_list = small_list<int, 15>;
 
@@ -256,6 +254,7 @@ struct graph {
     list<std::int64_t> constants; // the elements of tables, each as the bits of one or two int64s or doubles
     list<alias_hazard> hazards;
     list<remark> remarks;
+    list<extension> extensions;
     list<int> history; // for each pass that has run, how many changes it made; `none` if it serves another target
     steering asked;
     fault mistake;

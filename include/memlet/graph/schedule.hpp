@@ -10,6 +10,8 @@
 
 namespace memlet::detail {
 
+inline constexpr int none = -1;
+
 using tile_size_list = small_list<int, max_tiled_axes>;
 
 /// What runs a GEMM node, unless it declines.
@@ -46,7 +48,19 @@ struct steering {
     }
 };
 
+struct graph;
+
+/// A user's scalar function, library node or rewrite.
+struct extension {
+    index_name name;
+    bool runs_on_device = true;
+    int after = none; // for a rewrite: the pass that it follows...
+    int (*rewrite)(graph&) = nullptr;
+    int changes = 0; // ...and how many it has made
+};
+
 struct schedule : steering {
+    list<extension> extensions;
     list<index_name> tiled, ordered; // indices
     list<index_name> kept, inlined;  // values
     list<index_name> arguments;      // only for showing the graph

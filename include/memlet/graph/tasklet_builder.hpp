@@ -72,6 +72,22 @@ public:
 
     constexpr int number(std::int64_t value, dtype type) { return cast(constant(dtype::int64, value), type); }
 
+    /// Applies an operation to values of the given types, converting them as its type rule says.
+    constexpr int combine(int code, const ops::typed* types, const int* operands) {
+        const ops::description& about = ops::about(code);
+        const ops::signature signature = ops::signature_of(about.typing, types, about.arity);
+        int converted[] = {none, none, none};
+        for (int n = 0; n < about.arity; ++n) {
+            const bool is_condition = about.typing == ops::rule::selection && n == 0;
+            converted[n] = cast(operands[n], is_condition ? dtype::boolean : signature.computed);
+        }
+        if (about.typing == ops::rule::shift && size_of(types[1].type) > size_of(signature.computed))
+            converted[1] = cast(clamped_count(operands[1]), signature.computed);
+        if (code == ops::code<ops::pow> && is_two(steps_[operands[1]]))
+            return apply<ops::multiply>(converted[0], converted[0]);
+        return apply(code, signature.result.type, converted[0], converted[1], converted[2]);
+    }
+
     /// Adds one step of another tasklet, whose operands already stand here at `ids`.
     constexpr int copy(const step& source, const list<int>& ids, const substitution& axes) {
         switch (source.kind) {
@@ -134,6 +150,16 @@ public:
     }
 
 private:
+    /// A shift count that is out of range must stay so in a narrower type.
+    constexpr int clamped_count(int count) {
+        return apply<ops::min>(cast(count, dtype::uint64), number(64, dtype::uint64));
+    }
+
+    static constexpr bool is_two(const step& entry) {
+        return entry.kind == step_kind::constant &&
+               entry.value.constant == (entry.type == dtype::float64 ? std::bit_cast<std::int64_t>(2.0) : 2);
+    }
+
     graph* graph_;
     interned<step> steps_;
 };

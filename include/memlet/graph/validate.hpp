@@ -20,9 +20,10 @@ constexpr std::string_view flaw_in_memlet(const graph& g, const node& user, int 
     return {};
 }
 
-constexpr std::string_view flaw_in_operation(const tasklet& body, int position) {
+constexpr std::string_view flaw_in_operation(const graph& g, const tasklet& body, int position) {
     const step& entry = body[position];
-    if (entry.code < 0 || entry.code >= ops::registry::size) return "a step names an operation that does not exist";
+    if (entry.code < 0 || entry.code >= ops::code_of_user_function(g.extensions.size(), 1))
+        return "a step names an operation that does not exist";
     const ops::description& about = ops::about(entry.code);
     ops::typed operands[3];
     for (int n = 0; n < 3; ++n) {
@@ -47,7 +48,7 @@ constexpr std::string_view flaw_in_tasklet(const graph& g, const node& user, con
     for (int n = 0; n < user.body.size(); ++n) {
         const step& entry = user.body[n];
         if ((entry.axes & ~user.all_axes()) != 0) return "a step uses an axis that its node lacks";
-        const std::string_view flaw = entry.kind == step_kind::apply  ? flaw_in_operation(user.body, n)
+        const std::string_view flaw = entry.kind == step_kind::apply  ? flaw_in_operation(g, user.body, n)
                                       : entry.kind == step_kind::read ? flaw_in_memlet(g, user, entry.code)
                                                                       : "";
         if (!flaw.empty()) return flaw;

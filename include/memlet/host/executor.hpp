@@ -9,6 +9,7 @@
 #include <memlet/host/map.hpp>
 #include <memlet/host/network_node.hpp>
 #include <memlet/host/scopes.hpp>
+#include <memlet/host/user_node.hpp>
 #include <memlet/runtime/aliasing.hpp>
 #include <memlet/runtime/binding.hpp>
 #include <memlet/runtime/workspace.hpp>

@@ -38,7 +38,8 @@ inline std::string group_text(const printer& print, const node& group) {
 }
 
 /// Of a map or library node.
-inline std::string kind_text(const node& writer) {
+inline std::string kind_text(const subject& shown, const node& writer) {
+    if (library::user::is(writer)) return shown.extension_names[writer.library - library::user::tag];
     std::string kind = "map";
     library::visit(writer.library, [&](auto library_kind) { kind = library_kind.name; });
     return kind;
@@ -46,9 +47,9 @@ inline std::string kind_text(const node& writer) {
 
 inline std::string heading_text(const printer& print, const node& writer) {
     constexpr const char* ways[] = {", in order", ", by atomics", ", the last point wins", ", as a scan"};
-    std::string text = kind_text(writer) + (writer.counts.size == 0 ? "" : " ") + loops_text(print, writer) +
-                       (writer.ordered == 0 ? "" : ways[static_cast<int>(writer.shared_as)]) +
-                       (writer.is_setup ? ", once" : "");
+    std::string text =
+        kind_text(print.shown(), writer) + (writer.counts.size == 0 ? "" : " ") + loops_text(print, writer) +
+        (writer.ordered == 0 ? "" : ways[static_cast<int>(writer.shared_as)]) + (writer.is_setup ? ", once" : "");
     for (int n = 0; n < writer.reaches.size; ++n)
         if (const long long halo = 0LL + writer.reaches[n].last - writer.reaches[n].first; halo > 0)
             text += ", with a halo of " + std::to_string(halo) + " on " + print.symbol(writer.tiled_axes[n]);

@@ -63,6 +63,7 @@ template <class Op, class T> any_number apply_in(const any_number* operands) {
 
 /// `computed` is the type of the last operand.
 inline any_number apply_operation_code(int code, dtype computed, dtype result, const any_number* operands) {
+    if (ops::is_user_function(code)) throw error("only compiled code can run an ml::user_function");
     any_number value;
     visit_dtype(computed, [&]<class T>(std::type_identity<T>) {
         if (code == ops::code<ops::cast>) {
@@ -79,14 +80,26 @@ inline any_number apply_operation_code(int code, dtype computed, dtype result, c
     return value;
 }
 
+/// What the interpreter throws. Wording it is left to the caller.
+struct check_failure : error {
+    check_site site;
+    std::array<std::int64_t, 5> found; // the value, its two bounds and the two extents
+
+    check_failure(const check_site& place, const std::array<std::int64_t, 5>& values)
+        : error("a check failed on line " + std::to_string(place.line)), site(place), found(values) {}
+};
+
 class interpreter {
 public:
     /// One for each array of the graph. Those of the arguments are given; the results are there afterwards.
     std::vector<interpreted_array> arrays;
 
-    /// Throws `error` if a check fails, and std::logic_error if the graph does what none may.
-    interpreter(graph source, std::vector<interpreted_array> arguments, bool has_barriers = false)
-        : arrays(std::move(arguments)), g_(std::move(source)), has_barriers_(has_barriers), tenants_(g_.arrays.size()) {
+    /// Throws `error` if a check fails, and std::logic_error if the graph does what none may. `patience` bounds
+    /// the points, trips and allocated elements together.
+    interpreter(graph source, std::vector<interpreted_array> arguments, bool has_barriers = false,
+                std::int64_t patience = std::numeric_limits<std::int64_t>::max())
+        : arrays(std::move(arguments)), g_(std::move(source)), has_barriers_(has_barriers), patience_(patience),
+          tenants_(g_.arrays.size()) {
         const int given = static_cast<int>(arrays.size());
         arrays.resize(static_cast<std::size_t>(g_.arrays.size()));
         for (const check& condition : g_.checks) run_check(condition, 0);
@@ -108,10 +121,15 @@ private:
     using point = std::array<std::int64_t, max_axes>;
     static constexpr std::int64_t tile_size = 2;
     static constexpr std::int64_t threads = 3;
+    static constexpr std::int64_t max_elements = std::int64_t{1} << 28;
 
     interpreted_array& at(int id) { return arrays[static_cast<std::size_t>(id)]; }
     std::vector<bool>& defined(int id) { return defined_[static_cast<std::size_t>(id)]; }
     std::int64_t& position(int axis) { return point_[static_cast<std::size_t>(axis)]; }
+
+    void spend(std::int64_t work = 1) {
+        if ((patience_ -= work) < 0) throw error("the graph takes too long to interpret");
+    }
 
     std::int64_t value_of(affine form) {
         std::int64_t sum = form.constant;
@@ -135,7 +153,9 @@ private:
         }
         if (inner.kind == atom_kind::inside) {
             const std::int64_t subscript = value_of(inner.a);
-            if (subscript < 0 || subscript >= value_of(inner.b)) throw error("a subscript from data is out of bounds");
+            const std::int64_t extent = value_of(inner.b);
+            if (subscript < 0 || subscript >= extent)
+                throw check_failure(g_.sites[inner.tag], {subscript, 0, extent, extent, 0});
             return subscript;
         }
         if (!is_input(inner.kind)) return value_of_atom(inner.kind, value_of(inner.a), value_of(inner.b));
@@ -145,26 +165,34 @@ private:
     }
 
     void run_check(const check& condition, int axis) {
+        spend();
         if (axis < condition.counts.size) {
             for (position(axis) = 0; position(axis) < value_of(condition.counts[axis]); ++position(axis))
                 run_check(condition, axis + 1);
         } else if (value_of(condition.value) < value_of(condition.low) ||
                    value_of(condition.value) >= value_of(condition.high)) {
-            throw error("a check failed on line " + std::to_string(condition.line));
+            throw check_failure(condition.site(),
+                                {value_of(condition.value), value_of(condition.low), value_of(condition.high),
+                                 value_of(condition.extents[0]), value_of(condition.extents[1])});
         }
     }
 
     void allocate(int id) {
-        std::size_t size = 1;
-        const std::vector<std::int64_t> old_extents = std::exchange(at(id).extents, {});
+        std::vector<std::int64_t> extents;
+        checked_arithmetic arithmetic;
+        std::int64_t size = 1;
         for (const affine& extent : g_.arrays[id].extents) {
-            at(id).extents.push_back(value_of(extent));
-            if (value_of(extent) < 0) throw std::logic_error("an extent is negative");
-            size *= static_cast<std::size_t>(value_of(extent));
+            extents.push_back(value_of(extent));
+            if (extents.back() < 0) throw std::logic_error("an extent is negative");
+            size = arithmetic.multiply(size, extents.back());
         }
-        if (tenants_[id] == 0 || at(id).extents != old_extents) tenants_[id] = ++last_tenant_;
-        at(id).elements.resize(size);
-        defined(id).assign(size, g_.arrays[id].where == storage::table);
+        if (arithmetic.overflowed || size > max_elements)
+            throw error("the interpreter holds at most 2^28 elements in an array");
+        spend(size);
+        if (tenants_[id] == 0 || at(id).extents != extents) tenants_[id] = ++last_tenant_;
+        at(id).extents = std::move(extents);
+        at(id).elements.resize(static_cast<std::size_t>(size));
+        defined(id).assign(static_cast<std::size_t>(size), g_.arrays[id].where == storage::table);
         if (g_.arrays[id].where == storage::table) fill_table(id);
     }
 
@@ -186,7 +214,7 @@ private:
         std::int64_t offset = 0;
         for (int axis = 0; axis < entry.subscripts.size; ++axis) {
             const std::int64_t subscript = value_of(entry.subscripts[axis]);
-            const std::int64_t extent = at(entry.array).extents[static_cast<std::size_t>(axis)];
+            const std::int64_t extent = at(entry.array).extents.at(static_cast<std::size_t>(axis));
             if (subscript < 0 || subscript >= extent) throw std::logic_error("an access is out of bounds");
             offset = (offset * extent) + subscript;
         }
@@ -204,13 +232,13 @@ private:
 
     any_number read(int memlet) {
         const std::size_t offset = touch(memlet, false);
-        if (!defined(g_.array_of(memlet))[offset]) throw std::logic_error("an element is read that holds nothing");
+        if (!defined(g_.array_of(memlet)).at(offset)) throw std::logic_error("an element is read that holds nothing");
         return at(g_.array_of(memlet)).elements[offset];
     }
 
     void write(int memlet, any_number value) {
         const std::size_t offset = touch(memlet, true);
-        defined(g_.array_of(memlet))[offset] = true;
+        defined(g_.array_of(memlet)).at(offset) = true;
         at(g_.array_of(memlet)).elements[offset] = value;
     }
 
@@ -238,6 +266,7 @@ private:
 
     /// Calls `body` at each point of `axes`, in the node's loop order, within the current tile.
     template <class Body> void for_each_point(const node& map, bit_set axes, int depth, const Body& body) {
+        spend();
         if (depth == map.counts.size) return body();
         const int axis = map.axis_at(depth);
         if (!has(axes, axis)) return for_each_point(map, axes, depth + 1, body);
@@ -286,16 +315,19 @@ private:
 
     void run_writer(const node& entry) {
         if (entry.kind == node_kind::map) return run_map(entry);
+        if (library::user::is(entry)) throw error("only compiled code can run an ml::user_node");
         library::visit(entry.library, [&](auto kind) {
             for (const node& map : kind.expand(g_, entry)) run_map(map);
         });
     }
 
     void run_tiles(int group, int axis) {
+        spend();
         if (axis < g_.nodes[group].counts.size) {
             std::int64_t& start = tile_[static_cast<std::size_t>(axis)];
             const std::int64_t count = value_of(g_.nodes[group].counts[axis]);
-            for (start = (count - 1) / tile_size * tile_size; count > 0 && start >= 0; start -= tile_size)
+            if (count <= 0) return;
+            for (start = (count - 1) / tile_size * tile_size; start >= 0; start -= tile_size)
                 run_tiles(group, axis + 1);
             return;
         }
@@ -305,6 +337,7 @@ private:
     }
 
     void run_block(int begin, int end) {
+        spend();
         for (int n = begin; n < end; n = end_of(g_, n)) run_node(n);
     }
 
@@ -335,17 +368,19 @@ private:
         races_.begin_work(entry);
     }
 
+    check check_in(const node& entry) const {
+        const check_site& site = g_.sites[entry.site];
+        const auto form = [&](int n) { return entry.body[n].value; };
+        return {
+            site.failure,       site.line,         entry.counts, form(0), form(1), form(2), {site.first, site.second},
+            {form(3), form(4)}, site.may_broadcast};
+    }
+
     void run_node(int at_position) {
         const node& entry = g_.nodes[at_position];
         begin_work(entry, entry.waits);
         if (entry.is_scope()) return run_scope(at_position);
-        if (entry.kind == node_kind::check)
-            return run_check(check{.line = entry.line,
-                                   .counts = entry.counts,
-                                   .value = entry.body[0].value,
-                                   .low = entry.body[1].value,
-                                   .high = entry.body[2].value},
-                             0);
+        if (entry.kind == node_kind::check) return run_check(check_in(entry), 0);
         for (int n = at_position; n <= at_position + entry.members; ++n) {
             const int target = g_.nodes[n].writes() ? g_.target_of(g_.nodes[n]) : none;
             if (target != none && starts_in(g_, uses_, target, {n, n + 1})) allocate(target);
@@ -359,6 +394,7 @@ private:
 
     graph g_;
     bool has_barriers_;
+    std::int64_t patience_;
     race_detector races_;
     list<int> tenants_; // for each array, a number that no other has, and that changes with its extents
     int last_tenant_ = 0;

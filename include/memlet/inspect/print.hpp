@@ -105,7 +105,7 @@ public:
                 steps_.push(
                     {print.form(entry.value), g.symbols.bare_variable(entry.value) == none && entry.axes != 0, false});
             else
-                steps_.push(operation_text(entry));
+                steps_.push(operation_text(entry, print.shown().name_of_operation(entry.code)));
             if (users[n] < 2 || entry.kind != step_kind::apply || steps_.back().is_weak) continue;
             const std::string name = "v" + std::to_string(definitions.size() + 1);
             definitions.push(name + " = " + steps_.back().text);
@@ -126,7 +126,7 @@ private:
         return steps_[id].needs_brackets ? "(" + steps_[id].text + ")" : steps_[id].text;
     }
 
-    spelled operation_text(const step& entry) const {
+    spelled operation_text(const step& entry, std::string text) const {
         const ops::description& about = ops::about(entry.code);
         const int* const operands = entry.operands;
         if (entry.is(ops::code<ops::cast>)) {
@@ -137,7 +137,6 @@ private:
             if (about.arity == 1) return {about.name + bracketed(operands[0]), true};
             return {bracketed(operands[0]) + " " + about.name + " " + bracketed(operands[1]), true};
         }
-        std::string text = about.name;
         for (int n = 0; n < about.arity; ++n) text += (n == 0 ? "(" : ", ") + steps_[operands[n]].text;
         return {text + ")"};
     }

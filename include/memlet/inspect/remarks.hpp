@@ -47,9 +47,9 @@ inline std::string motive_text(motive gain) {
     return "";
 }
 
-inline std::string outcome_text(const remark& note) {
+inline std::string outcome_text(const subject& shown, const remark& note) {
     const bool is_made = note.reason == obstacle::none;
-    const std::string operation = note.operation == none ? "" : ops::about(note.operation).name;
+    const std::string operation = note.operation == none ? "" : shown.name_of_operation(note.operation);
     const std::string map = operation.empty()   ? "a map"
                             : note.is_reduction ? "the reduction by " + operation
                                                 : "the map that ends in " + operation;
@@ -69,8 +69,8 @@ inline std::string outcome_text(const remark& note) {
 }
 
 inline std::string remark_text(const subject& shown, const remark& note) {
-    return (note.line == 0 ? "" : "line " + std::to_string(note.line) + ": ") + outcome_text(note) +
-           ": " + obstacle_text(shown, note) + motive_text(note.gain);
+    return (note.line == 0 ? "" : "line " + std::to_string(note.line) + ": ") + outcome_text(shown, note) + ": " +
+           obstacle_text(shown, note) + motive_text(note.gain);
 }
 
 } // namespace memlet::detail

@@ -24,10 +24,15 @@ struct subject {
     graph g;
     list<std::string> array_names;
     list<list<std::string>> axis_names; // for each node
+    list<std::string> extension_names;
     list<pass_record> passes;
     list<std::string> fused, declined; // the decisions of the passes, as sentences
     bool has_values = false;
     list<std::int64_t> values; // of the atoms that are fixed for one call, by id
+
+    std::string name_of_operation(int code) const {
+        return ops::is_user_function(code) ? extension_names[ops::extension_with(code)] : ops::about(code).name;
+    }
 
     /// Whether a symbol is the same throughout a call.
     bool is_fixed(int symbol) const {

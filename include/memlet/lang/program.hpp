@@ -192,6 +192,17 @@ public:
         return add({.kind = expression_kind::conv_axis, .operands = options});
     }
 
+    /// The place of a user's function or node among the extensions.
+    constexpr int extension_named(const index_name& name, bool runs_on_device) {
+        for (int id = 0; id < asked.extensions.size(); ++id)
+            if (asked.extensions[id].after == none && asked.extensions[id].name == name) return id;
+        return asked.extensions.push({name, runs_on_device});
+    }
+
+    constexpr int user_node(int extension, dtype type, int rank, const id_list& operands) {
+        return add({expression_kind::user_node, {type, false}, rank, extension, 0, operands});
+    }
+
     /// The `array` expression at the bottom of a place.
     constexpr int root_of(int place) const {
         while ((*this)[place].kind != expression_kind::array) place = (*this)[place].operands[0];

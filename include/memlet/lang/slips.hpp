@@ -37,7 +37,7 @@
     X(not_a_subscript, "a subscript must be an integer expression, ml::slice or ml::whole")                            \
     X(not_an_integer, "subscripts, bounds and extents must be integers")                                               \
     X(not_a_single_number, "a subscript, bound or extent must be a single number, not an array")                       \
-    X(bad_name, "the name of an index, value or argument has 1 to 31 bytes")                                           \
+    X(bad_name, "a name has 1 to 31 bytes")                                                                            \
     X(bad_tile, "ml::tile takes 1 to 4 sizes, each from 1 to 2^30, and as many different indices")                     \
     X(bad_order, "ml::order takes 2 to 8 different indices")                                                           \
     X(bad_unrolling, "ml::unroll takes a number from 1 to 16")                                                         \
@@ -71,6 +71,14 @@
     X(bad_conv_bias, "the bias of ml::conv must be an array with one axis")                                            \
     X(bad_conv_option, "an option of ml::conv must be a plain integer, or one that belongs to the kernel")             \
     X(conv_option_count, "an option of ml::conv takes one number, or one for each spatial axis")                       \
+    X(unknown_call, "ml::call needs one ml::user_function or ml::user_node of this name, specialised before it")       \
+    X(bad_user_function,                                                                                               \
+      "the apply of an ml::user_function must take 1 to 3 of its operands' common type, and return it")                \
+    X(bad_user_node, "an ml::user_node has at most 6 operands, a result of 1 to 6 axes, and at most 12 axes in all")   \
+    X(user_node_outside_kernel, "an ml::user_node works in kernels, and needs a value that belongs to one")            \
+    X(bad_rule,                                                                                                        \
+      "a rule matches element-wise operations on all its 1 to 8 wildcards, and applies ones of the same type")         \
+    X(bad_place_for_rewrite, "ml::rewrite needs the name of a pass that comes before apply_schedule")                  \
     X(subscripted_matmul, "ml::matmul takes whole arrays; in index notation write ml::sum(k, a(i, k) * b(k, j))")
 
 namespace memlet::detail {

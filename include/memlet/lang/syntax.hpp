@@ -34,6 +34,7 @@ enum class expression_kind : std::uint8_t {
     concat,      // code: the axis; operands: two arrays
     conv,        // operands: the input, the filters, the bias or else 0, the groups, then each `conv_axis`
     conv_axis,   // operands: the stride, the padding before and after, and the dilation
+    user_node,   // code: the extension; operands: the extents of the result, the flops, then its own
 };
 
 enum class boundary : std::uint8_t { periodic, clamped, padded };

@@ -6,6 +6,7 @@
 #include <memlet/lang/traits.hpp>
 #include <memlet/lang/whole_arrays.hpp>
 #include <memlet/ops/registry.hpp>
+#include <memlet/support/name_literal.hpp>
 
 #include <complex>
 #include <concepts>
@@ -13,15 +14,6 @@
 #include <cstdint>
 
 namespace memlet::detail {
-
-/// A name as a template argument.
-template <std::size_t Size> struct name_literal {
-    char letters[Size]{};
-
-    constexpr name_literal(const char (&text)[Size]) {
-        for (std::size_t n = 0; n < Size; ++n) letters[n] = text[n];
-    }
-};
 
 template <name_literal Name>
 inline constexpr bool is_valid_name = sizeof(Name.letters) >= 2 && sizeof(Name.letters) <= max_name_length + 1;

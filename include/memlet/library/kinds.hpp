@@ -8,18 +8,20 @@
 #include <memlet/library/network.hpp>
 #include <memlet/library/pack.hpp>
 #include <memlet/library/pack_filters.hpp>
+#include <memlet/library/user.hpp>
 
 #include <string_view>
 #include <tuple>
 
 namespace memlet::detail::library {
 
-using kinds = std::tuple<gemm, pack, network, conv, pack_filters>;
+using kinds = std::tuple<gemm, pack, network, conv, pack_filters, user>;
 
 template <int Tag> using kind_with = std::tuple_element_t<Tag, kinds>;
 
 /// Calls `visitor` with the kind that has `tag`.
 template <class Visitor> constexpr void visit(int tag, const Visitor& visitor) {
+    tag = tag < user::tag ? tag : user::tag;
     std::apply([&](auto... kind) { ((kind.tag == tag ? visitor(kind) : void()), ...); }, kinds{});
 }
 

@@ -28,7 +28,8 @@ struct pack_filters {
     static constexpr int transformed_taps = 6;
 
     static constexpr std::string_view flaw(const graph& g, const node& copy) {
-        const bool is_right = copy.inputs.size == first_window + (3 * (copy.counts.size - 2)) &&
+        const bool is_right = copy.counts.size >= 3 && copy.counts.size <= 5 &&
+                              copy.inputs.size == first_window + (3 * (copy.counts.size - 2)) &&
                               is_rectangular(g, copy) && is_operand(g, copy.body, copy.inputs[w]);
         return is_right ? "" : "a node that packs filters is malformed";
     }

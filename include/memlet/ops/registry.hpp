@@ -6,6 +6,7 @@
 #include <memlet/ops/convert.hpp>
 #include <memlet/ops/logic.hpp>
 #include <memlet/ops/math.hpp>
+#include <memlet/ops/user.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -38,7 +39,14 @@ template <std::size_t Code, class Op> Op find_operation(const numbered<Code, Op>
 template <class Op> inline constexpr int code = find_code<Op>(registry{});
 template <int Code> using operation_with = decltype(find_operation<static_cast<std::size_t>(Code)>(registry{}));
 
-constexpr const description& about(int code) { return registry::descriptions[code]; }
+/// The codes beyond the registry's stand for users' functions. `extension` is a place in a graph's list of those.
+constexpr int code_of_user_function(int extension, int arity) { return registry::size + (3 * extension) + arity - 1; }
+constexpr bool is_user_function(int code) { return code >= registry::size; }
+constexpr int extension_with(int code) { return (code - registry::size) / 3; }
+
+constexpr const description& about(int code) {
+    return code < registry::size ? registry::descriptions[code] : user_descriptions[(code - registry::size) % 3];
+}
 
 /// What a reduction by `combiner` gives for no values.
 template <number T> constexpr T identity_of(int combiner) {

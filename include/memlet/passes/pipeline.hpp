@@ -136,14 +136,29 @@ constexpr bit_set optional_passes(std::string_view name = {}) {
     return found;
 }
 
+/// The pass with this name, if a user's rewrite may follow it, or `none`. Later ones fix the shape of tasklets.
+constexpr int place_for_rewrite(std::string_view name) {
+    for (int n = 0; pipeline[n].name != "apply_schedule"; ++n)
+        if (pipeline[n].name == name) return n;
+    return none;
+}
+
 constexpr bool is_finished(const graph& g) { return g.history.size() == pass_count; }
 
 /// Returns its count of changes. The passes of the other target that follow it are passed over.
 constexpr int run_next_pass(graph& g) {
-    int next = g.history.size();
+    const int first = g.history.size();
+    int next = first;
     const int changes = has(g.asked.skipped_passes, next) ? 0 : pipeline[next].run(g);
     g.history.push(changes);
     while (++next < pass_count && !pipeline[next].serves(g.asked)) g.history.push(none);
+    for (int pass = first; pass < next && !g.extensions.empty(); ++pass) {
+        for (int n = 0; n < g.extensions.size(); ++n) {
+            if (g.extensions[n].after != pass) continue;
+            const int rewritten = g.extensions[n].rewrite(g);
+            g.extensions[n].changes = rewritten;
+        }
+    }
     return changes;
 }
 

@@ -8,8 +8,8 @@
 namespace memlet::detail::passes {
 
 constexpr bool compute_the_same(const graph& g, const node& a, const node& b) {
-    return a.body == b.body && a.kind == b.kind && a.inputs == b.inputs && a.counts == b.counts &&
-           a.reduced == b.reduced && a.combiner == b.combiner &&
+    return a.body == b.body && a.kind == b.kind && a.library == b.library && a.inputs == b.inputs &&
+           a.counts == b.counts && a.reduced == b.reduced && a.combiner == b.combiner &&
            g.memlets[a.write].subscripts == g.memlets[b.write].subscripts;
 }
 

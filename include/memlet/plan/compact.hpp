@@ -21,6 +21,7 @@ public:
         for (const check& condition : old_.checks) copy_check(condition);
         for (const node& entry : old_.nodes) copy_node(entry);
         new_.hazards = old_.hazards;
+        new_.extensions = old_.extensions;
         new_.history = old_.history;
         new_.asked = old_.asked;
         new_.sites = old_.sites;

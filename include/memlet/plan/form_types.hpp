@@ -19,16 +19,6 @@ template <class G, int Terms, std::int64_t Constant, class... Done> struct form_
 template <class G, int Id> struct array_builder;
 template <class Array, class Subscripts> struct memlet_from;
 
-template <class G> constexpr axis_label label_of(const axis_origin& origin) {
-    if (origin.array == none) return {};
-    if (origin.array == result_of_conv) return {axis_label::of_conv, 0, origin.axis, origin.whole};
-    return {G::value.arrays[origin.array].number, G::value.arrays[origin.array].member, origin.axis, origin.whole};
-}
-
-template <class G> constexpr check_label label_of(const check_site& site) {
-    return {site.failure, site.line, label_of<G>(site.first), label_of<G>(site.second), site.may_broadcast};
-}
-
 /// `Source::label` as a type.
 template <class Source> struct label_builder {
     static constexpr axis_label first = Source::label.first, second = Source::label.second;
@@ -39,7 +29,7 @@ template <class Source> struct label_builder {
 };
 
 template <class G, int Site> struct site_source {
-    static constexpr check_label label = label_of<G>(G::value.sites[Site]);
+    static constexpr check_label label = label_of(G::value.arrays, G::value.sites[Site]);
 };
 
 /// The forms in a list of subscripts.
@@ -128,6 +118,18 @@ struct memlet_builder
     : memlet_from<array_t<G, subscripts_of<G, Id>::array>, typename forms_in<G, subscripts_of<G, Id>>::type> {};
 template <class G, int Id> using memlet_t = typename memlet_builder<G, Id>::type;
 
+template <class G, int Extension, class = ids_below<G::value.extensions[Extension].name.length>> struct user_code_of;
+template <class G, int Extension, int... N> struct user_code_of<G, Extension, ids<N...>> {
+    using type = ops::user_code<G::value.extensions[Extension].name.letters[N]...>;
+};
+
+template <class G, int Code> constexpr auto operation_of() {
+    if constexpr (ops::is_user_function(Code))
+        return ops::user_operation<typename user_code_of<G, ops::extension_with(Code)>::type, ops::about(Code).arity>{};
+    else
+        return ops::operation_with<Code>{};
+}
+
 template <class G, int Id> constexpr auto step_of() {
     constexpr step source = G::value.steps[Id];
     using T = type_of<source.type>;
@@ -144,7 +146,7 @@ template <class G, int Id> constexpr auto step_of() {
     } else if constexpr (source.kind == step_kind::write) {
         return write<memlet_t<G, source.code>, source.operands[0]>{};
     } else {
-        using Op = ops::operation_with<source.code>;
+        using Op = decltype(operation_of<G, source.code>());
         if constexpr (Op::about.arity == 1)
             return operation<Op, T, source.axes, source.operands[0]>{};
         else if constexpr (Op::about.arity == 2)

@@ -2,7 +2,7 @@
 
 // What the message of a failed check names, as template arguments.
 
-#include <memlet/graph/fault.hpp>
+#include <memlet/graph/graph.hpp>
 
 namespace memlet::detail::plan {
 
@@ -20,6 +20,16 @@ struct check_label {
     axis_label first, second;
     bool may_broadcast = false;
 };
+
+template <class Arrays> constexpr axis_label label_of(const Arrays& arrays, const axis_origin& origin) {
+    if (origin.array == none) return {};
+    if (origin.array == result_of_conv) return {axis_label::of_conv, 0, origin.axis, origin.whole};
+    return {arrays[origin.array].number, arrays[origin.array].member, origin.axis, origin.whole};
+}
+
+template <class Arrays> constexpr check_label label_of(const Arrays& arrays, const check_site& site) {
+    return {site.failure, site.line, label_of(arrays, site.first), label_of(arrays, site.second), site.may_broadcast};
+}
 
 // The same as types. GCC and nvcc mangle a struct in a template argument differently, so the kernels that the host
 // launches could not be looked up in the device code.

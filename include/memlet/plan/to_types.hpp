@@ -78,12 +78,19 @@ template <class G, int Position> constexpr auto map_of() {
                    combine<ops::operation_with<header.combiner>, header.reduced, header.accumulates, tuned>>{};
 }
 
+template <class G, int Tag> constexpr auto kind_of_node() {
+    if constexpr (Tag >= library::user::tag)
+        return library::user_kind<typename user_code_of<G, Tag - library::user::tag>::type>{};
+    else
+        return library::kind_with<Tag>{};
+}
+
 template <class G, int Position, int... N> constexpr auto library_node_of(ids<N...> /*inputs*/) {
     using source = node_source<G, Position>;
     using options = library_options<source::header.reduced, source::header.combiner, source::header.pairing,
                                     G::value.asked.expanded, G::value.asked.convolution_asked(),
                                     source::header.is_lower_triangle, source::header.b_is_packed>;
-    return library_node<library::kind_with<source::header.library>, counts_t<G, Position>, body_t<G, Position>,
+    return library_node<decltype(kind_of_node<G, source::header.library>()), counts_t<G, Position>, body_t<G, Position>,
                         memlet_t<G, source::header.write>, options, source::header.inputs.items[N]...>{};
 }
 
@@ -262,7 +269,7 @@ template <class G, int Id> struct check_builder {
             {source.value, source.low, source.high, source.extents[0], source.extents[1], source.margin}, 6};
     };
     struct site {
-        static constexpr check_label label = label_of<G>(source.site());
+        static constexpr check_label label = label_of(G::value.arrays, source.site());
     };
     using label = typename label_builder<site>::type;
     using type = check<label, typename forms_in<G, counts>::type, typename forms_in<G, values>::type>;

@@ -87,4 +87,25 @@ constexpr int reshaped(emitter auto& emit, open_map& map, int id, const coordina
     return map.steps.read(emit.g.memlet_at(assembled(emit, id), flat));
 }
 
+/// Whether the positions in an expression are a linear function of those in the array that holds it.
+constexpr bool has_strides(const emitter auto& emit, int id) {
+    const expression& e = emit.code[id];
+    const bool passes_on =
+        e.kind == expression_kind::view || (e.kind == expression_kind::reshape && !needs_flat_copy(emit, id));
+    return passes_on ? has_strides(emit, e.operands[0]) : e.kind != expression_kind::extended && e.rank > 0;
+}
+
+/// The element of an array-valued expression at `position`, read from a copy unless it lies in memory as it is.
+constexpr int strided_operand(emitter auto& emit, open_map& map, int id, const coordinates& position) {
+    const array_shape& shape = emit.known.facts[id].shape;
+    if (has_strides(emit, id) && !is_partial(emit, shape)) return emit.value(map, id, position);
+    loop_counts extents;
+    for (const axis_shape& axis : shape)
+        extents.push(emit.g.symbols.max({}, loop_nest{}.in_axes(emit.context, axis.extent)));
+    const int copy =
+        emit.g.array_of(add_transient(emit.g, emit.code[id].value.type, extents, first_bits(extents.size)));
+    write_whole(emit, id, copy, [](const coordinates& at) { return at; });
+    return map.steps.read(emit.g.memlet_at(copy, position));
+}
+
 } // namespace memlet::detail

@@ -8,27 +8,6 @@
 
 namespace memlet::detail {
 
-/// Whether the positions in an expression are a linear function of those in the array that holds it.
-constexpr bool has_strides(const emitter auto& emit, int id) {
-    const expression& e = emit.code[id];
-    const bool passes_on =
-        e.kind == expression_kind::view || (e.kind == expression_kind::reshape && !needs_flat_copy(emit, id));
-    return passes_on ? has_strides(emit, e.operands[0]) : e.kind != expression_kind::extended && e.rank > 0;
-}
-
-/// The element of an array-valued expression at `position`, read from a copy unless it lies in memory as it is.
-constexpr int conv_operand(emitter auto& emit, open_map& map, int id, const coordinates& position) {
-    const array_shape& shape = emit.known.facts[id].shape;
-    if (has_strides(emit, id) && !is_partial(emit, shape)) return emit.value(map, id, position);
-    loop_counts extents;
-    for (const axis_shape& axis : shape)
-        extents.push(emit.g.symbols.max({}, loop_nest{}.in_axes(emit.context, axis.extent)));
-    const int copy =
-        emit.g.array_of(add_transient(emit.g, emit.code[id].value.type, extents, first_bits(extents.size)));
-    write_whole(emit, id, copy, [](const coordinates& at) { return at; });
-    return map.steps.read(emit.g.memlet_at(copy, position));
-}
-
 /// Adds the node, and returns the memlet that it writes, over the loops of the result's own box.
 constexpr int emit_convolution(emitter auto& emit, int id) {
     using library::conv;
@@ -67,7 +46,7 @@ constexpr int emit_convolution(emitter auto& emit, int id) {
 
     open_map map = emit.begin_map();
     const auto operand = [&](int which, const coordinates& position) {
-        return map.steps.cast(conv_operand(emit, map, e.operands[which], position), e.value.type);
+        return map.steps.cast(strided_operand(emit, map, e.operands[which], position), e.value.type);
     };
     entry.inputs.push(operand(0, in_x));
     entry.inputs.push(operand(1, in_w));

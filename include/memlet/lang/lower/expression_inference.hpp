@@ -100,6 +100,7 @@ private:
         case expression_kind::reshape: return infer_reshape(e, own);
         case expression_kind::concat: return infer_concat(e, own);
         case expression_kind::conv: return infer_conv(e, own);
+        case expression_kind::user_node: return infer_user_node(e, own);
         case expression_kind::scan: return infer_scan(e, own);
         case expression_kind::extent:
             if (e.code < 0 || e.code >= code_[e.operands[0]].rank) context_.fail(fault_kind::no_such_axis);
@@ -230,6 +231,16 @@ private:
         if (context_.failed()) return;
         own.shape = convolved_shape(context_, facts[e.operands[0]].shape, facts[e.operands[1]].shape,
                                     facts[e.operands[2]].shape, form_of(e.operands[3]), options);
+    }
+
+    constexpr void infer_user_node(const expression& e, expression_facts& own) {
+        require_closed(own.free, fault_kind::mixed_notations);
+        for (int n = 0; n <= e.rank && !context_.failed(); ++n) {
+            const affine extent = form_of(e.operands[n]);
+            if (n == e.rank) break; // its flops, which must be a form too
+            require_nonnegative(extent);
+            own.shape.push(full_axis(extent, origin_of(symbols_, extent)));
+        }
     }
 
     /// It runs over a range of its own, and is read at the index of the same name outside it.

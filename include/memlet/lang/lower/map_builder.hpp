@@ -17,26 +17,10 @@ public:
     constexpr map_builder(lowering_context& context, const loop_nest& loops)
         : nest(loops), steps(context.result), context_(context) {}
 
-    /// Applies an operation to values of the given types, converting them as its type rule says.
-    constexpr int combine(int code, const ops::typed* types, const int* operands) {
-        const ops::description& about = ops::about(code);
-        const ops::signature signature = ops::signature_of(about.typing, types, about.arity);
-        int converted[] = {none, none, none};
-        for (int n = 0; n < about.arity; ++n) {
-            const bool is_condition = about.typing == ops::rule::selection && n == 0;
-            converted[n] = steps.cast(operands[n], is_condition ? dtype::boolean : signature.computed);
-        }
-        if (about.typing == ops::rule::shift && size_of(types[1].type) > size_of(signature.computed))
-            converted[1] = steps.cast(clamped_count(operands[1]), signature.computed);
-        if (code == ops::code<ops::pow> && is_two(steps[operands[1]]))
-            return steps.apply<ops::multiply>(converted[0], converted[0]);
-        return steps.apply(code, signature.result.type, converted[0], converted[1], converted[2]);
-    }
-
     constexpr int choose(int condition, int a, int b) {
         const ops::typed types[] = {{dtype::boolean, false}, {steps[a].type, false}, {steps[b].type, false}};
         const int operands[] = {condition, a, b};
-        return combine(ops::code<ops::where>, types, operands);
+        return steps.combine(ops::code<ops::where>, types, operands);
     }
 
     constexpr int is_between(affine position, affine low, affine high) {
@@ -109,16 +93,6 @@ private:
         search.nest.counts.size = axis;
         const int found = search.reduce<ops::max>(search.steps.symbolic(nest.counts[axis]), first_bits(axis));
         return context_.result.symbols.max({}, context_.result.load(found));
-    }
-
-    /// A shift count that is out of range must stay so in a narrower type.
-    constexpr int clamped_count(int count) {
-        return steps.apply<ops::min>(steps.cast(count, dtype::uint64), steps.number(64, dtype::uint64));
-    }
-
-    static constexpr bool is_two(const step& entry) {
-        return entry.kind == step_kind::constant &&
-               entry.value.constant == (entry.type == dtype::float64 ? std::bit_cast<std::int64_t>(2.0) : 2);
     }
 
     lowering_context& context_;

@@ -25,6 +25,9 @@ constexpr void check_schedule(lowering_context& context) {
     const auto refuse = [&](fault_kind kind, int line, const index_name& name = {}) {
         if (!context.failed()) g.mistake = {kind, line, name};
     };
+    g.extensions = code.asked.extensions;
+    for (const extension& entry : g.extensions)
+        if (code.asked.on_device && !entry.runs_on_device) refuse(fault_kind::host_code_on_device, 0);
     for (const list<index_name>* indices : {&code.asked.tiled, &code.asked.ordered}) {
         for (const index_name& name : *indices) {
             bool is_used = false;

@@ -61,7 +61,8 @@ private:
             (context_.result.symbols.context(facts_[e.operands[0]].shape[e.code].extent) & reads_data) == 0)
             return;
         const bool is_box = e.kind == expression_kind::reduce || e.kind == expression_kind::map ||
-                            e.kind == expression_kind::scan || e.kind == expression_kind::conv;
+                            e.kind == expression_kind::scan || e.kind == expression_kind::conv ||
+                            e.kind == expression_kind::user_node;
         const bool is_worth_sharing = e.kind == expression_kind::apply && entry.shared && facts_[id].reads_array &&
                                       !has(facts_[id].free, accumulator_variable);
         const bool is_asked_for = e.kind == expression_kind::apply && wish_for(code_, id) == wish::kept &&
@@ -77,7 +78,8 @@ private:
         // Keeps every array inside one tasklet at one position.
         const bool moves = e.kind == expression_kind::element || e.kind == expression_kind::view ||
                            e.kind == expression_kind::extended || e.kind == expression_kind::reshape;
-        for (int n = 0; n < (e.kind == expression_kind::conv ? 3 : moves ? 1 : 0); ++n)
+        const bool is_library = e.kind == expression_kind::conv || e.kind == expression_kind::user_node;
+        for (int n = 0; n < (is_library ? e.operands.size : moves ? 1 : 0); ++n)
             if (code_[e.operands[n]].kind == expression_kind::apply && code_[e.operands[n]].rank > 0)
                 all[e.operands[n]].stored = true;
     }

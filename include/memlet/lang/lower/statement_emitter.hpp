@@ -152,7 +152,7 @@ private:
                 operand = value(map, s.operands[0], nowhere);
             } else if (s.operation != none) {
                 const int operands[] = {map.steps.read(target), operand};
-                operand = map.combine(s.operation, types, operands);
+                operand = map.steps.combine(s.operation, types, operands);
             }
             operand = map.steps.cast(operand, types[0].type);
             return mask == none ? operand : map.choose(mask, operand, map.steps.read(target));

@@ -10,6 +10,7 @@
 #include <memlet/lang/lower/emitter_state.hpp>
 #include <memlet/lang/lower/reductions.hpp>
 #include <memlet/lang/lower/scans.hpp>
+#include <memlet/lang/lower/user_node.hpp>
 
 namespace memlet::detail {
 
@@ -137,7 +138,7 @@ private:
                                                   : value(map, operand, aligned(operand, position));
         }
         states[id].step = e.code == ops::code<ops::cast> ? map.steps.cast(operands[0], e.value.type)
-                                                         : map.combine(e.code, types, operands);
+                                                         : map.steps.combine(e.code, types, operands);
         states[id].scope = map.number;
         return states[id].step;
     }
@@ -171,8 +172,8 @@ private:
 
     constexpr int stored_array(int id, const coordinates& position) {
         int memlet = find_instance(id, {});
-        if (memlet == none && code[id].kind == expression_kind::conv) {
-            memlet = emit_convolution(*this, id);
+        if (memlet == none && (code[id].kind == expression_kind::conv || code[id].kind == expression_kind::user_node)) {
+            memlet = code[id].kind == expression_kind::conv ? emit_convolution(*this, id) : emit_user_node(*this, id);
             add_instance(id, {}, memlet);
         } else if (memlet == none) {
             const expression_facts& facts = known.facts[id];

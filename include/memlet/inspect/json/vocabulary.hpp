@@ -1,0 +1,67 @@
+#pragma once
+
+// The words of the saved format. Stored files hold them, so none may change or go without a new version.
+
+#include <memlet/graph/graph.hpp>
+#include <memlet/library/kinds.hpp>
+
+#include <cstdint>
+#include <string_view>
+
+namespace memlet::detail::json {
+
+inline constexpr std::string_view format_name = "memlet-graph";
+inline constexpr int format_version = 1;
+
+/// Larger integers are saved as strings, since many tools read every number as a double.
+inline constexpr std::int64_t largest_plain_integer = std::int64_t{1} << 53;
+
+// Each in the order of its enumeration.
+inline constexpr std::string_view storage_words[] = {"argument", "result", "transient", "tile", "table"};
+inline constexpr std::string_view wish_words[] = {"none", "kept", "inlined"};
+inline constexpr std::string_view step_words[] = {"read", "constant", "form", "apply", "write"};
+inline constexpr std::string_view node_words[] = {"", "map", "library", "group", "check", "loop", "branch", "repeat"};
+inline constexpr std::string_view ordering_words[] = {"in_order", "atomic", "last_wins", "scan"};
+inline constexpr std::string_view expansion_words[] = {"automatic", "openblas", "eigen", "engine", "maps"};
+inline constexpr std::string_view convolution_words[] = {"automatic", "im2row",   "implicit_gemm", "pointwise",
+                                                         "direct",    "winograd", "maps"};
+inline constexpr std::string_view library_words[] = {"gemm", "pack", "network", "conv", "pack_filters", "user"};
+inline constexpr std::string_view atom_words[] = {
+    "extent",  "scalar",  "product", "floor_div", "truncated_div", "mod",        "min",
+    "max",     "differs", "bit_and", "bit_or",    "bit_xor",       "shift_left", "shift_right",
+    "exceeds", "span",    "threads", "counter",   "load",          "",           "inside"};
+inline constexpr std::string_view failure_words[] = {"",
+#define MEMLET_FAULT_WORD(name, sentence) #name,
+                                                     MEMLET_FOR_EACH_FAULT(MEMLET_FAULT_WORD)
+#undef MEMLET_FAULT_WORD
+};
+
+/// A member that is saved only where it is true.
+template <class Owner> struct flag {
+    std::string_view word;
+    bool Owner::* member;
+};
+
+inline constexpr flag<array> array_flags[] = {
+    {"written", &array::written}, {"by_value", &array::by_value}, {"pinned", &array::pinned},
+    {"fixed", &array::is_fixed},  {"loaded", &array::is_loaded},  {"keeps_layout", &array::keeps_its_layout}};
+
+inline constexpr flag<node_header> node_flags[] = {{"accumulates", &node_header::accumulates},
+                                                   {"parallel", &node_header::is_parallel},
+                                                   {"fits_in_cache", &node_header::fits_in_cache},
+                                                   {"time_block", &node_header::is_time_block},
+                                                   {"expansion", &node_header::is_expansion},
+                                                   {"setup", &node_header::is_setup},
+                                                   {"keeps_loops", &node_header::keeps_its_loops},
+                                                   {"lower_triangle", &node_header::is_lower_triangle},
+                                                   {"b_packed", &node_header::b_is_packed},
+                                                   {"writes_each_once", &node_header::writes_each_once},
+                                                   {"resident", &node_header::is_resident},
+                                                   {"solo", &node_header::is_solo},
+                                                   {"waits", &node_header::waits},
+                                                   {"waits_to_repeat", &node_header::waits_to_repeat}};
+
+/// How many of the graph's constants an element of a table takes.
+constexpr int words_in(dtype type) { return kind_of(type) == number_kind::complex ? 2 : 1; }
+
+} // namespace memlet::detail::json

@@ -1,0 +1,56 @@
+#pragma once
+
+// A call of an ml::user_node becomes a library node.
+
+#include <memlet/lang/lower/assembly.hpp>
+#include <memlet/library/user.hpp>
+
+#include <utility>
+
+namespace memlet::detail {
+
+/// Adds the node, and returns the memlet that it writes, over the loops of the result's own box.
+constexpr int emit_user_node(emitter auto& emit, int id) {
+    algebra& symbols = emit.g.symbols;
+    const expression& e = emit.code[id];
+    node entry;
+    entry.kind = node_kind::library;
+    entry.library = library::user::tag + e.code;
+    entry.line = emit.context.line;
+    entry.depth = emit.context.scopes.size();
+    entry.combiner = ops::code<ops::add>;
+    const auto add_axes = [&](int of) {
+        coordinates position;
+        for (const axis_shape& axis : emit.known.facts[of].shape) {
+            const affine count = symbols.max({}, loop_nest{}.in_axes(emit.context, axis.extent));
+            position.push(count.is(1) ? affine{} : symbols.variable(entry.counts.size));
+            entry.counts.push(count);
+        }
+        return position;
+    };
+
+    bit_set written = 0;
+    substitution to_box;
+    for (const affine& form : add_axes(id)) {
+        if (form.is_constant()) continue;
+        to_box.bind(symbols.bare_variable(form), symbols.variable(count_of(written)));
+        written |= symbols.variables(form);
+    }
+    open_map map = emit.begin_map();
+    entry.inputs.push(map.steps.symbolic(loop_nest{}.in_axes(emit.context, emit.known.form_of(e.operands[e.rank]))));
+    for (int n = e.rank + 1; n < e.operands.size; ++n) {
+        const int operand = e.operands[n];
+        const coordinates position = add_axes(operand);
+        entry.inputs.push(map.steps.symbolic({position.size}));
+        entry.inputs.push(position.size == 0 ? emit.value(map, operand, position)
+                                             : strided_operand(emit, map, operand, position));
+    }
+    entry.body = map.steps.finish(entry.inputs);
+    entry.reduced = entry.all_axes() & ~first_bits(e.rank);
+    entry.write = add_transient(emit.g, e.value.type, entry.counts, written);
+    const int result = renamed(emit.g, entry.write, to_box);
+    emit.g.nodes.push(std::move(entry));
+    return result;
+}
+
+} // namespace memlet::detail

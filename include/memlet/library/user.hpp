@@ -1,0 +1,46 @@
+#pragma once
+
+// A node that the user's own code runs on the host.
+
+#include <memlet/library/operands.hpp>
+
+#include <cstdint>
+#include <string_view>
+
+namespace memlet::detail::library {
+
+/// Its axes are those of its result and then, as if reduced, those of each operand in turn. So to the passes it reads
+/// all of every operand for each result. Its `library` is `tag` plus its place among the graph's extensions.
+struct user {
+    static constexpr int tag = 5;
+    static constexpr std::string_view name = "user node";
+    static constexpr int max_operands = 6;
+
+    /// Positions in `node::inputs`; the rank and an element follow for each operand.
+    enum input : std::uint8_t { flops, first_operand };
+    static constexpr std::string_view input_names[] = {"flops", "rank", "A",    "rank", "B",    "rank", "C",
+                                                       "rank",  "D",    "rank", "E",    "rank", "F"};
+    static constexpr std::string_view output_name = "result";
+
+    static constexpr bool is(const node& entry) { return entry.kind == node_kind::library && entry.library >= tag; }
+
+    static constexpr std::string_view flaw(const graph& g, const node& entry) {
+        if (entry.library - tag >= g.extensions.size() || entry.inputs.size % 2 != first_operand ||
+            entry.inputs.size > first_operand + (2 * max_operands) || !is_rectangular(g, entry) || entry.accumulates)
+            return "a user's node is malformed";
+        for (int n = first_operand; n < entry.inputs.size; n += 2) {
+            const step& element = entry.body[entry.inputs[n + 1]];
+            if (entry.body[entry.inputs[n]].value.is(0) ? element.axes != 0 : element.kind != step_kind::read)
+                return "an operand of a user's node is no array";
+        }
+        return "";
+    }
+
+    /// Only compiled code can run it.
+    static constexpr list<node> expand(graph& /*g*/, const node& /*entry*/) { return {}; }
+};
+
+/// In a plan. `Code` is an `ops::user_code`.
+template <class Code> struct user_kind : user {};
+
+} // namespace memlet::detail::library

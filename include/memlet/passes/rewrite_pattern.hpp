@@ -1,0 +1,133 @@
+#pragma once
+
+// Replaces a pattern of operations in the tasklets of maps by another. Users' rewrites are made of this.
+
+#include <memlet/graph/tasklet_builder.hpp>
+#include <memlet/passes/remove_dead_code.hpp>
+
+#include <bit>
+#include <cstdint>
+#include <optional>
+
+namespace memlet::detail::passes {
+
+inline constexpr int max_wildcards = 8;
+
+/// For each wildcard, the step that it stands for.
+using bindings = small_list<int, max_wildcards>;
+
+/// In both tasklets, a read is the wildcard with the number in its `code`.
+struct pattern_rule {
+    tasklet from, to;
+    int wildcards = 0;
+    bool (*holds)(const tasklet& body, const bindings& bound) = nullptr;
+};
+
+/// The value of a step that is a real or integer literal, as the step's type holds it.
+constexpr std::optional<double> literal_in(const tasklet& body, int id) {
+    const step& entry = body[id];
+    const step& source = entry.is(ops::code<ops::cast>) ? body[entry.operands[0]] : entry;
+    if (source.kind != step_kind::constant) return {};
+    const std::int64_t bits = source.value.constant;
+    constexpr std::int64_t most_exact = std::int64_t{1} << 53;
+    if (source.type != dtype::float64 && (bits > most_exact || bits < -most_exact)) return {};
+    const double written = source.type == dtype::float64 ? std::bit_cast<double>(bits) : static_cast<double>(bits);
+    std::optional<double> value;
+    visit_dtype(entry.type, [&]<class T>(std::type_identity<T>) {
+        if constexpr (!half_number<T> && !complex_number<T>) {
+            const T held = source.type == dtype::float64 ? ops::convert<T>(written) : ops::convert<T>(bits);
+            if (!std::same_as<T, std::uint64_t> || written >= 0) value = ops::convert<double>(held);
+        }
+    });
+    return value;
+}
+
+class pattern_matcher {
+public:
+    constexpr pattern_matcher(const pattern_rule& rule, const tasklet& body) : rule_(rule), body_(body) {}
+
+    /// What the wildcards stand for if the rule applies at a step.
+    constexpr std::optional<bindings> match_at(int id) const {
+        bindings bound;
+        while (bound.size < rule_.wildcards) bound.push(none);
+        list<goal> goals;
+        goals.push({rule_.from.size() - 1, id});
+        return solve(goals, bound);
+    }
+
+private:
+    struct goal {
+        int pattern = 0, found = 0;
+    };
+
+    static constexpr bool commutes(int operation) {
+        using namespace ops;
+        return operation == code<add> || operation == code<multiply> || operation == code<equal> ||
+               operation == code<not_equal> || operation == code<logical_and> || operation == code<logical_or> ||
+               operation == code<ops::bit_and> || operation == code<ops::bit_or> || operation == code<ops::bit_xor>;
+    }
+
+    /// Both orders of an operation that commutes are tried, each with all goals that are left.
+    constexpr std::optional<bindings> solve(list<goal> goals, bindings bound) const {
+        while (!goals.empty()) {
+            const goal next = goals.back();
+            goals.pop();
+            const step& wanted = rule_.from[next.pattern];
+            const step& found = body_[next.found];
+            if (wanted.type != found.type) return {};
+            if (wanted.kind == step_kind::read) {
+                if (bound[wanted.code] != none && bound[wanted.code] != next.found) return {};
+                bound[wanted.code] = next.found;
+            } else if (const std::optional<double> literal = literal_in(rule_.from, next.pattern)) {
+                const std::optional<double> other = literal_in(body_, next.found);
+                if (!other || std::bit_cast<std::int64_t>(*other) != std::bit_cast<std::int64_t>(*literal)) return {};
+            } else if (wanted.kind != found.kind || wanted.code != found.code || wanted.value != found.value) {
+                return {};
+            } else {
+                if (wanted.kind == step_kind::apply && commutes(wanted.code)) {
+                    list<goal> swapped = goals;
+                    swapped.push({wanted.operands[0], found.operands[1]});
+                    swapped.push({wanted.operands[1], found.operands[0]});
+                    if (const std::optional<bindings> solution = solve(swapped, bound)) return solution;
+                }
+                for (int n = 0; n < 3 && wanted.operands[n] != none; ++n)
+                    goals.push({wanted.operands[n], found.operands[n]});
+            }
+        }
+        if (!rule_.holds(body_, bound)) return {};
+        return bound;
+    }
+
+    const pattern_rule& rule_;
+    const tasklet& body_;
+};
+
+/// Goes over each tasklet once, so what a rule makes is not matched again.
+constexpr int rewrite_pattern(graph& g, const pattern_rule& rule) {
+    const substitution unchanged;
+    int changes = 0;
+    for (node& map : g.nodes) {
+        if (map.kind != node_kind::map) continue;
+        const int before = changes;
+        tasklet_builder builder(g);
+        list<int> ids;
+        for (int id = 0; id < map.body.size(); ++id) {
+            const std::optional<bindings> bound = pattern_matcher(rule, map.body).match_at(id);
+            if (!bound) {
+                ids.push(builder.copy(map.body[id], ids, unchanged));
+                continue;
+            }
+            list<int> made;
+            for (const step& entry : rule.to)
+                made.push(entry.kind == step_kind::read ? ids[(*bound)[entry.code]]
+                                                        : builder.copy(entry, made, unchanged));
+            ids.push(made.back());
+            ++changes;
+        }
+        if (changes > before) builder.install(map, ids);
+    }
+    if (changes > 0) remove_dead_code(g);
+    return changes;
+}
+
+} // namespace memlet::detail::passes
