@@ -131,10 +131,10 @@ constexpr std::string_view flaw_in_forms(const graph& g, const node& user, bit_s
 }
 
 /// Checks the nodes from `begin` up to `end`, which stand at `depth`. What they define ends with them.
-constexpr std::string_view flaw_in_block(graph& g, int begin, int end, int depth, bit_set counters,
-                                         list<bool>& defined) {
+constexpr std::string_view flaw_in_block(graph& g, int begin, int end, int depth, bit_set counters, list<bool>& defined,
+                                         int& culprit) {
     for (int n = begin; n < end; ++n) {
-        const node& entry = g.nodes[n];
+        const node& entry = g.nodes[culprit = n];
         if (entry.kind == node_kind::removed) return "a removed node remains";
         if (entry.depth != depth) return "a node has the wrong depth";
         std::string_view flaw = flaw_in_forms(g, entry, counters, defined);
@@ -143,7 +143,7 @@ constexpr std::string_view flaw_in_block(graph& g, int begin, int end, int depth
         if (flaw.empty() && entry.is_scope()) {
             list<bool> inside = defined;
             const bit_set own = entry.kind == node_kind::loop ? bit(entry.counter) : 0;
-            flaw = flaw_in_block(g, n + 1, end_of(g, n), depth + 1, counters | own, inside);
+            flaw = flaw_in_block(g, n + 1, end_of(g, n), depth + 1, counters | own, inside, culprit);
             n = end_of(g, n) - 1;
         }
         if (!flaw.empty()) return flaw;
@@ -152,12 +152,14 @@ constexpr std::string_view flaw_in_block(graph& g, int begin, int end, int depth
     return {};
 }
 
-/// The first broken invariant, or an empty string. A flaw is a bug in memlet, never a user's mistake.
-constexpr std::string_view first_flaw(graph& g) {
+/// The first broken invariant, or an empty string. `culprit` is then its node, or `none`.
+constexpr std::string_view first_flaw(graph& g, int& culprit) {
     list<bool> defined(g.arrays.size());
     for (int id = 0; id < g.arrays.size(); ++id)
         defined[id] = g.arrays[id].where == storage::argument || g.arrays[id].where == storage::table;
-    if (const std::string_view flaw = flaw_in_block(g, 0, g.nodes.size(), 0, 0, defined); !flaw.empty()) return flaw;
+    if (const std::string_view flaw = flaw_in_block(g, 0, g.nodes.size(), 0, 0, defined, culprit); !flaw.empty())
+        return flaw;
+    culprit = none;
     for (int id = 0; id < g.arrays.size(); ++id)
         if (g.arrays[id].where == storage::result && !defined[id]) return "a result is never written";
     return {};

@@ -25,15 +25,21 @@ template <class Visitor> constexpr void visit(int tag, const Visitor& visitor) {
     std::apply([&](auto... kind) { ((kind.tag == tag ? visitor(kind) : void()), ...); }, kinds{});
 }
 
-/// The first broken invariant of the graph or of any library node in it, or an empty string.
-constexpr std::string_view validate(graph& g) {
-    std::string_view flaw = first_flaw(g);
-    for (const node& entry : g.nodes) {
-        if (!flaw.empty() || entry.kind != node_kind::library) continue;
+/// The first broken invariant of the graph or of any library node in it, or an empty string. `culprit` is as for
+/// `first_flaw`. Unless the graph comes from a file, a flaw is a bug in memlet.
+constexpr std::string_view validate(graph& g, int& culprit) {
+    std::string_view flaw = first_flaw(g, culprit);
+    for (int n = 0; n < g.nodes.size() && flaw.empty(); ++n) {
+        if (g.nodes[n].kind != node_kind::library) continue;
         flaw = "a library node is of no known kind";
-        visit(entry.library, [&](auto kind) { flaw = kind.flaw(g, entry); });
+        visit(g.nodes[culprit = n].library, [&](auto kind) { flaw = kind.flaw(g, g.nodes[n]); });
     }
     return flaw;
+}
+
+constexpr std::string_view validate(graph& g) {
+    int culprit = none;
+    return validate(g, culprit);
 }
 
 } // namespace memlet::detail::library

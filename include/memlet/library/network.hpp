@@ -35,8 +35,12 @@ struct network {
     }
 
     static constexpr std::string_view flaw(const graph& g, const node& sum) {
-        if (sum.inputs.size != 2 || !is_rectangular(g, sum) || sum.accumulates || sum.body[sum.inputs[alpha]].axes != 0)
+        if (sum.inputs.size != 2 || !is_rectangular(g, sum) || sum.accumulates || sum.combiner != ops::code<ops::add> ||
+            sum.body[sum.inputs[alpha]].axes != 0)
             return "a network is malformed";
+        for (const input which : {product, alpha})
+            if (sum.body[sum.inputs[which]].type != g.arrays[g.target_of(sum)].type)
+                return "an operand of a network has the wrong type";
         bit_set once = 0;
         bit_set twice = 0;
         for (const int id : factors_of(sum)) {

@@ -30,7 +30,9 @@ struct pack_filters {
     static constexpr std::string_view flaw(const graph& g, const node& copy) {
         const bool is_right = copy.counts.size >= 3 && copy.counts.size <= 5 &&
                               copy.inputs.size == first_window + (3 * (copy.counts.size - 2)) &&
-                              is_rectangular(g, copy) && is_operand(g, copy.body, copy.inputs[w]);
+                              is_rectangular(g, copy) && is_operand(g, copy.body, copy.inputs[w]) &&
+                              copy.combiner == none &&
+                              copy.body[copy.inputs[w]].type == g.arrays[g.target_of(copy)].type;
         return is_right ? "" : "a node that packs filters is malformed";
     }
 
