@@ -42,8 +42,7 @@ public:
         check_arguments();
         check_results({{tensor_for<Results>::element, tensor_for<Results>::rank}...});
         interpret();
-        [[maybe_unused]] std::size_t next = 0;
-        std::tuple<Results...> results{result_in<Results>(outputs_[result_ids_[next++]])...};
+        std::tuple<Results...> results{next_result<Results>()...};
         write_back();
         if constexpr (sizeof...(Results) == 1)
             return std::move(std::get<0>(results));
@@ -154,7 +153,8 @@ private:
         }
     }
 
-    template <class Result> static Result result_in(const interpreted_array& output) {
+    template <class Result> Result next_result() {
+        const interpreted_array& output = outputs_[result_ids_[results_taken_++]];
         if constexpr (number<Result>) {
             return output.elements[0].as<Result>();
         } else {
@@ -182,6 +182,7 @@ private:
     const graph& g_;
     std::vector<given_array> given_;
     std::vector<std::size_t> result_ids_;
+    std::size_t results_taken_ = 0;
     std::vector<interpreted_array> outputs_;
 };
 

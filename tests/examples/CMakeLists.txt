@@ -11,3 +11,12 @@ foreach(data IN ITEMS generated digits)
     set_tests_properties(classifier_${data} PROPERTIES SKIP_REGULAR_EXPRESSION "the outside cases are absent"
                          RUN_SERIAL ON) # OpenMP threads that spin for a busy core take a hundred times as long
 endforeach()
+
+# Each prints one line, whose numbers are worked out by hand.
+foreach(example IN ITEMS "scalar_function:loss 8.5" "cholesky_node:determinant 14" "rewrite_rule:plain 0, rewritten 3e-20")
+    string(REGEX MATCH "^[^:]+" name "${example}")
+    string(REGEX MATCH "[^:]+$" line "${example}")
+    add_dependencies(memlet_tests ${name})
+    add_test(NAME example_${name} COMMAND $<TARGET_FILE:${name}>)
+    set_tests_properties(example_${name} PROPERTIES PASS_REGULAR_EXPRESSION "^${line}\n$")
+endforeach()

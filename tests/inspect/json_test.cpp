@@ -75,7 +75,7 @@ TEST_CASE("random programs load back equal, and give the same values") {
 
 TEST_CASE("names and extreme numbers survive, also through a tool that sorts keys and indents") {
     constexpr double infinity = std::numeric_limits<double>::infinity();
-    constexpr std::int64_t odd = (std::int64_t{1} << 62) + 1;
+    static constexpr std::int64_t odd = (std::int64_t{1} << 62) + 1;
     const program code = traced<array_parameter<dtype::float64, 0, true, 4>, integer>([](auto y, auto n) {
         y = table(std::array{-0.0, infinity, 5e-324, std::numeric_limits<double>::quiet_NaN()});
         y(1) *= -0.1;
