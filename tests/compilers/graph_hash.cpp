@@ -1,5 +1,11 @@
 // Puts a hash of some kernels' graphs into the name of a function, where it can be read from any compiler's assembly.
 
+#include <memlet/support/config.hpp>
+
+// Under nvcc all lines are 0, which lets checks share a site. The others must do the same to be compared with it.
+#undef MEMLET_CALLER_LINE
+#define MEMLET_CALLER_LINE 0
+
 #include <memlet/memlet.hpp>
 
 #include <array>
