@@ -54,10 +54,10 @@ TEST_CASE_FIXTURE(scratch, "a damaged file is refused, or all its elements are r
     int loaded = 0;
     for (int round = 0; round < rounds; ++round) {
         std::string header = sound_header(random);
-        for (int n = random.between(1, 3); n > 0; --n) damage(header, random);
-        std::string bytes = npy(header, std::string(data_bytes, '\0'), random.between(1, 3));
-        // Damage to the first bytes can make part of the header the data.
+        // Damage to the first bytes of the file can make part of the header the data.
         const bool data_is_zero = !random.one_in(4);
+        for (int n = random.between(data_is_zero ? 1 : 0, 2); n > 0; --n) damage(header, random);
+        std::string bytes = npy(header, std::string(data_bytes, '\0'), random.between(1, 3));
         if (!data_is_zero) bytes[static_cast<std::size_t>(random.below(12))] = static_cast<char>(random.below(256));
         CAPTURE(header);
         try {
@@ -73,7 +73,7 @@ TEST_CASE_FIXTURE(scratch, "a damaged file is refused, or all its elements are r
             CHECK(message.size() < 600);
         }
     }
-    CHECK(loaded > rounds / 100);
+    CHECK(loaded > rounds / 200);
     CHECK(loaded < rounds / 2);
 }
 

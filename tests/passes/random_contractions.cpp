@@ -28,6 +28,7 @@ public:
             if (random_.one_in(3)) value = on_rows(value, letters);
             value = random_.one_in(6) ? semiring_product(value, letters) : einsum(value, letters);
             if (random_.one_in(5)) value = code_.apply<ops::multiply>(code_.integer(-2), value);
+            if (random_.one_in(3)) value = activated(value, letters);
         }
         if (random_.one_in(2)) value = on_rows(value, letters);
         if (is_in_loop || random_.one_in(2))
@@ -126,6 +127,16 @@ private:
             code_.reduce(random_.pick({reduction::min, reduction::max, reduction::sum}), term, indices({weights[0]}));
         letters.back() = weights[1];
         return code_.map(bounded(joined), indices(letters));
+    }
+
+    /// A bias along any one axis, a relu, or both.
+    int activated(int value, const std::string& letters) {
+        if (letters.empty()) return value;
+        const std::string along{letters[random_.below(static_cast<int>(letters.size()))]};
+        const int parts = random_.between(1, 3);
+        int element = code_.element(value, indices(letters));
+        if (parts != 1) element = code_.apply<ops::add>(element, code_.element(argument(along), indices(along)));
+        return code_.map(parts == 2 ? element : code_.apply<ops::relu>(element), indices(letters));
     }
 
     int on_rows(int value, const std::string& letters) {

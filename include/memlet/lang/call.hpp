@@ -68,12 +68,15 @@ template <class Node, class First> constexpr dtype result_type_of() {
         return First::traits.value.type;
 }
 
+template <class Node, class... Operands>
+concept counts_flops = requires(const Operands&... operands) { Node::flops(operands...); };
+
 template <name_literal Name, class First, class... Rest>
 constexpr auto called_node(const First& first, const Rest&... rest) {
     using node = user_node<Name>;
     const auto with_extents = [&](const auto&... extent) {
         const tags::node_call<Name, result_type_of<node, First>(), sizeof...(extent)> tag;
-        if constexpr (requires { node::flops(first, rest...); })
+        if constexpr (counts_flops<node, First, Rest...>)
             return make_value(tag, extent..., node::flops(first, rest...), first, rest...);
         else
             return make_value(tag, extent..., (1 * ... * extent), first, rest...);
