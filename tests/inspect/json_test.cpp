@@ -56,7 +56,7 @@ void check_equal(const subject& original, const subject& loaded) {
 }
 
 TEST_CASE("random programs load back equal, and give the same values") {
-    for_random_programs(setting("MEMLET_SWEEP_FILES", 30), [](const random_program& source) {
+    for_random_programs(setting("MEMLET_SWEEP_SAVED", 8) * 4, [](const random_program& source) {
         const subject original = shown(source.code, source.inputs[0]);
         const std::string text = json::write(original);
         INFO(text);
@@ -234,7 +234,7 @@ TEST_CASE("a damaged file is refused, or can be shown and run") {
     dice random(static_cast<std::uint64_t>(setting("MEMLET_SWEEP_SEED", 1)));
     int loaded = 0;
     int refused = 0;
-    for_random_programs(setting("MEMLET_SWEEP_FILES", 8), [&](const random_program& source) {
+    for_random_programs(setting("MEMLET_SWEEP_SAVED", 8), [&](const random_program& source) {
         const document original = document::parse(json::write(shown(source.code, source.inputs[0])));
         for (int round = 0; round < 40; ++round) {
             document changed = original;

@@ -43,6 +43,16 @@ TEST_CASE("work that needs only fixed arguments is done once") {
     CHECK(elements(y) == values{5.5, 11.5});
 }
 
+TEST_CASE("a product of fixed arguments is done once, though it is the output") {
+    constexpr auto square = ml::kernel([](auto y, auto w) { ml::transpose(y) = ml::matmul(w, w); });
+    matrix y(2, 2);
+    matrix w = matrix_of(2, 2, {1, 2, 3, 4});
+    auto run = square.prepare(y, ml::fixed(w));
+    w(0, 0) = not_a_number;
+    run();
+    CHECK(elements(y) == values{7, 15, 10, 22});
+}
+
 TEST_CASE("a prepared kernel keeps its temporaries, and returns values") {
     constexpr auto dot = ml::kernel([](auto a, auto b) { return ml::sum(a * b); });
     const Eigen::Vector3f v(1, 2, 3);

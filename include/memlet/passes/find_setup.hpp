@@ -37,6 +37,18 @@ constexpr int step_to_set_up(const graph& g, const node& map, const list<bool>& 
     return best;
 }
 
+/// Has a library node write a new transient, and returns the map that copies this to where it wrote before.
+constexpr node detach_from_target(graph& g, node& producer) {
+    const bit_set written = g.memlets[producer.write].axes;
+    substitution compacted;
+    node copy = producer_over(g, producer, written, false, compacted);
+    copy.write = renamed(g, producer.write, compacted);
+    producer.write = add_transient(g, g.arrays[g.target_of(producer)].type, producer.counts, written);
+    tasklet_builder builder(g);
+    copy.body = builder.finish(builder.read(renamed(g, producer.write, compacted)));
+    return copy;
+}
+
 constexpr int find_setup(graph& g) {
     bool any_fixed = false;
     for (const array& entry : g.arrays) any_fixed = any_fixed || entry.is_fixed;
@@ -48,10 +60,18 @@ constexpr int find_setup(graph& g) {
         if (!user.writes() || user.depth > 0 || context_of(g, user) != 0) continue;
         const list<bool> fixed = fixed_steps(g, user);
         const int target = g.target_of(user);
-        if (!fixed.contains(false) && !user.accumulates && g.arrays[target].where == storage::transient &&
+        const bool is_fixed = !fixed.contains(false) && !user.accumulates;
+        if (is_fixed && g.arrays[target].where == storage::transient &&
             usage_of_arrays(g)[target].writers.size() == 1) {
             user.is_setup = g.arrays[target].is_fixed = true;
             ++changes;
+            continue;
+        }
+        if (is_fixed && user.kind == node_kind::library && !user.is_lower_triangle) {
+            list<node> copy;
+            copy.push(detach_from_target(g, user));
+            splice(g, position + 1, position + 1, copy);
+            --position;
             continue;
         }
         const int id = user.kind == node_kind::map && is_rectangular(g, user) ? step_to_set_up(g, user, fixed) : none;

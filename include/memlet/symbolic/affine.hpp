@@ -266,7 +266,7 @@ public:
     /// `form` with its term in `symbol` replaced. Occurrences inside atoms stay.
     constexpr affine replace_term(affine form, int symbol, affine value) {
         const std::int64_t factor = coefficient(form, symbol);
-        return factor == 0 ? form : add(add(form, variable(symbol), -factor), value, factor);
+        return factor == 0 ? form : add(add(form, variable(symbol), checked.multiply(-1, factor)), value, factor);
     }
 
 private:
