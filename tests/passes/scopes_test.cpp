@@ -192,6 +192,16 @@ TEST_CASE("a costly factor that every row shares is computed once") {
     CHECK(g.nodes[0].body.back().is(ops::code<ops::exp>));
 }
 
+TEST_CASE("extents must agree in a loop that only an outer counter ties to data") {
+    const graph g = graph_of<vector, vector, integers>([](auto y, auto x, auto trips) {
+        loop(0, trips(0), [&](auto r) { loop(0, r, [&](auto) { y(i) += x(i); }); });
+    });
+    CHECK(flaw_of(g) == "");
+    const numbers three{{1}, {3}};
+    CHECK(interpret(g, {{{1}, {1}}, {{1}, {2}}, three}).arrays.at(0).elements == std::vector<double>{7});
+    CHECK(interpret(g, {{{2}, {1, 1}}, {{1}, {2}}, three}).refused);
+}
+
 TEST_CASE("dead stores go, and live ones stay") {
     CHECK(outline(graph_of<vector, vector>([](auto y, auto x) {
               y = 0;

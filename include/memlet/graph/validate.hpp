@@ -9,8 +9,14 @@
 
 namespace memlet::detail {
 
+constexpr bool has_known_memlets(const graph& g, const node& user) {
+    const auto is_known = [&](int memlet) { return memlet >= 0 && memlet < g.memlets.size(); };
+    for (const step& entry : user.body)
+        if (entry.kind == step_kind::read && !is_known(entry.code)) return false;
+    return !user.writes() || is_known(user.write);
+}
+
 constexpr std::string_view flaw_in_memlet(const graph& g, const node& user, int memlet) {
-    if (memlet < 0 || memlet >= g.memlets.size()) return "a node names a memlet that does not exist";
     const access& entry = g.memlets[memlet];
     if (entry.array < 0 || entry.array >= g.arrays.size()) return "a memlet names an array that does not exist";
     if (entry.subscripts.size != g.arrays[entry.array].rank()) return "a memlet has the wrong number of subscripts";
@@ -157,9 +163,15 @@ constexpr std::string_view first_flaw(graph& g, int& culprit) {
     list<bool> defined(g.arrays.size());
     for (int id = 0; id < g.arrays.size(); ++id)
         defined[id] = g.arrays[id].where == storage::argument || g.arrays[id].where == storage::table;
+    // First, since a group looks at its members.
+    for (culprit = 0; culprit < g.nodes.size(); ++culprit)
+        if (!has_known_memlets(g, g.nodes[culprit])) return "a node names a memlet that does not exist";
     if (const std::string_view flaw = flaw_in_block(g, 0, g.nodes.size(), 0, 0, defined, culprit); !flaw.empty())
         return flaw;
     culprit = none;
+    bit_set context = 0;
+    for (check condition : g.checks) for_each_form(condition, [&](affine form) { context |= g.symbols.context(form); });
+    if (context != 0) return "a check before the call uses a counter or data";
     for (int id = 0; id < g.arrays.size(); ++id)
         if (g.arrays[id].where == storage::result && !defined[id]) return "a result is never written";
     return {};

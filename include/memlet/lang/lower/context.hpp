@@ -189,6 +189,17 @@ private:
         return false;
     }
 
+    /// Whether data decides how often a scope runs, if only through the counter of a loop around it.
+    constexpr bool follows_data(int position) const {
+        bit_set counters = 0;
+        bool follows = false;
+        for (int n = 0; n <= position; ++n) {
+            follows = scopes[n].depends_on_data || (result.symbols.context(scopes[n].count) & counters) != 0;
+            if (follows && scopes[n].counter != none) counters |= bit(scopes[n].counter);
+        }
+        return follows;
+    }
+
     /// Gives a check one more axis for each scope around it, so that it can be made before the call. Returns false if
     /// that would need data.
     constexpr bool spans_scopes(check& condition) {
@@ -202,8 +213,9 @@ private:
                                       condition.failure == fault_kind::partly_written;
         for (int n = scopes.size() - 1; n >= 0; --n) {
             const enclosing_scope& scope = scopes[n];
-            if (scope.start >= time || (scope.depends_on_data && concerns_extents && context == 0)) continue;
-            if (scope.depends_on_data || condition.counts.size == max_axes) return false;
+            const bool needs_data = follows_data(n);
+            if (scope.start >= time || (needs_data && concerns_extents && context == 0)) continue;
+            if (needs_data || condition.counts.size == max_axes) return false;
             substitution inward;
             for (int axis = 0; axis < condition.counts.size; ++axis) inward.bind(axis, symbols.variable(axis + 1));
             if (scope.counter != none) inward.bind_counter(scope.counter, symbols.variable(0));
