@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <string>
 
@@ -17,10 +18,17 @@ namespace memlet {
 enum class certainty : std::uint8_t {
     exact,
     at_most,  // such counts are taken at their upper bounds
-    per_trip, // some have none, and are taken as 1
+    per_trip, // some have none, such as the trips of a `loop_while`, and are taken as 1
 };
 
 namespace detail {
+
+constexpr affine unchecked(const algebra& symbols, affine subscript) {
+    const term& first = symbols.terms[subscript.terms];
+    const bool is_checked =
+        first.symbol >= variable_count && first.rest == 0 && symbols.atom_of(first.symbol).kind == atom_kind::inside;
+    return is_checked ? symbols.atom_of(first.symbol).a : subscript;
+}
 
 /// A form that is fixed for the call, and that a count of a node never exceeds. If nothing else bounds an axis, the
 /// extent of an array that it subscripts does.
@@ -32,17 +40,41 @@ inline bound most_of(graph& g, const node& user, int axis) {
     if (user.write != none) memlets.push(user.write);
     for (const int memlet : memlets) {
         for (int n = 0; n < g.memlets[memlet].subscripts.size && !most.known && user.writes(); ++n) {
-            affine subscript = g.memlets[memlet].subscripts[n];
-            if (const term& first = symbols.terms[subscript.terms];
-                first.symbol >= variable_count && first.rest == 0 &&
-                symbols.atom_of(first.symbol).kind == atom_kind::inside)
-                subscript = symbols.atom_of(first.symbol).a;
+            const affine subscript = unchecked(symbols, g.memlets[memlet].subscripts[n]);
             if (symbols.coefficient(subscript, axis) != 0 && !has(symbols.opaque_variables(subscript), axis) &&
                 (symbols.variables(subscript) >> axis) == 1)
                 most = highest(g.arrays[g.array_of(memlet)].extents[n]);
         }
     }
     return {symbols.max({}, most.value), most.known};
+}
+
+/// Likewise for the trips of a scope. A loop that steps along an array in every trip ends with that array.
+template <std::same_as<graph> Graph> bound most_trips(Graph& g, int position) {
+    const node& scope = g.nodes[position];
+    if (scope.kind == node_kind::repeat) return {};
+    bound most = most_of(g, scope, 0);
+    const node_range body = body_of(g, position);
+    const auto steps_along = [&](affine subscript) {
+        bool is_steady = true;
+        g.symbols.for_each_load(subscript, [&](const atom& loaded) {
+            for (int n = body.begin; n < body.end; ++n)
+                is_steady = is_steady && !(g.nodes[n].writes() && g.target_of(g.nodes[n]) == loaded.tag);
+        });
+        return is_steady && growth_per_trip(g.symbols, subscript, scope.counter, bit(scope.counter)) != 0;
+    };
+    for (int n = body.begin; n < body.end && !most.known; n = end_of(g, n)) {
+        if (g.nodes[n].kind != node_kind::map || g.nodes[n].counts.size > 0) continue;
+        list<int> memlets = reads_of(g, g.nodes[n]);
+        memlets.push(g.nodes[n].write);
+        for (const int memlet : memlets) {
+            const access place = g.memlets[memlet];
+            for (int axis = 0; axis < place.subscripts.size && !most.known; ++axis)
+                if (!g.is_sized_late(place.array) && steps_along(unchecked(g.symbols, place.subscripts[axis])))
+                    most = {g.arrays[place.array].extents[axis], true};
+        }
+    }
+    return most;
 }
 
 struct formula {
@@ -58,9 +90,9 @@ struct formula {
 
 /// The symbols of its polynomials are axes, the counters after them, and fixed atoms. Below 0 they are the unknown
 /// counts of nodes.
-class volume_finder {
+template <a_subject S> class volumes_of {
 public:
-    explicit volume_finder(subject& shown) : s_(shown), symbols_(shown.g.symbols) {}
+    explicit volumes_of(S& shown) : s_(shown), symbols_(shown.g.symbols) {}
 
     /// The points of one run of `loops` on `axes`, and on those that their counts depend on.
     formula points(int position, const node& loops, bit_set axes) {
@@ -80,9 +112,9 @@ public:
         return all;
     }
 
-    /// Sums what one run of a node takes over all trips of the scopes around it.
-    formula in_all_runs(int position, formula each) {
-        while ((position = parent_of(s_.g, position)) != none) {
+    /// Sums what one run of a node takes over all trips of the scopes around it, as far as they lie in `within`.
+    formula in_all_runs(int position, formula each, int within = none) {
+        while ((position = parent_of(s_.g, position)) != within) {
             const node& scope = s_.g.nodes[position];
             each.value = each.value.summed(max_axes + (scope.counter == none ? max_counters : scope.counter),
                                            count_along(position, scope, 0, each.basis));
@@ -181,7 +213,8 @@ private:
             const affine count = unclamped(symbols_, loops.counts[axis]);
             if (is_polynomial(count) && proves_nonnegative(symbols_, count, loops.counts)) return of(count);
             basis = std::max(basis, certainty::at_most);
-            if (const bound most = most_of(s_.g, loops, axis); most.known) return of_fixed_count(most.value);
+            const bound most = loops.is_scope() ? most_trips(s_.g, position) : most_of(s_.g, loops, axis);
+            if (most.known) return of_fixed_count(most.value);
         }
         basis = certainty::per_trip;
         return polynomial::of_symbol(-1 - position);
@@ -209,9 +242,11 @@ private:
         text += divisor == 1 ? product : product + "/" + std::to_string(divisor);
     }
 
-    subject& s_;
+    S& s_;
     algebra& symbols_;
 };
+
+using volume_finder = volumes_of<subject>;
 
 } // namespace detail
 } // namespace memlet

@@ -1,0 +1,151 @@
+#pragma once
+
+// What counts as a flop or a byte of one node: sets of points, each with a weight.
+
+#include <memlet/inspect/volume.hpp>
+#include <memlet/library/network.hpp>
+#include <memlet/library/user.hpp>
+
+#include <cstdint>
+#include <cstdlib>
+
+namespace memlet::detail {
+
+/// `weight` for each point of `loops` on `axes`, and on those that their counts depend on.
+struct cost_term {
+    node loops;
+    bit_set axes = 0;
+    std::int64_t weight = 0;
+};
+
+enum class traffic_rule : std::uint8_t {
+    volumes,    // of the memlets
+    compulsory, // what a cache cannot spare: a stencil's neighbours count once, and no array more than once
+};
+
+template <a_subject S> class term_finder {
+public:
+    certainty basis = certainty::exact;
+    bool has_narrow_flops = false; // some are on numbers, or parts of complex ones, of less than 8 bytes
+
+    term_finder(S& shown, int position) : s_(shown), writer_(shown.g.nodes[position]), results_(writer_) {
+        algebra& symbols = s_.g.symbols;
+        if (!writer_.is_lower_triangle) return;
+        const affine diagonal = symbols.add(symbols.variable(0), {1});
+        results_.counts[1] =
+            writer_.counts[0] == writer_.counts[1] ? diagonal : symbols.min(diagonal, writer_.counts[1]);
+    }
+
+    list<cost_term> flops() {
+        list<cost_term> terms;
+        const dtype type = s_.g.arrays[s_.g.target_of(writer_)].type;
+        if (library::user::is(writer_)) {
+            add_stated_flops(terms, type);
+        } else if (library::network::is(writer_)) {
+            add_pairwise_products(terms, type);
+        } else {
+            for (const int operation : {writer_.combiner, writer_.pairing})
+                if (operation != none) add_operation(terms, writer_.all_axes(), operation, type);
+            for (const step& entry : writer_.body)
+                if (entry.kind == step_kind::apply && (entry.axes != 0 || writer_.counts.size == 0))
+                    add_operation(terms, entry.axes, entry.code, writer_.body[entry.operands[0]].type);
+        }
+        return terms;
+    }
+
+    /// In bytes.
+    list<cost_term> reads(int array, traffic_rule rule) {
+        list<cost_term> terms;
+        list<int> seen;
+        for (const int memlet : reads_of(s_.g, writer_)) {
+            bool is_new = s_.g.array_of(memlet) == array;
+            for (const int other : seen)
+                is_new = is_new && other != memlet && !(rule == traffic_rule::compulsory && are_near(memlet, other));
+            if (!is_new) continue;
+            seen.push(memlet);
+            cost_term term{writer_, s_.g.memlets[memlet].axes, size_of(s_.g.arrays[array].type)};
+            // An empty operand does not keep the user's code from reading the others.
+            if (library::user::is(writer_)) run_once(term.loops, writer_.reduced & ~term.axes);
+            terms.push(term);
+        }
+        if (writer_.accumulates && s_.g.target_of(writer_) == array) terms.push(writes(array)[0]);
+        return terms;
+    }
+
+    list<cost_term> writes(int array) const {
+        list<cost_term> terms;
+        if (s_.g.target_of(writer_) != array) return terms;
+        terms.push({results_, writer_.all_axes() & ~writer_.reduced, size_of(s_.g.arrays[array].type)});
+        // A reduction writes its results even where they have no terms.
+        if (!writer_.accumulates) run_once(terms[0].loops, writer_.reduced);
+        return terms;
+    }
+
+private:
+    static void run_once(node& loops, bit_set axes) {
+        for (; axes != 0; axes &= axes - 1) loops.counts[lowest(axes)] = {1};
+    }
+
+    /// Whether one memlet touches what the other does a few points later.
+    bool are_near(int memlet, int other) const {
+        constexpr std::int64_t widest_stencil = 16;
+        const algebra& symbols = s_.g.symbols;
+        for (int n = 0; n < s_.g.memlets[memlet].subscripts.size; ++n) {
+            const affine a = s_.g.memlets[memlet].subscripts[n];
+            const affine b = s_.g.memlets[other].subscripts[n];
+            const bit_set axes = symbols.variables(a);
+            const std::int64_t distance = wrapping_add(a.constant, wrapping_multiply(b.constant, -1));
+            if (a != b && (a.terms != b.terms || axes == 0 || std::abs(symbols.coefficient(a, lowest(axes))) != 1 ||
+                           distance < -widest_stencil || distance > widest_stencil))
+                return false;
+        }
+        return true;
+    }
+
+    void note_type(dtype type) {
+        has_narrow_flops = has_narrow_flops || size_of(type) < (kind_of(type) == number_kind::complex ? 16 : 8);
+    }
+
+    void add_operation(list<cost_term>& terms, bit_set axes, int operation, dtype type) {
+        const int flops = ops::is_user_function(operation) ? 1 : flops_of(operation, type);
+        if (flops == 0) return;
+        note_type(type);
+        for (cost_term& term : terms) {
+            if (term.axes != axes) continue;
+            term.weight += flops;
+            return;
+        }
+        terms.push({results_, axes, flops});
+    }
+
+    /// The user's figure is the count of one more axis. The code does not run if its result is empty.
+    void add_stated_flops(list<cost_term>& terms, dtype type) {
+        note_type(type);
+        node loops;
+        loops.counts = writer_.counts;
+        loops.counts.size -= count_of(writer_.reduced);
+        loops.counts.push(writer_.body[writer_.inputs[library::user::flops]].value);
+        terms.push({loops, bit(loops.counts.size - 1), 1});
+    }
+
+    void add_pairwise_products(list<cost_term>& terms, dtype type) {
+        library::labelled_product product{.output = writer_.all_axes() & ~writer_.reduced};
+        for (const int id : library::network::factors_of(writer_)) product.operands.push(writer_.body[id].axes);
+        for (int axis = 0; axis < writer_.counts.size; ++axis) {
+            // Where the extents vary, so may the order, and each is at least as good as the one for the largest.
+            if (!s_.is_fixed(writer_.counts[axis])) basis = certainty::at_most;
+            const bound most = most_of(s_.g, writer_, axis);
+            product.extents[axis] = most.known ? static_cast<double>(s_.fixed_value(most.value)) : 1;
+        }
+        for (const library::pairwise_step& pair : library::best_order(product).steps) {
+            add_operation(terms, pair.labels, ops::code<ops::multiply>, type);
+            if (pair.kept != pair.labels) add_operation(terms, pair.labels, ops::code<ops::add>, type);
+        }
+    }
+
+    S& s_;
+    node writer_;
+    node results_; // the same, without the points whose results are not needed
+};
+
+} // namespace memlet::detail
