@@ -53,7 +53,25 @@ public:
         return shown_by<Body, schedule, Executor>(json::write<subject>, 0, std::forward<Arguments>(arguments)...);
     }
 
+    /// Runs the kernel, with events around its nodes, and waits for the stream. What it returns is dropped.
+    template <class... Arguments> auto profile([[maybe_unused]] Arguments&&... arguments) const {
+        if constexpr (decltype(accepts<Body, schedule, Arguments...>())::value)
+            return profile_of<source_for<Arguments...>>(normalised(std::forward<Arguments>(arguments))...);
+        else
+            return kernel_profile{};
+    }
+
 private:
+    template <class Source, class... Normalised> auto profile_of(const Normalised&... arguments) const {
+        using plan = typename Executor::template probed_plan<typename compiled<Source, schedule>::graph>;
+        auto frame = checked_frame_for<plan, Executor>(0, arguments...);
+        auto log = plan::empty_log();
+        profile_maker maker(subject_of<Source, schedule>(frame.symbols), nullptr, log, nullptr);
+        typename Executor::template timing_context<run_log> call(settings_, graph_of<Source>, log);
+        log.time = call.time_of([&] { call_plan<Source, plan, Executor>(frame, &call, arguments...); });
+        return maker.finish(Executor::measured_roofline(call));
+    }
+
     template <class Source> static graph graph_of() { return thaw(compiled<Source, schedule>::graph::value); }
 
     template <class... All> auto scheduled(kernel<Body, All...> /*kernel*/) const {

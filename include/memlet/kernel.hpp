@@ -3,11 +3,14 @@
 // Kernels: lambdas that are traced and optimised while the program compiles, for each list of argument types.
 
 #include <memlet/arguments.hpp>
+#include <memlet/host/probes.hpp>
+#include <memlet/host/roofline.hpp>
 #include <memlet/inspect/cost.hpp>
 #include <memlet/inspect/describe.hpp>
 #include <memlet/inspect/explain.hpp>
 #include <memlet/inspect/graphviz.hpp>
 #include <memlet/inspect/json/writer.hpp>
+#include <memlet/inspect/profile/maker.hpp>
 #include <memlet/lang/collect_names.hpp>
 #include <memlet/lang/inlined_call.hpp>
 #include <memlet/lang/trace.hpp>
@@ -21,7 +24,6 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace memlet {
 namespace detail {
@@ -35,6 +37,20 @@ template <class Plan, class Executor, class... Normalised> auto frame_for(int th
     (bind_argument(frame, next, arguments), ...);
     runtime::define_symbols<Executor>(typename Plan::symbols{}, frame);
     return frame;
+}
+
+template <class Plan, class Executor, class... Normalised>
+auto checked_frame_for(int threads, const Normalised&... arguments) {
+    auto frame = frame_for<Plan, Executor>(threads, arguments...);
+    runtime::run_checks(typename Plan::checks{}, frame);
+    return frame;
+}
+
+/// It refers to the frame.
+template <class Frame, class Data = strided_data> list<Data> data_in(const Frame& frame) {
+    list<Data> data;
+    for (const auto& bound : frame.arrays) data.push({bound.data, bound.extents, bound.strides});
+    return data;
 }
 
 template <class Source, class... Options> constexpr given_names names_for(plan::types<Options...> /*schedule*/) {
@@ -68,6 +84,26 @@ auto explained(int threads, Arguments&&... arguments) {
     return shown_by<Body, Schedule, Executor>(explain<subject>, threads, std::forward<Arguments>(arguments)...);
 }
 
+/// `counters` may be null.
+template <class Source, class Schedule, class Executor, class... Normalised>
+auto profile_on_host(int threads, counter_source* counters, const Normalised&... arguments) {
+    using plain = compiled<Source, Schedule>;
+    using probed = plan::probed_program<typename plain::graph, host::probing>;
+    const auto bound = checked_frame_for<typename plain::type, Executor>(threads, arguments...);
+    auto log = probed::empty_log();
+    profile_maker maker(subject_of<Source, Schedule>(bound.symbols), data_in(bound).begin(), log, counters);
+    {
+        host::stopwatch watch(log, counters);
+        typename probed::frame frame;
+        frame.threads = threads;
+        frame.watch = &watch;
+        call_plan<Source, probed, Executor>(frame, nullptr, arguments...);
+        log.time = watch.now();
+    }
+    // Afterwards, as it empties the caches.
+    return maker.finish(host::roofline_of(Executor::threads(threads)));
+}
+
 } // namespace detail
 
 /// For `kernel::on`: runs on the calling thread and OpenMP's.
@@ -82,13 +118,6 @@ auto fixed(X&& argument) {
     return detail::fixed_argument<decltype(detail::kept(std::forward<X>(argument)))>{
         detail::kept(std::forward<X>(argument))};
 }
-
-/// What `kernel::cost` returns. The figures follow the optimiser.
-struct kernel_cost {
-    std::int64_t flops = 0;
-    std::int64_t bytes = 0; // read and written
-    std::int64_t workspace_bytes = 0;
-};
 
 template <class Body, class... Options> class kernel {
     template <class, class...> friend class kernel;
@@ -178,10 +207,24 @@ public:
     template <class... Arguments, class Executor = detail::host::executor>
     auto cost([[maybe_unused]] Arguments&&... arguments) const {
         if constexpr (decltype(detail::accepts<Body, schedule, Arguments...>())::value)
-            return cost_of<detail::compiled<source_for<Arguments...>, schedule>, Executor>(
+            return cost_of<source_for<Arguments...>, Executor>(
                 detail::normalised(std::forward<Arguments>(arguments))...);
         else
             return kernel_cost{};
+    }
+
+    /// Runs the kernel once, and times its nodes. What it returns is dropped.
+    template <class... Arguments, class Executor = detail::host::executor>
+        requires(!(detail::counter_request<std::remove_cvref_t<Arguments>> || ...))
+    auto profile(Arguments&&... arguments) const {
+        return profile_with<Executor>(nullptr, std::forward<Arguments>(arguments)...);
+    }
+
+    /// Likewise, with the hardware counters that an `ml::papi` asks for.
+    template <detail::counter_request Request, class... Arguments, class Executor = detail::host::executor>
+    auto profile(const Request& wanted, Arguments&&... arguments) const {
+        typename detail::counters_for<Request>::type counters(wanted);
+        return profile_with<Executor>(&counters, std::forward<Arguments>(arguments)...);
     }
 
 private:
@@ -193,16 +236,22 @@ private:
         return detail::call_plan<Source, plan, Executor>(frame, nullptr, arguments...);
     }
 
-    template <class Compiled, class Executor, class... Normalised>
-    kernel_cost cost_of(const Normalised&... arguments) const {
-        using plan = typename Compiled::type;
-        auto frame = detail::frame_for<plan, Executor>(threads_, arguments...);
-        detail::runtime::run_checks(typename plan::checks{}, frame);
-        std::vector<detail::strided_data> data;
-        for (const auto& bound : frame.arrays) data.push_back({bound.data, bound.extents, bound.strides});
-        const detail::work work =
-            detail::work_counter(detail::thaw(Compiled::graph::value), frame.symbols, data).total();
-        return {work.flops, work.bytes, Executor::template workspace_bytes<plan>(frame)};
+    template <class Source, class Executor, class... Normalised> auto cost_of(const Normalised&... arguments) const {
+        using plan = typename detail::compiled<Source, schedule>::type;
+        auto frame = detail::checked_frame_for<plan, Executor>(threads_, arguments...);
+        const auto data = detail::data_in(frame);
+        return detail::cost_of_call(detail::subject_of<Source, schedule>(frame.symbols), data.begin(),
+                                    Executor::template workspace_bytes<plan>(frame));
+    }
+
+    template <class Executor, class... Arguments>
+    auto profile_with([[maybe_unused]] detail::counter_source* counters,
+                      [[maybe_unused]] Arguments&&... arguments) const {
+        if constexpr (decltype(detail::accepts<Body, schedule, Arguments...>())::value)
+            return detail::profile_on_host<source_for<Arguments...>, schedule, Executor>(
+                threads_, counters, detail::normalised(std::forward<Arguments>(arguments))...);
+        else
+            return kernel_profile{};
     }
 
     int threads_ = 0;

@@ -4,7 +4,9 @@
 
 #include <memlet/cuda/group.hpp>
 #include <memlet/cuda/map_node.hpp>
+#include <memlet/cuda/probes.hpp>
 #include <memlet/cuda/product_nodes.hpp>
+#include <memlet/cuda/roofline.hpp>
 #include <memlet/cuda/scopes.hpp>
 #include <memlet/cuda/staging.hpp>
 #include <memlet/cuda/tensor.hpp>
@@ -24,6 +26,10 @@ struct executor {
 
     using settings = cuda::settings;
     template <class Plan> using memory_for = context;
+    template <class Graph> using probed_plan = plan::probed_program<Graph, probing>;
+    template <class Log> using timing_context = cuda::timing_context<Log>;
+
+    template <class Watch> static roofline measured_roofline(Watch& watch) { return roofline_of(watch); }
 
     static int threads(int /*asked*/) { return 1; }
 

@@ -16,6 +16,10 @@ template <class Node> inline constexpr bool is_resident = false;
 template <class Node, bool Waits, bool WaitsToRepeat, bool IsSolo>
 inline constexpr bool is_resident<plan::resident<Node, Waits, WaitsToRepeat, IsSolo>> = true;
 
+template <class Nodes> struct region_runner {
+    template <class Frame> static void run(Frame& frame) { launch_region<Nodes>(frame); }
+};
+
 template <class Nodes> struct block_runner;
 
 template <class... Nodes> struct block_runner<plan::types<Nodes...>> {
@@ -41,7 +45,7 @@ private:
         if constexpr (!is_resident<Node>)
             node_runner<Node>::run(frame);
         else if constexpr (region_at(Position) > 0)
-            launch_region<decltype(some<Position>(std::make_integer_sequence<int, region_at(Position)>{}))>(frame);
+            region_runner<decltype(some<Position>(std::make_integer_sequence<int, region_at(Position)>{}))>::run(frame);
     }
 };
 

@@ -91,6 +91,7 @@ private:
 #endif
         to.threads = from.threads;
         to.noun = from.noun;
+        if constexpr (requires { to.watch; }) to.watch = from.watch; // of a profiled call
     }
 
     template <class Plan, class Kept>

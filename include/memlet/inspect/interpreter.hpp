@@ -6,6 +6,7 @@
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/graph.hpp>
+#include <memlet/inspect/interpreter_observer.hpp>
 #include <memlet/inspect/race_detector.hpp>
 #include <memlet/library/kinds.hpp>
 #include <memlet/support/error.hpp>
@@ -97,7 +98,7 @@ public:
     /// Throws `error` if a check fails, and std::logic_error if the graph does what none may. `patience` bounds
     /// the points, trips and allocated elements together.
     interpreter(graph source, std::vector<interpreted_array> arguments, bool has_barriers = false,
-                std::int64_t patience = std::numeric_limits<std::int64_t>::max())
+                std::int64_t patience = std::numeric_limits<std::int64_t>::max(), interpreter_observer* observer = nullptr)
         : arrays(std::move(arguments)), g_(std::move(source)), has_barriers_(has_barriers), patience_(patience),
           tenants_(g_.arrays.size()) {
         const int given = static_cast<int>(arrays.size());
@@ -111,6 +112,7 @@ public:
             else if (!g_.is_sized_late(id))
                 allocate(id);
         }
+        observer_ = observer;
         run_block(0, g_.nodes.size());
         for (int id = 0; id < g_.arrays.size(); ++id)
             if (g_.arrays[id].where == storage::result && std::ranges::count(defined(id), false) != 0)
@@ -227,6 +229,7 @@ private:
         const int id = g_.array_of(memlet);
         const int slot = g_.arrays[id].where == storage::transient ? g_.arrays[id].slot : none;
         if (has_barriers_) races_.touch(id, offset, slot, tenants_[id], writes);
+        if (observer_ != nullptr) observer_->touches(g_.memlets[memlet], offset, writes, point_.data());
         return offset;
     }
 
@@ -242,6 +245,17 @@ private:
         at(g_.array_of(memlet)).elements[offset] = value;
     }
 
+    any_number apply(int id, int code, dtype computed, dtype result, const any_number* operands) {
+        if (observer_ != nullptr) observer_->applies(id, code, computed, point_.data());
+        return apply_operation_code(code, computed, result, operands);
+    }
+
+    /// Returns the node.
+    const node& turn_to(int at_position) {
+        if (observer_ != nullptr) observer_->turns_to(at_position);
+        return g_.nodes[at_position];
+    }
+
     any_number evaluate(const tasklet& body) {
         list<any_number> values(body.size());
         for (int n = 0; n < body.size(); ++n) {
@@ -254,8 +268,7 @@ private:
                 const int arity = ops::about(entry.code).arity;
                 any_number operands[3];
                 for (int k = 0; k < arity; ++k) operands[k] = values[entry.operands[k]];
-                values[n] =
-                    apply_operation_code(entry.code, body[entry.operands[arity - 1]].type, entry.type, operands);
+                values[n] = apply(n, entry.code, body[entry.operands[arity - 1]].type, entry.type, operands);
             } else {
                 values[n] = entry.type == dtype::boolean ? any_number::of(!entry.value.is(0))
                                                          : any_number::of(value_of(entry.value));
@@ -309,7 +322,7 @@ private:
         if (!is_privatised(map)) start_reduction(map);
         for_each_point(map, map.all_axes(), 0, [&] {
             const any_number operands[] = {read(map.write), evaluate(map.body)};
-            write(map.write, apply_operation_code(map.combiner, type, type, operands));
+            write(map.write, apply(none, map.combiner, type, type, operands));
         });
     }
 
@@ -323,6 +336,7 @@ private:
 
     void run_tiles(int group, int axis) {
         spend();
+        turn_to(group);
         if (axis < g_.nodes[group].counts.size) {
             std::int64_t& start = tile_[static_cast<std::size_t>(axis)];
             const std::int64_t count = value_of(g_.nodes[group].counts[axis]);
@@ -331,7 +345,7 @@ private:
                 run_tiles(group, axis + 1);
             return;
         }
-        for (int n = 1; n <= g_.nodes[group].members; ++n) run_writer(g_.nodes[group + n]);
+        for (int n = 1; n <= g_.nodes[group].members; ++n) run_writer(turn_to(group + n));
         for (int id = 0; id < g_.arrays.size(); ++id)
             if (g_.arrays[id].where == storage::tile) forget(id);
     }
@@ -347,7 +361,7 @@ private:
         if (scope.kind == node_kind::repeat) {
             do {
                 run_block(at_position + 1, end);
-                begin_work(scope, scope.waits_to_repeat);
+                begin_work(turn_to(at_position), scope.waits_to_repeat);
             } while (value_of(scope.counts[0]) > 0);
             return;
         }
@@ -377,7 +391,8 @@ private:
     }
 
     void run_node(int at_position) {
-        const node& entry = g_.nodes[at_position];
+        if (observer_ != nullptr) observer_->begins(at_position);
+        const node& entry = turn_to(at_position);
         begin_work(entry, entry.waits);
         if (entry.is_scope()) return run_scope(at_position);
         if (entry.kind == node_kind::check) return run_check(check_in(entry), 0);
@@ -385,9 +400,9 @@ private:
             const int target = g_.nodes[n].writes() ? g_.target_of(g_.nodes[n]) : none;
             if (target != none && starts_in(g_, uses_, target, {n, n + 1})) allocate(target);
             if (target != none && g_.arrays[target].where == storage::tile) allocate(target);
-            if (is_privatised(g_.nodes[n])) start_reduction(g_.nodes[n]);
+            if (is_privatised(g_.nodes[n])) start_reduction(turn_to(n));
         }
-        if (entry.is_jammed()) return run_map(entry);
+        if (entry.is_jammed()) return run_map(turn_to(at_position));
         if (entry.kind == node_kind::group) return run_tiles(at_position, 0);
         run_writer(entry);
     }
@@ -395,6 +410,7 @@ private:
     graph g_;
     bool has_barriers_;
     std::int64_t patience_;
+    interpreter_observer* observer_ = nullptr;
     race_detector races_;
     list<int> tenants_; // for each array, a number that no other has, and that changes with its extents
     int last_tenant_ = 0;

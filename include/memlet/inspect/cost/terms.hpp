@@ -66,6 +66,7 @@ public:
             cost_term term{writer_, s_.g.memlets[memlet].axes, size_of(s_.g.arrays[array].type)};
             // An empty operand does not keep the user's code from reading the others.
             if (library::user::is(writer_)) run_once(term.loops, writer_.reduced & ~term.axes);
+            run_once(term.loops, axes_counted_by(memlet));
             terms.push(term);
         }
         if (writer_.accumulates && s_.g.target_of(writer_) == array) terms.push(writes(array)[0]);
@@ -84,6 +85,20 @@ public:
 private:
     static void run_once(node& loops, bit_set axes) {
         for (; axes != 0; axes &= axes - 1) loops.counts[lowest(axes)] = {1};
+    }
+
+    /// The first axis whose count is read through the memlet, and those inside it: an empty row has bounds too.
+    bit_set axes_counted_by(int memlet) {
+        const access place = s_.g.memlets[memlet];
+        for (int axis = 0; axis < writer_.counts.size; ++axis) {
+            bool is_loaded = false;
+            s_.g.symbols.for_each_load(writer_.counts[axis], [&](const atom& loaded) {
+                is_loaded =
+                    is_loaded || (loaded.tag == place.array && s_.g.symbols.position_of(loaded) == place.subscripts);
+            });
+            if (is_loaded) return writer_.all_axes() & ~first_bits(axis);
+        }
+        return 0;
     }
 
     /// Whether one memlet touches what the other does a few points later.
