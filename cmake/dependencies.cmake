@@ -1,4 +1,4 @@
-# What the target `memlet` brings with it. Sets MEMLET_HAS_OPENBLAS and MEMLET_HAS_OPENMP.
+# What the target `memlet` brings with it. Sets MEMLET_HAS_OPENBLAS, MEMLET_HAS_OPENMP and MEMLET_HAS_PAPI.
 
 if(NOT TARGET Eigen3::Eigen AND MEMLET_EIGEN_INCLUDE_DIR)
     add_library(Eigen3::Eigen INTERFACE IMPORTED)
@@ -45,4 +45,16 @@ if(MEMLET_USE_OPENMP)
     endif()
 endif()
 
-message(STATUS "memlet: OpenBLAS ${MEMLET_HAS_OPENBLAS}, OpenMP ${MEMLET_HAS_OPENMP}")
+# Only a program that links memlet::papi depends on it.
+set(MEMLET_HAS_PAPI OFF)
+find_path(MEMLET_PAPI_INCLUDE_DIR papi.h)
+find_library(MEMLET_PAPI_LIBRARY papi)
+if(MEMLET_PAPI_INCLUDE_DIR AND MEMLET_PAPI_LIBRARY)
+    set(MEMLET_HAS_PAPI ON)
+    add_library(memlet_papi INTERFACE)
+    add_library(memlet::papi ALIAS memlet_papi)
+    target_include_directories(memlet_papi SYSTEM INTERFACE "${MEMLET_PAPI_INCLUDE_DIR}")
+    target_link_libraries(memlet_papi INTERFACE memlet "${MEMLET_PAPI_LIBRARY}")
+endif()
+
+message(STATUS "memlet: OpenBLAS ${MEMLET_HAS_OPENBLAS}, OpenMP ${MEMLET_HAS_OPENMP}, PAPI ${MEMLET_HAS_PAPI}")

@@ -11,7 +11,7 @@ any_number converted(any_number value, dtype from, dtype to) {
 
 } // namespace
 
-outcome interpret(const graph& g, const std::vector<numbers>& arguments) {
+outcome interpret(const graph& g, const std::vector<numbers>& arguments, interpreter_observer* observer) {
     std::vector<interpreted_array> inputs;
     for (const numbers& argument : arguments) {
         const dtype type = g.arrays[static_cast<int>(inputs.size())].type;
@@ -21,7 +21,7 @@ outcome interpret(const graph& g, const std::vector<numbers>& arguments) {
     }
     outcome result;
     try {
-        const interpreter run(g, std::move(inputs), g.asked.on_device && is_finished(g));
+        const interpreter run(g, std::move(inputs), g.asked.on_device && is_finished(g), INT64_MAX, observer);
         for (int id = 0; id < g.arrays.size(); ++id) {
             if (g.arrays[id].where != storage::argument && g.arrays[id].where != storage::result) continue;
             const interpreted_array& output = run.arrays[static_cast<std::size_t>(id)];

@@ -3,6 +3,7 @@
 // The compiler's stages and the interpreter, at run time. They are slow to compile, so each is compiled only once.
 
 #include <memlet/graph/graph.hpp>
+#include <memlet/inspect/interpreter_observer.hpp>
 #include <memlet/lang/program.hpp>
 
 #include <cstdint>
@@ -27,7 +28,7 @@ struct outcome {
     std::string flaw;     // the graph did what none may
 };
 
-outcome interpret(const graph& g, const std::vector<numbers>& arguments);
+outcome interpret(const graph& g, const std::vector<numbers>& arguments, interpreter_observer* observer = nullptr);
 
 graph lowered(const program& code);
 std::vector<std::string_view> pass_names();

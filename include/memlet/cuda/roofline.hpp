@@ -44,7 +44,7 @@ template <class Packet> struct streaming_copy {
 
     MEMLET_DEVICE void operator()() const {
         const team grid = team::of_grid();
-        for (std::int64_t n = grid.rank; n < count; n += grid.size) to[n] = from[n];
+        for (std::int64_t n = grid.member; n < count; n += grid.size) to[n] = from[n];
     }
 };
 

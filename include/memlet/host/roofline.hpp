@@ -16,12 +16,16 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 
 template <class T> inline constexpr int lanes_in_a_register = vector_bytes == 0 ? 1 : vector_bytes / int{sizeof(T)};
 
-/// Of `work(thread, trips)` on all threads at once.
+/// Of `work(part, trips)` on all threads at once. Each times itself, since waking one can take longer than the work.
 template <class Work> double trips_a_second(int threads, const Work& work) {
     return runtime::peak_rate([&](std::int64_t trips) {
-        const std::int64_t start = nanoseconds();
-        for_each_part(threads, [&](int thread) { work(thread, trips); });
-        return nanoseconds() - start;
+        list<std::int64_t> times(threads);
+        for_each_part(threads, [&](int part) {
+            const std::int64_t start = nanoseconds();
+            work(part, trips);
+            times[thread_among(threads)] += nanoseconds() - start;
+        });
+        return *std::max_element(times.begin(), times.end());
     });
 }
 

@@ -20,6 +20,14 @@ template <class Clock = std::chrono::steady_clock> std::int64_t nanoseconds() {
     return std::chrono::duration_cast<std::chrono::nanoseconds>(Clock::now().time_since_epoch()).count();
 }
 
+/// In `for_each_part`. A team that is smaller than was asked for takes several parts on one thread.
+inline int thread_among([[maybe_unused]] int parts) {
+#if defined(_OPENMP)
+    if (parts > 1) return omp_get_thread_num();
+#endif
+    return 0;
+}
+
 /// A template, so that a program without profiles does not compile it.
 template <std::same_as<run_log> Log> class stopwatch {
 public:
@@ -75,11 +83,7 @@ private:
 
     void on_each_thread(int threads, void (counter_source::*act)(int)) {
         for_each_part(threads, [&](int part) {
-#if defined(_OPENMP)
-            // A team that is smaller than was asked for takes several parts on one thread.
-            if (threads > 1 && part != omp_get_thread_num()) return;
-#endif
-            (counters_->*act)(part);
+            if (part == thread_among(threads)) (counters_->*act)(part);
         });
     }
 

@@ -10,7 +10,7 @@ namespace memlet::detail::runtime {
 /// tries is given in trips a second.
 template <class Timed> double peak_rate(const Timed& timed) {
     constexpr std::int64_t long_enough = 2'000'000, most_trips = std::int64_t{1} << 30;
-    constexpr int tries = 5;
+    constexpr int tries = 8;
     std::int64_t trips = 1;
     std::int64_t best = INT64_MAX;
     for (int done = 0; done < tries; ++done) {

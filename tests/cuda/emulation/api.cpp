@@ -70,7 +70,7 @@ counters counted() {
 
 void reset_counters() {
     const std::lock_guard lock(mutex);
-    counts = {.live_bytes = counts.live_bytes};
+    counts = {.live_bytes = counts.live_bytes, .live_events = counts.live_events};
 }
 
 switches current_switches() {

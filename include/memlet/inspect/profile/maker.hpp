@@ -19,7 +19,7 @@ template <class S> class profile_maker {
 public:
     /// `data` has an entry for each argument, or is null if they cannot be read; it is not kept. It marks in the log what `counters`
     /// chooses, unless that is null.
-    profile_maker(S shown, const strided_data* data, run_log& log, counter_source* counters)
+    MEMLET_NOINLINE profile_maker(S shown, const strided_data* data, run_log& log, counter_source* counters)
         : s_(std::move(shown)), log_(log) {
         work_counter<S> work(s_, data, traffic_rule::compulsory);
         for (int n = 0; n < s_.g.nodes.size(); n = rows_.back().end) add_row(work, n, counters);
@@ -27,7 +27,7 @@ public:
     }
 
     /// Once the log is complete.
-    auto finish(const roofline& roof) {
+    MEMLET_NOINLINE kernel_profile finish(const roofline& roof) {
         kernel_profile profile;
         profile.seconds = static_cast<double>(log_.time) / 1e9;
         profile.roof = roof;

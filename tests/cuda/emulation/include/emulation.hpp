@@ -19,6 +19,7 @@ struct counters {
     std::int64_t grid_barriers = 0;
     std::int64_t allocations = 0; ///< Of device memory.
     std::int64_t live_bytes = 0;  ///< Device memory not yet passed to a free function. Never reset.
+    std::int64_t live_events = 0; ///< Never reset.
     std::int64_t bytes_to_device = 0;
     std::int64_t bytes_to_host = 0;
     std::int64_t waits = 0;        ///< Calls that block the host.
