@@ -1,5 +1,6 @@
 // What `cost` says, against what the interpreter does.
 
+#include "dice.hpp"
 #include "inspect/subjects.hpp"
 
 #include <doctest/doctest.h>
@@ -32,7 +33,7 @@ public:
         const node& map = g_.nodes[position_];
         if (map.kind != node_kind::map) {
             of_node[position_].terms += id == none ? 1 : 0;
-        } else if (const bit_set axes = id == none ? map.all_axes() : map.body[id].axes;
+        } else if (const bit_set axes = id == none ? map.all_axes() : axes_of(map, id);
                    (axes != 0 || map.counts.size == 0) && is_new({id}, axes, point)) {
             of_node[position_].flops += flops_of(operation, operands);
         }
@@ -50,6 +51,15 @@ public:
     }
 
 private:
+    bit_set axes_of(const node& map, int id) const {
+        const step& entry = map.body[id];
+        bit_set axes = entry.axes;
+        if (entry.kind == step_kind::read && g_.array_of(entry.code) == g_.target_of(map)) axes |= map.ordered;
+        for (const int operand : entry.operands)
+            if (operand != none && map.ordered != 0) axes |= axes_of(map, operand);
+        return axes;
+    }
+
     bool is_new(std::vector<std::int64_t> key, bit_set axes, const std::int64_t* point) {
         const loop_counts& loops = g_.nodes[position_].counts;
         key.push_back(position_);
@@ -184,6 +194,15 @@ TEST_CASE("a triangle in a loop is a polynomial, which also serves where walking
     CHECK(cost_of_call(shown(code, {{{n, n}, {}}}), nullptr, 0).flops == (n - 1) * n * (n + 1) / 6);
 }
 
+TEST_CASE("a recurrence does all its arithmetic at each point") {
+    const program code = traced<vector, vector>([](auto y, auto x) {
+        loop(0, x.extent(0), [&](auto r) { y(0) = y(0) * y(0) + x(r); });
+    });
+    const comparison found = compared(code, {ones({1}), ones({5})});
+    CHECK(found.done.flops == 2 * 5);
+    CHECK(found.cost.flops == 2 * 5);
+}
+
 TEST_CASE("a library node takes two flops for each term that the interpreter adds") {
     const comparison product = compared(traced<matrix, matrix, matrix>([](auto c, auto a, auto b) { c = matmul(a, b); }),
                                         {ones({5, 7}), ones({5, 6}), ones({6, 7})});
@@ -208,7 +227,7 @@ TEST_CASE("sparse rows are counted from their bounds, or else bounded by the arr
     const comparison blind = compared(code, arguments, false);
     CHECK(blind.cost.basis == certainty::at_most);
     CHECK(blind.cost.flops == 3 * 9);
-    CHECK(blind.cost.flops_formula == "<= arg1.extent(0)*arg3.extent(0)");
+    CHECK(blind.cost.flops_formula == "<= arg3.extent(0)*min(arg1.extent(0), arg2.extent(0) - 1)");
 }
 
 TEST_CASE("a branch on data is taken, and a loop without a bound is given for one trip") {
@@ -229,7 +248,7 @@ TEST_CASE("a branch on data is taken, and a loop without a bound is given for on
 
 TEST_CASE("the maps of random programs cost what the interpreter counts, or at most that") {
     std::map<certainty, int> maps;
-    for_random_programs(120, [&](const random_program& source) {
+    for_random_programs(setting("MEMLET_COST_SEEDS", 120), [&](const random_program& source) {
         // A jammed group runs a tasklet of its own, in which the interpreter cannot tell the members apart.
         const program code = with(source.code, without<"jam_groups">);
         for (const std::vector<numbers>& arguments : source.inputs) {

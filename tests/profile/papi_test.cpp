@@ -23,6 +23,8 @@ int status_of(const std::string& event) {
 
 TEST_CASE("an event has counts, or else PAPI's reason") {
     for (const std::string event : {"PAPI_TOT_INS", "perf::TASK-CLOCK", "no such event"}) {
+        // PAPI has another status for a name the first time that it looks for it in all its components.
+        counted::profile({{event}});
         const memlet::kernel_profile profile = counted::profile({{event}});
         INFO(profile);
         const memlet::event_count& count = counted::row(profile, "map").counters.at(0);

@@ -288,7 +288,7 @@ private:
         for (int n = 0; n < map.tiled_axes.size; ++n) {
             if (map.tiled_axes[n] != axis) continue;
             begin = tile_[static_cast<std::size_t>(n)] + map.reach_along(n).first;
-            end = std::min(end, tile_[static_cast<std::size_t>(n)] + tile_size + map.reach_along(n).last);
+            end = std::min(end, tile_end_[static_cast<std::size_t>(n)] + map.reach_along(n).last);
         }
         const bit_set forwards = map.shared_as == ordering::atomic ? 0 : map.ordered | map.reduced;
         for (std::int64_t n = begin; n < end; ++n) {
@@ -341,8 +341,10 @@ private:
             std::int64_t& start = tile_[static_cast<std::size_t>(axis)];
             const std::int64_t count = value_of(g_.nodes[group].counts[axis]);
             if (count <= 0) return;
-            for (start = (count - 1) / tile_size * tile_size; start >= 0; start -= tile_size)
+            for (start = (count - 1) / tile_size * tile_size; start >= 0; start -= tile_size) {
+                tile_end_[static_cast<std::size_t>(axis)] = std::min(start + tile_size, count);
                 run_tiles(group, axis + 1);
+            }
             return;
         }
         for (int n = 1; n <= g_.nodes[group].members; ++n) run_writer(turn_to(group + n));
@@ -416,7 +418,7 @@ private:
     int last_tenant_ = 0;
     std::vector<std::vector<bool>> defined_;
     point point_{};
-    point tile_{};
+    point tile_{}, tile_end_{};
     std::array<std::int64_t, max_counters> counters_{};
     list<usage> uses_;
 };

@@ -28,7 +28,9 @@ public:
     certainty basis = certainty::exact;
     bool has_narrow_flops = false; // some are on numbers, or parts of complex ones, of less than 8 bytes
 
-    term_finder(S& shown, int position) : s_(shown), writer_(shown.g.nodes[position]), results_(writer_) {
+    term_finder(S& shown, int position) : s_(shown), writer_(shown.g.nodes[position]) {
+        keep_to_reaches(position);
+        results_ = writer_;
         algebra& symbols = s_.g.symbols;
         if (!writer_.is_lower_triangle) return;
         const affine diagonal = symbols.add(symbols.variable(0), {1});
@@ -46,9 +48,7 @@ public:
         } else {
             for (const int operation : {writer_.combiner, writer_.pairing})
                 if (operation != none) add_operation(terms, writer_.all_axes(), operation, type);
-            for (const step& entry : writer_.body)
-                if (entry.kind == step_kind::apply && (entry.axes != 0 || writer_.counts.size == 0))
-                    add_operation(terms, entry.axes, entry.code, writer_.body[entry.operands[0]].type);
+            add_steps(terms);
         }
         return terms;
     }
@@ -66,7 +66,7 @@ public:
             cost_term term{writer_, s_.g.memlets[memlet].axes, size_of(s_.g.arrays[array].type)};
             // An empty operand does not keep the user's code from reading the others.
             if (library::user::is(writer_)) run_once(term.loops, writer_.reduced & ~term.axes);
-            run_once(term.loops, axes_counted_by(memlet));
+            run_once(term.loops, axes_inside_read(memlet));
             terms.push(term);
         }
         if (writer_.accumulates && s_.g.target_of(writer_) == array) terms.push(writes(array)[0]);
@@ -76,7 +76,8 @@ public:
     list<cost_term> writes(int array) const {
         list<cost_term> terms;
         if (s_.g.target_of(writer_) != array) return terms;
-        terms.push({results_, writer_.all_axes() & ~writer_.reduced, size_of(s_.g.arrays[array].type)});
+        const bit_set axes = writer_.ordered != 0 ? s_.g.memlets[writer_.write].axes : ~writer_.reduced;
+        terms.push({results_, writer_.all_axes() & axes, size_of(s_.g.arrays[array].type)});
         // A reduction writes its results even where they have no terms.
         if (!writer_.accumulates) run_once(terms[0].loops, writer_.reduced);
         return terms;
@@ -87,18 +88,50 @@ private:
         for (; axes != 0; axes &= axes - 1) loops.counts[lowest(axes)] = {1};
     }
 
-    /// The first axis whose count is read through the memlet, and those inside it: an empty row has bounds too.
-    bit_set axes_counted_by(int memlet) {
+    /// A member of a group computes only what its readers need.
+    void keep_to_reaches(int position) {
+        if (writer_.reaches.size == 0) return;
+        while (s_.g.nodes[position].kind != node_kind::group) --position;
+        algebra& symbols = s_.g.symbols;
+        for (int n = 0; n < writer_.reaches.size; ++n) {
+            const affine tiled = s_.g.nodes[position].counts[n];
+            affine& count = writer_.counts[writer_.tiled_axes[n]];
+            const affine end = symbols.min(count, symbols.add(tiled, {writer_.reaches[n].last}));
+            const bool has_no_tiles = s_.is_fixed(tiled) && s_.fixed_value(tiled) <= 0;
+            count = has_no_tiles ? affine{} : symbols.max({}, symbols.add(end, {-writer_.reaches[n].first}));
+        }
+    }
+
+    /// Those that may be empty without sparing the read: an empty row has bounds too, and an empty sum a place.
+    bit_set axes_inside_read(int memlet) const {
         const access place = s_.g.memlets[memlet];
-        for (int axis = 0; axis < writer_.counts.size; ++axis) {
+        const auto loads_it = [&](affine form) {
             bool is_loaded = false;
-            s_.g.symbols.for_each_load(writer_.counts[axis], [&](const atom& loaded) {
+            s_.g.symbols.for_each_load(form, [&](const atom& loaded) {
                 is_loaded =
                     is_loaded || (loaded.tag == place.array && s_.g.symbols.position_of(loaded) == place.subscripts);
             });
-            if (is_loaded) return writer_.all_axes() & ~first_bits(axis);
+            return is_loaded;
+        };
+        bit_set axes = 0;
+        for (int axis = 0; axis < writer_.counts.size; ++axis)
+            if (loads_it(writer_.counts[axis])) axes |= writer_.all_axes() & ~first_bits(axis);
+        for (const affine& subscript : s_.g.memlets[writer_.write].subscripts)
+            if (!writer_.accumulates && loads_it(subscript)) axes |= writer_.reduced;
+        return axes;
+    }
+
+    /// What takes from the target of an ordered map changes from point to point, whatever its subscripts.
+    void add_steps(list<cost_term>& terms) {
+        list<bit_set> axes;
+        for (const step& entry : writer_.body) {
+            const bool recurs = entry.kind == step_kind::read && s_.g.array_of(entry.code) == s_.g.target_of(writer_);
+            axes.push(entry.axes | (recurs ? writer_.ordered : 0));
+            for (const int operand : entry.operands)
+                if (operand != none) axes.back() |= axes[operand];
+            if (entry.kind == step_kind::apply && (axes.back() != 0 || writer_.counts.size == 0))
+                add_operation(terms, axes.back(), entry.code, writer_.body[entry.operands[0]].type);
         }
-        return 0;
     }
 
     /// Whether one memlet touches what the other does a few points later.
