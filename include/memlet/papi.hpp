@@ -117,7 +117,8 @@ public:
 
     void finish_choosing() override {
         const std::string advice = "; if the statement was fused into another, ml::no_passes keeps it apart";
-        if (!unmet_.lines.empty()) throw error("ml::papi: no node is on line " + std::to_string(unmet_.lines[0]) + advice);
+        if (!unmet_.lines.empty())
+            throw error("ml::papi: no node is on line " + std::to_string(unmet_.lines[0]) + advice);
         if (!unmet_.targets.empty()) throw error("ml::papi: no node writes " + printable(unmet_.targets[0]) + advice);
     }
 

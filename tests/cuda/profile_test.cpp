@@ -17,12 +17,12 @@ TEST_CASE("a profile times launches, products and persistent kernels with events
     // The longer run has more events than are read at once.
     for (const int steps : {0, 3, 200}) {
         matrix start = sample(1, side, side);
-        start(0, 0) = 1;
+        for (int r = 0; r < side; ++r) start(r, 0) = r == 0 ? 0.25F : 0;
         auto y = on_device(start);
         const auto trips = on_device(vector_of<int>({static_cast<double>(steps)}));
         ml::kernel_profile profile;
         CHECK_COUNTED(live_events, 0, profile = halve.on(gpu()).profile(y, x, trips));
-        for (int r = 1; r < side; ++r) start(r, 0) = std::ldexp(start(r, 0), steps);
+        start(0, 0) = steps == 0 ? 0.25F : 1;
         CHECK(fetched(y) == elements(start));
 
         double seconds = 0;

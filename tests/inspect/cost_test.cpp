@@ -15,8 +15,8 @@ namespace {
 
 using namespace indices;
 
-/// Counts what a run of a node does. As a back end keeps in a register what an axis does not change, and as the tiles of
-/// a group may overlap, an operation or access counts once for each point of the axes that it depends on.
+/// Counts what a run of a node does. As a back end keeps in a register what an axis does not change, and as the tiles
+/// of a group may overlap, an operation or access counts once for each point of the axes that it depends on.
 class tally final : public interpreter_observer {
 public:
     struct counts {
@@ -151,9 +151,9 @@ TEST_CASE("each kind of node has its name, its numbers and its formulas") {
         y(bin(i)) += x(i);
         x(0) = y(1) * y(2);
     });
-    const comparison found = compared(with(code, argument_names<"y", "x", "a", "bin">, without<"privatise_scatters">,
-                                           without<"form_groups">),
-                                      {ones({3}), ones({5}), ones({5, 7}), ones({5})});
+    const comparison found = compared(
+        with(code, argument_names<"y", "x", "a", "bin">, without<"privatise_scatters">, without<"form_groups">),
+        {ones({3}), ones({5}), ones({5, 7}), ones({5})});
     check_exact(found, (2 * 35) + 5 + 1, 4 * ((35 + 5) + (4 * 5) + 3));
     REQUIRE(found.nodes.size() == 3);
     CHECK(found.cost.nodes[0].name == "reduction x");
@@ -180,12 +180,11 @@ TEST_CASE("a copy moves bytes, and a temporary takes workspace") {
 }
 
 TEST_CASE("a triangle in a loop is a polynomial, which also serves where walking would take too long") {
-    const program code = with(traced<matrix>([](auto a) {
-                                  loop(0, a.extent(0), [&](auto r) {
-                                      a(r, 0) = max_of(j.in(0, r), k.in(0, j + 1), a(j, k));
-                                  });
-                              }),
-                              argument_names<"a">, no_passes);
+    const program code =
+        with(traced<matrix>([](auto a) {
+                 loop(0, a.extent(0), [&](auto r) { a(r, 0) = max_of(j.in(0, r), k.in(0, j + 1), a(j, k)); });
+             }),
+             argument_names<"a">, no_passes);
     const comparison found = compared(code, {ones({9, 9})});
     CHECK(found.done.flops == 8 * 9 * 10 / 6);
     CHECK(found.cost.flops == found.done.flops);
@@ -195,17 +194,17 @@ TEST_CASE("a triangle in a loop is a polynomial, which also serves where walking
 }
 
 TEST_CASE("a recurrence does all its arithmetic at each point") {
-    const program code = traced<vector, vector>([](auto y, auto x) {
-        loop(0, x.extent(0), [&](auto r) { y(0) = y(0) * y(0) + x(r); });
-    });
+    const program code = traced<vector, vector>(
+        [](auto y, auto x) { loop(0, x.extent(0), [&](auto r) { y(0) = y(0) * y(0) + x(r); }); });
     const comparison found = compared(code, {ones({1}), ones({5})});
     CHECK(found.done.flops == 2 * 5);
     CHECK(found.cost.flops == 2 * 5);
 }
 
 TEST_CASE("a library node takes two flops for each term that the interpreter adds") {
-    const comparison product = compared(traced<matrix, matrix, matrix>([](auto c, auto a, auto b) { c = matmul(a, b); }),
-                                        {ones({5, 7}), ones({5, 6}), ones({6, 7})});
+    const comparison product =
+        compared(traced<matrix, matrix, matrix>([](auto c, auto a, auto b) { c = matmul(a, b); }),
+                 {ones({5, 7}), ones({5, 6}), ones({6, 7})});
     CHECK(product.cost.nodes.at(0).name == "gemm arg1");
     CHECK(product.done.terms == 5 * 6 * 7);
     CHECK(product.cost.flops == 2 * product.done.terms);

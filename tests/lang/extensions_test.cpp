@@ -55,7 +55,8 @@ TEST_CASE("a user's function converts its operands as arithmetic does") {
         const auto n = sample<int>(2, length);
         floats y(length);
         CHECK(mix(y, x, n) == total(length, [&](int at) { return x(at) / 2; }));
-        CHECK(elements(y) == tabulate(length, [&](int at) { return (100 * x(at)) + float((10 * n(at)) + (n(at) / 2)) + 0.5; }));
+        CHECK(elements(y) ==
+              tabulate(length, [&](int at) { return (100 * x(at)) + float((10 * n(at)) + (n(at) / 2)) + 0.5; }));
     }
     floats y(3);
     ml::view(y) = ml::call<"halved">(vector_of({1, 2, 3}));
@@ -76,7 +77,8 @@ TEST_CASE("a user's node reads before it writes, from any expression and into an
             matrix x = old;
             matrix y = sample(2, cols, rows);
             kernel(y, x, 2.0);
-            CHECK(elements(y) == tabulate(cols, rows, [&](int c, int r) { return running_sum(old, r, c) + float(c + 1); }));
+            CHECK(elements(y) ==
+                  tabulate(cols, rows, [&](int c, int r) { return running_sum(old, r, c) + float(c + 1); }));
             CHECK(elements(x) == tabulate(rows, cols, [&](int r, int c) { return 2 * running_sum(old, r, c); }));
         }
     });
@@ -119,7 +121,9 @@ struct marks_squares {
     using any = ml::wildcard<float>;
     static constexpr auto name = "marks_squares";
     static constexpr auto match(any x, any offset) { return (x * x) + offset; }
-    static constexpr bool check(ml::matched /*x*/, ml::matched offset) { return offset.is_invariant && offset.literal != 7.0; }
+    static constexpr bool check(ml::matched /*x*/, ml::matched offset) {
+        return offset.is_invariant && offset.literal != 7.0;
+    }
     static constexpr auto apply(any x, any offset) { return ml::call<"halved">(x) - offset; }
 };
 

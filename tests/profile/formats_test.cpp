@@ -49,17 +49,19 @@ TEST_CASE("the table counts each moment once") {
     kernel_profile profile = made_up();
     const std::string line = " (line " + std::to_string(first_line) + ")\n";
     // The map has 2 flops and 12 bytes for each of 3,000,000 points.
-    CHECK(table_of(profile) ==
-          "calls       ms  % time  GFLOP/s   GB/s  % roof  node\n"
-          "    1   4.0000    20.0        -      -       -  loop" + line +
-          "    2   6.0000    30.0     1.00   6.00    25.0    map " + first_name + line +
-          "    1   1.0000     5.0    0.000  0.000   0.000  copy " + second_name + " (line " + std::to_string(first_line + 1) + ")\n"
-          "    1   9.0000    45.0        -      -       -  the rest of the call\n"
-          "       20.0000   100.0                          total\n"
-          "roofline: 100 GFLOP/s in float, 50.0 in double, 24.0 GB/s from memory\n\n"
-          "map " + first_name + line +
-          "  <\"ü\\>: 42 (by thread: 40, 2)\n"
-          "  B: unavailable: it is \"off\"\n");
+    CHECK(table_of(profile) == "calls       ms  % time  GFLOP/s   GB/s  % roof  node\n"
+                               "    1   4.0000    20.0        -      -       -  loop" +
+                                   line + "    2   6.0000    30.0     1.00   6.00    25.0    map " + first_name + line +
+                                   "    1   1.0000     5.0    0.000  0.000   0.000  copy " + second_name + " (line " +
+                                   std::to_string(first_line + 1) +
+                                   ")\n"
+                                   "    1   9.0000    45.0        -      -       -  the rest of the call\n"
+                                   "       20.0000   100.0                          total\n"
+                                   "roofline: 100 GFLOP/s in float, 50.0 in double, 24.0 GB/s from memory\n\n"
+                                   "map " +
+                                   first_name + line +
+                                   "  <\"ü\\>: 42 (by thread: 40, 2)\n"
+                                   "  B: unavailable: it is \"off\"\n");
     profile.nodes[1].basis = certainty::at_most;
     CHECK(contains(table_of(profile), "<=1.00  <=6.00  <=25.0"));
     profile.nodes[1].basis = certainty::per_trip;
@@ -77,9 +79,10 @@ TEST_CASE("the trace has an event for each run, in microseconds") {
 }
 
 TEST_CASE("a JSON parser gets the names back" * doctest::skip(!is_installed("python3"))) {
-    const std::string names = output_of("python3 -X utf8 -c 'import json, sys\n"
-                                        "for event in json.load(sys.stdin)[\"traceEvents\"]: print(event[\"name\"])' <$file",
-                                        made_up().chrome_trace());
+    const std::string names =
+        output_of("python3 -X utf8 -c 'import json, sys\n"
+                  "for event in json.load(sys.stdin)[\"traceEvents\"]: print(event[\"name\"])' <$file",
+                  made_up().chrome_trace());
     CHECK(names == "call\nloop\nmap " + first_name + "\nmap " + first_name + "\ncopy " + second_name + "\n");
 }
 

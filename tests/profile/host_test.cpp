@@ -24,7 +24,8 @@ template <> struct ml::user_node<"nap"> {
 namespace {
 
 const ml::node_profile& row_named(const ml::kernel_profile& profile, std::string_view start) {
-    const auto found = std::ranges::find_if(profile.nodes, [&](const auto& row) { return row.name.starts_with(start); });
+    const auto found =
+        std::ranges::find_if(profile.nodes, [&](const auto& row) { return row.name.starts_with(start); });
     REQUIRE_MESSAGE(found != profile.nodes.end(), start, " is not in\n", profile);
     return *found;
 }
@@ -36,9 +37,8 @@ constexpr auto napping = ml::kernel([](auto x, auto limit) {
 } // namespace
 
 TEST_CASE("a profile runs the kernel, and holds each node against the roofline") {
-    constexpr auto dense = ml::kernel([](auto y, auto x, auto w, auto bias) {
-        y(i, j) = ml::relu(ml::sum(k, x(i, k) * w(k, j)) + bias(j));
-    });
+    constexpr auto dense = ml::kernel(
+        [](auto y, auto x, auto w, auto bias) { y(i, j) = ml::relu(ml::sum(k, x(i, k) * w(k, j)) + bias(j)); });
     matrix y(30, 50);
     const matrix x = sample(1, 30, 40);
     const matrix w = sample(2, 40, 50);

@@ -52,9 +52,8 @@ template <class T, class Watch> double peak_flops(Watch& watch) {
     using body = multiplying_and_adding<T>;
     const int blocks = blocks_for(watch.gpu.resident_threads, watch.gpu.resident_threads);
     T* const sink = reinterpret_cast<T*>(watch.room(use::scratch, sizeof(T)));
-    const double rate = runtime::peak_rate([&](std::int64_t trips) {
-        return watch.time_of([&] { launch(watch, body{T{0.5}, trips, sink}, blocks); });
-    });
+    const double rate = runtime::peak_rate(
+        [&](std::int64_t trips) { return watch.time_of([&] { launch(watch, body{T{0.5}, trips, sink}, blocks); }); });
     return rate * blocks * block_size * body::chains * body::steps * 2;
 }
 

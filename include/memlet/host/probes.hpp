@@ -54,7 +54,8 @@ struct node_runner<plan::probe<Position, Node, IsTimed>> : node_runner<Node> {
     template <class Frame> MEMLET_INLINE static void run(Frame& frame, std::byte* scratch, int threads) {
         typename Frame::plain& plain = frame;
         if constexpr (IsTimed)
-            frame.watch->measure(Position, node_runner<Node>::is_tiny ? 1 : threads, [&] { node_runner<Node>::run(plain, scratch, threads); });
+            frame.watch->measure(Position, node_runner<Node>::is_tiny ? 1 : threads,
+                                 [&] { node_runner<Node>::run(plain, scratch, threads); });
         else
             node_runner<Node>::run(plain, scratch, threads);
     }

@@ -98,7 +98,8 @@ public:
     /// Throws `error` if a check fails, and std::logic_error if the graph does what none may. `patience` bounds
     /// the points, trips and allocated elements together.
     interpreter(graph source, std::vector<interpreted_array> arguments, bool has_barriers = false,
-                std::int64_t patience = std::numeric_limits<std::int64_t>::max(), interpreter_observer* observer = nullptr)
+                std::int64_t patience = std::numeric_limits<std::int64_t>::max(),
+                interpreter_observer* observer = nullptr)
         : arrays(std::move(arguments)), g_(std::move(source)), has_barriers_(has_barriers), patience_(patience),
           tenants_(g_.arrays.size()) {
         const int given = static_cast<int>(arrays.size());

@@ -65,7 +65,10 @@ public:
     std::string name_of_writer(int position) const {
         const node& writer = s_.g.nodes[position];
         const bool copies = writer.body.size() == 1 && writer.body[0].kind == step_kind::read;
-        const char* const kind = writer.is_reduction() ? "reduction" : copies ? "copy" : writer.counts.size == 0 ? "tasklet" : "map";
+        const char* const kind = writer.is_reduction()     ? "reduction"
+                                 : copies                  ? "copy"
+                                 : writer.counts.size == 0 ? "tasklet"
+                                                           : "map";
         return (writer.kind == node_kind::library ? kind_text(s_, writer) : kind) + " " +
                s_.array_names[s_.g.target_of(writer)];
     }

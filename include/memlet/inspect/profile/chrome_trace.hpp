@@ -37,9 +37,8 @@ template <class Node> std::string trace_totals(const Node& row) {
 
 template <class Profile, class Runs> std::string chrome_trace(const Profile& profile, Runs runs) {
     // Viewers nest events that start together in the order that they come in.
-    std::sort(runs.begin(), runs.end(), [](const auto& a, const auto& b) {
-        return a.start != b.start ? a.start < b.start : a.node < b.node;
-    });
+    std::sort(runs.begin(), runs.end(),
+              [](const auto& a, const auto& b) { return a.start != b.start ? a.start < b.start : a.node < b.node; });
     std::int64_t left_out = -std::int64_t{runs.size()};
     for (const auto& row : profile.nodes) left_out += row.calls;
     std::string events = trace_event("call", 0.0, profile.seconds * 1e9)

@@ -17,8 +17,8 @@ namespace memlet::detail {
 /// It is made before the call, which may change the data that counts come from, if arguments overlap.
 template <class S> class profile_maker {
 public:
-    /// `data` has an entry for each argument, or is null if they cannot be read; it is not kept. It marks in the log what `counters`
-    /// chooses, unless that is null.
+    /// `data` has an entry for each argument, or is null if they cannot be read; it is not kept. It marks in the log
+    /// what `counters` chooses, unless that is null.
     MEMLET_NOINLINE profile_maker(S shown, const strided_data* data, run_log& log, counter_source* counters)
         : s_(std::move(shown)), log_(log) {
         work_counter<S> work(s_, data, traffic_rule::compulsory);
