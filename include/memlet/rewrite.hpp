@@ -74,7 +74,9 @@ private:
     /// With the conversions that lowering would add. It is empty unless all operations are element-wise.
     static constexpr tasklet tasklet_of(const program& code, int root, dtype type) {
         graph wildcards;
-        for (const dtype held : {Wildcards::traits.value.type...})
+        // nvcc garbles a pack that is expanded in the range of a loop.
+        constexpr dtype held_types[] = {Wildcards::traits.value.type...};
+        for (const dtype held : held_types)
             wildcards.memlet_at(wildcards.arrays.push(array{.type = held, .extents = {}}), {});
         tasklet_builder builder(wildcards);
         list<int> ids;
