@@ -40,6 +40,10 @@ public:
 private:
     static constexpr double left = 80, right = 770, top = 40, bottom = 420, line_height = 19;
 
+    struct place {
+        double x = 0, y = 0;
+    };
+
     /// In powers of ten.
     struct scale {
         double low = 0, high = 0;
@@ -116,17 +120,27 @@ private:
     void draw_node(const auto& row) {
         std::string label = "-";
         if (has_a_place(row)) {
-            label = std::to_string(++dots_);
+            label = std::to_string(labels_.size() + 1);
             const double x = x_of(intensity_of(row));
             const double y = y_of(rate_of(row));
-            body_ += "<circle" + attribute("cx", x) + attribute("cy", y) + R"( r="9" fill-opacity="0.85" fill=")" +
+            body_ += "<circle" + attribute("cx", x) + attribute("cy", y) + R"( r="5" fill-opacity="0.7" fill=")" +
                      (row.basis == certainty::exact ? "#1f5fa8" : "#b35900") + "\"><title>" +
                      escaped(name_and_line(row)) + "</title></circle>\n";
-            add_text(x, y + 4, "middle", label, R"( fill="white" font-size="11" pointer-events="none")");
+            add_label(x + 8, y + 4, label);
         }
         add_text(left - 12, legend_y(), "end", label);
         add_text(left + 110, legend_y(), "end", rate_text(row, 100 * row.roofline_share) + "% of roof");
         add_wrapped(name_and_line(row));
+    }
+
+    /// It moves to the right until it covers no other.
+    void add_label(double x, double y, const std::string& label) {
+        const auto is_near = [&](const place& other) {
+            return std::abs(other.x - x) < 18 && std::abs(other.y - y) < 12;
+        };
+        while (std::any_of(labels_.begin(), labels_.end(), is_near)) x += 3;
+        labels_.push({x, y});
+        add_text(x, y, "start", label);
     }
 
     /// Breaks lines after commas, which never lie inside a letter.
@@ -141,7 +155,8 @@ private:
     }
 
     scale across_{-1, 1}, up_{0, 1};
-    int dots_ = 0, legend_lines_ = 0;
+    list<place> labels_;
+    int legend_lines_ = 0;
     std::string body_;
 };
 
