@@ -9,8 +9,8 @@ namespace memlet::detail::runtime {
 /// `timed(trips)` returns nanoseconds. Trips are added until starting the work no longer matters, and the best of a few
 /// tries is given in trips a second.
 template <class Timed> double peak_rate(const Timed& timed) {
-    constexpr std::int64_t long_enough = 2'000'000, most_trips = std::int64_t{1} << 30;
-    constexpr int tries = 8;
+    constexpr std::int64_t long_enough = 500'000, most_trips = std::int64_t{1} << 30;
+    constexpr int tries = 16;
     std::int64_t trips = 1;
     std::int64_t best = INT64_MAX;
     for (int done = 0; done < tries; ++done) {
