@@ -79,7 +79,7 @@ template <class Map, class... Steps> struct packets_of<Map, plan::tasklet<Steps.
         // Each lane has registers of its own.
         constexpr int most_steps = 400;
         const int widest = std::max({target::element_bytes, access_along<Steps, axis>::element_bytes...});
-        int count = widest == 0 ? 1 : packet_bytes / widest;
+        int count = widest == 0 ? 1 : packet_bytes / std::max(widest, 1);
         while (count > 1 && count * Map::body::size > most_steps) count /= 2;
         const bool fits =
             std::min({target::may_be_packets(count), access_along<Steps, axis>::may_be_packets(count)...});

@@ -131,7 +131,8 @@ private:
     std::int64_t& position(int axis) { return point_[static_cast<std::size_t>(axis)]; }
 
     void spend(std::int64_t work = 1) {
-        if ((patience_ -= work) < 0) throw error("the graph takes too long to interpret");
+        patience_ -= work;
+        if (patience_ < 0) throw error("the graph takes too long to interpret");
     }
 
     std::int64_t value_of(affine form) {
