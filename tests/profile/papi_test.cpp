@@ -4,6 +4,8 @@
 
 #include <doctest/doctest.h>
 
+#include <sstream>
+
 namespace {
 
 /// What PAPI says when it is asked directly to count an event.

@@ -16,6 +16,14 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 
 template <class T> inline constexpr int lanes_in_a_register = vector_bytes == 0 ? 1 : vector_bytes / int{sizeof(T)};
 
+template <class T, int Lanes>
+MEMLET_INLINE simd::pack<T, Lanes> times_plus(simd::pack<T, Lanes> a, simd::pack<T, Lanes> b, simd::pack<T, Lanes> c) {
+    if constexpr (Lanes == 1)
+        return {{(a.lanes[0] * b.lanes[0]) + c.lanes[0]}};
+    else
+        return simd::multiply_add(a, b, c);
+}
+
 /// Of `work(part, trips)` on all threads at once. Each times itself, since waking one can take longer than the work.
 template <class Work> double trips_a_second(int threads, const Work& work) {
     return runtime::peak_rate([&](std::int64_t trips) {
@@ -34,7 +42,7 @@ template <class T, class... Packs> MEMLET_NOINLINE void multiply_and_add(std::in
     constexpr int lanes = lanes_in_a_register<T>;
     volatile T unknown = T{0.5};
     const auto half = simd::broadcast<lanes>(T{unknown});
-    for (; trips > 0; --trips) ((chains = simd::multiply_add(chains, half, half)), ...);
+    for (; trips > 0; --trips) ((chains = times_plus(chains, half, half)), ...);
     for (const auto& chain : {chains...})
         for (int lane = 0; lane < lanes; ++lane) unknown = unknown + simd::lane(chain, lane);
 }
@@ -65,11 +73,11 @@ template <std::floating_point T> double peak_bytes(int threads) {
         for (const T* const first = own(thread); trips > 0; --trips) {
             const auto one = simd::broadcast<lanes>(T{1});
             const auto pair = [&](const T* at) MEMLET_INLINE_LAMBDA {
-                return simd::multiply_add(simd::load<lanes>(at), one, simd::load<lanes>(at + length));
+                return times_plus(simd::load<lanes>(at), one, simd::load<lanes>(at + length));
             };
             auto sum = one;
             for (const T* at = first; at < first + length; at += lanes)
-                sum = simd::multiply_add(pair(at), pair(at + (2 * length)), sum);
+                sum = times_plus(pair(at), pair(at + (2 * length)), sum);
             simd::store(own(thread), sum);
         }
     });
