@@ -28,7 +28,7 @@ if(MEMLET_LONG_CUDA_TESTS)
     file(GLOB gallery CONFIGURE_DEPENDS ../gallery/*_test.cpp)
     file(GLOB language CONFIGURE_DEPENDS ../lang/*_test.cpp)
     # These are about the host, or make no kernel.
-    list(FILTER language EXCLUDE REGEX "/(allocation|cost|prepare|schedules|statements)_test")
+    list(FILTER language EXCLUDE REGEX "/(allocation|cost|extensions|prepare|schedules|statements)_test")
     set(header "${CMAKE_CURRENT_SOURCE_DIR}/every_kernel_on_device.hpp")
     foreach(list IN ITEMS gallery language)
         memlet_add_emulated_test(cuda_${list}_emulated address,undefined ${${list}})

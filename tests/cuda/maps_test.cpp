@@ -6,6 +6,11 @@
 using namespace ml::indices;
 using namespace support;
 
+template <> struct ml::user_function<"folded"> {
+    static constexpr bool on_device = true;
+    MEMLET_HOST_DEVICE static float apply(float x, float edge) { return x < edge ? x : (2 * edge) - x; }
+};
+
 namespace {
 
 constexpr auto chain = ml::kernel([](auto y, auto a, auto b, auto scale) {
@@ -27,6 +32,13 @@ TEST_CASE("a chain of operations is one launch") {
                   return std::max((a(r, c) * b(r, c)) + 2, 0.F) - (a(r, c) * static_cast<float>(c));
               }));
     }
+}
+
+TEST_CASE("a user's function runs on the device if it says so") {
+    constexpr auto fold = ml::kernel([](auto y, auto x) { y = ml::call<"folded">(x, 2); });
+    ml::cuda::tensor<float, 1> y(3);
+    fold.on(gpu())(y, on_device(vector_of({1, 3, 7})));
+    CHECK(fetched(y) == values{1, 1, -3});
 }
 
 TEST_CASE("views of device memory may start anywhere and have any strides") {

@@ -9,6 +9,10 @@
 #include <cstdint>
 #include <vector>
 
+template <> struct memlet::user_function<"host_only"> {
+    static float apply(float x) { return x; }
+};
+
 namespace memlet::testing {
 namespace {
 
@@ -83,6 +87,13 @@ TEST_CASE("conjugate gradients are one persistent kernel") {
     INFO(listing(g));
     CHECK(changes_by(g, "find_regions") == 1);
     CHECK(std::ranges::all_of(g.nodes, &node::is_resident));
+}
+
+TEST_CASE("a user's function for the host is refused") {
+    program code = traced<vector>([](auto x) { x = call<"host_only">(x); });
+    CHECK(lowered(code).mistake.kind == fault_kind::none);
+    code.asked.on_device = true;
+    CHECK(lowered(code).mistake.kind == fault_kind::host_code_on_device);
 }
 
 TEST_CASE("a loop with a GEMM stays on the host, and says why") {
