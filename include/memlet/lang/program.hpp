@@ -36,6 +36,12 @@ struct named_value {
     constexpr bool operator==(const named_value&) const = default;
 };
 
+/// For an export: an argument that is read in the place of the constant with this name.
+struct constant_stand_in {
+    index_name name;
+    int array = none;
+};
+
 class program {
 public:
     static constexpr int max_names = 36;
@@ -46,6 +52,7 @@ public:
     list<index_name> names;
     list<constant_table> tables;
     list<named_value> named;
+    list<constant_stand_in> stand_ins;
     schedule asked;
     fault mistake;
     int folds = 0;      // begun so far
@@ -190,6 +197,14 @@ public:
 
     constexpr int conv_axis(const id_list& options) {
         return add({.kind = expression_kind::conv_axis, .operands = options});
+    }
+
+    /// Returns the value, or what stands in for it.
+    constexpr int name_value(const index_name& name, int value) {
+        for (const constant_stand_in& entry : stand_ins)
+            if (entry.name == name) value = read(entry.array);
+        named.push_unique({name, value});
+        return value;
     }
 
     /// The place of a user's function or node among the extensions.

@@ -239,10 +239,7 @@ template <name_literal Name> struct named {
     template <expression_traits Operand> static constexpr expression_traits describe() {
         return made_of<Operand>(Operand.value, Operand.rank, unless(is_valid_name<Name>, slip::bad_name));
     }
-    static constexpr int record(program& code, const id_list& ids) {
-        code.named.push_unique({spelled<Name>(), ids[0]});
-        return ids[0];
-    }
+    static constexpr int record(program& code, const id_list& ids) { return code.name_value(spelled<Name>(), ids[0]); }
 };
 
 /// Operands: the body, then the indices.

@@ -1,0 +1,24 @@
+#pragma once
+
+// Exports kernels to DaCe.
+
+#include <memlet/inspect/sdfg/writer.hpp>
+#include <memlet/kernel.hpp>
+#include <memlet/passes/export_option.hpp>
+
+#include <string>
+#include <utility>
+
+namespace memlet {
+
+/// The text of a .sdfg file for DaCe 1.0.2, for arguments of these types. Runs nothing.
+/// Throws `ml::error`, with the cause, if DaCe could not compute what the kernel does.
+template <class Body, class... Options, class... Arguments>
+    requires((detail::is_argument<Arguments>() && !detail::holds_device_array<Arguments>()) && ...)
+std::string to_sdfg(const kernel<Body, Options...>& /*exported*/, Arguments&&... arguments) {
+    using schedule = detail::plan::types<Options..., detail::passes::export_option<detail::passes::portable_passes>>;
+    return detail::shown_by<Body, schedule, detail::host::executor>(detail::sdfg::write<detail::subject>, 1,
+                                                                    std::forward<Arguments>(arguments)...);
+}
+
+} // namespace memlet
