@@ -204,7 +204,10 @@ private:
     void add_late_check(const node& entry) {
         tasklet_code code(g_, symbols_);
         const check_site& site = g_.sites[entry.site];
-        add_check(code, {site.failure, site.line, entry.counts, entry.body[0].value, entry.body[1].value, entry.body[2].value});
+        check condition;
+        condition.failure = site.failure, condition.line = site.line, condition.counts = entry.counts;
+        condition.value = entry.body[0].value, condition.low = entry.body[1].value, condition.high = entry.body[2].value;
+        add_check(code, condition);
         machine_.add(state_of(g_, symbols_, code, label_for("check", site.line)));
     }
 
