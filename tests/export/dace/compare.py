@@ -7,12 +7,16 @@ import resource
 import signal
 import sys
 import tempfile
+import warnings
 
 # Else DaCe puts a placeholder where it cannot read something.
 os.environ["DACE_testing_deserialize_exception"] = "1"
 
 import dace
 import numpy as np
+
+# The SDFGs must hold under DaCe's default flags, whose -ffast-math flushes subnormal numbers in the whole process.
+warnings.filterwarnings("ignore", "The value of the smallest subnormal")
 
 
 def number(word):

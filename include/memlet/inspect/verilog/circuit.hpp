@@ -159,9 +159,10 @@ private:
         if (symbol < variable_count && !is_single(beat_axes_))
             refuse("it uses an index as a value, but a module does not know where a row ends", line_);
         if (symbol < variable_count) return beat_number();
+        if (streams_.loop != none && is_trip_number(g_.symbols, g_.nodes[streams_.loop], g_.symbols.variable(symbol)))
+            return beat_number();
         const atom inner = g_.symbols.atom_of(symbol);
         switch (inner.kind) {
-        case atom_kind::counter: return beat_number();
         case atom_kind::scalar: return read(g_.memlet_at(static_cast<int>(inner.a.constant), {}));
         case atom_kind::load: return read(g_.memlet_at(inner.tag, g_.symbols.position_of(inner)));
         case atom_kind::extent:

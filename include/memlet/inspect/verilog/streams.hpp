@@ -31,6 +31,21 @@ inline int size_behind(const graph& g, int memlet) {
     return size != nullptr && size->kind == atom_kind::load ? size->tag : none;
 }
 
+/// Whether a form equals the counter of a loop in all its trips. ml::pipeline clamps its index to the loop's range.
+inline bool is_trip_number(algebra& symbols, const node& loop, affine form) {
+    const atom* const found = bare_atom(symbols, form);
+    if (found == nullptr) return false;
+    const atom inner = *found;
+    if (inner.kind == atom_kind::counter) return inner.tag == loop.counter;
+    const auto leaves_alone = [&](affine limit, affine clamped) {
+        if (!is_trip_number(symbols, loop, clamped)) return false;
+        if (inner.kind == atom_kind::max) return symbols.is_at_most(limit, {});
+        return symbols.is_at_most(symbols.add(unclamped(symbols, loop.counts[0]), {-1}), limit);
+    };
+    const bool clamps = inner.kind == atom_kind::min || inner.kind == atom_kind::max;
+    return clamps && (leaves_alone(inner.a, inner.b) || leaves_alone(inner.b, inner.a));
+}
+
 /// A beat is one trip of `loop`, or without one, one point of the element-wise maps.
 struct streams {
     int loop = none;
@@ -148,12 +163,8 @@ private:
     }
 
     bool is_at_trip(int memlet) {
-        const node& loop = g_.nodes[found.loop];
-        if (g_.memlets[memlet].subscripts.size != 1) return false;
-        const affine trip = g_.symbols.counter(loop.counter, loop.counts[0]);
-        const affine lead = g_.symbols.subtract(g_.memlets[memlet].subscripts[0], trip);
-        return proves_nonnegative(g_.symbols, lead, loop_counts{}) &&
-               proves_nonnegative(g_.symbols, g_.symbols.scale(lead, -1), loop_counts{});
+        const coordinates position = g_.memlets[memlet].subscripts;
+        return position.size == 1 && is_trip_number(g_.symbols, g_.nodes[found.loop], position[0]);
     }
 
     void require_streamed_write(const node& entry, bool is_inside) {
