@@ -14,7 +14,8 @@
 namespace memlet::detail {
 
 extern template std::string sdfg::write(const subject&);
-extern template std::string verilog::write(const subject&, const verilog::argument_extents&, const list<named_constant>&);
+extern template std::string verilog::write(const subject&, const verilog::argument_extents&,
+                                           const list<named_constant>&);
 
 } // namespace memlet::detail
 
@@ -24,9 +25,11 @@ namespace memlet::testing {
 std::string sdfg_of(const program& code, const std::vector<numbers>& arguments = {});
 
 /// Every axis of an argument has its entry in `lengths` as its extent.
-std::string verilog_of(const program& code, const std::vector<std::int64_t>& lengths, const list<named_constant>& constants = {});
+std::string verilog_of(const program& code, const std::vector<std::int64_t>& lengths,
+                       const list<named_constant>& constants = {});
 
-template <class... Parameters, class Body> std::string verilog_of(const std::vector<std::int64_t>& lengths, Body /*body*/) {
+template <class... Parameters, class Body>
+std::string verilog_of(const std::vector<std::int64_t>& lengths, Body /*body*/) {
     program code;
     parameterised_source<Body, Parameters...>::trace(code);
     return verilog_of(code, lengths, named_constants_of<kernel_source<Body, Parameters...>>());

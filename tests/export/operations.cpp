@@ -16,7 +16,19 @@ template <number T> std::vector<T> edge_cases() {
         for (const int value : {0, 1, 2, 7, 31, 32, 63, 64, -1, -2, -7}) values.push_back(static_cast<T>(value));
         return values;
     } else if constexpr (std::floating_point<T>) {
-        return {0, -T{0}, 0.5, -0.75, 1, 2.5, -3, 300, -1e10, 1e30F, limits::infinity(), -limits::infinity(), limits::quiet_NaN()};
+        return {0,
+                -T{0},
+                0.5,
+                -0.75,
+                1,
+                2.5,
+                -3,
+                300,
+                -1e10,
+                1e30F,
+                limits::infinity(),
+                -limits::infinity(),
+                limits::quiet_NaN()};
     } else if constexpr (complex_number<T>) {
         return {{0.5, 0.25}, {-3, 1}, {0, -0.5}, {0.75, 0}};
     } else {
@@ -51,7 +63,11 @@ operation_sweep every_operation_on(dtype type, number_kind highest) {
     operation_sweep sweep;
     program& code = sweep.code;
     for (const int number : {1, 2})
-        code.arrays.push({.traits = {.where = storage::argument, .type = type, .extents = {{affine{none}}, 1}, .unit_axis = 0, .number = number},
+        code.arrays.push({.traits = {.where = storage::argument,
+                                     .type = type,
+                                     .extents = {{affine{none}}, 1},
+                                     .unit_axis = 0,
+                                     .number = number},
                           .writable = false});
     const auto add_result = [&](int value) {
         if (kind_of(code[value].value.type) > highest) return;
@@ -75,7 +91,8 @@ operation_sweep every_operation_on(dtype type, number_kind highest) {
     const interpreter run(g, pairs_of(type));
     for (int id = 0; id < g.arrays.size(); ++id)
         if (g.arrays[id].where <= storage::result)
-            (id < 2 ? sweep.arguments : sweep.results).push_back(exact(run.arrays[static_cast<std::size_t>(id)], g.arrays[id].type));
+            (id < 2 ? sweep.arguments : sweep.results)
+                .push_back(exact(run.arrays[static_cast<std::size_t>(id)], g.arrays[id].type));
     return sweep;
 }
 

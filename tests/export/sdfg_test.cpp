@@ -1,6 +1,7 @@
 // The shape of exported SDFGs. `run-dace` checks their values.
 
 #include "export/exports.hpp"
+#include "export/operations.hpp"
 
 #include <doctest/doctest.h>
 #include <nlohmann/json.hpp>
@@ -31,9 +32,11 @@ bool is_attached(const document& state, const document& edge, const std::string&
 } // namespace
 
 TEST_CASE("an SDFG has symbolic extents, a map for each kind of axis, and a combiner on every edge of a sum") {
-    constexpr auto product = ml::kernel([](auto a, auto x, auto scale) { return ml::map(i, scale * ml::sum(k, a(i, k) * x(k))); })
-                                 .with(ml::argument_names<"a", "x", "scale">, ml::tile<4>(i));
-    const document sdfg = document::parse(ml::to_sdfg(product, ml::tensor<double, 2>(3, 5), std::vector<double>(5), 2.0));
+    constexpr auto product = ml::kernel([](auto a, auto x, auto scale) {
+                                 return ml::map(i, scale * ml::sum(k, a(i, k) * x(k)));
+                             }).with(ml::argument_names<"a", "x", "scale">, ml::tile<4>(i));
+    const document sdfg =
+        document::parse(ml::to_sdfg(product, ml::tensor<double, 2>(3, 5), std::vector<double>(5), 2.0));
     const document& arrays = sdfg.at("attributes").at("_arrays");
     CHECK(arrays.at("a_").at("attributes").at("shape") == document::array({"a_n0", "a_n1"}));
     CHECK(arrays.at("__return").at("attributes").at("shape") == document::array({"a_n0"}));
@@ -43,7 +46,8 @@ TEST_CASE("an SDFG has symbolic extents, a map for each kind of axis, and a comb
     for (const document& state : sdfg.at("nodes")) {
         int combining = 0;
         for (const document& edge : state.at("edges"))
-            combining += edge.at("attributes").at("data").at("attributes").value("wcr", "") == "lambda a, b: a + b" ? 1 : 0;
+            combining +=
+                edge.at("attributes").at("data").at("attributes").value("wcr", "") == "lambda a, b: a + b" ? 1 : 0;
         if (combining == 0) continue;
         ++sums;
         CHECK(combining == 3);
@@ -61,12 +65,25 @@ TEST_CASE("random programs give strict JSON whose edges all end at their nodes")
         for (const document& state : sdfg.at("nodes")) {
             for (const document& edge : state.at("edges")) {
                 ++edges;
-                loose_ends += is_attached(state, edge, "src", "out_connectors") && is_attached(state, edge, "dst", "in_connectors") ? 0 : 1;
+                loose_ends += is_attached(state, edge, "src", "out_connectors") &&
+                                      is_attached(state, edge, "dst", "in_connectors")
+                                  ? 0
+                                  : 1;
             }
         }
     });
     CHECK(edges > 100);
     CHECK(loose_ends == 0);
+}
+
+TEST_CASE("results sort in the order that they are returned in, which is how DaCe orders them") {
+    const operation_sweep sweep = every_operation_on(dtype::int8, number_kind::integer);
+    const document sdfg = document::parse(sdfg_of(sweep.code));
+    std::vector<std::string> found;
+    for (const auto& [name, array] : sdfg.at("attributes").at("_arrays").items())
+        if (name.starts_with("__return")) found.push_back(array.at("attributes").at("location").at("name"));
+    REQUIRE(found.size() == sweep.results.size());
+    for (std::size_t n = 0; n < found.size(); ++n) CHECK(found[n] == "result" + std::to_string(n + 1));
 }
 
 TEST_CASE("names stay text in an SDFG, and never reach its code") {
@@ -80,12 +97,14 @@ TEST_CASE("names stay text in an SDFG, and never reach its code") {
     CHECK(arrays.at("gr_e_").at("attributes").at("location").at("name") == "größe \xef\xbf\xbd\xef\xbf\xbd");
     CHECK(nodes_of_type(sdfg, "MapEntry").back().at("params") == document::array({"n_"}));
     for (const document& tasklet : nodes_of_type(sdfg, "Tasklet"))
-        CHECK(tasklet.at("code").at("string_data").get<std::string>().find_first_of("\\\xc3\xce\xef") == std::string::npos);
+        CHECK(tasklet.at("code").at("string_data").get<std::string>().find_first_of("\\\xc3\xce\xef") ==
+              std::string::npos);
 }
 
 TEST_CASE("what DaCe cannot compute is refused with the cause") {
     const auto refusal = [](const program& code) { return refusal_of([&] { return sdfg_of(code); }); };
-    CHECK(contains(refusal(traced<vector>([](auto y) { y = ml::call<"say \"twice\"">(y); })), R"(ml::user_function "say \"twice\"")"));
+    CHECK(contains(refusal(traced<vector>([](auto y) { y = ml::call<"say \"twice\"">(y); })),
+                   R"(ml::user_function "say \"twice\"")"));
     CHECK(contains(refusal(traced<vector>([](auto y) { y = ml::call<"same">(y); })), "ml::user_node \"same\""));
     CHECK(contains(refusal(traced<vector>([](auto y) { y = ml::cast<Eigen::bfloat16>(y); })), "no bfloat16"));
 }

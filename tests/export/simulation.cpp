@@ -89,15 +89,17 @@ std::string text_of(const test_bench& bench) {
         text << filled(sender, input);
         for (std::size_t n = 0; n < input.elements.size(); ++n) {
             const bool is_negative = input.elements[n].starts_with('-');
-            text << "    initial " << input.name << "_all[" << n << "] = " << (is_negative ? "-" : "") << width_of(input.type) << "'d"
-                 << input.elements[n].substr(is_negative ? 1 : 0) << ";\n";
+            text << "    initial " << input.name << "_all[" << n << "] = " << (is_negative ? "-" : "")
+                 << width_of(input.type) << "'d" << input.elements[n].substr(is_negative ? 1 : 0) << ";\n";
         }
         ports += filled(connections, input);
         has_sent_all += filled(" && ?_sent == COUNT", input);
     }
-    for (const port_stream& output : bench.outputs) text << filled(receiver, output), ports += filled(connections, output);
+    for (const port_stream& output : bench.outputs)
+        text << filled(receiver, output), ports += filled(connections, output);
     text << "    wire has_sent_all = " << has_sent_all << ";\n    memlet_kernel "
-         << (bench.parameters.empty() ? "" : "#(" + bench.parameters + ")") << " tested(.clk(clk), .rst(rst)" << ports << ");\n"
+         << (bench.parameters.empty() ? "" : "#(" + bench.parameters + ")") << " tested(.clk(clk), .rst(rst)" << ports
+         << ");\n"
          << rounds;
     return text.str();
 }
@@ -112,7 +114,8 @@ bool can_simulate() {
 
 void check_simulation(const std::string& module, const test_bench& bench) {
     if (!can_simulate()) return;
-    std::istringstream printed(output_of("iverilog -g2012 -Wall -o bench $file && vvp -n bench", module + text_of(bench)));
+    std::istringstream printed(
+        output_of("iverilog -g2012 -Wall -o bench $file && vvp -n bench", module + text_of(bench)));
     std::map<std::string, std::string> found;
     for (const port_stream& output : bench.outputs) found[output.name];
     std::string complaints;

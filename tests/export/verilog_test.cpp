@@ -46,8 +46,10 @@ TEST_CASE("an element-wise kernel is a module whose named constants are paramete
 
     amplify(y, x, -700);
     check_simulation(module, {{port_with("x", x)}, {port_with("y", y)}, "", ".offset_value(-64'sd700)"});
-    for (std::size_t n = 0; n < x.size(); ++n) y[n] = static_cast<int16_t>(std::clamp((x[n] * -11 >> 3) + 5, -32768, 32767));
-    check_simulation(module, {{port_with("x", x)}, {port_with("y", y)}, ".GAIN(-11), .\\wire (3)", ".offset_value(64'd5)"});
+    for (std::size_t n = 0; n < x.size(); ++n)
+        y[n] = static_cast<int16_t>(std::clamp((x[n] * -11 >> 3) + 5, -32768, 32767));
+    check_simulation(module,
+                     {{port_with("x", x)}, {port_with("y", y)}, ".GAIN(-11), .\\wire (3)", ".offset_value(64'd5)"});
 }
 
 TEST_CASE("the gallery's FIR filter is a pipeline with its taps on a port") {
@@ -57,7 +59,8 @@ TEST_CASE("the gallery's FIR filter is a pipeline with its taps on a port") {
     const std::string module = ml::to_verilog(gallery::fir, out, samples, taps);
     out.resize(static_cast<std::size_t>(gallery::fir(out, samples, taps)));
     REQUIRE(out.size() == 57);
-    check_simulation(module, {{port_with("arg2", samples)}, {port_with("arg1", out)}, "", ".arg3_value(64'h7fff_0001_8000_0003)"});
+    check_simulation(
+        module, {{port_with("arg2", samples)}, {port_with("arg1", out)}, "", ".arg3_value(64'h7fff_0001_8000_0003)"});
 }
 
 TEST_CASE("a named table gives a parameter for each element, which is not folded even if it is 0 or 1") {
@@ -88,9 +91,11 @@ TEST_CASE("every integer operation keeps its meaning at the edges of every type"
         const operation_sweep sweep = every_operation_on(static_cast<dtype>(type), number_kind::integer);
         test_bench bench;
         for (const exact_array& argument : sweep.arguments)
-            bench.inputs.push_back({"arg" + std::to_string(bench.inputs.size() + 1), static_cast<dtype>(type), argument.elements});
+            bench.inputs.push_back(
+                {"arg" + std::to_string(bench.inputs.size() + 1), static_cast<dtype>(type), argument.elements});
         for (std::size_t n = 0; n < sweep.results.size(); ++n)
-            bench.outputs.push_back({"result" + std::to_string(n + 1), sweep.result_types[n], sweep.results[n].elements});
+            bench.outputs.push_back(
+                {"result" + std::to_string(n + 1), sweep.result_types[n], sweep.results[n].elements});
         const std::string module = verilog_of(sweep.code, {1, 1});
         CHECK(contains(module, bench.outputs.back().name + "_valid"));
         check_simulation(module, bench);
@@ -111,7 +116,8 @@ TEST_CASE("statements read before they write, and what a branch skips keeps its 
         new_a.push_back(std::popcount(static_cast<std::uint8_t>(b[n])));
         new_b.push_back(new_a[n] > 3 ? a[n] + static_cast<int>(n) : b[n]);
     }
-    check_simulation(module, {{port_with("arg1", a), port_with("arg2", b)}, {port_with("arg1_out", new_a), port_with("arg2_out", new_b)}});
+    check_simulation(module, {{port_with("arg1", a), port_with("arg2", b)},
+                              {port_with("arg1_out", new_a), port_with("arg2_out", new_b)}});
 }
 
 TEST_CASE("a pipeline may push to each of its streams at a rate of its own") {
@@ -120,7 +126,7 @@ TEST_CASE("a pipeline may push to each of its streams at a rate of its own") {
         auto total = ml::let(x.constant(0));
         auto record_stream = ml::stream(records);
         auto sum_stream = ml::stream(sums);
-        ml::loop(0, x.extent(0), [&](auto t) {
+        ml::pipeline(x.extent(0), ml::phase(0), ml::phase(0), [&](auto, auto t) {
             total += x(t);
             ml::when(x(t) > best, [&] { best = x(t), record_stream.push(x(t) + record_stream.size()); });
             ml::when(t % 3 == 2, [&] { sum_stream.push(total), total = 0; });
@@ -145,16 +151,21 @@ TEST_CASE("names stay text in a module") {
     code = with(code, ml::argument_names<"a\"\\N<b>*/", "größe \xff\nend", "gr e end">);
     const std::string module = verilog_of(code, {2, 2, 2}, named_constants_of<source::original>());
     CHECK(contains(module, R"(a_N_b_data, // "a\"\\N<b>*/")"));
-    CHECK(contains(module, "gr_e_end_data, // \"größe \xef\xbf\xbd\xef\xbf\xbd" "end\"\n"));
+    CHECK(contains(module, "gr_e_end_data, // \"größe \xef\xbf\xbd\xef\xbf\xbd"
+                           "end\"\n"));
     CHECK(contains(module, R"(\n  = 64'sd2, // "`é\"\\")"));
-    check_simulation(module, {{port_with("gr_e_end", std::vector{1, 2, 3}), port_with("gr_e_end_2", std::vector{10, 20, 30})},
-                              {port_with("a_N_b", std::vector{72, 144, 216})}, ".\\clk_2 (7)"});
+    check_simulation(module,
+                     {{port_with("gr_e_end", std::vector{1, 2, 3}), port_with("gr_e_end_2", std::vector{10, 20, 30})},
+                      {port_with("a_N_b", std::vector{72, 144, 216})},
+                      ".\\clk_2 (7)"});
 }
 
 TEST_CASE("maps that do not stream are refused with the reason") {
     CHECK(contains(refusal<ints, ints>([](auto y, auto x) { y = ml::cast<int>(x * 0.5); }), "it uses float64"));
-    CHECK(contains(refusal<ints, ints>([](auto y, auto x) { y(i) = x(i) + x(i + 1); }), "needs other elements of \"arg2\""));
-    CHECK(contains(refusal<ints, ints>([](auto y, auto x) { y = x - ml::sum(x); }), "needs other elements of \"arg2\""));
+    CHECK(contains(refusal<ints, ints>([](auto y, auto x) { y(i) = x(i) + x(i + 1); }),
+                   "needs other elements of \"arg2\""));
+    CHECK(
+        contains(refusal<ints, ints>([](auto y, auto x) { y = x - ml::sum(x); }), "needs other elements of \"arg2\""));
     CHECK(contains(refusal<int_rows, int_rows>([](auto y, auto x) { y(i, j) = x(j, i); }), "not element-wise"));
     CHECK(contains(refusal<ints, ints>([](auto y, auto x) { y(i.in(0, 3)) = x(i); }), "not element-wise"));
     CHECK(contains(refusal<ints, ints, ints>([](auto y, auto x, auto at) { y(i) = x(at(i)); }), "not element-wise"));
@@ -164,10 +175,14 @@ TEST_CASE("maps that do not stream are refused with the reason") {
     CHECK(contains(refusal<ints, ints>([](auto y, auto x) { y = x + x.extent(0); }), "depends on the length of"));
     CHECK(contains(refusal<int_rows>([](auto y) { y(i, j) += j; }), "where a row ends"));
     CHECK(contains(refusal<ints, ints>([](auto y, auto c) { y += c(6); }), "outside"));
-    CHECK(contains(refusal<ints>([](auto y) { y = y * ml::named<"K">(2) + ml::named<"K">(3); }), "several values are named \"K\""));
-    CHECK(contains(refusal<ints>([](auto y) { ml::loop(y.constant(0), ml::named<"N">(2), [&](auto) { y *= 3; }); }), "cannot be unrolled"));
-    CHECK(contains(refusal<ints>([](auto y) { ml::loop(y.constant(0), 1 << 30, [&](auto) { y *= 3; }); }), "more than 262144"));
-    CHECK(contains(refusal<ints>([](auto y) { y = ml::call<"say \"twice\"">(y); }), R"(ml::user_function "say \"twice\"")"));
+    CHECK(contains(refusal<ints>([](auto y) { y = y * ml::named<"K">(2) + ml::named<"K">(3); }),
+                   "several values are named \"K\""));
+    CHECK(contains(refusal<ints>([](auto y) { ml::loop(y.constant(0), ml::named<"N">(2), [&](auto) { y *= 3; }); }),
+                   "cannot be unrolled"));
+    CHECK(contains(refusal<ints>([](auto y) { ml::loop(y.constant(0), 1 << 30, [&](auto) { y *= 3; }); }),
+                   "more than 262144"));
+    CHECK(contains(refusal<ints>([](auto y) { y = ml::call<"say \"twice\"">(y); }),
+                   R"(ml::user_function "say \"twice\"")"));
 }
 
 TEST_CASE("loops that do not stream are refused with the reason") {
@@ -176,17 +191,22 @@ TEST_CASE("loops that do not stream are refused with the reason") {
         return refusal<ints, ints>([](auto y, auto x) { ml::loop(0, x.extent(0), [&](auto t) { body{}(y, x, t); }); });
     };
     CHECK(each_trip([](auto y, auto x, auto t) { y(t) = x(t); }) == "");
-    CHECK(contains(each_trip([](auto y, auto x, auto t) { y(t) = x(t) + x(t / 2); }), "may read only element t of \"arg2\""));
+    CHECK(contains(each_trip([](auto y, auto x, auto t) { y(t) = x(t) + x(t / 2); }),
+                   "may read only element t of \"arg2\""));
     CHECK(contains(each_trip([](auto y, auto x, auto t) { y(0) = x(t); }), "or write its element t"));
     CHECK(contains(each_trip([](auto y, auto x, auto t) { ml::stream(y).push(x(t)); }), "starts anew in each trip"));
-    CHECK(contains(refusal<ints, ints>([](auto y, auto x) { ml::loop(0, x.extent(0) - 1, [&](auto t) { y(t) = x(t); }); }), "one trip for each element"));
+    CHECK(contains(
+        refusal<ints, ints>([](auto y, auto x) { ml::loop(0, x.extent(0) - 1, [&](auto t) { y(t) = x(t); }); }),
+        "one trip for each element"));
     CHECK(contains(refusal<ints, ints>([](auto y, auto x) {
-        auto out = ml::stream(y);
-        ml::loop(0, x.extent(0), [&](auto t) { out.push(x(t) + k.in(0, 2)); });
-    }), "more than once in a trip"));
+                       auto out = ml::stream(y);
+                       ml::loop(0, x.extent(0), [&](auto t) { out.push(x(t) + k.in(0, 2)); });
+                   }),
+                   "more than once in a trip"));
     CHECK(contains(refusal<ints, int_total, ints>([](auto y, auto total, auto x) {
-        auto running = ml::let(x.constant(0));
-        ml::loop(0, x.extent(0), [&](auto t) { running += x(t), y(t) = running; });
-        total = running;
-    }), "outside its loop"));
+                       auto running = ml::let(x.constant(0));
+                       ml::loop(0, x.extent(0), [&](auto t) { running += x(t), y(t) = running; });
+                       total = running;
+                   }),
+                   "outside its loop"));
 }

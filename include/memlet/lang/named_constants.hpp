@@ -17,10 +17,12 @@ template <class Source> constexpr list<named_constant> named_constants_of() {
     for (const named_value& entry : code.named) {
         const expression& e = code[entry.expression];
         const bool is_table = e.kind == expression_kind::table;
-        if ((!is_table && e.kind != expression_kind::constant) || kind_of(e.value.type) > number_kind::integer) continue;
+        if ((!is_table && e.kind != expression_kind::constant) || kind_of(e.value.type) > number_kind::integer)
+            continue;
         // A table is a new expression in each scope.
         const auto is_same = [&](const expression& other) {
-            return other.kind == e.kind && other.value == e.value && (is_table ? other.code == e.code : other.payload == e.payload);
+            return other.kind == e.kind && other.value == e.value &&
+                   (is_table ? other.code == e.code : other.payload == e.payload);
         };
         named_constant constant{entry.name, e.value.type};
         if (is_table)

@@ -9,7 +9,8 @@ dace_case::dace_case(const std::string& name, const std::string& sdfg) : runs_(n
     REQUIRE((file << sdfg << std::flush).good());
 }
 
-void dace_case::add_run(const std::vector<exact_array>& before, const std::vector<exact_array>& after, const std::vector<exact_array>& results) {
+void dace_case::add_run(const std::vector<exact_array>& before, const std::vector<exact_array>& after,
+                        const std::vector<exact_array>& results) {
     const auto add = [&](const char* role, const std::string& name, const exact_array& array) {
         runs_ << role << ' ' << name << ' ' << array.extents.size();
         for (const std::int64_t extent : array.extents) runs_ << ' ' << extent;
@@ -21,8 +22,7 @@ void dace_case::add_run(const std::vector<exact_array>& before, const std::vecto
         add("before", name, before[n]);
         if (!after.empty()) add("after", name, after[n]);
     }
-    for (std::size_t n = 0; n < results.size(); ++n)
-        add("after", results.size() == 1 ? "__return" : "__return_" + std::to_string(n), results[n]);
+    for (std::size_t n = 0; n < results.size(); ++n) add("after", "result" + std::to_string(n), results[n]);
     REQUIRE((runs_ << (after.empty() ? "aborts" : "returns") << '\n' << std::flush).good());
 }
 

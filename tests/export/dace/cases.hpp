@@ -18,10 +18,12 @@ public:
     dace_case(const std::string& name, const std::string& sdfg);
 
     /// Arguments without a name have the SDFG's default one. With no `after`, a check must end the call.
-    void add_run(const std::vector<exact_array>& before, const std::vector<exact_array>& after, const std::vector<exact_array>& results);
+    void add_run(const std::vector<exact_array>& before, const std::vector<exact_array>& after,
+                 const std::vector<exact_array>& results);
 
     /// Takes the expected values from a call of the kernel.
-    template <class Kernel, class Arguments> void add_call(const Kernel& kernel, Arguments arguments, const std::vector<std::string>& names = {}) {
+    template <class Kernel, class Arguments>
+    void add_call(const Kernel& kernel, Arguments arguments, const std::vector<std::string>& names = {}) {
         std::vector<exact_array> before = exact(arguments);
         for (std::size_t n = 0; n < names.size(); ++n) before[n].name = names[n];
         std::vector<exact_array> results;

@@ -33,12 +33,15 @@ def parse_array(words, dtype):
 
 def read_runs(path, sdfg):
     """Yields the arrays before a call, those after it, and whether a check must end it."""
+    types = dict(sdfg.symbols, **{name: array.dtype for name, array in sdfg.arrays.items()})
+    results = [name for name in sdfg.arrays if name.startswith("__return")]
+    results.sort(key=lambda name: int("0" + name[len("__return_") :]))
+    types.update({f"result{n}": types[name] for n, name in enumerate(results)})
     arrays = {"before": {}, "after": {}}
     for line in path.read_text().splitlines():
         role, *words = line.split()
         if role in arrays:
-            dtype = sdfg.arrays[words[0]].dtype if words[0] in sdfg.arrays else sdfg.symbols[words[0]]
-            arrays[role][words[0]] = parse_array(words[1:], dtype.as_numpy_dtype())
+            arrays[role][words[0]] = parse_array(words[1:], types[words[0]].as_numpy_dtype())
         else:
             yield arrays["before"], arrays["after"], role == "aborts"
             arrays = {"before": {}, "after": {}}
@@ -62,9 +65,8 @@ def call(sdfg, compiled, before, after, aborts):
         arguments[name] = array if is_array else array[0]
         arguments.update({f"{name}n{axis}": extent for axis, extent in enumerate(array.shape)})
     returned = compiled(**arguments)
-    found = dict(before, __return=returned)
-    if isinstance(returned, tuple):
-        found.update({f"__return_{n}": array for n, array in enumerate(returned)})
+    results = returned if isinstance(returned, tuple) else (returned,)
+    found = dict(before, **{f"result{n}": array for n, array in enumerate(results)})
     for name, expected in after.items():
         require_same(name, found[name], expected)
 

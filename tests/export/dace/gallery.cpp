@@ -46,7 +46,9 @@
 
 #include <doctest/doctest.h>
 
-#define WRITE_CASE(name, first, second) memlet::testing::write_case("gallery_" #name, gallery::name, gallery::plain::name##_inputs first, gallery::plain::name##_inputs second)
+#define WRITE_CASE(name, first, second)                                                                                \
+    memlet::testing::write_case("gallery_" #name, gallery::name, gallery::plain::name##_inputs first,                  \
+                                gallery::plain::name##_inputs second)
 
 TEST_CASE("the gallery") {
     WRITE_CASE(adi, (3, 7), (2, 3));

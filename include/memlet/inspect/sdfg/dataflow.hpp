@@ -15,11 +15,13 @@ namespace memlet::detail::sdfg {
 inline range whole_range(const std::string& count) { return {"0", count + " - 1"}; }
 
 /// A path through `maps` maps that may touch any element.
-inline memlet_path path_to_whole(const graph& g, const symbol_table& symbols, int array, std::string connector, int maps) {
-    memlet_path path{symbols.arrays[array], std::move(connector), "", "", {}};
+inline memlet_path path_to_whole(const graph& g, const symbol_table& symbols, int array, const std::string& connector,
+                                 int maps) {
+    const bool is_pointer = connector == "out" ? can_write_through_pointer(symbols, array) : !g.arrays[array].by_value;
+    memlet_path path{symbols.arrays[array], connector, std::string(name_of(g.arrays[array].type)), is_pointer, "", {}};
     memlet_text edge;
     for (const std::string& extent : symbols.shapes[array]) edge.subset.push(whole_range(extent));
-    if (!g.arrays[array].by_value) path.pointee = name_of(g.arrays[array].type), edge.volume = "";
+    if (!g.arrays[array].by_value) edge.volume = "";
     for (int level = 0; level <= maps; ++level) path.edges.push(edge);
     return path;
 }
@@ -85,7 +87,8 @@ private:
         if (counts_.size() < map_.counts.size) return false;
         const access place = g_.memlets[memlet];
         for (int n = 0; n < place.subscripts.size; ++n)
-            if (!symbols_.can_spell(place.subscripts[n]) || is_outside(place.subscripts[n], place.array, n)) return false;
+            if (!symbols_.can_spell(place.subscripts[n]) || is_outside(place.subscripts[n], place.array, n))
+                return false;
         return true;
     }
 
@@ -95,11 +98,11 @@ private:
         return (subscript.is_constant() && subscript.constant < 0) || (excess.is_constant() && excess.constant >= 0);
     }
 
-    memlet_path path_of(const connector& end, std::string name) {
+    memlet_path path_of(const connector& end, const std::string& name) {
         const int maps = first_axes_.size() - 1;
-        memlet_path path = path_to_whole(g_, symbols_, end.array, std::move(name), maps);
+        memlet_path path = path_to_whole(g_, symbols_, end.array, name, maps);
         if (end.memlet == none) return path;
-        path.pointee = "";
+        path.is_pointer = false;
         for (int level = 0; level <= maps; ++level)
             narrow(path.edges[level], g_.memlets[end.memlet], map_.all_axes() & ~first_bits(first_axes_[level]));
         return path;
@@ -132,8 +135,8 @@ private:
         algebra& forms = g_.symbols;
         const int axis = lowest(forms.variables(place.subscripts[n]) & inner);
         const affine count = map_.counts[axis];
-        if (forms.coefficient(place.subscripts[n], axis) != 1 || has(forms.opaque_variables(place.subscripts[n]), axis) ||
-            (forms.variables(count) & inner) != 0)
+        if (forms.coefficient(place.subscripts[n], axis) != 1 ||
+            has(forms.opaque_variables(place.subscripts[n]), axis) || (forms.variables(count) & inner) != 0)
             return false;
         const affine first = forms.replace_term(place.subscripts[n], axis, {});
         const affine last = forms.add(first, forms.add(count, {-1}));

@@ -13,7 +13,9 @@
 
 namespace memlet::detail::sdfg {
 
-inline std::string type_text(dtype type) { return type == dtype::boolean ? "bool" : "dace::" + std::string(name_of(type)); }
+inline std::string type_text(dtype type) {
+    return type == dtype::boolean ? "bool" : "dace::" + std::string(name_of(type));
+}
 
 inline std::string integer_literal(std::int64_t value) {
     return value == std::numeric_limits<std::int64_t>::min() ? "INT64_MIN" : std::to_string(value);
@@ -85,7 +87,8 @@ inline std::string operation_text(int code, dtype computed, dtype result, const 
     default: break;
     }
     const std::string name = ops::about(code).name;
-    std::string function = code == ops::code<ops::complex> ? type_text(result) : prelude_function(code, kind_of(computed));
+    std::string function =
+        code == ops::code<ops::complex> ? type_text(result) : prelude_function(code, kind_of(computed));
     if (function.empty() && std::isalpha(name[0]) == 0)
         return operands.size() == 1 ? name + a : a + " " + name + " " + operands[1];
     if (function.empty()) function = "std::" + name;

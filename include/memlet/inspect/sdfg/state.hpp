@@ -22,7 +22,8 @@ struct memlet_text {
 /// The way between an array and a connector of the tasklet.
 struct memlet_path {
     std::string array, connector;
-    std::string pointee;     // the element type, if the connector is a pointer
+    std::string element_type;
+    bool is_pointer = false;
     std::string combiner;    // a lambda in Python, or empty
     list<memlet_text> edges; // outermost first: one outside each map, and one at the tasklet
 };
@@ -114,15 +115,18 @@ private:
     static json::object scope_connectors(const list<memlet_path>& paths) {
         json::object in;
         json::object out;
-        for (const memlet_path& path : paths) in.add("IN_" + path.connector, "null"), out.add("OUT_" + path.connector, "null");
+        for (const memlet_path& path : paths)
+            in.add("IN_" + path.connector, "null"), out.add("OUT_" + path.connector, "null");
         return json::object().add("in_connectors", in.text()).add("out_connectors", out.text());
     }
 
     static std::string tasklet_connectors(const list<memlet_path>& paths) {
         json::object connectors;
         for (const memlet_path& path : paths) {
-            const json::object pointer = json::object().add_text("type", "pointer").add_text("dtype", path.pointee);
-            connectors.add(path.connector, path.pointee.empty() ? "null" : pointer.text());
+            const std::string element = json::string_of(path.element_type);
+            connectors.add(path.connector, path.is_pointer
+                                               ? json::object().add_text("type", "pointer").add("dtype", element).text()
+                                               : element);
         }
         return connectors.text();
     }

@@ -30,7 +30,7 @@ public:
         const auto results = std::ranges::count(g_.arrays, storage::result, &array::where);
         for (int id = 0, result = 0; id < g_.arrays.size(); ++id) {
             if (g_.arrays[id].where == storage::result)
-                arrays.push(results == 1 ? "__return" : "__return_" + std::to_string(result++));
+                arrays.push(result_name(result++, results));
             else
                 arrays.push(pool_.stem_for(shown.array_names[id]) + "_");
         }
@@ -38,6 +38,13 @@ public:
 
     /// An integer argument is a symbol, so that it can bound ranges.
     bool is_symbol(int array) const { return g_.arrays[array].by_value && g_.arrays[array].type == dtype::int64; }
+
+    /// Whether the SDFG computes the extents of an array, just before its first writer.
+    bool is_sized_by_states(int array) const {
+        const auto is_plain = [&](affine extent) { return can_spell(extent, true); };
+        return g_.arrays[array].where == storage::transient &&
+               (g_.is_sized_late(array) || !std::ranges::all_of(g_.arrays[array].extents, is_plain));
+    }
 
     std::string extent(int array, int axis) const { return arrays[array] + "n" + std::to_string(axis); }
 
@@ -99,6 +106,13 @@ public:
     }
 
 private:
+    /// DaCe returns them in alphabetical order, so all numbers have the same length.
+    static std::string result_name(int position, std::int64_t results) {
+        if (results == 1) return "__return";
+        const std::string digits = std::to_string(position);
+        return "__return_" + std::string(std::to_string(results - 1).size() - digits.size(), '0') + digits;
+    }
+
     std::string spelled_symbol(int symbol) const {
         if (std::string name = name_of(symbol); !name.empty()) return name;
         const atom& inner = g_.symbols.atom_of(symbol);

@@ -20,7 +20,17 @@ struct connector {
     bool operator==(const connector&) const = default;
 };
 
+/// DaCe 1.0.2 loses track of an array that states have sized when it makes an output pointer to it. Such an array is
+/// written through an input, beside an output that is never assigned and only gives the memlet.
+inline bool can_write_through_pointer(const symbol_table& symbols, int array) {
+    return !symbols.is_sized_by_states(array);
+}
+
 inline std::string input_name(int position) { return "in" + std::to_string(position); }
+
+inline std::string message_for(fault_kind failure, int line) {
+    return (line == 0 ? "" : "line " + std::to_string(line) + ": ") + sentence_for(failure);
+}
 
 class tasklet_code {
 public:
@@ -52,7 +62,8 @@ public:
     /// The memlet of an element combines by itself.
     void write(int memlet, const std::string& value, int combiner) {
         if (output.memlet != none) return add_line("out = " + value + ";");
-        const std::string place = "out[" + offset_of(memlet) + "]";
+        std::string place = pointer_to(output.array);
+        place += "[" + offset_of(memlet) + "]";
         const dtype type = g_.arrays[output.array].type;
         add_line(place + " = " + (combiner == none ? value : combination_text(combiner, type, place, value)) + ";");
     }
@@ -78,15 +89,18 @@ public:
         return "ml_int(" + sum + ")";
     }
 
-    /// A call that gives `value`, and ends the process unless low <= value < high.
-    std::string checked(affine value, affine low, affine high, const std::string& cause, int line) {
-        std::string arguments;
-        for (const affine form : {value, low, high}) append(arguments, ", ", value_of(form));
-        const std::string message = line == 0 ? cause : "line " + std::to_string(line) + ": " + cause;
-        return "ml_check(" + arguments + ", \"" + message + "\")";
+    void add_check(affine value, affine low, affine high, const std::string& message) {
+        add_line(checked(value, low, high, message) + ";");
     }
 
 private:
+    /// A call that gives `value`, and ends the process unless low <= value < high.
+    std::string checked(affine value, affine low, affine high, const std::string& message) {
+        std::string arguments;
+        for (const affine form : {value, low, high}) append(arguments, ", ", value_of(form));
+        return "ml_check(" + arguments + ", \"" + message + "\")";
+    }
+
     std::string define(const std::string& type, const std::string& value) {
         std::string name = "v" + std::to_string(locals_++);
         add_line("const " + type + " " + name + " = " + value + ";");
@@ -114,9 +128,15 @@ private:
         const int array = g_.array_of(memlet);
         if (symbols_.is_symbol(array)) return symbols_.arrays[array];
         if (g_.arrays[array].by_value || elements_.contains(memlet)) return input({array, memlet});
-        const std::string pointer = input({array, none});
-        // DaCe may take two connectors never to alias.
-        return (output == connector{array, none} ? "out" : pointer) + "[" + offset_of(memlet) + "]";
+        input({array, none});
+        const std::string pointer = pointer_to(array);
+        return pointer + "[" + offset_of(memlet) + "]";
+    }
+
+    /// One pointer serves reads and writes, as a compiler may be told that two never alias.
+    std::string pointer_to(int array) {
+        const bool is_output = output == connector{array, none} && can_write_through_pointer(symbols_, array);
+        return is_output ? "out" : input({array, none});
     }
 
     std::string offset_of(int memlet) {
@@ -145,7 +165,7 @@ private:
     std::string atom_text(atom inner) {
         if (inner.kind == atom_kind::load) return read(g_.memlet_at(inner.tag, g_.symbols.position_of(inner)));
         if (inner.kind == atom_kind::inside)
-            return checked(inner.a, {}, inner.b, sentence_for(g_.sites[inner.tag].failure), g_.sites[inner.tag].line);
+            return checked(inner.a, {}, inner.b, message_for(g_.sites[inner.tag].failure, g_.sites[inner.tag].line));
         const std::string a = value_of(inner.a);
         const std::string b = value_of(inner.b);
         if (inner.kind == atom_kind::span) return "ml_span(" + a + ", " + b + ")";

@@ -49,18 +49,12 @@ private:
     void require_known_types() const {
         const auto require = [](dtype type, int line) {
             if (type == dtype::float16 || type == dtype::bfloat16)
-                refuse_export(format_name, "DaCe has no " + std::string(name_of(type)) + " that rounds as memlet's does", line);
+                refuse_export(format_name,
+                              "DaCe has no " + std::string(name_of(type)) + " that rounds as memlet's does", line);
         };
         for (const node& entry : g_.nodes)
             for (const step& operation : entry.body) require(operation.type, entry.line);
         for (const array& entry : g_.arrays) require(entry.type, 0);
-    }
-
-    /// Whether the SDFG computes the extents of an array, just before its first writer.
-    bool is_sized_by_states(int id) const {
-        const auto is_plain = [&](affine extent) { return symbols_.can_spell(extent, true); };
-        return g_.arrays[id].where == storage::transient &&
-               (g_.is_sized_late(id) || !std::ranges::all_of(g_.arrays[id].extents, is_plain));
     }
 
     std::string extent_text(int id, int axis) {
@@ -69,7 +63,8 @@ private:
         const bool is_argument = entry.where == storage::argument;
         // An extent that a check has made equal to a constant still needs its symbol.
         const atom own{atom_kind::extent, {id}, {axis}};
-        if (is_argument ? !extent.is_constant() || g_.symbols.atoms.values().contains(own) : is_sized_by_states(id)) {
+        if (is_argument ? !extent.is_constant() || g_.symbols.atoms.values().contains(own)
+                        : symbols_.is_sized_by_states(id)) {
             symbols_.declared.push(symbols_.extent(id, axis));
             return symbols_.declared.back();
         }
@@ -98,7 +93,7 @@ private:
         for (int axis = 0; axis < condition.counts.size; ++axis) names.push("point" + std::to_string(axis));
         symbols_.enter_axes(names);
         for (int axis = 0; axis < condition.counts.size; ++axis) code.open_loop(axis, condition.counts[axis]);
-        code.add_line(code.checked(condition.value, condition.low, condition.high, sentence_for(condition.failure), condition.line) + ";");
+        code.add_check(condition.value, condition.low, condition.high, message_for(condition.failure, condition.line));
         code.close_loops();
     }
 
@@ -106,18 +101,13 @@ private:
         tasklet_code code(g_, symbols_);
         for (const check& condition : g_.checks) add_check(code, condition);
         for (int id = 0; id < g_.arrays.size(); ++id) {
-            const array& entry = g_.arrays[id];
-            if (entry.where != storage::argument && entry.where != storage::result) continue;
-            for (int axis = 0; axis < entry.rank(); ++axis) {
-                const affine extent = entry.extents[axis];
-                const bool is_pinned = !symbols_.can_spell(extent, true);
-                if (extent.is_constant() && !is_pinned) continue;
-                const std::int64_t low = is_pinned ? s_.fixed_value(extent) : 0;
-                code.add_line(code.checked(extent, {low}, {is_pinned ? std::min(low + 1, size_limit) : size_limit},
-                                           is_pinned ? "this SDFG was exported for a result of other extents"
-                                                     : "an extent is too large for DaCe",
-                                           0) +
-                              ";");
+            for (int axis = 0; axis < g_.arrays[id].rank(); ++axis) {
+                const affine extent = g_.arrays[id].extents[axis];
+                if (g_.arrays[id].where == storage::argument && !extent.is_constant())
+                    code.add_check(g_.symbols.extent(id, axis), {}, {size_limit}, "an extent is too large for DaCe");
+                if (g_.arrays[id].where == storage::result && !symbols_.can_spell(extent, true))
+                    code.add_check(g_.symbols.subtract(extent, {s_.fixed_value(extent)}), {}, {1},
+                                   "this SDFG was exported for a result of other extents");
             }
         }
         if (!code.text.empty()) machine_.add(state_of(g_, symbols_, code, "checks"));
@@ -154,7 +144,7 @@ private:
         tasklet_code code(g_, symbols_);
         code.add_line("out = " + code.value_of(form) + ";");
         state computing = state_of(g_, symbols_, code, "compute");
-        memlet_path path{holder, "out", "", "", list<memlet_text>(1)};
+        memlet_path path{holder, "out", "int64", false, "", list<memlet_text>(1)};
         path.edges[0].subset.push({"0", "0"});
         computing.writes.push(path);
         machine_.add(computing);
@@ -182,7 +172,7 @@ private:
                 add_late_check(entry);
             } else {
                 const int target = g_.target_of(entry);
-                if (is_sized_by_states(target) && uses_[target].writers[0] == position) {
+                if (symbols_.is_sized_by_states(target) && uses_[target].writers[0] == position) {
                     for (int axis = 0; axis < g_.arrays[target].rank(); ++axis)
                         assign(symbols_.extent(target, axis), g_.symbols.max({}, g_.arrays[target].extents[axis]));
                     sized.push(target);
@@ -206,7 +196,8 @@ private:
         const check_site& site = g_.sites[entry.site];
         check condition;
         condition.failure = site.failure, condition.line = site.line, condition.counts = entry.counts;
-        condition.value = entry.body[0].value, condition.low = entry.body[1].value, condition.high = entry.body[2].value;
+        condition.value = entry.body[0].value, condition.low = entry.body[1].value,
+        condition.high = entry.body[2].value;
         add_check(code, condition);
         machine_.add(state_of(g_, symbols_, code, label_for("check", site.line)));
     }
@@ -242,7 +233,8 @@ private:
             entry = {.symbol = new_count(), .value = "1"};
             condition = entry.symbol + " > 0";
         }
-        const int guard = machine_.add({label_for(scope.kind == node_kind::branch ? "when" : "loop", scope.line)}, entry);
+        const int guard =
+            machine_.add({label_for(scope.kind == node_kind::branch ? "when" : "loop", scope.line)}, entry);
         machine_.add({"body"}, {condition});
         const list<int> sized = add_block(position + 1, end_of(g_, position));
         if (scope.kind == node_kind::repeat) assign(entry.symbol, scope.counts[0]);

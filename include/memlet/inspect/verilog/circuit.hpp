@@ -35,7 +35,8 @@ public:
             if (found.is_streamed[id]) hide_extents(id);
         found.loop == none ? run_block(0, g.nodes.size()) : run_pipeline();
         for (int id = 0; id < g.arrays.size(); ++id)
-            if (found.is_streamed[id] && (g.arrays[id].written || g.arrays[id].where == storage::result) && g.arrays[id].where <= storage::result)
+            if (found.is_streamed[id] && (g.arrays[id].written || g.arrays[id].where == storage::result) &&
+                g.arrays[id].where <= storage::result)
                 add_output(id);
     }
 
@@ -77,7 +78,9 @@ private:
             if (entry.kind == node_kind::repeat) refuse("ml::loop_while takes no fixed number of cycles", line_);
             if (entry.kind == node_kind::check) known_values::refuse_unchecked(g_.sites[entry.site].line);
             if (entry.kind == node_kind::map) {
-                beat_axes_ = streams_.loop == none && streams_.is_streamed[g_.target_of(entry)] ? g_.memlets[entry.write].axes : 0;
+                beat_axes_ = streams_.loop == none && streams_.is_streamed[g_.target_of(entry)]
+                                 ? g_.memlets[entry.write].axes
+                                 : 0;
                 run_map(entry, 0);
                 continue;
             }
@@ -149,7 +152,9 @@ private:
                 continue;
             }
             const int factor = logic.cast(signal_of_symbol(entry.symbol), dtype::int64);
-            add(entry.coefficient == 1 ? factor : logic.apply(ops::code<ops::multiply>, factor, logic.constant(entry.coefficient, dtype::int64)));
+            add(entry.coefficient == 1
+                    ? factor
+                    : logic.apply(ops::code<ops::multiply>, factor, logic.constant(entry.coefficient, dtype::int64)));
         }
         if (sum == none || form.constant != 0) add(logic.constant(form.constant, dtype::int64));
         return sum;
@@ -159,14 +164,18 @@ private:
         if (symbol < variable_count && !is_single(beat_axes_))
             refuse("it uses an index as a value, but a module does not know where a row ends", line_);
         if (symbol < variable_count) return beat_number();
-        if (streams_.loop != none && is_trip_number(g_.symbols, g_.nodes[streams_.loop], g_.symbols.variable(symbol)))
+        // A loop before the pipeline's may have its counter in the same slot.
+        const bool is_in_trip = streams_.loop != none && !known_.counters.contains(g_.nodes[streams_.loop].counter);
+        if (is_in_trip && is_trip_number(g_.symbols, g_.nodes[streams_.loop], g_.symbols.variable(symbol)))
             return beat_number();
         const atom inner = g_.symbols.atom_of(symbol);
         switch (inner.kind) {
         case atom_kind::scalar: return read(g_.memlet_at(static_cast<int>(inner.a.constant), {}));
         case atom_kind::load: return read(g_.memlet_at(inner.tag, g_.symbols.position_of(inner)));
         case atom_kind::extent:
-            refuse("it depends on the length of " + names_.quoted(static_cast<int>(inner.a.constant)) + ", which a module does not know", line_);
+            refuse("it depends on the length of " + names_.quoted(static_cast<int>(inner.a.constant)) +
+                       ", which a module does not know",
+                   line_);
         case atom_kind::inside:
         case atom_kind::span: known_values::refuse_unchecked(line_);
         default: break;
@@ -192,9 +201,13 @@ private:
             const std::optional<std::int64_t> subscript = known_.of(place.subscripts[axis]);
             const std::optional<std::int64_t> extent = known_.of(g_.arrays[place.array].extents[axis]);
             if (!subscript || !extent)
-                refuse("a subscript or extent of " + names_.quoted(place.array) + " depends on data, a parameter or a stream", line_);
-            if (*subscript < 0 || *subscript >= *extent) refuse("a subscript is outside " + names_.quoted(place.array), line_);
-            if (*extent > max_operations / size) refuse(names_.quoted(place.array) + " is too large to be held in wires", line_);
+                refuse("a subscript or extent of " + names_.quoted(place.array) +
+                           " depends on data, a parameter or a stream",
+                       line_);
+            if (*subscript < 0 || *subscript >= *extent)
+                refuse("a subscript is outside " + names_.quoted(place.array), line_);
+            if (*extent > max_operations / size)
+                refuse(names_.quoted(place.array) + " is too large to be held in wires", line_);
             offset = (offset * *extent) + *subscript;
             size *= *extent;
         }
@@ -206,8 +219,10 @@ private:
         const auto [id, offset] = cell_of(memlet);
         if (cells_.contains({id, offset})) return cells_.at({id, offset});
         const array& source = g_.arrays[id];
-        if (source.where == storage::table) return logic.constant(g_.constants[source.slot + static_cast<int>(offset)], source.type);
-        if (source.where != storage::argument) refuse("it reads an element of " + names_.quoted(id) + " that holds nothing", line_);
+        if (source.where == storage::table)
+            return logic.constant(g_.constants[source.slot + static_cast<int>(offset)], source.type);
+        if (source.where != storage::argument)
+            refuse("it reads an element of " + names_.quoted(id) + " that holds nothing", line_);
         is_input[id] = true;
         if (names_.is_constant(id)) return logic.given(source.type, names_.parameter(id, offset));
         if (streams_.is_streamed[id]) return logic.given(source.type, names_.stem(id) + "_data");

@@ -33,7 +33,8 @@ constexpr std::int64_t wrapped(std::int64_t value, dtype type) {
 inline std::string literal(std::int64_t value, dtype type) {
     const std::string width = std::to_string(bits_in(type));
     if (!has_sign(type)) return width + "'d" + std::to_string(static_cast<std::uint64_t>(value));
-    return value < 0 ? "(-" + width + "'sd" + std::to_string(value).substr(1) + ")" : width + "'sd" + std::to_string(value);
+    return value < 0 ? "(-" + width + "'sd" + std::to_string(value).substr(1) + ")"
+                     : width + "'sd" + std::to_string(value);
 }
 
 enum class signal_kind : std::uint8_t { given, constant, wire, flip_flop };
@@ -41,9 +42,9 @@ enum class signal_kind : std::uint8_t { given, constant, wire, flip_flop };
 struct signal {
     signal_kind kind = signal_kind::given;
     dtype type = dtype::boolean;
-    std::string text;            // a name or a literal; for a wire, its formula with a `#` for each operand
+    std::string text;              // a name or a literal; for a wire, its formula with a `#` for each operand
     small_list<int, 3> operands{}; // for a flip-flop: its value after a reset, and after a beat
-    std::int64_t value = 0;      // of a constant
+    std::int64_t value = 0;        // of a constant
 };
 
 class netlist {
@@ -57,7 +58,9 @@ public:
 
     /// One of the elements that a port holds side by side, the first in its lowest bits.
     int part_of(const std::string& port, dtype type, std::int64_t position) {
-        return wire(type, port + "[" + std::to_string(position * bits_in(type)) + " +: " + std::to_string(bits_in(type)) + "]", {});
+        return wire(
+            type, port + "[" + std::to_string(position * bits_in(type)) + " +: " + std::to_string(bits_in(type)) + "]",
+            {});
     }
 
     int constant(std::int64_t value, dtype type) {
@@ -114,7 +117,8 @@ public:
     std::string formula_of(int id) const {
         std::string text;
         int next = 0;
-        for (const char c : signals[id].text) text += c == '#' ? name_of(signals[id].operands[next++]) : std::string(1, c);
+        for (const char c : signals[id].text)
+            text += c == '#' ? name_of(signals[id].operands[next++]) : std::string(1, c);
         return text;
     }
 

@@ -80,7 +80,8 @@ private:
 
     bool writes_single_elements(int loop) const {
         for (int n = loop; n < end_of(g_, loop); ++n)
-            if (g_.nodes[n].writes() && is_argument(g_.target_of(g_.nodes[n])) && g_.memlets[g_.nodes[n].write].axes == 0)
+            if (g_.nodes[n].writes() && is_argument(g_.target_of(g_.nodes[n])) &&
+                g_.memlets[g_.nodes[n].write].axes == 0)
                 return true;
         return false;
     }
@@ -100,7 +101,8 @@ private:
             for (const node& map : g_.nodes) {
                 if (!map.writes() || !found.is_streamed[g_.target_of(map)]) continue;
                 for (const int read : reads_of(g_, map))
-                    if ((g_.memlets[read].axes & g_.memlets[map.write].axes) != 0) found.is_streamed[g_.array_of(read)] = true;
+                    if ((g_.memlets[read].axes & g_.memlets[map.write].axes) != 0)
+                        found.is_streamed[g_.array_of(read)] = true;
             }
         }
         for (const node& entry : g_.nodes) require_element_wise(entry);
@@ -112,7 +114,8 @@ private:
     bool have_same_extents(int a, int b) const {
         bool same = g_.arrays[a].rank() == g_.arrays[b].rank();
         for (int axis = 0; same && axis < g_.arrays[a].rank(); ++axis)
-            same = unclamped(g_.symbols, g_.arrays[a].extents[axis]) == unclamped(g_.symbols, g_.arrays[b].extents[axis]);
+            same =
+                unclamped(g_.symbols, g_.arrays[a].extents[axis]) == unclamped(g_.symbols, g_.arrays[b].extents[axis]);
         return same;
     }
 
@@ -121,7 +124,8 @@ private:
         bool covers = is_permutation(g_, memlet);
         for (int n = 0; covers && n < place.subscripts.size; ++n)
             if (const int axis = g_.symbols.bare_variable(place.subscripts[n]); axis != none)
-                covers = unclamped(g_.symbols, map.counts[axis]) == unclamped(g_.symbols, g_.arrays[place.array].extents[n]);
+                covers =
+                    unclamped(g_.symbols, map.counts[axis]) == unclamped(g_.symbols, g_.arrays[place.array].extents[n]);
         return covers;
     }
 
@@ -129,12 +133,16 @@ private:
         const bool streams = entry.writes() && found.is_streamed[g_.target_of(entry)];
         for (const int read : reads_of(g_, entry)) {
             if (!found.is_streamed[g_.array_of(read)]) continue;
-            if (!streams || g_.memlets[read].subscripts != g_.memlets[entry.write].subscripts || !covers_array(entry, read))
+            if (!streams || g_.memlets[read].subscripts != g_.memlets[entry.write].subscripts ||
+                !covers_array(entry, read))
                 refuse("it is not element-wise: a result needs other elements of " + quoted(g_.array_of(read)) +
-                           " than the one at its own position", entry.line);
+                           " than the one at its own position",
+                       entry.line);
         }
         if (streams && !covers_array(entry, entry.write))
-            refuse("it is not element-wise: it does not write each element of " + quoted(g_.target_of(entry)) + " in turn", entry.line);
+            refuse("it is not element-wise: it does not write each element of " + quoted(g_.target_of(entry)) +
+                       " in turn",
+                   entry.line);
     }
 
     void follow_loop() {
@@ -144,7 +152,8 @@ private:
             for (const int read : reads_of(g_, g_.nodes[n]))
                 if (is_argument(g_.array_of(read)) && has(g_.memlets[read].context, loop.counter))
                     found.is_streamed[g_.array_of(read)] = true;
-            if (g_.nodes[n].writes() && is_argument(g_.target_of(g_.nodes[n]))) found.is_streamed[g_.target_of(g_.nodes[n])] = true;
+            if (g_.nodes[n].writes() && is_argument(g_.target_of(g_.nodes[n])))
+                found.is_streamed[g_.target_of(g_.nodes[n])] = true;
         }
         bool takes_all = false;
         for (int n = 0; n < g_.nodes.size(); ++n) {
@@ -155,9 +164,11 @@ private:
                 if (!found.is_streamed[array]) continue;
                 if (!is_inside || !is_at_trip(read))
                     refuse("trip t of its loop may read only element t of " + quoted(array), entry.line);
-                takes_all = takes_all || unclamped(g_.symbols, g_.arrays[array].extents[0]) == unclamped(g_.symbols, loop.counts[0]);
+                takes_all = takes_all ||
+                            unclamped(g_.symbols, g_.arrays[array].extents[0]) == unclamped(g_.symbols, loop.counts[0]);
             }
-            if (n >= end || (entry.writes() && is_visible(g_.target_of(entry)))) require_streamed_write(entry, is_inside);
+            if (n >= end || (entry.writes() && is_visible(g_.target_of(entry))))
+                require_streamed_write(entry, is_inside);
         }
         if (!takes_all) refuse("its loop does not make one trip for each element of an input", loop.line);
     }
@@ -170,7 +181,8 @@ private:
     void require_streamed_write(const node& entry, bool is_inside) {
         if (!is_inside) {
             if (!returns_size(entry))
-                refuse("outside its loop it may only set up locals before, and return the size of a stream after", entry.line);
+                refuse("outside its loop it may only set up locals before, and return the size of a stream after",
+                       entry.line);
             return;
         }
         const int target = g_.target_of(entry);
@@ -178,14 +190,16 @@ private:
         if (size == none && !is_at_trip(entry.write))
             refuse("trip t of its loop may only push to " + quoted(target) + ", or write its element t", entry.line);
         if (size == none) return;
-        if (uses_[size].writers[0] > found.loop) refuse("the stream into " + quoted(target) + " starts anew in each trip", entry.line);
+        if (uses_[size].writers[0] > found.loop)
+            refuse("the stream into " + quoted(target) + " starts anew in each trip", entry.line);
         if (uses_[target].writers.size() > 1 || !uses_[target].readers.empty())
             refuse("one push must be the only use of " + quoted(target), entry.line);
     }
 
     /// The receiver of a stream can count its elements.
     bool returns_size(const node& entry) const {
-        if (!is_copy(entry) || entry.depth != 0 || g_.arrays[g_.target_of(entry)].where != storage::result) return false;
+        if (!is_copy(entry) || entry.depth != 0 || g_.arrays[g_.target_of(entry)].where != storage::result)
+            return false;
         for (const node& other : g_.nodes)
             if (other.writes() && size_behind(g_, other.write) == g_.array_of(entry.body[0].code)) return true;
         return false;

@@ -22,7 +22,8 @@ public:
         for (const output_stream& output : built.outputs) roots.push(output.data), roots.push(output.valid);
         is_needed_ = logic_.needed_by(roots);
 
-        add_line({"// Written by memlet. An element moves on a rising edge of clk where its valid and ready are both 1."});
+        add_line(
+            {"// Written by memlet. An element moves on a rising edge of clk where its valid and ready are both 1."});
         add_line({"// Hold the _value ports steady from the synchronous reset on, and reset before each new stream."});
         add_header();
         add_logic();
@@ -71,12 +72,16 @@ private:
             const dtype type = g_.arrays[id].type;
             if (!names_.is_constant(id)) {
                 const std::string packed = "[" + std::to_string((circuit_.sizes[id] * bits_in(type)) - 1) + ":0] ";
-                ports.push({"input  logic " + (g_.arrays[id].rank() == 0 ? type_text(type) : packed) + names_.stem(id) + "_value", id});
+                ports.push({"input  logic " + (g_.arrays[id].rank() == 0 ? type_text(type) : packed) + names_.stem(id) +
+                                "_value",
+                            id});
                 continue;
             }
             const list<std::int64_t>& elements = names_.constant(id).elements;
             for (int n = 0; n < elements.size(); ++n)
-                parameters.push({"parameter logic " + type_text(type) + names_.parameter(id, n) + " = " + literal(elements[n], type), id});
+                parameters.push({"parameter logic " + type_text(type) + names_.parameter(id, n) + " = " +
+                                     literal(elements[n], type),
+                                 id});
         }
         for (const int id : inputs_) add_stream(ports, id, names_.stem(id), true);
         for (const output_stream& output : circuit_.outputs) add_stream(ports, output.array, stem_of(output), false);
@@ -99,7 +104,8 @@ private:
         for (const int id : needed(signal_kind::flip_flop))
             add_line({"    logic ", type_text(logic_.type_of(id)), logic_.name_of(id), ";"});
         for (const int id : needed(signal_kind::wire))
-            add_line({"    wire ", type_text(logic_.type_of(id)), logic_.name_of(id), " = ", logic_.formula_of(id), ";"});
+            add_line(
+                {"    wire ", type_text(logic_.type_of(id)), logic_.name_of(id), " = ", logic_.formula_of(id), ";"});
     }
 
     /// `_has_room`, and that all inputs but one are valid.
@@ -113,7 +119,11 @@ private:
     void add_handshake() {
         std::string has_room = "!rst";
         for (const output_stream& output : circuit_.outputs)
-            has_room.append(" && (!").append(stem_of(output)).append("_valid || ").append(stem_of(output)).append("_ready)");
+            has_room.append(" && (!")
+                .append(stem_of(output))
+                .append("_valid || ")
+                .append(stem_of(output))
+                .append("_ready)");
         add_line({});
         add_line({"    wire _has_room = ", has_room, ";"});
         add_line({"    wire _beat = ", all_valid(none), ";"});
