@@ -57,7 +57,33 @@ exact_array exact(const interpreted_array& source, dtype type) {
     return result;
 }
 
+std::vector<exact_array> run(const graph& g, std::vector<interpreted_array> arguments) {
+    const interpreter finished(g, std::move(arguments));
+    std::vector<exact_array> left;
+    for (int id = 0; id < g.arrays.size(); ++id)
+        if (g.arrays[id].where <= storage::result)
+            left.push_back(exact(finished.arrays[static_cast<std::size_t>(id)], g.arrays[id].type));
+    return left;
+}
+
 } // namespace
+
+std::vector<exact_array> interpret_exactly(const graph& g, const std::vector<numbers>& arguments) {
+    std::vector<interpreted_array> inputs;
+    for (const numbers& argument : arguments) {
+        const dtype type = g.arrays[static_cast<int>(inputs.size())].type;
+        inputs.push_back({argument.extents, {}});
+        for (const double element : argument.elements) {
+            const any_number real = any_number::of(element);
+            inputs.back().elements.push_back(apply_operation_code(ops::code<ops::cast>, dtype::float64, type, &real));
+        }
+    }
+    try {
+        return run(g, inputs);
+    } catch (const check_failure&) {
+        return {};
+    }
+}
 
 operation_sweep every_operation_on(dtype type, number_kind highest) {
     operation_sweep sweep;
@@ -87,12 +113,9 @@ operation_sweep every_operation_on(dtype type, number_kind highest) {
         if (static_cast<dtype>(to) != dtype::float16 && static_cast<dtype>(to) != dtype::bfloat16)
             add_result(code.cast(a, static_cast<dtype>(to)));
 
-    const graph g = lowered(code);
-    const interpreter run(g, pairs_of(type));
-    for (int id = 0; id < g.arrays.size(); ++id)
-        if (g.arrays[id].where <= storage::result)
-            (id < 2 ? sweep.arguments : sweep.results)
-                .push_back(exact(run.arrays[static_cast<std::size_t>(id)], g.arrays[id].type));
+    const std::vector<exact_array> left = run(lowered(code), pairs_of(type));
+    sweep.arguments.assign(left.begin(), left.begin() + 2);
+    sweep.results.assign(left.begin() + 2, left.end());
     return sweep;
 }
 

@@ -27,6 +27,9 @@ struct operation_sweep {
 /// Results of a later kind than `highest` are left out.
 operation_sweep every_operation_on(dtype type, number_kind highest);
 
+/// The arguments and then the results that a graph leaves, or nothing if one of its checks fails.
+std::vector<exact_array> interpret_exactly(const graph& g, const std::vector<numbers>& arguments);
+
 template <number T> std::string exact_text(T value) {
     if constexpr (complex_number<T>)
         return exact_text(value.real()) + " " + exact_text(value.imag());

@@ -54,6 +54,16 @@ constexpr int operation_behind(atom_kind kind) {
     }
 }
 
+/// What a check node tests, without what only its message needs.
+constexpr check check_in(const graph& g, const node& entry) {
+    check condition;
+    condition.failure = g.sites[entry.site].failure;
+    condition.line = g.sites[entry.site].line;
+    condition.counts = entry.counts;
+    condition.value = entry.body[0].value, condition.low = entry.body[1].value, condition.high = entry.body[2].value;
+    return condition;
+}
+
 class map_simplifier {
 public:
     map_simplifier(subject& shown, std::string_view format) : s_(shown), g_(shown.g) {

@@ -53,7 +53,8 @@ def require_same(name, found, expected):
         return np.testing.assert_array_equal(found, expected, name)
     tolerance = 1e-10 if np.finfo(expected.dtype).bits == 64 else 1e-5
     scale = min(1, np.abs(expected[np.isfinite(expected)]).max(initial=0))
-    return np.testing.assert_allclose(found, expected, tolerance, tolerance * scale, err_msg=name)
+    with np.errstate(invalid="ignore"):
+        return np.testing.assert_allclose(found, expected, tolerance, tolerance * scale, err_msg=name)
 
 
 def call(sdfg, compiled, before, after, aborts):

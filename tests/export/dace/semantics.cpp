@@ -16,11 +16,11 @@ using std::int64_t;
 using reals = std::vector<double>;
 using integers = std::vector<int64_t>;
 
-std::vector<exact_array> exact(const std::vector<numbers>& arrays, std::size_t begin, std::size_t end) {
+std::vector<exact_array> exact(const std::vector<numbers>& arrays) {
     std::vector<exact_array> all;
-    for (std::size_t n = begin; n < end; ++n) {
-        all.push_back({"", arrays[n].extents, {}});
-        for (const double element : arrays[n].elements) all.back().elements.push_back(exact_text(element));
+    for (const numbers& given : arrays) {
+        all.push_back({"", given.extents, {}});
+        for (const double element : given.elements) all.back().elements.push_back(exact_text(element));
     }
     return all;
 }
@@ -97,14 +97,9 @@ TEST_CASE("random programs") {
         for (const std::vector<numbers>& inputs : source.inputs) {
             // The extents of a result may tie an SDFG to one call.
             if (sdfg_of(code, inputs) != sdfg) continue;
-            const outcome expected = interpret(as_written, inputs);
-            REQUIRE(expected.flaw == "");
-            const std::size_t given = inputs.size();
-            if (expected.refused)
-                written.add_run(exact(inputs, 0, given), {}, {});
-            else
-                written.add_run(exact(inputs, 0, given), exact(expected.arrays, 0, given),
-                                exact(expected.arrays, given, expected.arrays.size()));
+            const std::vector<exact_array> left = interpret_exactly(as_written, inputs);
+            const auto first_result = left.begin() + std::min(std::ssize(left), std::ssize(inputs));
+            written.add_run(exact(inputs), {left.begin(), first_result}, {first_result, left.end()});
         }
     });
 }

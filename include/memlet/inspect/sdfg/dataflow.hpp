@@ -17,7 +17,7 @@ inline range whole_range(const std::string& count) { return {"0", count + " - 1"
 /// A path through `maps` maps that may touch any element.
 inline memlet_path path_to_whole(const graph& g, const symbol_table& symbols, int array, const std::string& connector,
                                  int maps) {
-    const bool is_pointer = connector == "out" ? can_write_through_pointer(symbols, array) : !g.arrays[array].by_value;
+    const bool is_pointer = connector == "out" ? can_point_into(symbols, array) : !g.arrays[array].by_value;
     memlet_path path{symbols.arrays[array], connector, std::string(name_of(g.arrays[array].type)), is_pointer, "", {}};
     memlet_text edge;
     for (const std::string& extent : symbols.shapes[array]) edge.subset.push(whole_range(extent));
@@ -41,7 +41,7 @@ public:
     map_translator(graph& g, const symbol_table& symbols, const node& map, list<std::string> counts)
         : g_(g), symbols_(symbols), map_(map), counts_(std::move(counts)) {
         // Only a memlet can combine the terms of a map's points.
-        if (map.reduced != 0 && !is_element(map.write))
+        if (map.reduced != 0 && !writes_element())
             while (counts_.size() > lowest(map.reduced)) counts_.pop();
     }
 
@@ -49,9 +49,8 @@ public:
         list<int> elements;
         for (const int memlet : reads_of(g_, map_))
             if (is_element(memlet)) elements.push(memlet);
-        if (is_element(map_.write)) elements.push(map_.write);
         tasklet_code code(g_, symbols_, std::move(elements));
-        code.set_output(map_.write);
+        code.output = {g_.target_of(map_), writes_element() ? map_.write : none};
         for (int axis = counts_.size(); axis < map_.counts.size; ++axis) code.open_loop(axis, map_.counts[axis]);
         code.write(map_.write, code.value_of(map_.body), map_.combiner);
         code.close_loops();
@@ -81,6 +80,10 @@ private:
         }
         first_axes_.push(counts_.size());
         return maps;
+    }
+
+    bool writes_element() {
+        return is_element(map_.write) && (map_.combiner == none || can_point_into(symbols_, g_.target_of(map_)));
     }
 
     bool is_element(int memlet) {

@@ -64,6 +64,7 @@ inline std::string prelude_function(int code, number_kind kind) {
         {ops::code<ops::isnan>, "", "ml_isnan"},
         {ops::code<ops::isinf>, "", "ml_isinf"},
         {ops::code<ops::isfinite>, "", "ml_isfinite"},
+        {ops::code<ops::signbit>, "", "ml_signbit"},
         {ops::code<ops::fmin>, "", "ml_fmin"},
         {ops::code<ops::fmax>, "", "ml_fmax"},
     };

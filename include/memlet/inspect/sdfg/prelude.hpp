@@ -61,6 +61,7 @@ template <class To, class From> To ml_saturate(From a) {
 template <class T> bool ml_isnan(T a) { return a != a; }
 template <class T> bool ml_isfinite(T a) { return a - a == 0; }
 template <class T> bool ml_isinf(T a) { return !ml_isnan(a) && !ml_isfinite(a); }
+template <class T> bool ml_signbit(T a) { return std::copysign(T(1), a) < 0; }
 template <class T> T ml_fmin(T a, T b) { return b < a || a != a ? b : a; }
 template <class T> T ml_fmax(T a, T b) { return b > a || a != a ? b : a; }
 

@@ -20,11 +20,9 @@ struct connector {
     bool operator==(const connector&) const = default;
 };
 
-/// DaCe 1.0.2 loses track of an array that states have sized when it makes an output pointer to it. Such an array is
-/// written through an input, beside an output that is never assigned and only gives the memlet.
-inline bool can_write_through_pointer(const symbol_table& symbols, int array) {
-    return !symbols.is_sized_by_states(array);
-}
+/// DaCe 1.0.2 loses track of an array that states have sized when it makes an output pointer to it, or combines into
+/// it. Such an array is written through an input, beside an output that is never assigned and only gives the memlet.
+inline bool can_point_into(const symbol_table& symbols, int array) { return !symbols.is_sized_by_states(array); }
 
 inline std::string input_name(int position) { return "in" + std::to_string(position); }
 
@@ -36,9 +34,9 @@ class tasklet_code {
 public:
     std::string text;
     list<connector> inputs;
-    connector output; // "out", if it has an array
+    connector output; // "out", if it has an array. Set it before anything is read
 
-    /// `elements` are the memlets that may be connectors of their own.
+    /// `elements` are the reads that may be connectors of their own.
     tasklet_code(graph& g, const symbol_table& symbols, list<int> elements = {})
         : g_(g), symbols_(symbols), elements_(std::move(elements)) {}
 
@@ -55,9 +53,6 @@ public:
         while (loops_ > 0) --loops_, add_line("}");
         atoms_.clear();
     }
-
-    /// Call it before anything is read. It decides whether "out" is an element or a pointer.
-    void set_output(int memlet) { output = {g_.array_of(memlet), elements_.contains(memlet) ? memlet : none}; }
 
     /// The memlet of an element combines by itself.
     void write(int memlet, const std::string& value, int combiner) {
@@ -135,8 +130,9 @@ private:
 
     /// One pointer serves reads and writes, as a compiler may be told that two never alias.
     std::string pointer_to(int array) {
-        const bool is_output = output == connector{array, none} && can_write_through_pointer(symbols_, array);
-        return is_output ? "out" : input({array, none});
+        if (output != connector{array, none}) return input({array, none});
+        if (can_point_into(symbols_, array)) return "out";
+        return "const_cast<" + type_text(g_.arrays[array].type) + "*>(" + input({array, none}) + ")";
     }
 
     std::string offset_of(int memlet) {

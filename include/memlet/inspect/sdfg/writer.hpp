@@ -193,13 +193,9 @@ private:
 
     void add_late_check(const node& entry) {
         tasklet_code code(g_, symbols_);
-        const check_site& site = g_.sites[entry.site];
-        check condition;
-        condition.failure = site.failure, condition.line = site.line, condition.counts = entry.counts;
-        condition.value = entry.body[0].value, condition.low = entry.body[1].value,
-        condition.high = entry.body[2].value;
+        const check condition = check_in(g_, entry);
         add_check(code, condition);
-        machine_.add(state_of(g_, symbols_, code, label_for("check", site.line)));
+        machine_.add(state_of(g_, symbols_, code, label_for("check", condition.line)));
     }
 
     void add_map(int position) {

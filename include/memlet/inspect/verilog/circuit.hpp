@@ -76,7 +76,10 @@ private:
             const node& entry = g_.nodes[n];
             line_ = entry.line;
             if (entry.kind == node_kind::repeat) refuse("ml::loop_while takes no fixed number of cycles", line_);
-            if (entry.kind == node_kind::check) known_values::refuse_unchecked(g_.sites[entry.site].line);
+            if (entry.kind == node_kind::check) {
+                require(entry);
+                continue;
+            }
             if (entry.kind == node_kind::map) {
                 beat_axes_ = streams_.loop == none && streams_.is_streamed[g_.target_of(entry)]
                                  ? g_.memlets[entry.write].axes
@@ -90,6 +93,22 @@ private:
                 known_.counters.erase(entry.counter);
             });
         }
+    }
+
+    void require(const node& late_check) {
+        const check condition = check_in(g_, late_check);
+        const int array = g_.sites[late_check.site].first.array;
+        // Only whoever sends or receives a stream knows where it ends.
+        if (array >= 0 && streams_.is_streamed[array] && is_beat_number(condition.value)) return;
+        known_values for_these_arguments = known_;
+        for_these_arguments.unknown_extents = {};
+        for_these_arguments.require(condition);
+    }
+
+    bool is_beat_number(affine form) {
+        // A loop before the pipeline's may have its counter in the same slot.
+        return streams_.loop != none && !known_.counters.contains(g_.nodes[streams_.loop].counter) &&
+               is_trip_number(g_.symbols, g_.nodes[streams_.loop], form);
     }
 
     void for_each_trip(affine count, bool is_branch, const std::function<void(std::int64_t)>& body) {
@@ -164,10 +183,7 @@ private:
         if (symbol < variable_count && !is_single(beat_axes_))
             refuse("it uses an index as a value, but a module does not know where a row ends", line_);
         if (symbol < variable_count) return beat_number();
-        // A loop before the pipeline's may have its counter in the same slot.
-        const bool is_in_trip = streams_.loop != none && !known_.counters.contains(g_.nodes[streams_.loop].counter);
-        if (is_in_trip && is_trip_number(g_.symbols, g_.nodes[streams_.loop], g_.symbols.variable(symbol)))
-            return beat_number();
+        if (is_beat_number(g_.symbols.variable(symbol))) return beat_number();
         const atom inner = g_.symbols.atom_of(symbol);
         switch (inner.kind) {
         case atom_kind::scalar: return read(g_.memlet_at(static_cast<int>(inner.a.constant), {}));
