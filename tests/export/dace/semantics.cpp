@@ -70,6 +70,13 @@ TEST_CASE("a result whose extent needs a division") {
     written.add_run({{"", {2}, {"1", "2"}}}, {}, {});
 }
 
+TEST_CASE("a range that DaCe cannot count") {
+    constexpr auto count = ml::kernel([](auto terms) { return ml::sum(i.in(0, terms), i); });
+    dace_case written("huge_range", ml::to_sdfg(count, 0));
+    written.add_call(count, std::tuple{100'000});
+    written.add_run({{"", {}, {"2147483648"}}}, {}, {});
+}
+
 TEST_CASE("names") {
     constexpr auto twice = ml::kernel([](auto y, auto x, auto scale) {
         constexpr ml::index<"lambda"> keyword;

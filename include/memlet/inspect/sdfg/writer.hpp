@@ -97,19 +97,29 @@ private:
         code.close_loops();
     }
 
+    /// The extents of the arguments and the counts of the maps, as far as a call settles them.
+    list<affine> sizes_of_call() {
+        list<affine> sizes;
+        for (int id = 0; id < g_.arrays.size(); ++id)
+            for (int axis = 0; axis < g_.arrays[id].rank() && g_.arrays[id].where == storage::argument; ++axis)
+                if (!g_.arrays[id].extents[axis].is_constant()) sizes.push(g_.symbols.extent(id, axis));
+        for (const node& entry : g_.nodes)
+            for (const affine& count : entry.counts)
+                if (entry.writes() && s_.is_fixed(count) && (!count.is_constant() || count.constant >= size_limit))
+                    sizes.push_unique(count);
+        return sizes;
+    }
+
     void add_first_checks() {
         tasklet_code code(g_, symbols_);
         for (const check& condition : g_.checks) add_check(code, condition);
-        for (int id = 0; id < g_.arrays.size(); ++id) {
-            for (int axis = 0; axis < g_.arrays[id].rank(); ++axis) {
-                const affine extent = g_.arrays[id].extents[axis];
-                if (g_.arrays[id].where == storage::argument && !extent.is_constant())
-                    code.add_check(g_.symbols.extent(id, axis), {}, {size_limit}, "an extent is too large for DaCe");
-                if (g_.arrays[id].where == storage::result && !symbols_.can_spell(extent, true))
+        for (const affine size : sizes_of_call())
+            code.add_check(g_.symbols.max({}, size), {}, {size_limit}, "a size is too large for DaCe");
+        for (const array& entry : g_.arrays)
+            for (const affine extent : entry.extents)
+                if (entry.where == storage::result && !symbols_.can_spell(extent, true))
                     code.add_check(g_.symbols.subtract(extent, {s_.fixed_value(extent)}), {}, {1},
                                    "this SDFG was exported for a result of other extents");
-            }
-        }
         if (!code.text.empty()) machine_.add(state_of(g_, symbols_, code, "checks"));
     }
 
