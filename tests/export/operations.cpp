@@ -1,6 +1,6 @@
 #include "export/operations.hpp"
 
-#include <memlet/inspect/interpreter.hpp>
+#include "passes/interpret.hpp"
 
 #include <limits>
 
@@ -58,11 +58,11 @@ exact_array exact(const interpreted_array& source, dtype type) {
 }
 
 std::vector<exact_array> run(const graph& g, std::vector<interpreted_array> arguments) {
-    const interpreter finished(g, std::move(arguments));
+    const std::vector<interpreted_array> arrays = arrays_left_by(g, std::move(arguments));
     std::vector<exact_array> left;
     for (int id = 0; id < g.arrays.size(); ++id)
         if (g.arrays[id].where <= storage::result)
-            left.push_back(exact(finished.arrays[static_cast<std::size_t>(id)], g.arrays[id].type));
+            left.push_back(exact(arrays[static_cast<std::size_t>(id)], g.arrays[id].type));
     return left;
 }
 
@@ -73,10 +73,10 @@ std::vector<exact_array> interpret_exactly(const graph& g, const std::vector<num
     for (const numbers& argument : arguments) {
         const dtype type = g.arrays[static_cast<int>(inputs.size())].type;
         inputs.push_back({argument.extents, {}});
-        for (const double element : argument.elements) {
-            const any_number real = any_number::of(element);
-            inputs.back().elements.push_back(apply_operation_code(ops::code<ops::cast>, dtype::float64, type, &real));
-        }
+        visit_dtype(type, [&]<class T>(std::type_identity<T>) {
+            for (const double element : argument.elements)
+                inputs.back().elements.push_back(any_number::of(ops::convert<T>(element)));
+        });
     }
     try {
         return run(g, inputs);

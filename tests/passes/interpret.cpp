@@ -1,6 +1,6 @@
-#include "passes/stages.hpp"
+#include "passes/interpret.hpp"
 
-#include <memlet/inspect/interpreter.hpp>
+#include "passes/stages.hpp"
 
 namespace memlet::testing {
 namespace {
@@ -10,6 +10,10 @@ any_number converted(any_number value, dtype from, dtype to) {
 }
 
 } // namespace
+
+std::vector<interpreted_array> arrays_left_by(const graph& g, std::vector<interpreted_array> arguments) {
+    return interpreter(g, std::move(arguments)).arrays;
+}
 
 outcome interpret(const graph& g, const std::vector<numbers>& arguments) {
     std::vector<interpreted_array> inputs;
