@@ -175,6 +175,9 @@ TEST_CASE("maps that do not stream are refused with the reason") {
     CHECK(contains(refusal<ints, ints>([](auto y, auto x) { y = x + x.extent(0); }), "depends on the length of"));
     CHECK(contains(refusal<int_rows>([](auto y) { y(i, j) += j; }), "where a row ends"));
     CHECK(contains(refusal<ints, ints>([](auto y, auto c) { y += c(6); }), "outside"));
+    CHECK(
+        contains(refusal<ints, ints>([](auto y, auto c) { ml::loop_while([&] { return c(0) > 0; }, [&] { y += 1; }); }),
+                 "ml::loop_while"));
     CHECK(contains(refusal<ints>([](auto y) { y = y * ml::named<"K">(2) + ml::named<"K">(3); }),
                    "several values are named \"K\""));
     CHECK(contains(refusal<ints>([](auto y) { ml::loop(y.constant(0), ml::named<"N">(2), [&](auto) { y *= 3; }); }),
@@ -193,6 +196,15 @@ TEST_CASE("loops that do not stream are refused with the reason") {
     CHECK(each_trip([](auto y, auto x, auto t) { y(t) = x(t); }) == "");
     CHECK(contains(each_trip([](auto y, auto x, auto t) { y(t) = x(t) + x(t / 2); }),
                    "may read only element t of \"arg2\""));
+    CHECK(contains(refusal_of([] {
+                       return verilog_of<ints, ints, ints>({6, 6, 3}, [](auto y, auto x, auto head) {
+                           ml::loop(0, x.extent(0), [&](auto t) {
+                               y(t) = x(t);
+                               ml::when(t < 3, [&] { y(t) += head(t); });
+                           });
+                       });
+                   }),
+                   "\"arg3\" has no element for some trips"));
     CHECK(contains(each_trip([](auto y, auto x, auto t) { y(0) = x(t); }), "or write its element t"));
     CHECK(contains(each_trip([](auto y, auto x, auto t) { ml::stream(y).push(x(t)); }), "starts anew in each trip"));
     CHECK(contains(

@@ -34,6 +34,7 @@ public:
         for (int id = 0; id < g.arrays.size(); ++id)
             if (found.is_streamed[id]) hide_extents(id);
         found.loop == none ? run_block(0, g.nodes.size()) : run_pipeline();
+        if (found.loop != none) require_whole_streams(known_values(g, extents));
         for (int id = 0; id < g.arrays.size(); ++id)
             if (found.is_streamed[id] && (g.arrays[id].written || g.arrays[id].where == storage::result) &&
                 g.arrays[id].where <= storage::result)
@@ -49,6 +50,15 @@ private:
         for (const affine& extent : g_.arrays[array].extents)
             if (const atom* same = bare_atom(g_.symbols, extent); same != nullptr && same->kind == atom_kind::extent)
                 known_.unknown_extents.push(static_cast<int>(same->a.constant));
+    }
+
+    /// An array that only some trips touch could be shorter, but the module would wait for it on every beat.
+    void require_whole_streams(const known_values& of_call) {
+        const node& loop = g_.nodes[streams_.loop];
+        for (int id = 0; id < g_.arrays.size(); ++id)
+            if (streams_.is_streamed[id] && !pushes_.contains(id) &&
+                of_call.of(g_.arrays[id].extents[0]) < of_call.of(loop.counts[0]))
+                refuse(names_.quoted(id) + " has no element for some trips of its loop", loop.line);
     }
 
     void add_output(int array) {
