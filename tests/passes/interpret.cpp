@@ -11,10 +11,6 @@ any_number converted(any_number value, dtype from, dtype to) {
 
 } // namespace
 
-std::vector<interpreted_array> arrays_left_by(const graph& g, std::vector<interpreted_array> arguments) {
-    return interpreter(g, std::move(arguments)).arrays;
-}
-
 outcome interpret(const graph& g, const std::vector<numbers>& arguments) {
     std::vector<interpreted_array> inputs;
     for (const numbers& argument : arguments) {
@@ -40,6 +36,10 @@ outcome interpret(const graph& g, const std::vector<numbers>& arguments) {
         result.flaw = flaw.what();
     }
     return result;
+}
+
+std::vector<interpreted_array> arrays_left_by(const graph& g, std::vector<interpreted_array> arguments) {
+    return interpreter(g, std::move(arguments)).arrays;
 }
 
 } // namespace memlet::testing

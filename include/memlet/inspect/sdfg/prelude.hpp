@@ -42,7 +42,7 @@ template <class T> T ml_abs(T a) { return ml_is_negative(a) ? ml_negate(a) : a; 
 template <class T> bool ml_may_trap(T b) { return b == 0 || (ml_is_negative(b) && b == T(-1)); }
 template <class T> T ml_divide(T a, T b) { return ml_may_trap(b) ? ml_multiply(a, b) : a / b; }
 template <class T> T ml_modulo(T a, T b) { return ml_may_trap(b) ? T(0) : a % b; }
-template <class T> bool ml_rounds_up(T a, T b) { return ml_modulo(a, b) != 0 && ml_is_negative(a) != ml_is_negative(b); }
+template <class T> bool ml_rounds_up(T a, T b) { return ml_modulo(a, b) && ml_is_negative(a) != ml_is_negative(b); }
 template <class T> T ml_mod(T a, T b) { return ml_modulo(a, b) + (ml_rounds_up(a, b) ? b : T(0)); }
 template <class T> T ml_floor_div(T a, T b) { return ml_divide(a, b) - T(ml_rounds_up(a, b)); }
 template <class T> T ml_shift_left(T a, T b) { return ml_bits(b) < 8 * sizeof(T) ? T(ml_bits(a) << b) : T(0); }
