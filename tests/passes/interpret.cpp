@@ -1,6 +1,6 @@
-#include "passes/stages.hpp"
+#include "passes/interpret.hpp"
 
-#include <memlet/inspect/interpreter.hpp>
+#include "passes/stages.hpp"
 
 namespace memlet::testing {
 namespace {
@@ -36,6 +36,10 @@ outcome interpret(const graph& g, const std::vector<numbers>& arguments, interpr
         result.flaw = flaw.what();
     }
     return result;
+}
+
+std::vector<interpreted_array> arrays_left_by(const graph& g, std::vector<interpreted_array> arguments) {
+    return interpreter(g, std::move(arguments)).arrays;
 }
 
 } // namespace memlet::testing
