@@ -64,9 +64,10 @@ template <class Rule, class Pattern, class... Wildcards> struct traced_rule<Rule
 
 private:
     template <int... N>
-    static constexpr bool holds([[maybe_unused]] const tasklet& body, [[maybe_unused]] const passes::bindings& bound) {
+    static constexpr bool holds([[maybe_unused]] const tasklet& body, [[maybe_unused]] const list<bool>& varies,
+                                [[maybe_unused]] const passes::bindings& bound) {
         if constexpr (requires { &Rule::check; } || requires { Rule::check((static_cast<void>(N), matched{})...); })
-            return Rule::check(matched{passes::literal_in(body, bound[N]), body[bound[N]].axes == 0}...);
+            return Rule::check(matched{literal_in(body, bound[N]), !varies[bound[N]]}...);
         else
             return true;
     }

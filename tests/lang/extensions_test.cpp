@@ -2,8 +2,10 @@
 
 #include "support.hpp"
 
+#include <cmath>
 #include <stdexcept>
 #include <tuple>
+#include <vector>
 
 using namespace ml::indices;
 using namespace support;
@@ -37,6 +39,13 @@ template <> struct ml::user_node<"sizes"> {
     using result_type = int;
     static constexpr auto extents(auto /*a*/, auto /*b*/) { return std::tuple(2); }
     static void run(auto sizes, auto a, auto b) { sizes(0) = int(a.size()), sizes(1) = int(b.size()); }
+};
+
+template <> struct ml::user_node<"floors"> {
+    static constexpr auto extents(auto x) { return std::tuple(x.extent(0)); }
+    static void run(auto floors, auto x) {
+        for (int64_t at = 0; at < x.size(); ++at) floors(at) = std::floor(x(at));
+    }
 };
 
 namespace {
@@ -116,6 +125,14 @@ TEST_CASE("a user's node runs when an operand is empty, and may have a type of i
     CHECK(elements(found) == values{0, 6});
 }
 
+TEST_CASE("a user's node is given exact quotients, and maps that have no strides") {
+    constexpr auto spread = ml::kernel([](auto x, auto width) {
+        auto bins = ml::call<"floors">(x / width);
+        return ml::call<"floors">(ml::map(i.in(0, 6), bins((i / 2 + 2) % 3)));
+    });
+    CHECK(elements(spread(std::vector<double>{49, 98, 147}, 49.0)) == values{3, 3, 1, 1, 2, 2});
+}
+
 /// Wrong on purpose, so that the results show where it has matched.
 struct marks_squares {
     using any = ml::wildcard<float>;
@@ -143,6 +160,12 @@ TEST_CASE("a rewrite matches either order of operands, across statements, where 
     rewritten(y, x, z, 1.0);
     CHECK(elements(y) == values{1, 13, 13, 16, 10});
     CHECK(rewritten.explain(y, x, z, 1.0).find("marks_squares: matches replaced: 1\n") != std::string::npos);
+}
+
+TEST_CASE("the running value of a fold is not invariant") {
+    constexpr auto fold = ml::kernel(
+        [](auto x) { return ml::reduce(k, [](auto sum, auto next) { return (next * next) + sum; }, 0.F, x(k)); });
+    CHECK(fold.with(ml::rewrite<marks_squares>)(vector_of({1, 2, 3})) == 14);
 }
 
 } // namespace

@@ -42,6 +42,24 @@ TEST_CASE("an epilogue does not overwrite what its convolution has yet to read")
     CHECK(count_of(g, storage::tile) == 0);
 }
 
+TEST_CASE("an input that repeats the elements of a temporary is copied first") {
+    const graph upsampled = graph_of<cube, cube>([](auto x, auto w) {
+        auto t = x + 1;
+        return conv(map(n, m, i.in(0, 2 * x.extent(2)), t(n, m, i / 2)), w);
+    });
+    CHECK(flaw_of(upsampled) == "");
+    CHECK(interpret(upsampled, {{{1, 1, 2}, {0, 1}}, {{1, 1, 1}, {3}}}).arrays.back().elements ==
+          std::vector<double>{3, 3, 6, 6});
+
+    // With one channel in each group, only the filter's axis is left to show that the channels have no stride.
+    const graph grouped = graph_of<cube, array_parameter<dtype::float32, 2, true, 4, 1, 1>>([](auto x, auto w) {
+        auto t = x + 1;
+        return conv(map(n, m.in(0, 4), i, t(n, m / 2, i)), w, {.groups = 4});
+    });
+    const node& layer = *std::ranges::find_if(grouped.nodes, library::conv::is);
+    CHECK(grouped.arrays[grouped.array_of(layer.body[layer.inputs[library::conv::x]].code)].extents[1].is(4));
+}
+
 TEST_CASE("options from the kernel hold for a constant input too") {
     const graph g = graph_of<cube, integer>([](auto w, auto pad) {
         return conv(table(std::array<std::array<std::array<float, 3>, 1>, 1>{{{{{1, 2, 3}}}}}), w, {.pad = pad});

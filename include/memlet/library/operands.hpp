@@ -7,12 +7,15 @@
 
 namespace memlet::detail::library {
 
-/// A library takes a pointer and strides, so the subscripts must be affine in the axes.
-constexpr bool can_address(const graph& g, int memlet) {
+constexpr bool has_strides(const graph& g, int memlet) {
     for (const affine& form : g.memlets[memlet].subscripts)
         if (!is_linear(g.symbols, form, g.memlets[memlet].axes)) return false;
-    // It is addressed even when it is empty.
-    return (g.memlets[memlet].context & ~any_counter) == 0;
+    return true;
+}
+
+/// A library takes a pointer and strides. It is given them even for an empty array, so they must need no data.
+constexpr bool can_address(const graph& g, int memlet) {
+    return has_strides(g, memlet) && (g.memlets[memlet].context & ~any_counter) == 0;
 }
 
 /// The memlet that a step reads and at most converts or conjugates, or `none`.

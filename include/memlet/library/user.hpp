@@ -30,10 +30,11 @@ struct user {
             return "a user's node is malformed";
         for (int n = first_operand; n < entry.inputs.size; n += 2) {
             const step& element = entry.body[entry.inputs[n + 1]];
-            if (entry.body[entry.inputs[n]].value.is(0) ? element.axes != 0 : element.kind != step_kind::read)
+            const bool is_array = element.kind == step_kind::read && has_strides(g, element.code);
+            if (entry.body[entry.inputs[n]].value.is(0) ? element.axes != 0 : !is_array)
                 return "an operand of a user's node is no array";
         }
-        return "";
+        return has_strides(g, entry.write) ? "" : "the result of a user's node is no array";
     }
 
     /// Only compiled code can run it.

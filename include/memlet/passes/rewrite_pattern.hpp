@@ -2,6 +2,7 @@
 
 // Replaces a pattern of operations in the tasklets of maps by another. Users' rewrites are made of this.
 
+#include <memlet/graph/literals.hpp>
 #include <memlet/graph/tasklet_builder.hpp>
 #include <memlet/passes/remove_dead_code.hpp>
 
@@ -20,31 +21,25 @@ using bindings = small_list<int, max_wildcards>;
 struct pattern_rule {
     tasklet from, to;
     int wildcards = 0;
-    bool (*holds)(const tasklet& body, const bindings& bound) = nullptr;
+    bool (*holds)(const tasklet& body, const list<bool>& varies, const bindings& bound) = nullptr;
 };
 
-/// The value of a step that is a real or integer literal, as the step's type holds it.
-constexpr std::optional<double> literal_in(const tasklet& body, int id) {
-    const step& entry = body[id];
-    const step& source = entry.is(ops::code<ops::cast>) ? body[entry.operands[0]] : entry;
-    if (source.kind != step_kind::constant) return {};
-    const std::int64_t bits = source.value.constant;
-    constexpr std::int64_t most_exact = std::int64_t{1} << 53;
-    if (source.type != dtype::float64 && (bits > most_exact || bits < -most_exact)) return {};
-    const double written = source.type == dtype::float64 ? std::bit_cast<double>(bits) : static_cast<double>(bits);
-    std::optional<double> value;
-    visit_dtype(entry.type, [&]<class T>(std::type_identity<T>) {
-        if constexpr (!half_number<T> && !complex_number<T>) {
-            const T held = source.type == dtype::float64 ? ops::convert<T>(written) : ops::convert<T>(bits);
-            if (!std::same_as<T, std::uint64_t> || written >= 0) value = ops::convert<double>(held);
-        }
-    });
-    return value;
+/// For each step, whether it may differ from point to point. The running value of a fold does, though it has no axis.
+constexpr list<bool> varying_steps(const graph& g, const node& map) {
+    list<bool> varies;
+    for (const step& entry : map.body) {
+        bool differs = entry.axes != 0 || (entry.kind == step_kind::read && map.ordered != 0 &&
+                                           g.array_of(entry.code) == g.target_of(map));
+        for (const int operand : entry.operands) differs = differs || (operand != none && varies[operand]);
+        varies.push(differs);
+    }
+    return varies;
 }
 
 class pattern_matcher {
 public:
-    constexpr pattern_matcher(const pattern_rule& rule, const tasklet& body) : rule_(rule), body_(body) {}
+    constexpr pattern_matcher(const pattern_rule& rule, const graph& g, const node& map)
+        : rule_(rule), body_(map.body), varies_(varying_steps(g, map)) {}
 
     /// What the wildcards stand for if the rule applies at a step.
     constexpr std::optional<bindings> match_at(int id) const {
@@ -94,12 +89,13 @@ private:
                     goals.push({wanted.operands[n], found.operands[n]});
             }
         }
-        if (!rule_.holds(body_, bound)) return {};
+        if (!rule_.holds(body_, varies_, bound)) return {};
         return bound;
     }
 
     const pattern_rule& rule_;
     const tasklet& body_;
+    list<bool> varies_;
 };
 
 /// Goes over each tasklet once, so what a rule makes is not matched again.
@@ -109,10 +105,11 @@ constexpr int rewrite_pattern(graph& g, const pattern_rule& rule) {
     for (node& map : g.nodes) {
         if (map.kind != node_kind::map) continue;
         const int before = changes;
+        const pattern_matcher matcher(rule, g, map);
         tasklet_builder builder(g);
         list<int> ids;
         for (int id = 0; id < map.body.size(); ++id) {
-            const std::optional<bindings> bound = pattern_matcher(rule, map.body).match_at(id);
+            const std::optional<bindings> bound = matcher.match_at(id);
             if (!bound) {
                 ids.push(builder.copy(map.body[id], ids, unchanged));
                 continue;

@@ -94,7 +94,7 @@ TEST_CASE("names") {
 
 TEST_CASE("random programs") {
     int count = 0;
-    for_random_programs(setting("MEMLET_SEEDS", 5), [&](const random_program& source) {
+    for_random_programs(setting("MEMLET_SWEEP_GRAPHS", 5), [&](const random_program& source) {
         const graph as_written = lowered(source.code);
         program code = source.code;
         for (int id = 0; id < static_cast<int>(source.inputs.front().size()); ++id)

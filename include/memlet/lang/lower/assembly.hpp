@@ -3,6 +3,7 @@
 // Arrays that are written piece by piece: concatenations, flat copies, and those with undefined parts.
 
 #include <memlet/lang/lower/emitter_state.hpp>
+#include <memlet/library/operands.hpp>
 
 namespace memlet::detail {
 
@@ -88,11 +89,16 @@ constexpr int reshaped(emitter auto& emit, open_map& map, int id, const coordina
 }
 
 /// Whether the positions in an expression are a linear function of those in the array that holds it.
-constexpr bool has_strides(const emitter auto& emit, int id) {
+constexpr bool has_strides(emitter auto& emit, int id) {
     const expression& e = emit.code[id];
     const bool passes_on =
         e.kind == expression_kind::view || (e.kind == expression_kind::reshape && !needs_flat_copy(emit, id));
-    return passes_on ? has_strides(emit, e.operands[0]) : e.kind != expression_kind::extended && e.rank > 0;
+    if (passes_on) return has_strides(emit, e.operands[0]);
+    if (e.kind == expression_kind::extended || e.rank == 0) return false;
+    // A map that only reads a temporary is not stored again, whatever its subscripts are.
+    open_map probe = emit.begin_map();
+    const int value = emit.value(probe, id, probe.nest.add_box(emit.context, emit.known.facts[id].shape));
+    return probe.steps[value].kind == step_kind::read && library::has_strides(emit.g, probe.steps[value].code);
 }
 
 /// The element of an array-valued expression at `position`, read from a copy unless it lies in memory as it is.
