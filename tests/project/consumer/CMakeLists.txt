@@ -7,7 +7,7 @@ add_subdirectory("${MEMLET_ROOT}" memlet)
 
 get_directory_property(targets DIRECTORY "${MEMLET_ROOT}" BUILDSYSTEM_TARGETS)
 get_directory_property(subdirectories DIRECTORY "${MEMLET_ROOT}" SUBDIRECTORIES)
-if(NOT targets MATCHES "^memlet(;memlet_cuda)?$" OR subdirectories)
+if(NOT targets MATCHES "^memlet(;memlet_papi)?(;memlet_cuda)?$" OR subdirectories)
     message(FATAL_ERROR "memlet brought the targets '${targets}' and the subdirectories '${subdirectories}'")
 endif()
 
