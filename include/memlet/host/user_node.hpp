@@ -8,6 +8,7 @@
 #include <memlet/host/node.hpp>
 #include <memlet/library/user.hpp>
 #include <memlet/plan/evaluate.hpp>
+#include <memlet/plan/form_types.hpp>
 
 #include <cstddef>
 #include <cstdint>
