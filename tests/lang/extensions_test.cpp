@@ -64,8 +64,10 @@ TEST_CASE("a user's function converts its operands as arithmetic does") {
         const auto n = sample<int>(2, length);
         floats y(length);
         CHECK(mix(y, x, n) == total(length, [&](int at) { return x(at) / 2; }));
-        CHECK(elements(y) ==
-              tabulate(length, [&](int at) { return (100 * x(at)) + float((10 * n(at)) + (n(at) / 2)) + 0.5; }));
+        CHECK(elements(y) == tabulate(length, [&](int at) {
+                  const int whole = (10 * n(at)) + (n(at) / 2);
+                  return (100 * x(at)) + float(whole) + 0.5;
+              }));
     }
     floats y(3);
     ml::view(y) = ml::call<"halved">(vector_of({1, 2, 3}));

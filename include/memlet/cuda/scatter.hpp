@@ -108,7 +108,7 @@ public:
         if constexpr (Phase == main_phase)
             if (!is_split(frame, threads.size, frame.scratch_bytes))
                 return plain_map<Map, Fixed, false>::template run<0>(frame, threads, at);
-        points::for_each(frame, threads, at, [&](const auto& runner) MEMLET_INLINE_LAMBDA {
+        points::for_each(frame, threads, at, [&]([[maybe_unused]] const auto& runner) MEMLET_INLINE_LAMBDA {
             with_element<typename Map::target>(frame, at.point, [&](auto* /*address*/) MEMLET_INLINE_LAMBDA {
                 ballot* const held = reinterpret_cast<ballot*>(frame.scratch) + element_number(frame, at.point);
                 const auto own = static_cast<ballot>(at.template ordinal<numbered>());

@@ -120,8 +120,9 @@ public:
             runtime::resolve_overlap(arguments, plan::types<>{}, frame, nullptr, frame.noun);
             [[maybe_unused]] const bool done[] = {true, (copy_if_it_shows(Hazards{}, frame, places), true)...};
         }
-        if (((places[Arguments::id] == residence::device) && ...)) return;
-        if (((places[Arguments::id] == residence::pageable) || ...)) {
+        [[maybe_unused]] const auto is_in = [&](int id, residence place) { return places[id] == place; };
+        if ((is_in(Arguments::id, residence::device) && ...)) return;
+        if ((is_in(Arguments::id, residence::pageable) || ...)) {
             call_.refuse_capture("an argument is in host memory that is not pinned");
             must_wait_ = true;
         }

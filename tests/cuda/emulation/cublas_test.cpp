@@ -172,7 +172,7 @@ struct lt_call : fresh_device {
     lt_call(const lt_call&) = delete;
     lt_call& operator=(const lt_call&) = delete;
     ~lt_call() {
-        for (const cublasLtMatrixLayout_t layout : {of_a, of_b, of_d}) cublasLtMatrixLayoutDestroy(layout);
+        for (cublasLtMatrixLayout_t layout : {of_a, of_b, of_d}) cublasLtMatrixLayoutDestroy(layout);
         cublasLtMatmulDescDestroy(operation);
         cublasLtMatmulPreferenceDestroy(preference);
         cublasLtDestroy(handle);
