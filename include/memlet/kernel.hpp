@@ -28,6 +28,14 @@
 namespace memlet {
 namespace detail {
 
+// For the project's own linting: a call instantiates the kernel's body, but neither optimises nor runs it. No compiler
+// that generates code defines the first macro.
+#if defined(__clang_analyzer__) && defined(MEMLET_LINT_WITHOUT_PLANS)
+inline constexpr bool skips_plans = true;
+#else
+inline constexpr bool skips_plans = false;
+#endif
+
 /// A frame with its arguments and symbols, for a call that is not made.
 template <class Plan, class Executor, class... Normalised> auto frame_for(int threads, const Normalised&... arguments) {
     typename Plan::frame frame{};
@@ -132,7 +140,9 @@ public:
     template <class... Arguments, class Executor = detail::host::executor>
         requires(!(detail::belongs_to_a_kernel<Arguments>() || ...))
     MEMLET_INLINE auto operator()([[maybe_unused]] Arguments&&... arguments) const {
-        if constexpr (decltype(detail::accepts<Body, schedule, Arguments...>())::value)
+        if constexpr (detail::skips_plans)
+            return detail::as_if_returned<typename source_for<Arguments...>::returned>();
+        else if constexpr (decltype(detail::accepts<Body, schedule, Arguments...>())::value)
             return call<source_for<Arguments...>, Executor>(detail::normalised(std::forward<Arguments>(arguments))...);
         else if constexpr (detail::check_call<Body, schedule, Arguments...>() <= detail::slip::reported)
             return detail::as_if_returned<typename source_for<Arguments...>::returned>();
