@@ -24,7 +24,15 @@ constexpr int weight_of(const graph& g) {
     return weight;
 }
 
+// A stage that might exceed the compiler's limit is tried before it is relied on, so that there is one clear error. GCC
+// allows several times the work that the others do, and remembers the outcome of a trial; they would work twice.
+#if defined(__clang__) || defined(__NVCC__)
 inline constexpr int weight_per_stage = 2400;
+inline constexpr int most_untried_expressions = 160;
+#else
+inline constexpr int weight_per_stage = 12000;
+inline constexpr int most_untried_expressions = 0;
+#endif
 inline constexpr int passes_worth_a_lowering = 6;
 
 /// Runs passes until the budget is spent, and compacts the graph after the last.
@@ -35,6 +43,12 @@ constexpr graph advance(graph&& g, int budget) {
         if (passes::is_finished(g)) return compact(g);
     }
     return std::move(g);
+}
+
+template <class Source> constexpr int count_expressions() {
+    program code;
+    Source::trace(code);
+    return code.expressions.size();
 }
 
 /// It starts `Frames` calls deep; see `sound_first_stage`.
@@ -50,12 +64,28 @@ template <class Source, int Frames, class... Options> struct first_stage {
     }
 };
 
+template <fault_kind Cause> struct refused_stage {
+    static constexpr graph make(int /*budget*/) {
+        graph empty;
+        empty.mistake.kind = Cause;
+        return empty;
+    }
+};
+
 template <class Previous> struct next_stage {
     static constexpr graph make(int budget) { return advance(thaw(Previous::value), budget); }
 };
 
-template <class Stage, int Scale> struct frozen_stage {
-    static constexpr frozen_graph<Scale> value = freeze<Scale>(Stage::make(weight_per_stage));
+template <class Stage, int Scale, int Budget> constexpr frozen_graph<Scale> evaluate_stage() {
+    return freeze<Scale>(Stage::make(Budget));
+}
+
+template <class Stage, int Scale, int Budget>
+concept compiler_can_evaluate =
+    requires { typename std::integral_constant<int, evaluate_stage<Stage, Scale, Budget>().needed_scale>; };
+
+template <class Stage, int Scale, int Budget> struct frozen_stage {
+    static constexpr frozen_graph<Scale> value = evaluate_stage<Stage, Scale, Budget>();
     static constexpr fault mistake = value.mistake;
     static constexpr int scale = Scale;
 };
@@ -66,25 +96,47 @@ template <class Source, int Frames, class... Options> constexpr auto sound_first
     using stage = first_stage<Source, Frames, Options...>;
 #if defined(__NVCC__)
     constexpr int step = 5, last = 40;
-    if constexpr (Frames < last &&
-                  !requires { typename std::integral_constant<int, freeze<4>(stage::make(0)).needed_scale>; })
+    if constexpr (Frames < last && !compiler_can_evaluate<stage, 4, 0>)
         return sound_first_stage<Source, Frames + step, Options...>();
     else
 #endif
         return stage{};
 }
 
-/// A stage whose graph outgrows the guess is evaluated a second time.
-template <class Stage, int Guess>
-using fitted = frozen_stage<Stage, (frozen_stage<Stage, Guess>::value.needed_scale > Guess
-                                        ? frozen_stage<Stage, Guess>::value.needed_scale
-                                        : Guess)>;
+/// The last of the stages from `Stage` on. One whose graph outgrows `Scale` is evaluated again.
+template <class Stage, bool IsTried, int Scale, int Budget = weight_per_stage> constexpr auto last_stage() {
+    using frozen = frozen_stage<Stage, Scale, Budget>;
+    if constexpr (!requires { requires !IsTried || compiler_can_evaluate<Stage, Scale, Budget>; }) {
+        if constexpr (Budget > 1)
+            return last_stage<Stage, IsTried, Scale, 1>();
+        else
+            return frozen_stage<refused_stage<fault_kind::too_much_work>, 1, 0>{};
+    } else if constexpr (frozen::value.needed_scale > Scale) {
+        return last_stage<Stage, IsTried, frozen::value.needed_scale, Budget>();
+    } else if constexpr (frozen::value.history.size == passes::pass_count || frozen::mistake.kind != fault_kind::none) {
+        return frozen{};
+    } else {
+        return last_stage<next_stage<frozen>, IsTried, Scale>();
+    }
+}
 
-template <class Frozen> constexpr auto last_stage() {
-    if constexpr (Frozen::value.history.size == passes::pass_count || Frozen::mistake.kind != fault_kind::none)
-        return Frozen{};
-    else
-        return last_stage<fitted<next_stage<Frozen>, Frozen::scale>>();
+template <class Source> auto traced_size(int /*preferred*/) -> std::integral_constant<int, count_expressions<Source>()>;
+template <class Source> auto traced_size(...) -> std::integral_constant<int, none>;
+
+/// A guess, from the size of its program.
+constexpr int scale_for(int expressions) {
+    return expressions < 100 ? 4 : expressions < 200 ? 8 : expressions < 400 ? 16 : 32;
+}
+
+template <class Source, class... Options> constexpr auto final_graph() {
+    if constexpr (constexpr int size = decltype(traced_size<Source>(0))::value; size != none) {
+        return last_stage<decltype(sound_first_stage<Source, 0, Options...>()), (size > most_untried_expressions),
+                          scale_for(size)>();
+    } else {
+        // Only the compiler can say whether the body is too long or is not constexpr.
+        [[maybe_unused]] constexpr int why_the_kernel_cannot_be_traced = count_expressions<Source>();
+        return frozen_stage<refused_stage<fault_kind::untraceable>, 1, 0>{};
+    }
 }
 
 /// `Source::trace(program&)` records the computation, and `Schedule` lists options. `graph::value` is its final graph,
@@ -92,7 +144,7 @@ template <class Frozen> constexpr auto last_stage() {
 template <class Source, class Schedule = plan::types<>> struct compiled;
 
 template <class Source, class... Options> struct compiled<Source, plan::types<Options...>> {
-    using graph = decltype(last_stage<fitted<decltype(sound_first_stage<Source, 0, Options...>()), 4>>());
+    using graph = decltype(final_graph<Source, Options...>());
     static constexpr bool is_valid = graph::mistake.kind == fault_kind::none;
     using type = plan::program_of<graph>;
 };

@@ -90,7 +90,7 @@ private:
         for (const given_array& entry : given_) {
             const array& wanted = g_.arrays[static_cast<int>(all.size())];
             all.push_back({entry.memory, {wanted.number, wanted.member}, wanted.written});
-            const std::string name = plan::name_of_array(all.back().label, "argument");
+            const std::string name = plan::name_of_array(all.back().label, "argument").text();
             if (entry.type != wanted.type || entry.memory.rank != wanted.rank())
                 throw error(name + " must be " + kind_text(wanted.type, wanted.rank()) + ", not " +
                             kind_text(entry.type, entry.memory.rank));

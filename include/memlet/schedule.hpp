@@ -2,6 +2,7 @@
 
 // The options of `kernel::with`. They change how a kernel runs, never what it means.
 
+#include <memlet/host/gemm.hpp>
 #include <memlet/lang/indices.hpp>
 #include <memlet/passes/pipeline.hpp>
 
@@ -89,7 +90,11 @@ template <name_literal Name> struct expansion_option {
                                           : name == "winograd"      ? convolution::winograd
                                                                     : convolution::automatic;
     static constexpr slip mistake =
-        unless(named != expansion::automatic || method != convolution::automatic, slip::unknown_expansion);
+        first_of(unless(named != expansion::automatic || method != convolution::automatic, slip::unknown_expansion),
+                 unless(
+                     requires {
+                         sizeof(std::conditional_t < named == expansion::eigen, host::products::on_eigen, int >);
+                     }, slip::missing_eigen_header));
 
     static constexpr void add_to(schedule& asked) {
         if (named != expansion::automatic) asked.expanded = named;

@@ -3,11 +3,15 @@
 cmake_minimum_required(VERSION 3.22)
 
 set(ENV{LC_ALL} C)
+file(READ "${SOURCE}" source)
 set(compile "${COMPILER}" "@${FLAGS}" -fsyntax-only -w -ftemplate-backtrace-limit=0 "${SOURCE}")
 if(COMPILER_ID MATCHES "Clang")
     list(APPEND compile -ferror-limit=0 -fno-caret-diagnostics -fconstexpr-backtrace-limit=0)
 else()
     list(APPEND compile -fno-diagnostics-show-caret)
+    if(source MATCHES "// GCC is given: ([^\n]*)")
+        list(APPEND compile "${CMAKE_MATCH_1}")
+    endif()
 endif()
 
 # Semicolons, brackets and backslashes would change where a list splits.
@@ -36,7 +40,6 @@ foreach(line IN LISTS lines)
 endforeach()
 
 get_filename_component(name "${SOURCE}" NAME)
-file(READ "${SOURCE}" source)
 split_into_lines("${source}" lines)
 set(number 1)
 set(cases 0)

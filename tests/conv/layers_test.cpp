@@ -5,6 +5,7 @@
 
 #include <resnet/pooling.hpp>
 
+#include <Eigen/Core>
 #include <doctest/doctest.h>
 
 namespace conv_tests {

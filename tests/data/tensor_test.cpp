@@ -2,6 +2,7 @@
 #include <memlet/data/tensor.hpp>
 #include <memlet/support/error.hpp>
 
+#include <Eigen/Core>
 #include <doctest/doctest.h>
 
 #include <algorithm>

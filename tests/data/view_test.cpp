@@ -1,6 +1,7 @@
 #include <memlet/data/adapt.hpp>
 #include <memlet/support/error.hpp>
 
+#include <Eigen/Core>
 #include <doctest/doctest.h>
 
 #include <concepts>

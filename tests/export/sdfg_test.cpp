@@ -3,6 +3,7 @@
 #include "export/exports.hpp"
 #include "export/operations.hpp"
 
+#include <Eigen/Core>
 #include <doctest/doctest.h>
 #include <nlohmann/json.hpp>
 

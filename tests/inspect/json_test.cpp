@@ -5,6 +5,7 @@
 
 #include <memlet/json.hpp>
 
+#include <Eigen/Core>
 #include <doctest/doctest.h>
 
 #include <cmath>

@@ -2,6 +2,8 @@
 
 #include "support.hpp"
 
+#include <memlet/eigen.hpp>
+
 #include <complex>
 #include <thread>
 

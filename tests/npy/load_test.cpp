@@ -2,6 +2,7 @@
 
 #include <memlet/npy.hpp>
 
+#include <Eigen/Core>
 #include <doctest/doctest.h>
 
 #include <complex>

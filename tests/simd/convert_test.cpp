@@ -1,5 +1,7 @@
 #include "lanes.hpp"
 
+#include <Eigen/Core>
+
 namespace simd_test {
 
 TEST_CASE("every conversion matches the scalar one") {

@@ -4,6 +4,7 @@
 
 #include <memlet/ops/registry.hpp>
 #include <memlet/support/config.hpp>
+#include <memlet/support/eigen.hpp>
 
 #include <cuda/std/complex>
 #include <cuda_bf16.h>

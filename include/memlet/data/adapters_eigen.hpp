@@ -7,7 +7,7 @@
 #include <memlet/data/view.hpp>
 #include <memlet/support/config.hpp>
 #include <memlet/support/dtype.hpp>
-#include <memlet/support/eigen.hpp>
+#include <memlet/support/eigen_names.hpp>
 #include <memlet/support/limits.hpp>
 
 #include <cstddef>
@@ -15,8 +15,6 @@
 #include <type_traits>
 
 namespace memlet::detail {
-
-static_assert(Eigen::Dynamic == dynamic_extent);
 
 // Deduction finds the base even where it is not `DenseBase<X>`, as for `v.head(n)` or a user's subclass.
 template <class Derived> void takes_eigen_dense(const Eigen::DenseBase<Derived>*);
@@ -26,7 +24,7 @@ template <class X>
 concept eigen_dense = requires(const X* x) { detail::takes_eigen_dense(x); } && element<typename X::Scalar>;
 
 template <class X>
-concept eigen_direct = eigen_dense<X> && ((X::Flags & Eigen::DirectAccessBit) != 0) && requires(X& x) { x.data(); };
+concept eigen_direct = eigen_dense<X> && ((X::Flags & eigen_direct_access) != 0) && requires(X& x) { x.data(); };
 
 /// An Eigen expression whose elements are not in memory, such as `A + B`.
 template <class X>
@@ -82,7 +80,7 @@ template <eigen_tensor X> struct adapter<X> {
 
     MEMLET_INLINE static auto view(auto& x) {
         constexpr auto rank = static_cast<std::size_t>(X::NumIndices);
-        constexpr layout order = int{X::Layout} == int{Eigen::RowMajor} ? layout::row_major : layout::column_major;
+        constexpr layout order = int{X::Layout} == eigen_row_major ? layout::row_major : layout::column_major;
         using shape_type = typename eigen_tensor_shape<std::remove_cv_t<typename X::Dimensions>, rank>::type;
         const auto extents = for_each_axis<rank>(
             [&](auto axis) { return shape_type::all_dynamic ? x.dimension(axis) : shape_type::at(axis); });

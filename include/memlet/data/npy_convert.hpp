@@ -3,6 +3,7 @@
 // From the bytes of one stored element to the type that the caller asked for.
 
 #include <memlet/support/dtype.hpp>
+#include <memlet/support/eigen.hpp>
 
 #include <algorithm>
 #include <array>

@@ -183,7 +183,7 @@ inline npy_header read_npy_header(input_file& file) {
 
 /// A version 1 header for row-major elements, padded so that they start at a multiple of 64 bytes.
 inline std::string format_npy_header(dtype type, std::span<const std::int64_t> extents) {
-    std::string tuple = parenthesised(extents);
+    std::string tuple = parenthesised(extents).text();
     if (extents.size() == 1) tuple.insert(tuple.size() - 1, 1, ',');
     std::string text = "{'descr': '" + format_descr(type) + "', 'fortran_order': False, 'shape': " + tuple + ", }";
 

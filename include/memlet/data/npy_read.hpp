@@ -25,7 +25,7 @@ namespace memlet::detail {
 inline void check_npy_request(const input_file& file, const npy_header& header, dtype wanted, std::size_t rank) {
     const dtype stored = header.element.type;
     const std::string stored_name(name_of(stored));
-    const std::string shape_text = "shape " + parenthesised(header.extents);
+    const std::string shape_text = std::string("shape ") + parenthesised(header.extents).text();
     if (header.extents.size() != rank)
         file.refuse("it has rank " + std::to_string(header.extents.size()) + ", with " + shape_text + ", but rank " +
                     std::to_string(rank) + " was asked for");

@@ -9,7 +9,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string>
 #include <utility>
 
 namespace memlet::detail {
@@ -68,19 +67,17 @@ template <std::size_t Rank> MEMLET_INLINE constexpr per_axis<Rank> column_major_
 }
 
 /// "(2, 3)", for messages.
-inline std::string parenthesised(std::span<const std::int64_t> numbers) {
-    std::string text = "(";
-    for (const std::int64_t number : numbers) {
-        if (text.size() > 1) text += ", ";
-        text += std::to_string(number);
-    }
-    return text + ")";
+MEMLET_COLD inline sentence parenthesised(std::span<const std::int64_t> numbers) {
+    sentence list;
+    list << "(";
+    for (const std::int64_t& number : numbers) list << (&number == numbers.data() ? "" : ", ") << number;
+    return list << ")";
 }
 
 // Takes its numbers by value, so that the caller's own stay in registers.
 template <std::size_t Rank>
 [[noreturn]] MEMLET_COLD void refuse_axes(const char* what, per_axis<Rank> numbers, const char* complaint) {
-    throw error(std::string(what) + " " + parenthesised(numbers) + " " + complaint);
+    throw error(sentence() << what << " " << parenthesised(numbers) << " " << complaint);
 }
 
 /// The number of elements. Extents of 0 do not excuse the others from fitting, since strides are products of those.

@@ -130,8 +130,15 @@ constexpr bool may_conflict(graph& g, int first, const loop_counts& first_counts
         return top.known &&
                proves_nonnegative(g.symbols, g.symbols.subtract(high, g.symbols.add(top.value, {1})), high_counts);
     };
+    // A shortcut, for speed: an axis that one of them runs over from end to end cannot keep the two apart.
+    const auto spans = [&g, &a](affine subscript, const loop_counts& counts, int axis) {
+        const int variable = g.symbols.bare_variable(subscript);
+        return variable != none && variable < counts.size && counts[variable] == g.arrays[a.array].extents[axis];
+    };
     for (int axis = 0; axis < a.subscripts.size; ++axis) {
-        if (a.subscripts[axis] == b.subscripts[axis]) continue;
+        if (a.subscripts[axis] == b.subscripts[axis] || spans(a.subscripts[axis], first_counts, axis) ||
+            spans(b.subscripts[axis], second_counts, axis))
+            continue;
         if (differ_by_odd(g.symbols, a.subscripts[axis], b.subscripts[axis], apart) ||
             lies_below(a.subscripts[axis], first_counts, b.subscripts[axis], second_counts) ||
             lies_below(b.subscripts[axis], second_counts, a.subscripts[axis], first_counts))

@@ -3,7 +3,6 @@
 // Matrix products in float, double and their complex forms, from any strides: on OpenBLAS or on Eigen's kernels.
 
 #include <memlet/host/gemm/call.hpp>
-#include <memlet/host/gemm/eigen.hpp>
 #include <memlet/host/gemm/panels.hpp>
 #include <memlet/host/gemm/triangles.hpp>
 
@@ -15,6 +14,10 @@
 #include <cstdint>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
+
+namespace products {
+struct on_eigen; // in <memlet/eigen.hpp>
+}
 
 #if defined(MEMLET_HAS_OPENBLAS)
 using installed_blas = products::on_openblas;

@@ -110,7 +110,7 @@ struct group_member<plan::member<plan::map<Parts...>, plan::along<TiledAxes, Fir
     MEMLET_INLINE static void run_tile(const Frame& frame, const box<sizeof...(TiledAxes)>& tile, bool is_unread,
                                        [[maybe_unused]] std::byte* totals) {
         box<Map::depth> part = whole_box<Map>(frame);
-        [[maybe_unused]] const bool streams = is_unread && runner::should_stream(frame, part);
+        [[maybe_unused]] const bool streams = is_unread && runner::is_huge(part);
         int axis = 0;
         ((part.begin[TiledAxes] = tile.begin[axis] + First,
           part.end[TiledAxes] = std::min(part.end[TiledAxes], tile.end[axis] + Last), ++axis),

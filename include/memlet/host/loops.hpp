@@ -64,8 +64,13 @@ MEMLET_INLINE void for_each_point([[maybe_unused]] const Frame& frame, [[maybe_u
         body();
     } else {
         const std::int64_t end = end_of<Loops, From>(frame, part, point);
-        for (point[From] = part.begin[From]; point[From] < end; ++point[From])
-            for_each_point<Loops, From + 1, To>(frame, part, point, body);
+        for (point[From] = part.begin[From]; point[From] < end; ++point[From]) {
+            // GCC optimises the whole body anew for each level of calls that it is inlined through.
+            if constexpr (From + 1 == To)
+                body();
+            else
+                for_each_point<Loops, From + 1, To>(frame, part, point, body);
+        }
     }
 }
 

@@ -32,12 +32,9 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
     }
 
     /// Whether the output is so large that keeping it in the caches would only evict what is useful.
-    template <class Frame>
-    MEMLET_INLINE static bool should_stream([[maybe_unused]] const Frame& frame,
-                                            [[maybe_unused]] const part_type& all) {
+    MEMLET_INLINE static bool is_huge([[maybe_unused]] const part_type& all) {
         if constexpr (can_stream<map>())
-            return points_on(all, map::all_axes) * sizeof(T) >= min_streamed_bytes &&
-                   with_merged_axes<map>(frame, all).count(map::depth - 1) * sizeof(T) >= min_streamed_row;
+            return points_on(all, map::all_axes) * sizeof(T) >= min_streamed_bytes;
         else
             return false;
     }
@@ -58,9 +55,11 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
         const part_type all = whole_box<map>(frame);
         if constexpr (fits_in_registers<map>())
             write_from_registers<map>(frame);
+        else if constexpr (is_tiny && map::reduced != 0)
+            reduce_box(frame, all, destination<map, false>{nullptr});
         else if constexpr (is_tiny)
-            run_inline(frame, all, nullptr, false);
-        else if ((threads == 1 || !repays_threads(frame, all)) && !should_stream(frame, all))
+            write_box<map>(frame, all, false);
+        else if ((threads == 1 || !repays_threads(frame, all)) && !is_huge(all))
             run_part(frame, all, nullptr, false);
         else
             run_divided(frame, all, threads, reinterpret_cast<T*>(scratch));
@@ -86,15 +85,22 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
             }
             const auto& own = settled_for<map>(copy);
             // Fetching ahead goes by the rows of the box.
-            run_inline<Variant>(own, axis_ahead<Variant> == none ? with_merged_axes<map>(own, part) : part, partial,
-                                streams);
+            const part_type rows = axis_ahead<Variant> == none ? with_merged_axes<map>(own, part) : part;
+            if constexpr (map::reduced != 0)
+                reduce_box(own, rows, destination<Variant, false>{partial});
+            else
+                write_box<Variant>(own, rows, streams && has_long_rows(rows));
         }
     }
 
 private:
-    static constexpr std::size_t min_streamed_row = 1024;
     static constexpr bit_set ragged = ragged_axes(Counts{});
     static constexpr bit_set parallel = map::all_axes & ~(map::reduced | map::ordered);
+
+    MEMLET_INLINE static bool has_long_rows([[maybe_unused]] const part_type& part) {
+        constexpr std::int64_t min_streamed_row = 1024 / sizeof(T);
+        return map::depth > 0 && part.count(map::depth - 1) >= min_streamed_row;
+    }
 
     template <class Frame> MEMLET_INLINE static bool repays_threads(const Frame& frame, const part_type& all) {
         return threads_for(frame, points_on(all, map::all_axes) * point_cost, 2) > 1;
@@ -109,40 +115,10 @@ private:
     }
     static constexpr double min_streamed_bytes = (streamed_arrays(Tasklet{}) >= 2 ? 16 : 32) << 20;
 
-    template <class Variant = map, class Frame>
-    MEMLET_INLINE static void run_inline(const Frame& frame, const part_type& part, [[maybe_unused]] T* partial,
-                                         [[maybe_unused]] bool streams) {
-        if constexpr (map::reduced != 0)
-            reduce_box(frame, part, destination<Variant, false>{partial});
-        else
-            write_box<Variant>(frame, part, streams);
-    }
-
     template <class Frame>
     MEMLET_INLINE static partition partition_of(const Frame& frame, const part_type& all, int available) {
         const int threads = threads_for(frame, points_on(all, map::all_axes) * point_cost, available);
-        return threads == 1 ? partition{} : partition_among(all, threads);
-    }
-
-    static partition partition_among(const part_type& all, int threads) {
-        // Cutting rows short costs their prefetching, and threads must not share cache lines.
-        std::int64_t granules[map::depth];
-        for (int axis = 0; axis < map::depth; ++axis)
-            granules[axis] = axis + 1 < map::depth ? 1 : map::depth == 1 ? 64 : 1024;
-        const partition by_results = divide(all, parallel & ~ragged, granules, threads);
-        if constexpr (map::reduced != 0 && (parallel & ragged) == 0) {
-            // With few results, each thread takes some of the terms of all of them.
-            const bool few_results =
-                points_on(all, parallel) <= 16384 && points_on(all, map::reduced) >= 64.0 * threads;
-            const bool cuts_rows = by_results.axis == map::depth - 1;
-            const bool uneven = by_results.parts < threads ||
-                                (all.count(by_results.axis) % threads != 0 && all.count(by_results.axis) < 8 * threads);
-            if (few_results && (cuts_rows || uneven)) {
-                const partition by_terms = divide(all, map::reduced & ~ragged, granules, threads);
-                if (by_terms.parts >= by_results.parts) return by_terms;
-            }
-        }
-        return by_results;
+        return threads == 1 ? partition{} : partition_among(all, threads, parallel, map::reduced, ragged);
     }
 
     template <class Frame>
@@ -165,7 +141,7 @@ private:
     template <class Frame>
     MEMLET_NOINLINE static void run_divided(const Frame& frame, const part_type& all, int threads, T* partials) {
         const partition cut = partition_of(frame, all, threads);
-        const bool streams = should_stream(frame, all);
+        const bool streams = is_huge(all);
         const std::int64_t spacing = splits_reduction(cut) ? partial_spacing(all) : 0;
         // By value, as each pointer that another thread must follow is a wait for this one's cache.
         for_each_part(cut.parts, [=, &frame](int part) {

@@ -5,12 +5,13 @@
 #include <memlet/host/isa.hpp>
 #include <memlet/host/job.hpp>
 #include <memlet/host/team.hpp>
+#include <memlet/support/config.hpp>
 
 #include <exception>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-inline void share(job work) {
+MEMLET_NOINLINE inline void share(job work) {
     first_failure failure;
     work.failure = &failure;
     if (team* const waiting = team::led_by_this_thread()) {

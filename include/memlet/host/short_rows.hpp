@@ -2,6 +2,7 @@
 
 // Maps whose rows turn out to have only a few points, as over N x 3 coordinates. Their vectors run down the columns.
 
+#include <memlet/host/columns.hpp>
 #include <memlet/host/reduction/terms.hpp>
 #include <memlet/host/row.hpp>
 #include <memlet/host/settled_frame.hpp>
@@ -41,6 +42,7 @@ template <class Map> class short_rows {
     struct column {
         bool is_far;
         std::int64_t count;
+        std::int64_t row_length;
 
         template <class Memlet, class Frame>
         MEMLET_INLINE std::int64_t stride_of(const Frame& frame, std::int64_t* point) const {
@@ -68,9 +70,8 @@ template <class Map> class short_rows {
             if constexpr (!has(Memlet::axes, far) || !has(Memlet::axes, down))
                 if (stride == 0) return simd::broadcast<lanes>(plan::load_element<typename Memlet::type>(first));
             if (Memlet::is_contiguous(down) && stride == 1 && along.count == lanes) return simd::load<lanes>(first);
-            return simd::gather<lanes>([&](int lane) MEMLET_INLINE_LAMBDA {
-                return first + (std::min<std::int64_t>(lane, along.count - 1) * stride);
-            });
+            return load_column<lanes>(first, stride, along.count,
+                                      Memlet::is_contiguous(inner) && stride == along.row_length);
         }
 
         template <std::size_t, class Form> MEMLET_INLINE auto fetch(plan::symbolic<Form> /*step*/) const {
@@ -106,23 +107,20 @@ template <class Map> class short_rows {
     MEMLET_INLINE static void for_each_column(const Frame& frame, const part_type& part, std::int64_t* point,
                                               const Body& body) {
         const bool is_far = far != down && part.count(down) < lanes;
-        const auto go_down = [&]() MEMLET_INLINE_LAMBDA {
-            const std::int64_t end = end_of<Map, down>(frame, part, point);
-            for (point[down] = part.begin[down]; point[down] < end; point[down] += is_far ? 1 : lanes) {
-                const std::int64_t left = is_far ? part.end[far] - point[far] : end - point[down];
-                // A long tasklet gains too little from knowing that all lanes are in use.
-                if constexpr (Map::body::cost > 2 * short_tasklet)
-                    body(column{is_far, std::min<std::int64_t>(left, lanes)});
-                else
-                    left >= lanes ? body(column{is_far, lanes}) : body(column{is_far, left});
-            }
-        };
         for_each_point<Map, 0, far>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-            if constexpr (far == down)
-                go_down();
-            else
-                for (point[far] = part.begin[far]; point[far] < part.end[far]; point[far] += is_far ? lanes : 1)
-                    go_down();
+            point[far] = part.begin[far];
+            if (far != down && point[far] >= part.end[far]) return;
+            do {
+                const std::int64_t end = end_of<Map, down>(frame, part, point);
+                for (point[down] = part.begin[down]; point[down] < end; point[down] += is_far ? 1 : lanes) {
+                    const std::int64_t left = is_far ? part.end[far] - point[far] : end - point[down];
+                    // A long tasklet gains too little from knowing that all lanes are in use.
+                    if (Map::body::cost <= 2 * short_tasklet && left >= lanes)
+                        body(column{is_far, lanes, part.count(inner)});
+                    else
+                        body(column{is_far, std::min<std::int64_t>(left, lanes), part.count(inner)});
+                }
+            } while (far != down && (point[far] += is_far ? lanes : 1) < part.end[far]);
         });
     }
 
@@ -133,8 +131,8 @@ template <class Map> class short_rows {
         if (target::is_contiguous(down) && !along.is_far && along.count == lanes)
             simd::store(target::address(frame, point), values);
         else
-            simd::store_strided(target::address(frame, point), along.template stride_of<target>(frame, point), values,
-                                static_cast<int>(along.count));
+            store_column(target::address(frame, point), along.template stride_of<target>(frame, point), values,
+                         along.count);
     }
 
 public:

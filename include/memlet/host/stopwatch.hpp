@@ -6,9 +6,9 @@
 #include <memlet/host/team.hpp>
 #include <memlet/support/run_log.hpp>
 
-#include <chrono>
 #include <concepts>
 #include <cstdint>
+#include <ctime>
 
 #if defined(_OPENMP)
 #include <omp.h>
@@ -16,8 +16,11 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-template <class Clock = std::chrono::steady_clock> std::int64_t nanoseconds() {
-    return std::chrono::duration_cast<std::chrono::nanoseconds>(Clock::now().time_since_epoch()).count();
+/// <chrono> would add up to a second to the build of each file.
+inline std::int64_t nanoseconds() {
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (std::int64_t{now.tv_sec} * 1'000'000'000) + now.tv_nsec;
 }
 
 /// In `for_each_part`. A team that is smaller than was asked for takes several parts on one thread.

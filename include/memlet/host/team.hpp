@@ -9,7 +9,8 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
-#include <thread>
+
+#include <sched.h>
 
 #if defined(_OPENMP)
 #include <omp.h>
@@ -79,7 +80,7 @@ private:
         void wait_until(bool wanted) const {
             // With more threads than cores, the one that is awaited may need this core.
             for (std::uint64_t spins = 0; is_busy.load(std::memory_order_acquire) != wanted; ++spins)
-                spins < 2000 ? pause() : std::this_thread::yield();
+                spins < 2000 ? pause() : static_cast<void>(sched_yield());
         }
     };
 

@@ -40,7 +40,7 @@ struct partition {
     int axis = 0;
     std::int64_t granule = 1; // cuts fall on multiples of this
 
-    template <int Depth> MEMLET_INLINE box<Depth> part_of(box<Depth> all, int part) const {
+    template <int Depth> MEMLET_NOINLINE box<Depth> part_of(box<Depth> all, int part) const {
         if (parts == 1) return all;
         const std::int64_t granules = (all.count(axis) + granule - 1) / granule;
         const auto cut = [&](int n) {
@@ -95,6 +95,25 @@ MEMLET_INLINE partition divide(const box<Depth>& all, bit_set axes, const std::i
         if (pieces % threads == 0 || pieces >= std::int64_t{8} * threads) break;
     }
     return best;
+}
+
+/// How the threads share a map with these kinds of axes.
+template <int Depth>
+MEMLET_NOINLINE partition partition_among(const box<Depth>& all, int threads, bit_set parallel, bit_set reduced,
+                                          bit_set ragged) {
+    // Cutting rows short costs their prefetching, and threads must not share cache lines.
+    std::int64_t granules[Depth + 1] = {};
+    for (int axis = 0; axis < Depth; ++axis) granules[axis] = axis + 1 < Depth ? 1 : Depth == 1 ? 64 : 1024;
+    const partition by_results = divide(all, parallel & ~ragged, granules, threads);
+    if (reduced == 0 || (parallel & ragged) != 0) return by_results;
+    // With few results, each thread takes some of the terms of all of them.
+    const bool few_results = points_on(all, parallel) <= 16384 && points_on(all, reduced) >= 64.0 * threads;
+    const bool cuts_rows = by_results.axis == Depth - 1;
+    const bool uneven = by_results.parts < threads || (all.count(by_results.axis) % threads != 0 &&
+                                                       all.count(by_results.axis) < std::int64_t{8} * threads);
+    if (!few_results || !(cuts_rows || uneven)) return by_results;
+    const partition by_terms = divide(all, reduced & ~ragged, granules, threads);
+    return by_terms.parts >= by_results.parts ? by_terms : by_results;
 }
 
 } // namespace memlet::detail::host::inline MEMLET_ISA

@@ -6,6 +6,7 @@
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/graph.hpp>
+#include <memlet/inspect/any_number.hpp>
 #include <memlet/inspect/interpreter_observer.hpp>
 #include <memlet/inspect/race_detector.hpp>
 #include <memlet/library/kinds.hpp>
@@ -24,62 +25,11 @@
 
 namespace memlet::detail {
 
-/// One number of any element type.
-struct any_number {
-    std::array<std::byte, 16> bytes{};
-
-    template <number T> static any_number of(T value) {
-        any_number result;
-        std::memcpy(result.bytes.data(), static_cast<const void*>(&value), sizeof(T));
-        return result;
-    }
-
-    template <number T> T as() const {
-        T value;
-        std::memcpy(static_cast<void*>(&value), bytes.data(), sizeof(T));
-        return value;
-    }
-};
-
 /// An array for the interpreter: row-major, whatever layout the graph gives it.
 struct interpreted_array {
     std::vector<std::int64_t> extents;
     std::vector<any_number> elements;
 };
-
-template <class Op, class T> any_number apply_in(const any_number* operands) {
-    constexpr ops::typed types[] = {{dtype_of<T>, false}, {dtype_of<T>, false}, {dtype_of<T>, false}};
-    constexpr dtype computed = ops::signature_of(Op::about.typing, types, Op::about.arity).computed;
-    if constexpr (computed != dtype_of<T> || !ops::covers(Op::about.defined, computed))
-        throw std::logic_error("an operation has operands of the wrong type");
-    else if constexpr (Op::about.typing == ops::rule::selection)
-        return operands[operands[0].as<bool>() ? 1 : 2];
-    else if constexpr (Op::about.arity == 1)
-        return any_number::of(Op::apply(operands[0].as<T>()));
-    else if constexpr (Op::about.arity == 2)
-        return any_number::of(Op::apply(operands[0].as<T>(), operands[1].as<T>()));
-    else
-        return any_number::of(Op::apply(operands[0].as<T>(), operands[1].as<T>(), operands[2].as<T>()));
-}
-
-/// `computed` is the type of the last operand.
-inline any_number apply_operation_code(int code, dtype computed, dtype result, const any_number* operands) {
-    if (ops::is_user_function(code)) throw error("only compiled code can run an ml::user_function");
-    any_number value;
-    visit_dtype(computed, [&]<class T>(std::type_identity<T>) {
-        if (code == ops::code<ops::cast>) {
-            visit_dtype(result, [&]<class To>(std::type_identity<To>) {
-                value = any_number::of(ops::convert<To>(operands[0].as<T>()));
-            });
-            return;
-        }
-        [&]<int... Code>(std::integer_sequence<int, Code...>) {
-            constexpr any_number (*table[])(const any_number*) = {apply_in<ops::operation_with<Code + 1>, T>...};
-            value = table[code - 1](operands);
-        }(std::make_integer_sequence<int, ops::registry::size - 1>{});
-    });
-    return value;
-}
 
 /// What the interpreter throws. Wording it is left to the caller.
 struct check_failure : error {

@@ -6,6 +6,7 @@
 #include <memlet/inspect/json/text.hpp>
 #include <memlet/inspect/subject.hpp>
 #include <memlet/library/kinds.hpp>
+#include <memlet/support/eigen.hpp>
 #include <memlet/support/error.hpp>
 
 #include <bit>

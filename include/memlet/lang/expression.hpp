@@ -183,7 +183,7 @@ public:
         requires(traits.is_place && traits.is_traced)
     {
         if (moved_from_) std_swap_on_places_is_an_error_copy_one_with_ml_let();
-        value.assign_to(*trace(), record(*trace()));
+        if (!trace()->is_full()) value.assign_to(*trace(), record(*trace()));
         return *this;
     }
 

@@ -68,7 +68,7 @@ concept traced_place =
         const Place& target,                                                                                           \
         const std::type_identity_t<                                                                                    \
             detail::assigned_value<Place::traits.value.type, Place::traits.rank, detail::ops::operation>>& value) {    \
-        value.assign_to(*target.trace(), target.record(*target.trace()));                                              \
+        if (!target.trace()->is_full()) value.assign_to(*target.trace(), target.record(*target.trace()));              \
     }                                                                                                                  \
     template <detail::own_operand Target, detail::operand Source>                                                      \
         requires(!detail::traced_place<Target>)                                                                        \

@@ -64,6 +64,9 @@ public:
         if (mistake.kind == fault_kind::none) mistake = {kind, line, {}};
     }
 
+    /// Recording more would only risk the compiler's limits before the mistake is reported.
+    constexpr bool is_full() const { return statements.size() > max_statements; }
+
     constexpr int integer(std::int64_t value) { return constant(dtype::int64, value); }
     constexpr int boolean(bool value) { return constant(dtype::boolean, value ? 1 : 0); }
     constexpr int real(double value) { return constant(dtype::float64, std::bit_cast<std::int64_t>(value)); }
@@ -299,6 +302,7 @@ public:
 private:
     constexpr void add_statement(statement entry) {
         if (names.size() > max_names) fail(fault_kind::too_many_names, entry.line);
+        if (statements.size() == max_statements) fail(fault_kind::too_many_statements, entry.line);
         entry.scope = scope_;
         statements.push(entry);
     }

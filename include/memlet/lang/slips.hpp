@@ -67,6 +67,7 @@
     X(einsum_too_large, "an einsum has at most 32 operands, and its output at most 12 axes")                           \
     X(unknown_expansion,                                                                                               \
       "ml::expansion takes openblas, eigen, engine, maps, im2row, implicit_gemm, pointwise, direct or winograd")       \
+    X(missing_eigen_header, "ml::expansion<\"eigen\"> needs #include <memlet/eigen.hpp>")                              \
     X(bad_conv, "ml::conv needs an input of 3 to 5 axes, and filters with as many")                                    \
     X(bad_conv_bias, "the bias of ml::conv must be an array with one axis")                                            \
     X(bad_conv_option, "an option of ml::conv must be a plain integer, or one that belongs to the kernel")             \

@@ -97,6 +97,11 @@ MEMLET_HOST_DEVICE MEMLET_INLINE void run_step(write<Memlet, Operand>, Registers
     machine.template store<Position>(Memlet{}, get<static_cast<std::size_t>(Operand)>(values));
 }
 
+struct skipped_step {};
+
+template <std::size_t Position, class Registers, class Machine>
+MEMLET_HOST_DEVICE MEMLET_INLINE void run_step(skipped_step, Registers& /*values*/, const Machine& /*machine*/) {}
+
 // Choices of steps to run.
 
 struct every_step {
@@ -128,9 +133,11 @@ struct evaluator<tasklet<Steps...>, std::index_sequence<Position...>> {
 
     template <class Choice, class Registers, class Machine>
     MEMLET_HOST_DEVICE MEMLET_INLINE static void run(Registers& values, const Machine& machine) {
-        // A list rather than a fold, which Clang limits to 256 operands.
-        [[maybe_unused]] const bool done[] = {
-            run_if<Choice::template includes<Position, Steps>, Position, Steps>(values, machine)...};
+        // A list rather than a fold, which Clang limits to 256 operands. All skipped steps share one instance.
+        [[maybe_unused]] const bool done[] = {(
+            run_step<Choice::template includes<Position, Steps> ? Position : 0>(
+                std::conditional_t<Choice::template includes<Position, Steps>, Steps, skipped_step>{}, values, machine),
+            true)...};
     }
 
     template <class Frame> MEMLET_INLINE static auto result_at(const Frame& frame, const std::int64_t* point) {
@@ -143,14 +150,6 @@ struct evaluator<tasklet<Steps...>, std::index_sequence<Position...>> {
         scalars values;
         run<steps_needed_for<tasklet<Steps...>, Root>>(values, scalar_machine<Frame>{frame, point});
         return get<static_cast<std::size_t>(Root)>(values);
-    }
-
-private:
-    template <bool Included, std::size_t At, class Step, class Registers, class Machine>
-    MEMLET_HOST_DEVICE MEMLET_INLINE static bool run_if([[maybe_unused]] Registers& values,
-                                                        [[maybe_unused]] const Machine& machine) {
-        if constexpr (Included) run_step<At>(Step{}, values, machine);
-        return Included;
     }
 };
 

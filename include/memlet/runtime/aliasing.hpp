@@ -10,7 +10,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <string>
 
 namespace memlet::detail::runtime {
 
@@ -86,15 +85,18 @@ MEMLET_INLINE bool may_overlap(plan::types<Arguments...>, plan::types<Hazards...
     return found;
 }
 
-// Then the exact ones.
+// Then the exact ones, which are cold so that each file that calls a kernel spends little on optimising them.
 
-template <class Array, class Frame> footprint footprint_of(const Frame& frame) {
-    footprint result{frame.arrays[Array::id].data, sizeof(typename Array::type), Array::rank, {}, {}};
-    for (int axis = 0; axis < Array::rank; ++axis) {
-        result.extents[axis] = frame.arrays[Array::id].extents[axis];
-        result.strides[axis] = frame.arrays[Array::id].strides[axis];
-    }
+template <int Rank>
+MEMLET_COLD footprint footprint_of(const plan::bound_array<Rank>& bound, std::int64_t element_bytes, int rank) {
+    footprint result{bound.data, element_bytes, rank, {}, {}};
+    std::memcpy(result.extents, bound.extents, sizeof(std::int64_t) * static_cast<std::size_t>(rank));
+    std::memcpy(result.strides, bound.strides, sizeof(std::int64_t) * static_cast<std::size_t>(rank));
     return result;
+}
+
+template <class Array, class Frame> MEMLET_INLINE footprint footprint_of(const Frame& frame) {
+    return footprint_of(frame.arrays[Array::id], sizeof(typename Array::type), Array::rank);
 }
 
 struct labelled_footprint {
@@ -103,25 +105,24 @@ struct labelled_footprint {
     bool written;
 };
 
-inline void refuse_colliding_writes(const labelled_footprint* arrays, int count, const char* noun) {
+MEMLET_COLD inline void refuse_colliding_writes(const labelled_footprint* arrays, int count, const char* noun) {
     for (int a = 0; a < count; ++a) {
         for (int b = a; b < count && arrays[a].written; ++b) {
             if (!arrays[b].written) continue;
             const overlap found =
                 a == b ? overlap_within(arrays[a].memory) : overlap_between(arrays[a].memory, arrays[b].memory);
             if (found == overlap::none) continue;
-            const std::string other =
-                a == b ? "itself" : plan::name_of_array(arrays[b].label, noun) + ", which is written too";
-            throw error(
-                plan::name_of_array(arrays[a].label, noun) + " is written, but " +
-                (found == overlap::some ? "overlaps " : "has strides too tangled to rule out that it overlaps ") +
-                other);
+            sentence cause = plan::name_of_array(arrays[a].label, noun);
+            cause << " is written, but "
+                  << (found == overlap::some ? "" : "has strides too tangled to rule out that it ") << "overlaps ";
+            if (a == b) throw error(cause << "itself");
+            throw error(cause << plan::name_of_array(arrays[b].label, noun) << ", which is written too");
         }
     }
 }
 
-inline void copy_elements(const footprint& from, const std::byte* source, std::byte* target,
-                          const std::int64_t* strides, const int* order, int depth) {
+MEMLET_COLD inline void copy_elements(const footprint& from, const std::byte* source, std::byte* target,
+                                      const std::int64_t* strides, const int* order, int depth) {
     if (depth < 0) {
         std::memcpy(target, source, static_cast<std::size_t>(from.element_bytes));
         return;
@@ -139,7 +140,7 @@ inline void copy_elements(const footprint& from, const std::byte* source, std::b
 
 /// Packs an array that has elements into new memory, in the same layout; a repeated axis stays repeated. Sets
 /// `strides`.
-inline heap_storage<std::byte> packed_copy(const footprint& from, int unit_axis, std::int64_t* strides) {
+MEMLET_COLD inline heap_storage<std::byte> packed_copy(const footprint& from, int unit_axis, std::int64_t* strides) {
     int order[max_rank] = {}; // innermost first
     std::int64_t size = 1;
     for (int n = 0; n < from.rank; ++n) {
@@ -153,19 +154,26 @@ inline heap_storage<std::byte> packed_copy(const footprint& from, int unit_axis,
     return copy;
 }
 
-template <class Written, class Read, bool SafeInPlace, class Frame>
-void copy_if_it_shows(plan::hazard<Written, Read, SafeInPlace> hazard, Frame& frame, heap_storage<std::byte>* copies) {
-    if (!may_show(hazard, frame) ||
-        overlap_between(footprint_of<Written>(frame), footprint_of<Read>(frame)) == overlap::none)
+template <int Rank>
+MEMLET_COLD void copy_if_they_meet(const footprint& written, const footprint& read, bool is_safe_in_place,
+                                   int unit_axis, plan::bound_array<Rank>& bound, heap_storage<std::byte>& copy) {
+    if ((is_safe_in_place && are_same_elements(written, read)) || overlap_between(written, read) == overlap::none)
         return;
-    copies[Read::id] = packed_copy(footprint_of<Read>(frame), Read::unit_axis, frame.arrays[Read::id].strides);
-    frame.arrays[Read::id].data = copies[Read::id].get();
+    copy = packed_copy(read, unit_axis, bound.strides);
+    bound.data = copy.get();
+}
+
+template <class Written, class Read, bool SafeInPlace, class Frame>
+MEMLET_INLINE void copy_if_it_shows(plan::hazard<Written, Read, SafeInPlace>, Frame& frame,
+                                    heap_storage<std::byte>* copies) {
+    copy_if_they_meet(footprint_of<Written>(frame), footprint_of<Read>(frame), SafeInPlace, Read::unit_axis,
+                      frame.arrays[Read::id], copies[Read::id]);
 }
 
 /// Throws if written arguments overlap, and points the frame at copies, which it keeps in `copies` by array id.
 template <class... Arguments, class... Hazards, class Frame>
-void resolve_overlap(plan::types<Arguments...>, plan::types<Hazards...>, Frame& frame,
-                     [[maybe_unused]] heap_storage<std::byte>* copies, const char* noun) {
+MEMLET_COLD void resolve_overlap(plan::types<Arguments...>, plan::types<Hazards...>, Frame& frame,
+                                 [[maybe_unused]] heap_storage<std::byte>* copies, const char* noun) {
     const labelled_footprint arrays[] = {{footprint_of<Arguments>(frame), Arguments::label, Arguments::written}..., {}};
     refuse_colliding_writes(arrays, sizeof...(Arguments), noun);
     [[maybe_unused]] const bool done[] = {true, (copy_if_it_shows(Hazards{}, frame, copies), true)...};

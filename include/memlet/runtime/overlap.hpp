@@ -4,6 +4,7 @@
 // column-major matrix, so the question is put exactly: has a bounded linear equation a solution in integers?
 
 #include <memlet/runtime/overlap_search.hpp>
+#include <memlet/support/config.hpp>
 #include <memlet/support/limits.hpp>
 
 #include <cstdint>
@@ -25,6 +26,13 @@ inline bool has_no_elements(const footprint& array) {
     return false;
 }
 
+inline bool are_same_elements(const footprint& a, const footprint& b) {
+    bool same = a.data == b.data && a.element_bytes == b.element_bytes && a.rank == b.rank;
+    for (int axis = 0; axis < a.rank && same; ++axis)
+        same = a.extents[axis] == b.extents[axis] && a.strides[axis] == b.strides[axis];
+    return same;
+}
+
 /// The addresses of the lowest and the highest byte of an array that has elements.
 struct byte_range {
     wide_int first;
@@ -40,7 +48,7 @@ struct byte_range {
 };
 
 /// Adds a term for each axis that moves. Walking an axis backwards visits the same places, so signs are dropped.
-inline void add_axes(bounded_sum& sum, const footprint& array, std::int64_t unit) {
+MEMLET_COLD inline void add_axes(bounded_sum& sum, const footprint& array, std::int64_t unit) {
     for (int axis = 0; axis < array.rank; ++axis) {
         if (array.extents[axis] == 1) continue; // its stride may be anything
         const std::int64_t step = array.strides[axis] * unit;
@@ -50,7 +58,7 @@ inline void add_axes(bounded_sum& sum, const footprint& array, std::int64_t unit
 }
 
 /// Whether two arrays share a byte. `unknown` only after `overlap_search::budget` steps.
-inline overlap overlap_between(const footprint& a, const footprint& b) {
+MEMLET_COLD inline overlap overlap_between(const footprint& a, const footprint& b) {
     if (has_no_elements(a) || has_no_elements(b)) return overlap::none;
     const byte_range in_a(a);
     const byte_range in_b(b);
@@ -65,7 +73,7 @@ inline overlap overlap_between(const footprint& a, const footprint& b) {
 }
 
 /// Whether two different positions of one array are the same element. `unknown` as above.
-inline overlap overlap_within(const footprint& array) {
+MEMLET_COLD inline overlap overlap_within(const footprint& array) {
     if (has_no_elements(array)) return overlap::none;
     for (int axis = 0; axis < array.rank; ++axis)
         if (array.extents[axis] > 1 && array.strides[axis] == 0) return overlap::some;

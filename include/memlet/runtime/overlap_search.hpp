@@ -3,6 +3,7 @@
 // Decides whether c1*x1 + c2*x2 + ... = target has a solution with 0 <= xk <= boundk. The problem is NP-hard, but
 // the strides of real arrays nest, which leaves one or two values to try for each unknown.
 
+#include <memlet/support/config.hpp>
 #include <memlet/support/limits.hpp>
 
 #include <algorithm>
@@ -34,7 +35,7 @@ public:
     /// The largest value of the sum.
     std::uint64_t reach() const { return reach_; }
 
-    void add(std::uint64_t coefficient, std::uint64_t bound) {
+    MEMLET_COLD void add(std::uint64_t coefficient, std::uint64_t bound) {
         if (coefficient == 0 || bound == 0) return;
         std::size_t slot = size_++;
         for (; slot > 0 && terms_[slot - 1].coefficient > coefficient; --slot) terms_[slot] = terms_[slot - 1];
@@ -50,7 +51,7 @@ public:
     }
 
     /// The same values from fewer terms: a term absorbs a multiple of itself whose gaps it can fill.
-    bounded_sum merged() const {
+    MEMLET_COLD bounded_sum merged() const {
         bounded_sum result;
         for (const term& coarse : terms())
             if (!result.absorb(coarse)) result.add(coarse.coefficient, coarse.bound);
@@ -94,7 +95,7 @@ public:
     /// Values tried before giving up: some milliseconds of work.
     static constexpr int budget = 1 << 15;
 
-    overlap solve(const bounded_sum& sum, std::uint64_t target) {
+    MEMLET_COLD overlap solve(const bounded_sum& sum, std::uint64_t target) {
         const auto terms = sum.terms();
         if (target > sum.reach()) return overlap::none;
         if (target == 0) return overlap::some;
@@ -122,7 +123,7 @@ private:
     };
 
     /// Those that leave the other terms a target between 0 and their reach.
-    static candidates in_range(const bounded_sum& sum, std::size_t term, std::uint64_t target) {
+    MEMLET_COLD static candidates in_range(const bounded_sum& sum, std::size_t term, std::uint64_t target) {
         const auto [coefficient, bound] = sum.terms()[term];
         const std::uint64_t others_reach = sum.reach() - (coefficient * bound);
         const std::uint64_t first = target > others_reach ? ((target - others_reach - 1) / coefficient) + 1 : 0;
@@ -144,7 +145,7 @@ private:
         return {.term = values.term, .first = values.first + skipped, .step = step, .count = count};
     }
 
-    static candidates fewest_candidates(const bounded_sum& sum, std::uint64_t target) {
+    MEMLET_COLD static candidates fewest_candidates(const bounded_sum& sum, std::uint64_t target) {
         const auto terms = sum.terms();
         // With nested strides the range alone settles the longest one, and no gcd is ever computed.
         candidates best = in_range(sum, terms.size() - 1, target);

@@ -2,7 +2,7 @@
 
 // The element types, as run-time values and as C++ types.
 
-#include <memlet/support/eigen.hpp>
+#include <memlet/support/eigen_names.hpp>
 
 #include <complex>
 #include <concepts>
@@ -65,6 +65,7 @@ inline constexpr dtype dtype_of = [] {
         const int pairs_before = int{sizeof(T) >= 2} + int{sizeof(T) >= 4} + int{sizeof(T) >= 8};
         return static_cast<dtype>(1 + (2 * pairs_before) + int{std::is_unsigned_v<T>});
     } else if constexpr (half_number<T>) {
+        static_assert(requires { sizeof(T); }, "Eigen::half and Eigen::bfloat16 need #include <Eigen/Core>");
         return std::same_as<T, Eigen::half> ? dtype::float16 : dtype::bfloat16;
     } else if constexpr (complex_number<T>) {
         return sizeof(T) == 8 ? dtype::complex64 : dtype::complex128;

@@ -16,3 +16,8 @@
 #if defined(__NVCC__)
 #pragma nv_diagnostic pop
 #endif
+
+#include <memlet/support/eigen_names.hpp>
+
+static_assert(Eigen::Dynamic == -1 && Eigen::DirectAccessBit == memlet::detail::eigen_direct_access &&
+              int{Eigen::RowMajor} == memlet::detail::eigen_row_major);

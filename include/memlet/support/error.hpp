@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memlet/support/sentence.hpp>
+
 #include <stdexcept>
 #include <string>
 
@@ -9,6 +11,8 @@ namespace memlet {
 class error : public std::runtime_error {
 public:
     explicit error(const std::string& cause) : std::runtime_error("memlet: " + cause) {}
+    explicit error(const detail::sentence& cause)
+        : std::runtime_error((detail::sentence() << "memlet: " << cause).text()) {}
 };
 
 } // namespace memlet

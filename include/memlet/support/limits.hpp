@@ -11,6 +11,8 @@ inline constexpr int max_counters = 24;
 inline constexpr int max_tiled_axes = 4;
 /// Of one einsum, or of one sum of products that is put in order.
 inline constexpr int max_operands = 32;
+/// Of one kernel, with its plain loops unrolled and its kernels inlined. The end of a scope counts as one.
+inline constexpr int max_statements = 500;
 inline constexpr int max_threads = 4096;
 
 } // namespace memlet::detail

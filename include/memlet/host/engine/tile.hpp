@@ -24,10 +24,12 @@ template <class T> struct tile_size {
     static constexpr int width = lanes * vectors;
 };
 
-template <int Count, class Body> MEMLET_INLINE void unrolled(const Body& body) {
-    [&]<int... N>(std::integer_sequence<int, N...>)
-        MEMLET_INLINE_LAMBDA { (body(N), ...); }(std::make_integer_sequence<int, Count>{});
-}
+template <class Counts> struct unroller;
+template <int... N> struct unroller<std::integer_sequence<int, N...>> {
+    template <class Body> MEMLET_INLINE void operator()(const Body& body) const { (body(N), ...); }
+};
+
+template <int Count> inline constexpr unroller<std::make_integer_sequence<int, Count>> unrolled{};
 
 /// The last vector of a row steps back to end with it, so only a tile that `IsNarrow`, with less than one, needs masks.
 template <class Ring, int Rows, int Vectors, int Lanes, bool IsNarrow = false> class register_tile {

@@ -9,6 +9,7 @@
 #include <memlet/support/config.hpp>
 #include <memlet/support/dtype.hpp>
 
+#include <bit>
 #include <complex>
 #include <concepts>
 #include <cstddef>
@@ -82,7 +83,7 @@ template <class T> inline constexpr int lane_bytes = int{sizeof(T)} / (complex_n
 
 template <int Lanes, class T> MEMLET_INLINE lane_type<T, Lanes> to_lane(T value) {
     if constexpr (half_number<T>)
-        return Eigen::numext::bit_cast<std::uint16_t>(value);
+        return std::bit_cast<std::uint16_t>(value);
     else if constexpr (std::same_as<T, bool> && Lanes > 1)
         return static_cast<mask_lane<Lanes>>(-int{value});
     else
@@ -93,7 +94,7 @@ template <class T, int Lanes> MEMLET_INLINE T lane(pack<T, Lanes> a, int positio
     if constexpr (complex_number<T>)
         return {lane(a.real, position), lane(a.imaginary, position)};
     else if constexpr (half_number<T>)
-        return Eigen::numext::bit_cast<T>(static_cast<std::uint16_t>(a.lanes[Lanes == 1 ? 0 : position]));
+        return std::bit_cast<T>(static_cast<std::uint16_t>(a.lanes[Lanes == 1 ? 0 : position]));
     else
         return static_cast<T>(a.lanes[Lanes == 1 ? 0 : position]);
 }

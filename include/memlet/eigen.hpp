@@ -1,0 +1,6 @@
+#pragma once
+
+// Eigen's matrix products, for ml::expansion<"eigen">. Eigen's arrays are arguments without this header.
+
+#include <memlet/host/gemm/eigen.hpp>
+#include <memlet/memlet.hpp>
