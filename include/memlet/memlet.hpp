@@ -2,8 +2,7 @@
 
 // The whole library for the host. .npy files are in <memlet/npy.hpp>.
 
-#include <memlet/data/adapt.hpp>
-#include <memlet/data/tensor.hpp>
+#include <memlet/arrays.hpp>
 #include <memlet/kernel.hpp>
 #include <memlet/lang/array_functions.hpp>
 #include <memlet/lang/call.hpp>
@@ -18,4 +17,3 @@
 #include <memlet/lang/table.hpp>
 #include <memlet/rewrite.hpp>
 #include <memlet/statement.hpp>
-#include <memlet/support/error.hpp>

@@ -3,14 +3,17 @@
 // One argument of a random program, held twice: for the kernel and for the plain loops.
 
 #include "dice.hpp"
+#include "guarded_pages.hpp"
 #include "programs/plain.hpp"
 
 #include <memlet/memlet.hpp>
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
+#include <optional>
+#include <span>
 #include <string>
-#include <vector>
 
 namespace memlet::testing {
 
@@ -20,18 +23,25 @@ template <class T, layout Layout, std::int64_t... StaticExtents> class argument 
 public:
     plain::matrix expected;
 
-    /// Leaves gaps between rows, and in a strided array between elements too, which then run backwards.
+    /// Leaves gaps between rows, and in a strided array between elements too, which then run backwards. Its first or
+    /// its last element lies right beside a page that faults.
     argument(dice& random, plain::extent rows, plain::extent columns = 1) : expected(rows, columns) {
         const plain::extent gap = random.below(3);
         if constexpr (Layout == layout::strided) {
             row_stride_ = (2 * columns) + gap, column_stride_ = -2;
-            origin_ += 2 * columns;
+            origin_ = 2 * std::max<plain::extent>(columns - 1, 0);
         } else if constexpr (Layout == layout::row_major && rank == 2) {
             row_stride_ = columns + gap;
         } else {
             column_stride_ = rows + gap;
         }
-        memory_.assign(static_cast<std::size_t>((2 * margin) + ((rows + 3) * (columns + 3) * 2)), untouched);
+        const plain::extent span =
+            rows * columns == 0 ? 0 : 1 + ((rows - 1) * row_stride_) + ((columns - 1) * std::abs(column_stride_));
+        pages_.emplace(static_cast<std::size_t>(span + margin) * sizeof(T));
+        memory_ = {pages_->begin<T>(), pages_->end<T>()};
+        std::ranges::fill(memory_, untouched);
+        if (span == 0) origin_ = 0;
+        if (random.one_in(2)) origin_ += std::ssize(memory_) - span;
         for (plain::extent row = 0; row < rows; ++row)
             for (plain::extent column = 0; column < columns; ++column)
                 expected(row, column) = at(row, column) = static_cast<T>(random.between(-3, 3));
@@ -63,8 +73,9 @@ private:
         return memory_[static_cast<std::size_t>(origin_ + (row * row_stride_) + (column * column_stride_))];
     }
 
-    std::vector<T> memory_;
-    plain::extent origin_ = margin, row_stride_ = 1, column_stride_ = 1;
+    std::optional<guarded_pages> pages_;
+    std::span<T> memory_;
+    plain::extent origin_ = 0, row_stride_ = 1, column_stride_ = 1;
 };
 
 } // namespace memlet::testing

@@ -1,35 +1,15 @@
+#include "guarded_pages.hpp"
 #include "lanes.hpp"
-
-#include <sys/mman.h>
-#include <unistd.h>
 
 namespace simd_test {
 namespace {
 
-/// One page between two that fault when touched.
-class guarded_page {
-public:
-    guarded_page() {
-        REQUIRE(mapping_ != MAP_FAILED);
-        REQUIRE(mprotect(begin<char>(), size_, PROT_READ | PROT_WRITE) == 0);
-    }
-    guarded_page(const guarded_page&) = delete;
-    guarded_page& operator=(const guarded_page&) = delete;
-    ~guarded_page() { munmap(mapping_, 3 * size_); }
-
-    template <class T> T* begin() const { return reinterpret_cast<T*>(static_cast<char*>(mapping_) + size_); }
-    template <class T> T* end() const { return begin<T>() + (size_ / sizeof(T)); }
-    void clear() const { std::memset(begin<char>(), 0, size_); }
-
-private:
-    std::size_t size_ = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-    void* mapping_ = mmap(nullptr, 3 * size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-};
+using memlet::testing::guarded_pages;
 
 template <class T> bool is_same_value(T a, T b) { return is_identical(read_value<T>(&a, 0), read_value<T>(&b, 0)); }
 template <class T> const T* random_samples(std::size_t operand) { return samples<T>(operand) + (sample_count / 2) + 1; }
 
-template <class T, int Lanes> void check_memory(const guarded_page& page) {
+template <class T, int Lanes> void check_memory(const guarded_pages& page) {
     static_assert(std::is_trivial_v<simd::pack<T, Lanes>>);
     const T* const values = random_samples<T>(0);
     const T* const others = random_samples<T>(1);
@@ -78,7 +58,7 @@ template <class Op, class T, int Lanes> void check_reduction() {
 } // namespace
 
 TEST_CASE("partial and strided loads and stores touch only their own elements") {
-    const guarded_page page;
+    const guarded_pages page;
     for_each_type([&]<class T>(std::type_identity<T>) { check_memory<T, lanes_for<T>>(page); });
     check_memory<bool, 1>(page);
     check_memory<bool, 8>(page);

@@ -136,6 +136,12 @@ private:
             transients.place(frame, memory.data());
             std::conditional_t<any_runs_late(plan::types<Nodes...>{}), resources<typename Plan::frame>, only_threads>
                 own{threads};
+            if constexpr (any_runs_late(plan::types<Nodes...>{}) && !are_tiny(plan::types<Nodes...>{})) {
+                // So that a failed allocation comes before the first write.
+                own.reserved = foresight::certain;
+                reserver<plan::types<Nodes...>>::prepare(frame, own);
+                own.needs_setup = false;
+            }
             run_each(nodes, frame, memory.data() + transients.bytes(), own);
         } else {
             std::byte* const memory = kept->workspace_for(frame, bytes, threads);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The memory that a prepared kernel keeps, and how it is sized ahead of the first run.
+// The memory that a prepared kernel keeps, and how that of scopes is sized before anything is written.
 
 #include <memlet/host/scopes.hpp>
 #include <memlet/runtime/workspace.hpp>
@@ -104,15 +104,23 @@ template <class Node, class... Arrays, class... Extents, int... Slot>
 struct reserver<plan::late<Node, plan::types<plan::allocation<Arrays, Extents, Slot>...>>> {
     template <class Frame, class Own> static void reserve([[maybe_unused]] Frame& frame, [[maybe_unused]] Own& own) {
         if constexpr (!(any_needs_data(Extents{}) || ...)) {
+            if (own.reserved == foresight::none) return;
             (runtime::allocate<Arrays>(Extents{}, frame, own.slots[Slot]), ...);
             reserver<Node>::reserve(frame, own);
         }
     }
 };
 
+template <class Count, class Nodes, class Frame, class Own> void reserve_in_scope(Frame& frame, Own& own) {
+    const foresight outside = own.reserved;
+    if (Count::needs_data && outside == foresight::certain) own.reserved = foresight::none;
+    reserver<Nodes>::reserve(frame, own);
+    own.reserved = outside;
+}
+
 template <class Condition, class Nodes> struct reserver<plan::branch<Condition, Nodes>> {
     template <class Frame, class Own> static void reserve(Frame& frame, Own& own) {
-        if (guess_count<Condition>(frame) > 0) reserver<Nodes>::reserve(frame, own);
+        if (guess_count<Condition>(frame) > 0) reserve_in_scope<Condition, Nodes>(frame, own);
     }
 };
 
@@ -124,7 +132,7 @@ template <int Slot, class Count, class Nodes> struct reserver<plan::loop<Slot, C
         // Sizes that follow a counter are nearly always largest in one of these.
         for (const std::int64_t trip : {std::int64_t{0}, trips / 2, trips - 1}) {
             frame.counters[Slot] = trip;
-            if (trips > 0) reserver<Nodes>::reserve(frame, own);
+            if (trips > 0) reserve_in_scope<Count, Nodes>(frame, own);
         }
     }
 };
@@ -135,9 +143,13 @@ struct reserver<plan::parallel_loop<Slot, Count, Nodes, Locals>> {
         using runner = node_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>>;
         using trips = reserver<plan::loop<Slot, Count, Nodes>>;
         trips::reserve(frame, own);
+        if (own.reserved == foresight::none || (Count::needs_data && own.reserved == foresight::certain)) return;
         const int parts = runner::parts_for(guess_count<Count>(frame), frame, own.threads);
         if (parts > 1) runner::make_room(runtime::transient_layout<Locals>(frame), parts, own);
-        for (Own& worker : own.workers) trips::reserve(frame, worker);
+        for (Own& worker : own.workers) {
+            worker.reserved = own.reserved;
+            trips::reserve(frame, worker);
+        }
     }
 };
 

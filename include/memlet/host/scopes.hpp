@@ -16,12 +16,16 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
+/// Which sizes that follow a counter are reserved ahead of a run. One in a scope that data may never enter can be huge.
+enum class foresight : std::uint8_t { all, certain, none };
+
 /// What one thread has for running such nodes.
 template <class Frame, class Buffer = runtime::growing_buffer> struct resources {
     int threads = 1;
     Buffer scratch{};
     Buffer slots[std::extent_v<decltype(Frame::arrays)>]{};
     bool needs_setup = true;
+    foresight reserved = foresight::all;
     std::vector<resources> workers{}; // for the threads of a parallel loop
 };
 

@@ -1,0 +1,7 @@
+#pragma once
+
+// Views and tensors alone, for files that only pass arrays to kernels which are compiled elsewhere.
+
+#include <memlet/data/adapt.hpp>
+#include <memlet/data/tensor.hpp>
+#include <memlet/support/error.hpp>
