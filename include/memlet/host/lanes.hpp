@@ -63,7 +63,8 @@ template <class Map, class... Steps> constexpr int lanes_for(plan::tasklet<Steps
     using count = count_of_axis<Map, axis>;
     if (Map::static_points < 0 && may_merge<Map>(typename Map::body{}, axis - 1)) return lanes;
     if (count::is_constant && count::constant < 4) return has_plain_columns<Map>() ? lanes : 1;
-    while (count::is_constant && lanes / 2 >= count::constant) lanes /= 2;
+    if constexpr (count::is_constant)
+        while (lanes / 2 >= count::constant) lanes /= 2;
     return lanes;
 }
 

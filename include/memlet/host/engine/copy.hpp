@@ -30,7 +30,9 @@ public:
     explicit box_copy(bool packs) : far_(packs ? &offsets::a : &offsets::b) {}
 
     void add(std::int64_t count, std::int64_t in_array, std::int64_t in_buffer) {
-        add_axis(axes_, {count, far_ == &offsets::a ? offsets{in_array, in_buffer} : offsets{in_buffer, in_array}});
+        // nvcc 13 crashes on this choice inside the braces.
+        const offsets strides = far_ == &offsets::a ? offsets{in_array, in_buffer} : offsets{in_buffer, in_array};
+        add_axis(axes_, axis{count, strides});
     }
 
     /// Adds the axes of a box from `first` on, one after another in the buffer. Returns the stride that would be next.

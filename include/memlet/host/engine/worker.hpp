@@ -258,7 +258,8 @@ private:
             for (const stretch& some : stretches) {
                 for (std::int64_t left = some.panels; left > 0; --left, ++count) {
                     const std::int64_t b = plan_.merges_columns ? column : plan_.packs_b ? count * spacing : at.b;
-                    panels_[count] = {b, plan_.stages_c ? column : at.c, some.width};
+                    // In bare braces, nvcc 13 would miss this use of `b`.
+                    panels_[count] = panel{b, plan_.stages_c ? column : at.c, some.width};
                     at.add(plan_.n[0].strides, some.width);
                     column += some.width;
                 }

@@ -114,7 +114,8 @@ private:
         std::int64_t steps = 0;
         const auto with_total = [&](std::int64_t n) MEMLET_INLINE_LAMBDA {
             const auto widened = simd::apply<ops::cast, wide>(sums[n]);
-            return is_blocked && steps > block ? simd::apply<combiner, wide>(totals[n], widened) : widened;
+            const auto* const total = totals + (is_blocked ? n : 0); // nvcc would warn of totals[n], as yet unset
+            return is_blocked && steps > block ? simd::apply<combiner, wide>(*total, widened) : widened;
         };
         for_some_rows(frame, part, point, [&](auto&&... source) MEMLET_INLINE_LAMBDA {
             if (is_blocked && steps > 0 && steps % block == 0) {
