@@ -14,7 +14,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail::cuda {
 
 struct assigning {
@@ -75,4 +75,4 @@ struct executor {
 };
 
 } // namespace cuda
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

@@ -13,7 +13,7 @@
 #include <string_view>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 
 /// A graph that has been loaded and validated.
 class saved_graph {
@@ -44,4 +44,4 @@ private:
 /// Throws `ml::error`, with the place in the text, unless it is a valid graph.
 inline saved_graph graph_from_json(std::string_view text) { return saved_graph(detail::json::read(text)); }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

@@ -25,7 +25,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail {
 
 // For the project's own linting: a call instantiates the kernel's body, but neither optimises nor runs it. No compiler
@@ -286,4 +286,4 @@ template <const auto& Kernel, class... Arguments> struct plan_t {
     using type = typename detail::compiled_kernel<std::remove_cvref_t<decltype(Kernel)>, Arguments...>::type;
 };
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

@@ -13,7 +13,7 @@
 #include <filesystem>
 #include <type_traits>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 
 /// Reads an array of rank `Rank`, converting its elements to `T` along bool -> integer -> real -> complex.
 /// Throws `error` if that is not possible, if an integer does not fit, or if the file is not what it claims to be.
@@ -31,4 +31,4 @@ template <detail::array_like Array> void save_npy(const std::filesystem::path& p
     file.commit();
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

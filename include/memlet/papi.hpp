@@ -16,7 +16,7 @@
 #include <utility>
 #include <vector>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 
 /// What to count, as the first argument of `kernel::profile`. With neither lines nor targets, it is all statements.
 struct papi {
@@ -157,4 +157,4 @@ template <> struct counters_for<papi> {
 };
 
 } // namespace detail
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

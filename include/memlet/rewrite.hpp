@@ -11,7 +11,7 @@
 #include <string_view>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail::tags {
 
 template <dtype Type> struct wildcard : leaf<expression_traits{{Type, false}}> {
@@ -133,4 +133,4 @@ template <a_rule Rule, name_literal After> struct rewrite_option {
 template <detail::a_rule Rule, detail::name_literal After = "fuse_reductions">
 inline constexpr detail::rewrite_option<Rule, After> rewrite{};
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail {
 
 template <class X>
@@ -150,4 +150,4 @@ template <detail::name_literal Name> inline constexpr detail::value_option<Name,
 /// Computes it anew wherever it is used.
 template <detail::name_literal Name> inline constexpr detail::value_option<Name, detail::wish::inlined> inlined{};
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

@@ -9,7 +9,7 @@
 #include <string>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 
 /// The text of a .sdfg file for DaCe 1.0.2, for arguments of these types. Runs nothing.
 /// Throws `ml::error`, with the cause, if DaCe could not compute what the kernel does.
@@ -21,4 +21,4 @@ std::string to_sdfg(const kernel<Body, Options...>& /*exported*/, Arguments&&...
                                                                     std::forward<Arguments>(arguments)...);
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

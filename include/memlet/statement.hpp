@@ -12,7 +12,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail {
 
 namespace tags {
@@ -162,4 +162,4 @@ constexpr auto eval([[maybe_unused]] X&& expression) {
     }
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

@@ -12,7 +12,7 @@
 #include <tuple>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail {
 
 /// Adds an entry for each array of the graph that the argument becomes.
@@ -49,4 +49,4 @@ std::string to_verilog(const kernel<Body, Options...>& /*exported*/, [[maybe_unu
     }
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

@@ -4,7 +4,7 @@
 execute_process(COMMAND "${NM}" "${PROGRAM}" OUTPUT_VARIABLE host_symbols COMMAND_ERROR_IS_FATAL ANY)
 file(STRINGS "${PROGRAM}" device_entries REGEX "\\.entry ")
 
-string(REGEX MATCHALL " _ZN6memlet6detail4cuda6threadL?6kernelI[A-Za-z0-9_]*" launched "${host_symbols}")
+string(REGEX MATCHALL " _ZN6memlet[0-9a-fv_]+6detail4cuda6threadL?6kernelI[A-Za-z0-9_]*" launched "${host_symbols}")
 if(NOT launched)
     message(FATAL_ERROR "The program launches no kernel.")
 endif()

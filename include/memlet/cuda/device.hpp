@@ -14,6 +14,14 @@
 #include <thread>
 #include <utility>
 
+namespace memlet::detail_for_any_isa {
+
+// A wait in one file must find the failures of another's kernels. The table is the same in all but its type's name.
+inline std::mutex cuda_devices_guard;
+inline void* cuda_devices = nullptr;
+
+} // namespace memlet::detail_for_any_isa
+
 namespace memlet::detail::cuda {
 
 class device {
@@ -28,10 +36,11 @@ public:
     static device& current() {
         int number = 0;
         require(cudaGetDevice(&number), "find the current device");
-        static auto& guard = *new std::mutex;
-        static auto& known = *new std::map<int, device>;
-        const std::scoped_lock lock(guard);
-        return known.try_emplace(number, number).first->second;
+        using table = std::map<int, device>;
+        const std::scoped_lock lock(detail_for_any_isa::cuda_devices_guard);
+        void*& known = detail_for_any_isa::cuda_devices;
+        if (known == nullptr) known = new table;
+        return static_cast<table*>(known)->try_emplace(number, number).first->second;
     }
 
     explicit device(int number) : ordinal(number) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memlet/support/isa.hpp>
+
 namespace memlet::detail::cuda {
 
 inline constexpr int warp_size = 32;

@@ -18,7 +18,7 @@
 #include <memory>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail::cuda {
 
 /// Row-major elements, which `Free` releases. A move leaves every extent 0.
@@ -219,4 +219,4 @@ template <class T, std::size_t Rank> struct adapter<memlet::cuda::pinned_tensor<
 };
 
 } // namespace detail
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

@@ -10,7 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace memlet::cuda {
+namespace memlet::inline MEMLET_ISA::cuda {
 
 /// Refers to elements in device memory that it does not own.
 template <detail::element T, std::size_t Rank, layout Layout = layout::row_major> class array_view {
@@ -57,4 +57,4 @@ array_view<T, Rank, layout::strided> view(T* data, const detail::any_integer (&e
 /// A view of a whole `cuda::tensor`.
 template <detail::device_array X> auto view(X& array) { return device_view(array); }
 
-} // namespace memlet::cuda
+} // namespace memlet::inline MEMLET_ISA::cuda

@@ -18,7 +18,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 
 namespace detail {
 
@@ -77,4 +77,4 @@ MEMLET_INLINE constexpr array_view<T, Rank, layout::strided> view(T* data, const
     return {data, detail::widened(extents), detail::widened(strides)};
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

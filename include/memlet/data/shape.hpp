@@ -12,7 +12,7 @@
 #include <string>
 #include <utility>
 
-namespace memlet::detail {
+namespace memlet::detail_for_any_isa {
 
 inline constexpr std::int64_t dynamic_extent = -1;
 
@@ -21,11 +21,18 @@ template <std::int64_t... Extent> struct shape {
     static constexpr std::size_t rank = sizeof...(Extent);
     static constexpr bool all_dynamic = ((Extent == dynamic_extent) && ...);
 
-    MEMLET_HOST_DEVICE MEMLET_INLINE static constexpr std::int64_t at(std::size_t axis) {
+    MEMLET_HOST_DEVICE MEMLET_PER_ISA MEMLET_INLINE static constexpr std::int64_t at(std::size_t axis) {
         constexpr std::int64_t extents[] = {Extent..., dynamic_extent};
         return extents[axis];
     }
 };
+
+} // namespace memlet::detail_for_any_isa
+
+namespace memlet::detail {
+
+using detail_for_any_isa::dynamic_extent;
+using detail_for_any_isa::shape;
 
 template <class Axes> struct make_dynamic_shape;
 template <std::size_t... Axis> struct make_dynamic_shape<std::index_sequence<Axis...>> {

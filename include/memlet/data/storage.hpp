@@ -2,10 +2,13 @@
 
 // The memory behind a tensor.
 
+#include <memlet/support/isa.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <utility>
 
 namespace memlet::detail {
 
@@ -27,41 +30,60 @@ inline void ask_for_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] s
 #endif
 }
 
+} // namespace memlet::detail
+
+namespace memlet::detail_for_any_isa {
+
 /// Uninitialised elements on the heap; none are allocated for a size of 0.
 template <class T> class heap_storage {
 public:
-    heap_storage() = default;
+    MEMLET_PER_ISA heap_storage() = default;
 
-    explicit heap_storage(std::int64_t size) {
+    MEMLET_PER_ISA explicit heap_storage(std::int64_t size) {
         if (size <= 0) return;
         const std::size_t bytes = static_cast<std::size_t>(size) * sizeof(T);
-        elements_.reset(static_cast<T*>(::operator new(bytes, alignment)));
-        ask_for_huge_pages(elements_.get(), bytes);
+        elements_ = static_cast<T*>(::operator new(bytes, alignment));
+        detail::ask_for_huge_pages(elements_, bytes);
     }
 
-    T* get() const { return elements_.get(); }
+    MEMLET_PER_ISA heap_storage(heap_storage&& other) noexcept : elements_(std::exchange(other.elements_, nullptr)) {}
+
+    MEMLET_PER_ISA heap_storage& operator=(heap_storage&& other) noexcept {
+        heap_storage taken(std::move(other));
+        std::swap(elements_, taken.elements_);
+        return *this;
+    }
+
+    MEMLET_PER_ISA ~heap_storage() {
+        if (elements_ != nullptr) ::operator delete(elements_, alignment);
+    }
+
+    MEMLET_PER_ISA T* get() const { return elements_; }
 
 private:
-    static constexpr std::align_val_t alignment{tensor_alignment};
+    static constexpr std::align_val_t alignment{detail::tensor_alignment};
 
-    struct release {
-        void operator()(T* elements) const { ::operator delete(elements, alignment); }
-    };
-
-    std::unique_ptr<T, release> elements_;
+    T* elements_ = nullptr; // not a std::unique_ptr, whose functions would be shared
 };
 
 /// The element of a rank-0 tensor. Such a tensor has no extent that could say "empty", so a move must leave it one.
 template <class T> class single_storage {
 public:
-    single_storage() = default;
-    explicit single_storage(std::int64_t /*size*/) {}
+    MEMLET_PER_ISA single_storage() = default;
+    MEMLET_PER_ISA explicit single_storage(std::int64_t /*size*/) {}
 
-    T* get() { return &element_; }
-    const T* get() const { return &element_; }
+    MEMLET_PER_ISA T* get() { return &element_; }
+    MEMLET_PER_ISA const T* get() const { return &element_; }
 
 private:
-    alignas(tensor_alignment) T element_{};
+    alignas(detail::tensor_alignment) T element_{};
 };
+
+} // namespace memlet::detail_for_any_isa
+
+namespace memlet::detail {
+
+using detail_for_any_isa::heap_storage;
+using detail_for_any_isa::single_storage;
 
 } // namespace memlet::detail

@@ -60,12 +60,13 @@ public:
     static constexpr layout layout_kind = Layout;
 
     /// Strides count elements. Throws `error` for numbers that no array of this type can have.
-    MEMLET_INLINE constexpr array_view(T* data, const std::array<std::int64_t, Rank>& extents,
-                                       const std::array<std::int64_t, Rank>& strides)
+    MEMLET_PER_ISA MEMLET_INLINE constexpr array_view(T* data, const std::array<std::int64_t, Rank>& extents,
+                                                      const std::array<std::int64_t, Rank>& strides)
         : array_view(detail::trusted{}, data, extents, strides) {
         check(data, extents, strides);
     }
 
+    MEMLET_PER_ISA
     MEMLET_INLINE constexpr array_view(detail::trusted, T* data, const std::array<std::int64_t, Rank>& extents,
                                        const std::array<std::int64_t, Rank>& strides)
         : array_view(data, extents, strides, std::make_index_sequence<Rank>{}) {}
@@ -74,7 +75,7 @@ public:
     template <class U, layout OtherLayout, class OtherShape>
         requires(std::same_as<T, U> || std::same_as<T, const U>) &&
                 (detail::layout_implies(OtherLayout, Layout, Rank)) && detail::shape_implies<OtherShape, Shape>
-    MEMLET_INLINE constexpr array_view(const array_view<U, Rank, OtherLayout, OtherShape>& other)
+    MEMLET_PER_ISA MEMLET_INLINE constexpr array_view(const array_view<U, Rank, OtherLayout, OtherShape>& other)
         : array_view(detail::trusted{}, other.data(),
                      detail::for_each_axis<Rank>([&](std::size_t axis) { return other.extent(axis); }),
                      detail::for_each_axis<Rank>([&](std::size_t axis) { return other.stride(axis); })) {}
@@ -82,33 +83,33 @@ public:
     array_view(const array_view&) = default;
 
     // Written by hand because the implicit one would rebind the view.
-    const array_view& operator=(const array_view& source) const {
+    MEMLET_PER_ISA const array_view& operator=(const array_view& source) const {
         detail::statement_hooks<array_view>::assign(*this, source);
         return *this;
     }
 
-    template <class Source> const array_view& operator=(Source&& source) const {
+    template <class Source> MEMLET_PER_ISA const array_view& operator=(Source&& source) const {
         detail::statement_hooks<array_view>::assign(*this, std::forward<Source>(source));
         return *this;
     }
 
     /// The extent that the type fixes, or -1.
-    MEMLET_HOST_DEVICE MEMLET_INLINE static constexpr std::int64_t static_extent(std::size_t axis) {
+    MEMLET_HOST_DEVICE MEMLET_PER_ISA MEMLET_INLINE static constexpr std::int64_t static_extent(std::size_t axis) {
         return Shape::all_dynamic ? detail::dynamic_extent : Shape::at(axis);
     }
 
     /// The element whose subscripts are all 0; with negative strides, others lie below it.
-    MEMLET_HOST_DEVICE MEMLET_INLINE constexpr T* data() const { return data_; }
+    MEMLET_HOST_DEVICE MEMLET_PER_ISA MEMLET_INLINE constexpr T* data() const { return data_; }
 
-    MEMLET_HOST_DEVICE MEMLET_INLINE constexpr std::int64_t extent(std::size_t axis) const {
+    MEMLET_HOST_DEVICE MEMLET_PER_ISA MEMLET_INLINE constexpr std::int64_t extent(std::size_t axis) const {
         return static_extent(axis) == detail::dynamic_extent ? extents_[axis] : static_extent(axis);
     }
 
-    MEMLET_HOST_DEVICE MEMLET_INLINE constexpr std::int64_t stride(std::size_t axis) const {
+    MEMLET_HOST_DEVICE MEMLET_PER_ISA MEMLET_INLINE constexpr std::int64_t stride(std::size_t axis) const {
         return detail::has_unit_stride(Layout, Rank, axis) ? 1 : strides_[axis];
     }
 
-    MEMLET_HOST_DEVICE MEMLET_INLINE constexpr std::int64_t size() const {
+    MEMLET_HOST_DEVICE MEMLET_PER_ISA MEMLET_INLINE constexpr std::int64_t size() const {
         std::int64_t count = 1;
         for (std::size_t axis = 0; axis != Rank; ++axis) count *= extent(axis);
         return count;
@@ -117,7 +118,7 @@ public:
     /// One element, with no bounds check.
     template <std::integral... Integers>
         requires(sizeof...(Integers) == Rank)
-    MEMLET_HOST_DEVICE MEMLET_INLINE constexpr T& operator()(Integers... position) const {
+    MEMLET_HOST_DEVICE MEMLET_PER_ISA MEMLET_INLINE constexpr T& operator()(Integers... position) const {
         [[maybe_unused]] std::size_t axis = 0;
         std::int64_t offset = 0;
         ((offset += static_cast<std::int64_t>(position) * stride(axis++)), ...);
@@ -127,7 +128,7 @@ public:
     /// Index notation and slices.
     template <class... Subscripts>
         requires(!detail::all_integers<Subscripts...>)
-    constexpr decltype(auto) operator()(const Subscripts&... subscripts) const {
+    MEMLET_PER_ISA constexpr decltype(auto) operator()(const Subscripts&... subscripts) const {
         return detail::statement_hooks<array_view>::subscript(*this, subscripts...);
     }
 
@@ -135,11 +136,12 @@ private:
     using numbers = detail::per_axis<Rank>;
 
     template <std::size_t... Axis>
+    MEMLET_PER_ISA
     MEMLET_INLINE constexpr array_view(T* data, [[maybe_unused]] const numbers& extents,
                                        [[maybe_unused]] const numbers& strides, std::index_sequence<Axis...>)
         : data_(data), extents_{extents[Axis]...}, strides_{strides[Axis]...} {}
 
-    MEMLET_INLINE static constexpr void check(T* data, const numbers& extents, const numbers& strides) {
+    MEMLET_PER_ISA MEMLET_INLINE static constexpr void check(T* data, const numbers& extents, const numbers& strides) {
         const bool empty = detail::checked_size(extents, sizeof(T)) == 0;
         for (std::size_t axis = 0; axis != Rank; ++axis) {
             if (static_extent(axis) != detail::dynamic_extent && static_extent(axis) != extents[axis])

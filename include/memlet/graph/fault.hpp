@@ -2,6 +2,8 @@
 
 // Mistakes in a kernel are values in its graph. The first one is reported, and later stages are skipped.
 
+#include <memlet/support/isa.hpp>
+
 #include <cstdint>
 
 /// Each kind of mistake, with the sentence that the compiler prints for it.

@@ -2,6 +2,8 @@
 
 // What a pass decided, and why, for `explain`.
 
+#include <memlet/support/isa.hpp>
+
 #include <cstdint>
 
 namespace memlet::detail {

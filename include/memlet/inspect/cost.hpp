@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail {
 
 struct cost_figures {
@@ -167,4 +167,4 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
     return out << detail::cost_table(cost);
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

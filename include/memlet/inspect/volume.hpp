@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <string>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 
 /// What a count says where the work depends on data that only a run could see.
 enum class certainty : std::uint8_t {
@@ -249,4 +249,4 @@ private:
 using volume_finder = volumes_of<subject>;
 
 } // namespace detail
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

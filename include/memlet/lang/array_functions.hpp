@@ -8,7 +8,7 @@
 
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 
 /// As NumPy's: matrices, vectors on either side, and leading batch axes.
 template <detail::operand A, detail::operand B> constexpr auto matmul(A&& a, B&& b) {
@@ -115,4 +115,4 @@ template <detail::any_expr X> constexpr auto zeros_like(const X& x) {
                                                                      std::make_integer_sequence<int, X::traits.rank>{});
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail {
 
 template <class Code>
@@ -114,4 +114,4 @@ constexpr auto call([[maybe_unused]] First&& first, [[maybe_unused]] Rest&&... r
     }
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

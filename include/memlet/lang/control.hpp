@@ -9,7 +9,7 @@
 #include <concepts>
 #include <type_traits>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail {
 
 /// A lambda, or any other object that can be called.
@@ -138,4 +138,4 @@ constexpr auto when(const Condition& condition, Then&& then, int line = MEMLET_C
     return when(condition, then, detail::no_branch{}, line);
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

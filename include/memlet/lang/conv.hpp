@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail {
 
 namespace tags {
@@ -149,4 +149,4 @@ constexpr auto conv(X&& x, W&& w, Bias&& bias, const conv_options<detail::spatia
                                    detail::to_value(std::forward<Bias>(bias)), options);
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

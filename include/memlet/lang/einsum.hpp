@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail {
 
 /// That of `matmul`, unless the elements of one operand are only moved.
@@ -165,4 +165,4 @@ template <detail::name_literal Subscripts, detail::operand... Operands> constexp
     return detail::make_value(detail::tags::einsum<Subscripts>{}, std::forward<Operands>(operands)...);
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

@@ -13,7 +13,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 
 /// Lets argument-dependent lookup find the library's operators and functions.
 struct expression_base {};
@@ -293,4 +293,4 @@ template <class X> constexpr auto to_place_or_value(X&& x) {
 }
 
 } // namespace detail
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail {
 
 template <class Op, number... T> constexpr auto apply_to_numbers(T... operands) {
@@ -147,4 +147,4 @@ template <detail::any_expr Place> constexpr void swap(Place& /*a*/, Place& /*b*/
     detail::report<detail::slip::swapped_places, Place>();
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

@@ -4,7 +4,7 @@
 
 #include <memlet/lang/expression.hpp>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 
 /// `ml::index<"row">{}` is an index; equal names are the same index.
 template <detail::name_literal Name> using index = detail::expr<detail::tags::index<Name>>;
@@ -52,4 +52,4 @@ template <int... Axes> inline constexpr detail::axis_choice<false, Axes...> axis
 /// Likewise, but they stay with an extent of 1, so that the result broadcasts against the array.
 template <int... Axes> inline constexpr detail::axis_choice<true, Axes...> keep{};
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

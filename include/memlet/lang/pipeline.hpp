@@ -11,7 +11,7 @@
 #include <tuple>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail {
 
 template <class Length> struct pipeline_phase {
@@ -110,4 +110,4 @@ constexpr auto pipeline(const Extent& extent, const detail::pipeline_phase<Init>
     return pipeline(std::tuple{detail::to_value(extent)}, init, drain, body, line);
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

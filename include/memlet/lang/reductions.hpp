@@ -13,7 +13,7 @@
 #include <cstddef>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail {
 
 /// Users write the body last; tags take it first.
@@ -117,4 +117,4 @@ constexpr auto map(const Index& first, Rest&&... rest) {
     return detail::bind_indices(detail::tags::map{}, first, std::forward<Rest>(rest)...);
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

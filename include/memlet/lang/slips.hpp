@@ -3,6 +3,8 @@
 // Mistakes that show in types alone. Each stops the build with one sentence, and what depends on it is left out, so
 // that no other error follows. Those that need the traced program are faults of the graph.
 
+#include <memlet/support/isa.hpp>
+
 #include <cstdint>
 
 #define MEMLET_FOR_EACH_SLIP(X)                                                                                        \

@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <utility>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail {
 
 /// The last axis of `Elements` holds each stream. `Size` is the place that counts what has been pushed.
@@ -64,4 +64,4 @@ template <detail::any_expr Elements> constexpr auto stream(const Elements& eleme
     }
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

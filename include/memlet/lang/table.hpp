@@ -10,7 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 namespace detail {
 namespace tags {
 
@@ -65,4 +65,4 @@ constexpr auto table(const std::array<Row, Size>& rows) {
     return detail::make_expr(tag);
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

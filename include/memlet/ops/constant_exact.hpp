@@ -3,6 +3,8 @@
 // The functions of <cmath> whose results are exact, for constant evaluation. There, arithmetic that meets NaN,
 // overflows or divides by zero is an error, so every such case is answered before any arithmetic.
 
+#include <memlet/support/isa.hpp>
+
 #include <bit>
 #include <cstdint>
 #include <limits>

@@ -6,7 +6,7 @@
 #include <memlet/support/config.hpp>
 #include <memlet/support/name_literal.hpp>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 
 /// Specialise it with a static `apply` of one to three numbers, and use it as `ml::call<Name>(...)`.
 template <detail::name_literal Name> struct user_function {
@@ -59,4 +59,4 @@ private:
 };
 
 } // namespace detail::ops
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

@@ -2,6 +2,8 @@
 
 // The numbers of one call. A frame is plain data, so a device kernel can take it by value.
 
+#include <memlet/support/isa.hpp>
+
 #include <cstdint>
 
 namespace memlet::detail::plan {

@@ -2,6 +2,8 @@
 
 // The best rate of a piece of work, for the roofline of either back end.
 
+#include <memlet/support/isa.hpp>
+
 #include <cstdint>
 
 namespace memlet::detail::runtime {

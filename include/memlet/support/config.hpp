@@ -2,6 +2,8 @@
 
 // Compiler spellings that differ between host and device builds.
 
+#include <memlet/support/isa.hpp>
+
 #if defined(__CUDACC__)
 #define MEMLET_HOST_DEVICE __host__ __device__
 #define MEMLET_DEVICE __device__ __forceinline__

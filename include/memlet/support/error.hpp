@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memlet/support/isa.hpp>
+
 #include <stdexcept>
 #include <string>
 
@@ -8,7 +10,7 @@ namespace memlet {
 /// Thrown for bad input at run time: extents, overlap, sizes and files.
 class error : public std::runtime_error {
 public:
-    explicit error(const std::string& cause) : std::runtime_error("memlet: " + cause) {}
+    MEMLET_PER_ISA explicit error(const std::string& cause) : std::runtime_error("memlet: " + cause) {}
 };
 
 } // namespace memlet

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memlet/support/isa.hpp>
+
 namespace memlet::detail {
 
 inline constexpr int max_rank = 12;

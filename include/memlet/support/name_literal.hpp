@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memlet/support/isa.hpp>
+
 #include <cstddef>
 
 namespace memlet::detail {

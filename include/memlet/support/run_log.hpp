@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 
 /// The most that was measured, in flops and bytes a second.
 struct roofline {
@@ -85,4 +85,4 @@ template <class Request>
 concept counter_request = requires { typename counters_for<Request>::type; };
 
 } // namespace detail
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

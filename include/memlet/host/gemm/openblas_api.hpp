@@ -3,6 +3,8 @@
 // The entry points of OpenBLAS, under names of our own. cblas.h would put `bfloat16`, `blasint` and several macros into
 // the user's global scope; declared this way, they neither leak nor clash with a cblas.h that the user includes.
 
+#include <memlet/support/isa.hpp>
+
 #include <complex>
 #include <cstdint>
 

@@ -1,8 +1,6 @@
 #pragma once
 
 // Keeps each build of OpenBLAS to the threads it is allowed, and puts every setting back afterwards.
-//
-// This state belongs to the process, so it stays outside the instruction set's namespace.
 
 #include <memlet/host/gemm/openblas_api.hpp>
 
@@ -12,10 +10,22 @@
 #include <omp.h>
 #endif
 
-namespace memlet::detail::host::openblas {
+namespace memlet::detail_for_any_isa {
 
 /// Held around each call of the serial build, which gives wrong results when two threads are inside it.
 inline std::mutex serial_build_mutex;
+
+struct resting_pool_state {
+    static inline std::mutex mutex_;
+    static inline int holders_ = 0;
+    static inline int before_ = 1;
+};
+
+} // namespace memlet::detail_for_any_isa
+
+namespace memlet::detail::host::openblas {
+
+using detail_for_any_isa::serial_build_mutex;
 
 /// Whether the OpenMP build may start its own team. It takes omp_get_max_threads() for granted, and waits forever for
 /// any thread that the runtime withholds.
@@ -54,7 +64,7 @@ private:
 
 /// Keeps the pthread build's pool asleep: its threads and OpenMP's both spin when idle, and would fight for the cores.
 /// The setting is shared by all threads, so the first to come lowers it and the last to leave restores it.
-class resting_pool {
+class resting_pool : detail_for_any_isa::resting_pool_state {
 public:
     resting_pool() {
         const std::lock_guard<std::mutex> lock(mutex_);
@@ -68,11 +78,6 @@ public:
         const std::lock_guard<std::mutex> lock(mutex_);
         if (--holders_ == 0 && before_ != 1) set_pool_threads(before_);
     }
-
-private:
-    static inline std::mutex mutex_;
-    static inline int holders_ = 0;
-    static inline int before_ = 1;
 };
 
 } // namespace memlet::detail::host::openblas

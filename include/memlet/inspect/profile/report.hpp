@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 
 /// A node, or several that run as one, over all its runs. Its figures leave out those of the rows that it holds.
 struct node_profile {
@@ -60,4 +60,4 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
     return out << detail::profile_table(profile);
 }
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA

@@ -2,6 +2,8 @@
 
 // The C++14 that the tasklets of an SDFG call: the operations where memlet's meaning is not that of plain C++.
 
+#include <memlet/support/isa.hpp>
+
 #include <string_view>
 
 namespace memlet::detail::sdfg {
