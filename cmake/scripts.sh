@@ -20,7 +20,7 @@ jobs=${MEMLET_JOBS:-$(default_jobs)}
 is_installed() {
     case $1 in
     # A program counts wherever it came from.
-    cmake | g++ | git | ccache | clang-format-19 | clang-tidy-19) command -v "$1" >/dev/null ;;
+    cmake | g++ | git | pkg-config | ccache | clang-format-19 | clang-tidy-19) command -v "$1" >/dev/null ;;
     ninja-build) command -v ninja >/dev/null ;;
     *) [[ $(dpkg-query -W -f='${db:Status-Status}\n' "$1" 2>/dev/null | sort -u) == installed ]] ;;
     esac
