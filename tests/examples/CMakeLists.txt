@@ -6,7 +6,7 @@ add_dependencies(memlet_tests classifier)
 foreach(data IN ITEMS generated digits)
     add_test(NAME classifier_${data}
              COMMAND "${CMAKE_COMMAND}" "-DPROGRAM=$<TARGET_FILE:classifier>" -DDATA=${data}
-                     -P "${CMAKE_CURRENT_SOURCE_DIR}/classifier.cmake"
+                     "-DEMULATOR=${CMAKE_CROSSCOMPILING_EMULATOR}" -P "${CMAKE_CURRENT_SOURCE_DIR}/classifier.cmake"
              WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
     set_tests_properties(classifier_${data} PROPERTIES SKIP_REGULAR_EXPRESSION "the outside cases are absent"
                          RUN_SERIAL ON) # OpenMP threads that spin for a busy core take a hundred times as long
@@ -17,6 +17,6 @@ foreach(example IN ITEMS "scalar_function:loss 8.5" "cholesky_node:determinant 1
     string(REGEX MATCH "^[^:]+" name "${example}")
     string(REGEX MATCH "[^:]+$" line "${example}")
     add_dependencies(memlet_tests ${name})
-    add_test(NAME example_${name} COMMAND $<TARGET_FILE:${name}>)
+    add_test(NAME example_${name} COMMAND ${name})
     set_tests_properties(example_${name} PROPERTIES PASS_REGULAR_EXPRESSION "^${line}\n$")
 endforeach()

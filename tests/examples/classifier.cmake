@@ -13,7 +13,7 @@ if(DATA STREQUAL "digits")
     set(files "${cases}/digits_pixels.npy" "${cases}/digits_labels.npy")
 endif()
 
-execute_process(COMMAND "${PROGRAM}" ${files} OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND ${EMULATOR} "${PROGRAM}" ${files} OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
 if(NOT output MATCHES "1500 samples to train on" OR NOT output MATCHES "memlet: (9[0-9]|100)\\.[0-9]% right")
     message(FATAL_ERROR "Too few samples were classified correctly:\n${output}")
 endif()
