@@ -3,6 +3,8 @@
 // What memlet names of Eigen. Its headers take as long to compile as all of memlet's, so they are left to the programs
 // that use its types.
 
+#include <memlet/support/isa.hpp>
+
 namespace Eigen {
 
 struct half;
