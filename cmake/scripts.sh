@@ -8,6 +8,8 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 preset=${MEMLET_PRESET:-default}
 build_dir=$root/build/$preset
+# OpenMP's runtime is not instrumented; it tells ThreadSanitizer of its barriers instead.
+[[ $preset != races ]] || export TSAN_OPTIONS="ignore_noninstrumented_modules=1 ${TSAN_OPTIONS:-}"
 
 default_jobs() {
     local cores by_memory
@@ -57,7 +59,8 @@ require_packages() {
 require_build_packages() {
     local packages=(g++ cmake ninja-build libeigen3-dev libboost-dev)
     [[ $preset == scalar ]] || packages+=(libopenblas-openmp-dev)
-    [[ $preset != clang ]] || packages+=(clang-19 libomp-19-dev)
+    [[ $preset != clang && $preset != races ]] || packages+=(clang-19 libomp-19-dev)
+    [[ $preset != races ]] || packages+=(libclang-rt-19-dev)
     require_packages "${packages[@]}" "$@"
 }
 

@@ -14,7 +14,7 @@ add_subdirectory(emulation)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 set(with_barriers ${sources})
-list(FILTER with_barriers EXCLUDE REGEX "/(memory|products|profile)_test")
+list(FILTER with_barriers EXCLUDE REGEX "/(manual|memory|products|profile)_test")
 memlet_add_emulated_test(cuda_emulated address,undefined ${sources})
 memlet_add_emulated_test(cuda_races thread ${with_barriers})
 # By itself, each file would spend most of its time on the headers. clang-tidy needs a command for each, though.

@@ -10,6 +10,7 @@ function(memlet_add_cuda_program name)
     add_executable(${name}_test ${ARGN})
     target_link_libraries(${name}_test PRIVATE memlet::memlet doctest::doctest Threads::Threads)
     target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+    target_include_directories(${name}_test SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/blocks") # see ../docs
     target_compile_definitions(${name}_test PRIVATE
         DOCTEST_CONFIG_SUPER_FAST_ASSERTS "MEMLET_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
     add_dependencies(memlet_tests ${name}_test)

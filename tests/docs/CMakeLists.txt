@@ -1,0 +1,43 @@
+# Compiles and runs the manual's code. A test gives each fragment its surroundings by including it.
+
+include(blocks.cmake)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+# Unoptimised and in one piece, because these are many kernels on tiny arrays.
+memlet_add_test(docs ${sources} OPTIONS -O0)
+target_include_directories(docs_test PRIVATE "${PROJECT_SOURCE_DIR}/examples")
+target_compile_definitions(docs_test PRIVATE "MEMLET_BLOCKS_DIR=\"${blocks_folder}\"")
+target_include_directories(docs_test SYSTEM PRIVATE "${blocks_folder}")
+if(MEMLET_HAS_PAPI)
+    target_link_libraries(docs_test PRIVATE memlet::papi)
+    target_compile_definitions(docs_test PRIVATE MEMLET_TEST_HAS_PAPI)
+endif()
+if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    set_target_properties(docs_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    # It shows that a caller needs only <memlet/arrays.hpp>.
+    set_source_files_properties(build_time_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
+
+foreach(name IN LISTS programs)
+    file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include \"${blocks_folder}/${name}.inc\"\n")
+    add_executable(${name} "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
+    target_link_libraries(${name} PRIVATE memlet_development)
+    add_dependencies(memlet_tests ${name})
+    add_test(NAME docs_${name} COMMAND ${name})
+    if(EXISTS "${blocks_folder}/${name}.txt")
+        file(READ "${blocks_folder}/${name}.txt" output)
+        string(REGEX REPLACE "[][.*+?^$()|]" "\\\\\\0" output "${output}")
+        set_tests_properties(docs_${name} PROPERTIES PASS_REGULAR_EXPRESSION "^${output}$")
+    endif()
+endforeach()
+
+set(tested "")
+foreach(source IN LISTS sources ITEMS ../cuda/manual_test.cpp)
+    file(STRINGS "${source}" includes REGEX "^#include <[a-z_0-9]+\\.inc>")
+    list(APPEND tested ${includes})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${source}")
+endforeach()
+list(TRANSFORM tested REPLACE "^#include <(.*)\\.inc>.*" "\\1")
+list(REMOVE_ITEM fragments ${tested})
+add_test(NAME docs_all_blocks COMMAND "${CMAKE_COMMAND}" -E echo "Blocks that no test includes: '${fragments}'")
+set_tests_properties(docs_all_blocks PROPERTIES PASS_REGULAR_EXPRESSION "''")

@@ -1,0 +1,3 @@
+// What build_time_test.cpp calls.
+
+#include <build_time_2.inc>
