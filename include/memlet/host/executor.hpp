@@ -83,6 +83,7 @@ private:
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized"
 #endif
         std::memcpy(to.scalars, from.scalars, sizeof(to.scalars));
         std::memcpy(to.symbols, from.symbols, sizeof(to.symbols));

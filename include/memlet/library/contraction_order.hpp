@@ -89,7 +89,7 @@ public:
     constexpr explicit order_search(const labelled_product& product) : product_(product) {
         const int all = (1 << product.operands.size) - 1;
         bit_set held[subsets];
-        held[0] = 0;
+        held[0] = 0, costs_[0] = 0;
         for (int set = 1; set <= all; ++set) held[set] = held[set & (set - 1)] | product.operands[lowest_of(set)];
         for (int set = 1; set <= all; ++set) {
             const int others = set & (set - 1);
