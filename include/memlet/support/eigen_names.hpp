@@ -5,6 +5,13 @@
 
 #include <memlet/support/isa.hpp>
 
+// Eigen's device code needs --expt-relaxed-constexpr, so without that flag it is taken as host code, unless the program
+// has included it before.
+#if defined(__NVCC__) && !defined(__CUDACC_RELAXED_CONSTEXPR__) && !defined(EIGEN_WORLD_VERSION) &&                    \
+    !defined(EIGEN_NO_CUDA)
+#define EIGEN_NO_CUDA
+#endif
+
 namespace Eigen {
 
 struct half;
