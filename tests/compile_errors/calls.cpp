@@ -22,11 +22,12 @@ void kernels() {
     MISTAKE(ml::kernel([](auto) {})(std::vector<bool>(3)));
     // error: it needs one auto parameter for each
     MISTAKE(ml::kernel([](auto, auto) {})(u));
-    ml::kernel([](auto a, auto b) {
-        // Clang follows this with: cannot be used prior to '::'|template argument is not a constant expression
+    constexpr auto swaps = ml::kernel([](auto a, auto b) {
         // error: std_swap_on_places_is_an_error
         MISTAKE(std::swap(a, b));
-    })(u, v);
+    });
+    // error: the body of a kernel must be constexpr
+    swaps(u, v);
 }
 
 void statements() {

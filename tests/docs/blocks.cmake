@@ -1,6 +1,6 @@
 # Writes each C++ block of the manual to the file blocks/<page>_<number>.inc, counting from 1 on each page. Sets
 # `programs` to the names of the blocks that have a main function, and `fragments` to the others. The block that follows
-# one of those goes to <page>_<number>.txt if it is in another language: it is output that a test can expect.
+# one of those goes to <page>_<number>.txt unless it is code too: it is output that a test can expect.
 
 set(blocks_folder "${PROJECT_BINARY_DIR}/blocks")
 set(programs "")
@@ -41,7 +41,9 @@ foreach(page IN LISTS pages)
             endif()
             set(follows_code TRUE)
         elseif(follows_code)
-            write_block(${stem}_${number}.txt "${block}")
+            if(NOT language STREQUAL "sh")
+                write_block(${stem}_${number}.txt "${block}")
+            endif()
             set(follows_code FALSE)
         endif()
     endwhile()

@@ -122,14 +122,15 @@ public:
         }
         [[maybe_unused]] const auto is_in = [&](int id, residence place) { return places[id] == place; };
         if ((is_in(Arguments::id, residence::device) && ...)) return;
-        if ((is_in(Arguments::id, residence::pageable) || ...)) {
-            call_.refuse_capture("an argument is in host memory that is not pinned");
-            must_wait_ = true;
-        }
         std::vector<const std::int64_t*> extents;
         for (const auto& bound : frame.arrays) extents.push_back(bound.extents);
         const std::vector<runtime::touched_argument> touched =
             runtime::touched_ranges(call_.graph_of_plan(), frame.symbols, extents);
+        [[maybe_unused]] const auto was_copied = [&](int id) { return touched[id].is_fixed && !call_.needs_setup; };
+        if (((is_in(Arguments::id, residence::pageable) && !was_copied(Arguments::id)) || ...)) {
+            call_.refuse_capture("an argument is in host memory that is not pinned");
+            must_wait_ = true;
+        }
         ((places[Arguments::id] == residence::device ? void() : copy_in<Arguments>(frame, touched[Arguments::id])),
          ...);
     }

@@ -99,6 +99,11 @@ struct group_member<plan::member<plan::map<Parts...>, plan::along<TiledAxes, Fir
     /// The axis along which one tile follows another, strips of rows aside.
     static constexpr int advancing_axis = std::max({(TiledAxes == Map::depth - 1 ? none : TiledAxes)...});
 
+    template <class Array>
+    static constexpr bool reads_rows_of = []<class... Steps>(plan::tasklet<Steps...>) {
+        return std::max({(streams_from_memory<Map>(Steps{}) && array_read_by<Steps> == Array::id)...});
+    }(typename Map::body{});
+
     /// Whether it reads from a full-size array that `Earlier` has brought into the cache before it. Memory would then
     /// stand idle, so it fetches the next tile's input. Of reductions, only products with a vector last long enough.
     template <class Earlier> static constexpr bool looks_ahead_after() {
@@ -140,7 +145,7 @@ private:
     }
     template <class Earlier, class Step> static constexpr bool rereads(Step /*step*/) { return false; }
     template <class Earlier, class Memlet> static constexpr bool rereads(plan::read<Memlet> step) {
-        return streams_from_memory<Map>(step) && Earlier::template reads<typename Memlet::array_type>;
+        return streams_from_memory<Map>(step) && Earlier::template reads_rows_of<typename Memlet::array_type>;
     }
     template <class Earlier, class... Steps> static constexpr bool rereads(plan::tasklet<Steps...>) {
         return std::max({rereads<Earlier>(Steps{})...});

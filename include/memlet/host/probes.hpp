@@ -2,12 +2,14 @@
 
 // Runs a plan with probes on the host.
 
+#include <memlet/host/kept_memory.hpp>
 #include <memlet/host/scopes.hpp>
 #include <memlet/host/stopwatch.hpp>
 #include <memlet/plan/probes.hpp>
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
@@ -78,7 +80,16 @@ template <int Position> struct node_runner<plan::trip_mark<Position>> {
     }
 };
 
-// Probes must not change how work is shared among threads.
+// Probes must not change how work is shared among threads, or when memory is taken.
+
+template <int Position, class Node, bool IsTimed> struct reserver<plan::probe<Position, Node, IsTimed>> {
+    template <class Frame, class Own> static void reserve(Frame& frame, Own& own) {
+        reserver<Node>::reserve(static_cast<std::conditional_t<runs_late<Node>, Frame, typename Frame::plain>&>(frame),
+                                own);
+    }
+};
+
+template <int Position> struct reserver<plan::trip_mark<Position>> : reserver<plan::types<>> {};
 
 template <int Position, class Node, bool IsTimed>
 inline constexpr bool repeats<plan::probe<Position, Node, IsTimed>> = repeats<Node>;

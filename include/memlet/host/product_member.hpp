@@ -19,6 +19,7 @@ struct group_member<plan::member<plan::library_node<library::gemm, Counts, Taskl
     using runner = node_runner<node>;
     using target = typename C::array_type;
     template <class Array> static constexpr bool reads = reads_array<Array>(Tasklet{});
+    template <class Array> static constexpr bool reads_rows_of = reads<Array>;
     static constexpr int first[sizeof...(TiledAxes)] = {};
     static constexpr bool is_privatised = false, has_total_rows = false, may_stream = false;
 

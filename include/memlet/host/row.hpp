@@ -57,7 +57,7 @@ public:
             T* const anchor = Memlet::address(frame, moving_point<Axis>(start, middle).at);
             // How far from the middle it goes on, towards an end that is `reach` away.
             const auto extent = [&](std::int64_t reach, std::int64_t direction) MEMLET_INLINE_LAMBDA {
-                for (std::int64_t margin = 0; margin < reach; margin = margin == 0 ? Lanes : 4 * margin) {
+                for (std::int64_t margin = 0; margin < reach; margin = (4 * margin) + 1) {
                     const std::int64_t steps = direction * (reach - margin);
                     if (Memlet::address(frame, moving_point<Axis>(start, middle + steps).at) - anchor == steps)
                         return reach - margin;
@@ -68,6 +68,7 @@ public:
             const std::int64_t points = before + 1 + extent(length - 1 - middle, 1);
             first_ = anchor - before;
             run_begin_ = middle - before;
+            run_points_ = static_cast<std::uint64_t>(points);
             run_starts_ = static_cast<std::uint64_t>(std::max<std::int64_t>(points + 1 - Lanes, 0));
         }
     }
@@ -100,8 +101,10 @@ public:
                 if (InRun || static_cast<std::uint64_t>(along - run_begin_) < run_starts_) [[likely]]
                     return simd::load<Lanes>(first_ + (along - run_begin_));
             return simd::generate<T, Lanes>([&](int lane) MEMLET_INLINE_LAMBDA {
-                return plan::load_element<T>(
-                    Memlet::address(frame, moving_point<Axis>(start, along + (lane < count ? lane : 0)).at));
+                const std::int64_t at = along + (lane < count ? lane : 0);
+                if (has_run && static_cast<std::uint64_t>(at - run_begin_) < run_points_) [[likely]]
+                    return plan::load_element<T>(first_ + (at - run_begin_));
+                return plan::load_element<T>(Memlet::address(frame, moving_point<Axis>(start, at).at));
             });
         } else {
             if (is_contiguous())
@@ -143,6 +146,7 @@ private:
     std::int64_t stride_ = 1;
     std::uintptr_t ahead_ = 0;
     std::int64_t run_begin_ = 0;
+    std::uint64_t run_points_ = 0;
     std::uint64_t run_starts_ = 0; // how many points a vector may start at in the run
 };
 

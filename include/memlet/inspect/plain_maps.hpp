@@ -29,7 +29,7 @@ namespace memlet::detail {
 inline std::string sentence_for(fault_kind kind) {
     // The compiler's sentence for it speaks of types.
     if (kind == fault_kind::extents_differ) return "extents that must agree are different";
-#define MEMLET_FAULT_SENTENCE(name, sentence) sentence,
+#define MEMLET_FAULT_SENTENCE(name, sentence) (sentence),
     constexpr const char* sentences[] = {"", MEMLET_FOR_EACH_FAULT(MEMLET_FAULT_SENTENCE)};
 #undef MEMLET_FAULT_SENTENCE
     return sentences[static_cast<int>(kind)];

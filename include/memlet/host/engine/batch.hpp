@@ -10,6 +10,21 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA::engine {
 
+/// Fetches what the tile at row `first` uses of the product at `next`, with its share of B.
+template <class Ring, int Rows, int Lines>
+MEMLET_NOINLINE void fetch_product(const box_product<Ring>& box, int first, const offsets next) {
+    constexpr std::int64_t line = 64 / sizeof(typename Ring::computed);
+    const int end = std::min(first + Rows, box.row_count);
+    for (int row = first; row < end; ++row) {
+        for (std::int64_t term = 0; term < box.depth; term += line)
+            __builtin_prefetch(box.a + next.a + box.a_rows[row] + (term * box.a_step));
+        for (int n = 0; n < Lines; ++n) __builtin_prefetch(box.c + next.c + box.c_rows[row] + (n * line), 1);
+    }
+    const auto depth = static_cast<int>(box.depth);
+    for (int term = first * depth / box.row_count; term < end * depth / box.row_count; ++term)
+        for (int n = 0; n < Lines; ++n) __builtin_prefetch(box.b + next.b + (term * box.b_step) + (n * line));
+}
+
 /// The only panel of `box`, for `count` products that lie `spacing` apart.
 template <class Ring, int Rows, int Vectors, int Lanes>
 MEMLET_NOINLINE void multiply_stretch(const box_product<Ring>& given, std::int64_t count, const offsets spacing) {
@@ -18,11 +33,7 @@ MEMLET_NOINLINE void multiply_stretch(const box_product<Ring>& given, std::int64
     const std::int64_t width = box.panels[0].width;
     for (int first = 0; first < box.row_count; first += Rows) {
         const T* rows[Rows];
-        std::int64_t c_rows[Rows];
-        unrolled<Rows>([&](int row) MEMLET_INLINE_LAMBDA {
-            rows[row] = box.a + box.a_rows[first + row];
-            c_rows[row] = box.c_rows[first + row];
-        });
+        unrolled<Rows>([&](int row) MEMLET_INLINE_LAMBDA { rows[row] = box.a + box.a_rows[first + row]; });
         offsets start;
         for (std::int64_t left = count; left > 0; --left, start.add(spacing, 1)) {
             register_tile<Ring, Rows, Vectors, Lanes, (Vectors == 1 && Lanes > 1)> tile(width);
@@ -31,8 +42,19 @@ MEMLET_NOINLINE void multiply_stretch(const box_product<Ring>& given, std::int64
             MEMLET_ROLLED
             for (std::int64_t terms = box.depth; terms > 0; --terms)
                 add_terms(tile, rows, at, box.a_step, b, box.b_step);
-            tile.write([&](int row) MEMLET_INLINE_LAMBDA { return box.c + start.c + c_rows[row]; },
-                       box.row_count - first, box.alpha, box.beta);
+            // Read anew for each product, or the compiler keeps it all in registers, and spills those of the terms.
+            const box_product<Ring>& output = *simd::opaque(&box);
+            if constexpr (constexpr int lines = decltype(tile)::lines; lines > 0) {
+                if (output.fetches_a) {
+                    offsets next = start;
+                    next.add(spacing, 1);
+                    fetch_product<Ring, Rows, lines>(output, first, next);
+                }
+            }
+            auto* const c = output.c + start.c;
+            const std::int64_t* const c_rows = output.c_rows + first;
+            tile.write([&](int row) MEMLET_INLINE_LAMBDA { return c + c_rows[row]; }, output.row_count - first,
+                       output.alpha, output.beta);
         }
     }
 }
@@ -55,6 +77,8 @@ template <class Ring> void multiply_batch([[maybe_unused]] box_product<Ring> box
                                                      : multiply_stretch<Ring, size::rows, 2, size::lanes>;
         // A stretch stays in the L1 cache while its tiles take turns.
         const std::int64_t stretch = 1 + (1024 / (box.depth * (width + box.row_count)));
+        // Tiles jump about too much for the hardware to fetch ahead, which matters once the batch outgrows L2.
+        box.fetches_a = batch.count > (1 << 19) / (box.depth * (width + box.row_count));
         for (std::int64_t done = 0;;) {
             multiply(box, std::min(stretch, batch.count - done), batch.strides);
             done += stretch;

@@ -6,7 +6,9 @@
 #include <memlet/host/gemm/threads.hpp>
 #include <memlet/support/eigen.hpp>
 
+#include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <new>
 
 namespace memlet::detail::host::inline MEMLET_ISA::products {
@@ -59,8 +61,10 @@ private:
     template <int OrderOfA, int OrderOfB, class T> static void add_matrix_times_matrix(const gemm_call<T>& call) {
         using kernel = Eigen::internal::general_matrix_matrix_product<Eigen::Index, T, OrderOfA, false, T, OrderOfB,
                                                                       false, Eigen::ColMajor, 1>;
+        // Eigen would sum as many terms in one run as its L1 cache holds, and lose accuracy.
+        const std::int64_t longest_run = std::min<std::int64_t>(call.k, 256);
         Eigen::internal::gemm_blocking_space<Eigen::ColMajor, T, T, Eigen::Dynamic, Eigen::Dynamic, Eigen::Dynamic>
-            panels(call.m, call.n, call.k, 1, true);
+            panels(call.m, call.n, longest_run, 1, true);
         kernel::run(call.m, call.n, call.k, call.a.data, layout_of(call.a, call.m, call.k).leading, call.b.data,
                     layout_of(call.b, call.k, call.n).leading, call.c.data, 1, call.c.column_stride, call.alpha,
                     panels);
