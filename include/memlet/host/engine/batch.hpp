@@ -11,8 +11,9 @@
 namespace memlet::detail::host::inline MEMLET_ISA::engine {
 
 /// Fetches what the tile at row `first` uses of the product at `next`, with its share of B.
+/// Out of line, GCC would find that it has no effect, and drop it.
 template <class Ring, int Rows, int Lines>
-MEMLET_NOINLINE void fetch_product(const box_product<Ring>& box, int first, const offsets next) {
+MEMLET_INLINE void fetch_product(const box_product<Ring>& box, int first, const offsets next) {
     constexpr std::int64_t line = 64 / sizeof(typename Ring::computed);
     const int end = std::min(first + Rows, box.row_count);
     for (int row = first; row < end; ++row) {
