@@ -24,8 +24,17 @@ void scopes() {
         MISTAKE(ml::loop(0, y.extent(0), [&](int) { y += 1; }));
     })(u);
     ml::kernel([](auto y) {
-        // error: branch on it with ml::when
+        // error: write ml::when for if
         MISTAKE(if (y(0) > 0) y = 0);
+    })(u);
+    ml::kernel([](auto y) {
+        [[maybe_unused]] float total = 0;
+        // error: a plain number cannot take a value of the kernel
+        MISTAKE(ml::loop(0, y.extent(0), [&](auto r) { total += y(r); }));
+    })(u);
+    ml::kernel([](auto y) {
+        // error: subscripts go in parentheses
+        MISTAKE(y(0) = y[1]);
     })(u);
     ml::kernel([](auto y) {
         // error: ml::loop_while takes its condition as a lambda

@@ -51,6 +51,9 @@ TEST_CASE("control: loops") {
     floats x(2);
     trisolve(x, matrix_of(2, 2, {2, 0, 1, 4}), vector_of({2, 9}));
     CHECK(elements(x) == values{1, 2});
+    auto cost = matrix_of(2, 3, {0, 5, 9, 1, 2, 4});
+    cheapest_paths(cost);
+    CHECK(elements(cost) == values{0, 5, 9, 1, 3, 7});
     root(x, vector_of({4, 9}), 1e-4);
     CHECK(elements(x) == values{2, 3}.within(1e-4));
 }

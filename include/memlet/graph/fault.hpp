@@ -58,7 +58,7 @@
     X(too_many_names, "one kernel may use at most 36 index names")                                                     \
     X(too_many_statements,                                                                                             \
       "one kernel may have at most 500 statements; split it, or use ml::loop where a for unrolls")                     \
-    X(untraceable, "the body of a kernel must be constexpr, and short enough for the compiler's limits")               \
+    X(untraceable, "mend any error above; the body of a kernel must be constexpr, and within the compiler's limits")   \
     X(too_much_work, "this kernel takes the compiler too many steps; split it, or raise -fconstexpr-ops-limit "        \
                      "(Clang: -fconstexpr-steps)")
 

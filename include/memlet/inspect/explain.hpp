@@ -140,11 +140,9 @@ template <a_subject S> std::string explain(const S& shown) {
     for (int id = 0; id < shown.g.arrays.size(); ++id) text += array_text(shown, id);
     text += "plan\n" + plan_text(shown) + "passes\n";
     for (const pass_record& pass : shown.passes)
-        text += "  " + pass.name + ": " +
-                (pass.is_off         ? "turned off"
-                 : pass.changes == 0 ? "no change"
-                                     : pass.counted + ": " + std::to_string(pass.changes)) +
-                "\n";
+        if (pass.is_off || pass.changes != 0)
+            text += "  " + pass.name + ": " +
+                    (pass.is_off ? "turned off" : pass.counted + ": " + std::to_string(pass.changes)) + "\n";
     for (const list<std::string>* remarks : {&shown.fused, &shown.declined}) {
         text += remarks->empty() ? "" : remarks == &shown.fused ? "fused\n" : "declined\n";
         for (const std::string& remark : *remarks) text.append("  ").append(remark) += '\n';

@@ -202,6 +202,11 @@ public:
             return mistaken<slip::not_a_subscript, expression_traits{traits.value}, Subscripts...>();
     }
 
+    /// Only to refuse it with a sentence.
+    template <class Subscript> constexpr auto operator[](const Subscript& /*subscript*/) const {
+        return mistaken<slip::square_brackets, expression_traits{traits.value}, expr, Subscript>();
+    }
+
     /// Only to refuse `if`, `while` and `?:` with a sentence.
     constexpr explicit operator bool() const { return report<slip::unknown_truth, expr>() == slip::none; }
 

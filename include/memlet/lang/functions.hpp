@@ -70,6 +70,11 @@ concept traced_place =
             detail::assigned_value<Place::traits.value.type, Place::traits.rank, detail::ops::operation>>& value) {    \
         if (!target.trace()->is_full()) value.assign_to(*target.trace(), target.record(*target.trace()));              \
     }                                                                                                                  \
+    template <detail::plain_number Number, detail::any_expr Source>                                                    \
+        requires(Source::traits.is_traced)                                                                             \
+    constexpr void operator compound(Number& /*target*/, const Source& /*source*/) {                                   \
+        detail::report<detail::slip::assigned_number, Source>();                                                       \
+    }                                                                                                                  \
     template <detail::own_operand Target, detail::operand Source>                                                      \
         requires(!detail::traced_place<Target>)                                                                        \
     constexpr void operator compound(Target&& target, Source&& source) {                                               \

@@ -21,7 +21,12 @@
     X(scope_without_kernel,                                                                                            \
       "a loop or branch works in kernels, and needs a value that belongs to one; for a number write x.constant(3)")    \
     X(not_a_loop_body, "the body of a loop takes its variable as one auto parameter, as in [&](auto r) { ... }")       \
-    X(unknown_truth, "this value is known only at run time; branch on it with ml::when, or choose with ml::where")     \
+    X(unknown_truth,                                                                                                   \
+      "this value is known only at run time; write ml::when for if, ml::where for ?:, ml::loop for a loop, and "       \
+      "ml::min or ml::max for those of std")                                                                           \
+    X(square_brackets, "subscripts go in parentheses, as in x(i, j)")                                                  \
+    X(assigned_number,                                                                                                 \
+      "a plain number cannot take a value of the kernel; make it a local with ml::let(x.constant(0.0))")               \
     X(not_a_condition, "ml::loop_while takes its condition as a lambda that returns it")                               \
     X(not_a_stream, "ml::stream needs an array that the kernel can write to")                                          \
     X(several_streams, "this is an array of streams; choose one with subscripts, as in s(k).push(v)")                  \

@@ -134,24 +134,24 @@ struct abs {
     }
 };
 
-/// NaN in either operand passes through.
+/// NaN in either operand passes through. A branch of its own keeps that test out of the chain of a recurrence.
 struct min {
     static constexpr description about{"min", 2, rule::choice, domain::ordered, 1};
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
-        if constexpr (std::integral<T>)
-            return b < a ? b : a;
-        else
-            return b < a || b != b ? b : a;
+        if constexpr (!std::integral<T>)
+            if (b != b) [[unlikely]]
+                return b;
+        return b < a ? b : a;
     }
 };
 
 struct max {
     static constexpr description about{"max", 2, rule::choice, domain::ordered, 1};
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
-        if constexpr (std::integral<T>)
-            return b > a ? b : a;
-        else
-            return b > a || b != b ? b : a;
+        if constexpr (!std::integral<T>)
+            if (b != b) [[unlikely]]
+                return b;
+        return b > a ? b : a;
     }
 };
 
