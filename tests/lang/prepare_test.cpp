@@ -2,6 +2,8 @@
 
 #include <Eigen/Core>
 
+#include <numeric>
+
 #if defined(_OPENMP)
 #include <omp.h>
 #endif
@@ -85,3 +87,19 @@ TEST_CASE("ml::host sets the threads, whatever OpenMP's own setting is") {
 }
 
 } // namespace
+
+TEST_CASE("a long sum whose length follows a counter is grouped alike in plain and prepared calls") {
+    constexpr auto tails = ml::kernel([](auto y, auto x) {
+        ml::loop(0, y.extent(0), [&](auto r) {
+            y(r) = ml::sum(j.in(0, x.extent(1) - r), x(r % 2, j));
+            x(0, 0) = y(r) * 0;
+        });
+    });
+    ml::tensor<float, 2> x(2, 100'000);
+    for (int at = 0; at < x.size(); ++at) x.data()[at] = static_cast<float>(at % 977) / 7;
+    std::vector<float> plain(3), prepared(3);
+    tails(plain, x);
+    tails.prepare(prepared, x)();
+    CHECK(plain == prepared);
+    CHECK(plain[0] == doctest::Approx(std::accumulate(x.begin(), x.begin() + 100'000, 0.0)));
+}

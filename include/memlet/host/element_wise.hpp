@@ -72,7 +72,7 @@ MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, st
     if constexpr (can_stream<Map>()) {
         auto* const first = Map::target::address(frame, point);
         if (streams && reinterpret_cast<std::uintptr_t>(first + head) % (lanes * sizeof(*first)) == 0) {
-            const interleaving route = interleaving_for<Map, 4>(length - along, frame);
+            const interleaving route = interleaving_for<Map, 4>(length - along);
             for (std::int64_t trip = 0; trip < route.trips; ++trip) MEMLET_ROLLED for (int n = 0; n < 4; ++n) {
                     const std::int64_t at = along + (trip * route.step) + (n * route.gap);
                     simd::stream(first + at, values.template result<true>(at));
@@ -95,7 +95,7 @@ MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, st
         }
     } else {
         if constexpr (constexpr int vectors = Map::unrolling > 0 ? Map::unrolling : is_short ? 4 : 1; vectors > 1) {
-            const interleaving route = interleaving_for<Map, vectors>(length - along, frame);
+            const interleaving route = interleaving_for<Map, vectors>(length - along);
             [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
                 for (std::int64_t at = along; at < along + (route.trips * route.step); at += route.step)
                     (write(std::true_type{}, at + (N * route.gap), lanes), ...);

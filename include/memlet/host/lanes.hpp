@@ -111,9 +111,7 @@ struct interleaving {
 };
 
 /// One core gets more from memory in several streams than in one, so the vectors of a trip are spread over a long row.
-/// From the L2 cache, one stream is faster.
-template <class Map, int Vectors, class Frame>
-MEMLET_INLINE interleaving interleaving_for(std::int64_t length, const Frame& frame) {
+template <class Map, int Vectors> MEMLET_INLINE interleaving interleaving_for(std::int64_t length) {
     constexpr std::int64_t lanes = lanes_of<Map>;
     constexpr std::int64_t size = sizeof(typename Map::body::result);
     constexpr int streams = []<class... Steps>(plan::tasklet<Steps...>) {
@@ -122,9 +120,9 @@ MEMLET_INLINE interleaving interleaving_for(std::int64_t length, const Frame& fr
             count += is_stream ? 1 : 0;
         return count;
     }(typename Map::body{});
-    if (Vectors == 1 || streams > 3 || length < 8192 / size ||
-        points_on(whole_box<Map>(frame), Map::all_axes) * size < 256 << 10)
-        return {length / (Vectors * lanes), Vectors * lanes, lanes};
+    // From the L2 cache one stream is faster, and a map's only row is likely to be there unless it is very long.
+    constexpr std::int64_t long_row = (Map::depth == 1 ? 256 << 10 : 8 << 10) / size;
+    if (Vectors == 1 || streams > 3 || length < long_row) return {length / (Vectors * lanes), Vectors * lanes, lanes};
     // An odd number of cache lines keeps the streams in different sets of the cache.
     constexpr std::int64_t line = std::max<std::int64_t>(64 / size, lanes);
     const std::int64_t gap = (((length / (Vectors * line)) - 1) | 1) * line;

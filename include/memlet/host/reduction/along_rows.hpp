@@ -94,7 +94,7 @@ private:
             const std::int64_t length = end_of<Map, inner>(frame, part, point) - point[inner];
             if (length <= 0) return;
             row<Map, Frame> source(frame, part, point);
-            const interleaving route = interleaving_for<Map, chains>(length, frame);
+            const interleaving route = interleaving_for<Map, chains>(length);
             std::int64_t along = 0;
             for (std::int64_t left = route.trips; left > 0;) {
                 const std::int64_t trips = is_blocked && left > block ? block : left;
