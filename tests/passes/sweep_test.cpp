@@ -157,6 +157,12 @@ private:
     graph previous_;
 };
 
+TEST_CASE("a loop that would read outside its array, were it ever run, becomes a valid map") {
+    sweep all;
+    all.try_seed(4880, make_random_control);
+    CHECK(all.failures == 0);
+}
+
 TEST_CASE("every pass keeps the results of random programs") {
     const int first = setting("MEMLET_SWEEP_SEED", 1);
     const int count = setting("MEMLET_SWEEP_GRAPHS", 3000);
