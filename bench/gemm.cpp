@@ -59,7 +59,7 @@ void add_engine(std::vector<comparison>& rows) {
     // Each side must have the same instruction set.
     const bool is_narrow = ml::detail::host::vector_bytes == 64 && std::string(openblas_get_corename()) == "Haswell";
     const auto add = [&]<class T>(const std::string& type, T /*zero*/) {
-        const auto on_engine = [is_narrow](auto& c, const auto& a, const auto& b) {
+        const auto on_engine = [=](auto& c, const auto& a, const auto& b) {
             is_narrow ? multiply_with_avx2(c, a, b) : product.with(ml::expansion<"engine">)(c, a, b);
         };
         rows.push_back({"engine, " + type + ", 1536^3" + (is_narrow ? ", AVX2" : ""), "OpenBLAS", 0.95, 2,

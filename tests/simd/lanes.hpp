@@ -4,6 +4,7 @@
 
 #include <memlet/host/simd.hpp>
 
+#include <Eigen/Core>
 #include <doctest/doctest.h>
 
 #include <algorithm>

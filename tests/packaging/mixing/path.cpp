@@ -2,6 +2,10 @@
 
 #include "paths.hpp"
 
+#ifndef PATH
+#define PATH baseline
+#endif
+
 void mixing::PATH(outcome& out, const ml::tensor<float, 2>& x, ml::array_view<float, 2> twice) {
     ml::tensor<float, 2> y(x.extent(0), x.extent(1));
     out.sums = layer(y, x, x);
