@@ -2,6 +2,7 @@
 
 #include "dice.hpp"
 #include "inspect/subjects.hpp"
+#include "passes/collisions.hpp"
 
 #include <memlet/json.hpp>
 
@@ -72,6 +73,20 @@ TEST_CASE("random programs load back equal, and give the same values") {
             CHECK(std::ranges::equal(found.arrays[n].elements, wanted.arrays[n].elements,
                                      [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); }));
     });
+}
+
+TEST_CASE("a graph loads though a pass has hidden why one of its maps may run in place") {
+    const subject original = shown(traced<vector, matrix>([](auto x, auto a) {
+        loop(0, a.extent(0) - 1, [&](auto r) {
+            x(r) = 1 + memlet::sum(j.in(0, r), x(j) * a(j, 0));
+            a(r, i) = x(r) + a(a.extent(0) - 1, i);
+        });
+    }));
+    INFO(explain(original));
+    REQUIRE(doubt_about(original.g) == "a node may read what it has overwritten");
+    const outcome found = interpret(json::read(json::write(original)).g, {{{3}, {0, 0, 0}}, {{3, 1}, {0, 0, 10}}});
+    CHECK(found.arrays.at(0).elements == std::vector<double>{1, 12, 0});
+    CHECK(found.arrays.at(1).elements == std::vector<double>{11, 22, 10});
 }
 
 TEST_CASE("names and extreme numbers survive, also through a tool that sorts keys and indents") {

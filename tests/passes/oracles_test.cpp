@@ -1,5 +1,6 @@
 // The sweep relies on the validator and the interpreter, so they are shown to notice what is wrong.
 
+#include "passes/collisions.hpp"
 #include "passes/traced.hpp"
 
 #include <doctest/doctest.h>
@@ -42,6 +43,24 @@ TEST_CASE("the validator names what is broken") {
     CHECK(flaw_after([](graph& g) {
               g.nodes[2].body[0].code = g.memlet_at(0, {{g.symbols.variable(1), g.symbols.variable(0)}, 2});
           }) == "a node may read what it has overwritten");
+}
+
+TEST_CASE("a run shows whether the points of a map in doubt really meet") {
+    const graph doubling = graph_of<vector>([](auto y) { y(i) = 2 * y(i); });
+    REQUIRE(doubling.nodes.size() == 1);
+    const graph reading_the_first = edited(doubling, [](graph& g) {
+        for (step& entry : g.nodes[0].body)
+            if (entry.kind == step_kind::read) entry.code = g.memlet_at(0, {{affine{0}}, 1});
+    });
+    const graph writing_the_first =
+        edited(doubling, [](graph& g) { g.nodes[0].write = g.memlet_at(0, {{affine{0}}, 1}); });
+    const std::vector<numbers> one{{{1}, {1}}};
+    const std::vector<numbers> two{{{2}, {1, 2}}};
+    CHECK(collision_in(doubling, {one, two}) == "");
+    CHECK(collision_in(reading_the_first, {one}) == "");
+    CHECK(collision_in(reading_the_first, {one, two}) == "a node may read what it has overwritten");
+    CHECK(collision_in(writing_the_first, {one}) == "");
+    CHECK(collision_in(writing_the_first, {one, two}) == "independent points may write the same element");
 }
 
 TEST_CASE("the validator knows what a GEMM must be") {

@@ -1,5 +1,7 @@
 #include "passes/stages.hpp"
 
+#include "passes/collisions.hpp"
+
 #include <memlet/graph/frozen.hpp>
 #include <memlet/inspect/describe.hpp>
 #include <memlet/inspect/explain.hpp>
@@ -48,7 +50,12 @@ graph frozen_and_thawed(const graph& g) {
     return thaw(*frozen);
 }
 
-std::string flaw_of(graph g) { return std::string(library::validate(g)); }
+std::string flaw_in_form(graph g) { return std::string(library::validate(g)); }
+
+std::string flaw_of(const graph& g) {
+    const std::string flaw = flaw_in_form(g);
+    return flaw.empty() ? doubt_about(g) : flaw;
+}
 
 std::string listing(const graph& g) { return plan_text(describe(g, {}, nullptr, passes::labels)); }
 

@@ -41,7 +41,9 @@ int apply_next_pass(graph& g);
 graph optimised(const program& code);
 graph compacted(const graph& g);
 graph frozen_and_thawed(const graph& g);
-std::string flaw_of(graph g);
+std::string flaw_in_form(graph g);
+/// That, or else a `doubt_about` it.
+std::string flaw_of(const graph& g);
 std::string listing(const graph& g);
 std::string explanation(const graph& g);
 

@@ -3,6 +3,7 @@
 // MEMLET_SWEEP_GRAPHS sets how many are tried, and MEMLET_SWEEP_SEED the seed of the first.
 
 #include "dice.hpp"
+#include "passes/collisions.hpp"
 #include "passes/copies.hpp"
 #include "passes/random_program.hpp"
 
@@ -114,7 +115,7 @@ private:
     }
 
     bool still_holds(std::string_view stage, const graph& g) {
-        if (!accept(stage, flaw_of(g), g)) return false;
+        if (!accept(stage, flaw_in_form(g), g) || !accept(stage, collision_in(g, source_.inputs), g)) return false;
         for (std::size_t n = 0; n < expected_.size(); ++n)
             if (!accept(stage, difference(interpret(g, source_.inputs[n]), expected_[n]), g)) return false;
         previous_ = g;
@@ -156,12 +157,6 @@ private:
     std::vector<outcome> expected_;
     graph previous_;
 };
-
-TEST_CASE("a loop that would read outside its array, were it ever run, becomes a valid map") {
-    sweep all;
-    all.try_seed(4880, make_random_control);
-    CHECK(all.failures == 0);
-}
 
 TEST_CASE("every pass keeps the results of random programs") {
     const int first = setting("MEMLET_SWEEP_SEED", 1);

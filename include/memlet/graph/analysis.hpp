@@ -117,9 +117,9 @@ constexpr bool differ_by_odd(algebra& symbols, affine a, affine b, bit_set apart
 }
 
 /// False only if two memlets, each over the axes of its own node, share no element. The counters `apart` may have
-/// other values for one than for the other. Only a query that `is_thorough` sees that one lies outside the array.
+/// other values for one than for the other.
 constexpr bool may_conflict(graph& g, int first, const loop_counts& first_counts, int second,
-                            const loop_counts& second_counts, bit_set apart = 0, bool is_thorough = false) {
+                            const loop_counts& second_counts, bit_set apart = 0) {
     const access& a = g.memlets[first];
     const access& b = g.memlets[second];
     if (a.array != b.array) return false;
@@ -131,10 +131,9 @@ constexpr bool may_conflict(graph& g, int first, const loop_counts& first_counts
                proves_nonnegative(g.symbols, g.symbols.subtract(high, g.symbols.add(top.value, {1})), high_counts);
     };
     // A shortcut, for speed: an axis that one of them runs over from end to end cannot keep the two apart.
-    const auto spans = [&g, &a, is_thorough](affine subscript, const loop_counts& counts, int axis) {
+    const auto spans = [&g, &a](affine subscript, const loop_counts& counts, int axis) {
         const int variable = g.symbols.bare_variable(subscript);
-        return !is_thorough && variable != none && variable < counts.size &&
-               counts[variable] == g.arrays[a.array].extents[axis];
+        return variable != none && variable < counts.size && counts[variable] == g.arrays[a.array].extents[axis];
     };
     for (int axis = 0; axis < a.subscripts.size; ++axis) {
         if (a.subscripts[axis] == b.subscripts[axis] || spans(a.subscripts[axis], first_counts, axis) ||
@@ -182,7 +181,7 @@ constexpr bool can_delay(graph& g, int from, int to) {
 /// Whether what one point of a node reads, some point may write. Where the two memlets share a subscript that is a
 /// plain axis, both points are at the same place on it, so that axis counts as a fixed symbol.
 constexpr bool may_read_own_write(graph& g, const node& user, int read) {
-    if (!may_conflict(g, read, user.counts, user.write, user.counts, 0, true)) return false;
+    if (!may_conflict(g, read, user.counts, user.write, user.counts)) return false;
     access from = g.memlets[read];
     access to = g.memlets[user.write];
     bit_set taken = context_of(g, user) | ~any_counter;
@@ -201,7 +200,7 @@ constexpr bool may_read_own_write(graph& g, const node& user, int read) {
     for (affine& form : from.subscripts) form = g.symbols.substitute(form, fixed);
     for (affine& form : to.subscripts) form = g.symbols.substitute(form, fixed);
     const int first = g.memlet_at(from.array, from.subscripts);
-    return may_conflict(g, first, counts, g.memlet_at(to.array, to.subscripts), counts, 0, true);
+    return may_conflict(g, first, counts, g.memlet_at(to.array, to.subscripts), counts);
 }
 
 /// Whether a node reads its own target only where that cannot depend on the order of its points.

@@ -1,6 +1,7 @@
 #pragma once
 
-// The invariants that every pass must keep.
+// The invariants that every pass must keep, as far as a graph's form shows them. That independent points never meet is
+// not among them: its proof may not survive a rewrite of the subscripts, and a graph that was saved must load.
 
 #include <memlet/graph/analysis.hpp>
 #include <memlet/graph/graph.hpp>
@@ -78,11 +79,6 @@ constexpr std::string_view flaw_in_node(graph& g, const node& user, const list<b
     if (user.accumulates && !defined[g.target_of(user)]) return "a node accumulates into an array that holds nothing";
     if (user.reduced != 0 && user.combiner == none) return "reduced axes have no combiner";
     if ((g.memlets[user.write].axes & user.reduced) != 0) return "a write mentions a reduced axis";
-    bit_set safe = determined_axes(g, user.write, user.counts) | user.reduced | user.ordered;
-    for (int axis = 0; axis < user.counts.size; ++axis)
-        safe |= user.counts[axis].is(0) ? user.all_axes() : user.counts[axis].is(1) ? bit(axis) : 0;
-    if (safe != user.all_axes() && !user.writes_each_once) return "independent points may write the same element";
-    if (user.ordered == 0 && !reads_before_writing(g, user)) return "a node may read what it has overwritten";
     const bool has_term = user.shared_as == ordering::atomic || user.shared_as == ordering::scan;
     if (has_term && user.term != user.body.back().operands[0] && user.term != user.body.back().operands[1])
         return "a shared map has lost its term";

@@ -1,0 +1,78 @@
+#include "passes/collisions.hpp"
+
+#include <memlet/graph/analysis.hpp>
+
+#include <array>
+#include <map>
+
+namespace memlet::testing {
+namespace {
+
+std::string doubt_in(graph& g, const node& user) {
+    if (!user.writes()) return "";
+    bit_set safe = determined_axes(g, user.write, user.counts) | user.reduced | user.ordered;
+    for (int axis = 0; axis < user.counts.size; ++axis)
+        safe |= user.counts[axis].is(0) ? user.all_axes() : user.counts[axis].is(1) ? bit(axis) : 0;
+    if (safe != user.all_axes() && !user.writes_each_once) return "independent points may write the same element";
+    return user.ordered == 0 && !reads_before_writing(g, user) ? "a node may read what it has overwritten" : "";
+}
+
+/// Watches one map for an element that one point writes and another touches.
+class collision_watch : public interpreter_observer {
+public:
+    bool has_collided = false;
+
+    collision_watch(const graph& g, int position)
+        : map_(g.nodes[position]), target_(g.target_of(map_)), position_(position) {}
+
+    void begins(int /*position*/) override { elements_.clear(); }
+    void turns_to(int position) override { is_watching_ = position == position_; }
+    void applies(int /*id*/, int /*operation*/, dtype /*operands*/, const std::int64_t* /*point*/) override {}
+
+    void touches(const access& place, std::size_t offset, bool writes, const std::int64_t* point) override {
+        if (!is_watching_ || place.array != target_ || (!writes && map_.ordered != 0)) return;
+        independent_point here{};
+        for (int axis = 0; axis < map_.counts.size; ++axis)
+            if (!has(map_.reduced | map_.ordered, axis)) here.at(static_cast<std::size_t>(axis)) = point[axis];
+        element& touched = elements_.try_emplace(offset, element{here}).first->second;
+        touched.is_shared = touched.is_shared || touched.first != here;
+        touched.is_written = touched.is_written || writes;
+        has_collided = has_collided || (touched.is_shared && touched.is_written);
+    }
+
+private:
+    using independent_point = std::array<std::int64_t, max_axes>;
+
+    struct element {
+        independent_point first;
+        bool is_shared = false, is_written = false;
+    };
+
+    node map_;
+    int target_, position_;
+    bool is_watching_ = false;
+    std::map<std::size_t, element> elements_;
+};
+
+} // namespace
+
+std::string doubt_about(graph g) {
+    for (const node& user : g.nodes)
+        if (std::string doubt = doubt_in(g, user); !doubt.empty()) return doubt;
+    return "";
+}
+
+std::string collision_in(graph g, const std::vector<std::vector<numbers>>& inputs) {
+    for (int position = 0; position < g.nodes.size(); ++position) {
+        std::string doubt = doubt_in(g, g.nodes[position]);
+        if (doubt.empty()) continue;
+        // The points of a library node are not those that the interpreter reports.
+        if (g.nodes[position].kind != node_kind::map) return doubt;
+        collision_watch watch(g, position);
+        for (const std::vector<numbers>& arguments : inputs) interpret(g, arguments, &watch);
+        if (watch.has_collided) return doubt;
+    }
+    return "";
+}
+
+} // namespace memlet::testing
