@@ -72,12 +72,14 @@ MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, st
     if constexpr (can_stream<Map>()) {
         auto* const first = Map::target::address(frame, point);
         if (streams && reinterpret_cast<std::uintptr_t>(first + head) % (lanes * sizeof(*first)) == 0) {
-            const interleaving route = interleaving_for<Map, 4>(length - along);
-            for (std::int64_t trip = 0; trip < route.trips; ++trip) MEMLET_ROLLED for (int n = 0; n < 4; ++n) {
+            // A cache line that is left half written may go to memory in two parts, which is several times slower.
+            constexpr int vectors = lanes * sizeof(*first) >= 64 ? 4 : 1;
+            const interleaving route = interleaving_for<Map, vectors>(length - along);
+            for (std::int64_t trip = 0; trip < route.trips; ++trip) MEMLET_ROLLED for (int n = 0; n < vectors; ++n) {
                     const std::int64_t at = along + (trip * route.step) + (n * route.gap);
                     simd::stream(first + at, values.template result<true>(at));
                 }
-            along += route.trips * 4 * lanes;
+            along += route.trips * vectors * lanes;
         }
     }
     // In a short tasklet the loop's own instructions would count.
