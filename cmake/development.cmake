@@ -50,6 +50,14 @@ if(MEMLET_SANITIZERS)
     target_link_options(memlet_development INTERFACE -fsanitize=${MEMLET_SANITIZERS})
 endif()
 
+if(MEMLET_SANITIZERS STREQUAL "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # Tests replace operator new, which the static runtime does not allow.
+    execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-resource-dir
+        OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE)
+    target_link_options(memlet_development INTERFACE
+        -shared-libsan -frtlib-add-rpath "LINKER:-rpath,${resources}/lib/linux")
+endif()
+
 # memlet_add_program(<name> <source>...): an example or a benchmark, optimised unless a build type says otherwise.
 function(memlet_add_program name)
     add_executable(${name} ${ARGN})
