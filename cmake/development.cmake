@@ -56,6 +56,9 @@ if(MEMLET_SANITIZERS STREQUAL "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang
         OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE)
     target_link_options(memlet_development INTERFACE
         -shared-libsan -frtlib-add-rpath "LINKER:-rpath,${resources}/lib/linux")
+    # Archer tells it of OpenMP's barriers. With the shared runtime, OpenMP would not find it by itself.
+    find_library(MEMLET_ARCHER_LIBRARY archer HINTS "${resources}/../.." REQUIRED)
+    target_link_libraries(memlet_development INTERFACE -Wl,--no-as-needed "${MEMLET_ARCHER_LIBRARY}")
 endif()
 
 # memlet_add_program(<name> <source>...): an example or a benchmark, optimised unless a build type says otherwise.

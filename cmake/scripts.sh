@@ -60,7 +60,7 @@ require_build_packages() {
     local packages=(g++ cmake ninja-build libeigen3-dev libboost-dev)
     [[ $preset == scalar ]] || packages+=(libopenblas-openmp-dev)
     [[ $preset != clang && $preset != races ]] || packages+=(clang-19 libomp-19-dev)
-    [[ $preset != races ]] || packages+=(libclang-rt-19-dev)
+    [[ $preset != races ]] || packages+=(libclang-rt-19-dev llvm-19)
     require_packages "${packages[@]}" "$@"
 }
 
