@@ -28,6 +28,11 @@ void kernels() {
     });
     // error: the body of a kernel must be constexpr
     swaps(u, v);
+    constexpr auto swaps_constants = ml::kernel([](const auto a, const auto b) {
+        // error: std_swap_on_places_is_an_error
+        MISTAKE(std::swap(a, b));
+    });
+    swaps_constants(u, v);
 }
 
 void statements() {

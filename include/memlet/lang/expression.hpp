@@ -187,6 +187,14 @@ public:
         return *this;
     }
 
+    /// std::swap cannot move from const names, so they are known by its first assignment.
+    template <std::same_as<const expr> MovedConstant>
+        requires(traits.is_place && traits.is_traced)
+    constexpr const expr& operator=(MovedConstant&& /*source*/) const {
+        if (trace() != nullptr) std_swap_on_places_is_an_error_copy_one_with_ml_let();
+        return *this;
+    }
+
     template <class Source>
         requires(!(traits.is_place && traits.is_traced))
     constexpr const expr& operator=(Source&& source) const {

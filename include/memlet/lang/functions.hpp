@@ -147,9 +147,10 @@ template <detail::number T, detail::operand X> constexpr auto cast(X&& x) {
         return detail::make_value(detail::tags::cast<detail::dtype_of<T>>{}, std::forward<X>(x));
 }
 
-/// Swapping two names would swap nothing.
-template <detail::any_expr Place> constexpr void swap(Place& /*a*/, Place& /*b*/) noexcept {
-    detail::report<detail::slip::swapped_places, Place>();
+/// Swapping two names would swap nothing. A mere constraint would not make GCC 16 prefer this to std::swap.
+template <class Tag, class... Operands>
+constexpr void swap(detail::expr<Tag, Operands...>& /*a*/, detail::expr<Tag, Operands...>& /*b*/) noexcept {
+    detail::report<detail::slip::swapped_places, detail::expr<Tag, Operands...>>();
 }
 
 } // namespace memlet::inline MEMLET_ISA
