@@ -76,6 +76,21 @@ TEST_CASE("a sum with few columns runs along its rows of results") {
     }
 }
 
+TEST_CASE("a sum of a few rows keeps the factors and the index of each") {
+    constexpr auto mix = ml::kernel([](auto y, auto w, auto x) { y(j) = ml::sum(k, w(k) * (x(k, j) + (k + j))); });
+    for (const int rows : {1, 2, 3, 4}) {
+        for (const int cols : lengths) {
+            const floats w = sample(1, rows);
+            const matrix x = sample(2, rows, cols);
+            floats y(cols);
+            mix(y, w, x);
+            CHECK(elements(y) == tabulate(cols, [&](int c) {
+                      return total(rows, [&](int r) { return w(r) * (x(r, c) + static_cast<float>(r + c)); });
+                  }));
+        }
+    }
+}
+
 TEST_CASE("a batch of small matrices has its vectors run along the batch") {
     constexpr auto update = ml::kernel([](auto y, auto a, auto x) {
         y(i, j, k) = 2 * a(i, j, k) - x(i, k);

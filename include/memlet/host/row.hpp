@@ -195,6 +195,14 @@ public:
         [[maybe_unused]] const bool done[] = {prepare<Position, Steps>(invariants, part, start)...};
     }
 
+    /// What was worked out at the start of a row, for code that takes turns among several.
+    struct state;
+
+    MEMLET_INLINE row(const Frame& frame, const state& saved, const std::int64_t* start)
+        : frame_(frame), start_(start), values_(saved.values), cursors_(saved.cursors) {}
+
+    MEMLET_INLINE void save(state& to) const { to = {values_, cursors_}; }
+
     /// The tasklet's result for `count` points, from `along` steps into the row.
     template <bool Full, bool InRun = false> MEMLET_INLINE auto result(std::int64_t along, int count = lanes) {
         evaluator::template run<plan::steps_along<axis, true>>(values_, machine<Full, InRun>{*this, along, count});
@@ -293,6 +301,12 @@ private:
     const std::int64_t* start_;
     plan::registers<value_of<Position, Steps>...> values_;
     plan::registers<typename cursor_for<Steps, axis, lanes>::type...> cursors_;
+
+public:
+    struct state {
+        decltype(values_) values;
+        decltype(cursors_) cursors;
+    };
 };
 
 /// Calls `body(full, along, count)` for each vector of a row; `full` is a std::bool_constant. The tail runs the very

@@ -58,11 +58,17 @@ private:
         if (end <= part.begin[down] || end - part.begin[down] > few_rows || part.count(inner) <= 0) return false;
         point[inner] = part.begin[inner];
         const cursor<typename Map::target, inner, lanes> target(frame, point);
+        using source = row<Map, Frame>;
+        typename source::state rows[few_rows];
+        auto* next = rows;
+        MEMLET_ROLLED for (point[down] = part.begin[down]; point[down] < end; ++point[down]) source(frame, part, point)
+            .save(*next++);
         for_each_vector<lanes>(
             0, part.count(inner), [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
                 values sum = neutral();
+                next = rows;
                 MEMLET_ROLLED for (point[down] = part.begin[down]; point[down] < end; ++point[down]) sum =
-                    combined(sum, row<Map, Frame>(frame, part, point).template result<full>(along, count));
+                    combined(sum, source(frame, *next++, point).template result<full>(along, count));
                 if constexpr (Map::accumulates)
                     sum = combined(target.template load<full>(frame, point, along, count), sum);
                 target.template store<full>(frame, point, along, count, sum);

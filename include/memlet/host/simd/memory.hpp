@@ -68,6 +68,16 @@ template <class T, int Lanes> MEMLET_INLINE pack<T, 2 * Lanes> from_halves(pack<
         return joined(low, high);
 }
 
+/// Half 0 or half 1 of a vector, in a way that lets it go straight to memory.
+template <int Which, class T, int Lanes> MEMLET_INLINE pack<T, Lanes / 2> half_to_store(pack<T, Lanes> a) {
+#if defined(__AVX__)
+    if constexpr (Which == 1 && sizeof(a) == 32)
+        return __builtin_bit_cast(pack<T, Lanes / 2>, _mm256_extractf128_ps(__builtin_bit_cast(__m256, a), 1));
+    else
+#endif
+        return shuffle<Lanes / 2>(a, a, [](int n) { return n + (Which * Lanes / 2); });
+}
+
 /// From two packs in which real and imaginary parts alternate, as they do in memory.
 template <class Real, int Lanes>
 MEMLET_INLINE pack<std::complex<Real>, Lanes> from_pairs(pack<Real, Lanes> first, pack<Real, Lanes> second) {
@@ -136,10 +146,10 @@ template <class T, int Lanes> MEMLET_INLINE void store(T* to, pack<T, Lanes> a) 
         auto* const parts = reinterpret_cast<typename T::value_type*>(to);
         const auto first = zipped<0, half>(a.real, a.imaginary);
         const auto second = zipped<1, half>(a.real, a.imaginary);
-        store(parts, shuffle<half>(first, first, [](int n) { return n; }));
-        store(parts + half, shuffle<half>(second, second, [](int n) { return n; }));
-        store(parts + (2 * half), shuffle<half>(first, first, [](int n) { return n + (Lanes / 2); }));
-        store(parts + (3 * half), shuffle<half>(second, second, [](int n) { return n + (Lanes / 2); }));
+        store(parts, half_to_store<0>(first));
+        store(parts + half, half_to_store<0>(second));
+        store(parts + (2 * half), half_to_store<1>(first));
+        store(parts + (3 * half), half_to_store<1>(second));
     } else if constexpr (complex_number<T>) {
         auto* const parts = reinterpret_cast<typename T::value_type*>(to);
         store(parts, to_pairs<0>(a));
