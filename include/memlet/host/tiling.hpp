@@ -52,8 +52,9 @@ private:
     static constexpr std::int64_t min_rows_per_thread = 32;
     /// This caps what is computed twice at an eighth for each axis.
     static constexpr std::int64_t rows_per_halo = 8;
-    /// A larger tile falls out of L2, which costs more than computing twice as much of a cheap halo again.
-    static constexpr double overlarge_tile = 524288;
+    /// A larger tile falls out of L2, which costs more than computing twice as much of a cheap halo again. Each read
+    /// of a stencil counts, so the tile itself is about a third of this.
+    static constexpr double overlarge_tile = 2 << 20;
 
     static constexpr std::int64_t granule(int axis) { return std::max({group_member<Members>::granule(axis)...}); }
 
