@@ -9,14 +9,19 @@
 namespace bench {
 namespace {
 
+struct grids {
+    ml::tensor<double, 2> a, b;
+};
+
+std::shared_ptr<grids> random_grids(int side) {
+    ml::tensor<double, 2> start(side, side);
+    fill_randomly(start);
+    return std::make_shared<grids>(grids{start, start});
+}
+
 sides jacobi_out_of_cache() {
     static constexpr int steps = 17;
-    struct grids {
-        ml::tensor<double, 2> a, b;
-    };
-    ml::tensor<double, 2> start(4000, 4000);
-    fill_randomly(start);
-    const auto d = std::make_shared<grids>(grids{start, start});
+    const auto d = random_grids(4000);
     grids expected = *d;
     gallery::jacobi_2d(steps, d->a, d->b);
     npbench::loops::jacobi_2d(steps, expected.a, expected.b);
@@ -26,10 +31,29 @@ sides jacobi_out_of_cache() {
             timed([d] { npbench::loops::jacobi_2d(steps, d->a, d->b); })};
 }
 
+/// The peer goes to and fro between two arrays, which the kernel's author need not think of.
+sides jacobi_in_place() {
+    static constexpr int sweeps = 100;
+    static constexpr auto relax = ml::kernel([](auto a, auto steps) {
+        using namespace ml::indices;
+        ml::loop(0, steps,
+                 [&](auto) { a(i, j) = 0.2 * (a(i, j) + a(i, j - 1) + a(i, j + 1) + a(i + 1, j) + a(i - 1, j)); });
+    });
+    const auto d = random_grids(500);
+    grids expected = *d;
+    relax(d->a, sweeps);
+    npbench::loops::jacobi_2d((sweeps / 2) + 1, expected.a, expected.b);
+    require_close(d->a, expected.a, 1e-12);
+    return {timed([d] { relax(d->a, sweeps); }),
+            timed([d] { npbench::loops::jacobi_2d((sweeps / 2) + 1, d->a, d->b); })};
+}
+
 } // namespace
 
 void add_stencils(std::vector<comparison>& rows) {
     rows.push_back({"stencil: jacobi_2d, 4000^2, 32 sweeps", "OpenMP loops", 2, 2, jacobi_out_of_cache});
+    rows.push_back(
+        {"stencil: Jacobi in place, 500^2, 100 sweeps", "OpenMP loops on two arrays", 0, 2, jacobi_in_place});
 }
 
 } // namespace bench

@@ -245,49 +245,6 @@ TEST_CASE("a recurrence down columns, in either layout") {
     }
 }
 
-TEST_CASE("a time loop of stencils, in waves and bands of every shape") {
-    constexpr auto kernel = ml::kernel([](auto a, auto b, auto steps) {
-        ml::loop(0, steps, [&](auto t) {
-            b(0, j) = t;
-            b(i, j) += a(i - 2, j) - a(i + 1, j);
-            a(i, j) = b(i, j) ^ b(i - 1, j);
-        });
-    });
-    for (const size_2d size : {size_2d{1, 3}, {5, 1}, {97, 700}, {801, 9001}, {90001, 2}}) {
-        for (const int threads : {1, 3}) {
-            auto a = sample<std::uint8_t>(1, size.rows, size.cols), b = sample<std::uint8_t>(2, size.rows, size.cols);
-            auto plain_a = a, plain_b = b;
-            for (int t = 0; t < 7; ++t) {
-                for (int c = 0; c < size.cols; ++c) plain_b(0, c) = t;
-                for (int r = 2; r + 1 < size.rows; ++r)
-                    for (int c = 0; c < size.cols; ++c) plain_b(r, c) += plain_a(r - 2, c) - plain_a(r + 1, c);
-                for (int r = 1; r < size.rows; ++r)
-                    for (int c = 0; c < size.cols; ++c) plain_a(r, c) = plain_b(r, c) ^ plain_b(r - 1, c);
-            }
-            kernel.on(ml::host{.threads = threads})(a, b, 7);
-            CHECK(std::ranges::equal(a, plain_a));
-            CHECK(std::ranges::equal(b, plain_b));
-        }
-    }
-}
-
-TEST_CASE("a time loop whose stencil works in place") {
-    constexpr auto kernel = ml::kernel([](auto a, auto steps) {
-                                ml::loop(0, steps, [&](auto) { a(i, j) = a(i - 1, j) - a(i + 1, j); });
-                            }).on(ml::host{.threads = 3});
-    for (const size_2d size : {size_2d{2, 3}, {5, 1}, {1201, 1700}}) {
-        auto a = sample<std::uint8_t>(1, size.rows, size.cols);
-        auto plain = a;
-        for (int t = 0; t < 9; ++t) {
-            const auto old = plain;
-            for (int r = 1; r + 1 < size.rows; ++r)
-                for (int c = 0; c < size.cols; ++c) plain(r, c) = old(r - 1, c) - old(r + 1, c);
-        }
-        kernel(a, 9);
-        CHECK(std::ranges::equal(a, plain));
-    }
-}
-
 TEST_CASE("an input that a loop overwrites behaves as if copied at the call") {
     constexpr auto kernel = ml::kernel([](auto y, auto x, auto trips) { ml::loop(0, trips, [&](auto) { y += x; }); });
     floats v = vector_of({1, 2});

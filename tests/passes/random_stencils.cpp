@@ -27,31 +27,36 @@ public:
         for (int left = random_.between(1, 3); left > 0; --left) {
             const int target = random_.below(array_count);
             const int row = random_.one_in(5) ? code.integer(random_.between(2, 9)) : code.index({{'i'}, 1});
+            const int column = random_.one_in(6) ? code.integer(random_.below(2)) : code.index({{'j'}, 1});
             int value = trip;
             for (int terms = random_.between(1, 3); terms > 0; --terms)
-                value = code.apply<ops::subtract>(element((target + random_.pick({0, 1, 1, 2, 2})) % array_count, row,
-                                                          random_.pick({-2, -1, -1, 0, 1, 1})),
-                                                  value);
-            code.assign(element(target, row, 0), value, random_.pick({none, ops::code<ops::add>}), 2);
+                value = code.apply<ops::subtract>(neighbour(target, row, column), value);
+            code.assign(element(target, row, column), value, random_.pick({none, ops::code<ops::add>}), 2);
         }
         code.close_scope();
-        const int rows = random_.pick({12, 25, 49, 110, 301});
+        const int rows = random_.pick({2, 12, 12, 25, 25, 49, 49, 110, 110, 301});
+        const int columns = rank_ == 1 ? 1 : random_.between(2, 4);
         std::vector<numbers>& arguments = made_.inputs.emplace_back(array_count);
         for (numbers& argument : arguments) {
-            argument.extents.assign(rank_, 2);
+            argument.extents.assign(rank_, columns);
             argument.extents[row_axis_] = rows;
-            for (int left = rows * rank_; left > 0; --left) argument.elements.push_back(random_.between(-3, 3));
+            for (int left = rows * columns; left > 0; --left) argument.elements.push_back(random_.between(-3, 3));
         }
         return std::move(made_);
     }
 
 private:
-    int element(int array, int row, int offset) {
-        program& code = made_.code;
-        const int column = code.index({{'j'}, 1});
+    int element(int array, int row, int column) {
         id_list position{{column, column}, rank_};
-        position[row_axis_] = code.apply<ops::add>(row, code.integer(offset));
-        return code.element(code.read(array), position);
+        position[row_axis_] = row;
+        return made_.code.element(made_.code.read(array), position);
+    }
+
+    int neighbour(int target, int row, int column) {
+        program& code = made_.code;
+        const int array = (target + random_.pick({0, 0, 1, 1, 2})) % array_count;
+        const int other_row = code.apply<ops::add>(row, code.integer(random_.pick({-2, -1, -1, 0, 1, 1})));
+        return element(array, other_row, code.apply<ops::add>(column, code.integer(random_.pick({-1, 0, 0, 0, 0, 1}))));
     }
 
     dice random_;

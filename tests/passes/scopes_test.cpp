@@ -94,6 +94,34 @@ TEST_CASE("a loop that replaces a whole array alternates between two buffers, an
     }
 }
 
+TEST_CASE("a loop that updates interiors in place copies only their borders in each trip") {
+    const auto copied_in_loops = [](const graph& g) {
+        return std::ranges::count_if(
+            g.nodes, [](const node& entry) { return entry.depth > 1 && is_copy(entry) && !entry.keeps_its_loops; });
+    };
+    const graph g = graph_of<vector, vector, integer>([](auto u, auto v, auto trips) {
+        loop(0, trips, [&](auto r) {
+            u(i) = u(i - 1) - u(i + 1) + v(i);
+            v(i) = v(i + 1) - u(i) + r;
+            u(0) += 1;
+        });
+    });
+    CHECK(copied_in_loops(g) == 0);
+    CHECK(count_of(g, storage::transient) == 2);
+    const std::vector<double> start{1, 4, 2, 0, 3};
+    std::vector<double> u = start;
+    std::vector<double> v = start;
+    for (int trips = 0; trips < 5; ++trips) {
+        const outcome found = interpret(g, {{{5}, start}, {{5}, start}, {{}, {1.0 * trips}}});
+        CHECK(found.arrays.at(0).elements == u);
+        CHECK(found.arrays.at(1).elements == v);
+        const std::vector<double> old = u;
+        for (int n = 1; n < 4; ++n) u[n] = old[n - 1] - old[n + 1] + v[n];
+        for (int n = 0; n < 4; ++n) v[n] = v[n + 1] - u[n] + trips;
+        u[0] += 1;
+    }
+}
+
 TEST_CASE("scatters into different locals share a loop") {
     const graph g = graph_of<vector, integers, vector>([](auto y, auto bin, auto x) {
         auto count = zeros_like(y);

@@ -127,6 +127,17 @@ TEST_CASE("a reduction is computed once, however often and in whichever notation
     CHECK(std::ranges::count_if(g.nodes, &ml::detail::node::is_reduction) == 1);
 }
 
+TEST_CASE("the factors of a sum that stay the same along a row are multiplied first") {
+    const graph g = graph_of<vector, vector, matrix>(
+        [](auto y, auto w, auto a) { y(j) = ml::sum(i, w(i) * -(a(i, j) * w(i + 1))); });
+    const ml::detail::node& sum = g.nodes.back();
+    CHECK(std::ranges::count_if(sum.body, [&](const ml::detail::step& entry) {
+              return entry.kind == ml::detail::step_kind::apply && entry.axes == sum.all_axes();
+          }) == 1);
+    CHECK(t::interpret(g, {{{2}, {0, 0}}, {{3}, {2, 3, 5}}, {{2, 2}, {1, 2, 3, 4}}}).arrays.at(0).elements ==
+          std::vector<double>{-51, -72});
+}
+
 TEST_CASE("the contiguous axis runs innermost") {
     const auto innermost_subscript = [](const graph& g) {
         const ml::detail::node& map = g.nodes.back();

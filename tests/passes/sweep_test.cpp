@@ -168,7 +168,7 @@ TEST_CASE("every pass keeps the results of random programs") {
         if (seed % 2 == 0) all.try_seed(seed, make_random_grids);
         if (seed % 4 == 1) all.try_seed(seed, make_random_contractions);
         if (seed % 4 == 3) all.try_seed(seed, make_random_convolutions);
-        if (seed % 12 == 0) all.try_seed(seed, make_random_stencils);
+        if (seed % 8 == 0) all.try_seed(seed, make_random_stencils);
     }
     REQUIRE(all.failures == 0);
     if (count < 1000) return;

@@ -136,7 +136,7 @@ struct node_header {
     bool is_time_block = false;   // for a loop: time tiling made it, so its trips depend on each other
     bool is_expansion = false;    // for a scope: it stands for a part of a library node, so the user never wrote it
     bool is_setup = false;        // a prepared kernel runs it once; its target is fixed
-    bool keeps_its_loops = false; // for a map: the schedule has ordered them
+    bool keeps_its_loops = false; // for a map: the schedule has ordered them, or it is a thin border
     int site = none;              // for a check
 
     bool is_lower_triangle = false; // for a GEMM: no result above the diagonal is ever read

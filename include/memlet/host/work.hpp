@@ -64,7 +64,7 @@ template <class... Nodes> struct work_of<plan::types<Nodes...>> {
 /// Leaves the loop's counter changed.
 template <int Slot, class Nodes, class Frame>
 work_estimate work_of_trips(Nodes /*nodes*/, Frame& frame, std::int64_t trips) {
-    frame.counters[Slot] = trips / 2;
+    frame.counters[Slot] = (trips - 1) / 2;
     return work_of<Nodes>::in(frame).times(static_cast<double>(trips));
 }
 

@@ -3,8 +3,7 @@
 // A loop that replaces a whole array by something computed from it needs no copy in each trip. The array moves into one
 // half of a transient twice its size, and each trip writes the half that it does not read.
 
-#include <memlet/graph/dependence.hpp>
-#include <memlet/graph/rewrite.hpp>
+#include <memlet/passes/copy_back.hpp>
 
 #include <cstdint>
 #include <utility>
@@ -14,26 +13,10 @@ namespace memlet::detail::passes {
 /// Going in and out takes two copies, so fewer trips than this gain nothing.
 inline constexpr std::int64_t min_alternating_trips = 3;
 
-/// Whether the node at `position` ends the life of a local of one trip, by copying it over all of an older array.
 constexpr bool replaces_whole_array(const graph& g, const list<usage>& uses, int loop, int position) {
     const node& copy = g.nodes[position];
-    const int source = g.array_of(copy.body[0].code);
-    const int target = g.target_of(copy);
-    if (!spans_array(g, copy.write, copy.counts) || !spans_array(g, copy.body[0].code, copy.counts) ||
-        !reads_whole_array(g, uses, copy.write, copy.counts) || g.arrays[target].rank() == max_rank ||
-        !starts_in(g, uses, source, body_of(g, loop)) || starts_in(g, uses, target, body_of(g, loop)) ||
-        g.arrays[target].is_loaded || g.arrays[source].is_loaded || g.arrays[source].wanted == wish::kept)
-        return false;
-    if (g.arrays[target].where != storage::argument && uses[target].writers[0] > loop) return false;
-    for (int n = loop + 1; n < end_of(g, loop); ++n) {
-        const node& user = g.nodes[n];
-        if (!user.writes()) continue;
-        const auto touches = [&](int array) { return g.target_of(user) == array || reads(g, user, array); };
-        if (touches(source) ? n > position || user.kind != node_kind::map
-                            : touches(target) && user.kind != node_kind::map)
-            return false;
-    }
-    return true;
+    return spans_array(g, copy.write, copy.counts) && reads_whole_array(g, uses, copy.write, copy.counts) &&
+           g.arrays[g.target_of(copy)].rank() < max_rank && is_copy_back(g, uses, loop, position);
 }
 
 /// The map before the loop that fills all of an array for nothing but the loop, or `none`.
@@ -68,14 +51,8 @@ constexpr void alternate(graph& g, int loop, int position) {
     const int both = g.arrays.push(halves);
 
     const affine trips = g.nodes[loop].counts[0];
-    const auto copy_between = [&](int to, int from) {
-        node map{copy, {}};
-        tasklet_builder builder(g);
-        map.body = builder.finish(builder.read(from));
-        map.write = to;
-        --map.depth;
-        return map;
-    };
+    node_header outside = copy;
+    --outside.depth;
     const auto half_after = [&](affine done, int memlet) {
         return g.memlet_at(both, with_half(g.memlets[memlet].subscripts, symbols.apply(atom_kind::mod, done, {2})));
     };
@@ -83,7 +60,7 @@ constexpr void alternate(graph& g, int loop, int position) {
     if (const int first = initialiser_of(g, target, loop); first != none)
         g.nodes[first].write = half_after({}, g.nodes[first].write);
     else
-        nodes.push(copy_between(half_after({}, copy.write), copy.write));
+        nodes.push(copy_between(g, outside, half_after({}, copy.write), copy.write));
     nodes.push(g.nodes[loop]);
 
     const affine old_half = symbols.apply(atom_kind::mod, symbols.counter(g.nodes[loop].counter, trips), {2});
@@ -92,16 +69,14 @@ constexpr void alternate(graph& g, int loop, int position) {
     for (int n = loop + 1; n < end; ++n) {
         const auto relocate = [&](access& place) {
             if (place.array == source) {
-                const substitution axes = solve_axes(g, copy.body[0].code, g.memlet_at(source, place.subscripts));
-                const int written = renamed(g, copy.write, axes);
-                place = {both, with_half(g.memlets[written].subscripts, new_half)};
+                place = {both, with_half(destination_of(g, copy, place.subscripts), new_half)};
             } else if (place.array == target) {
                 place = {both, with_half(place.subscripts, n < position ? old_half : new_half)};
             }
         };
         if (n != position) nodes.push(with_forms(g, g.nodes[n], [](affine form) { return form; }, relocate));
     }
-    nodes.push(copy_between(copy.write, half_after(symbols.max({}, trips), copy.write)));
+    nodes.push(copy_between(g, outside, copy.write, half_after(symbols.max({}, trips), copy.write)));
     splice(g, loop, end, nodes);
 }
 

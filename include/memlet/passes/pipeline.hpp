@@ -19,6 +19,7 @@
 #include <memlet/passes/fuse_maps.hpp>
 #include <memlet/passes/fuse_reductions.hpp>
 #include <memlet/passes/fuse_states.hpp>
+#include <memlet/passes/gather_factors.hpp>
 #include <memlet/passes/hoist.hpp>
 #include <memlet/passes/hoist_from_maps.hpp>
 #include <memlet/passes/invert_divisors.hpp>
@@ -30,6 +31,7 @@
 #include <memlet/passes/order_contractions.hpp>
 #include <memlet/passes/order_loops.hpp>
 #include <memlet/passes/pack_weights.hpp>
+#include <memlet/passes/pair_trips.hpp>
 #include <memlet/passes/parallelise_loops.hpp>
 #include <memlet/passes/place_barriers.hpp>
 #include <memlet/passes/privatise_scatters.hpp>
@@ -96,12 +98,14 @@ inline constexpr pass pipeline[] = {
     {"privatise_scatters", privatise_scatters, "scatters given partial results", target::host},
     {"move_loops_inward", move_loops_inward, "loops moved inside parallel axes", target::host},
     {"skip_idle_trips", skip_idle_trips, "loops that end once their mask is empty", target::host},
+    {"pair_trips", pair_trips, "loops that go to a twin of an array and back", target::host},
     {"tile_time", tile_time, "time loops tiled", target::host},
     {"compact_streams", compact_streams, "loops of pushes made parallel", target::device},
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},
     {"block_growing_sums", block_growing_sums, "sums whose old terms are taken a block of trips ahead", target::host},
     {"alternate_buffers", alternate_buffers, "copies in loops replaced by two buffers"},
     {"order_loops", order_loops, "loop nests reordered"},
+    {"gather_factors", gather_factors, "sums whose steady factors are multiplied first", target::host},
     {"apply_schedule", apply_schedule, "maps tiled or ordered as asked", target::host, false},
     {"pack_weights", pack_weights, "fixed operands packed once", target::host},
     {"attach_epilogues", attach_epilogues, "convolutions given an epilogue", target::host},

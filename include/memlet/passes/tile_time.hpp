@@ -8,6 +8,7 @@
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/rewrite.hpp>
 
+#include <algorithm>
 #include <cstdint>
 
 namespace memlet::detail::passes {
@@ -15,6 +16,8 @@ namespace memlet::detail::passes {
 inline constexpr std::int64_t max_skew = 8;
 /// More maps in a block gain little, and widen the wedges.
 inline constexpr std::int64_t max_maps_per_block = 16;
+/// With the branches, and the maps that write only a border, which take little time.
+inline constexpr int max_nodes_per_trip = 28;
 /// What one thread's wave may span, and what one of its steps should.
 inline constexpr std::int64_t bytes_per_wave = 4 << 20;
 inline constexpr std::int64_t bytes_per_step = 128 << 10;
@@ -35,7 +38,8 @@ public:
         std::int64_t per_trip = 0;
     };
 
-    list<rows> of_map;
+    list<rows> of_map; // a branch has none
+    int sweeps = 0;    // the maps that write more than a border
     margins top, bottom;
     std::int64_t skew = 0; // the most that one trip adds to a margin; 0 if there is no such bound
     affine row_bytes;
@@ -95,6 +99,7 @@ private:
     constexpr int axis_of(int array) const { return row_axis_[array] - 1; }
 
     constexpr bool is_plain(const node& map, bit_set varying) const {
+        if (map.kind == node_kind::branch) return (context_of(g_, map) & ~any_counter) == 0;
         if (map.kind != node_kind::map || map.ordered != 0 || !is_rectangular(g_, map)) return false;
         for (const affine& count : map.counts)
             if ((g_.symbols.context(count) & varying) != 0) return false;
@@ -102,9 +107,11 @@ private:
     }
 
     constexpr bool add_map(const node& map, bit_set varying) {
+        if (map.kind == node_kind::branch) return of_map.push({none, {}, {}}), true;
         algebra& symbols = g_.symbols;
         const int id = g_.target_of(map);
         const array target = g_.arrays[id];
+        sweeps += map.counts.size >= target.rank() && !map.keeps_its_loops ? 1 : 0;
         if (row_axis_[id] == 0) {
             row_axis_[id] = 1 + (target.unit_axis == 0 ? target.rank() - 1 : 0);
             affine bytes{size_of(target.type)};
@@ -141,6 +148,7 @@ class time_tiler {
     constexpr void start_locals_early(int loop) {
         const list<usage> uses = usage_of_arrays(g_);
         for (int n = loop + 1; n < end_of(g_, loop); ++n) {
+            if (!g_.nodes[n].writes()) continue;
             const int local = g_.target_of(g_.nodes[n]);
             if (starts_in(g_, uses, local, {n, n + 1})) nodes.push(start_of_life(g_, local, loop_.depth, loop_.line));
         }
@@ -169,11 +177,11 @@ class time_tiler {
             changes.bind_counter(loop_.counter, symbols_.add(done, trip));
             if (own.axis != none) changes.bind(own.axis, symbols_.add(skipped, symbols_.variable(own.axis)));
             node map = rewritten(g_, g_.nodes[first_map_ + n], changes, stay);
-            map.depth = loop_.depth + deeper + 1;
-            if (own.axis == none)
-                nodes.push(scope_node(node_kind::branch, count, map.depth++, map.line));
-            else
+            map.depth += deeper;
+            if (own.axis != none)
                 map.counts[own.axis] = count;
+            else if (map.writes())
+                nodes.push(scope_node(node_kind::branch, count, map.depth++, map.line));
             nodes.push(static_cast<node&&>(map));
         }
     }
@@ -197,32 +205,33 @@ public:
             symbols_.min(symbols_.floor_div(height, {8}), symbols_.add(symbols_.floor_div(height, {16}), {4}));
         const affine affordable = symbols_.min(widest_wedge, symbols_.floor_div({bytes_per_wave}, row_bytes));
         block_length_ = at_least_one(
-            symbols_.min({max_maps_per_block / found.of_map.size()}, symbols_.floor_div(affordable, {per_trip})));
+            symbols_.min({max_maps_per_block / std::max(found.sweeps, 1)}, symbols_.floor_div(affordable, {per_trip})));
         const affine step = symbols_.max({2}, symbols_.floor_div({bytes_per_step}, row_bytes));
         const affine tallest = symbols_.subtract(rows, symbols_.multiply(symbols_.add(bands, {-1}), height));
 
         start_locals_early(loop);
         block_ = open_loop(parts_of(loop_.counts[0], block_length_), 0);
         nodes.back().is_time_block = true;
-        const bit_set outside_bands = taken_;
-        const affine band = open_loop(bands, 1, true);
-        const affine top = symbols_.multiply(band, height);
-        const affine is_last = symbols_.apply(atom_kind::exceeds, symbols_.add(band, {2}), bands);
-        const affine wave = open_loop(parts_of(symbols_.add(tallest, block_length_, per_trip), step), 2);
-        const affine front = symbols_.add(top, symbols_.multiply(wave, step));
-        add_trips(3, [&](affine lead, affine lag) {
-            const affine begin = symbols_.multiply(symbols_.min({1}, band), symbols_.add(top, lead));
-            const affine end =
-                symbols_.max(symbols_.subtract(symbols_.add(top, height), lag), symbols_.multiply(is_last, rows));
-            const affine behind = symbols_.subtract(front, lag);
-            return span{symbols_.max(begin, behind), symbols_.min(end, symbols_.add(behind, step))};
-        });
+        // First the bands, then the wedge below each but the last. Both use one copy of the maps, to compile faster.
+        const affine in_wedge = open_loop(symbols_.min({2}, bands), 1);
+        nodes.back().is_time_block = true;
+        const affine band = open_loop(symbols_.subtract(bands, in_wedge), 2, true);
+        const affine waves = parts_of(symbols_.add(tallest, block_length_, per_trip), step);
+        const affine wave = open_loop(at_least_one(symbols_.multiply(symbols_.subtract({1}, in_wedge), waves)), 3);
 
-        taken_ = outside_bands;
-        const affine border =
-            symbols_.multiply(symbols_.add(open_loop(symbols_.add(bands, {-1}), 1, true), {1}), height);
-        add_trips(2, [&](affine lead, affine lag) {
-            return span{symbols_.subtract(border, lag), symbols_.add(border, lead)};
+        const affine top = symbols_.multiply(band, height);
+        const affine narrows_at_top = symbols_.max({}, symbols_.subtract(symbols_.min({1}, band), in_wedge));
+        const affine is_last = symbols_.apply(atom_kind::exceeds, symbols_.add(band, {2}), bands);
+        const affine open_end = symbols_.multiply(symbols_.max(is_last, in_wedge), rows);
+        const affine front =
+            symbols_.add(top, symbols_.add(symbols_.multiply(wave, step), symbols_.multiply(in_wedge, height)));
+        add_trips(4, [&](affine lead, affine lag) {
+            const affine begin = symbols_.multiply(narrows_at_top, symbols_.add(top, lead));
+            const affine end = symbols_.max(symbols_.subtract(symbols_.add(top, height), lag), open_end);
+            const affine behind = symbols_.subtract(front, lag);
+            const affine wider = symbols_.multiply(in_wedge, symbols_.subtract(symbols_.add(lead, lag), step));
+            return span{symbols_.max(begin, behind),
+                        symbols_.min(end, symbols_.add(behind, symbols_.add(step, wider)))};
         });
     }
 
@@ -241,7 +250,8 @@ constexpr bool may_tile_time(const graph& g, int position) {
     if (loop.kind != node_kind::loop || loop.is_parallel || (g.symbols.context(loop.counts[0]) & ~any_counter) != 0)
         return false;
     for (int n = end_of(g, position) - 1; n > position; --n)
-        if (!is_small(g.nodes[n].counts, 1 << 16)) return end_of(g, position) - position - 1 <= max_maps_per_block;
+        if (g.nodes[n].writes() && !is_small(g.nodes[n].counts, 1 << 16))
+            return end_of(g, position) - position - 1 <= max_nodes_per_trip;
     return false;
 }
 
@@ -251,7 +261,7 @@ constexpr int tile_time(graph& g) {
         if (g.nodes[position].is_parallel) position = end_of(g, position) - 1;
         if (!may_tile_time(g, position)) continue;
         const row_structure found(g, position);
-        if (found.skew == 0) continue;
+        if (found.skew == 0 || found.sweeps > max_maps_per_block) continue;
         time_tiler tiled(g, position, found);
         const int added = tiled.nodes.size();
         splice(g, position, end_of(g, position), tiled.nodes);
