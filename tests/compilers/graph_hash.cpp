@@ -39,6 +39,15 @@ constexpr auto solver = ml::kernel([](auto y, auto x, auto w) {
     });
 });
 
+// Paired and then tiled in time, its maps have long forms, which must not exhaust any of the compilers.
+constexpr auto heat = ml::kernel([](auto a, auto steps) {
+    ml::loop(0, steps, [&](auto) {
+        a(i, j, k) = a(i - 1, j - 1, k - 1) + a(i + 1, j + 1, k + 1);
+        a(0, j, k) = a(1, j, k);
+    });
+});
+static_assert(ml::detail::compiled_kernel<std::remove_const_t<decltype(heat)>, ml::tensor<float, 3>, int>::is_valid);
+
 template <const auto& Kernel> constexpr std::uint64_t hash_of() {
     using matrix = ml::array_view<float, 2>;
     using compiled = ml::detail::compiled_kernel<std::remove_cvref_t<decltype(Kernel)>, matrix, matrix, matrix>;

@@ -200,6 +200,11 @@ constexpr bool conflicts_with_any(graph& g, int position, const list<int>& other
     return false;
 }
 
+constexpr bool is_time_tiled(const graph& g, int position) {
+    while (position != none && !g.nodes[position].is_time_block) position = parent_of(g, position);
+    return position != none;
+}
+
 constexpr int form_groups(graph& g) {
     const list<usage> uses = usage_of_arrays(g);
     list<int> waiting;
@@ -219,11 +224,15 @@ constexpr int form_groups(graph& g) {
         list<int> ahead;
         list<int> behind;
         list<int> independent;
+        // The rows of a wave are such long forms that proofs about them would exhaust the compiler.
+        const bool keeps_order = is_time_tiled(g, first);
         for (int n = 1; n < waiting.size() && n <= group_lookahead; ++n) {
             const int position = waiting[n];
             if (!g.nodes[position].writes() || g.nodes[position].is_resident || g.nodes[position].depth != seed.depth)
                 break;
-            if (conflicts_with_any(g, position, behind)) {
+            if (keeps_order) {
+                if (!group.join(position)) break;
+            } else if (conflicts_with_any(g, position, behind)) {
                 behind.push(position);
             } else if (group.join(position)) {
                 if (conflicts_with_any(g, position, independent)) ahead = independent;

@@ -6,12 +6,13 @@
 #include <memlet/passes/copy_back.hpp>
 
 #include <cstdint>
-#include <utility>
 
 namespace memlet::detail::passes {
 
 /// The loop's maps, and those for the borders that change, are all compiled twice.
 inline constexpr int max_maps_to_pair = 13;
+/// No more loops are paired once a graph has grown by this, or later passes could exhaust the compiler.
+inline constexpr int max_nodes_from_pairing = 24;
 inline constexpr std::int64_t max_border = 16;
 
 class trip_pairer {
@@ -23,8 +24,8 @@ public:
           depth_(g.nodes[loop].depth) {
         int maps = body_.end - body_.begin;
         for (int n = body_.begin; n < body_.end; ++n)
-            if (const update found = update_at(n); found.border.size > 0)
-                updates_.push(found), maps += found.border_changes ? found.border.size - 1 : -1;
+            if (const update found = update_at(n); found.border.size > 0) updates_.push(found);
+        for (const update& each : updates_) maps += (each.border_changes ? each.border.size : 0) - 1;
         if (updates_.empty() || maps > max_maps_to_pair) return;
         for (update& each : updates_) add_twin(each);
 
@@ -211,7 +212,8 @@ constexpr bool may_pair_trips(const graph& g, int loop) {
 
 constexpr int pair_trips(graph& g) {
     int changes = 0;
-    for (int position = 0; position < g.nodes.size(); ++position) {
+    const int most_nodes = g.nodes.size() + max_nodes_from_pairing;
+    for (int position = 0; position < g.nodes.size() && g.nodes.size() < most_nodes; ++position) {
         if (!may_pair_trips(g, position)) continue;
         trip_pairer paired(g, position);
         if (paired.nodes.empty()) continue;
