@@ -41,7 +41,11 @@ TEST_CASE("whichever allocation fails, the call throws, and has written and leak
             CHECK(elements(target) == work.expected);
         }
     }
+#if defined(_OPENMP)
     CHECK(failures >= 16);
+#else // No memory is set aside for other threads.
+    CHECK(failures >= 14);
+#endif
 }
 
 TEST_CASE("results that cannot be allocated leak nothing, and a prepared kernel survives a failure to grow") {
