@@ -48,9 +48,9 @@ MEMLET_INLINE simd::pack<T, Lanes> load_column(const T* first, std::int64_t stri
     return gather_column<Lanes>(first, stride, count);
 }
 
-template <int Lanes, class T, class... Parts>
-MEMLET_NOINLINE void scatter_column(T* first, std::int64_t stride, std::int64_t count, Parts... parts) {
-    const simd::pack<T, Lanes> values{{parts}...};
+template <int Lanes, class Part, class T, class... Vectors>
+MEMLET_NOINLINE void scatter_column(T* first, std::int64_t stride, std::int64_t count, Vectors... parts) {
+    const simd::pack<T, Lanes> values{Part{parts}...};
     if (count == Lanes)
         simd::store_strided(first, stride, values, Lanes);
     else
@@ -61,9 +61,9 @@ template <class T, int Lanes>
 MEMLET_INLINE void store_column(T* first, std::int64_t stride, simd::pack<T, Lanes> values, std::int64_t count) {
     // Passed whole, both parts would go through the stack in pieces, which a wide load must wait for.
     if constexpr (complex_number<T>)
-        scatter_column<Lanes>(first, stride, count, values.real.lanes, values.imaginary.lanes);
+        scatter_column<Lanes, decltype(values.real)>(first, stride, count, values.real.lanes, values.imaginary.lanes);
     else
-        scatter_column<Lanes>(first, stride, count, values.lanes);
+        scatter_column<Lanes, decltype(values)>(first, stride, count, values.lanes);
 }
 
 } // namespace memlet::detail::host::inline MEMLET_ISA
