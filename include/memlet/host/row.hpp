@@ -199,9 +199,14 @@ public:
     struct state;
 
     MEMLET_INLINE row(const Frame& frame, const state& saved, const std::int64_t* start)
-        : frame_(frame), start_(start), values_(saved.values), cursors_(saved.cursors) {}
+        : frame_(frame), start_(start), cursors_(saved.cursors) {
+        copy_invariants(values_, saved.values);
+    }
 
-    MEMLET_INLINE void save(state& to) const { to = {values_, cursors_}; }
+    MEMLET_INLINE void save(state& to) const {
+        copy_invariants(to.values, values_);
+        to.cursors = cursors_;
+    }
 
     /// The tasklet's result for `count` points, from `along` steps into the row.
     template <bool Full, bool InRun = false> MEMLET_INLINE auto result(std::int64_t along, int count = lanes) {
@@ -220,6 +225,12 @@ public:
     }
 
 private:
+    /// The other values are not yet set.
+    template <class Values> MEMLET_INLINE static void copy_invariants(Values& to, const Values& from) {
+        [[maybe_unused]] const bool done[] = {(has(Steps::axes, axis) || vector_uses.items[Position] == 0 ||
+                                               (plan::get<Position>(to) = plan::get<Position>(from), true))...};
+    }
+
     /// One read stands for its neighbours in the same array.
     template <std::size_t At>
     static constexpr bool is_prefetched = [] {
