@@ -11,9 +11,16 @@ if(MEMLET_HAS_CUDA)
     list(APPEND compilers "${MEMLET_NVCC}")
 endif()
 
-# Not built by default; it gives clang-tidy the file's flags.
-add_library(graph_hash OBJECT EXCLUDE_FROM_ALL graph_hash.cpp)
+# Not built by default; it gives clang-tidy the files' flags.
+add_library(graph_hash OBJECT EXCLUDE_FROM_ALL graph_hash.cpp no_warnings.cpp)
 target_link_libraries(graph_hash PRIVATE memlet_development)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    add_library(no_warnings OBJECT no_warnings.cpp)
+    target_link_libraries(no_warnings PRIVATE memlet::memlet)
+    target_compile_options(no_warnings PRIVATE -O3 -march=x86-64-v4 -Wall -Wextra -Werror)
+    add_dependencies(memlet_tests no_warnings)
+endif()
 
 list(LENGTH compilers count)
 if(count EQUAL 1)

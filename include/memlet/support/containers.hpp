@@ -30,6 +30,12 @@ template <class T, int Capacity> struct small_list {
     }
 };
 
+// At -O3 GCC 12 vectorises the filling of a new array, and then warns of stores in a loop that never runs.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#endif
+
 /// A growing array. As with std::vector, growth invalidates references. In constexpr code, keep new lists out of the
 /// arms of `?:`: GCC 12 frees their memory too early.
 template <class T> class list {
@@ -125,6 +131,10 @@ private:
     int size_ = 0;
     int room_ = 0;
 };
+
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
 
 constexpr std::uint64_t hash_step(std::uint64_t hash, std::int64_t value) {
     return (hash * 1000003) + static_cast<std::uint64_t>(value);
