@@ -101,6 +101,40 @@ TEST_CASE("a sparse product, and bounds that are bad") {
     });
 }
 
+TEST_CASE("sparse rows of every length, in batches, in a loop and beside other statements") {
+    constexpr auto kernel = ml::kernel([](auto y, auto top, auto start, auto col, auto x) {
+        const auto entries = p.in(start(i), start(i + 1));
+        ml::loop(0, x.constant(2), [&](auto trip) { y(k, i) += ml::sum(entries, x(k, col(p) + trip)); });
+        top(i) = 2 * ml::max(-9, ml::max_of(entries, x(0, col(p))));
+    });
+    const auto x = sample(1, 2, 8);
+    for (const int usual : {1, 3, 9, 40}) {
+        CAPTURE(usual);
+        // The rare lengths stand on both sides of each limit, and at the ends of a batch.
+        ints counts = positions(2, 1100, usual);
+        std::fill_n(counts.begin() + 270, 242, 16);
+        const ints rare{15, 16, 17, 17, 0, 128, 129, 129, 300};
+        for (const int first : {30, 250, 766, 1091}) std::ranges::copy(rare, counts.begin() + first);
+        ints start{0};
+        for (const int count : counts) start.push_back(start.back() + count);
+        const ints col = positions(3, start.back(), 7);
+        const auto before = sample(4, 2, 1100);
+        auto y = before;
+        floats top(1100);
+        kernel(y, top, start, col, x);
+        CHECK(elements(y) == tabulate(2, 1100, [&](int b, int r) {
+                  return before(b, r) + total(counts[r], [&](int at) {
+                             return x(b, col[start[r] + at]) + x(b, col[start[r] + at] + 1);
+                         });
+              }));
+        CHECK(elements(top) == tabulate(1100, [&](int r) {
+                  float most = -9;
+                  for (int at = start[r]; at < start[r + 1]; ++at) most = std::max(most, x(0, col[at]));
+                  return 2 * most;
+              }));
+    }
+}
+
 TEST_CASE("segments of any length, on vectors, with a reduction inside another") {
     constexpr auto kernel = ml::kernel([](auto start, auto x) {
         const auto segment = p.in(start(i), start(i + 1));

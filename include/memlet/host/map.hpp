@@ -7,6 +7,7 @@
 #include <memlet/host/reduction.hpp>
 #include <memlet/host/settled_frame.hpp>
 #include <memlet/host/short_rows.hpp>
+#include <memlet/host/sparse_rows.hpp>
 #include <memlet/host/threads.hpp>
 #include <memlet/host/transpose.hpp>
 #include <memlet/runtime/workspace.hpp>
@@ -74,6 +75,8 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
         const part_type part = given;
         if constexpr (transposition<map>::source_axis != none) {
             transposition<map>::run(settled_for<map>(copy), part);
+        } else if constexpr (reduces_sparse_rows<map>()) {
+            sparse_rows<map>::reduce_box(frame, part, destination<map, false>{partial});
         } else {
             if constexpr (may_have_short_rows<map>()) {
                 if (short_rows<map>::suit(part, partial != nullptr)) {

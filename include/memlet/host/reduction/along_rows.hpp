@@ -2,7 +2,6 @@
 
 // Reductions whose vectors run along a reduced axis.
 
-#include <memlet/host/reduction/sparse_rows.hpp>
 #include <memlet/host/reduction/terms.hpp>
 
 #include <algorithm>
@@ -54,13 +53,22 @@ public:
                     for (int n = 0; n < rows; ++n, ++point[inner - 1]) results.take(frame, point, found[n]);
                 }
             });
-        } else if constexpr (reduces_in_rounds<Map>()) {
-            for_each_point<Map, 0, inner - 1>(
-                frame, part, point, [&]() MEMLET_INLINE_LAMBDA { reduce_in_batches(frame, part, point, results); });
         } else {
             for_each_point<Map, 0, first_reduced>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
                 results.take(frame, point, reduce_one(frame, part, point));
             });
+        }
+    }
+
+    MEMLET_INLINE static T reduce_one(const Frame& frame, const box<Map::depth>& part, std::int64_t* point) {
+        if constexpr (has_few_terms<Map>) {
+            return reduce_one_by_one(frame, part, point);
+        } else {
+            // Each branch on a length from data is a guess that often fails, so a short row gets just one.
+            if constexpr (first_reduced == inner && has_sparse_rows<Map>(typename Map::body{}))
+                if (end_of<Map, inner>(frame, part, point) - part.begin[inner] <= block) [[likely]]
+                    return reduce_one_by_one(frame, part, point);
+            return reduce_in_chains(frame, part, point, std::make_integer_sequence<int, chains>{});
         }
     }
 
@@ -123,33 +131,6 @@ private:
         for (point[inner] = part.begin[inner]; point[inner] < end; ++point[inner])
             result = combiner::apply(result, plan::evaluator<typename Map::body>::result_at(frame, point));
         return result;
-    }
-
-    MEMLET_INLINE static T reduce_one(const Frame& frame, const box<Map::depth>& part, std::int64_t* point) {
-        if constexpr (has_few_terms<Map>) {
-            return reduce_one_by_one(frame, part, point);
-        } else {
-            // Each branch on a length from data is a guess that often fails, so a short row gets just one.
-            if constexpr (first_reduced == inner && has_sparse_rows<Map>(typename Map::body{}))
-                if (end_of<Map, inner>(frame, part, point) - part.begin[inner] <= block) [[likely]]
-                    return reduce_one_by_one(frame, part, point);
-            return reduce_in_chains(frame, part, point, std::make_integer_sequence<int, chains>{});
-        }
-    }
-
-    template <bool Joins>
-    MEMLET_INLINE static void reduce_in_batches(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
-                                                destination<Map, Joins>& results) {
-        sparse_batch<Map> batch;
-        const std::int64_t end = end_of<Map, inner - 1>(frame, part, point);
-        for (point[inner - 1] = part.begin[inner - 1]; point[inner - 1] < end;) {
-            const int rows = static_cast<int>(std::min<std::int64_t>(end - point[inner - 1], batch.most_rows));
-            const bool in_rounds = batch.suits(frame, point, rows);
-            if (in_rounds) batch.reduce(frame, point, rows);
-            for (int n = 0; n < rows; ++n, ++point[inner - 1])
-                results.take(frame, point,
-                             in_rounds && batch.has_result(n) ? batch.result(n) : reduce_one(frame, part, point));
-        }
     }
 
     /// A short block repeats its last row, so that every row runs the same code.
