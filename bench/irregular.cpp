@@ -37,11 +37,11 @@ template <class Data, class Ours, class Peer> sides compared(Data&& given, Ours 
     return {timed([=] { ours(*data); }), timed([=] { peer(*data); })};
 }
 
-template <int PerRow> sides sparse_product() {
+template <int PerRow, int Rows = 32768> sides sparse_product() {
     static constexpr auto spmv = ml::kernel([](auto y, auto start, auto col, auto val, auto x) {
         y(i) = ml::sum(p.in(start(i), start(i + 1)), val(p) * x(col(p)));
     });
-    static constexpr int rows = 32768;
+    static constexpr int rows = Rows;
     struct data {
         std::vector<int> start, col;
         doubles val, x, out;
@@ -136,6 +136,7 @@ sides filter() {
 
 void add_irregular(std::vector<comparison>& rows) {
     rows.push_back({"irregular: sparse product, 2 a row", "OpenMP loop", 0, 2, sparse_product<2>});
+    rows.push_back({"irregular: sparse product, 2^18 x 2", "OpenMP loop", 0, 2, sparse_product<2, 1 << 18>});
     rows.push_back({"irregular: sparse product, 32 a row", "OpenMP loop", 0, 2, sparse_product<32>});
     rows.push_back({"irregular: histogram, 4e6 in 1000 bins", "OpenMP reduction", 0, 2, histogram});
     rows.push_back({"irregular: periodic stencil, 512^2", "OpenMP, edges apart", 0, 2, periodic_stencil});
