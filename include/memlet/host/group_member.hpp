@@ -139,13 +139,9 @@ private:
         if constexpr (may_have_short_rows<Map>())
             if (short_rows<Map>::suit(part, true))
                 return short_rows<Map>::reduce_box(frame, part, destination<Map, true>{held});
-        if constexpr (reduces_sparse_rows<Map>()) {
-            sparse_rows<Map>::reduce_box(frame, part, destination<Map, true>{held});
-        } else {
-            Frame copy = frame;
-            const auto& own = settled_for<Map>(copy);
-            reduce_box(own, with_merged_axes<Map>(own, part), destination<Variant, true>{held});
-        }
+        Frame copy = frame;
+        const auto& own = settled_for<Map>(copy);
+        reduce_box(own, with_merged_axes<Map>(own, part), destination<Variant, true>{held});
     }
     template <class Earlier, class Step> static constexpr bool rereads(Step /*step*/) { return false; }
     template <class Earlier, class Memlet> static constexpr bool rereads(plan::read<Memlet> step) {

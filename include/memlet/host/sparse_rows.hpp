@@ -22,13 +22,13 @@ template <class Map> constexpr bool reduces_sparse_rows() {
 template <class Map> class sparse_rows {
     using terms = terms_of<Map>;
     using T = typename terms::T;
+    using results_type = destination<Map, false>;
     static constexpr int inner = Map::depth - 1;
     static constexpr int down = inner - 1;
 
 public:
-    template <bool Joins, class Frame>
-    MEMLET_NOINLINE static void reduce_box(const Frame& shared, const box<Map::depth> part,
-                                           destination<Map, Joins> results) {
+    template <class Frame>
+    MEMLET_NOINLINE static void reduce_box(const Frame& shared, const box<Map::depth> part, results_type results) {
         Frame copy = shared;
         const auto& frame = settled_for<Map>(copy);
         std::int64_t point[Map::depth] = {};
@@ -80,12 +80,12 @@ private:
     }
 
     /// Returns the row at which it has stopped: `stop`, or one so long that its sum must be taken in blocks.
-    template <bool Joins, class Frame>
+    template <class Frame>
     MEMLET_NOINLINE static std::int64_t reduce_in_turn(const Frame& shared, const moving_point<inner>& first,
-                                                       std::int64_t stop, destination<Map, Joins>& all_results) {
+                                                       std::int64_t stop, results_type& all_results) {
         Frame copy = shared;
         const auto& frame = settled_for<Map>(copy);
-        destination<Map, Joins> results = all_results;
+        results_type results = all_results;
         moving_point<inner> term = first;
         for (; term.at[down] < stop; ++term.at[down]) {
             const std::int64_t length = length_of(frame, term.at, 0);
@@ -101,9 +101,9 @@ private:
 
     /// Likewise, up to a row too long to list. Where lengths follow no pattern, a loop over each row would end on a
     /// mispredicted branch, so the terms of all are listed first and then taken in one loop.
-    template <bool Joins, class Frame>
+    template <class Frame>
     MEMLET_NOINLINE static std::int64_t reduce_from_list(const Frame& shared, const moving_point<inner>& first,
-                                                         std::int64_t stop, destination<Map, Joins>& all_results) {
+                                                         std::int64_t stop, results_type& all_results) {
         Frame copy = shared;
         const auto& frame = settled_for<Map>(copy);
         moving_point<inner> term = first;
@@ -128,7 +128,7 @@ private:
             term.at[inner] = term_of[n];
             sums[row_of[n]] = with_term(sums[row_of[n]], frame, term.at);
         }
-        destination<Map, Joins> results = all_results;
+        results_type results = all_results;
         for (std::int64_t row = 0; row < rows; ++row) {
             term.at[down] = first_row + row;
             results.take(frame, term.at, sums[row]);
