@@ -246,6 +246,9 @@ void mutate(document& whole, dice& random) {
         part = document(*like);
 }
 
+// A file may hold any constant in a subscript, and an overflow would not compile here.
+static_assert(memlet::detail::access{0, {{{INT64_MAX, 1}}, 1}}.hash() == std::uint64_t{INT64_MAX} + 31);
+
 TEST_CASE("a damaged file is refused, or can be shown and run") {
     dice random(static_cast<std::uint64_t>(setting("MEMLET_SWEEP_SEED", 1)));
     int loaded = 0;

@@ -62,7 +62,8 @@ struct access {
 
     constexpr std::uint64_t hash() const {
         std::uint64_t hash = hash_step(0, array);
-        for (const affine& form : subscripts) hash = hash_step(hash, form.constant + (form.terms * std::int64_t{31}));
+        for (const affine& form : subscripts)
+            hash = hash_step(hash, form.constant) + (static_cast<std::uint64_t>(form.terms) * 31);
         return hash;
     }
     constexpr bool operator==(const access& other) const {
