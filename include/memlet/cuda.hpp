@@ -2,6 +2,8 @@
 
 // The whole library, and its CUDA back end. Needs nvcc; kernels with matrix products also need cuBLAS and cuBLASLt.
 
+#include <memlet/support/hide_macros.inc>
+
 #include <memlet/cuda/executor.hpp>
 #include <memlet/cuda/tensor.hpp>
 #include <memlet/cuda/view.hpp>
@@ -76,3 +78,5 @@ struct executor {
 
 } // namespace cuda
 } // namespace memlet::inline MEMLET_ISA
+
+#include <memlet/support/restore_macros.inc>

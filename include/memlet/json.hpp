@@ -2,6 +2,8 @@
 
 // Loads the graphs that `kernel::json` saves, shows them, and runs them in the interpreter. It needs nlohmann-json.
 
+#include <memlet/support/hide_macros.inc>
+
 #include <memlet/arguments.hpp>
 #include <memlet/inspect/explain.hpp>
 #include <memlet/inspect/graphviz.hpp>
@@ -45,3 +47,5 @@ private:
 inline saved_graph graph_from_json(std::string_view text) { return saved_graph(detail::json::read(text)); }
 
 } // namespace memlet::inline MEMLET_ISA
+
+#include <memlet/support/restore_macros.inc>

@@ -2,6 +2,8 @@
 
 // The whole library for the host. .npy files are in <memlet/npy.hpp>.
 
+#include <memlet/support/hide_macros.inc>
+
 #include <memlet/arrays.hpp>
 #include <memlet/kernel.hpp>
 #include <memlet/lang/array_functions.hpp>
@@ -17,3 +19,5 @@
 #include <memlet/lang/table.hpp>
 #include <memlet/rewrite.hpp>
 #include <memlet/statement.hpp>
+
+#include <memlet/support/restore_macros.inc>

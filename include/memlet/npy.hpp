@@ -2,6 +2,8 @@
 
 // NumPy's .npy files, in and out.
 
+#include <memlet/support/hide_macros.inc>
+
 #include <memlet/data/adapt.hpp>
 #include <memlet/data/npy_file.hpp>
 #include <memlet/data/npy_read.hpp>
@@ -32,3 +34,5 @@ template <detail::array_like Array> void save_npy(const std::filesystem::path& p
 }
 
 } // namespace memlet::inline MEMLET_ISA
+
+#include <memlet/support/restore_macros.inc>

@@ -2,6 +2,8 @@
 
 // Hardware counters for `kernel::profile`, from PAPI. Link with -lpapi, or with the CMake target memlet::papi.
 
+#include <memlet/support/hide_macros.inc>
+
 #include <memlet/inspect/subject.hpp>
 #include <memlet/support/error.hpp>
 #include <memlet/support/run_log.hpp>
@@ -158,3 +160,5 @@ template <> struct counters_for<papi> {
 
 } // namespace detail
 } // namespace memlet::inline MEMLET_ISA
+
+#include <memlet/support/restore_macros.inc>

@@ -2,6 +2,8 @@
 
 // Exports kernels to DaCe.
 
+#include <memlet/support/hide_macros.inc>
+
 #include <memlet/inspect/sdfg/writer.hpp>
 #include <memlet/kernel.hpp>
 #include <memlet/passes/export_option.hpp>
@@ -22,3 +24,5 @@ std::string to_sdfg(const kernel<Body, Options...>& /*exported*/, Arguments&&...
 }
 
 } // namespace memlet::inline MEMLET_ISA
+
+#include <memlet/support/restore_macros.inc>

@@ -2,6 +2,8 @@
 
 // Exports integer streaming kernels as hardware.
 
+#include <memlet/support/hide_macros.inc>
+
 #include <memlet/inspect/verilog/writer.hpp>
 #include <memlet/kernel.hpp>
 #include <memlet/lang/named_constants.hpp>
@@ -50,3 +52,5 @@ std::string to_verilog(const kernel<Body, Options...>& /*exported*/, [[maybe_unu
 }
 
 } // namespace memlet::inline MEMLET_ISA
+
+#include <memlet/support/restore_macros.inc>

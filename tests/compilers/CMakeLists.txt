@@ -15,6 +15,11 @@ endif()
 add_library(graph_hash OBJECT EXCLUDE_FROM_ALL graph_hash.cpp no_warnings.cpp)
 target_link_libraries(graph_hash PRIVATE memlet_development)
 
+add_library(foreign_macros OBJECT foreign_macros.cpp)
+target_link_libraries(foreign_macros PRIVATE memlet_development)
+set_target_properties(foreign_macros PROPERTIES CXX_EXTENSIONS ON)
+add_dependencies(memlet_tests foreign_macros)
+
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_library(no_warnings OBJECT no_warnings.cpp)
     target_link_libraries(no_warnings PRIVATE memlet::memlet)
