@@ -59,7 +59,7 @@ public:
         const std::int64_t batch = images.extent(0);
         auto* x =
             &activations_.emplace_back(batch, halved(halved(images.extent(2))), halved(halved(images.extent(3))), 64);
-        add_step(stem.prepare(*x, images, layer("conv1", "bn1")));
+        add_step(stem.prepare(*x, ml::view(images), layer("conv1", "bn1")));
         for (int number = 0; number < 8; ++number) {
             const std::string name =
                 "layer" + std::to_string(1 + (number / 2)) + "." + std::to_string(number % 2) + ".";

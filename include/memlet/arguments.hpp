@@ -7,6 +7,7 @@
 #include <memlet/lang/trace.hpp>
 #include <memlet/schedule.hpp>
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <tuple>
@@ -23,6 +24,14 @@ template <class X> struct fixed_argument {
 template <class X> inline constexpr bool is_fixed = false;
 template <class X> inline constexpr bool is_fixed<fixed_argument<X>> = true;
 
+/// How a prepared kernel refers to a variable of the caller's.
+template <class X> struct named_argument {
+    X* address;
+};
+
+template <class X> inline constexpr bool is_named = false;
+template <class X> inline constexpr bool is_named<named_argument<X>> = true;
+
 template <class X>
 concept argument_tuple = !array_like<X> && tuple_like<X>;
 
@@ -30,6 +39,8 @@ template <class X> constexpr bool is_argument() {
     using plain = std::remove_cvref_t<X>;
     if constexpr (is_fixed<plain>)
         return is_argument<decltype(plain::held)>();
+    else if constexpr (is_named<plain>)
+        return is_argument<decltype(*plain{}.address)>();
     else if constexpr (argument_tuple<X>)
         return []<std::size_t... N>(std::index_sequence<N...>) {
             return (is_argument<std::tuple_element_t<N, plain>>() && ...);
@@ -39,10 +50,41 @@ template <class X> constexpr bool is_argument() {
                device_array<X>;
 }
 
+/// Stops the build at the first type in `X` that is no argument.
+template <class X, class... Where> constexpr auto refuse_argument();
+
+template <template <int> class Place, class... Where, class... Items, int... N>
+constexpr auto refuse_first_of(plan::types<Items...> /*items*/, std::integer_sequence<int, N...> /*positions*/) {
+    constexpr int first = std::min({(is_argument<Items>() ? int{sizeof...(N)} : N)...});
+    refuse_argument<std::tuple_element_t<first, std::tuple<Items...>>, Place<first + 1>, Where...>();
+}
+
+template <class X, class... Where> constexpr auto refuse_argument() {
+    using plain = std::remove_cvref_t<X>;
+    if constexpr (is_fixed<plain>)
+        refuse_argument<decltype(plain::held), Where...>();
+    else if constexpr (is_named<plain>)
+        refuse_argument<decltype(*plain{}.address), Where...>();
+    else if constexpr (argument_tuple<X> && !has_items<plain>)
+        []<int... N>(std::integer_sequence<int, N...> positions) {
+            refuse_first_of<in_member, Where...>(plan::types<std::tuple_element_t<N, plain>...>{}, positions);
+        }(std::make_integer_sequence<int, std::tuple_size_v<plain>>{});
+    else
+        refuse_type<plain, Where...>();
+}
+
+/// `Callee` tells one case from another, since a compiler reports each instantiation once.
+template <class Callee, class... Arguments> constexpr auto refuse_arguments() {
+    refuse_first_of<in_argument, Callee>(plan::types<std::remove_cvref_t<Arguments>...>{},
+                                         std::make_integer_sequence<int, sizeof...(Arguments)>{});
+}
+
 template <class X> constexpr bool holds_device_array() {
     using plain = std::remove_cvref_t<X>;
     if constexpr (is_fixed<plain>)
         return holds_device_array<decltype(plain::held)>();
+    else if constexpr (is_named<plain>)
+        return holds_device_array<decltype(*plain{}.address)>();
     else if constexpr (argument_tuple<X>)
         return []<std::size_t... N>(std::index_sequence<N...>) {
             return (holds_device_array<std::tuple_element_t<N, plain>>() || ...);
@@ -60,6 +102,8 @@ template <class X> MEMLET_INLINE auto normalised(X&& x) {
         return ops::convert<weak_type<std::remove_cvref_t<X>>>(x);
     } else if constexpr (is_fixed<std::remove_cvref_t<X>>) {
         return fixed_argument<decltype(normalised(std::as_const(x.held)))>{normalised(std::as_const(x.held))};
+    } else if constexpr (is_named<std::remove_cvref_t<X>>) {
+        return normalised(*x.address);
     } else if constexpr (is_integral_constant<std::remove_cvref_t<X>>) {
         return x;
     } else if constexpr (array_like<X>) {
@@ -83,14 +127,6 @@ template <class X> MEMLET_INLINE auto normalised(X&& x) {
     } else {
         return x.eval();
     }
-}
-
-/// An argument in a form that can be kept: a named array by a view, and a temporary by taking it over.
-template <class X> auto kept(X&& x) {
-    if constexpr (std::is_lvalue_reference_v<X> || (lazy_eigen_expression<std::remove_cvref_t<X>> && !array_like<X>))
-        return normalised(std::forward<X>(x));
-    else
-        return std::remove_cvref_t<X>(std::forward<X>(x));
 }
 
 template <class Normalised> constexpr auto parameter_for() {
@@ -166,7 +202,10 @@ template <class Body, class Schedule, class... Arguments> constexpr auto check_c
 /// Returns std::true_type if the call can run. Otherwise it stops the build, with one sentence.
 template <class Body, class Schedule, class... Arguments> auto accepts() {
     if constexpr (constexpr slip mistake = check_call<Body, Schedule, Arguments...>(); mistake != slip::none) {
-        report<mistake, Body>();
+        if constexpr (mistake == slip::not_an_argument)
+            refuse_arguments<Body, Arguments...>();
+        else
+            report<mistake, Body>();
         return std::false_type{};
     } else {
         using result = compiled<kernel_source<Body, parameter_of<Arguments>...>, Schedule>;

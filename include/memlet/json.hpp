@@ -27,10 +27,13 @@ public:
     /// Takes arguments of the element types and ranks that the graph was saved for. `Results` are what the kernel
     /// returns: numbers and `ml::tensor`s. If it throws, nothing is written.
     template <detail::graph_result... Results, class... Arguments>
-        requires((detail::is_argument<Arguments>() && !detail::holds_device_array<Arguments>()) && ...)
-    auto run(Arguments&&... arguments) const {
-        return detail::interpreted_call(shown_.g).run<Results...>(
-            detail::normalised(std::forward<Arguments>(arguments))...);
+        requires(!detail::holds_device_array<Arguments>() && ...)
+    auto run([[maybe_unused]] Arguments&&... arguments) const {
+        if constexpr ((detail::is_argument<Arguments>() && ...))
+            return detail::interpreted_call(shown_.g).run<Results...>(
+                detail::normalised(std::forward<Arguments>(arguments))...);
+        else
+            detail::refuse_arguments<saved_graph, Arguments...>();
     }
 
     bool operator==(const saved_graph& other) const { return json() == other.json(); }

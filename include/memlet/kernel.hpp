@@ -121,10 +121,10 @@ struct host {
 
 /// For `kernel::prepare`: an argument that the kernel only reads, and that will not change.
 template <class X>
-    requires(detail::is_argument<X>())
+    requires(!detail::any_expr<X>)
 auto fixed(X&& argument) {
-    return detail::fixed_argument<decltype(detail::kept(std::forward<X>(argument)))>{
-        detail::kept(std::forward<X>(argument))};
+    return detail::fixed_argument<decltype(detail::kept<true>(std::forward<X>(argument)))>{
+        detail::kept<true>(std::forward<X>(argument))};
 }
 
 template <class Body, class... Options> class kernel {

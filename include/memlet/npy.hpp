@@ -33,6 +33,13 @@ template <detail::array_like Array> void save_npy(const std::filesystem::path& p
     file.commit();
 }
 
+/// Stops the build, and says what to use.
+template <class X>
+    requires(!detail::array_like<X>)
+auto save_npy(const std::filesystem::path& /*path*/, const X& /*refused*/) {
+    detail::refuse_type<X, detail::in_argument<2>>();
+}
+
 } // namespace memlet::inline MEMLET_ISA
 
 #include <memlet/support/restore_macros.inc>

@@ -3,7 +3,11 @@
 // A kernel with its arguments and its memory.
 
 #include <memlet/arguments.hpp>
+#include <memlet/kept_arguments.hpp>
+#include <memlet/plan/setup_symbols.hpp>
+#include <memlet/runtime/fixed_arguments.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <tuple>
@@ -16,6 +20,7 @@ namespace memlet::detail {
 template <class Body, class Schedule, class Executor, class... Kept> class prepared {
     using source = kernel_source<Body, parameter_of<Kept>...>;
     using plan = typename compiled<source, Schedule>::type;
+    using graph = typename compiled<source, Schedule>::graph;
     using memory = typename Executor::template memory_for<plan>;
 
 public:
@@ -24,7 +29,12 @@ public:
 
     /// Checks the arguments, makes the workspace, and does the work that needs only those that are fixed.
     prepared(int threads, std::unique_ptr<memory> empty, Kept&&... arguments)
-        : arguments_(std::move(arguments)...), memory_(std::move(empty)), threads_(threads) {
+        : arguments_(std::make_unique<std::tuple<Kept...>>(std::move(arguments)...)), memory_(std::move(empty)),
+          threads_(threads) {
+        if constexpr (!Executor::is_on_device) {
+            static constexpr detail::plan::setup_symbols symbols(graph::value);
+            if (symbols.has_setup) memory_->setup_depends_on = symbols.matters;
+        }
         memory_->only_prepares = true;
         (*this)();
         memory_->only_prepares = false;
@@ -80,12 +90,25 @@ private:
 
     template <class Given, std::size_t... N>
     auto run_with([[maybe_unused]] Given given, std::index_sequence<N...> /*positions*/) {
-        typename plan::frame frame{};
-        frame.threads = threads_;
-        return call_plan<source, plan, Executor>(frame, memory_.get(), normalised(chosen<N>(arguments_, given))...);
+        return run_on(normalised(chosen<N>(*arguments_, given))...);
     }
 
-    std::tuple<Kept...> arguments_;
+    template <class... Normalised> auto run_on(const Normalised&... arguments) {
+        typename plan::frame frame{};
+        frame.threads = threads_;
+        if constexpr (has_fixed_arguments) {
+            int next = 0;
+            (bind_argument(frame, next, arguments), ...);
+            fixed_.refuse_writes(frame);
+            if (fixed_.have_moved(frame)) memory_->forget_setup();
+        }
+        return call_plan<source, plan, Executor>(frame, memory_.get(), arguments...);
+    }
+
+    static constexpr bool has_fixed_arguments = std::ranges::any_of(graph::value.arrays, &array::is_fixed);
+
+    std::unique_ptr<std::tuple<Kept...>> arguments_; // so that their elements stay in place when this moves
+    runtime::fixed_arguments<graph, typename plan::arguments> fixed_;
     std::unique_ptr<memory> memory_;
     int threads_;
 };

@@ -16,7 +16,7 @@ namespace memlet::inline MEMLET_ISA {
 /// The text of a .sdfg file for DaCe 1.0.2, for arguments of these types. Runs nothing.
 /// Throws `ml::error`, with the cause, if DaCe could not compute what the kernel does.
 template <class Body, class... Options, class... Arguments>
-    requires((detail::is_argument<Arguments>() && !detail::holds_device_array<Arguments>()) && ...)
+    requires(!detail::holds_device_array<Arguments>() && ...)
 std::string to_sdfg(const kernel<Body, Options...>& /*exported*/, Arguments&&... arguments) {
     using schedule = detail::plan::types<Options..., detail::passes::export_option<detail::passes::portable_passes>>;
     return detail::shown_by<Body, schedule, detail::host::executor>(detail::sdfg::write<detail::subject>, 1,

@@ -25,6 +25,20 @@ struct data : leaf<expression_traits{{dtype_of<typename View::element_type>, fal
     Owner owner;
 
     explicit data(const View& viewed, Owner kept = {}) : view(viewed), owner(std::move(kept)) {}
+
+    const View& elements() const { return view; }
+};
+
+/// A named container, whose elements may move before the expression is used.
+template <class Container, class View = view_of<Container>>
+struct container
+    : leaf<expression_traits{{dtype_of<typename View::element_type>, false}, View::rank, true, false, true}> {
+    using parameter = typename parameter_for_view<View, true>::type;
+    Container* address;
+
+    explicit container(Container& named) : address(std::addressof(named)) {}
+
+    MEMLET_INLINE View elements() const { return as_view(*address); }
 };
 
 } // namespace tags
@@ -45,6 +59,8 @@ struct foreign_operand<Array> {
             return keep(x.eval());
         } else if constexpr (owns_elements<Array> && !std::is_lvalue_reference_v<X>) {
             return keep(std::forward<X>(x));
+        } else if constexpr (owns_elements<Array>) {
+            return make_expr(tags::container<std::remove_reference_t<X>>(x));
         } else {
             return make_expr(tags::data<decltype(as_view(x))>(as_view(x)));
         }
@@ -85,7 +101,7 @@ constexpr int replay(std::type_identity<expr<Tag, Operands...>> /*type*/, progra
 template <class Frame, class Tag, class... Operands>
 MEMLET_INLINE void bind_leaves(Frame& frame, int& next, const expr<Tag, Operands...>& tree) {
     if constexpr (requires { typename Tag::parameter; })
-        runtime::bind(frame, next++, tree.tag().view);
+        runtime::bind(frame, next++, tree.tag().elements());
     else if constexpr (requires { typename table_data<Tag>::parameter; })
         runtime::bind(frame, next++, table_data<Tag>::view_of(tree.tag()));
     else if constexpr (literal_tag<Tag>)

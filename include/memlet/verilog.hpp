@@ -37,7 +37,7 @@ template <class Normalised> void note_extents(verilog::argument_extents& extents
 /// A SystemVerilog module with valid/ready ports, for an element-wise kernel or a pipeline over integers. Constants
 /// under `ml::named` are its parameters. Runs nothing. Throws `ml::error`, with the reason, for any other kernel.
 template <class Body, class... Options, class... Arguments>
-    requires((detail::is_argument<Arguments>() && !detail::holds_device_array<Arguments>()) && ...)
+    requires(!detail::holds_device_array<Arguments>() && ...)
 std::string to_verilog(const kernel<Body, Options...>& /*exported*/, [[maybe_unused]] Arguments&&... arguments) {
     using schedule = detail::plan::types<Options..., detail::passes::export_option<0>>;
     if constexpr (decltype(detail::accepts<Body, schedule, Arguments...>())::value) {

@@ -18,8 +18,14 @@ void kernels() {
     MISTAKE(ml::kernel([](auto) { return "text"; })(u));
     // error: an argument must be an array, a number or a tuple of them
     MISTAKE(ml::kernel([](auto) {})(std::tuple{1, nullptr}));
-    // error: an argument must be an array, a number or a tuple of them
+    // error: so use std::vector<std::uint8_t>
     MISTAKE(ml::kernel([](auto) {})(std::vector<bool>(3)));
+    // error: in_member<3>, .*in_argument<2>
+    MISTAKE(ml::kernel([](auto, auto) {})(u, std::tuple{1, 2, u.data()}));
+    // error: these rows lie apart in memory
+    MISTAKE(ml::kernel([](auto) {}).prepare(ml::fixed(std::vector<std::vector<int>>(3))));
+    // error: numbers are bool, integers of up to 64 bits
+    MISTAKE(ml::view(std::array<long double, 3>{}));
     // error: it needs one auto parameter for each
     MISTAKE(ml::kernel([](auto, auto) {})(u));
     constexpr auto swaps = ml::kernel([](auto a, auto b) {

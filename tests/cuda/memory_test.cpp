@@ -113,7 +113,8 @@ TEST_CASE("the work on fixed arguments survives overlap, and a graph of other si
     const auto few = on_device(counting(4));
     auto large = on_device(counting(100));
     auto small = on_device(counting(4));
-    shifted.on(gpu()).prepare(small, few, ml::fixed(small))();
+    CHECK_ERROR(shifted.on(gpu()).prepare(small, few, ml::fixed(small)), "which is fixed");
+    shifted.on(gpu()).prepare(small, few, ml::fixed(few))();
     CHECK(fetched(small) == expected(4));
 
     auto run = shifted.on(gpu()).prepare(large, many, ml::fixed(few));

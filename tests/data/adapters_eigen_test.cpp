@@ -4,10 +4,13 @@
 #include <doctest/doctest.h>
 #include <unsupported/Eigen/CXX11/Tensor>
 
+#include <array>
 #include <complex>
 #include <concepts>
 #include <cstdint>
+#include <span>
 #include <utility>
+#include <vector>
 
 namespace ml = memlet;
 using ml::layout;
@@ -119,6 +122,29 @@ TEST_CASE("Eigen tensors are viewed in either order") {
 
     static_assert(owns_elements<decltype(columns)> && owns_elements<decltype(fixed)> && !owns_elements<decltype(map)>);
     static_assert(!array_like<decltype(columns + columns)> && !array_like<Eigen::TensorRef<Eigen::Tensor<int, 3>>>);
+}
+
+TEST_CASE("sequences of Eigen's fixed-size types gain their axes") {
+    using ml::detail::shape;
+    std::vector<Eigen::Vector3d> points(4);
+    static_assert(std::same_as<decltype(ml::view(points)), ml::array_view<double, 2, layout::row_major, shape<-1, 3>>>);
+    CHECK(&ml::view(points)(3, 1) == &points[3].y());
+    const std::span<const Eigen::Vector3d> some(points.data() + 1, 2);
+    static_assert(std::same_as<decltype(ml::view(some))::element_type, const double>);
+    CHECK(&ml::view(some)(1, 2) == &points[2].z());
+
+    using columns = Eigen::Matrix<float, 2, 4>;
+    std::vector<std::array<columns, 3>, Eigen::aligned_allocator<std::array<columns, 3>>> nested(2);
+    static_assert(std::same_as<decltype(ml::view(nested))::shape_type, shape<-1, 3, 2, 4>>);
+    CHECK(&ml::view(nested)(1, 2, 1, 2) == &nested[1][2](1, 2));
+
+    const Eigen::Array<int, 2, 3, Eigen::RowMajor> rows[5] = {};
+    static_assert(
+        std::same_as<decltype(ml::view(rows)), ml::array_view<const int, 3, layout::row_major, shape<5, 2, 3>>>);
+    CHECK(&ml::view(rows)(4, 0, 2) == &rows[4](0, 2));
+
+    static_assert(!array_like<std::vector<Eigen::VectorXd>> && !array_like<std::vector<Eigen::Map<Eigen::Vector2f>>>);
+    static_assert(!array_like<std::vector<Eigen::Matrix<float, Eigen::Dynamic, 1, 0, 4, 1>>>);
 }
 
 namespace {

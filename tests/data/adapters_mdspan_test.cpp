@@ -67,6 +67,14 @@ template <layout Layout, class Span> void check_view(std::size_t row_stride, std
     CHECK(&v(0, 2) == elements + (2 * column_stride));
 }
 
+/// Its rows run backwards, so its first element is not the one at its handle.
+struct flipped_span : bare_span {
+    std::ptrdiff_t stride(std::size_t axis) const { return axis == 0 ? -3 : 1; }
+    auto mapping() const {
+        return [last = rows - 1](std::size_t row, std::size_t column) { return (3 * (last - row)) + column; };
+    }
+};
+
 static_assert(!array_like<full_span<layout_tiled>>);
 static_assert(!array_like<full_span<layout_right, scaling_accessor>>);
 static_assert(!ml::detail::owns_elements<bare_span>);
@@ -82,4 +90,12 @@ TEST_CASE("any other mdspan is asked for its strides") {
     check_view<layout::strided, bare_span>(10, 2);
     check_view<layout::strided, full_span<layout_stride>>(1, 7);
     check_view<layout::strided, full_span<layout_derived>>(8, 2);
+}
+
+TEST_CASE("a mapping may start at an offset") {
+    int elements[6] = {};
+    const auto v = ml::view(flipped_span{{elements, 2, {}}});
+    CHECK(&v(0, 0) == elements + 3);
+    CHECK(&v(1, 2) == elements + 2);
+    CHECK(ml::view(flipped_span{{elements, 0, {}}}).data() == elements);
 }

@@ -43,6 +43,57 @@ TEST_CASE("work that needs only fixed arguments is done once") {
     run();
     run();
     CHECK(elements(y) == values{5.5, 11.5});
+    // Nor for a size that this work does not depend on.
+    matrix taller(2, 2);
+    run(taller, matrix_of(2, 2, {0, 1, 2, 3}), 10.0);
+    CHECK(elements(taller) == values{13, 17, 17, 25});
+}
+
+TEST_CASE("each run looks at named containers and variables anew") {
+    matrix y(1, 2);
+    matrix x = matrix_of(1, 2, {1, 2});
+    floats w = vector_of({1, 2});
+    double shift = 0.5;
+    auto run = weighted.prepare(y, x, ml::fixed(w), shift);
+    run();
+    std::swap(x, y);
+    shift = 1;
+    run();
+    CHECK(elements(y) == values{15, 50});
+    x = matrix_of(2, 3, {1, 0, 0, 0, 1, 1}), y = matrix(2, 3), w = vector_of({0, 1, 3});
+    run();
+    CHECK(elements(y) == values{6, 5, 5, 5, 7, 13});
+    floats other = vector_of({0, 0, 0});
+    std::swap(w, other);
+    run();
+    CHECK(elements(y) == values{2, 1, 1, 1, 2, 2});
+}
+
+TEST_CASE("a run that would write a fixed array throws") {
+    matrix y(1, 2);
+    const matrix x = matrix_of(1, 2, {1, 2});
+    floats w = vector_of({1, 2});
+    auto run = weighted.prepare(y, x, ml::fixed(w), 0.5);
+    CHECK_ERROR(run(ml::view(w.data(), {1, 2}), x, 0.5),
+                "argument 1 is written, but overlaps argument 3, which is fixed");
+    CHECK(elements(w) == values{1, 2});
+}
+
+TEST_CASE("tuples are kept member by member") {
+    std::vector<int> named(2);
+    std::tuple<std::vector<int>, int> both;
+    const auto held = ml::detail::kept(std::tuple<std::vector<int>&, decltype(both)&>(named, both));
+    named = std::vector<int>(70), both = {std::vector<int>(90), 3};
+    const auto [first, second] = ml::detail::normalised(held);
+    CHECK((first.data() == named.data() && first.size() == 70));
+    CHECK((std::get<0>(second).size() == 90 && std::get<1>(second) == 3));
+}
+
+TEST_CASE("a stored expression looks at named containers anew") {
+    floats a = vector_of({1, 2});
+    const auto twice = a + a;
+    a = vector_of({3, 4, 5});
+    CHECK(elements(ml::eval(twice)) == values{6, 8, 10});
 }
 
 TEST_CASE("a product of fixed arguments is done once, though it is the output") {

@@ -74,6 +74,8 @@ public:
         was_captured_ = was_captured_ || is_captured;
     }
 
+    void forget_setup() { needs_setup = true; }
+
     void refuse_capture(const char* reason) const {
         if (is_captured) throw error(std::string("this call cannot be captured in a CUDA graph: ") + reason);
     }

@@ -6,6 +6,7 @@
 #include <memlet/data/adapters_eigen.hpp>
 #include <memlet/data/adapters_mdspan.hpp>
 #include <memlet/data/adapters_std.hpp>
+#include <memlet/data/refusal.hpp>
 #include <memlet/data/shape.hpp>
 #include <memlet/data/tensor.hpp>
 #include <memlet/data/view.hpp>
@@ -60,6 +61,13 @@ MEMLET_INLINE constexpr auto view(X&& x) {
     } else {
         return detail::packed_view<layout::row_major, detail::shape<>>(&x, {});
     }
+}
+
+/// Stops the build, and says what to use.
+template <class X>
+    requires(!detail::array_like<X> && !detail::element<std::remove_reference_t<X>>)
+auto view(X&& /*refused*/) {
+    detail::refuse_type<std::remove_cvref_t<X>>();
 }
 
 /// A row-major view with no gaps: `view(ptr, {rows, cols})`.

@@ -62,14 +62,26 @@ template <mdspan_like X> struct adapter<X> {
     MEMLET_INLINE static constexpr auto view(const X& x) {
         using shape_type = typename mdspan_shape<X>::type;
         const auto extents = for_each_axis<X::rank()>([&](std::size_t axis) { return x.extent(axis); });
+        auto* const first = first_element(x, std::make_index_sequence<X::rank()>{});
         if constexpr (X::rank() == 0 || has_layout_right<X>) {
-            return packed_view<layout::row_major, shape_type>(x.data_handle(), extents);
+            return packed_view<layout::row_major, shape_type>(first, extents);
         } else if constexpr (has_layout_left<X>) {
-            return packed_view<layout::column_major, shape_type>(x.data_handle(), extents);
+            return packed_view<layout::column_major, shape_type>(first, extents);
         } else {
             const auto strides = for_each_axis<X::rank()>([&](std::size_t axis) { return x.stride(axis); });
-            return trusted_view<layout::strided, shape_type>(x.data_handle(), extents, strides);
+            return trusted_view<layout::strided, shape_type>(first, extents, strides);
         }
+    }
+
+private:
+    /// A mapping may start at an offset. It must not be asked for an element that does not exist.
+    template <std::size_t... Axis>
+    MEMLET_INLINE static constexpr auto first_element(const X& x, std::index_sequence<Axis...> /*axes*/) {
+        auto* first = x.data_handle();
+        using index = std::remove_cvref_t<decltype(x.extent(0))>;
+        if constexpr (requires { first + x.mapping()(index{0 * Axis}...); })
+            if (((x.extent(Axis) > 0) && ...)) first += x.mapping()(index{0 * Axis}...);
+        return first;
     }
 };
 

@@ -1,8 +1,9 @@
 #pragma once
 
-// Views of std::vector, std::array, std::span and C arrays.
+// Views of std::vector, std::array, std::span and C arrays, of numbers or of arrays whose size is fixed.
 
 #include <memlet/data/adapters.hpp>
+#include <memlet/data/adapters_eigen.hpp>
 #include <memlet/data/shape.hpp>
 #include <memlet/data/view.hpp>
 #include <memlet/support/config.hpp>
@@ -24,6 +25,7 @@ namespace memlet::detail {
 template <class Item, std::int64_t... Extent> struct nesting {
     using leaf = Item;
     using shape_type = shape<Extent...>;
+    static constexpr bool ends_in_columns = false; // so that the stride of the last axis but one is 1
 };
 template <class Item, std::size_t Size, std::int64_t... Extent>
 struct nesting<Item[Size], Extent...> : nesting<Item, Extent..., static_cast<std::int64_t>(Size)> {};
@@ -33,6 +35,20 @@ struct nesting<std::array<Item, Size>, Extent...> : nesting<Item, Extent..., sta
 };
 template <class Item, std::size_t Size, std::int64_t... Extent>
 struct nesting<const std::array<Item, Size>, Extent...> : nesting<std::array<const Item, Size>, Extent...> {};
+
+/// An Eigen matrix or array that is nothing but its elements.
+template <class X>
+concept fixed_size_eigen = eigen_direct<X> && adapter<X>::owning && (X::SizeAtCompileTime > 0) &&
+                           sizeof(X) == sizeof(typename X::Scalar) * static_cast<std::size_t>(X::SizeAtCompileTime);
+
+template <class Item, std::int64_t... Extent>
+    requires fixed_size_eigen<std::remove_const_t<Item>>
+struct nesting<Item, Extent...> {
+    using leaf = std::conditional_t<std::is_const_v<Item>, const typename Item::Scalar, typename Item::Scalar>;
+    using shape_type = std::conditional_t<Item::IsVectorAtCompileTime != 0, shape<Extent..., Item::SizeAtCompileTime>,
+                                          shape<Extent..., Item::RowsAtCompileTime, Item::ColsAtCompileTime>>;
+    static constexpr bool ends_in_columns = Item::IsVectorAtCompileTime == 0 && Item::IsRowMajor == 0;
+};
 
 /// A number, or fixed-size arrays of them, nested shallowly enough to leave room for the sequence's own axis.
 template <class Item>
@@ -50,6 +66,11 @@ template <std::int64_t Extent, bool Owning> struct sequence_adapter {
         });
         if constexpr (shape_type::rank == 1) {
             return packed_view<layout::row_major, shape_type>(std::data(x), extents);
+        } else if constexpr (nesting<item, Extent>::ends_in_columns) {
+            constexpr std::size_t last = shape_type::rank - 1;
+            auto strides = row_major_strides(extents);
+            strides[last - 1] = 1, strides[last] = extents[last - 1];
+            return trusted_view<layout::strided, shape_type>(reinterpret_cast<leaf*>(std::data(x)), extents, strides);
         } else {
             // Not `&x[0][0]`: that needs a first item, and tells the optimiser that the pointer stays inside it.
             return packed_view<layout::row_major, shape_type>(reinterpret_cast<leaf*>(std::data(x)), extents);

@@ -5,11 +5,12 @@
 #include <memlet/host/scopes.hpp>
 #include <memlet/runtime/workspace.hpp>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <iterator>
 #include <type_traits>
+#include <utility>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
@@ -17,20 +18,22 @@ template <class Frame> class kept_memory {
 public:
     resources<Frame> own;
     bool only_prepares = false;
+    const bool* setup_depends_on = nullptr; // for each symbol; null if there is no setup
 
-    /// What the setup has left in it holds for as long as no size changes.
+    void forget_setup() { own.needs_setup = true; }
+
+    /// What the setup has left in it holds for as long as the symbols that it depends on.
     std::byte* workspace_for(const Frame& frame, std::int64_t bytes, int threads) {
-        own.needs_setup = own.needs_setup || bytes > bytes_ || !std::ranges::equal(frame.symbols, symbols_);
         own.threads = threads;
-        std::byte* const memory = workspace_.with_room(bytes);
-        bytes_ = std::max(bytes_, bytes);
-        std::ranges::copy(frame.symbols, symbols_);
-        return memory;
+        if (setup_depends_on == nullptr) return workspace_.with_room(bytes);
+        for (std::size_t id = 0; id != std::size(symbols_); ++id)
+            if (setup_depends_on[id] && std::exchange(symbols_[id], frame.symbols[id]) != frame.symbols[id])
+                forget_setup();
+        return own.needs_setup ? workspace_.with_room(bytes) : workspace_.extended_to(bytes);
     }
 
 private:
     runtime::growing_buffer workspace_;
-    std::int64_t bytes_ = 0;
     decltype(Frame::symbols) symbols_{};
 };
 

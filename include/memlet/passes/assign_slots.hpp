@@ -57,6 +57,15 @@ constexpr int assign_slots(graph& g) {
             ++reused;
         slots[entry.slot] = {id, until};
     }
+    // What the setup makes comes first, so that it stays in place when other sizes change.
+    list<int> places(slots.size());
+    int next = 0;
+    for (const bool is_fixed : {true, false})
+        for (int n = 0; n < slots.size(); ++n)
+            if (g.arrays[slots[n].last_tenant].is_fixed == is_fixed) places[n] = next++;
+    for (int id = 0; id < g.arrays.size(); ++id)
+        if (g.arrays[id].where == storage::transient && !uses[id].writers.empty() && g.arrays[id].slot != none)
+            g.arrays[id].slot = places[g.arrays[id].slot];
     return reused;
 }
 

@@ -8,7 +8,7 @@
 
 namespace memlet::detail::passes {
 
-/// For each step, whether it is the same in every run. Forms count as such, since a change in any symbol makes the
+/// For each step, whether it is the same in every run. Forms count as such, since a change in their symbols makes the
 /// setup run again.
 constexpr list<bool> fixed_steps(const graph& g, const node& user) {
     list<bool> fixed(user.body.size());

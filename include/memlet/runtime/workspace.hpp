@@ -9,6 +9,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <utility>
 
 namespace memlet::detail::runtime {
 
@@ -88,6 +90,17 @@ public:
     MEMLET_INLINE std::byte* with_room(std::int64_t bytes) {
         if (bytes > room_) [[unlikely]]
             grow(bytes);
+        return memory_.get();
+    }
+
+    /// Keeps what it held.
+    std::byte* extended_to(std::int64_t bytes) {
+        if (bytes > room_) [[unlikely]] {
+            growing_buffer larger;
+            larger.grow(bytes / 2 < room_ ? 2 * room_ : bytes);
+            if (room_ > 0) std::memcpy(larger.memory_.get(), memory_.get(), static_cast<std::size_t>(room_));
+            *this = std::move(larger);
+        }
         return memory_.get();
     }
 
