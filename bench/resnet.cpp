@@ -37,13 +37,14 @@ struct random_weights {
     }
 };
 
-sides network_beside(const char* library, std::int64_t batch) {
+sides network_beside(const char* library, std::int64_t batch, bool with_winograd) {
     if (!python_peer::is_wanted(library)) return {};
     const auto pixels = std::make_shared<ml::tensor<float, 1>>(batch * 224 * 224 * 3);
     fill_randomly(*pixels);
     const auto images = ml::view(pixels->data(), {batch, 3, 224, 224}, {224 * 224 * 3, 1, 224 * 3, 3});
     const random_weights weights;
-    const auto network = std::make_shared<resnet::network>(images, weights);
+    const auto network = with_winograd ? std::make_shared<resnet::network>(images, weights, resnet::by_winograd)
+                                       : std::make_shared<resnet::network>(images, weights);
     const auto peer = std::make_shared<python_peer>(library);
     const std::string folder = weights.folder.path();
     require_close((*network)(),
@@ -56,9 +57,15 @@ sides network_beside(const char* library, std::int64_t batch) {
 
 void add_resnet(std::vector<comparison>& rows) {
     for (const int batch : {1, 8}) {
-        const std::string name = "whole ResNet-18, batch " + std::to_string(batch);
-        rows.push_back({name, "PyTorch, channels last", 1.2, 2, [batch] { return network_beside("torch", batch); }});
-        rows.push_back({name, "ONNX Runtime", 0.9, 2, [batch] { return network_beside("ort", batch); }});
+        for (const bool with_winograd : {true, false}) {
+            const std::string name =
+                "whole ResNet-18, batch " + std::to_string(batch) + (with_winograd ? ", Winograd" : ", default");
+            const auto beside = [=](const char* library) {
+                return [=] { return network_beside(library, batch, with_winograd); };
+            };
+            rows.push_back({name, "PyTorch, channels last", with_winograd ? 1.2 : 1.0, 2, beside("torch")});
+            rows.push_back({name, "ONNX Runtime", 0.9, 2, beside("ort")});
+        }
     }
 }
 

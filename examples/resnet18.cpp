@@ -28,7 +28,7 @@ struct saved_arrays {
 bool classify(const saved_arrays& saved) {
     const auto images = saved.get<4>("images");
     const auto expected = saved.get<2>("logits");
-    resnet::network network(images, saved);
+    resnet::network network(images, saved, resnet::by_winograd);
     network();
     const auto start = std::chrono::steady_clock::now();
     const auto& logits = network();

@@ -66,7 +66,17 @@ constexpr auto convolve = ml::kernel([](auto y, auto x, auto w, auto bias, auto 
     y = ml::conv(x, w, bias, {.stride = stride, .pad = pad, .groups = groups});
 });
 
-enum side : std::uint8_t { prepared, plain, onednn, onednn_reordered, torch, im2row, side_count };
+enum side : std::uint8_t {
+    prepared,
+    plain,
+    prepared_winograd,
+    plain_winograd,
+    onednn,
+    onednn_reordered,
+    torch,
+    im2row,
+    side_count
+};
 using times = std::array<double, side_count>;
 
 /// The median of the calls that fit into a turn.
@@ -96,9 +106,14 @@ times time_layer(const layer_shape& shape, int64_t images, bool channels_last, p
     const auto w = viewed(data.w, data.channels / data.groups, data.taps);
     const auto y = viewed(data.y, data.filters, data.outputs());
     auto run = convolve.prepare(y, x, ml::fixed(w), ml::fixed(data.bias), data.stride, data.pad(), data.groups);
+    constexpr auto by_winograd = convolve.with(ml::expansion<"winograd">);
+    auto run_winograd =
+        by_winograd.prepare(y, x, ml::fixed(w), ml::fixed(data.bias), data.stride, data.pad(), data.groups);
     const std::vector<call> theirs = on_onednn(data);
     const call calls[side_count] = {[&] { run(); },
                                     [&] { convolve(y, x, w, data.bias, data.stride, data.pad(), data.groups); },
+                                    [&] { run_winograd(); },
+                                    [&] { by_winograd(y, x, w, data.bias, data.stride, data.pad(), data.groups); },
                                     theirs[0],
                                     theirs[1],
                                     {},
@@ -135,9 +150,13 @@ times time_layer(const layer_shape& shape, int64_t images, bool channels_last, p
 }
 
 void print_row(const std::string& name, const times& taken, double flops) {
-    std::printf("| %-42s | %9s | %5.0f | %5.2f | %9s | %5.2f | %5.2f |\n", name.c_str(),
-                duration_text(taken[prepared]).c_str(), flops / taken[prepared] / 1e9, taken[onednn] / taken[prepared],
-                duration_text(taken[plain]).c_str(), taken[torch] / taken[plain], taken[im2row] / taken[plain]);
+    const auto print = [&](const std::string& label, double ahead, double at_once) {
+        std::printf("| %-52s | %9s | %5.0f | %5.2f | %9s | %5.2f | %5.2f |\n", label.c_str(),
+                    duration_text(ahead).c_str(), flops / ahead / 1e9, taken[onednn] / ahead,
+                    duration_text(at_once).c_str(), taken[torch] / at_once, taken[im2row] / at_once);
+    };
+    print(name, taken[prepared], taken[plain]);
+    if (!name.starts_with("depthwise")) print(name + ", Winograd", taken[prepared_winograd], taken[plain_winograd]);
     std::fflush(stdout);
 }
 

@@ -24,7 +24,8 @@ constexpr auto as_planes(auto pixels) { return ml::transpose<0, 3, 1, 2>(pixels)
 constexpr auto normalised(auto x, auto layer, auto stride) {
     auto [w, scale, shift, mean, variance] = layer;
     auto sums = ml::conv(x, w, {.stride = stride, .pad = w.extent(2) / 2});
-    return ml::map(n, m, i, j, (sums(n, m, i, j) - mean(m)) / ml::sqrt(variance(m) + 1e-5) * scale(m) + shift(m));
+    auto factor = scale(m) / ml::sqrt(variance(m) + 1e-5); // one division for each filter, not for each sum
+    return ml::map(n, m, i, j, (sums(n, m, i, j) - mean(m)) * factor + shift(m));
 }
 
 inline constexpr auto stem = ml::kernel(
@@ -45,11 +46,16 @@ inline constexpr auto head = ml::kernel([](auto logits, auto x, auto w, auto bia
     logits(n, k) = ml::sum(m, features(n, m) * w(k, m)) + bias(k);
 });
 
+/// Winograd's method saves most of the multiplications. Its error is relative to a whole square of inputs, which does
+/// no harm where, as here, activations are of one magnitude.
+inline constexpr auto by_winograd = ml::expansion<"winograd">;
+
 /// Prepared for one size of batch. `Weights` has `get<Rank>(name)`, for the names that PyTorch gives them.
 class network {
 public:
-    /// Keeps a view of `images`, which are N x 3 x rows x columns in any layout.
-    template <class Images, class Weights> network(const Images& images, Weights& weights) {
+    /// Keeps a view of `images`, which are N x 3 x rows x columns in any layout. `schedule` is for the residual blocks.
+    template <class Images, class Weights, class... Options>
+    network(const Images& images, Weights& weights, const Options&... schedule) {
         const auto layer = [&](const std::string& convolution, const std::string& norm) {
             const auto row = [&](const char* name) { return weights.template get<1>(norm + name); };
             return ml::fixed(layers_.emplace_back(weights.template get<4>(convolution + ".weight"), row(".weight"),
@@ -70,10 +76,10 @@ public:
                 halves ? activations_.emplace_back(batch, halved(x->extent(1)), halved(x->extent(2)), 2 * x->extent(3))
                        : activations_.emplace_back(*x);
             if (halves)
-                add_step(
-                    halving_block.prepare(y, *x, first, second, layer(name + "downsample.0", name + "downsample.1")));
+                add_step(halving_block.with(schedule...)
+                             .prepare(y, *x, first, second, layer(name + "downsample.0", name + "downsample.1")));
             else
-                add_step(block.prepare(y, *x, first, second));
+                add_step(block.with(schedule...).prepare(y, *x, first, second));
             x = &y;
         }
         classes_ = weights.template get<2>("fc.weight"), class_bias_ = weights.template get<1>("fc.bias");

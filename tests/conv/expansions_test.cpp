@@ -23,8 +23,7 @@ void check_all_expansions(volume& given, int threads = 0) {
         INFO(expansion);
         convolve(given, expansion, threads);
         // The operands have few bits, so only Winograd's transforms round.
-        const bool may_round = expansion == "automatic" || expansion == "winograd" || expansion == "pointwise";
-        CHECK(given.difference_from(expected, may_round ? 1e-5 : 0) == "");
+        CHECK(given.difference_from(expected, expansion == "winograd" ? 1e-5 : 0) == "");
     }
 }
 
@@ -52,6 +51,36 @@ TEST_CASE("NaNs and infinities reach only the windows that hold them") {
     given.x[{0, 9, 0, 13, 19}] = std::numeric_limits<float>::infinity();
     given.w[{7, 1, 0, 0, 0}] = -std::numeric_limits<float>::infinity();
     check_all_expansions(given);
+}
+
+TEST_CASE("a huge input spoils other windows only if Winograd's method is asked for") {
+    volume given = plain_layer(1, 32, 32, 32, order::channels_last);
+    std::ranges::fill(given.x.memory, 1), std::ranges::fill(given.w.memory, 1), std::ranges::fill(given.bias.memory, 0);
+    given.x[{0, 0, 0, 10, 10}] = 1e20F;
+    for (const std::string expansion : expansions) {
+        INFO(expansion);
+        convolve(given, expansion);
+        int wrong = 0;
+        for (int64_t row = 1; row < 31; ++row)
+            for (int64_t column = 1; column < 31; ++column)
+                wrong +=
+                    std::max(std::abs(row - 10), std::abs(column - 10)) > 1 && given.y[{0, 0, 0, row, column}] != 288;
+        CHECK((wrong > 0) == (expansion == "winograd"));
+    }
+}
+
+TEST_CASE("the error of a long sum does not grow with its length") {
+    constexpr int64_t taps = 400'000;
+    volume given{{1, 1, 1}, {}, {}, {1, 1, 1}, 1, {}, {}, {}, {}};
+    dice random(1);
+    given.allocate({1, 2, 1, 1, taps + 2}, {3, 2, 1, 1, taps}, random, {});
+    std::ranges::fill(given.x.memory, 0.1F), std::ranges::fill(given.w.memory, 1),
+        std::ranges::fill(given.bias.memory, 5);
+    for (const std::string expansion : {"automatic", "implicit_gemm", "direct"}) {
+        INFO(expansion);
+        convolve(given, expansion);
+        for (const float sum : given.y.memory) CHECK(std::abs((sum / (5 + (2 * taps * double{0.1F}))) - 1) < 4e-6);
+    }
 }
 
 TEST_CASE("huge strides, dilations and pads cost nothing") {

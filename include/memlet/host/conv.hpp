@@ -26,10 +26,14 @@ struct circumstances {
     bool y_has_adjacent_filters = false;
 };
 
-template <class T, class Visitor> auto visit(method chosen, const Visitor& visitor) {
+// Winograd's error is relative to a whole square of inputs, so it is compiled and tried only `WithWinograd`.
+
+template <class T, bool WithWinograd, class Visitor> auto visit(method chosen, const Visitor& visitor) {
+    if constexpr (WithWinograd) {
+        if (chosen == method::small_winograd) return visitor(std::type_identity<winograd<T, 2>>{});
+        if (chosen == method::large_winograd) return visitor(std::type_identity<winograd<T, 4>>{});
+    }
     switch (chosen) {
-    case method::small_winograd: return visitor(std::type_identity<winograd<T, 2>>{});
-    case method::large_winograd: return visitor(std::type_identity<winograd<T, 4>>{});
     case method::depthwise: return visitor(std::type_identity<depthwise<T>>{});
     case method::planar: return visitor(std::type_identity<planar<T>>{});
     case method::packing_gemm: return visitor(std::type_identity<implicit_gemm<T, true>>{});
@@ -37,9 +41,9 @@ template <class T, class Visitor> auto visit(method chosen, const Visitor& visit
     }
 }
 
-template <class T> blocking blocking_for(method chosen, const problem& all, int threads) {
-    return visit<T>(chosen,
-                    [&]<class Method>(std::type_identity<Method>) { return blocking_for<Method>(all, threads); });
+template <class T, bool WithWinograd> blocking blocking_for(method chosen, const problem& all, int threads) {
+    return visit<T, WithWinograd>(
+        chosen, [&]<class Method>(std::type_identity<Method>) { return blocking_for<Method>(all, threads); });
 }
 
 /// The elements of a panel for each channel and filter.
@@ -52,21 +56,20 @@ inline double cycles_to_pack(method chosen, const problem& all) {
 }
 
 /// The best of those that take panels. It depends on no stride, so what was packed ahead serves any arrays.
-template <class T> method method_for_panels(const problem& all, convolution asked, bool is_packed) {
+template <class T, bool WithWinograd> method method_for_panels(const problem& all, bool is_packed) {
     method best = method::implicit_gemm;
-    if (!suits_winograd<T>(all) || asked == convolution::implicit_gemm) return best;
+    if (!WithWinograd || !suits_winograd<T>(all)) return best;
     double least = 0;
     for (const method tried : {method::implicit_gemm, method::small_winograd, method::large_winograd}) {
         // The filters of a network come from memory, at least once.
         const double cycles =
-            blocking_for<T>(tried, all, 1).cycles + (cycles_to_pack(tried, all) * (is_packed ? 0.15 : 1));
-        const bool replaces = tried == method::small_winograd && asked == convolution::winograd;
-        if (tried == method::implicit_gemm || replaces || cycles < least) best = tried, least = cycles;
+            blocking_for<T, WithWinograd>(tried, all, 1).cycles + (cycles_to_pack(tried, all) * (is_packed ? 0.15 : 1));
+        if (tried == method::implicit_gemm || cycles < least) best = tried, least = cycles;
     }
     return best;
 }
 
-template <class T>
+template <class T, bool WithWinograd>
 void pack_filters(method chosen, const problem& all, const engine::source& w, T* packed, int threads) {
     constexpr std::int64_t width = panel_size<T>::width;
     const std::int64_t in_a_group = pieces_of(all.filters, width);
@@ -81,14 +84,16 @@ void pack_filters(method chosen, const problem& all, const engine::source& w, T*
             for (std::int64_t channel = 0; channel < all.channels(); channel += step)
                 pack_chunk(all, w, {first, count, channel, std::min(step, all.channels() - channel)},
                            panel + (channel * all.taps() * count));
-            if (chosen == method::small_winograd) winograd<T, 2>::transform_panel(panel, all.channels() * count);
-            if (chosen == method::large_winograd) winograd<T, 4>::transform_panel(panel, all.channels() * count);
+            if constexpr (WithWinograd) {
+                if (chosen == method::small_winograd) winograd<T, 2>::transform_panel(panel, all.channels() * count);
+                if (chosen == method::large_winograd) winograd<T, 4>::transform_panel(panel, all.channels() * count);
+            }
         }
     });
 }
 
 /// For a problem that has results.
-template <class T> class convolver {
+template <class T, bool WithWinograd = false> class convolver {
 public:
     MEMLET_NOINLINE convolver(const problem& all, const circumstances& given, int threads)
         : all_(all), given_(given), threads_(threads) {
@@ -100,12 +105,12 @@ public:
             return;
         }
         const bool is_free = given.asked == convolution::automatic || given.asked == convolution::pointwise ||
-                             (given.asked == convolution::winograd && !suits_winograd<T>(all));
+                             given.asked == convolution::winograd;
         if (is_free && depthwise<T>::suits(all)) {
             consider(method::depthwise), consider(method::planar);
             return;
         }
-        if (given.asked != convolution::direct) consider(method_for_panels<T>(all, given.asked, given.is_packed));
+        if (given.asked != convolution::direct) consider(method_for_panels<T, WithWinograd>(all, given.is_packed));
         if ((is_free || given.asked == convolution::implicit_gemm) && !given.is_packed) consider(method::packing_gemm);
         if (is_free || given.asked == convolution::direct) {
             if (depthwise<T>::suits(all)) consider(method::depthwise);
@@ -117,9 +122,10 @@ public:
     MEMLET_NOINLINE std::int64_t scratch_bytes() const {
         arena shared;
         shared.take<T>(filter_count()), shared.take<T>(copied_weights());
-        return shared.bytes + (cut_.parts * visit<T>(chosen_, [this]<class Method>(std::type_identity<Method>) {
-                                   return bytes_per_part<Method>(all_, cut_);
-                               }));
+        return shared.bytes +
+               (cut_.parts * visit<T, WithWinograd>(chosen_, [this]<class Method>(std::type_identity<Method>) {
+                    return bytes_per_part<Method>(all_, cut_);
+                }));
     }
 
     MEMLET_NOINLINE void run(operands<T> data, std::byte* scratch) {
@@ -136,10 +142,10 @@ public:
         if (copied_weights() > 0 && chosen_ == method::planar) {
             make_dense(data.w, weights);
         } else if (copied_weights() > 0) {
-            pack_filters(chosen_, all_, data.w, weights, threads_);
+            pack_filters<T, WithWinograd>(chosen_, all_, data.w, weights, threads_);
             data.packed = weights;
         }
-        visit<T>(chosen_, [&]<class Method>(std::type_identity<Method>) {
+        visit<T, WithWinograd>(chosen_, [&]<class Method>(std::type_identity<Method>) {
             run_blocks<Method>(all_, cut_, data, bias, scratch + shared.bytes);
         });
     }
@@ -158,7 +164,7 @@ private:
 
     void consider(method tried) {
         constexpr double cycles_to_transpose = 0.2 * sizeof(T);
-        blocking cut = blocking_for<T>(tried, all_, threads_);
+        blocking cut = blocking_for<T, WithWinograd>(tried, all_, threads_);
         const window& channels = all_.axes[channel_axis];
         const bool by_planes = tried == method::planar;
         const bool x_by_planes = (channels.taps > 1      ? channels.x_tap

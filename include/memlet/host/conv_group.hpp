@@ -69,7 +69,7 @@ private:
     }
 
     template <class Frame>
-    static conv::convolver<T> convolver_for(const Frame& frame, const conv::problem& all, int threads) {
+    static typename node::convolver convolver_for(const Frame& frame, const conv::problem& all, int threads) {
         return {all, node::circumstances(along_filters && !is_turned(frame)), threads};
     }
 

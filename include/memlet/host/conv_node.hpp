@@ -29,6 +29,7 @@ struct convolution_of<
     using loops = plan::loops<Counts>;
     using input = library_operand<Tasklet, X>;
     using filters = library_operand<Tasklet, W>;
+    using convolver = conv::convolver<T, Options::convolved == convolution::winograd>;
     static constexpr int dimensions = (loops::depth - 3) / 2;
 
     /// The axis of `conv::problem` whose outputs are those of an axis of the node.
@@ -131,7 +132,7 @@ struct node_runner<plan::library_node<library::conv, Counts, Tasklet, Y, Options
         if constexpr (may_be_gemm)
             if (conv::is_pointwise(all))
                 return product::scratch_bytes(conv::shape_of_gemm(all, strides_of(frame)), for_engine, threads);
-        return conv::convolver<T>(all, circumstances_of(frame), threads).scratch_bytes();
+        return typename node::convolver(all, circumstances_of(frame), threads).scratch_bytes();
     }
 
     template <class Frame> static void run(const Frame& frame, std::byte* scratch, int threads) {
@@ -145,7 +146,7 @@ struct node_runner<plan::library_node<library::conv, Counts, Tasklet, Y, Options
             if (conv::is_pointwise(all))
                 return product::run(conv::shape_of_gemm(all, data.y), for_engine, conv::start_gemm(all, data), scratch,
                                     threads);
-        conv::convolver<T>(all, circumstances_of(frame), threads).run(data, scratch);
+        typename node::convolver(all, circumstances_of(frame), threads).run(data, scratch);
     }
 
 private:
@@ -206,9 +207,10 @@ struct node_runner<
             along.outputs = own[0], along.stride = own[1], along.dilation = own[2];
         }
         if (!all.has_results() || all.terms() == 0) return;
-        const convolution asked = Options::convolved;
-        conv::pack_filters(conv::method_for_panels<T>(all, asked, true), all,
-                           filters::template source_at<T>(frame, point), Target::address(frame, point), threads);
+        constexpr bool with_winograd = Options::convolved == convolution::winograd;
+        conv::pack_filters<T, with_winograd>(conv::method_for_panels<T, with_winograd>(all, true), all,
+                                             filters::template source_at<T>(frame, point),
+                                             Target::address(frame, point), threads);
     }
 };
 

@@ -16,15 +16,15 @@ struct pack_filters {
     static constexpr int tag = 4;
     static constexpr std::string_view name = "pack filters";
 
-    /// Positions in `node::inputs`. The layout depends on the rest of the shape, so the outputs, stride and dilation
-    /// of each spatial axis follow.
+    /// Positions in `node::inputs`. The outputs, stride and dilation of each spatial axis follow. They and the images
+    /// matter only where Winograd's method is asked for, and are 1 elsewhere.
     enum input : std::uint8_t { w, filters_per_group, images, first_window };
     static constexpr std::string_view input_names[] = {
         "W",      "filters in a group", "images",  "outputs", "stride",  "dilation", "outputs",
         "stride", "dilation",           "outputs", "stride",  "dilation"};
     static constexpr std::string_view output_name = "packed";
 
-    /// Where the last two axes have three taps, strides of 1 and no dilation, its target has room for this many.
+    /// For Winograd's method, its target has room for this many taps along each of the last two axes.
     static constexpr int transformed_taps = 6;
 
     static constexpr std::string_view flaw(const graph& g, const node& copy) {

@@ -46,16 +46,18 @@ constexpr node packing_of_filters(graph& g, node& entry) {
     tasklet_builder source(g);
     copy.inputs.push(source.copy(entry.body, compacted)[entry.inputs[conv::w]]);
     copy.inputs.push(source.symbolic(conv::form_of(entry, conv::filters_per_group)));
-    copy.inputs.push(source.symbolic(entry.counts[conv::image_axis]));
+    // Other layouts depend on the filters alone, and so outlast a change in the size of the images.
+    const bool may_transform = g.asked.convolution_asked() == convolution::winograd;
+    const auto push_size = [&](affine form) { copy.inputs.push(source.symbolic(may_transform ? form : affine{1})); };
+    push_size(entry.counts[conv::image_axis]);
     const int dimensions = conv::dimensions_of(entry);
-    affine misfits{dimensions < 2 ? 1 : 0};
+    affine misfits{dimensions < 2 || !may_transform ? 1 : 0};
     for (int axis = 0; axis < dimensions; ++axis) {
         const affine position = conv::position_of(entry, 2 + axis);
         const affine stride = step_along(g, entry, position, conv::first_output_axis + axis);
         const affine dilation = step_along(g, entry, position, channel + 1 + axis);
-        for (const affine form : {entry.counts[conv::first_output_axis + axis], stride, dilation})
-            copy.inputs.push(source.symbolic(form));
-        if (axis + 2 < dimensions) continue;
+        for (const affine form : {entry.counts[conv::first_output_axis + axis], stride, dilation}) push_size(form);
+        if (axis + 2 < dimensions || !may_transform) continue;
         misfits = symbols.add(misfits, symbols.differs(entry.counts[channel + 1 + axis], {3}));
         misfits = symbols.add(misfits, symbols.differs(stride, {1}));
         misfits = symbols.add(misfits, symbols.differs(dilation, {1}));

@@ -89,7 +89,7 @@ inline constexpr pass pipeline[] = {
     {"fuse_reductions", fuse_reductions, "maps fused with reductions"},
     {"fold_gemm_scaling", fold_gemm_scaling, "scalings folded into GEMM"},
     {"reuse_outputs", reuse_outputs, "GEMM results transformed in place"},
-    {"fold_normalisation", fold_normalisation, "scales and shifts of filters folded"},
+    {"fold_normalisation", fold_normalisation, "scales of filters tabulated"},
     {"expand_convolutions", expand_convolutions, "convolutions made GEMMs or maps", target::any, false},
     {"snapshot_inputs", snapshot_inputs, "statements made to work in place"},
     {"hoist_from_maps", hoist_from_maps, "parts of maps tabulated"},

@@ -3,6 +3,7 @@
 // Convolution as a GEMM whose rows are patches of the input. They are read where they overlap, with no patch buffer.
 
 #include <memlet/host/conv/input.hpp>
+#include <memlet/host/conv/long_sums.hpp>
 #include <memlet/host/conv/output.hpp>
 #include <memlet/host/conv/packing.hpp>
 #include <memlet/host/conv/panel.hpp>
@@ -54,7 +55,8 @@ public:
           input_(all, largest.count, false, memory), output_(largest.pixels() * filters_at_once_, memory),
           chunk_(memory.take<T>(Packs ? channels_in_a_chunk(all) * all.taps() * size::width : 0)),
           runs_(memory.take<std::int64_t>(all.taps())), a_rows_(largest.pixels(), memory),
-          c_rows_(largest.pixels(), memory), y_rows_(largest.pixels(), memory) {}
+          c_rows_(largest.pixels(), memory), y_rows_(largest.pixels(), memory),
+          long_sums_(all, largest.pixels() * size::width, memory) {}
 
     void run(const operands<T>& data, const T* bias, const block& part) {
         input_.find(data.x, part);
@@ -103,7 +105,7 @@ private:
         list_points(taps, input_.layout.per_tap, runs_);
     }
 
-    void add_all_terms(const operands<T>& data, std::int64_t first_filter, panel_product<T> product) const {
+    void add_all_terms(const operands<T>& data, std::int64_t first_filter, panel_product<T> product) {
         const std::int64_t step = channels_in_a_chunk(all_);
         for (std::int64_t channel = 0; channel < all_.channels(); channel += step) {
             const chunk some{first_filter, product.width, channel, std::min(step, all_.channels() - channel)};
@@ -112,10 +114,15 @@ private:
                 Packs ? chunk_ : data.packed + (first_filter * all_.terms()) + (channel * all_.taps() * some.width);
             add_chunk(input_.data + channel, some.channels * taps_in_a_run_, product);
         }
+        long_sums_.finish(rows_of(product), product.row_count, product.width);
+    }
+
+    static auto rows_of(const panel_product<T>& product) {
+        return [&product](std::int64_t row) { return product.c + product.c_rows[row]; };
     }
 
     /// It takes several turns only if one channel has more taps than a panel is deep.
-    void add_chunk(const T* a, std::int64_t run_length, panel_product<T>& product) const {
+    void add_chunk(const T* a, std::int64_t run_length, panel_product<T>& product) {
         const std::int64_t run_count = all_.taps() / taps_in_a_run_;
         const std::int64_t length = std::min(run_length, max_panel_depth);
         const std::int64_t count = max_panel_depth / length;
@@ -126,6 +133,8 @@ private:
                 product.run_count = std::min(count, run_count - run);
                 product.run_length = std::min(length, run_length - along);
                 multiply_panel(product);
+                long_sums_.note(product.run_count * product.run_length, rows_of(product), product.row_count,
+                                product.width);
                 product.b += product.run_count * product.run_length * product.width;
                 product.bias = product.far[0] = product.far[1] = nullptr;
             }
@@ -139,6 +148,7 @@ private:
     T* chunk_;
     std::int64_t* runs_;
     pixel_list a_rows_, c_rows_, y_rows_;
+    long_sums<T> long_sums_;
     std::int64_t taps_in_a_run_ = 1;
 };
 

@@ -4,6 +4,7 @@
 // filters, and arrays whose channels come first. With one tap it is a plain GEMM.
 
 #include <memlet/host/conv/input.hpp>
+#include <memlet/host/conv/long_sums.hpp>
 #include <memlet/host/conv/output.hpp>
 #include <memlet/host/conv/panel.hpp>
 
@@ -55,7 +56,8 @@ public:
         : all_(all), input_(all, largest.count, true, memory),
           pitch_((pieces_of(length_of(input_.staged(), largest), 64 / sizeof(T)) | 1) * (64 / std::int64_t{sizeof(T)})),
           output_(largest.count[0] * std::min(largest.filters, filters_at_once) * pitch_, memory),
-          terms_(memory.take<std::int64_t>(all.terms())) {
+          terms_(memory.take<std::int64_t>(all.terms())),
+          long_sums_(all, std::min(largest.filters, filters_at_once) * pitch_, memory) {
         if (terms_ == nullptr) return;
         const std::int64_t* const strides = input_.staged().per_tap;
         const std::int64_t taps[] = {1, all.channels(), all.axes[2].taps, all.axes[3].taps, all.axes[4].taps};
@@ -108,7 +110,8 @@ private:
         return length;
     }
 
-    void sum_plane(tile_operands plane, std::int64_t filters, std::int64_t length) const {
+    void sum_plane(tile_operands plane, std::int64_t filters, std::int64_t length) {
+        const auto row_at = [&](std::int64_t filter) { return plane.sums + (filter * pitch_); };
         const std::int64_t depth = pieces_of(all_.terms(), pieces_of(all_.terms(), max_depth));
         for (; plane.first_term < all_.terms(); plane.first_term += depth) {
             plane.last_term = std::min(plane.first_term + depth, all_.terms());
@@ -116,7 +119,9 @@ private:
             for (; at + size::width - size::lanes < length; at += size::width)
                 sum_strip<size::vectors>(plane, filters, at);
             for (; at < length; at += size::lanes) sum_strip<1>(plane, filters, at);
+            long_sums_.note(depth, row_at, filters, rounded_up(length, size::lanes));
         }
+        long_sums_.finish(row_at, filters, rounded_up(length, size::lanes));
     }
 
     template <int Vectors> void sum_strip(const tile_operands& plane, std::int64_t filters, std::int64_t at) const {
@@ -146,6 +151,7 @@ private:
     std::int64_t pitch_;
     output_stage<T> output_;
     std::int64_t* terms_; // where the plane of each channel and tap starts
+    long_sums<T> long_sums_;
 };
 
 } // namespace memlet::detail::host::inline MEMLET_ISA::conv
