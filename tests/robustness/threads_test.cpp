@@ -43,7 +43,7 @@ TEST_CASE("kernels are called inside the user's parallel region, nested or not")
     const int levels_before = omp_get_max_active_levels();
     for (const workload& work : workloads()) {
         for (const int levels : {1, 2}) {
-            // A region of one thread does not count as parallel, so the kernel opens one of its own inside it.
+            // `omp_in_parallel` is false in a region of one thread.
             for (const int team : {1, 3}) {
                 omp_set_max_active_levels(levels);
                 std::atomic<int> right = 0;

@@ -47,6 +47,16 @@ workload product(const char* name, int rows, int columns, int terms) {
     return of(name, multiply, c, tabulate(rows, columns, at), a, b);
 }
 
+/// At this size, only a symmetric product goes to OpenBLAS's own threads.
+workload symmetric_product() {
+    static constexpr auto gram = ml::kernel([](auto c, auto a) { c = ml::matmul(a, ml::transpose(a)); });
+    constexpr int size = 128;
+    const matrix a = sample(12, size, size);
+    const auto at = [&](int r, int c) { return total(size, [&](int t) { return a(r, t) * a(c, t); }); };
+    return {"a matrix times its transpose", sample(13, size, size), tabulate(size, size, at),
+            [=](matrix& target, int threads) { gram.on(ml::host{threads})(target, a); }};
+}
+
 workload convolution() {
     constexpr int channels = 16, length = 2000, taps = 5;
     static constexpr auto layer = ml::kernel([](auto y, auto x, auto w) { y = ml::relu(ml::conv(x, w)); });
@@ -110,6 +120,7 @@ const std::vector<workload>& workloads() {
                                               rows_and_total(),
                                               product("a square product", 160, 160, 160),
                                               product("a thin product", 8, 2000, 128),
+                                              symmetric_product(),
                                               convolution(),
                                               histogram(),
                                               time_loop(),

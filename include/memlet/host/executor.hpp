@@ -129,6 +129,7 @@ private:
     MEMLET_INLINE static void run_nodes(typename Plan::frame& frame, plan::types<Nodes...> nodes,
                                         [[maybe_unused]] Kept kept) {
         const int threads = threads_of(nodes, frame);
+        if (threads > 1) reserve_threads(threads);
         const runtime::transient_layout<typename Plan::transients> transients(frame);
         const std::int64_t bytes = with_scratch(transients.bytes(), nodes, frame, threads);
         runtime::bind_tables(typename Plan::tables{}, frame);

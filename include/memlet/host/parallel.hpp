@@ -4,6 +4,7 @@
 
 #include <memlet/host/isa.hpp>
 #include <memlet/host/job.hpp>
+#include <memlet/host/pool.hpp>
 #include <memlet/host/team.hpp>
 #include <memlet/support/config.hpp>
 
@@ -14,14 +15,10 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 MEMLET_NOINLINE inline void share(job work) {
     first_failure failure;
     work.failure = &failure;
-    if (team* const waiting = team::led_by_this_thread()) {
+    if (team* const waiting = team::led_by_this_thread())
         waiting->share(work);
-    } else {
-#if defined(_OPENMP)
-#pragma omp parallel for num_threads(work.parts) schedule(static) firstprivate(work)
-#endif
-        for (int part = 0; part < work.parts; ++part) work.run(part);
-    }
+    else
+        on_all_threads(work.parts, [work](int thread, int threads) { work.run_share(thread, threads); });
     if (failure.thrown) std::rethrow_exception(failure.thrown);
 }
 

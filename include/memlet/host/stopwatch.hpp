@@ -2,13 +2,14 @@
 
 // Times the nodes of one call on the calling thread, and has all threads read their hardware counters around them.
 
+#include <memlet/host/clock.hpp>
 #include <memlet/host/parallel.hpp>
 #include <memlet/host/team.hpp>
 #include <memlet/support/run_log.hpp>
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
-#include <ctime>
 
 #if defined(_OPENMP)
 #include <omp.h>
@@ -16,14 +17,7 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-/// <chrono> would add up to a second to the build of each file.
-inline std::int64_t nanoseconds() {
-    timespec now{};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (std::int64_t{now.tv_sec} * 1'000'000'000) + now.tv_nsec;
-}
-
-/// In `for_each_part`. A team that is smaller than was asked for takes several parts on one thread.
+/// In `for_each_part`, outside a loop. A team that is smaller than was asked for takes several parts on one thread.
 inline int thread_among([[maybe_unused]] int parts) {
 #if defined(_OPENMP)
     if (parts > 1) return omp_get_thread_num();
@@ -70,24 +64,26 @@ private:
         }
         if (obstacle != nullptr || !counters_->prepare(threads)) return time(position, run);
         const auto counted = [&] {
-            on_each_thread(threads, &counter_source::start);
+            // A counter belongs to its thread.
+            team* const members = threads > 1 ? team::led_by_this_thread() : nullptr;
+            const int size = members != nullptr ? std::min(threads, members->size()) : 1;
+            const auto stop = [&] {
+                for_each_part(size, [&](int member) { counters_->stop(member); });
+                if (members != nullptr) members->pin_parts(false);
+            };
+            if (members != nullptr) members->pin_parts(true);
+            for_each_part(size, [&](int member) { counters_->start(member); });
             try {
                 time(position, run);
             } catch (...) {
-                on_each_thread(threads, &counter_source::stop);
+                stop();
                 throw;
             }
-            on_each_thread(threads, &counter_source::stop);
+            stop();
         };
         // Only within one parallel region do the threads stay the same.
         threads == 1 || team::led_by_this_thread() != nullptr ? counted() : team::gather(threads, counted);
         counters_->collect(record.counts);
-    }
-
-    void on_each_thread(int threads, void (counter_source::*act)(int)) {
-        for_each_part(threads, [&](int part) {
-            if (part == thread_among(threads)) (counters_->*act)(part);
-        });
     }
 
     counter_source* counters_;

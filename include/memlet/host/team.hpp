@@ -1,20 +1,19 @@
 #pragma once
 
-// One parallel region around a whole loop. Its first thread runs the plan, and hands parts of nodes to the others,
-// which wait for them by spinning. That costs a fraction of opening a region for each node.
+// One parallel region around a whole loop. Its first thread leads: it runs the plan, and offers parts of nodes to the
+// others. That costs a fraction of opening a region for each node. The leader takes back an offer that is still open
+// when its own parts are done, so a member that has lost its core holds up nobody.
 
 #include <memlet/host/isa.hpp>
 #include <memlet/host/job.hpp>
+#include <memlet/host/pool.hpp>
+#include <memlet/host/waiting.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <exception>
-
-#include <sched.h>
-
-#if defined(_OPENMP)
-#include <omp.h>
-#endif
+#include <utility>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
@@ -28,78 +27,109 @@ public:
         return led;
     }
 
-    /// Calls `lead()` on this thread, with as many of `threads` as OpenMP grants standing by.
-    template <class Lead> static void gather([[maybe_unused]] int threads, const Lead& lead) {
-#if defined(_OPENMP)
-        team all;
-        std::exception_ptr failure;
-#pragma omp parallel num_threads(threads)
-        if (const int member = omp_get_thread_num(); member > 0) {
-            all.serve(member);
-        } else {
-            all.size_ = omp_get_num_threads();
-            led_by_this_thread() = &all;
-            try {
-                lead();
-            } catch (...) {
-                failure = std::current_exception();
-            }
-            led_by_this_thread() = nullptr;
-            for (int other = 1; other < all.size_; ++other) all.desks_[other].hand_over({});
-        }
-        if (failure) std::rethrow_exception(failure);
-#else
-        lead();
-#endif
+    /// Calls `lead()` on this thread, with up to `threads` in its team, and no more than there are processors.
+    template <class Lead> static void gather(int threads, const Lead& lead) {
+        gather(threads, [](const void* erased) { (*static_cast<const Lead*>(erased))(); }, &lead);
     }
 
+    int size() const { return size_; }
+
+    /// Says whether each part must run on its own member, whose number is the part's modulo `size()`.
+    void pin_parts(bool is_pinned) { is_pinned_ = is_pinned; }
+
     void share(const job& work) {
-        const int busy = work.parts < size_ ? work.parts : size_;
-        for (int member = 1; member < busy; ++member) desks_[member].hand_over(work);
+        const int busy = std::min(work.parts, size_);
+        offer(work, busy);
         led_by_this_thread() = nullptr;
-        run_parts(work, 0, size_);
+        work.run_share(0, size_);
+        for (int member = 1; member < busy && !is_pinned_; ++member)
+            if (desk& other = desks_[member]; other.now == stage::offered && other.move(stage::offered, stage::idle))
+                work.run_share(member, size_);
         led_by_this_thread() = this;
-        for (int member = 1; member < busy; ++member) desks_[member].wait_until(false);
+        for (int member = 1; member < busy; ++member) wait_for(desks_[member]);
     }
 
 private:
-    static void run_parts(const job& work, int member, int size) {
-        for (int part = member; part < work.parts; part += size) work.run(part);
-    }
+    enum class stage : int { idle, offered, taken };
 
     /// Two cache lines, as some processors fetch them in pairs.
     struct alignas(128) desk {
-        job next; // one with no parts sends its thread home
-        std::atomic<bool> is_busy{false};
+        job next; // one with no parts sends its member home
+        std::atomic<stage> now{stage::idle};
+        std::atomic<bool> is_awaited{false}; // by a leader that sleeps
 
-        void hand_over(const job& given) {
-            next = given;
-            is_busy.store(true, std::memory_order_release);
-        }
-
-        void wait_until(bool wanted) const {
-            // With more threads than cores, the one that is awaited may need this core.
-            for (std::uint64_t spins = 0; is_busy.load(std::memory_order_acquire) != wanted; ++spins)
-                spins < 2000 ? pause() : static_cast<void>(sched_yield());
-        }
+        bool move(stage from, stage to) { return now.compare_exchange_strong(from, to); }
     };
 
-    static void pause() {
-#if defined(__SSE2__)
-        __asm__ volatile("pause");
-#endif
+    /// An idle member may be on the core that the leader needs, and loses nothing by giving it up.
+    static constexpr std::int64_t member_yields_after = 20'000;
+    /// The leader would lose a whole time slice to another process. So it yields only if it must not sleep.
+    static constexpr std::int64_t leader_yields_after = 1'000'000;
+
+    static void gather(int threads, void (*call)(const void*), const void* lead) {
+        team all;
+        std::exception_ptr failure;
+        const int wanted = std::min({threads, processor_count(), max_size});
+        on_all_threads(wanted, [&](int thread, int granted) {
+            const int size = std::min(wanted, granted);
+            // Surplus threads are bound to the same cores as their neighbours, if they are bound at all.
+            const int step = granted / size;
+            if (thread > 0) {
+                if (thread % step == 0 && thread / step < size) all.serve(thread / step);
+                return;
+            }
+            all.size_ = size;
+            team* const outer = std::exchange(led_by_this_thread(), &all);
+            try {
+                call(lead);
+            } catch (...) {
+                failure = std::current_exception();
+            }
+            led_by_this_thread() = outer;
+            all.offer({}, size);
+        });
+        if (failure) std::rethrow_exception(failure);
+    }
+
+    void offer(const job& work, int members) {
+        for (int member = 1; member < members; ++member) {
+            desks_[member].next = work;
+            desks_[member].now.store(stage::offered, std::memory_order_release);
+        }
+        // Both sides exchange this flag. So either a member sees its offer, or the leader sees that it sleeps.
+        if (members > 1 && has_sleepers_.exchange(false)) work_is_offered_.wake_all();
+    }
+
+    void wait_for(desk& other) {
+        const auto is_done = [&] { return other.now == stage::idle; };
+        if (spin_until(is_done, leader_yields_after, spin_time_)) return;
+        other.is_awaited = true;
+        work_is_done_.sleep_until(is_done);
+        other.is_awaited = false;
     }
 
     void serve(int member) {
-        for (desk& own = desks_[member];; own.is_busy.store(false, std::memory_order_release)) {
-            own.wait_until(true);
+        desk& own = desks_[member];
+        // Polling with a write fetches the cache line once, where a read and then a write would fetch it twice.
+        const auto takes_offer = [&] { return own.move(stage::offered, stage::taken); };
+        const auto has_offer = [&] {
+            return own.now == stage::offered || (has_sleepers_.exchange(true), own.now == stage::offered);
+        };
+        while (true) {
+            while (!spin_until(takes_offer, member_yields_after, spin_time_)) work_is_offered_.sleep_until(has_offer);
             if (own.next.parts == 0) return;
-            run_parts(own.next, member, size_);
+            own.next.run_share(member, size_);
+            own.now = stage::idle;
+            if (own.is_awaited) work_is_done_.wake_all();
         }
     }
 
     desk desks_[max_size];
     int size_ = 1;
+    bool is_pinned_ = false;
+    std::int64_t spin_time_ = spin_time_by_policy();
+    condition work_is_offered_, work_is_done_;
+    alignas(128) std::atomic<bool> has_sleepers_{false};
 };
 
 } // namespace memlet::detail::host::inline MEMLET_ISA

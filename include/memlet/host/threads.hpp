@@ -5,6 +5,7 @@
 #include <memlet/host/isa.hpp>
 #include <memlet/host/loops.hpp>
 #include <memlet/host/parallel.hpp>
+#include <memlet/host/pool.hpp>
 
 #include <cstdint>
 
@@ -22,7 +23,7 @@ inline constexpr double work_per_team_member = 12'000;
 /// One, inside the user's own parallel region.
 MEMLET_INLINE int available_threads([[maybe_unused]] int asked) {
 #if defined(_OPENMP)
-    return omp_in_parallel() != 0 ? 1 : asked > 0 ? asked : omp_get_max_threads();
+    return is_in_parallel_region() ? 1 : asked > 0 ? asked : omp_get_max_threads();
 #else
     return 1;
 #endif

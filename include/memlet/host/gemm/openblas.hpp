@@ -4,12 +4,12 @@
 
 #include <memlet/host/gemm/call.hpp>
 #include <memlet/host/gemm/openblas_api.hpp>
+#include <memlet/host/gemm/openblas_seats.hpp>
 #include <memlet/host/gemm/openblas_threads.hpp>
 #include <memlet/host/gemm/threads.hpp>
 
 #include <algorithm>
 #include <cstdint>
-#include <mutex>
 
 namespace memlet::detail::host::inline MEMLET_ISA::products {
 
@@ -17,28 +17,35 @@ struct on_openblas {
     /// The lower triangle of a product that `is_symmetric`. Returns false if it could not use its threads for that.
     template <class T> static bool multiply_symmetric(const gemm_call<T>& call, int threads) {
         if (openblas::loaded_build() != openblas::build::openmp) return false;
-        if (openblas::gets_whole_team(threads)) return call_syrk(call), true;
+        if (ran_on_whole_team<T>(call, threads, call_syrk)) return true;
         if (threads > 1) return false;
+        const openblas::seat taken = openblas::any_seat();
         const openblas::team_of_one alone;
         return call_syrk(call), true;
     }
 
     /// No extent is 0 and alpha is not 0: gemv would leave C unscaled, and some kernels would read A and B.
     template <class T> static void multiply(const gemm_call<T>& call, int threads) {
+        static_cast<void>(openblas::seats_are_set_up<void>);
         const openblas::build build = openblas::loaded_build();
         if (build == openblas::build::openmp) {
-            if (openblas::gets_whole_team(threads)) return call_library(call);
+            const double size = static_cast<double>(call.m * call.n) * static_cast<double>(call.k);
+            if (size >= least_for_its_team && ran_on_whole_team<T>(call, threads, call_library)) return;
             for_each_block(call, threads, [](const gemm_call<T>& block) {
+                const openblas::seat taken = openblas::any_seat();
                 const openblas::team_of_one alone;
                 call_library(block);
             });
         } else if (build == openblas::build::pthreads) {
-            if (call.m * call.n < never_threaded && call.m * call.n * call.k < never_threaded)
-                return call_library(call);
-            const openblas::resting_pool resting;
-            for_each_block(call, threads, call_library<T>);
+            for_each_block(call, threads, [](const gemm_call<T>& block) {
+                const openblas::seat taken = openblas::any_seat();
+                if (block.m * block.n < never_threaded && block.m * block.n * block.k < never_threaded)
+                    return call_library(block);
+                const openblas::resting_pool resting;
+                call_library(block);
+            });
         } else {
-            const std::lock_guard<std::mutex> lock(openblas::serial_build_mutex);
+            const openblas::seat taken = openblas::exclusive_seat();
             call_library(call);
         }
     }
@@ -46,6 +53,17 @@ struct on_openblas {
 private:
     /// OpenBLAS wakes no thread for fewer multiply-adds than this.
     static constexpr std::int64_t never_threaded = 4096;
+    /// Its own team packs each operand only once, but takes a second region. Below this, blocks are as fast.
+    static constexpr double least_for_its_team = 1 << 29;
+
+    template <class T>
+    static bool ran_on_whole_team(const gemm_call<T>& call, int threads, void (*routine)(const gemm_call<T>&)) {
+        // With more threads than it was built for, it would lower the user's OpenMP setting.
+        if (threads > openblas::built_for_threads() || !openblas::gets_whole_team(threads)) return false;
+        const openblas::seat taken = openblas::exclusive_seat();
+        openblas::in_callers_modes(threads, [&] { routine(call); });
+        return true;
+    }
 
     static openblas::form form_of(dense_layout layout) {
         return layout.by_rows ? openblas::form::transposed : openblas::form::plain;

@@ -46,6 +46,7 @@ MEMLET_DECLARE_PRODUCTS(z, std::complex<double>, const std::complex<double>&);
 
 /// Known only at run time: Debian's three builds share one library name.
 build loaded_build() noexcept MEMLET_C_SYMBOL(openblas_get_parallel);
+const char* configuration() noexcept MEMLET_C_SYMBOL(openblas_get_config);
 int pool_threads() noexcept MEMLET_C_SYMBOL(openblas_get_num_threads);
 void set_pool_threads(int count) noexcept MEMLET_C_SYMBOL(openblas_set_num_threads);
 

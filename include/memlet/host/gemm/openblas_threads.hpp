@@ -3,6 +3,7 @@
 // Keeps each build of OpenBLAS to the threads it is allowed, and puts every setting back afterwards.
 
 #include <memlet/host/gemm/openblas_api.hpp>
+#include <memlet/host/pool.hpp>
 
 #include <mutex>
 
@@ -11,9 +12,6 @@
 #endif
 
 namespace memlet::detail_for_any_isa {
-
-/// Held around each call of the serial build, which gives wrong results when two threads are inside it.
-inline std::mutex serial_build_mutex;
 
 struct resting_pool_state {
     static inline std::mutex mutex_;
@@ -25,16 +23,31 @@ struct resting_pool_state {
 
 namespace memlet::detail::host::openblas {
 
-using detail_for_any_isa::serial_build_mutex;
-
 /// Whether the OpenMP build may start its own team. It takes omp_get_max_threads() for granted, and waits forever for
-/// any thread that the runtime withholds.
+/// any thread that the runtime withholds. A team of another size than the pool's would end threads.
 inline bool gets_whole_team([[maybe_unused]] int threads) {
 #if defined(_OPENMP)
-    return threads == omp_get_max_threads() && omp_get_level() == 0 && omp_get_dynamic() == 0 &&
-           threads <= omp_get_thread_limit() && omp_get_max_active_levels() > 0;
+    return threads > 1 && threads == omp_get_max_threads() && !is_in_parallel_region() && omp_get_dynamic() == 0 &&
+           threads <= omp_get_thread_limit() && omp_get_max_active_levels() > 0 && reserve_threads(threads) == threads;
 #else
     return false;
+#endif
+}
+
+/// Calls `multiply()`, which opens a region of OpenBLAS's own, with the pool in the caller's floating-point modes.
+template <class Multiply> void in_callers_modes([[maybe_unused]] int threads, const Multiply& multiply) {
+#if defined(_OPENMP)
+    static thread_local float_modes own;
+    const float_modes callers = float_modes::of_this_thread();
+    int differs = 0;
+#pragma omp parallel num_threads(threads) firstprivate(callers) shared(differs)
+    if (own = callers.install(); own != callers) __atomic_store_n(&differs, 1, __ATOMIC_RELAXED);
+    multiply();
+    if (differs == 0) return;
+#pragma omp parallel num_threads(threads)
+    own.install();
+#else
+    multiply();
 #endif
 }
 
