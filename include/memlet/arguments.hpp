@@ -135,7 +135,12 @@ template <class Normalised> constexpr auto parameter_for() {
     } else if constexpr (is_fixed<Normalised>) {
         return fixed_parameter<decltype(parameter_for<decltype(Normalised::held)>())>{};
     } else if constexpr (is_integral_constant<Normalised>) {
-        return constant_parameter<static_cast<std::int64_t>(Normalised::value)>{};
+        // Its value is known, so that can say which type holds it.
+        constexpr auto value = +Normalised::value;
+        constexpr dtype given = std::in_range<std::int32_t>(value)   ? dtype::int32
+                                : std::in_range<std::int64_t>(value) ? dtype::int64
+                                                                     : dtype::uint64;
+        return constant_parameter<static_cast<std::int64_t>(value), given>{};
     } else if constexpr (array_like<Normalised>) {
         return typename parameter_for_view<decltype(as_view(std::declval<const Normalised&>())), true>::type{};
     } else if constexpr (device_array<Normalised>) {

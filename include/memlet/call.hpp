@@ -8,6 +8,7 @@
 #include <memlet/lang/trace.hpp>
 #include <memlet/runtime/binding.hpp>
 #include <memlet/runtime/checks.hpp>
+#include <memlet/runtime/padded_arguments.hpp>
 
 #include <array>
 #include <cstddef>
@@ -39,6 +40,7 @@ MEMLET_INLINE auto run_plan(typename Plan::frame& frame, const char* noun, plan:
     if constexpr (Executor::is_on_device) {
         return Executor::template run<Plan>(frame, plan::types<Results...>{}, memory);
     } else {
+        [[maybe_unused]] const runtime::stand_in_rows<typename Plan::arguments> rows(frame);
         std::tuple<decltype(runtime::make_result(Results{}, frame))...> results{
             runtime::make_result(Results{}, frame)...};
         std::apply([&](auto&... result)

@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <forward_list>
 #include <stdexcept>
 #include <string>
 #include <tuple>
@@ -65,10 +66,23 @@ private:
             entry.memory.extents[axis] = view.extent(axis), entry.memory.strides[axis] = view.stride(axis);
     }
 
+    /// An integer of any type serves if the graph's type holds its value.
+    template <number T> void add_number(const T& given) {
+        given_array entry{{&given, sizeof(given), 0, {}, {}}, dtype_of<T>, true};
+        if constexpr (kind_of(dtype_of<T>) == number_kind::integer) {
+            const int id = static_cast<int>(given_.size());
+            const dtype wanted = id < g_.arrays.size() ? g_.arrays[id].type : dtype::int64;
+            if ((wanted == dtype::int64 && std::in_range<std::int64_t>(given)) ||
+                (wanted == dtype::uint64 && std::in_range<std::uint64_t>(given)))
+                entry = {{&integers_.emplace_front(static_cast<std::int64_t>(given)), 8, 0, {}, {}}, wanted, true};
+        }
+        given_.push_back(entry);
+    }
+
     template <class Normalised> void add(const Normalised& argument) {
         static_assert(!is_integral_constant<Normalised>, "a std::integral_constant is part of the graph; leave it out");
         if constexpr (number<Normalised>)
-            given_.push_back({{&argument, sizeof(argument), 0, {}, {}}, dtype_of<Normalised>, true});
+            add_number(argument);
         else if constexpr (array_like<Normalised>)
             add_view(as_view(argument));
         else if constexpr (is_fixed<Normalised>)
@@ -181,6 +195,7 @@ private:
 
     const graph& g_;
     std::vector<given_array> given_;
+    std::forward_list<std::int64_t> integers_; // which some of those point to
     std::vector<std::size_t> result_ids_;
     std::size_t results_taken_ = 0;
     std::vector<interpreted_array> outputs_;

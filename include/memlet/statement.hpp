@@ -91,7 +91,7 @@ constexpr int replay(std::type_identity<expr<Tag, Operands...>> /*type*/, progra
     else if constexpr (requires { typename table_data<Tag>::parameter; })
         return table_data<Tag>::parameter::declare(code, ++arrays).record(code);
     else if constexpr (literal_tag<Tag>)
-        return scalar_parameter<dtype_of<decltype(Tag::value)>>::declare(code, 0).record(code);
+        return scalar_parameter<dtype_of<decltype(Tag::value)>, true>::declare(code, 0).record(code);
     else
         return Tag{}.record(code, operand_ids<sizeof...(Operands)>{
                                       {replay(std::type_identity<Operands>{}, code, arrays)...}, sizeof...(Operands)});
@@ -115,7 +115,7 @@ template <class Target, class Value, class Op> struct assignment_source {
     static constexpr void trace(program& code) {
         int arrays = 0;
         const int target = replay(std::type_identity<Target>{}, code, arrays);
-        code.assign(target, replay(std::type_identity<Value>{}, code, arrays), code_of_assignment<Op>(), 0);
+        record_assignment(code, target, replay(std::type_identity<Value>{}, code, arrays), code_of_assignment<Op>(), 0);
     }
 };
 

@@ -4,6 +4,7 @@
 
 #include <memlet/cuda/copy.hpp>
 #include <memlet/runtime/aliasing.hpp>
+#include <memlet/runtime/padded_arguments.hpp>
 #include <memlet/runtime/touched_ranges.hpp>
 
 #include <cuda_runtime_api.h>
@@ -116,6 +117,7 @@ public:
         : call_(*frame.call) {
         [[maybe_unused]] residence places[std::extent_v<decltype(frame.arrays)>] = {};
         ((places[Arguments::id] = place_of(runtime::footprint_of<Arguments>(frame))), ...);
+        (stand_in_if_empty<Arguments>(frame), ...);
         if (runtime::may_overlap(arguments, hazards, frame)) {
             runtime::resolve_overlap(arguments, plan::types<>{}, frame, nullptr, frame.noun);
             [[maybe_unused]] const bool done[] = {true, (copy_if_it_shows(Hazards{}, frame, places), true)...};
@@ -153,6 +155,11 @@ private:
 
     residence place_of(const footprint& array) const {
         return has_no_elements(array) ? residence::device : residence_of(array.data, call_.gpu);
+    }
+
+    template <class Argument, class Frame> void stand_in_if_empty(Frame& frame) {
+        if (const std::int64_t bytes = runtime::bytes_to_stand_in<Argument>(frame); bytes > 0)
+            frame.arrays[Argument::id].data = call_.room(use::copy_of_argument, bytes, Argument::id);
     }
 
     /// One from the host is copied before anything is written in any case.

@@ -34,10 +34,12 @@
     X(read_only_argument, "this statement writes to an argument that is const, fixed or a temporary")                  \
     X(extents_differ, "extents that must agree are different in the types of the arguments")                           \
     X(partly_written, "the written array would be covered only in part, and is not an interior")                       \
+    X(partly_read, "an array that is subscripted by a bare index would be read only in part, and not as an interior")  \
     X(out_of_bounds, "a subscript or slice is outside its array")                                                      \
     X(zero_step, "the step of a range or slice is 0")                                                                  \
     X(negative_extent, "an extent is negative")                                                                        \
     X(size_overflow, "a size or subscript overflows 64 bits")                                                          \
+    X(does_not_fit, "an integer does not fit the type that it must take; say what is meant with ml::cast<T>")          \
     X(too_many_axes, "a statement may run over at most 12 indices, and so may each step of an einsum")                 \
     X(unknown_index, "the schedule names an index that the kernel does not use")                                       \
     X(unknown_value, "the schedule names a value that the kernel does not use under ml::named")                        \

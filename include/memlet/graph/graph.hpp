@@ -43,6 +43,7 @@ struct array {
     bool pinned = false;    // all readers must see the very same bits, so it is never computed twice
     bool is_fixed = false;  // it is the same in every run of a prepared kernel
     bool is_loaded = false; // forms read it, so it is neither inlined nor replaced by another
+    bool is_padded = false; // it may be read at 0 along an empty axis, where it holds any value
     bool keeps_its_layout = false;
     wish wanted = wish::none;
     int slot = none;        // for a transient: its place in the workspace; for a table: in the graph's constants
@@ -80,10 +81,17 @@ struct step {
     dtype type = dtype::int64;
     int code = 0; // apply: the operation; read or write: the memlet
     int operands[3] = {none, none, none};
-    affine value;     // symbolic: the form; constant: the bits of an int64 or double, in `value.constant`
-    bit_set axes = 0; // those that its value depends on
+    affine value;            // symbolic: the form; constant: the bits of an int64 or double, in `value.constant`
+    bit_set axes = 0;        // those that its value depends on
+    bool is_rounded = false; // it has several readers, so none may fuse it into an addition
 
     constexpr bool is(int operation) const { return kind == step_kind::apply && code == operation; }
+
+    /// Whether a compiler could fuse its last rounding into an addition that reads it.
+    constexpr bool may_be_fused() const {
+        return kind == step_kind::apply && (type == dtype::float32 || type == dtype::float64) &&
+               (code == ops::code<ops::multiply> || ops::is_user_function(code));
+    }
 
     constexpr std::uint64_t hash() const {
         return hash_step(hash_step(hash_step(hash_step(0, value.constant), code), operands[0]), operands[1]);
@@ -96,6 +104,19 @@ struct step {
 
 /// A flat list of steps; the last one is the result.
 using tasklet = list<step>;
+
+/// Has all readers of a step see the same bits.
+constexpr void round_once(tasklet& body, int id) {
+    while (body[id].is(ops::code<ops::negate>) ||
+           (body[id].is(ops::code<ops::cast>) && body[body[id].operands[0]].type == body[id].type))
+        id = body[id].operands[0];
+    body[id].is_rounded = body[id].may_be_fused();
+}
+
+/// Has a tasklet give the same bits wherever it is computed.
+constexpr void round_all(tasklet& body) {
+    for (step& entry : body) entry.is_rounded = entry.may_be_fused();
+}
 
 enum class node_kind : std::uint8_t {
     removed, // only while a pass runs

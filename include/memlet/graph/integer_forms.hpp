@@ -8,6 +8,11 @@
 
 namespace memlet::detail {
 
+/// A uint64 with these bits, or INT64_MAX if it is larger.
+constexpr affine saturated(algebra& symbols, affine bits) {
+    return symbols.max(bits, symbols.scale(symbols.apply(atom_kind::exceeds, {}, bits), INT64_MAX));
+}
+
 /// The form of a 64-bit operation on forms, if it has one. Truth values are 0 and 1.
 constexpr bound form_of_operation(algebra& symbols, int operation, affine a, affine b, affine c) {
     using ops::code;

@@ -40,6 +40,7 @@ enum class obstacle : std::uint8_t {
     calls_library,
     sized_by_data,
     sized_by_open_loop,
+    may_be_empty,
 };
 
 /// Why it was not.

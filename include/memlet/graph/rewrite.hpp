@@ -71,8 +71,21 @@ constexpr node producer_over(graph& g, const node& map, bit_set axes, bool guard
     return producer;
 }
 
+/// Rounds what both the step `id` and the rest of its tasklet need, since each will compute that for itself.
+constexpr void round_shared_parts(tasklet& body, int id) {
+    list<int> needed_by(body.size()); // 1 for the step, 2 for the rest
+    needed_by.back() = 2;
+    for (int n = body.size() - 1; n >= 0; --n) {
+        if (n == id) needed_by[n] = 1;
+        if (needed_by[n] == 3) round_once(body, n);
+        for (const int operand : body[n].operands)
+            if (operand != none) needed_by[operand] |= needed_by[n];
+    }
+}
+
 /// Has a rectangular map read one of its steps from a new transient, and returns the map that must fill that.
 constexpr node extract_step(graph& g, node& map, int id, bool guarded = true) {
+    round_shared_parts(map.body, id);
     const int table = add_transient(g, map.body[id].type, map.counts, map.body[id].axes);
     substitution compacted;
     node producer = producer_over(g, map, map.body[id].axes, guarded, compacted);
@@ -118,6 +131,15 @@ constexpr node with_producer_inlined(graph& g, const node& consumer, const node&
     return fused;
 }
 
+/// Whether a map that has no points could still be evaluated at 0 along its empty axes, were its inputs padded.
+constexpr bool runs_without_points(const graph& g, const node& map) {
+    for (const step& entry : map.body)
+        if (entry.kind == step_kind::read ? !runs_over_extents(g, entry.code, map.counts)
+                                          : (g.symbols.context(entry.value) & ~any_counter) != 0)
+            return false;
+    return true;
+}
+
 /// Inlines the plain map at `position` into all its readers and removes it, or says why a value could change by that.
 constexpr obstacle inline_producer(graph& g, list<usage>& uses, int position) {
     const node& producer = g.nodes[position];
@@ -128,6 +150,13 @@ constexpr obstacle inline_producer(graph& g, list<usage>& uses, int position) {
         last = reader > last ? reader : last;
     }
     if (!can_delay(g, position, last)) return obstacle::input_changes;
+    const bool is_padded = g.arrays[g.target_of(producer)].is_padded;
+    if (is_padded && !runs_without_points(g, producer)) return obstacle::may_be_empty;
+    int sites = 0;
+    for (const int reader : readers)
+        for (const step& entry : g.nodes[reader].body)
+            sites += entry.kind == step_kind::read && g.array_of(entry.code) == g.target_of(producer) ? 1 : 0;
+    if (sites > 1) round_all(g.nodes[position].body);
     list<node> fused;
     fused.reserve(readers.size());
     for (const int reader : readers) {
@@ -136,6 +165,9 @@ constexpr obstacle inline_producer(graph& g, list<usage>& uses, int position) {
         if (!reads(g, producer, g.target_of(consumer))) continue;
         if (consumer.ordered != 0 || !reads_before_writing(g, fused.back())) return obstacle::input_changes;
     }
+    for (const step& entry : producer.body)
+        if (is_padded && entry.kind == step_kind::read && entry.axes != 0)
+            g.arrays[g.array_of(entry.code)].is_padded = true;
     for (int n = 0; n < readers.size(); ++n) replace_node(g, uses, readers[n], std::move(fused[n]));
     remove_node(g, uses, position);
     return obstacle::none;

@@ -3,7 +3,9 @@
 // Builds tasklets in which no step occurs twice.
 
 #include <memlet/graph/graph.hpp>
+#include <memlet/graph/integer_ranges.hpp>
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 
@@ -67,7 +69,34 @@ public:
             const int a = cast(source.operands[1], type);
             return apply(source.code, type, source.operands[0], a, cast(source.operands[2], type));
         }
+        if (type < source.type && type != dtype::boolean && source.type <= dtype::uint64) {
+            if (is_widening(source)) return cast(source.operands[0], type);
+            if (size_of(source.type) == 8 && size_of(type) < 8 && source.axes != 0 && computes_narrow(id))
+                return cast(narrowed(id, ops::promoted(type)), type);
+        }
         return apply(ops::code<ops::cast>, type, id);
+    }
+
+    /// Compares two integers by their values, whatever their signs, and in the narrowest type that can.
+    constexpr int compare(int code, int a, int b) {
+        const auto in = [&](dtype type, int left, int right) {
+            left = cast(left, type);
+            return apply(code, dtype::boolean, left, cast(right, type));
+        };
+        const dtype types[] = {ops::promoted(steps_[a].type), ops::promoted(steps_[b].type)};
+        if (types[0] == types[1]) return in(types[0], a, b);
+        const integer_range first = range_of_step(*graph_, steps_, a);
+        const integer_range both = first.joined(range_of_step(*graph_, steps_, b));
+        for (const dtype type : {std::min(types[0], types[1]), dtype::int64, dtype::uint64})
+            if (range_of(type).holds(both)) return in(type, a, b);
+        // One is a uint64, which any negative number compares with as -1 does with 0.
+        const int is_negative = compare(ops::code<ops::less>, first.low < 0 ? a : b, number(0, dtype::int64));
+        const bool says_less = code == ops::code<ops::less> || code == ops::code<ops::less_equal>;
+        const bool holds_then =
+            code == ops::code<ops::not_equal> || (code != ops::code<ops::equal> && says_less == (first.low < 0));
+        const int otherwise = in(dtype::uint64, a, b);
+        return holds_then ? apply<ops::logical_or>(is_negative, otherwise)
+                          : apply<ops::logical_and>(apply<ops::logical_not>(is_negative), otherwise);
     }
 
     constexpr int number(std::int64_t value, dtype type) { return cast(constant(dtype::int64, value), type); }
@@ -75,7 +104,9 @@ public:
     /// Applies an operation to values of the given types, converting them as its type rule says.
     constexpr int combine(int code, const ops::typed* types, const int* operands) {
         const ops::description& about = ops::about(code);
-        const ops::signature signature = ops::signature_of(about.typing, types, about.arity);
+        const ops::signature signature = ops::signature_of(about, types);
+        if (about.typing == ops::rule::comparison && kind_of(signature.computed) == number_kind::integer)
+            return compare(code, operands[0], operands[1]);
         int converted[] = {none, none, none};
         for (int n = 0; n < about.arity; ++n) {
             const bool is_condition = about.typing == ops::rule::selection && n == 0;
@@ -87,6 +118,8 @@ public:
             return apply<ops::multiply>(converted[0], converted[0]);
         return apply(code, signature.result.type, converted[0], converted[1], converted[2]);
     }
+
+    constexpr void keep_rounded(int id) { rounded_.push_unique(id); }
 
     /// Adds one step of another tasklet, whose operands already stand here at `ids`.
     constexpr int copy(const step& source, const list<int>& ids, const substitution& axes) {
@@ -100,8 +133,10 @@ public:
         }
         const int* const operands = source.operands;
         if (source.code == ops::code<ops::cast>) return cast(ids[operands[0]], source.type);
-        return apply(source.code, source.type, ids[operands[0]], operands[1] == none ? none : ids[operands[1]],
-                     operands[2] == none ? none : ids[operands[2]]);
+        const int id = apply(source.code, source.type, ids[operands[0]], operands[1] == none ? none : ids[operands[1]],
+                             operands[2] == none ? none : ids[operands[2]]);
+        if (source.is_rounded) keep_rounded(id);
+        return id;
     }
 
     /// Adds every step of another tasklet, and returns where each one stands.
@@ -113,7 +148,7 @@ public:
 
     /// The steps that `roots` need. The roots are renumbered to match.
     template <int Capacity> constexpr tasklet finish(small_list<int, Capacity>& roots) const {
-        list<int> ids(steps_.size()); // first whether a step is needed, then where it goes
+        list<int> ids(steps_.size()); // first how often a step is needed, then where it goes
         for (const int root : roots) ids[root] = 1;
         int needed = 0;
         for (int n = steps_.size() - 1; n >= 0; --n) {
@@ -121,7 +156,7 @@ public:
             if (ids[n] == 0) continue;
             ++needed;
             for (const int operand : steps_[n].operands)
-                if (operand != none) ids[operand] = 1;
+                if (operand != none) ++ids[operand];
         }
         tasklet result(needed);
         for (int n = 0, next = 0; n < steps_.size(); ++n) {
@@ -129,6 +164,8 @@ public:
             result[next] = steps_[n];
             for (int& operand : result[next].operands)
                 if (operand != none) operand = ids[operand];
+            if ((ids[n] > 1 && steps_[n].kind == step_kind::apply) || (!rounded_.empty() && rounded_.contains(n)))
+                round_once(result, next);
             ids[n] = next++;
         }
         for (int& root : roots) root = ids[root];
@@ -150,6 +187,33 @@ public:
     }
 
 private:
+    constexpr bool is_widening(const step& entry) const {
+        return entry.is(ops::code<ops::cast>) && steps_[entry.operands[0]].type <= dtype::uint64 &&
+               size_of(steps_[entry.operands[0]].type) < size_of(entry.type);
+    }
+
+    /// Whether the low bits of a step follow from the low bits of its operands.
+    static constexpr bool wraps(const step& entry) {
+        using ops::code;
+        return entry.is(code<ops::add>) || entry.is(code<ops::subtract>) || entry.is(code<ops::multiply>) ||
+               entry.is(code<ops::bit_and>) || entry.is(code<ops::bit_or>) || entry.is(code<ops::bit_xor>);
+    }
+
+    /// Whether the low half of a 64-bit step needs no 64-bit vectors, as when only a scalar made it wide.
+    constexpr bool computes_narrow(int id, int depth = 0) const {
+        const step& entry = steps_[id];
+        if (depth > 0 && (entry.axes == 0 || entry.kind == step_kind::symbolic || is_widening(entry))) return true;
+        return depth < 5 && wraps(entry) && computes_narrow(entry.operands[0], depth + 1) &&
+               computes_narrow(entry.operands[1], depth + 1);
+    }
+
+    constexpr int narrowed(int id, dtype type) {
+        const step entry = steps_[id];
+        if (entry.axes == 0 || !wraps(entry)) return cast(id, type);
+        const int a = narrowed(entry.operands[0], type);
+        return apply(entry.code, type, a, narrowed(entry.operands[1], type));
+    }
+
     /// A shift count that is out of range must stay so in a narrower type.
     constexpr int clamped_count(int count) {
         return apply<ops::min>(cast(count, dtype::uint64), number(64, dtype::uint64));
@@ -162,6 +226,7 @@ private:
 
     graph* graph_;
     interned<step> steps_;
+    list<int> rounded_;
 };
 
 /// Steps that are simply these forms, in order.

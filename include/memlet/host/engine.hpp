@@ -55,7 +55,7 @@ template <class Ring>
 MEMLET_NOINLINE void multiply(const shape& all, const circumstances& given, const operands<typename Ring::result>& data,
                               std::byte* scratch, int threads) {
     if (all.has_no_results) return;
-    if (all.has_no_terms || data.alpha == typename Ring::result{0}) return scale_results<Ring>(all, data.c, data.beta);
+    if (all.has_no_terms) return scale_results<Ring>(all, data.c, data.beta);
     const layout plan = plan_for(all, given, threads);
     for_each_part(plan.parts, [&](int part) { worker<Ring>(plan, part, scratch + (part * plan.bytes)).run(data); });
 }

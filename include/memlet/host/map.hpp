@@ -5,6 +5,7 @@
 #include <memlet/host/element_wise.hpp>
 #include <memlet/host/node.hpp>
 #include <memlet/host/reduction.hpp>
+#include <memlet/host/scatter.hpp>
 #include <memlet/host/settled_frame.hpp>
 #include <memlet/host/short_rows.hpp>
 #include <memlet/host/sparse_rows.hpp>
@@ -25,8 +26,9 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
 
     /// The work at one point, in additions of floats.
     static constexpr double point_cost = Tasklet::cost * (sizeof(T) > 4 ? 2.0 : 1.0);
-    static constexpr bool is_tiny = has_few_terms<map> || (map::static_points >= 0 && map::static_points <= 1024 &&
-                                                           map::static_points * point_cost < work_per_thread);
+    static constexpr bool is_tiny =
+        has_few_terms<map> || (!adds_up<map> && map::static_points >= 0 && map::static_points <= 1024 &&
+                               map::static_points * point_cost < work_per_thread);
 
     template <class Frame> MEMLET_INLINE static bool wants_threads(const Frame& frame) {
         return !is_tiny && repays_threads(frame, whole_box<map>(frame));
@@ -73,7 +75,9 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
         // Copies, because any store might otherwise have changed them, for all that the compiler knows.
         Frame copy = frame;
         const part_type part = given;
-        if constexpr (transposition<map>::source_axis != none) {
+        if constexpr (adds_up<map>) {
+            add_up_box<map>(settled_for<map>(copy), part);
+        } else if constexpr (transposition<map>::source_axis != none) {
             transposition<map>::run(settled_for<map>(copy), part);
         } else if constexpr (reduces_sparse_rows<map>()) {
             sparse_rows<map>::reduce_box(frame, part, destination<map, false>{partial});

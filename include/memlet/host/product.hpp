@@ -71,11 +71,16 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
         return all;
     }
 
-    /// An empty sum reads nothing, not even its scale; and unless it changes C, that need not exist.
+    /// An empty sum reads no operand; and unless it changes C, that need not exist.
     template <class Frame>
     MEMLET_INLINE static engine::operands<T> operands_at(const Frame& frame, const std::int64_t* point,
                                                          bool has_terms) {
         engine::operands<T> data{{}, {}, nullptr, T{}, plan::evaluator<Tasklet>::template step_at<Beta>(frame, point)};
+        if constexpr (!std::integral<T>) {
+            // An infinite alpha times an empty sum is NaN, which a beta of NaN puts everywhere.
+            const T nothing = has_terms ? T{} : plan::evaluator<Tasklet>::template step_at<Alpha>(frame, point) * T{0};
+            if (nothing != T{0}) data.beta = nothing;
+        }
         if (has_terms || data.beta != T{1}) data.c = C::address(frame, point);
         if (!has_terms) return data;
         data.a = left::template source_at<computed>(frame, point);

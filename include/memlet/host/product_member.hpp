@@ -66,8 +66,9 @@ struct group_member<plan::member<plan::library_node<library::gemm, Counts, Taskl
         int axis = 0;
         ((part.begin[TiledAxes] = tile.begin[axis], part.end[TiledAxes] = tile.end[axis], ++axis), ...);
         if (points_on(part, node::all_axes & ~product::k_axes) == 0) return;
-        const engine::operands<T> data = product::operands_at(frame, part.begin, points_on(part, product::k_axes) > 0);
-        if (data.alpha == T{0})
+        const bool has_terms = points_on(part, product::k_axes) > 0;
+        const engine::operands<T> data = product::operands_at(frame, part.begin, has_terms);
+        if (!has_terms)
             return engine::scale_results<typename product::ring>(product::shape_of(frame, part), data.c, data.beta);
         worker& running = *std::launder(reinterpret_cast<worker*>(own));
         (running.resize(TiledAxes, part.count(TiledAxes)), ...);

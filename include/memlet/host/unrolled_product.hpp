@@ -46,9 +46,6 @@ public:
         const box<loops::depth> all = whole_box<loops>(frame);
         const double work = points_on(all, loops::all_axes) * 16 / std::min(n, 16);
         if (work == 0) return;
-        const engine::operands<T> data = Product::operands_at(frame, all.begin, true);
-        if (data.alpha == T{0})
-            return engine::scale_results<typename Product::ring>(Product::shape_of(frame, all), data.c, data.beta);
         std::int64_t granules[loops::depth];
         std::ranges::fill(granules, 1);
         const int threads = threads_for(frame, work, available);

@@ -6,9 +6,11 @@
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/graph.hpp>
+#include <memlet/graph/scattered_sums.hpp>
 #include <memlet/inspect/any_number.hpp>
 #include <memlet/inspect/interpreter_observer.hpp>
 #include <memlet/inspect/race_detector.hpp>
+#include <memlet/inspect/wide_totals.hpp>
 #include <memlet/library/kinds.hpp>
 #include <memlet/support/error.hpp>
 
@@ -102,6 +104,7 @@ private:
         if (inner.kind == atom_kind::counter) return counters_[static_cast<std::size_t>(inner.tag)];
         if (inner.kind == atom_kind::load) {
             const any_number element = read(g_.memlet_at(inner.tag, g_.symbols.position_of(inner)));
+            if (g_.arrays[inner.tag].type == dtype::uint64) return loaded_value(element.as<std::uint64_t>());
             return apply_operation_code(ops::code<ops::cast>, g_.arrays[inner.tag].type, dtype::int64, &element)
                 .as<std::int64_t>();
         }
@@ -185,7 +188,23 @@ private:
         return offset;
     }
 
+    /// Whether a memlet reads a padded array where that has no elements.
+    bool reads_nothing(int memlet) {
+        const access entry = g_.memlets[memlet];
+        if (!g_.arrays[entry.array].is_padded) return false;
+        const std::vector<std::int64_t>& extents = at(entry.array).extents;
+        if (!at(entry.array).elements.empty())
+            return !defined(entry.array)[offset_of(memlet)] && std::ranges::count(extents, 1) > 0;
+        for (int axis = 0; axis < entry.subscripts.size; ++axis) {
+            const std::int64_t subscript = value_of(entry.subscripts[axis]);
+            if (subscript < 0 || subscript >= std::max<std::int64_t>(extents.at(static_cast<std::size_t>(axis)), 1))
+                return false;
+        }
+        return true;
+    }
+
     any_number read(int memlet) {
+        if (reads_nothing(memlet)) return {};
         const std::size_t offset = touch(memlet, false);
         if (!defined(g_.array_of(memlet)).at(offset)) throw std::logic_error("an element is read that holds nothing");
         return at(g_.array_of(memlet)).elements[offset];
@@ -208,7 +227,8 @@ private:
         return g_.nodes[at_position];
     }
 
-    any_number evaluate(const tasklet& body) {
+    /// The value of each step.
+    list<any_number> evaluate(const tasklet& body) {
         list<any_number> values(body.size());
         for (int n = 0; n < body.size(); ++n) {
             const step& entry = body[n];
@@ -226,7 +246,7 @@ private:
                                                          : any_number::of(value_of(entry.value));
             }
         }
-        return values.back();
+        return values;
     }
 
     /// Calls `body` at each point of `axes`, in the node's loop order, within the current tile.
@@ -267,14 +287,27 @@ private:
             if (id != target && g_.arrays[id].where == storage::transient && g_.arrays[id].slot != none &&
                 g_.arrays[id].slot == g_.arrays[target].slot)
                 forget(id);
-        if (!map.is_reduction())
-            return for_each_point(map, map.all_axes(), 0, [&] { write(map.write, evaluate(map.body)); });
-
         const dtype type = g_.arrays[target].type;
-        if (!is_privatised(map)) start_reduction(map);
+        const update sum = map.combiner == ops::code<ops::add> ? update{map.combiner, map.body.size() - 1}
+                           : map.ordered != 0                  ? sum_in(g_, map)
+                                                               : update{};
+        const bool keeps_totals =
+            sum.combiner != none && kind_of(type) >= number_kind::real && plain_terms_in(type) > 0;
+        wide_totals totals(type);
+        if (map.is_reduction() && !is_privatised(map)) start_reduction(map);
         for_each_point(map, map.all_axes(), 0, [&] {
-            const any_number operands[] = {read(map.write), evaluate(map.body)};
-            write(map.write, apply(none, map.combiner, type, type, operands));
+            const list<any_number> values = evaluate(map.body);
+            any_number result = values.back();
+            if (map.is_reduction()) {
+                const any_number operands[] = {read(map.write), result};
+                result = apply(none, map.combiner, type, type, operands);
+            }
+            if (keeps_totals) {
+                const std::size_t offset = offset_of(map.write);
+                result = totals.add(offset, at(target).elements[offset], values[sum.term], map.body[sum.term].type,
+                                    sum.negated);
+            }
+            write(map.write, result);
         });
     }
 

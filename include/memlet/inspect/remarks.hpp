@@ -29,6 +29,7 @@ inline std::string obstacle_text(const subject& shown, const remark& note) {
     case obstacle::calls_library: return "it calls cuBLAS from the host";
     case obstacle::sized_by_data: return "the size of " + name + " comes from data";
     case obstacle::sized_by_open_loop: return "the size of " + name + " follows a loop whose count comes from data";
+    case obstacle::may_be_empty: return "it is padded, and so read even if it has no elements";
     case obstacle::none: break;
     }
     return "";

@@ -3,6 +3,7 @@
 // The expression template. Its type says what it is; `record` enters it into a program.
 
 #include <memlet/lang/program.hpp>
+#include <memlet/lang/scaled_update.hpp>
 #include <memlet/lang/tags.hpp>
 #include <memlet/support/config.hpp>
 
@@ -127,7 +128,7 @@ public:
 
     constexpr void assign_to(program& code, int target) const {
         const int value = recorder_->record(code);
-        if (value != none) code.assign(target, value, code_of_assignment<Op>(), line_);
+        if (value != none) record_assignment(code, target, value, code_of_assignment<Op>(), line_);
     }
 
 private:

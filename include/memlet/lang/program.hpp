@@ -17,8 +17,9 @@ namespace memlet::detail {
 struct declaration {
     array traits; // with an extent of `none` where only the call knows it
     bool writable = true;
-    int assigned = 0; // the time of the last assignment
-    int scope = none; // of a local
+    int assigned = 0;    // the time of the last assignment
+    int scope = none;    // of a local
+    ops::typed scalar{}; // of an argument that is a number
 };
 
 struct constant_table {
@@ -64,10 +65,17 @@ public:
         if (mistake.kind == fault_kind::none) mistake = {kind, line, {}};
     }
 
+    constexpr int add(expression entry) {
+        for (int n = 0; n < entry.operands.size && !statements.empty(); ++n)
+            if (const int born = expressions[entry.operands.items[n]].born; born > entry.born) entry.born = born;
+        return expressions.intern(entry);
+    }
+
     /// Recording more would only risk the compiler's limits before the mistake is reported.
     constexpr bool is_full() const { return statements.size() > max_statements; }
 
-    constexpr int integer(std::int64_t value) { return constant(dtype::int64, value); }
+    /// `given` is its C++ type. One of uint64 comes as its bits.
+    constexpr int integer(std::int64_t value, dtype given = dtype::int32) { return constant(given, value); }
     constexpr int boolean(bool value) { return constant(dtype::boolean, value ? 1 : 0); }
     constexpr int real(double value) { return constant(dtype::float64, std::bit_cast<std::int64_t>(value)); }
 
@@ -77,6 +85,13 @@ public:
         while (id < names.size() && names[id] != name) ++id;
         if (id == names.size()) names.push(name);
         return add({.kind = expression_kind::index, .code = id});
+    }
+
+    /// A name that is spelled like another, but that no expression has yet.
+    constexpr int private_name(int like) {
+        index_name name = names[like];
+        name.call = -names.size();
+        return names.push(name);
     }
 
     /// An index for spelling out whole-array operations, which no user's index can collide with.
@@ -111,12 +126,17 @@ public:
         return add({.kind = expression_kind::extent, .code = axis, .operands = {{of}, 1}});
     }
 
+    /// How many elements of an axis are defined.
+    constexpr int period(int of, int axis) {
+        return add({.kind = expression_kind::extent, .code = axis, .payload = 1, .operands = {{of}, 1}});
+    }
+
     /// What an array or scalar argument holds now. Tracing cannot look ahead to see what a loop assigns to, so every
     /// array counts as new where a scope opens or ends.
     constexpr int read(int id) {
         const declaration& entry = arrays[id];
         const array& traits = entry.traits;
-        if (traits.by_value) return add({expression_kind::scalar, {traits.type, true}, 0, id});
+        if (traits.by_value) return add({expression_kind::scalar, entry.scalar, 0, id});
         if (entry.scope != none && statements[entry.scope].end != none)
             fail(fault_kind::escaped_value, statements[entry.scope].line);
         const int time = entry.assigned > last_marker_ ? entry.assigned : last_marker_;
@@ -131,8 +151,8 @@ public:
             types[n] = operand.value;
             rank = operand.rank > rank ? operand.rank : rank;
         }
-        return add({expression_kind::apply, ops::signature_of(ops::about(code).typing, types, operands.size).result,
-                    rank, code, 0, operands});
+        return add(
+            {expression_kind::apply, ops::signature_of(ops::about(code), types).result, rank, code, 0, operands});
     }
 
     template <class Op, std::same_as<int>... Ids> constexpr int apply(Ids... operands) {
@@ -165,6 +185,11 @@ public:
         return add({expression_kind::reduce, result, 0, static_cast<int>(kind), 0, joined(body, indices)});
     }
 
+    /// The term of the fold with the number `serial`, marked by a conversion that changes nothing.
+    constexpr int fold_term(int term, int serial) {
+        return add({expression_kind::apply, (*this)[term].value, 0, ops::code<ops::cast>, serial + 1, {{term}, 1}});
+    }
+
     /// `body` gives the next running value from the `accumulator`; both have the type `type`.
     constexpr int fold(dtype type, int body, id_list indices, int identity) {
         indices.push(identity);
@@ -183,7 +208,8 @@ public:
 
     constexpr int extended(boundary kind, const id_list& operands) {
         const expression& base = (*this)[operands[0]];
-        return add({expression_kind::extended, base.value, base.rank, static_cast<int>(kind), 0, operands});
+        const ops::typed value = operands.size == 1 ? base.value : padded_type(base.value, (*this)[operands[1]].value);
+        return add({expression_kind::extended, value, base.rank, static_cast<int>(kind), 0, operands});
     }
 
     constexpr int reshape(int of, const id_list& extents) {
@@ -320,14 +346,8 @@ private:
         written.assigned = statements.size();
     }
 
-    constexpr int add(expression entry) {
-        for (int n = 0; n < entry.operands.size && !statements.empty(); ++n)
-            if (const int born = expressions[entry.operands.items[n]].born; born > entry.born) entry.born = born;
-        return expressions.intern(entry);
-    }
-
     constexpr int constant(dtype type, std::int64_t bits) {
-        return add({.kind = expression_kind::constant, .value = {type, true}, .payload = bits});
+        return add({.kind = expression_kind::constant, .value = ops::weak_number(type), .payload = bits});
     }
 
     static constexpr id_list joined(int first, const id_list& rest) {

@@ -11,6 +11,8 @@
 
 #include <concepts>
 #include <cstddef>
+#include <initializer_list>
+#include <type_traits>
 #include <utility>
 
 namespace memlet::inline MEMLET_ISA {
@@ -30,6 +32,19 @@ template <reduction Kind, class... X> constexpr auto reduce_over_indices(X&&... 
                           std::forward<X>(indices_then_body)...);
     else
         return bind_indices(tags::reduction<Kind>{}, std::forward<X>(indices_then_body)...);
+}
+
+/// That of a fold's identity and term, unless its operation gives a wider integer.
+template <class Operation, class Index, class Term, class Identity> constexpr dtype running_type() {
+    constexpr ops::typed operands[] = {Identity::traits.value, Term::traits.value};
+    constexpr dtype first = ops::signature_of(ops::rule::choice, operands, 2, ops::mixed_signs::always).result.type;
+    using next =
+        std::invoke_result_t<const Operation&, const expr<tags::accumulator<first>, Index, Term>&, const Term&>;
+    constexpr dtype given = value_type_of<next>::traits.value.type;
+    return kind_of(first) == number_kind::integer && kind_of(given) == number_kind::integer && size_of(given) == 8 &&
+                   size_of(first) < 8
+               ? given
+               : first;
 }
 
 } // namespace detail
@@ -64,15 +79,19 @@ MEMLET_REDUCTION(all, all)
 /// Folds `value` over an index from first to last: `running = operation(running, value)`, starting from `identity`.
 template <detail::any_expr Index, std::copy_constructible Operation, detail::operand Identity, detail::operand X>
 constexpr auto reduce(const Index& index, const Operation& operation, Identity&& identity, X&& value) {
-    constexpr detail::ops::typed operands[] = {detail::value_type_of<Identity>::traits.value,
-                                               detail::value_type_of<X>::traits.value};
-    constexpr detail::dtype type = detail::ops::signature_of(detail::ops::rule::choice, operands, 2).result.type;
-    const auto next = detail::to_value(std::forward<X>(value));
-    detail::tags::accumulator<type> tag;
-    if constexpr (detail::value_type_of<X>::traits.is_traced) tag.serial = ++next.trace()->folds;
-    const detail::expr<detail::tags::accumulator<type>, Index, detail::value_type_of<X>> running(tag, index, next);
-    return detail::make_value(detail::tags::fold<type>{}, std::forward<Identity>(identity), operation(running, next),
-                              index);
+    using namespace detail;
+    using term = expr<tags::fold_term, value_type_of<X>>;
+    constexpr dtype type = running_type<Operation, Index, term, value_type_of<Identity>>();
+    const auto first = to_value(std::forward<Identity>(identity));
+    const auto given = to_value(std::forward<X>(value));
+    int serial = 0;
+    for (program* const code : {given.trace(), first.trace(), index.trace()})
+        if (code != nullptr && serial == 0) serial = ++code->folds;
+    const term next(tags::fold_term{serial}, given);
+    tags::accumulator<type> tag;
+    tag.serial = serial;
+    const expr<tags::accumulator<type>, Index, term> running(tag, index, next);
+    return make_value(tags::fold<type>{}, first, next, operation(running, next), index);
 }
 
 /// The running values of a fold, the first being `value` itself. It runs over its own range, and `index` stays free.

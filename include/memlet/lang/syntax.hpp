@@ -20,7 +20,7 @@ enum class expression_kind : std::uint8_t {
     parameter,   // of a combining operation; code: 0 for what is there, 1 for what arrives
     counter,     // code: the statement that opens its loop
     table,       // code: which; payload: its time
-    extent,      // code: the axis; operands: the array
+    extent,      // code: the axis; operands: the array; payload: 1 to count only the part that is defined
     array,       // code: the array; payload: the time from which it held these elements
     apply,       // code: the operation
     element,     // operands: an array, then a subscript for each axis
@@ -38,6 +38,14 @@ enum class expression_kind : std::uint8_t {
 };
 
 enum class boundary : std::uint8_t { periodic, clamped, padded };
+
+/// Integers take a type that holds their padding too.
+constexpr ops::typed padded_type(ops::typed array, ops::typed padding) {
+    const ops::typed both[] = {{dtype::boolean, false}, array, padding};
+    return kind_of(array.type) <= number_kind::integer && kind_of(padding.type) <= number_kind::integer
+               ? ops::signature_of(ops::where::about, both).result
+               : array;
+}
 
 enum class selection : std::uint8_t {
     whole,
@@ -83,8 +91,8 @@ struct expression {
         return hash;
     }
     constexpr bool operator==(const expression& other) const {
-        return kind == other.kind && code == other.code && payload == other.payload && value.type == other.value.type &&
-               value.weak == other.value.weak && operands == other.operands;
+        return kind == other.kind && code == other.code && payload == other.payload && value == other.value &&
+               operands == other.operands;
     }
 };
 

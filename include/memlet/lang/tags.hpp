@@ -2,6 +2,7 @@
 
 // What an expression can be. A tag `describe`s the expression given its operands, and `record`s it given their ids.
 
+#include <memlet/lang/fold_term.hpp>
 #include <memlet/lang/program.hpp>
 #include <memlet/lang/traits.hpp>
 #include <memlet/lang/whole_arrays.hpp>
@@ -73,7 +74,7 @@ template <dtype Type, int Which> struct parameter : leaf<expression_traits{{Type
 };
 
 /// A number: a constant in a kernel, a scalar argument outside one.
-template <number T> struct literal : leaf<expression_traits{{dtype_of<T>, true}}> {
+template <number T> struct literal : leaf<expression_traits{ops::weak_number(dtype_of<T>)}> {
     T value;
 
     constexpr explicit literal(T given) : value(given) {}
@@ -81,7 +82,7 @@ template <number T> struct literal : leaf<expression_traits{{dtype_of<T>, true}}
         if constexpr (std::same_as<T, bool>)
             return code.boolean(value);
         else if constexpr (std::integral<T>)
-            return code.integer(value);
+            return code.integer(static_cast<std::int64_t>(value), dtype_of<T>);
         else if constexpr (complex_number<T>)
             return code.apply<ops::complex>(code.real(value.real()), code.real(value.imag()));
         else
@@ -110,6 +111,16 @@ template <dtype Type> struct accumulator : leaf<expression_traits{{Type, false}}
     constexpr int record(program& code, const id_list& ids) const {
         return code.accumulator(Type, ids[0], ids[1], serial);
     }
+};
+
+/// What the operation of a fold is given as the term.
+struct fold_term {
+    int serial = 0;
+
+    template <expression_traits Term> static constexpr expression_traits describe() {
+        return made_of<Term>(Term.value, Term.rank);
+    }
+    constexpr int record(program& code, const id_list& ids) const { return code.fold_term(ids[0], serial); }
 };
 
 struct range {
@@ -188,7 +199,9 @@ struct broadcast {
 /// Operands: an array, and what pads it.
 template <boundary Kind> struct extended {
     template <expression_traits Array, expression_traits... Padding> static constexpr expression_traits describe() {
-        return made_of<Array, Padding...>(Array.value, Array.rank,
+        ops::typed value = Array.value;
+        ((value = padded_type(value, Padding.value)), ...);
+        return made_of<Array, Padding...>(value, Array.rank,
                                           first_of(check_assignment<Array.value.type, 0, void, Padding>()...));
     }
     static constexpr int record(program& code, const id_list& ids) { return code.extended(Kind, ids); }
@@ -274,18 +287,18 @@ template <detail::reduction Kind, bit_set Axes, bool Keep, slip InAxes = slip::n
     }
 };
 
-/// Operands: the identity, the next running value, then the indices.
+/// Operands: the identity, the term, the next running value, then the index.
 template <dtype Type> struct fold {
-    template <expression_traits Identity, expression_traits Next, expression_traits... Indices>
+    template <expression_traits Identity, expression_traits Term, expression_traits Next, expression_traits... Indices>
     static constexpr expression_traits describe() {
         constexpr number_kind next = kind_of(Next.value.type);
-        return made_of<Identity, Next, Indices...>(
+        return made_of<Identity, Term, Next, Indices...>(
             {Type, false}, 0,
             first_of(check_binder<Next, Indices...>(), check_binder<Identity>(),
                      unless(next <= number_kind::integer || next <= kind_of(Type), slip::bad_fold)));
     }
     static constexpr int record(program& code, const id_list& ids) {
-        return code.fold(Type, ids[1], without_first(without_first(ids)), ids[0]);
+        return code.fold(Type, capture_avoider(code, ids[1]).without_captures(ids[2]), {{ids[3]}, 1}, ids[0]);
     }
 };
 

@@ -27,23 +27,31 @@ template <dtype Type, int UnitAxis, bool Writable, std::int64_t... Extents> stru
     }
 };
 
-template <dtype Type> struct scalar_parameter {
+/// A number of the C++ type `Given`. One that `IsLiteral` stands in a statement outside a kernel.
+template <dtype Given, bool IsLiteral = false> struct scalar_parameter {
+    static constexpr ops::typed value = [] {
+        ops::typed weak = ops::weak_number(Given);
+        weak.is_signed = !IsLiteral && ops::is_weak_integer(weak) && !is_unsigned(Given);
+        return weak;
+    }();
+
     static constexpr auto declare(program& code, int number, int member = 0) {
         declaration entry{.traits = {.where = storage::argument,
-                                     .type = Type,
+                                     .type = value.type,
                                      .extents = {},
                                      .by_value = true,
                                      .number = number,
                                      .member = member},
-                          .writable = false};
-        return expr<tags::handle<ops::typed{Type, true}, 0>>({&code, code.read(code.arrays.push(entry))});
+                          .writable = false,
+                          .scalar = value};
+        return expr<tags::handle<value, 0>>({&code, code.read(code.arrays.push(entry))});
     }
 };
 
-/// A std::integral_constant, which is traced as the literal that it holds.
-template <std::int64_t Value> struct constant_parameter {
+/// A std::integral_constant, which is traced as the literal that it holds. One of uint64 comes as its bits.
+template <std::int64_t Value, dtype Given> struct constant_parameter {
     static constexpr auto declare(program& code, int /*number*/, int /*member*/ = 0) {
-        return expr<tags::handle<ops::typed{dtype::int64, true}, 0>>({&code, code.integer(Value)});
+        return expr<tags::handle<ops::weak_number(Given), 0>>({&code, code.integer(Value, Given)});
     }
 };
 

@@ -22,7 +22,10 @@ struct expression_traits {
     slip mistake = slip::none;
 };
 
-template <number T> using weak_type = type_of<ops::weak_form(kind_of(dtype_of<T>)).type>;
+/// What a plain number is kept as: all that `ops::weak_number` tells apart.
+template <number T>
+using weak_type = type_of<kind_of(dtype_of<T>) == number_kind::integer ? ops::promoted(dtype_of<T>)
+                                                                       : ops::weak_number(dtype_of<T>).type>;
 
 template <expression_traits... Operands>
 constexpr expression_traits made_of(ops::typed value, int rank, slip own = slip::none) {
@@ -59,7 +62,7 @@ constexpr slip check_reduction(reduction kind, dtype type) {
 
 template <class Op, ops::typed... Operands> constexpr ops::signature signature_for() {
     constexpr ops::typed operands[] = {Operands...};
-    return ops::signature_of(Op::about.typing, operands, sizeof...(Operands));
+    return ops::signature_of(Op::about, operands);
 }
 
 template <class Op, ops::typed... Operands> constexpr slip check_operation() {

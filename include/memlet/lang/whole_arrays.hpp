@@ -6,8 +6,22 @@
 
 namespace memlet::detail {
 
+/// Positions are signed, so an unsigned subscript of an array without edges becomes one that gives the same element.
+/// A weak sum or product stays as it is, to move in even steps; it throws if it is too large.
+constexpr int signed_position(program& code, int array, int axis, int subscript) {
+    const expression given = code[subscript];
+    const bool is_sum = given.kind == expression_kind::apply &&
+                        (given.code == ops::code<ops::add> || given.code == ops::code<ops::multiply>);
+    if (given.value.type != dtype::uint64 || (given.value.weak && is_sum)) return subscript;
+    if (code[array].code == static_cast<int>(boundary::periodic))
+        return code.apply<ops::mod>(subscript, code.period(array, axis));
+    return given.value.weak ? code.apply<ops::min>(subscript, code.integer(INT64_MAX, dtype::int64)) : subscript;
+}
+
 /// Each subscript is a position, or a selector that has not been told its axis.
 constexpr int subscripted(program& code, int array, id_list subscripts) {
+    for (int axis = 0; axis < subscripts.size && code[array].kind == expression_kind::extended; ++axis)
+        subscripts[axis] = signed_position(code, array, axis, subscripts[axis]);
     bool any_selector = false;
     for (const int id : subscripts) any_selector = any_selector || code[id].kind == expression_kind::selector;
     if (!any_selector) return code.element(array, subscripts);

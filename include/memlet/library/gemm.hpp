@@ -101,20 +101,29 @@ struct gemm {
         const auto operand = [&](input which) { return ids[product.inputs[which]]; };
         const int term = builder.apply(product.pairing, builder[operand(a)].type, operand(a), operand(b));
         node sum = map_in_place_of(product);
-        sum.body = builder.finish(scales(product) ? builder.apply<ops::multiply>(operand(alpha), term) : term);
+        // The terms are scaled one by one only where the sum has no room of its own.
+        const bool scales_terms = scales(product) && product.accumulates;
+        sum.body = builder.finish(scales_terms ? builder.apply<ops::multiply>(operand(alpha), term) : term);
 
         list<node> maps;
-        if (product.accumulates && !is_literal(product.body, product.inputs[beta], 1)) {
+        const auto scale_by = [&](input factor, int value) {
             node scale;
             scale.depth = product.depth;
             scale.counts = product.counts;
             scale.counts.size = lowest(product.reduced);
             scale.tiled_axes = product.tiled_axes;
             scale.write = product.write;
-            scale.body = builder.finish(builder.apply<ops::multiply>(operand(beta), builder.read(product.write)));
+            scale.body = builder.finish(builder.apply<ops::multiply>(operand(factor), value));
             maps.push(scale);
+        };
+        const int held = builder.read(product.write);
+        if (product.accumulates && !is_literal(product.body, product.inputs[beta], 1)) {
+            const int zero = builder.number(0, builder[held].type);
+            const int is_unread = builder.apply(ops::code<ops::equal>, dtype::boolean, operand(beta), zero);
+            scale_by(beta, builder.apply(ops::code<ops::where>, builder[held].type, is_unread, zero, held));
         }
         maps.push(sum);
+        if (!product.accumulates && !is_literal(product.body, product.inputs[alpha], 1)) scale_by(alpha, held);
         return maps;
     }
 };

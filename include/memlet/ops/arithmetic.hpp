@@ -35,7 +35,7 @@ struct add {
 };
 
 struct subtract {
-    static constexpr description about{"-", 2, rule::arithmetic, domain::all, 1};
+    static constexpr description about{"-", 2, rule::arithmetic, domain::all, 1, mixed_signs::difference};
     MEMLET_EITHER_SIDE
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
         if constexpr (std::integral<T>)
@@ -57,7 +57,7 @@ struct multiply {
 };
 
 struct negate {
-    static constexpr description about{"-", 1, rule::arithmetic, domain::all, 1};
+    static constexpr description about{"-", 1, rule::arithmetic, domain::all, 1, mixed_signs::difference};
     MEMLET_EITHER_SIDE
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a) {
         if constexpr (std::integral<T>)
@@ -68,7 +68,7 @@ struct negate {
 };
 
 struct divide {
-    static constexpr description about{"/", 2, rule::arithmetic, domain::all, 4};
+    static constexpr description about{"/", 2, rule::arithmetic, domain::all, 4, mixed_signs::as_left};
     MEMLET_EITHER_SIDE
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
         if constexpr (std::integral<T>) {
@@ -81,7 +81,7 @@ struct divide {
 
 /// C++'s `%`: the result has the sign of the dividend.
 struct modulo {
-    static constexpr description about{"%", 2, rule::arithmetic, domain::integers, 8};
+    static constexpr description about{"%", 2, rule::arithmetic, domain::integers, 8, mixed_signs::as_left};
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
         return b == 0 || (is_negative(b) && b == static_cast<T>(-1)) ? T{0} : a % b;
     }
@@ -89,7 +89,7 @@ struct modulo {
 
 /// Python's `%`: the result has the sign of the divisor.
 struct mod {
-    static constexpr description about{"mod", 2, rule::arithmetic, domain::ordered, 12};
+    static constexpr description about{"mod", 2, rule::arithmetic, domain::ordered, 12, mixed_signs::as_left};
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
         T rest{};
         if constexpr (std::integral<T>)
@@ -103,7 +103,7 @@ struct mod {
 
 /// Python's `//`.
 struct floor_div {
-    static constexpr description about{"floor_div", 2, rule::arithmetic, domain::ordered, 12};
+    static constexpr description about{"floor_div", 2, rule::arithmetic, domain::ordered, 12, mixed_signs::as_left};
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
         if constexpr (std::integral<T>) {
             const bool rounded_up = modulo::apply(a, b) != 0 && is_negative(a) != is_negative(b);
@@ -136,7 +136,7 @@ struct abs {
 
 /// NaN in either operand passes through. A branch of its own keeps that test out of the chain of a recurrence.
 struct min {
-    static constexpr description about{"min", 2, rule::choice, domain::ordered, 1};
+    static constexpr description about{"min", 2, rule::choice, domain::ordered, 1, mixed_signs::never};
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
         if constexpr (!std::integral<T>)
             if (b != b) [[unlikely]]
@@ -146,7 +146,7 @@ struct min {
 };
 
 struct max {
-    static constexpr description about{"max", 2, rule::choice, domain::ordered, 1};
+    static constexpr description about{"max", 2, rule::choice, domain::ordered, 1, mixed_signs::always};
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
         if constexpr (!std::integral<T>)
             if (b != b) [[unlikely]]

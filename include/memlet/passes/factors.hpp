@@ -5,6 +5,9 @@
 #include <memlet/graph/graph.hpp>
 #include <memlet/graph/tasklet_builder.hpp>
 
+#include <concepts>
+#include <initializer_list>
+
 namespace memlet::detail::passes {
 
 struct factorisation {
@@ -13,20 +16,56 @@ struct factorisation {
     bool negated = false;
 };
 
-/// Stops at `depth`, so that a value squared again and again is not taken apart into 2^n factors.
-constexpr void factorise(const tasklet& body, int id, factorisation& product, int depth = 6) {
+/// Moving a factor changes no integer, but it may take a real out of range.
+constexpr bool is_exact(dtype type) { return kind_of(type) <= number_kind::integer; }
+
+/// Whether a step is a product of reals that only scales one of its operands: the other has no further axis, and none
+/// that is `summed`. Users write such a scale to keep a sum in range, so it must stay where it is.
+constexpr bool is_scaling(const tasklet& body, int id, bit_set summed, int depth = 6) {
+    const step& entry = body[id];
+    if (!entry.is(ops::code<ops::multiply>) || is_exact(entry.type) || depth == 0) return false;
+    for (const int side : {0, 1}) {
+        const bit_set scale = body[entry.operands[side]].axes;
+        const int scaled = entry.operands[1 - side];
+        if ((scale & (summed | ~body[scaled].axes)) == 0 &&
+            (!body[scaled].is(ops::code<ops::multiply>) || is_scaling(body, scaled, summed, depth - 1)))
+            return true;
+    }
+    return false;
+}
+
+/// Takes apart all products that are not `kept_whole`. Stops at `depth`, so that a value squared again and again is not
+/// taken apart into 2^n factors.
+template <std::predicate<int> KeptWhole>
+constexpr void factorise(const tasklet& body, int id, factorisation& product, const KeptWhole& kept_whole,
+                         int depth = 6) {
     const step& entry = body[id];
     if (entry.axes == 0) {
         product.invariant.push(id);
-    } else if (depth > 0 && entry.is(ops::code<ops::multiply>)) {
-        factorise(body, entry.operands[0], product, depth - 1);
-        factorise(body, entry.operands[1], product, depth - 1);
+    } else if (depth > 0 && entry.is(ops::code<ops::multiply>) && !kept_whole(id)) {
+        factorise(body, entry.operands[0], product, kept_whole, depth - 1);
+        factorise(body, entry.operands[1], product, kept_whole, depth - 1);
     } else if (depth > 0 && entry.is(ops::code<ops::negate>)) {
         product.negated = !product.negated;
-        factorise(body, entry.operands[0], product, depth - 1);
+        factorise(body, entry.operands[0], product, kept_whole, depth - 1);
     } else {
         product.varying.push(id);
     }
+}
+
+constexpr factorisation all_factors(const tasklet& body, int id) {
+    factorisation product;
+    factorise(body, id, product, [](int /*id*/) { return false; });
+    return product;
+}
+
+/// The factors of a map's term that may be regrouped. A scaled array is one, and so is a product with other readers.
+constexpr factorisation chain_in(const node& map) {
+    const int root = map.body.size() - 1;
+    factorisation product;
+    factorise(map.body, root, product,
+              [&](int id) { return (id != root && map.body[id].is_rounded) || is_scaling(map.body, id, map.reduced); });
+    return product;
 }
 
 /// The product of some steps that stand in `builder` at `ids`.

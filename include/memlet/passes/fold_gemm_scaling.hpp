@@ -1,12 +1,16 @@
 #pragma once
 
-// Scalings of a GEMM's operands and result become its alpha, and what its result is added to becomes beta * C.
+// A scale of a GEMM's result becomes its alpha, and what the result is added to becomes beta * C. For reals nothing
+// crosses the sum but a sign, and two scales are never multiplied first, as either could leave the range.
 
 #include <memlet/graph/analysis.hpp>
+#include <memlet/graph/literals.hpp>
 #include <memlet/graph/rewrite.hpp>
 #include <memlet/library/gemm.hpp>
 #include <memlet/passes/factors.hpp>
 
+#include <limits>
+#include <optional>
 #include <utility>
 
 namespace memlet::detail::passes {
@@ -20,12 +24,43 @@ constexpr int scaled_read(const tasklet& body, const factorisation& product) {
                : none;
 }
 
+constexpr bool is_nonzero_literal(const tasklet& body, int id) {
+    const std::optional<double> value = literal_in(body, id);
+    return value && *value != 0 && *value >= -std::numeric_limits<double>::max() &&
+           *value <= std::numeric_limits<double>::max();
+}
+
+/// Whether a GEMM's result times the invariants of `term` is still one GEMM.
+constexpr bool can_be_alpha(const graph& g, const node& product, const tasklet& body, const factorisation& term) {
+    if (is_exact(body.back().type) || term.invariant.empty()) return true;
+    const int alpha = product.inputs[library::gemm::alpha];
+    // With an alpha of 0, cuBLAS would not pass on a NaN.
+    return term.invariant.size() == 1 && (is_literal(product.body, alpha, 1) || is_literal(product.body, alpha, -1)) &&
+           (!g.asked.on_device || is_nonzero_literal(body, term.invariant[0]));
+}
+
+/// Whether `rest` is beta times what `update` overwrites, and leaves that unread if beta is 0, as a GEMM does.
+constexpr bool can_be_beta(const node& update, const factorisation& rest) {
+    const tasklet& body = update.body;
+    if (rest.varying.size() != 1) return false;
+    if (scaled_read(body, rest) == update.write)
+        return is_exact(body.back().type) || rest.invariant.empty() ||
+               (rest.invariant.size() == 1 && is_nonzero_literal(body, rest.invariant[0]));
+    const step& choice = body[rest.varying[0]];
+    if (rest.invariant.size() != 1 || !choice.is(ops::code<ops::where>)) return false;
+    const step& test = body[choice.operands[0]];
+    const step& old = body[choice.operands[2]];
+    return test.is(ops::code<ops::equal>) && test.operands[0] == rest.invariant[0] &&
+           is_literal(body, test.operands[1], 0) && is_literal(body, choice.operands[1], 0) &&
+           old.kind == step_kind::read && old.code == update.write;
+}
+
 constexpr int times(tasklet_builder& builder, const node& product, const list<int>& ids, int scale) {
     const int alpha = product.inputs[library::gemm::alpha];
     return is_literal(product.body, alpha, 1) ? scale : builder.apply<ops::multiply>(scale, ids[alpha]);
 }
 
-/// (s * X) * B is s * (X * B). X may be converted or conjugated.
+/// (-X) * B is -(X * B), and likewise for a scale of integers. X may be converted or conjugated.
 constexpr bool fold_operand(graph& g, list<usage>& uses, int position, library::gemm::input which) {
     const node& product = g.nodes[position];
     if (product.body[product.inputs[which]].kind != step_kind::read) return false;
@@ -33,8 +68,8 @@ constexpr bool fold_operand(graph& g, list<usage>& uses, int position, library::
     const int source = sole_producer(g, uses, g.array_of(read));
     if (source == none || !g.nodes[source].is_plain_map()) return false;
     const node& scaling = g.nodes[source];
-    factorisation scaled;
-    factorise(scaling.body, scaling.body.size() - 1, scaled);
+    const factorisation scaled = all_factors(scaling.body, scaling.body.size() - 1);
+    if (!scaled.invariant.empty() && !is_exact(scaling.body.back().type)) return false;
     if (scaled.varying.size() != 1 || !library::is_operand(g, scaling.body, scaled.varying[0]) ||
         !can_delay(g, source, position))
         return false;
@@ -61,10 +96,12 @@ constexpr bool fold_terms(graph& g, list<usage>& uses, int position, const facto
                           const factorisation* rest) {
     const node& update = g.nodes[position];
     const int read = scaled_read(update.body, term);
-    if (read == none || (rest != nullptr && scaled_read(update.body, *rest) != update.write)) return false;
+    if (read == none || (rest != nullptr && !can_be_beta(update, *rest))) return false;
     redirected_producer producer = redirect_producer(g, uses, position, read);
     node& product = producer.writer;
-    if (producer.position == none || !has_factors(product) || !library::can_address(g, product.write)) return false;
+    if (producer.position == none || !has_factors(product) || !library::can_address(g, product.write) ||
+        !can_be_alpha(g, product, update.body, term))
+        return false;
 
     const dtype type = update.body.back().type;
     tasklet_builder builder(g);
@@ -84,14 +121,10 @@ constexpr bool fold_terms(graph& g, list<usage>& uses, int position, const facto
 constexpr bool fold_result(graph& g, list<usage>& uses, int position) {
     const tasklet& body = g.nodes[position].body;
     const step result = body.back();
-    factorisation first;
-    factorisation second;
-    if (!result.is(ops::code<ops::add>) && !result.is(ops::code<ops::subtract>)) {
-        factorise(body, body.size() - 1, first);
-        return fold_terms(g, uses, position, first, nullptr);
-    }
-    factorise(body, result.operands[0], first);
-    factorise(body, result.operands[1], second);
+    if (!result.is(ops::code<ops::add>) && !result.is(ops::code<ops::subtract>))
+        return fold_terms(g, uses, position, all_factors(body, body.size() - 1), nullptr);
+    const factorisation first = all_factors(body, result.operands[0]);
+    factorisation second = all_factors(body, result.operands[1]);
     second.negated = second.negated != result.is(ops::code<ops::subtract>);
     return fold_terms(g, uses, position, first, &second) || fold_terms(g, uses, position, second, &first);
 }

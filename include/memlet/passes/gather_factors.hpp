@@ -20,13 +20,15 @@ constexpr int gather_factors(graph& g) {
         const int row = sum.axis_at(sum.counts.size - 1);
         const int products = products_along(sum.body, row);
         if (products < 2) continue;
-        factorisation term;
-        factorise(sum.body, sum.body.size() - 1, term);
+        factorisation term = chain_in(sum);
+        const dtype type = sum.body.back().type;
+        bool has_scale = !term.invariant.empty();
+        for (const int factor : term.varying) has_scale = has_scale || (sum.body[factor].axes & sum.reduced) == 0;
+        if (has_scale && !is_exact(type)) continue;
         list<int> moving;
         for (const int factor : term.varying) (has(sum.body[factor].axes, row) ? moving : term.invariant).push(factor);
         if (term.invariant.size() < 2) continue;
 
-        const dtype type = sum.body.back().type;
         tasklet_builder builder(g);
         const list<int> ids = builder.copy(sum.body, {});
         const int scale = scale_of(builder, ids, term, type);

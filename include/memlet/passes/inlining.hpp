@@ -16,13 +16,6 @@ inline constexpr int max_fused_steps = 160;
 /// Where the schedule asks for it.
 inline constexpr int max_forced_steps = 640;
 
-/// Whether a compiler could fuse the last rounding of a tasklet into a reader's addition.
-constexpr bool ends_in_real_product(const tasklet& body) {
-    int last = body.size() - 1;
-    while (body[last].is(ops::code<ops::negate>)) last = body[last].operands[0];
-    return body[last].is(ops::code<ops::multiply>) && kind_of(body[last].type) == number_kind::real;
-}
-
 /// One of the two is `none`.
 struct verdict {
     obstacle reason = obstacle::none;
@@ -33,7 +26,7 @@ struct verdict {
 struct readership {
     int sites = 0;
     int largest_tasklet = 0; // after inlining
-    bool has_library = false, has_reduction = false, has_extreme = false;
+    bool has_library = false, has_reduction = false;
     bool repeats = false; // a reader takes one element at several of its points
 
     constexpr readership(const graph& g, const list<int>& readers, const node& producer) {
@@ -49,8 +42,6 @@ struct readership {
             largest_tasklet = size > largest_tasklet ? size : largest_tasklet;
             has_library = has_library || reader.kind != node_kind::map;
             has_reduction = has_reduction || reader.is_reduction();
-            has_extreme =
-                has_extreme || reader.combiner == ops::code<ops::min> || reader.combiner == ops::code<ops::max>;
         }
     }
 };
@@ -63,10 +54,7 @@ constexpr verdict weigh_inlining(const graph& g, const node& producer, const rea
     if (users.largest_tasklet > (transient.wanted == wish::inlined ? max_forced_steps : max_fused_steps))
         return {obstacle::large_tasklet};
     const bool is_trivial = producer.body.size() == 1 || producer.body.back().axes == 0;
-    // In `t - max_of(t)` both must see the same t, or the largest difference is not 0 and its exp may overflow.
-    if (transient.pinned ||
-        (!is_trivial && users.sites > 1 && users.has_extreme && ends_in_real_product(producer.body)))
-        return {obstacle::exact_bits};
+    if (transient.pinned) return {obstacle::exact_bits};
     if (transient.wanted == wish::inlined) return because(motive::asked_for);
     if (users.repeats && (!is_trivial || producer.body.size() > 2)) return {obstacle::read_repeatedly};
     if (users.sites == 1 && !users.repeats) return because(motive::read_once);

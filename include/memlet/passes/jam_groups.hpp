@@ -5,6 +5,7 @@
 // Scatters into different locals make such a group too, and so work out a subscript that they share only once.
 
 #include <memlet/graph/rewrite.hpp>
+#include <memlet/graph/scattered_sums.hpp>
 #include <memlet/passes/groups.hpp>
 
 namespace memlet::detail::passes {
@@ -65,7 +66,8 @@ constexpr bool is_local_scatter(const graph& g, int position) {
     const node& map = g.nodes[position];
     return map.ordered != 0 && map.kind == node_kind::map && map.counts.size == 1 && map.tiled_axes.size == 0 &&
            !map.is_setup && (g.memlets[map.write].context & reads_data) != 0 &&
-           g.arrays[g.target_of(map)].where == storage::transient && update_in(g, map).combiner != none;
+           g.arrays[g.target_of(map)].where == storage::transient && update_in(g, map).combiner != none &&
+           !needs_wider_totals(g, map);
 }
 
 /// Makes a group of the scatters from `first` on that have nothing to do with each other's targets.

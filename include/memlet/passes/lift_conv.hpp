@@ -131,7 +131,9 @@ private:
     constexpr bool unclamp(affine position, affine low, affine high) {
         algebra& symbols = g_.symbols;
         const affine below = symbols.min(position, symbols.add(high, {-1}));
-        for (const affine clamped : {symbols.max(below, low), below, symbols.max(position, low)}) {
+        const affine below_if_any = symbols.min(position, symbols.max(symbols.add(high, {-1}), low));
+        for (const affine clamped : {symbols.max(below_if_any, low), below_if_any, symbols.max(below, low), below,
+                                     symbols.max(position, low)}) {
             const term only = symbols.terms[clamped.terms];
             if (clamped.constant != 0 || only.rest != 0 || only.coefficient != 1 || only.symbol < variable_count)
                 continue;

@@ -39,6 +39,19 @@ constexpr product_shape shape_of_product(const node& sum, const list<int>& facto
     return {};
 }
 
+/// A scale of reals is not moved behind the sum. Each operand is computed as it was written, and a scale of the whole
+/// term goes to the first.
+constexpr void keep_scales_with_operands(const node& sum, factorisation& product, product_shape& shape) {
+    const bit_set matrix = bit(shape.m) | bit(shape.n);
+    product = {};
+    factorise(sum.body, sum.body.size() - 1, product, [&](int id) { return (sum.body[id].axes & matrix) != matrix; });
+    shape.left = shape.right = {};
+    for (const int factor : product.varying)
+        (has(sum.body[factor].axes, shape.n) ? shape.right : shape.left).push(factor);
+    for (const int factor : product.invariant) shape.left.push(factor);
+    product.invariant = {};
+}
+
 constexpr bool is_lone_operand(const graph& g, const node& sum, const list<int>& factors) {
     return factors.size() == 1 && library::is_operand(g, sum.body, factors[0]);
 }
@@ -110,11 +123,12 @@ constexpr bool append_as_gemm(graph& g, const node& given, list<node>& nodes) {
     if (g.asked.on_device && !(gemm::scales(lifted) && library::cublas::sums_in(last.type))) return false;
     factorisation product;
     if (gemm::scales(lifted))
-        factorise(sum.body, sum.body.size() - 1, product);
+        product = all_factors(sum.body, sum.body.size() - 1);
     else
         product.varying.push(last.operands[0]), product.varying.push(last.operands[1]);
-    const product_shape shape = shape_of_product(sum, product.varying);
+    product_shape shape = shape_of_product(sum, product.varying);
     if (shape.m == none) return false;
+    if (gemm::scales(lifted) && !is_exact(last.type)) keep_scales_with_operands(sum, product, shape);
     const bool may_convert =
         !g.asked.on_device || (is_lone_operand(g, sum, shape.left) && is_lone_operand(g, sum, shape.right) &&
                                library::cublas::are_widened_halves(sum.body, shape.left[0], shape.right[0]));

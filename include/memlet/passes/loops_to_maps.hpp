@@ -5,6 +5,7 @@
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/rewrite.hpp>
+#include <memlet/graph/scattered_sums.hpp>
 
 #include <utility>
 
@@ -44,6 +45,9 @@ constexpr bool is_cheap_to_widen(graph& g, const usage& users, int local, node_r
 /// Whether what trips pass on through an array survives running each node for all trips in turn: the array is touched
 /// only by updates of one kind, or only by one node that can take its points in order.
 constexpr bool survives_spreading(const graph& g, int array, const list<touch>& touches, int depth) {
+    const auto combiner_of = [&g](const node& map) {
+        return sum_in(g, map).combiner != none ? ops::code<ops::add> : update_in(g, map).combiner;
+    };
     int first = none;
     bool alone = true;
     bool all_update = true;
@@ -51,10 +55,10 @@ constexpr bool survives_spreading(const graph& g, int array, const list<touch>& 
         if (entry.array != array) continue;
         if (first == none) first = entry.position;
         const node& user = g.nodes[entry.position];
-        const int combiner = update_in(g, user).combiner;
+        const int combiner = combiner_of(user);
         alone = alone && entry.position == first;
-        all_update = all_update && combiner != none && g.target_of(user) == array &&
-                     combiner == update_in(g, g.nodes[first]).combiner;
+        all_update =
+            all_update && combiner != none && g.target_of(user) == array && combiner == combiner_of(g.nodes[first]);
     }
     const node& user = g.nodes[first];
     return all_update || (alone && user.counts.size == 0 && user.depth == depth + 1 && user.kind == node_kind::map);

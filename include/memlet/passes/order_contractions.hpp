@@ -2,19 +2,25 @@
 
 // Takes the factors of a sum of products two at a time, in the cheapest order. Where that turns on extents that only
 // the call knows, a network node searches then.
+//
+// `sum(j, w(i) * x(j))` becomes `w(i) * sum(j, x(j))`, though w may be what keeps the terms in range. So where a scale
+// of reals crosses a sum, the results are tested, and the sum is made again as it was written if any is suspect.
 
 #include <memlet/library/gemm.hpp>
 #include <memlet/library/network.hpp>
 #include <memlet/passes/product_tree.hpp>
 #include <memlet/passes/remove_dead_code.hpp>
 
+#include <bit>
+#include <cstdint>
 #include <utility>
 
 namespace memlet::detail::passes {
 
 class contraction_orderer {
 public:
-    list<node> nodes; // to stand in the root's place; none if it is best left as it is
+    list<node> nodes;        // to stand in the root's place; none if it is best left as it is
+    bool is_guarded = false; // they end with the tree's own maps
 
     constexpr contraction_orderer(graph& g, const product_tree& tree)
         : g_(g), tree_(tree), root_(g.nodes[tree.maps[0]]), product_(tree.product) {
@@ -30,9 +36,13 @@ public:
         const bool is_open = !is_known && count_large_products() > 1 && can_be_network();
         // With an unknown count, only a gain that is huge for large extents is safe at ordinary ones.
         if (!is_open && (first_sums + order_.cost) * (is_known ? 1 : 100) >= tree.cost) return;
-        for (int n = 0; n < tree.varying.size(); ++n) add_first_term(n);
+        for (int n = 0; n < tree.varying.size(); ++n) add_first_term(n, is_open);
         if (is_open) add_network();
         for (int n = 0; n < order_.steps.size && !is_open; ++n) add_step(order_.steps[n], n + 1 == order_.steps.size);
+        is_guarded = tree.varying.size() == 2;
+        for (const bit_set labels : tree.product.operands) is_guarded = is_guarded || is_scale(labels);
+        is_guarded = is_guarded && !is_exact(root_.body.back().type);
+        if (is_guarded) add_guard();
     }
 
 private:
@@ -41,6 +51,18 @@ private:
         int factor = none, array = none;
         bit_set labels = 0;
     };
+
+    constexpr bool is_scale(bit_set labels) const { return (labels & ~product_.output) == 0; }
+
+    /// The scale of a whole term of reals goes with the first factor, and that of integers behind the last sum.
+    constexpr bool scales_first_factor() const { return !tree_.invariant.empty() && !is_exact(root_.body.back().type); }
+
+    /// Whether a factor is scaled, and so has to be stored before a network node can take it.
+    constexpr bool is_scaled(int n) const {
+        const product_tree::factor& factor = tree_.varying[n];
+        return g_.nodes[factor.position].body[factor.step].is(ops::code<ops::multiply>) ||
+               (n == 0 && scales_first_factor());
+    }
 
     /// A label that one factor alone has is summed before anything else. Returns what that costs.
     constexpr double drop_private_labels() {
@@ -96,7 +118,7 @@ private:
         for (int n = 0; n < tree_.varying.size(); ++n) {
             const product_tree::factor& factor = tree_.varying[n];
             const bool is_read = g_.nodes[factor.position].body[factor.step].kind == step_kind::read;
-            if (!is_read && product_.operands[n] == tree_.product.operands[n]) return false;
+            if (!is_read && !is_scaled(n) && product_.operands[n] == tree_.product.operands[n]) return false;
         }
         return count_of(all_labels()) <= max_axes && library::can_address(g_, root_.write) &&
                g_.asked.expanded != expansion::maps;
@@ -121,7 +143,12 @@ private:
     }
 
     constexpr int value_of(tasklet_builder& builder, const term& operand) {
-        if (operand.factor != none) return tree_.copy(builder, tree_.varying[operand.factor], axis_of_);
+        if (operand.factor != none) {
+            int value = tree_.copy(builder, tree_.varying[operand.factor], axis_of_);
+            for (int n = 0; n < tree_.invariant.size() && operand.factor == 0 && scales_first_factor(); ++n)
+                value = builder.apply<ops::multiply>(value, tree_.copy(builder, tree_.invariant[n], axis_of_));
+            return value;
+        }
         coordinates subscripts;
         for (bit_set rest = operand.labels; rest != 0; rest &= rest - 1)
             subscripts.push(g_.symbols.variable(axis_of_[lowest(rest)]));
@@ -130,7 +157,7 @@ private:
 
     constexpr int scale(tasklet_builder& builder) {
         int product = builder.number(tree_.negated ? -1 : 1, root_.body.back().type);
-        for (int n = 0; n < tree_.invariant.size(); ++n) {
+        for (int n = 0; n < tree_.invariant.size() && !scales_first_factor(); ++n) {
             const int factor = tree_.copy(builder, tree_.invariant[n], axis_of_);
             product = n == 0 && !tree_.negated ? factor : builder.apply<ops::multiply>(product, factor);
         }
@@ -150,9 +177,10 @@ private:
         nodes.push(std::move(map));
     }
 
-    constexpr void add_first_term(int n) {
+    constexpr void add_first_term(int n, bool is_for_network) {
         const term given{n, none, tree_.product.operands[n]};
-        if (given.labels == product_.operands[n]) return static_cast<void>(terms_.push(given));
+        if (given.labels == product_.operands[n] && !(is_for_network && is_scaled(n)))
+            return static_cast<void>(terms_.push(given));
         node sum = map_over(given.labels, product_.operands[n]);
         tasklet_builder builder(g_);
         sum.body = builder.finish(value_of(builder, given));
@@ -164,7 +192,7 @@ private:
         tasklet_builder builder(g_);
         const int left = value_of(builder, terms_[pair.left]);
         int value = builder.apply<ops::multiply>(left, value_of(builder, terms_[pair.right]));
-        if (is_last && (tree_.negated || !tree_.invariant.empty()))
+        if (is_last && (tree_.negated || (!tree_.invariant.empty() && !scales_first_factor())))
             value = builder.apply<ops::multiply>(scale(builder), value);
         map.body = builder.finish(value);
         if (!is_last) return add_stored(std::move(map), pair.kept);
@@ -184,6 +212,38 @@ private:
         sum.body = builder.finish(sum.inputs);
         sum.write = write_of_root();
         nodes.push(std::move(sum));
+    }
+
+    /// A result is suspect if it is not finite, or if a large scale may have met a sum that had underflowed.
+    constexpr void add_guard() {
+        node test = map_over(product_.output, 0);
+        tasklet_builder builder(g_);
+        const int size = size_of_value(builder, builder.read(write_of_root()));
+        const dtype type = builder[size].type;
+        const auto number = [&](double value) {
+            return builder.cast(builder.constant(dtype::float64, std::bit_cast<std::int64_t>(value)), type);
+        };
+        const auto is_less = [&](int a, int b) { return builder.apply(ops::code<ops::less>, dtype::boolean, a, b); };
+        int suspect = builder.apply<ops::logical_not>(builder.apply(ops::code<ops::isfinite>, dtype::boolean, size));
+        for (int n = 0; n < tree_.varying.size() && tree_.varying.size() > 2; ++n) {
+            if (!is_scale(tree_.product.operands[n])) continue;
+            const int scale = size_of_value(builder, tree_.copy(builder, tree_.varying[n], axis_of_));
+            const int least = builder.apply<ops::multiply>(scale, number(type == dtype::float32 ? 0x1p-102 : 0x1p-969));
+            const int is_large = is_less(number(type == dtype::float32 ? 0x1p24 : 0x1p53), scale);
+            suspect = builder.apply<ops::logical_or>(suspect,
+                                                     builder.apply<ops::logical_and>(is_large, is_less(size, least)));
+        }
+        test.body = builder.finish(suspect);
+        test.combiner = test.reduced == 0 ? none : ops::code<ops::logical_or>;
+        test.write = add_transient(g_, dtype::boolean, {}, 0);
+        nodes.push(test);
+        nodes.push(scope_node(node_kind::branch, g_.symbols.differs(g_.load(test.write), {}), root_.depth, root_.line));
+        for (int position = 0; position <= tree_.maps[0]; ++position)
+            if (tree_.maps.contains(position)) ++nodes[nodes.push(g_.nodes[position])].depth;
+    }
+
+    static constexpr int size_of_value(tasklet_builder& builder, int id) {
+        return builder.apply(ops::code<ops::abs>, ops::real_part(builder[id].type), id);
     }
 
     graph& g_;
@@ -207,11 +267,15 @@ constexpr int order_contractions(graph& g) {
         const product_tree tree(g, uses, position);
         contraction_orderer ordered(g, tree);
         if (ordered.nodes.empty()) continue;
-        for (const int map : tree.maps) is_replaced[map] = true;
+        for (const int map : tree.maps) {
+            is_replaced[map] = true;
+            if (ordered.is_guarded) g.nodes[map].kind = node_kind::removed;
+        }
         splice(g, position, position + 1, ordered.nodes);
         uses = usage_of_arrays(g);
         ++changes;
     }
+    sweep_removed_nodes(g);
     if (changes > 0) remove_dead_code(g);
     return changes;
 }

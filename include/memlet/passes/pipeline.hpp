@@ -22,7 +22,6 @@
 #include <memlet/passes/gather_factors.hpp>
 #include <memlet/passes/hoist.hpp>
 #include <memlet/passes/hoist_from_maps.hpp>
-#include <memlet/passes/invert_divisors.hpp>
 #include <memlet/passes/jam_groups.hpp>
 #include <memlet/passes/lift_conv.hpp>
 #include <memlet/passes/lift_gemm.hpp>
@@ -94,7 +93,6 @@ inline constexpr pass pipeline[] = {
     {"snapshot_inputs", snapshot_inputs, "statements made to work in place"},
     {"hoist_from_maps", hoist_from_maps, "parts of maps tabulated"},
     {"find_setup", find_setup, "nodes that need only fixed arguments"},
-    {"invert_divisors", invert_divisors, "maps whose divisions became multiplications"},
     {"privatise_scatters", privatise_scatters, "scatters given partial results", target::host},
     {"move_loops_inward", move_loops_inward, "loops moved inside parallel axes", target::host},
     {"skip_idle_trips", skip_idle_trips, "loops that end once their mask is empty", target::host},

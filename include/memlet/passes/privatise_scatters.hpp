@@ -6,6 +6,7 @@
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/rewrite.hpp>
+#include <memlet/graph/scattered_sums.hpp>
 #include <memlet/passes/scatters.hpp>
 #include <memlet/passes/totals.hpp>
 
@@ -17,7 +18,8 @@ namespace memlet::detail::passes {
 inline constexpr std::int64_t points_per_chunk = 64;
 
 constexpr bool is_scatter(const graph& g, const node& map) {
-    if (map.kind != node_kind::map || !has(map.ordered, 0) || (g.memlets[map.write].context & reads_data) == 0)
+    if (map.kind != node_kind::map || !has(map.ordered, 0)) return false;
+    if ((g.memlets[map.write].context & reads_data) == 0 && !(needs_wider_totals(g, map) && is_rectangular(g, map)))
         return false;
     for (const affine& count : map.counts)
         if (g.symbols.variables(count) == 0 && g.symbols.context(count) != 0) return false;

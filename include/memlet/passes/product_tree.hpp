@@ -84,6 +84,8 @@ private:
         const bool is_private = mentions <= 2 && uses_[g_.array_of(read.code)].readers.size() == 1 && !made.pinned &&
                                 made.wanted != wish::kept && !maps.contains(source);
         const node& producer = g_.nodes[source];
+        // A scaled array is best left in memory, where a network node can take it.
+        if (producer.is_plain_map() && is_scaling(producer.body, producer.body.size() - 1, 0)) return none;
         const bool fits = counts.size() + producer.counts.size <= library::max_labels;
         return is_private && fits && can_be_regrouped(g_, uses_, producer) && can_delay(g_, source, root_) ? source
                                                                                                            : none;
@@ -92,8 +94,7 @@ private:
     constexpr void take_apart(int position, const axis_list& labels) {
         const node& map = g_.nodes[position];
         maps.push(position);
-        factorisation own;
-        factorise(map.body, map.body.size() - 1, own);
+        const factorisation own = chain_in(map);
         negated = negated != own.negated;
         sums = sums || map.reduced != 0;
         if (map.reduced != 0 || own.varying.size() > 1)

@@ -15,7 +15,7 @@ constexpr bool build_in_place(graph& g, list<usage>& uses, int position) {
     const int source = g.array_of(read);
     const int target = g.target_of(copy);
     const array& built = g.arrays[source];
-    if (built.where != storage::transient || built.is_loaded || built.pinned || source == target ||
+    if (built.where != storage::transient || built.is_loaded || built.pinned || built.is_padded || source == target ||
         sole_producer(g, uses, source) != none || !spans_array(g, read, copy.counts) || g.is_sized_late(target) ||
         g.memlets[copy.write].context != 0 || !library::can_address(g, copy.write))
         return false;

@@ -3,6 +3,7 @@
 // What the passes that give a combining scatter totals of its own share.
 
 #include <memlet/graph/dependence.hpp>
+#include <memlet/graph/scattered_sums.hpp>
 #include <memlet/graph/tasklet_builder.hpp>
 
 #include <cstdint>
@@ -35,7 +36,8 @@ constexpr affine parts_repaid(algebra& symbols, affine points, affine needed) {
 
 /// Has an update combine its terms into the memlet `totals`, whose type may be wider.
 constexpr void redirect_update(graph& g, node& scatter, int totals) {
-    const update change = update_in(g, scatter);
+    const update sum = sum_in(g, scatter);
+    const update change = sum.combiner != none ? sum : update_in(g, scatter);
     const dtype wide = g.arrays[g.array_of(totals)].type;
     scatter.write = totals;
     tasklet_builder builder(g);

@@ -50,6 +50,7 @@ constexpr int share(graph& g) {
         }
         if (twin == none) continue;
         g.arrays[twin].pinned = g.arrays[twin].pinned || g.arrays[transient].pinned;
+        g.arrays[twin].is_padded = g.arrays[twin].is_padded || g.arrays[transient].is_padded;
         if (g.arrays[twin].wanted == wish::none) g.arrays[twin].wanted = g.arrays[transient].wanted;
         read_instead(g, uses, transient, twin);
         remove_node(g, uses, position);

@@ -61,8 +61,7 @@ constexpr void choose_sharing(graph& g, node& map) {
 
 constexpr int share_ordered_maps(graph& g) {
     for (int position = g.nodes.size() - 1; position >= 0; --position)
-        if (has_ordered_axes(g.nodes[position]) && term_of_atomic(g, g.nodes[position]) != none)
-            widen_scatter(g, position);
+        if (has_ordered_axes(g.nodes[position])) widen_scatter(g, position);
     int changes = 0;
     for (node& map : g.nodes) {
         if (has_ordered_axes(map)) choose_sharing(g, map);

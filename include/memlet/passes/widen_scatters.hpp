@@ -1,13 +1,14 @@
 #pragma once
 
-// A float32 total stops counting small terms once it is large, so a long scatter on a device adds in double. Whether it
-// is long turns on the call, so both ways are there, and the counts of one are multiplied by 0.
+// A total in float or a half type stops counting small terms once it is large, so a long scatter on a device adds in
+// double. Whether it is long turns on the call, so both ways are there, and the counts of one are multiplied by 0.
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/rewrite.hpp>
 #include <memlet/passes/scatters.hpp>
 #include <memlet/passes/totals.hpp>
 
+#include <cstdint>
 #include <utility>
 
 namespace memlet::detail::passes {
@@ -19,8 +20,16 @@ public:
     constexpr scatter_widener(graph& g, const node& scatter, dtype wide) : g_(g), scatter_(scatter) {
         algebra& symbols = g.symbols;
         find_box();
-        const affine points = symbols.max({}, regular_points(symbols, scatter.counts));
-        const affine pays = symbols.min({1}, parts_repaid(symbols, points, points_to_repay(symbols, box_)));
+        // Only the ordered axes bring an element more terms.
+        affine terms{1};
+        const std::int64_t most = plain_terms_in(scatter.body.back().type);
+        for (int axis = 0; axis < scatter.counts.size; ++axis) {
+            const affine count = symbols.variables(scatter.counts[axis]) != 0 ? affine{most + 1} : scatter.counts[axis];
+            if (has(scatter.ordered, axis))
+                terms = symbols.multiply(terms, symbols.max({}, symbols.min(count, {most + 1})));
+            terms = symbols.min(terms, {most + 1});
+        }
+        const affine pays = symbols.apply(atom_kind::exceeds, terms, {most});
         if (pays.is(0)) return;
         if (!pays.is(1)) add_scatter(symbols.subtract({1}, pays));
 
@@ -97,10 +106,8 @@ constexpr bool keeps_trips_apart(graph& g, int position) {
 /// Gives the update at `position` totals in double, if it may need them.
 constexpr void widen_scatter(graph& g, int position) {
     const node& scatter = g.nodes[position];
-    const dtype type = scatter.body.back().type;
-    const dtype wide = type_of_totals(update_in(g, scatter).combiner, type);
-    if (wide == type || g.is_sized_late(g.target_of(scatter)) || is_small(scatter.counts, min_points_per_part - 1))
-        return;
+    if (!needs_wider_totals(g, scatter) || g.is_sized_late(g.target_of(scatter))) return;
+    const dtype wide = scatter.body.back().type == dtype::complex64 ? dtype::complex128 : dtype::float64;
     list<node> original;
     original.push(scatter);
     scatter_widener widened(g, original[0], wide);

@@ -3,6 +3,7 @@
 // The last form of a graph: axes numbered in loop order, and only the arrays and symbols that are still in use.
 
 #include <memlet/graph/graph.hpp>
+#include <memlet/graph/scattered_sums.hpp>
 #include <memlet/graph/tasklet_builder.hpp>
 
 #include <initializer_list>
@@ -63,6 +64,9 @@ private:
         if (array_ids_[id] != none) return array_ids_[id];
         array entry = old_.arrays[id];
         for (affine& extent : entry.extents) extent = copy_form(extent);
+        // An argument gets room to be read at the call.
+        if (entry.is_padded && entry.where != storage::argument)
+            for (affine& extent : entry.extents) extent = new_.symbols.max(extent, {1});
         return array_ids_[id] = new_.arrays.push(entry);
     }
 
@@ -99,6 +103,11 @@ private:
             if (entry.axes != 0 && source.loop_order.size != 0) entry.axes = renumbered(entry.axes);
         }
         if (source.write != none) copy.write = copy_memlet(source.write, axes);
+        // A compiler may pass a stored value on in a register. A library rounds in its own way.
+        if (source.is_plain_map() || source.is_jammed()) round_once(copy.body, copy.body.size() - 1);
+        for (step& entry : copy.body) entry.is_rounded = entry.is_rounded && source.kind != node_kind::library;
+        if (!old_.asked.on_device && source.ordered != 0 && needs_wider_totals(old_, source))
+            copy.term = sum_in(old_, source).term;
         new_.nodes.push(std::move(copy));
     }
 

@@ -4,9 +4,11 @@
 // Only integers are passed as template arguments: GCC 12 and nvcc both stumble over structs there.
 
 #include <memlet/graph/frozen.hpp>
+#include <memlet/ops/rounded.hpp>
 #include <memlet/plan/types.hpp>
 
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 namespace memlet::detail::plan {
@@ -146,7 +148,8 @@ template <class G, int Id> constexpr auto step_of() {
     } else if constexpr (source.kind == step_kind::write) {
         return write<memlet_t<G, source.code>, source.operands[0]>{};
     } else {
-        using Op = decltype(operation_of<G, source.code>());
+        using plain = decltype(operation_of<G, source.code>());
+        using Op = std::conditional_t<source.is_rounded, ops::rounded<plain>, plain>;
         if constexpr (Op::about.arity == 1)
             return operation<Op, T, source.axes, source.operands[0]>{};
         else if constexpr (Op::about.arity == 2)

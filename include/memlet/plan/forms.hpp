@@ -115,7 +115,7 @@ template <class Memlet> struct load {
             element = frame.template load<Memlet>(point);
         else
             memcpy(&element, Memlet::address(frame, point), sizeof(element));
-        return static_cast<std::int64_t>(element); // NOLINT(bugprone-signed-char-misuse): it is a number
+        return loaded_value(element);
     }
 };
 

@@ -4,8 +4,10 @@
 
 #include <memlet/plan/labels.hpp>
 #include <memlet/support/config.hpp>
+#include <memlet/support/dtype.hpp>
 #include <memlet/support/error.hpp>
 
+#include <algorithm>
 #include <cstdint>
 
 namespace memlet::detail::plan {
@@ -54,6 +56,18 @@ MEMLET_COLD inline sentence& add_cause_in_conv(sentence& cause, fault_kind failu
     }
 }
 
+/// The two extents of such a check are the type that the integer must take, and its own.
+MEMLET_COLD inline void add_misfit(sentence& cause, const failed_check& found) {
+    if (found.second_extent == static_cast<std::int64_t>(dtype::uint64))
+        cause << "an unsigned integer of 2^63 or more";
+    else
+        cause << "the integer " << found.value;
+    const auto type =
+        static_cast<dtype>(std::clamp<std::int64_t>(found.first_extent, 0, static_cast<int>(dtype::uint64)));
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals
+    cause << " does not fit " << name_of(type).data() << "; say what is meant with ml::cast<T>";
+}
+
 [[noreturn]] MEMLET_COLD inline void refuse(const check_label label, const failed_check found, const char* noun) {
     const sentence first = describe_axis(label.first, found.first_extent, noun);
     const sentence second = describe_axis(label.second, found.second_extent, noun);
@@ -65,8 +79,9 @@ MEMLET_COLD inline sentence& add_cause_in_conv(sentence& cause, fault_kind failu
             cause << "; an extent that is 1 only at run time is repeated only by ml::broadcast";
         break;
     case fault_kind::partly_written:
-        cause << first << " would be written only in part, because " << second
-              << " narrows its index; use .in(begin, end) if that is meant";
+    case fault_kind::partly_read:
+        cause << first << (label.failure == fault_kind::partly_read ? " would be read" : " would be written")
+              << " only in part, because " << second << " narrows its index; use .in(begin, end) if that is meant";
         break;
     case fault_kind::out_of_bounds:
         cause << "subscript " << found.value << " is outside " << first;
@@ -78,6 +93,7 @@ MEMLET_COLD inline sentence& add_cause_in_conv(sentence& cause, fault_kind failu
               << " of " << name_of_array(label.first, noun);
         break;
     case fault_kind::stream_full: cause << "a stream is full: it fills " << first; break;
+    case fault_kind::does_not_fit: add_misfit(cause, found); break;
     case fault_kind::zero_step: cause << "the step of a range or slice is 0"; break;
     case fault_kind::negative_extent: cause << "an extent is negative: " << found.value; break;
     default: add_cause_in_conv(cause, label.failure, found, first, second); break;

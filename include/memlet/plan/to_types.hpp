@@ -64,6 +64,14 @@ template <class G, int Position>
 using body_t =
     typename steps_builder<G, node_source<G, Position>::first_step, ids_below<node_source<G, Position>::steps>>::type;
 
+/// Whether a tasklet ends in a subtraction, or in a conversion of one.
+template <class G, int Position> constexpr bool subtracts() {
+    using source = node_source<G, Position>;
+    const step& last = G::value.steps[source::first_step + source::steps - 1];
+    return (last.is(ops::code<ops::cast>) ? G::value.steps[source::first_step + last.operands[0]] : last)
+        .is(ops::code<ops::subtract>);
+}
+
 template <class G, int Position> constexpr auto map_of() {
     constexpr node_header header = node_source<G, Position>::header;
     using target = memlet_t<G, header.write>;
@@ -71,6 +79,9 @@ template <class G, int Position> constexpr auto map_of() {
     if constexpr (header.shared_as != ordering::in_order)
         return map<counts_t<G, Position>, body_t<G, Position>, target,
                    reordered<header.ordered, header.shared_as, header.term>>{};
+    else if constexpr (header.term != none)
+        return map<counts_t<G, Position>, body_t<G, Position>, target,
+                   add_up<header.ordered, header.term, subtracts<G, Position>(), tuned>>{};
     else if constexpr (header.combiner == none)
         return map<counts_t<G, Position>, body_t<G, Position>, target, overwrite<header.ordered, tuned>>{};
     else
@@ -277,7 +288,8 @@ template <class G, int Id> struct check_builder {
 
 template <class G, int Id> struct argument_builder {
     using built = array_builder<G, Id>;
-    using type = argument<typename built::type, built::source.written, built::source.number, built::source.member>;
+    using type = argument<typename built::type, built::source.written, built::source.number, built::source.member,
+                          built::source.is_padded>;
 };
 
 template <class G, int Id> struct hazard_builder {

@@ -87,6 +87,12 @@ template <bit_set Ordered, class Tuning = tuning<>> struct overwrite : Tuning {
     static constexpr bit_set ordered = Ordered;
 };
 
+/// A plain write that adds the step `Term` to its target, or subtracts it, and whose totals may need a wider type.
+template <bit_set Ordered, int Term, bool Negated, class Tuning> struct add_up : overwrite<Ordered, Tuning> {
+    static constexpr int added_term = Term;
+    static constexpr bool is_negated = Negated;
+};
+
 /// A write whose axes `Ordered` the threads of a device share all the same. `Term` is a step, or `none`.
 template <bit_set Ordered, ordering How, int Term> struct reordered : tuning<> {
     static constexpr bit_set reduced = 0;
@@ -178,8 +184,8 @@ template <class Array, class Extents, std::int64_t... Words> struct table {};
 /// `Forms` are the value, its low and high bounds, the two extents that a message shows, and the margin.
 template <class Label, class Counts, class Forms> struct check {};
 
-template <class Array, bool Written, int Number, int Member> struct argument : Array {
-    static constexpr bool written = Written;
+template <class Array, bool Written, int Number, int Member, bool IsPadded> struct argument : Array {
+    static constexpr bool written = Written, is_padded = IsPadded;
     static constexpr axis_label label{Number, Member};
 };
 

@@ -30,7 +30,7 @@ MEMLET_INLINE void bind(Frame& frame, int id, const array_view<T, Rank, Layout, 
 template <number T, class Frame> MEMLET_INLINE void bind(Frame& frame, int id, const T& scalar) {
     // A bool in a subscript or a range is read as a whole integer.
     if constexpr (std::is_same_v<T, bool>) frame.scalars[id][0] = 0;
-    plan::store_element(frame.scalars[id], scalar);
+    plan::store_element(frame.scalars[id], ops::convert<type_of<ops::weak_number(dtype_of<T>).type>>(scalar));
 }
 
 /// The elements of a table, from their words.

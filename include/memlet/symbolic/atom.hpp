@@ -46,6 +46,13 @@ MEMLET_HOST_DEVICE constexpr std::int64_t wrapping_multiply(std::int64_t a, std:
     return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
 }
 
+/// What a form makes of an integer from an array. An unsigned one that is too large is still beyond every extent.
+template <class T> MEMLET_HOST_DEVICE constexpr std::int64_t loaded_value(T element) {
+    if constexpr (std::is_unsigned_v<T> && sizeof(T) == 8)
+        if (element > INT64_MAX) return INT64_MAX;
+    return static_cast<std::int64_t>(element); // NOLINT(bugprone-signed-char-misuse): it is a number
+}
+
 /// Follows the language's integers: products wrap, and dividing by 0 gives 0.
 MEMLET_HOST_DEVICE constexpr std::int64_t value_of_atom(atom_kind kind, std::int64_t a, std::int64_t b) {
     const bool trivial_divisor = b == 0 || b == -1;

@@ -15,7 +15,7 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA::engine {
 
-/// C = alpha * A * B + beta * C. A term whose factor is 0 is not read.
+/// C = alpha * A * B + beta * C. C is not read if beta is 0.
 template <class Result> struct operands {
     source a, b;
     Result* c;

@@ -11,7 +11,7 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 
 template <class Map, class Frame> class across_rows : terms_of<Map> {
     using terms = terms_of<Map>;
-    using terms::block, terms::combined, terms::is_blocked, terms::lanes, terms::neutral;
+    using terms::combined, terms::is_blocked, terms::lanes, terms::neutral;
     using typename terms::combiner, typename terms::T, typename terms::values, typename terms::wide;
     static constexpr int inner = Map::depth - 1;
     static constexpr int first_reduced = lowest(Map::reduced);
@@ -43,6 +43,9 @@ private:
         constexpr std::int64_t most = 16384 / sizeof(T);
         return count::is_constant && count::constant < most ? ((count::constant / lanes) + 1) * lanes : most;
     }();
+
+    /// A total in double adds nothing to the error of floats, so their blocks may as well be short.
+    static constexpr std::int64_t block = sizeof(wide) > sizeof(T) ? 16 : terms::block;
 
     static constexpr int few_rows = 3;
     static constexpr bool may_have_few_rows =

@@ -32,8 +32,9 @@ template <class Map> inline constexpr bool reduces_in_blocks = shares_a_row<Map>
 
 template <class Map, class Frame> class along_rows : terms_of<Map> {
     using terms = terms_of<Map>;
-    using terms::block, terms::combined, terms::is_blocked, terms::lanes, terms::neutral;
-    using typename terms::combiner, typename terms::T, typename terms::values, typename terms::wide;
+    using terms::combined, terms::is_blocked, terms::lanes, terms::neutral;
+    using typename terms::combiner, typename terms::T, typename terms::values;
+    static constexpr std::int64_t block = pairwise_sum<Map>::block;
     static constexpr int inner = Map::depth - 1;
     static constexpr int first_reduced = lowest(Map::reduced);
 
@@ -66,7 +67,7 @@ public:
         } else {
             // Each branch on a length from data is a guess that often fails, so a short row gets just one.
             if constexpr (first_reduced == inner && has_sparse_rows<Map>(typename Map::body{}))
-                if (end_of<Map, inner>(frame, part, point) - part.begin[inner] <= block) [[likely]]
+                if (end_of<Map, inner>(frame, part, point) - part.begin[inner] <= terms::block) [[likely]]
                     return reduce_one_by_one(frame, part, point);
             return reduce_in_chains(frame, part, point, std::make_integer_sequence<int, chains>{});
         }
@@ -85,13 +86,13 @@ private:
     MEMLET_INLINE static T reduce_in_chains(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
                                             std::integer_sequence<int, Chain...> /*chains*/) {
         values sums[] = {(static_cast<void>(Chain), neutral())...};
-        wide total{};
+        pairwise_sum<Map> total;
         std::int64_t taken = 0;
         const auto count_terms = [&]([[maybe_unused]] std::int64_t more) MEMLET_INLINE_LAMBDA {
             if constexpr (is_blocked) {
                 taken += more;
                 if (taken < block) return;
-                total += static_cast<wide>(simd::reduce<combiner>(combined(sums[Chain]...)));
+                total.add(combined(sums[Chain]...));
                 ((sums[Chain] = neutral()), ...);
                 taken = 0;
             }
@@ -122,7 +123,7 @@ private:
             }
             count_terms(chains);
         });
-        return terms::finished(total, combined(sums[Chain]...));
+        return total.finished(combined(sums[Chain]...));
     }
 
     MEMLET_INLINE static T reduce_one_by_one(const Frame& frame, const box<Map::depth>& part, std::int64_t* point) {
@@ -144,21 +145,20 @@ private:
         ((starts[Row].at[inner - 1] += std::min<std::int64_t>(Row, rows - 1)), ...);
         row<Map, Frame> sources[] = {row<Map, Frame>(frame, part, starts[Row].at)...};
         values sums[] = {(static_cast<void>(Row), neutral())...};
-        wide totals[rows_in_a_block] = {};
+        pairwise_sum<Map> totals[rows_in_a_block];
         std::int64_t along = 0;
         for (const std::int64_t full = length / lanes * lanes;;) {
             const std::int64_t stop = is_blocked ? std::min(full, along + (block * lanes)) : full;
             for (; along < stop; along += lanes)
                 ((sums[Row] = combined(sums[Row], sources[Row].template result<true>(along))), ...);
             if (along == full) break;
-            if constexpr (is_blocked)
-                ((totals[Row] += static_cast<wide>(simd::reduce<combiner>(sums[Row])), sums[Row] = neutral()), ...);
+            if constexpr (is_blocked) ((totals[Row].add(sums[Row]), sums[Row] = neutral()), ...);
         }
         if (const int count = static_cast<int>(length - along); lanes > 1 && count > 0)
             ((sums[Row] = combined(
                   sums[Row], simd::keep_first(sources[Row].template result<false>(along, count), neutral(), count))),
              ...);
-        ((found[Row] = terms::finished(totals[Row], sums[Row])), ...);
+        ((found[Row] = totals[Row].finished(sums[Row])), ...);
     }
 };
 

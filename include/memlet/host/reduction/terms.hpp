@@ -19,7 +19,8 @@ template <class Map> struct terms_of {
     using values = simd::pack<T, lanes>;
     static constexpr T identity = ops::identity_of<T>(ops::code<combiner>);
 
-    // Long sums stay accurate because no lane takes more than a block of terms before it joins a total in double.
+    // Long sums stay accurate because no lane takes more than a block of terms before it joins a total: one in double,
+    // or along a row a `pairwise_sum`.
     static constexpr bool is_blocked = std::same_as<combiner, ops::add> && !std::integral<T>;
     static constexpr std::int64_t block = 128;
     using wide =
@@ -34,20 +35,38 @@ template <class Map> struct terms_of {
         return combined(combined(a, b), combined(more...));
     }
 
-    /// One result, from the blocks that are done and the lanes of the last.
-    MEMLET_INLINE static T finished([[maybe_unused]] wide total, const values& last) {
-        const T rest = simd::reduce<combiner>(last);
-        if constexpr (is_blocked)
-            return total == wide{} ? rest : static_cast<T>(total + static_cast<wide>(rest));
-        else
-            return rest;
-    }
-
     template <class Frame> MEMLET_INLINE static void write(const Frame& frame, const std::int64_t* point, T result) {
         T* const address = Map::target::address(frame, point);
         if constexpr (Map::accumulates) result = combiner::apply(plan::load_element<T>(address), result);
         plan::store_element(address, result);
     }
+};
+
+/// Adds up blocks of terms as the leaves of a binary tree, as NumPy does, so the error hardly grows with their number.
+template <class Map> class pairwise_sum {
+    using terms = terms_of<Map>;
+    using values = typename terms::values;
+
+public:
+    static constexpr std::int64_t block = 16;
+
+    MEMLET_INLINE void add(values sum) {
+        for (std::uint64_t carries = blocks_++; carries % 2 == 1; carries /= 2)
+            sum = terms::combined(pending_[--size_], sum);
+        pending_[size_++] = sum;
+    }
+
+    /// The result, given the terms since the last block.
+    MEMLET_INLINE typename terms::T finished(values last) {
+        if constexpr (terms::is_blocked)
+            while (size_ > 0) last = terms::combined(pending_[--size_], last);
+        return simd::reduce<typename terms::combiner>(last);
+    }
+
+private:
+    std::uint64_t blocks_ = 0;
+    int size_ = 0;
+    values pending_[terms::is_blocked ? 48 : 1]; // one for each bit of `blocks_` that is set
 };
 
 /// Where the results of a box go, in loop order: to the map's target; or, if `next` is not null, there, one after

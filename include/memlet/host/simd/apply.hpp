@@ -16,6 +16,7 @@
 #include <memlet/host/simd/real.hpp>
 #include <memlet/host/simd/trigonometric.hpp>
 #include <memlet/ops/registry.hpp>
+#include <memlet/ops/rounded.hpp>
 
 namespace memlet::detail::host::inline MEMLET_ISA::simd {
 
@@ -28,6 +29,8 @@ template <class Op, class Result, int Lanes, class... T>
 MEMLET_INLINE pack<Result, Lanes> apply(pack<T, Lanes>... operands) {
     if constexpr (std::same_as<Op, ops::cast>) {
         return convert<Result>(operands...);
+    } else if constexpr (ops::is_rounded<Op> && Lanes > 1) {
+        return {ops::hide_origin(apply<typename Op::operation, Result>(operands...).lanes)};
     } else if constexpr (Lanes == 1) {
         if constexpr (requires { fusable(Op{}, lane(operands, 0)...); })
             return broadcast<1>(fusable(Op{}, lane(operands, 0)...));

@@ -42,9 +42,10 @@ template <class Owner> struct flag {
     bool Owner::* member;
 };
 
-inline constexpr flag<array> array_flags[] = {
-    {"written", &array::written}, {"by_value", &array::by_value}, {"pinned", &array::pinned},
-    {"fixed", &array::is_fixed},  {"loaded", &array::is_loaded},  {"keeps_layout", &array::keeps_its_layout}};
+inline constexpr flag<array> array_flags[] = {{"written", &array::written},  {"by_value", &array::by_value},
+                                              {"pinned", &array::pinned},    {"fixed", &array::is_fixed},
+                                              {"loaded", &array::is_loaded}, {"keeps_layout", &array::keeps_its_layout},
+                                              {"padded", &array::is_padded}};
 
 inline constexpr flag<node_header> node_flags[] = {{"accumulates", &node_header::accumulates},
                                                    {"parallel", &node_header::is_parallel},

@@ -3,6 +3,7 @@
 // Arrays that are written piece by piece: concatenations, flat copies, and those with undefined parts.
 
 #include <memlet/lang/lower/emitter_state.hpp>
+#include <memlet/lang/lower/stored_integers.hpp>
 #include <memlet/library/operands.hpp>
 
 namespace memlet::detail {
@@ -26,6 +27,7 @@ template <class Place> constexpr void write_whole(emitter auto& emit, int id, in
     open_map map = emit.begin_map();
     const coordinates position = map.nest.add_box(emit.context, shape);
     const int result = emit.value(map, id, position);
+    require_storable(emit, map, id, position, emit.g.arrays[target].type);
     map.write_apart(emit.g.memlet_at(target, place(position)), result);
 }
 

@@ -7,6 +7,7 @@
 #include <memlet/lang/lower/context.hpp>
 #include <memlet/lang/lower/loop_nest.hpp>
 
+#include <cstdint>
 #include <utility>
 
 namespace memlet::detail {
@@ -69,19 +70,28 @@ constexpr affine kept_inside(lowering_context& context, const loop_nest& nest, a
     return symbols.add(axis.low, checked);
 }
 
-/// The nearest position in the defined part of `axis`, or with `wraps` the one a whole number of periods away.
+/// What stands for a position outside an axis.
+enum class stand_in_element : std::uint8_t {
+    periodic, // the one a whole number of periods away
+    nearest,
+    nearest_if_any, // or the start of an axis that is empty
+};
+
+/// A position in the defined part of `axis`.
 constexpr affine brought_inside(lowering_context& context, const loop_nest& nest, affine position,
-                                const axis_shape& axis, bool wraps) {
+                                const axis_shape& axis, stand_in_element wanted) {
     algebra& symbols = context.result.symbols;
     const affine low = nest.in_axes(context, axis.low);
     const affine high = nest.in_axes(context, axis.high);
-    const affine last = symbols.add(high, {-1});
+    affine last = symbols.add(high, {-1});
     const bool clears_low = proves_nonnegative(symbols, symbols.subtract(position, low), nest.counts);
     const bool clears_high = proves_nonnegative(symbols, symbols.subtract(last, position), nest.counts);
     if (clears_low && clears_high) return position;
     // An axis with no elements has none to stand for the rest.
-    const affine first = kept_inside(context, nest, low, axis);
-    if (wraps)
+    const bool may_be_empty = wanted == stand_in_element::nearest_if_any;
+    const affine first = may_be_empty ? low : kept_inside(context, nest, low, axis);
+    if (may_be_empty) last = symbols.max(last, low);
+    if (wanted == stand_in_element::periodic)
         return symbols.add(first,
                            symbols.apply(atom_kind::mod, symbols.subtract(position, low), symbols.subtract(high, low)));
     if (!clears_high) position = symbols.min(position, last);

@@ -3,6 +3,7 @@
 // What the stages of lowering share: the graph being built, its checks, and the first mistake.
 
 #include <memlet/graph/graph.hpp>
+#include <memlet/graph/integer_ranges.hpp>
 #include <memlet/lang/program.hpp>
 #include <memlet/symbolic/equalities.hpp>
 #include <memlet/symbolic/ranges.hpp>
@@ -23,6 +24,26 @@ struct axis_shape {
 
 constexpr check is_inside(const loop_counts& counts, affine position, const axis_shape& axis) {
     return {fault_kind::out_of_bounds, 0, counts, position, axis.low, axis.high, {axis.origin}, {axis.extent}};
+}
+
+/// That a uint64 is below 2^63, given whether it `is_huge`. The message names the types that stand for the extents.
+constexpr check fits_int64(affine is_huge, dtype wanted = dtype::int64) {
+    check condition{.failure = fault_kind::does_not_fit, .value = is_huge};
+    condition.extents[0] = {static_cast<int>(wanted)}, condition.extents[1] = {static_cast<int>(dtype::uint64)};
+    return condition;
+}
+
+/// That a signed value is in `range`, which holds 0, as it must be to take the type `wanted`.
+constexpr check fits(algebra& symbols, const loop_counts& counts, affine value, integer_range range, dtype wanted) {
+    // The ends of int64 would overflow in a margin, so an open end is cut off at 0.
+    if (range.high >= INT64_MAX) value = symbols.min(value, {}), range.high = 0;
+    if (range.low <= INT64_MIN) value = symbols.max(value, {}), range.low = 0;
+    check condition = fits_int64(value, wanted);
+    condition.counts = counts;
+    condition.low = {static_cast<std::int64_t>(range.low)},
+    condition.high = {static_cast<std::int64_t>(range.high) + 1};
+    condition.extents[1] = {static_cast<int>(dtype::int64)};
+    return condition;
 }
 
 /// A loop or branch around the statement at hand.
@@ -159,6 +180,15 @@ public:
             is_reached = is_reached && count.is_constant();
             ragged = ragged || symbols.variables(count) != 0;
         }
+        if (condition.failure == fault_kind::does_not_fit && condition.value.is_constant()) {
+            // Its margins could overflow.
+            const bool holds = condition.value.constant >= condition.low.constant &&
+                               condition.value.constant < condition.high.constant;
+            if (!holds && is_reached) fail(condition.failure);
+            return holds;
+        }
+        ragged =
+            ragged || (condition.failure == fault_kind::does_not_fit && symbols.opaque_variables(condition.value) != 0);
         const affine margins[] = {symbols.subtract(condition.value, condition.low),
                                   symbols.add(symbols.subtract(condition.high, condition.value), {-1})};
         bound unproven[2] = {{{}, true}, {{}, true}};
@@ -200,6 +230,12 @@ private:
         return follows;
     }
 
+    constexpr bool uses_counter(check condition, int slot) const {
+        bit_set context = 0;
+        for_each_form(condition, [&](affine form) { context |= result.symbols.context(form); });
+        return slot != none && has(context, slot);
+    }
+
     /// Gives a check one more axis for each scope around it, so that it can be made before the call. Returns false if
     /// that would need data.
     constexpr bool spans_scopes(check& condition) {
@@ -208,13 +244,16 @@ private:
         for_each_form(condition, [&](affine& form) { context |= symbols.context(form); });
         if ((context & ~any_counter) != 0) return false;
         // Extents that do not fit are an error whatever the data is.
-        const bool concerns_extents = condition.failure == fault_kind::extents_differ ||
-                                      condition.failure == fault_kind::sizes_differ ||
-                                      condition.failure == fault_kind::partly_written;
+        const bool concerns_extents =
+            condition.failure == fault_kind::extents_differ || condition.failure == fault_kind::sizes_differ ||
+            condition.failure == fault_kind::partly_written || condition.failure == fault_kind::partly_read;
         for (int n = scopes.size() - 1; n >= 0; --n) {
             const enclosing_scope& scope = scopes[n];
             const bool needs_data = follows_data(n);
             if (scope.start >= time || (needs_data && concerns_extents && context == 0)) continue;
+            // So is a number that does not fit.
+            if (needs_data && condition.failure == fault_kind::does_not_fit && !uses_counter(condition, scope.counter))
+                continue;
             if (needs_data || condition.counts.size == max_axes) return false;
             substitution inward;
             for (int axis = 0; axis < condition.counts.size; ++axis) inward.bind(axis, symbols.variable(axis + 1));

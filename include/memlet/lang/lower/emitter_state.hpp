@@ -19,7 +19,7 @@ struct instance {
 
 struct expression_state {
     list<instance> instances;
-    int snapshot = none; // of an array that has been assigned to since: the memlet that wrote its copy
+    int snapshot = none; // of an array that has been assigned to since, or a row of one: the memlet that wrote its copy
     int scope = 0;       // the last tasklet that it was computed in...
     int step = none;     // ...and where it stands there
 };

@@ -27,6 +27,8 @@ struct expression_facts {
     list<index_range> ranges;    // of a reduction or map
     index_constraints outer;     // of a reduction: what it asks of its free indices
     int visit = 0;
+
+    constexpr bool has_indices() const { return (free & ~bit(end_variable)) != 0; }
 };
 
 class fact_table {
@@ -36,7 +38,12 @@ public:
     /// An integer expression as a form over index variables. What has no form of its own becomes a datum.
     constexpr affine form_of(int id) {
         const expression& e = code_[id];
-        const bool is_integer = e.value.type == dtype::int64 || (e.value.type == dtype::boolean && e.value.weak);
+        if (has_all_bits(id)) {
+            const affine bits = bits_of(id);
+            require(fits_int64(may_be_huge(id)));
+            return bits;
+        }
+        const bool is_integer = e.value.type == dtype::int64 || (e.value.type <= dtype::uint64 && e.value.weak);
         if (is_integer) {
             switch (e.kind) {
             case expression_kind::constant: return {e.payload};
@@ -45,28 +52,112 @@ public:
             case expression_kind::ranged_index: return symbols_.variable(context_.variable_for(e.code));
             case expression_kind::counter: return facts[id].form;
             case expression_kind::axis_end: return symbols_.variable(end_variable);
-            case expression_kind::extent: return facts[e.operands[0]].shape[e.code].extent;
+            case expression_kind::extent: {
+                const axis_shape& axis = facts[e.operands[0]].shape[e.code];
+                return e.payload == 0 ? axis.extent : symbols_.max({}, symbols_.subtract(axis.high, axis.low));
+            }
             default: break;
             }
         }
         // ml::end has a value only in a form, so a narrow sum that holds it is made in 64 bits.
-        bool has_form = e.kind == expression_kind::apply && (is_integer || has(facts[id].free, end_variable));
-        for (int n = 0; has_form && n < e.operands.size; ++n)
-            has_form = kind_of(code_[e.operands[n]].value.type) <= number_kind::integer;
-        if (has_form) {
-            affine operands[3];
-            for (int n = 0; n < e.operands.size; ++n) operands[n] = form_of(e.operands[n]);
-            const bound form = form_of_operation(symbols_, e.code, operands[0], operands[1], operands[2]);
-            if (form.known) return form.value;
+        const bool mentions_end = has(facts[id].free, end_variable);
+        bool has_form = e.kind == expression_kind::apply && (is_integer || mentions_end);
+        for (int n = 0; has_form && n < e.operands.size; ++n) {
+            // Loading a uint64 loses its value from 2^63 on.
+            const ops::typed operand = code_[e.operands[n]].value;
+            has_form =
+                operand.type < dtype::uint64 || (operand.type == dtype::uint64 && (operand.weak || mentions_end));
         }
-        if (has(facts[id].free, end_variable)) context_.fail(fault_kind::misplaced_end);
+        if (has_form)
+            if (const bound form = form_of_application(e); form.known) return form.value;
+        if (mentions_end) context_.fail(fault_kind::misplaced_end);
         if (has(facts[id].free, accumulator_variable)) context_.fail(fault_kind::running_value_as_subscript);
         facts[id].is_datum = true;
         return symbols_.datum(id, facts[id].free);
     }
 
     /// A condition as a form that is 0 or 1.
-    constexpr affine truth_of(int id) { return symbols_.differs(form_of(id), {}); }
+    constexpr affine truth_of(int id) { return symbols_.differs(bits_of(id), {}); }
+
+private:
+    // Forms are signed. A weak uint64 of 2^63 or more is an error in one, except in the operations singled out here.
+
+    /// Whether an expression is a weak uint64 whose bits are a form, however large it is.
+    constexpr bool has_all_bits(int id) const {
+        const expression& e = code_[id];
+        if (e.value.type != dtype::uint64 || !e.value.weak) return false;
+        return e.kind == expression_kind::constant || e.kind == expression_kind::scalar ||
+               (e.kind == expression_kind::apply && ops::about(e.code).typing == ops::rule::bitwise);
+    }
+
+    constexpr affine bits_of(int id) {
+        const expression& e = code_[id];
+        if (!has_all_bits(id)) return form_of(id);
+        if (e.kind != expression_kind::apply)
+            return e.kind == expression_kind::scalar ? symbols_.scalar(e.code) : affine{e.payload};
+        const affine a = bits_of(e.operands[0]);
+        return form_of_operation(symbols_, e.code, a, bits_of(e.operands[1]), {}).value;
+    }
+
+    /// 1 where an expression is 2^63 or more, else 0.
+    constexpr affine is_huge(int id) {
+        return has_all_bits(id) ? symbols_.apply(atom_kind::exceeds, {}, bits_of(id)) : affine{};
+    }
+
+    /// Likewise, for all values of its indices at once.
+    constexpr affine may_be_huge(int id) {
+        if (facts[id].free == 0 || !has_all_bits(id)) return is_huge(id);
+        const expression& e = code_[id];
+        const affine a = may_be_huge(e.operands[0]);
+        const affine b = may_be_huge(e.operands[1]);
+        return e.code == ops::code<ops::bit_and> ? symbols_.min(a, b) : symbols_.max(a, b);
+    }
+
+    constexpr bound form_of_application(const expression& e) {
+        const int a = e.operands[0];
+        const int b = e.operands[e.operands.size > 1 ? 1 : 0];
+        if (has_all_bits(a) || has_all_bits(b))
+            if (const bound form = form_by_value(e.code, a, b); form.known) return form;
+        affine operands[3];
+        for (int n = 0; n < e.operands.size; ++n) operands[n] = form_of(e.operands[n]);
+        return form_of_operation(symbols_, e.code, operands[0], operands[1], operands[2]);
+    }
+
+    /// The operations that bring a huge number back into range.
+    constexpr bound form_by_value(int operation, int left, int right) {
+        const affine a = bits_of(left);
+        const affine b = bits_of(right);
+        const affine huge[] = {is_huge(left), is_huge(right)};
+        const auto applied = [&](int code, affine x, affine y, affine z = {}) {
+            return form_of_operation(symbols_, code, x, y, z).value;
+        };
+        const ops::rule typing = ops::about(operation).typing;
+        if (typing == ops::rule::conversion || typing == ops::rule::logical) return {applied(operation, a, b), true};
+        if (typing == ops::rule::comparison)
+            return {applied(ops::code<ops::where>, symbols_.differs(huge[0], huge[1]),
+                            applied(operation, huge[0], huge[1]), applied(operation, a, b)),
+                    true};
+        if (operation == ops::code<ops::min>) {
+            require(fits_int64(symbols_.min(may_be_huge(left), may_be_huge(right))));
+            const affine first = has_all_bits(left) ? saturated(symbols_, a) : a;
+            return {symbols_.min(first, has_all_bits(right) ? saturated(symbols_, b) : b), true};
+        }
+        if (!has_all_bits(left)) return {};
+        const affine half =
+            symbols_.apply(atom_kind::bit_and, symbols_.apply(atom_kind::shift_right, a, {1}), {INT64_MAX});
+        if (operation == ops::code<ops::shift_right> && b.is_constant() && b.constant > 0)
+            return {applied(operation, half, {b.constant - 1}), true};
+        if (operation != ops::code<ops::modulo> && operation != ops::code<ops::mod>) return {};
+        require(fits_int64(may_be_huge(right)));
+        const affine last_bit = symbols_.apply(atom_kind::bit_and, a, {1});
+        const affine reduced = symbols_.add(last_bit, symbols_.apply(atom_kind::mod, half, b), 2);
+        return {symbols_.apply(atom_kind::mod, reduced, b), true};
+    }
+
+    /// Emitting asks for the same forms again, which needs no second check.
+    constexpr void require(const check& condition) {
+        if (context_.data.emitter == nullptr) context_.require(condition);
+    }
 
 protected:
     constexpr explicit fact_table(lowering_context& context)

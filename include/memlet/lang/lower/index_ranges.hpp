@@ -57,6 +57,19 @@ constexpr void narrow(algebra& symbols, std::int64_t factor, affine rest, affine
     end = {end.known ? symbols.min(end.value, past) : past, true};
 }
 
+/// Requires a target to have the extent of a value, or that of its defined part if that starts at 0.
+constexpr void require_equal_or_defined(lowering_context& context, const axis_shape& target, const axis_shape& value,
+                                        bool may_broadcast = false) {
+    algebra& symbols = context.result.symbols;
+    const affine misfit =
+        symbols.max(symbols.differs(value.low, {}), symbols.differs(target.extent, symbols.max({}, value.high)));
+    context.require_first(check{.failure = fault_kind::extents_differ,
+                                .value = symbols.min(symbols.differs(target.extent, value.extent), misfit),
+                                .origins = {target.origin, value.origin},
+                                .extents = {target.extent, value.extent},
+                                .may_broadcast = may_broadcast});
+}
+
 class range_solver {
 public:
     constexpr range_solver(lowering_context& context, index_constraints& constraints)
@@ -95,8 +108,8 @@ public:
 
     /// Infers a range from the accesses that mention only its index. Returns whether they bound it.
     constexpr bool infer(index_range& range, bool with_checks) {
-        const demand* const agreed = with_checks ? unify_bare_axes(range.variable) : nullptr;
-        const list<limit> limits = limits_on(range.variable, false);
+        const bare_axes bare = with_checks ? unify_bare_axes(range.variable) : bare_axes{};
+        const list<limit> limits = limits_on(range.variable, [](const demand& /*entry*/) { return true; });
         bound end;
         for (const limit& entry : limits) {
             range.begin = symbols_.max(range.begin, entry.begin);
@@ -107,18 +120,30 @@ public:
             end = {end.known ? symbols_.min(end.value, entry.end.value) : entry.end.value, true};
         }
         range.end = end.value;
-        if (agreed != nullptr) range.narrowed_by = agreed->axis;
-        if (end.known && with_checks && limits.size() > 1)
-            for (const limit& written : limits_on(range.variable, true)) require_covered(range, written, limits);
+        if (const demand* const agreed = bare.written != nullptr ? bare.written : bare.read)
+            range.narrowed_by = agreed->axis;
+        if (!end.known || !with_checks || limits.size() == 1) return end.known;
+        for (const demand* const axis : {bare.written, bare.read})
+            if (axis != nullptr) require_covered(range, *axis, limits, true);
+        for (const demand& entry : constraints_.demands)
+            if (entry.written && entry.upper && bounds(entry, range.variable) && !is_only_bare(entry, range.variable))
+                require_covered(range, entry, limits, false);
         return end.known;
     }
 
 private:
-    /// What all axes of one extent allow.
+    /// What all axes of one extent allow: in the accesses that take every element, or in those that skip some.
     struct limit {
         axis_shape axis;
+        bool has_unit_stride = true;
         affine begin{};
         bound end{};
+    };
+
+    /// Of the axes that are subscripted only by the bare index: one that is written, and one that is only read.
+    struct bare_axes {
+        const demand* written = nullptr;
+        const demand* read = nullptr;
     };
 
     constexpr bool take_hints(index_range& range) {
@@ -174,49 +199,75 @@ private:
         return ordered;
     }
 
-    /// Axes subscripted only by the bare index must agree. Returns one of them.
-    constexpr const demand* unify_bare_axes(int variable) {
-        const demand* first = nullptr;
-        for (const demand& entry : constraints_.demands) {
-            if (!entry.bare || !entry.upper || entry.mentioned != bit(variable)) continue;
-            bool only_bare = true;
-            for (const demand& other : constraints_.demands)
-                only_bare =
-                    only_bare && (other.source != entry.source || other.bare || !has(other.mentioned, variable));
-            if (only_bare && first != nullptr)
-                context_.unify(first->axis, entry.axis);
-            else if (only_bare)
-                first = &entry;
-        }
-        return first;
+    constexpr bool is_only_bare(const demand& entry, int variable) const {
+        for (const demand& other : constraints_.demands)
+            if (other.source == entry.source && !other.bare && has(other.mentioned, variable)) return false;
+        return entry.bare && entry.mentioned == bit(variable);
     }
 
-    constexpr list<limit> limits_on(int variable, bool written_only) {
+    /// Axes subscripted only by the bare index must agree.
+    constexpr bare_axes unify_bare_axes(int variable) {
+        bare_axes found;
+        for (const demand& entry : constraints_.demands) {
+            if (!entry.upper || !is_only_bare(entry, variable)) continue;
+            if (found.written != nullptr && entry.source == found.written->source) continue;
+            const demand*& first = entry.written ? found.written : found.read;
+            if (first != nullptr) context_.unify(first->axis, entry.axis);
+            if (first == nullptr) first = &entry;
+        }
+        if (found.written != nullptr && found.read != nullptr) agree_or_fit(*found.written, *found.read, variable);
+        return found;
+    }
+
+    /// Instead of agreeing, an output may end just where a stencil stops being defined.
+    constexpr void agree_or_fit(const demand& written, const demand& read, int variable) {
+        const affine extent = context_.canonical(read.axis.extent);
+        affine begin;
+        affine end = extent;
+        for (const limit& entry :
+             limits_on(variable, [&](const demand& other) { return other.source != written.source; })) {
+            begin = symbols_.max(begin, entry.begin);
+            if (entry.end.known) end = symbols_.min(end, entry.end.value);
+        }
+        if (end == extent || (begin.is_constant() && !begin.is(0))) return context_.unify(written.axis, read.axis);
+        require_equal_or_defined(context_, written.axis, {extent, begin, end, read.axis.origin});
+    }
+
+    constexpr bool bounds(const demand& entry, int variable) const {
+        return entry.usable && symbols_.variables(entry.subscript) == bit(variable) &&
+               symbols_.opaque_variables(entry.subscript) == 0;
+    }
+
+    template <class Filter> constexpr list<limit> limits_on(int variable, const Filter& counts) {
         list<limit> limits;
         for (const demand& entry : constraints_.demands) {
-            if (!entry.usable || symbols_.variables(entry.subscript) != bit(variable) ||
-                (written_only && !entry.written))
-                continue;
-            if (symbols_.opaque_variables(entry.subscript) != 0) continue;
+            if (!bounds(entry, variable) || !counts(entry)) continue;
             axis_shape axis = entry.axis;
             axis.extent = context_.canonical(axis.extent);
+            const std::int64_t stride = symbols_.coefficient(entry.subscript, variable);
+            const bool is_unit = stride == 1 || stride == -1;
             int n = 0;
-            while (n < limits.size() && limits[n].axis.extent != axis.extent) ++n;
-            if (n == limits.size()) limits.push({axis});
+            while (n < limits.size() && (limits[n].axis.extent != axis.extent || limits[n].has_unit_stride != is_unit))
+                ++n;
+            if (n == limits.size()) limits.push({axis, is_unit});
             const affine rest =
                 entry.bare ? affine{} : context_.canonical(symbols_.replace_term(entry.subscript, variable, {}));
-            narrow(symbols_, symbols_.coefficient(entry.subscript, variable), rest,
-                   context_.canonical(entry.upper ? axis.high : axis.low), entry.upper, limits[n].begin, limits[n].end);
+            narrow(symbols_, stride, rest, context_.canonical(entry.upper ? axis.high : axis.low), entry.upper,
+                   limits[n].begin, limits[n].end);
         }
         return limits;
     }
 
-    /// A written axis may lose an end only to an axis of its own extent.
-    constexpr void require_covered(const index_range& range, const limit& written, const list<limit>& limits) {
-        affine begin_unexplained = symbols_.min({1}, written.axis.extent);
+    /// An axis may lose an end only to an axis of its own extent; one that `is_bare`, only to a stencil on that.
+    constexpr void require_covered(const index_range& range, const demand& covered, const list<limit>& limits,
+                                   bool is_bare) {
+        const affine extent = context_.canonical(covered.axis.extent);
+        const auto may_narrow = [&](const limit& entry) { return entry.has_unit_stride || !is_bare; };
+        affine begin_unexplained = symbols_.min({1}, extent);
         affine end_unexplained = begin_unexplained;
         for (const limit& entry : limits) {
-            const affine other_extent = symbols_.differs(entry.axis.extent, written.axis.extent);
+            if (!may_narrow(entry)) continue;
+            const affine other_extent = symbols_.differs(entry.axis.extent, extent);
             begin_unexplained =
                 symbols_.min(begin_unexplained, symbols_.add(other_extent, symbols_.differs(entry.begin, range.begin)));
             if (entry.end.known)
@@ -224,16 +275,16 @@ private:
                     end_unexplained, symbols_.add(other_extent, symbols_.differs(entry.end.value, range.end)));
         }
         for (const limit& entry : limits) {
-            if (entry.axis.extent == written.axis.extent) continue;
+            if (entry.axis.extent == extent && may_narrow(entry)) continue;
             const auto blame = [&](affine unexplained, affine own, affine joint) {
                 return symbols_.min(unexplained, symbols_.subtract({1}, symbols_.differs(own, joint)));
             };
             affine at_fault = blame(begin_unexplained, entry.begin, range.begin);
             if (entry.end.known) at_fault = symbols_.add(at_fault, blame(end_unexplained, entry.end.value, range.end));
-            context_.require(check{.failure = fault_kind::partly_written,
+            context_.require(check{.failure = covered.written ? fault_kind::partly_written : fault_kind::partly_read,
                                    .value = at_fault,
-                                   .origins = {written.axis.origin, entry.axis.origin},
-                                   .extents = {written.axis.extent, entry.axis.extent}});
+                                   .origins = {covered.axis.origin, entry.axis.origin},
+                                   .extents = {extent, entry.axis.extent}});
         }
     }
 

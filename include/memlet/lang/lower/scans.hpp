@@ -7,6 +7,15 @@
 
 namespace memlet::detail {
 
+/// Whether a scan only adds, in a type that would stop counting.
+constexpr bool needs_wider_sums(const program& code, const expression& scan) {
+    const expression& operation = code[scan.operands[2]];
+    return ops::real_part(scan.value.type) == dtype::float32 && operation.kind == expression_kind::apply &&
+           operation.code == ops::code<ops::add> && operation.operands[0] != operation.operands[1] &&
+           code[operation.operands[0]].kind == expression_kind::parameter &&
+           code[operation.operands[1]].kind == expression_kind::parameter;
+}
+
 /// The index runs along `axis`, which the nest lacks if it is known to have one point.
 constexpr int scan_over(emitter auto& emit, const loop_nest& nest, int id, int axis) {
     algebra& symbols = emit.g.symbols;
@@ -14,7 +23,9 @@ constexpr int scan_over(emitter auto& emit, const loop_nest& nest, int id, int a
     open_map terms = emit.begin_map(nest);
     const int term = terms.store(terms.steps.cast(emit.value(terms, e.operands[0], emit.nowhere), e.value.type));
     if (axis == nest.counts.size) return term;
-    const int running = terms.transient(e.value.type, nest.all_axes());
+    const bool is_widened = needs_wider_sums(emit.code, e);
+    const dtype type = is_widened ? ops::weak_form(kind_of(e.value.type)).type : e.value.type;
+    const int running = terms.transient(type, nest.all_axes());
 
     open_map first = emit.begin_map(nest);
     first.nest.counts[axis] = symbols.min({1}, nest.counts[axis]);
@@ -28,9 +39,11 @@ constexpr int scan_over(emitter auto& emit, const loop_nest& nest, int id, int a
     rest.nest.bind(emit.context, variable, symbols.substitute(nest.indices[variable], next));
     rest.parameters[0] = rest.steps.read(running);
     rest.parameters[1] = rest.steps.read(renamed(emit.g, term, next));
-    const int result = emit.value(rest, e.operands[2], emit.nowhere);
+    const int result = is_widened
+                           ? rest.steps.apply<ops::add>(rest.parameters[0], rest.steps.cast(rest.parameters[1], type))
+                           : emit.value(rest, e.operands[2], emit.nowhere);
     rest.write(renamed(emit.g, running, next), result).ordered = bit(axis);
-    return running;
+    return is_widened ? terms.store(terms.steps.cast(terms.steps.read(running), e.value.type)) : running;
 }
 
 /// The memlet that reads a scan where `reader` has its index.

@@ -43,6 +43,11 @@ constexpr void broadcast_into(lowering_context& context, array_shape& shape, con
                 axis.high = symbols.multiply(axis.high, symbols.max({}, symbols.subtract(single.high, single.low)));
             continue;
         }
+        if (is_target && other[n].is_partial() && other[n].low.is(0)) {
+            require_equal_or_defined(context, axis, other[n], true);
+            axis.high = symbols.min(axis.high, other[n].high);
+            continue;
+        }
         context.unify(axis, other[n], true);
         if (!other[n].is_partial()) continue;
         axis.low = symbols.max(axis.low, other[n].low);

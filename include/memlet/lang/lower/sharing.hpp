@@ -16,6 +16,7 @@ struct sharing {
     int owner = none;      // the stored expression, or below `none` the statement, that asks for it
     int last_statement = none;
     int copied_before = none; // of an array that changes while it is still needed: the statement that ends it
+    int saved_before = none;  // of a part of such an array, or a value made of it, that is saved in its stead
 };
 
 class sharing_finder {
@@ -24,6 +25,12 @@ public:
 
     constexpr sharing_finder(lowering_context& context, const inference& known)
         : all(context.code.expressions.size()), context_(context), code_(context.code), facts_(known.facts) {
+        find_uses(known);
+        if (save_parts_early()) find_uses(known);
+    }
+
+private:
+    constexpr void find_uses(const inference& known) {
         for (int n = 0; n < code_.statements.size(); ++n) {
             const statement& s = code_.statements[n];
             for_each_root(code_, s, known.statements[n], [&](int id) { use(id, none - 1 - n, false, n, n + 1); });
@@ -32,7 +39,53 @@ public:
             if (all[id].used) pass_on(id);
     }
 
-private:
+    /// Copying a whole array to keep an element or a row would make a linear loop quadratic. So what is needed after an
+    /// array has changed is saved by itself, where that can be done. Returns whether it has started `all` anew for
+    /// that.
+    constexpr bool save_parts_early() {
+        bool is_copied = false;
+        for (const sharing& entry : all) is_copied = is_copied || entry.copied_before != none;
+        if (!is_copied) return false;
+        list<int> deadlines(all.size());
+        list<sharing> fresh(all.size());
+        bool saves = false;
+        for (int id = 0; id < all.size(); ++id) {
+            int& deadline = deadlines[id] = all[id].copied_before;
+            for (const int operand : code_[id].operands)
+                if (code_[id].kind != expression_kind::extent && deadlines[operand] != none &&
+                    (deadline == none || deadlines[operand] < deadline))
+                    deadline = deadlines[operand];
+            if (deadline == none || code_[id].born > deadline || all[id].last_statement <= deadline ||
+                !can_be_saved(id, deadline))
+                continue;
+            fresh[id].saved_before = deadline;
+            saves = true;
+        }
+        if (saves) all = static_cast<list<sharing>&&>(fresh);
+        return saves;
+    }
+
+    constexpr bool can_be_saved(int id, int deadline) const {
+        const expression& e = code_[id];
+        const bool is_closed = facts_[id].free == 0;
+        if (e.kind == expression_kind::reduce || e.kind == expression_kind::map) return is_closed;
+        if (e.kind != expression_kind::element && e.kind != expression_kind::view) return false;
+        bool is_part = false;
+        for (int n = 1; n < e.operands.size; ++n) {
+            const expression& given = code_[e.operands[n]];
+            const bool is_selector = given.kind == expression_kind::selector;
+            if (is_selector && given.code >= static_cast<int>(selection::stretch)) return false;
+            is_part = is_part || (is_selector ? given.code != static_cast<int>(selection::whole)
+                                              : !facts_[e.operands[n]].has_indices());
+        }
+        if (!is_part) return false;
+        // A place is subscripted while it is current. Any other may have been later, under a guard.
+        if (code_[e.operands[0]].kind == expression_kind::array) return true;
+        for (int n = deadline; n < all[id].last_statement; ++n)
+            if (code_.statements[n].is_marker()) return false;
+        return is_closed && code_[e.operands[0]].rank > 0;
+    }
+
     /// The outermost loop around a statement that opens at `time` or later.
     constexpr int outermost_loop(int statement, int time) const {
         int found = none;
@@ -67,14 +120,16 @@ private:
                                       !has(facts_[id].free, accumulator_variable);
         const bool is_asked_for = e.kind == expression_kind::apply && wish_for(code_, id) == wish::kept &&
                                   !has(facts_[id].free, accumulator_variable);
-        entry.stored = entry.stored || is_box || is_worth_sharing || is_asked_for;
+        const bool is_saved = entry.saved_before != none;
+        entry.stored = entry.stored || is_box || is_worth_sharing || is_asked_for || (is_saved && facts_[id].free == 0);
         // These are computed by maps of their own too.
         const bool owns = entry.stored || facts_[id].is_datum || e.kind == expression_kind::concat ||
                           e.kind == expression_kind::reshape;
         // A stored value with free indices is computed once for each set of ranges that it is asked for.
         const bool passes_on = entry.repeated && (!entry.stored || facts_[id].free != 0);
         for (const int operand : e.operands)
-            use(operand, owns ? id : entry.owner, passes_on, entry.last_statement, e.born);
+            use(operand, owns ? id : entry.owner, passes_on,
+                is_saved && !facts_[operand].has_indices() ? entry.saved_before : entry.last_statement, e.born);
         // Keeps every array inside one tasklet at one position.
         const bool moves = e.kind == expression_kind::element || e.kind == expression_kind::view ||
                            e.kind == expression_kind::extended || e.kind == expression_kind::reshape;

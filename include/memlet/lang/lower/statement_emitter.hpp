@@ -16,8 +16,11 @@ public:
     constexpr void emit_statements() {
         context.data = {this, load_by};
         list<int> outdated; // arrays that change while they are still needed, in an order that all compilers share
-        for (int id = 0; id < sharings.size(); ++id)
+        bool saves_parts = false;
+        for (int id = 0; id < sharings.size(); ++id) {
             if (sharings[id].copied_before != none) outdated.push(id);
+            saves_parts = saves_parts || sharings[id].saved_before != none;
+        }
         for (current = 0; current < code.statements.size() && !context.failed(); ++current) {
             const statement& s = code.statements[current];
             context.line = s.line;
@@ -28,6 +31,7 @@ public:
                 for (const int id : outdated)
                     if (code[id].code == array && sharings[id].copied_before == current)
                         copied.push(id), copies.push(take_snapshot(id));
+            if (saves_parts) save_parts();
             emit_late_checks(s);
             emit(s, known.statements[current]);
             for (int n = 0; n < copied.size(); ++n) states[copied[n]].snapshot = copies[n];
@@ -51,6 +55,47 @@ private:
         open_map map = begin_map();
         const coordinates position = map.nest.add_box(context, known.facts[id].shape);
         return map.store(map.steps.read(g.memlet_at(code[id].code, position)));
+    }
+
+    /// Saves what later statements need of the arrays that the one at hand ends, in the order in which they do.
+    constexpr void save_parts() {
+        bool is_due = false;
+        for (const sharing& entry : sharings) is_due = is_due || entry.saved_before == current;
+        if (!is_due) return;
+        list<int> parts;
+        ++visit_;
+        for (int n = current + 1; n < code.statements.size(); ++n)
+            for_each_root(code, code.statements[n], known.statements[n], [&](int id) { find_due(id, parts); });
+        ++visit_;
+        for (const int id : parts) {
+            emit_late_checks_in(id);
+            known.facts[id].free == 0 ? prepare(id) : save_row(id);
+        }
+    }
+
+    constexpr void find_due(int id, list<int>& parts) {
+        if (visited_[id] == visit_ || !sharings[id].used) return;
+        visited_[id] = visit_;
+        if (sharings[id].saved_before == current) parts.push(id);
+        if (sharings[id].saved_before == current && known.facts[id].free == 0) return;
+        for (const int operand : code[id].operands) find_due(operand, parts);
+    }
+
+    /// Copies the axes along which the subscripts of an element have indices.
+    constexpr void save_row(int id) {
+        const int base = code[id].operands[0];
+        open_map map = begin_map();
+        coordinates position;
+        for (int axis = 0; axis < code[base].rank; ++axis) {
+            const axis_shape& shape = known.facts[base].shape[axis];
+            if (known.facts[code[id].operands[axis + 1]].has_indices()) {
+                position.push(map.nest.add_axis(context, map.nest.in_axes(context, shape.extent), none));
+            } else {
+                const affine at = loop_nest{}.in_axes(context, known.facts[id].mappings[axis].begin, true);
+                position.push(kept_inside(context, {}, at, shape));
+            }
+        }
+        states[id].snapshot = map.store(value(map, base, position));
     }
 
     constexpr void emit_late_checks(const statement& s) {
@@ -141,6 +186,22 @@ private:
         return mask;
     }
 
+    /// Requires a weak integer that a statement assigns to fit what takes it.
+    constexpr void require_fit(const statement& s, open_map& map, const coordinates& position, int mask) {
+        const ops::typed target = code[s.target].value;
+        const bool adds = s.operation == ops::code<ops::add> || s.operation == ops::code<ops::subtract>;
+        if (kind_of(target.type) != number_kind::integer) return;
+        if (s.operands.size > 0) {
+            const dtype arriving = ops::common(target, code[s.value].value).type;
+            if (arriving <= dtype::uint64)
+                require_weak_in(*this, map, s.value, position, arriving, range_of(arriving), mask);
+        } else if (s.operation == none) {
+            require_storable(*this, map, s.value, aligned(s.value, position), target.type, mask);
+        } else if (adds && size_of(target.type) < 8) {
+            require_weak_in(*this, map, s.value, position, target.type, possible_addends, mask);
+        }
+    }
+
     constexpr void emit_assignment(const statement& s, const statement_facts& facts) {
         open_map map = begin_map();
         const coordinates position = add_loops(map, facts);
@@ -151,14 +212,15 @@ private:
                 map.parameters[0] = map.steps.read(target), map.parameters[1] = operand;
                 operand = value(map, s.operands[0], nowhere);
             } else if (s.operation != none) {
-                const int operands[] = {map.steps.read(target), operand};
-                operand = map.steps.combine(s.operation, types, operands);
+                int operands[] = {map.steps.read(target), operand};
+                operand = weak_integers(context, map).combine(s.operation, types, operands);
             }
             operand = map.steps.cast(operand, types[0].type);
             return mask == none ? operand : map.choose(mask, operand, map.steps.read(target));
         };
         int mask = mask_of(map, facts, position);
         const int operand = value(map, s.value, aligned(s.value, position));
+        require_fit(s, map, position, mask);
         // Where several points may write one element, each must see what the last one left there.
         const bit_set colliding = map.nest.all_axes() & ~determined_axes(g, target, map.nest.counts);
         int result = none;
@@ -166,7 +228,9 @@ private:
             result = map.steps.read(map.store(map.steps.cast(updated(operand, mask), types[0].type)));
         } else {
             if (mask != none) mask = map.steps.read(map.store(mask));
-            result = updated(map.steps.read(map.store(operand)), mask);
+            // A weak integer that reads no array stays in sight of the check that it fits.
+            const bool stays = ops::is_weak_integer(types[1]) && !known.facts[s.value].reads_array;
+            result = updated(stays ? operand : map.steps.read(map.store(operand)), mask);
         }
         map.write(target, result).ordered = colliding;
     }
@@ -178,6 +242,7 @@ private:
         const coordinates position = add_loops(map, facts);
         const int mask = mask_of(map, facts, position);
         const int computed = value(map, s.value, aligned(s.value, position));
+        require_storable(*this, map, s.value, aligned(s.value, position), code[s.operands[0]].value.type, mask);
         const step source = map.steps[computed];
         const bool stays = source.kind == step_kind::read && !code.assigns(s, g.array_of(source.code));
         const int pushed = stays ? source.code : map.store(computed);

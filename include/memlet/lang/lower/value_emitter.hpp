@@ -11,6 +11,7 @@
 #include <memlet/lang/lower/reductions.hpp>
 #include <memlet/lang/lower/scans.hpp>
 #include <memlet/lang/lower/user_node.hpp>
+#include <memlet/lang/lower/weak_integers.hpp>
 
 namespace memlet::detail {
 
@@ -80,7 +81,6 @@ public:
         return g.load(stored_scalar(nest, id));
     }
 
-private:
     /// Where an element or view stands in its array.
     constexpr coordinates position_in_base(const loop_nest& nest, int id, const coordinates& position) {
         algebra& symbols = g.symbols;
@@ -98,15 +98,19 @@ private:
         return result;
     }
 
+private:
     constexpr int computed(open_map& map, int id, const coordinates& position) {
         const expression& e = code[id];
         switch (e.kind) {
-        case expression_kind::constant: return map.steps.constant(e.value.type, e.payload);
+        case expression_kind::constant:
+            return e.value.type == dtype::uint64 ? map.steps.number(e.payload, e.value.type)
+                                                 : map.steps.constant(e.value.type, e.payload);
         case expression_kind::accumulator: return map.steps.read(map.accumulator);
         case expression_kind::parameter: return map.steps.cast(map.parameters[e.code], e.value.type);
         case expression_kind::apply: return operation(map, id, position);
         case expression_kind::element:
         case expression_kind::view: {
+            if (states[id].snapshot != none) return map.steps.read(in_saved_row(map.nest, id));
             const coordinates in_base = position_in_base(map.nest, id, position);
             if (code[e.operands[0]].kind == expression_kind::extended)
                 return beyond_edge(*this, map, e.operands[0], in_base);
@@ -138,8 +142,10 @@ private:
                                                   : value(map, operand, aligned(operand, position));
         }
         states[id].step = e.code == ops::code<ops::cast> ? map.steps.cast(operands[0], e.value.type)
-                                                         : map.steps.combine(e.code, types, operands);
+                                                         : weak_integers(context, map).combine(e.code, types, operands);
         states[id].scope = map.number;
+        // What reads no array is computed anew for each reader.
+        if (sharings[id].repeated && !known.facts[id].reads_array) map.steps.keep_rounded(states[id].step);
         return states[id].step;
     }
 
@@ -170,6 +176,20 @@ private:
         return renamed(g, memlet, axes);
     }
 
+    /// The memlet that reads an element from the copy of its row.
+    constexpr int in_saved_row(const loop_nest& nest, int id) {
+        substitution axes;
+        for (int axis = 0; axis + 1 < code[id].operands.size; ++axis) {
+            if (!known.facts[code[id].operands[axis + 1]].has_indices()) continue;
+            const axis_shape& shape = known.facts[code[id].operands[0]].shape[axis];
+            const affine at =
+                kept_inside(context, nest, nest.in_axes(context, known.facts[id].mappings[axis].begin, true), shape);
+            // An extent of 1 has no axis.
+            if (!nest.in_axes(context, shape.extent).is(1)) axes.bind(axes.keys.size, at);
+        }
+        return renamed(g, states[id].snapshot, axes);
+    }
+
     constexpr int stored_array(int id, const coordinates& position) {
         int memlet = find_instance(id, {});
         if (memlet == none && (code[id].kind == expression_kind::conv || code[id].kind == expression_kind::user_node)) {
@@ -187,7 +207,7 @@ private:
                     map.nest.variables[lowest(axis)] = range.variable;
             }
             const int result = code[id].kind == expression_kind::map ? value(map, code[id].operands[0], nowhere)
-                                                                     : operation(map, id, own);
+                                                                     : computed(map, id, own);
             memlet = map.store(result);
             add_instance(id, {}, memlet);
         }
@@ -207,8 +227,29 @@ private:
             open_map map = begin_map(loops.nest);
             memlet = is_reduction ? reduce(map, id) : map.store(computed(map, id, nowhere));
             add_instance(id, loops.nest, memlet);
+            if (!is_reduction && states[id].instances.size() > 1) round_instances(id);
         }
         return renamed(g, memlet, loops.reader_position);
+    }
+
+    /// A value that is computed over several ranges must have the same bits in each.
+    constexpr void round_instances(int id) {
+        for (const instance& made : states[id].instances)
+            for (node& writer : g.nodes)
+                if (writer.is_plain_map() && writer.write == made.memlet) round_all(writer.body);
+    }
+
+    /// What a fold only adds up, in a type that would stop counting; else `none`.
+    constexpr int term_of_sum(const expression& fold) const {
+        const expression& next = code[fold.operands[0]];
+        if (ops::real_part(fold.value.type) != dtype::float32 || next.kind != expression_kind::apply ||
+            next.code != ops::code<ops::add>)
+            return none;
+        for (const int side : {0, 1})
+            if (code[next.operands[side]].kind == expression_kind::accumulator &&
+                known.facts[next.operands[1 - side]].running == none)
+                return next.operands[1 - side];
+        return none;
     }
 
     constexpr int reduce(open_map& outer, int id) {
@@ -221,8 +262,17 @@ private:
             const int body = value(inner, e.operands[0], nowhere);
             return reduction_builder(context, outer, inner, ranges).build(kind, body);
         }
-        // Nothing is known of the user's operation, so it is applied in order.
         const int identity = value(outer, e.operands[e.operands.size - 1], nowhere);
+        weak_integers(context, outer).require(identity, code[e.operands[e.operands.size - 1]].value, e.value.type);
+        if (const int term = term_of_sum(e); term != none) {
+            const dtype type = code[e.operands[0]].value.type;
+            const int added = inner.steps.cast(value(inner, term, nowhere), type);
+            const int sum =
+                outer.steps.read(inner.reduce<ops::add>(added, inner.nest.all_axes() & ~outer.nest.all_axes()));
+            const int first = outer.steps.cast(outer.steps.cast(identity, e.value.type), type);
+            return outer.store(outer.steps.cast(outer.steps.apply<ops::add>(first, sum), e.value.type));
+        }
+        // Nothing is known of the user's operation, so it is applied in order.
         inner.accumulator = outer.write(outer.transient(e.value.type, outer.nest.all_axes()), identity).write;
         const int next = value(inner, e.operands[0], nowhere);
         inner.write(inner.accumulator, next).ordered = inner.nest.all_axes() & ~outer.nest.all_axes();
