@@ -90,6 +90,20 @@ TEST_CASE("an input that overlaps the output is read as it was") {
     CHECK(fetched(y) == tabulate(70, 70, [&](int r, int c) { return a(r, c) + a(c, r); }));
 }
 
+TEST_CASE("complex functions keep results that their textbook forms lose") {
+    constexpr auto lossy = ml::kernel([](auto y, auto z) {
+        y(0) = ml::acos(z(0));
+        y(1) = ml::asinh(z(1)) / z(1);
+        y(2) = ml::atanh(z(1)) / ml::tan(z(1));
+    });
+    const std::vector<std::complex<float>> z{{-1e4F, 0}, {1e-9F, 0}};
+    std::vector<std::complex<float>> y(3);
+    lossy.on(gpu())(y, z);
+    CHECK(std::abs(y[0] - std::acos(z[0])) < 1e-5);
+    CHECK(std::abs(y[1] - 1.F) < 1e-6);
+    CHECK(std::abs(y[2] - 1.F) < 1e-6);
+}
+
 TEST_CASE("complex numbers, half types, narrow integers and tables") {
     constexpr auto mixed = ml::kernel([](auto z, auto h, auto b, auto bytes) {
         z(i) = z(i) * ml::conj(ml::complex(h(i), b(i))) + ml::table(std::array{5, 6, 7})(i % 3);

@@ -2,6 +2,7 @@
 
 // Elements as device code holds them, and the scalar operations on them. The members of std::complex are host code.
 
+#include <memlet/cuda/complex_math.hpp>
 #include <memlet/ops/registry.hpp>
 #include <memlet/support/config.hpp>
 #include <memlet/support/eigen.hpp>
@@ -75,23 +76,28 @@ template <class To, class From> MEMLET_DEVICE To convert(From value) {
         return ops::convert<To>(value);
 }
 
-/// For the operations that are functions rather than operators.
+/// For the operations that `ops` does not leave to an operator of the type, and for division.
 namespace of_complex {
 
-#define MEMLET_COMPLEX_FUNCTION_all(name)                                                                              \
+#define MEMLET_COMPLEX_FUNCTION_FROM(home, name)                                                                       \
     template <class... T> MEMLET_DEVICE auto apply(ops::name /*operation*/, T... operands) {                           \
-        return ::cuda::std::name(operands...);                                                                         \
+        return home::name(operands...);                                                                                \
     }
+#define MEMLET_COMPLEX_FUNCTION_all(name) MEMLET_COMPLEX_FUNCTION_FROM(complex_math, name)
 #define MEMLET_COMPLEX_FUNCTION_ordered(name)
 #define MEMLET_COMPLEX_FUNCTION(name, arity, typing, defined, cost) MEMLET_COMPLEX_FUNCTION_##defined(name)
 
 MEMLET_FOR_EACH_MATH_FUNCTION(MEMLET_COMPLEX_FUNCTION)
-MEMLET_COMPLEX_FUNCTION_all(abs) MEMLET_COMPLEX_FUNCTION_all(real) MEMLET_COMPLEX_FUNCTION_all(imag)
-    MEMLET_COMPLEX_FUNCTION_all(conj)
+MEMLET_COMPLEX_FUNCTION_FROM(complex_math, divide)
+MEMLET_COMPLEX_FUNCTION_FROM(::cuda::std, abs)
+MEMLET_COMPLEX_FUNCTION_FROM(::cuda::std, real)
+MEMLET_COMPLEX_FUNCTION_FROM(::cuda::std, imag)
+MEMLET_COMPLEX_FUNCTION_FROM(::cuda::std, conj)
 
 #undef MEMLET_COMPLEX_FUNCTION
 #undef MEMLET_COMPLEX_FUNCTION_ordered
 #undef MEMLET_COMPLEX_FUNCTION_all
+#undef MEMLET_COMPLEX_FUNCTION_FROM
 
 } // namespace of_complex
 
