@@ -19,7 +19,11 @@ endif()
 
 include(cmake/install.cmake)
 
-find_package(doctest QUIET)
+if(MEMLET_DOCTEST_INCLUDE_DIR)
+    set(doctest_FOUND ON)
+else()
+    find_package(doctest QUIET)
+endif()
 option(MEMLET_BUILD_TESTS "Build the tests (needs doctest)" ${doctest_FOUND})
 option(MEMLET_BUILD_EXAMPLES "Build the examples" ON)
 option(MEMLET_BUILD_BENCH "Build the benchmarks (needs Google Benchmark)" OFF)

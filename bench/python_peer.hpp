@@ -104,8 +104,10 @@ private:
         posix_spawn_file_actions_init(&actions);
         posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
         posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-        const char* const script = MEMLET_BENCH_DIR "/python/peer.py";
-        const char* const words[] = {interpreter(), script, library_.c_str(), MEMLET_BENCH_CACHE_DIR, nullptr};
+        // The program may have been built on another machine.
+        const char* const folder = std::getenv("MEMLET_BENCH_DIR");
+        const std::string script = std::string(folder != nullptr ? folder : MEMLET_BENCH_DIR) + "/python/peer.py";
+        const char* const words[] = {interpreter(), script.c_str(), library_.c_str(), MEMLET_BENCH_CACHE_DIR, nullptr};
         const int status =
             posix_spawnp(&process_, words[0], &actions, nullptr, const_cast<char* const*>(words), environ);
         posix_spawn_file_actions_destroy(&actions);

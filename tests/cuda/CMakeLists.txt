@@ -1,5 +1,8 @@
 include(programs.cmake)
 
+add_test(NAME cuda_script COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/script_test")
+set_tests_properties(cuda_script PROPERTIES TIMEOUT 120)
+
 if(NOT MEMLET_HAS_CUDA)
     foreach(name IN ITEMS cuda_stand_ins cuda_emulated cuda_races cuda_device cuda_device_code)
         memlet_add_skipped_test(${name} "the CUDA toolkit was not found")
