@@ -55,7 +55,7 @@ struct executor {
     }
 
     /// Waits for the stream. Throws `error` if a kernel on it has failed, or has met a bad subscript or bound.
-    void wait() const { detail::cuda::device::current().wait_for(stream); }
+    void wait() const { detail::cuda::wait_for_stream(stream); }
 
     /// Does `to = from` in the order of the stream, wherever each lies. It waits if either is in pageable memory.
     template <class To, class From>

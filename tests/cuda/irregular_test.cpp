@@ -58,6 +58,60 @@ TEST_CASE("a bad subscript or bound from data throws at the wait, once") {
     CHECK(fetched(y) == values{3, 7});
 }
 
+TEST_CASE("tensors and streams wait for their own device, whichever is current") {
+    int devices = 0;
+    REQUIRE(cudaGetDeviceCount(&devices) == cudaSuccess);
+    if (devices < 2) return;
+    const auto switch_to = [](int device) { REQUIRE(cudaSetDevice(device) == cudaSuccess); };
+    switch_to(1);
+    cudaStream_t stream = nullptr;
+    REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
+    const ml::cuda::executor second{stream};
+    const auto bounds = on_device(vector_of<int>({0, 1, 3}));
+    const auto good = on_device(vector_of<int>({2, 1, 0})), bad = on_device(vector_of<int>({0, 1, 3}));
+    const auto x = on_device(vector_of({1, 2, 3}));
+    ml::cuda::tensor<float, 1> y(2);
+    const auto queue = [&](const auto& columns, const auto& terms) {
+        switch_to(1);
+        spmv.on(second)(y, bounds, columns, terms, x);
+        switch_to(0);
+    };
+
+    queue(good, x);
+    floats on_host(2);
+    CHECK_ERROR(gpu().copy(on_host, y), "CUDA device 1");
+    CHECK(fetched(y) == values{3, 7});
+    queue(bad, x);
+    CHECK_ERROR(second.wait(), "argument 5");
+    queue(bad, x);
+    CHECK_ERROR(y.to_host(), "argument 5");
+
+    // Each of these is destroyed with device 0 current, while device 1 has yet to use it.
+    switch_to(1);
+    queue(good, on_device(vector_of({2, 4, 6})));
+    CHECK(fetched(y) == values{6, 14});
+    {
+        ml::cuda::pinned_tensor<float, 1> pinned(2);
+        pinned(0) = 8, pinned(1) = 9;
+        switch_to(1);
+        second.copy(y, pinned);
+        switch_to(0);
+    }
+    CHECK(fetched(y) == values{8, 9});
+    {
+        const floats terms = vector_of({3, 6, 9});
+        switch_to(1);
+        auto run = spmv.on(second).prepare(y, bounds, good, ml::fixed(terms), x);
+        run();
+        switch_to(0);
+    }
+    CHECK(fetched(y) == values{9, 21});
+
+    int current = -1;
+    CHECK((cudaGetDevice(&current) == cudaSuccess && current == 0));
+    CHECK(cudaStreamDestroy(stream) == cudaSuccess);
+}
+
 TEST_CASE("colliding writes are combined, or the last one stays") {
     constexpr auto scatter = ml::kernel([](auto sums, auto greatest, auto last, auto bin, auto x) {
         sums(bin(i)) += x(i);
@@ -82,6 +136,15 @@ TEST_CASE("colliding writes are combined, or the last one stays") {
         CHECK(elements(greatest) == all_greatest);
         CHECK(elements(last) == all_last);
     }
+
+    // Subnormals count, as terms and as totals.
+    constexpr float tiny = 0x1p-140F;
+    const auto bin = vector_of<int>({0, 0, 1, 2, 2});
+    const floats x = vector_of({tiny, tiny, 0, 0x1.8p-126F, -0x1p-126F});
+    floats sums = vector_of({0, tiny, 0}), last(3);
+    ml::tensor<int, 1> greatest(3);
+    scatter.on(gpu())(sums, greatest, last, bin, x);
+    CHECK(elements(sums) == values{2 * tiny, tiny, 0x1p-127F});
 }
 
 #if defined(MEMLET_EMULATED)

@@ -47,11 +47,12 @@ public:
     context& operator=(const context&) = delete;
 
     ~context() {
-        for (void* const memory : retired_) free_when_idle(memory);
+        for (void* const memory : retired_) free_when_idle(memory, gpu.ordinal);
         // A prepared kernel may outlive its stream.
         for (const auto& [key, held] : buffers_)
             if (held.memory != nullptr)
-                is_kept_ ? free_when_idle(held.memory) : static_cast<void>(cudaFreeAsync(held.memory, stream));
+                is_kept_ ? free_when_idle(held.memory, gpu.ordinal)
+                         : static_cast<void>(cudaFreeAsync(held.memory, stream));
     }
 
     /// What the setup has left holds for as long as no size changes.

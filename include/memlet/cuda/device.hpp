@@ -13,6 +13,7 @@
 #include <mutex>
 #include <thread>
 #include <utility>
+#include <vector>
 
 namespace memlet::detail_for_any_isa {
 
@@ -24,6 +25,30 @@ inline void* cuda_devices = nullptr;
 
 namespace memlet::detail::cuda {
 
+inline int current_ordinal() {
+    int number = 0;
+    require(cudaGetDevice(&number), "find the current device");
+    return number;
+}
+
+/// Makes a device current for as long as it lives.
+class device_scope {
+public:
+    explicit device_scope(int ordinal) : before_(current_ordinal()), has_switched_(ordinal != before_) {
+        if (has_switched_) require(cudaSetDevice(ordinal), "switch to the device of an array or a stream");
+    }
+    device_scope(const device_scope&) = delete;
+    device_scope& operator=(const device_scope&) = delete;
+    ~device_scope() {
+        if (has_switched_) static_cast<void>(cudaSetDevice(before_));
+    }
+
+private:
+    int before_;
+    bool has_switched_;
+};
+
+/// Its members that call CUDA need it to be the current one.
 class device {
 public:
     int ordinal;
@@ -34,13 +59,20 @@ public:
     cudaMemPool_t pool = nullptr;
 
     static device& current() {
-        int number = 0;
-        require(cudaGetDevice(&number), "find the current device");
-        using table = std::map<int, device>;
+        const int number = current_ordinal();
         const std::scoped_lock lock(detail_for_any_isa::cuda_devices_guard);
         void*& known = detail_for_any_isa::cuda_devices;
         if (known == nullptr) known = new table;
         return static_cast<table*>(known)->try_emplace(number, number).first->second;
+    }
+
+    /// Those that have been current in a call.
+    static std::vector<device*> all_used() {
+        const std::scoped_lock lock(detail_for_any_isa::cuda_devices_guard);
+        std::vector<device*> all;
+        if (auto* const known = static_cast<table*>(detail_for_any_isa::cuda_devices))
+            for (auto& [number, gpu] : *known) all.push_back(&gpu);
+        return all;
     }
 
     explicit device(int number) : ordinal(number) {
@@ -76,6 +108,12 @@ public:
         return found->second.record;
     }
 
+    bool has_record_of(cudaStream_t stream) {
+        const unsigned long long id = id_of(stream);
+        const std::scoped_lock lock(guard_);
+        return streams_.contains(id);
+    }
+
     /// Waits for a stream, and throws if device code on it has met bad data.
     void wait_for(cudaStream_t stream) {
         require(cudaStreamSynchronize(stream), "finish the work on a stream");
@@ -102,6 +140,8 @@ public:
     }
 
 private:
+    using table = std::map<int, device>;
+
     struct stream_failures {
         failure_record* record;
         std::thread::id user;
@@ -138,12 +178,38 @@ private:
     std::map<unsigned long long, stream_failures> streams_;
 };
 
-/// For memory that work on any stream may still use. A destructor can do nothing about a failure, which the next call
-/// reports if it lasts.
-inline void free_when_idle(void* memory) noexcept {
-    if (memory == nullptr) return;
+/// As `device::wait_for`, for a stream of any device. The default streams are those of the current one.
+inline void wait_for_stream(cudaStream_t stream) {
+    device& current = device::current();
+    current.wait_for(stream);
+    if (stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread) return;
+    for (device* const gpu : device::all_used()) {
+        if (gpu == &current || !gpu->has_record_of(stream)) continue;
+        const device_scope there(gpu->ordinal);
+        gpu->wait_for(stream);
+    }
+}
+
+/// For destructors, which can do nothing about a failure. The next call reports it if it lasts.
+template <class Action> void when_idle(int ordinal, const Action& action) noexcept {
+    int before = ordinal;
+    static_cast<void>(cudaGetDevice(&before));
+    if (before != ordinal) static_cast<void>(cudaSetDevice(ordinal));
     static_cast<void>(cudaDeviceSynchronize());
-    static_cast<void>(cudaFree(memory));
+    action();
+    if (before != ordinal) static_cast<void>(cudaSetDevice(before));
+}
+
+/// For memory that work on any stream of its device may still use.
+inline void free_when_idle(void* memory, int ordinal) noexcept {
+    if (memory != nullptr) when_idle(ordinal, [&] { static_cast<void>(cudaFree(memory)); });
+}
+
+/// Any device may still use pinned memory.
+inline void free_pinned_when_idle(void* memory, int ordinal) noexcept {
+    for (const device* const gpu : device::all_used())
+        if (gpu->ordinal != ordinal) when_idle(gpu->ordinal, [] {});
+    when_idle(ordinal, [&] { static_cast<void>(cudaFreeHost(memory)); });
 }
 
 } // namespace memlet::detail::cuda

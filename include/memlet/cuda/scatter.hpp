@@ -4,11 +4,25 @@
 
 #include <memlet/cuda/map.hpp>
 
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <type_traits>
 
 namespace memlet::detail::cuda {
+
+template <class T> using word_for = std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>;
+
+template <class Op, class T> MEMLET_DEVICE void combine_by_swapping(T* address, T term) {
+    using word = word_for<T>;
+    auto* const held = reinterpret_cast<word*>(address);
+    for (word seen = thread::atomic_load(held);;) {
+        const word wanted = from_bits<word>(apply<Op, T>(from_bits<T>(seen), term));
+        const word found = wanted == seen ? seen : thread::compare_and_swap(held, seen, wanted);
+        if (found == seen) break;
+        seen = found;
+    }
+}
 
 template <class Op, class T> MEMLET_DEVICE void combine_atomically(T* address, T term) {
     if constexpr (is_complex<T>) {
@@ -18,20 +32,15 @@ template <class Op, class T> MEMLET_DEVICE void combine_atomically(T* address, T
     } else if constexpr (std::same_as<Op, ops::subtract>) {
         combine_atomically<ops::add>(address, ops::negate::apply(term));
     } else if constexpr (std::same_as<Op, ops::add> && std::floating_point<T>) {
-        thread::atomic_add(address, term);
+        // The atomic for floats flushes subnormals. Beside a larger term than this, they round away in any case.
+        if (std::same_as<T, float> && std::fabs(term) < 0x1p-100F)
+            combine_by_swapping<Op>(address, term);
+        else
+            thread::atomic_add(address, term);
+    } else if constexpr (std::same_as<Op, ops::add>) {
+        thread::atomic_add(reinterpret_cast<word_for<T>*>(address), static_cast<word_for<T>>(term));
     } else {
-        using word = std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>;
-        auto* const held = reinterpret_cast<word*>(address);
-        if constexpr (std::same_as<Op, ops::add>) {
-            thread::atomic_add(held, static_cast<word>(term));
-        } else {
-            for (word seen = thread::atomic_load(held);;) {
-                const word wanted = from_bits<word>(apply<Op, T>(from_bits<T>(seen), term));
-                const word found = wanted == seen ? seen : thread::compare_and_swap(held, seen, wanted);
-                if (found == seen) break;
-                seen = found;
-            }
-        }
+        combine_by_swapping<Op>(address, term);
     }
 }
 

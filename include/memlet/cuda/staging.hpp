@@ -34,10 +34,11 @@ inline residence residence_of(const void* address, const device& gpu) {
 
 inline void copy_bytes(cudaStream_t stream, void* to, const void* from, std::size_t bytes) {
     device& gpu = device::current();
-    const bool must_wait =
-        residence_of(to, gpu) == residence::pageable || residence_of(from, gpu) == residence::pageable;
+    // Both are looked up, since either could be on another device.
+    const residence target = residence_of(to, gpu), source = residence_of(from, gpu);
+    const bool must_wait = target == residence::pageable || source == residence::pageable;
     require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copy an array");
-    if (must_wait) gpu.wait_for(stream);
+    if (must_wait) wait_for_stream(stream);
 }
 
 /// A box of an array, packed into a buffer with its axes in the same order and direction. One that repeats still does.

@@ -22,7 +22,7 @@ namespace memlet::inline MEMLET_ISA {
 namespace detail::cuda {
 
 /// Row-major elements, which `Free` releases. A move leaves every extent 0.
-template <class T, std::size_t Rank, void (*Free)(void*) noexcept> class owned_elements {
+template <class T, std::size_t Rank, void (*Free)(void*, int ordinal) noexcept> class owned_elements {
     static_assert(Rank <= max_rank, "an array has at most 12 axes");
 
 public:
@@ -46,10 +46,17 @@ public:
     std::int64_t size() const { return checked_size(extents_, sizeof(T)); }
 
 protected:
-    /// `allocate` takes a number of bytes.
+    /// `allocate` takes a number of bytes. With no `ordinal`, it is on the current device.
     template <class Allocate>
-    owned_elements(const per_axis<Rank>& extents, const Allocate& allocate) : extents_(extents) {
-        if (size() > 0) memory_.reset(allocate(bytes()));
+    owned_elements(const per_axis<Rank>& extents, const Allocate& allocate, int ordinal = none)
+        : memory_(nullptr, release{ordinal}), extents_(extents) {
+        if (size() == 0) return;
+        memory_.get_deleter().ordinal = this->ordinal();
+        memory_.reset(allocate(bytes()));
+    }
+
+    int ordinal() const {
+        return memory_.get_deleter().ordinal != none ? memory_.get_deleter().ordinal : current_ordinal();
     }
 
     ~owned_elements() = default;
@@ -64,24 +71,21 @@ protected:
 
 private:
     struct release {
-        void operator()(void* memory) const noexcept { Free(memory); }
+        int ordinal;
+
+        void operator()(void* memory) const noexcept { Free(memory, ordinal); }
     };
 
     std::unique_ptr<void, release> memory_;
     per_axis<Rank> extents_;
 };
 
-inline void free_pinned_when_idle(void* memory) noexcept {
-    static_cast<void>(cudaDeviceSynchronize());
-    static_cast<void>(cudaFreeHost(memory));
-}
-
 } // namespace detail::cuda
 
 namespace cuda {
 
-/// Owns its elements on the current device: row-major and zeroed. It can be moved, but not copied. Destroying it waits
-/// for the device.
+/// Owns its elements, on the device that was current when it was made: row-major and zeroed. It can be moved, but not
+/// copied. Destroying it waits for that device.
 template <detail::number T, std::size_t Rank>
 class tensor : public detail::cuda::owned_elements<T, Rank, detail::cuda::free_when_idle> {
     using base = detail::cuda::owned_elements<T, Rank, detail::cuda::free_when_idle>;
@@ -119,12 +123,15 @@ public:
 
     /// For a kernel that is about to write every element.
     tensor(const detail::cuda::context& call, const std::array<std::int64_t, Rank>& extents)
-        : base(extents,
-               [&](std::size_t bytes) { return call.gpu.allocate(static_cast<std::int64_t>(bytes), call.stream); }) {}
+        : base(
+              extents,
+              [&](std::size_t bytes) { return call.gpu.allocate(static_cast<std::int64_t>(bytes), call.stream); },
+              call.gpu.ordinal) {}
 
-    /// Waits for all streams, and throws if a kernel on any has met bad data.
+    /// Waits for all streams of its device, and throws if a kernel on any has met bad data.
     memlet::tensor<T, Rank> to_host() const {
         memlet::tensor<T, Rank> copy(detail::uninitialised{}, this->extents());
+        const detail::cuda::device_scope there(this->ordinal());
         detail::cuda::device::current().wait_for_all();
         if (this->size() > 0)
             finish(cudaMemcpyAsync(copy.data(), this->view_over(this->data()).data(), this->bytes(),

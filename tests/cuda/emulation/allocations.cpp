@@ -26,7 +26,7 @@ std::int64_t device_bytes(const allocation& memory) {
 
 } // namespace
 
-allocation::allocation(std::size_t bytes, memory_kind origin) : size(bytes), kind(origin) {
+allocation::allocation(std::size_t bytes, memory_kind origin) : size(bytes), kind(origin), device(current_device) {
     void* memory = nullptr;
     const bool fits = size <= largest_allocation &&
                       (kind == memory_kind::pinned || counts.live_bytes + size <= settings.memory_limit);

@@ -22,6 +22,7 @@ struct allocation {
     std::byte* data = nullptr;
     std::size_t size;
     memory_kind kind;
+    int device;
 };
 
 void make_live(const std::shared_ptr<allocation>& memory);

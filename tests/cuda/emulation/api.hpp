@@ -17,6 +17,9 @@ namespace memlet::testing::emulation {
 extern counters counts;
 extern switches settings;
 
+inline constexpr int device_count = 2;
+inline thread_local int current_device = 0;
+
 struct refusal {
     cudaError_t error;
     const char* reason;
@@ -31,6 +34,10 @@ inline void require(bool holds, const char* reason, cudaError_t error = cudaErro
 
 inline void require(bool holds, const char* reason, cublasStatus_t status) {
     if (!holds) throw refusal{cudaErrorInvalidValue, reason, status};
+}
+
+inline void require_device(int device) {
+    require(device >= 0 && device < device_count, "there is no such device", cudaErrorInvalidDevice);
 }
 
 /// Queued work went wrong. Every later call fails.

@@ -19,20 +19,20 @@ int value_of(cudaDeviceAttr attribute) {
 
 cudaError_t cudaGetDeviceCount(int* count) {
     *count = 0;
-    return runtime_call([&] { *count = 1; });
+    return runtime_call([&] { *count = device_count; });
 }
 
 cudaError_t cudaGetDevice(int* device) {
-    return runtime_call([&] { *device = 0; });
+    return runtime_call([&] { *device = current_device; });
 }
 
 cudaError_t cudaSetDevice(int device) {
-    return runtime_call([&] { require(device == 0, "there is one device", cudaErrorInvalidDevice); });
+    return runtime_call([&] { require_device(device), current_device = device; });
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int device) {
     return runtime_call([&] {
-        require(device == 0, "there is one device", cudaErrorInvalidDevice);
+        require_device(device);
         *value = value_of(attr);
     });
 }

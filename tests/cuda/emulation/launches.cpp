@@ -70,6 +70,9 @@ void submit_launch(const void* function, dim3 grid, dim3 block, void** arguments
                 "the blocks cannot all be resident", cudaErrorCooperativeLaunchTooLarge);
     }
 
+    require(stream_of(handle).device == current_device, "the stream is of another device",
+            cudaErrorInvalidResourceHandle);
+
     const auto body = copy_of_body(kernel, arguments[0]);
     const launch shape{.kernel = &kernel,
                        .body = body.get(),

@@ -8,7 +8,9 @@ using namespace memlet::testing::emulation;
 
 namespace {
 
-struct pool {};
+struct pool {
+    int device = 0;
+};
 
 void allocate_now(void** result, std::size_t size, memory_kind kind) {
     forbid_strict_captures();
@@ -56,9 +58,10 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t* memPool, const cudaMemPoolProps* po
         forbid_strict_captures();
         require(!settings.no_memory_pools, "the device has no memory pools", cudaErrorNotSupported);
         require(poolProps->allocType == cudaMemAllocationTypePinned &&
-                    poolProps->location.type == cudaMemLocationTypeDevice && poolProps->location.id == 0,
-                "the pool is not of pinned memory on the device");
-        handles<pool>::create(memPool);
+                    poolProps->location.type == cudaMemLocationTypeDevice,
+                "the pool is not of pinned memory on a device");
+        require_device(poolProps->location.id);
+        handles<pool>::create(memPool, {poolProps->location.id});
     });
 }
 
@@ -79,11 +82,12 @@ cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t /*minBytesToKeep*/) 
 
 cudaError_t cudaMallocFromPoolAsync(void** ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream) {
     return runtime_call([&] {
-        handles<pool>::find(memPool);
+        const int device = handles<pool>::find(memPool)->device;
         auto& queue = stream_of(stream);
         *ptr = nullptr;
         if (size == 0) return;
         const auto memory = std::make_shared<allocation>(size, memory_kind::pool);
+        memory->device = device;
         // Whatever another stream writes there too early is lost.
         if (queue.capturing) {
             submit(queue, {[memory] { memory->scribble(); }});
@@ -126,6 +130,7 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
         }
         const bool pinned = memory->kind == memory_kind::pinned;
         attributes->type = pinned ? cudaMemoryTypeHost : cudaMemoryTypeDevice;
+        attributes->device = memory->device;
         attributes->devicePointer = const_cast<void*>(ptr);
         attributes->hostPointer = pinned ? attributes->devicePointer : nullptr;
     });

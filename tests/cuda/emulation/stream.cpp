@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 
 namespace memlet::testing::emulation {
 namespace {
@@ -29,9 +30,10 @@ stream& built_in_stream() {
     return *immortal<owners>().emplace_back(enrol(std::make_shared<stream>()));
 }
 
-stream& legacy_stream() {
-    static stream& legacy = built_in_stream();
-    return legacy;
+stream& legacy_stream(int device = current_device) {
+    stream*& legacy = immortal<std::map<int, stream*>>()[device];
+    if (legacy == nullptr) legacy = &built_in_stream(), legacy->device = device, legacy->is_legacy = true;
+    return *legacy;
 }
 
 void perform(const work& job) {
@@ -48,9 +50,9 @@ void run_before(stream& queue, std::uint64_t ticket) {
         queue.pending.pop_front();
         if (is_legacy(queue)) {
             for (const auto& other : all_streams())
-                if (other->blocking) run_before(*other, next.ticket);
+                if (other->blocking && other->device == queue.device) run_before(*other, next.ticket);
         } else if (queue.blocking) {
-            run_before(legacy_stream(), next.ticket);
+            run_before(legacy_stream(queue.device), next.ticket);
         }
         perform(next.job);
     }
@@ -62,11 +64,13 @@ stream& stream_of(cudaStream_t handle) {
     stream& legacy = legacy_stream();
     if (handle == nullptr || handle == cudaStreamLegacy) return legacy;
     if (handle != cudaStreamPerThread) return *handles<stream>::find(handle);
-    thread_local stream& own = built_in_stream();
-    return own;
+    thread_local std::map<int, stream*> own;
+    stream*& on_this_device = own[current_device];
+    if (on_this_device == nullptr) on_this_device = &built_in_stream();
+    return *on_this_device;
 }
 
-bool is_legacy(const stream& queue) { return &queue == &legacy_stream(); }
+bool is_legacy(const stream& queue) { return queue.is_legacy; }
 
 bool blocking_stream_is_capturing() {
     return std::ranges::any_of(all_streams(), [](const auto& queue) { return queue->blocking && queue->capturing; });
@@ -118,7 +122,8 @@ void wait_for_device() {
     for (const auto& queue : all_streams()) forbid_capture(*queue, "waiting for the device during a capture");
     ++counts.waits;
     // The newest first: work that wrongly counts on an older stream then finds it undone.
-    for (auto queue = all_streams().rbegin(); queue != all_streams().rend(); ++queue) run_before(**queue, every_ticket);
+    for (auto queue = all_streams().rbegin(); queue != all_streams().rend(); ++queue)
+        if ((*queue)->device == current_device) run_before(**queue, every_ticket);
 }
 
 } // namespace memlet::testing::emulation
@@ -128,6 +133,7 @@ using namespace memlet::testing::emulation;
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* pStream, unsigned flags) {
     return runtime_call([&] {
         require(flags == cudaStreamDefault || flags == cudaStreamNonBlocking, "unknown flags");
+        legacy_stream(); // now, rather than while the list of streams is being walked
         handles<stream>::create(pStream);
         enrol(handles<stream>::find(*pStream))->blocking = flags == cudaStreamDefault;
     });

@@ -40,6 +40,8 @@ struct stream {
     };
 
     unsigned long long id = 0;
+    int device = current_device;
+    bool is_legacy = false;
     bool blocking = true; ///< Takes turns with the legacy stream.
     std::deque<queued> pending;
     std::optional<capture> capturing;
@@ -54,6 +56,7 @@ bool this_thread_is_capturing();
 /// Queues the work, or records it if the stream is capturing.
 void submit(stream& queue, work job);
 void wait_for(stream& queue);
+/// For the current one alone.
 void wait_for_device();
 
 /// Refuses, and spoils the capture, if the stream is capturing.

@@ -7,6 +7,7 @@
 #include <memlet/support/config.hpp>
 
 #include <atomic>
+#include <cmath>
 #include <cstddef>
 #include <type_traits>
 
@@ -56,7 +57,16 @@ inline unsigned shuffle_xor(unsigned lanes, unsigned word, int distance) {
 
 template <class T> void atomic_add(T* address, T value) {
     static_assert(testing::emulation::atomic_word<T> || std::is_same_v<T, float> || std::is_same_v<T, double>);
-    testing::emulation::atomic_at(address).fetch_add(value, std::memory_order_relaxed);
+    const auto held = testing::emulation::atomic_at(address);
+    if constexpr (std::is_same_v<T, float>) {
+        // As on a device.
+        const auto flushed = [](float x) { return std::fpclassify(x) == FP_SUBNORMAL ? 0 * x : x; };
+        float seen = held.load(std::memory_order_relaxed);
+        while (!held.compare_exchange_weak(seen, flushed(flushed(seen) + flushed(value)), std::memory_order_relaxed)) {
+        }
+    } else {
+        held.fetch_add(value, std::memory_order_relaxed);
+    }
 }
 template <testing::emulation::atomic_word Word> Word compare_and_swap(Word* address, Word expected, Word desired) {
     testing::emulation::atomic_at(address).compare_exchange_strong(expected, desired, std::memory_order_relaxed);
