@@ -12,7 +12,7 @@
 #define MEMLET_PREFIXED(prefix, name) MEMLET_QUOTED(prefix) #name
 #define MEMLET_C_SYMBOL(name) __asm__(MEMLET_PREFIXED(__USER_LABEL_PREFIX__, name))
 
-namespace memlet::detail::host::openblas {
+namespace memlet::detail::host::inline MEMLET_ISA::openblas {
 
 // OpenBLAS is built with 32-bit or 64-bit sizes. Each argument has a whole register or stack slot, so a 32-bit value
 // passed at full width suits both builds. Only Apple's ABI packs its stack.
@@ -56,7 +56,7 @@ __attribute__((weak)) int borrowed_max_threads() noexcept MEMLET_C_SYMBOL(omp_ge
 __attribute__((weak)) void borrowed_set_num_threads(int count) noexcept MEMLET_C_SYMBOL(omp_set_num_threads);
 #endif
 
-} // namespace memlet::detail::host::openblas
+} // namespace memlet::detail::host::inline MEMLET_ISA::openblas
 
 #undef MEMLET_DECLARE_PRODUCTS
 #undef MEMLET_C_SYMBOL

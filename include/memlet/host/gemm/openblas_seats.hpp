@@ -40,7 +40,7 @@ inline constinit thread_local int last_seat = 0;
 
 } // namespace memlet::detail_for_any_isa
 
-namespace memlet::detail::host::openblas {
+namespace memlet::detail::host::inline MEMLET_ISA::openblas {
 
 using detail_for_any_isa::seats;
 
@@ -119,4 +119,4 @@ inline seat any_seat() {
     return seat(seats.all[1 + mine].mutex);
 }
 
-} // namespace memlet::detail::host::openblas
+} // namespace memlet::detail::host::inline MEMLET_ISA::openblas

@@ -21,7 +21,7 @@ struct resting_pool_state {
 
 } // namespace memlet::detail_for_any_isa
 
-namespace memlet::detail::host::openblas {
+namespace memlet::detail::host::inline MEMLET_ISA::openblas {
 
 /// Whether the OpenMP build may start its own team. It takes omp_get_max_threads() for granted, and waits forever for
 /// any thread that the runtime withholds. A team of another size than the pool's would end threads.
@@ -93,4 +93,4 @@ public:
     }
 };
 
-} // namespace memlet::detail::host::openblas
+} // namespace memlet::detail::host::inline MEMLET_ISA::openblas
