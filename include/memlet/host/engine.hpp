@@ -45,7 +45,7 @@ template <class Ring, class Result> MEMLET_COLD void scale_results(const shape& 
             if (along.count > 1) results.push(along);
     sort_axes(results, &offsets::c);
     for_each_offset(results, [&](const offsets& at) {
-        simd::store(c + at.c, beta == Result{0} ? simd::broadcast<1>(Ring::template identity<Result>())
+        simd::store(c + at.c, beta == Result{0} ? simd::broadcast<1>(Ring::template identity<Result>)
                                                 : Ring::scaled(beta, simd::load<1>(c + at.c)));
     });
 }

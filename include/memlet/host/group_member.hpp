@@ -50,7 +50,7 @@ struct group_member<plan::member<plan::map<Parts...>, plan::along<TiledAxes, Fir
                       [[maybe_unused]] std::byte* totals) {
         if constexpr (is_privatised) {
             using wide = typename terms_of<Map>::wide;
-            const auto identity = ops::identity_of<wide>(ops::code<typename Map::combiner>);
+            constexpr auto identity = ops::identity_of<wide>(ops::code<typename Map::combiner>);
             for (std::int64_t n = totals_in(frame); n-- > 0;)
                 plan::store_element(reinterpret_cast<wide*>(totals) + n, identity);
         }

@@ -32,6 +32,7 @@ template <int Axis> struct moving_point {
 };
 
 /// Where a memlet is at the start of a row, and how it moves along it. `Full` says that `count` is all the lanes.
+/// Those past the end repeat the first point, and so raise no floating-point exception of their own.
 template <class Memlet, int Axis, int Lanes> class cursor {
     using T = typename Memlet::type;
     using values = simd::pack<T, Lanes>;
@@ -108,10 +109,13 @@ public:
             });
         } else {
             if (is_contiguous())
-                return Full ? simd::load<Lanes>(first_ + along) : simd::load_first<Lanes>(first_ + along, count);
+                return Full ? simd::load<Lanes>(first_ + along)
+                            : simd::load_first_repeating<Lanes>(first_ + along, count);
             if (Memlet::may_be_contiguous(Axis) && stride_ == 0)
                 return simd::broadcast<Lanes>(plan::load_element<T>(first_));
-            return simd::load_strided<Lanes>(lane_zero(along), stride_, count);
+            const T* const from = lane_zero(along);
+            const values found = simd::load_strided<Lanes>(from, stride_, count);
+            return Full ? found : simd::repeating_first(found, from, count);
         }
     }
 
@@ -264,8 +268,11 @@ private:
             if constexpr (has(Form::nonlinear, axis))
                 return simd::generate<std::int64_t, lanes>(
                     [&](int lane) MEMLET_INLINE_LAMBDA { return at_lane(lane < count ? lane : 0); });
-            else
+            else if constexpr (Full)
                 return simd::iota<lanes>(at_lane(0), wrapping_add(at_lane(1), wrapping_multiply(at_lane(0), -1)));
+            else
+                return simd::iota_repeating<lanes>(
+                    at_lane(0), wrapping_add(at_lane(1), wrapping_multiply(at_lane(0), -1)), count, 0);
         }
 
         template <std::size_t At, class Memlet, class Pack>

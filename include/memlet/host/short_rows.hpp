@@ -78,7 +78,10 @@ template <class Map> class short_rows {
             moving_point<inner> next(point, 0);
             along.is_far ? ++next.at[far] : ++next.at[down];
             const std::int64_t first = Form::at(frame, point);
-            return simd::iota<lanes>(first, wrapping_add(Form::at(frame, next.at), wrapping_multiply(first, -1)));
+            const std::int64_t step = wrapping_add(Form::at(frame, next.at), wrapping_multiply(first, -1));
+            const auto count = static_cast<int>(along.count);
+            return count == lanes ? simd::iota<lanes>(first, step)
+                                  : simd::iota_repeating<lanes>(first, step, count, count - 1);
         }
 
         template <class Op, class T, class... Packs> MEMLET_INLINE auto apply(const Packs&... operands) const {

@@ -2,6 +2,7 @@
 
 // Arithmetic on scalars. Every operation is total: integers wrap, and dividing one by 0 gives 0.
 
+#include <memlet/ops/ieee.hpp>
 #include <memlet/ops/type_rules.hpp>
 #include <memlet/support/config.hpp>
 
@@ -75,7 +76,7 @@ struct divide {
             if (b == 0) return 0;
             if (is_negative(b) && b == static_cast<T>(-1)) return negate::apply(a);
         }
-        return a / b;
+        return quotient_of(a, b);
     }
 };
 
@@ -113,7 +114,7 @@ struct floor_div {
             // floor(a / b) would disagree with mod where the quotient rounds up to a whole number.
             const T rest = std::fmod(a, b);
             const bool rounded_up = rest != 0 && is_negative(rest) != is_negative(b);
-            const T quotient = ((a - rest) / b) - static_cast<T>(rounded_up);
+            const T quotient = quotient_of<T>(a - rest, b) - static_cast<T>(rounded_up);
             if (quotient == 0) return std::copysign(T{0}, a / b);
             const T below = std::floor(quotient);
             return quotient - below > T{0.5} ? below + 1 : below;
@@ -139,8 +140,10 @@ struct min {
     static constexpr description about{"min", 2, rule::choice, domain::ordered, 1, mixed_signs::never};
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
         if constexpr (!std::integral<T>)
-            if (b != b) [[unlikely]]
+            if (is_nan(b)) [[unlikely]]
                 return b;
+        if constexpr (under_fast_math<T>)
+            if (a = opaque(a), b = opaque(b); is_nan(a)) return a;
         return b < a ? b : a;
     }
 };
@@ -149,15 +152,21 @@ struct max {
     static constexpr description about{"max", 2, rule::choice, domain::ordered, 1, mixed_signs::always};
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
         if constexpr (!std::integral<T>)
-            if (b != b) [[unlikely]]
+            if (is_nan(b)) [[unlikely]]
                 return b;
+        if constexpr (under_fast_math<T>)
+            if (a = opaque(a), b = opaque(b); is_nan(a)) return a;
         return b > a ? b : a;
     }
 };
 
 struct relu {
     static constexpr description about{"relu", 1, rule::choice, domain::ordered, 1};
-    template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a) { return is_negative(a) ? T{0} : a; }
+    template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a) {
+        if constexpr (under_fast_math<T>)
+            if (is_nan(a)) return a;
+        return is_negative(a) ? T{0} : a;
+    }
 };
 
 struct complex {

@@ -2,6 +2,7 @@
 
 // Conversions between element types.
 
+#include <memlet/ops/ieee.hpp>
 #include <memlet/ops/type_rules.hpp>
 #include <memlet/support/config.hpp>
 
@@ -22,7 +23,7 @@ template <number To, number From> MEMLET_HOST_DEVICE constexpr To convert(From v
     } else if constexpr (half_number<From>) {
         return convert<To>(static_cast<float>(value));
     } else if constexpr (std::same_as<To, bool>) {
-        return value != From{};
+        return value != From{} || (under_fast_math<From> && is_nan(value));
     } else if constexpr (complex_number<To> && complex_number<From>) {
         return {convert<typename To::value_type>(value.real()), convert<typename To::value_type>(value.imag())};
     } else if constexpr (complex_number<To>) {
@@ -32,7 +33,7 @@ template <number To, number From> MEMLET_HOST_DEVICE constexpr To convert(From v
     } else if constexpr (half_number<To>) {
         return To(static_cast<float>(value));
     } else if constexpr (std::integral<To> && std::floating_point<From>) {
-        if (value != value) return 0;
+        if (is_nan(value)) return 0;
         if (value <= static_cast<From>(lowest_of<To>)) return lowest_of<To>;
         return value >= static_cast<From>(highest_of<To>) ? highest_of<To> : static_cast<To>(value);
     } else {

@@ -13,6 +13,9 @@ namespace memlet::detail::ops {
         static constexpr description about{#symbol, 2, rule::typing, domain::defined, 1};                              \
         MEMLET_EITHER_SIDE                                                                                             \
         template <class T> MEMLET_HOST_DEVICE static constexpr Result apply(T a, T b) {                                \
+            /* Of the comparisons only != holds for NaN, as only it holds both ways round. */                          \
+            if constexpr (under_fast_math<T>)                                                                          \
+                if (a = opaque(a), b = opaque(b); is_nan(a) || is_nan(b)) return (1 symbol 2) && (2 symbol 1);         \
             return static_cast<Result>(a symbol b);                                                                    \
         }                                                                                                              \
     }
@@ -57,10 +60,21 @@ struct shift_right {
     }
 };
 
+/// `where(mask, a, 1)` keeps an operation on it from raising exceptions. Clang ignores those, and would rather choose
+/// after the operation, so it must not see through that choice.
+template <class T> MEMLET_HOST_DEVICE MEMLET_INLINE constexpr T kept_apart(T chosen, [[maybe_unused]] T alternative) {
+#if defined(__clang__) && !defined(__CUDA_ARCH__)
+    if constexpr (std::same_as<T, float> || std::same_as<T, double>)
+        if (!std::is_constant_evaluated() && __builtin_constant_p(alternative) && alternative == 1)
+            __asm__("" : MEMLET_IN_REAL_REGISTER(chosen));
+#endif
+    return chosen;
+}
+
 struct where {
     static constexpr description about{"where", 3, rule::selection, domain::all, 1};
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(bool condition, T a, T b) {
-        return condition ? a : b;
+        return kept_apart(condition ? opaque(a) : opaque(b), b);
     }
 };
 

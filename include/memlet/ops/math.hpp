@@ -2,6 +2,7 @@
 
 // The functions of <cmath> on scalars.
 
+#include <memlet/ops/ieee.hpp>
 #include <memlet/ops/type_rules.hpp>
 #include <memlet/support/config.hpp>
 
@@ -64,7 +65,9 @@ namespace memlet::detail::ops {
 #define MEMLET_MATH_OPERATION(name, arity, typing, defined, cost)                                                      \
     struct name {                                                                                                      \
         static constexpr description about{#name, arity, rule::typing, domain::defined, cost};                         \
-        template <class... T> MEMLET_HOST_DEVICE static auto apply(T... operands) { return std::name(operands...); }   \
+        template <class... T> MEMLET_HOST_DEVICE static auto apply(T... operands) {                                    \
+            return ieee::name(opaque(operands)...);                                                                    \
+        }                                                                                                              \
         /* For the host alone. */                                                                                      \
         template <complex_number... T> static auto apply(T... operands) { return std::name(operands...); }             \
     };
@@ -78,7 +81,7 @@ struct sigmoid {
     template <class T> MEMLET_HOST_DEVICE static T apply(T a) {
         // Only a negative argument goes to exp, which then cannot overflow.
         const T small = std::exp(-std::fabs(a));
-        return (a < 0 ? small : T{1}) / (1 + small);
+        return quotient_of<T>(a < 0 ? small : T{1}, 1 + small);
     }
 };
 

@@ -60,7 +60,8 @@ template <class Frame> struct scalar_machine {
     template <std::size_t, class T, std::int64_t Bits> MEMLET_INLINE T fetch(constant<T, Bits>) const {
         const std::int64_t bits = Bits;
         if constexpr (std::is_same_v<T, double>)
-            return load_element<double>(&bits);
+            return (Bits >> 52 & 0x7ff) == 0x7ff ? ops::opaque(load_element<double>(&bits))
+                                                 : load_element<double>(&bits);
         else
             return static_cast<T>(bits);
     }

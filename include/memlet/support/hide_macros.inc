@@ -38,3 +38,10 @@
 #undef require
 #pragma push_macro("verify")
 #undef verify
+
+// Under -ffast-math Clang warns of each NaN and infinity, which memlet keeps safe by other means.
+#if defined(__clang__) && __clang_major__ >= 18
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma clang diagnostic ignored "-Wnan-infinity-disabled"
+#endif

@@ -56,9 +56,15 @@
 #define MEMLET_HAS_OPENMP 1
 #endif
 
+// Any of the parts of -ffast-math that change values.
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) ||                         \
+    (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#define MEMLET_FAST_MATH 1
+#endif
+
 #define MEMLET_ISA_PREFIX                                                                                              \
     MEMLET_ISA_JOIN(v, MEMLET_VECTOR_BYTES, _,                                                                         \
-                    MEMLET_ISA_DIGIT(__CUDACC__, __FAST_MATH__, MEMLET_HAS_OPENMP, MEMLET_HAS_OPENBLAS), )
+                    MEMLET_ISA_DIGIT(__CUDACC__, MEMLET_FAST_MATH, MEMLET_HAS_OPENMP, MEMLET_HAS_OPENBLAS), )
 
 // Each extension that memlet uses, or that a compiler may use unasked.
 #if defined(__aarch64__)

@@ -15,3 +15,7 @@
 #pragma pop_macro("check")
 #pragma pop_macro("require")
 #pragma pop_macro("verify")
+
+#if defined(__clang__) && __clang_major__ >= 18
+#pragma clang diagnostic pop
+#endif

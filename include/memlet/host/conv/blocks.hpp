@@ -19,7 +19,7 @@ struct blocking {
     block largest{};
     std::int64_t blocks = 0;
     int parts = 1;
-    double cycles = std::numeric_limits<double>::infinity(); // of the busiest thread
+    double cycles = std::numeric_limits<double>::max(); // of the busiest thread
 };
 
 /// Has at most `pixels` pixels, in whole rows where it can, and leaves no sliver at the end of any axis.

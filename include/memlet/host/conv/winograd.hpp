@@ -181,7 +181,7 @@ private:
                     simd::store(to + filter + (row * down) + (column * across), (y + shift).values);
                 });
         }
-        return std::isfinite(simd::reduce<ops::add>(total.values));
+        return ops::isfinite::apply(simd::reduce<ops::add>(total.values));
     }
 
     /// The transforms would spread a NaN or an infinity over the whole square.
@@ -193,7 +193,7 @@ private:
             const T* const patch = input_.data + offset_of(here, layout.per_output);
             for (std::int64_t filter = 0; filter < box.count[0]; ++filter) {
                 double sum = bias[box.begin[0] + filter];
-                for (std::int64_t term = 0; term < all_.terms() && !std::isnan(sum); ++term) {
+                for (std::int64_t term = 0; term < all_.terms() && !ops::is_nan(sum); ++term) {
                     const std::int64_t channel = term / 9, row = term % 9 / 3, column = term % 3;
                     const std::int64_t in_w = ((box.begin[0] + filter) * all_.w_filter) +
                                               (channel * all_.axes[0].w_tap) + (row * all_.axes[3].w_tap) +

@@ -19,7 +19,7 @@ template <class Result, class Combine = ops::add, class Pair = ops::multiply, cl
     static constexpr bool loses_accuracy =
         std::same_as<Combine, ops::add> && (std::same_as<Result, float> || std::same_as<Result, std::complex<float>>);
 
-    template <class T> static constexpr T identity() { return ops::identity_of<T>(ops::code<Combine>); }
+    template <class T> static constexpr T identity = ops::identity_of<T>(ops::code<Combine>);
 
     template <class T, int Lanes>
     MEMLET_INLINE static simd::pack<T, Lanes> with_term(simd::pack<T, Lanes> sum, simd::pack<T, Lanes> a,

@@ -41,7 +41,7 @@ public:
     static constexpr int lines = Vectors * Lanes * int{sizeof(T)} / 64;
 
     MEMLET_INLINE explicit register_tile(std::int64_t width) : width_(width) {
-        constexpr T identity = Ring::template identity<T>();
+        constexpr T identity = Ring::template identity<T>;
         unrolled<Rows * Vectors>([&](int n) MEMLET_INLINE_LAMBDA { sums_[n] = simd::broadcast<Lanes>(identity); });
     }
 
@@ -113,10 +113,16 @@ private:
 
     template <class Element>
     MEMLET_INLINE simd::pack<Element, Lanes> load(const Element* row, [[maybe_unused]] int vector) const {
-        if constexpr (IsNarrow)
-            return simd::load_first<Lanes>(row, static_cast<int>(width_));
-        else
+        // The lanes past the end must raise no exception, as 0 would with an infinity. NaN raises none in a product.
+        if constexpr (!IsNarrow)
             return simd::load<Lanes>(row + start_of(vector));
+        else if constexpr (std::integral<result>)
+            return simd::load_first<Lanes>(row, static_cast<int>(width_));
+        else if constexpr (Ring::scales)
+            return simd::with_nans_from(simd::load_first<Lanes>(row, static_cast<int>(width_)),
+                                        static_cast<int>(width_));
+        else
+            return simd::load_first_repeating<Lanes>(row, static_cast<int>(width_));
     }
 
     simd::pack<T, Lanes> sums_[Rows * Vectors];

@@ -107,7 +107,7 @@ private:
             for_each_vector<lanes>(0, length, [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
                 wide* const held = totals + along;
                 const auto joined = simd::apply<combiner, wide>(
-                    full ? simd::load<lanes>(held) : simd::load_first<lanes>(held, count),
+                    full ? simd::load<lanes>(held) : simd::load_first_repeating<lanes>(held, count),
                     simd::apply<ops::cast, wide>(combined(source.template result<full>(along, count)...)));
                 full ? simd::store(held, joined) : simd::store_first(held, joined, count);
             });

@@ -36,6 +36,8 @@ MEMLET_INLINE pack<Result, Lanes> apply(pack<T, Lanes>... operands) {
             return broadcast<1>(fusable(Op{}, lane(operands, 0)...));
         else
             return broadcast<1>(ops::apply<Op, Result>(lane(operands, 0)...));
+    } else if constexpr (requires { despite_fast_math(Op{}, operands...); }) {
+        return despite_fast_math(Op{}, operands...);
     } else if constexpr (has_native<Op, pack<T, Lanes>...>) {
         return native(Op{}, operands...);
     } else if constexpr (requires { vectorised(Op{}, operands...); }) {

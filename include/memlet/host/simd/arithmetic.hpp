@@ -2,6 +2,7 @@
 
 // Arithmetic on vectors, with the edge cases of the scalar operations.
 
+#include <memlet/host/simd/ieee.hpp>
 #include <memlet/host/simd/neon.hpp>
 #include <memlet/host/simd/pack.hpp>
 #include <memlet/host/simd/x86.hpp>
@@ -46,12 +47,15 @@ template <integer_or_real T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(
 
 template <std::floating_point T, int Lanes>
 MEMLET_INLINE pack<T, Lanes> vectorised(ops::divide, pack<T, Lanes> a, pack<T, Lanes> b) {
-    return {a.lanes / b.lanes};
+    return quotient_of(a, b);
 }
 
 template <class T, int Lanes>
 MEMLET_INLINE pack<T, Lanes> pick(lesser_or_second tag, pack<T, Lanes> a, pack<T, Lanes> b) {
-    if constexpr (has_native<lesser_or_second, pack<T, Lanes>, pack<T, Lanes>>)
+    if constexpr (ops::under_fast_math<T>)
+        return by_nan(b, b,
+                      by_nan(a, b, pack<T, Lanes>{as_rounded(a).lanes < as_rounded(b).lanes ? a.lanes : b.lanes}));
+    else if constexpr (has_native<lesser_or_second, pack<T, Lanes>, pack<T, Lanes>>)
         return native(tag, a, b);
     else
         return {a.lanes < b.lanes ? a.lanes : b.lanes};
@@ -59,7 +63,10 @@ MEMLET_INLINE pack<T, Lanes> pick(lesser_or_second tag, pack<T, Lanes> a, pack<T
 
 template <class T, int Lanes>
 MEMLET_INLINE pack<T, Lanes> pick(greater_or_second tag, pack<T, Lanes> a, pack<T, Lanes> b) {
-    if constexpr (has_native<greater_or_second, pack<T, Lanes>, pack<T, Lanes>>)
+    if constexpr (ops::under_fast_math<T>)
+        return by_nan(b, b,
+                      by_nan(a, b, pack<T, Lanes>{as_rounded(a).lanes > as_rounded(b).lanes ? a.lanes : b.lanes}));
+    else if constexpr (has_native<greater_or_second, pack<T, Lanes>, pack<T, Lanes>>)
         return native(tag, a, b);
     else
         return {a.lanes > b.lanes ? a.lanes : b.lanes};
@@ -71,7 +78,7 @@ MEMLET_INLINE pack<T, Lanes> vectorised(ops::min, pack<T, Lanes> a, pack<T, Lane
     if constexpr (integer<T>)
         return least;
     else
-        return {b.lanes != b.lanes ? b.lanes : least.lanes};
+        return by_nan(b, b, least);
 }
 
 template <integer_or_real T, int Lanes>
@@ -80,7 +87,7 @@ MEMLET_INLINE pack<T, Lanes> vectorised(ops::max, pack<T, Lanes> a, pack<T, Lane
     if constexpr (integer<T>)
         return greatest;
     else
-        return {b.lanes != b.lanes ? b.lanes : greatest.lanes};
+        return by_nan(b, b, greatest);
 }
 
 /// Limits `a` to [low, high], which are not NaN. NaN passes through.

@@ -97,14 +97,14 @@ MEMLET_INLINE complex_pack<T, Lanes> vectorised(ops::divide, complex_pack<T, Lan
     const auto is_steep = vectorised(ops::fabs{}, b.real).lanes < vectorised(ops::fabs{}, b.imaginary).lanes;
     const real greater{is_steep ? b.imaginary.lanes : b.real.lanes};
     const real lesser{is_steep ? b.real.lanes : b.imaginary.lanes};
-    const real ratio{lesser.lanes / greater.lanes};
+    const real ratio = quotient_of(lesser, greater);
     const real divisor = multiply_add(lesser, ratio, greater);
     const real along{is_steep ? a.imaginary.lanes : a.real.lanes};
     const real across{is_steep ? a.real.lanes : a.imaginary.lanes};
     const real cross =
         multiply_add(real{is_steep ? along.lanes : -along.lanes}, ratio, real{is_steep ? -across.lanes : across.lanes});
-    const complex_pack<T, Lanes> quotient{{multiply_add(across, ratio, along).lanes / divisor.lanes},
-                                          {cross.lanes / divisor.lanes}};
+    const complex_pack<T, Lanes> quotient{quotient_of(multiply_add(across, ratio, along), divisor),
+                                          quotient_of(cross, divisor)};
 
     constexpr T high = std::numeric_limits<T>::max() / 2;
     const real a_size = sum_of_sizes(a);
@@ -116,8 +116,12 @@ MEMLET_INLINE complex_pack<T, Lanes> vectorised(ops::divide, complex_pack<T, Lan
 
 template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(ops::abs, complex_pack<T, Lanes> a) {
     using real = pack<T, Lanes>;
-    const real square = multiply_add(a.real, a.real, real{a.imaginary.lanes * a.imaginary.lanes});
-    const pack<bool, Lanes> doubtful{is_outside(square, safely_normal<T>, std::numeric_limits<T>::max()).lanes &
+    // The limit keeps the squares from overflowing; a part that reaches it is left to the scalar operation.
+    constexpr T limit = static_cast<T>(sizeof(T) == 4 ? 0x1p63 : 0x1p511);
+    const real x = pick(lesser_or_second{}, broadcast<Lanes>(limit), vectorised(ops::fabs{}, a.real));
+    const real y = pick(lesser_or_second{}, broadcast<Lanes>(limit), vectorised(ops::fabs{}, a.imaginary));
+    const real square = multiply_add(x, x, real{y.lanes * y.lanes});
+    const pack<bool, Lanes> doubtful{is_outside(square, safely_normal<T>, limit * limit / 2).lanes &
                                      vectorised(ops::not_equal{}, a, complex_pack<T, Lanes>{}).lanes};
     if constexpr (has_native<ops::sqrt, real>)
         return redone_where<ops::abs>(doubtful, native(ops::sqrt{}, square), a);

@@ -41,7 +41,7 @@ template <int Lanes> MEMLET_INLINE pack<std::uint16_t, Lanes> narrowed_to_half(p
     // The last place of one half is that of the subnormal halves, so this sum does their rounding.
     const auto subnormal = bits_of(pack<float, Lanes>{size.lanes + 0.5F}).lanes - std::bit_cast<std::uint32_t>(0.5F);
     const auto number = size.lanes < 0x1p-14F ? subnormal : normal;
-    const auto result = a.lanes != a.lanes ? broadcast<Lanes>(std::uint32_t{0x7e00}).lanes : number;
+    const auto result = nan_lanes(a).lanes ? broadcast<Lanes>(std::uint32_t{0x7e00}).lanes : number;
     return static_convert<std::uint16_t>(pack<std::uint32_t, Lanes>{result | ((bits_of(a).lanes >> 16) & 0x8000U)});
 }
 
@@ -59,7 +59,7 @@ template <half_number To, int Lanes> MEMLET_INLINE pack<To, Lanes> float_to_half
         const auto bits = bits_of(a).lanes;
         const auto to_nearest_even = bits + 0x7fffU + ((bits >> 16) & 1U);
         const auto kept =
-            a.lanes != a.lanes ? bits | 0x400000U : to_nearest_even; // Rounding could turn NaN into a number.
+            nan_lanes(a).lanes ? bits | 0x400000U : to_nearest_even; // Rounding could turn NaN into a number.
         return bits_as<To>(static_convert<std::uint16_t>(pack<std::uint32_t, Lanes>{kept >> 16}));
     } else if constexpr (has_native<ops::cast, pack<float, Lanes>>) {
         return native(ops::cast{}, a);
@@ -87,7 +87,7 @@ template <class From, int Lanes> MEMLET_INLINE pack<double, Lanes> small_to_doub
 }
 
 template <class To, int Lanes> MEMLET_INLINE pack<To, Lanes> small_from_double(pack<double, Lanes> whole) {
-    const auto shifted = bits_of(pack<double, Lanes>{whole.lanes + small_shifter}).lanes;
+    const auto shifted = bits_of(pack<double, Lanes>{as_rounded(whole).lanes + small_shifter}).lanes;
     return {reinterpret_cast<vector<To, Lanes>>(shifted - small_shifter_bits)};
 }
 
@@ -114,6 +114,7 @@ template <integer To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> trunc
 template <integer To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> real_to_integer(pack<From, Lanes> a) {
     constexpr auto low = static_cast<From>(ops::lowest_of<To>);
     constexpr auto high = static_cast<From>(ops::highest_of<To>);
+    if constexpr (ops::under_fast_math<From>) a = by_nan(a, pack<From, Lanes>{}, a);
     if constexpr (sizeof(To) == 8 && !converts_all_integers) {
         const pack<double, Lanes> wide = static_convert<double>(a);
         const auto is_small = MEMLET_SIMD_TEST(double, Lanes, vectorised(ops::fabs{}, wide).lanes < 0x1p51);
@@ -122,8 +123,7 @@ template <integer To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> real_
         const auto inside = std::is_signed_v<To> ? wide : pick(greater_or_second{}, wide, broadcast<Lanes>(0.0));
         return small_from_double<To>(whole_number<ops::trunc>(inside));
     } else if constexpr (std::numeric_limits<To>::digits <= std::numeric_limits<From>::digits) {
-        const pack<From, Lanes> inside{a.lanes == a.lanes ? clamped(a, low, high).lanes
-                                                          : broadcast<Lanes>(From{0}).lanes};
+        const pack<From, Lanes> inside = by_nan(a, broadcast<Lanes>(From{0}), clamped(a, low, high));
         return truncated<To>(inside);
     } else {
         // Here `high` has rounded up, out of range.
@@ -191,7 +191,7 @@ template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> convert
     } else if constexpr (half_number<To>) {
         return float_to_half<To>(convert<float>(a));
     } else if constexpr (std::same_as<To, bool>) {
-        return MEMLET_SIMD_TEST(From, Lanes, a.lanes != 0);
+        return vectorised(ops::not_equal{}, a, pack<From, Lanes>{});
     } else if constexpr (std::same_as<From, bool>) {
         const auto one = bits_as<signed_like<To>>(broadcast<Lanes>(To{1}));
         return {reinterpret_cast<vector<To, Lanes>>(mask_for<To>(a).lanes & one.lanes)};

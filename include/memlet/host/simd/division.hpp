@@ -26,10 +26,10 @@ template <integer T, int Lanes> MEMLET_INLINE pack<T, Lanes> quotient_of_doubles
     if constexpr (Lanes > 2 && Lanes * int{sizeof(double)} > vector_bytes) {
         return joined(quotient_of_doubles(low_half(a), low_half(b)), quotient_of_doubles(high_half(a), high_half(b)));
     } else if constexpr (sizeof(T) == 8) {
-        const pack<double, Lanes> quotient{small_to_double(a).lanes / small_to_double(b).lanes};
+        const pack<double, Lanes> quotient = quotient_of(small_to_double(a), small_to_double(b));
         return small_from_double<T>(whole_number<ops::trunc>(quotient));
     } else {
-        return truncated<T>(pack<double, Lanes>{convert<double>(a).lanes / convert<double>(b).lanes});
+        return truncated<T>(quotient_of(convert<double>(a), convert<double>(b)));
     }
 }
 

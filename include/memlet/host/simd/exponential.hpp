@@ -93,18 +93,18 @@ template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectori
     // Only a negative argument goes to exp, which then cannot overflow.
     const pack<T, Lanes> negative{reinterpret_cast<vector<T, Lanes>>(bits_of(a).lanes | format<T>::sign_mask)};
     const auto small = vectorised(ops::exp{}, negative).lanes;
-    return {(a.lanes < 0 ? small : broadcast<Lanes>(T{1}).lanes) / (1 + small)};
+    return quotient_of(pack<T, Lanes>{a.lanes < 0 ? small : broadcast<Lanes>(T{1}).lanes}, pack<T, Lanes>{1 + small});
 }
 
 template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(ops::tanh, pack<T, Lanes> a) {
     using real = pack<T, Lanes>;
-    const real size = vectorised(ops::fabs{}, a);
+    // From 20 on the result is 1. The limit keeps the polynomial from overflowing, and the quotient normal.
+    const real size = pick(lesser_or_second{}, broadcast<Lanes>(T{20}), vectorised(ops::fabs{}, a));
     const real square{size.lanes * size.lanes};
     const real terms = polynomial(fitted<T>::tanh, square, real{square.lanes * square.lanes});
     const real near_zero = multiply_add(real{size.lanes * square.lanes}, terms, size);
-    // From 20 on the result is 1; the limit keeps the quotient away from the subnormal numbers.
-    const real doubled = pick(lesser_or_second{}, broadcast<Lanes>(T{40}), real{size.lanes + size.lanes});
-    const auto further = 1 - (2 / (vectorised(ops::exp{}, doubled).lanes + 1));
+    const real growth = vectorised(ops::exp{}, real{size.lanes + size.lanes});
+    const auto further = 1 - quotient_of(broadcast<Lanes>(T{2}), real{growth.lanes + 1}).lanes;
     return vectorised(ops::copysign{}, real{size.lanes < T{0.75} ? near_zero.lanes : further}, a);
 }
 
@@ -125,7 +125,10 @@ template <class T, int Lanes> MEMLET_INLINE log_reduction<T, Lanes> exponent_and
     constexpr T offset = first_whole + format<T>::bias;
 
     const auto is_subnormal = a.lanes < smallest_normal;
-    const auto moved = bits_of(real{is_subnormal ? a.lanes * first_whole : a.lanes}).lanes + to_next_exponent;
+    // The factor is chosen, and not the product, which could overflow in the other lanes.
+    const real factor =
+        hidden_from_clang(real{is_subnormal ? broadcast<Lanes>(first_whole).lanes : broadcast<Lanes>(T{1}).lanes});
+    const auto moved = bits_of(real{a.lanes * factor.lanes}).lanes + to_next_exponent;
     const auto field = reinterpret_cast<vector<T, Lanes>>((moved >> fraction_bits) | first_whole_bits);
     const real n = as_rounded(
         real{field - (is_subnormal ? broadcast<Lanes>(offset + fraction_bits).lanes : broadcast<Lanes>(offset).lanes)});
@@ -139,18 +142,22 @@ template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectori
     const log_reduction<T, Lanes> split = exponent_and_fraction(a);
     const real n = split.n;
     const auto f = split.f.lanes;
-    const real s{f / (2 + f)};
+    const real s = quotient_of(split.f, real{2 + f});
     const real square{s.lanes * s.lanes};
     const real half_f_squared{T{0.5} * f * f};
     const real terms = polynomial(fitted<T>::log, square, real{square.lanes * square.lanes});
     const real tail = multiply_add(s, multiply_add(terms, square, half_f_squared), real{n.lanes * fitted<T>::ln2_tail});
-    const real fraction = as_rounded(real{f - (half_f_squared.lanes - tail.lanes)});
+    const real fraction = as_rounded(real{f - as_rounded(real{half_f_squared.lanes - tail.lanes}).lanes});
     const real result = multiply_add(n, broadcast<Lanes>(fitted<T>::ln2_head), fraction);
 
-    constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
     const auto not_positive =
-        a.lanes == 0 ? broadcast<Lanes>(-format<T>::infinity).lanes : broadcast<Lanes>(not_a_number).lanes;
-    return {a.lanes > 0 ? (a.lanes < format<T>::infinity ? result.lanes : a.lanes) : not_positive};
+        a.lanes == 0 ? broadcast<Lanes>(-format<T>::infinity).lanes : broadcast<Lanes>(format<T>::not_a_number).lanes;
+    const real all{a.lanes > 0 ? (a.lanes < broadcast<Lanes>(format<T>::infinity).lanes ? result.lanes : a.lanes)
+                               : not_positive};
+    if constexpr (ops::under_fast_math<T>)
+        return by_nan(a, a, all);
+    else
+        return all;
 }
 
 } // namespace memlet::detail::host::inline MEMLET_ISA::simd

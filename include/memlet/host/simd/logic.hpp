@@ -5,6 +5,7 @@
 // Here and in the files beside it, `vectorised(op, packs...)` is the vector form of an operation, for two lanes or
 // more.
 
+#include <memlet/host/simd/ieee.hpp>
 #include <memlet/host/simd/pack.hpp>
 #include <memlet/ops/registry.hpp>
 
@@ -13,7 +14,13 @@ namespace memlet::detail::host::inline MEMLET_ISA::simd {
 #define MEMLET_SIMD_COMPARISON(name, symbol)                                                                           \
     template <integer_or_real T, int Lanes>                                                                            \
     MEMLET_INLINE pack<bool, Lanes> vectorised(ops::name, pack<T, Lanes> a, pack<T, Lanes> b) {                        \
-        return MEMLET_SIMD_TEST(T, Lanes, a.lanes symbol b.lanes);                                                     \
+        if constexpr (ops::under_fast_math<T>) {                                                                       \
+            const auto holds = MEMLET_SIMD_TEST(T, Lanes, as_rounded(a).lanes symbol as_rounded(b).lanes).lanes;       \
+            const auto is_unordered = MEMLET_SIMD_TEST(T, Lanes, nan_lanes(a).lanes | nan_lanes(b).lanes).lanes;       \
+            return {std::same_as<ops::name, ops::not_equal> ? holds | is_unordered : holds & ~is_unordered};           \
+        } else {                                                                                                       \
+            return MEMLET_SIMD_TEST(T, Lanes, a.lanes symbol b.lanes);                                                 \
+        }                                                                                                              \
     }
 
 MEMLET_SIMD_COMPARISON(equal, ==)
@@ -73,7 +80,12 @@ template <class T, int Lanes>
     requires vector_backed<T, Lanes>
 MEMLET_INLINE pack<T, Lanes> vectorised(ops::where, pack<bool, Lanes> condition, pack<T, Lanes> a, pack<T, Lanes> b) {
     // x86 blends by the sign, so this test costs nothing there.
-    return {mask_for<lane_type<T, Lanes>>(condition).lanes < 0 ? a.lanes : b.lanes};
+    const pack<T, Lanes> chosen{mask_for<lane_type<T, Lanes>>(condition).lanes < 0 ? a.lanes : b.lanes};
+#if defined(__clang__) // as in ops::kept_apart
+    if constexpr (std::floating_point<T>)
+        if (__builtin_constant_p(b.lanes[0]) && b.lanes[0] == 1) return hidden(chosen);
+#endif
+    return chosen;
 }
 
 } // namespace memlet::detail::host::inline MEMLET_ISA::simd

@@ -246,6 +246,16 @@ template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> load_first(const T* f
     }
 }
 
+/// The first `count` lanes of `a`, which was read at `from`, and then the first again. Whatever is computed from
+/// the copies raises no floating-point exception that the first does not.
+template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> repeating_first(pack<T, Lanes> a, const T* from, int count) {
+    return keep_first(a, broadcast<Lanes>(lane(load<1>(from), 0)), count);
+}
+
+template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> load_first_repeating(const T* from, int count) {
+    return repeating_first(load_first<Lanes>(from, count), from, count);
+}
+
 /// Writes `count` adjacent elements, 1 <= count <= Lanes.
 template <class T, int Lanes> MEMLET_INLINE void store_first(T* to, pack<T, Lanes> a, int count) {
     if constexpr (stored_as_bytes<T, Lanes>) {

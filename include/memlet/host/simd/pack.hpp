@@ -6,6 +6,7 @@
 // wider than the registers draws an ABI warning. nvcc also wants both arms of a vector `?:` to be vectors.
 
 #include <memlet/host/isa.hpp>
+#include <memlet/ops/ieee.hpp>
 #include <memlet/support/config.hpp>
 #include <memlet/support/dtype.hpp>
 
@@ -122,6 +123,8 @@ template <class T, int Lanes, class Function> MEMLET_INLINE pack<T, Lanes> gener
 }
 
 template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> broadcast(T value) {
+    // It may be an infinity or NaN, which Clang would take for unreachable.
+    if constexpr (ops::under_fast_math<T>) value = ops::opaque(value);
     if constexpr (complex_number<T>)
         return {broadcast<Lanes>(value.real()), broadcast<Lanes>(value.imag())};
     else if constexpr (Lanes == 1)
@@ -260,6 +263,19 @@ template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> keep_first(pack<T, La
     }
 }
 
+/// The first `count` lanes of `a`, then quiet NaNs.
+template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> with_nans_from(pack<T, Lanes> a, int count) {
+    if constexpr (complex_number<T>) {
+        return {with_nans_from(a.real, count), with_nans_from(a.imaginary, count)};
+    } else if constexpr (Lanes == 1) {
+        return a;
+    } else {
+        using bits = signed_like<T>;
+        const auto rest = keep_first(pack<bits, Lanes>{}, broadcast<Lanes>(bits{-1}), count);
+        return bits_as<T>(pack<bits, Lanes>{bits_as<bits>(a).lanes | rest.lanes});
+    }
+}
+
 /// first, first + step, ..., wrapping.
 template <int Lanes> MEMLET_INLINE pack<std::int64_t, Lanes> iota(std::int64_t first, std::int64_t step) {
     if constexpr (Lanes == 1) {
@@ -273,6 +289,22 @@ template <int Lanes> MEMLET_INLINE pack<std::int64_t, Lanes> iota(std::int64_t f
             return static_cast<std::uint64_t>(n) * static_cast<std::uint64_t>(step);
         });
         return {reinterpret_cast<vector<std::int64_t, Lanes>>(offsets.lanes + static_cast<std::uint64_t>(first))};
+    }
+}
+
+/// Likewise for `count` lanes; the others repeat lane `repeated`.
+template <int Lanes>
+MEMLET_INLINE pack<std::int64_t, Lanes> iota_repeating(std::int64_t first, std::int64_t step, int count, int repeated) {
+    if constexpr (Lanes > 2 && Lanes * 8 > vector_bytes) { // Or GCC chooses lane by lane.
+        constexpr int half = Lanes / 2;
+        const auto second =
+            static_cast<std::int64_t>(static_cast<std::uint64_t>(first) + (static_cast<std::uint64_t>(step) * half));
+        return joined(iota_repeating<half>(first, step, count, repeated),
+                      iota_repeating<half>(second, step, count - half, repeated - half));
+    } else {
+        const auto copy = static_cast<std::uint64_t>(first) +
+                          (static_cast<std::uint64_t>(step) * static_cast<std::uint64_t>(repeated));
+        return keep_first(iota<Lanes>(first, step), broadcast<Lanes>(static_cast<std::int64_t>(copy)), count);
     }
 }
 

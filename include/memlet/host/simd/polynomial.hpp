@@ -19,21 +19,25 @@ concept has_fused_multiply_add = has_native<ops::fma, pack<T, Lanes>, pack<T, La
 template <class T, int Lanes>
 MEMLET_INLINE pack<T, Lanes> multiply_add(pack<T, Lanes> a, pack<T, Lanes> b, pack<T, Lanes> c) {
     if constexpr (has_fused_multiply_add<T, Lanes>)
-        return native(ops::fma{}, a, b, c);
+        return as_rounded(native(ops::fma{}, as_rounded(a), as_rounded(b), as_rounded(c)));
     else
-        return {(a.lanes * b.lanes) + c.lanes};
+        return as_rounded(pack<T, Lanes>{(as_rounded(a).lanes * as_rounded(b).lanes) + as_rounded(c).lanes});
 }
 
 /// a * b - c, for a `c` so near the product that the product's own rounding would swamp the difference.
 template <class T, int Lanes>
 MEMLET_INLINE pack<T, Lanes> product_excess(pack<T, Lanes> a, pack<T, Lanes> b, pack<T, Lanes> c) {
     if constexpr (has_fused_multiply_add<T, Lanes>) {
-        return native(ops::fma{}, a, b, pack<T, Lanes>{-c.lanes});
+        return multiply_add(a, b, pack<T, Lanes>{-c.lanes});
     } else { // The product of the upper halves of the digits is exact.
         constexpr auto upper_half = ~unsigned_like<T>{0} << ((format<T>::fraction_bits + 2) / 2);
         const auto a_head = reinterpret_cast<vector<T, Lanes>>(bits_of(a).lanes & upper_half);
         const auto b_head = reinterpret_cast<vector<T, Lanes>>(bits_of(b).lanes & upper_half);
-        return {((a_head * b_head) - c.lanes) + ((a_head * (b.lanes - b_head)) + ((a.lanes - a_head) * b.lanes))};
+        const auto a_tail = as_rounded(pack<T, Lanes>{a.lanes - a_head}).lanes;
+        const auto b_tail = as_rounded(pack<T, Lanes>{b.lanes - b_head}).lanes;
+        const auto of_heads = as_rounded(pack<T, Lanes>{(a_head * b_head) - as_rounded(c).lanes}).lanes;
+        return as_rounded(
+            pack<T, Lanes>{of_heads + as_rounded(pack<T, Lanes>{(a_head * b_tail) + (a_tail * b.lanes)}).lanes});
     }
 }
 
@@ -44,12 +48,13 @@ template <class T, int Lanes> struct two_parts {
 
 /// The sum and what its rounding lost. `a` must be the greater in size, unless the sum is exact.
 template <class T, int Lanes> MEMLET_INLINE two_parts<T, Lanes> exact_sum(pack<T, Lanes> a, pack<T, Lanes> b) {
+    a = as_rounded(a), b = as_rounded(b);
     const pack<T, Lanes> sum = as_rounded(pack<T, Lanes>{a.lanes + b.lanes});
-    return {sum, {as_rounded(pack<T, Lanes>{a.lanes - sum.lanes}).lanes + b.lanes}};
+    return {sum, as_rounded(pack<T, Lanes>{as_rounded(pack<T, Lanes>{a.lanes - sum.lanes}).lanes + b.lanes})};
 }
 
 template <class T, int Lanes> MEMLET_INLINE two_parts<T, Lanes> exact_product(pack<T, Lanes> a, pack<T, Lanes> b) {
-    const pack<T, Lanes> product{a.lanes * b.lanes};
+    const pack<T, Lanes> product = as_rounded(pack<T, Lanes>{a.lanes * b.lanes});
     return {product, product_excess(a, b, product)};
 }
 

@@ -31,8 +31,8 @@ template <> struct power_fit<double> {
 template <class T, int Lanes> MEMLET_INLINE two_parts<T, Lanes> precise_log(pack<T, Lanes> a) {
     using real = pack<T, Lanes>;
     const auto [n, f] = exponent_and_fraction(a);
-    const auto reciprocal = 1 / (2 + f.lanes);
-    const real s{f.lanes * reciprocal};
+    const auto reciprocal = quotient_of(broadcast<Lanes>(T{1}), real{2 + f.lanes}).lanes;
+    const real s = as_rounded(real{f.lanes * reciprocal});
     const real doubled{s.lanes + s.lanes};
     const auto s_excess = product_excess(s, f, real{f.lanes - doubled.lanes}).lanes * reciprocal;
 
@@ -74,7 +74,7 @@ MEMLET_INLINE pack<T, Lanes> with_special_powers(pack<T, Lanes> power, pack<T, L
     const real zero{};
     const real one = broadcast<Lanes>(T{1});
     const real infinity = broadcast<Lanes>(format<T>::infinity);
-    const real not_a_number = broadcast<Lanes>(std::numeric_limits<T>::quiet_NaN());
+    const real not_a_number = broadcast<Lanes>(format<T>::not_a_number);
     const auto size = vectorised(ops::fabs{}, x).lanes;
     const auto is_whole = whole_number<ops::rint>(y).lanes == y.lanes;
     const real half{y.lanes * T{0.5}};
@@ -85,18 +85,21 @@ MEMLET_INLINE pack<T, Lanes> with_special_powers(pack<T, Lanes> power, pack<T, L
     result = size == infinity.lanes ? by_sign(y, zero, infinity).lanes : result;
     const auto with_sign = vectorised(ops::copysign{}, real{result}, x).lanes;
     result = whole_number<ops::rint>(half).lanes == half.lanes ? result : (is_whole ? with_sign : result);
-    result = x.lanes == x.lanes ? (y.lanes == y.lanes ? result : y.lanes) : x.lanes;
+    result = by_nan(x, x, by_nan(y, y, real{result})).lanes;
     return {y.lanes == 0 ? one.lanes : (x.lanes == 1 ? one.lanes : result)};
 }
 
 template <std::floating_point T, int Lanes>
 MEMLET_INLINE pack<T, Lanes> vectorised(ops::pow, pack<T, Lanes> x, pack<T, Lanes> y) {
     const two_parts<T, Lanes> logarithm = precise_log(vectorised(ops::fabs{}, x));
-    const two_parts<T, Lanes> product = exact_product(y, logarithm.head);
+    // Any power this high is 0, 1 or too large already. The limit keeps the products finite.
+    constexpr T highest = sizeof(T) == 4 ? T{0x1p40} : T{0x1p70};
+    const pack<T, Lanes> exponent = clamped(y, -highest, highest);
+    const two_parts<T, Lanes> product = exact_product(exponent, logarithm.head);
     const pack<T, Lanes> power =
-        precise_exp(two_parts<T, Lanes>{product.head, multiply_add(y, logarithm.tail, product.tail)});
+        precise_exp(two_parts<T, Lanes>{product.head, multiply_add(exponent, logarithm.tail, product.tail)});
 
-    const pack<bool, Lanes> is_finite = vectorised(ops::isfinite{}, pack<T, Lanes>{x.lanes + y.lanes});
+    const pack<bool, Lanes> is_finite = vectorised(ops::isfinite{}, pack<T, Lanes>{x.lanes + exponent.lanes});
     const pack<bool, Lanes> is_special{~(is_finite.lanes & MEMLET_SIMD_TEST(T, Lanes, x.lanes > 0).lanes)};
     return any_lane(is_special) ? with_special_powers(power, x, y) : power;
 }

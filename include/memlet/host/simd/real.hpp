@@ -17,20 +17,13 @@ template <std::floating_point T> struct format {
     static constexpr bits fraction_mask = (bits{1} << fraction_bits) - 1;
     static constexpr bits sign_mask = bits{1} << ((8 * sizeof(T)) - 1);
     static constexpr T infinity = std::numeric_limits<T>::infinity();
+    static constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
     /// From here to its double, the numbers are the whole numbers, and the fraction field counts them.
     static constexpr T first_whole = static_cast<T>(bits{1} << fraction_bits);
 };
 
 template <class T, int Lanes> MEMLET_INLINE pack<unsigned_like<T>, Lanes> bits_of(pack<T, Lanes> a) {
     return bits_as<unsigned_like<T>>(a);
-}
-
-/// Marks a value whose rounding matters, so that -ffast-math cannot regroup the arithmetic around it.
-template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> as_rounded(pack<T, Lanes> a) {
-#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__)
-    __asm__("" : "+m"(a));
-#endif
-    return a;
 }
 
 /// `negative` where the top bit of `test` is set, and `positive` elsewhere.
@@ -58,25 +51,33 @@ MEMLET_INLINE pack<T, Lanes> vectorised(ops::copysign, pack<T, Lanes> a, pack<T,
 
 template <std::floating_point T, int Lanes>
 MEMLET_INLINE pack<T, Lanes> vectorised(ops::fmin, pack<T, Lanes> a, pack<T, Lanes> b) {
-    return {a.lanes != a.lanes ? b.lanes : pick(lesser_or_second{}, b, a).lanes};
+    return by_nan(a, b, pick(lesser_or_second{}, b, a));
 }
 
 template <std::floating_point T, int Lanes>
 MEMLET_INLINE pack<T, Lanes> vectorised(ops::fmax, pack<T, Lanes> a, pack<T, Lanes> b) {
-    return {a.lanes != a.lanes ? b.lanes : pick(greater_or_second{}, b, a).lanes};
+    return by_nan(a, b, pick(greater_or_second{}, b, a));
 }
 
 template <std::floating_point T, int Lanes> MEMLET_INLINE pack<bool, Lanes> vectorised(ops::isnan, pack<T, Lanes> a) {
-    return MEMLET_SIMD_TEST(T, Lanes, a.lanes != a.lanes);
+    return from_mask(nan_lanes(a));
 }
 
 template <std::floating_point T, int Lanes> MEMLET_INLINE pack<bool, Lanes> vectorised(ops::isinf, pack<T, Lanes> a) {
-    return MEMLET_SIMD_TEST(T, Lanes, vectorised(ops::fabs{}, a).lanes == format<T>::infinity);
+    if constexpr (ops::under_fast_math<T>)
+        return MEMLET_SIMD_TEST(T, Lanes, beyond_infinity(a).lanes == 0);
+    else
+        return MEMLET_SIMD_TEST(T, Lanes, vectorised(ops::fabs{}, a).lanes == format<T>::infinity);
 }
 
 template <std::floating_point T, int Lanes>
 MEMLET_INLINE pack<bool, Lanes> vectorised(ops::isfinite, pack<T, Lanes> a) {
-    return MEMLET_SIMD_TEST(T, Lanes, vectorised(ops::fabs{}, a).lanes < format<T>::infinity);
+    // Not |a| < infinity, which raises an exception for NaN. SSE2 cannot compare 64-bit integers.
+    if constexpr (sizeof(T) == 4 || vector_bytes > 16 || ops::under_fast_math<T>)
+        return MEMLET_SIMD_TEST(T, Lanes, beyond_infinity(a).lanes < 0);
+    else
+        return MEMLET_SIMD_TEST(T, Lanes,
+                                (vectorised(ops::fabs{}, a).lanes != format<T>::infinity) & (a.lanes == a.lanes));
 }
 
 template <std::floating_point T, int Lanes> MEMLET_INLINE pack<bool, Lanes> vectorised(ops::signbit, pack<T, Lanes> a) {

@@ -79,10 +79,12 @@ template <class T, int Lanes> MEMLET_INLINE point_on_circle<T, Lanes> cos_and_si
     constexpr T reach = has_fused_multiply_add<T, Lanes> ? fit::reach : fit::short_reach;
     constexpr T shifter = format<T>::first_whole;
     const real size = vectorised(ops::fabs{}, a);
+    // Beyond the reach the result is not used, but must not overflow.
+    const real within = pick(lesser_or_second{}, broadcast<Lanes>(reach), size);
     const real shifted =
-        as_rounded(multiply_add(size, broadcast<Lanes>(2 * std::numbers::inv_pi_v<T>), broadcast<Lanes>(shifter)));
+        as_rounded(multiply_add(within, broadcast<Lanes>(2 * std::numbers::inv_pi_v<T>), broadcast<Lanes>(shifter)));
     const real n = as_rounded(real{shifted.lanes - shifter});
-    const real r = less_quarter_turns(size, n);
+    const real r = less_quarter_turns(within, n);
 
     const real square{r.lanes * r.lanes};
     const real sin_r = multiply_add(real{r.lanes * square.lanes}, careful_polynomial(fit::sin, square), r);
@@ -123,7 +125,9 @@ MEMLET_INLINE pack<T, Lanes> vectorised(ops::atan2, pack<T, Lanes> y, pack<T, La
     const auto lesser = pick(lesser_or_second{}, width, height).lanes;
     const auto greater = pick(greater_or_second{}, height, width).lanes;
     // Two zeros count as lying on the x axis, and two infinities on the diagonal.
-    const auto ratio = lesser == greater ? (greater == 0 ? zero.lanes : one.lanes) : lesser / greater;
+    const auto are_equal = lesser == greater;
+    const real dividend{are_equal ? (greater == 0 ? zero.lanes : one.lanes) : lesser};
+    const auto ratio = quotient_of(dividend, hidden_from_clang(real{are_equal ? one.lanes : greater})).lanes;
 
     const auto is_steep = height.lanes > width.lanes;
     const real outward = vectorised(ops::copysign{}, real{ratio}, x);

@@ -4,6 +4,7 @@
 
 #include <memlet/lang/lower/inference.hpp>
 #include <memlet/lang/lower/map_builder.hpp>
+#include <memlet/lang/lower/masks.hpp>
 #include <memlet/lang/lower/sharing.hpp>
 
 #include <concepts>
@@ -37,13 +38,15 @@ public:
     graph& g;
     inference& known;
     list<sharing> sharings;
+    list<mask_finder::common_guards> masks;
     list<expression_state> states;
     coordinates nowhere; // the position in a value of rank 0
     int current = 0;     // the statement at hand
 
     constexpr emitter_state(lowering_context& shared, inference& facts)
         : context(shared), code(shared.code), g(shared.result), known(facts),
-          sharings(sharing_finder(shared, facts).all), states(code.expressions.size()) {}
+          sharings(sharing_finder(shared, facts).all), masks(mask_finder(code, facts, sharings).all),
+          states(code.expressions.size()) {}
 
     constexpr open_map begin_map(const loop_nest& nest = {}) { return {{context, nest}, ++scopes_}; }
 

@@ -23,6 +23,16 @@ public:
         return steps.combine(ops::code<ops::where>, types, operands);
     }
 
+    /// The operand of an operation on `types`, or 1 where `mask` fails. Integers raise no exceptions.
+    constexpr int masked(int mask, int operation, const ops::typed* types, int operand) {
+        const ops::description& about = ops::about(operation);
+        const dtype type = ops::signature_of(about.typing, types, about.arity).computed;
+        if (mask == none || kind_of(type) < number_kind::real || steps[operand].kind == step_kind::constant)
+            return operand;
+        const int converted = steps.cast(operand, type);
+        return steps.apply(ops::code<ops::where>, type, mask, converted, steps.number(1, type));
+    }
+
     constexpr int is_between(affine position, affine low, affine high) {
         const int here = steps.symbolic(position);
         const int after = steps.apply(ops::code<ops::greater_equal>, dtype::boolean, here, steps.symbolic(low));

@@ -212,6 +212,8 @@ private:
                 map.parameters[0] = map.steps.read(target), map.parameters[1] = operand;
                 operand = value(map, s.operands[0], nowhere);
             } else if (s.operation != none) {
+                if (operand_to_mask(s.operation) == 1 && !masks.empty())
+                    operand = map.masked(mask, s.operation, types, operand);
                 int operands[] = {map.steps.read(target), operand};
                 operand = weak_integers(context, map).combine(s.operation, types, operands);
             }

@@ -141,12 +141,47 @@ private:
             operands[n] = code[operand].rank == 0 ? value(map, operand, nowhere)
                                                   : value(map, operand, aligned(operand, position));
         }
+        if (const int risky = masks.empty() || masks[id].count == 0 ? none : operand_to_mask(e.code); risky != none)
+            if (kind_of(e.value.type) >= number_kind::real && !is_square(e))
+                operands[risky] = map.masked(mask_for(map, id, position), e.code, types, operands[risky]);
         states[id].step = e.code == ops::code<ops::cast> ? map.steps.cast(operands[0], e.value.type)
                                                          : weak_integers(context, map).combine(e.code, types, operands);
         states[id].scope = map.number;
         // What reads no array is computed anew for each reader.
         if (sharings[id].repeated && !known.facts[id].reads_array) map.steps.keep_rounded(states[id].step);
         return states[id].step;
+    }
+
+    constexpr bool is_square(const expression& e) const {
+        return e.code == ops::code<ops::pow> && code[e.operands[1]].kind == expression_kind::constant &&
+               code[e.operands[1]].payload ==
+                   (code[e.operands[1]].value.type == dtype::float64 ? std::bit_cast<std::int64_t>(2.0) : 2);
+    }
+
+    /// The step that says whether an expression is needed, by those of its guards that this map can ask; or `none`.
+    constexpr int mask_for(open_map& map, int id, const coordinates& position) {
+        const list<int>& guards = known.statements[current].guards;
+        int mask = none;
+        for (int n = 0; n < masks[id].count && n < guards.size(); ++n) {
+            if (!can_mask(map, guards[n], id)) continue;
+            const int holds = map.steps.cast(value(map, guards[n], aligned(guards[n], position)), dtype::boolean);
+            mask = mask == none ? holds : map.steps.apply<ops::logical_and>(mask, holds);
+        }
+        return mask;
+    }
+
+    /// Whether a guard has one value for each point at which the map computes an expression.
+    constexpr bool can_mask(const open_map& map, int guard, int id) const {
+        const array_shape& own = known.facts[guard].shape;
+        const array_shape& shape = known.facts[id].shape;
+        if (own.empty())
+            return (known.facts[guard].free & ~map.nest.indices.variables) == 0 &&
+                   (known.facts[guard].free & known.facts[id].free) != 0;
+        bool fits = own.size() <= shape.size();
+        for (int axis = 0; axis < own.size() && fits; ++axis)
+            fits = !own[axis].is_partial() &&
+                   (own[axis].extent.is(1) || !shape[shape.size() - own.size() + axis].extent.is(1));
+        return fits;
     }
 
     constexpr int table_array(int table) {
