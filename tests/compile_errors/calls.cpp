@@ -42,6 +42,9 @@ void kernels() {
 }
 
 void statements() {
+    [[maybe_unused]] auto front = ml::view(u), back = ml::view(v);
+    // error: views cannot be swapped
+    MISTAKE(std::swap(front, back));
     // error: ml::view of a temporary that owns its elements would dangle
     MISTAKE(ml::view(std::vector<int>(3)));
     // error: only an array, a number or an expression of them can be assigned to an array

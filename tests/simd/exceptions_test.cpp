@@ -54,7 +54,8 @@ TEST_CASE_TEMPLATE("functions raise nothing inside their domains", T, float, dou
     check_quiet<ops::isfinite, bool>(limits::quiet_NaN());
 }
 
-TEST_CASE("lanes past the end of a row raise nothing") {
+// A scalar build has no such lanes but those that Clang makes by itself, as it does of plain loops.
+TEST_CASE("lanes past the end of a row raise nothing" * doctest::skip(detail::host::vector_bytes == 0)) {
     constexpr auto ratios = ml::kernel([](auto y, auto a, auto b) {
         y(i) = a(i) / b(i) + 1 / ml::cast<float>(y.extent(0) - i);
         return ml::sum(1 / b);

@@ -160,4 +160,16 @@ private:
     std::int64_t strides_[Rank == 0 ? 1 : Rank];
 };
 
+/// Swapping by assignments would leave both views with the elements of the second.
+template <class T, std::size_t Rank, layout Layout, class Shape>
+auto swap(array_view<T, Rank, Layout, Shape>& /*a*/, array_view<T, Rank, Layout, Shape>& /*b*/) {
+    static_assert(sizeof(T) == 0, "views cannot be swapped, as assigning to one writes its elements; swap the "
+                                  "containers, or pointers to the views");
+}
+
 } // namespace memlet
+
+// The only way to catch a qualified call.
+namespace std {
+using memlet::swap;
+} // namespace std
