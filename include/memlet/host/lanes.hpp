@@ -9,6 +9,7 @@
 #include <memlet/plan/types.hpp>
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 
@@ -104,6 +105,20 @@ template <class Map> inline constexpr bool has_few_terms = Map::reduced != 0 && 
 template <class Map>
 inline constexpr int lanes_of =
     has_sparse_rows<Map>(typename Map::body{}) || has_few_terms<Map> ? 1 : lanes_for<Map>(typename Map::body{});
+
+template <class Step> inline constexpr bool passes_nan_quietly = std::floating_point<typename Step::type>;
+template <class Op, class T, bit_set Axes, int... Operands>
+inline constexpr bool passes_nan_quietly<plan::operation<Op, T, Axes, Operands...>> =
+    std::floating_point<T> && (std::same_as<Op, ops::add> || std::same_as<Op, ops::subtract> ||
+                               std::same_as<Op, ops::multiply> || std::same_as<Op, ops::divide>);
+
+/// Whether a NaN that it reads raises no exception, as it would in a comparison or a conversion.
+template <class Map>
+inline constexpr bool is_plain_arithmetic = []<class... Steps>(plan::tasklet<Steps...>) {
+    if constexpr (Map::reduced != 0)
+        if (!std::same_as<typename Map::combiner, ops::add>) return false;
+    return std::min({(!has(Steps::axes, Map::depth - 1) || passes_nan_quietly<Steps>)...});
+}(typename Map::body{});
 
 /// How an unrolled loop goes over a row: each trip takes vectors `gap` points apart, and then moves on by `step`.
 struct interleaving {

@@ -32,7 +32,8 @@ template <int Axis> struct moving_point {
 };
 
 /// Where a memlet is at the start of a row, and how it moves along it. `Full` says that `count` is all the lanes.
-/// Those past the end repeat the first point, and so raise no floating-point exception of their own.
+/// Those past the end repeat the first point, and so raise no floating-point exception of their own. Quiet NaNs are
+/// cheaper, where they will do.
 template <class Memlet, int Axis, int Lanes> class cursor {
     using T = typename Memlet::type;
     using values = simd::pack<T, Lanes>;
@@ -94,7 +95,7 @@ public:
         end = std::min(end, run_begin_ + static_cast<std::int64_t>(run_starts_) + Lanes - 1);
     }
 
-    template <bool Full, bool InRun = false, class Frame>
+    template <bool Full, bool InRun = false, bool EndsInNans = false, class Frame>
     MEMLET_INLINE values load([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::int64_t* start,
                               std::int64_t along, int count) const {
         if constexpr (is_irregular) {
@@ -108,6 +109,8 @@ public:
                 return plan::load_element<T>(Memlet::address(frame, moving_point<Axis>(start, at).at));
             });
         } else {
+            if constexpr (!Full && EndsInNans)
+                if (is_contiguous()) return simd::with_nans_from(simd::load_first<Lanes>(first_ + along, count), count);
             if (is_contiguous())
                 return Full ? simd::load<Lanes>(first_ + along)
                             : simd::load_first_repeating<Lanes>(first_ + along, count);
@@ -254,7 +257,8 @@ private:
             if constexpr (Full && is_prefetched<At>)
                 plan::get<At>(owner.cursors_).prefetch(Map::reduced == 0 ? along : along >> 1);
             const auto loaded =
-                plan::get<At>(owner.cursors_).template load<Full, InRun>(owner.frame_, owner.start_, along, count);
+                plan::get<At>(owner.cursors_)
+                    .template load<Full, InRun, is_plain_arithmetic<Map>>(owner.frame_, owner.start_, along, count);
             if constexpr (vector_uses.items[At] > 1)
                 return simd::loaded_once(loaded);
             else
