@@ -8,6 +8,7 @@
 
 namespace memlet::detail::ops {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `symbol` is an operator.
 #define MEMLET_INFIX_OPERATION(name, symbol, typing, defined, Result)                                                  \
     struct name {                                                                                                      \
         static constexpr description about{#symbol, 2, rule::typing, domain::defined, 1};                              \
@@ -19,6 +20,7 @@ namespace memlet::detail::ops {
             return static_cast<Result>(a symbol b);                                                                    \
         }                                                                                                              \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 MEMLET_INFIX_OPERATION(equal, ==, comparison, all, bool);
 MEMLET_INFIX_OPERATION(not_equal, !=, comparison, all, bool);

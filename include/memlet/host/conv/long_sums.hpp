@@ -19,7 +19,8 @@ public:
 
     /// The sums have gained so many terms.
     template <class RowAt> void note(std::int64_t terms, const RowAt& row_at, std::int64_t rows, std::int64_t width) {
-        if (is_needed_ && (pending_ += terms) >= run_length) move_to_totals(row_at, rows, width, false);
+        pending_ += terms;
+        if (is_needed_ && pending_ >= run_length) move_to_totals(row_at, rows, width, false);
     }
 
     /// The sums have all their terms.
