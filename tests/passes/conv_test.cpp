@@ -20,7 +20,7 @@ TEST_CASE("bias, batch norm, residual and activation are one epilogue, and the s
     const graph g = graph_of<images, images, fixed_parameter<images>, fixed_parameter<vector>, fixed_parameter<vector>>(
         [](auto y, auto x, auto w, auto gain, auto variance) {
             auto sums = conv(x, w, gain, {.pad = 1});
-            y(n, m, i, j) = relu(gain(m) * (sums(n, m, i, j) - gain(m)) / sqrt(variance(m) + 1e-5) + x(n, m, i, j));
+            y(n, m, i, j) = relu((sums(n, m, i, j) - gain(m)) * (gain(m) / sqrt(variance(m) + 1e-5)) + x(n, m, i, j));
         });
     REQUIRE(g.nodes.size() == 5);
     CHECK((g.nodes[0].is_setup && g.nodes[1].is_setup));
@@ -29,6 +29,17 @@ TEST_CASE("bias, batch norm, residual and activation are one epilogue, and the s
     CHECK(count_of(g, storage::tile) == 1);
     for (const step& entry : g.nodes[4].body)
         CHECK(!(entry.is(ops::code<ops::divide>) || entry.is(ops::code<ops::sqrt>)));
+}
+
+TEST_CASE("a sum that is divided by a root stays divided, and only the root leaves the epilogue") {
+    const graph g = graph_of<images, images, images, vector>([](auto y, auto x, auto w, auto variance) {
+        y(n, m, i, j) = conv(x, w)(n, m, i, j) / sqrt(variance(m)) * variance(m);
+    });
+    const auto count_in_epilogue = [&](int code) {
+        return std::ranges::count_if(g.nodes.back().body, [=](const step& entry) { return entry.is(code); });
+    };
+    CHECK(count_in_epilogue(ops::code<ops::divide>) == 1);
+    CHECK(count_in_epilogue(ops::code<ops::sqrt>) == 0);
 }
 
 TEST_CASE("an array between two convolutions has its channels last") {

@@ -39,7 +39,8 @@ inline constexpr std::string_view failure_words[] = {"",
 /// A member that is saved only where it is true.
 template <class Owner> struct flag {
     std::string_view word;
-    bool Owner::* member;
+    using pointer = bool Owner::*; // or nvcc writes it with parentheses, of which GCC warns
+    pointer member;
 };
 
 inline constexpr flag<array> array_flags[] = {{"written", &array::written},  {"by_value", &array::by_value},
