@@ -17,7 +17,7 @@
 #define slots
 #define signals public
 #define emit
-#define foreach(item, items) for (item : items)
+#define foreach(item, items) for (item : items) // NOLINT(bugprone-macro-parentheses)
 #define forever for (;;)
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
