@@ -11,8 +11,8 @@
 
 namespace memlet::detail {
 
-/// A named container is kept by its address, since its elements may move; so is a named variable. A temporary is taken
-/// over. Of a view there is a copy, and of what `IsFixed` and has no elements in memory, the value.
+/// A named container is kept by its address, since its elements may move. A temporary is taken over. Of a view or a
+/// number there is a copy, and of an Eigen expression that `IsFixed`, the value.
 template <bool IsFixed = false, class X> auto kept(X&& x) {
     using plain = std::remove_cvref_t<X>;
     constexpr bool is_lvalue = std::is_lvalue_reference_v<X>;
@@ -30,8 +30,7 @@ template <bool IsFixed = false, class X> auto kept(X&& x) {
     } else if constexpr (!is_argument<X>()) {
         return named_argument<std::remove_reference_t<X>>{}; // for `prepare` to refuse, which knows its place
     } else if constexpr (is_lvalue && (owns_elements<plain> || owns_device_elements<plain> ||
-                                       (!IsFixed && lazy_eigen_expression<plain>) ||
-                                       (!IsFixed && plain_number<X> && !std::is_const_v<std::remove_reference_t<X>>))) {
+                                       (!IsFixed && lazy_eigen_expression<plain>))) {
         return named_argument<std::remove_reference_t<X>>{std::addressof(x)};
     } else if constexpr (is_lvalue || lazy_eigen_expression<plain>) {
         return normalised(std::forward<X>(x));

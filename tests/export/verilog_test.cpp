@@ -26,7 +26,7 @@ template <class T> std::vector<T> random_elements(int seed, int count, int most)
     return elements;
 }
 
-template <class... Parameters, class Body> std::string refusal(Body body) {
+template <class... Parameters, class Body> std::string why_refused(Body body) {
     return refusal_of([&] { return verilog_of<Parameters...>(std::vector<int64_t>(sizeof...(Parameters), 6), body); });
 }
 
@@ -161,37 +161,39 @@ TEST_CASE("names stay text in a module") {
 }
 
 TEST_CASE("maps that do not stream are refused with the reason") {
-    CHECK(contains(refusal<ints, ints>([](auto y, auto x) { y = ml::cast<int>(x * 0.5); }), "it uses float64"));
-    CHECK(contains(refusal<ints, ints>([](auto y, auto x) { y(i) = x(i) + x(i + 1); }),
+    CHECK(contains(why_refused<ints, ints>([](auto y, auto x) { y = ml::cast<int>(x * 0.5); }), "it uses float64"));
+    CHECK(contains(why_refused<ints, ints>([](auto y, auto x) { y(i) = x(i) + x(i + 1); }),
                    "needs other elements of \"arg2\""));
+    CHECK(contains(why_refused<ints, ints>([](auto y, auto x) { y = x - ml::sum(x); }),
+                   "needs other elements of \"arg2\""));
+    CHECK(contains(why_refused<int_rows, int_rows>([](auto y, auto x) { y(i, j) = x(j, i); }), "not element-wise"));
+    CHECK(contains(why_refused<ints, ints>([](auto y, auto x) { y(i.in(0, 3)) = x(i); }), "not element-wise"));
     CHECK(
-        contains(refusal<ints, ints>([](auto y, auto x) { y = x - ml::sum(x); }), "needs other elements of \"arg2\""));
-    CHECK(contains(refusal<int_rows, int_rows>([](auto y, auto x) { y(i, j) = x(j, i); }), "not element-wise"));
-    CHECK(contains(refusal<ints, ints>([](auto y, auto x) { y(i.in(0, 3)) = x(i); }), "not element-wise"));
-    CHECK(contains(refusal<ints, ints, ints>([](auto y, auto x, auto at) { y(i) = x(at(i)); }), "not element-wise"));
-    CHECK(contains(refusal<ints>([](auto x) { return ml::sum(x); }), "is a single number"));
-    CHECK(contains(refusal<ints, ints>([](auto y, auto x) { y *= 2, x *= 2; }), "may differ in length"));
-    CHECK(contains(refusal<ints>([](auto y) { y(i) = i; }), "reads no stream"));
-    CHECK(contains(refusal<ints, ints>([](auto y, auto x) { y = x + x.extent(0); }), "depends on the length of"));
-    CHECK(contains(refusal<int_rows>([](auto y) { y(i, j) += j; }), "where a row ends"));
-    CHECK(contains(refusal<ints, ints>([](auto y, auto c) { y += c(6); }), "outside"));
-    CHECK(
-        contains(refusal<ints, ints>([](auto y, auto c) { ml::loop_while([&] { return c(0) > 0; }, [&] { y += 1; }); }),
-                 "ml::loop_while"));
-    CHECK(contains(refusal<ints>([](auto y) { y = y * ml::named<"K">(2) + ml::named<"K">(3); }),
+        contains(why_refused<ints, ints, ints>([](auto y, auto x, auto at) { y(i) = x(at(i)); }), "not element-wise"));
+    CHECK(contains(why_refused<ints>([](auto x) { return ml::sum(x); }), "is a single number"));
+    CHECK(contains(why_refused<ints, ints>([](auto y, auto x) { y *= 2, x *= 2; }), "may differ in length"));
+    CHECK(contains(why_refused<ints>([](auto y) { y(i) = i; }), "reads no stream"));
+    CHECK(contains(why_refused<ints, ints>([](auto y, auto x) { y = x + x.extent(0); }), "depends on the length of"));
+    CHECK(contains(why_refused<int_rows>([](auto y) { y(i, j) += j; }), "where a row ends"));
+    CHECK(contains(why_refused<ints, ints>([](auto y, auto c) { y += c(6); }), "outside"));
+    CHECK(contains(
+        why_refused<ints, ints>([](auto y, auto c) { ml::loop_while([&] { return c(0) > 0; }, [&] { y += 1; }); }),
+        "ml::loop_while"));
+    CHECK(contains(why_refused<ints>([](auto y) { y = y * ml::named<"K">(2) + ml::named<"K">(3); }),
                    "several values are named \"K\""));
-    CHECK(contains(refusal<ints>([](auto y) { ml::loop(y.constant(0), ml::named<"N">(2), [&](auto) { y *= 3; }); }),
+    CHECK(contains(why_refused<ints>([](auto y) { ml::loop(y.constant(0), ml::named<"N">(2), [&](auto) { y *= 3; }); }),
                    "cannot be unrolled"));
-    CHECK(contains(refusal<ints>([](auto y) { ml::loop(y.constant(0), 1 << 30, [&](auto) { y *= 3; }); }),
+    CHECK(contains(why_refused<ints>([](auto y) { ml::loop(y.constant(0), 1 << 30, [&](auto) { y *= 3; }); }),
                    "more than 262144"));
-    CHECK(contains(refusal<ints>([](auto y) { y = ml::call<"say \"twice\"">(y); }),
+    CHECK(contains(why_refused<ints>([](auto y) { y = ml::call<"say \"twice\"">(y); }),
                    R"(ml::user_function "say \"twice\"")"));
 }
 
 TEST_CASE("loops that do not stream are refused with the reason") {
     const auto each_trip = [](auto trip) {
         using body = decltype(trip);
-        return refusal<ints, ints>([](auto y, auto x) { ml::loop(0, x.extent(0), [&](auto t) { body{}(y, x, t); }); });
+        return why_refused<ints, ints>(
+            [](auto y, auto x) { ml::loop(0, x.extent(0), [&](auto t) { body{}(y, x, t); }); });
     };
     CHECK(each_trip([](auto y, auto x, auto t) { y(t) = x(t); }) == "");
     CHECK(contains(each_trip([](auto y, auto x, auto t) { y(t) = x(t) + x(t / 2); }),
@@ -208,14 +210,14 @@ TEST_CASE("loops that do not stream are refused with the reason") {
     CHECK(contains(each_trip([](auto y, auto x, auto t) { y(0) = x(t); }), "or write its element t"));
     CHECK(contains(each_trip([](auto y, auto x, auto t) { ml::stream(y).push(x(t)); }), "starts anew in each trip"));
     CHECK(contains(
-        refusal<ints, ints>([](auto y, auto x) { ml::loop(0, x.extent(0) - 1, [&](auto t) { y(t) = x(t); }); }),
+        why_refused<ints, ints>([](auto y, auto x) { ml::loop(0, x.extent(0) - 1, [&](auto t) { y(t) = x(t); }); }),
         "one trip for each element"));
-    CHECK(contains(refusal<ints, ints>([](auto y, auto x) {
+    CHECK(contains(why_refused<ints, ints>([](auto y, auto x) {
                        auto out = ml::stream(y);
                        ml::loop(0, x.extent(0), [&](auto t) { out.push(x(t) + k.in(0, 2)); });
                    }),
                    "more than once in a trip"));
-    CHECK(contains(refusal<ints, int_total, ints>([](auto y, auto total, auto x) {
+    CHECK(contains(why_refused<ints, int_total, ints>([](auto y, auto total, auto x) {
                        auto running = ml::let(x.constant(0));
                        ml::loop(0, x.extent(0), [&](auto t) { running += x(t), y(t) = running; });
                        total = running;

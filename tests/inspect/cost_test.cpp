@@ -230,7 +230,7 @@ TEST_CASE("sparse rows are counted from their bounds, or else bounded by the arr
 }
 
 TEST_CASE("a branch on data is taken, and a loop without a bound is given for one trip") {
-    const auto branching = [](auto y, auto x) { when(x(0) > 1, [&] { y(i) = sum(j, x(j) * y(i)); }); };
+    const auto branching = [](auto y, auto x) { when(x(0) > 1, [&] { y *= sum(x); }); };
     const comparison skipped = compared(traced<vector, vector>(branching), {ones({4}), ones({5})});
     const comparison taken = compared(traced<vector, vector>(branching), {ones({4}), {{5}, {2, 0, 0, 0, 0}}});
     CHECK(skipped.done.flops == 0);

@@ -33,7 +33,8 @@ TEST_CASE("a padded filter covers all of its output") {
     floats y(3);
     filter(y, vector_of({1, 2, 3}), vector_of({1, 10, 100}));
     CHECK(elements(y) == values{210, 321, 32});
-    CHECK_ERROR(filter(y, floats(0), vector_of({1, 10, 100})), "axis 0 of argument 2 (extent 0)");
+    filter(y, floats(0), vector_of({1, 10, 100}));
+    CHECK(elements(y) == values{0, 0, 0});
 }
 
 TEST_CASE("a periodic stencil in place, and a slice across the edge") {

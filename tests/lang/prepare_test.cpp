@@ -49,7 +49,7 @@ TEST_CASE("work that needs only fixed arguments is done once") {
     CHECK(elements(taller) == values{13, 17, 17, 25});
 }
 
-TEST_CASE("each run looks at named containers and variables anew") {
+TEST_CASE("each run looks at named containers anew, and keeps its numbers") {
     matrix y(1, 2);
     matrix x = matrix_of(1, 2, {1, 2});
     floats w = vector_of({1, 2});
@@ -57,16 +57,16 @@ TEST_CASE("each run looks at named containers and variables anew") {
     auto run = weighted.prepare(y, x, ml::fixed(w), shift);
     run();
     std::swap(x, y);
-    shift = 1;
+    shift = 100;
     run();
-    CHECK(elements(y) == values{15, 50});
+    CHECK(elements(y) == values{14.5, 49.5});
     x = matrix_of(2, 3, {1, 0, 0, 0, 1, 1}), y = matrix(2, 3), w = vector_of({0, 1, 3});
     run();
-    CHECK(elements(y) == values{6, 5, 5, 5, 7, 13});
+    CHECK(elements(y) == values{5.5, 4.5, 4.5, 4.5, 6.5, 12.5});
     floats other = vector_of({0, 0, 0});
     std::swap(w, other);
     run();
-    CHECK(elements(y) == values{2, 1, 1, 1, 2, 2});
+    CHECK(elements(y) == values{1.5, 0.5, 0.5, 0.5, 1.5, 1.5});
 }
 
 TEST_CASE("a run that would write a fixed array throws") {
@@ -86,7 +86,7 @@ TEST_CASE("tuples are kept member by member") {
     named = std::vector<int>(70), both = {std::vector<int>(90), 3};
     const auto [first, second] = ml::detail::normalised(held);
     CHECK((first.data() == named.data() && first.size() == 70));
-    CHECK((std::get<0>(second).size() == 90 && std::get<1>(second) == 3));
+    CHECK((std::get<0>(second).size() == 90 && std::get<1>(second) == 0));
 }
 
 TEST_CASE("a stored expression looks at named containers anew") {

@@ -127,7 +127,7 @@ TEST_CASE("one statement mixes every width") {
 TEST_CASE("an index becomes a float or an int on both sides of 2^31") {
     constexpr auto from_indices = ml::kernel([](auto reals, auto ints) {
         reals(i) = 100000001 * i;
-        ints(i) = -100000001 * i;
+        ints(i) = ml::cast<std::int32_t>(-100000001 * i);
     });
     for (const int length : lengths) {
         floats reals(length);

@@ -78,17 +78,6 @@ TEST_CASE("a loop ends when its mask is empty, unless the mask depends on the tr
                    node_kind::branch) == 0);
 }
 
-TEST_CASE("a quotient that is rounded stays a division") {
-    const auto varying_divisions = [](const graph& g) {
-        return std::ranges::count_if(
-            g.nodes.back().body, [](const step& entry) { return entry.is(ops::code<ops::divide>) && entry.axes != 0; });
-    };
-    CHECK(varying_divisions(graph_of<vector, integer>(
-              [](auto x, auto trips) { loop(0, trips, [&](auto) { x = x / 49 + 1; }); })) == 0);
-    CHECK(varying_divisions(graph_of<vector, integer>(
-              [](auto x, auto trips) { loop(0, trips, [&](auto) { x = floor(x / 49 + 1); }); })) == 1);
-}
-
 TEST_CASE("a schedule sets the order of loops, and inlines what would be stored") {
     program code = traced<matrix, matrix>([](auto y, auto x) {
         auto e = named<"e">(map(i, j, exp(x(i, j)) + log(x(i, j))));

@@ -30,6 +30,7 @@ public:
             if (random_.one_in(5)) value = code_.apply<ops::multiply>(code_.integer(-2), value);
             if (random_.one_in(3)) value = activated(value, letters);
         }
+        if (random_.one_in(4)) value = weighted_twice(value, letters);
         if (random_.one_in(2)) value = on_rows(value, letters);
         if (is_in_loop || random_.one_in(2))
             code_.assign(argument(letters, true), value, random_.pick({none, ops::code<ops::add>}), ++line_);
@@ -127,6 +128,18 @@ private:
             code_.reduce(random_.pick({reduction::min, reduction::max, reduction::sum}), term, indices({weights[0]}));
         letters.back() = weights[1];
         return code_.map(bounded(joined), indices(letters));
+    }
+
+    /// Sums the first axis with two weights, which stand on either side of the value.
+    int weighted_twice(int value, std::string& letters) {
+        if (letters.size() < 2) return value;
+        const std::string summed{letters[0]};
+        const int first = code_.element(argument(summed), indices(summed));
+        const int second = code_.element(argument(summed), indices(summed));
+        const int term = code_.apply<ops::multiply>(first, code_.element(value, indices(letters)));
+        letters.erase(0, 1);
+        return code_.map(code_.reduce(reduction::sum, code_.apply<ops::multiply>(term, second), indices(summed)),
+                         indices(letters));
     }
 
     /// A bias along any one axis, a relu, or both.

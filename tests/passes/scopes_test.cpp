@@ -130,8 +130,9 @@ TEST_CASE("scatters into different locals share a loop") {
         total(bin(i)) += x(i);
         y = total * count;
     });
+    // Only with totals in double, as floats have to count their terms.
     CHECK(std::ranges::count_if(g.nodes, [](const node& entry) { return entry.is_jammed() && entry.ordered != 0; }) ==
-          2);
+          1);
     for (const int size : {5, 20001}) {
         numbers bin{{size}, {}};
         numbers x = bin;

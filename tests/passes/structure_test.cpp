@@ -79,7 +79,7 @@ TEST_CASE("layer norm is one group") {
 
 TEST_CASE("transposes, alpha and beta fold into one GEMM") {
     const auto whole = [](auto c, auto a, auto b, auto alpha, auto beta) {
-        c = ml::matmul(alpha * ml::transpose(a), ml::transpose(b)) + beta * c;
+        c = alpha * ml::matmul(-ml::transpose(a), ml::transpose(b)) + beta * c;
     };
     const auto indexed = [](auto c, auto a, auto b, auto alpha, auto beta) {
         c(j, i) = beta * c(j, i) - alpha * ml::sum(k, b(j, k) * a(k, i));

@@ -20,7 +20,7 @@ template <class Step> inline constexpr bool reads_device = false;
 template <class Memlet> inline constexpr bool reads_device<plan::read<Memlet>> = true;
 template <class Form> inline constexpr bool reads_device<plan::symbolic<Form>> = Form::needs_data;
 
-/// The alpha and beta of a node, which are steps. `Beta` may be `none`, for 0.
+/// The alpha and beta of a node, which are steps. Alpha is a literal other than 0. `Beta` may be `none`, for 0.
 template <class Node, int Alpha, int Beta> class factors_of {
     using T = typename Node::target::type;
 
@@ -37,28 +37,25 @@ template <class Node, int Alpha, int Beta> class factors_of {
     }
 
 public:
-    static constexpr bool alpha_is_data = is_from_data<Alpha>(typename Node::body{});
     static constexpr bool beta_is_data = is_from_data<Beta>(typename Node::body{});
 
     blas::factor_values<T> on_host{1, 1, 1}; // 1 for one from data
 
-    /// An empty sum reads nothing, not even its scale.
-    template <class Frame> factors_of(const Frame& frame, bool has_terms) : has_terms_(has_terms) {
+    template <class Frame> explicit factors_of(const Frame& frame) {
         using steps = plan::evaluator<typename Node::body>;
         [[maybe_unused]] const std::int64_t origin[Node::depth] = {};
-        if constexpr (!alpha_is_data)
-            if (has_terms) on_host.alpha = steps::template step_at<Alpha>(frame, origin);
+        on_host.alpha = steps::template step_at<Alpha>(frame, origin);
         if constexpr (Beta == none)
             on_host.beta = 0;
         else if constexpr (!beta_is_data)
             on_host.beta = steps::template step_at<Beta>(frame, origin);
     }
 
-    /// Those from data stay on the device, where a kernel works them out.
+    /// A beta from data stays on the device, where a kernel works it out.
     template <class Frame> blas::factors<T> for_library([[maybe_unused]] const Frame& frame) const {
-        if constexpr (alpha_is_data || beta_is_data) {
+        if constexpr (beta_is_data) {
             std::byte* const values = frame.call->room(use::factors, sizeof(on_host));
-            launch(*frame.call, kernel<typename Frame::for_device>{frame.with_scratch(0), values, has_terms_}, 1);
+            launch(*frame.call, kernel<typename Frame::for_device>{frame.with_scratch(0), values}, 1);
             return {reinterpret_cast<const blas::factor_values<T>*>(values), true, on_host.beta != T{0}};
         } else {
             return {&on_host, false, on_host.beta != T{0}};
@@ -68,7 +65,6 @@ public:
     template <class Frame> struct kernel {
         Frame frame;
         std::byte* memory;
-        bool has_terms;
 
         MEMLET_DEVICE void operator()() const {
             if (thread::index() != 0) return;
@@ -76,14 +72,11 @@ public:
             const std::int64_t origin[Node::depth] = {};
             auto* const values = reinterpret_cast<on_device<T>*>(memory);
             values[2] = convert<on_device<T>>(1);
-            values[0] = has_terms ? step_at<Node, Alpha>(own, origin) : values[2];
+            values[0] = step_at<Node, Alpha>(own, origin);
             values[1] = convert<on_device<T>>(0);
             if constexpr (Beta != none) values[1] = step_at<Node, Beta>(own, origin);
         }
     };
-
-private:
-    bool has_terms_;
 };
 
 /// The memlet that a step reads, and at most converts.
@@ -138,10 +131,9 @@ struct node_runner<plan::library_node<library::gemm, Counts, Tasklet, C, Options
     }
 
     template <class Frame> static void run(const Frame& frame) {
-        blas::shape all = shape_of(frame, [&](int axis) { return stride_of<C, node::depth>(frame, axis); });
+        const blas::shape all = shape_of(frame, [&](int axis) { return stride_of<C, node::depth>(frame, axis); });
         if (!all.has_results()) return;
-        const factors scales(frame, all.count(blas::k) > 0);
-        if (scales.on_host.alpha == T{0}) all.add(blas::k, {0});
+        const factors scales(frame);
         const bool has_terms = all.count(blas::k) > 0;
         // Unless it changes, C need not exist.
         if (!has_terms && !factors::beta_is_data && scales.on_host.beta == T{1}) return;
@@ -178,29 +170,25 @@ struct fused_product<plan::member<Product, plan::along<OfProduct, 0, 0>...>,
     using after = epilogue_in<Product::target::array_type::id, Steps...>;
 
     /// Returns false if the two must run apart.
-    template <class Frame> static bool run([[maybe_unused]] const Frame& frame) {
-        if constexpr (gemm::factors::alpha_is_data) {
-            return false;
-        } else {
-            const blas::shape all = gemm::shape_of(frame, [&](int axis) {
-                return ((axis == OfProduct ? stride_of<D, Counts::size>(frame, OfMap) : 0) + ...);
-            });
-            if (!all.has_results() || all.count(blas::k) == 0) return false;
-            blas::epilogue<typename D::type> finish{.has_relu = after::has_relu};
-            if constexpr (!std::is_void_v<typename after::bias>) {
-                constexpr int own = lowest(after::bias::axes);
-                const int axis = ((OfMap == own ? OfProduct : 0) + ...);
-                finish.bias = first_element<typename after::bias>(frame), finish.bias_along = gemm::role_of(axis);
-                const std::int64_t count = counts_of(Counts{}, frame)[own];
-                if (finish.bias_along == blas::batch || all.count(finish.bias_along) != count ||
-                    (count > 1 && stride_of<typename after::bias, Counts::size>(frame, own) != 1))
-                    return false;
-            }
-            const auto alpha = typename gemm::factors(frame, true).on_host.alpha;
-            return alpha != 0 && blas::multiply_fused<typename gemm::left::type>(
-                                     *frame.call, all, alpha, first_element<typename gemm::left>(frame),
-                                     first_element<typename gemm::right>(frame), first_element<D>(frame), finish);
+    template <class Frame> static bool run(const Frame& frame) {
+        const blas::shape all = gemm::shape_of(frame, [&](int axis) {
+            return ((axis == OfProduct ? stride_of<D, Counts::size>(frame, OfMap) : 0) + ...);
+        });
+        if (!all.has_results() || all.count(blas::k) == 0) return false;
+        blas::epilogue<typename D::type> finish{.has_relu = after::has_relu};
+        if constexpr (!std::is_void_v<typename after::bias>) {
+            constexpr int own = lowest(after::bias::axes);
+            const int axis = ((OfMap == own ? OfProduct : 0) + ...);
+            finish.bias = first_element<typename after::bias>(frame), finish.bias_along = gemm::role_of(axis);
+            const std::int64_t count = counts_of(Counts{}, frame)[own];
+            if (finish.bias_along == blas::batch || all.count(finish.bias_along) != count ||
+                (count > 1 && stride_of<typename after::bias, Counts::size>(frame, own) != 1))
+                return false;
         }
+        const auto alpha = typename gemm::factors(frame).on_host.alpha;
+        return blas::multiply_fused<typename gemm::left::type>(
+            *frame.call, all, alpha, first_element<typename gemm::left>(frame),
+            first_element<typename gemm::right>(frame), first_element<D>(frame), finish);
     }
 };
 
@@ -230,7 +218,7 @@ struct node_runner<plan::library_node<library::network, Counts, Tasklet, C, Opti
         const blas::shape whole = shape_of({0, 0, node::all_axes, node::all_axes & ~Options::reduced}, {}, {},
                                            network::template term_of<C>(frame), counts);
         if (!whole.has_results()) return;
-        const factors_of<node, Alpha, none> scales(frame, whole.count(blas::k) > 0);
+        const factors_of<node, Alpha, none> scales(frame);
         if (whole.count(blas::k) == 0)
             return blas::multiplication<T, T>(call, whole, nullptr, nullptr, first_element<C>(frame),
                                               scales.for_library(frame))

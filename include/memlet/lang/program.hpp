@@ -17,9 +17,11 @@ namespace memlet::detail {
 struct declaration {
     array traits; // with an extent of `none` where only the call knows it
     bool writable = true;
-    int assigned = 0;    // the time of the last assignment
-    int scope = none;    // of a local
-    ops::typed scalar{}; // of an argument that is a number
+    int assigned = 0; // the time of the last assignment
+    int scope = none; // of a local
+    // Of a scalar, as in ops::typed.
+    dtype given = dtype::int32;
+    bool is_signed = false;
 };
 
 struct constant_table {
@@ -136,7 +138,8 @@ public:
     constexpr int read(int id) {
         const declaration& entry = arrays[id];
         const array& traits = entry.traits;
-        if (traits.by_value) return add({expression_kind::scalar, entry.scalar, 0, id});
+        if (traits.by_value)
+            return add({expression_kind::scalar, {traits.type, true, entry.given, entry.is_signed}, 0, id});
         if (entry.scope != none && statements[entry.scope].end != none)
             fail(fault_kind::escaped_value, statements[entry.scope].line);
         const int time = entry.assigned > last_marker_ ? entry.assigned : last_marker_;
@@ -231,7 +234,7 @@ public:
     /// Returns the value, or what stands in for it.
     constexpr int name_value(const index_name& name, int value) {
         for (const constant_stand_in& entry : stand_ins)
-            if (entry.name == name) value = read(entry.array);
+            if (entry.name == name) arrays[entry.array].given = (*this)[value].value.given, value = read(entry.array);
         named.push_unique({name, value});
         return value;
     }

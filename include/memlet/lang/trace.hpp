@@ -43,7 +43,8 @@ template <dtype Given, bool IsLiteral = false> struct scalar_parameter {
                                      .number = number,
                                      .member = member},
                           .writable = false,
-                          .scalar = value};
+                          .given = value.given,
+                          .is_signed = value.is_signed};
         return expr<tags::handle<value, 0>>({&code, code.read(code.arrays.push(entry))});
     }
 };

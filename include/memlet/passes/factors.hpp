@@ -59,13 +59,9 @@ constexpr factorisation all_factors(const tasklet& body, int id) {
     return product;
 }
 
-/// The factors of a map's term that may be regrouped. A scaled array is one, and so is a product with other readers.
-constexpr factorisation chain_in(const node& map) {
-    const int root = map.body.size() - 1;
-    factorisation product;
-    factorise(map.body, root, product,
-              [&](int id) { return (id != root && map.body[id].is_rounded) || is_scaling(map.body, id, map.reduced); });
-    return product;
+/// Whether a step of a map's term counts as one factor: it is a scaled array, or a product with other readers.
+constexpr bool is_one_factor(const node& map, int id) {
+    return (id + 1 < map.body.size() && map.body[id].is_rounded) || is_scaling(map.body, id, map.reduced);
 }
 
 /// The product of some steps that stand in `builder` at `ids`.

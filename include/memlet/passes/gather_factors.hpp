@@ -20,7 +20,8 @@ constexpr int gather_factors(graph& g) {
         const int row = sum.axis_at(sum.counts.size - 1);
         const int products = products_along(sum.body, row);
         if (products < 2) continue;
-        factorisation term = chain_in(sum);
+        factorisation term;
+        factorise(sum.body, sum.body.size() - 1, term, [&sum](int id) { return is_one_factor(sum, id); });
         const dtype type = sum.body.back().type;
         bool has_scale = !term.invariant.empty();
         for (const int factor : term.varying) has_scale = has_scale || (sum.body[factor].axes & sum.reduced) == 0;

@@ -39,7 +39,7 @@ public:
         for (int n = 0; n < tree.varying.size(); ++n) add_first_term(n, is_open);
         if (is_open) add_network();
         for (int n = 0; n < order_.steps.size && !is_open; ++n) add_step(order_.steps[n], n + 1 == order_.steps.size);
-        is_guarded = tree.varying.size() == 2;
+        is_guarded = tree.varying.size() == 2 || !tree.invariant.empty();
         for (const bit_set labels : tree.product.operands) is_guarded = is_guarded || is_scale(labels);
         is_guarded = is_guarded && !is_exact(root_.body.back().type);
         if (is_guarded) add_guard();
@@ -214,12 +214,13 @@ private:
         nodes.push(std::move(sum));
     }
 
-    /// A result is suspect if it is not finite, or if a large scale may have met a sum that had underflowed.
+    /// A result is suspect if it is not finite, or if a scale far from 1 may have met a product that had underflowed.
     constexpr void add_guard() {
         node test = map_over(product_.output, 0);
         tasklet_builder builder(g_);
         const int size = size_of_value(builder, builder.read(write_of_root()));
         const dtype type = builder[size].type;
+        const double large = type == dtype::float32 ? 0x1p24 : 0x1p53;
         const auto number = [&](double value) {
             return builder.cast(builder.constant(dtype::float64, std::bit_cast<std::int64_t>(value)), type);
         };
@@ -229,9 +230,15 @@ private:
             if (!is_scale(tree_.product.operands[n])) continue;
             const int scale = size_of_value(builder, tree_.copy(builder, tree_.varying[n], axis_of_));
             const int least = builder.apply<ops::multiply>(scale, number(type == dtype::float32 ? 0x1p-102 : 0x1p-969));
-            const int is_large = is_less(number(type == dtype::float32 ? 0x1p24 : 0x1p53), scale);
+            const int is_large = is_less(number(large), scale);
             suspect = builder.apply<ops::logical_or>(suspect,
                                                      builder.apply<ops::logical_and>(is_large, is_less(size, least)));
+        }
+        for (const product_tree::factor& factor : tree_.invariant) {
+            const int scale = size_of_value(builder, tree_.copy(builder, factor, axis_of_));
+            const int is_extreme =
+                builder.apply<ops::logical_or>(is_less(number(large), scale), is_less(scale, number(1 / large)));
+            suspect = builder.apply<ops::logical_or>(suspect, is_extreme);
         }
         test.body = builder.finish(suspect);
         test.combiner = test.reduced == 0 ? none : ops::code<ops::logical_or>;
@@ -264,6 +271,9 @@ constexpr int order_contractions(graph& g) {
     int changes = 0;
     for (int position = g.nodes.size() - 1; position >= 0; --position) {
         if (is_replaced[position] || !product_tree::can_be_regrouped(g, uses, g.nodes[position])) continue;
+        // A scale of the finished sum stays there.
+        const node& root = g.nodes[position];
+        if (root.is_plain_map() && is_scaling(root.body, root.body.size() - 1, 0)) continue;
         const product_tree tree(g, uses, position);
         contraction_orderer ordered(g, tree);
         if (ordered.nodes.empty()) continue;

@@ -138,6 +138,7 @@ private:
         twin.type = g_.arrays[each.target].type;
         twin.extents = g_.arrays[each.target].extents;
         twin.unit_axis = g_.arrays[each.target].unit_axis == 0 ? 0 : twin.rank() - 1;
+        twin.is_padded = g_.arrays[each.target].is_padded;
         twin.keeps_its_layout = true;
         each.twin = g_.arrays.push(twin);
         if (each.border_changes)

@@ -85,16 +85,28 @@ private:
                                 made.wanted != wish::kept && !maps.contains(source);
         const node& producer = g_.nodes[source];
         // A scaled array is best left in memory, where a network node can take it.
-        if (producer.is_plain_map() && is_scaling(producer.body, producer.body.size() - 1, 0)) return none;
+        if (producer.is_plain_map() && is_scaling(producer.body, producer.body.size() - 1, 0) &&
+            !scales_a_sum(producer, producer.body.size() - 1))
+            return none;
         const bool fits = counts.size() + producer.counts.size <= library::max_labels;
         return is_private && fits && can_be_regrouped(g_, uses_, producer) && can_delay(g_, source, root_) ? source
                                                                                                            : none;
     }
 
+    /// Keeping such a product whole would cut the chain in two.
+    constexpr bool scales_a_sum(const node& map, int id) const {
+        if (map.body[id].is_rounded && id + 1 < map.body.size()) return false;
+        for (const int part : all_factors(map.body, id).varying)
+            if (private_producer(map, part) != none) return true;
+        return false;
+    }
+
     constexpr void take_apart(int position, const axis_list& labels) {
         const node& map = g_.nodes[position];
         maps.push(position);
-        const factorisation own = chain_in(map);
+        factorisation own;
+        factorise(map.body, map.body.size() - 1, own,
+                  [&](int id) { return is_one_factor(map, id) && !scales_a_sum(map, id); });
         negated = negated != own.negated;
         sums = sums || map.reduced != 0;
         if (map.reduced != 0 || own.varying.size() > 1)

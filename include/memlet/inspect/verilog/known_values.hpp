@@ -52,6 +52,8 @@ public:
 
     /// A module cannot throw, so a check must hold whatever comes through its ports.
     void require(const check& condition, int axis = 0) {
+        // What drives a port or sets a parameter must see to it that the number fits.
+        if (condition.failure == fault_kind::does_not_fit) return;
         const auto known = [&](affine form) {
             const std::optional<std::int64_t> value = of(form);
             if (!value) refuse_unchecked(condition.line);

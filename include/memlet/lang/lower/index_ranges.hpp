@@ -109,7 +109,7 @@ public:
     /// Infers a range from the accesses that mention only its index. Returns whether they bound it.
     constexpr bool infer(index_range& range, bool with_checks) {
         const bare_axes bare = with_checks ? unify_bare_axes(range.variable) : bare_axes{};
-        const list<limit> limits = limits_on(range.variable, [](const demand& /*entry*/) { return true; });
+        const list<limit> limits = limits_on(range.variable);
         bound end;
         for (const limit& entry : limits) {
             range.begin = symbols_.max(range.begin, entry.begin);
@@ -224,8 +224,7 @@ private:
         const affine extent = context_.canonical(read.axis.extent);
         affine begin;
         affine end = extent;
-        for (const limit& entry :
-             limits_on(variable, [&](const demand& other) { return other.source != written.source; })) {
+        for (const limit& entry : limits_on(variable, &written)) {
             begin = symbols_.max(begin, entry.begin);
             if (entry.end.known) end = symbols_.min(end, entry.end.value);
         }
@@ -238,10 +237,11 @@ private:
                symbols_.opaque_variables(entry.subscript) == 0;
     }
 
-    template <class Filter> constexpr list<limit> limits_on(int variable, const Filter& counts) {
+    /// Those of all accesses but the ones to the axis of `except`.
+    constexpr list<limit> limits_on(int variable, const demand* except = nullptr) {
         list<limit> limits;
         for (const demand& entry : constraints_.demands) {
-            if (!bounds(entry, variable) || !counts(entry)) continue;
+            if (!bounds(entry, variable) || (except != nullptr && entry.source == except->source)) continue;
             axis_shape axis = entry.axis;
             axis.extent = context_.canonical(axis.extent);
             const std::int64_t stride = symbols_.coefficient(entry.subscript, variable);

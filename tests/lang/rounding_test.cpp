@@ -1,0 +1,93 @@
+// What only compiled code can get wrong: fused products, long sums, and the shortcuts of BLAS.
+
+#include "support.hpp"
+
+#include <numeric>
+
+using namespace ml::indices;
+using namespace support;
+
+TEST_CASE("a product has the same bits for all its readers") {
+    constexpr auto differences = ml::kernel([](auto steps, auto below_top, auto nothing, auto x, auto s) {
+        auto t = x * s;
+        steps(i) = t(i + 1) - t(i);
+        below_top = t - ml::max_of(t);
+        nothing(i) = i * s - ml::sum(k.in(0, 1), i * s);
+    });
+    for (const int length : {2, 9, 70}) {
+        const std::vector<double> x(length, 3);
+        std::vector<double> steps(length - 1, 1);
+        std::vector<double> below_top(length, 1);
+        std::vector<double> nothing(length, 1);
+        differences(steps, below_top, nothing, x, 0.1);
+        for (const std::vector<double>* zeros : {&steps, &below_top, &nothing})
+            CHECK(std::ranges::count(*zeros, 0.0) == std::ssize(*zeros));
+    }
+}
+
+TEST_CASE("a mean is as accurate as a pairwise one") {
+    const auto check = [](auto value) {
+        using T = decltype(value);
+        for (const int length : {4096, 100'003, 3'000'000}) {
+            const std::vector<T> x(length, value);
+            CHECK(std::abs(ml::eval(ml::mean(x)) - value) <= 4 * (std::nextafter(value, 2 * value) - value));
+        }
+    };
+    check(40000.1F), check(40000.1);
+}
+
+TEST_CASE("a scatter goes on counting, however large its target is") {
+    constexpr auto scatter = ml::kernel([](auto rows, auto halves, auto at, auto x) {
+        rows(at(i), j) -= x(i, j);
+        ml::loop(0, at.extent(0), [&](auto r) { halves(at(r)) += 1; });
+    });
+    constexpr int points = 30'000;
+    for (const int bins : {3, 100'000}) {
+        std::vector<int> at(points, 1);
+        for (int n = 0; n < points; n += 10) at[n] = n % bins;
+        matrix x(points, 3);
+        std::ranges::fill(x, 0.1F);
+        matrix rows(bins, 3);
+        std::vector<Eigen::half> halves(bins, Eigen::half(0));
+        scatter(rows, halves, at, x);
+        std::vector<double> counts(bins);
+        for (const int bin : at) ++counts[bin];
+        CHECK(elements(rows) == tabulate(bins, 3, [&](int r, int) { return counts[r] * -double{0.1F}; }).within(2e-6));
+        CHECK(tabulate(bins, [&](int r) { return static_cast<float>(halves[r]); }) == elements(counts).within(5e-4));
+    }
+}
+
+TEST_CASE("alpha scales the finished sum, and a beta of 0 leaves the old result unread") {
+    constexpr auto update =
+        ml::kernel([](auto c, auto a, auto b, auto alpha, auto beta) { c = alpha * ml::matmul(a, b) + beta * c; });
+    const auto filled = [](int rows, int cols, float value) {
+        return matrix_of(rows, cols, tabulate(rows, cols, [&](int, int) { return value; }));
+    };
+    // On OpenBLAS, as a vector there, and on the engine.
+    for (const size_2d size : {size_2d{100, 100}, {100, 1}, {8, 600}}) {
+        INFO(size.rows, " by ", size.cols);
+        const auto result = [&](int terms, float old, float a, float b, float alpha, float beta) {
+            matrix c = filled(size.rows, size.cols, old);
+            update(c, filled(size.rows, terms, a), filled(terms, size.cols, b), alpha, beta);
+            return elements(c);
+        };
+        const auto all = [&](double value) { return tabulate(size.rows, size.cols, [&](int, int) { return value; }); };
+        CHECK(result(40, not_a_number, 1, 1, 2, 0) == all(80));
+        CHECK(result(40, 3, 1, 1, 0, 2) == all(6));
+        CHECK(result(40, 3, not_a_number, 1, 0, 2) == all(not_a_number));
+        CHECK(result(0, 3, 1, 1, infinity, 2) == all(not_a_number));
+        CHECK(result(40, 0, 0x1p-100F, 0x1p100F, 0x1p50F, 0) == all(40 * 0x1p50));
+        CHECK(result(40, 0, 0x1p100F, 0x1p-100F, 0x1p50F, 0) == all(40 * 0x1p50));
+    }
+}
+
+TEST_CASE("an empty array is all padding, and an integer that does not fit is named") {
+    constexpr auto shifted =
+        ml::kernel([](auto y, auto x, auto padding) { y(i, j) = ml::padded(x, padding)(i - 1, j); });
+    ml::tensor<std::uint8_t, 2> y(2, 300);
+    const ml::tensor<std::uint8_t, 2> x(0, 300);
+    shifted(y, x, 7);
+    CHECK(std::ranges::count(y, 7) == y.size());
+    CHECK_ERROR(shifted(y, x, -1), "the integer -1 does not fit uint8");
+    CHECK(std::ranges::count(y, 7) == y.size());
+}
