@@ -14,6 +14,10 @@ target_link_libraries(memlet_test_options INTERFACE memlet_development doctest::
 target_include_directories(memlet_test_options INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(memlet_test_options INTERFACE
     DOCTEST_CONFIG_SUPER_FAST_ASSERTS "MEMLET_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+option(MEMLET_TEST_WITHOUT_PASSES "Also compile the kernels of the gallery and of the language without passes" OFF)
+if(MEMLET_TEST_WITHOUT_PASSES)
+    target_compile_definitions(memlet_test_options INTERFACE MEMLET_TEST_WITHOUT_PASSES)
+endif()
 if(NOT CMAKE_BUILD_TYPE)
     # The quickest level to compile at which the templates collapse.
     target_compile_options(memlet_test_options INTERFACE -O1)

@@ -8,6 +8,9 @@
 #include <memlet/lang/table.hpp>
 #include <memlet/lang/trace.hpp>
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -111,11 +114,31 @@ MEMLET_INLINE void bind_leaves(Frame& frame, int& next, const expr<Tag, Operands
                                 MEMLET_INLINE_LAMBDA { (bind_leaves(frame, next, operand), ...); });
 }
 
+template <class Tree> inline constexpr std::size_t leaves_in = 0;
+template <class Tag, class... Operands>
+inline constexpr std::size_t leaves_in<expr<Tag, Operands...>> = requires { typename Tag::parameter; } || requires {
+    typename table_data<Tag>::parameter;
+} || literal_tag<Tag> ? 1 : (0 + ... + leaves_in<Operands>);
+
+/// A bit for each argument that is the very same array as the first, as `scaled_update` asks for.
+template <class Target, class... Others, class Frame>
+std::int64_t aliases_of_target(plan::types<Target, Others...> /*arguments*/, const Frame& frame) {
+    const auto& target = frame.arrays[Target::id];
+    const auto is_same = [&target](const auto& other) {
+        return other.data == target.data && std::equal(target.strides, target.strides + Target::rank, other.strides);
+    };
+    return (0 | ... |
+            (Others::id < 63 && Others::rank == Target::rank && is_same(frame.arrays[Others::id])
+                 ? std::int64_t{1} << (Others::id % 63)
+                 : 0));
+}
+
 template <class Target, class Value, class Op> struct assignment_source {
     static constexpr void trace(program& code) {
         int arrays = 0;
         const int target = replay(std::type_identity<Target>{}, code, arrays);
-        record_assignment(code, target, replay(std::type_identity<Value>{}, code, arrays), code_of_assignment<Op>(), 0);
+        record_assignment(code, target, replay(std::type_identity<Value>{}, code, arrays), code_of_assignment<Op>(), 0,
+                          true);
     }
 };
 
@@ -132,6 +155,8 @@ template <class Source, class Executor, class... Trees> MEMLET_INLINE auto run_s
     frame.threads = 0;
     int next = 0;
     (bind_leaves(frame, next, trees), ...);
+    if constexpr (std::extent_v<decltype(frame.scalars)> > (leaves_in<Trees> + ...) && (leaves_in<Trees> + ...) > 0)
+        runtime::bind(frame, next, aliases_of_target(typename plan::arguments{}, frame));
     return run_plan<plan, Executor>(frame, "the statement's array", typename plan::results{}, nullptr);
 }
 

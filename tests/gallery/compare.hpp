@@ -90,8 +90,10 @@ void check(int line, double tolerance, const Kernel& kernel, const Loops& loops,
     std::apply([&](auto&... argument) { loops(results..., argument...); }, expected);
     const double error_with_passes = error_of(kernel, arguments, expected, results...);
     CHECK(error_with_passes <= tolerance);
+#if defined(MEMLET_TEST_WITHOUT_PASSES)
     const double error_without_passes = error_of(kernel.with(memlet::no_passes), arguments, expected, results...);
     CHECK(error_without_passes <= tolerance);
+#endif
 }
 
 } // namespace compare

@@ -98,7 +98,7 @@ struct problem {
     unsigned seed = 0;
 };
 
-/// C is filled with NaN if beta is 0.
+/// A term whose factor is 0 is filled with NaN.
 template <class Backend, class T> bool is_right(const problem& p) {
     operand<T> a(p.m, p.k, p.a, p.seed);
     operand<T> b(p.k, p.n, p.b, p.seed / 3);
@@ -106,13 +106,14 @@ template <class Backend, class T> bool is_right(const problem& p) {
     T alpha = p.alpha;
     T beta = p.beta;
     if constexpr (!std::floating_point<T>) alpha.imag(2 * p.alpha), beta.imag(p.beta * (1 - p.beta));
+    if (p.alpha == 0) a.poison(), b.poison();
     if (p.beta == 0) c.poison();
 
     operand<T> expected = c;
     for (int64_t row = 0; row < p.m; ++row)
         for (int64_t column = 0; column < p.n; ++column) {
             T sum = 0;
-            for (int64_t depth = 0; depth < p.k; ++depth) sum += a(row, depth) * b(depth, column);
+            for (int64_t depth = 0; depth < p.k && p.alpha != 0; ++depth) sum += a(row, depth) * b(depth, column);
             expected(row, column) = (alpha * sum) + (p.beta == 0 ? T{0} : beta * c(row, column));
         }
     const host::gemm_call<T> call{p.m, p.n, p.k, alpha, a.input(), b.input(), beta, c.output()};

@@ -112,9 +112,8 @@ TEST_CASE("a chain takes the order that suits the call") {
                       return total(extent[2], [&](int t) { return 2 * a(r, s) * b(s, t) * d(t) * c(t, u); });
                   });
               }));
-        // Two products of 3 x 80 x 4 and 90 x 3 x 4 or their mirror images, the scalings by d, and 360 by 2.
-        if (extent[0] >= 4)
-            CHECK(chain.cost(y, a, b, d, c).flops == (2 * 960) + (2 * 1080) + (extent[0] == 90 ? 240 : 12) + 360);
+        // Two products of 3 x 80 x 4 and 90 x 3 x 4 or their mirror images, 240 scalings of b by d, and 360 by 2.
+        if (extent[0] >= 4) CHECK(chain.cost(y, a, b, d, c).flops == (2 * 960) + (2 * 1080) + 240 + 360);
     }
 }
 

@@ -2,7 +2,7 @@
 
 #include "support.hpp"
 
-#include <numeric>
+#include <utility>
 
 using namespace ml::indices;
 using namespace support;
@@ -75,9 +75,24 @@ TEST_CASE("alpha scales the finished sum, and a beta of 0 leaves the old result 
         CHECK(result(40, not_a_number, 1, 1, 2, 0) == all(80));
         CHECK(result(40, 3, 1, 1, 0, 2) == all(6));
         CHECK(result(40, 3, not_a_number, 1, 0, 2) == all(not_a_number));
+        // The two halves of each sum cancel.
+        matrix c = filled(size.rows, size.cols, 3);
+        const auto signs = tabulate(size.rows, 2400, [](int, int t) { return t < 1200 ? -1 : 1; });
+        update(c, matrix_of(size.rows, 2400, signs), filled(2400, size.cols, 1), 1e37F, 2.0F);
+        CHECK(elements(c) == all(6));
         CHECK(result(0, 3, 1, 1, infinity, 2) == all(not_a_number));
         CHECK(result(40, 0, 0x1p-100F, 0x1p100F, 0x1p50F, 0) == all(40 * 0x1p50));
         CHECK(result(40, 0, 0x1p100F, 0x1p-100F, 0x1p50F, 0) == all(40 * 0x1p50));
+    }
+}
+
+TEST_CASE("outside a kernel too, a beta of 0 leaves the target unread, and only that") {
+    const matrix ones = matrix_of(1, 1, {1});
+    const matrix lost = matrix_of(1, 1, {not_a_number});
+    matrix c = lost;
+    for (const matrix* const added : {&std::as_const(c), &lost}) {
+        c = ml::matmul(ones, ones) + 0.0 * *added;
+        CHECK(elements(c) == values{added == &c ? 1 : not_a_number});
     }
 }
 

@@ -113,9 +113,13 @@ inline matrix matrix_of(int rows, int cols, const values& given) {
     return result;
 }
 
+/// The interpreter always checks graphs without passes. Compiling those too takes long, so the matrix of compilers does
+/// it.
 template <class Kernel, class Test> void with_and_without_passes(const Kernel& kernel, const Test& test) {
     test(kernel);
+#if defined(MEMLET_TEST_WITHOUT_PASSES)
     test(kernel.with(ml::no_passes));
+#endif
 }
 
 /// The text of the ml::error that `call` throws.

@@ -37,6 +37,7 @@ TEST_CASE("an operation runs in a type that holds its scalars and literals") {
     CHECK(call(mixed, x, huge) == misfit);
     CHECK(call(mixed, words{6}, -2) == misfit);
     CHECK(call([](auto u, auto s) { return std::tuple{u + s, u & ~3}; }, words{7}, -2) == gives({5, 4}));
+    CHECK(call([](auto u, auto s) { return u - s; }, words{2}, std::size_t{3}) == gives({-1}));
     CHECK(call([](auto a, auto s) { return s >> a; }, ints{60}, huge) == gives({9}));
 }
 
@@ -79,6 +80,11 @@ TEST_CASE("a scalar that would be stored as it is must fit") {
     CHECK(call(fill, longs(1), huge) == misfit);
     CHECK(call([](auto y) { y = -1; }, bytes(1)) == misfit);
     CHECK(call([](auto y, auto s) { y = ml::where(y > 0, y, s); }, bytes(1), -1) == misfit);
+    const auto clamp = [](auto y, auto low, auto high) { y = ml::clamp(y, low, high); };
+    CHECK(call(clamp, bytes(1), 300, 1000) == misfit);
+    CHECK(call(clamp, bytes(1), 300, 255) == gives({255}));
+    CHECK(call([](auto y, auto s) { ml::combine(y(i), [](auto a, auto b) { return ml::max(a, b); }, s); }, bytes(1),
+               300) == misfit);
     CHECK(call([](auto y, auto s) { y += s; }, ints(1), stamp) == misfit);
     CHECK(call([](auto y, auto s) { y = y + s; }, ints(1), stamp) == misfit);
     CHECK(call([](auto y, auto s) { y = y + s - s; }, ints{4}, stamp) == gives({4}));

@@ -38,6 +38,15 @@ TEST_CASE("only a stencil narrows an axis that has the bare index") {
     const auto pool = [](auto y, auto x) { y(i) = x(2 * i) + x(2 * i + 1); };
     CHECK(call(pool, reals(5), ten) == all_of(5, 2));
     CHECK(call(pool, ten, ten) == refused(fault_kind::partly_written));
+    const auto check_thinned = [&](auto thin) {
+        CHECK(call(thin, reals(5), ten) == all_of(5, 1));
+        CHECK(call(thin, ten, ten) == refused(fault_kind::partly_written));
+    };
+    check_thinned([](auto y, auto x) { y(i) = ml::map(i, x(2 * i))(i); });
+    check_thinned([](auto y, auto x) { y = 2 - ml::map(i, x(2 * i)); });
+    CHECK(call([](auto x) { return ml::sum(ml::map(i, x(2 * i))); }, ten) == gives({5}));
+    CHECK(call([](auto w, auto x) { return ml::sum(i, w(i) * ml::map(i, x(2 * i))(i)); }, ten, ten) ==
+          refused(fault_kind::partly_read));
     CHECK(call([](auto y, auto x) { y(2 * i) = x(i); }, ten, ten) == refused(fault_kind::partly_read));
     CHECK(call([](auto y, auto x) { y(i + 1) = x(i); }, reals(3), reals{1, 2, 3}) == gives({0, 1, 2}));
     CHECK(call([](auto y, auto x) { y(i + 1) = x(i); }, reals(3), ten) == refused(fault_kind::partly_read));
@@ -113,6 +122,25 @@ TEST_CASE("what outlives a write is saved by itself") {
     CHECK(call(element, reals{1, 2, 3}, reals{10, 20, 30}) == gives({1, 20, 30, 10, 6, 26}));
     CHECK_FALSE(copies_all_in_a_loop(graph_of<vector, vector>(element), 1));
 
+    const auto of_a_value = [](auto x, auto y) {
+        ml::loop(1, x.extent(0), [&](auto r) {
+            const auto twice = x * 2;
+            x(r) = y(r), y(r) = twice(r - 1) + twice(r);
+        });
+    };
+    CHECK(call(of_a_value, reals{1, 2, 3}, reals{10, 20, 30}) == gives({1, 20, 30, 10, 6, 46}));
+    CHECK_FALSE(copies_all_in_a_loop(graph_of<vector, vector>(of_a_value), 1));
+
+    const auto guarded = [](auto x, auto y) {
+        ml::loop(0, x.extent(0), [&](auto r) {
+            const auto next = x(r + 1) * 2;
+            x(r) = 0;
+            ml::when(r + 1 < y.extent(0), [&] { y(r) = next; });
+        });
+    };
+    CHECK(call(guarded, reals{1, 2}, reals{7, 7}) == gives({0, 0, 4, 7}));
+    CHECK(call(guarded, reals{1, 2}, reals(3)) == refused(fault_kind::out_of_bounds));
+
     const auto permuted = [](auto x, auto to) {
         ml::loop(0, to.extent(0), [&](auto r) {
             const auto old = +x(to(r));
@@ -171,6 +199,8 @@ TEST_CASE("a beta of 0 leaves the old result unread, and nothing else drops a Na
     CHECK(call(whole, ones, lost, 0.0, 1.0) == all_of(4, not_a_number));
     CHECK(call([](auto y, auto a, auto beta) { y(i) = y(i) * beta - ml::sum(k, a(i, k) * a(k, i)) + 1; },
                floats(2, not_a_number), ones, 0) == all_of(2, -1));
+    CHECK(call([](auto c, auto a, auto beta) { c = 2 * (ml::matmul(a, a) + beta * c * 3); }, lost, ones, 0.0) ==
+          all_of(4, 4));
     CHECK(call([](auto c, auto a, auto beta) { c = a + beta * c; }, lost, ones, 0.0) == all_of(4, not_a_number));
     CHECK(call([](auto a, auto b) { return ml::matmul(a, b) / ml::sqrt(a.extent(1)); }, filled(2, 0, 1),
                filled(0, 2, 1)) == all_of(4, not_a_number));
@@ -188,6 +218,32 @@ TEST_CASE("a scan or a fold that only adds floats goes on counting") {
     x[0] = 0x1p24F;
     CHECK(call([](auto a) { return ml::map(k, ml::scan(k, std::plus<>{}, a(k)))(8); }, x) == gives({0x1p24L + 8}));
     CHECK(call([](auto a) { return ml::reduce(k, std::plus<>{}, 2.0F, a(k)) - 2; }, x) == gives({0x1p24L + 8}));
+}
+
+TEST_CASE("a loop that only adds goes on counting, though it stays a loop") {
+    const auto total_of = [](auto body, const floats& x, int rows) {
+        const std::vector<interpreted_array> given{interpreted(floats(2)), interpreted(x), interpreted(rows)};
+        return arrays_left_by(graph_of<vector, vector, integer>(body), given)[0].elements[1].template as<float>();
+    };
+    floats x(8, 1);
+    x[0] = 0x1p24F, x[1] = 0;
+    CHECK(total_of([](auto y, auto a,
+                      auto rows) { ml::loop(0, rows, [&](auto r) { ml::when(a(r) > 0, [&] { y(1) += a(r); }); }); },
+                   x, 8) == 0x1p24F + 6);
+    CHECK(total_of(
+              [](auto y, auto a, auto rows) {
+                  ml::loop(0, rows, [&](auto r) { ml::when(a(r) > 0, [&] { y(a(r) > 0) += a(r); }); });
+              },
+              x, 8) == 0x1p24F + 6);
+    CHECK(total_of(
+              [](auto y, auto a, auto rows) {
+                  ml::loop(0, rows, [&](auto r) { ml::loop(0, rows / 8, [&](auto c) { y(1) += a(r + c); }); });
+              },
+              x, 8) == 0x1p24F + 6);
+}
+
+TEST_CASE("padding is not cut to a half type") {
+    CHECK(call([](auto x) { return ml::padded(x, 70000)(-1); }, std::vector<Eigen::half>(1)) == gives({70000}));
 }
 
 } // namespace

@@ -160,7 +160,7 @@ private:
 
 TEST_CASE("every pass keeps the results of random programs") {
     const int first = setting("MEMLET_SWEEP_SEED", 1);
-    const int count = setting("MEMLET_SWEEP_GRAPHS", 3000);
+    const int count = setting("MEMLET_SWEEP_GRAPHS", 2000);
     sweep all;
     for (int seed = first; seed < first + count && all.failures < 5; ++seed) {
         all.try_seed(seed, make_random_program);

@@ -29,7 +29,8 @@
     X(stream_full, "a stream is full")                                                                                 \
     X(too_deep, "loops may be nested at most 12 deep")                                                                 \
     X(misplaced_end, "ml::end has a meaning only inside a subscript or slice")                                         \
-    X(accumulator_in_reduction, "the operation given to ml::reduce must not reduce over its running value")            \
+    X(accumulator_in_reduction,                                                                                        \
+      "an operation must not reduce over its running value, nor in ml::scan or ml::combine over its term")             \
     X(no_such_axis, "the array has no such axis")                                                                      \
     X(read_only_argument, "this statement writes to an argument that is const, fixed or a temporary")                  \
     X(extents_differ, "extents that must agree are different in the types of the arguments")                           \

@@ -36,15 +36,19 @@ void pack_panels(source b, std::int64_t depth, std::int64_t depth_stride, std::i
     }
 }
 
-/// C = beta * C, where a beta of 0 gives the ring's identity.
-template <class Ring, class Result> MEMLET_COLD void scale_results(const shape& all, Result* c, Result beta) {
-    if (beta == Result{1}) return;
+inline axes axes_of_results(const shape& all) {
     axes results;
     for (const axes* group : {&all.n, &all.m, &all.batch})
         for (const axis& along : *group)
             if (along.count > 1) results.push(along);
     sort_axes(results, &offsets::c);
-    for_each_offset(results, [&](const offsets& at) {
+    return results;
+}
+
+/// C = beta * C, where a beta of 0 gives the ring's identity.
+template <class Ring, class Result> MEMLET_COLD void scale_results(const shape& all, Result* c, Result beta) {
+    if (beta == Result{1}) return;
+    for_each_offset(axes_of_results(all), [&](const offsets& at) {
         simd::store(c + at.c, beta == Result{0} ? simd::broadcast<1>(Ring::template identity<Result>)
                                                 : Ring::scaled(beta, simd::load<1>(c + at.c)));
     });

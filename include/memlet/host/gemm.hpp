@@ -43,12 +43,12 @@ void gemm(const gemm_call<T>& call, std::byte* scratch, int threads, std::int64_
     if (static_cast<double>(call.m) * static_cast<double>(call.n) * static_cast<double>(call.k) <
         least_threaded_product)
         threads = 1;
-    if (call.k == 0)
+    if (call.k == 0 || call.alpha == T{0})
         products::scale_output(call);
     else if (products::obstacles_of(call, limit).any())
         products::multiply_in_panels<Backend>(call, scratch, threads, limit);
-    else if (!products::library_may_scale(call) || !products::multiply_by_triangle<Backend>(call, threads))
-        products::multiply_scaled<Backend>(call, threads);
+    else if (!products::multiply_by_triangle<Backend>(call, threads))
+        Backend::multiply(call, threads);
 }
 
 } // namespace memlet::detail::host::inline MEMLET_ISA

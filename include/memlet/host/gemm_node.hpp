@@ -3,6 +3,7 @@
 // The GEMM node, and the pack node that may precede it. Only the ways that a node could take are compiled for it.
 
 #include <memlet/host/contraction.hpp>
+#include <memlet/host/late_scale.hpp>
 #include <memlet/host/node.hpp>
 #include <memlet/host/product.hpp>
 #include <memlet/host/unrolled_product.hpp>
@@ -24,8 +25,13 @@ public:
         const box<Product::depth> all = whole_box<Product>(frame);
         const engine::shape shape = Product::shape_of(frame, all);
         if (shape.has_no_results) return;
-        way::run(shape, Product::circumstances, Product::operands_at(frame, all.begin, !shape.has_no_terms), scratch,
-                 threads);
+        const auto data = Product::operands_at(frame, all.begin, !shape.has_no_terms);
+        const auto multiply = [&](const auto& given) {
+            way::run(shape, Product::circumstances, given, scratch, threads);
+        };
+        if (shape.has_no_terms) return multiply(data);
+        const bool is_vector = !std::is_void_v<Library> && (shape.m.size == 0 || shape.n.size == 0);
+        multiply_scaled<Product>(data, is_vector, [&] { return shape; }, multiply);
     }
 
 private:
@@ -52,10 +58,16 @@ public:
             if (is_thin(call.m, call.n, call.k)) return on_engine::run(frame, scratch, threads);
         const std::int64_t origin[3] = {};
         const engine::operands<T> data = Product::operands_at(frame, origin, call.k > 0);
-        call.alpha = data.alpha, call.beta = data.beta, call.c.data = data.c;
-        call.a.data = reinterpret_cast<const T*>(data.a.data);
-        call.b.data = reinterpret_cast<const T*>(data.b.data);
-        host::gemm<T, Library>(call, scratch, threads);
+        const auto multiply = [&](const engine::operands<T>& given) {
+            call.alpha = given.alpha, call.beta = given.beta, call.c.data = given.c;
+            call.a.data = reinterpret_cast<const T*>(given.a.data);
+            call.b.data = reinterpret_cast<const T*>(given.b.data);
+            host::gemm<T, Library>(call, scratch, threads);
+        };
+        if (call.k == 0) return multiply(data);
+        multiply_scaled<Product>(
+            data, call.m == 1 || call.n == 1, [&] { return Product::shape_of(frame, whole_box<Product>(frame)); },
+            multiply);
     }
 
 private:

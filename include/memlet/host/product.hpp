@@ -14,6 +14,11 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
+template <class Steps, class Step> inline constexpr bool is_literal_one = false;
+template <class Steps, class T, int Source>
+inline constexpr bool is_literal_one<Steps, plan::operation<ops::cast, T, 0, Source>> =
+    std::same_as<plan::type_at<Source, Steps>, plan::constant<std::int64_t, 1>>;
+
 template <class Node> struct product_of;
 
 template <class Counts, class Tasklet, class C, class Options, int A, int B, int Alpha, int Beta>
@@ -26,6 +31,11 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
     using a = typename left::memlet;
     using b = typename right::memlet;
     using c = C;
+
+    /// Whether alpha is a real or complex number that may not be 1.
+    static constexpr bool has_real_alpha = []<class... Steps>(plan::tasklet<Steps...>) {
+        return !std::integral<T> && !is_literal_one<plan::types<Steps...>, plan::type_at<Alpha, plan::types<Steps...>>>;
+    }(Tasklet{});
 
     static constexpr bit_set k_axes = Options::reduced;
     static constexpr bit_set m_axes = a::axes & ~b::axes & ~k_axes;
@@ -76,7 +86,7 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
     MEMLET_INLINE static engine::operands<T> operands_at(const Frame& frame, const std::int64_t* point,
                                                          bool has_terms) {
         engine::operands<T> data{{}, {}, nullptr, T{}, plan::evaluator<Tasklet>::template step_at<Beta>(frame, point)};
-        if constexpr (!std::integral<T>) {
+        if constexpr (has_real_alpha) {
             // An infinite alpha times an empty sum is NaN, which a beta of NaN puts everywhere.
             const T nothing = has_terms ? T{} : plan::evaluator<Tasklet>::template step_at<Alpha>(frame, point) * T{0};
             if (nothing != T{0}) data.beta = nothing;

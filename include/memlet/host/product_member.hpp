@@ -74,7 +74,9 @@ struct group_member<plan::member<plan::library_node<library::gemm, Counts, Taskl
         (running.resize(TiledAxes, part.count(TiledAxes)), ...);
         if constexpr (product::a::array_type::is_tile) running.forget(&engine::offsets::a);
         if constexpr (product::b::array_type::is_tile) running.forget(&engine::offsets::b);
-        running.run(data);
+        multiply_scaled<product>(
+            data, false, [&] { return product::shape_of(frame, part); },
+            [&running](const engine::operands<T>& given) { running.run(given); });
     }
 
 private:

@@ -39,12 +39,12 @@ enum class expression_kind : std::uint8_t {
 
 enum class boundary : std::uint8_t { periodic, clamped, padded };
 
-/// Integers take a type that holds their padding too.
+/// Integers take a type that holds their padding too, and the half types `float`.
 constexpr ops::typed padded_type(ops::typed array, ops::typed padding) {
     const ops::typed both[] = {{dtype::boolean, false}, array, padding};
     return kind_of(array.type) <= number_kind::integer && kind_of(padding.type) <= number_kind::integer
                ? ops::signature_of(ops::where::about, both).result
-               : array;
+               : ops::typed{ops::promoted(array.type), array.weak};
 }
 
 enum class selection : std::uint8_t {

@@ -72,10 +72,11 @@ constexpr typed common_of_weak_integers(typed a, typed b, mixed_signs signs) {
 
 /// An array of integers computes in a type that is wide enough for the C++ type of a weak integer beside it. Unlike in
 /// C++, a signed array stays signed.
-constexpr dtype widened_for(dtype array, typed weak) {
+constexpr dtype widened_for(dtype array, typed weak, mixed_signs signs) {
     const dtype own = array == dtype::boolean ? dtype::int64 : promoted(array);
     if (weak.given == dtype::int32 || weak.given == own || own == dtype::uint64) return own;
-    return is_unsigned(own) && weak.type == dtype::uint64 ? dtype::uint64 : dtype::int64;
+    return is_unsigned(own) && weak.type == dtype::uint64 && signs != mixed_signs::difference ? dtype::uint64
+                                                                                              : dtype::int64;
 }
 
 /// C++'s usual arithmetic conversions, extended to weak and complex operands.
@@ -83,7 +84,8 @@ constexpr typed common(typed a, typed b, mixed_signs signs = mixed_signs::unless
     if (a.weak != b.weak) {
         const dtype strong = a.weak ? b.type : a.type;
         const typed weak = a.weak ? a : b;
-        if (is_weak_integer(weak) && kind_of(strong) <= number_kind::integer) return {widened_for(strong, weak), false};
+        if (is_weak_integer(weak) && kind_of(strong) <= number_kind::integer)
+            return {widened_for(strong, weak, signs), false};
         return {kind_of(weak.type) > kind_of(strong) ? weak.type : promoted(strong), false};
     }
     const dtype wider = promoted(a.type) > promoted(b.type) ? promoted(a.type) : promoted(b.type);

@@ -82,19 +82,12 @@ private:
         const tasklet& body = sum_.body;
         while (body[id].is(ops::code<ops::cast>)) {
             const dtype from = body[body[id].operands[0]].type;
-            const bool keeps =
-                kind_of(from) == number_kind::real && kind_of(body[id].type) == number_kind::real &&
-                (size_of(from) < size_of(body[id].type) || is_chosen_from(body[id].operands[0], body[id].type));
+            const bool keeps = kind_of(from) == number_kind::real && kind_of(body[id].type) == number_kind::real &&
+                               size_of(from) < size_of(body[id].type);
             if (!keeps) break;
             id = body[id].operands[0];
         }
         return id;
-    }
-
-    /// `padded` widens a narrow real to choose it, and narrows it again.
-    constexpr bool is_chosen_from(int id, dtype type) const {
-        const step& choice = sum_.body[id];
-        return choice.is(ops::code<ops::where>) && sum_.body[unwidened(choice.operands[1])].type == type;
     }
 
     constexpr bool find_input() {

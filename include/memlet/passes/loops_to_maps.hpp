@@ -6,6 +6,7 @@
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/rewrite.hpp>
 #include <memlet/graph/scattered_sums.hpp>
+#include <memlet/passes/loop_totals.hpp>
 
 #include <utility>
 
@@ -156,6 +157,7 @@ constexpr int loops_to_maps(graph& g) {
         spread_loop(g, uses, position);
         ++changes;
     }
+    give_loops_totals(g);
     return changes;
 }
 

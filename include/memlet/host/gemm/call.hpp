@@ -15,7 +15,7 @@ template <class T> struct matrix {
 };
 
 /// C = alpha * A * B + beta * C, where A is m by k and B is k by n. A and B may have any strides; C overlaps neither
-/// itself nor them. C is not read if beta is 0.
+/// itself nor them. A term whose factor is 0 is not read.
 template <class T> struct gemm_call {
     std::int64_t m, n, k;
     T alpha;

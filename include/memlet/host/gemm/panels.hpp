@@ -4,7 +4,6 @@
 // They run panel by panel, through scratch memory of bounded size.
 
 #include <memlet/host/gemm/call.hpp>
-#include <memlet/host/gemm/scaled.hpp>
 #include <memlet/host/gemm/threads.hpp>
 
 #include <algorithm>
@@ -138,7 +137,7 @@ void multiply_block(const gemm_call<T>& block, const panel_plan& plan, std::byte
         panel.b = starting_at(block.b, depth, 0);
         if (needs.packs_a) panel.a = packed(panel.a, panel.m, panel.k, scratch, threads);
         if (needs.packs_b) panel.b = packed(panel.b, panel.k, panel.n, scratch + plan.b_offset, threads);
-        multiply_scaled<Backend>(panel, threads);
+        Backend::multiply(panel, threads);
         if (needs.sums_in_double)
             zip(sum, panel.c, block.m, block.n, threads, [](doubled<T>& total, const T& term) { total += term; });
         else

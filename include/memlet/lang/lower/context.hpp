@@ -18,6 +18,7 @@ inline constexpr int accumulator_variable = variable_count - 2;
 struct axis_shape {
     affine extent, low, high;
     axis_origin origin;
+    bool is_thinned = false; // a strided access has cut it short, so its defined part is no interior
 
     constexpr bool is_partial() const { return !low.is(0) || high != extent; }
 };

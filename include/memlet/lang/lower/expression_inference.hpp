@@ -305,7 +305,8 @@ private:
                                 range.narrowed_by.origin});
             } else {
                 const affine extent = context_.canonical(range.narrowed_by.extent);
-                own.shape.push({extent, range.begin, symbols_.min(range.end, extent), range.narrowed_by.origin});
+                own.shape.push({extent, range.begin, symbols_.min(range.end, extent), range.narrowed_by.origin,
+                                range.narrowed_by.is_thinned});
             }
         }
     }

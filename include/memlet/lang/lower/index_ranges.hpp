@@ -117,6 +117,7 @@ public:
             range.narrowed_by.extent =
                 end.known ? symbols_.min(range.narrowed_by.extent, entry.axis.extent) : entry.axis.extent;
             range.narrowed_by.origin = entry.axis.origin;
+            range.narrowed_by.is_thinned = range.narrowed_by.is_thinned || !entry.has_unit_stride;
             end = {end.known ? symbols_.min(end.value, entry.end.value) : entry.end.value, true};
         }
         range.end = end.value;
@@ -124,7 +125,7 @@ public:
             range.narrowed_by = agreed->axis;
         if (!end.known || !with_checks || limits.size() == 1) return end.known;
         for (const demand* const axis : {bare.written, bare.read})
-            if (axis != nullptr) require_covered(range, *axis, limits, true);
+            if (axis != nullptr && !axis->axis.is_thinned) require_covered(range, *axis, limits, true);
         for (const demand& entry : constraints_.demands)
             if (entry.written && entry.upper && bounds(entry, range.variable) && !is_only_bare(entry, range.variable))
                 require_covered(range, entry, limits, false);
@@ -213,7 +214,7 @@ private:
             if (found.written != nullptr && entry.source == found.written->source) continue;
             const demand*& first = entry.written ? found.written : found.read;
             if (first != nullptr) context_.unify(first->axis, entry.axis);
-            if (first == nullptr) first = &entry;
+            if (first == nullptr || first->axis.is_thinned) first = &entry;
         }
         if (found.written != nullptr && found.read != nullptr) agree_or_fit(*found.written, *found.read, variable);
         return found;
@@ -245,7 +246,7 @@ private:
             axis_shape axis = entry.axis;
             axis.extent = context_.canonical(axis.extent);
             const std::int64_t stride = symbols_.coefficient(entry.subscript, variable);
-            const bool is_unit = stride == 1 || stride == -1;
+            const bool is_unit = (stride == 1 || stride == -1) && !axis.is_thinned;
             int n = 0;
             while (n < limits.size() && (limits[n].axis.extent != axis.extent || limits[n].has_unit_stride != is_unit))
                 ++n;

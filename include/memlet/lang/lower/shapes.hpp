@@ -43,6 +43,17 @@ constexpr void broadcast_into(lowering_context& context, array_shape& shape, con
                 axis.high = symbols.multiply(axis.high, symbols.max({}, symbols.subtract(single.high, single.low)));
             continue;
         }
+        // An array that is defined throughout may not be narrowed by one that is thinned.
+        if (other[n].is_thinned != axis.is_thinned && !(axis.extent.is(1) && !is_target)) {
+            const axis_shape& whole = axis.is_thinned ? other[n] : axis;
+            const axis_shape& thinned = axis.is_thinned ? axis : other[n];
+            context.require(check{
+                .failure = is_target ? fault_kind::partly_written : fault_kind::partly_read,
+                .value = symbols.max(symbols.apply(atom_kind::exceeds, thinned.low, whole.low),
+                                     symbols.apply(atom_kind::exceeds, whole.high, symbols.max({}, thinned.high))),
+                .origins = {whole.origin, thinned.origin},
+                .extents = {whole.extent, thinned.extent}});
+        }
         if (is_target && other[n].is_partial() && other[n].low.is(0)) {
             require_equal_or_defined(context, axis, other[n], true);
             axis.high = symbols.min(axis.high, other[n].high);

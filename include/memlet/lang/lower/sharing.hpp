@@ -19,6 +19,17 @@ struct sharing {
     int saved_before = none;  // of a part of such an array, or a value made of it, that is saved in its stead
 };
 
+constexpr bool is_element_of_array(const program& code, int id) {
+    return code[id].kind == expression_kind::element && code[code[id].operands[0]].kind == expression_kind::array;
+}
+
+/// Whether a scope opens or ends from the statement `begin` up to `end`.
+constexpr bool has_scope_between(const program& code, int begin, int end) {
+    for (int n = begin; n < end; ++n)
+        if (code.statements[n].is_marker()) return true;
+    return false;
+}
+
 class sharing_finder {
 public:
     list<sharing> all;
@@ -81,9 +92,7 @@ private:
         if (!is_part) return false;
         // A place is subscripted while it is current. Any other may have been later, under a guard.
         if (code_[e.operands[0]].kind == expression_kind::array) return true;
-        for (int n = deadline; n < all[id].last_statement; ++n)
-            if (code_.statements[n].is_marker()) return false;
-        return is_closed && code_[e.operands[0]].rank > 0;
+        return is_closed && !has_scope_between(code_, deadline, all[id].last_statement);
     }
 
     /// The outermost loop around a statement that opens at `time` or later.
@@ -121,7 +130,8 @@ private:
         const bool is_asked_for = e.kind == expression_kind::apply && wish_for(code_, id) == wish::kept &&
                                   !has(facts_[id].free, accumulator_variable);
         const bool is_saved = entry.saved_before != none;
-        entry.stored = entry.stored || is_box || is_worth_sharing || is_asked_for || (is_saved && facts_[id].free == 0);
+        entry.stored =
+            entry.stored || is_box || is_worth_sharing || is_asked_for || (is_saved && !is_element_of_array(code_, id));
         // These are computed by maps of their own too.
         const bool owns = entry.stored || facts_[id].is_datum || e.kind == expression_kind::concat ||
                           e.kind == expression_kind::reshape;

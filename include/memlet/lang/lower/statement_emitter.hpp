@@ -69,7 +69,7 @@ private:
         ++visit_;
         for (const int id : parts) {
             emit_late_checks_in(id);
-            known.facts[id].free == 0 ? prepare(id) : save_row(id);
+            is_element_of_array(code, id) ? save_row(id) : prepare(id);
         }
     }
 
@@ -81,21 +81,28 @@ private:
         for (const int operand : code[id].operands) find_due(operand, parts);
     }
 
-    /// Copies the axes along which the subscripts of an element have indices.
+    /// Copies an element, or the axes along which its subscripts have indices.
     constexpr void save_row(int id) {
         const int base = code[id].operands[0];
         open_map map = begin_map();
         coordinates position;
+        bool may_be_empty = false;
         for (int axis = 0; axis < code[base].rank; ++axis) {
             const axis_shape& shape = known.facts[base].shape[axis];
             if (known.facts[code[id].operands[axis + 1]].has_indices()) {
                 position.push(map.nest.add_axis(context, map.nest.in_axes(context, shape.extent), none));
             } else {
                 const affine at = loop_nest{}.in_axes(context, known.facts[id].mappings[axis].begin, true);
-                position.push(kept_inside(context, {}, at, shape));
+                // Its uses may stand under a guard, so they are what checks it.
+                const bool checks_later = (g.symbols.context(at) & reads_data) == 0 &&
+                                          has_scope_between(code, current, sharings[id].last_statement);
+                position.push(checks_later ? brought_inside(context, {}, at, shape, stand_in_element::nearest_if_any)
+                                           : kept_inside(context, {}, at, shape));
+                may_be_empty = may_be_empty || checks_later;
             }
         }
-        states[id].snapshot = map.store(value(map, base, position));
+        states[id].snapshot =
+            map.store(may_be_empty ? read_even_if_empty(*this, map, base, position) : value(map, base, position));
     }
 
     constexpr void emit_late_checks(const statement& s) {
@@ -193,8 +200,16 @@ private:
         if (kind_of(target.type) != number_kind::integer) return;
         if (s.operands.size > 0) {
             const dtype arriving = ops::common(target, code[s.value].value).type;
-            if (arriving <= dtype::uint64)
-                require_weak_in(*this, map, s.value, position, arriving, range_of(arriving), mask);
+            if (arriving > dtype::uint64) return;
+            // A maximum or a minimum may store it as it is.
+            const expression& operation = code[s.operands[0]];
+            const bool is_applied = operation.kind == expression_kind::apply;
+            integer_range range = range_of(arriving);
+            const bool raises = is_applied && operation.code == ops::code<ops::max>;
+            const bool lowers = is_applied && operation.code == ops::code<ops::min>;
+            if (raises) range.high = range_of(target.type).high;
+            if (lowers) range.low = range_of(target.type).low;
+            require_weak_in(*this, map, s.value, position, raises || lowers ? target.type : arriving, range, mask);
         } else if (s.operation == none) {
             require_storable(*this, map, s.value, aligned(s.value, position), target.type, mask);
         } else if (adds && size_of(target.type) < 8) {

@@ -21,6 +21,24 @@ constexpr void require_weak_in(emitter auto& emit, open_map& map, int id, const 
     weak_integers(emit.context, map).require(value, type, range);
 }
 
+/// `min(max(low, x), high)` is at least the lesser of its two bounds.
+constexpr void require_clamp_to_fit(emitter auto& emit, open_map& map, const expression& outer,
+                                    const coordinates& position, dtype type) {
+    if (outer.code != ops::code<ops::min>) return;
+    const expression& inner = emit.code[outer.operands[0]];
+    if (inner.kind != expression_kind::apply || inner.code != ops::code<ops::max> ||
+        emit.sharings[outer.operands[0]].stored)
+        return;
+    for (const int low : inner.operands) {
+        const ops::typed types[] = {emit.code[low].value, emit.code[outer.operands[1]].value};
+        if (!ops::is_weak_integer(types[0]) || !ops::is_weak_integer(types[1])) continue;
+        int bounds[] = {emit.value(map, low, emit.aligned(low, position)),
+                        emit.value(map, outer.operands[1], emit.aligned(outer.operands[1], position))};
+        weak_integers weak(emit.context, map);
+        weak.require(weak.combine(outer.code, types, bounds), type, {INT64_MIN, range_of(type).high});
+    }
+}
+
 /// Requires that of the expression `id`, and of the operands that it may give unchanged.
 constexpr void require_storable(emitter auto& emit, open_map& map, int id, const coordinates& position, dtype type,
                                 int mask = none) {
@@ -48,6 +66,7 @@ constexpr void require_storable(emitter auto& emit, open_map& map, int id, const
         }
         return;
     }
+    require_clamp_to_fit(emit, map, e, position, type);
     const bool adds = e.code == ops::code<ops::add> || e.code == ops::code<ops::subtract>;
     for (int n = 0; n < 2 && e.operands.size == 2; ++n) {
         if (e.code == ops::code<ops::min>) require_in(e.operands[n], {range.low, UINT64_MAX});

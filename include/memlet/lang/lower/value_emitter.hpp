@@ -211,16 +211,28 @@ private:
         return renamed(g, memlet, axes);
     }
 
+    /// A saved part of a computed array is a copy that stays, so that the rest of that array need not be computed.
+    constexpr int store(open_map& map, int id, int value) {
+        const bool is_part = code[id].kind == expression_kind::element || code[id].kind == expression_kind::view;
+        if (sharings[id].saved_before == none || !is_part || code[code[id].operands[0]].kind == expression_kind::array)
+            return map.store(value);
+        const int copy = map.write(map.transient(code[id].value.type, map.nest.all_axes()), value).write;
+        g.arrays[g.array_of(copy)].pinned = true;
+        return copy;
+    }
+
     /// The memlet that reads an element from the copy of its row.
     constexpr int in_saved_row(const loop_nest& nest, int id) {
         substitution axes;
         for (int axis = 0; axis + 1 < code[id].operands.size; ++axis) {
-            if (!known.facts[code[id].operands[axis + 1]].has_indices()) continue;
+            const bool has_indices = known.facts[code[id].operands[axis + 1]].has_indices();
+            const affine given = known.facts[id].mappings[axis].begin;
+            // A subscript from data was checked when it was saved, and may have changed since.
+            if (!has_indices && (g.symbols.context(given) & reads_data) != 0) continue;
             const axis_shape& shape = known.facts[code[id].operands[0]].shape[axis];
-            const affine at =
-                kept_inside(context, nest, nest.in_axes(context, known.facts[id].mappings[axis].begin, true), shape);
+            const affine at = kept_inside(context, nest, nest.in_axes(context, given, true), shape);
             // An extent of 1 has no axis.
-            if (!nest.in_axes(context, shape.extent).is(1)) axes.bind(axes.keys.size, at);
+            if (has_indices && !nest.in_axes(context, shape.extent).is(1)) axes.bind(axes.keys.size, at);
         }
         return renamed(g, states[id].snapshot, axes);
     }
@@ -243,7 +255,7 @@ private:
             }
             const int result = code[id].kind == expression_kind::map ? value(map, code[id].operands[0], nowhere)
                                                                      : computed(map, id, own);
-            memlet = map.store(result);
+            memlet = store(map, id, result);
             add_instance(id, {}, memlet);
         }
         return in_box(id, memlet, position);
@@ -260,7 +272,7 @@ private:
         int memlet = find_instance(id, loops.nest);
         if (memlet == none) {
             open_map map = begin_map(loops.nest);
-            memlet = is_reduction ? reduce(map, id) : map.store(computed(map, id, nowhere));
+            memlet = is_reduction ? reduce(map, id) : store(map, id, computed(map, id, nowhere));
             add_instance(id, loops.nest, memlet);
             if (!is_reduction && states[id].instances.size() > 1) round_instances(id);
         }
