@@ -11,6 +11,14 @@
 
 namespace memlet::detail {
 
+/// Whether a step multiplies by a small power of 2, which short of overflow leaves nothing to round.
+constexpr bool is_exact_product(const tasklet& body, const step& entry) {
+    if (!entry.is(ops::code<ops::multiply>)) return false;
+    for (const int factor : {2, -2, 4, -4, 8, -8})
+        if (is_literal(body, entry.operands[0], factor) || is_literal(body, entry.operands[1], factor)) return true;
+    return false;
+}
+
 class compactor {
 public:
     constexpr explicit compactor(const graph& source)
@@ -105,7 +113,9 @@ private:
         if (source.write != none) copy.write = copy_memlet(source.write, axes);
         // A compiler may pass a stored value on in a register. A library rounds in its own way.
         if (source.is_plain_map() || source.is_jammed()) round_once(copy.body, copy.body.size() - 1);
-        for (step& entry : copy.body) entry.is_rounded = entry.is_rounded && source.kind != node_kind::library;
+        for (step& entry : copy.body)
+            if (entry.is_rounded && (source.kind == node_kind::library || is_exact_product(copy.body, entry)))
+                entry.is_rounded = false;
         if (!old_.asked.on_device && source.ordered != 0 && needs_wider_totals(old_, source))
             copy.term = sum_in(old_, source).term;
         new_.nodes.push(std::move(copy));
