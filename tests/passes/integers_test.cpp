@@ -43,7 +43,8 @@ TEST_CASE("an operation runs in a type that holds its scalars and literals") {
 
 TEST_CASE("an unsigned scalar keeps its value") {
     const auto hash = [](auto s) { return std::tuple{s, s >> 33, s % 1000, s / 3, s ^ (s >> 7), s + 1, s * 3}; };
-    CHECK(call(hash, huge) == gives({huge, huge >> 33, huge % 1000, huge / 3, huge ^ (huge >> 7), huge + 1, huge * 3}));
+    constexpr uint64_t third = huge / 3;
+    CHECK(call(hash, huge) == gives({huge, huge >> 33, huge % 1000, third, huge ^ (huge >> 7), huge + 1, huge * 3}));
     CHECK(call([](auto s) { return s * 0.5; }, uint64_t{1} << 63) == gives({0x1p62L}));
     CHECK(call([](auto y, auto s) { y(i) = ((s + i) * huge) >> 40; }, hashes(2), huge) ==
           gives({(huge * huge) >> 40, ((huge + 1) * huge) >> 40}));
