@@ -65,10 +65,17 @@ public:
         : g_(g), symbols_(g.symbols), run_(run), last_(g.nodes[run.end - 1]), own_(g.arrays.size()) {
         const affine points = regular_points(symbols_, last_.counts);
         affine needed;
-        for (int n = run.begin; n < run.end; ++n)
-            if (is_scatter(g, g.nodes[n]))
-                needed = symbols_.add(needed, points_to_repay(symbols_, g.arrays[g.target_of(g.nodes[n])].extents));
+        bool widens = false;
+        for (int n = run.begin; n < run.end; ++n) {
+            if (!is_scatter(g, g.nodes[n])) continue;
+            needed = symbols_.add(needed, points_to_repay(symbols_, g.arrays[g.target_of(g.nodes[n])].extents));
+            widens = widens || needs_wider_totals(g, g.nodes[n]);
+        }
         parts_ = symbols_.min(symbols_.threads(), parts_repaid(symbols_, points, needed));
+        // Without totals, a scatter of floats must count each element's terms. That costs more, even on one thread.
+        if (widens)
+            parts_ = symbols_.max(
+                parts_, symbols_.min({1}, symbols_.floor_div(points, symbols_.max({max_plain_terms + 1}, needed))));
         const affine pays = symbols_.min({1}, parts_);
         const affine does_not_pay = symbols_.subtract({1}, pays);
 
