@@ -32,13 +32,13 @@ struct device_option {
 
 struct no_passes_option {
     static constexpr slip mistake = slip::none;
-    static constexpr void add_to(schedule& asked) { asked.skipped_passes = passes::optional_passes(); }
+    static constexpr void add_to(schedule& asked) { passes::skip_optional_passes(asked); }
 };
 
 template <name_literal Name> struct without_option {
-    static constexpr bit_set named = is_valid_name<Name> ? passes::optional_passes(Name.letters) : 0;
-    static constexpr slip mistake = unless(named != 0, slip::unknown_pass);
-    static constexpr void add_to(schedule& asked) { asked.skipped_passes |= named; }
+    static constexpr int named = is_valid_name<Name> ? passes::optional_pass(Name.letters) : none;
+    static constexpr slip mistake = unless(named != none, slip::unknown_pass);
+    static constexpr void add_to(schedule& asked) { asked.skipped_passes.push_unique(named); }
 };
 
 template <class Sizes, name_literal... Names> struct tile_option;

@@ -18,7 +18,7 @@ namespace memlet::inline MEMLET_ISA {
 template <class Body, class... Options, class... Arguments>
     requires(!detail::holds_device_array<Arguments>() && ...)
 std::string to_sdfg(const kernel<Body, Options...>& /*exported*/, Arguments&&... arguments) {
-    using schedule = detail::plan::types<Options..., detail::passes::export_option<detail::passes::portable_passes>>;
+    using schedule = detail::plan::types<Options..., detail::passes::export_option<true>>;
     return detail::shown_by<Body, schedule, detail::host::executor>(detail::sdfg::write<detail::subject>, 1,
                                                                     std::forward<Arguments>(arguments)...);
 }

@@ -39,7 +39,7 @@ template <class Normalised> void note_extents(verilog::argument_extents& extents
 template <class Body, class... Options, class... Arguments>
     requires(!detail::holds_device_array<Arguments>() && ...)
 std::string to_verilog(const kernel<Body, Options...>& /*exported*/, [[maybe_unused]] Arguments&&... arguments) {
-    using schedule = detail::plan::types<Options..., detail::passes::export_option<0>>;
+    using schedule = detail::plan::types<Options..., detail::passes::export_option<false>>;
     if constexpr (decltype(detail::accepts<Body, schedule, Arguments...>())::value) {
         using source = detail::parameterised_source<Body, detail::parameter_of<Arguments>...>;
         detail::verilog::argument_extents extents;

@@ -10,7 +10,7 @@ template std::string verilog::write(const subject&, const verilog::argument_exte
 namespace memlet::testing {
 
 std::string sdfg_of(const program& code, const std::vector<numbers>& arguments) {
-    return sdfg::write(shown(with(code, passes::export_option<passes::portable_passes>{}), arguments));
+    return sdfg::write(shown(with(code, passes::export_option<true>{}), arguments));
 }
 
 std::string verilog_of(const program& code, const std::vector<std::int64_t>& lengths,
@@ -22,7 +22,7 @@ std::string verilog_of(const program& code, const std::vector<std::int64_t>& len
         const int id = extents.push({});
         for (int axis = 0; axis < code.arrays[id].traits.rank(); ++axis) extents[id].push(length);
     }
-    return verilog::write(shown(with(code, passes::export_option<0>{})), extents, constants);
+    return verilog::write(shown(with(code, passes::export_option<false>{})), extents, constants);
 }
 
 std::string refusal_of(const std::function<std::string()>& exporting) {

@@ -201,7 +201,7 @@ TEST_CASE("a graph that is wrong is refused with the place") {
         changed[document::json_pointer(path)] = value;
         return refusal(changed.dump());
     };
-    CHECK(contains(with_value("/version", 2), "at /version: the file has version 2"));
+    CHECK(contains(with_value("/version", 3), "at /version: the file has version 3"));
     CHECK(contains(with_value("/arrays/1/type", "float80"), "at /arrays/1/type: 'float80' is not known"));
     CHECK(contains(with_value("/arrays/1/writen", true), "at /arrays/1: 'writen' does not belong here"));
     CHECK(contains(with_value("/arrays/0/written", false), "a read-only array is written"));

@@ -7,7 +7,7 @@ void add_random_schedule(program& code, int seed) {
     dice random(seed);
     schedule& asked = code.asked;
     for (int pass = 0; pass < std::ssize(pass_names()); ++pass)
-        if (random.one_in(8)) asked.skipped_passes |= bit(pass) & optional_passes();
+        if (random.one_in(8) && optional_passes().contains(pass)) asked.skipped_passes.push(pass);
     const auto add_index = [&](list<index_name>& names) {
         if (!code.names.empty()) names.push_unique(code.names[random.below(code.names.size())]);
     };

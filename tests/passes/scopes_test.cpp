@@ -96,8 +96,9 @@ TEST_CASE("a loop that replaces a whole array alternates between two buffers, an
 
 TEST_CASE("a loop that updates interiors in place copies only their borders in each trip") {
     const auto copied_in_loops = [](const graph& g) {
-        return std::ranges::count_if(
-            g.nodes, [](const node& entry) { return entry.depth > 1 && is_copy(entry) && !entry.keeps_its_loops; });
+        return std::ranges::count_if(g.nodes, [](const node& entry) {
+            return entry.depth > 1 && is_copy(entry) && entry.mapping != loop_mapping::border;
+        });
     };
     const graph g = graph_of<vector, vector, integer>([](auto u, auto v, auto trips) {
         loop(0, trips, [&](auto r) {

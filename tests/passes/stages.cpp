@@ -24,7 +24,11 @@ std::vector<std::string_view> pass_names() {
     return names;
 }
 
-bit_set optional_passes() { return passes::optional_passes(); }
+list<int> optional_passes() {
+    schedule asked;
+    passes::skip_optional_passes(asked);
+    return asked.skipped_passes;
+}
 
 bool serves(std::string_view pass, bool on_device) {
     steering asked;

@@ -194,7 +194,7 @@ struct fused_product<plan::member<Product, plan::along<OfProduct, 0, 0>...>,
 
 template <class Member> inline constexpr bool is_library_member = false;
 template <class Node, class... Along>
-inline constexpr bool is_library_member<plan::member<Node, Along...>> = requires { Node::pairing; };
+inline constexpr bool is_library_member<plan::member<Node, Along...>> = requires { Node::attributes; };
 
 template <class Counts, class Sizes, class... Tiles, class Product, class Map>
     requires is_library_member<Product>

@@ -21,7 +21,7 @@ template <int Scale> struct frozen_graph {
     small_list<std::int64_t, 32 * Scale> constants;
     small_list<remark, 12 * Scale> remarks;
     small_list<extension, Scale> extensions;
-    small_list<int, 48> history;
+    small_list<int, 16 * Scale> history, skipped_passes;
     steering asked;
     fault mistake;
     int needed_scale = 1; // if this exceeds Scale, the tables are empty and the graph must be frozen anew
@@ -35,7 +35,8 @@ constexpr int scale_for(const graph& source) {
            source.arrays.size() > 12 * scale || source.memlets.size() > 24 * scale || source.nodes.size() > 8 * scale ||
            steps > 48 * scale || source.checks.size() > 8 * scale || source.hazards.size() > 16 * scale ||
            source.sites.size() > 4 * scale || source.constants.size() > 32 * scale ||
-           source.remarks.size() > 12 * scale || source.extensions.size() > scale)
+           source.remarks.size() > 12 * scale || source.extensions.size() > scale ||
+           source.history.size() > 16 * scale || source.skipped_passes.size() > 16 * scale)
         scale *= 2;
     return scale;
 }
@@ -61,6 +62,7 @@ template <int Scale> constexpr frozen_graph<Scale> freeze(const graph& source) {
     copy(source.remarks, frozen.remarks);
     copy(source.extensions, frozen.extensions);
     copy(source.history, frozen.history);
+    copy(source.skipped_passes, frozen.skipped_passes);
     for (const node& entry : source.nodes) {
         frozen.body_sizes.push(entry.body.size());
         copy(entry.body, frozen.steps);
@@ -90,6 +92,7 @@ template <int Scale> constexpr graph thaw(const frozen_graph<Scale>& frozen) {
     copy(frozen.remarks, result.remarks);
     copy(frozen.extensions, result.extensions);
     copy(frozen.history, result.history);
+    copy(frozen.skipped_passes, result.skipped_passes);
     result.nodes = list<node>(frozen.nodes.size);
     const step* next = frozen.steps.begin();
     for (int n = 0; n < frozen.nodes.size; ++n) {

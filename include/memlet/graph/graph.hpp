@@ -18,6 +18,7 @@ namespace memlet::detail {
 
 using axis_list = small_list<int, max_axes>;
 using input_list = small_list<int, 15>;
+inline constexpr int max_attributes = 3;
 
 enum class storage : std::uint8_t {
     argument,
@@ -137,6 +138,15 @@ struct reach {
     constexpr bool operator==(const reach&) const = default;
 };
 
+/// How the host runs the axes of a map. None changes a result.
+enum class loop_mapping : std::uint8_t {
+    automatic,   // vectors go along the innermost axis, unless the call's extents and strides suit another better
+    as_ordered,  // they always do
+    border,      // likewise; the map covers only a few layers of its array
+    serial,      // it has so few points that neither vectors nor threads pay
+    prefetching, // its loop takes long arrays in short chunks, too far apart in time for the hardware to fetch ahead
+};
+
 /// How the threads of a device share the ordered axes of a map.
 enum class ordering : std::uint8_t {
     in_order,  // they do not
@@ -152,21 +162,19 @@ struct node_header {
     int depth = 0; // how many scopes hold it
     loop_counts counts;
 
-    int counter = none;           // for a loop: its slot
-    bool is_parallel = false;     // for a loop: its trips are independent
-    bool fits_in_cache = false;   // for a loop: so does all that one trip touches
-    bool is_time_block = false;   // for a loop: time tiling made it, so its trips depend on each other
-    bool is_expansion = false;    // for a scope: it stands for a part of a library node, so the user never wrote it
-    bool is_setup = false;        // a prepared kernel runs it once; its target is fixed
-    bool keeps_its_loops = false; // for a map: the schedule has ordered them, or it is a thin border
-    int site = none;              // for a check
+    int counter = none;         // for a loop: its slot
+    bool is_parallel = false;   // for a loop: its trips are independent
+    bool fits_in_cache = false; // for a loop: so does all that one trip touches
+    bool is_time_block = false; // for a loop: time tiling made it, so its trips depend on each other
+    bool is_expansion = false;  // for a scope: it stands for a part of a library node, so the user never wrote it
+    bool is_setup = false;      // a prepared kernel runs it once; its target is fixed
+    int site = none;            // for a check
 
-    bool is_lower_triangle = false; // for a GEMM: no result above the diagonal is ever read
-    bool b_is_packed = false;       // for a GEMM: a pack node has made its B
-    int pairing = none;             // for a GEMM or convolution: the operation that makes a term
-    int library = none;             // for a library node: its kind...
-    input_list inputs;              // ...and the steps of its tasklet that are its operands
+    int library = none;                  // for a library node: its kind...
+    input_list inputs;                   // ...the steps of its tasklet that are its operands...
+    int attributes[max_attributes] = {}; // ...and the constants that its kind's descriptor lists
 
+    loop_mapping mapping = loop_mapping::automatic;
     axis_list loop_order; // outermost first, the vector axis last; empty for the axes' own order
     axis_list tiled_axes; // for a member of a group: the axis that each axis of the group runs along
     int members = 0;      // for a group: how many of the following nodes it holds
@@ -194,6 +202,9 @@ struct node_header {
     constexpr bool operator==(const node_header&) const = default;
     constexpr bit_set all_axes() const { return first_bits(counts.size); }
     constexpr int axis_at(int level) const { return loop_order.size == 0 ? level : loop_order[level]; }
+    constexpr bool keeps_its_loops() const {
+        return mapping == loop_mapping::as_ordered || mapping == loop_mapping::border;
+    }
     constexpr reach reach_along(int group_axis) const { return reaches.size == 0 ? reach{} : reaches[group_axis]; }
     /// Such a group has a tasklet and a write of its own, which do what its members do, point by point.
     constexpr bool is_jammed() const { return kind == node_kind::group && write != none; }
@@ -278,6 +289,7 @@ struct graph {
     list<remark> remarks;
     list<extension> extensions;
     list<int> history; // for each pass that has run, how many changes it made; `none` if it serves another target
+    list<int> skipped_passes;
     steering asked;
     fault mistake;
 

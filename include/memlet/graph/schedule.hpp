@@ -22,7 +22,6 @@ enum class convolution : std::uint8_t { automatic, im2row, implicit_gemm, pointw
 
 /// The part that passes and back ends need. A 0 leaves the choice to them.
 struct steering {
-    bit_set skipped_passes = 0;
     tile_size_list tile_sizes;
     int lanes = 0;
     int unrolling = 0;
@@ -60,6 +59,7 @@ struct extension {
 };
 
 struct schedule : steering {
+    list<int> skipped_passes; // places in the pipeline
     list<extension> extensions;
     list<index_name> tiled, ordered; // indices
     list<index_name> kept, inlined;  // values

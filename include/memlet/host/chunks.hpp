@@ -6,23 +6,19 @@
 #include <memlet/host/loops.hpp>
 #include <memlet/plan/types.hpp>
 
-#include <algorithm>
 #include <cstdint>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-template <class Term> inline constexpr bool moves_by_a_chunk = false;
+template <class Term> inline constexpr bool is_counter = false;
 template <std::int64_t Points, int Slot>
-inline constexpr bool moves_by_a_chunk<plan::term<Points, plan::counter<Slot>>> = Points >= 32 && Points <= 64;
+inline constexpr bool is_counter<plan::term<Points, plan::counter<Slot>>> = true;
 
+/// The other reads are of locals, which stay in cache.
 template <class Step> inline constexpr bool reads_a_chunk = false;
 template <class Array, std::int64_t Constant, class... Terms>
 inline constexpr bool reads_a_chunk<plan::read<plan::memlet<Array, plan::affine<Constant, Terms...>>>> =
-    (moves_by_a_chunk<Terms> || ...) && plan::memlet<Array, plan::affine<Constant, Terms...>>::is_contiguous(0);
-
-template <class Map, class... Steps> constexpr bool runs_on_chunks(plan::tasklet<Steps...> /*body*/) {
-    return Map::depth == 1 && std::max({reads_a_chunk<Steps>...});
-}
+    (is_counter<Terms> || ...) && plan::memlet<Array, plan::affine<Constant, Terms...>>::is_contiguous(0);
 
 template <class Step, class Frame>
 MEMLET_INLINE bool fetch_later_chunk(Step /*step*/, const Frame& /*frame*/, const std::int64_t* /*point*/) {

@@ -119,7 +119,7 @@ MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, st
 template <class Map, class Frame>
 MEMLET_INLINE void write_box(const Frame& frame, const box<Map::depth>& part, [[maybe_unused]] bool streams) {
     std::int64_t point[Map::depth + 1] = {};
-    constexpr bool is_chunk = runs_on_chunks<Map>(typename Map::body{});
+    constexpr bool is_chunk = Map::mapping == loop_mapping::prefetching;
     if constexpr (has_rows<Map>()) {
         constexpr int inner = Map::depth - 1;
         if constexpr (is_chunk)

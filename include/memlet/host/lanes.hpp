@@ -93,18 +93,11 @@ template <class Map, class... Steps> constexpr bool has_sparse_rows(plan::taskle
     return gathers && count_of_axis<Map, Map::depth - 1>::needs_data && Map::body::cost <= short_tasklet;
 }
 
-/// Whether a count is cut off at a handful. Vectors would take longer to sum across their lanes than such a row takes.
-template <class Counts> inline constexpr bool is_a_handful = false;
-template <std::int64_t Most, class Count, int Slot>
-inline constexpr bool is_a_handful<
-    plan::types<plan::affine<0, plan::term<1, plan::atom<atom_kind::min, plan::affine<Most>, Count, Slot>>>>> =
-    Most < 8;
-
-template <class Map> inline constexpr bool has_few_terms = Map::reduced != 0 && is_a_handful<typename Map::counts>;
+template <class Map> inline constexpr bool is_serial = Map::mapping == loop_mapping::serial;
 
 template <class Map>
 inline constexpr int lanes_of =
-    has_sparse_rows<Map>(typename Map::body{}) || has_few_terms<Map> ? 1 : lanes_for<Map>(typename Map::body{});
+    has_sparse_rows<Map>(typename Map::body{}) || is_serial<Map> ? 1 : lanes_for<Map>(typename Map::body{});
 
 template <class Step> inline constexpr bool passes_nan_quietly = std::floating_point<typename Step::type>;
 template <class Op, class T, bit_set Axes, int... Operands>

@@ -27,8 +27,8 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
     /// The work at one point, in additions of floats.
     static constexpr double point_cost = Tasklet::cost * (sizeof(T) > 4 ? 2.0 : 1.0);
     static constexpr bool is_tiny =
-        has_few_terms<map> || (!adds_up<map> && map::static_points >= 0 && map::static_points <= 1024 &&
-                               map::static_points * point_cost < work_per_thread);
+        is_serial<map> || (!adds_up<map> && map::static_points >= 0 && map::static_points <= 1024 &&
+                           map::static_points * point_cost < work_per_thread);
 
     template <class Frame> MEMLET_INLINE static bool wants_threads(const Frame& frame) {
         return !is_tiny && repays_threads(frame, whole_box<map>(frame));

@@ -31,6 +31,9 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
     using a = typename left::memlet;
     using b = typename right::memlet;
     using c = C;
+    static constexpr int pairing = Options::attributes[library::gemm::pairing];
+    static constexpr bool is_lower_triangle = Options::attributes[library::gemm::lower_triangle] != 0;
+    static constexpr bool b_is_packed = Options::attributes[library::gemm::packed_b] != 0;
 
     /// Whether alpha is a real or complex number that may not be 1.
     static constexpr bool has_real_alpha = []<class... Steps>(plan::tasklet<Steps...>) {
@@ -45,14 +48,13 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
     using computed = std::conditional_t<std::same_as<T, std::int64_t> && left::converted::is_narrow &&
                                             right::converted::is_narrow && Options::combiner == ops::code<ops::add>,
                                         double, T>;
-    using ring =
-        engine::ring<T, ops::operation_with<Options::combiner>, ops::operation_with<Options::pairing>, computed>;
+    using ring = engine::ring<T, ops::operation_with<Options::combiner>, ops::operation_with<pairing>, computed>;
 
     static constexpr engine::circumstances circumstances = [] {
         engine::circumstances given = engine::circumstances_of<ring>();
         given.converts_a = left::converted::template are_needed_for<computed>;
         given.converts_b = right::converted::template are_needed_for<computed>;
-        given.b_is_in_panels = Options::b_is_packed;
+        given.b_is_in_panels = b_is_packed;
         return given;
     }();
     static constexpr bool converts = circumstances.converts_a || circumstances.converts_b;
@@ -70,7 +72,7 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
         MEMLET_ROLLED
         for (int axis = 0; axis < loops::depth; ++axis) {
             engine::axis added{part.count(axis), strides_along(frame, axis), has(named, axis) ? axis : none};
-            if (Options::b_is_packed && has(b::axes, axis))
+            if (b_is_packed && has(b::axes, axis))
                 added.strides.b = has(k_axes, axis) ? circumstances.width : part.count(lowest(k_axes));
             all.add(has(k_axes, axis)   ? all.k
                     : has(m_axes, axis) ? all.m

@@ -106,7 +106,7 @@ S describe(graph source, const given_names& given, const std::int64_t* values, s
     for (int n = 0; n < g.history.size(); ++n) {
         if (const pass_label& label = labels[static_cast<std::size_t>(n)]; g.history[n] != none)
             shown.passes.push(
-                {std::string(label.name), std::string(label.counted), g.history[n], has(g.asked.skipped_passes, n)});
+                {std::string(label.name), std::string(label.counted), g.history[n], g.skipped_passes.contains(n)});
         for (const extension& entry : g.extensions)
             if (entry.after == n) shown.passes.push({text_of(entry.name), "matches replaced", entry.changes});
     }

@@ -69,10 +69,10 @@ inline list<std::string> statements_of(const printer& print, const node& writer)
         for (int n = 0; n < writer.inputs.size; ++n)
             statement.append(input_names[n]).append(" = ").append(steps[writer.inputs[n]]).append(", ");
         statement.append(output_name).append(" = ").append(target);
-        if (writer.pairing != none && !library::gemm::scales(writer))
+        if (library::gemm::is(writer) && !library::gemm::scales(writer))
             statement += std::string(", with ") + ops::about(writer.combiner).name + " for + and " +
-                         ops::about(writer.pairing).name + " for *";
-        statement += writer.is_lower_triangle ? ", its lower triangle only" : "";
+                         ops::about(library::pairing_of(writer)).name + " for *";
+        statement += library::gemm::is_lower_triangle(writer) ? ", its lower triangle only" : "";
     } else if (writer.is_reduction()) {
         std::string over;
         for (bit_set rest = writer.reduced; rest != 0; rest &= rest - 1) over += ", " + print.symbol(lowest(rest));

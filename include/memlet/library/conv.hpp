@@ -17,9 +17,9 @@ namespace memlet::detail::library {
 /// It has a window for the channels, one for the images, and one for each spatial axis. A window is a position, which
 /// is linear in its two axes, and an extent. X is read only where all positions are inside their extents, and its
 /// memlet may leave the array elsewhere. The filters of one group have the same channels, and all groups are whole.
-struct conv {
+struct conv : descriptor_defaults {
     static constexpr int tag = 3;
-    static constexpr std::string_view name = "conv";
+    static constexpr std::string_view word = "conv", name = "conv";
 
     /// Positions in `node::inputs`; a position and an extent follow for each window. `packed` is `w` until a pack node
     /// stands before it, and `bias` is the literal 0 if there is none.
@@ -29,12 +29,15 @@ struct conv {
                                                        "of",      "at", "of",     "at",   "of"};
     static constexpr std::string_view output_name = "Y";
 
+    static constexpr attribute attributes[] = {{"pairing", attribute::type::operation}}; // always a product
+
     static constexpr int image_axis = 0, filter_axis = 1, first_output_axis = 2;
     static constexpr int max_dimensions = 3;
     /// The extent of a window whose positions are never outside it.
     static constexpr std::int64_t unbounded = -1;
 
     static constexpr bool is(const node& entry) { return entry.kind == node_kind::library && entry.library == tag; }
+    static constexpr int pairing_of(const node_header& entry) { return entry.attributes[0]; }
     static constexpr int dimensions_of(const node& entry) { return (entry.counts.size - 3) / 2; }
     static constexpr int channel_axis(const node& entry) { return first_output_axis + dimensions_of(entry); }
     static constexpr int windows_of(const node& entry) { return 2 + dimensions_of(entry); }
@@ -57,7 +60,7 @@ struct conv {
         entry.counts = counts;
         entry.reduced = entry.all_axes() & ~first_bits(channel_axis(entry));
         entry.combiner = ops::code<ops::add>;
-        entry.pairing = ops::code<ops::multiply>;
+        entry.attributes[0] = ops::code<ops::multiply>;
         return entry;
     }
 
@@ -74,6 +77,8 @@ struct conv {
         if (dimensions < 1 || dimensions > max_dimensions || !is_rectangular(g, entry) || entry.accumulates ||
             entry.inputs.size != first_window + (2 * windows_of(entry)))
             return "a convolution is malformed";
+        if (entry.combiner != ops::code<ops::add> || pairing_of(entry) != ops::code<ops::multiply>)
+            return "a convolution sums products";
         for (const input which : {x, w, packed, bias})
             if (entry.body[entry.inputs[which]].type != g.arrays[g.target_of(entry)].type)
                 return "an operand of a convolution has the wrong type";

@@ -19,16 +19,32 @@ inline constexpr int max_unrolled_extent = 32;
 
 /// The axes of k are the reduced ones, and come last. Those of m are A's alone, those of n are B's alone, and the rest
 /// are a batch. C is its write; it `accumulates` unless beta is the literal 0.
-struct gemm {
+struct gemm : descriptor_defaults {
     static constexpr int tag = 0;
-    static constexpr std::string_view name = "gemm";
+    static constexpr std::string_view word = "gemm", name = "gemm";
 
     /// Positions in `node::inputs`. A and B are operands; alpha and beta depend on no axis.
     enum input : std::uint8_t { a, b, alpha, beta };
     static constexpr std::string_view input_names[] = {"A", "B", "alpha", "beta"};
     static constexpr std::string_view output_name = "C";
 
-    static constexpr bool is(const node& entry) { return entry.kind == node_kind::library && entry.library == tag; }
+    /// Positions in `node::attributes`.
+    enum attribute_position : std::uint8_t {
+        pairing,
+        lower_triangle, // no result above the diagonal is ever read
+        packed_b,       // a pack node has made its B
+    };
+    static constexpr attribute attributes[] = {
+        {"pairing", attribute::type::operation}, {"lower_triangle"}, {"b_packed"}};
+
+    static constexpr bool is(const node_header& entry) {
+        return entry.kind == node_kind::library && entry.library == tag;
+    }
+    static constexpr int pairing_of(const node_header& product) { return product.attributes[pairing]; }
+    static constexpr bool is_lower_triangle(const node_header& entry) {
+        return is(entry) && entry.attributes[lower_triangle] != 0;
+    }
+    static constexpr bool b_is_packed(const node_header& product) { return product.attributes[packed_b] != 0; }
 
     /// The axes of m for A, and of n for B.
     static constexpr bit_set own_axes(const node& product, input which) {
@@ -48,17 +64,17 @@ struct gemm {
 
     /// Otherwise alpha is the literal 1, and beta the literal 0 or 1.
     static constexpr bool scales(const node_header& product) {
-        return product.combiner == ops::code<ops::add> && product.pairing == ops::code<ops::multiply>;
+        return product.combiner == ops::code<ops::add> && pairing_of(product) == ops::code<ops::multiply>;
     }
 
-    static constexpr bool supports(dtype type, int combiner, int pairing) {
+    static constexpr bool supports(dtype type, int combiner, int pairs) {
         const auto is_ring_operation = [](int code) {
             return code == ops::code<ops::add> || code == ops::code<ops::min> || code == ops::code<ops::max>;
         };
         if (ops::promoted(type) != type) return false;
-        if (pairing == ops::code<ops::multiply> && combiner == ops::code<ops::add>) return true;
+        if (pairs == ops::code<ops::multiply> && combiner == ops::code<ops::add>) return true;
         return kind_of(type) != number_kind::complex && is_ring_operation(combiner) &&
-               (is_ring_operation(pairing) || pairing == ops::code<ops::multiply>);
+               (is_ring_operation(pairs) || pairs == ops::code<ops::multiply>);
     }
 
     static constexpr bool is_unrolled(const node& product) {
@@ -69,7 +85,7 @@ struct gemm {
     }
 
     static constexpr bool suits_target(const graph& g, const node& product) {
-        return !g.asked.on_device || (scales(product) && !product.is_lower_triangle &&
+        return !g.asked.on_device || (scales(product) && !is_lower_triangle(product) &&
                                       cublas::takes(product.body, product.inputs[a], product.inputs[b]));
     }
 
@@ -78,7 +94,7 @@ struct gemm {
             (product.reduced | first_bits(lowest(product.reduced))) != product.all_axes())
             return "a GEMM is malformed";
         const dtype type = g.arrays[g.target_of(product)].type;
-        if (!supports(type, product.combiner, product.pairing)) return "a GEMM has no semiring";
+        if (!supports(type, product.combiner, pairing_of(product))) return "a GEMM has no semiring";
         for (const input which : {a, b, alpha, beta}) {
             const int id = product.inputs[which];
             if (product.body[id].type != type) return "a GEMM operand has the wrong type";
@@ -99,7 +115,7 @@ struct gemm {
         tasklet_builder builder(g);
         const list<int> ids = builder.copy(product.body, {});
         const auto operand = [&](input which) { return ids[product.inputs[which]]; };
-        const int term = builder.apply(product.pairing, builder[operand(a)].type, operand(a), operand(b));
+        const int term = builder.apply(pairing_of(product), builder[operand(a)].type, operand(a), operand(b));
         node sum = map_in_place_of(product);
         // The terms are scaled one by one only where the sum has no room of its own.
         const bool scales_terms = scales(product) && product.accumulates;

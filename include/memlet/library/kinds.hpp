@@ -1,6 +1,6 @@
 #pragma once
 
-// The kinds of library node. Each is a struct with a `tag`, a `name`, `flaw` and `expand`.
+// The one list of the kinds of library node.
 
 #include <memlet/graph/validate.hpp>
 #include <memlet/library/conv.hpp>
@@ -17,12 +17,26 @@ namespace memlet::detail::library {
 
 using kinds = std::tuple<gemm, pack, network, conv, pack_filters, user>;
 
+static_assert(std::apply(
+    [](descriptor auto... kind) {
+        int place = 0;
+        return ((kind.tag == place++) && ...);
+    },
+    kinds{}));
+
 template <int Tag> using kind_with = std::tuple_element_t<Tag, kinds>;
 
 /// Calls `visitor` with the kind that has `tag`.
 template <class Visitor> constexpr void visit(int tag, const Visitor& visitor) {
     tag = tag < user::tag ? tag : user::tag;
     std::apply([&](auto... kind) { ((kind.tag == tag ? visitor(kind) : void()), ...); }, kinds{});
+}
+
+/// `none` unless the node is one that combines terms of two operands.
+constexpr int pairing_of(const node_header& entry) {
+    int operation = none;
+    visit(entry.library, [&](auto kind) { operation = kind.pairing_of(entry); });
+    return operation;
 }
 
 /// The first broken invariant of the graph or of any library node in it, or an empty string. `culprit` is as for

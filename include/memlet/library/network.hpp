@@ -13,9 +13,9 @@
 namespace memlet::detail::library {
 
 /// Each reduced axis belongs to at least two of its factors, and each other axis to at least one.
-struct network {
+struct network : descriptor_defaults {
     static constexpr int tag = 2;
-    static constexpr std::string_view name = "network";
+    static constexpr std::string_view word = "network", name = "network";
 
     /// Positions in `node::inputs`: a product of reads, and a factor that depends on no axis.
     enum input : std::uint8_t { product, alpha };

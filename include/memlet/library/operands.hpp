@@ -4,6 +4,7 @@
 
 #include <memlet/graph/analysis.hpp>
 #include <memlet/graph/graph.hpp>
+#include <memlet/library/descriptor.hpp>
 
 namespace memlet::detail::library {
 
@@ -33,7 +34,8 @@ constexpr bool is_operand(const graph& g, const tasklet& body, int id) {
 constexpr node map_in_place_of(const node& entry) {
     node map{entry, {}};
     map.kind = node_kind::map;
-    map.library = map.pairing = none;
+    map.library = none;
+    for (int& value : map.attributes) value = 0;
     map.inputs = {};
     return map;
 }

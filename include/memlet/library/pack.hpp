@@ -9,10 +9,10 @@
 
 namespace memlet::detail::library {
 
-/// Only a GEMM that says `b_is_packed` may read its target.
-struct pack {
+/// Only a GEMM with the attribute `packed_b` may read its target.
+struct pack : descriptor_defaults {
     static constexpr int tag = 1;
-    static constexpr std::string_view name = "pack";
+    static constexpr std::string_view word = "pack", name = "pack";
     static constexpr std::string_view input_names[] = {"B"};
     static constexpr std::string_view output_name = "packed";
 

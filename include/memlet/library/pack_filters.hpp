@@ -12,9 +12,9 @@
 namespace memlet::detail::library {
 
 /// Its axes are those of W: filters, channels and taps. Only a convolution may read its target, as `packed`.
-struct pack_filters {
+struct pack_filters : descriptor_defaults {
     static constexpr int tag = 4;
-    static constexpr std::string_view name = "pack filters";
+    static constexpr std::string_view word = "pack_filters", name = "pack filters";
 
     /// Positions in `node::inputs`. The outputs, stride and dilation of each spatial axis follow. They and the images
     /// matter only where Winograd's method is asked for, and are 1 elsewhere.

@@ -11,9 +11,9 @@ namespace memlet::detail::library {
 
 /// Its axes are those of its result and then, as if reduced, those of each operand in turn. So to the passes it reads
 /// all of every operand for each result. Its `library` is `tag` plus its place among the graph's extensions.
-struct user {
+struct user : descriptor_defaults {
     static constexpr int tag = 5;
-    static constexpr std::string_view name = "user node";
+    static constexpr std::string_view word = "user", name = "user node";
     static constexpr int max_operands = 6;
 
     /// Positions in `node::inputs`; the rank and an element follow for each operand.

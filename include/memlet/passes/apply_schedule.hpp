@@ -72,7 +72,7 @@ constexpr int apply_schedule(graph& g) {
         // Passes may have given it axes that rule out what was legal as written.
         if (const axis_list order = order_asked_for(g, map);
             order.size > 0 && obstacle_to_order(g, map, order) == fault_kind::none)
-            map.loop_order = order, map.keeps_its_loops = true;
+            map.loop_order = order, map.mapping = loop_mapping::as_ordered;
         if (axes_to_tile(g, map) == 0 || map.is_setup || !can_tile(g, map)) continue;
         list<node> nodes;
         const bit_set counters = counters_around(g, position);

@@ -87,8 +87,8 @@ private:
         substitution skip_old;
         skip_old.bind(0, symbols_.add(symbols_.variable(0), ahead.counts[1], old_come_first ? 1 : 0));
         node newest = rewritten(g_, sum, skip_old, stay);
-        // The bound changes no value, but tells the back end that the terms are few.
-        newest.counts[0] = symbols_.min({trips_per_block - 1}, trip_);
+        newest.counts[0] = trip_;
+        newest.mapping = loop_mapping::serial;
         newest.write = add_transient(g_, type, {}, 0);
 
         node total;

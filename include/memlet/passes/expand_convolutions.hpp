@@ -202,7 +202,7 @@ private:
         node& product = made.map;
         product.kind = node_kind::library;
         product.library = gemm::tag;
-        product.combiner = sum_.combiner, product.pairing = sum_.pairing;
+        product.combiner = sum_.combiner, product.attributes[gemm::pairing] = conv::pairing_of(sum_);
         for (const int axis : terms_) product.reduced |= symbols_.variables(made.of_axis[axis]);
         product.write = add_transient(g_, type_, made.room, ~product.reduced);
         tasklet_builder builder(g_);

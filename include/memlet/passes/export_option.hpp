@@ -9,19 +9,18 @@
 namespace memlet::detail::passes {
 
 /// The passes that leave nothing but maps and scopes, and assume nothing of a machine.
-inline constexpr bit_set portable_passes = [] {
-    bit_set found = 0;
-    for (const std::string_view name :
-         {"substitute_symbols", "remove_dead_code", "remove_copies", "remove_dead_stores", "hoist", "share",
-          "split_states", "loops_to_maps", "fuse_states", "fuse_maps", "fuse_reductions"})
-        found |= optional_passes(name);
-    return found;
-}();
+inline constexpr std::string_view portable_passes[] = {
+    "substitute_symbols", "remove_dead_code", "remove_copies", "remove_dead_stores", "hoist",          "share",
+    "split_states",       "loops_to_maps",    "fuse_states",   "fuse_maps",          "fuse_reductions"};
 
-/// Follows the user's options. It turns off all passes but `Kept`, and drops what only steers memlet's back ends.
-template <bit_set Kept> struct export_option {
+/// Follows the user's options. It turns off all other passes, or all, and drops what only steers memlet's back ends.
+template <bool KeepsPortablePasses> struct export_option {
     static constexpr void add_to(schedule& asked) {
-        asked.skipped_passes |= optional_passes() & ~Kept;
+        const list<int> users_own = asked.skipped_passes;
+        skip_optional_passes(asked);
+        for (const std::string_view name : portable_passes)
+            if (const int pass = optional_pass(name); KeepsPortablePasses && !users_own.contains(pass))
+                asked.skipped_passes.erase(pass);
         asked.tile_sizes = {};
         asked.tiled = {};
         asked.ordered = {};

@@ -5,6 +5,7 @@
 
 #include <memlet/graph/analysis.hpp>
 #include <memlet/graph/rewrite.hpp>
+#include <memlet/library/gemm.hpp>
 
 namespace memlet::detail::passes {
 
@@ -67,7 +68,7 @@ constexpr int find_setup(graph& g) {
             ++changes;
             continue;
         }
-        if (is_fixed && user.kind == node_kind::library && !user.is_lower_triangle) {
+        if (is_fixed && user.kind == node_kind::library && !library::gemm::is_lower_triangle(user)) {
             list<node> copy;
             copy.push(detach_from_target(g, user));
             splice(g, position + 1, position + 1, copy);

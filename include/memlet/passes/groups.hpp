@@ -24,14 +24,14 @@ constexpr bool may_be_member(const graph& g, const node& map) {
 
 /// The engine can run a GEMM on a few rows at a time.
 constexpr bool is_product_by_rows(const graph& g, const node& product) {
-    return library::gemm::is(product) && !product.is_setup && !product.is_lower_triangle && g.asked.may_use_engine() &&
-           !library::gemm::is_unrolled(product);
+    return library::gemm::is(product) && !product.is_setup && !library::gemm::is_lower_triangle(product) &&
+           g.asked.may_use_engine() && !library::gemm::is_unrolled(product);
 }
 
 /// The axes of a GEMM's columns, along which its vectors run, or else those of its rows.
 constexpr bit_set axes_of_product(const graph& g, const node& product, bool of_columns) {
     using library::gemm;
-    const bool is_b = product.b_is_packed || gemm::column_operand(g, product) == gemm::b;
+    const bool is_b = gemm::b_is_packed(product) || gemm::column_operand(g, product) == gemm::b;
     return gemm::own_axes(product, is_b == of_columns ? gemm::b : gemm::a);
 }
 
@@ -48,8 +48,9 @@ constexpr bool may_start_group(const graph& g, int position) {
 
 /// Whether a member could run in one loop with others: it is element-wise, and the `tiled` axes are its loops.
 constexpr bool runs_by_points(const graph& g, const node& map, const axis_list& tiled) {
-    bool fits = map.is_plain_map() && map.reaches.size == 0 && tiled.size == map.counts.size && !map.keeps_its_loops &&
-                (g.memlets[map.write].context & ~any_counter) == 0 && !g.arrays[g.target_of(map)].is_loaded;
+    bool fits = map.is_plain_map() && map.reaches.size == 0 && tiled.size == map.counts.size &&
+                !map.keeps_its_loops() && (g.memlets[map.write].context & ~any_counter) == 0 &&
+                !g.arrays[g.target_of(map)].is_loaded;
     for (int level = 0; level < tiled.size; ++level) fits = fits && map.axis_at(level) == tiled[level];
     return fits;
 }
@@ -106,6 +107,7 @@ constexpr node group_node(const node& last_member, int members) {
     group.line = last_member.line;
     group.depth = last_member.depth;
     group.members = members;
+    if (last_member.mapping == loop_mapping::prefetching) group.mapping = last_member.mapping;
     for (const int axis : last_member.tiled_axes) group.counts.push(last_member.counts[axis]);
     return group;
 }

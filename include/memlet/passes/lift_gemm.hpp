@@ -117,8 +117,8 @@ constexpr bool append_as_gemm(graph& g, const node& given, list<node>& nodes) {
     lifted.kind = node_kind::library;
     lifted.library = gemm::tag;
     const bool is_pair = last.kind == step_kind::apply && ops::about(last.code).arity == 2;
-    lifted.pairing = is_pair ? last.code : ops::code<ops::multiply>;
-    if (!gemm::supports(last.type, lifted.combiner, lifted.pairing) || (!is_pair && !gemm::scales(lifted)))
+    lifted.attributes[gemm::pairing] = is_pair ? last.code : ops::code<ops::multiply>;
+    if (!gemm::supports(last.type, lifted.combiner, gemm::pairing_of(lifted)) || (!is_pair && !gemm::scales(lifted)))
         return false;
     if (g.asked.on_device && !(gemm::scales(lifted) && library::cublas::sums_in(last.type))) return false;
     factorisation product;
@@ -173,7 +173,7 @@ constexpr bool append_as_triangle(graph& g, const node& sum, list<node>& nodes) 
     for (const int memlet : reads_of(g, sum))
         if ((g.memlets[memlet].axes & 3) == 3 || (g.memlets[memlet].context & ~any_counter) != 0) return false;
     if (!append_as_gemm(g, rectangle, nodes)) return false;
-    nodes.back().is_lower_triangle = !g.asked.on_device;
+    nodes.back().attributes[library::gemm::lower_triangle] = g.asked.on_device ? 0 : 1;
     return true;
 }
 

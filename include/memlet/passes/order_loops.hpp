@@ -75,7 +75,7 @@ constexpr int order_loops(graph& g) {
         int contiguous = none;
         if (entry.kind == node_kind::library) {
             contiguous = densest_result_axis(g, entry);
-        } else if (entry.counts.size > 1 && is_rectangular(g, entry) && !entry.keeps_its_loops) {
+        } else if (entry.counts.size > 1 && is_rectangular(g, entry) && !entry.keeps_its_loops()) {
             entry.loop_order = order_asked_for(g, entry);
             if (entry.loop_order.size == 0 || obstacle_to_order(g, entry, entry.loop_order) != fault_kind::none)
                 entry.loop_order = best_order(g, entry, layout_is_open);

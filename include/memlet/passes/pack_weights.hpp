@@ -19,7 +19,7 @@ constexpr bool may_be_packed(const graph& g, const node& product, library::gemm:
     // Narrow integers are packed as reals, which the graph knows nothing of.
     return g.arrays[g.array_of(memlet)].is_fixed && is_single(columns) && is_single(product.reduced) &&
            operand.axes == (columns | product.reduced) && kind_of(operand.type) >= number_kind::real &&
-           !product.is_setup && !product.is_lower_triangle && !gemm::is_unrolled(product) &&
+           !product.is_setup && !gemm::is_lower_triangle(product) && !gemm::is_unrolled(product) &&
            reads_whole_array(g, usage_of_arrays(g), memlet, product.counts);
 }
 
@@ -52,7 +52,7 @@ constexpr node packing_for(graph& g, node& product, library::gemm::input which) 
     product.inputs[gemm::b] =
         builder.read(g.memlet_at(g.target_of(copy), {{g.symbols.variable(k), g.symbols.variable(n)}, 2}));
     product.body = builder.finish(product.inputs);
-    product.b_is_packed = true;
+    product.attributes[gemm::packed_b] = 1;
     return copy;
 }
 

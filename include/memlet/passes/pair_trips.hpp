@@ -123,7 +123,7 @@ private:
             subscripts[side.axis] = symbols_.add(side.first, subscripts[side.axis]);
             map.counts[side.axis] = side.count;
             // Its thin axis would make poor rows, even if it is contiguous.
-            map.keeps_its_loops = true;
+            map.mapping = loop_mapping::border;
             map.loop_order.push(side.axis);
             for (int n = 0; n < map.counts.size; ++n)
                 if (const int axis = is_reversed ? map.counts.size - 1 - n : n; axis != side.axis)

@@ -130,12 +130,17 @@ inline constexpr auto labels = [] {
     return all;
 }();
 
-/// Those with this name, or with any if it is empty, that a schedule may turn off.
-constexpr bit_set optional_passes(std::string_view name = {}) {
-    bit_set found = 0;
+/// The pass with this name, if a schedule may turn it off, or `none`.
+constexpr int optional_pass(std::string_view name) {
     for (int n = 0; n < pass_count; ++n)
-        if (pipeline[n].optimises && (name.empty() || pipeline[n].name == name)) found |= bit(n);
-    return found;
+        if (pipeline[n].optimises && pipeline[n].name == name) return n;
+    return none;
+}
+
+constexpr void skip_optional_passes(schedule& asked) {
+    asked.skipped_passes = {};
+    for (int n = 0; n < pass_count; ++n)
+        if (pipeline[n].optimises) asked.skipped_passes.push(n);
 }
 
 /// The pass with this name, if a user's rewrite may follow it, or `none`. Later ones fix the shape of tasklets.
@@ -151,7 +156,7 @@ constexpr bool is_finished(const graph& g) { return g.history.size() == pass_cou
 constexpr int run_next_pass(graph& g) {
     const int first = g.history.size();
     int next = first;
-    const int changes = has(g.asked.skipped_passes, next) ? 0 : pipeline[next].run(g);
+    const int changes = g.skipped_passes.contains(next) ? 0 : pipeline[next].run(g);
     g.history.push(changes);
     while (++next < pass_count && !pipeline[next].serves(g.asked)) g.history.push(none);
     for (int pass = first; pass < next && !g.extensions.empty(); ++pass) {

@@ -192,6 +192,7 @@ private:
             node map = rewritten(g_, g_.nodes[n], shifted, relocate);
             map.depth += is_chunked ? 3 : 2;
             map.counts[0] = count;
+            if (is_chunked && map.counts.size == 1) map.mapping = loop_mapping::prefetching;
             if (own_[target] != 0)
                 redirect_update(g_, map, g_.memlet_at(own_[target], coordinates(g_.memlets[map.write].subscripts)));
             nodes.push(static_cast<node&&>(map));

@@ -8,6 +8,8 @@
 namespace memlet::detail::passes {
 
 constexpr bool compute_the_same(const graph& g, const node& a, const node& b) {
+    for (int n = 0; n < max_attributes; ++n)
+        if (a.attributes[n] != b.attributes[n]) return false;
     return a.body == b.body && a.kind == b.kind && a.library == b.library && a.inputs == b.inputs &&
            a.counts == b.counts && a.reduced == b.reduced && a.combiner == b.combiner &&
            g.memlets[a.write].subscripts == g.memlets[b.write].subscripts;

@@ -60,7 +60,7 @@ private:
             return false;
         for (const affine& count : map.counts)
             if ((g_.symbols.context(count) & (bit(loop_.counter) | ~any_counter)) != 0) return false;
-        return !map.keeps_its_loops;
+        return !map.keeps_its_loops();
     }
 
     /// Whether each point has a row of an argument to itself, along which the trips go.

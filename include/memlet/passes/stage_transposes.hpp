@@ -35,7 +35,7 @@ constexpr int stage_transposes(graph& g) {
     for (int position = 0; position < g.nodes.size(); ++position) {
         node& map = g.nodes[position];
         if (map.kind != node_kind::map || map.counts.size < 2 || map.counts.size > max_tiled_axes || map.ordered != 0 ||
-            map.keeps_its_loops)
+            map.keeps_its_loops())
             continue;
         const int group = group_of(g, position);
         if (group == none ? is_copy(map) || !may_start_group(g, position) : g.nodes[group].tile_sizes.size > 0)

@@ -111,7 +111,7 @@ private:
         algebra& symbols = g_.symbols;
         const int id = g_.target_of(map);
         const array target = g_.arrays[id];
-        sweeps += map.counts.size >= target.rank() && !map.keeps_its_loops ? 1 : 0;
+        sweeps += map.counts.size >= target.rank() && map.mapping != loop_mapping::border ? 1 : 0;
         if (row_axis_[id] == 0) {
             row_axis_[id] = 1 + (target.unit_axis == 0 ? target.rank() - 1 : 0);
             affine bytes{size_of(target.type)};

@@ -32,6 +32,7 @@ public:
         new_.hazards = old_.hazards;
         new_.extensions = old_.extensions;
         new_.history = old_.history;
+        new_.skipped_passes = old_.skipped_passes;
         new_.asked = old_.asked;
         new_.sites = old_.sites;
         new_.constants = old_.constants;

@@ -75,7 +75,7 @@ template <class G, int Position> constexpr bool subtracts() {
 template <class G, int Position> constexpr auto map_of() {
     constexpr node_header header = node_source<G, Position>::header;
     using target = memlet_t<G, header.write>;
-    using tuned = tuning<G::value.asked.lanes, G::value.asked.unrolling, header.keeps_its_loops>;
+    using tuned = tuning<G::value.asked.lanes, G::value.asked.unrolling, header.mapping>;
     if constexpr (header.shared_as != ordering::in_order)
         return map<counts_t<G, Position>, body_t<G, Position>, target,
                    reordered<header.ordered, header.shared_as, header.term>>{};
@@ -96,18 +96,19 @@ template <class G, int Tag> constexpr auto kind_of_node() {
         return library::kind_with<Tag>{};
 }
 
-template <class G, int Position, int... N> constexpr auto library_node_of(ids<N...> /*inputs*/) {
+template <class G, int Position, int... N, int... A>
+constexpr auto library_node_of(ids<N...> /*inputs*/, ids<A...> /*attributes*/) {
     using source = node_source<G, Position>;
-    using options = library_options<source::header.reduced, source::header.combiner, source::header.pairing,
-                                    G::value.asked.expanded, G::value.asked.convolution_asked(),
-                                    source::header.is_lower_triangle, source::header.b_is_packed>;
+    using options = library_options<source::header.reduced, source::header.combiner, G::value.asked.expanded,
+                                    G::value.asked.convolution_asked(), source::header.attributes[A]...>;
     return library_node<decltype(kind_of_node<G, source::header.library>()), counts_t<G, Position>, body_t<G, Position>,
                         memlet_t<G, source::header.write>, options, source::header.inputs.items[N]...>{};
 }
 
 template <class G, int Position> constexpr auto writer_of() {
     if constexpr (node_source<G, Position>::header.kind == node_kind::library)
-        return library_node_of<G, Position>(ids_below<node_source<G, Position>::header.inputs.size>{});
+        return library_node_of<G, Position>(ids_below<node_source<G, Position>::header.inputs.size>{},
+                                            ids_below<max_attributes>{});
     else
         return map_of<G, Position>();
 }

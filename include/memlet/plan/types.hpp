@@ -67,10 +67,11 @@ template <class... Steps> struct tasklet {
 };
 
 /// What a schedule says of a map. A 0 leaves the choice to the back end.
-template <int Lanes = 0, int Unrolling = 0, bool KeepsItsLoops = false> struct tuning {
+template <int Lanes = 0, int Unrolling = 0, loop_mapping Mapping = loop_mapping::automatic> struct tuning {
     static constexpr int most_lanes = Lanes;
     static constexpr int unrolling = Unrolling;
-    static constexpr bool keeps_its_loops = KeepsItsLoops;
+    static constexpr loop_mapping mapping = Mapping;
+    static constexpr bool keeps_its_loops = Mapping == loop_mapping::as_ordered || Mapping == loop_mapping::border;
 };
 
 /// A combining write: results are combined over the axes `Reduced`.
@@ -124,15 +125,14 @@ template <class Counts, class Tasklet, class Target, class Write> struct map : l
     using target = Target;
 };
 
-/// `Combiner` and `Pairing` are the codes of operations, or `none`.
-template <bit_set Reduced, int Combiner, int Pairing, expansion Expanded, convolution Convolved, bool IsLowerTriangle,
-          bool BIsPacked>
+/// `Combiner` is the code of an operation, or `none`.
+template <bit_set Reduced, int Combiner, expansion Expanded, convolution Convolved, int... Attributes>
 struct library_options {
     static constexpr bit_set reduced = Reduced;
-    static constexpr int combiner = Combiner, pairing = Pairing;
+    static constexpr int combiner = Combiner;
     static constexpr expansion expanded = Expanded;
     static constexpr convolution convolved = Convolved;
-    static constexpr bool is_lower_triangle = IsLowerTriangle, b_is_packed = BIsPacked;
+    static constexpr int attributes[sizeof...(Attributes)] = {Attributes...};
 };
 
 /// `Inputs` are the steps of the tasklet that are its operands, in the order that `Kind` gives them.

@@ -62,7 +62,7 @@ public:
     }
 
     MEMLET_INLINE static T reduce_one(const Frame& frame, const box<Map::depth>& part, std::int64_t* point) {
-        if constexpr (has_few_terms<Map>) {
+        if constexpr (is_serial<Map>) {
             return reduce_one_by_one(frame, part, point);
         } else {
             // Each branch on a length from data is a guess that often fails, so a short row gets just one.

@@ -32,7 +32,7 @@ public:
         keep_to_reaches(position);
         results_ = writer_;
         algebra& symbols = s_.g.symbols;
-        if (!writer_.is_lower_triangle) return;
+        if (!library::gemm::is_lower_triangle(writer_)) return;
         const affine diagonal = symbols.add(symbols.variable(0), {1});
         results_.counts[1] =
             writer_.counts[0] == writer_.counts[1] ? diagonal : symbols.min(diagonal, writer_.counts[1]);
@@ -46,7 +46,7 @@ public:
         } else if (library::network::is(writer_)) {
             add_pairwise_products(terms, type);
         } else {
-            for (const int operation : {writer_.combiner, writer_.pairing})
+            for (const int operation : {writer_.combiner, library::pairing_of(writer_)})
                 if (operation != none) add_operation(terms, writer_.all_axes(), operation, type);
             add_steps(terms);
         }

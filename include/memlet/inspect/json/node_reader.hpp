@@ -8,6 +8,7 @@
 #include <array>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -42,6 +43,7 @@ public:
             names.push(name.text(max_name_bytes));
         s_.axis_names.push(std::move(names));
         for (const auto& [word, member] : node_flags) entry.*member = in.flag(word);
+        if (const std::optional<value> hints = in.find("hints")) read_hints(fields(*hints), entry);
 
         if (entry.kind == node_kind::loop) entry.counter = in["counter"].below(max_counters);
         if (!entry.is_scope()) read_steps(in, entry);
@@ -55,6 +57,14 @@ public:
     }
 
 private:
+    /// Those that this release does not know are passed over.
+    static void read_hints(fields in, node& entry) {
+        for (const auto& [word, member] : hint_flags) entry.*member = in.flag(word);
+        const std::optional<value> mapping = in.find("mapping");
+        for (std::size_t n = 0; mapping && n < std::size(mapping_words); ++n)
+            if (mapping->text() == mapping_words[n]) entry.mapping = static_cast<loop_mapping>(n);
+    }
+
     static int read_operation(const value& source, int arity) {
         const std::string name = source.text();
         int code = 0;
@@ -151,7 +161,12 @@ private:
         if (library::user::is(entry)) entry.library += in["extension"].below(g_.extensions.size());
         for (const value& input : in["inputs"].items(1, static_cast<int>(std::size(entry.inputs.items))))
             entry.inputs.push(input.below(entry.body.size()));
-        if (library::gemm::is(entry) || library::conv::is(entry)) entry.pairing = read_operation(in["pairing"], 2);
+        std::span<const library::attribute> attributes;
+        library::visit(entry.library, [&](auto kind) { attributes = kind.attributes; });
+        for (std::size_t n = 0; n < attributes.size(); ++n)
+            entry.attributes[n] = attributes[n].held == library::attribute::type::flag
+                                      ? int{in.flag(attributes[n].word)}
+                                      : read_operation(in[attributes[n].word], 2);
     }
 
     void read_write(fields& in, node& entry) {
@@ -173,8 +188,8 @@ private:
                                          code<logical_and>, code<logical_or>, code<ops::bit_or>, code<ops::bit_xor>};
             combiner->require(std::ranges::count(with_identity, entry.combiner) != 0, "this operation cannot combine");
         }
-        in.require(entry.combiner != none || (entry.pairing == none && !entry.accumulates), "'combiner' is missing");
-        in.require(!library::conv::is(entry) || library::gemm::scales(entry), "a convolution sums products");
+        in.require(entry.combiner != none || (library::pairing_of(entry) == none && !entry.accumulates),
+                   "'combiner' is missing");
         entry.shared_as = in.word<ordering>("shared_as", ordering_words);
         entry.term = in.from("term", none, entry.body.size() - 1);
     }

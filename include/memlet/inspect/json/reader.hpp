@@ -2,6 +2,7 @@
 
 // Loads a saved graph, and validates it.
 
+#include <memlet/inspect/json/migrate.hpp>
 #include <memlet/inspect/json/node_reader.hpp>
 
 #include <cstddef>
@@ -51,7 +52,7 @@ private:
         in.require(format && format->text() == format_name, "this is no graph of memlet's");
         const std::int64_t version = in["version"].integer();
         in["version"].require(version == format_version,
-                              "the file has version " + std::to_string(version) + ", and this release reads version 1");
+                              "the file has version " + std::to_string(version) + ", and this release reads 1 and 2");
     }
 
     void read_options(fields in) {
@@ -176,7 +177,8 @@ private:
 };
 
 inline subject read(std::string_view text) {
-    const nlohmann::json document = parse(text);
+    nlohmann::json document = parse(text);
+    migrate(document);
     return reader(value(document, "")).result();
 }
 

@@ -5,13 +5,15 @@
 #include <memlet/graph/graph.hpp>
 #include <memlet/library/kinds.hpp>
 
+#include <array>
 #include <cstdint>
 #include <string_view>
+#include <tuple>
 
 namespace memlet::detail::json {
 
 inline constexpr std::string_view format_name = "memlet-graph";
-inline constexpr int format_version = 1;
+inline constexpr int format_version = 2;
 
 /// Larger integers are saved as strings, since many tools read every number as a double.
 inline constexpr std::int64_t largest_plain_integer = std::int64_t{1} << 53;
@@ -25,7 +27,9 @@ inline constexpr std::string_view ordering_words[] = {"in_order", "atomic", "las
 inline constexpr std::string_view expansion_words[] = {"automatic", "openblas", "eigen", "engine", "maps"};
 inline constexpr std::string_view convolution_words[] = {"automatic", "im2row",   "implicit_gemm", "pointwise",
                                                          "direct",    "winograd", "maps"};
-inline constexpr std::string_view library_words[] = {"gemm", "pack", "network", "conv", "pack_filters", "user"};
+inline constexpr std::string_view mapping_words[] = {"automatic", "as_ordered", "border", "serial", "prefetching"};
+inline constexpr auto library_words =
+    std::apply([](auto... kind) { return std::array{kind.word...}; }, library::kinds{});
 inline constexpr std::string_view atom_words[] = {
     "extent",  "scalar",  "product", "floor_div", "truncated_div", "mod",        "min",
     "max",     "differs", "bit_and", "bit_or",    "bit_xor",       "shift_left", "shift_right",
@@ -50,18 +54,17 @@ inline constexpr flag<array> array_flags[] = {{"written", &array::written},  {"b
 
 inline constexpr flag<node_header> node_flags[] = {{"accumulates", &node_header::accumulates},
                                                    {"parallel", &node_header::is_parallel},
-                                                   {"fits_in_cache", &node_header::fits_in_cache},
-                                                   {"time_block", &node_header::is_time_block},
-                                                   {"expansion", &node_header::is_expansion},
                                                    {"setup", &node_header::is_setup},
-                                                   {"keeps_loops", &node_header::keeps_its_loops},
-                                                   {"lower_triangle", &node_header::is_lower_triangle},
-                                                   {"b_packed", &node_header::b_is_packed},
-                                                   {"writes_each_once", &node_header::writes_each_once},
                                                    {"resident", &node_header::is_resident},
                                                    {"solo", &node_header::is_solo},
                                                    {"waits", &node_header::waits},
                                                    {"waits_to_repeat", &node_header::waits_to_repeat}};
+
+/// These stand in a node's "hints", and no result depends on them. They may come and go without a new version.
+inline constexpr flag<node_header> hint_flags[] = {{"fits_in_cache", &node_header::fits_in_cache},
+                                                   {"time_block", &node_header::is_time_block},
+                                                   {"expansion", &node_header::is_expansion},
+                                                   {"writes_each_once", &node_header::writes_each_once}};
 
 /// How many of the graph's constants an element of a table takes.
 constexpr int words_in(dtype type) { return kind_of(type) == number_kind::complex ? 2 : 1; }

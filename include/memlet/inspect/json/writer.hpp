@@ -9,6 +9,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -230,14 +231,31 @@ private:
                      }));
     }
 
+    static void add_library(entry& out, const node& source, std::string_view word,
+                            std::span<const library::attribute> attributes) {
+        out.add_text("library", word);
+        for (std::size_t n = 0; n < attributes.size(); ++n) {
+            if (attributes[n].held == library::attribute::type::flag)
+                out.add_flag(attributes[n].word, source.attributes[n] != 0);
+            else
+                out.add_text(attributes[n].word, ops::about(source.attributes[n]).name);
+        }
+    }
+
+    static void add_hints(entry& out, const node& source) {
+        entry hints;
+        if (source.mapping != loop_mapping::automatic) hints.add_word("mapping", mapping_words, source.mapping);
+        for (const auto& [word, member] : hint_flags) hints.add_flag(word, source.*member);
+        if (hints.text() != "{}") out.add("hints", hints.text());
+    }
+
     std::string node_entry(int position) const {
         const node& source = g_.nodes[position];
         entry out;
         out.add_word("kind", node_words, source.kind);
         if (source.kind == node_kind::library) {
-            const bool is_users = library::user::is(source);
-            out.add_word("library", library_words, is_users ? library::user::tag : source.library);
-            if (is_users) out.add_integer("extension", source.library - library::user::tag);
+            library::visit(source.library, [&](auto kind) { add_library(out, source, kind.word, kind.attributes); });
+            if (library::user::is(source)) out.add_integer("extension", source.library - library::user::tag);
             out.add("inputs", array_of(source.inputs, integer));
         }
         out.add_unless("line", source.line, 0);
@@ -249,10 +267,10 @@ private:
         out.add_list("reduced", axes(source.reduced));
         out.add_list("ordered", axes(source.ordered));
         if (source.combiner != none) out.add_text("combiner", ops::about(source.combiner).name);
-        if (source.pairing != none) out.add_text("pairing", ops::about(source.pairing).name);
         if (source.shared_as != ordering::in_order) out.add_word("shared_as", ordering_words, source.shared_as);
         out.add_unless("term", source.term, none);
         for (const auto& [word, member] : node_flags) out.add_flag(word, source.*member);
+        add_hints(out, source);
         if (source.write != none) {
             object target;
             add_memlet(target, source.write);

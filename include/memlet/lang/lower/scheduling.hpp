@@ -26,6 +26,7 @@ constexpr void check_schedule(lowering_context& context) {
         if (!context.failed()) g.mistake = {kind, line, name};
     };
     g.extensions = code.asked.extensions;
+    g.skipped_passes = code.asked.skipped_passes;
     for (const extension& entry : g.extensions)
         if (code.asked.on_device && !entry.runs_on_device) refuse(fault_kind::host_code_on_device, 0);
     for (const list<index_name>* indices : {&code.asked.tiled, &code.asked.ordered}) {
