@@ -167,6 +167,37 @@ TEST_CASE("a stored kernel with control flow runs, and checks its arguments as a
     CHECK(count == std::vector<double>{1, 5});
 }
 
+std::vector<numbers> arrays_in(const document& saved) {
+    std::vector<numbers> arrays;
+    for (const document& entry : saved) arrays.push_back({entry["extents"], entry["elements"]});
+    return arrays;
+}
+
+// Random programs, chosen so that each pass and each word of the format occurs. The arrays that a call leaves come from
+// plain C++, or from the program before any pass.
+TEST_CASE("graphs of version 1 run to the same values, also when they are saved again") {
+    const document calls = document::parse(stored("version_1/calls"));
+    REQUIRE(calls.size() == 52);
+    for (const auto& call : calls.items()) {
+        INFO(call.key());
+        const subject loaded = json::read(stored("version_1/" + call.key()));
+        const subject again = json::read(json::write(loaded));
+        check_equal(loaded, again);
+        const std::vector<numbers> wanted = arrays_in(call.value()["left"]);
+        const outcome found = interpret(again.g, arrays_in(call.value()["arguments"]));
+        REQUIRE(found.arrays.size() == wanted.size());
+        for (std::size_t n = 0; n < wanted.size(); ++n)
+            CHECK((found.arrays[n].extents == wanted[n].extents && found.arrays[n].elements == wanted[n].elements));
+    }
+}
+
+TEST_CASE("a hint that is not known is passed over") {
+    document later = document::parse(graph_from_json(stored("control")).json());
+    CHECK(later["version"] == 2);
+    later["nodes"][0]["hints"] = {{"mapping", "sideways"}, {"colour", 3}};
+    CHECK(graph_from_json(later.dump()) == graph_from_json(stored("control")));
+}
+
 TEST_CASE("the words of version 1 keep their meaning") {
     std::string operations;
     for (const ops::description& about : ops::registry::descriptions)
