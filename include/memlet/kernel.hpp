@@ -92,6 +92,19 @@ auto explained(int threads, Arguments&&... arguments) {
     return shown_by<Body, Schedule, Executor>(explain<subject>, threads, std::forward<Arguments>(arguments)...);
 }
 
+/// A saved graph holds no code, so users' nodes stand in it as their expansions.
+struct saving_option {
+    static constexpr void add_to(schedule& asked) { asked.avoids_host_code = true; }
+};
+
+template <class Body, class Schedule, class... Arguments> constexpr bool has_node_to_expand() {
+    if constexpr (decltype(accepts<Body, Schedule, Arguments...>())::value)
+        for (const extension& entry :
+             compiled<kernel_source<Body, parameter_of<Arguments>...>, Schedule>::graph::value.extensions)
+            if (entry.has_expansion) return true;
+    return false;
+}
+
 /// `counters` may be null.
 template <class Source, class Schedule, class Executor, class... Normalised>
 auto profile_on_host(int threads, counter_source* counters, const Normalised&... arguments) {
@@ -209,8 +222,10 @@ public:
 
     /// The plan for these arguments, in a format that `ml::graph_from_json` of any later release reads. Runs nothing.
     template <class... Arguments> auto json(Arguments&&... arguments) const {
-        return detail::shown_by<Body, schedule, detail::host::executor>(detail::json::write<detail::subject>, threads_,
-                                                                        std::forward<Arguments>(arguments)...);
+        using saved = std::conditional_t<detail::has_node_to_expand<Body, schedule, Arguments...>(),
+                                         detail::plan::types<Options..., detail::saving_option>, schedule>;
+        return detail::shown_by<Body, saved, detail::host::executor>(detail::json::write<detail::subject>, threads_,
+                                                                     std::forward<Arguments>(arguments)...);
     }
 
     /// What a call with these arguments would take. Checks them as a call does, but writes nothing.

@@ -18,7 +18,7 @@ template <dtype Type> struct wildcard : leaf<expression_traits{{Type, false}}> {
     int number = 0;
 
     constexpr explicit wildcard(int place) : number(place) {}
-    constexpr int record(program& code, const id_list& /*operands*/) const { return code.parameter(Type, number); }
+    constexpr int record(program& code, const id_list& /*operands*/) const { return code.wildcard(Type, 0, number); }
 };
 
 } // namespace detail::tags
@@ -83,7 +83,7 @@ private:
         list<int> ids;
         for (int id = 0; id <= root; ++id) {
             const expression& e = code[id];
-            if (e.kind == expression_kind::parameter) {
+            if (e.kind == expression_kind::wildcard) {
                 ids.push(builder.read(e.code));
             } else if (e.kind == expression_kind::constant) {
                 ids.push(builder.constant(e.value.type, e.payload));

@@ -27,7 +27,7 @@ void calls() {
         MISTAKE(y = ml::call<"narrow">(y));
     })(u);
     ml::kernel([](auto y) {
-        // error: a result of 1 to 6 axes
+        // error: results of 1 to 6 axes
         MISTAKE(y = ml::call<"number">(y));
     })(u);
     // error: an ml::user_node works in kernels

@@ -48,6 +48,28 @@ template <> struct ml::user_node<"floors"> {
     }
 };
 
+/// The largest of 0 and each row, and how many elements of each column are positive.
+template <> struct ml::user_node<"peaks"> {
+    using result_type = std::tuple<float, int>;
+    static constexpr auto extents(auto x) { return std::tuple(std::tuple(x.extent(0)), std::tuple(1, x.extent(1))); }
+
+    static void run(auto peaks, auto counts, auto x) {
+        ++runs_of_nodes;
+        for (int64_t r = 0; r < x.extent(0); ++r) {
+            for (int64_t c = 0; c < x.extent(1); ++c) {
+                peaks(r) = std::max(peaks(r), x(r, c));
+                counts(0, c) += x(r, c) > 0 ? 1 : 0;
+            }
+        }
+    }
+
+    static constexpr auto expand(auto x) {
+        auto peaks = ml::zeros<float>(x.extent(0));
+        ml::loop(0, x.extent(1), [&](auto c) { peaks(i) = ml::max(peaks(i), x(i, c)); });
+        return std::tuple(peaks, ml::sum(ml::keep<0>, x > 0));
+    }
+};
+
 namespace {
 
 float running_sum(const matrix& x, int r, int c) {
@@ -133,6 +155,31 @@ TEST_CASE("a user's node is given exact quotients, and maps that have no strides
         return ml::call<"floors">(ml::map(i.in(0, 6), bins((i / 2 + 2) % 3)));
     });
     CHECK(elements(spread(std::vector<double>{49, 98, 147}, 49.0)) == values{3, 3, 1, 1, 2, 2});
+}
+
+TEST_CASE("a user's node may have several results, and an expansion that gives the same") {
+    constexpr auto survey = ml::kernel([](auto y, auto x) {
+        auto [peaks, counts] = ml::call<"peaks">(x);
+        y(i) = peaks(i) + ml::sum(j, counts(0, j) * x(i, j));
+        return counts;
+    });
+    constexpr auto expanded = survey.with(ml::expansion<"maps">);
+    matrix x(2, 3);
+    std::ranges::copy(std::array{1, -2, 3, 4, -5, -6}, x.data());
+    floats y(2);
+    runs_of_nodes = 0;
+    CHECK(elements(survey(y, x)) == values{2, 0, 1});
+    CHECK(elements(y) == values{8, 6});
+    ml::view(y) = 0;
+    CHECK(elements(expanded(y, x)) == values{2, 0, 1});
+    CHECK(elements(y) == values{8, 6});
+    CHECK(runs_of_nodes == 1);
+
+    floats nothing(0);
+    CHECK(elements(survey(nothing, matrix(0, 2))) == values{0, 0});
+    CHECK(runs_of_nodes == 2);
+    CHECK(survey.explain(y, x).find("peaks") != std::string::npos);
+    CHECK(survey.json(y, x).find("\"library\"") == std::string::npos);
 }
 
 /// Wrong on purpose, so that the results show where it has matched.

@@ -168,6 +168,7 @@ TEST_CASE("every pass keeps the results of random programs") {
         if (seed % 2 == 0) all.try_seed(seed, make_random_grids);
         if (seed % 4 == 1) all.try_seed(seed, make_random_contractions);
         if (seed % 4 == 3) all.try_seed(seed, make_random_convolutions);
+        if (seed % 2 == 1 && !is_for_device(seed)) all.try_seed(seed, make_random_nodes);
         if (seed % 8 == 0) all.try_seed(seed, make_random_stencils);
     }
     REQUIRE(all.failures == 0);

@@ -90,6 +90,7 @@ constexpr void note_uses(const graph& g, list<usage>& uses, int position) {
     if (user.kind == node_kind::removed || user.kind == node_kind::group) return;
     for_each_load(g, user, [&](const atom& loaded) { uses[loaded.tag].readers.push_unique(position); });
     if (!user.writes()) return;
+    for (int n = 0; n < user.more_writes.size; ++n) uses[g.array_of(user.more_writes[n])].writers.push(position);
     list<int>& writers = uses[g.target_of(user)].writers;
     int at = writers.push(position);
     for (; at > 0 && writers[at - 1] > position; --at) writers[at] = writers[at - 1];
@@ -149,6 +150,8 @@ constexpr bool may_conflict(graph& g, int first, const loop_counts& first_counts
 
 /// Whether `writer` may change anything that `reader` reads.
 constexpr bool overwrites_input(graph& g, const node& writer, const node& reader) {
+    for (int n = 0; n < writer.more_writes.size; ++n)
+        if (reads(g, reader, g.array_of(writer.more_writes[n]))) return true;
     const int target = g.target_of(writer);
     for (const step& entry : reader.body)
         if (entry.kind == step_kind::read && g.array_of(entry.code) == target &&
@@ -162,8 +165,9 @@ constexpr bool overwrites_input(graph& g, const node& writer, const node& reader
 constexpr bool may_conflict(graph& g, const node& a, const node& b) {
     const auto feeds = [&g](const node& writer, const node& reader) {
         const int target = g.target_of(writer);
-        return g.arrays[target].where == storage::argument ? overwrites_input(g, writer, reader)
-                                                           : reads(g, reader, target);
+        const bool is_local = g.arrays[target].where != storage::argument;
+        if (is_local && reads(g, reader, target)) return true;
+        return (!is_local || writer.more_writes.size > 0) && overwrites_input(g, writer, reader);
     };
     return may_conflict(g, a.write, a.counts, b.write, b.counts) || feeds(a, b) || feeds(b, a);
 }
@@ -299,18 +303,20 @@ constexpr bool reads_whole_array(const graph& g, const list<usage>& uses, int me
     if (g.arrays[id].where == storage::argument || g.arrays[id].where == storage::table) return true;
     if (uses[id].writers.empty()) return false;
     const node& first = g.nodes[uses[id].writers[0]];
+    if (g.target_of(first) != id) return true;
     return is_permutation(g, first.write) && runs_over_extents(g, first.write, first.counts) &&
            (g.memlets[first.write].axes | first.reduced) == first.all_axes();
 }
 
-/// The one node that computes a transient, if its subscripts are simply its axes; else `none`. Graphs never read an
-/// element that was not written, so every read of such a transient names one point of that node.
+/// The one node that computes a transient and nothing else, if its subscripts are simply its axes; else `none`. Graphs
+/// never read an element that was not written, so every read of such a transient names one point of that node.
 constexpr int sole_producer(const graph& g, const list<usage>& uses, int array) {
     const bool is_own = g.arrays[array].where == storage::transient || g.arrays[array].where == storage::tile;
     if (!is_own || g.arrays[array].is_loaded || uses[array].writers.size() != 1) return none;
     const int position = uses[array].writers[0];
     const node& producer = g.nodes[position];
-    const bool simple = producer.kind != node_kind::removed && producer.ordered == 0 && !producer.accumulates;
+    const bool simple = producer.kind != node_kind::removed && producer.ordered == 0 && !producer.accumulates &&
+                        producer.more_writes.size == 0;
     return simple && is_permutation(g, producer.write) ? position : none;
 }
 

@@ -26,15 +26,21 @@ struct node_range {
 
 constexpr node_range body_of(const graph& g, int scope) { return {scope + 1, end_of(g, scope)}; }
 
-/// The touches of those arrays that are written in `range`.
-constexpr list<touch> written_touches(graph& g, node_range range) {
+/// For each array, whether a node in `range` writes it.
+constexpr list<bool> arrays_written_in(const graph& g, node_range range) {
     list<bool> written(g.arrays.size());
     for (int n = range.begin; n < range.end; ++n)
-        if (g.nodes[n].writes()) written[g.target_of(g.nodes[n])] = true;
+        for (const int memlet : g.nodes[n].outputs()) written[g.array_of(memlet)] = true;
+    return written;
+}
+
+/// The touches of those arrays that are written in `range`.
+constexpr list<touch> written_touches(graph& g, node_range range) {
+    const list<bool> written = arrays_written_in(g, range);
     list<touch> touches;
     for (int n = range.begin; n < range.end; ++n) {
         const node& entry = g.nodes[n];
-        if (entry.writes()) touches.push({n, entry.write, g.target_of(entry), true});
+        for (const int memlet : entry.outputs()) touches.push({n, memlet, g.array_of(memlet), true});
         for (const int memlet : reads_of(g, entry))
             if (written[g.array_of(memlet)]) touches.push({n, memlet, g.array_of(memlet), false});
     }

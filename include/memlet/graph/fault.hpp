@@ -57,7 +57,8 @@
     X(conv_pad, "a pad of ml::conv must not be negative")                                                              \
     X(conv_empty, "no spatial axis of the input or the kernel of ml::conv may be empty")                               \
     X(conv_kernel, "the kernel of ml::conv is larger than its padded input")                                           \
-    X(host_code_on_device, "a device runs no ml::user_node, and only an ml::user_function that says on_device = true") \
+    X(host_code_on_device,                                                                                             \
+      "a device runs only an ml::user_node with an expand, and an ml::user_function with on_device = true")            \
     X(too_many_names, "one kernel may use at most 36 index names")                                                     \
     X(too_many_statements,                                                                                             \
       "one kernel may have at most 500 statements; split it, or use ml::loop where a for unrolls")                     \

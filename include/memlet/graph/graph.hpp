@@ -19,6 +19,8 @@ namespace memlet::detail {
 using axis_list = small_list<int, max_axes>;
 using input_list = small_list<int, 15>;
 inline constexpr int max_attributes = 3;
+inline constexpr int max_outputs = 4;
+using output_list = small_list<int, max_outputs>;
 
 enum class storage : std::uint8_t {
     argument,
@@ -183,6 +185,8 @@ struct node_header {
     axis_list named_axes; // the axis, or `none`, for each index that the schedule tiles, then for each that it orders
 
     int write = none; // the memlet that takes the tasklet's result
+    // A library node's further results. Each is all of a transient that no other node writes.
+    small_list<int, max_outputs - 1> more_writes;
 
     // The points of a map are independent, except along the axes named here.
     bit_set reduced = 0;      // their results are combined, in any order, and the write does not mention them
@@ -210,6 +214,13 @@ struct node_header {
     constexpr bool is_jammed() const { return kind == node_kind::group && write != none; }
     constexpr bool is_scope() const { return kind >= node_kind::loop; }
     constexpr bool writes() const { return kind == node_kind::map || kind == node_kind::library; }
+    /// All memlets that a map or library node writes; nothing for other nodes.
+    constexpr output_list outputs() const {
+        if (!writes()) return {};
+        output_list all{{write}, 1};
+        for (int n = 0; n < more_writes.size; ++n) all.push(more_writes[n]);
+        return all;
+    }
     constexpr bool is_plain_map() const { return kind == node_kind::map && combiner == none && ordered == 0; }
     constexpr bool is_reduction() const { return kind == node_kind::map && combiner != none; }
 };
@@ -332,7 +343,14 @@ struct graph {
     }
 
     constexpr int array_of(int memlet) const { return memlets[memlet].array; }
+    /// The array of a node's first output.
     constexpr int target_of(const node& writer) const { return memlets[writer.write].array; }
+
+    constexpr bool writes_to(const node& user, int array) const {
+        for (int n = 0; n < user.more_writes.size; ++n)
+            if (array_of(user.more_writes[n]) == array) return true;
+        return user.writes() && target_of(user) == array;
+    }
 };
 
 } // namespace memlet::detail

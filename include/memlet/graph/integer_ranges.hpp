@@ -65,7 +65,7 @@ template <class Steps> constexpr integer_range range_of_step(const graph& g, con
         if (source.where != storage::transient || source.written) return any;
         integer_range found;
         for (const node& writer : g.nodes)
-            if (writer.writes() && g.target_of(writer) == g.array_of(entry.code))
+            if (g.writes_to(writer, g.array_of(entry.code)))
                 found = found.joined(
                     writer.is_plain_map() ? range_of_step(g, writer.body, writer.body.size() - 1, depth - 1) : any);
         return found;

@@ -26,6 +26,7 @@ constexpr void remove_node(graph& g, list<usage>& uses, int position) {
     node& old = g.nodes[position];
     for_each_load(g, old, [&](const atom& loaded) { uses[loaded.tag].readers.erase(position); });
     uses[g.target_of(old)].writers.erase(position);
+    for (int n = 0; n < old.more_writes.size; ++n) uses[g.array_of(old.more_writes[n])].writers.erase(position);
     uses[g.target_of(old)].readers.erase(position);
     for (const step& entry : old.body)
         if (entry.kind == step_kind::read) uses[g.array_of(entry.code)].readers.erase(position);
@@ -215,6 +216,7 @@ constexpr node with_forms(graph& g, const node& source, const FormFor& form_for,
     }
     builder.install(result, ids);
     result.write = memlet_for(source.write);
+    for (int& memlet : result.more_writes) memlet = memlet_for(memlet);
     return result;
 }
 

@@ -48,14 +48,26 @@ struct steering {
 };
 
 struct graph;
+struct node;
+class program;
+
+/// The place of a rewrite of whole arrays.
+inline constexpr int before_passes = -2;
 
 /// A user's scalar function, library node or rewrite.
 struct extension {
     index_name name;
     bool runs_on_device = true;
-    int after = none; // for a rewrite: the pass that it follows...
+
+    // For a node.
+    bool has_expansion = false; // in memlet's language, which tracing puts in its place where that is asked for
+    list<node> (*expand)(graph&, const node&) = nullptr; // into maps, if the node was added to the graph with them
+
+    // For a rewrite.
+    int after = none; // the pass that it follows, or `before_passes`
     int (*rewrite)(graph&) = nullptr;
-    int changes = 0; // ...and how many it has made
+    int (*rewrite_program)(program&) = nullptr;
+    int changes = 0; // how many it has made
 };
 
 struct schedule : steering {
@@ -64,6 +76,9 @@ struct schedule : steering {
     list<index_name> tiled, ordered; // indices
     list<index_name> kept, inlined;  // values
     list<index_name> arguments;      // only for showing the graph
+    bool avoids_host_code = false;   // the graph is to run where no user's code is compiled in
+
+    constexpr bool expands_user_nodes() const { return avoids_host_code || on_device || expanded == expansion::maps; }
 };
 
 } // namespace memlet::detail

@@ -14,7 +14,9 @@ constexpr bool has_known_memlets(const graph& g, const node& user) {
     const auto is_known = [&](int memlet) { return memlet >= 0 && memlet < g.memlets.size(); };
     for (const step& entry : user.body)
         if (entry.kind == step_kind::read && !is_known(entry.code)) return false;
-    return !user.writes() || is_known(user.write);
+    for (const int memlet : user.outputs())
+        if (!is_known(memlet)) return false;
+    return true;
 }
 
 constexpr std::string_view flaw_in_memlet(const graph& g, const node& user, int memlet) {
@@ -66,11 +68,24 @@ constexpr std::string_view flaw_in_tasklet(const graph& g, const node& user, con
     return {};
 }
 
+constexpr std::string_view flaw_in_further_outputs(const graph& g, const node& user) {
+    for (const int memlet : user.more_writes) {
+        if (const std::string_view flaw = flaw_in_memlet(g, user, memlet); !flaw.empty()) return flaw;
+        int writes = 0;
+        for (const node& other : g.nodes)
+            for (const int written : other.outputs()) writes += g.array_of(written) == g.array_of(memlet) ? 1 : 0;
+        if (writes != 1 || g.arrays[g.array_of(memlet)].where != storage::transient || !is_permutation(g, memlet))
+            return "a further output is not a transient of its own";
+    }
+    return {};
+}
+
 constexpr std::string_view flaw_in_node(graph& g, const node& user, const list<bool>& defined) {
     for (int axis = 0; axis < user.counts.size; ++axis)
         if ((g.symbols.variables(user.counts[axis]) & ~first_bits(axis)) != 0)
             return "a count depends on an inner axis";
     if (const std::string_view flaw = flaw_in_memlet(g, user, user.write); !flaw.empty()) return flaw;
+    if (const std::string_view flaw = flaw_in_further_outputs(g, user); !flaw.empty()) return flaw;
     if (const std::string_view flaw = flaw_in_tasklet(g, user, defined); !flaw.empty()) return flaw;
 
     const array& target = g.arrays[g.target_of(user)];
@@ -149,7 +164,7 @@ constexpr std::string_view flaw_in_block(graph& g, int begin, int end, int depth
             n = end_of(g, n) - 1;
         }
         if (!flaw.empty()) return flaw;
-        if (entry.writes()) defined[g.target_of(entry)] = true;
+        for (const int memlet : entry.outputs()) defined[g.array_of(memlet)] = true;
     }
     return {};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Hands the operands and the result of a user's node to its code, as views.
+// Hands the operands and the results of a user's node to its code, as views.
 
 #include <memlet/data/cursor.hpp>
 #include <memlet/data/view.hpp>
@@ -12,13 +12,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 #include <utility>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-template <class Code, class Counts, class... Steps, class Target, class Options, int... Inputs>
-struct node_runner<
-    plan::library_node<library::user_kind<Code>, Counts, plan::tasklet<Steps...>, Target, Options, Inputs...>> {
+template <class Code, class... MoreWrites, class Counts, class... Steps, class Target, class Options, int... Inputs>
+struct node_runner<plan::library_node<library::user_kind<Code, MoreWrites...>, Counts, plan::tasklet<Steps...>, Target,
+                                      Options, Inputs...>> {
     static constexpr bool is_tiny = false;
 
     template <class Frame> static constexpr bool wants_threads(const Frame& /*frame*/) { return false; }
@@ -27,18 +28,22 @@ struct node_runner<
     }
 
     template <class Frame> static void run(const Frame& frame, std::byte* /*scratch*/, int /*threads*/) {
-        const auto result = view_of<Target, typename Target::type, result_rank>(frame, 0);
-        if (result.size() == 0) return;
-        row_major_cursor<typename Target::type, result_rank> element(result);
-        for (std::int64_t left = result.size(); left > 0; --left) element.next() = typename Target::type(0);
-        [&]<int... N>(plan::ids<N...>) {
-            Code::node::run(result, operand<N>(frame)...);
-        }(plan::ids_below<sizeof...(Inputs) / 2>{});
+        int first_axis = 0;
+        // Braces, because they fix the order of evaluation.
+        const std::tuple results{result<Target, result_rank>(frame, first_axis),
+                                 result<MoreWrites, MoreWrites::array_type::rank>(frame, first_axis)...};
+        std::apply(
+            [&](const auto&... each) {
+                if (((each.size() == 0) && ...)) return;
+                call(frame, plan::ids_below<sizeof...(Inputs) / 2>{}, each...);
+            },
+            results);
     }
 
 private:
     using loops = plan::loops<Counts>;
     static constexpr int result_rank = loops::depth - count_of(Options::reduced);
+    static constexpr int axes_of_results = (result_rank + ... + MoreWrites::array_type::rank);
     static constexpr int inputs[sizeof...(Inputs)] = {Inputs...};
 
     template <int Input> using step = plan::type_at<inputs[Input], plan::types<Steps...>>;
@@ -63,6 +68,20 @@ private:
         return {trusted{}, Memlet::address(frame, all.begin), extents, strides};
     }
 
+    /// Filled with zeros.
+    template <class Memlet, std::size_t Rank, class Frame> static auto result(const Frame& frame, int& first_axis) {
+        using T = typename Memlet::type;
+        const auto all = view_of<Memlet, T, Rank>(frame, std::exchange(first_axis, first_axis + int{Rank}));
+        row_major_cursor<T, Rank> element(all);
+        for (std::int64_t left = all.size(); left > 0; --left) element.next() = T(0);
+        return all;
+    }
+
+    template <class Frame, int... N, class... Views>
+    static void call(const Frame& frame, plan::ids<N...> /*operands*/, const Views&... results) {
+        Code::node::run(results..., operand<N>(frame)...);
+    }
+
     template <int N, class Frame> static auto operand(const Frame& frame) {
         constexpr int input = library::user::first_operand + (2 * N) + 1;
         if constexpr (rank_of<N> == 0) {
@@ -70,7 +89,7 @@ private:
                 frame, whole_box<loops>(frame).begin);
         } else {
             constexpr int first_axis = []<int... Earlier>(plan::ids<Earlier...>) {
-                return (result_rank + ... + rank_of<Earlier>);
+                return (axes_of_results + ... + rank_of<Earlier>);
             }(plan::ids_below<N>{});
             using memlet = decltype(memlet_in(step<input>{}));
             return view_of<memlet, const typename memlet::type, rank_of<N>>(frame, first_axis);

@@ -69,7 +69,8 @@ private:
     void add_node(int position, const work& own) {
         counter_.add(total_.flops, own.flops);
         counter_.add(total_.bytes, own.bytes);
-        const figure temporary = temporary_of(position);
+        figure temporary;
+        for (const int memlet : s_.g.nodes[position].outputs()) counter_.add(temporary, temporary_of(position, memlet));
         node_cost& entry = found.nodes.emplace_back();
         entry.name = counter_.name_of_writer(position);
         entry.line = s_.g.nodes[position].line;
@@ -77,13 +78,13 @@ private:
         fill_in(entry, own, temporary.number);
     }
 
-    figure temporary_of(int position) {
-        const int id = s_.g.target_of(s_.g.nodes[position]);
+    figure temporary_of(int position, int memlet) {
+        const int id = s_.g.array_of(memlet);
         const array target = s_.g.arrays[id];
         if (target.where != storage::transient || started_.contains(id)) return {};
         started_.push(id);
         figure size;
-        size.symbolic.add(volume_finder(s_).size_of_target(position), size_of(target.type));
+        size.symbolic.add(volume_finder(s_).size_of_target(position, memlet), size_of(target.type));
         size.number.value = counter_.value_of(size.symbolic);
         bit_set context = 0;
         for (const affine& extent : target.extents) context |= s_.g.symbols.context(extent);

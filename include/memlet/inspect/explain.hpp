@@ -69,6 +69,7 @@ inline list<std::string> statements_of(const printer& print, const node& writer)
         for (int n = 0; n < writer.inputs.size; ++n)
             statement.append(input_names[n]).append(" = ").append(steps[writer.inputs[n]]).append(", ");
         statement.append(output_name).append(" = ").append(target);
+        for (const int memlet : writer.more_writes) statement.append(" and ").append(print.memlet(memlet));
         if (library::gemm::is(writer) && !library::gemm::scales(writer))
             statement += std::string(", with ") + ops::about(writer.combiner).name + " for + and " +
                          ops::about(library::pairing_of(writer)).name + " for *";

@@ -194,10 +194,12 @@ private:
             add_edge(first, tasklet, "");
             add_edge(tasklet, last, "", combined);
         }
-        list<int> written;
-        written.push(entry.write);
-        versions_[g_.target_of(entry)] = 0;
-        add_edge(last, version_of(g_.target_of(entry)), traffic_text(position, written), combined);
+        for (const int memlet : entry.outputs()) {
+            list<int> written;
+            written.push(memlet);
+            versions_[g_.array_of(memlet)] = 0;
+            add_edge(last, version_of(g_.array_of(memlet)), traffic_text(position, written), combined);
+        }
     }
 
     subject s_;

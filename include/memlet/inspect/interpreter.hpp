@@ -313,7 +313,8 @@ private:
 
     void run_writer(const node& entry) {
         if (entry.kind == node_kind::map) return run_map(entry);
-        if (library::user::is(entry)) throw error("only compiled code can run an ml::user_node");
+        if (library::user::is(entry) && !library::user::can_expand(g_, entry))
+            throw error("only compiled code can run an ml::user_node that has no expand");
         library::visit(entry.library, [&](auto kind) {
             for (const node& map : kind.expand(g_, entry)) run_map(map);
         });
@@ -384,9 +385,10 @@ private:
         if (entry.is_scope()) return run_scope(at_position);
         if (entry.kind == node_kind::check) return run_check(check_in(entry), 0);
         for (int n = at_position; n <= at_position + entry.members; ++n) {
-            const int target = g_.nodes[n].writes() ? g_.target_of(g_.nodes[n]) : none;
-            if (target != none && starts_in(g_, uses_, target, {n, n + 1})) allocate(target);
-            if (target != none && g_.arrays[target].where == storage::tile) allocate(target);
+            for (const int memlet : g_.nodes[n].outputs())
+                if (const int id = g_.array_of(memlet);
+                    starts_in(g_, uses_, id, {n, n + 1}) || g_.arrays[id].where == storage::tile)
+                    allocate(id);
             if (is_privatised(g_.nodes[n])) start_reduction(turn_to(n));
         }
         if (entry.is_jammed()) return run_map(turn_to(at_position));

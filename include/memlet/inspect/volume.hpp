@@ -58,8 +58,7 @@ template <std::same_as<graph> Graph> bound most_trips(Graph& g, int position) {
     const auto steps_along = [&](affine subscript) {
         bool is_steady = true;
         g.symbols.for_each_load(subscript, [&](const atom& loaded) {
-            for (int n = body.begin; n < body.end; ++n)
-                is_steady = is_steady && !(g.nodes[n].writes() && g.target_of(g.nodes[n]) == loaded.tag);
+            for (int n = body.begin; n < body.end; ++n) is_steady = is_steady && !g.writes_to(g.nodes[n], loaded.tag);
         });
         return is_steady && growth_per_trip(g.symbols, subscript, scope.counter, bit(scope.counter)) != 0;
     };
@@ -122,10 +121,10 @@ public:
         return each;
     }
 
-    /// The elements of the array that a node writes, at their most.
-    formula size_of_target(int position) {
+    /// The elements of an array that a node writes, at their most.
+    formula size_of_target(int position, int memlet) {
         const node& writer = s_.g.nodes[position];
-        const access place = s_.g.memlets[writer.write];
+        const access place = s_.g.memlets[memlet];
         formula size{polynomial::constant(1)};
         for (int n = 0; n < place.subscripts.size; ++n) {
             const affine extent = s_.g.arrays[place.array].extents[n];

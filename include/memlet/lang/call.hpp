@@ -3,11 +3,10 @@
 // ml::call: a user's scalar function or library node in an expression.
 
 #include <memlet/lang/expression.hpp>
-#include <memlet/library/user.hpp>
+#include <memlet/lang/node_call.hpp>
 #include <memlet/ops/user.hpp>
 
 #include <concepts>
-#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -40,49 +39,7 @@ template <name_literal Name> struct function_call {
     }
 };
 
-/// Operands: the extents of the result, the flops, and what the node is given.
-template <name_literal Name, dtype Type, int Rank> struct node_call {
-    template <expression_traits... Operands> static constexpr expression_traits describe() {
-        constexpr expression_traits all[] = {Operands...};
-        bool has_integers = true;
-        for (int n = 0; n <= Rank; ++n)
-            has_integers = has_integers && all[n].rank == 0 && kind_of(all[n].value.type) <= number_kind::integer;
-        constexpr int given = int{sizeof...(Operands)} - Rank - 1;
-        constexpr bool fits = Rank >= 1 && Rank <= library::user::max_operands &&
-                              given <= library::user::max_operands && (Rank + ... + Operands.rank) <= max_axes;
-        return made_of<Operands...>(
-            {Type, false}, Rank,
-            first_of(unless(has_integers, slip::not_an_integer), unless(fits, slip::bad_user_node)));
-    }
-    static constexpr int record(program& code, const id_list& ids) {
-        return code.user_node(code.extension_named(spelled<Name>(), false), Type, Rank, ids);
-    }
-};
-
 } // namespace tags
-
-template <class Node, class First> constexpr dtype result_type_of() {
-    if constexpr (requires { typename Node::result_type; })
-        return dtype_of<typename Node::result_type>;
-    else
-        return First::traits.value.type;
-}
-
-template <class Node, class... Operands>
-concept counts_flops = requires(const Operands&... operands) { Node::flops(operands...); };
-
-template <name_literal Name, class First, class... Rest>
-constexpr auto called_node(const First& first, const Rest&... rest) {
-    using node = user_node<Name>;
-    const auto with_extents = [&](const auto&... extent) {
-        const tags::node_call<Name, result_type_of<node, First>(), sizeof...(extent)> tag;
-        if constexpr (counts_flops<node, First, Rest...>)
-            return make_value(tag, extent..., node::flops(first, rest...), first, rest...);
-        else
-            return make_value(tag, extent..., (1 * ... * extent), first, rest...);
-    };
-    return std::apply(with_extents, node::extents(first, rest...));
-}
 
 } // namespace detail
 
@@ -100,8 +57,8 @@ constexpr auto call([[maybe_unused]] First&& first, [[maybe_unused]] Rest&&... r
     if constexpr (mistake != slip::none) {
         return detail::mistaken<mistake, detail::value_type_of<First>::traits, detail::tags::named<Name>>();
     } else if constexpr (!is_function) {
-        return detail::called_node<Name>(detail::to_value(std::forward<First>(first)),
-                                         detail::to_value(std::forward<Rest>(rest))...);
+        return detail::node_call<Name, detail::value_type_of<First>, detail::value_type_of<Rest>...>::make(
+            detail::to_value(std::forward<First>(first)), detail::to_value(std::forward<Rest>(rest))...);
     } else if constexpr ((detail::plain_number<First> && ... && detail::plain_number<Rest>)) {
         constexpr detail::ops::typed types[] = {{detail::dtype_of<std::remove_cvref_t<First>>, false},
                                                 {detail::dtype_of<std::remove_cvref_t<Rest>>, false}...};

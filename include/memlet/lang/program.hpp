@@ -246,8 +246,21 @@ public:
         return asked.extensions.push({name, runs_on_device});
     }
 
-    constexpr int user_node(int extension, dtype type, int rank, const id_list& operands) {
-        return add({expression_kind::user_node, {type, false}, rank, extension, 0, operands});
+    constexpr int node_shape(dtype type, const id_list& extents) {
+        return add({expression_kind::node_shape, {type, false}, 0, 0, 0, extents});
+    }
+
+    /// One of its results. `operands` start with the shapes of all `results`.
+    constexpr int user_node(int extension, int results, const id_list& operands, int which = 0) {
+        const expression shape = (*this)[operands[which]];
+        if (which == 0)
+            return add({expression_kind::user_node, shape.value, shape.operands.size, extension, results, operands});
+        const int call = user_node(extension, results, operands);
+        return add({expression_kind::node_result, shape.value, shape.operands.size, which, 0, {{call}, 1}});
+    }
+
+    constexpr int wildcard(dtype type, int rank, int which) {
+        return add({expression_kind::wildcard, {type, false}, rank, which, rank});
     }
 
     /// The `array` expression at the bottom of a place.

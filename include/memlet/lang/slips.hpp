@@ -82,7 +82,10 @@
     X(unknown_call, "ml::call needs one ml::user_function or ml::user_node of this name, specialised before it")       \
     X(bad_user_function,                                                                                               \
       "the apply of an ml::user_function must take 1 to 3 of its operands' common type, and return it")                \
-    X(bad_user_node, "an ml::user_node has at most 6 operands, a result of 1 to 6 axes, and at most 12 axes in all")   \
+    X(bad_user_node,                                                                                                   \
+      "an ml::user_node has at most 6 operands, 1 to 4 results of 1 to 6 axes, and at most 12 axes in all")            \
+    X(bad_node_result_types, "the result_type of an ml::user_node is one type, or a tuple with one for each result")   \
+    X(bad_node_expansion, "the expand of an ml::user_node must return one array for each result, of its rank")         \
     X(user_node_outside_kernel, "an ml::user_node works in kernels, and needs a value that belongs to one")            \
     X(bad_rule,                                                                                                        \
       "a rule matches element-wise operations on all its 1 to 8 wildcards, and applies ones of the same type")         \

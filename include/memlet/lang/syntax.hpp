@@ -34,7 +34,11 @@ enum class expression_kind : std::uint8_t {
     concat,      // code: the axis; operands: two arrays
     conv,        // operands: the input, the filters, the bias or else 0, the groups, then each `conv_axis`
     conv_axis,   // operands: the stride, the padding before and after, and the dilation
-    user_node,   // code: the extension; operands: the extents of the result, the flops, then its own
+    node_shape,  // of one result of a user's node; operands: the extents
+    user_node,   // its first result; code: the extension; payload: how many it has; operands: their shapes, the flops,
+                 // then its own
+    node_result, // a further one; code: which; operands: the `user_node`
+    wildcard,    // in a user's rule; code: which; payload: its rank
 };
 
 enum class boundary : std::uint8_t { periodic, clamped, padded };

@@ -9,8 +9,9 @@
 
 namespace memlet::detail::library {
 
-/// Its axes are those of its result and then, as if reduced, those of each operand in turn. So to the passes it reads
-/// all of every operand for each result. Its `library` is `tag` plus its place among the graph's extensions.
+/// Its axes are those of its first result and then, as if reduced, those of its other results and of each operand in
+/// turn. So to the passes it reads all of every operand for each element. Its `library` is `tag` plus its place among
+/// the graph's extensions.
 struct user : descriptor_defaults {
     static constexpr int tag = 5;
     static constexpr std::string_view word = "user", name = "user node";
@@ -37,11 +38,16 @@ struct user : descriptor_defaults {
         return has_strides(g, entry.write) ? "" : "the result of a user's node is no array";
     }
 
-    /// Only compiled code can run it.
-    static constexpr list<node> expand(graph& /*g*/, const node& /*entry*/) { return {}; }
+    static constexpr bool can_expand(const graph& g, const node& entry) {
+        return g.extensions[entry.library - tag].expand != nullptr;
+    }
+
+    static constexpr list<node> expand(graph& g, const node& entry) {
+        return g.extensions[entry.library - tag].expand(g, entry);
+    }
 };
 
-/// In a plan. `Code` is an `ops::user_code`.
-template <class Code> struct user_kind : user {};
+/// In a plan. `Code` is an `ops::user_code`, and `MoreWrites` are memlets.
+template <class Code, class... MoreWrites> struct user_kind : user {};
 
 } // namespace memlet::detail::library

@@ -13,7 +13,7 @@ template <detail::name_literal Name> struct user_function {
     using unspecialised = void;
 };
 
-/// Specialise it with a static `extents` and `run`, and use it as `ml::call<Name>(...)`.
+/// Specialise it with a static `extents`, `run` and perhaps `expand`, and use it as `ml::call<Name>(...)`.
 template <detail::name_literal Name> struct user_node {
     using unspecialised = void;
 };

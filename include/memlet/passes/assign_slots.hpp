@@ -26,11 +26,15 @@ constexpr int assign_slots(graph& g) {
     list<slot> slots;
     const list<usage> uses = usage_of_arrays(g);
     int reused = 0;
-    for (int position = 0; position < g.nodes.size(); ++position) {
-        if (!g.nodes[position].writes()) continue;
-        const int id = g.target_of(g.nodes[position]);
+    list<int> transients; // in the order in which their lives start
+    for (int position = 0; position < g.nodes.size(); ++position)
+        for (const int memlet : g.nodes[position].outputs())
+            if (const int id = g.array_of(memlet);
+                g.arrays[id].where == storage::transient && uses[id].writers[0] == position)
+                transients.push(id);
+    for (const int id : transients) {
         array& entry = g.arrays[id];
-        if (entry.where != storage::transient || uses[id].writers[0] != position) continue;
+        const int position = uses[id].writers[0];
         int until = uses[id].writers.back();
         for (const int reader : uses[id].readers) {
             // A repeat reads its count once all that it holds has run.

@@ -21,7 +21,7 @@ constexpr bool is_copy_back(const graph& g, const list<usage>& uses, int loop, i
     for (int n = loop + 1; n < end_of(g, loop); ++n) {
         const node& user = g.nodes[n];
         if (!user.writes()) continue;
-        const auto touches = [&](int array) { return g.target_of(user) == array || reads(g, user, array); };
+        const auto touches = [&](int array) { return g.writes_to(user, array) || reads(g, user, array); };
         if (touches(source) ? n > position || user.kind != node_kind::map
                             : touches(target) && user.kind != node_kind::map)
             return false;

@@ -26,6 +26,7 @@ template <bool KeepsPortablePasses> struct export_option {
         asked.ordered = {};
         asked.convolved = convolution::maps;
         asked.on_device = false;
+        asked.avoids_host_code = true;
     }
 };
 

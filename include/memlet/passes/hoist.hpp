@@ -14,10 +14,8 @@ namespace memlet::detail::passes {
 class invariance {
 public:
     constexpr invariance(graph& g, int loop)
-        : g_(g), varying_(counters_in(g, {loop, end_of(g, loop)}) | reads_data | may_throw), written_(g.arrays.size()) {
-        for (int n = end_of(g, loop) - 1; n > loop; --n)
-            if (g.nodes[n].writes()) written_[g.target_of(g.nodes[n])] = true;
-    }
+        : g_(g), varying_(counters_in(g, {loop, end_of(g, loop)}) | reads_data | may_throw),
+          written_(arrays_written_in(g, body_of(g, loop))) {}
 
     constexpr bool holds_for(affine form) const { return (g_.symbols.context(form) & varying_) == 0; }
 
@@ -83,7 +81,7 @@ constexpr int hoist_once(graph& g, int position) {
     const list<bool> fixed = invariant.of_steps(map);
     const int target = g.target_of(map);
     int writers = 0;
-    for (const node& entry : g.nodes) writers += entry.writes() && g.target_of(entry) == target ? 1 : 0;
+    for (const node& entry : g.nodes) writers += g.writes_to(entry, target) ? 1 : 0;
     bool is_whole = fixed.back() && writers == 1 && g.arrays[target].where == storage::transient && !map.accumulates;
     for (const affine& form : g.memlets[map.write].subscripts) is_whole = is_whole && invariant.holds_for(form);
     for (const affine& extent : g.arrays[target].extents) is_whole = is_whole && invariant.holds_for(extent);

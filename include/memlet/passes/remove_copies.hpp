@@ -22,13 +22,13 @@ constexpr bool build_in_place(graph& g, list<usage>& uses, int position) {
     const int first = uses[source].writers[0];
     for (const int user : uses[source].readers)
         if (user > position) return false;
-    if (uses[source].writers.back() > position || g.nodes[first].depth != copy.depth) return false;
+    if (uses[source].writers.back() > position || g.nodes[first].depth != copy.depth ||
+        g.nodes[first].more_writes.size > 0)
+        return false;
     for (int n = first; n < position; ++n) {
         const node& between = g.nodes[n];
         if (between.kind == node_kind::removed) continue;
-        if (between.kind == node_kind::check || reads(g, between, target) ||
-            (between.writes() && g.target_of(between) == target))
-            return false;
+        if (between.kind == node_kind::check || reads(g, between, target) || g.writes_to(between, target)) return false;
     }
     const auto relocate = [&](access& place) {
         if (place.array != source) return;

@@ -22,9 +22,10 @@ constexpr int remove_dead_code(graph& g) {
         for (int position = g.nodes.size() - 1; position >= 0; --position) {
             const node& entry = g.nodes[position];
             if (alive[position]) continue;
-            alive[position] = entry.is_scope() ? holds_live_node(g, alive, position)
-                                               : !entry.writes() || needed[g.target_of(entry)] ||
-                                                     g.arrays[g.target_of(entry)].where != storage::transient;
+            alive[position] = entry.is_scope() ? holds_live_node(g, alive, position) : !entry.writes();
+            for (const int memlet : entry.outputs())
+                if (const int id = g.array_of(memlet); needed[id] || g.arrays[id].where != storage::transient)
+                    alive[position] = true;
             if (!alive[position]) continue;
             for (const int memlet : reads_of(g, entry)) needed[g.array_of(memlet)] = true;
             look_again = look_again || entry.depth > 0 || entry.is_scope();

@@ -15,10 +15,9 @@ public:
     list<node> copies;
 
     constexpr column_stager(graph& g, int loop)
-        : g_(g), loop_(g.nodes[loop]), trips_(g.symbols.max({}, loop_.counts[0])), written_(g.arrays.size()) {
+        : g_(g), loop_(g.nodes[loop]), trips_(g.symbols.max({}, loop_.counts[0])),
+          written_(arrays_written_in(g, body_of(g, loop))) {
         const node_range body = body_of(g, loop);
-        for (int n = body.begin; n < body.end; ++n)
-            if (g.nodes[n].writes()) written_[g.target_of(g.nodes[n])] = true;
         list<use> uses;
         for (int n = body.begin; n < body.end; n = end_of(g, n))
             for (int id = 0; id < g.nodes[n].body.size() && may_stage_for(g.nodes[n]); ++id)

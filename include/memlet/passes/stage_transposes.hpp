@@ -45,7 +45,7 @@ constexpr int stage_transposes(graph& g) {
         const int start = group == none ? position : group;
         bool is_written = id == none;
         for (int n = start; n < end_of(g, start) && !is_written; ++n)
-            is_written = g.nodes[n].writes() && g.target_of(g.nodes[n]) == g.array_of(map.body[id].code);
+            is_written = g.writes_to(g.nodes[n], g.array_of(map.body[id].code));
         if (is_written) continue;
         list<node> copy;
         copy.push(extract_step(g, map, id));

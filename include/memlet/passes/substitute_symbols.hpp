@@ -15,8 +15,8 @@ constexpr void replace_forms(graph& g, node_range range, bit_set within, const F
     for (int n = range.begin; n < range.end; ++n) {
         if ((context_of(g, g.nodes[n]) & within) == 0) continue;
         g.nodes[n] = with_forms(g, g.nodes[n], form_for, stay);
-        if (!g.nodes[n].writes()) continue;
-        for (affine& extent : g.arrays[g.target_of(g.nodes[n])].extents) extent = form_for(extent);
+        for (const int memlet : g.nodes[n].outputs())
+            for (affine& extent : g.arrays[g.array_of(memlet)].extents) extent = form_for(extent);
     }
 }
 

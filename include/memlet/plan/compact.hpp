@@ -112,6 +112,7 @@ private:
             if (entry.axes != 0 && source.loop_order.size != 0) entry.axes = renumbered(entry.axes);
         }
         if (source.write != none) copy.write = copy_memlet(source.write, axes);
+        for (int& memlet : copy.more_writes) memlet = copy_memlet(memlet, axes);
         // A compiler may pass a stored value on in a register. A library rounds in its own way.
         if (source.is_plain_map() || source.is_jammed()) round_once(copy.body, copy.body.size() - 1);
         for (step& entry : copy.body)

@@ -89,11 +89,13 @@ template <class G, int Position> constexpr auto map_of() {
                    combine<ops::operation_with<header.combiner>, header.reduced, header.accumulates, tuned>>{};
 }
 
-template <class G, int Tag> constexpr auto kind_of_node() {
-    if constexpr (Tag >= library::user::tag)
-        return library::user_kind<typename user_code_of<G, Tag - library::user::tag>::type>{};
+template <class G, int Position, int... N> constexpr auto kind_of_node(ids<N...> /*further outputs*/) {
+    using source = node_source<G, Position>;
+    if constexpr (source::header.library >= library::user::tag)
+        return library::user_kind<typename user_code_of<G, source::header.library - library::user::tag>::type,
+                                  memlet_t<G, source::header.more_writes.items[N]>...>{};
     else
-        return library::kind_with<Tag>{};
+        return library::kind_with<source::header.library>{};
 }
 
 template <class G, int Position, int... N, int... A>
@@ -101,8 +103,9 @@ constexpr auto library_node_of(ids<N...> /*inputs*/, ids<A...> /*attributes*/) {
     using source = node_source<G, Position>;
     using options = library_options<source::header.reduced, source::header.combiner, G::value.asked.expanded,
                                     G::value.asked.convolution_asked(), source::header.attributes[A]...>;
-    return library_node<decltype(kind_of_node<G, source::header.library>()), counts_t<G, Position>, body_t<G, Position>,
-                        memlet_t<G, source::header.write>, options, source::header.inputs.items[N]...>{};
+    return library_node<decltype(kind_of_node<G, Position>(ids_below<source::header.more_writes.size>{})),
+                        counts_t<G, Position>, body_t<G, Position>, memlet_t<G, source::header.write>, options,
+                        source::header.inputs.items[N]...>{};
 }
 
 template <class G, int Position> constexpr auto writer_of() {
@@ -161,11 +164,13 @@ template <class G, int Begin, int End, bool Late> struct transients_from : array
             context |= G::value.terms[extent.terms].context;
         if ((context != 0) != Late) return false;
         if (Begin == 0 && End == G::value.nodes.size) return true;
-        int first = 0;
-        while (first < End &&
-               (G::value.nodes[first].write == none || G::value.memlets[G::value.nodes[first].write].array != id))
-            ++first;
-        return first >= Begin && first < End;
+        for (int first = 0; first < End; ++first) {
+            const node_header& entry = G::value.nodes[first];
+            if (entry.write != none && G::value.memlets[entry.write].array == id) return first >= Begin;
+            for (const int memlet : entry.more_writes)
+                if (G::value.memlets[memlet].array == id) return first >= Begin;
+        }
+        return false;
     }
 };
 

@@ -75,6 +75,11 @@ public:
 
     list<cost_term> writes(int array) const {
         list<cost_term> terms;
+        for (const int memlet : writer_.more_writes) {
+            if (s_.g.array_of(memlet) != array) continue;
+            terms.push({results_, s_.g.memlets[memlet].axes, size_of(s_.g.arrays[array].type)});
+            run_once(terms[0].loops, writer_.all_axes() & ~terms[0].axes);
+        }
         if (s_.g.target_of(writer_) != array) return terms;
         const bit_set axes = writer_.ordered != 0 ? s_.g.memlets[writer_.write].axes : ~writer_.reduced;
         terms.push({results_, writer_.all_axes() & axes, size_of(s_.g.arrays[array].type)});

@@ -177,6 +177,11 @@ private:
         fields target(in["write"]);
         entry.write = read_memlet(target, entry);
         target.finish();
+        for (const value& output : in.items("more_writes", library::user::is(entry) ? max_outputs - 1 : 0)) {
+            fields further(output);
+            entry.more_writes.push(read_memlet(further, entry));
+            further.finish();
+        }
         const dtype type = g_.arrays[g_.target_of(entry)].type;
         require_writable(in, entry.write, entry.kind == node_kind::library ? type : entry.body.back().type);
         if (entry.kind == node_kind::group) return;

@@ -271,11 +271,13 @@ private:
         out.add_unless("term", source.term, none);
         for (const auto& [word, member] : node_flags) out.add_flag(word, source.*member);
         add_hints(out, source);
-        if (source.write != none) {
+        const auto output = [&](int memlet) {
             object target;
-            add_memlet(target, source.write);
-            out.add("write", target.text());
-        }
+            add_memlet(target, memlet);
+            return target.text();
+        };
+        if (source.write != none) out.add("write", output(source.write));
+        out.add_list("more_writes", array_of(source.more_writes, output));
         out.add_list("steps", lines(source.body.size(), "  ", [&](int n) { return step_entry(source.body[n]); }));
         return out.text();
     }

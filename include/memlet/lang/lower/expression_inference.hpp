@@ -100,7 +100,13 @@ private:
         case expression_kind::reshape: return infer_reshape(e, own);
         case expression_kind::concat: return infer_concat(e, own);
         case expression_kind::conv: return infer_conv(e, own);
-        case expression_kind::user_node: return infer_user_node(e, own);
+        case expression_kind::node_shape: return infer_node_shape(e, own);
+        case expression_kind::user_node:
+            require_closed(own.free, fault_kind::mixed_notations);
+            if (!context_.failed()) form_of(e.operands[static_cast<int>(e.payload)]); // its flops must be a form
+            own.shape = facts[e.operands[0]].shape;
+            break;
+        case expression_kind::node_result: own.shape = facts[code_[e.operands[0]].operands[e.code]].shape; break;
         case expression_kind::scan: return infer_scan(e, own);
         case expression_kind::extent:
             if (e.code < 0 || e.code >= code_[e.operands[0]].rank) context_.fail(fault_kind::no_such_axis);
@@ -233,11 +239,10 @@ private:
                                     facts[e.operands[2]].shape, form_of(e.operands[3]), options);
     }
 
-    constexpr void infer_user_node(const expression& e, expression_facts& own) {
+    constexpr void infer_node_shape(const expression& e, expression_facts& own) {
         require_closed(own.free, fault_kind::mixed_notations);
-        for (int n = 0; n <= e.rank && !context_.failed(); ++n) {
+        for (int n = 0; n < e.operands.size && !context_.failed(); ++n) {
             const affine extent = form_of(e.operands[n]);
-            if (n == e.rank) break; // its flops, which must be a form too
             require_nonnegative(extent);
             own.shape.push(full_axis(extent, origin_of(symbols_, extent)));
         }

@@ -5,6 +5,7 @@
 #include <memlet/graph/scheduled_loops.hpp>
 #include <memlet/lang/lower/context.hpp>
 #include <memlet/lang/program.hpp>
+#include <memlet/library/user.hpp>
 
 #include <initializer_list>
 
@@ -29,6 +30,8 @@ constexpr void check_schedule(lowering_context& context) {
     g.skipped_passes = code.asked.skipped_passes;
     for (const extension& entry : g.extensions)
         if (code.asked.on_device && !entry.runs_on_device) refuse(fault_kind::host_code_on_device, 0);
+    for (int n = 0; n < g.nodes.size() && code.asked.on_device; ++n)
+        if (library::user::is(g.nodes[n])) refuse(fault_kind::host_code_on_device, g.nodes[n].line);
     for (const list<index_name>* indices : {&code.asked.tiled, &code.asked.ordered}) {
         for (const index_name& name : *indices) {
             bool is_used = false;

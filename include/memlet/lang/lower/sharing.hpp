@@ -124,7 +124,7 @@ private:
             return;
         const bool is_box = e.kind == expression_kind::reduce || e.kind == expression_kind::map ||
                             e.kind == expression_kind::scan || e.kind == expression_kind::conv ||
-                            e.kind == expression_kind::user_node;
+                            e.kind == expression_kind::user_node || e.kind == expression_kind::node_result;
         const bool is_worth_sharing = e.kind == expression_kind::apply && entry.shared && facts_[id].reads_array &&
                                       !has(facts_[id].free, accumulator_variable);
         const bool is_asked_for = e.kind == expression_kind::apply && wish_for(code_, id) == wish::kept &&

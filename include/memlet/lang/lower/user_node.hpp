@@ -9,7 +9,8 @@
 
 namespace memlet::detail {
 
-/// Adds the node, and returns the memlet that it writes, over the loops of the result's own box.
+/// Adds the node, and returns the memlet of its first result, over the loops of that one's own box. The arrays of the
+/// other results follow it.
 constexpr int emit_user_node(emitter auto& emit, int id) {
     algebra& symbols = emit.g.symbols;
     const expression& e = emit.code[id];
@@ -36,9 +37,12 @@ constexpr int emit_user_node(emitter auto& emit, int id) {
         to_box.bind(symbols.bare_variable(form), symbols.variable(count_of(written)));
         written |= symbols.variables(form);
     }
+    const int results = static_cast<int>(e.payload);
+    list<coordinates> further;
+    for (int n = 1; n < results; ++n) further.push(add_axes(e.operands[n]));
     open_map map = emit.begin_map();
-    entry.inputs.push(map.steps.symbolic(loop_nest{}.in_axes(emit.context, emit.known.form_of(e.operands[e.rank]))));
-    for (int n = e.rank + 1; n < e.operands.size; ++n) {
+    entry.inputs.push(map.steps.symbolic(loop_nest{}.in_axes(emit.context, emit.known.form_of(e.operands[results]))));
+    for (int n = results + 1; n < e.operands.size; ++n) {
         const int operand = e.operands[n];
         const coordinates position = add_axes(operand);
         entry.inputs.push(map.steps.symbolic({position.size}));
@@ -48,6 +52,11 @@ constexpr int emit_user_node(emitter auto& emit, int id) {
     entry.body = map.steps.finish(entry.inputs);
     entry.reduced = entry.all_axes() & ~first_bits(e.rank);
     entry.write = add_transient(emit.g, e.value.type, entry.counts, written);
+    for (int n = 1, first_axis = e.rank; n < results; first_axis += further[n++ - 1].size) {
+        const bit_set axes = first_bits(further[n - 1].size) << first_axis;
+        const int all = add_transient(emit.g, emit.code[e.operands[n]].value.type, entry.counts, axes);
+        entry.more_writes.push(emit.g.memlet_at(emit.g.array_of(all), further[n - 1]));
+    }
     const int result = renamed(emit.g, entry.write, to_box);
     emit.g.nodes.push(std::move(entry));
     return result;

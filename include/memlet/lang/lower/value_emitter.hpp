@@ -238,6 +238,11 @@ private:
     }
 
     constexpr int stored_array(int id, const coordinates& position) {
+        if (code[id].kind == expression_kind::node_result) {
+            const int call = code[id].operands[0];
+            return g.memlet_at(g.array_of(stored_array(call, coordinates{{}, code[call].rank})) + code[id].code,
+                               position);
+        }
         int memlet = find_instance(id, {});
         if (memlet == none && (code[id].kind == expression_kind::conv || code[id].kind == expression_kind::user_node)) {
             memlet = code[id].kind == expression_kind::conv ? emit_convolution(*this, id) : emit_user_node(*this, id);

@@ -1,0 +1,170 @@
+#pragma once
+
+// A call of an ml::user_node. It is recorded at once: as the node, or else as its expansion.
+
+#include <memlet/lang/expression.hpp>
+#include <memlet/lang/inlined_call.hpp>
+#include <memlet/library/user.hpp>
+#include <memlet/ops/user.hpp>
+
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace memlet::detail {
+
+/// What `extents` returns: a tuple of integers for one result, and a tuple of those for several.
+template <class Extents>
+concept several_shapes = std::tuple_size_v<Extents> > 0 && tuple_like<std::tuple_element_t<0, Extents>>;
+
+template <bool IsTuple, class X> constexpr auto as_tuple(const X& x) {
+    if constexpr (IsTuple)
+        return x;
+    else
+        return std::tuple<X>(x);
+}
+
+template <class Node, class... Operands>
+concept counts_flops = requires(const Operands&... operands) { Node::flops(operands...); };
+
+template <class Node>
+concept has_result_types = tuple_like<typename Node::result_type>;
+
+/// A base that hides nothing but the name, so that a misdeclared `expand` is an error and is not passed over.
+struct without_expand {
+    int expand;
+};
+template <class Node> struct expand_probe : Node, without_expand {};
+template <class Node>
+concept has_expand = !requires { &expand_probe<Node>::expand; };
+
+template <class Node> struct expansion_of {
+    template <class... Operands> constexpr auto operator()(const Operands&... operands) const {
+        return Node::expand(operands...);
+    }
+};
+
+template <class Shape, std::size_t... Axis> constexpr slip check_shape(std::index_sequence<Axis...> /*axes*/) {
+    return first_of(
+        value_type_of<const std::tuple_element_t<Axis, Shape>&>::traits.mistake...,
+        check_integers<value_type_of<const std::tuple_element_t<Axis, Shape>&>::traits...>(),
+        unless(sizeof...(Axis) >= 1 && sizeof...(Axis) <= library::user::max_operands, slip::bad_user_node));
+}
+
+template <name_literal Name, class... Operands> class node_call {
+    using node = user_node<Name>;
+    using extents = decltype(node::extents(std::declval<const Operands&>()...));
+    static constexpr bool has_several = several_shapes<extents>;
+    using shapes = std::conditional_t<has_several, extents, std::tuple<extents>>;
+    static constexpr std::size_t count = std::tuple_size_v<shapes>;
+
+    template <std::size_t N> static constexpr int rank_of = std::tuple_size_v<std::tuple_element_t<N, shapes>>;
+
+    template <std::size_t N> static constexpr ops::typed type_of_result() {
+        if constexpr (has_result_types<node>)
+            return {dtype_of<std::tuple_element_t<N % std::tuple_size_v<typename node::result_type>,
+                                                  typename node::result_type>>,
+                    false};
+        else if constexpr (requires { typename node::result_type; })
+            return {dtype_of<typename node::result_type>, false};
+        else
+            return {std::tuple_element_t<0, std::tuple<Operands...>>::traits.value.type, false};
+    }
+
+    template <std::size_t... N> static constexpr slip check_results(std::index_sequence<N...> /*results*/) {
+        constexpr int axes = (0 + ... + rank_of<N>)+(0 + ... + Operands::traits.rank);
+        bool has_types = true;
+        if constexpr (has_result_types<node>) has_types = std::tuple_size_v<typename node::result_type> == count;
+        slip in_flops = slip::none;
+        if constexpr (counts_flops<node, Operands...>)
+            in_flops =
+                check_integers<value_type_of<decltype(node::flops(std::declval<const Operands&>()...))>::traits>();
+        return first_of(
+            made_of<Operands::traits...>({}, 0).mistake, in_flops,
+            check_shape<std::tuple_element_t<N, shapes>>(std::make_index_sequence<rank_of<N>>{})...,
+            unless(count <= max_outputs && sizeof...(Operands) <= library::user::max_operands && axes <= max_axes,
+                   slip::bad_user_node),
+            unless(has_types, slip::bad_node_result_types));
+    }
+
+    template <class Made, std::size_t... N> static constexpr bool fits_results(std::index_sequence<N...> /*results*/) {
+        using all = decltype(as_tuple<tuple_like<Made>>(std::declval<Made>()));
+        if constexpr (std::tuple_size_v<all> != count ||
+                      !requires { (std::tuple_element_t<N % std::tuple_size_v<all>, all>::traits, ...); })
+            return false;
+        else
+            return ((std::tuple_element_t<N, all>::traits.rank == rank_of<N>) && ...);
+    }
+
+    /// Each result is held to the shape that `extents` gives, so it is the same however the node runs.
+    template <std::size_t... N>
+    static constexpr id_list expanded(program& code, const id_list& all_shapes, std::index_sequence<N...> results,
+                                      const Operands&... operands) {
+        using made_type = decltype(inline_call<expansion_of<node>>(operands...));
+        if constexpr (!fits_results<std::conditional_t<std::is_void_v<made_type>, int, made_type>>(
+                          decltype(results){})) {
+            report<slip::bad_node_expansion, node>();
+            return all_shapes;
+        } else {
+            const auto made = as_tuple<tuple_like<made_type>>(inline_call<expansion_of<node>>(operands...));
+            id_list ids{{std::get<N>(made).record(code)...}, count};
+            for (int n = 0; n < ids.size; ++n) {
+                const expression shape = code[all_shapes[n]];
+                ids[n] = broadcast_to(code, code.cast(ids[n], shape.value.type), shape.operands);
+            }
+            return ids;
+        }
+    }
+
+    template <std::size_t... N>
+    static constexpr id_list record(program& code, std::index_sequence<N...> results, const Operands&... operands) {
+        const auto shape_of = [&code](dtype type, const auto& shape) {
+            return std::apply(
+                [&](const auto&... extent) {
+                    return code.node_shape(type, {{to_value(extent).record(code)...}, sizeof...(extent)});
+                },
+                shape);
+        };
+        const shapes given = as_tuple<has_several>(node::extents(operands...));
+        id_list parts{{shape_of(type_of_result<N>().type, std::get<N>(given))...}, count};
+        if constexpr (has_expand<node>)
+            if (code.asked.expands_user_nodes()) return expanded(code, parts, results, operands...);
+
+        int flops = code.integer(1);
+        if constexpr (counts_flops<node, Operands...>)
+            flops = to_value(node::flops(operands...)).record(code);
+        else
+            for (const int extent : id_list(code[parts[0]].operands)) flops = code.apply<ops::multiply>(flops, extent);
+        parts.push(flops);
+        (parts.push(operands.record(code)), ...);
+        const int extension = code.extension_named(spelled<Name>(), true);
+        code.asked.extensions[extension].has_expansion = has_expand<node>;
+        return {{code.user_node(extension, count, parts, N)...}, count};
+    }
+
+    template <std::size_t... N>
+    static constexpr auto results_of(std::index_sequence<N...> results, [[maybe_unused]] const Operands&... operands) {
+        if constexpr (constexpr slip mistake = check_results(decltype(results){}); mistake != slip::none) {
+            report<mistake, node_call>();
+            return std::tuple(expr<tags::mistaken<type_of_result<N>(), rank_of<N>, true>>{}...);
+        } else {
+            program* code = nullptr;
+            (find_trace(operands, code), ...);
+            const id_list ids = record(*code, results, operands...);
+            return std::tuple(expr<tags::handle<type_of_result<N>(), rank_of<N>>>({code, ids[N]})...);
+        }
+    }
+
+public:
+    /// One value, or a tuple of several.
+    static constexpr auto make(const Operands&... operands) {
+        const auto results = results_of(std::make_index_sequence<count>{}, operands...);
+        if constexpr (has_several)
+            return results;
+        else
+            return std::get<0>(results);
+    }
+};
+
+} // namespace memlet::detail
