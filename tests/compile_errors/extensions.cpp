@@ -44,10 +44,18 @@ struct widens : sound {
     static constexpr auto apply(ml::wildcard<float> x) { return ml::cast<double>(x); }
 };
 
+struct doubles_arrays {
+    static constexpr auto name = "doubles_arrays";
+    static constexpr auto match(ml::wildcard<float, 1> x) { return x + x; }
+    static constexpr auto apply(ml::wildcard<float, 1> x) { return 2 * x; }
+};
+
 void rules() {
     [[maybe_unused]] constexpr auto twice = ml::kernel([](auto y) { y += y; });
     // error: and applies ones of the same type
     MISTAKE(twice.with(ml::rewrite<widens>));
     // error: ml::rewrite needs the name of a pass that comes before apply_schedule
     MISTAKE(twice.with(ml::rewrite<sound, "form_groups">));
+    // error: a rule over arrays runs before all passes
+    MISTAKE(twice.with(ml::rewrite<doubles_arrays, "fuse_maps">));
 }

@@ -103,12 +103,16 @@ S describe(graph source, const given_names& given, const std::int64_t* values, s
             shown.axis_names[n][axis] = shown.axis_names[n + 1][g.nodes[n + 1].tiled_axes[axis]];
 
     for (const extension& entry : g.extensions) shown.extension_names.push(text_of(entry.name));
+    const auto add_rewrites = [&](int after) {
+        for (const extension& entry : g.extensions)
+            if (entry.after == after) shown.passes.push({text_of(entry.name), "matches replaced", entry.changes});
+    };
+    add_rewrites(before_passes);
     for (int n = 0; n < g.history.size(); ++n) {
         if (const pass_label& label = labels[static_cast<std::size_t>(n)]; g.history[n] != none)
             shown.passes.push(
                 {std::string(label.name), std::string(label.counted), g.history[n], g.skipped_passes.contains(n)});
-        for (const extension& entry : g.extensions)
-            if (entry.after == n) shown.passes.push({text_of(entry.name), "matches replaced", entry.changes});
+        add_rewrites(n);
     }
     for (const remark& note : g.remarks)
         (note.reason == obstacle::none ? shown.fused : shown.declined).push(remark_text(shown, note));

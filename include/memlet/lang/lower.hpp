@@ -13,8 +13,7 @@
 
 namespace memlet::detail {
 
-/// If the program has a mistake, the graph holds only that.
-constexpr graph lower(const program& code) {
+constexpr graph lower_as_it_stands(const program& code) {
     lowering_context context(code);
     inference known(context);
     if (!context.failed()) statement_emitter(context, known).emit_statements();
@@ -25,6 +24,20 @@ constexpr graph lower(const program& code) {
     graph empty;
     empty.mistake = context.result.mistake;
     return empty;
+}
+
+/// Applies the user's rules over whole arrays first. If the program has a mistake, the graph holds only that.
+constexpr graph lower(const program& code) {
+    list<int> rules;
+    for (int n = 0; n < code.asked.extensions.size(); ++n)
+        if (code.asked.extensions[n].after == before_passes) rules.push(n);
+    if (rules.empty() || code.mistake.kind != fault_kind::none) return lower_as_it_stands(code);
+    program rewritten = code;
+    for (const int n : rules) {
+        const int changes = code.asked.extensions[n].rewrite_program(rewritten);
+        rewritten.asked.extensions[n].changes = changes;
+    }
+    return lower_as_it_stands(rewritten);
 }
 
 } // namespace memlet::detail

@@ -87,8 +87,9 @@
     X(bad_node_result_types, "the result_type of an ml::user_node is one type, or a tuple with one for each result")   \
     X(bad_node_expansion, "the expand of an ml::user_node must return one array for each result, of its rank")         \
     X(user_node_outside_kernel, "an ml::user_node works in kernels, and needs a value that belongs to one")            \
-    X(bad_rule,                                                                                                        \
-      "a rule matches element-wise operations on all its 1 to 8 wildcards, and applies ones of the same type")         \
+    X(bad_rule, "a rule matches operations on all its 1 to 8 wildcards, and applies ones of the same type and rank; "  \
+                "it holds no table or statement, and over numbers it is element-wise")                                 \
+    X(place_for_whole_array_rule, "a rule over arrays runs before all passes, so ml::rewrite takes no pass for it")    \
     X(bad_place_for_rewrite, "ml::rewrite needs the name of a pass that comes before apply_schedule")                  \
     X(subscripted_matmul, "ml::matmul takes whole arrays; in index notation write ml::sum(k, a(i, k) * b(k, j))")
 

@@ -70,4 +70,10 @@ template <class Op, class Result, class... Operands> MEMLET_HOST_DEVICE constexp
         return Op::apply(operands...);
 }
 
+constexpr bool commutes(int operation) {
+    return operation == code<add> || operation == code<multiply> || operation == code<equal> ||
+           operation == code<not_equal> || operation == code<logical_and> || operation == code<logical_or> ||
+           operation == code<bit_and> || operation == code<bit_or> || operation == code<bit_xor>;
+}
+
 } // namespace memlet::detail::ops

@@ -12,8 +12,6 @@
 
 namespace memlet::detail::passes {
 
-inline constexpr int max_wildcards = 8;
-
 /// For each wildcard, the step that it stands for.
 using bindings = small_list<int, max_wildcards>;
 
@@ -55,13 +53,6 @@ private:
         int pattern = 0, found = 0;
     };
 
-    static constexpr bool commutes(int operation) {
-        using namespace ops;
-        return operation == code<add> || operation == code<multiply> || operation == code<equal> ||
-               operation == code<not_equal> || operation == code<logical_and> || operation == code<logical_or> ||
-               operation == code<ops::bit_and> || operation == code<ops::bit_or> || operation == code<ops::bit_xor>;
-    }
-
     /// Both orders of an operation that commutes are tried, each with all goals that are left.
     constexpr std::optional<bindings> solve(list<goal> goals, bindings bound) const {
         while (!goals.empty()) {
@@ -79,7 +70,7 @@ private:
             } else if (wanted.kind != found.kind || wanted.code != found.code || wanted.value != found.value) {
                 return {};
             } else {
-                if (wanted.kind == step_kind::apply && commutes(wanted.code)) {
+                if (wanted.kind == step_kind::apply && ops::commutes(wanted.code)) {
                     list<goal> swapped = goals;
                     swapped.push({wanted.operands[0], found.operands[1]});
                     swapped.push({wanted.operands[1], found.operands[0]});

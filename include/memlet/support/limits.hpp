@@ -15,6 +15,8 @@ inline constexpr int max_tiled_axes = 4;
 inline constexpr int max_operands = 32;
 /// Of one kernel, with its plain loops unrolled and its kernels inlined. The end of a scope counts as one.
 inline constexpr int max_statements = 500;
+/// Of one rule of a user.
+inline constexpr int max_wildcards = 8;
 inline constexpr int max_threads = 4096;
 
 } // namespace memlet::detail
