@@ -30,10 +30,10 @@ constexpr auto product = ml::kernel([](auto a, auto b) { return ml::matmul(ml::t
 
 int main() {
     const std::vector<double> rates{1e-20, 2e-20};
-    std::cout << "plain " << growth(rates) << ", rewritten " << growth.with(ml::rewrite<use_log1p>)(rates) << '\n';
+    std::cout << "plain " << growth(rates) << ", rewritten " << growth.with(ml::rewrite<use_log1p>)(rates);
 
     const double a[2][2] = {{1, 2}, {3, 4}};
     const double b[2][2] = {{5, 6}, {7, 8}};
     const ml::tensor<double, 2> c = product.with(ml::rewrite<transpose_once>)(a, b);
-    std::cout << "product " << c(0, 0) << ' ' << c(0, 1) << ' ' << c(1, 0) << ' ' << c(1, 1) << '\n';
+    std::cout << ", product " << c(0, 0) << ' ' << c(0, 1) << ' ' << c(1, 0) << ' ' << c(1, 1) << '\n';
 }

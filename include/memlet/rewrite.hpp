@@ -159,8 +159,7 @@ private:
     template <int... N>
     static constexpr bool holds([[maybe_unused]] const program& code, [[maybe_unused]] const bound_expressions& bound) {
         if constexpr (has_check<Rule, N...>)
-            return Rule::check(
-                matched{literal_in(code[bound[N]]), code[bound[N]].rank == 0 && code[bound[N]].value.weak}...);
+            return Rule::check(matched{literal_in(code[bound[N]]), is_invariant(code, bound[N])}...);
         else
             return true;
     }

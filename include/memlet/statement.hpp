@@ -63,16 +63,16 @@ struct foreign_operand<Array> {
         } else if constexpr (owns_elements<Array> && !std::is_lvalue_reference_v<X>) {
             return keep(std::forward<X>(x));
         } else if constexpr (owns_elements<Array>) {
-            return make_expr(tags::container<std::remove_reference_t<X>>(x));
+            return make_expr({}, tags::container<std::remove_reference_t<X>>(x));
         } else {
-            return make_expr(tags::data<decltype(as_view(x))>(as_view(x)));
+            return make_expr({}, tags::data<decltype(as_view(x))>(as_view(x)));
         }
     }
 
 private:
     template <class X> static auto keep(X&& temporary) {
         const auto kept = std::make_shared<const std::remove_cvref_t<X>>(std::forward<X>(temporary));
-        return make_expr(tags::data<decltype(as_view(*kept)), std::shared_ptr<const void>>(as_view(*kept), kept));
+        return make_expr({}, tags::data<decltype(as_view(*kept)), std::shared_ptr<const void>>(as_view(*kept), kept));
     }
 };
 

@@ -12,8 +12,9 @@ foreach(data IN ITEMS generated digits)
                          RUN_SERIAL ON) # OpenMP threads that spin for a busy core take a hundred times as long
 endforeach()
 
-# Each prints one line, whose numbers are worked out by hand.
-foreach(example IN ITEMS "scalar_function:loss 8.5" "cholesky_node:determinant 14" "rewrite_rule:plain 0, rewritten 3e-20")
+# What each prints is worked out by hand.
+foreach(example IN ITEMS "scalar_function:loss 8.5" "cholesky_node:determinant 14"
+        "rewrite_rule:plain 0, rewritten 3e-20, product 23 31 34 46")
     string(REGEX MATCH "^[^:]+" name "${example}")
     string(REGEX MATCH "[^:]+$" line "${example}")
     add_dependencies(memlet_tests ${name})

@@ -326,10 +326,10 @@ struct graph {
     }
 
     /// Records a decision about a map.
-    constexpr void note(const node& map, attempt tried, obstacle reason, motive gain = motive::none) {
+    constexpr void note(const node& map, attempt tried, obstacle reason, motive gain = motive::none, int array = none) {
         const step& last = map.body.back();
         const int operation = map.combiner != none ? map.combiner : last.kind == step_kind::apply ? last.code : none;
-        remarks.push_unique({tried, reason, map.line, none, gain, operation, map.combiner != none});
+        remarks.push_unique({tried, reason, map.line, array, gain, operation, map.combiner != none});
     }
 
     /// False spares a graph without loops or data in its forms the search for them.

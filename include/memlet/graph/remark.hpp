@@ -16,7 +16,8 @@ enum class attempt : std::uint8_t {
     grouping,
     tiling,
     persistence,
-    persistent_branch
+    persistent_branch,
+    lifting,
 };
 
 /// Why something was left as it was.
@@ -41,6 +42,19 @@ enum class obstacle : std::uint8_t {
     sized_by_data,
     sized_by_open_loop,
     may_be_empty,
+    scheduled,
+    ragged,
+    tiny,
+    irregular_target,
+    no_semiring,
+    unsuited_to_cublas,
+    no_two_matrices,
+    full_group,
+    untileable,
+    misaligned,
+    whole_matrices,
+    spoils_tiles,
+    in_cache,
 };
 
 /// Why it was not.

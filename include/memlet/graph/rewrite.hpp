@@ -287,7 +287,7 @@ constexpr redirected_producer producer_at_destination(graph& g, const list<usage
 
     redirected_producer result{source, producer};
     result.writer.write = renamed(g, consumer.write, solve_axes(g, read, producer.write));
-    result.writer.line = consumer.line;
+    if (producer.line == 0) result.writer.line = consumer.line;
     return result;
 }
 

@@ -30,6 +30,19 @@ inline std::string obstacle_text(const subject& shown, const remark& note) {
     case obstacle::sized_by_data: return "the size of " + name + " comes from data";
     case obstacle::sized_by_open_loop: return "the size of " + name + " follows a loop whose count comes from data";
     case obstacle::may_be_empty: return "it is padded, and so read even if it has no elements";
+    case obstacle::scheduled: return "the schedule tiles or orders its loops";
+    case obstacle::ragged: return "the range of one index depends on another";
+    case obstacle::tiny: return "it is known to be so small that a map is faster";
+    case obstacle::irregular_target: return "its results do not lie at even strides";
+    case obstacle::no_semiring: return "no GEMM has its operations in its type";
+    case obstacle::unsuited_to_cublas: return "cuBLAS only sums products of reals and complex numbers";
+    case obstacle::no_two_matrices: return "it lacks two factors that each have an index of the result to themselves";
+    case obstacle::full_group: return "the group is full";
+    case obstacle::untileable: return "it cannot run a tile at a time";
+    case obstacle::misaligned: return "it does not go through " + name + " row by row as they do";
+    case obstacle::whole_matrices: return "the tiles would not cut the rows of a GEMM";
+    case obstacle::spoils_tiles: return "the tiles would no longer be whole rows";
+    case obstacle::in_cache: return "its data are in cache already";
     case obstacle::none: break;
     }
     return "";
@@ -61,7 +74,8 @@ inline std::string outcome_text(const subject& shown, const remark& note) {
                        : "the loop is not fused with the one before it";
     case attempt::state_fission: return "the loop is not split";
     case attempt::inlining: return map + (is_made ? " is" : " is not") + " inlined into its readers";
-    case attempt::grouping: return map + " shares tiles with the maps before it";
+    case attempt::grouping: return map + (is_made ? " shares" : " does not share") + " tiles with the maps before it";
+    case attempt::lifting: return map + " is not a GEMM";
     case attempt::persistence: return "the loop is not one persistent kernel";
     case attempt::persistent_branch: return "the branch is not in a persistent kernel";
     case attempt::tiling: break;

@@ -11,8 +11,9 @@
 namespace memlet::inline MEMLET_ISA {
 
 /// As NumPy's: matrices, vectors on either side, and leading batch axes.
-template <detail::operand A, detail::operand B> constexpr auto matmul(A&& a, B&& b) {
-    return detail::make_value(detail::tags::matmul{}, std::forward<A>(a), std::forward<B>(b));
+template <detail::operand A, detail::operand B>
+constexpr auto matmul(A&& a, B&& b, detail::source_line line = MEMLET_THIS_CALL) {
+    return detail::make_value(line, detail::tags::matmul{}, std::forward<A>(a), std::forward<B>(b));
 }
 
 /// Reverses the axes; or, with an order, axis n of the result is axis `Order[n]` of `x`.
@@ -20,22 +21,22 @@ template <int... Order, detail::operand X> constexpr auto transpose(X&& x) {
     constexpr int rank = detail::value_type_of<X>::traits.rank;
     const auto array = detail::to_place_or_value(std::forward<X>(x));
     if constexpr (sizeof...(Order) > 0) {
-        return detail::make_expr(detail::tags::transpose<Order...>{}, array);
+        return detail::make_expr({}, detail::tags::transpose<Order...>{}, array);
     } else {
         return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
-            return detail::make_expr(detail::tags::transpose<(rank - 1 - Axis)...>{}, array);
+            return detail::make_expr({}, detail::tags::transpose<(rank - 1 - Axis)...>{}, array);
         }(std::make_integer_sequence<int, rank>{});
     }
 }
 
 /// Repeats `x` to the extents given, along new leading axes and along axes whose extent is 1 at the call.
 template <detail::operand X, detail::operand... Extents> constexpr auto broadcast(X&& x, const Extents&... extents) {
-    return detail::make_value(detail::tags::broadcast{}, std::forward<X>(x), extents...);
+    return detail::make_value({}, detail::tags::broadcast{}, std::forward<X>(x), extents...);
 }
 
 /// The elements of `x` in row-major order, with other extents.
 template <detail::operand X, detail::operand... Extents> constexpr auto reshape(X&& x, const Extents&... extents) {
-    return detail::make_value(detail::tags::reshape{}, std::forward<X>(x), extents...);
+    return detail::make_value({}, detail::tags::reshape{}, std::forward<X>(x), extents...);
 }
 
 /// Arrays one after another along an axis.
@@ -45,7 +46,7 @@ constexpr auto concat([[maybe_unused]] detail::axis_choice<false, Axis> along, F
         return detail::to_value(std::forward<First>(first));
     else
         return detail::make_value(
-            detail::tags::concat<detail::axis_within(Axis, detail::value_type_of<First>::traits.rank)>{},
+            {}, detail::tags::concat<detail::axis_within(Axis, detail::value_type_of<First>::traits.rank)>{},
             std::forward<First>(first), concat(along, std::forward<Rest>(rest)...));
 }
 
@@ -55,17 +56,17 @@ template <detail::operand First, detail::operand... Rest> constexpr auto concat(
 
 /// `x`, repeating without end along each axis.
 template <detail::operand X> constexpr auto periodic(X&& x) {
-    return detail::make_value(detail::tags::extended<detail::boundary::periodic>{}, std::forward<X>(x));
+    return detail::make_value({}, detail::tags::extended<detail::boundary::periodic>{}, std::forward<X>(x));
 }
 
 /// `x`, with the nearest of its elements standing for any outside it.
 template <detail::operand X> constexpr auto clamped(X&& x) {
-    return detail::make_value(detail::tags::extended<detail::boundary::clamped>{}, std::forward<X>(x));
+    return detail::make_value({}, detail::tags::extended<detail::boundary::clamped>{}, std::forward<X>(x));
 }
 
 /// `x`, with `padding` all around it.
 template <detail::operand X, detail::operand Padding> constexpr auto padded(X&& x, Padding&& padding) {
-    return detail::make_value(detail::tags::extended<detail::boundary::padded>{}, std::forward<X>(x),
+    return detail::make_value({}, detail::tags::extended<detail::boundary::padded>{}, std::forward<X>(x),
                               std::forward<Padding>(padding));
 }
 
@@ -86,12 +87,12 @@ constexpr auto let([[maybe_unused]] const X& value, [[maybe_unused]] int line = 
 
 /// The value of `x`, under a name by which a schedule can keep or inline it.
 template <detail::name_literal Name, detail::operand X> constexpr auto named(X&& x) {
-    return detail::make_value(detail::tags::named<Name>{}, std::forward<X>(x));
+    return detail::make_value({}, detail::tags::named<Name>{}, std::forward<X>(x));
 }
 
 /// A local of zeros.
 template <detail::number T, detail::operand... Extents> constexpr auto zeros(const Extents&... extents) {
-    const auto zero = detail::make_value(detail::tags::cast<detail::dtype_of<T>>{}, 0);
+    const auto zero = detail::make_value({}, detail::tags::cast<detail::dtype_of<T>>{}, 0);
     return let(broadcast(zero, extents...), 0);
 }
 
@@ -102,7 +103,7 @@ template <number T, class X, int... Axis> constexpr auto zeros_over(const X& x, 
     if constexpr (!X::traits.is_traced)
         return let(x);
     else if constexpr (sizeof...(Axis) == 0)
-        return let(make_value(tags::cast<dtype_of<T>>{}, x.constant(0)), 0);
+        return let(make_value({}, tags::cast<dtype_of<T>>{}, x.constant(0)), 0);
     else
         return zeros<T>(x.extent(Axis)...);
 }

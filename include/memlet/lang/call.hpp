@@ -41,34 +41,32 @@ template <name_literal Name> struct function_call {
 
 } // namespace tags
 
+template <name_literal Name, operand First, operand... Rest>
+constexpr auto called([[maybe_unused]] source_line line, [[maybe_unused]] First&& first,
+                      [[maybe_unused]] Rest&&... rest) {
+    constexpr bool is_function = specialised<user_function<Name>>;
+    constexpr bool is_traced = (value_type_of<First>::traits.is_traced || ... || value_type_of<Rest>::traits.is_traced);
+    constexpr slip mistake = first_of(unless(is_valid_name<Name>, slip::bad_name),
+                                      unless(is_function != specialised<user_node<Name>>, slip::unknown_call),
+                                      unless(is_function || is_traced, slip::user_node_outside_kernel));
+    if constexpr (mistake != slip::none) {
+        return mistaken<mistake, value_type_of<First>::traits, tags::named<Name>>();
+    } else if constexpr (!is_function) {
+        return node_call<Name, value_type_of<First>, value_type_of<Rest>...>::make(
+            line, to_value(std::forward<First>(first)), to_value(std::forward<Rest>(rest))...);
+    } else if constexpr ((plain_number<First> && ... && plain_number<Rest>)) {
+        constexpr ops::typed types[] = {{dtype_of<std::remove_cvref_t<First>>, false},
+                                        {dtype_of<std::remove_cvref_t<Rest>>, false}...};
+        using common = type_of<ops::signature_of(ops::rule::arithmetic, types, 1 + sizeof...(Rest)).computed>;
+        return user_function<Name>::apply(ops::convert<common>(first), ops::convert<common>(rest)...);
+    } else {
+        return make_value(line, tags::function_call<Name>{}, std::forward<First>(first), std::forward<Rest>(rest)...);
+    }
+}
+
 } // namespace detail
 
 /// Applies the `ml::user_function` of this name to each element, or runs the `ml::user_node` on whole arrays.
-template <detail::name_literal Name, detail::operand First, detail::operand... Rest>
-constexpr auto call([[maybe_unused]] First&& first, [[maybe_unused]] Rest&&... rest) {
-    using detail::slip;
-    constexpr bool is_function = detail::specialised<user_function<Name>>;
-    constexpr bool is_traced =
-        (detail::value_type_of<First>::traits.is_traced || ... || detail::value_type_of<Rest>::traits.is_traced);
-    constexpr slip mistake =
-        detail::first_of(detail::unless(detail::is_valid_name<Name>, slip::bad_name),
-                         detail::unless(is_function != detail::specialised<user_node<Name>>, slip::unknown_call),
-                         detail::unless(is_function || is_traced, slip::user_node_outside_kernel));
-    if constexpr (mistake != slip::none) {
-        return detail::mistaken<mistake, detail::value_type_of<First>::traits, detail::tags::named<Name>>();
-    } else if constexpr (!is_function) {
-        return detail::node_call<Name, detail::value_type_of<First>, detail::value_type_of<Rest>...>::make(
-            detail::to_value(std::forward<First>(first)), detail::to_value(std::forward<Rest>(rest))...);
-    } else if constexpr ((detail::plain_number<First> && ... && detail::plain_number<Rest>)) {
-        constexpr detail::ops::typed types[] = {{detail::dtype_of<std::remove_cvref_t<First>>, false},
-                                                {detail::dtype_of<std::remove_cvref_t<Rest>>, false}...};
-        using common = detail::type_of<
-            detail::ops::signature_of(detail::ops::rule::arithmetic, types, 1 + sizeof...(Rest)).computed>;
-        return user_function<Name>::apply(detail::ops::convert<common>(first), detail::ops::convert<common>(rest)...);
-    } else {
-        return detail::make_value(detail::tags::function_call<Name>{}, std::forward<First>(first),
-                                  std::forward<Rest>(rest)...);
-    }
-}
+MEMLET_FOR_ANY_OPERANDS(call, detail::called<Name>, detail::name_literal Name)
 
 } // namespace memlet::inline MEMLET_ISA

@@ -41,6 +41,7 @@ private:
         if (visited_[id] == visit_) return;
         visited_[id] = visit_;
         const expression& e = code_[id];
+        if (code_.line_of(id) != 0) line = code_.line_of(id);
         for (int n = 1; n < e.operands.size; ++n) {
             if (e.kind == expression_kind::reduce) reduced |= indices_in(e.operands[n]);
             const expression& base = code_[e.operands[0]];

@@ -121,14 +121,15 @@ template <int Dimensions> struct conv_options {
 namespace detail {
 
 template <bool HasBias, class X, class W, class Bias, int Dimensions>
-constexpr auto convolved(const X& x, const W& w, const Bias& bias, const conv_options<Dimensions>& options) {
+constexpr auto convolved(source_line line, const X& x, const W& w, const Bias& bias,
+                         const conv_options<Dimensions>& options) {
     const auto along = [&](int axis) {
         const conv_number pad = options.pad.at(axis, 0);
-        return make_value(tags::conv_axis{}, options.stride.at(axis, 1).as_operand(), pad.as_operand(),
+        return make_value({}, tags::conv_axis{}, options.stride.at(axis, 1).as_operand(), pad.as_operand(),
                           options.pad_end.at(axis, pad).as_operand(), options.dilation.at(axis, 1).as_operand());
     };
     return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
-        return make_value(tags::conv<HasBias>{}, x, w, bias, options.groups.as_operand(), along(Axis)...);
+        return make_value(line, tags::conv<HasBias>{}, x, w, bias, options.groups.as_operand(), along(Axis)...);
     }(std::make_integer_sequence<int, (Dimensions > 3 ? 0 : Dimensions)>{});
 }
 
@@ -137,15 +138,17 @@ constexpr auto convolved(const X& x, const W& w, const Bias& bias, const conv_op
 /// As PyTorch's and ONNX's, with no flip of the filters. The axes of `x` are images, channels and 1 to 3 spatial ones;
 /// those of `w` are filters, the channels of a group, and as many of taps.
 template <detail::operand X, detail::operand W>
-constexpr auto conv(X&& x, W&& w, const conv_options<detail::spatial_axes_of<X>>& options = {}) {
-    return detail::convolved<false>(detail::to_value(std::forward<X>(x)), detail::to_value(std::forward<W>(w)),
+constexpr auto conv(X&& x, W&& w, const conv_options<detail::spatial_axes_of<X>>& options = {},
+                    detail::source_line line = MEMLET_THIS_CALL) {
+    return detail::convolved<false>(line, detail::to_value(std::forward<X>(x)), detail::to_value(std::forward<W>(w)),
                                     detail::expr<detail::tags::integer<0>>{}, options);
 }
 
 /// Likewise, and adds one number for each filter.
 template <detail::operand X, detail::operand W, detail::operand Bias>
-constexpr auto conv(X&& x, W&& w, Bias&& bias, const conv_options<detail::spatial_axes_of<X>>& options = {}) {
-    return detail::convolved<true>(detail::to_value(std::forward<X>(x)), detail::to_value(std::forward<W>(w)),
+constexpr auto conv(X&& x, W&& w, Bias&& bias, const conv_options<detail::spatial_axes_of<X>>& options = {},
+                    detail::source_line line = MEMLET_THIS_CALL) {
+    return detail::convolved<true>(line, detail::to_value(std::forward<X>(x)), detail::to_value(std::forward<W>(w)),
                                    detail::to_value(std::forward<Bias>(bias)), options);
 }
 

@@ -158,11 +158,15 @@ template <name_literal Text> struct einsum {
 };
 
 } // namespace tags
+
+template <name_literal Subscripts, class... Operands>
+constexpr auto einsum_of(source_line line, Operands&&... operands) {
+    return make_value(line, tags::einsum<Subscripts>{}, std::forward<Operands>(operands)...);
+}
+
 } // namespace detail
 
 /// As NumPy's: `ml::einsum<"bij,bjk->bik">(a, b)`.
-template <detail::name_literal Subscripts, detail::operand... Operands> constexpr auto einsum(Operands&&... operands) {
-    return detail::make_value(detail::tags::einsum<Subscripts>{}, std::forward<Operands>(operands)...);
-}
+MEMLET_FOR_ANY_OPERANDS(einsum, detail::einsum_of<Subscripts>, detail::name_literal Subscripts)
 
 } // namespace memlet::inline MEMLET_ISA

@@ -17,9 +17,23 @@
 namespace memlet::inline MEMLET_ISA {
 
 /// Lets argument-dependent lookup find the library's operators and functions.
-struct expression_base {};
+struct expression_base {
+    int written_on_line = 0; // for listings; 0 where it is not known
+};
 
 namespace detail {
+
+/// Only a function with a fixed number of parameters can learn the line of its call. An operator, or a function that
+/// is given `{}`, takes that of an operand which was made in the same expression.
+struct source_line {
+    int number = 0;
+};
+
+#define MEMLET_THIS_CALL                                                                                               \
+    detail::source_line { MEMLET_CALLER_LINE }
+
+constexpr int line_of(const expression_base* value) { return value->written_on_line; }
+constexpr int line_of(const volatile void* /*other*/) { return 0; }
 
 template <class Tag, class... Operands> class expr;
 
@@ -39,6 +53,9 @@ concept plain_number = number<std::remove_cvref_t<X>>;
 template <class X>
 concept operand = (any_expr<X> && !std::remove_cvref_t<X>::traits.is_selector) || plain_number<X> ||
                   requires { foreign_operand<std::remove_cvref_t<X>>::exists; };
+
+template <class X>
+concept subscript = any_expr<X> || operand<X>;
 
 /// Runs a statement outside a kernel.
 template <class Target> struct immediate_assignment;
@@ -69,17 +86,18 @@ template <slip Slip, expression_traits Traits, class... Where> constexpr auto mi
     return expr<tags::mistaken<Traits.value, Traits.rank, Traits.is_traced>>{};
 }
 
-template <class Tag, class... Operands> constexpr auto make_expr(const Tag& tag, const Operands&... operands) {
+template <class Tag, class... Operands>
+constexpr auto make_expr(source_line line, const Tag& tag, const Operands&... operands) {
     using result = expr<Tag, Operands...>;
     constexpr expression_traits traits = result::traits;
     if constexpr (traits.mistake != slip::none) {
         return mistaken<traits.mistake, traits, result>();
     } else if constexpr (traits.size > max_tree_size && traits.is_traced && !traits.is_place && !traits.is_selector) {
-        const result tree(tag, operands...);
+        const result tree(line, tag, operands...);
         program& code = *tree.trace();
         return expr<tags::handle<traits.value, traits.rank>>({&code, tree.record(code)});
     } else {
-        return result(tag, operands...);
+        return result(line, tag, operands...);
     }
 }
 
@@ -171,8 +189,11 @@ public:
         requires(std::default_initializable<Tag> && sizeof...(Operands) == 0)
         : tag_() {}
     constexpr explicit expr(const Tag& tag, const Operands&... operands) : tag_(tag), operands_(operands...) {}
+    constexpr expr(source_line line, const Tag& tag, const Operands&... operands)
+        : expression_base{line.number}, tag_(tag), operands_(operands...) {}
     constexpr expr(const expr&) = default;
-    constexpr expr(expr&& other) noexcept : tag_(other.tag_), operands_(std::as_const(other.operands_)) {
+    constexpr expr(expr&& other) noexcept
+        : expression_base(other), tag_(other.tag_), operands_(std::as_const(other.operands_)) {
         other.moved_from_ = true;
     }
 
@@ -204,9 +225,25 @@ public:
     }
 
     /// Subscripts: integer expressions, ml::slice or ml::whole, one for each axis.
-    template <class... Subscripts> constexpr auto operator()(const Subscripts&... subscripts) const {
-        if constexpr (((any_expr<Subscripts> || operand<Subscripts>) && ...))
-            return make_expr(tags::memlet{}, *this, to_value(subscripts)...);
+    template <subscript A> constexpr auto operator()(const A& a, source_line line = MEMLET_THIS_CALL) const {
+        return make_expr(line, tags::memlet{}, *this, to_value(a));
+    }
+
+    template <subscript A, subscript B>
+    constexpr auto operator()(const A& a, const B& b, source_line line = MEMLET_THIS_CALL) const {
+        return make_expr(line, tags::memlet{}, *this, to_value(a), to_value(b));
+    }
+
+    template <subscript A, subscript B, subscript C>
+    constexpr auto operator()(const A& a, const B& b, const C& c, source_line line = MEMLET_THIS_CALL) const {
+        return make_expr(line, tags::memlet{}, *this, to_value(a), to_value(b), to_value(c));
+    }
+
+    template <class... Subscripts>
+        requires(sizeof...(Subscripts) == 0 || sizeof...(Subscripts) > 3 || !(subscript<Subscripts> && ...))
+    constexpr auto operator()(const Subscripts&... subscripts) const {
+        if constexpr ((subscript<Subscripts> && ...))
+            return make_expr({}, tags::memlet{}, *this, to_value(subscripts)...);
         else
             return mistaken<slip::not_a_subscript, expression_traits{traits.value}, Subscripts...>();
     }
@@ -223,7 +260,7 @@ public:
     constexpr auto extent(int axis) const
         requires(traits.is_traced)
     {
-        return make_expr(tags::extent{axis}, captured());
+        return make_expr({}, tags::extent{axis}, captured());
     }
 
     /// A number that belongs to this kernel, for where there is no argument beside it.
@@ -243,7 +280,7 @@ public:
     constexpr auto in(const Begin& begin, const End& end, const Step& step = {}) const
         requires(traits.is_index && sizeof...(Operands) == 0)
     {
-        return make_expr(tags::range{}, *this, to_value(begin), to_value(end), to_value(step));
+        return make_expr({}, tags::range{}, *this, to_value(begin), to_value(end), to_value(step));
     }
 
     // The rest is for the library.
@@ -255,9 +292,13 @@ public:
     }
 
     constexpr int record(program& code) const {
-        return visit_operands([&](const auto&... operand) {
+        const int id = visit_operands([&](const auto&... operand) {
             return tag_.record(code, operand_ids<sizeof...(operand)>{{operand.record(code)...}, sizeof...(operand)});
         });
+        // A subscript only passes its line on: the same element may be read on many.
+        if constexpr (!std::same_as<Tag, tags::memlet>)
+            if (written_on_line != 0) code.note_line(id, written_on_line);
+        return id;
     }
 
     /// The program that the leaves belong to, if any does.
@@ -278,7 +319,8 @@ public:
         else if constexpr (sizeof...(Operands) == 0)
             return expr<tags::handle<traits.value, traits.rank>>({trace(), record(*trace())});
         else
-            return visit_operands([&](const auto&... operand) { return make_expr(tag_, operand.captured()...); });
+            return visit_operands(
+                [&](const auto&... operand) { return make_expr({written_on_line}, tag_, operand.captured()...); });
     }
 
 private:
@@ -289,14 +331,45 @@ private:
 
 /// Builds a value from any operands.
 template <class Tag, class... Operands>
-constexpr auto make_value([[maybe_unused]] const Tag& tag, [[maybe_unused]] Operands&&... operands) {
+constexpr auto make_value([[maybe_unused]] source_line line, [[maybe_unused]] const Tag& tag,
+                          [[maybe_unused]] Operands&&... operands) {
     // Decided from the types, because a kernel that so much as looks at foreign data is no constant expression.
     using result = expr<Tag, value_type_of<Operands>...>;
-    if constexpr (result::traits.mistake != slip::none)
+    if constexpr (result::traits.mistake != slip::none) {
         return mistaken<result::traits.mistake, result::traits, result>();
-    else
-        return make_expr(tag, to_value(std::forward<Operands>(operands))...);
+    } else {
+        if constexpr (result::traits.is_traced)
+            ((line.number =
+                  line.number != 0 || std::is_lvalue_reference_v<Operands> ? line.number : line_of(&operands)),
+             ...);
+        return make_expr(line, tag, to_value(std::forward<Operands>(operands))...);
+    }
 }
+
+/// Declares `name` for two or more operands, which it hands to `target` after the line of the call. The other arguments
+/// are template parameters to stand before theirs.
+#define MEMLET_FOR_SEVERAL_OPERANDS(name, target, ...)                                                                 \
+    template <__VA_OPT__(__VA_ARGS__, ) detail::operand A, detail::operand B>                                          \
+    constexpr auto name(A&& a, B&& b, detail::source_line line = MEMLET_THIS_CALL) {                                   \
+        return target(line, std::forward<A>(a), std::forward<B>(b));                                                   \
+    }                                                                                                                  \
+    template <__VA_OPT__(__VA_ARGS__, ) detail::operand A, detail::operand B, detail::operand C>                       \
+    constexpr auto name(A&& a, B&& b, C&& c, detail::source_line line = MEMLET_THIS_CALL) {                            \
+        return target(line, std::forward<A>(a), std::forward<B>(b), std::forward<C>(c));                               \
+    }                                                                                                                  \
+    template <__VA_OPT__(__VA_ARGS__, ) detail::operand... X>                                                          \
+        requires(sizeof...(X) > 3)                                                                                     \
+    constexpr auto name(X&&... operands) {                                                                             \
+        return target({}, std::forward<X>(operands)...);                                                               \
+    }
+
+/// Likewise for one or more.
+#define MEMLET_FOR_ANY_OPERANDS(name, target, ...)                                                                     \
+    template <__VA_OPT__(__VA_ARGS__, ) detail::operand A>                                                             \
+    constexpr auto name(A&& a, detail::source_line line = MEMLET_THIS_CALL) {                                          \
+        return target(line, std::forward<A>(a));                                                                       \
+    }                                                                                                                  \
+    MEMLET_FOR_SEVERAL_OPERANDS(name, target, __VA_ARGS__)
 
 /// Like `to_value`, but a place stays one.
 template <class X> constexpr auto to_place_or_value(X&& x) {

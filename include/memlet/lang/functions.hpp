@@ -25,12 +25,21 @@ template <class Op, number... T> constexpr auto apply_to_numbers(T... operands) 
         return ops::apply_constant<Op, type_of<signature.result.type>>(ops::convert<computed>(operands)...);
 }
 
-template <class Op, class... X> constexpr auto apply_operation(X&&... operands) {
+template <class Op, class... X> constexpr auto apply_operation([[maybe_unused]] source_line line, X&&... operands) {
     if constexpr ((plain_number<X> && ...))
         return apply_to_numbers<Op, std::remove_cvref_t<X>...>(operands...);
     else
-        return make_value(tags::tasklet<Op>{}, std::forward<X>(operands)...);
+        return make_value(line, tags::tasklet<Op>{}, std::forward<X>(operands)...);
 }
+
+/// In the place of an operand that a function does not take.
+struct absent {};
+
+template <class Op, class X, class Y, class Z>
+concept operands_of = requires {
+    requires operand<X> && (Op::about.arity >= 2 ? operand<Y> : std::same_as<Y, absent>) &&
+                 (Op::about.arity == 3 ? operand<Z> : std::same_as<Z, absent>);
+};
 
 /// Operators leave other libraries' arrays alone unless one of ours stands beside them.
 template <class X>
@@ -49,14 +58,14 @@ concept traced_place =
 
 #define MEMLET_UNARY_OPERATOR(symbol, operation)                                                                       \
     template <detail::own_operand A> constexpr auto operator symbol(A&& a) {                                           \
-        return detail::apply_operation<detail::ops::operation>(std::forward<A>(a));                                    \
+        return detail::apply_operation<detail::ops::operation>({}, std::forward<A>(a));                                \
     }
 
 #define MEMLET_BINARY_OPERATOR(symbol, operation)                                                                      \
     template <class A, class B>                                                                                        \
         requires detail::own_operands<A, B>                                                                            \
     constexpr auto operator symbol(A&& a, B&& b) {                                                                     \
-        return detail::apply_operation<detail::ops::operation>(std::forward<A>(a), std::forward<B>(b));                \
+        return detail::apply_operation<detail::ops::operation>({}, std::forward<A>(a), std::forward<B>(b));            \
     }
 
 // `y op= v` is a statement: in a kernel, on a place; outside one, on the caller's data.
@@ -111,10 +120,18 @@ MEMLET_COMPOUND_OPERATOR(>>, >>=, shift_right)
 template <detail::own_operand A> constexpr auto operator+(A&& a) { return detail::to_value(std::forward<A>(a)); }
 
 #define MEMLET_FUNCTION(name, ...)                                                                                     \
-    template <detail::operand... X>                                                                                    \
-        requires(sizeof...(X) == detail::ops::name::about.arity)                                                       \
-    constexpr auto name(X&&... operands) {                                                                             \
-        return detail::apply_operation<detail::ops::name>(std::forward<X>(operands)...);                               \
+    template <class X, class Y = detail::absent, class Z = detail::absent>                                             \
+        requires detail::operands_of<detail::ops::name, X, Y, Z>                                                       \
+    constexpr auto name(X&& x, [[maybe_unused]] Y&& y = {}, [[maybe_unused]] Z&& z = {},                               \
+                        detail::source_line line = MEMLET_THIS_CALL) {                                                 \
+        using operation = detail::ops::name;                                                                           \
+        if constexpr (std::same_as<Y, detail::absent>)                                                                 \
+            return detail::apply_operation<operation>(line, std::forward<X>(x));                                       \
+        else if constexpr (std::same_as<Z, detail::absent>)                                                            \
+            return detail::apply_operation<operation>(line, std::forward<X>(x), std::forward<Y>(y));                   \
+        else                                                                                                           \
+            return detail::apply_operation<operation>(line, std::forward<X>(x), std::forward<Y>(y),                    \
+                                                      std::forward<Z>(z));                                             \
     }
 
 MEMLET_FOR_EACH_MATH_FUNCTION(MEMLET_FUNCTION)
@@ -134,9 +151,10 @@ MEMLET_FUNCTION(sigmoid, )
 #undef MEMLET_FUNCTION
 
 template <detail::operand X, detail::operand Low, detail::operand High>
-constexpr auto clamp(X&& x, Low&& low, High&& high) {
+constexpr auto clamp(X&& x, Low&& low, High&& high, detail::source_line line = MEMLET_THIS_CALL) {
     // x comes second, so that clamping an index by an array is not taken for a reduction over that index.
-    return memlet::min(memlet::max(std::forward<Low>(low), std::forward<X>(x)), std::forward<High>(high));
+    return memlet::min(memlet::max(std::forward<Low>(low), std::forward<X>(x), {}, line), std::forward<High>(high), {},
+                       line);
 }
 
 /// Reals saturate at the ends of an integer type, and NaN becomes 0.
@@ -144,7 +162,7 @@ template <detail::number T, detail::operand X> constexpr auto cast(X&& x) {
     if constexpr (detail::plain_number<X>)
         return detail::ops::convert<T>(x);
     else
-        return detail::make_value(detail::tags::cast<detail::dtype_of<T>>{}, std::forward<X>(x));
+        return detail::make_value({}, detail::tags::cast<detail::dtype_of<T>>{}, std::forward<X>(x));
 }
 
 /// Swapping two names would swap nothing. A mere constraint would not make GCC 16 prefer this to std::swap.

@@ -29,7 +29,7 @@ inline constexpr detail::expr<detail::tags::selector<detail::selection::whole>> 
 /// As a subscript, the positions from `begin` up to but not including `stop`. A negative step runs downwards.
 template <detail::operand Begin, detail::operand Stop, detail::operand Step = detail::expr<detail::tags::integer<1>>>
 constexpr auto slice(const Begin& begin, const Stop& stop, const Step& step = {}) {
-    return detail::make_value(detail::tags::selector<detail::selection::slice>{}, begin, stop, step);
+    return detail::make_value({}, detail::tags::selector<detail::selection::slice>{}, begin, stop, step);
 }
 
 namespace detail {

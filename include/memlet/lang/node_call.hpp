@@ -144,7 +144,8 @@ template <name_literal Name, class... Operands> class node_call {
     }
 
     template <std::size_t... N>
-    static constexpr auto results_of(std::index_sequence<N...> results, [[maybe_unused]] const Operands&... operands) {
+    static constexpr auto results_of([[maybe_unused]] source_line line, std::index_sequence<N...> results,
+                                     [[maybe_unused]] const Operands&... operands) {
         if constexpr (constexpr slip mistake = check_results(decltype(results){}); mistake != slip::none) {
             report<mistake, node_call>();
             return std::tuple(expr<tags::mistaken<type_of_result<N>(), rank_of<N>, true>>{}...);
@@ -152,14 +153,15 @@ template <name_literal Name, class... Operands> class node_call {
             program* code = nullptr;
             (find_trace(operands, code), ...);
             const id_list ids = record(*code, results, operands...);
+            if (line.number != 0) code->note_line(ids[0], line.number);
             return std::tuple(expr<tags::handle<type_of_result<N>(), rank_of<N>>>({code, ids[N]})...);
         }
     }
 
 public:
     /// One value, or a tuple of several.
-    static constexpr auto make(const Operands&... operands) {
-        const auto results = results_of(std::make_index_sequence<count>{}, operands...);
+    static constexpr auto make(source_line line, const Operands&... operands) {
+        const auto results = results_of(line, std::make_index_sequence<count>{}, operands...);
         if constexpr (has_several)
             return results;
         else

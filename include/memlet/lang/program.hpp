@@ -73,6 +73,17 @@ public:
         return expressions.intern(entry);
     }
 
+    /// The first of the lines on which an expression was written; 0 if none is known.
+    constexpr int line_of(int id) const { return id < lines_.size() ? lines_[id] : 0; }
+
+    /// A view is no more than the array that it shows.
+    constexpr void note_line(int id, int line) {
+        while (expressions[id].kind == expression_kind::view) id = expressions[id].operands[0];
+        if (expressions[id].kind <= expression_kind::array || expressions[id].kind == expression_kind::element) return;
+        while (lines_.size() <= id) lines_.push(0);
+        if (lines_[id] == 0 || line < lines_[id]) lines_[id] = line;
+    }
+
     /// Recording more would only risk the compiler's limits before the mistake is reported.
     constexpr bool is_full() const { return statements.size() > max_statements; }
 
@@ -372,6 +383,7 @@ private:
         return all;
     }
 
+    list<int> lines_;
     int scope_ = none;
     int last_marker_ = 0; // the time at which a scope last opened or ended
 };

@@ -19,19 +19,19 @@ namespace memlet::inline MEMLET_ISA {
 namespace detail {
 
 /// Users write the body last; tags take it first.
-template <class Tag, class... X> constexpr auto bind_indices(const Tag& tag, X&&... indices_then_body) {
+template <class Tag, class... X> constexpr auto bind_indices(source_line line, X&&... indices_then_body) {
     const auto values = boost::hana::make_basic_tuple(to_value(std::forward<X>(indices_then_body))...);
     return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-        return make_expr(tag, boost::hana::at_c<sizeof...(Index)>(values), boost::hana::at_c<Index>(values)...);
+        return make_expr(line, Tag{}, boost::hana::at_c<sizeof...(Index)>(values), boost::hana::at_c<Index>(values)...);
     }(std::make_index_sequence<sizeof...(X) - 1>{});
 }
 
-template <reduction Kind, class... X> constexpr auto reduce_over_indices(X&&... indices_then_body) {
+template <reduction Kind, class... X> constexpr auto reduce_over_indices(source_line line, X&&... indices_then_body) {
     if constexpr (sizeof...(X) == 1)
-        return make_value(tags::axis_reduction<Kind, first_bits(value_type_of<X>::traits.rank), false>{}...,
+        return make_value(line, tags::axis_reduction<Kind, first_bits(value_type_of<X>::traits.rank), false>{}...,
                           std::forward<X>(indices_then_body)...);
     else
-        return bind_indices(tags::reduction<Kind>{}, std::forward<X>(indices_then_body)...);
+        return bind_indices<tags::reduction<Kind>>(line, std::forward<X>(indices_then_body)...);
 }
 
 /// That of a fold's identity and term, unless its operation gives a wider integer.
@@ -51,17 +51,14 @@ template <class Operation, class Index, class Term, class Identity> constexpr dt
 
 // Each reduction takes indices and then a value, a whole array, or ml::axis or ml::keep and then an array.
 #define MEMLET_REDUCTION(name, kind)                                                                                   \
-    template <detail::operand First, detail::operand... Rest> constexpr auto name(First&& first, Rest&&... rest) {     \
-        return detail::reduce_over_indices<detail::reduction::kind>(std::forward<First>(first),                        \
-                                                                    std::forward<Rest>(rest)...);                      \
-    }                                                                                                                  \
+    MEMLET_FOR_ANY_OPERANDS(name, detail::reduce_over_indices<detail::reduction::kind>)                                \
     template <bool Keep, int... Axes, detail::operand X>                                                               \
-    constexpr auto name(detail::axis_choice<Keep, Axes...>, X&& x) {                                                   \
+    constexpr auto name(detail::axis_choice<Keep, Axes...>, X&& x, detail::source_line line = MEMLET_THIS_CALL) {      \
         using choice = detail::axis_choice<Keep, Axes...>;                                                             \
         constexpr int rank = detail::value_type_of<X>::traits.rank;                                                    \
         using tag = detail::tags::axis_reduction<detail::reduction::kind, choice::template axes<rank>, Keep,           \
                                                  choice::template mistake<rank>>;                                      \
-        return detail::make_value(tag{}, std::forward<X>(x));                                                          \
+        return detail::make_value(line, tag{}, std::forward<X>(x));                                                    \
     }
 
 MEMLET_REDUCTION(sum, sum)
@@ -78,7 +75,8 @@ MEMLET_REDUCTION(all, all)
 
 /// Folds `value` over an index from first to last: `running = operation(running, value)`, starting from `identity`.
 template <detail::any_expr Index, std::copy_constructible Operation, detail::operand Identity, detail::operand X>
-constexpr auto reduce(const Index& index, const Operation& operation, Identity&& identity, X&& value) {
+constexpr auto reduce(const Index& index, const Operation& operation, Identity&& identity, X&& value,
+                      detail::source_line line = MEMLET_THIS_CALL) {
     using namespace detail;
     using term = expr<tags::fold_term, value_type_of<X>>;
     constexpr dtype type = running_type<Operation, Index, term, value_type_of<Identity>>();
@@ -91,18 +89,19 @@ constexpr auto reduce(const Index& index, const Operation& operation, Identity&&
     tags::accumulator<type> tag;
     tag.serial = serial;
     const expr<tags::accumulator<type>, Index, term> running(tag, index, next);
-    return make_value(tags::fold<type>{}, first, next, operation(running, next), index);
+    return make_value(line, tags::fold<type>{}, first, next, operation(running, next), index);
 }
 
 /// The running values of a fold, the first being `value` itself. It runs over its own range, and `index` stays free.
 template <detail::any_expr Index, std::copy_constructible Operation, detail::operand X>
-constexpr auto scan(const Index& index, const Operation& operation, X&& value) {
+constexpr auto scan(const Index& index, const Operation& operation, X&& value,
+                    detail::source_line line = MEMLET_THIS_CALL) {
     using namespace detail;
     constexpr dtype term = value_type_of<X>::traits.value.type;
     using once = decltype(operation(expr<tags::parameter<term, 0>>{}, expr<tags::parameter<term, 1>>{}));
     constexpr dtype combined = value_type_of<once>::traits.value.type;
     constexpr dtype type = combined == dtype::boolean ? combined : ops::accumulated(combined);
-    return make_value(tags::scan<type>{}, std::forward<X>(value), index,
+    return make_value(line, tags::scan<type>{}, std::forward<X>(value), index,
                       operation(expr<tags::parameter<type, 0>>{}, expr<tags::parameter<type, 1>>{}));
 }
 
@@ -130,10 +129,6 @@ constexpr auto combine([[maybe_unused]] const Place& target, [[maybe_unused]] co
 }
 
 /// An array with one axis for each index, holding the last argument.
-template <detail::any_expr Index, detail::operand... Rest>
-    requires(sizeof...(Rest) > 0)
-constexpr auto map(const Index& first, Rest&&... rest) {
-    return detail::bind_indices(detail::tags::map{}, first, std::forward<Rest>(rest)...);
-}
+MEMLET_FOR_SEVERAL_OPERANDS(map, detail::bind_indices<detail::tags::map>)
 
 } // namespace memlet::inline MEMLET_ISA

@@ -45,6 +45,17 @@ constexpr bit_set wildcards_in(const program& code, int root) {
     return found;
 }
 
+/// Whether an expression is one number that no index has a part in.
+constexpr bool is_invariant(const program& code, int root) {
+    list<int> roots;
+    roots.push(root);
+    const list<bool> is_part = parts_of(code, roots);
+    for (int id = 0; id <= root; ++id)
+        if (is_part[id] && code[id].kind >= expression_kind::index && code[id].kind <= expression_kind::parameter)
+            return false;
+    return code[root].rank == 0;
+}
+
 constexpr std::optional<double> literal_in(const expression& e) {
     if (e.kind != expression_kind::constant) return {};
     if (e.value.type == dtype::float64) return std::bit_cast<double>(e.payload);
@@ -96,6 +107,7 @@ private:
             next = instance_of(rule_.to, *bound, made);
             ++changes;
         }
+        if (code_.line_of(id) != 0) code_.note_line(next, code_.line_of(id));
         return next;
     }
 

@@ -62,7 +62,7 @@ constexpr auto table(const std::array<Row, Size>& rows) {
     typename detail::table_for<std::array<Row, Size>>::type tag;
     auto* next = tag.elements.data();
     detail::flatten(rows, next);
-    return detail::make_expr(tag);
+    return detail::make_expr({}, tag);
 }
 
 } // namespace memlet::inline MEMLET_ISA

@@ -36,31 +36,14 @@ public:
     /// Adds the map if it shares rows with a member, keeping the axes along which tiles stay independent.
     constexpr bool join(int position) {
         const node& map = g_.nodes[position];
-        if (members.size() == max_group_members || !(may_be_member(g_, map) || is_product_by_rows(g_, map)))
-            return false;
-        const list<touch> earlier = touches_;
-        add_member(position);
-        list<group_axis> kept;
-        bit_set taken = 0;
-        for (const group_axis& candidate : axes) {
-            for (int axis = 0; axis < map.counts.size; ++axis) {
-                if (has(taken, axis) || !is_tileable(g_, map, axis) || map.counts[axis] != candidate.count) continue;
-                group_axis extended = candidate;
-                extended.of_member.push(axis);
-                extended.privatises = extended.privatises || has(map.reduced, axis);
-                if (!shares_tiles(extended, earlier.size())) continue;
-                kept.push(extended);
-                taken |= bit(axis);
-                break;
-            }
+        const obstacle found = try_to_join(position);
+        for (int n = 0; n < members.size() && found != obstacle::none; ++n) {
+            const int passed = g_.target_of(g_.nodes[members[n]]);
+            if (!reads(g_, map, passed) || g_.arrays[passed].rank() == 0) continue;
+            g_.note(map, attempt::grouping, found, motive::none, passed);
+            break;
         }
-        if (kept.empty() || !suits_products(kept) || spoils_tiles(kept[0], map) || (must_jam_ && !can_jam(kept))) {
-            members.erase(position);
-            touches_ = earlier;
-            return false;
-        }
-        axes = std::move(kept);
-        return true;
+        return found == obstacle::none;
     }
 
     /// Totals for each thread allow no second axis, and are worth their cost only to keep rows whole.
@@ -96,6 +79,40 @@ public:
     }
 
 private:
+    constexpr obstacle try_to_join(int position) {
+        const node& map = g_.nodes[position];
+        if (members.size() == max_group_members) return obstacle::full_group;
+        if (!may_be_member(g_, map) && !is_product_by_rows(g_, map)) return obstacle::untileable;
+        const list<touch> earlier = touches_;
+        add_member(position);
+        list<group_axis> kept;
+        bit_set taken = 0;
+        for (const group_axis& candidate : axes) {
+            for (int axis = 0; axis < map.counts.size; ++axis) {
+                if (has(taken, axis) || !is_tileable(g_, map, axis) || map.counts[axis] != candidate.count) continue;
+                group_axis extended = candidate;
+                extended.of_member.push(axis);
+                extended.privatises = extended.privatises || has(map.reduced, axis);
+                if (!shares_tiles(extended, earlier.size())) continue;
+                kept.push(extended);
+                taken |= bit(axis);
+                break;
+            }
+        }
+        const obstacle found = kept.empty()                  ? obstacle::misaligned
+                               : !suits_products(kept)       ? obstacle::whole_matrices
+                               : spoils_tiles(kept[0], map)  ? obstacle::spoils_tiles
+                               : must_jam_ && !can_jam(kept) ? obstacle::in_cache
+                                                             : obstacle::none;
+        if (found == obstacle::none) {
+            axes = std::move(kept);
+        } else {
+            members.erase(position);
+            touches_ = earlier;
+        }
+        return found;
+    }
+
     constexpr bool can_jam(const list<group_axis>& kept) const {
         int steps = 0;
         for (int member = 0; member < members.size(); ++member) {

@@ -95,21 +95,33 @@ constexpr void widen_product(graph& g, node& sum) {
     sum.body = builder.finish(builder.apply<ops::multiply>(left, builder.cast(ids[product.operands[1]], dtype::int64)));
 }
 
-constexpr bool may_be_gemm(const graph& g, const node& sum) {
-    if (!sum.is_reduction() || sum.reduced == 0 || sum.counts.size < count_of(sum.reduced) + 2 ||
-        is_scheduled(g, sum) || !is_rectangular(g, sum) || is_small(sum.counts, library::max_inline_product) ||
-        !library::can_address(g, sum.write))
-        return false;
-    // A sum that is known to have no points keeps no bounds checks, so its operands must not be computed apart.
-    for (const affine& count : sum.counts)
-        if (count.is_constant() && count.constant <= 0) return false;
-    return true;
+/// Whether a map reduces terms that are each made of two arrays or more. Only for those is it news that they stay maps.
+constexpr bool looks_like_product(const node& sum) {
+    if (!sum.is_reduction() || sum.reduced == 0 || sum.reduced == sum.all_axes()) return false;
+    for (const step& entry : sum.body) {
+        if (entry.kind != step_kind::apply || entry.operands[1] == none) continue;
+        const bit_set first = sum.body[entry.operands[0]].axes;
+        const bit_set second = sum.body[entry.operands[1]].axes;
+        if (first != second && (first & second & sum.reduced) != 0) return true;
+    }
+    return false;
 }
 
-/// Appends the GEMM that `given` is, after any maps that prepare its operands. Returns false if it is none.
-constexpr bool append_as_gemm(graph& g, const node& given, list<node>& nodes) {
+constexpr obstacle obstacle_in_loops(const graph& g, const node& sum) {
+    if (sum.counts.size < count_of(sum.reduced) + 2) return obstacle::no_two_matrices;
+    if (is_scheduled(g, sum)) return obstacle::scheduled;
+    if (!is_rectangular(g, sum)) return obstacle::ragged;
+    if (is_small(sum.counts, library::max_inline_product)) return obstacle::tiny;
+    // A sum that is known to have no points keeps no bounds checks, so its operands must not be computed apart.
+    for (const affine& count : sum.counts)
+        if (count.is_constant() && count.constant <= 0) return obstacle::tiny;
+    return library::can_address(g, sum.write) ? obstacle::none : obstacle::irregular_target;
+}
+
+/// Appends the GEMM that a reduction is, after any maps that prepare its operands; or says why it is none.
+constexpr obstacle append_as_gemm(graph& g, const node& given, list<node>& nodes) {
     using library::gemm;
-    if (!may_be_gemm(g, given)) return false;
+    if (const obstacle found = obstacle_in_loops(g, given); found != obstacle::none) return found;
     node sum = given;
     widen_product(g, sum);
     const step& last = sum.body.back();
@@ -119,15 +131,16 @@ constexpr bool append_as_gemm(graph& g, const node& given, list<node>& nodes) {
     const bool is_pair = last.kind == step_kind::apply && ops::about(last.code).arity == 2;
     lifted.attributes[gemm::pairing] = is_pair ? last.code : ops::code<ops::multiply>;
     if (!gemm::supports(last.type, lifted.combiner, gemm::pairing_of(lifted)) || (!is_pair && !gemm::scales(lifted)))
-        return false;
-    if (g.asked.on_device && !(gemm::scales(lifted) && library::cublas::sums_in(last.type))) return false;
+        return obstacle::no_semiring;
+    if (g.asked.on_device && !(gemm::scales(lifted) && library::cublas::sums_in(last.type)))
+        return obstacle::unsuited_to_cublas;
     factorisation product;
     if (gemm::scales(lifted))
         product = all_factors(sum.body, sum.body.size() - 1);
     else
         product.varying.push(last.operands[0]), product.varying.push(last.operands[1]);
     product_shape shape = shape_of_product(sum, product.varying);
-    if (shape.m == none) return false;
+    if (shape.m == none) return obstacle::no_two_matrices;
     if (gemm::scales(lifted) && !is_exact(last.type)) keep_scales_with_operands(sum, product, shape);
     const bool may_convert =
         !g.asked.on_device || (is_lone_operand(g, sum, shape.left) && is_lone_operand(g, sum, shape.right) &&
@@ -157,7 +170,7 @@ constexpr bool append_as_gemm(graph& g, const node& given, list<node>& nodes) {
                      4};
     lifted.body = builder.finish(lifted.inputs);
     nodes.push(std::move(lifted));
-    return true;
+    return obstacle::none;
 }
 
 /// Likewise for a sum over a lower triangle. It takes the rectangle around that, whose operands its last row reads.
@@ -172,7 +185,7 @@ constexpr bool append_as_triangle(graph& g, const node& sum, list<node>& nodes) 
         return false;
     for (const int memlet : reads_of(g, sum))
         if ((g.memlets[memlet].axes & 3) == 3 || (g.memlets[memlet].context & ~any_counter) != 0) return false;
-    if (!append_as_gemm(g, rectangle, nodes)) return false;
+    if (append_as_gemm(g, rectangle, nodes) != obstacle::none) return false;
     nodes.back().attributes[library::gemm::lower_triangle] = g.asked.on_device ? 0 : 1;
     return true;
 }
@@ -184,10 +197,15 @@ constexpr int lift_gemm(graph& g) {
     int changes = 0;
     for (node& entry : g.nodes) {
         if (!nodes.empty()) invert_scale(g, nodes.back(), entry);
-        if (append_as_gemm(g, entry, nodes) || append_as_triangle(g, entry, nodes))
-            ++changes;
-        else
-            nodes.push(std::move(entry));
+        if (entry.is_reduction() && entry.reduced != 0) {
+            const obstacle found = append_as_gemm(g, entry, nodes);
+            if (found == obstacle::none || append_as_triangle(g, entry, nodes)) {
+                ++changes;
+                continue;
+            }
+            if (looks_like_product(entry)) g.note(entry, attempt::lifting, found);
+        }
+        nodes.push(std::move(entry));
     }
     g.nodes = std::move(nodes);
     return changes;

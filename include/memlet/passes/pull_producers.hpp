@@ -153,6 +153,10 @@ private:
         g_.note(g_.nodes[position], attempt::tiling, refusal,
                 refusal == obstacle::none ? motive::near_rows : motive::none);
         if (refusal != obstacle::none) return;
+        // Its readers share tiles with it after all.
+        for (const remark& note : list<remark>(g_.remarks))
+            if (note.tried == attempt::grouping && note.array == g_.target_of(g_.nodes[position]))
+                g_.remarks.erase(note);
         kept_ = fitting;
         members_.push(fitted);
     }

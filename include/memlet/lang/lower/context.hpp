@@ -70,7 +70,8 @@ class lowering_context {
 public:
     const program& code;
     graph result;
-    int line = 0; // of the statement at hand
+    int line = 0;       // of the statement at hand
+    int value_line = 0; // of the value that is being computed, or else of its statement
     list<enclosing_scope> scopes;
     int time = 0;     // what is checked now belongs to the scopes that opened before this
     list<check> late; // checks that the graph must make when it gets there; whoever asked for them takes them

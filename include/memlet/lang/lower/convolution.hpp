@@ -21,7 +21,7 @@ constexpr int emit_convolution(emitter auto& emit, int id) {
     loop_counts counts;
     for (const axis_shape& axis : emit.known.facts[id].shape) counts.push(symbols.max({}, fixed(axis.extent)));
     for (int axis = 1; axis < w.size(); ++axis) counts.push(symbols.max({}, fixed(w[axis].extent)));
-    node entry = conv::over(counts, emit.context.line, emit.context.scopes.size());
+    node entry = conv::over(counts, emit.context.value_line, emit.context.scopes.size());
     const auto along = [&](int axis) { return counts[axis].is(1) ? affine{} : symbols.variable(axis); };
 
     const int channel = conv::channel_axis(entry);

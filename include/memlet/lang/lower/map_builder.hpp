@@ -43,7 +43,7 @@ public:
     /// Adds the map to the graph. The reference holds until the next one is added.
     constexpr node& write(int memlet, int value) {
         node map;
-        map.line = context_.line;
+        map.line = context_.value_line;
         map.depth = context_.scopes.size();
         map.counts = nest.counts;
         map.write = memlet;

@@ -23,7 +23,7 @@ public:
         }
         for (current = 0; current < code.statements.size() && !context.failed(); ++current) {
             const statement& s = code.statements[current];
-            context.line = s.line;
+            context.line = context.value_line = s.line;
             context.time = current;
             list<int> copied;
             list<int> copies;
@@ -171,6 +171,7 @@ private:
             // In a scope that does not run, nothing checks it.
             g.arrays[target].extents[axis] = context.scopes.empty() ? extent : g.symbols.max({}, extent);
         }
+        turn_to_line_of(s.value);
         write_whole(*this, s.value, target, [](const coordinates& position) { return position; });
     }
 
@@ -242,7 +243,9 @@ private:
         const bit_set colliding = map.nest.all_axes() & ~determined_axes(g, target, map.nest.counts);
         int result = none;
         if (colliding == 0) {
+            if (s.operation == none && s.operands.size == 0) turn_to_line_of(s.value);
             result = map.steps.read(map.store(map.steps.cast(updated(operand, mask), types[0].type)));
+            context.value_line = s.line;
         } else {
             if (mask != none) mask = map.steps.read(map.store(mask));
             // A weak integer that reads no array stays in sight of the check that it fits.

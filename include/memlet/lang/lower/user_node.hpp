@@ -17,7 +17,7 @@ constexpr int emit_user_node(emitter auto& emit, int id) {
     node entry;
     entry.kind = node_kind::library;
     entry.library = library::user::tag + e.code;
-    entry.line = emit.context.line;
+    entry.line = emit.context.value_line;
     entry.depth = emit.context.scopes.size();
     entry.combiner = ops::code<ops::add>;
     const auto add_axes = [&](int of) {

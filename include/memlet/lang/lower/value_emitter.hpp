@@ -13,6 +13,8 @@
 #include <memlet/lang/lower/user_node.hpp>
 #include <memlet/lang/lower/weak_integers.hpp>
 
+#include <utility>
+
 namespace memlet::detail {
 
 class value_emitter : public emitter_state {
@@ -41,7 +43,16 @@ public:
     /// The step that holds an expression; for an array, its element at `position`.
     constexpr int value(open_map& map, int id, const coordinates& position) {
         if (!sharings[id].stored) return computed(map, id, position);
-        return map.steps.read(code[id].rank > 0 ? stored_array(id, position) : stored_scalar(map.nest, id));
+        const int outer_line = turn_to_line_of(id);
+        const int memlet = code[id].rank > 0 ? stored_array(id, position) : stored_scalar(map.nest, id);
+        context.value_line = outer_line;
+        return map.steps.read(memlet);
+    }
+
+    /// Gives the maps that follow the line of an expression, if it has one. Returns the line that they had.
+    constexpr int turn_to_line_of(int id) {
+        if (code[id].kind == expression_kind::node_result) id = code[id].operands[0];
+        return std::exchange(context.value_line, code.line_of(id) != 0 ? code.line_of(id) : context.value_line);
     }
 
     /// Whether an expression is made by maps of its own, which `prepare` can emit ahead of its first use.
