@@ -82,13 +82,18 @@ constexpr std::int64_t growth_per_trip(const algebra& symbols, affine form, int 
     return growth;
 }
 
-/// In which trips two touches may meet in an element.
-struct meeting {
-    bool first_earlier = true, second_earlier = true;
+/// How many trips lie between two touches of one element.
+struct dependence {
+    bool exists = true;
+    bool has_distance = false;
+    std::int64_t distance = 0; // positive if the first touch is in the earlier trip
+
+    constexpr bool is_carried() const { return exists && (!has_distance || distance != 0); }
+    constexpr bool may_run_backwards() const { return exists && (!has_distance || distance < 0); }
 };
 
 /// `inner` are the counters of the loops inside the one with `slot`.
-constexpr meeting meeting_of(graph& g, const touch& first, const touch& second, int slot, bit_set inner) {
+constexpr dependence dependence_of(graph& g, const touch& first, const touch& second, int slot, bit_set inner) {
     const access& a = g.memlets[first.memlet];
     const access& b = g.memlets[second.memlet];
     for (int axis = 0; axis < a.subscripts.size; ++axis) {
@@ -97,12 +102,11 @@ constexpr meeting meeting_of(graph& g, const touch& first, const touch& second, 
             growth_per_trip(g.symbols, a.subscripts[axis], slot, bit(slot) | inner | reads_data);
         if (growth == 0) continue;
         const std::int64_t lead = g.symbols.subtract(a.subscripts[axis], b.subscripts[axis]).constant;
-        if (lead == 0 || (growth != -1 && lead % growth != 0)) return {false, false};
-        return {(lead > 0) == (growth > 0), (lead > 0) != (growth > 0)};
+        if (growth == -1) return {true, lead != INT64_MIN, lead == INT64_MIN ? 0 : -lead};
+        return {lead % growth == 0, true, lead / growth};
     }
-    const bool may_meet = may_conflict(g, first.memlet, g.nodes[first.position].counts, second.memlet,
-                                       g.nodes[second.position].counts, bit(slot) | inner);
-    return {may_meet, may_meet};
+    return {may_conflict(g, first.memlet, g.nodes[first.position].counts, second.memlet,
+                         g.nodes[second.position].counts, bit(slot) | inner)};
 }
 
 /// The arrays through which one trip of the loop `slot` over `body` may affect another.
@@ -114,8 +118,7 @@ constexpr list<int> carried_arrays(graph& g, const list<usage>& uses, node_range
         if (!write.writes || starts_in(g, uses, write.array, body)) continue;
         for (const touch& other : touches) {
             if (other.array != write.array || carried.contains(write.array)) continue;
-            const meeting trips = meeting_of(g, write, other, slot, inner);
-            if (trips.first_earlier || trips.second_earlier) carried.push(write.array);
+            if (dependence_of(g, write, other, slot, inner).is_carried()) carried.push(write.array);
         }
     }
     return carried;
@@ -134,7 +137,7 @@ constexpr int reordered_array(graph& g, node_range body, const list<touch>& touc
         if (first.position >= cut) break;
         for (const touch& second : touches)
             if (second.position >= cut && second.array == first.array && (first.writes || second.writes) &&
-                meeting_of(g, first, second, slot, inner).second_earlier)
+                dependence_of(g, first, second, slot, inner).may_run_backwards())
                 return first.array;
     }
     return none;

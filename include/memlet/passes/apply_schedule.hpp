@@ -5,6 +5,7 @@
 
 #include <memlet/graph/rewrite.hpp>
 #include <memlet/graph/scheduled_loops.hpp>
+#include <memlet/graph/split.hpp>
 #include <memlet/passes/groups.hpp>
 #include <memlet/passes/totals.hpp>
 
@@ -37,22 +38,15 @@ constexpr void append_with_tiled_terms(graph& g, const node& sum, bit_set counte
     nodes.push(std::move(clear));
 
     node part = sum;
-    substitution shifted;
-    for (int n = 0; n < g.asked.tile_sizes.size; ++n) {
-        const int axis = sum.named_axes[n];
-        if (axis == none || !has(sum.reduced, axis)) continue;
-        const affine size{g.asked.tile_sizes[n]};
-        const affine tiles = symbols.floor_div(symbols.add(sum.counts[axis], {size.constant - 1}), size);
-        const int slot = lowest(~counters);
-        counters |= bit(slot);
-        nodes.push(scope_node(node_kind::loop, tiles, part.depth++, sum.line, slot));
-        const affine first = symbols.multiply(size, symbols.counter(slot, tiles));
-        shifted.bind(axis, symbols.add(first, symbols.variable(axis)));
-        part.counts[axis] = symbols.max({}, symbols.min(size, symbols.subtract(sum.counts[axis], first)));
-    }
-    part.body = builder.finish(builder.cast(builder.copy(sum.body, shifted).back(), wide));
+    part.body = builder.finish(builder.cast(builder.copy(sum.body, {}).back(), wide));
     part.write = totals;
     part.accumulates = true;
+    for (int n = 0; n < g.asked.tile_sizes.size; ++n) {
+        const int axis = sum.named_axes[n];
+        const int slot = lowest(~counters);
+        if (axis != none && has(sum.reduced, axis) && split(g, part, axis, {g.asked.tile_sizes[n]}, slot, nodes))
+            counters |= bit(slot);
+    }
     append_in_tiles(g, std::move(part), nodes);
 
     // Still a reduction, of one term or none, since one that has none must leave its target alone.

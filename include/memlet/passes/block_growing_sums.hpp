@@ -6,6 +6,7 @@
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/rewrite.hpp>
+#include <memlet/graph/split.hpp>
 
 #include <cstdint>
 #include <initializer_list>
@@ -22,7 +23,7 @@ class trip_block {
 public:
     constexpr trip_block(graph& g, int loop, int slot) : g_(g), symbols_(g.symbols), loop_(loop) {
         const node& old = g.nodes[loop];
-        const affine blocks = symbols_.floor_div(symbols_.add(old.counts[0], {trips_per_block - 1}), {trips_per_block});
+        const affine blocks = tiles_in(symbols_, old.counts[0], {trips_per_block});
         first_ = symbols_.scale(symbols_.counter(slot, blocks), trips_per_block);
         const affine length = symbols_.min({trips_per_block}, symbols_.subtract(old.counts[0], first_));
         trip_ = symbols_.counter(old.counter, length);
@@ -34,7 +35,7 @@ public:
     }
 
     /// Splits the sum at `position`, if its first or its last terms are old.
-    constexpr bool split(const list<usage>& uses, int position) {
+    constexpr bool split_sum(const list<usage>& uses, int position) {
         for (const bool old_come_first : {true, false}) {
             node ahead = old_terms(g_.nodes[position], old_come_first);
             if (!is_known_ahead(uses, ahead)) continue;
@@ -143,7 +144,7 @@ constexpr int block_growing_sums(graph& g) {
         if (!is_growing_sum(g, position)) continue;
         const int loop = parent_of(g, position);
         const bit_set free = any_counter & ~(counters_around(g, position) | counters_in(g, body_of(g, loop)));
-        if (free == 0 || !trip_block(g, loop, lowest(free)).split(usage_of_arrays(g), position)) continue;
+        if (free == 0 || !trip_block(g, loop, lowest(free)).split_sum(usage_of_arrays(g), position)) continue;
         ++changes;
         position = loop;
     }

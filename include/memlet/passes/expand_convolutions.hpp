@@ -6,6 +6,7 @@
 
 #include <memlet/graph/cost_model.hpp>
 #include <memlet/graph/dependence.hpp>
+#include <memlet/graph/split.hpp>
 #include <memlet/library/gemm.hpp>
 #include <memlet/passes/epilogues.hpp>
 
@@ -181,11 +182,9 @@ private:
         }
         if (!g_.asked.on_device) starts_[conv::image_axis] = open_loop(sum_.counts[conv::image_axis]);
         for (const int axis : chunked) {
-            const affine chunks =
-                symbols_.floor_div(symbols_.add(sum_.counts[axis], symbols_.add(sizes_[axis], {-1})), sizes_[axis]);
-            starts_[axis] = symbols_.multiply(open_loop(symbols_.max({}, chunks)), sizes_[axis]);
-            counts_[axis] =
-                symbols_.max({}, symbols_.min(sizes_[axis], symbols_.subtract(sum_.counts[axis], starts_[axis])));
+            const affine chunk = open_loop(symbols_.max({}, tiles_in(symbols_, sum_.counts[axis], sizes_[axis])));
+            const strip part = strip_of(symbols_, chunk, sizes_[axis], sum_.counts[axis]);
+            starts_[axis] = part.first, counts_[axis] = part.length;
         }
     }
 

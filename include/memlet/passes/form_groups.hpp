@@ -7,6 +7,7 @@
 
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/graph.hpp>
+#include <memlet/graph/regions.hpp>
 #include <memlet/passes/groups.hpp>
 
 #include <utility>
@@ -66,12 +67,10 @@ public:
             bound offset;
             for (const touch& entry : touches_) {
                 if (entry.array != array || !aligned) continue;
-                const affine subscript = g_.memlets[entry.memlet].subscripts[axis];
-                const term first = g_.symbols.terms[subscript.terms];
-                const affine rest{subscript.constant, first.rest};
-                aligned = first.coefficient == 1 && first.symbol == along.of_member[entry.position] &&
-                          g_.symbols.variables(rest) == 0 && (!offset.known || offset.value == rest);
-                offset = {rest, true};
+                const bound own = offset_from_axis(g_.symbols, g_.memlets[entry.memlet].subscripts[axis],
+                                                   along.of_member[entry.position]);
+                aligned = own.known && (!offset.known || offset.value == own.value);
+                offset = own;
             }
             if (aligned) return axis;
         }

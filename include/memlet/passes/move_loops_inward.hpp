@@ -4,8 +4,10 @@
 // columns, moves inside that axis: each thread takes a few columns through all the trips, in cache and with no barrier.
 
 #include <memlet/graph/dependence.hpp>
+#include <memlet/graph/regions.hpp>
 #include <memlet/graph/rewrite.hpp>
 #include <memlet/graph/scheduled_loops.hpp>
+#include <memlet/graph/split.hpp>
 #include <memlet/passes/skip_idle_trips.hpp>
 
 #include <cstdint>
@@ -105,17 +107,17 @@ private:
         if (!shift.known && map.counts[axis] != seed_count_) return false;
         if (!shift.value.is_constant() || shift.value.constant > max_shift || shift.value.constant < -max_shift)
             return false;
-        const affine column = g.symbols.add(g.symbols.variable(axis), shift.value);
         list<alignment> found = alignments;
         for (const touch& used : touches_) {
             if (used.position != position || (g.arrays[used.array].rank() == 0 && !used.writes)) continue;
             alignment& known = found[used.array];
             bool fits = false;
             for (int n = 0; n < g.arrays[used.array].rank() && !fits; ++n) {
-                const affine offset = g.symbols.subtract(g.memlets[used.memlet].subscripts[n], column);
-                fits = known.axis == none
-                           ? g.symbols.variables(offset) == 0 && (g.symbols.context(offset) & varying_) == 0
-                           : known.axis == n && known.offset == offset;
+                const bound own = offset_from_axis(g.symbols, g.memlets[used.memlet].subscripts[n], axis);
+                if (!own.known) continue;
+                const affine offset = g.symbols.subtract(own.value, shift.value);
+                fits = known.axis == none ? (g.symbols.context(offset) & varying_) == 0
+                                          : known.axis == n && known.offset == offset;
                 if (fits) known = {n, offset};
             }
             if (!fits) return false;
@@ -176,7 +178,7 @@ constexpr void tile_columns(graph& g, const list<usage>& uses, const columns& fo
     algebra& symbols = g.symbols;
     const node_range range = found.range;
     const int slot = lowest(~(counters_in(g, range) | counters_around(g, range.begin)));
-    const affine tiles = symbols.floor_div(symbols.add(found.end, symbols.add(width, {-1 - found.first})), width);
+    const affine tiles = tiles_in(symbols, symbols.add(found.end, {-found.first}), width);
     const affine first = symbols.add({found.first}, symbols.multiply(width, symbols.counter(slot, tiles)));
     const auto shrink = [&](access& place) {
         const columns::alignment& along = found.alignments[place.array];
@@ -195,11 +197,8 @@ constexpr void tile_columns(graph& g, const list<usage>& uses, const columns& fo
             const affine start = symbols.add(first, {-own.shift});
             const affine begin = own.shift == found.first ? start : symbols.max({}, start);
             const affine room = symbols.subtract(symbols.add(start, width), begin);
-            substitution shifted;
-            shifted.bind(own.axis, symbols.add(begin, symbols.variable(own.axis)));
-            nodes.push(rewritten(g, g.nodes[n], shifted, shrink));
-            affine& count = nodes.back().counts[own.axis];
-            count = symbols.max({}, symbols.min(room, symbols.subtract(count, begin)));
+            nodes.push(on_strip(g, g.nodes[n], own.axis, strip_from(symbols, begin, room, g.nodes[n].counts[own.axis]),
+                                shrink));
         }
         ++nodes.back().depth;
     }

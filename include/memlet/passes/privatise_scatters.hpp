@@ -7,6 +7,7 @@
 #include <memlet/graph/dependence.hpp>
 #include <memlet/graph/rewrite.hpp>
 #include <memlet/graph/scattered_sums.hpp>
+#include <memlet/graph/split.hpp>
 #include <memlet/passes/scatters.hpp>
 #include <memlet/passes/totals.hpp>
 
@@ -163,19 +164,15 @@ private:
     /// The run over one part of its first axis.
     constexpr void add_share(affine part, int slot) {
         const affine length = symbols_.add(symbols_.floor_div(last_.counts[0], parts_), {1});
-        affine first = symbols_.multiply(length, part);
-        affine count = symbols_.max({}, symbols_.min(length, symbols_.subtract(last_.counts[0], first)));
+        strip share = strip_of(symbols_, part, length, last_.counts[0]);
         const bool is_chunked = run_.end - run_.begin > 1;
         if (is_chunked) {
-            const affine chunks = symbols_.floor_div(symbols_.add(count, {points_per_chunk - 1}), {points_per_chunk});
+            const affine chunks = tiles_in(symbols_, share.length, {points_per_chunk});
             node& loop = nodes[nodes.push(scope_node(node_kind::loop, chunks, last_.depth + 2, last_.line, slot))];
             loop.fits_in_cache = true;
-            const affine done = symbols_.scale(symbols_.counter(slot, chunks), points_per_chunk);
-            first = symbols_.add(first, done);
-            count = symbols_.max({}, symbols_.min({points_per_chunk}, symbols_.subtract(count, done)));
+            const strip chunk = strip_of(symbols_, symbols_.counter(slot, chunks), {points_per_chunk}, share.length);
+            share = {symbols_.add(share.first, chunk.first), chunk.length};
         }
-        substitution shifted;
-        shifted.bind(0, symbols_.add(first, symbols_.variable(0)));
         list<int> chunk_of(own_.size()); // for each array that feeds the scatters; else 0
         const auto relocate = [&](access& place) {
             if (chunk_of[place.array] == 0) return;
@@ -189,9 +186,8 @@ private:
                 chunk.extents[0] = {points_per_chunk};
                 chunk_of[target] = g_.arrays.push(chunk);
             }
-            node map = rewritten(g_, g_.nodes[n], shifted, relocate);
+            node map = on_strip(g_, g_.nodes[n], 0, share, relocate);
             map.depth += is_chunked ? 3 : 2;
-            map.counts[0] = count;
             if (is_chunked && map.counts.size == 1) map.mapping = loop_mapping::prefetching;
             if (own_[target] != 0)
                 redirect_update(g_, map, g_.memlet_at(own_[target], coordinates(g_.memlets[map.write].subscripts)));

@@ -3,6 +3,7 @@
 // Halos. A transient that only one group or map reads, within a constant distance of its own rows, is computed a tile
 // at a time just before that. Neighbouring tiles compute what they both need twice, so the distance is capped.
 
+#include <memlet/graph/regions.hpp>
 #include <memlet/graph/rewrite.hpp>
 #include <memlet/passes/groups.hpp>
 
@@ -104,20 +105,15 @@ private:
     /// What the members need of one axis of a transient for a tile along axis `along` of the group; false if that has
     /// no bound.
     constexpr bool find_reach(int transient, int axis, int along, reach& needed) const {
-        constexpr int farthest = 1 << 20;
-        needed = {farthest, 0};
+        needed_region region;
         for (const member& reader : members_) {
             for (const step& entry : g_.nodes[reader.position].body) {
                 if (entry.kind != step_kind::read || g_.array_of(entry.code) != transient) continue;
                 const affine subscript = g_.memlets[entry.code].subscripts[axis];
-                if (g_.symbols.bare_variable({0, subscript.terms}) != reader.axes[along] || subscript.constant < 0 ||
-                    subscript.constant >= farthest - reader.reaches[along].last)
-                    return false;
-                const int first = reader.reaches[along].first + static_cast<int>(subscript.constant);
-                const int last = reader.reaches[along].last + static_cast<int>(subscript.constant);
-                needed = {first < needed.first ? first : needed.first, last > needed.last ? last : needed.last};
+                if (!region.add(g_.symbols, subscript, reader.axes[along], reader.reaches[along])) return false;
             }
         }
+        needed = region.all();
         return true;
     }
 

@@ -6,7 +6,9 @@
 // the bands are filled afterwards.
 
 #include <memlet/graph/dependence.hpp>
+#include <memlet/graph/regions.hpp>
 #include <memlet/graph/rewrite.hpp>
+#include <memlet/graph/split.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -120,12 +122,14 @@ private:
             row_bytes = symbols.add(row_bytes, bytes);
         }
         rows own{none, g_.memlets[map.write].subscripts[axis_of(id)]};
-        if (const bit_set axes = symbols.variables(own.first); axes != 0)
-            own = {lowest(axes), symbols.subtract(own.first, symbols.variable(lowest(axes))), map.counts[lowest(axes)]};
+        if (const bit_set axes = symbols.variables(own.first); axes != 0) {
+            const bound offset = offset_from_axis(symbols, own.first, lowest(axes));
+            if (!offset.known) return false;
+            own = {lowest(axes), offset.value, map.counts[lowest(axes)]};
+        }
         own.extent = target.extents[axis_of(id)];
         of_map.push(own);
-        return symbols.variables(own.first) == 0 && (symbols.context(own.first) & varying) == 0 &&
-               !g_.is_sized_late(id);
+        return (symbols.context(own.first) & varying) == 0 && !g_.is_sized_late(id);
     }
 
     graph& g_;
@@ -140,9 +144,6 @@ class time_tiler {
     };
 
     constexpr affine at_least_one(affine form) { return symbols_.max({1}, form); }
-    constexpr affine parts_of(affine whole, affine part) {
-        return symbols_.floor_div(symbols_.add(whole, symbols_.add(part, {-1})), part);
-    }
 
     /// A local of one trip must now outlast many, so a map with no points starts its life before the loop.
     constexpr void start_locals_early(int loop) {
@@ -210,13 +211,13 @@ public:
         const affine tallest = symbols_.subtract(rows, symbols_.multiply(symbols_.add(bands, {-1}), height));
 
         start_locals_early(loop);
-        block_ = open_loop(parts_of(loop_.counts[0], block_length_), 0);
+        block_ = open_loop(tiles_in(symbols_, loop_.counts[0], block_length_), 0);
         nodes.back().is_time_block = true;
         // First the bands, then the wedge below each but the last. Both use one copy of the maps, to compile faster.
         const affine in_wedge = open_loop(symbols_.min({2}, bands), 1);
         nodes.back().is_time_block = true;
         const affine band = open_loop(symbols_.subtract(bands, in_wedge), 2, true);
-        const affine waves = parts_of(symbols_.add(tallest, block_length_, per_trip), step);
+        const affine waves = tiles_in(symbols_, symbols_.add(tallest, block_length_, per_trip), step);
         const affine wave = open_loop(at_least_one(symbols_.multiply(symbols_.subtract({1}, in_wedge), waves)), 3);
 
         const affine top = symbols_.multiply(band, height);

@@ -1,0 +1,86 @@
+// The laws of the analyses and transforms that the passes share, on random cases.
+
+#include "dice.hpp"
+#include "passes/random_program.hpp"
+
+#include <memlet/graph/dependence.hpp>
+#include <memlet/graph/split.hpp>
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace memlet::testing {
+namespace {
+
+bool same_results(const outcome& a, const outcome& b) {
+    const auto same_number = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
+    return a.flaw == b.flaw && a.refused == b.refused &&
+           std::ranges::equal(a.arrays, b.arrays, [&](const numbers& x, const numbers& y) {
+               return std::ranges::equal(x.elements, y.elements, same_number);
+           });
+}
+
+/// Returns whether the transform has accepted the axis.
+bool split_in_place(graph& g, int position, int axis, int size) {
+    node map = g.nodes[position];
+    list<node> nodes;
+    if (g.arrays[g.target_of(map)].rank() > 0) nodes.push(start_of_life(g, g.target_of(map), map.depth, map.line));
+    if (nodes.empty() && usage_of_arrays(g)[g.target_of(map)].writers[0] == position) return false;
+    if (!split(g, map, axis, {size}, lowest(~counters_around(g, position)), nodes)) return false;
+    nodes.push(map);
+    splice(g, position, position + 1, nodes);
+    return true;
+}
+
+TEST_CASE("a split that is accepted changes no result") {
+    int accepted = 0;
+    int in_order = 0;
+    int refused = 0;
+    for (int seed = 1; seed <= setting("MEMLET_SWEEP_GRAPHS", 2000) / 10; ++seed) {
+        const random_program source = seed % 2 == 0 ? make_random_program(seed) : make_random_control(seed);
+        graph g = lowered(source.code);
+        if (g.mistake.kind != fault_kind::none) continue;
+        // So far, the passes make sums that accumulate, and tile nothing.
+        while (pass_names()[static_cast<std::size_t>(g.history.size())] != "fold_gemm_scaling") apply_next_pass(g);
+        const outcome wanted = interpret(g, source.inputs[0]);
+        for (int position = 0; position < g.nodes.size() && !wanted.refused; ++position) {
+            for (int axis = 0; axis < g.nodes[position].counts.size && g.nodes[position].writes(); ++axis) {
+                graph cut = g;
+                if (!split_in_place(cut, position, axis, 1 + ((seed + axis) % 3))) {
+                    ++refused;
+                    continue;
+                }
+                ++accepted;
+                in_order += has(g.nodes[position].ordered, axis) ? 1 : 0;
+                INFO("seed ", seed, ", node ", position, ", axis ", axis);
+                REQUIRE(same_results(interpret(cut, source.inputs[0]), wanted));
+            }
+        }
+    }
+    CHECK((accepted > 300 && in_order > 10 && refused > 30));
+}
+
+TEST_CASE("a dependence has the distance between the trips that touch one element") {
+    constexpr int trips = 20;
+    for (int growth = -3; growth <= 3; ++growth) {
+        for (int lead = -7; lead <= 7 && growth != 0; ++lead) {
+            graph g;
+            g.arrays.push({.where = storage::argument, .extents = {{{1000}}, 1}});
+            g.nodes.push({});
+            const affine moving = g.symbols.add({500}, g.symbols.counter(0, {trips}), growth);
+            const touch first{0, g.memlet_at(0, {{g.symbols.add(moving, {lead})}, 1}), 0, true};
+            const touch second{0, g.memlet_at(0, {{moving}, 1}), 0, false};
+            const dependence found = dependence_of(g, first, second, 0, 0);
+            REQUIRE(found.has_distance);
+            for (int early = 0; early < trips; ++early)
+                for (int late = 0; late < trips; ++late)
+                    REQUIRE(((growth * early) + lead == growth * late) ==
+                            (found.exists && found.distance == late - early));
+        }
+    }
+}
+
+} // namespace
+} // namespace memlet::testing
