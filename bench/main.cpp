@@ -39,11 +39,12 @@ struct stopwatch : benchmark::BenchmarkReporter {
 double time_one_turn(const bench::side& work, bool times_itself) {
     bench::let_other_threads_stop_spinning();
     benchmark::ClearRegisteredBenchmarks();
-    auto* const turn = benchmark::RegisterBenchmark("turn", work)->MinTime(seconds_per_turn);
+    auto* const turn = benchmark::RegisterBenchmark("turn", work);
+    // Such a side makes many calls in an iteration and reports the time of one, which would take long to add up to a turn.
     if (times_itself)
-        turn->UseManualTime();
+        turn->Iterations(1)->UseManualTime();
     else
-        turn->UseRealTime();
+        turn->MinTime(seconds_per_turn)->UseRealTime();
     stopwatch watch;
     benchmark::RunSpecifiedBenchmarks(&watch);
     return watch.seconds;

@@ -12,7 +12,7 @@ namespace bench {
 /// Times the kernel that `peer` has run last.
 inline side timed_by(const std::shared_ptr<python_peer>& peer) {
     return [peer](benchmark::State& state) {
-        for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(peer->time_turn(0.04));
+        for ([[maybe_unused]] auto iteration : state) state.SetIterationTime(peer->time_turn(0.08));
     };
 }
 

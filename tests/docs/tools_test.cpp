@@ -15,13 +15,21 @@
 
 #include <user_functions_1.inc>
 #include <user_nodes_1.inc>
+#include <user_nodes_2.inc>
 #include <user_rewrites_1.inc>
+#include <user_rewrites_2.inc>
 
 TEST_CASE("your own function, node and rewrite") {
     CHECK(loss(vector_of({1, 5}), vector_of({0, 0})) == 8.5);
     const double identity[2][2] = {{1, 0}, {0, 1}};
     CHECK(log_determinant(identity, 2.0) == doctest::Approx(std::log(9)));
     CHECK(growth.with(ml::rewrite<use_log1p>)(std::vector{1e-20}) == 1e-20);
+
+    const double table[2][2] = {{1, 4}, {3, 2}};
+    const double weights[2] = {10, 100};
+    CHECK(weighted_peaks(table, weights) == 430);
+    CHECK(ml::graph_from_json(weighted_peaks.json(table, weights)).run<double>(table, weights) == 430);
+    CHECK(elements(product.with(ml::rewrite<transpose_once>)(table, identity)) == values{1, 3, 4, 2});
 }
 
 TEST_CASE_FIXTURE(sample_surroundings, "looking inside a kernel") {
