@@ -6,6 +6,12 @@
 using namespace ml::indices;
 using namespace support;
 
+template <> struct ml::user_node<"neighbours"> {
+    static constexpr auto extents(auto x) { return std::tuple(std::tuple(x.extent(0)), std::tuple(x.extent(0))); }
+    static void run(auto /*below*/, auto /*above*/, auto /*x*/) { FAIL("the host has run a node of a device's kernel"); }
+    static constexpr auto expand(auto x) { return std::tuple(x - 1, x + 1); }
+};
+
 template <> struct ml::user_function<"folded"> {
     static constexpr bool on_device = true;
     MEMLET_HOST_DEVICE static float apply(float x, float edge) { return x < edge ? x : (2 * edge) - x; }
@@ -34,8 +40,11 @@ TEST_CASE("a chain of operations is one launch") {
     }
 }
 
-TEST_CASE("a user's function runs on the device if it says so") {
-    constexpr auto fold = ml::kernel([](auto y, auto x) { y = ml::call<"folded">(x, 2); });
+TEST_CASE("a user's function runs on the device if it says so, and a node as its expansion") {
+    constexpr auto fold = ml::kernel([](auto y, auto x) {
+        auto [below, above] = ml::call<"neighbours">(x);
+        y = ml::call<"folded">(x, above - below);
+    });
     ml::cuda::tensor<float, 1> y(3);
     fold.on(gpu())(y, on_device(vector_of({1, 3, 7})));
     CHECK(fetched(y) == values{1, 1, -3});
