@@ -62,7 +62,7 @@ TEST_CASE("a pattern may hold a user's node, a number, and one wildcard twice") 
     CHECK(matches_in([](auto x, auto /*y*/) { return 3 * matmul(call<"inverse">(x), x); }) == 0);
 
     const graph g = rewritten_by<drops_inverse, matrix, matrix>(
-        [](auto x, auto y) { loop(0, 2, [&](auto) { y += matmul(call<"inverse">(x), x) * 0.5; }); });
+        [](auto x, auto y) { loop(0, x.extent(0), [&](auto) { y += matmul(call<"inverse">(x), x) * 0.5; }); });
     CHECK(interpret(g, {a, b}).arrays.at(1).elements == elements{6, 11, 10, 15});
 }
 

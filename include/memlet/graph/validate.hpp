@@ -161,6 +161,9 @@ constexpr std::string_view flaw_in_block(graph& g, int begin, int end, int depth
             list<bool> inside = defined;
             const bit_set own = entry.kind == node_kind::loop ? bit(entry.counter) : 0;
             flaw = flaw_in_block(g, n + 1, end_of(g, n), depth + 1, counters | own, inside, culprit);
+            // The call makes its results, so they outlast the loop over tiles that writes them.
+            for (int id = 0; id < inside.size(); ++id)
+                if (g.arrays[id].where == storage::result) defined[id] = inside[id];
             n = end_of(g, n) - 1;
         }
         if (!flaw.empty()) return flaw;

@@ -12,7 +12,7 @@ namespace memlet::inline MEMLET_ISA {
 
 /// As NumPy's: matrices, vectors on either side, and leading batch axes.
 template <detail::operand A, detail::operand B>
-constexpr auto matmul(A&& a, B&& b, detail::source_line line = MEMLET_THIS_CALL) {
+constexpr auto matmul(A&& a, B&& b, detail::source_line line = detail::source_line::of_caller()) {
     return detail::make_value(line, detail::tags::matmul{}, std::forward<A>(a), std::forward<B>(b));
 }
 

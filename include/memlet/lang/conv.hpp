@@ -139,7 +139,7 @@ constexpr auto convolved(source_line line, const X& x, const W& w, const Bias& b
 /// those of `w` are filters, the channels of a group, and as many of taps.
 template <detail::operand X, detail::operand W>
 constexpr auto conv(X&& x, W&& w, const conv_options<detail::spatial_axes_of<X>>& options = {},
-                    detail::source_line line = MEMLET_THIS_CALL) {
+                    detail::source_line line = detail::source_line::of_caller()) {
     return detail::convolved<false>(line, detail::to_value(std::forward<X>(x)), detail::to_value(std::forward<W>(w)),
                                     detail::expr<detail::tags::integer<0>>{}, options);
 }
@@ -147,7 +147,7 @@ constexpr auto conv(X&& x, W&& w, const conv_options<detail::spatial_axes_of<X>>
 /// Likewise, and adds one number for each filter.
 template <detail::operand X, detail::operand W, detail::operand Bias>
 constexpr auto conv(X&& x, W&& w, Bias&& bias, const conv_options<detail::spatial_axes_of<X>>& options = {},
-                    detail::source_line line = MEMLET_THIS_CALL) {
+                    detail::source_line line = detail::source_line::of_caller()) {
     return detail::convolved<true>(line, detail::to_value(std::forward<X>(x)), detail::to_value(std::forward<W>(w)),
                                    detail::to_value(std::forward<Bias>(bias)), options);
 }

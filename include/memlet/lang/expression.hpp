@@ -27,10 +27,9 @@ namespace detail {
 /// is given `{}`, takes that of an operand which was made in the same expression.
 struct source_line {
     int number = 0;
-};
 
-#define MEMLET_THIS_CALL                                                                                               \
-    detail::source_line { MEMLET_CALLER_LINE }
+    static constexpr source_line of_caller(int line = MEMLET_CALLER_LINE) { return {line}; }
+};
 
 constexpr int line_of(const expression_base* value) { return value->written_on_line; }
 constexpr int line_of(const volatile void* /*other*/) { return 0; }
@@ -225,17 +224,17 @@ public:
     }
 
     /// Subscripts: integer expressions, ml::slice or ml::whole, one for each axis.
-    template <subscript A> constexpr auto operator()(const A& a, source_line line = MEMLET_THIS_CALL) const {
+    template <subscript A> constexpr auto operator()(const A& a, source_line line = source_line::of_caller()) const {
         return make_expr(line, tags::memlet{}, *this, to_value(a));
     }
 
     template <subscript A, subscript B>
-    constexpr auto operator()(const A& a, const B& b, source_line line = MEMLET_THIS_CALL) const {
+    constexpr auto operator()(const A& a, const B& b, source_line line = source_line::of_caller()) const {
         return make_expr(line, tags::memlet{}, *this, to_value(a), to_value(b));
     }
 
     template <subscript A, subscript B, subscript C>
-    constexpr auto operator()(const A& a, const B& b, const C& c, source_line line = MEMLET_THIS_CALL) const {
+    constexpr auto operator()(const A& a, const B& b, const C& c, source_line line = source_line::of_caller()) const {
         return make_expr(line, tags::memlet{}, *this, to_value(a), to_value(b), to_value(c));
     }
 
@@ -350,11 +349,11 @@ constexpr auto make_value([[maybe_unused]] source_line line, [[maybe_unused]] co
 /// are template parameters to stand before theirs.
 #define MEMLET_FOR_SEVERAL_OPERANDS(name, target, ...)                                                                 \
     template <__VA_OPT__(__VA_ARGS__, ) detail::operand A, detail::operand B>                                          \
-    constexpr auto name(A&& a, B&& b, detail::source_line line = MEMLET_THIS_CALL) {                                   \
+    constexpr auto name(A&& a, B&& b, detail::source_line line = detail::source_line::of_caller()) {                   \
         return target(line, std::forward<A>(a), std::forward<B>(b));                                                   \
     }                                                                                                                  \
     template <__VA_OPT__(__VA_ARGS__, ) detail::operand A, detail::operand B, detail::operand C>                       \
-    constexpr auto name(A&& a, B&& b, C&& c, detail::source_line line = MEMLET_THIS_CALL) {                            \
+    constexpr auto name(A&& a, B&& b, C&& c, detail::source_line line = detail::source_line::of_caller()) {            \
         return target(line, std::forward<A>(a), std::forward<B>(b), std::forward<C>(c));                               \
     }                                                                                                                  \
     template <__VA_OPT__(__VA_ARGS__, ) detail::operand... X>                                                          \
@@ -366,7 +365,7 @@ constexpr auto make_value([[maybe_unused]] source_line line, [[maybe_unused]] co
 /// Likewise for one or more.
 #define MEMLET_FOR_ANY_OPERANDS(name, target, ...)                                                                     \
     template <__VA_OPT__(__VA_ARGS__, ) detail::operand A>                                                             \
-    constexpr auto name(A&& a, detail::source_line line = MEMLET_THIS_CALL) {                                          \
+    constexpr auto name(A&& a, detail::source_line line = detail::source_line::of_caller()) {                          \
         return target(line, std::forward<A>(a));                                                                       \
     }                                                                                                                  \
     MEMLET_FOR_SEVERAL_OPERANDS(name, target, __VA_ARGS__)

@@ -123,7 +123,7 @@ template <detail::own_operand A> constexpr auto operator+(A&& a) { return detail
     template <class X, class Y = detail::absent, class Z = detail::absent>                                             \
         requires detail::operands_of<detail::ops::name, X, Y, Z>                                                       \
     constexpr auto name(X&& x, [[maybe_unused]] Y&& y = {}, [[maybe_unused]] Z&& z = {},                               \
-                        detail::source_line line = MEMLET_THIS_CALL) {                                                 \
+                        detail::source_line line = detail::source_line::of_caller()) {                                 \
         using operation = detail::ops::name;                                                                           \
         if constexpr (std::same_as<Y, detail::absent>)                                                                 \
             return detail::apply_operation<operation>(line, std::forward<X>(x));                                       \
@@ -151,7 +151,7 @@ MEMLET_FUNCTION(sigmoid, )
 #undef MEMLET_FUNCTION
 
 template <detail::operand X, detail::operand Low, detail::operand High>
-constexpr auto clamp(X&& x, Low&& low, High&& high, detail::source_line line = MEMLET_THIS_CALL) {
+constexpr auto clamp(X&& x, Low&& low, High&& high, detail::source_line line = detail::source_line::of_caller()) {
     // x comes second, so that clamping an index by an array is not taken for a reduction over that index.
     return memlet::min(memlet::max(std::forward<Low>(low), std::forward<X>(x), {}, line), std::forward<High>(high), {},
                        line);

@@ -53,7 +53,8 @@ template <class Operation, class Index, class Term, class Identity> constexpr dt
 #define MEMLET_REDUCTION(name, kind)                                                                                   \
     MEMLET_FOR_ANY_OPERANDS(name, detail::reduce_over_indices<detail::reduction::kind>)                                \
     template <bool Keep, int... Axes, detail::operand X>                                                               \
-    constexpr auto name(detail::axis_choice<Keep, Axes...>, X&& x, detail::source_line line = MEMLET_THIS_CALL) {      \
+    constexpr auto name(detail::axis_choice<Keep, Axes...>, X&& x,                                                     \
+                        detail::source_line line = detail::source_line::of_caller()) {                                 \
         using choice = detail::axis_choice<Keep, Axes...>;                                                             \
         constexpr int rank = detail::value_type_of<X>::traits.rank;                                                    \
         using tag = detail::tags::axis_reduction<detail::reduction::kind, choice::template axes<rank>, Keep,           \
@@ -76,7 +77,7 @@ MEMLET_REDUCTION(all, all)
 /// Folds `value` over an index from first to last: `running = operation(running, value)`, starting from `identity`.
 template <detail::any_expr Index, std::copy_constructible Operation, detail::operand Identity, detail::operand X>
 constexpr auto reduce(const Index& index, const Operation& operation, Identity&& identity, X&& value,
-                      detail::source_line line = MEMLET_THIS_CALL) {
+                      detail::source_line line = detail::source_line::of_caller()) {
     using namespace detail;
     using term = expr<tags::fold_term, value_type_of<X>>;
     constexpr dtype type = running_type<Operation, Index, term, value_type_of<Identity>>();
@@ -95,7 +96,7 @@ constexpr auto reduce(const Index& index, const Operation& operation, Identity&&
 /// The running values of a fold, the first being `value` itself. It runs over its own range, and `index` stays free.
 template <detail::any_expr Index, std::copy_constructible Operation, detail::operand X>
 constexpr auto scan(const Index& index, const Operation& operation, X&& value,
-                    detail::source_line line = MEMLET_THIS_CALL) {
+                    detail::source_line line = detail::source_line::of_caller()) {
     using namespace detail;
     constexpr dtype term = value_type_of<X>::traits.value.type;
     using once = decltype(operation(expr<tags::parameter<term, 0>>{}, expr<tags::parameter<term, 1>>{}));

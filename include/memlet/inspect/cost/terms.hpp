@@ -3,7 +3,7 @@
 // What counts as a flop or a byte of one node: sets of points, each with a weight.
 
 #include <memlet/inspect/volume.hpp>
-#include <memlet/library/network.hpp>
+#include <memlet/library/kinds.hpp>
 #include <memlet/library/user.hpp>
 
 #include <cstdint>
