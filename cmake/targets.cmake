@@ -1,4 +1,4 @@
-# The targets memlet::memlet, memlet::papi and memlet::cuda, with what they need on this machine.
+# The targets memlet::memlet, memlet::compiled, memlet::papi and memlet::cuda, with what they need on this machine.
 #
 # The installed package runs this file too, so it holds nothing of the machine that made it. All is in functions, which
 # keeps the consumer's variables as they are.
@@ -45,6 +45,7 @@ function(memlet_add_targets headers problem_variable)
     if(MEMLET_USE_OPENMP)
         _memlet_use_openmp(${library})
     endif()
+    _memlet_add_compiled("${headers}")
     _memlet_add_papi()
     if(MEMLET_USE_CUDA)
         _memlet_add_cuda()
@@ -108,6 +109,14 @@ function(_memlet_use_openmp library)
         # Host code in a .cu file has threads too.
         target_compile_options(${library} INTERFACE "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-Xcompiler=-fopenmp>")
     endif()
+endfunction()
+
+# Its source joins each target that links it, because it must be compiled with that target's own flags.
+function(_memlet_add_compiled headers)
+    _memlet_add_library(compiled library)
+    target_sources(${library} INTERFACE "${headers}/memlet/compiled/library.cpp")
+    target_compile_definitions(${library} INTERFACE MEMLET_COMPILED)
+    target_link_libraries(${library} INTERFACE memlet::memlet)
 endfunction()
 
 # Only a program that links memlet::papi depends on PAPI.

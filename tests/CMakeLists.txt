@@ -30,8 +30,8 @@ elseif(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
     memlet_cxx_options(memlet_test_options INTERFACE "SHELL:-Xclang -fno-pch-timestamp")
 endif()
 
-add_library(memlet_test_main STATIC main.cpp shared_instances.cpp)
-target_link_libraries(memlet_test_main PUBLIC memlet_test_options)
+add_library(memlet_test_main STATIC main.cpp)
+target_link_libraries(memlet_test_main PUBLIC memlet_test_options PRIVATE memlet::compiled)
 
 # Owns the precompiled header. main.cpp cannot: it has to configure doctest before including it.
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")

@@ -2,8 +2,8 @@
 
 // Nearly every test reads all of these, so an edit to the library rebuilds them all in any case.
 
-#include "shared_instances.hpp"
-
+// Tests with flags of their own do not read this file, and so use the headers alone.
+#define MEMLET_COMPILED
 #include <memlet/memlet.hpp>
 
 #include <Eigen/Core>

@@ -20,4 +20,8 @@
 #include <memlet/rewrite.hpp>
 #include <memlet/statement.hpp>
 
+#if defined(MEMLET_COMPILED) && !defined(__CUDACC__)
+#include <memlet/compiled/instances.hpp>
+#endif
+
 #include <memlet/support/restore_macros.inc>

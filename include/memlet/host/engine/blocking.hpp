@@ -6,6 +6,7 @@
 #include <memlet/host/engine/ring.hpp>
 
 #include <algorithm>
+#include <concepts>
 #include <cstdint>
 #include <cstdlib>
 
@@ -181,8 +182,9 @@ private:
     const circumstances& given_;
 };
 
-/// For a contraction that has results and terms.
-MEMLET_NOINLINE inline layout plan_for(const shape& all, circumstances given, int threads) {
+/// For a contraction that has results and terms. It is a template only so that it can be compiled once.
+template <std::same_as<shape> Shape>
+MEMLET_NOINLINE layout plan_for(const Shape& all, circumstances given, int threads) {
     layout plan{all};
     orient(plan, given);
     blocker blocks(plan, given);

@@ -5,7 +5,7 @@
 #include <memlet/host/gemm/openblas_api.hpp>
 #include <memlet/host/pool.hpp>
 
-#include <mutex>
+#include <pthread.h>
 
 #if defined(_OPENMP)
 #include <omp.h>
@@ -14,7 +14,7 @@
 namespace memlet::detail_for_any_isa {
 
 struct resting_pool_state {
-    static inline std::mutex mutex_;
+    static inline pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER; // <mutex> would bring <chrono> along
     static inline int holders_ = 0;
     static inline int before_ = 1;
 };
@@ -80,16 +80,19 @@ private:
 class resting_pool : detail_for_any_isa::resting_pool_state {
 public:
     resting_pool() {
-        const std::lock_guard<std::mutex> lock(mutex_);
-        if (holders_++ > 0) return;
-        before_ = pool_threads();
-        if (before_ != 1) set_pool_threads(1);
+        pthread_mutex_lock(&mutex_);
+        if (holders_++ == 0) {
+            before_ = pool_threads();
+            if (before_ != 1) set_pool_threads(1);
+        }
+        pthread_mutex_unlock(&mutex_);
     }
     resting_pool(const resting_pool&) = delete;
     resting_pool& operator=(const resting_pool&) = delete;
     ~resting_pool() {
-        const std::lock_guard<std::mutex> lock(mutex_);
+        pthread_mutex_lock(&mutex_);
         if (--holders_ == 0 && before_ != 1) set_pool_threads(before_);
+        pthread_mutex_unlock(&mutex_);
     }
 };
 

@@ -2,13 +2,10 @@
 
 // Stores that bypass the caches. They spare the read that an ordinary store makes of each line it is about to replace.
 
+#include <memlet/host/simd/intrinsics.hpp>
 #include <memlet/host/simd/pack.hpp>
 
 #include <concepts>
-
-#if defined(__SSE2__)
-#include <immintrin.h>
-#endif
 
 namespace memlet::detail::host::inline MEMLET_ISA::simd {
 

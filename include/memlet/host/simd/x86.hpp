@@ -2,12 +2,9 @@
 
 // The instructions of SSE, AVX and AVX-512 that vector extensions cannot name.
 
+#include <memlet/host/simd/intrinsics.hpp>
 #include <memlet/host/simd/native.hpp>
 #include <memlet/ops/registry.hpp>
-
-#if defined(__SSE2__)
-#include <immintrin.h>
-#endif
 
 namespace memlet::detail::host::inline MEMLET_ISA::simd {
 

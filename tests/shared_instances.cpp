@@ -1,2 +1,0 @@
-#define MEMLET_TEST_EXTERN
-#include "shared_instances.hpp"
