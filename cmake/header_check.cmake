@@ -5,7 +5,7 @@
 
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include"
      "${PROJECT_SOURCE_DIR}/include/*.hpp")
-list(REMOVE_ITEM headers memlet/cuda/thread.hpp)
+list(REMOVE_ITEM headers memlet/cuda/device/thread.hpp)
 if(NOT MEMLET_HAS_CUDA)
     list(FILTER headers EXCLUDE REGEX "^memlet/cuda[/.]")
 endif()

@@ -4,10 +4,10 @@
 
 #include <memlet/support/hide_macros.inc>
 
+#include <memlet/cuda/device/tensor.hpp>
+#include <memlet/cuda/device/view.hpp>
 #include <memlet/cuda/executor.hpp>
-#include <memlet/cuda/tensor.hpp>
-#include <memlet/cuda/view.hpp>
-#include <memlet/device_kernel.hpp>
+#include <memlet/kernel/device_kernel.hpp>
 #include <memlet/memlet.hpp>
 
 #include <cuda_runtime_api.h>

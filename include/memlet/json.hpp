@@ -4,12 +4,12 @@
 
 #include <memlet/support/hide_macros.inc>
 
-#include <memlet/arguments.hpp>
+#include <memlet/export/json/reader.hpp>
+#include <memlet/export/json/writer.hpp>
 #include <memlet/inspect/explain.hpp>
 #include <memlet/inspect/graphviz.hpp>
-#include <memlet/inspect/json/reader.hpp>
-#include <memlet/inspect/json/writer.hpp>
-#include <memlet/interpreted_call.hpp>
+#include <memlet/kernel/arguments.hpp>
+#include <memlet/kernel/interpreted_call.hpp>
 
 #include <string>
 #include <string_view>

@@ -5,7 +5,9 @@
 #include <memlet/support/hide_macros.inc>
 
 #include <memlet/arrays.hpp>
-#include <memlet/kernel.hpp>
+#include <memlet/kernel/kernel.hpp>
+#include <memlet/kernel/rewrite.hpp>
+#include <memlet/kernel/statement.hpp>
 #include <memlet/lang/array_functions.hpp>
 #include <memlet/lang/call.hpp>
 #include <memlet/lang/control.hpp>
@@ -17,8 +19,6 @@
 #include <memlet/lang/reductions.hpp>
 #include <memlet/lang/stream.hpp>
 #include <memlet/lang/table.hpp>
-#include <memlet/rewrite.hpp>
-#include <memlet/statement.hpp>
 
 #if defined(MEMLET_COMPILED) && !defined(__CUDACC__)
 #include <memlet/compiled/instances.hpp>

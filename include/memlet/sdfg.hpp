@@ -4,8 +4,8 @@
 
 #include <memlet/support/hide_macros.inc>
 
-#include <memlet/inspect/sdfg/writer.hpp>
-#include <memlet/kernel.hpp>
+#include <memlet/export/sdfg/writer.hpp>
+#include <memlet/kernel/kernel.hpp>
 #include <memlet/passes/export_option.hpp>
 
 #include <string>

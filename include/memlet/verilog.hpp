@@ -4,8 +4,8 @@
 
 #include <memlet/support/hide_macros.inc>
 
-#include <memlet/inspect/verilog/writer.hpp>
-#include <memlet/kernel.hpp>
+#include <memlet/export/verilog/writer.hpp>
+#include <memlet/kernel/kernel.hpp>
 #include <memlet/lang/named_constants.hpp>
 #include <memlet/passes/export_option.hpp>
 

@@ -1,6 +1,6 @@
 // The contraction engine on seeded random shapes and strides, against plain loops.
 
-#include <memlet/host/engine.hpp>
+#include <memlet/host/gemm/engine.hpp>
 
 #include <doctest/doctest.h>
 #include <sys/mman.h>

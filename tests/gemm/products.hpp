@@ -2,7 +2,7 @@
 
 // Runs products on a back end and checks them against plain loops.
 
-#include <memlet/host/gemm.hpp>
+#include <memlet/host/gemm/libraries.hpp>
 
 #include <doctest/doctest.h>
 

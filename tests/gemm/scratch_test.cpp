@@ -1,4 +1,4 @@
-#include <memlet/host/gemm.hpp>
+#include <memlet/host/gemm/libraries.hpp>
 
 #include <doctest/doctest.h>
 

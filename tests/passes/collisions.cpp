@@ -1,6 +1,6 @@
 #include "passes/collisions.hpp"
 
-#include <memlet/graph/analysis.hpp>
+#include <memlet/analysis/usage.hpp>
 
 #include <array>
 #include <map>

@@ -3,9 +3,9 @@
 #include "dice.hpp"
 #include "passes/random_program.hpp"
 
-#include <memlet/graph/tasklet_builder.hpp>
 #include <memlet/lang/whole_arrays.hpp>
 #include <memlet/library/user.hpp>
+#include <memlet/transform/tasklet_builder.hpp>
 
 #include <tuple>
 #include <utility>

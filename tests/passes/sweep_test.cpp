@@ -7,8 +7,8 @@
 #include "passes/copies.hpp"
 #include "passes/random_program.hpp"
 
-#include <memlet/library/gemm.hpp>
-#include <memlet/library/network.hpp>
+#include <memlet/library/einsum/network.hpp>
+#include <memlet/library/gemm/node.hpp>
 
 #include <doctest/doctest.h>
 

@@ -4,7 +4,7 @@
 
 #include "passes/stages.hpp"
 
-#include <memlet/graph/analysis.hpp>
+#include <memlet/analysis/usage.hpp>
 #include <memlet/memlet.hpp>
 
 #include <algorithm>

@@ -3,8 +3,8 @@
 #include "dice.hpp"
 #include "passes/random_program.hpp"
 
-#include <memlet/graph/dependence.hpp>
-#include <memlet/graph/split.hpp>
+#include <memlet/analysis/dependence.hpp>
+#include <memlet/transform/split.hpp>
 
 #include <doctest/doctest.h>
 

@@ -52,9 +52,9 @@ TEST_CASE("the rule tells allowed includes from forbidden ones") {
     CHECK(is_allowed("data", "#include <Eigen/Core>"));
     CHECK(is_allowed("", "#include <memlet/lang/place.hpp>"));
     CHECK_FALSE(is_allowed("support", "#include <memlet/graph/graph.hpp>"));
-    CHECK_FALSE(is_allowed("cuda", "#  include <memlet/host/simd.hpp>"));
+    CHECK_FALSE(is_allowed("cuda", "#  include <memlet/host/simd/simd.hpp>"));
     CHECK_FALSE(is_allowed("lang", "#include <memlet/data/view.hpp>"));
-    CHECK_FALSE(is_allowed("host", "#include <memlet/kernel.hpp> // a/b"));
+    CHECK_FALSE(is_allowed("host", "#include <memlet/kernel/kernel.hpp> // a/b"));
     CHECK_FALSE(is_allowed("data", "#include \"../host/simd.hpp\""));
     CHECK_FALSE(is_allowed("data", "#include <memlet/data/../host/simd.hpp>"));
 }

@@ -2,7 +2,7 @@
 
 // What the tests of the SIMD adapter share: operands, and a strict comparison of results.
 
-#include <memlet/host/simd.hpp>
+#include <memlet/host/simd/simd.hpp>
 
 #include <Eigen/Core>
 #include <doctest/doctest.h>

@@ -3,15 +3,15 @@
 // The largest templates that depend on no kernel. With MEMLET_COMPILED they are only declared here, and library.cpp
 // compiles them once for a program.
 
-#include <memlet/host/conv.hpp>
-#include <memlet/host/engine.hpp>
-#include <memlet/host/gemm.hpp>
-#include <memlet/host/roofline.hpp>
+#include <memlet/export/json/writer.hpp>
+#include <memlet/host/conv/convolver.hpp>
+#include <memlet/host/gemm/engine.hpp>
+#include <memlet/host/gemm/libraries.hpp>
+#include <memlet/host/profile/roofline.hpp>
 #include <memlet/inspect/cost.hpp>
 #include <memlet/inspect/describe.hpp>
 #include <memlet/inspect/explain.hpp>
 #include <memlet/inspect/graphviz.hpp>
-#include <memlet/inspect/json/writer.hpp>
 #include <memlet/inspect/profile/maker.hpp>
 
 #if defined(MEMLET_BUILDS_LIBRARY)

@@ -2,14 +2,14 @@
 
 // Runs a plan on a device, given a frame whose arguments are bound.
 
-#include <memlet/cuda/group.hpp>
-#include <memlet/cuda/map_node.hpp>
-#include <memlet/cuda/probes.hpp>
-#include <memlet/cuda/product_nodes.hpp>
-#include <memlet/cuda/roofline.hpp>
+#include <memlet/cuda/blas/nodes.hpp>
+#include <memlet/cuda/device/staging.hpp>
+#include <memlet/cuda/device/tensor.hpp>
+#include <memlet/cuda/map/group.hpp>
+#include <memlet/cuda/map/node.hpp>
+#include <memlet/cuda/profile/probes.hpp>
+#include <memlet/cuda/profile/roofline.hpp>
 #include <memlet/cuda/scopes.hpp>
-#include <memlet/cuda/staging.hpp>
-#include <memlet/cuda/tensor.hpp>
 #include <memlet/runtime/binding.hpp>
 #include <memlet/runtime/checks.hpp>
 

@@ -2,9 +2,9 @@
 
 // A frame as device code has it. Nothing there can throw: an access whose subscript is bad is noted and left out.
 
-#include <memlet/cuda/elements.hpp>
-#include <memlet/cuda/failure.hpp>
-#include <memlet/cuda/thread.hpp>
+#include <memlet/cuda/device/elements.hpp>
+#include <memlet/cuda/device/failure.hpp>
+#include <memlet/cuda/device/thread.hpp>
 #include <memlet/plan/types.hpp>
 
 #include <cstddef>

@@ -3,7 +3,7 @@
 // Launches a region as one persistent kernel. The host first goes through it, reading no data, to find how many
 // threads and how much memory it can use.
 
-#include <memlet/cuda/launch.hpp>
+#include <memlet/cuda/device/launch.hpp>
 #include <memlet/cuda/resident.hpp>
 
 #include <algorithm>

@@ -3,7 +3,7 @@
 // The inside of a persistent kernel: a team runs nodes and scopes one after another, with the barriers that the plan
 // asks for. Each `run` returns false, to the whole team, if a check has failed and the rest must be left out.
 
-#include <memlet/cuda/way.hpp>
+#include <memlet/cuda/map/strategy.hpp>
 #include <memlet/runtime/checks.hpp>
 #include <memlet/runtime/workspace.hpp>
 

@@ -3,7 +3,7 @@
 // The scopes that the host drives, since they hold something that a persistent kernel cannot run. Where they depend
 // on data, the host waits for the stream and reads it. Preparing reads none, and takes such a scope once.
 
-#include <memlet/cuda/launch.hpp>
+#include <memlet/cuda/device/launch.hpp>
 #include <memlet/cuda/region.hpp>
 #include <memlet/runtime/checks.hpp>
 

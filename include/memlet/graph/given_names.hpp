@@ -2,7 +2,7 @@
 
 // The names in a kernel's source. They stay out of the graph, so that they cost nothing until it is shown.
 
-#include <memlet/graph/fault.hpp>
+#include <memlet/graph/diagnostic.hpp>
 #include <memlet/support/containers.hpp>
 
 namespace memlet::detail {

@@ -2,7 +2,7 @@
 
 // The dataflow graph: an ordered tree of nodes over arrays. Edges are not stored; they follow from the memlets.
 
-#include <memlet/graph/fault.hpp>
+#include <memlet/graph/diagnostic.hpp>
 #include <memlet/graph/remark.hpp>
 #include <memlet/graph/schedule.hpp>
 #include <memlet/ops/registry.hpp>

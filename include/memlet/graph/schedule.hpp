@@ -2,7 +2,7 @@
 
 // What the user has asked of the optimiser.
 
-#include <memlet/graph/fault.hpp>
+#include <memlet/graph/diagnostic.hpp>
 #include <memlet/support/containers.hpp>
 #include <memlet/support/limits.hpp>
 

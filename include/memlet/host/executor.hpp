@@ -2,12 +2,12 @@
 
 // Runs a plan on the host, given a frame whose arguments and results are bound and checked.
 
-#include <memlet/host/conv_group.hpp>
-#include <memlet/host/gemm_node.hpp>
-#include <memlet/host/group.hpp>
+#include <memlet/host/conv/group.hpp>
+#include <memlet/host/gemm/network_node.hpp>
+#include <memlet/host/gemm/node.hpp>
 #include <memlet/host/kept_memory.hpp>
-#include <memlet/host/map.hpp>
-#include <memlet/host/network_node.hpp>
+#include <memlet/host/map/group.hpp>
+#include <memlet/host/map/node.hpp>
 #include <memlet/host/scopes.hpp>
 #include <memlet/host/user_node.hpp>
 #include <memlet/runtime/aliasing.hpp>

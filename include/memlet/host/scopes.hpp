@@ -3,8 +3,8 @@
 // Loops, branches, and the other nodes whose counts are known only once the plan has run up to them.
 
 #include <memlet/host/node.hpp>
-#include <memlet/host/threads.hpp>
-#include <memlet/host/work.hpp>
+#include <memlet/host/threads/partition.hpp>
+#include <memlet/host/threads/work.hpp>
 #include <memlet/runtime/checks.hpp>
 #include <memlet/runtime/workspace.hpp>
 

@@ -4,11 +4,11 @@
 
 #include <memlet/data/cursor.hpp>
 #include <memlet/data/view.hpp>
-#include <memlet/host/loops.hpp>
+#include <memlet/host/map/loops.hpp>
 #include <memlet/host/node.hpp>
 #include <memlet/library/user.hpp>
+#include <memlet/plan/affine_types.hpp>
 #include <memlet/plan/evaluate.hpp>
-#include <memlet/plan/form_types.hpp>
 
 #include <cstddef>
 #include <cstdint>

@@ -4,9 +4,9 @@
 // that a graph grants a back end: independent points and trips run backwards, groups run in small tiles, and a
 // transient is forgotten when its slot or tile is reused. Once barriers are placed, it also looks for races.
 
-#include <memlet/graph/dependence.hpp>
+#include <memlet/analysis/dependence.hpp>
+#include <memlet/analysis/scattered_sums.hpp>
 #include <memlet/graph/graph.hpp>
-#include <memlet/graph/scattered_sums.hpp>
 #include <memlet/inspect/any_number.hpp>
 #include <memlet/inspect/interpreter_observer.hpp>
 #include <memlet/inspect/race_detector.hpp>

@@ -2,7 +2,7 @@
 
 // How many points a node has, as a formula.
 
-#include <memlet/graph/dependence.hpp>
+#include <memlet/analysis/dependence.hpp>
 #include <memlet/inspect/polynomial.hpp>
 #include <memlet/inspect/print.hpp>
 

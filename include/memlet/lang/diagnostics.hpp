@@ -2,7 +2,7 @@
 
 // Turns a mistake in a graph into a short compile error: a type that spells out the index and the line.
 
-#include <memlet/graph/fault.hpp>
+#include <memlet/graph/diagnostic.hpp>
 
 #include <type_traits>
 #include <utility>

@@ -4,7 +4,7 @@
 
 #include <memlet/lang/einsum_text.hpp>
 #include <memlet/lang/expression.hpp>
-#include <memlet/library/contraction_order.hpp>
+#include <memlet/library/einsum/contraction_order.hpp>
 
 #include <string_view>
 #include <utility>

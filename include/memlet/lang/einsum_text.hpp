@@ -2,7 +2,7 @@
 
 // Reads the subscripts of an einsum, as NumPy does.
 
-#include <memlet/lang/slips.hpp>
+#include <memlet/lang/type_diagnostics.hpp>
 #include <memlet/support/containers.hpp>
 #include <memlet/support/limits.hpp>
 

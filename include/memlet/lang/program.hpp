@@ -3,7 +3,7 @@
 // A kernel as it was written: shared expressions, and the statements that assign them. Tracing fills one in, and
 // `lower` turns it into a graph.
 
-#include <memlet/graph/fault.hpp>
+#include <memlet/graph/diagnostic.hpp>
 #include <memlet/graph/graph.hpp>
 #include <memlet/lang/syntax.hpp>
 #include <memlet/ops/registry.hpp>

@@ -3,7 +3,7 @@
 // What the type of an expression says of it, and the rules that its operands must keep.
 
 #include <memlet/lang/program.hpp>
-#include <memlet/lang/slips.hpp>
+#include <memlet/lang/type_diagnostics.hpp>
 #include <memlet/ops/registry.hpp>
 
 #include <concepts>

@@ -2,12 +2,12 @@
 
 // The one list of the kinds of library node.
 
-#include <memlet/graph/validate.hpp>
-#include <memlet/library/conv.hpp>
-#include <memlet/library/gemm.hpp>
-#include <memlet/library/network.hpp>
-#include <memlet/library/pack.hpp>
-#include <memlet/library/pack_filters.hpp>
+#include <memlet/analysis/verify.hpp>
+#include <memlet/library/conv/node.hpp>
+#include <memlet/library/conv/pack_filters.hpp>
+#include <memlet/library/einsum/network.hpp>
+#include <memlet/library/gemm/node.hpp>
+#include <memlet/library/gemm/pack.hpp>
 #include <memlet/library/user.hpp>
 
 #include <string_view>

@@ -2,7 +2,7 @@
 
 // What the kinds of library node share.
 
-#include <memlet/graph/analysis.hpp>
+#include <memlet/analysis/usage.hpp>
 #include <memlet/graph/graph.hpp>
 #include <memlet/library/descriptor.hpp>
 

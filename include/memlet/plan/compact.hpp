@@ -2,9 +2,9 @@
 
 // The last form of a graph: axes numbered in loop order, and only the arrays and symbols that are still in use.
 
+#include <memlet/analysis/scattered_sums.hpp>
 #include <memlet/graph/graph.hpp>
-#include <memlet/graph/scattered_sums.hpp>
-#include <memlet/graph/tasklet_builder.hpp>
+#include <memlet/transform/tasklet_builder.hpp>
 
 #include <initializer_list>
 #include <utility>

@@ -2,7 +2,7 @@
 
 // A plain map with its innermost loop moved further out, for where only the call's strides can tell the better order.
 
-#include <memlet/plan/forms.hpp>
+#include <memlet/plan/affine.hpp>
 #include <memlet/plan/types.hpp>
 
 #include <utility>

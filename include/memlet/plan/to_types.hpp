@@ -4,7 +4,7 @@
 
 #include <memlet/graph/frozen.hpp>
 #include <memlet/library/kinds.hpp>
-#include <memlet/plan/form_types.hpp>
+#include <memlet/plan/affine_types.hpp>
 #include <memlet/plan/types.hpp>
 
 #include <type_traits>

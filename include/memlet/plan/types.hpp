@@ -4,7 +4,7 @@
 // equal maps share their code, and they can be arguments of a __global__ template.
 
 #include <memlet/graph/graph.hpp>
-#include <memlet/plan/forms.hpp>
+#include <memlet/plan/affine.hpp>
 #include <memlet/plan/frame.hpp>
 
 #include <cstdint>

@@ -2,7 +2,7 @@
 
 // A network node for one call: the best order for its extents, and the layout of each step's result.
 
-#include <memlet/library/contraction_order.hpp>
+#include <memlet/library/einsum/contraction_order.hpp>
 #include <memlet/plan/types.hpp>
 
 #include <cstddef>

@@ -2,8 +2,8 @@
 
 // Which parts of its arguments a call touches, so that only those travel to a device and back.
 
-#include <memlet/graph/dependence.hpp>
-#include <memlet/graph/intervals.hpp>
+#include <memlet/analysis/dependence.hpp>
+#include <memlet/analysis/intervals.hpp>
 
 #include <algorithm>
 #include <cstddef>

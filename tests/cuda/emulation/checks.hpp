@@ -3,7 +3,7 @@
 // What the tests of the stand-ins share.
 
 #include <emulation.hpp>
-#include <memlet/cuda/thread.hpp>
+#include <memlet/cuda/device/thread.hpp>
 
 #include <cuda_runtime_api.h>
 #include <doctest/doctest.h>

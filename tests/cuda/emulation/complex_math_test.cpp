@@ -1,6 +1,6 @@
 // The device's complex functions, compiled for the host, against the C library's in long double.
 
-#include <memlet/cuda/complex_math.hpp>
+#include <memlet/cuda/map/complex_math.hpp>
 
 #include <doctest/doctest.h>
 

@@ -1,7 +1,7 @@
 #include "grid.hpp"
 #include "stream.hpp"
 
-#include <memlet/cuda/limits.hpp>
+#include <memlet/cuda/device/limits.hpp>
 
 #include <algorithm>
 #include <cstring>

@@ -7,7 +7,7 @@
 #include "grid.hpp"
 #include "sanitizers.hpp"
 
-#include <memlet/cuda/limits.hpp>
+#include <memlet/cuda/device/limits.hpp>
 
 #include <array>
 #include <memory>

@@ -2,7 +2,7 @@
 
 // cuBLAS's statuses, types and handles.
 
-#include <memlet/cuda/context.hpp>
+#include <memlet/cuda/device/context.hpp>
 #include <memlet/support/dtype.hpp>
 
 #include <cublas_v2.h>

@@ -4,7 +4,7 @@
 
 #include <memlet/cuda/blas/handle.hpp>
 #include <memlet/cuda/blas/shape.hpp>
-#include <memlet/cuda/copy.hpp>
+#include <memlet/cuda/device/copy.hpp>
 
 #include <cublas_v2.h>
 

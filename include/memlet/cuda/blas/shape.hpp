@@ -2,7 +2,7 @@
 
 // A product over any axes as a batch of column-major matrices, where its strides allow that.
 
-#include <memlet/cuda/copy.hpp>
+#include <memlet/cuda/device/copy.hpp>
 #include <memlet/support/containers.hpp>
 
 #include <algorithm>

@@ -4,7 +4,7 @@
 
 #include <memlet/host/conv/output.hpp>
 #include <memlet/host/conv/problem.hpp>
-#include <memlet/host/parallel.hpp>
+#include <memlet/host/threads/parallel.hpp>
 
 #include <algorithm>
 #include <atomic>

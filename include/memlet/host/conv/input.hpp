@@ -3,7 +3,7 @@
 // The input that one block needs, copied with its padding into a layout that suits a kernel.
 
 #include <memlet/host/conv/problem.hpp>
-#include <memlet/host/engine/copy.hpp>
+#include <memlet/host/gemm/engine/copy.hpp>
 #include <memlet/symbolic/atom.hpp>
 
 #include <algorithm>

@@ -4,7 +4,7 @@
 
 #include <memlet/host/conv/panel.hpp>
 #include <memlet/host/conv/problem.hpp>
-#include <memlet/host/engine/copy.hpp>
+#include <memlet/host/gemm/engine/copy.hpp>
 
 #include <algorithm>
 #include <cstddef>

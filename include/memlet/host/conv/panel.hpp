@@ -3,10 +3,10 @@
 // Pixels times a panel of packed filters, on the contraction engine's register tiles.
 
 #include <memlet/host/conv/problem.hpp>
-#include <memlet/host/engine/blocking.hpp>
-#include <memlet/host/engine/kernel.hpp>
-#include <memlet/host/engine/ring.hpp>
-#include <memlet/host/engine/tile.hpp>
+#include <memlet/host/gemm/engine/blocking.hpp>
+#include <memlet/host/gemm/engine/kernel.hpp>
+#include <memlet/host/gemm/engine/ring.hpp>
+#include <memlet/host/gemm/engine/tile.hpp>
 
 #include <algorithm>
 #include <cstdint>

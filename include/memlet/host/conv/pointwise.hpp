@@ -4,7 +4,7 @@
 
 #include <memlet/host/conv/input.hpp>
 #include <memlet/host/conv/output.hpp>
-#include <memlet/host/engine/worker.hpp>
+#include <memlet/host/gemm/engine/worker.hpp>
 
 #include <cstdint>
 

@@ -2,8 +2,8 @@
 
 // The numbers of one convolution, and blocks of its results.
 
-#include <memlet/host/engine/copy.hpp>
-#include <memlet/host/engine/shape.hpp>
+#include <memlet/host/gemm/engine/copy.hpp>
+#include <memlet/host/gemm/engine/shape.hpp>
 
 #include <algorithm>
 #include <cstdint>

@@ -3,8 +3,8 @@
 // Winograd's minimal filtering along one axis: `Side` outputs of three taps from `Side + 2` products. It evaluates at
 // 0, at plus and minus each of one or two points, and at infinity.
 
-#include <memlet/host/engine/tile.hpp>
-#include <memlet/host/simd.hpp>
+#include <memlet/host/gemm/engine/tile.hpp>
+#include <memlet/host/simd/simd.hpp>
 
 namespace memlet::detail::host::inline MEMLET_ISA::conv {
 

@@ -3,7 +3,7 @@
 // Keeps each build of OpenBLAS to the threads it is allowed, and puts every setting back afterwards.
 
 #include <memlet/host/gemm/openblas_api.hpp>
-#include <memlet/host/pool.hpp>
+#include <memlet/host/threads/pool.hpp>
 
 #include <pthread.h>
 

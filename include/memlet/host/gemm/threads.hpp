@@ -3,7 +3,7 @@
 // Divides a product among OpenMP threads, for back ends that then run on one thread each.
 
 #include <memlet/host/gemm/call.hpp>
-#include <memlet/host/parallel.hpp>
+#include <memlet/host/threads/parallel.hpp>
 
 #include <algorithm>
 #include <cstdint>

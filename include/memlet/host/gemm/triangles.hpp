@@ -3,8 +3,8 @@
 // Products of which half is enough: only a triangle is wanted, or a matrix is multiplied by its own transpose.
 
 #include <memlet/host/gemm/call.hpp>
-#include <memlet/host/parallel.hpp>
-#include <memlet/host/transpose.hpp>
+#include <memlet/host/map/transpose.hpp>
+#include <memlet/host/threads/parallel.hpp>
 
 #include <algorithm>
 #include <cstdint>

@@ -2,7 +2,7 @@
 
 // A profile in Chrome's trace event format: one complete event for each run of a node.
 
-#include <memlet/inspect/json/text.hpp>
+#include <memlet/inspect/json_text.hpp>
 #include <memlet/inspect/table.hpp>
 #include <memlet/support/run_log.hpp>
 

@@ -2,10 +2,10 @@
 
 // Keeps subscripts inside their arrays: by a proof, by a check before the call, or failing those by one on the way.
 
-#include <memlet/graph/analysis.hpp>
-#include <memlet/graph/tasklet_builder.hpp>
+#include <memlet/analysis/usage.hpp>
 #include <memlet/lang/lower/context.hpp>
 #include <memlet/lang/lower/loop_nest.hpp>
+#include <memlet/transform/tasklet_builder.hpp>
 
 #include <cstdint>
 #include <utility>

@@ -2,8 +2,8 @@
 
 // What the stages of lowering share: the graph being built, its checks, and the first mistake.
 
+#include <memlet/analysis/integer_ranges.hpp>
 #include <memlet/graph/graph.hpp>
-#include <memlet/graph/integer_ranges.hpp>
 #include <memlet/lang/program.hpp>
 #include <memlet/symbolic/equalities.hpp>
 #include <memlet/symbolic/ranges.hpp>

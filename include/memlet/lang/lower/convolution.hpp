@@ -4,7 +4,7 @@
 
 #include <memlet/lang/lower/assembly.hpp>
 #include <memlet/lang/lower/emitter_state.hpp>
-#include <memlet/library/conv.hpp>
+#include <memlet/library/conv/node.hpp>
 
 namespace memlet::detail {
 

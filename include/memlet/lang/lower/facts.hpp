@@ -2,7 +2,7 @@
 
 // What is known of each expression, and the questions that this answers. `inference` fills it in.
 
-#include <memlet/graph/integer_forms.hpp>
+#include <memlet/analysis/affine_integers.hpp>
 #include <memlet/lang/lower/context.hpp>
 #include <memlet/lang/lower/index_ranges.hpp>
 #include <memlet/lang/lower/shapes.hpp>

@@ -2,10 +2,10 @@
 
 // One map under construction, and the ways to finish it.
 
-#include <memlet/graph/rewrite.hpp>
-#include <memlet/graph/tasklet_builder.hpp>
 #include <memlet/lang/lower/context.hpp>
 #include <memlet/lang/lower/loop_nest.hpp>
+#include <memlet/transform/edit.hpp>
+#include <memlet/transform/tasklet_builder.hpp>
 
 namespace memlet::detail {
 

@@ -2,7 +2,7 @@
 
 // Holds a schedule against the kernel as it was written, so that what is legal does not depend on the passes.
 
-#include <memlet/graph/scheduled_loops.hpp>
+#include <memlet/analysis/scheduled_loops.hpp>
 #include <memlet/lang/lower/context.hpp>
 #include <memlet/lang/program.hpp>
 #include <memlet/library/user.hpp>

@@ -3,8 +3,8 @@
 // The last stage of lowering: statements become maps and scopes. Each statement computes into a fresh transient and
 // copies that to its target, so it has read everything before it writes anything.
 
-#include <memlet/graph/rewrite.hpp>
 #include <memlet/lang/lower/value_emitter.hpp>
+#include <memlet/transform/edit.hpp>
 
 namespace memlet::detail {
 

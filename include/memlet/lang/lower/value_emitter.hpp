@@ -2,7 +2,7 @@
 
 // Expressions become steps of a map's tasklet, and the maps that compute whatever is stored.
 
-#include <memlet/graph/analysis.hpp>
+#include <memlet/analysis/usage.hpp>
 #include <memlet/lang/lower/assembly.hpp>
 #include <memlet/lang/lower/bounds.hpp>
 #include <memlet/lang/lower/convolution.hpp>

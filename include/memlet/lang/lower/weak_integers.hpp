@@ -3,8 +3,8 @@
 // Literals, scalars, indices and extents take the type of an array beside them only if their values fit it. That is
 // proven while compiling, or checked before the call; only what depends on data is checked by a sweep on the way.
 
-#include <memlet/graph/integer_forms.hpp>
-#include <memlet/graph/integer_ranges.hpp>
+#include <memlet/analysis/affine_integers.hpp>
+#include <memlet/analysis/integer_ranges.hpp>
 #include <memlet/lang/lower/bounds.hpp>
 #include <memlet/lang/lower/map_builder.hpp>
 

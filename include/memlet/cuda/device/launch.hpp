@@ -1,0 +1,68 @@
+#pragma once
+
+// A frame as the host has it while it drives the device, and launches from there.
+
+#include <memlet/cuda/device/context.hpp>
+#include <memlet/cuda/frame.hpp>
+#include <memlet/cuda/map/team.hpp>
+
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+namespace memlet::detail::cuda {
+
+template <class Frame, bool MayFail> struct driving_frame : Frame {
+    static constexpr bool loads_for_itself = true, may_fail = MayFail;
+    using for_device = device_frame<Frame, MayFail>;
+
+    context* call;
+
+    template <class Memlet> typename Memlet::type load(const std::int64_t* point) const {
+        return call->fetch(Memlet::address(*this, point), "the host must read a size or a condition from the device");
+    }
+
+    for_device with_scratch(std::int64_t bytes) const {
+        return {*this, call->failure, call->room(use::scratch, bytes), bytes, false, false};
+    }
+};
+
+inline int blocks_for(std::int64_t threads, std::int64_t most_threads) {
+    return static_cast<int>(std::max<std::int64_t>(parts_of(std::min(threads, most_threads), block_size), 1));
+}
+
+/// Grids of a few waves leave no multiprocessor idle for long at their end.
+inline std::int64_t most_threads_in_waves(const context& call) { return 8 * std::int64_t{call.gpu.resident_threads}; }
+
+template <class Body>
+void launch(const context& call, Body body, int blocks, int shared_bytes = meeting_bytes, bool cooperates = false) {
+    constexpr std::size_t most_parameter_bytes = 32764;
+    static_assert(sizeof(Body) <= most_parameter_bytes,
+                  "this kernel has too many arrays to be launched on a CUDA device");
+    if (call.only_prepares) return;
+    void* arguments[] = {&body};
+    const dim3 grid(static_cast<unsigned>(blocks));
+    const dim3 block(block_size);
+    const auto shared = static_cast<std::size_t>(shared_bytes);
+    const void* const kernel = thread::kernel_for<Body>();
+    require(cooperates ? cudaLaunchCooperativeKernel(kernel, grid, block, arguments, shared, call.stream)
+                       : cudaLaunchKernel(kernel, grid, block, arguments, shared, call.stream),
+            "launch a kernel");
+}
+
+/// The most blocks of a kernel that can all run at once, and so wait for each other.
+template <class Body> int cooperating_blocks(const context& call) {
+    if (!call.gpu.cooperates) return 1;
+    int blocks = 0;
+    require(
+        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, thread::kernel_for<Body>(), block_size, meeting_bytes),
+        "size a persistent kernel");
+    return std::max(blocks * call.gpu.multiprocessors, 1);
+}
+
+/// How the host runs one node of a plan. Each kind specialises it with `run(driving_frame&)`.
+template <class Node> struct node_runner;
+
+} // namespace memlet::detail::cuda

@@ -1,0 +1,64 @@
+#pragma once
+
+// The thread context: all that device code knows of the machine. The tests put another in its place, and so run the
+// same kernel bodies on the host.
+
+#include <memlet/cuda/device/limits.hpp>
+#include <memlet/support/config.hpp>
+
+#include <cooperative_groups.h>
+#include <cub/block/block_scan.cuh>
+
+#include <cstddef>
+
+namespace memlet::detail::cuda::thread {
+
+MEMLET_DEVICE int index() { return static_cast<int>(threadIdx.x); }
+MEMLET_DEVICE int block() { return static_cast<int>(blockIdx.x); }
+MEMLET_DEVICE int blocks() { return static_cast<int>(gridDim.x); }
+
+MEMLET_DEVICE void sync_warp(unsigned lanes) { __syncwarp(lanes); }
+MEMLET_DEVICE void sync_block() { __syncthreads(); }
+/// Only in a cooperative launch.
+MEMLET_DEVICE void sync_grid() { cooperative_groups::this_grid().sync(); }
+
+/// The word of the lane whose number differs from this one's by the bits of `distance`. Orders no memory.
+MEMLET_DEVICE unsigned shuffle_xor(unsigned lanes, unsigned word, int distance) {
+    return __shfl_xor_sync(lanes, word, distance);
+}
+
+/// The block's dynamic shared memory.
+MEMLET_DEVICE std::byte* shared() {
+    extern __shared__ __align__(16) unsigned char memlet_shared[];
+    return reinterpret_cast<std::byte*>(memlet_shared);
+}
+
+// Atomics order no other memory. A `Word` is `unsigned` or `unsigned long long`.
+
+/// For a word, a `float` or a `double`.
+template <class T> MEMLET_DEVICE void atomic_add(T* address, T value) { atomicAdd(address, value); }
+template <class Word> MEMLET_DEVICE Word compare_and_swap(Word* address, Word expected, Word desired) {
+    return atomicCAS(address, expected, desired);
+}
+template <class Word> MEMLET_DEVICE Word atomic_load(const Word* address) {
+    return *static_cast<const volatile Word*>(address);
+}
+template <class Word> MEMLET_DEVICE void atomic_store(Word* address, Word value) {
+    *static_cast<volatile Word*>(address) = value;
+}
+
+/// Combines the values of the block's threads up to and with this one's, and sets `total` to that of all. The block
+/// must synchronise before it scans again.
+template <class T, class Combine> MEMLET_DEVICE T scan_block(T value, Combine combine, T& total) {
+    using scan = cub::BlockScan<T, block_size, cub::BLOCK_SCAN_WARP_SCANS>;
+    __shared__ typename scan::TempStorage storage;
+    scan(storage).InclusiveScan(value, value, combine, total);
+    return value;
+}
+
+template <class Body> __global__ void kernel(const Body body) { body(); }
+
+/// What CUDA's launch functions take, with a `Body` as the one argument.
+template <class Body> const void* kernel_for() { return reinterpret_cast<const void*>(&kernel<Body>); }
+
+} // namespace memlet::detail::cuda::thread

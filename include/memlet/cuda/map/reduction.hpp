@@ -1,0 +1,150 @@
+#pragma once
+
+// Reductions. Each result has a crew, which is one thread if neighbouring results are neighbours in memory. Where that
+// leaves threads idle, several crews share the terms of a result, and a second phase combines their parts.
+
+#include <memlet/cuda/map/map.hpp>
+
+#include <cstdint>
+
+namespace memlet::detail::cuda {
+
+template <class Map, bit_set Fixed, bool MayWiden> class reduction {
+    using loops = nest_of<Map>;
+    using T = on_device<typename Map::target::type>;
+    using totals = totals_of<typename Map::combiner, typename Map::target::type>;
+    using total = typename totals::type;
+
+    static constexpr bit_set results = Map::all_axes & ~Map::reduced & ~Fixed;
+    static constexpr bit_set outer = results & ~loops::ragged;
+    static constexpr bit_set terms = loops::countable(Map::reduced, Map::all_axes & ~Map::reduced);
+    static constexpr bit_set nested_terms = Map::reduced & ~terms;
+    static constexpr bool runs_along_terms = outer == 0 || highest(results) < highest(Map::reduced);
+    static constexpr int lanes = MayWiden && runs_along_terms ? packets_of<Map>::lanes : 1;
+    static constexpr bool may_split =
+        Fixed == 0 && ((results | terms) & loops::ragged) == 0 && (nested_terms == 0 || !Map::accumulates);
+
+public:
+    static constexpr int phases = may_split ? 2 : 1, main_phase = 0;
+
+    template <class Frame>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static bool is_split(const Frame& frame, int threads, std::int64_t scratch_bytes) {
+        return layout_for(frame, threads, scratch_bytes).parts > 1;
+    }
+
+    template <class Frame> static std::int64_t wanted_threads(const Frame& frame) {
+        constexpr int plenty = 1 << 24;
+        const layout shared = layout_for(frame, plenty, INT64_MAX);
+        return shared.items * shared.parts * shared.crew_size;
+    }
+
+    template <class Frame> static std::int64_t wanted_scratch(const Frame& /*frame*/, int threads) {
+        return may_split ? threads * std::int64_t{sizeof(total)} : 0;
+    }
+
+    template <int Phase, class Frame> MEMLET_DEVICE static void run(const Frame& frame, team threads, loops& at) {
+        if (!at.template count<outer>(frame)) return;
+        const layout shared = layout_for(frame, threads.size, frame.scratch_bytes);
+        if constexpr (Phase == 0)
+            combine_terms(frame, threads, at, shared);
+        else
+            combine_parts(frame, threads, at, shared.parts, shared.items);
+    }
+
+private:
+    struct layout {
+        std::int64_t items;
+        int crew_size;
+        int parts;
+    };
+
+    template <class Frame>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static layout layout_for(const Frame& frame, int threads,
+                                                              [[maybe_unused]] std::int64_t scratch_bytes) {
+        const std::int64_t items = loops::template typical_points<outer>(frame);
+        const std::int64_t loads = parts_of(loops::template typical_points<terms>(frame), lanes);
+        layout shared{items, runs_along_terms ? crew_size_for(loads, items, threads) : 1, 1};
+        if constexpr (may_split) {
+            constexpr std::int64_t least_loads = nested_terms == 0 ? 16 : 1;
+            constexpr std::int64_t most_parts = 16384;
+            const auto room = lesser<std::int64_t>(threads / shared.crew_size, scratch_bytes / int{sizeof(total)});
+            if (items > 0 && 2 * items <= room)
+                shared.parts = static_cast<int>(greater<std::int64_t>(
+                    lesser(lesser(room / items, loads / (shared.crew_size * least_loads)), most_parts), 1));
+        }
+        return shared;
+    }
+
+    template <class Frame>
+    MEMLET_DEVICE static void combine_terms(const Frame& frame, team threads, loops& at, const layout& shared) {
+        const team crew = threads.crew(shared.crew_size);
+        int item = threads.member / crew.size;
+        int part = 0;
+        int step = threads.size / crew.size;
+        if (may_split && shared.parts > 1) {
+            step = static_cast<int>(shared.items);
+            part = item / step, item %= step;
+            if (part >= shared.parts) return;
+        }
+        const auto combine_one = [&]() MEMLET_INLINE_LAMBDA {
+            total sum = totals::identity();
+            bool has_terms = at.template count<terms>(frame);
+            const bool has_nested_terms =
+                has_terms && add_terms(frame, at, (part * crew.size) + crew.member, shared.parts * crew.size, sum);
+            sum = crew.combined(sum, totals{});
+            if constexpr (Map::accumulates && nested_terms != 0) has_terms = crew.any(has_nested_terms);
+            if (crew.member != 0) return;
+            if (may_split && shared.parts > 1)
+                reinterpret_cast<total*>(frame.scratch)[(item * shared.parts) + part] = sum;
+            else if (has_terms || !Map::accumulates)
+                finish(frame, at, sum);
+        };
+        at.template for_each<outer>(item, step, [&]() MEMLET_INLINE_LAMBDA {
+            at.template in_order<results & ~outer>(frame, crew, combine_one);
+        });
+    }
+
+    /// Returns whether this thread had any.
+    template <class Frame>
+    MEMLET_DEVICE static bool add_terms(const Frame& frame, loops& at, int first, int step, total& sum) {
+        bool has_terms = false;
+        packets_of<Map>::template for_each<terms, (lanes > 1)>(
+            frame, at, first, step, [&](const auto& runner) MEMLET_INLINE_LAMBDA {
+                at.template in_order<nested_terms>(frame, {}, [&]() MEMLET_INLINE_LAMBDA {
+                    sum = totals{}(sum, convert<total>(combined(result_of<Map>(runner))));
+                    has_terms = true;
+                });
+            });
+        return has_terms;
+    }
+
+    template <int Lanes> MEMLET_DEVICE static T combined(const packet<T, Lanes>& values) {
+        T all = values.lanes[0];
+        MEMLET_UNROLLED
+        for (int lane = 1; lane < Lanes; ++lane) all = totals{}(all, values.lanes[lane]);
+        return all;
+    }
+
+    template <class Frame>
+    MEMLET_DEVICE static void combine_parts(const Frame& frame, team threads, loops& at, int parts,
+                                            std::int64_t items) {
+        const team crew = threads.crew(crew_size_for(parts, items, threads.size));
+        at.template for_each<outer>(threads.member / crew.size, threads.size / crew.size, [&]() MEMLET_INLINE_LAMBDA {
+            const total* const own =
+                reinterpret_cast<const total*>(frame.scratch) + (at.template ordinal<outer>() * parts);
+            total sum = totals::identity();
+            for (int part = crew.member; part < parts; part += crew.size) sum = totals{}(sum, own[part]);
+            sum = crew.combined(sum, totals{});
+            if (crew.member == 0) finish(frame, at, sum);
+        });
+    }
+
+    template <class Frame> MEMLET_DEVICE static void finish(const Frame& frame, const loops& at, total sum) {
+        with_element<typename Map::target>(frame, at.point, [&](T* address) MEMLET_INLINE_LAMBDA {
+            if constexpr (Map::accumulates) sum = totals{}(convert<total>(load(address)), sum);
+            store(address, convert<T>(sum));
+        });
+    }
+};
+
+} // namespace memlet::detail::cuda

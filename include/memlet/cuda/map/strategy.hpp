@@ -1,0 +1,34 @@
+#pragma once
+
+// Picks the way to run a map.
+
+#include <memlet/cuda/map/map.hpp>
+#include <memlet/cuda/map/reduction.hpp>
+#include <memlet/cuda/map/scan.hpp>
+#include <memlet/cuda/map/scatter.hpp>
+
+#include <type_traits>
+
+namespace memlet::detail::cuda {
+
+template <class Map, bit_set Fixed, bool MayWiden> constexpr auto choose_way() {
+    if constexpr (requires { typename Map::combiner; })
+        return std::type_identity<reduction<Map, Fixed, MayWiden>>{};
+    else if constexpr (!requires { Map::how; })
+        return std::type_identity<plain_map<Map, Fixed, MayWiden>>{};
+    else if constexpr (Map::how == ordering::atomic)
+        return std::type_identity<atomic_scatter<Map, Fixed>>{};
+    else if constexpr (Map::how == ordering::last_wins)
+        return std::type_identity<elected_scatter<Map, Fixed>>{};
+    else
+        return std::type_identity<scan<Map, Fixed>>{};
+}
+
+template <class Map, bit_set Fixed = 0, bool MayWiden = true>
+struct way_of : decltype(choose_way<Map, Fixed, MayWiden>())::type {};
+
+/// Whether only the device can tell how many points a map has, even roughly.
+template <class Loops>
+inline constexpr bool is_sized_by_data = (nest_of<Loops>::from_data & ~nest_of<Loops>::ragged) != 0;
+
+} // namespace memlet::detail::cuda

@@ -1,0 +1,141 @@
+#pragma once
+
+// A map that reads across the rows which it writes goes in square tiles, and turns those reads in shared memory.
+
+#include <memlet/cuda/device/machine.hpp>
+#include <memlet/cuda/map/nest.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace memlet::detail::cuda {
+
+/// The axis along which a memlet runs through its rows, or `none`. Unknown strides are taken to be row-major.
+template <class Step> inline constexpr int row_axis_of = none;
+template <class Memlet> inline constexpr int row_axis_of<plan::read<Memlet>> = row_axis_of<Memlet>;
+template <class Array, class... Subscripts>
+inline constexpr int row_axis_of<plan::memlet<Array, Subscripts...>> = [] {
+    const bit_set axes[] = {Subscripts::axes..., 0};
+    const bit_set own =
+        axes[Array::unit_axis >= 0 || Array::rank == 0 ? greater(Array::unit_axis, 0) : Array::rank - 1];
+    return is_single(own) && plan::memlet<Array, Subscripts...>::nonlinear == 0 && !(Subscripts::needs_data || ...)
+               ? lowest(own)
+               : none;
+}();
+
+template <class Step> inline constexpr bool is_write = false;
+template <class Memlet, int Operand> inline constexpr bool is_write<plan::write<Memlet, Operand>> = true;
+
+template <class Map, class Body = typename Map::body, class = std::make_index_sequence<Body::size>>
+class transposing_map;
+
+template <class Map, class... Steps, std::size_t... Position>
+class transposing_map<Map, plan::tasklet<Steps...>, std::index_sequence<Position...>> {
+    static constexpr int side = warp_size;
+    /// The spare column puts the elements of a column in different banks.
+    static constexpr int pitch = side + 1;
+
+    struct staging {
+        int across = none; // the axis of the rows that are read
+        int bytes = meeting_bytes;
+        int starts[sizeof...(Steps)] = {}; // in shared memory; 0 for a step that is not staged
+    };
+
+public:
+    static constexpr int along = row_axis_of<typename Map::target>;
+
+private:
+    static constexpr staging staged = [] {
+        const int row_axes[] = {row_axis_of<Steps>...};
+        const bit_set axes[] = {Steps::axes...};
+        const int sizes[] = {static_cast<int>(sizeof(typename Steps::type)) * side * pitch...};
+        staging made;
+        for (std::size_t n = 0; n < sizeof...(Steps); ++n) {
+            if (row_axes[n] == none || row_axes[n] == along || !has(axes[n], greater(along, 0)) ||
+                (made.across != none && row_axes[n] != made.across) || made.bytes + sizes[n] > max_shared_bytes)
+                continue;
+            made.across = row_axes[n];
+            made.starts[n] = made.bytes;
+            made.bytes += sizes[n];
+        }
+        return made;
+    }();
+    template <std::size_t At> static constexpr int start_of = staged.starts[At];
+
+public:
+    static constexpr int across = staged.across, shared_bytes = staged.bytes;
+    static constexpr bool suits = across != none && along != none && Map::is_rectangular && Map::ordered == 0 &&
+                                  !(is_write<Steps> || ...) && !requires { typename Map::combiner; };
+
+    /// 0 if most of each tile would be empty.
+    template <class Frame> static std::int64_t tiles(const Frame& frame) {
+        using loops = nest_of<Map>;
+        const std::int64_t rows = loops::template typical_points<bit(across)>(frame);
+        const std::int64_t columns = loops::template typical_points<bit(along)>(frame);
+        if (rows < side / 4 || columns < side / 4) return 0;
+        return parts_of(rows, side) * parts_of(columns, side) * loops::template typical_points < Map::all_axes &
+               ~bit(across) & ~bit(along) > (frame);
+    }
+
+    template <class Frame> MEMLET_DEVICE static void run(const Frame& frame) {
+        nest_of<Map> tile;
+        if (!tile.template count<Map::all_axes>(frame)) return;
+        const nest_of<Map> whole = tile;
+        tile.counts[along] = parts_of(whole.counts[along], side);
+        tile.counts[across] = parts_of(whole.counts[across], side);
+        tile.template for_each<Map::all_axes>(thread::block(), thread::blocks(), [&]() MEMLET_INLINE_LAMBDA {
+            for_each_in_tile<across, along>(
+                tile, whole, [&](const std::int64_t* point, int row, int column) MEMLET_INLINE_LAMBDA {
+                    [[maybe_unused]] const bool done[] = {
+                        (stage<Position, Steps>(frame, point, (column * pitch) + row), true)...};
+                });
+            for_each_in_tile<along, across>(
+                tile, whole, [&](const std::int64_t* point, int row, int column) MEMLET_INLINE_LAMBDA {
+                    write_result<Map>(staged_machine<Frame>{{frame, point}, (row * pitch) + column});
+                });
+        });
+    }
+
+private:
+    template <std::size_t At, class T> MEMLET_DEVICE static packet<on_device<T>, 1>* cells() {
+        return reinterpret_cast<packet<on_device<T>, 1>*>(thread::shared() + start_of<At>);
+    }
+
+    template <class Frame> struct staged_machine : machine<Frame, Map::depth> {
+        int cell;
+
+        template <std::size_t At, class Leaf> MEMLET_DEVICE auto fetch([[maybe_unused]] Leaf leaf) const {
+            if constexpr (start_of<At> != 0)
+                return cells<At, typename Leaf::type>()[cell];
+            else
+                return machine<Frame, Map::depth>::template fetch<At>(leaf);
+        }
+    };
+
+    template <std::size_t At, class Step, class Frame>
+    MEMLET_DEVICE static void stage([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::int64_t* point,
+                                    [[maybe_unused]] int cell) {
+        if constexpr (start_of<At> != 0)
+            cells<At, typename Step::type>()[cell] =
+                machine<Frame, Map::depth>{frame, point}.template fetch<At>(Step{});
+    }
+
+    /// The lanes of a warp run along `Columns`. It ends with a barrier.
+    template <int Columns, int Rows, class Body>
+    MEMLET_DEVICE static void for_each_in_tile(const nest_of<Map>& tile, const nest_of<Map>& whole, const Body& body) {
+        nest_of<Map> at = tile;
+        const int column = thread::index() % side;
+        at.point[Columns] = (tile.point[Columns] * side) + column;
+        MEMLET_UNROLLED
+        for (int first = 0; first < side; first += block_size / side) {
+            const int row = first + (thread::index() / side);
+            at.point[Rows] = (tile.point[Rows] * side) + row;
+            if (at.point[Columns] < whole.counts[Columns] && at.point[Rows] < whole.counts[Rows])
+                body(at.point, row, column);
+        }
+        thread::sync_block();
+    }
+};
+
+} // namespace memlet::detail::cuda

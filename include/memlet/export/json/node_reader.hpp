@@ -1,0 +1,232 @@
+#pragma once
+
+// Reads the nodes of a saved graph. It checks all that the graph's own validation takes for granted.
+
+#include <memlet/analysis/verify.hpp>
+#include <memlet/export/json/affine_reader.hpp>
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace memlet::detail::json {
+
+inline constexpr int max_nodes = 4096;
+inline constexpr int max_steps = 1 << 16;
+inline constexpr std::size_t max_name_bytes = 256;
+inline constexpr int max_tile_size = 1 << 30;
+
+inline dtype read_type(const value& source) {
+    std::array<std::string_view, std::tuple_size_v<element_types>> words;
+    for (std::size_t n = 0; n < words.size(); ++n) words[n] = name_of(static_cast<dtype>(n));
+    return source.word<dtype>(words);
+}
+
+class node_reader {
+public:
+    node_reader(subject& shown, form_reader& forms) : s_(shown), g_(shown.g), forms_(forms) {}
+
+    void read_node(const value& source) {
+        fields in(source);
+        node entry;
+        entry.kind = in["kind"].word<node_kind>(node_words);
+        entry.line = in.from("line", 0);
+        entry.depth = in.from("depth", 0, 4 * max_counters);
+        entry.counts = forms_.counts(in["counts"].items(0, max_axes));
+        list<std::string> names;
+        for (const value& name : in["axes"].items(entry.counts.size, entry.counts.size))
+            names.push(name.text(max_name_bytes));
+        s_.axis_names.push(std::move(names));
+        for (const auto& [word, member] : node_flags) entry.*member = in.flag(word);
+        if (const std::optional<value> hints = in.find("hints")) read_hints(fields(*hints), entry);
+
+        if (entry.kind == node_kind::loop) entry.counter = in["counter"].below(max_counters);
+        if (!entry.is_scope()) read_steps(in, entry);
+        if (entry.kind == node_kind::check) read_check(in, entry);
+        if (entry.kind == node_kind::library) read_library(in, entry);
+        if (entry.writes() || entry.kind == node_kind::group) read_write(in, entry);
+        in.require(entry.write != none || !entry.accumulates, "a node that writes nothing cannot accumulate");
+        read_tiling(in, entry);
+        in.finish();
+        g_.nodes.push(std::move(entry));
+    }
+
+private:
+    /// Those that this release does not know are passed over.
+    static void read_hints(fields in, node& entry) {
+        for (const auto& [word, member] : hint_flags) entry.*member = in.flag(word);
+        const std::optional<value> mapping = in.find("mapping");
+        for (std::size_t n = 0; mapping && n < std::size(mapping_words); ++n)
+            if (mapping->text() == mapping_words[n]) entry.mapping = static_cast<loop_mapping>(n);
+    }
+
+    static int read_operation(const value& source, int arity) {
+        const std::string name = source.text();
+        int code = 0;
+        while (code < ops::registry::size && (ops::about(code).name != name || ops::about(code).arity != arity)) ++code;
+        if (code == ops::registry::size)
+            source.require(false, "'" + excerpt(name) + "' is no operation of " + std::to_string(arity) + " operands");
+        return code;
+    }
+
+    static bit_set read_axes(fields& in, std::string_view key, const node& entry) {
+        bit_set set = 0;
+        for (const value& axis : in.items(key, max_axes)) set |= bit(axis.below(entry.counts.size));
+        return set;
+    }
+
+    int read_memlet(fields& in, const node& user) {
+        const int id = in["array"].below(g_.arrays.size());
+        return g_.memlet_at(id, forms_.subscripts(in["at"], id, user.counts.size));
+    }
+
+    static void read_constant(fields& in, step& entry) {
+        entry.type = read_type(in["type"]);
+        in.require(entry.type == dtype::boolean || entry.type == dtype::int64 || entry.type == dtype::float64,
+                   "a constant is a bool, int64 or float64");
+        entry.value = {entry.type == dtype::float64 ? in["value"].bits_of_real()
+                       : entry.type == dtype::int64 ? in["value"].integer()
+                                                    : in["value"].below(2)};
+    }
+
+    /// Returns how many there are.
+    static int read_operands(const value& source, const tasklet& body, step& entry, int most) {
+        int count = 0;
+        for (const value& item : source.items(1, most)) entry.operands[count++] = item.below(body.size());
+        return count;
+    }
+
+    step read_step(fields& in, const node& user) {
+        step entry;
+        entry.kind = in["kind"].word<step_kind>(step_words);
+        if (entry.kind == step_kind::constant) {
+            read_constant(in, entry);
+        } else if (entry.kind == step_kind::symbolic) {
+            entry.value = forms_.form(in["value"], user.counts.size);
+            entry.axes = g_.symbols.variables(entry.value);
+        } else if (entry.kind == step_kind::apply) {
+            entry.type = read_type(in["type"]);
+            const int arity = read_operands(in["operands"], user.body, entry, 3);
+            for (int n = 0; n < arity; ++n) entry.axes |= user.body[entry.operands[n]].axes;
+            const std::optional<value> extension = in.find("extension");
+            entry.code = extension ? ops::code_of_user_function(extension->below(g_.extensions.size()), arity)
+                                   : read_operation(in["operation"], arity);
+        } else {
+            entry.code = read_memlet(in, user);
+            entry.type = g_.arrays[g_.array_of(entry.code)].type;
+            entry.axes = g_.memlets[entry.code].axes;
+            if (user.kind == node_kind::group) entry.value = {in.from("time", 0)};
+        }
+        if (entry.kind == step_kind::write) {
+            in.require(user.kind == node_kind::group, "only a group has steps that write");
+            read_operands(in["operands"], user.body, entry, 1);
+            require_writable(in, entry.code, user.body[entry.operands[0]].type);
+        }
+        return entry;
+    }
+
+    void require_writable(const fields& in, int memlet, dtype type) const {
+        const array& target = g_.arrays[g_.array_of(memlet)];
+        in.require(target.where != storage::table && (target.where != storage::argument || target.written),
+                   "a read-only array is written");
+        in.require(target.type == type, "a write has the wrong type");
+    }
+
+    void read_steps(fields& in, node& entry) {
+        for (const value& source : in.items("steps", max_steps)) {
+            source.require(++steps_ <= max_steps, "a graph may have at most 2^16 steps");
+            fields step_in(source);
+            const int position = entry.body.push(read_step(step_in, entry));
+            step_in.finish();
+            const std::string_view flaw =
+                entry.body.back().kind == step_kind::apply ? flaw_in_operation(g_, entry.body, position) : "";
+            source.require(flaw.empty(), flaw);
+        }
+    }
+
+    void read_check(fields& in, node& entry) const {
+        entry.site = in["site"].below(g_.sites.size());
+        bool has_forms = entry.body.size() == 6;
+        for (const step& form : entry.body) has_forms = has_forms && form.kind == step_kind::symbolic;
+        in.require(has_forms, "a check has six steps, all forms");
+    }
+
+    void read_library(fields& in, node& entry) const {
+        entry.library = in["library"].word<int>(library_words);
+        if (library::user::is(entry)) entry.library += in["extension"].below(g_.extensions.size());
+        for (const value& input : in["inputs"].items(1, static_cast<int>(std::size(entry.inputs.items))))
+            entry.inputs.push(input.below(entry.body.size()));
+        std::span<const library::attribute> attributes;
+        library::visit(entry.library, [&](auto kind) { attributes = kind.attributes; });
+        for (std::size_t n = 0; n < attributes.size(); ++n)
+            entry.attributes[n] = attributes[n].held == library::attribute::type::flag
+                                      ? int{in.flag(attributes[n].word)}
+                                      : read_operation(in[attributes[n].word], 2);
+    }
+
+    void read_write(fields& in, node& entry) {
+        entry.reduced = read_axes(in, "reduced", entry);
+        entry.ordered = read_axes(in, "ordered", entry);
+        if (entry.kind == node_kind::group && entry.body.empty()) return;
+        in.require(!entry.body.empty(), "a tasklet is empty");
+        fields target(in["write"]);
+        entry.write = read_memlet(target, entry);
+        target.finish();
+        for (const value& output : in.items("more_writes", library::user::is(entry) ? max_outputs - 1 : 0)) {
+            fields further(output);
+            entry.more_writes.push(read_memlet(further, entry));
+            further.finish();
+        }
+        const dtype type = g_.arrays[g_.target_of(entry)].type;
+        require_writable(in, entry.write, entry.kind == node_kind::library ? type : entry.body.back().type);
+        if (entry.kind == node_kind::group) return;
+
+        if (const std::optional<value> combiner = in.find("combiner")) {
+            using namespace ops;
+            entry.combiner = read_operation(*combiner, 2);
+            const int with_identity[] = {code<add>,         code<multiply>,   code<min>,         code<max>,
+                                         code<logical_and>, code<logical_or>, code<ops::bit_or>, code<ops::bit_xor>};
+            combiner->require(std::ranges::count(with_identity, entry.combiner) != 0, "this operation cannot combine");
+        }
+        in.require(entry.combiner != none || (library::pairing_of(entry) == none && !entry.accumulates),
+                   "'combiner' is missing");
+        entry.shared_as = in.word<ordering>("shared_as", ordering_words);
+        entry.term = in.from("term", none, entry.body.size() - 1);
+    }
+
+    void read_tiling(fields& in, node& entry) {
+        if (members_left_ > 0) {
+            --members_left_;
+            const node& group = g_.nodes[group_];
+            in.require(entry.writes() && entry.depth == group.depth, "a member does not fit its group");
+            for (const value& axis : in["tiled_axes"].items(group.counts.size, group.counts.size))
+                entry.tiled_axes.push(axis.below(entry.counts.size));
+            for (const value& halo : in.items("reaches", max_tiled_axes)) {
+                const std::vector<value> ends = halo.items(2, 2);
+                entry.reaches.push(
+                    {ends[0].between(-max_tile_size, max_tile_size), ends[1].between(-max_tile_size, max_tile_size)});
+            }
+            in.require(entry.reaches.size == 0 || entry.reaches.size == group.counts.size,
+                       "a member has a reach for each tiled axis, or none");
+        } else if (entry.kind == node_kind::group) {
+            group_ = g_.nodes.size();
+            members_left_ = entry.members = in["members"].between(1, max_nodes);
+            for (const value& size : in.items("tile_sizes", max_tiled_axes))
+                entry.tile_sizes.push(size.between(0, max_tile_size));
+        }
+    }
+
+    subject& s_;
+    graph& g_;
+    form_reader& forms_;
+    int steps_ = 0;
+    int group_ = none;
+    int members_left_ = 0;
+};
+
+} // namespace memlet::detail::json

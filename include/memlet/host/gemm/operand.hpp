@@ -1,0 +1,88 @@
+#pragma once
+
+// An operand of a library node as the engine takes it: an address, and a function that converts what lies there.
+
+#include <memlet/host/gemm/engine/copy.hpp>
+#include <memlet/plan/types.hpp>
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+
+namespace memlet::detail::host::inline MEMLET_ISA {
+
+/// The conversions that make elements of `Stored` into those of an operand, each a `plan::operation`.
+template <class Stored, class... Operations> struct conversions {
+    template <class Operation> using then = conversions<Stored, Operations..., Operation>;
+
+    /// Whether the values are integers of at most 16 bits, whatever type they end in.
+    static constexpr bool is_narrow = std::integral<Stored> && sizeof(Stored) <= 2 &&
+                                      ((std::same_as<typename Operations::type, std::int32_t> ||
+                                        std::same_as<typename Operations::type, std::int64_t>) &&
+                                       ...);
+
+    template <class T> static constexpr bool are_needed_for = sizeof...(Operations) > 0 || !std::same_as<T, Stored>;
+
+    template <class T>
+    static void convert(const std::byte* from, std::int64_t stride, std::byte* to, std::int64_t count) {
+        constexpr int lanes = std::max(1, vector_bytes / std::max({simd::lane_bytes<Stored>, simd::lane_bytes<T>,
+                                                                   simd::lane_bytes<typename Operations::type>...}));
+        const auto* const stored = reinterpret_cast<const Stored*>(from);
+        auto* const converted = reinterpret_cast<T*>(to);
+        std::int64_t done = 0;
+        for (; stride == 1 && done + lanes <= count; done += lanes)
+            simd::store(converted + done, applied<T>(simd::load<lanes>(stored + done)));
+        MEMLET_ROLLED
+        for (; done < count; ++done) simd::store(converted + done, applied<T>(simd::load<1>(stored + (done * stride))));
+    }
+
+private:
+    template <class T, int Lanes> MEMLET_INLINE static simd::pack<T, Lanes> applied(simd::pack<Stored, Lanes> value) {
+        if constexpr (is_narrow && std::floating_point<T>)
+            return simd::convert<T>(simd::convert<std::int32_t>(value));
+        else
+            return simd::convert<T>(after(value, Operations{}...));
+    }
+
+    template <class Pack> MEMLET_INLINE static Pack after(Pack value) { return value; }
+    template <class Pack, class Op, class T, class... Rest>
+    MEMLET_INLINE static auto after(Pack value, plan::operation<Op, T, 0> /*first*/, Rest... rest) {
+        return after(simd::apply<Op, T>(value), rest...);
+    }
+};
+
+template <class Steps, class Step> struct operand_behind;
+
+template <class Steps, class Memlet> struct operand_behind<Steps, plan::read<Memlet>> {
+    using memlet = Memlet;
+    using converted = conversions<typename Memlet::type>;
+};
+
+template <class Steps, class Op, class T, bit_set Axes, int Source>
+struct operand_behind<Steps, plan::operation<Op, T, Axes, Source>>
+    : operand_behind<Steps, plan::type_at<Source, Steps>> {
+    using converted =
+        typename operand_behind<Steps,
+                                plan::type_at<Source, Steps>>::converted::template then<plan::operation<Op, T, 0>>;
+};
+
+template <class Tasklet, int Step> struct library_operand;
+
+template <class... Steps, int Step>
+struct library_operand<plan::tasklet<Steps...>, Step>
+    : operand_behind<plan::types<Steps...>, plan::type_at<Step, plan::types<Steps...>>> {
+    /// For an engine that computes in `T`.
+    template <class T> static engine::source source_for(const void* address) {
+        using converted = typename library_operand::converted;
+        engine::source found{static_cast<const std::byte*>(address), sizeof(typename library_operand::memlet::type)};
+        if constexpr (converted::template are_needed_for<T>) found.convert = converted::template convert<T>;
+        return found;
+    }
+
+    template <class T, class Frame> static engine::source source_at(const Frame& frame, const std::int64_t* point) {
+        return source_for<T>(library_operand::memlet::address(frame, point));
+    }
+};
+
+} // namespace memlet::detail::host::inline MEMLET_ISA

@@ -1,0 +1,105 @@
+#pragma once
+
+// A GEMM node in the engine's terms.
+
+#include <memlet/host/gemm/engine.hpp>
+#include <memlet/host/gemm/operand.hpp>
+#include <memlet/host/map/loops.hpp>
+#include <memlet/library/gemm/node.hpp>
+#include <memlet/plan/evaluate.hpp>
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+namespace memlet::detail::host::inline MEMLET_ISA {
+
+template <class Steps, class Step> inline constexpr bool is_literal_one = false;
+template <class Steps, class T, int Source>
+inline constexpr bool is_literal_one<Steps, plan::operation<ops::cast, T, 0, Source>> =
+    std::same_as<plan::type_at<Source, Steps>, plan::constant<std::int64_t, 1>>;
+
+template <class Node> struct product_of;
+
+template <class Counts, class Tasklet, class C, class Options, int A, int B, int Alpha, int Beta>
+struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options, A, B, Alpha, Beta>>
+    : plan::library_node<library::gemm, Counts, Tasklet, C, Options, A, B, Alpha, Beta> {
+    using T = typename C::type;
+    using loops = plan::loops<Counts>;
+    using left = library_operand<Tasklet, A>;
+    using right = library_operand<Tasklet, B>;
+    using a = typename left::memlet;
+    using b = typename right::memlet;
+    using c = C;
+    static constexpr int pairing = Options::attributes[library::gemm::pairing];
+    static constexpr bool is_lower_triangle = Options::attributes[library::gemm::lower_triangle] != 0;
+    static constexpr bool b_is_packed = Options::attributes[library::gemm::packed_b] != 0;
+
+    /// Whether alpha is a real or complex number that may not be 1.
+    static constexpr bool has_real_alpha = []<class... Steps>(plan::tasklet<Steps...>) {
+        return !std::integral<T> && !is_literal_one<plan::types<Steps...>, plan::type_at<Alpha, plan::types<Steps...>>>;
+    }(Tasklet{});
+
+    static constexpr bit_set k_axes = Options::reduced;
+    static constexpr bit_set m_axes = a::axes & ~b::axes & ~k_axes;
+    static constexpr bit_set n_axes = b::axes & ~a::axes & ~k_axes;
+
+    /// Doubles hold a run of products of narrow integers exactly, and multiply much faster.
+    using computed = std::conditional_t<std::same_as<T, std::int64_t> && left::converted::is_narrow &&
+                                            right::converted::is_narrow && Options::combiner == ops::code<ops::add>,
+                                        double, T>;
+    using ring = engine::ring<T, ops::operation_with<Options::combiner>, ops::operation_with<pairing>, computed>;
+
+    static constexpr engine::circumstances circumstances = [] {
+        engine::circumstances given = engine::circumstances_of<ring>();
+        given.converts_a = left::converted::template are_needed_for<computed>;
+        given.converts_b = right::converted::template are_needed_for<computed>;
+        given.b_is_in_panels = b_is_packed;
+        return given;
+    }();
+    static constexpr bool converts = circumstances.converts_a || circumstances.converts_b;
+
+    template <class Frame> MEMLET_INLINE static engine::offsets strides_along(const Frame& frame, int axis) {
+        std::int64_t origin[loops::depth] = {};
+        return {a::stride(frame, origin, axis), b::stride(frame, origin, axis), C::stride(frame, origin, axis)};
+    }
+
+    /// The `named` axes can be resized later.
+    template <class Frame>
+    MEMLET_NOINLINE static engine::shape shape_of(const Frame& frame, const box<loops::depth>& part,
+                                                  bit_set named = 0) {
+        engine::shape all;
+        MEMLET_ROLLED
+        for (int axis = 0; axis < loops::depth; ++axis) {
+            engine::axis added{part.count(axis), strides_along(frame, axis), has(named, axis) ? axis : none};
+            if (b_is_packed && has(b::axes, axis))
+                added.strides.b = has(k_axes, axis) ? circumstances.width : part.count(lowest(k_axes));
+            all.add(has(k_axes, axis)   ? all.k
+                    : has(m_axes, axis) ? all.m
+                    : has(n_axes, axis) ? all.n
+                                        : all.batch,
+                    added);
+        }
+        return all;
+    }
+
+    /// An empty sum reads no operand; and unless it changes C, that need not exist.
+    template <class Frame>
+    MEMLET_INLINE static engine::operands<T> operands_at(const Frame& frame, const std::int64_t* point,
+                                                         bool has_terms) {
+        engine::operands<T> data{{}, {}, nullptr, T{}, plan::evaluator<Tasklet>::template step_at<Beta>(frame, point)};
+        if constexpr (has_real_alpha) {
+            // An infinite alpha times an empty sum is NaN, which a beta of NaN puts everywhere.
+            const T nothing = has_terms ? T{} : plan::evaluator<Tasklet>::template step_at<Alpha>(frame, point) * T{0};
+            if (nothing != T{0}) data.beta = nothing;
+        }
+        if (has_terms || data.beta != T{1}) data.c = C::address(frame, point);
+        if (!has_terms) return data;
+        data.a = left::template source_at<computed>(frame, point);
+        data.b = right::template source_at<computed>(frame, point);
+        data.alpha = plan::evaluator<Tasklet>::template step_at<Alpha>(frame, point);
+        return data;
+    }
+};
+
+} // namespace memlet::detail::host::inline MEMLET_ISA

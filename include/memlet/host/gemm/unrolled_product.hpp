@@ -1,0 +1,94 @@
+#pragma once
+
+// Batches of small products whose sizes are known while compiling, in register tiles cut to fit.
+
+#include <memlet/host/gemm/product.hpp>
+#include <memlet/host/threads/partition.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+namespace memlet::detail::host::inline MEMLET_ISA {
+
+template <class Product> class unrolled_product {
+    using T = typename Product::T;
+    using loops = typename Product::loops;
+
+    static constexpr int axis_of(bit_set axes) { return is_single(axes) ? lowest(axes) : 0; }
+    template <bit_set Axes> static constexpr int count_on() {
+        using count = count_of_axis<loops, axis_of(Axes)>;
+        const bool fits = is_single(Axes) && count::is_constant && count::constant <= library::max_unrolled_extent;
+        return fits ? static_cast<int>(count::constant) : 0;
+    }
+
+    static constexpr bool is_turned = Product::c::is_contiguous(axis_of(Product::m_axes));
+    using a = std::conditional_t<is_turned, typename Product::b, typename Product::a>;
+    using b = std::conditional_t<is_turned, typename Product::a, typename Product::b>;
+    using c = typename Product::c;
+    static constexpr bit_set row_axes = is_turned ? Product::n_axes : Product::m_axes;
+    static constexpr bit_set column_axes = is_turned ? Product::m_axes : Product::n_axes;
+    static constexpr int batch_depth = std::max(loops::depth - 3, 0);
+    static constexpr int m = count_on<row_axes>();
+    static constexpr int n = count_on<column_axes>();
+    static constexpr int k = count_on<Product::k_axes>();
+
+public:
+    static constexpr bool suits = m > 0 && n > 0 && k > 0 &&
+                                  ((row_axes | column_axes) & first_bits(batch_depth)) == 0 && !Product::converts
+                                  && Product::expanded == expansion::automatic
+                                  && b::is_contiguous(axis_of(column_axes)) && c::is_contiguous(axis_of(column_axes));
+
+    template <class Frame> static std::int64_t scratch_bytes(const Frame& /*frame*/, int /*threads*/) { return 0; }
+
+    template <class Frame> static void run(const Frame& frame, std::byte* /*scratch*/, int available) {
+        const box<loops::depth> all = whole_box<loops>(frame);
+        const double work = points_on(all, loops::all_axes) * 16 / std::min(n, 16);
+        if (work == 0) return;
+        std::int64_t granules[loops::depth];
+        std::ranges::fill(granules, 1);
+        const int threads = threads_for(frame, work, available);
+        const partition cut = threads == 1 ? partition{} : divide(all, first_bits(batch_depth), granules, threads);
+        for_each_part(cut.parts, [&](int part) { run_part(frame, cut.part_of(all, part)); });
+    }
+
+private:
+    template <class Frame> MEMLET_NOINLINE static void run_part(const Frame& given, const box<loops::depth> batch) {
+        const Frame frame = given;
+        const engine::operands<T> data = Product::operands_at(frame, batch.begin, true);
+        std::int64_t point[loops::depth] = {};
+        for_each_point<loops, 0, batch_depth>(
+            frame, batch, point, [&]() MEMLET_INLINE_LAMBDA { multiply_from<0>(frame, point, data.alpha, data.beta); });
+    }
+
+    /// The rows from `First` on, in tiles of nearly equal height.
+    template <int First, class Frame>
+    MEMLET_INLINE static void multiply_from(const Frame& frame, std::int64_t* point, T alpha, T beta) {
+        constexpr int lanes = std::min<int>(engine::tile_size<T>::lanes, std::bit_floor(unsigned{n}));
+        constexpr int vectors = (n + lanes - 1) / lanes;
+        constexpr int registers = engine::vector_registers / (complex_number<T> ? 2 : 1);
+        constexpr int tallest = std::clamp((registers - vectors - 1) / vectors, 1, 8);
+        constexpr int tiles = (m - First + tallest - 1) / tallest;
+        constexpr int rows = (m - First + tiles - 1) / tiles;
+        constexpr int repeats = (m - First) / rows;
+        const std::int64_t a_row = a::stride(frame, point, lowest(row_axes));
+        const std::int64_t a_step = a::stride(frame, point, lowest(Product::k_axes));
+        const std::int64_t b_step = b::stride(frame, point, lowest(Product::k_axes));
+        const std::int64_t c_row = c::stride(frame, point, lowest(row_axes));
+        MEMLET_ROLLED
+        for (int first = First; first < First + (repeats * rows); first += rows) {
+            const T* const left = a::address(frame, point) + (first * a_row);
+            const T* const right = b::address(frame, point);
+            T* const result = c::address(frame, point) + (first * c_row);
+            engine::register_tile<typename Product::ring, rows, vectors, lanes> tile(n);
+            for (int term = 0; term < k; ++term)
+                tile.add_term([&](int row) MEMLET_INLINE_LAMBDA { return left + (row * a_row) + (term * a_step); },
+                              right + (term * b_step));
+            tile.write([&](int row) MEMLET_INLINE_LAMBDA { return result + (row * c_row); }, rows, alpha, beta);
+        }
+        if constexpr (First + (repeats * rows) < m) multiply_from<First + (repeats * rows)>(frame, point, alpha, beta);
+    }
+};
+
+} // namespace memlet::detail::host::inline MEMLET_ISA

@@ -1,0 +1,140 @@
+#pragma once
+
+// What a map's types say about its rows: how wide its vectors are, and how they go along.
+
+#include <memlet/host/isa.hpp>
+#include <memlet/host/map/loops.hpp>
+#include <memlet/host/map/merged_axes.hpp>
+#include <memlet/host/simd/simd.hpp>
+#include <memlet/plan/types.hpp>
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+
+namespace memlet::detail::host::inline MEMLET_ISA {
+
+/// Up to this cost, a tasklet is too short to hide the latency of its loop, which is then unrolled.
+inline constexpr int short_tasklet = 12;
+
+template <class Step> inline constexpr bool is_index_step = false;
+template <class Form> inline constexpr bool is_index_step<plan::symbolic<Form>> = true;
+
+template <class Step> inline constexpr bool is_regular_step = true;
+template <class Memlet> inline constexpr bool is_regular_step<plan::read<Memlet>> = Memlet::nonlinear == 0;
+template <class Memlet, int Operand> inline constexpr bool is_regular_step<plan::write<Memlet, Operand>> = false;
+template <class Form> inline constexpr bool is_regular_step<plan::symbolic<Form>> = Form::nonlinear == 0;
+
+/// Whether its vectors could run down its columns, should its rows be short. Rows that can be merged have a better way.
+template <class Map> constexpr bool has_plain_columns() {
+    if constexpr (Map::depth < 2 || Map::ordered != 0 || Map::keeps_its_loops || Map::static_points >= 0) {
+        return false;
+    } else {
+        const bool is_regular = []<class... Steps>(plan::tasklet<Steps...>) {
+            // Index values cost vectors of their own, which only a long tasklet repays.
+            return std::min({is_regular_step<Steps>...}) &&
+                   (Map::body::cost > short_tasklet || !std::max({(is_index_step<Steps> && Steps::axes != 0)...}));
+        }(typename Map::body{});
+        // All points of a vector must have the same terms.
+        const bool is_even = (ragged_axes(typename Map::counts{}) & (Map::reduced | bit(Map::depth - 1))) == 0;
+        return is_regular && is_even && Map::target::nonlinear == 0 &&
+               !may_merge<Map>(typename Map::body{}, Map::depth - 2) &&
+               (lowest(Map::reduced | bit(Map::depth - 1)) > 0 || (Map::reduced == 1 && Map::depth == 2));
+    }
+}
+
+template <class Step> inline constexpr bool casts_to_four_bytes = false;
+template <class T, bit_set Axes, int Operand>
+inline constexpr bool casts_to_four_bytes<plan::operation<ops::cast, T, Axes, Operand>> = sizeof(T) == 4;
+
+/// As many lanes as the widest varying type allows, but no more than rows known while compiling need, if it must keep
+/// to those. An index that is only used as a float or an int is as wide as those.
+template <class Map, class... Steps> constexpr int lanes_for(plan::tasklet<Steps...>) {
+    constexpr int axis = Map::depth - 1;
+    const int sizes[] = {(has(Steps::axes, axis) ? simd::lane_bytes<typename Steps::type> : 0)...};
+    const bool is_index[] = {is_index_step<Steps>...};
+    int widest = simd::lane_bytes<typename Map::body::result>;
+    for (std::size_t n = 0; n < sizeof...(Steps); ++n) widest = !is_index[n] && sizes[n] > widest ? sizes[n] : widest;
+    for (const small_list<int, 3>& operands :
+         {(casts_to_four_bytes<Steps> ? small_list<int, 3>{} : Steps::operands)...})
+        for (const int operand : operands) widest = sizes[operand] > widest ? sizes[operand] : widest;
+    int lanes = vector_bytes == 0 ? 1 : vector_bytes / widest;
+    if (Map::most_lanes > 0 && lanes > Map::most_lanes) lanes = Map::most_lanes;
+    using count = count_of_axis<Map, axis>;
+    if (Map::static_points < 0 && may_merge<Map>(typename Map::body{}, axis - 1)) return lanes;
+    if (count::is_constant && count::constant < 4) return has_plain_columns<Map>() ? lanes : 1;
+    if constexpr (count::is_constant)
+        while (lanes / 2 >= count::constant) lanes /= 2;
+    return lanes;
+}
+
+template <int Axis, class Step> inline constexpr bool is_gather = false;
+template <int Axis, class Memlet>
+inline constexpr bool is_gather<Axis, plan::read<Memlet>> = has(Memlet::nonlinear, Axis) && !Memlet::creeps(Axis);
+
+template <int Axis, class Step> inline constexpr bool is_irregular_read = false;
+template <int Axis, class Memlet>
+inline constexpr bool is_irregular_read<Axis, plan::read<Memlet>> = has(Memlet::nonlinear, Axis);
+
+/// Whether its only irregular reads are, like those of a periodic array, contiguous for most of a row.
+template <class Map, class... Steps> constexpr bool has_runs(plan::tasklet<Steps...>) {
+    return std::max({is_irregular_read<Map::depth - 1, Steps>...}) && !std::max({is_gather<Map::depth - 1, Steps>...});
+}
+
+template <class Map, class... Steps> constexpr bool has_irregular_read(plan::tasklet<Steps...>) {
+    return std::max({is_irregular_read<Map::depth - 1, Steps>...});
+}
+
+/// Rows whose lengths are read from data tend to be short, and a gather leaves little for vectors to gain.
+template <class Map, class... Steps> constexpr bool has_sparse_rows(plan::tasklet<Steps...>) {
+    bool gathers = false;
+    for (const bool found : {is_gather<Map::depth - 1, Steps>...}) gathers = gathers || found;
+    return gathers && count_of_axis<Map, Map::depth - 1>::needs_data && Map::body::cost <= short_tasklet;
+}
+
+template <class Map> inline constexpr bool is_serial = Map::mapping == loop_mapping::serial;
+
+template <class Map>
+inline constexpr int lanes_of =
+    has_sparse_rows<Map>(typename Map::body{}) || is_serial<Map> ? 1 : lanes_for<Map>(typename Map::body{});
+
+template <class Step> inline constexpr bool passes_nan_quietly = std::floating_point<typename Step::type>;
+template <class Op, class T, bit_set Axes, int... Operands>
+inline constexpr bool passes_nan_quietly<plan::operation<Op, T, Axes, Operands...>> =
+    std::floating_point<T> && (std::same_as<Op, ops::add> || std::same_as<Op, ops::subtract> ||
+                               std::same_as<Op, ops::multiply> || std::same_as<Op, ops::divide>);
+
+/// Whether a NaN that it reads raises no exception, as it would in a comparison or a conversion.
+template <class Map>
+inline constexpr bool is_plain_arithmetic = []<class... Steps>(plan::tasklet<Steps...>) {
+    if constexpr (Map::reduced != 0)
+        if (!std::same_as<typename Map::combiner, ops::add>) return false;
+    return std::min({(!has(Steps::axes, Map::depth - 1) || passes_nan_quietly<Steps>)...});
+}(typename Map::body{});
+
+/// How an unrolled loop goes over a row: each trip takes vectors `gap` points apart, and then moves on by `step`.
+struct interleaving {
+    std::int64_t trips, step, gap;
+};
+
+/// One core gets more from memory in several streams than in one, so the vectors of a trip are spread over a long row.
+template <class Map, int Vectors> MEMLET_INLINE interleaving interleaving_for(std::int64_t length) {
+    constexpr std::int64_t lanes = lanes_of<Map>;
+    constexpr std::int64_t size = sizeof(typename Map::body::result);
+    constexpr int streams = []<class... Steps>(plan::tasklet<Steps...>) {
+        int count = 0;
+        for (const bool is_stream : {(Steps::operands.size == 0 && has(Steps::axes, Map::depth - 1))...})
+            count += is_stream ? 1 : 0;
+        return count;
+    }(typename Map::body{});
+    // From the L2 cache one stream is faster, and a map's only row is likely to be there unless it is very long.
+    constexpr std::int64_t long_row = (Map::depth == 1 ? 256 << 10 : 8 << 10) / size;
+    if (Vectors == 1 || streams > 3 || length < long_row) return {length / (Vectors * lanes), Vectors * lanes, lanes};
+    // An odd number of cache lines keeps the streams in different sets of the cache.
+    constexpr std::int64_t line = std::max<std::int64_t>(64 / size, lanes);
+    const std::int64_t gap = (((length / (Vectors * line)) - 1) | 1) * line;
+    return {gap / lanes, lanes, gap};
+}
+
+} // namespace memlet::detail::host::inline MEMLET_ISA

@@ -1,0 +1,244 @@
+#pragma once
+
+// Maps whose rows turn out to have only a few points, as over N x 3 coordinates. Their vectors run down the columns.
+
+#include <memlet/host/map/columns.hpp>
+#include <memlet/host/map/reduction/terms.hpp>
+#include <memlet/host/map/row.hpp>
+#include <memlet/host/map/settled_frame.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace memlet::detail::host::inline MEMLET_ISA {
+
+template <class Map> constexpr bool may_have_short_rows() {
+    if constexpr (has_plain_columns<Map>()) {
+        using length = count_of_axis<Map, Map::depth - 1>;
+        return lanes_of<Map> > 1 && (!length::is_constant || length::constant < 4);
+    } else {
+        return false;
+    }
+}
+
+template <class Map> class short_rows {
+    static constexpr int inner = Map::depth - 1;
+    static constexpr int first_reduced = lowest(Map::reduced | bit(inner));
+    /// The last axis of results outside the short one and any that are reduced, or else the reduced one.
+    static constexpr int down = first_reduced > 0 ? first_reduced - 1 : 0;
+    /// Where that is short too, as in a batch of small matrices, the vectors run along the one before it.
+    static constexpr int far = down > 0 && Map::is_rectangular ? down - 1 : down;
+    /// The short axis, unless that is reduced.
+    static constexpr int first_kept = has(Map::reduced, inner) ? Map::depth : inner;
+    static constexpr int lanes = lanes_of<Map>;
+    /// Reducing a row across its lanes costs more than a partly filled vector does.
+    static constexpr int longest = has(Map::reduced, inner) ? 7 : std::min(lanes - 1, 4);
+
+    using part_type = box<Map::depth>;
+
+    /// The points of one vector.
+    struct column {
+        bool is_far;
+        std::int64_t count;
+        std::int64_t row_length;
+
+        template <class Memlet, class Frame>
+        MEMLET_INLINE std::int64_t stride_of(const Frame& frame, std::int64_t* point) const {
+            if constexpr (far != down)
+                if (is_far) return Memlet::stride(frame, point, far);
+            return Memlet::stride(frame, point, down);
+        }
+    };
+
+    template <bool Varying> struct steps_down {
+        template <std::size_t, class Step>
+        static constexpr bool includes = ((Step::axes & (bit(down) | bit(far))) != 0) == Varying;
+    };
+
+    /// Computes `lanes` points of a column; past its last, that one again.
+    template <class Frame> struct machine {
+        const Frame& frame;
+        const std::int64_t* point;
+        column along;
+
+        template <std::size_t, class Memlet> MEMLET_INLINE auto fetch(plan::read<Memlet> /*step*/) const {
+            moving_point<inner> start(point, 0);
+            const auto* const first = Memlet::address(frame, start.at);
+            const std::int64_t stride = along.template stride_of<Memlet>(frame, start.at);
+            if constexpr (!has(Memlet::axes, far) || !has(Memlet::axes, down))
+                if (stride == 0) return simd::broadcast<lanes>(plan::load_element<typename Memlet::type>(first));
+            if (Memlet::is_contiguous(down) && stride == 1 && along.count == lanes) return simd::load<lanes>(first);
+            return load_column<lanes>(first, stride, along.count,
+                                      Memlet::is_contiguous(inner) && stride == along.row_length);
+        }
+
+        template <std::size_t, class Form> MEMLET_INLINE auto fetch(plan::symbolic<Form> /*step*/) const {
+            moving_point<inner> next(point, 0);
+            along.is_far ? ++next.at[far] : ++next.at[down];
+            const std::int64_t first = Form::at(frame, point);
+            const std::int64_t step = wrapping_add(Form::at(frame, next.at), wrapping_multiply(first, -1));
+            const auto count = static_cast<int>(along.count);
+            return count == lanes ? simd::iota<lanes>(first, step)
+                                  : simd::iota_repeating<lanes>(first, step, count, count - 1);
+        }
+
+        template <class Op, class T, class... Packs> MEMLET_INLINE auto apply(const Packs&... operands) const {
+            return simd::apply<Op, T>(operands...);
+        }
+    };
+
+    template <class... Steps, class Frame>
+    MEMLET_INLINE static auto column_at(plan::tasklet<Steps...> /*body*/, const Frame& frame, const std::int64_t* point,
+                                        column along) {
+        using evaluator = plan::evaluator<plan::tasklet<Steps...>>;
+        typename evaluator::scalars invariants;
+        evaluator::template run<steps_down<false>>(invariants, plan::scalar_machine<Frame>{frame, point});
+        plan::registers<simd::pack<typename Steps::type, lanes>...> values;
+        [&]<std::size_t... At>(std::index_sequence<At...>) MEMLET_INLINE_LAMBDA {
+            [[maybe_unused]] const bool done[] = {
+                (steps_down<true>::template includes<At, Steps> ||
+                 (plan::get<At>(values) = simd::broadcast<lanes>(plan::get<At>(invariants)), true))...};
+        }(std::index_sequence_for<Steps...>{});
+        evaluator::template run<steps_down<true>>(values, machine<Frame>{frame, point, along});
+        return plan::get<sizeof...(Steps) - 1>(values);
+    }
+
+    /// Calls `body(column)` for each `lanes` rows, with `point` at the first.
+    template <class Frame, class Body>
+    MEMLET_INLINE static void for_each_column(const Frame& frame, const part_type& part, std::int64_t* point,
+                                              const Body& body) {
+        const bool is_far = far != down && part.count(down) < lanes;
+        for_each_point<Map, 0, far>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+            point[far] = part.begin[far];
+            if (far != down && point[far] >= part.end[far]) return;
+            do {
+                const std::int64_t end = end_of<Map, down>(frame, part, point);
+                for (point[down] = part.begin[down]; point[down] < end; point[down] += is_far ? 1 : lanes) {
+                    const std::int64_t left = is_far ? part.end[far] - point[far] : end - point[down];
+                    // A long tasklet gains too little from knowing that all lanes are in use.
+                    if (Map::body::cost <= 2 * short_tasklet && left >= lanes)
+                        body(column{is_far, lanes, part.count(inner)});
+                    else
+                        body(column{is_far, std::min<std::int64_t>(left, lanes), part.count(inner)});
+                }
+            } while (far != down && (point[far] += is_far ? lanes : 1) < part.end[far]);
+        });
+    }
+
+    template <class Frame, class Values>
+    MEMLET_INLINE static void write_column(const Frame& frame, std::int64_t* point, column along,
+                                           const Values& values) {
+        using target = typename Map::target;
+        if (target::is_contiguous(down) && !along.is_far && along.count == lanes)
+            simd::store(target::address(frame, point), values);
+        else
+            store_column(target::address(frame, point), along.template stride_of<target>(frame, point), values,
+                         along.count);
+    }
+
+public:
+    /// Results that go to a buffer must come `in_order`.
+    MEMLET_INLINE static bool suit(const part_type& part, bool in_order) {
+        return part.count(inner) <= longest && points_on(part, Map::reduced | bit(inner)) > 0 &&
+               (part.count(down) >= lanes || (!in_order && part.count(far) >= lanes));
+    }
+
+    template <class Frame> MEMLET_NOINLINE static void write_box(const Frame& shared, const part_type part) {
+        Frame copy = shared;
+        const auto& frame = settled_for<Map>(copy);
+        std::int64_t point[Map::depth] = {};
+        for_each_column(frame, part, point, [&](column along) MEMLET_INLINE_LAMBDA {
+            for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; ++point[inner])
+                write_column(frame, point, along, column_at(typename Map::body{}, frame, point, along));
+        });
+    }
+
+    template <bool Joins, class Frame>
+    MEMLET_NOINLINE static void reduce_box(const Frame& shared, const part_type part, destination<Map, Joins> results) {
+        Frame copy = shared;
+        const auto& frame = settled_for<Map>(copy);
+        std::int64_t point[Map::depth] = {};
+        if constexpr (first_reduced > 0)
+            reduce_rows(frame, part, point, results);
+        else
+            reduce_columns(frame, part, point, results);
+    }
+
+private:
+    template <class Frame>
+    MEMLET_INLINE static auto reduce_column(const Frame& frame, const part_type& part, std::int64_t* point,
+                                            column along) {
+        using terms = terms_of<Map>;
+        using wide = typename terms::wide;
+        auto sums = terms::neutral();
+        auto totals = simd::apply<ops::cast, wide>(sums);
+        std::int64_t taken = 0;
+        for_each_point<Map, first_reduced, first_kept>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+            sums = terms::combined(sums, column_at(typename Map::body{}, frame, point, along));
+            if (!terms::is_blocked || Map::reduced == bit(inner) || ++taken % terms::block != 0) return;
+            totals = simd::apply<typename terms::combiner, wide>(totals, simd::apply<ops::cast, wide>(sums));
+            sums = terms::neutral();
+        });
+        if (taken < terms::block) return sums;
+        return simd::apply<ops::cast, typename terms::T>(
+            simd::apply<typename terms::combiner, wide>(totals, simd::apply<ops::cast, wide>(sums)));
+    }
+
+    template <bool Joins, class Frame>
+    MEMLET_INLINE static void reduce_rows(const Frame& frame, const part_type& part, std::int64_t* point,
+                                          destination<Map, Joins>& results) {
+        using terms = terms_of<Map>;
+        const bool is_written = !Joins && !Map::accumulates && results.next == nullptr;
+        for_each_column(frame, part, point, [&](column along) MEMLET_INLINE_LAMBDA {
+            typename terms::values found[first_kept == inner ? longest : 1];
+            auto* next = found;
+            for_each_point<Map, first_kept, Map::depth>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+                const auto sums = reduce_column(frame, part, point, along);
+                if constexpr (!Joins && !Map::accumulates)
+                    if (is_written) return write_column(frame, point, along, sums);
+                *next++ = sums;
+            });
+            moving_point<inner> row(point, 0);
+            for (int lane = 0; !is_written && lane < along.count; ++lane) {
+                next = found;
+                for_each_point<Map, first_kept, Map::depth>(frame, part, row.at, [&]() MEMLET_INLINE_LAMBDA {
+                    results.take(frame, row.at, simd::lane(*next++, lane));
+                });
+                along.is_far ? ++row.at[far] : ++row.at[down];
+            }
+        });
+    }
+
+    /// A block of rows stays in cache while each column goes through it.
+    template <bool Joins, class Frame>
+    MEMLET_INLINE static void reduce_columns(const Frame& frame, const part_type& part, std::int64_t* point,
+                                             destination<Map, Joins>& results) {
+        using terms = terms_of<Map>;
+        using wide = typename terms::wide;
+        constexpr std::int64_t block = terms::block * lanes;
+        wide totals[longest];
+        std::fill_n(totals, longest, static_cast<wide>(terms::identity));
+        for (part_type rows = part; rows.begin[down] < part.end[down]; rows.begin[down] += block) {
+            rows.end[down] = std::min(part.end[down], rows.begin[down] + block);
+            wide* total = totals;
+            for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; ++point[inner], ++total) {
+                auto sums = terms::neutral();
+                for_each_column(frame, rows, point, [&](column along) MEMLET_INLINE_LAMBDA {
+                    const auto found = column_at(typename Map::body{}, frame, point, along);
+                    const int count = static_cast<int>(along.count);
+                    sums = terms::combined(sums,
+                                           count == lanes ? found : simd::keep_first(found, terms::neutral(), count));
+                });
+                *total =
+                    terms::combiner::apply(*total, static_cast<wide>(simd::reduce<typename terms::combiner>(sums)));
+            }
+        }
+        const wide* total = totals;
+        for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; ++point[inner])
+            results.take(frame, point, static_cast<typename terms::T>(*total++));
+    }
+};
+
+} // namespace memlet::detail::host::inline MEMLET_ISA

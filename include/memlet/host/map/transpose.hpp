@@ -1,0 +1,132 @@
+#pragma once
+
+// Copies that read across rows, transposed in registers a block at a time.
+
+#include <memlet/host/map/loops.hpp>
+#include <memlet/host/simd/simd.hpp>
+#include <memlet/plan/types.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+namespace memlet::detail::host::inline MEMLET_ISA {
+
+/// The stretches of a source row and of a target row that one tile covers, in bytes. Shorter ones waste much of each
+/// page that they touch.
+inline constexpr std::int64_t transposed_source_run = 1024;
+inline constexpr std::int64_t transposed_target_run = 4096;
+/// In a group the copy is read back, so its tile must also stay well inside L2.
+inline constexpr std::int64_t staged_source_run = 256;
+
+/// `T` is an integer as wide as the elements. Before AVX-512, shuffles are cheap only within 16 bytes, so a wider
+/// vector holds two squares side by side.
+template <class T, int SideBytes = vector_bytes == 64 && sizeof(T) >= 4 ? 64 : 16> class transposer {
+    static constexpr int side = SideBytes / sizeof(T);
+    static constexpr int lanes = vector_bytes >= 2 * SideBytes ? 2 * side : side;
+    using values = simd::pack<T, lanes>;
+
+    MEMLET_INLINE static values source_row(const T* from, [[maybe_unused]] std::int64_t stride) {
+        if constexpr (lanes == side)
+            return simd::load<side>(from);
+        else
+            return simd::from_halves(simd::load<side>(from), simd::load<side>(from + (side * stride)));
+    }
+
+    /// `lanes` source rows of `side` elements.
+    template <int Rounds, int... N, class... Rows>
+    MEMLET_INLINE static void finish_block(std::integer_sequence<int, N...> positions, T* to, std::int64_t stride,
+                                           Rows... given) {
+        const values rows[] = {given...};
+        if constexpr (Rounds == 1)
+            (simd::store(to + (N * stride), rows[N]), ...);
+        else
+            finish_block<Rounds / 2>(positions, to, stride,
+                                     simd::zipped<N % 2, side>(rows[N / 2], rows[(N + side) / 2])...);
+    }
+
+    template <int... N>
+    MEMLET_INLINE static void copy_block(std::integer_sequence<int, N...> positions, const T* from,
+                                         std::int64_t from_stride, T* to, std::int64_t to_stride) {
+        finish_block<side>(positions, to, to_stride, source_row(from + (N * from_stride), from_stride)...);
+    }
+
+    static void copy_tile(const T* from, std::int64_t from_stride, T* to, std::int64_t to_stride, std::int64_t rows,
+                          std::int64_t columns) {
+        constexpr std::int64_t line = 64 / sizeof(T);
+        if (vector_bytes == 0 || rows < side || columns < lanes) {
+            for (std::int64_t row = 0; row < rows; ++row)
+                for (std::int64_t column = 0; column < columns; ++column)
+                    std::memcpy(to + (row * to_stride) + column, from + (column * from_stride) + row, sizeof(T));
+            return;
+        }
+        // The last block on each axis steps back to be whole.
+        for (std::int64_t next = 0; next < columns; next += lanes) {
+            const std::int64_t column = std::min(next, columns - lanes);
+            const std::int64_t ahead = std::min(next + (2 * lanes), columns - lanes);
+            for (std::int64_t below = 0; below < rows; below += side) {
+                const std::int64_t row = std::min(below, rows - side);
+                // Each run is over before the hardware would start to fetch ahead.
+                for (int n = 0; n < lanes && below % line == 0; ++n)
+                    __builtin_prefetch(from + ((ahead + n) * from_stride) + row, 0, 2);
+                copy_block(std::make_integer_sequence<int, side>{}, from + (column * from_stride) + row, from_stride,
+                           to + (row * to_stride) + column, to_stride);
+            }
+        }
+    }
+
+public:
+    /// to[row * to_stride + column] = from[column * from_stride + row]. The two do not overlap.
+    MEMLET_NOINLINE static void copy(const void* from, std::int64_t from_stride, void* to, std::int64_t to_stride,
+                                     std::int64_t rows, std::int64_t columns) {
+        if constexpr (SideBytes > 16)
+            if (rows < side || columns < side)
+                return transposer<T, 16>::copy(from, from_stride, to, to_stride, rows, columns);
+        constexpr std::int64_t height = transposed_source_run / sizeof(T);
+        constexpr std::int64_t width = transposed_target_run / sizeof(T);
+        for (std::int64_t row = 0; row < rows; row += height)
+            for (std::int64_t column = 0; column < columns; column += width)
+                copy_tile(static_cast<const T*>(from) + (column * from_stride) + row, from_stride,
+                          static_cast<T*>(to) + (row * to_stride) + column, to_stride, std::min(height, rows - row),
+                          std::min(width, columns - column));
+    }
+};
+
+template <class Map, class Tasklet = typename Map::body> struct transposition {
+    /// The axis of the map along which the source is contiguous; `none` if it is no transposing copy.
+    static constexpr int source_axis = none;
+};
+
+template <class Map, class Source> struct transposition<Map, plan::tasklet<plan::read<Source>>> {
+    using target = typename Map::target;
+    static constexpr int inner = Map::depth - 1;
+
+    static constexpr int source_axis = [] {
+        const bool is_plain = Map::is_rectangular && (Map::reduced | Map::ordered) == 0 && !Map::keeps_its_loops &&
+                              (Source::nonlinear | target::nonlinear) == 0 && sizeof(typename Source::type) <= 8 &&
+                              (Map::static_points < 0 || Map::static_points > 1024);
+        for (int axis = 0; axis < inner && is_plain; ++axis)
+            if (target::is_contiguous(inner) && Source::is_contiguous(axis) && has(Source::axes, inner) &&
+                (Source::in_atoms | target::in_atoms) == 0)
+                return axis;
+        return none;
+    }();
+
+    template <class Frame> MEMLET_INLINE static void run(const Frame& frame, box<Map::depth> part) {
+        const std::int64_t rows = part.count(source_axis);
+        const std::int64_t columns = part.count(inner);
+        if (rows <= 0 || columns <= 0) return;
+        part.end[source_axis] = part.begin[source_axis] + 1;
+        std::int64_t point[Map::depth] = {};
+        point[inner] = part.begin[inner];
+        for_each_point<Map, 0, inner>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+            transposer<simd::signed_like<typename Source::type>>::copy(
+                Source::address(frame, point), Source::stride(frame, point, inner), target::address(frame, point),
+                target::stride(frame, point, source_axis), rows, columns);
+        });
+    }
+};
+
+} // namespace memlet::detail::host::inline MEMLET_ISA

@@ -1,0 +1,120 @@
+#pragma once
+
+// When and how work is divided among OpenMP threads.
+
+#include <memlet/host/isa.hpp>
+#include <memlet/host/map/loops.hpp>
+#include <memlet/host/threads/parallel.hpp>
+#include <memlet/host/threads/pool.hpp>
+
+#include <cstdint>
+
+#if defined(_OPENMP)
+#include <omp.h>
+#endif
+
+namespace memlet::detail::host::inline MEMLET_ISA {
+
+/// Each thread must get this many additions' worth of work: a few microseconds, which repays waking it.
+inline constexpr double work_per_thread = 100'000;
+/// Likewise for one that is standing by.
+inline constexpr double work_per_team_member = 12'000;
+
+/// One, inside the user's own parallel region.
+MEMLET_INLINE int available_threads([[maybe_unused]] int asked) {
+#if defined(_OPENMP)
+    return is_in_parallel_region() ? 1 : asked > 0 ? asked : omp_get_max_threads();
+#else
+    return 1;
+#endif
+}
+
+template <class Frame> MEMLET_INLINE int threads_for(const Frame& frame, double work, int available) {
+    const double least = frame.has_team ? work_per_team_member : work_per_thread;
+    if (work < 2 * least) return 1;
+    return work < available * least ? static_cast<int>(work / least) : available;
+}
+
+/// One axis of a box, cut into equal parts. Results depend on the parts, never on which thread took which.
+struct partition {
+    int parts = 1;
+    int axis = 0;
+    std::int64_t granule = 1; // cuts fall on multiples of this
+
+    template <int Depth> MEMLET_NOINLINE box<Depth> part_of(box<Depth> all, int part) const {
+        if (parts == 1) return all;
+        const std::int64_t granules = (all.count(axis) + granule - 1) / granule;
+        const auto cut = [&](int n) {
+            return all.begin[axis] + (granule * ((granules / parts * n) + (granules % parts * n / parts)));
+        };
+        const std::int64_t begin = cut(part);
+        if (part + 1 < parts) all.end[axis] = cut(part + 1);
+        all.begin[axis] = begin;
+        return all;
+    }
+};
+
+/// The share of `part` where rows differ in length, as in a triangle: cuts fall where equal work is done.
+template <class... Counts, class Frame>
+box<sizeof...(Counts)> balanced_part(plan::types<Counts...>, const Frame& frame, box<sizeof...(Counts)> all,
+                                     const partition& cut, int part) {
+    constexpr int samples = 64;
+    const auto rows = static_cast<double>(all.count(cut.axis));
+    double done[samples + 1] = {};
+    for (int n = 0; n < samples; ++n) {
+        std::int64_t point[sizeof...(Counts)] = {};
+        double work = 1;
+        int axis = 0;
+        const auto step = [&](std::int64_t count) {
+            point[axis] = axis == cut.axis ? static_cast<std::int64_t>(rows * (n + 0.5) / samples) : count / 2;
+            if (axis++ != cut.axis) work *= static_cast<double>(count > 1 ? count : 1);
+        };
+        (step(Counts::at(frame, point)), ...);
+        done[n + 1] = done[n] + work;
+    }
+    const auto start_of = [&](int which) {
+        const double wanted = done[samples] * which / cut.parts;
+        int n = 0;
+        while (n + 1 < samples && done[n + 1] < wanted) ++n;
+        return static_cast<std::int64_t>(rows * (n + ((wanted - done[n]) / (done[n + 1] - done[n]))) / samples);
+    };
+    all.begin[cut.axis] = start_of(part);
+    if (part + 1 < cut.parts) all.end[cut.axis] = start_of(part + 1);
+    return all;
+}
+
+/// Cuts the outermost of `axes` that divides evenly enough, or else the one that gives the most parts.
+template <int Depth>
+MEMLET_INLINE partition divide(const box<Depth>& all, bit_set axes, const std::int64_t* granules, int threads) {
+    partition best;
+    std::int64_t most = 1;
+    for (int axis = 0; axis < Depth; ++axis) {
+        const std::int64_t pieces = all.count(axis) / granules[axis];
+        if (!has(axes, axis) || pieces <= most) continue;
+        most = pieces;
+        best = {pieces < threads ? static_cast<int>(pieces) : threads, axis, granules[axis]};
+        if (pieces % threads == 0 || pieces >= std::int64_t{8} * threads) break;
+    }
+    return best;
+}
+
+/// How the threads share a map with these kinds of axes.
+template <int Depth>
+MEMLET_NOINLINE partition partition_among(const box<Depth>& all, int threads, bit_set parallel, bit_set reduced,
+                                          bit_set ragged) {
+    // Cutting rows short costs their prefetching, and threads must not share cache lines.
+    std::int64_t granules[Depth + 1] = {};
+    for (int axis = 0; axis < Depth; ++axis) granules[axis] = axis + 1 < Depth ? 1 : Depth == 1 ? 64 : 1024;
+    const partition by_results = divide(all, parallel & ~ragged, granules, threads);
+    if (reduced == 0 || (parallel & ragged) != 0) return by_results;
+    // With few results, each thread takes some of the terms of all of them.
+    const bool few_results = points_on(all, parallel) <= 16384 && points_on(all, reduced) >= 64.0 * threads;
+    const bool cuts_rows = by_results.axis == Depth - 1;
+    const bool uneven = by_results.parts < threads || (all.count(by_results.axis) % threads != 0 &&
+                                                       all.count(by_results.axis) < std::int64_t{8} * threads);
+    if (!few_results || !(cuts_rows || uneven)) return by_results;
+    const partition by_terms = divide(all, reduced & ~ragged, granules, threads);
+    return by_terms.parts >= by_results.parts ? by_terms : by_results;
+}
+
+} // namespace memlet::detail::host::inline MEMLET_ISA

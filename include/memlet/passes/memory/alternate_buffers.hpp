@@ -1,0 +1,101 @@
+#pragma once
+
+// A loop that replaces a whole array by something computed from it needs no copy in each trip. The array moves into one
+// half of a transient twice its size, and each trip writes the half that it does not read.
+
+#include <memlet/passes/memory/copy_back.hpp>
+
+#include <cstdint>
+#include <utility>
+
+namespace memlet::detail::passes {
+
+/// Going in and out takes two copies, so fewer trips than this gain nothing.
+inline constexpr std::int64_t min_alternating_trips = 3;
+
+constexpr bool replaces_whole_array(const graph& g, const list<usage>& uses, int loop, int position) {
+    const node& copy = g.nodes[position];
+    return spans_array(g, copy.write, copy.counts) && reads_whole_array(g, uses, copy.write, copy.counts) &&
+           g.arrays[g.target_of(copy)].rank() < max_rank && is_copy_back(g, uses, loop, position);
+}
+
+/// The map before the loop that fills all of an array for nothing but the loop, or `none`.
+constexpr int initialiser_of(const graph& g, int array, int loop) {
+    for (int n = loop - 1; n >= 0 && g.nodes[n].depth == g.nodes[loop].depth; --n) {
+        const node& entry = g.nodes[n];
+        if (g.writes_to(entry, array))
+            return entry.is_plain_map() && !entry.is_setup && spans_array(g, entry.write, entry.counts) ? n : none;
+        if (reads(g, entry, array)) break;
+    }
+    return none;
+}
+
+constexpr void alternate(graph& g, int loop, int position) {
+    algebra& symbols = g.symbols;
+    const node copy = g.nodes[position];
+    const int source = g.array_of(copy.body[0].code);
+    const int target = g.target_of(copy);
+    // The halves lie furthest apart.
+    const bool half_comes_last = g.arrays[target].rank() > 1 && g.arrays[target].unit_axis == 0;
+    const auto with_half = [half_comes_last](const coordinates& others, affine half) {
+        coordinates all;
+        if (!half_comes_last) all.push(half);
+        for (const affine& form : others) all.push(form);
+        if (half_comes_last) all.push(half);
+        return all;
+    };
+    array halves;
+    halves.type = g.arrays[target].type;
+    halves.extents = with_half(g.arrays[target].extents, {2});
+    halves.unit_axis = half_comes_last ? 0 : halves.rank() - 1;
+    const int both = g.arrays.push(halves);
+
+    const affine trips = g.nodes[loop].counts[0];
+    node_header outside = copy;
+    --outside.depth;
+    const auto half_after = [&](affine done, int memlet) {
+        return g.memlet_at(both, with_half(g.memlets[memlet].subscripts, symbols.apply(atom_kind::mod, done, {2})));
+    };
+    list<node> nodes;
+    if (const int first = initialiser_of(g, target, loop); first != none)
+        g.nodes[first].write = half_after({}, g.nodes[first].write);
+    else
+        nodes.push(copy_between(g, outside, half_after({}, copy.write), copy.write));
+    nodes.push(g.nodes[loop]);
+
+    const affine old_half = symbols.apply(atom_kind::mod, symbols.counter(g.nodes[loop].counter, trips), {2});
+    const affine new_half = symbols.subtract({1}, old_half);
+    const int end = end_of(g, loop);
+    for (int n = loop + 1; n < end; ++n) {
+        const auto relocate = [&](access& place) {
+            if (place.array == source) {
+                place = {both, with_half(destination_of(g, copy, place.subscripts), new_half)};
+            } else if (place.array == target) {
+                place = {both, with_half(place.subscripts, n < position ? old_half : new_half)};
+            }
+        };
+        if (n != position) nodes.push(with_forms(g, g.nodes[n], [](affine form) { return form; }, relocate));
+    }
+    nodes.push(copy_between(g, outside, copy.write, half_after(symbols.max({}, trips), copy.write)));
+    splice(g, loop, end, nodes);
+}
+
+constexpr int alternate_buffers(graph& g) {
+    int changes = 0;
+    for (int position = g.nodes.size() - 1; position > 0; --position) {
+        const node& copy = g.nodes[position];
+        if (copy.depth == 0 || !is_copy(copy) || is_small(copy.counts, 1024)) continue;
+        const int loop = parent_of(g, position);
+        const node& scope = g.nodes[loop];
+        if (scope.kind != node_kind::loop || scope.is_parallel || is_small(scope.counts, min_alternating_trips - 1) ||
+            (g.symbols.context(scope.counts[0]) & ~any_counter) != 0 ||
+            !replaces_whole_array(g, usage_of_arrays(g), loop, position))
+            continue;
+        alternate(g, loop, position);
+        ++changes;
+        position = g.nodes.size(); // the nodes have moved
+    }
+    return changes;
+}
+
+} // namespace memlet::detail::passes

@@ -1,0 +1,58 @@
+#pragma once
+
+// An argument that is only read behaves as if copied at the call. This finds where that could show: where it is still
+// read after another argument, which it might overlap, has begun to be written.
+
+#include <memlet/analysis/usage.hpp>
+#include <memlet/graph/graph.hpp>
+
+namespace memlet::detail::passes {
+
+/// Whether, if the two arrays are one, `reader` is done with each element of `read` before `writer` writes it.
+constexpr bool is_read_in_time(const graph& g, const node& reader, int read, const node& writer) {
+    const coordinates& from = g.memlets[read].subscripts;
+    const coordinates& to = g.memlets[writer.write].subscripts;
+    if (&reader == &writer) return writer.is_plain_map() && from == to;
+    // An earlier member of the same group: safe if it reads only rows of the tile that is about to be written.
+    for (int n = 0; n < writer.tiled_axes.size; ++n) {
+        bool aligned = false;
+        for (int axis = 0; axis < to.size && axis < from.size; ++axis)
+            aligned = aligned || (g.symbols.bare_variable(to[axis]) == writer.tiled_axes[n] &&
+                                  g.symbols.bare_variable(from[axis]) == reader.tiled_axes[n]);
+        if (!aligned || reader.reach_along(n) != reach{}) return false;
+    }
+    return true;
+}
+
+constexpr int find_alias_hazards(graph& g) {
+    const list<usage> uses = usage_of_arrays(g);
+    g.hazards = {};
+    for (int written = 0; written < g.arrays.size() && g.arrays[written].where == storage::argument; ++written) {
+        if (uses[written].writers.empty()) continue;
+        const list<int>& writers = uses[written].writers;
+        int start = writers[0]; // of the first writer, or of the outermost group or scope around it
+        while (g.nodes[start].tiled_axes.size > 0 || g.nodes[start].depth > 0) --start;
+
+        for (int read = 0; read < g.arrays.size() && g.arrays[read].where == storage::argument; ++read) {
+            const list<int>& readers = uses[read].readers;
+            if (g.arrays[read].written || g.arrays[read].by_value || readers.empty() || readers.back() < start)
+                continue;
+            bool safe = readers.back() <= writers[0] && !g.nodes[start].is_scope() && !g.arrays[read].is_loaded;
+            for (const int position : readers) {
+                for (const step& entry : g.nodes[position].body) {
+                    if (position < start || entry.kind != step_kind::read || g.array_of(entry.code) != read) continue;
+                    safe = safe && is_read_in_time(g, g.nodes[position], entry.code, g.nodes[writers[0]]);
+                }
+            }
+            // With further writers in the group, the first one's memlet no longer says where the tile is written.
+            safe = safe && (writers.size() == 1 || writers[1] > start + g.nodes[start].members);
+            // cuBLASLt runs such a group whole, and may write before it has read.
+            if (g.asked.on_device && g.nodes[start].members > 0 && g.nodes[start + 1].kind == node_kind::library)
+                safe = false;
+            g.hazards.push({written, read, safe});
+        }
+    }
+    return g.hazards.size();
+}
+
+} // namespace memlet::detail::passes

@@ -1,0 +1,229 @@
+#pragma once
+
+// A loop that updates the interior of an array in place needs no copy in each trip. Its trips go in pairs: the first
+// writes to a twin of the array, and the second from there back. Only the border is copied.
+
+#include <memlet/passes/memory/copy_back.hpp>
+
+#include <cstdint>
+
+namespace memlet::detail::passes {
+
+/// The loop's maps, and those for the borders that change, are all compiled twice.
+inline constexpr int max_maps_to_pair = 13;
+/// No more loops are paired once a graph has grown by this, or later passes could exhaust the compiler.
+inline constexpr int max_nodes_from_pairing = 24;
+inline constexpr std::int64_t max_border = 16;
+
+class trip_pairer {
+public:
+    list<node> nodes; // to stand in the loop's place; none if it is best left as it is
+
+    constexpr trip_pairer(graph& g, int loop)
+        : g_(g), symbols_(g.symbols), uses_(usage_of_arrays(g)), loop_(loop), body_(body_of(g, loop)),
+          depth_(g.nodes[loop].depth) {
+        int maps = body_.end - body_.begin;
+        for (int n = body_.begin; n < body_.end; ++n)
+            if (const update found = update_at(n); found.border.size > 0) updates_.push(found);
+        for (const update& each : updates_) maps += (each.border_changes ? each.border.size : 0) - 1;
+        if (updates_.empty() || maps > max_maps_to_pair) return;
+        for (update& each : updates_) add_twin(each);
+
+        node pairs = g.nodes[loop];
+        const affine trips = symbols_.max({}, pairs.counts[0]);
+        pairs.counts[0] = symbols_.subtract(trips, symbols_.floor_div(trips, {2}));
+        const affine first = symbols_.scale(symbols_.counter(pairs.counter, pairs.counts[0]), 2);
+        const affine second = symbols_.add(first, {1});
+        nodes.push(pairs);
+        add_trip(first, false);
+        const affine has_second = symbols_.min({1}, symbols_.max({}, symbols_.subtract(trips, second)));
+        nodes.push(scope_node(node_kind::branch, has_second, depth_ + 1, pairs.line));
+        add_trip(second, true);
+
+        const affine is_odd = symbols_.apply(atom_kind::mod, trips, {2});
+        if (is_odd.is(0)) return;
+        nodes.push(scope_node(node_kind::branch, is_odd, depth_, pairs.line));
+        for (const update& each : updates_) add_last_copy(each);
+    }
+
+private:
+    /// Some layers of an array, across one axis.
+    struct slab {
+        int axis = 0;
+        affine first, count;
+    };
+
+    struct update {
+        int position = none; // of its copy
+        int source = none, target = none, twin = none;
+        small_list<slab, 2 * max_rank> border;
+        bool border_changes = false;
+    };
+
+    /// A map over all of an array, which it names in `write`.
+    constexpr node_header over_all(int array, int depth, int line) {
+        node_header map;
+        map.depth = depth, map.line = line;
+        coordinates subscripts;
+        for (const affine& extent : g_.arrays[array].extents) {
+            subscripts.push(symbols_.variable(map.counts.size));
+            map.counts.push(extent);
+        }
+        map.write = g_.memlet_at(array, subscripts);
+        return map;
+    }
+
+    /// Whether a count is just short of an extent, unless something else cuts it shorter.
+    constexpr bool nearly_spans(affine count, affine extent) {
+        const affine gap = symbols_.subtract(extent, count);
+        if (gap.is_constant()) return gap.constant <= max_border;
+        const term first = symbols_.terms[count.terms];
+        if (first.coefficient != 1 || first.rest != 0 || first.symbol < variable_count) return false;
+        const atom limit = symbols_.atom_of(first.symbol);
+        return (limit.kind == atom_kind::min || limit.kind == atom_kind::max) &&
+               (nearly_spans(symbols_.add(limit.a, {count.constant}), extent) ||
+                nearly_spans(symbols_.add(limit.b, {count.constant}), extent));
+    }
+
+    /// One with no border, unless the node copies back all of an array but that.
+    constexpr update update_at(int position) {
+        const node& copy = g_.nodes[position];
+        if (!is_copy(copy) || !is_copy_back(g_, uses_, loop_, position)) return {};
+        update found;
+        found.position = position, found.source = g_.array_of(copy.body[0].code), found.target = g_.target_of(copy);
+        for (const update& earlier : updates_)
+            if (earlier.target == found.target) return {};
+        const node_header all = over_all(found.target, 0, 0);
+        if (all.counts.size != copy.counts.size || g_.memlets[copy.write].axes != copy.all_axes() ||
+            !reads_whole_array(g_, uses_, all.write, all.counts))
+            return {};
+        for (int n = 0; n < all.counts.size; ++n) {
+            const affine subscript = g_.memlets[copy.write].subscripts[n];
+            const affine first{subscript.constant};
+            const affine extent = all.counts[n];
+            const int axis = symbols_.bare_variable(symbols_.subtract(subscript, first));
+            if (axis == none || first.constant < 0 || !nearly_spans(copy.counts[axis], extent) ||
+                (symbols_.context(copy.counts[axis]) & bit(g_.nodes[loop_].counter)) != 0)
+                return {};
+            if (first.constant > 0) found.border.push({n, {}, symbols_.min(first, extent)});
+            if (symbols_.add(first, unclamped(symbols_, copy.counts[axis])) == extent) continue;
+            const affine end = symbols_.min(extent, symbols_.add(first, symbols_.max({}, copy.counts[axis])));
+            found.border.push({n, end, symbols_.subtract(extent, end)});
+        }
+        for (const int writer : uses_[found.target].writers)
+            found.border_changes = found.border_changes || (body_.holds(writer) && writer != position);
+        return found;
+    }
+
+    constexpr void add_border(const update& each, int to, int from, int depth) {
+        const bool is_reversed = g_.arrays[each.twin].unit_axis == 0;
+        for (const slab& side : each.border) {
+            node_header map = over_all(to, depth, g_.nodes[each.position].line);
+            coordinates subscripts = g_.memlets[map.write].subscripts;
+            subscripts[side.axis] = symbols_.add(side.first, subscripts[side.axis]);
+            map.counts[side.axis] = side.count;
+            // Its thin axis would make poor rows, even if it is contiguous.
+            map.mapping = loop_mapping::border;
+            map.loop_order.push(side.axis);
+            for (int n = 0; n < map.counts.size; ++n)
+                if (const int axis = is_reversed ? map.counts.size - 1 - n : n; axis != side.axis)
+                    map.loop_order.push(axis);
+            const int written = g_.memlet_at(to, subscripts);
+            nodes.push(copy_between(g_, map, written, g_.memlet_at(from, subscripts)));
+        }
+    }
+
+    constexpr void add_twin(update& each) {
+        array twin;
+        twin.type = g_.arrays[each.target].type;
+        twin.extents = g_.arrays[each.target].extents;
+        twin.unit_axis = g_.arrays[each.target].unit_axis == 0 ? 0 : twin.rank() - 1;
+        twin.is_padded = g_.arrays[each.target].is_padded;
+        twin.keeps_its_layout = true;
+        each.twin = g_.arrays.push(twin);
+        if (each.border_changes)
+            nodes.push(start_of_life(g_, each.twin, depth_, g_.nodes[loop_].line));
+        else
+            add_border(each, each.twin, each.target, depth_);
+    }
+
+    constexpr void add_trip(affine trip, bool is_second) {
+        substitution changes;
+        changes.bind_counter(g_.nodes[loop_].counter, trip);
+        const int depth = depth_ + (is_second ? 2 : 1);
+        list<int> own_locals(uses_.size()); // plus one
+        for (int n = body_.begin; n < body_.end; ++n) {
+            const auto relocate = [&](access& place) {
+                for (const update& each : updates_) {
+                    if (place.array != each.source && place.array != each.target) continue;
+                    const bool is_new = place.array == each.source || n > each.position;
+                    if (place.array == each.source)
+                        place.subscripts = destination_of(g_, g_.nodes[each.position], place.subscripts);
+                    place.array = is_new == is_second ? each.target : each.twin;
+                    return;
+                }
+                if (!is_second || !starts_in(g_, uses_, place.array, body_)) return;
+                if (own_locals[place.array] == 0)
+                    own_locals[place.array] = 1 + g_.arrays.push(array(g_.arrays[place.array]));
+                place.array = own_locals[place.array] - 1;
+            };
+            bool is_replaced = false;
+            for (const update& each : updates_) {
+                if (each.position != n) continue;
+                is_replaced = true;
+                if (each.border_changes)
+                    add_border(each, is_second ? each.target : each.twin, is_second ? each.twin : each.target, depth);
+            }
+            if (!is_replaced) nodes[nodes.push(rewritten(g_, g_.nodes[n], changes, relocate))].depth = depth;
+        }
+    }
+
+    constexpr void add_last_copy(const update& each) {
+        node_header map = g_.nodes[each.position];
+        if (each.border_changes) map = over_all(each.target, depth_ + 1, map.line);
+        const coordinates subscripts = g_.memlets[map.write].subscripts;
+        nodes.push(copy_between(g_, map, map.write, g_.memlet_at(each.twin, subscripts)));
+    }
+
+    graph& g_;
+    algebra& symbols_;
+    list<usage> uses_;
+    int loop_;
+    node_range body_;
+    int depth_;
+    list<update> updates_;
+};
+
+/// Whether a loop holds a copy, and only a few maps that are the same in every trip but for its counter.
+constexpr bool may_pair_trips(const graph& g, int loop) {
+    const node& scope = g.nodes[loop];
+    if (scope.kind != node_kind::loop || scope.is_parallel || (g.symbols.context(scope.counts[0]) & ~any_counter) != 0)
+        return false;
+    const node_range body = body_of(g, loop);
+    bool copies = false;
+    for (int n = body.begin; n < body.end; ++n) {
+        const node& map = g.nodes[n];
+        if (n - body.begin >= max_maps_to_pair || map.kind != node_kind::map ||
+            (context_of(g, map) & ~any_counter) != 0 || g.is_sized_late(g.target_of(map)))
+            return false;
+        copies = copies || is_copy(map);
+    }
+    return copies;
+}
+
+constexpr int pair_trips(graph& g) {
+    int changes = 0;
+    const int most_nodes = g.nodes.size() + max_nodes_from_pairing;
+    for (int position = 0; position < g.nodes.size() && g.nodes.size() < most_nodes; ++position) {
+        if (!may_pair_trips(g, position)) continue;
+        trip_pairer paired(g, position);
+        if (paired.nodes.empty()) continue;
+        const int added = paired.nodes.size();
+        splice(g, position, end_of(g, position), paired.nodes);
+        position += added - 1;
+        ++changes;
+    }
+    return changes;
+}
+
+} // namespace memlet::detail::passes

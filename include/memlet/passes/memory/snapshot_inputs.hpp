@@ -1,0 +1,58 @@
+#pragma once
+
+// A statement that reads a row or column of the array that it overwrites needs no copy of its whole result: it can
+// work in place, from copies of just those.
+
+#include <memlet/analysis/usage.hpp>
+#include <memlet/transform/edit.hpp>
+
+#include <utility>
+
+namespace memlet::detail::passes {
+
+/// A read that is in the way of working in place, or `none`.
+constexpr int read_to_save(graph& g, const node& map) {
+    for (int n = 0; n < map.body.size(); ++n) {
+        const step& entry = map.body[n];
+        if (entry.kind == step_kind::read && entry.code != map.write && may_read_own_write(g, map, entry.code))
+            return n;
+    }
+    return none;
+}
+
+constexpr bool work_in_place(graph& g, const list<usage>& uses, int position) {
+    redirected_producer producer = producer_at_destination(g, uses, position, g.nodes[position].body[0].code);
+    node& map = producer.writer;
+    if (producer.position == none || !map.is_plain_map() || !is_rectangular(g, map) ||
+        loads(g, map, g.target_of(map)) || g.arrays[g.target_of(map)].is_loaded || read_to_save(g, map) == none)
+        return false;
+    // Bounds checks say nothing about a map with no points, so the copies are made only if it has some.
+    affine has_points{1};
+    for (const affine& count : map.counts) has_points = g.symbols.min(has_points, count);
+    list<node> nodes;
+    nodes.push(scope_node(node_kind::branch, has_points, map.depth++, map.line));
+    for (int id = read_to_save(g, map); id != none; id = read_to_save(g, map)) {
+        if (map.body[id].axes == map.all_axes() || count_of(map.body[id].axes) > max_rank) return false;
+        nodes.push(extract_step(g, map, id, false));
+    }
+    nodes.push(std::move(map));
+    g.nodes[producer.position].kind = node_kind::removed;
+    splice(g, position, position + 1, nodes);
+    sweep_removed_nodes(g);
+    return true;
+}
+
+constexpr int snapshot_inputs(graph& g) {
+    list<usage> uses;
+    int changes = 0;
+    for (int position = g.nodes.size() - 1; position > 0; --position) {
+        if (!is_copy(g.nodes[position]) || is_small(g.nodes[position].counts, 1024)) continue;
+        if (uses.empty()) uses = usage_of_arrays(g);
+        if (!work_in_place(g, uses, position)) continue;
+        ++changes;
+        uses = {};
+    }
+    return changes;
+}
+
+} // namespace memlet::detail::passes

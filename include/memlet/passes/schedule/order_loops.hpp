@@ -1,0 +1,96 @@
+#pragma once
+
+// Puts innermost, and so on vectors, the axis along which a map's memory is contiguous, and lays out each transient
+// the way its producer runs.
+
+#include <memlet/analysis/scheduled_loops.hpp>
+#include <memlet/analysis/usage.hpp>
+#include <memlet/graph/graph.hpp>
+#include <memlet/library/conv/node.hpp>
+#include <memlet/library/gemm/node.hpp>
+
+namespace memlet::detail::passes {
+
+constexpr int axis_penalty(const graph& g, const node& map, int axis, bool layout_is_open) {
+    // Strided stores cost more than strided loads, but a reduction stores seldom.
+    int penalty = layout_is_open ? 0 : stride_penalty(g, map.write, axis) * (map.is_reduction() ? 1 : 3);
+    for (const step& entry : map.body)
+        if (entry.kind == step_kind::read)
+            penalty += stride_penalty(g, entry.code, axis) * (entry.axes == map.all_axes() ? 4 : 1);
+    if (has(map.ordered, axis)) penalty += 24;
+    return penalty;
+}
+
+constexpr axis_list best_order(const graph& g, const node& map, bool layout_is_open) {
+    int penalties[max_axes] = {};
+    for (int axis = 0; axis < map.counts.size; ++axis) penalties[axis] = axis_penalty(g, map, axis, layout_is_open);
+    const auto cheapest = [&](bit_set among) {
+        int best = none;
+        for (int axis = 0; axis < map.counts.size; ++axis) {
+            const bool overtakes = has(map.ordered, axis) && (among & map.ordered & ~first_bits(axis + 1)) != 0;
+            if (has(among, axis) && !overtakes && (best == none || penalties[axis] <= penalties[best])) best = axis;
+        }
+        return best;
+    };
+    // From the inside out: the vector axis, then reduced axes, then the others.
+    axis_list order{{}, map.counts.size};
+    bit_set left = map.all_axes();
+    for (int depth = map.counts.size - 1; depth >= 0; --depth) {
+        const bool reduced_next = depth < map.counts.size - 1 && (left & map.reduced) != 0;
+        order[depth] = cheapest(reduced_next ? left & map.reduced : left);
+        left &= ~bit(order[depth]);
+    }
+    return order;
+}
+
+/// The filters of a convolution. Else the last, unless column-major operands suggest column-major readers.
+constexpr int densest_result_axis(const graph& g, const node& product) {
+    using library::gemm;
+    if (library::conv::is(product)) return library::conv::filter_axis;
+    const int last = count_of(product.all_axes() & ~product.reduced) - 1;
+    if (!gemm::is(product) || !has(gemm::own_axes(product, gemm::a), last - 1)) return last;
+    const auto runs_along = [&](gemm::input which, int axis) {
+        return stride_penalty(g, library::memlet_behind(product.body, product.inputs[which]), axis) == 0;
+    };
+    return runs_along(gemm::a, last - 1) && runs_along(gemm::b, last + 1) ? last - 1 : last;
+}
+
+constexpr int order_loops(graph& g) {
+    list<bool> laid_out(g.arrays.size());
+    int changes = 0;
+    // The writer that runs most often chooses an array's layout, so the deepest go first.
+    list<int> writers;
+    int deepest = 0;
+    for (const node& entry : g.nodes) deepest = entry.depth > deepest ? entry.depth : deepest;
+    for (int depth = deepest; depth >= 0; --depth)
+        for (int position = 0; position < g.nodes.size(); ++position)
+            if (g.nodes[position].depth == depth && g.nodes[position].writes()) writers.push(position);
+    for (const int position : writers) {
+        node& entry = g.nodes[position];
+        const int id = g.target_of(entry);
+        array& target = g.arrays[id];
+        const bool layout_is_open = !laid_out[id] && g.memlets[entry.write].axes != 0 &&
+                                    target.where == storage::transient && !target.keeps_its_layout;
+        laid_out[id] = laid_out[id] || layout_is_open;
+        int contiguous = none;
+        if (entry.kind == node_kind::library) {
+            contiguous = densest_result_axis(g, entry);
+        } else if (entry.counts.size > 1 && is_rectangular(g, entry) && !entry.keeps_its_loops()) {
+            entry.loop_order = order_asked_for(g, entry);
+            if (entry.loop_order.size == 0 || obstacle_to_order(g, entry, entry.loop_order) != fault_kind::none)
+                entry.loop_order = best_order(g, entry, layout_is_open);
+            bool moved = false;
+            for (int depth = 0; depth < entry.counts.size; ++depth) {
+                moved = moved || entry.loop_order[depth] != depth;
+                if (has(g.memlets[entry.write].axes, entry.loop_order[depth])) contiguous = entry.loop_order[depth];
+            }
+            changes += moved ? 1 : 0;
+        } else if (entry.counts.size > 0) {
+            contiguous = entry.counts.size - 1;
+        }
+        if (layout_is_open && contiguous != none) target.unit_axis = axis_along(g, entry.write, contiguous);
+    }
+    return changes;
+}
+
+} // namespace memlet::detail::passes
