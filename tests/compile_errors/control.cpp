@@ -60,7 +60,7 @@ void scopes() {
     })(u);
 }
 
-void data_in_forms() {
+void data_in_affines() {
     constexpr auto cut = ml::kernel([](auto x, auto length) { return x(ml::slice(0, length(0))); });
     // error: the extents of a result cannot be read from an array
     MISTAKE(cut(u, integers));

@@ -19,9 +19,9 @@ TEST_CASE("a profile times launches, products and persistent kernels with events
         matrix start = sample(1, side, side);
         for (int r = 0; r < side; ++r) start(r, 0) = r == 0 ? 0.25F : 0;
         auto y = on_device(start);
-        const auto trips = on_device(vector_of<int>({static_cast<double>(steps)}));
+        const auto iterations = on_device(vector_of<int>({static_cast<double>(steps)}));
         ml::kernel_profile profile;
-        CHECK_COUNTED(live_events, 0, profile = halve.on(gpu()).profile(y, x, trips));
+        CHECK_COUNTED(live_events, 0, profile = halve.on(gpu()).profile(y, x, iterations));
         start(0, 0) = steps == 0 ? 0.25F : 1;
         CHECK(fetched(y) == elements(start));
 

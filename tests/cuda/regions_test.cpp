@@ -69,7 +69,7 @@ TEST_CASE("conjugate gradients are one launch, and the host never waits") {
     }
 }
 
-TEST_CASE("independent trips with locals of their own, and branches on data") {
+TEST_CASE("independent iterations with locals of their own, and branches on data") {
     constexpr auto normalise = ml::kernel([](auto x) {
         ml::parallel(0, x.extent(0), [&](auto r) {
             auto row = ml::let(x(r, ml::whole));

@@ -15,8 +15,8 @@ std::string sdfg_of(const program& code, const std::vector<numbers>& arguments) 
 
 std::string verilog_of(const program& code, const std::vector<std::int64_t>& lengths,
                        const list<named_constant>& constants) {
-    if (const fault mistake = lowered(code).mistake; mistake.kind != fault_kind::none)
-        throw std::logic_error(sentence_for(mistake.kind));
+    if (const diagnostic diagnosed = lowered(code).diagnosed; diagnosed.kind != diagnostic_kind::none)
+        throw std::logic_error(sentence_for(diagnosed.kind));
     verilog::argument_extents extents;
     for (const std::int64_t length : lengths) {
         const int id = extents.push({});

@@ -190,13 +190,13 @@ TEST_CASE("maps that do not stream are refused with the reason") {
 }
 
 TEST_CASE("loops that do not stream are refused with the reason") {
-    const auto each_trip = [](auto trip) {
-        using body = decltype(trip);
+    const auto each_iteration = [](auto iteration) {
+        using body = decltype(iteration);
         return why_refused<ints, ints>(
             [](auto y, auto x) { ml::loop(0, x.extent(0), [&](auto t) { body{}(y, x, t); }); });
     };
-    CHECK(each_trip([](auto y, auto x, auto t) { y(t) = x(t); }) == "");
-    CHECK(contains(each_trip([](auto y, auto x, auto t) { y(t) = x(t) + x(t / 2); }),
+    CHECK(each_iteration([](auto y, auto x, auto t) { y(t) = x(t); }) == "");
+    CHECK(contains(each_iteration([](auto y, auto x, auto t) { y(t) = x(t) + x(t / 2); }),
                    "may read only element t of \"arg2\""));
     CHECK(contains(refusal_of([] {
                        return verilog_of<ints, ints, ints>({6, 6, 3}, [](auto y, auto x, auto head) {
@@ -206,17 +206,18 @@ TEST_CASE("loops that do not stream are refused with the reason") {
                            });
                        });
                    }),
-                   "\"arg3\" has no element for some trips"));
-    CHECK(contains(each_trip([](auto y, auto x, auto t) { y(0) = x(t); }), "or write its element t"));
-    CHECK(contains(each_trip([](auto y, auto x, auto t) { ml::stream(y).push(x(t)); }), "starts anew in each trip"));
+                   "\"arg3\" has no element for some iterations"));
+    CHECK(contains(each_iteration([](auto y, auto x, auto t) { y(0) = x(t); }), "or write its element t"));
+    CHECK(contains(each_iteration([](auto y, auto x, auto t) { ml::stream(y).push(x(t)); }),
+                   "starts anew in each iteration"));
     CHECK(contains(
         why_refused<ints, ints>([](auto y, auto x) { ml::loop(0, x.extent(0) - 1, [&](auto t) { y(t) = x(t); }); }),
-        "one trip for each element"));
+        "one iteration for each element"));
     CHECK(contains(why_refused<ints, ints>([](auto y, auto x) {
                        auto out = ml::stream(y);
                        ml::loop(0, x.extent(0), [&](auto t) { out.push(x(t) + k.in(0, 2)); });
                    }),
-                   "more than once in a trip"));
+                   "more than once in an iteration"));
     CHECK(contains(why_refused<ints, int_total, ints>([](auto y, auto total, auto x) {
                        auto running = ml::let(x.constant(0));
                        ml::loop(0, x.extent(0), [&](auto t) { running += x(t), y(t) = running; });

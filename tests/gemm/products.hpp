@@ -33,14 +33,14 @@ template <class T> inline const T not_a_number = std::numeric_limits<float>::qui
 /// Small whole numbers, whose sums are exact in any order. The gaps between them hold NaN.
 template <class T> class operand {
 public:
-    operand(int64_t rows, int64_t columns, layout form, unsigned seed) {
+    operand(int64_t rows, int64_t columns, layout expr, unsigned seed) {
         const int64_t strides[][2] = {
             {columns, 1},   {1, rows},     {columns + 3, 1}, {1, rows + 2}, {2, (2 * rows) + 1},
             {-columns, -1}, {-columns, 1}, {0, 1},           {1, 1}};
         // The stride of an axis of extent 1 may be anything.
         const int64_t any[] = {0, -7, 1, int64_t{1} << 40};
-        row_stride_ = rows == 1 ? any[seed % 4] : strides[static_cast<int>(form)][0];
-        column_stride_ = columns == 1 ? any[seed / 4 % 4] : strides[static_cast<int>(form)][1];
+        row_stride_ = rows == 1 ? any[seed % 4] : strides[static_cast<int>(expr)][0];
+        column_stride_ = columns == 1 ? any[seed / 4 % 4] : strides[static_cast<int>(expr)][1];
         const int64_t down = std::max<int64_t>(rows - 1, 0) * row_stride_;
         const int64_t across = std::max<int64_t>(columns - 1, 0) * column_stride_;
         origin_ = 1 - std::min<int64_t>(down, 0) - std::min<int64_t>(across, 0);

@@ -39,22 +39,22 @@ public:
         }
     }
 
-    void touches(const access& place, std::size_t /*offset*/, bool writes, const std::int64_t* point) override {
+    void touches(const memlet_entry& place, std::size_t /*offset*/, bool writes, const std::int64_t* point) override {
         const node& map = g_.nodes[position_];
         const array& data = g_.arrays[place.array];
         if (!map.writes() || data.by_value) return;
         // The running total of a reduction is no traffic.
         if (!writes && map.combiner != none && !map.accumulates && place == g_.memlets[map.write]) return;
         std::vector<std::int64_t> key{-2 - int{writes}, place.array};
-        for (const affine& form : place.subscripts) key.insert(key.end(), {form.constant, form.terms});
+        for (const affine& expr : place.subscripts) key.insert(key.end(), {expr.constant, expr.terms});
         if (is_new(key, place.axes, point)) of_node[position_].bytes += size_of(data.type);
     }
 
 private:
     bit_set axes_of(const node& map, int id) const {
-        const step& entry = map.body[id];
+        const instruction& entry = map.body[id];
         bit_set axes = entry.axes;
-        if (entry.kind == step_kind::read && g_.array_of(entry.code) == g_.target_of(map)) axes |= map.ordered;
+        if (entry.kind == instruction_kind::read && g_.array_of(entry.code) == g_.target_of(map)) axes |= map.ordered;
         for (const int operand : entry.operands)
             if (operand != none && map.ordered != 0) axes |= axes_of(map, operand);
         return axes;
@@ -101,7 +101,7 @@ comparison compared(const program& code, const std::vector<numbers>& arguments, 
     const subject about = shown(code, arguments);
     tally counted(about.g);
     const outcome run = interpret(about.g, arguments, &counted);
-    REQUIRE(run.flaw == "");
+    REQUIRE(run.violation == "");
     if (run.refused) return {};
 
     std::vector<std::vector<std::int64_t>> memory(2 * arguments.size());
@@ -229,7 +229,7 @@ TEST_CASE("sparse rows are counted from their bounds, or else bounded by the arr
     CHECK(blind.cost.flops_formula == "<= arg3.extent(0)*min(arg1.extent(0), arg2.extent(0) - 1)");
 }
 
-TEST_CASE("a branch on data is taken, and a loop without a bound is given for one trip") {
+TEST_CASE("a branch on data is taken, and a loop without a bound is given for one iteration") {
     const auto branching = [](auto y, auto x) { when(x(0) > 1, [&] { y *= sum(x); }); };
     const comparison skipped = compared(traced<vector, vector>(branching), {ones({4}), ones({5})});
     const comparison taken = compared(traced<vector, vector>(branching), {ones({4}), {{5}, {2, 0, 0, 0, 0}}});

@@ -67,7 +67,7 @@ TEST_CASE("random programs load back equal, and give the same values") {
         CHECK(json::write(loaded) == text);
         const outcome wanted = interpret(original.g, source.inputs.back());
         const outcome found = interpret(loaded.g, source.inputs.back());
-        CHECK(found.flaw == "");
+        CHECK(found.violation == "");
         REQUIRE(found.arrays.size() == wanted.arrays.size());
         for (std::size_t n = 0; n < found.arrays.size(); ++n)
             CHECK(std::ranges::equal(found.arrays[n].elements, wanted.arrays[n].elements,
@@ -278,7 +278,7 @@ void mutate(document& whole, dice& random) {
 }
 
 // A file may hold any constant in a subscript, and an overflow would not compile here.
-static_assert(memlet::detail::access{0, {{{INT64_MAX, 1}}, 1}}.hash() == std::uint64_t{INT64_MAX} + 31);
+static_assert(memlet::detail::memlet_entry{0, {{{INT64_MAX, 1}}, 1}}.hash() == std::uint64_t{INT64_MAX} + 31);
 
 TEST_CASE("a damaged file is refused, or can be shown and run") {
     dice random(static_cast<std::uint64_t>(setting("MEMLET_SWEEP_SEED", 1)));
@@ -315,8 +315,8 @@ TEST_CASE("a damaged file is refused, or can be shown and run") {
             }
             try {
                 refusal_of([&] { interpreter(accepted->g, std::move(zeros), false, 20000); });
-            } catch (const std::logic_error& flaw) {
-                CHECK(*flaw.what() != '\0'); // a saved graph passes it on as an ml::error
+            } catch (const std::logic_error& violation) {
+                CHECK(*violation.what() != '\0'); // a saved graph passes it on as an ml::error
             }
         }
     });

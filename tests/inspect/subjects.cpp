@@ -28,7 +28,7 @@ void for_random_programs(int seeds, const std::function<void(const random_progra
             if (seed % 7 == 0) add_random_schedule(source.code, seed);
             ++maker;
             INFO("seed ", seed, " of maker ", maker);
-            if (lowered(source.code).mistake.kind == fault_kind::none) visit(source);
+            if (lowered(source.code).diagnosed.kind == diagnostic_kind::none) visit(source);
         }
     }
 }

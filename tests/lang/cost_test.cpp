@@ -39,8 +39,8 @@ TEST_CASE("a product moves each of its matrices once, and a group its common inp
 }
 
 TEST_CASE("loops, triangles and rows from data are counted point by point") {
-    constexpr auto sweeps = ml::kernel([](auto y, auto start, auto x, auto trips) {
-        ml::loop(0, trips, [&](auto r) {
+    constexpr auto sweeps = ml::kernel([](auto y, auto start, auto x, auto iterations) {
+        ml::loop(0, iterations, [&](auto r) {
             y(i) = ml::sum(p.in(start(i), start(i + 1)), x(p) * y(i));
             y(0) = ml::sum(j.in(0, r), k.in(0, j + 1), x(j + k) * y(k));
         });
@@ -52,8 +52,8 @@ TEST_CASE("loops, triangles and rows from data are counted point by point") {
 }
 
 TEST_CASE("cost needs no memory, and stops at the largest integer") {
-    constexpr auto steps =
-        ml::kernel([](auto x, auto trips) { ml::loop(0, trips, [&](auto) { x(i) = x(ml::end - 1 - i) + 1; }); });
+    constexpr auto steps = ml::kernel(
+        [](auto x, auto iterations) { ml::loop(0, iterations, [&](auto) { x(i) = x(ml::end - 1 - i) + 1; }); });
     float untouched = 0;
     const auto huge = ml::view(&untouched, {std::int64_t{1} << 40});
     CHECK(steps.cost(huge, 3).flops == std::int64_t{3} << 40);

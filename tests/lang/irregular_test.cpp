@@ -104,7 +104,7 @@ TEST_CASE("a sparse product, and bounds that are bad") {
 TEST_CASE("sparse rows of every length, in batches, in a loop and beside other statements") {
     constexpr auto kernel = ml::kernel([](auto y, auto top, auto start, auto col, auto x) {
         const auto entries = p.in(start(i), start(i + 1));
-        ml::loop(0, x.constant(2), [&](auto trip) { y(k, i) += ml::sum(entries, x(k, col(p) + trip)); });
+        ml::loop(0, x.constant(2), [&](auto iteration) { y(k, i) += ml::sum(entries, x(k, col(p) + iteration)); });
         top(i) = 2 * ml::max(-9, ml::max_of(entries, x(0, col(p))));
     });
     const auto x = sample(1, 2, 8);

@@ -28,7 +28,7 @@ TEST_CASE("a loop takes any step, and reads its bounds once") {
     });
 }
 
-TEST_CASE("a value passed from trip to trip keeps the loop in order") {
+TEST_CASE("a value passed from iteration to iteration keeps the loop in order") {
     constexpr auto running = ml::kernel([](auto y) {
         auto s = ml::let(y.constant(0));
         ml::loop(0, 4 + y.constant(0), [&](auto r) {
@@ -41,7 +41,7 @@ TEST_CASE("a value passed from trip to trip keeps the loop in order") {
     CHECK(elements(y) == values{0, 0, 1, 3});
 }
 
-TEST_CASE("a loop of no trips touches nothing, even once it has become a sum") {
+TEST_CASE("a loop of no iterations touches nothing, even once it has become a sum") {
     constexpr auto add_up = ml::kernel([](auto y, auto c, auto a) {
         ml::loop(0, a.extent(1), [&](auto r) {
             y(0) += a(0, r);
@@ -56,12 +56,12 @@ TEST_CASE("a loop of no trips touches nothing, even once it has become a sum") {
     CHECK(c(0, 0) == 25);
 }
 
-TEST_CASE("a value from before a loop is what it was, in every trip and afterwards") {
-    constexpr auto kernel = ml::kernel([](auto x, auto y, auto z, auto trips) {
+TEST_CASE("a value from before a loop is what it was, in every iteration and afterwards") {
+    constexpr auto kernel = ml::kernel([](auto x, auto y, auto z, auto iterations) {
         const auto t = 2 * x;
         const auto total = ml::sum(x);
         y = t + 1;
-        ml::loop(0, trips, [&](auto) {
+        ml::loop(0, iterations, [&](auto) {
             x += total;
             z = t;
         });
@@ -77,7 +77,7 @@ TEST_CASE("a value from before a loop is what it was, in every trip and afterwar
     });
 }
 
-TEST_CASE("a subscript that a later trip would take outside throws before the first") {
+TEST_CASE("a subscript that a later iteration would take outside throws before the first") {
     constexpr auto trisolve = ml::kernel([](auto x, auto a, auto b) {
         ml::loop(0, x.extent(0), [&](auto r) { x(r) = (b(r) - ml::sum(j.in(0, r), a(r, j) * x(j))) / a(r, r); });
     });
@@ -187,7 +187,7 @@ TEST_CASE("writes of a parallel body that collide only together are combined") {
     }
 }
 
-TEST_CASE("threads share a loop whose trips have their own locals, sizes and whiles") {
+TEST_CASE("threads share a loop whose iterations have their own locals, sizes and whiles") {
     constexpr auto kernel = ml::kernel([](auto steps, auto sums, auto x) {
         ml::parallel(0, steps.extent(0), [&](auto r) {
             auto number = ml::let(r + 1);
@@ -246,7 +246,8 @@ TEST_CASE("a recurrence down columns, in either layout") {
 }
 
 TEST_CASE("an input that a loop overwrites behaves as if copied at the call") {
-    constexpr auto kernel = ml::kernel([](auto y, auto x, auto trips) { ml::loop(0, trips, [&](auto) { y += x; }); });
+    constexpr auto kernel =
+        ml::kernel([](auto y, auto x, auto iterations) { ml::loop(0, iterations, [&](auto) { y += x; }); });
     floats v = vector_of({1, 2});
     kernel(v, v, 3);
     CHECK(elements(v) == values{4, 8});

@@ -196,7 +196,8 @@ TEST_CASE("a lower triangle of a product is half a GEMM, and so is a matrix time
 }
 
 TEST_CASE("a division that has become a multiplication keeps the whole range") {
-    constexpr auto divide = ml::kernel([](auto x, auto by, auto trips) { ml::loop(0, trips, [&](auto) { x /= by; }); });
+    constexpr auto divide =
+        ml::kernel([](auto x, auto by, auto iterations) { ml::loop(0, iterations, [&](auto) { x /= by; }); });
     for (const float by : {3.0F, 0.0F, -0.0F, 0x1p-149F, 0x1.8p-128F, 0x1.8p127F, infinity, not_a_number}) {
         for (const float start : {0.0F, 0x1.8p-140F, -6.0F, 0x1.8p127F, infinity}) {
             floats x = vector_of({start});
@@ -209,8 +210,8 @@ TEST_CASE("a division that has become a multiplication keeps the whole range") {
 }
 
 TEST_CASE("threads that stand by through a loop pass an error on, and serve the next call") {
-    constexpr auto walk = ml::kernel([](auto x, auto where, auto trips) {
-                              ml::loop(0, trips, [&](auto r) { x(i) = x(where(i) + r) + 1; });
+    constexpr auto walk = ml::kernel([](auto x, auto where, auto iterations) {
+                              ml::loop(0, iterations, [&](auto r) { x(i) = x(where(i) + r) + 1; });
                           }).on(ml::host{.threads = 3});
     constexpr int length = 50000;
     floats x(length);

@@ -71,13 +71,16 @@ TEST_CASE("an array of streams") {
     });
 }
 
-/// Pushes, for each trip, a number whose digits are: in init, in main, in drain, row, column.
-template <bool InitOverlaps, bool DrainOverlaps> std::vector<int> trips_of(int rows, int cols, int init, int drain) {
+/// Pushes, for each iteration, a number whose digits are: in init, in main, in drain, row, column.
+template <bool InitOverlaps, bool DrainOverlaps>
+std::vector<int> iterations_of(int rows, int cols, int init, int drain) {
     constexpr auto kernel = ml::kernel([](auto out, auto extents, auto before, auto after) {
         auto s = ml::stream(out);
         ml::pipeline(extents, InitOverlaps ? ml::overlapping_phase(before) : ml::phase(before),
-                     DrainOverlaps ? ml::overlapping_phase(after) : ml::phase(after), [&](auto trip, auto r, auto c) {
-                         s.push((trip.in_init * 10000) + (trip.in_main * 1000) + (trip.in_drain * 100) + (r * 10) + c);
+                     DrainOverlaps ? ml::overlapping_phase(after) : ml::phase(after),
+                     [&](auto iteration, auto r, auto c) {
+                         s.push((iteration.in_init * 10000) + (iteration.in_main * 1000) + (iteration.in_drain * 100) +
+                                (r * 10) + c);
                      });
         return s.size();
     });
@@ -87,12 +90,13 @@ template <bool InitOverlaps, bool DrainOverlaps> std::vector<int> trips_of(int r
 }
 
 TEST_CASE("the phases of a pipeline") {
-    CHECK(trips_of<false, false>(3, 4, 2, 5) == std::vector{10000, 10000, 1000, 1001, 1002, 1003, 1010, 1011, 1012,
-                                                            1013, 1020, 1021, 1022, 1023, 123, 123, 123, 123, 123});
-    CHECK(trips_of<true, true>(2, 2, 1, 2) == std::vector{11000, 1001, 1110, 1111});
-    CHECK(trips_of<true, false>(1, 2, 1, 1) == std::vector{11000, 1001, 101});
-    CHECK(trips_of<false, true>(1, 2, 1, 1) == std::vector{10000, 1000, 1101});
-    CHECK(trips_of<false, false>(3, 0, 1, 1) == std::vector{10000, 100});
+    CHECK(iterations_of<false, false>(3, 4, 2, 5) == std::vector{10000, 10000, 1000, 1001, 1002, 1003, 1010, 1011, 1012,
+                                                                 1013, 1020, 1021, 1022, 1023, 123, 123, 123, 123,
+                                                                 123});
+    CHECK(iterations_of<true, true>(2, 2, 1, 2) == std::vector{11000, 1001, 1110, 1111});
+    CHECK(iterations_of<true, false>(1, 2, 1, 1) == std::vector{11000, 1001, 101});
+    CHECK(iterations_of<false, true>(1, 2, 1, 1) == std::vector{10000, 1000, 1101});
+    CHECK(iterations_of<false, false>(3, 0, 1, 1) == std::vector{10000, 100});
 }
 
 } // namespace

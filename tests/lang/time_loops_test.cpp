@@ -1,4 +1,4 @@
-// Loops of stencils, whose trips the host takes in pairs, waves and bands.
+// Loops of stencils, whose iterations the host takes in pairs, waves and bands.
 
 #include "lang/support.hpp"
 

@@ -29,7 +29,7 @@ public:
     void turns_to(int position) override { is_watching_ = position == position_; }
     void applies(int /*id*/, int /*operation*/, dtype /*operands*/, const std::int64_t* /*point*/) override {}
 
-    void touches(const access& place, std::size_t offset, bool writes, const std::int64_t* point) override {
+    void touches(const memlet_entry& place, std::size_t offset, bool writes, const std::int64_t* point) override {
         if (!is_watching_ || place.array != target_ || (!writes && map_.ordered != 0)) return;
         independent_point here{};
         for (int axis = 0; axis < map_.counts.size; ++axis)

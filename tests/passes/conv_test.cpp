@@ -27,7 +27,7 @@ TEST_CASE("bias, batch norm, residual and activation are one epilogue, and the s
     CHECK(nodes_of<library::pack_filters>(g) == 1);
     CHECK(library::conv::is(g.nodes[3]));
     CHECK(count_of(g, storage::tile) == 1);
-    for (const step& entry : g.nodes[4].body)
+    for (const instruction& entry : g.nodes[4].body)
         CHECK(!(entry.is(ops::code<ops::divide>) || entry.is(ops::code<ops::sqrt>)));
 }
 
@@ -36,7 +36,7 @@ TEST_CASE("a sum that is divided by a root stays divided, and only the root leav
         y(n, m, i, j) = conv(x, w)(n, m, i, j) / sqrt(variance(m)) * variance(m);
     });
     const auto count_in_epilogue = [&](int code) {
-        return std::ranges::count_if(g.nodes.back().body, [=](const step& entry) { return entry.is(code); });
+        return std::ranges::count_if(g.nodes.back().body, [=](const instruction& entry) { return entry.is(code); });
     };
     CHECK(count_in_epilogue(ops::code<ops::divide>) == 1);
     CHECK(count_in_epilogue(ops::code<ops::sqrt>) == 0);
@@ -58,7 +58,7 @@ TEST_CASE("an input that repeats the elements of a temporary is copied first") {
         auto t = x + 1;
         return conv(map(n, m, i.in(0, 2 * x.extent(2)), t(n, m, i / 2)), w);
     });
-    CHECK(flaw_of(upsampled) == "");
+    CHECK(violation_in(upsampled) == "");
     CHECK(interpret(upsampled, {{{1, 1, 2}, {0, 1}}, {{1, 1, 1}, {3}}}).arrays.back().elements ==
           std::vector<double>{3, 3, 6, 6});
 

@@ -21,14 +21,14 @@ bool is_in(const runtime::touched_box& box, const numbers& whole, std::int64_t o
 
 std::vector<std::int64_t> fixed_atoms(const graph& g, const std::vector<numbers>& arguments) {
     std::vector<std::int64_t> values;
-    const auto value_of = [&](affine form) {
-        for (int at = form.terms; at != 0; at = g.symbols.terms[at].rest) {
+    const auto value_of = [&](affine expr) {
+        for (int at = expr.terms; at != 0; at = g.symbols.terms[at].rest) {
             const term& entry = g.symbols.terms[at];
             if (entry.symbol < variable_count) continue;
-            form.constant = wrapping_add(form.constant,
+            expr.constant = wrapping_add(expr.constant,
                                          wrapping_multiply(entry.coefficient, values[entry.symbol - variable_count]));
         }
-        return form.constant;
+        return expr.constant;
     };
     for (const atom& inner : g.symbols.atoms.values()) {
         if (inner.kind == atom_kind::extent)

@@ -55,7 +55,7 @@ TEST_CASE("a stencil writes its interior, and reads its halo") {
     CHECK(bounds_of(ranges[1].all, 2) == bounds{0, 8, 0, 5});
 }
 
-TEST_CASE("Jacobi sweeps are one persistent kernel with two barriers a trip") {
+TEST_CASE("Jacobi sweeps are one persistent kernel with two barriers an iteration") {
     const graph g = device_graph_of<vector, vector, integer>([](auto a, auto b, auto steps) {
         loop(0, steps, [&](auto) {
             b(i) = a(i - 1) + a(i + 1);
@@ -91,9 +91,9 @@ TEST_CASE("conjugate gradients are one persistent kernel") {
 
 TEST_CASE("a user's function for the host is refused") {
     program code = traced<vector>([](auto x) { x = call<"host_only">(x); });
-    CHECK(lowered(code).mistake.kind == fault_kind::none);
+    CHECK(lowered(code).diagnosed.kind == diagnostic_kind::none);
     code.asked.on_device = true;
-    CHECK(lowered(code).mistake.kind == fault_kind::host_code_on_device);
+    CHECK(lowered(code).diagnosed.kind == diagnostic_kind::host_code_on_device);
 }
 
 TEST_CASE("a loop with a GEMM stays on the host, and says why") {

@@ -117,7 +117,7 @@ program einsum_program(const std::string& text, const std::vector<shape>& shapes
         operands.push(code.read(code.arrays.push(entry)));
     }
     const einsum_text read = text_of(text, shapes);
-    REQUIRE(read.mistake == slip::none);
+    REQUIRE(read.diagnosed == type_diagnostic::none);
     code.define(storage::result, einsum_writer(code, read, operands).write(), 1);
     return code;
 }
@@ -129,9 +129,9 @@ shape check_values(const std::string& text, const std::string& shapes) {
     const numbers expected = plain_einsum(text, operands);
     for (const bool is_static : {false, true}) {
         const graph g = compacted(optimised(einsum_program(text, shapes_in(shapes), is_static)));
-        REQUIRE(flaw_of(g) == "");
+        REQUIRE(violation_in(g) == "");
         const outcome found = interpret(g, operands);
-        REQUIRE((found.flaw.empty() && !found.refused));
+        REQUIRE((found.violation.empty() && !found.refused));
         CHECK(found.arrays.back().extents == expected.extents);
         CHECK(found.arrays.back().elements == expected.elements);
     }
@@ -140,7 +140,7 @@ shape check_values(const std::string& text, const std::string& shapes) {
 
 bool is_refused_for_its_extents(const std::string& text, const std::vector<shape>& shapes) {
     const graph open = lowered(einsum_program(text, shapes, false));
-    return lowered(einsum_program(text, shapes, true)).mistake.kind == fault_kind::extents_differ &&
+    return lowered(einsum_program(text, shapes, true)).diagnosed.kind == diagnostic_kind::extents_differ &&
            interpret(open, operands_of(shapes)).refused;
 }
 
@@ -244,19 +244,19 @@ TEST_CASE("the outside einsums give the values of plain loops, in NumPy's shapes
 }
 
 TEST_CASE("the outside invalid einsums are refused for their causes" * doctest::skip(cases_are_absent())) {
-    const std::pair<const char*, slip> causes[] = {{"operands than", slip::einsum_operand_count},
-                                                   {"more labels", slip::einsum_too_many_letters},
-                                                   {"on a scalar", slip::einsum_too_many_letters},
-                                                   {"fewer labels", slip::einsum_too_few_letters},
-                                                   {"dot", slip::einsum_dots},
-                                                   {"two ellipses", slip::einsum_dots},
-                                                   {"not a letter", slip::einsum_not_a_letter},
-                                                   {"digit", slip::einsum_not_a_letter},
-                                                   {"not in any", slip::einsum_unknown_output},
-                                                   {"repeated", slip::einsum_repeated_output},
-                                                   {"missing", slip::einsum_lost_ellipsis},
-                                                   {"arrow", slip::einsum_arrow},
-                                                   {"comma", slip::einsum_comma_in_output}};
+    const std::pair<const char*, type_diagnostic> causes[] = {{"operands than", type_diagnostic::einsum_operand_count},
+                                                              {"more labels", type_diagnostic::einsum_too_many_letters},
+                                                              {"on a scalar", type_diagnostic::einsum_too_many_letters},
+                                                              {"fewer labels", type_diagnostic::einsum_too_few_letters},
+                                                              {"dot", type_diagnostic::einsum_dots},
+                                                              {"two ellipses", type_diagnostic::einsum_dots},
+                                                              {"not a letter", type_diagnostic::einsum_not_a_letter},
+                                                              {"digit", type_diagnostic::einsum_not_a_letter},
+                                                              {"not in any", type_diagnostic::einsum_unknown_output},
+                                                              {"repeated", type_diagnostic::einsum_repeated_output},
+                                                              {"missing", type_diagnostic::einsum_lost_ellipsis},
+                                                              {"arrow", type_diagnostic::einsum_arrow},
+                                                              {"comma", type_diagnostic::einsum_comma_in_output}};
     for (const auto& row : rows_of("einsum_invalid.tsv")) {
         INFO(row[0], ": ", row[2]);
         const auto* const cause =
@@ -264,7 +264,7 @@ TEST_CASE("the outside invalid einsums are refused for their causes" * doctest::
         if (cause == std::end(causes))
             CHECK(is_refused_for_its_extents(row[0], shapes_in(row[1])));
         else
-            CHECK(text_of(row[0], shapes_in(row[1])).mistake == cause->second);
+            CHECK(text_of(row[0], shapes_in(row[1])).diagnosed == cause->second);
     }
 }
 

@@ -22,8 +22,8 @@ exact_number exact_value(const any_number& element, dtype type) {
 }
 
 exact_outcome outcome_of(const graph& g, const std::vector<interpreted_array>& arguments) {
-    if (g.mistake.kind != fault_kind::none) return refused(g.mistake.kind);
-    CHECK(flaw_in_form(g) == "");
+    if (g.diagnosed.kind != diagnostic_kind::none) return refused(g.diagnosed.kind);
+    CHECK(violation_in_form(g) == "");
     exact_outcome outcome;
     try {
         const std::vector<interpreted_array> arrays = arrays_left_by(g, arguments);
@@ -51,7 +51,7 @@ bool operator==(const exact_outcome& a, const exact_outcome& b) {
 }
 
 std::ostream& operator<<(std::ostream& out, const exact_outcome& shown) {
-    if (shown.refusal != fault_kind::none) return out << "refusal " << static_cast<int>(shown.refusal);
+    if (shown.refusal != diagnostic_kind::none) return out << "refusal " << static_cast<int>(shown.refusal);
     for (std::size_t n = 0; n < std::min<std::size_t>(shown.values.size(), 20); ++n)
         out << std::setprecision(21) << shown.values[n] << ' ';
     return out;
@@ -60,7 +60,7 @@ std::ostream& operator<<(std::ostream& out, const exact_outcome& shown) {
 exact_outcome run_exactly(const program& code, const std::vector<interpreted_array>& arguments) {
     const graph plain = lowered(code);
     exact_outcome expected = outcome_of(plain, arguments);
-    if (plain.mistake.kind != fault_kind::none) return expected;
+    if (plain.diagnosed.kind != diagnostic_kind::none) return expected;
     CHECK(outcome_of(optimised(code), arguments) == expected);
     program for_device = code;
     for_device.asked.on_device = true;

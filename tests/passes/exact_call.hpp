@@ -17,14 +17,14 @@ using exact_number = long double;
 /// What a call left in the arguments that it wrote, and then what it returned; or why it was refused.
 struct exact_outcome {
     std::vector<exact_number> values;
-    fault_kind refusal = fault_kind::none;
+    diagnostic_kind refusal = diagnostic_kind::none;
 
     friend bool operator==(const exact_outcome& a, const exact_outcome& b);
     friend std::ostream& operator<<(std::ostream& out, const exact_outcome& shown);
 };
 
 inline exact_outcome gives(std::initializer_list<exact_number> values) { return {values}; }
-inline exact_outcome refused(fault_kind kind) { return {{}, kind}; }
+inline exact_outcome refused(diagnostic_kind kind) { return {{}, kind}; }
 
 /// Fails the test if the passes change the outcome.
 exact_outcome run_exactly(const program& code, const std::vector<interpreted_array>& arguments);

@@ -23,7 +23,7 @@ using hashes = std::vector<uint64_t>;
 
 constexpr int64_t stamp = 1'700'000'000'000;
 constexpr uint64_t huge = 0x9E3779B97F4A7C15;
-const exact_outcome misfit = refused(fault_kind::does_not_fit);
+const exact_outcome misfit = refused(diagnostic_kind::does_not_fit);
 
 TEST_CASE("an operation runs in a type that holds its scalars and literals") {
     const ints x{5, -2};
@@ -131,7 +131,7 @@ TEST_CASE("subscripts and bounds go by value") {
           gives({huge % 7, huge >> 62, huge & 3}));
     CHECK(call([](auto a, auto s) { return a(s); }, x, huge) == misfit);
     CHECK(call([](auto a, auto end) { return ml::sum(k.in(0, end(0)), a(k)); }, ints{}, hashes{huge}) ==
-          refused(fault_kind::out_of_bounds));
+          refused(diagnostic_kind::out_of_bounds));
     CHECK(call([](auto a, auto most) { return ml::sum(k.in(0, ml::min(most, a.extent(0))), a(k)); }, x, SIZE_MAX) ==
           gives({21}));
     CHECK(call([](auto a, auto lag) { return ml::sum(k, a(k) * a(k + lag)); }, x, std::size_t{5}) == gives({6}));
@@ -151,7 +151,7 @@ TEST_CASE("padding and the running value of a fold keep their values") {
 TEST_CASE("a wide scalar leaves the vectors narrow where the result is") {
     using narrow = array_parameter<dtype::int32, 0, true, -1>;
     const graph g = graph_of<narrow, narrow, integer>([](auto y, auto x, auto s) { y = x * s + (x < s); });
-    for (const step& entry : g.nodes[0].body) CHECK((entry.axes == 0 || size_of(entry.type) <= 4));
+    for (const instruction& entry : g.nodes[0].body) CHECK((entry.axes == 0 || size_of(entry.type) <= 4));
 }
 
 } // namespace

@@ -32,8 +32,8 @@ outcome interpret(const graph& g, const std::vector<numbers>& arguments, interpr
         }
     } catch (const error&) {
         result.refused = true;
-    } catch (const std::logic_error& flaw) {
-        result.flaw = flaw.what();
+    } catch (const std::logic_error& violation) {
+        result.violation = violation.what();
     }
     return result;
 }

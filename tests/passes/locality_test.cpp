@@ -22,8 +22,8 @@ template <int Radius> graph stencil_chain() {
 TEST_CASE("halos add up along a chain, as far as the cap") {
     const graph near = stencil_chain<2>();
     CHECK(count_of(near, storage::transient) == 0);
-    CHECK(near.nodes[1].reach_along(0) == reach{0, 6});
-    CHECK(near.nodes[2].reach_along(0) == reach{0, 4});
+    CHECK(near.nodes[1].halo_along(0) == reach{0, 6});
+    CHECK(near.nodes[2].halo_along(0) == reach{0, 4});
     CHECK(declined(near, attempt::inlining, obstacle::costly));
 
     const graph far = stencil_chain<8>();
@@ -46,8 +46,8 @@ TEST_CASE("element-wise statements with several targets are one loop that reads 
         z = e * y;
     });
     REQUIRE(g.nodes[0].is_jammed());
-    CHECK(std::ranges::count(g.nodes[0].body, step_kind::read, &step::kind) == 1);
-    CHECK(std::ranges::count(g.nodes[0].body, step_kind::write, &step::kind) == 1);
+    CHECK(std::ranges::count(g.nodes[0].body, instruction_kind::read, &step::kind) == 1);
+    CHECK(std::ranges::count(g.nodes[0].body, instruction_kind::write, &step::kind) == 1);
 }
 
 TEST_CASE("an update from a pivot's row and column copies only those") {
@@ -69,12 +69,14 @@ TEST_CASE("the locals of a column solver shrink to a tile, though they have more
     CHECK(local.extents[1].is_constant());
 }
 
-TEST_CASE("a loop ends when its mask is empty, unless the mask depends on the trip") {
-    CHECK(count_of(graph_of<vector, integer>(
-                       [](auto x, auto trips) { loop(0, trips, [&](auto r) { when(x < 9, [&] { x += r; }); }); }),
+TEST_CASE("a loop ends when its mask is empty, unless the mask depends on the iteration") {
+    CHECK(count_of(graph_of<vector, integer>([](auto x, auto iterations) {
+                       loop(0, iterations, [&](auto r) { when(x < 9, [&] { x += r; }); });
+                   }),
                    node_kind::branch) == 1);
-    CHECK(count_of(graph_of<vector, integer>(
-                       [](auto x, auto trips) { loop(0, trips, [&](auto r) { when(x < r, [&] { x += 1; }); }); }),
+    CHECK(count_of(graph_of<vector, integer>([](auto x, auto iterations) {
+                       loop(0, iterations, [&](auto r) { when(x < r, [&] { x += 1; }); });
+                   }),
                    node_kind::branch) == 0);
 }
 

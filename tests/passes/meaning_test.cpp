@@ -32,24 +32,24 @@ TEST_CASE("only a stencil narrows an axis that has the bare index") {
     const reals ten(10, 1);
     const auto window = [](auto w, auto x, auto at) { return ml::sum(k, w(k) * x(k + at)); };
     CHECK(call(window, reals(4, 1), ten, 6) == gives({4}));
-    CHECK(call(window, reals(4, 1), ten, 7) == refused(fault_kind::partly_read));
-    CHECK(call(window, reals(4, 1), ten, -1) == refused(fault_kind::partly_read));
+    CHECK(call(window, reals(4, 1), ten, 7) == refused(diagnostic_kind::partly_read));
+    CHECK(call(window, reals(4, 1), ten, -1) == refused(diagnostic_kind::partly_read));
     CHECK(call(window, ten, ten, 3) == gives({7}));
     const auto pool = [](auto y, auto x) { y(i) = x(2 * i) + x(2 * i + 1); };
     CHECK(call(pool, reals(5), ten) == all_of(5, 2));
-    CHECK(call(pool, ten, ten) == refused(fault_kind::partly_written));
+    CHECK(call(pool, ten, ten) == refused(diagnostic_kind::partly_written));
     const auto check_thinned = [&](auto thin) {
         CHECK(call(thin, reals(5), ten) == all_of(5, 1));
-        CHECK(call(thin, ten, ten) == refused(fault_kind::partly_written));
+        CHECK(call(thin, ten, ten) == refused(diagnostic_kind::partly_written));
     };
     check_thinned([](auto y, auto x) { y(i) = ml::map(i, x(2 * i))(i); });
     check_thinned([](auto y, auto x) { y = 2 - ml::map(i, x(2 * i)); });
     CHECK(call([](auto x) { return ml::sum(ml::map(i, x(2 * i))); }, ten) == gives({5}));
     CHECK(call([](auto w, auto x) { return ml::sum(i, w(i) * ml::map(i, x(2 * i))(i)); }, ten, ten) ==
-          refused(fault_kind::partly_read));
-    CHECK(call([](auto y, auto x) { y(2 * i) = x(i); }, ten, ten) == refused(fault_kind::partly_read));
+          refused(diagnostic_kind::partly_read));
+    CHECK(call([](auto y, auto x) { y(2 * i) = x(i); }, ten, ten) == refused(diagnostic_kind::partly_read));
     CHECK(call([](auto y, auto x) { y(i + 1) = x(i); }, reals(3), reals{1, 2, 3}) == gives({0, 1, 2}));
-    CHECK(call([](auto y, auto x) { y(i + 1) = x(i); }, reals(3), ten) == refused(fault_kind::partly_read));
+    CHECK(call([](auto y, auto x) { y(i + 1) = x(i); }, reals(3), ten) == refused(diagnostic_kind::partly_read));
 }
 
 TEST_CASE("an output may have just the extents on which a stencil is defined") {
@@ -57,8 +57,8 @@ TEST_CASE("an output may have just the extents on which a stencil is defined") {
         const reals x{1, 2, 4, 8};
         CHECK(call(difference, reals(3), x) == gives({1, 2, 4}));
         CHECK(call(difference, reals(4, 9), x) == gives({1, 2, 4, 9}));
-        CHECK(call(difference, reals(2), x) == refused(fault_kind::extents_differ));
-        CHECK(call(difference, reals(5), x) == refused(fault_kind::extents_differ));
+        CHECK(call(difference, reals(2), x) == refused(diagnostic_kind::extents_differ));
+        CHECK(call(difference, reals(5), x) == refused(diagnostic_kind::extents_differ));
     };
     check([](auto y, auto x) { y(i) = ml::map(i, x(i + 1) - x(i))(i); });
     check([](auto y, auto x) { y = ml::map(i, x(i + 1) - x(i)); });
@@ -78,7 +78,7 @@ TEST_CASE("an empty array is all padding") {
         y(m, i) = ml::sum(p, k, ml::padded(x, 0)(p, i + k - 1) * w(m, p, k));
     };
     CHECK(call(filter, filled(2, 3, 7), filled(4, 0, 1), ml::tensor<float, 3>(2, 4, 3)) == all_of(6, 0));
-    CHECK(call([](auto x) { return ml::clamped(x)(3); }, reals()) == refused(fault_kind::out_of_bounds));
+    CHECK(call([](auto x) { return ml::clamped(x)(3); }, reals()) == refused(diagnostic_kind::out_of_bounds));
 }
 
 TEST_CASE("a reduction in the operation of a fold leaves the term's indices alone") {
@@ -139,7 +139,7 @@ TEST_CASE("what outlives a write is saved by itself") {
         });
     };
     CHECK(call(guarded, reals{1, 2}, reals{7, 7}) == gives({0, 0, 4, 7}));
-    CHECK(call(guarded, reals{1, 2}, reals(3)) == refused(fault_kind::out_of_bounds));
+    CHECK(call(guarded, reals{1, 2}, reals(3)) == refused(diagnostic_kind::out_of_bounds));
 
     const auto permuted = [](auto x, auto to) {
         ml::loop(0, to.extent(0), [&](auto r) {

@@ -26,21 +26,22 @@ template <class Edit> graph edited(graph g, const Edit& edit) {
 
 TEST_CASE("the validator names what is broken") {
     const graph good = centring();
-    REQUIRE(flaw_of(good) == "");
+    REQUIRE(violation_in(good) == "");
     REQUIRE(good.nodes.size() == 3);
-    const auto flaw_after = [&](const auto& edit) { return flaw_of(edited(good, edit)); };
+    const auto violation_after = [&](const auto& edit) { return violation_in(edited(good, edit)); };
 
-    CHECK(flaw_after([](graph& g) { std::swap(g.nodes[1], g.nodes[2]); }) == "an array is read before it is written");
-    CHECK(flaw_after([](graph& g) { g.nodes[0].members = 3; }) == "a group has the wrong number of members");
-    CHECK(flaw_after([](graph& g) { g.nodes[1].tiled_axes[0] = 1; }) == "a group tiles a dependent axis");
-    CHECK(flaw_after([](graph& g) { g.nodes[1].reduced = 0; }) == "independent points may write the same element");
-    CHECK(flaw_after([](graph& g) { g.nodes[1].combiner = none; }) == "reduced axes have no combiner");
-    CHECK(flaw_after([](graph& g) { g.nodes[2].write = 99; }) == "a node names a memlet that does not exist");
-    CHECK(flaw_after([](graph& g) { g.nodes[2].body.back().type = dtype::int32; }) == "a step has the wrong type");
-    CHECK(flaw_after([](graph& g) { g.nodes[2].body.back().operands[0] = 2; }) ==
+    CHECK(violation_after([](graph& g) { std::swap(g.nodes[1], g.nodes[2]); }) ==
+          "an array is read before it is written");
+    CHECK(violation_after([](graph& g) { g.nodes[0].members = 3; }) == "a group has the wrong number of members");
+    CHECK(violation_after([](graph& g) { g.nodes[1].tiled_axes[0] = 1; }) == "a group tiles a dependent axis");
+    CHECK(violation_after([](graph& g) { g.nodes[1].reduced = 0; }) == "independent points may write the same element");
+    CHECK(violation_after([](graph& g) { g.nodes[1].combiner = none; }) == "reduced axes have no combiner");
+    CHECK(violation_after([](graph& g) { g.nodes[2].write = 99; }) == "a node names a memlet that does not exist");
+    CHECK(violation_after([](graph& g) { g.nodes[2].body.back().type = dtype::int32; }) == "a step has the wrong type");
+    CHECK(violation_after([](graph& g) { g.nodes[2].body.back().operands[0] = 2; }) ==
           "a step uses one that does not precede it");
-    CHECK(flaw_after([](graph& g) { g.arrays[0].written = false; }) == "a read-only argument is written");
-    CHECK(flaw_after([](graph& g) {
+    CHECK(violation_after([](graph& g) { g.arrays[0].written = false; }) == "a read-only argument is written");
+    CHECK(violation_after([](graph& g) {
               g.nodes[2].body[0].code = g.memlet_at(0, {{g.symbols.variable(1), g.symbols.variable(0)}, 2});
           }) == "a node may read what it has overwritten");
 }
@@ -49,8 +50,8 @@ TEST_CASE("a run shows whether the points of a map in doubt really meet") {
     const graph doubling = graph_of<vector>([](auto y) { y(i) = 2 * y(i); });
     REQUIRE(doubling.nodes.size() == 1);
     const graph reading_the_first = edited(doubling, [](graph& g) {
-        for (step& entry : g.nodes[0].body)
-            if (entry.kind == step_kind::read) entry.code = g.memlet_at(0, {{affine{0}}, 1});
+        for (instruction& entry : g.nodes[0].body)
+            if (entry.kind == instruction_kind::read) entry.code = g.memlet_at(0, {{affine{0}}, 1});
     });
     const graph writing_the_first =
         edited(doubling, [](graph& g) { g.nodes[0].write = g.memlet_at(0, {{affine{0}}, 1}); });
@@ -65,9 +66,10 @@ TEST_CASE("a run shows whether the points of a map in doubt really meet") {
 
 TEST_CASE("the validator knows what a GEMM must be") {
     const graph good = product();
-    REQUIRE(flaw_of(good) == "");
-    CHECK(flaw_of(edited(good, [](graph& g) { g.nodes[0].accumulates = false; })) == "a GEMM hides that it reads C");
-    CHECK(flaw_of(edited(good, [](graph& g) { g.nodes[0].inputs[2] = g.nodes[0].inputs[1]; })) ==
+    REQUIRE(violation_in(good) == "");
+    CHECK(violation_in(edited(good, [](graph& g) { g.nodes[0].accumulates = false; })) ==
+          "a GEMM hides that it reads C");
+    CHECK(violation_in(edited(good, [](graph& g) { g.nodes[0].inputs[2] = g.nodes[0].inputs[1]; })) ==
           "a GEMM's factor depends on an axis");
 }
 
@@ -80,13 +82,13 @@ TEST_CASE("the interpreter computes known results") {
 
 TEST_CASE("the interpreter stops at an element that is outside its array, or holds nothing") {
     const numbers m{{3, 1}, {1, 2, 3}};
-    const auto flaw_with_row = [&](affine row) {
+    const auto violation_with_row = [&](affine row) {
         graph g = centring();
         g.nodes[2].body[1].code = g.memlet_at(g.target_of(g.nodes[1]), {{row}, 1});
-        return interpret(g, {m, m}).flaw;
+        return interpret(g, {m, m}).violation;
     };
-    CHECK(flaw_with_row({3}) == "an access is out of bounds");
-    CHECK(flaw_with_row({2}) == "an element is read that holds nothing"); // it belongs to an earlier tile
+    CHECK(violation_with_row({3}) == "an access is out of bounds");
+    CHECK(violation_with_row({2}) == "an element is read that holds nothing"); // it belongs to an earlier tile
 }
 
 } // namespace

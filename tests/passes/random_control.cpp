@@ -247,15 +247,15 @@ private:
 
     action repeat(int depth) {
         if (!masks_.empty()) return assignment();
-        const int trips = code_.define(storage::transient, code_.cast(code_.integer(0), dtype::int64), ++line_);
+        const int iterations = code_.define(storage::transient, code_.cast(code_.integer(0), dtype::int64), ++line_);
         code_.open_repeat(line_);
-        const twin goes_on = operation(ops::code<ops::less>, element(trips, {}), subscript(0));
+        const twin goes_on = operation(ops::code<ops::less>, element(iterations, {}), subscript(0));
         code_.open_branch(goes_on.id, line_);
-        code_.assign(code_.read(trips), code_.integer(1), ops::code<ops::add>, line_);
+        code_.assign(code_.read(iterations), code_.integer(1), ops::code<ops::add>, line_);
         const action body = scope_body(depth);
         code_.close_scope();
         return [=](machine& state) {
-            for (state.arrays[trips] = {0}; goes_on.plain(state) != 0; ++state.arrays[trips][0]) body(state);
+            for (state.arrays[iterations] = {0}; goes_on.plain(state) != 0; ++state.arrays[iterations][0]) body(state);
         };
     }
 

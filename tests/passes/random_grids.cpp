@@ -118,11 +118,11 @@ private:
 
     void masked() {
         const int state = random_.below(array_count);
-        const int trip =
+        const int iteration =
             code_.open_loop(code_.integer(0), code_.integer(random_.between(2, 7)), code_.integer(1), ++line_);
-        const int limit = random_.one_in(4) ? plus(trip, -4) : code_.integer(random_.between(-2, 3));
+        const int limit = random_.one_in(4) ? plus(iteration, -4) : code_.integer(random_.between(-2, 3));
         code_.open_branch(code_.apply<ops::less>(code_.read(state), limit), ++line_);
-        if (random_.one_in(2)) code_.assign(some_array(), trip, none, ++line_);
+        if (random_.one_in(2)) code_.assign(some_array(), iteration, none, ++line_);
         code_.assign(code_.read(state), code_.integer(random_.between(1, 3)), ops::code<ops::add>, ++line_);
         code_.close_scope();
         if (random_.one_in(5)) code_.assign(some_array(), code_.integer(1), ops::code<ops::subtract>, ++line_);
@@ -159,14 +159,15 @@ private:
         code_.close_scope();
     }
 
-    /// Replaces a whole array in each trip, and may use it before and after that.
+    /// Replaces a whole array in each iteration, and may use it before and after that.
     void iteration() {
         const int state = random_.below(array_count);
         if (random_.one_in(3)) code_.assign(code_.read(state), some_array(), none, ++line_);
-        const int trips = random_.one_in(3) ? code_.integer(random_.between(2, 5)) : plus(size(), -random_.below(5));
-        const int trip = code_.open_loop(code_.integer(0), trips, code_.integer(1), ++line_);
+        const int iterations =
+            random_.one_in(3) ? code_.integer(random_.between(2, 5)) : plus(size(), -random_.below(5));
+        const int iteration = code_.open_loop(code_.integer(0), iterations, code_.integer(1), ++line_);
         const auto meddle = [&] {
-            if (random_.one_in(3)) code_.assign(some_array(), mixed(code_.read(state), trip), none, ++line_);
+            if (random_.one_in(3)) code_.assign(some_array(), mixed(code_.read(state), iteration), none, ++line_);
         };
         meddle();
         const int value = mixed(at(code_.read(state), index('j'), index('i')), here(some_array()));
@@ -179,7 +180,7 @@ private:
     random_program made_;
     program& code_;
     int line_ = 0;
-    bool has_sweep_ = false; // its tiles are 16 columns wide, or its blocks 8 trips long
+    bool has_sweep_ = false; // its tiles are 16 columns wide, or its blocks 8 iterations long
 };
 
 } // namespace

@@ -23,12 +23,12 @@ public:
 
     random_program finish() && {
         program& code = made_.code;
-        const int trip = code.open_loop(code.integer(0), code.integer(random_.between(2, 5)), code.integer(1), 1);
+        const int iteration = code.open_loop(code.integer(0), code.integer(random_.between(2, 5)), code.integer(1), 1);
         for (int left = random_.between(1, 3); left > 0; --left) {
             const int target = random_.below(array_count);
             const int row = random_.one_in(5) ? code.integer(random_.between(2, 9)) : code.index({{'i'}, 1});
             const int column = random_.one_in(6) ? code.integer(random_.below(2)) : code.index({{'j'}, 1});
-            int value = trip;
+            int value = iteration;
             for (int terms = random_.between(1, 3); terms > 0; --terms)
                 value = code.apply<ops::subtract>(neighbour(target, row, column), value);
             code.assign(element(target, row, column), value, random_.pick({none, ops::code<ops::add>}), 2);

@@ -143,7 +143,7 @@ twin term_maker::term(int indices, int depth) {
     if (choice < 2 && indices < 3) return reduced(indices, depth - 1);
     if (choice == 2 && indices > 0 && !is_regular_) return scanned(depth - 1);
     const twin a = term(indices, depth - 1);
-    // The extreme of a counter and an element is no slip, unlike that of an index and one.
+    // The extreme of a counter and an element is no diagnostic, unlike that of an index and one.
     const int code = random_.pick({ops::code<ops::add>, ops::code<ops::add>, ops::code<ops::subtract>,
                                    ops::code<ops::multiply>, ops::code<ops::max>});
     return operation(code, a, term(indices, random_.below(depth)));

@@ -132,8 +132,8 @@ value value_maker::binary(value a, value b) {
         return {code_.apply<ops::where>(code_.apply<ops::less>(a.id, code_.integer(1)), b.id, a.id), a.bound + b.bound};
     const int operation =
         random_.pick({ops::code<ops::add>, ops::code<ops::add>, ops::code<ops::subtract>, ops::code<ops::max>});
-    const bool looks_like_a_slip = code_[a.id].kind == expression_kind::index;
-    return {code_.apply(looks_like_a_slip ? ops::code<ops::add> : operation, {{a.id, b.id}, 2}), a.bound + b.bound};
+    const bool looks_unintended = code_[a.id].kind == expression_kind::index;
+    return {code_.apply(looks_unintended ? ops::code<ops::add> : operation, {{a.id, b.id}, 2}), a.bound + b.bound};
 }
 
 value value_maker::element(index_list indices) {

@@ -20,12 +20,12 @@ const numbers a{{2, 2}, {1, 2, 3, 4}};
 const numbers b{{2, 2}, {5, 6, 7, 8}};
 
 template <class Rule, class... Parameters, class Body> graph rewritten_by(Body /*body*/) {
-    static_assert(rewrite<Rule>.mistake == slip::none);
+    static_assert(rewrite<Rule>.diagnosed == type_diagnostic::none);
     program code;
     rewrite<Rule>.add_to(code.asked);
     kernel_source<Body, Parameters...>::trace(code);
     graph g = optimised(code);
-    CHECK(flaw_of(g) == "");
+    CHECK(violation_in(g) == "");
     return g;
 }
 

@@ -56,7 +56,7 @@ TEST_CASE("a loop whose locals would grow too large, or that is a triangle, is s
           "parallel(map)");
 }
 
-TEST_CASE("a sum that grows with the trips has its old terms taken a block ahead, whichever end they are at") {
+TEST_CASE("a sum that grows with the iterations has its old terms taken a block ahead, whichever end they are at") {
     const graph down = graph_of<vector>(
         [](auto x) { loop(0, x.extent(0), [&](auto r) { x(r) = fmod(x(r) + sum(j.in(0, r), j * x(j)), 7); }); });
     const graph up = graph_of<vector>([](auto x) {
@@ -84,24 +84,24 @@ TEST_CASE("a sum that grows with the trips has its old terms taken a block ahead
 
 TEST_CASE("a loop that replaces a whole array alternates between two buffers, and copies only before and after") {
     const graph g = graph_of<vector, integer>(
-        [](auto x, auto trips) { loop(0, trips, [&](auto r) { x(i) = x(end - 1 - i) - (2 * x(i)) + r; }); });
+        [](auto x, auto iterations) { loop(0, iterations, [&](auto r) { x(i) = x(end - 1 - i) - (2 * x(i)) + r; }); });
     CHECK(outline(g) == "map loop(map) map");
     std::vector<double> expected{1, 4, 2};
-    for (int trips = 0; trips < 5; ++trips) {
-        CHECK(interpret(g, {{{3}, {1, 4, 2}}, {{}, {1.0 * trips}}}).arrays.at(0).elements == expected);
+    for (int iterations = 0; iterations < 5; ++iterations) {
+        CHECK(interpret(g, {{{3}, {1, 4, 2}}, {{}, {1.0 * iterations}}}).arrays.at(0).elements == expected);
         const std::vector<double> old = expected;
-        for (int n = 0; n < 3; ++n) expected[n] = old[2 - n] - (2 * old[n]) + trips;
+        for (int n = 0; n < 3; ++n) expected[n] = old[2 - n] - (2 * old[n]) + iterations;
     }
 }
 
-TEST_CASE("a loop that updates interiors in place copies only their borders in each trip") {
+TEST_CASE("a loop that updates interiors in place copies only their borders in each iteration") {
     const auto copied_in_loops = [](const graph& g) {
         return std::ranges::count_if(g.nodes, [](const node& entry) {
             return entry.depth > 1 && is_copy(entry) && entry.mapping != loop_mapping::border;
         });
     };
-    const graph g = graph_of<vector, vector, integer>([](auto u, auto v, auto trips) {
-        loop(0, trips, [&](auto r) {
+    const graph g = graph_of<vector, vector, integer>([](auto u, auto v, auto iterations) {
+        loop(0, iterations, [&](auto r) {
             u(i) = u(i - 1) - u(i + 1) + v(i);
             v(i) = v(i + 1) - u(i) + r;
             u(0) += 1;
@@ -112,13 +112,13 @@ TEST_CASE("a loop that updates interiors in place copies only their borders in e
     const std::vector<double> start{1, 4, 2, 0, 3};
     std::vector<double> u = start;
     std::vector<double> v = start;
-    for (int trips = 0; trips < 5; ++trips) {
-        const outcome found = interpret(g, {{{5}, start}, {{5}, start}, {{}, {1.0 * trips}}});
+    for (int iterations = 0; iterations < 5; ++iterations) {
+        const outcome found = interpret(g, {{{5}, start}, {{5}, start}, {{}, {1.0 * iterations}}});
         CHECK(found.arrays.at(0).elements == u);
         CHECK(found.arrays.at(1).elements == v);
         const std::vector<double> old = u;
         for (int n = 1; n < 4; ++n) u[n] = old[n - 1] - old[n + 1] + v[n];
-        for (int n = 0; n < 4; ++n) v[n] = v[n + 1] - u[n] + trips;
+        for (int n = 0; n < 4; ++n) v[n] = v[n + 1] - u[n] + iterations;
         u[0] += 1;
     }
 }
@@ -148,11 +148,11 @@ TEST_CASE("scatters into different locals share a loop") {
     }
 }
 
-TEST_CASE("a loop that goes through no array gets none that grows with its trips") {
-    const graph g = graph_of<vector, integer>([](auto y, auto trips) {
-        loop(0, trips, [&](auto r) {
+TEST_CASE("a loop that goes through no array gets none that grows with its iterations") {
+    const graph g = graph_of<vector, integer>([](auto y, auto iterations) {
+        loop(0, iterations, [&](auto r) {
             auto x = let(r * 0.5);
-            loop(0, trips, [&](auto) { x = x * (1 - x); });
+            loop(0, iterations, [&](auto) { x = x * (1 - x); });
             y(0) += x;
         });
     });
@@ -160,7 +160,7 @@ TEST_CASE("a loop that goes through no array gets none that grows with its trips
         g.arrays, [](const array& entry) { return entry.where == storage::argument || entry.rank() == 0; }));
 }
 
-TEST_CASE("state fission frees what does not depend on other trips, unless that would reorder accesses") {
+TEST_CASE("state fission frees what does not depend on other iterations, unless that would reorder accesses") {
     const graph split = graph_of<vector, vector, vector>([](auto y, auto u, auto v) {
         loop(1, y.extent(0), [&](auto r) {
             y(r) = exp(y(r));
@@ -205,8 +205,8 @@ TEST_CASE("a sequential loop moves inside the parallel axes, with the sweep that
 }
 
 TEST_CASE("what does not change is computed before the loop") {
-    const graph whole = graph_of<vector, vector, integer>([](auto y, auto x, auto trips) {
-        loop(0, trips, [&](auto) { loop(0, trips, [&](auto) { y = y * sum(y) / sum(x * x); }); });
+    const graph whole = graph_of<vector, vector, integer>([](auto y, auto x, auto iterations) {
+        loop(0, iterations, [&](auto) { loop(0, iterations, [&](auto) { y = y * sum(y) / sum(x * x); }); });
     });
     CHECK(outline(whole) == "reduce loop(loop(reduce map))");
     const graph part = graph_of<vector, vector>(
@@ -223,10 +223,10 @@ TEST_CASE("a costly factor that every row shares is computed once") {
 }
 
 TEST_CASE("extents must agree in a loop that only an outer counter ties to data") {
-    const graph g = graph_of<vector, vector, integers>([](auto y, auto x, auto trips) {
-        loop(0, trips(0), [&](auto r) { loop(0, r, [&](auto) { y(i) += x(i); }); });
+    const graph g = graph_of<vector, vector, integers>([](auto y, auto x, auto iterations) {
+        loop(0, iterations(0), [&](auto r) { loop(0, r, [&](auto) { y(i) += x(i); }); });
     });
-    CHECK(flaw_of(g) == "");
+    CHECK(violation_in(g) == "");
     const numbers three{{1}, {3}};
     CHECK(interpret(g, {{{1}, {1}}, {{1}, {2}}, three}).arrays.at(0).elements == std::vector<double>{7});
     CHECK(interpret(g, {{{2}, {1, 1}}, {{1}, {2}}, three}).refused);

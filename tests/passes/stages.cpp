@@ -31,7 +31,7 @@ list<int> optional_passes() {
 }
 
 bool serves(std::string_view pass, bool on_device) {
-    steering asked;
+    pass_options asked;
     asked.on_device = on_device;
     return std::ranges::find(passes::pipeline, pass, &passes::pass::name)->serves(asked);
 }
@@ -54,11 +54,11 @@ graph frozen_and_thawed(const graph& g) {
     return thaw(*frozen);
 }
 
-std::string flaw_in_form(graph g) { return std::string(library::validate(g)); }
+std::string violation_in_form(graph g) { return std::string(library::verify(g)); }
 
-std::string flaw_of(const graph& g) {
-    const std::string flaw = flaw_in_form(g);
-    return flaw.empty() ? doubt_about(g) : flaw;
+std::string violation_in(const graph& g) {
+    const std::string violation = violation_in_form(g);
+    return violation.empty() ? doubt_about(g) : violation;
 }
 
 std::string listing(const graph& g) { return plan_text(describe(g, {}, nullptr, passes::labels)); }

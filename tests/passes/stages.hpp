@@ -24,8 +24,8 @@ struct numbers {
 /// What running a graph left: its arguments and then its results, or else why it stopped.
 struct outcome {
     std::vector<numbers> arrays;
-    bool refused = false; // by one of the graph's checks
-    std::string flaw;     // the graph did what none may
+    bool refused = false;  // by one of the graph's checks
+    std::string violation; // the graph did what none may
 };
 
 outcome interpret(const graph& g, const std::vector<numbers>& arguments, interpreter_observer* observer = nullptr);
@@ -41,9 +41,9 @@ int apply_next_pass(graph& g);
 graph optimised(const program& code);
 graph compacted(const graph& g);
 graph frozen_and_thawed(const graph& g);
-std::string flaw_in_form(graph g);
+std::string violation_in_form(graph g);
 /// That, or else a `doubt_about` it.
-std::string flaw_of(const graph& g);
+std::string violation_in(const graph& g);
 std::string listing(const graph& g);
 std::string explanation(const graph& g);
 

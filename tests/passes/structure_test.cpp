@@ -131,8 +131,8 @@ TEST_CASE("the factors of a sum that stay the same along a row are multiplied fi
     const graph g = graph_of<vector, vector, matrix>(
         [](auto y, auto w, auto a) { y(j) = ml::sum(i, w(i) * -(a(i, j) * w(i + 1))); });
     const ml::detail::node& sum = g.nodes.back();
-    CHECK(std::ranges::count_if(sum.body, [&](const ml::detail::step& entry) {
-              return entry.kind == ml::detail::step_kind::apply && entry.axes == sum.all_axes();
+    CHECK(std::ranges::count_if(sum.body, [&](const ml::detail::instruction& entry) {
+              return entry.kind == ml::detail::instruction_kind::apply && entry.axes == sum.all_axes();
           }) == 1);
     CHECK(t::interpret(g, {{{2}, {0, 0}}, {{3}, {2, 3, 5}}, {{2, 2}, {1, 2, 3, 4}}}).arrays.at(0).elements ==
           std::vector<double>{-51, -72});
@@ -167,7 +167,7 @@ TEST_CASE("a reader with no points stays behind the writer of its transient") {
         auto doubled = a * 2;
         y(i, j) = ml::sum(k, doubled(i, k) * b(j, k));
     });
-    CHECK(t::flaw_of(g) == "");
+    CHECK(t::violation_in(g) == "");
 }
 
 TEST_CASE("a product with no points reads nothing, not even to prepare an operand") {
@@ -175,14 +175,14 @@ TEST_CASE("a product with no points reads nothing, not even to prepare an operan
     const graph g = graph_of<no_rows, no_rows, matrix>(
         [](auto c, auto a, auto b) { c(i, j) = ml::sum(k, a(i, k) * b(k, j * j + 7) * b(k, j)); });
     const t::outcome run = t::interpret(g, {{{0, 1}, {}}, {{0, 1}, {}}, {{1, 1}, {1}}});
-    CHECK(run.flaw == "");
+    CHECK(run.violation == "");
     CHECK(!run.refused);
 }
 
 TEST_CASE("the position of an extreme among narrow integers has a valid graph") {
     using bytes = ml::detail::array_parameter<dtype::int8, 0, true, -1>;
     const graph g = graph_of<bytes>([](auto x) { return ml::argmin(x); });
-    CHECK(t::flaw_of(g) == "");
+    CHECK(t::violation_in(g) == "");
     CHECK(t::interpret(g, {{{4}, {3, -2, 5, -2}}}).arrays.at(1).elements.at(0) == 1);
 }
 

@@ -26,7 +26,7 @@ bool same_numbers(const numbers& a, const numbers& b) {
 }
 
 std::string difference(const outcome& found, const outcome& expected) {
-    if (!found.flaw.empty()) return found.flaw;
+    if (!found.violation.empty()) return found.violation;
     if (found.refused != expected.refused || found.arrays.size() != expected.arrays.size()) return "it ends otherwise";
     for (int n = 0; n < std::ssize(found.arrays); ++n)
         if (!same_numbers(found.arrays[n], expected.arrays[n])) return "array " + std::to_string(n + 1) + " differs";
@@ -36,8 +36,8 @@ std::string difference(const outcome& found, const outcome& expected) {
 /// The graph as it would run if the caller passed one array as both arguments.
 graph with_alias(graph g, int written, int read) {
     for (node& reader : g.nodes) {
-        for (step& entry : reader.body) {
-            if (entry.kind != step_kind::read || g.array_of(entry.code) != read) continue;
+        for (instruction& entry : reader.body) {
+            if (entry.kind != instruction_kind::read || g.array_of(entry.code) != read) continue;
             entry.code = g.memlet_at(written, coordinates(g.memlets[entry.code].subscripts));
         }
     }
@@ -51,7 +51,7 @@ bool needs_a_copy(const graph& g, int written, int read) {
 }
 
 bool is_read(const graph& g, int array) {
-    return std::ranges::any_of(g.memlets.values(), [&](const access& entry) { return entry.array == array; });
+    return std::ranges::any_of(g.memlets.values(), [&](const memlet_entry& entry) { return entry.array == array; });
 }
 
 bool is_for_device(int seed) { return seed % 7 >= 5; }
@@ -72,9 +72,9 @@ public:
         source_ = make(seed);
         const bool on_device = source_.code.asked.on_device = is_for_device(seed);
         graph g = lowered(source_.code);
-        if (g.mistake.kind != fault_kind::none) {
+        if (g.diagnosed.kind != diagnostic_kind::none) {
             if (!source_.expected.empty())
-                accept("lower", "mistake " + std::to_string(static_cast<int>(g.mistake.kind)), g);
+                accept("lower", "mistake " + std::to_string(static_cast<int>(g.diagnosed.kind)), g);
             return;
         }
         expected_ = source_.expected;
@@ -82,7 +82,8 @@ public:
             expected_.push_back(interpret(g, source_.inputs[expected_.size()]));
         if (seed % 5 == 0) {
             add_random_schedule(source_.code, seed);
-            if (graph scheduled = lowered(source_.code); scheduled.mistake.kind == fault_kind::none) g = scheduled;
+            if (graph scheduled = lowered(source_.code); scheduled.diagnosed.kind == diagnostic_kind::none)
+                g = scheduled;
         }
         previous_ = {};
         if (!still_holds("lower", g)) return;
@@ -115,7 +116,7 @@ private:
     }
 
     bool still_holds(std::string_view stage, const graph& g) {
-        if (!accept(stage, flaw_in_form(g), g) || !accept(stage, collision_in(g, source_.inputs), g)) return false;
+        if (!accept(stage, violation_in_form(g), g) || !accept(stage, collision_in(g, source_.inputs), g)) return false;
         for (std::size_t n = 0; n < expected_.size(); ++n)
             if (!accept(stage, difference(interpret(g, source_.inputs[n]), expected_[n]), g)) return false;
         previous_ = g;
@@ -148,7 +149,7 @@ private:
                 accept("all passes", "a node remains that no device runs", g);
         for (std::size_t n = 0; n < expected_.size(); ++n)
             accept("copying touched ranges", difference(interpret_on_copies(g, source_.inputs[n]), expected_[n]), g);
-        if (g.history.back() > 0 && !interpret(without_barriers(g), source_.inputs[0]).flaw.empty())
+        if (g.history.back() > 0 && !interpret(without_barriers(g), source_.inputs[0]).violation.empty())
             ++device_graphs_with["a race without barriers"];
     }
 

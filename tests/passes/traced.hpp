@@ -38,7 +38,7 @@ inline bool declined(const graph& g, attempt tried, obstacle reason) {
 template <class Op> int uses_of(const graph& g) {
     int uses = 0;
     for (const node& entry : g.nodes)
-        for (const step& operation : entry.body) uses += operation.is(ops::code<Op>) ? 1 : 0;
+        for (const instruction& operation : entry.body) uses += operation.is(ops::code<Op>) ? 1 : 0;
     return uses;
 }
 

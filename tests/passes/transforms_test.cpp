@@ -16,7 +16,7 @@ namespace {
 
 bool same_results(const outcome& a, const outcome& b) {
     const auto same_number = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
-    return a.flaw == b.flaw && a.refused == b.refused &&
+    return a.violation == b.violation && a.refused == b.refused &&
            std::ranges::equal(a.arrays, b.arrays, [&](const numbers& x, const numbers& y) {
                return std::ranges::equal(x.elements, y.elements, same_number);
            });
@@ -41,7 +41,7 @@ TEST_CASE("a split that is accepted changes no result") {
     for (int seed = 1; seed <= setting("MEMLET_SWEEP_GRAPHS", 2000) / 10; ++seed) {
         const random_program source = seed % 2 == 0 ? make_random_program(seed) : make_random_control(seed);
         graph g = lowered(source.code);
-        if (g.mistake.kind != fault_kind::none) continue;
+        if (g.diagnosed.kind != diagnostic_kind::none) continue;
         // So far, the passes make sums that accumulate, and tile nothing.
         while (pass_names()[static_cast<std::size_t>(g.history.size())] != "fold_gemm_scaling") apply_next_pass(g);
         const outcome wanted = interpret(g, source.inputs[0]);
@@ -62,20 +62,20 @@ TEST_CASE("a split that is accepted changes no result") {
     CHECK((accepted > 300 && in_order > 10 && refused > 30));
 }
 
-TEST_CASE("a dependence has the distance between the trips that touch one element") {
-    constexpr int trips = 20;
+TEST_CASE("a dependence has the distance between the iterations that touch one element") {
+    constexpr int iterations = 20;
     for (int growth = -3; growth <= 3; ++growth) {
         for (int lead = -7; lead <= 7 && growth != 0; ++lead) {
             graph g;
             g.arrays.push({.where = storage::argument, .extents = {{{1000}}, 1}});
             g.nodes.push({});
-            const affine moving = g.symbols.add({500}, g.symbols.counter(0, {trips}), growth);
+            const affine moving = g.symbols.add({500}, g.symbols.counter(0, {iterations}), growth);
             const touch first{0, g.memlet_at(0, {{g.symbols.add(moving, {lead})}, 1}), 0, true};
             const touch second{0, g.memlet_at(0, {{moving}, 1}), 0, false};
             const dependence found = dependence_of(g, first, second, 0, 0);
             REQUIRE(found.has_distance);
-            for (int early = 0; early < trips; ++early)
-                for (int late = 0; late < trips; ++late)
+            for (int early = 0; early < iterations; ++early)
+                for (int late = 0; late < iterations; ++late)
                     REQUIRE(((growth * early) + lead == growth * late) ==
                             (found.exists && found.distance == late - early));
         }

@@ -19,7 +19,7 @@ namespace counted {
 
 const int line_of_the_sum = __LINE__ + 5;
 
-ml::kernel_profile profile(const ml::papi& wanted, int most_threads, int trips, bool fails) {
+ml::kernel_profile profile(const ml::papi& wanted, int most_threads, int iterations, bool fails) {
     constexpr auto ticking = ml::kernel([](auto y, auto total, auto x, auto from, auto steps) {
         ml::loop(0, steps, [&](auto) { y(i) = ml::call<"tick">(x(from(i))); });
         total(0) = ml::sum(i, ml::call<"tick">(y(i)));
@@ -33,7 +33,7 @@ ml::kernel_profile profile(const ml::papi& wanted, int most_threads, int trips, 
     from.back() = fails ? 1 : 0;
     return ticking.with(ml::no_passes, ml::argument_names<"y", "total">, ml::vector_width<1>)
         .on(ml::host{.threads = most_threads})
-        .profile(wanted, y, total, x, from, trips);
+        .profile(wanted, y, total, x, from, iterations);
 }
 
 const ml::node_profile& row(const ml::kernel_profile& profile, std::string_view name) {

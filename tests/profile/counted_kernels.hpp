@@ -23,8 +23,9 @@ inline constexpr int threads = 1;
 extern const int line_of_the_sum;
 
 /// Statement by statement: a map into `y` with `size` ticks, a sum into `total` with as many, a tasklet with one, a
-/// node of the user's with five, and the copies of their results. The map runs `trips` times, and throws if it `fails`.
-memlet::kernel_profile profile(const memlet::papi& wanted, int most_threads = threads, int trips = 1,
+/// node of the user's with five, and the copies of their results. The map runs `iterations` times, and throws if it
+/// `fails`.
+memlet::kernel_profile profile(const memlet::papi& wanted, int most_threads = threads, int iterations = 1,
                                bool fails = false);
 
 /// The first whose name starts so.

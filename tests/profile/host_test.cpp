@@ -62,7 +62,7 @@ TEST_CASE("a profile runs the kernel, and holds each node against the roofline")
     CHECK_ERROR(dense.profile(y, x, x, bias), "must agree");
 }
 
-TEST_CASE("the trips of a loop on data are counted, and its time leaves out that of its nodes") {
+TEST_CASE("the iterations of a loop on data are counted, and its time leaves out that of its nodes") {
     floats x = vector_of({1, 3, 5});
     const ml::kernel_profile profile = napping.profile(x, 20.0);
     CHECK(elements(x) == values{32, 96, 160});
@@ -87,7 +87,7 @@ TEST_CASE("the trips of a loop on data are counted, and its time leaves out that
     CHECK_ERROR(napping.profile(x, 20.0), "woken");
 }
 
-TEST_CASE("a loop that threads share is one row, with the trips of all threads") {
+TEST_CASE("a loop that threads share is one row, with the iterations of all threads") {
     constexpr auto halve = ml::kernel([](auto y, auto x) {
         ml::parallel(0, x.extent(0), [&](auto r) {
             auto rest = ml::let(x(r));

@@ -28,18 +28,18 @@ struct leaves_nothing_behind {
 } // namespace
 
 TEST_CASE_FIXTURE(leaves_nothing_behind, "each thread counts its own part of each run of a node") {
-    for (const int trips : {1, 3}) {
-        const ml::kernel_profile profile = counted::profile({{"TICKS", "TWICE"}}, counted::threads, trips);
+    for (const int iterations : {1, 3}) {
+        const ml::kernel_profile profile = counted::profile({{"TICKS", "TWICE"}}, counted::threads, iterations);
         INFO(profile);
-        CHECK(total_of(profile, "map") == trips * size);
-        CHECK(total_of(profile, "map", 1) == 2 * trips * size);
+        CHECK(total_of(profile, "map") == iterations * size);
+        CHECK(total_of(profile, "map", 1) == 2 * iterations * size);
         CHECK(total_of(profile, "reduction") == size);
         CHECK(total_of(profile, "tasklet") == 1);
         CHECK(total_of(profile, "copy y") == 0);
         CHECK(row(profile, "loop").counters.empty());
         // OpenMP may grant fewer threads than are asked for.
         const std::vector<std::int64_t>& shares = row(profile, "map").counters[0].per_thread;
-        CHECK(std::ranges::min(shares) > trips * size / (counted::threads + 1));
+        CHECK(std::ranges::min(shares) > iterations * size / (counted::threads + 1));
     }
     CHECK(row(counted::profile({{"TICKS"}}, 1, 0), "map").counters.at(0).why_not == "the node did not run");
 }

@@ -16,14 +16,27 @@ namespace fs = std::filesystem;
 
 /// What each folder stands on directly.
 const std::map<std::string, std::vector<std::string>> foundations = {
-    {"support", {}},          {"symbolic", {"support"}},      {"ops", {"support"}},
-    {"data", {"support"}},    {"graph", {"symbolic", "ops"}}, {"library", {"graph"}},
-    {"lang", {"library"}},    {"passes", {"library"}},        {"plan", {"library"}},
-    {"inspect", {"library"}}, {"runtime", {"plan", "data"}},  {"host", {"runtime"}},
+    {"support", {}},
+    {"symbolic", {"support"}},
+    {"ops", {"support"}},
+    {"data", {"support"}},
+    {"graph", {"symbolic", "ops"}},
+    {"analysis", {"graph"}},
+    {"transform", {"analysis"}},
+    {"library", {"transform"}},
+    {"lang", {"library"}},
+    {"passes", {"library"}},
+    {"plan", {"library"}},
+    {"inspect", {"library"}},
+    {"export", {"inspect"}},
+    {"runtime", {"plan", "data"}},
+    {"host", {"runtime"}},
     {"cuda", {"runtime"}},
+    {"kernel", {"lang", "passes", "export", "host"}},
+    {"compiled", {"export", "host"}},
 };
 
-/// The folder "" holds the top-level headers: they may include anything, and no folder may include them.
+/// The folder "" holds the public headers: they may include anything, and no folder may include them.
 bool may_include(const std::string& from, const std::string& to) {
     if (from.empty() || from == to) return true;
     return std::ranges::any_of(foundations.at(from), [&](const std::string& below) { return may_include(below, to); });
@@ -38,7 +51,7 @@ std::string folder_of(const std::string& header) {
 bool is_allowed(const std::string& folder, std::string line) {
     std::erase_if(line, [](char c) { return c == ' ' || c == '\t'; });
     if (!line.starts_with("#include")) return true;
-    // Quotes and relative paths would slip past the rule.
+    // Quotes and relative paths would diagnostic past the rule.
     if (!line.starts_with("#include<") || line.find("../") < line.find('>')) return false;
     const std::string ours = "#include<memlet/";
     if (!line.starts_with(ours)) return true;
@@ -54,7 +67,7 @@ TEST_CASE("the rule tells allowed includes from forbidden ones") {
     CHECK_FALSE(is_allowed("support", "#include <memlet/graph/graph.hpp>"));
     CHECK_FALSE(is_allowed("cuda", "#  include <memlet/host/simd/simd.hpp>"));
     CHECK_FALSE(is_allowed("lang", "#include <memlet/data/view.hpp>"));
-    CHECK_FALSE(is_allowed("host", "#include <memlet/kernel/kernel.hpp> // a/b"));
+    CHECK_FALSE(is_allowed("host", "#include <memlet/memlet.hpp> // a/b"));
     CHECK_FALSE(is_allowed("data", "#include \"../host/simd.hpp\""));
     CHECK_FALSE(is_allowed("data", "#include <memlet/data/../host/simd.hpp>"));
 }

@@ -140,18 +140,18 @@ TEST_CASE("each part runs once under any wait policy, whether the members are aw
         setenv("OMP_WAIT_POLICY", policy.c_str(), 1);
         CHECK((host::spin_time_by_policy() == 0) == (policy == " Passive"));
         CHECK((host::spin_time_by_policy() > 1'000'000'000) == (policy == "ACTIVE"));
-        constexpr int trips = 2000;
+        constexpr int iterations = 2000;
         std::vector<int> runs(5);
         host::team::gather(4, [&] {
-            for (int trip = 0; trip < trips; ++trip) {
-                if (trip % 500 == 0) usleep(2000);
+            for (int iteration = 0; iteration < iterations; ++iteration) {
+                if (iteration % 500 == 0) usleep(2000);
                 host::for_each_part(5, [&](int part) {
-                    if (trip % 500 == 100 + part) usleep(2000);
+                    if (iteration % 500 == 100 + part) usleep(2000);
                     ++runs[part];
                 });
             }
         });
-        CHECK(runs == std::vector<int>(5, trips));
+        CHECK(runs == std::vector<int>(5, iterations));
     }
     setting != nullptr ? setenv("OMP_WAIT_POLICY", before.c_str(), 1) : unsetenv("OMP_WAIT_POLICY");
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Random forms, each with a function that computes its value without the algebra.
+// Random affine expressions, each with a function that computes its value without the algebra.
 
 #include "dice.hpp"
 
@@ -15,15 +15,15 @@ namespace memlet::testing {
 
 using namespace detail;
 
-/// Values for everything that a form can mention.
+/// Values for everything that an affine expression can mention.
 struct valuation {
     std::array<std::int64_t, 3> axes{}, extents{};
     std::int64_t scalar = 0;
 };
 
-inline std::int64_t value_of(const algebra& symbols, affine form, const valuation& at) {
-    std::int64_t sum = form.constant;
-    for (int link = form.terms; link != 0; link = symbols.terms[link].rest) {
+inline std::int64_t value_of(const algebra& symbols, affine expr, const valuation& at) {
+    std::int64_t sum = expr.constant;
+    for (int link = expr.terms; link != 0; link = symbols.terms[link].rest) {
         const term& entry = symbols.terms[link];
         if (entry.symbol < variable_count) {
             sum += entry.coefficient * at.axes.at(entry.symbol);
@@ -56,33 +56,33 @@ inline std::int64_t by_definition(atom_kind kind, std::int64_t a, std::int64_t b
     }
 }
 
-struct random_form {
-    affine form;
+struct random_affine {
+    affine expr;
     std::function<std::int64_t(const valuation&)> value;
 };
 
-class form_maker {
+class affine_maker {
 public:
     dice random;
     algebra symbols;
 
-    explicit form_maker(int seed) : random(static_cast<std::uint64_t>(seed)) {}
+    explicit affine_maker(int seed) : random(static_cast<std::uint64_t>(seed)) {}
 
     /// It may mention the first `axes` axes.
-    random_form make(int axes, int depth) {
+    random_affine make(int axes, int depth) {
         if (depth == 0 || random.one_in(5)) return leaf(axes);
-        const random_form a = make(axes, depth - 1);
-        const random_form b = make(axes, depth - 1);
+        const random_affine a = make(axes, depth - 1);
+        const random_affine b = make(axes, depth - 1);
         if (random.one_in(2)) {
             const int factor = random.pick({1, 1, -1, -1, 2, -3});
-            return {symbols.add(a.form, b.form, factor),
+            return {symbols.add(a.expr, b.expr, factor),
                     [=](const valuation& at) { return a.value(at) + (factor * b.value(at)); }};
         }
         const auto kind = random.one_in(3)
                               ? random.pick({atom_kind::min, atom_kind::max})
                               : static_cast<atom_kind>(random.between(static_cast<int>(atom_kind::product),
                                                                       static_cast<int>(atom_kind::bit_xor)));
-        return {symbols.apply(kind, a.form, b.form),
+        return {symbols.apply(kind, a.expr, b.expr),
                 [=](const valuation& at) { return by_definition(kind, a.value(at), b.value(at)); }};
     }
 
@@ -94,10 +94,10 @@ public:
         return at;
     }
 
-    std::int64_t value(affine form, const valuation& at) const { return value_of(symbols, form, at); }
+    std::int64_t value(affine expr, const valuation& at) const { return value_of(symbols, expr, at); }
 
 private:
-    random_form leaf(int axes) {
+    random_affine leaf(int axes) {
         const int choice = random.below(axes > 0 ? 8 : 5);
         if (choice < 2) return constant(random.between(-3, 4));
         if (choice == 2) return {symbols.scalar(3), [](const valuation& at) { return at.scalar; }};
@@ -106,12 +106,12 @@ private:
         return {symbols.variable(n), [n](const valuation& at) { return at.axes.at(n); }};
     }
 
-    static random_form constant(std::int64_t number) {
+    static random_affine constant(std::int64_t number) {
         return {{number}, [number](const valuation& /*at*/) { return number; }};
     }
 };
 
 /// MEMLET_SWEEP_FORMS lengthens the property tests.
-inline int form_count() { return setting("MEMLET_SWEEP_FORMS", 10000); }
+inline int affine_count() { return setting("MEMLET_SWEEP_FORMS", 10000); }
 
 } // namespace memlet::testing

@@ -1,6 +1,6 @@
 #pragma once
 
-// Integer expressions of indices, extents and scalars, as affine forms.
+// Integer expressions of indices, extents and scalars, as affine expressions.
 
 #include <memlet/ops/registry.hpp>
 #include <memlet/symbolic/affine.hpp>
@@ -13,8 +13,8 @@ constexpr affine saturated(algebra& symbols, affine bits) {
     return symbols.max(bits, symbols.scale(symbols.apply(atom_kind::exceeds, {}, bits), INT64_MAX));
 }
 
-/// The form of a 64-bit operation on forms, if it has one. Truth values are 0 and 1.
-constexpr bound form_of_operation(algebra& symbols, int operation, affine a, affine b, affine c) {
+/// The affine expression of a 64-bit operation on affine expressions, if it has one. Truth values are 0 and 1.
+constexpr bound affine_of_operation(algebra& symbols, int operation, affine a, affine b, affine c) {
     using ops::code;
     const auto exceeds = [&symbols](affine x, affine y) { return symbols.apply(atom_kind::exceeds, x, y); };
     const auto negated = [&symbols](affine truth) { return symbols.subtract({1}, truth); };

@@ -11,12 +11,12 @@ namespace memlet::detail {
 inline constexpr int cost_of_a_transient = 24;
 /// ...or only to the cache, which is what a group makes of a transient.
 inline constexpr int cost_of_a_tile = 4;
-/// The cost above which reading a step's value from a table beats computing it.
+/// The cost above which reading an instruction's value from a table beats computing it.
 inline constexpr int min_hoisted_cost = 10;
 
-/// The arithmetic of one step at each point. Steps that depend on no axis are done once.
-constexpr int own_cost(const tasklet& body, const step& entry) {
-    if (entry.kind != step_kind::apply || entry.axes == 0) return 0;
+/// The arithmetic of one instruction at each point. Instructions that depend on no axis are done once.
+constexpr int own_cost(const tasklet& body, const instruction& entry) {
+    if (entry.kind != instruction_kind::apply || entry.axes == 0) return 0;
     const int cost = ops::about(entry.code).cost;
     if (kind_of(body[entry.operands[0]].type) != number_kind::complex) return cost;
     return entry.is(ops::code<ops::abs>) ? 16 : entry.is(ops::code<ops::multiply>) ? 6 : 2 * cost;
@@ -24,12 +24,12 @@ constexpr int own_cost(const tasklet& body, const step& entry) {
 
 constexpr int arithmetic_cost(const tasklet& body) {
     int cost = 0;
-    for (const step& entry : body) cost += own_cost(body, entry);
+    for (const instruction& entry : body) cost += own_cost(body, entry);
     return cost;
 }
 
-/// The arithmetic of a step and of all that it needs.
-constexpr int cost_of_step(const tasklet& body, int id) {
+/// The arithmetic of an instruction and of all that it needs.
+constexpr int cost_of_instruction(const tasklet& body, int id) {
     list<bool> needed(id + 1);
     needed[id] = true;
     int cost = 0;
@@ -45,13 +45,14 @@ constexpr int cost_of_step(const tasklet& body, int id) {
 /// How many reads of a map take a new element at every point.
 constexpr int streams_of(const node& map) {
     int streams = 0;
-    for (const step& entry : map.body) streams += entry.kind == step_kind::read && entry.axes == map.all_axes() ? 1 : 0;
+    for (const instruction& entry : map.body)
+        streams += entry.kind == instruction_kind::read && entry.axes == map.all_axes() ? 1 : 0;
     return streams;
 }
 
 /// How much slower a memlet gets as `axis` moves innermost: 0 if it is contiguous along it or does not move.
 constexpr int stride_penalty(const graph& g, int memlet, int axis) {
-    const access& entry = g.memlets[memlet];
+    const memlet_entry& entry = g.memlets[memlet];
     const array& data = g.arrays[entry.array];
     int penalty = 0;
     for (int n = 0; n < data.rank(); ++n) {
@@ -70,7 +71,7 @@ constexpr int stride_penalty(const graph& g, int memlet, int axis) {
 /// From this penalty on, each point has a cache line of its own.
 inline constexpr int crossing_rows = 8;
 
-/// The arithmetic operations of one step, as people count them: comparing, choosing and converting are free.
+/// The arithmetic operations of one instruction, as people count them: comparing, choosing and converting are free.
 constexpr int flops_of(int operation, dtype operands) {
     const ops::description& about = ops::about(operation);
     const bool is_arithmetic = about.typing == ops::rule::arithmetic || about.typing == ops::rule::choice ||

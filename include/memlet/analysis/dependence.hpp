@@ -1,6 +1,6 @@
 #pragma once
 
-// What the trips of a loop have to do with each other.
+// What the iterations of a loop have to do with each other.
 
 #include <memlet/analysis/usage.hpp>
 #include <memlet/graph/graph.hpp>
@@ -47,7 +47,7 @@ constexpr list<touch> written_touches(graph& g, node_range range) {
     return touches;
 }
 
-/// Whether an array begins its life in `range`. In the body of a loop, each trip then has its own.
+/// Whether an array begins its life in `range`. In the body of a loop, each iteration then has its own.
 constexpr bool starts_in(const graph& g, const list<usage>& uses, int array, node_range range) {
     return g.arrays[array].where == storage::transient && !uses[array].writers.empty() &&
            range.holds(uses[array].writers[0]);
@@ -67,10 +67,11 @@ constexpr bit_set counters_around(const graph& g, int position) {
     return counters;
 }
 
-/// By how much a form grows with each trip of the loop `slot`, if it depends on nothing else of `varying`; else 0.
-constexpr std::int64_t growth_per_trip(const algebra& symbols, affine form, int slot, bit_set varying) {
+/// By how much an affine expression grows with each iteration of the loop `slot`, if it depends on nothing else of
+/// `varying`; else 0.
+constexpr std::int64_t growth_per_iteration(const algebra& symbols, affine expr, int slot, bit_set varying) {
     std::int64_t growth = 0;
-    for (int at = form.terms; at != 0; at = symbols.terms[at].rest) {
+    for (int at = expr.terms; at != 0; at = symbols.terms[at].rest) {
         const term& entry = symbols.terms[at];
         if (entry.symbol < variable_count || entry.variables != 0) return 0;
         const atom& inner = symbols.atom_of(entry.symbol);
@@ -82,11 +83,11 @@ constexpr std::int64_t growth_per_trip(const algebra& symbols, affine form, int 
     return growth;
 }
 
-/// How many trips lie between two touches of one element.
+/// How many iterations lie between two touches of one element.
 struct dependence {
     bool exists = true;
     bool has_distance = false;
-    std::int64_t distance = 0; // positive if the first touch is in the earlier trip
+    std::int64_t distance = 0; // positive if the first touch is in the earlier iteration
 
     constexpr bool is_carried() const { return exists && (!has_distance || distance != 0); }
     constexpr bool may_run_backwards() const { return exists && (!has_distance || distance < 0); }
@@ -94,12 +95,12 @@ struct dependence {
 
 /// `inner` are the counters of the loops inside the one with `slot`.
 constexpr dependence dependence_of(graph& g, const touch& first, const touch& second, int slot, bit_set inner) {
-    const access& a = g.memlets[first.memlet];
-    const access& b = g.memlets[second.memlet];
+    const memlet_entry& a = g.memlets[first.memlet];
+    const memlet_entry& b = g.memlets[second.memlet];
     for (int axis = 0; axis < a.subscripts.size; ++axis) {
         if (a.subscripts[axis].terms != b.subscripts[axis].terms) continue;
         const std::int64_t growth =
-            growth_per_trip(g.symbols, a.subscripts[axis], slot, bit(slot) | inner | reads_data);
+            growth_per_iteration(g.symbols, a.subscripts[axis], slot, bit(slot) | inner | reads_data);
         if (growth == 0) continue;
         const std::int64_t lead = g.symbols.subtract(a.subscripts[axis], b.subscripts[axis]).constant;
         if (growth == -1) return {true, lead != INT64_MIN, lead == INT64_MIN ? 0 : -lead};
@@ -109,7 +110,7 @@ constexpr dependence dependence_of(graph& g, const touch& first, const touch& se
                          g.nodes[second.position].counts, bit(slot) | inner)};
 }
 
-/// The arrays through which one trip of the loop `slot` over `body` may affect another.
+/// The arrays through which one iteration of the loop `slot` over `body` may affect another.
 constexpr list<int> carried_arrays(graph& g, const list<usage>& uses, node_range body, const list<touch>& touches,
                                    int slot) {
     const bit_set inner = counters_in(g, body);
@@ -129,8 +130,8 @@ constexpr list<int> carried_arrays(graph& g, const list<usage>& uses, int loop) 
     return carried_arrays(g, uses, body, written_touches(g, body), g.nodes[loop].counter);
 }
 
-/// The array for which it matters whether all trips over the nodes before `cut` run before any over those after it, or
-/// else `none`. Splitting a loop and fusing two both depend on this.
+/// The array for which it matters whether all iterations over the nodes before `cut` run before any over those after
+/// it, or else `none`. Splitting a loop and fusing two both depend on this.
 constexpr int reordered_array(graph& g, node_range body, const list<touch>& touches, int cut, int slot) {
     const bit_set inner = counters_in(g, body) & ~bit(slot);
     for (const touch& first : touches) {
@@ -146,7 +147,7 @@ constexpr int reordered_array(graph& g, node_range body, const list<touch>& touc
 /// A map that combines what its target holds with a term that does not depend on the target.
 struct update {
     int combiner = none; // one that may be regrouped; `none` if the map is no update
-    int term = none;     // a step
+    int term = none;     // an instruction
     bool negated = false;
 };
 
@@ -158,15 +159,16 @@ constexpr bool may_regroup(int code, dtype type) {
 }
 
 constexpr update update_in(const graph& g, const node& map) {
-    if (map.kind != node_kind::map || map.combiner != none || map.body.back().kind != step_kind::apply) return {};
-    const step& result = map.body.back();
+    if (map.kind != node_kind::map || map.combiner != none || map.body.back().kind != instruction_kind::apply)
+        return {};
+    const instruction& result = map.body.back();
     const bool negated = result.is(ops::code<ops::subtract>);
     const int combiner = negated ? ops::code<ops::add> : result.code;
     if (!may_regroup(combiner, result.type) || loads(g, map, g.target_of(map))) return {};
     int held = none;
     for (int n = 0; n < map.body.size(); ++n) {
-        const step& entry = map.body[n];
-        if (entry.kind == step_kind::read && g.array_of(entry.code) == g.target_of(map)) {
+        const instruction& entry = map.body[n];
+        if (entry.kind == instruction_kind::read && g.array_of(entry.code) == g.target_of(map)) {
             if (entry.code != map.write) return {};
             held = n;
         }

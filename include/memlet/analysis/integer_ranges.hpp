@@ -1,6 +1,6 @@
 #pragma once
 
-// The values that the integer steps of a tasklet can take, as far as that is known while compiling.
+// The values that the integer instructions of a tasklet can take, as far as that is known while compiling.
 
 #include <memlet/graph/graph.hpp>
 
@@ -53,28 +53,32 @@ constexpr integer_range range_of_operation(int operation, integer_range a, integ
     }
 }
 
-/// `Steps` is a tasklet, or one being built. It looks `depth` steps deep, and into the maps that fill transients.
-template <class Steps> constexpr integer_range range_of_step(const graph& g, const Steps& body, int id, int depth = 6) {
-    const step& entry = body[id];
+/// `Instructions` is a tasklet, or one being built. It looks `depth` instructions deep, and into the maps that fill
+/// transients.
+template <class Instructions>
+constexpr integer_range range_of_instruction(const graph& g, const Instructions& body, int id, int depth = 6) {
+    const instruction& entry = body[id];
     const integer_range any = range_of(entry.type);
-    if (entry.kind == step_kind::constant) return {entry.value.constant, entry.value.constant};
-    if (entry.kind == step_kind::symbolic) return {g.symbols.is_at_most({}, entry.value) ? 0 : any.low, any.high};
+    if (entry.kind == instruction_kind::constant) return {entry.value.constant, entry.value.constant};
+    if (entry.kind == instruction_kind::symbolic)
+        return {g.symbols.is_at_most({}, entry.value) ? 0 : any.low, any.high};
     if (depth == 0 || entry.type == dtype::boolean) return any;
-    if (entry.kind == step_kind::read) {
+    if (entry.kind == instruction_kind::read) {
         const array& source = g.arrays[g.array_of(entry.code)];
         if (source.where != storage::transient || source.written) return any;
         integer_range found;
         for (const node& writer : g.nodes)
             if (g.writes_to(writer, g.array_of(entry.code)))
-                found = found.joined(
-                    writer.is_plain_map() ? range_of_step(g, writer.body, writer.body.size() - 1, depth - 1) : any);
+                found = found.joined(writer.is_plain_map()
+                                         ? range_of_instruction(g, writer.body, writer.body.size() - 1, depth - 1)
+                                         : any);
         return found;
     }
     const int first = entry.is(ops::code<ops::where>) ? 1 : 0;
     if (kind_of(body[entry.operands[first]].type) > number_kind::integer) return any;
-    const integer_range a = range_of_step(g, body, entry.operands[first], depth - 1);
+    const integer_range a = range_of_instruction(g, body, entry.operands[first], depth - 1);
     const int second = entry.operands[first + 1];
-    const integer_range b = second == none ? a : range_of_step(g, body, second, depth - 1);
+    const integer_range b = second == none ? a : range_of_instruction(g, body, second, depth - 1);
     integer_range exact = first == 1 ? a.joined(b) : range_of_operation(entry.code, a, b, any);
     // That is how a literal of 2^63 or more is spelled.
     if (entry.type == dtype::uint64 && exact.high < 0 && exact.low == exact.high)

@@ -1,6 +1,6 @@
 #pragma once
 
-// Bounds on the values of forms, for the numbers of one call.
+// Bounds on the values of affine expressions, for the numbers of one call.
 
 #include <memlet/graph/graph.hpp>
 
@@ -35,9 +35,9 @@ public:
     /// `values` holds each atom that is fixed for the call.
     interval_evaluator(const algebra& symbols, const std::int64_t* values) : symbols_(&symbols), values_(values) {}
 
-    interval of(affine form) const {
-        interval sum{form.constant, form.constant};
-        for (int at = form.terms; at != 0; at = symbols_->terms[at].rest)
+    interval of(affine expr) const {
+        interval sum{expr.constant, expr.constant};
+        for (int at = expr.terms; at != 0; at = symbols_->terms[at].rest)
             sum = sum.plus(of_symbol(symbols_->terms[at].symbol).times(symbols_->terms[at].coefficient));
         return sum;
     }

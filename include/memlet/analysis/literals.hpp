@@ -12,11 +12,11 @@
 
 namespace memlet::detail {
 
-/// The value of a step that is a real or integer literal, as the step's type holds it.
+/// The value of an instruction that is a real or integer literal, as the instruction's type holds it.
 constexpr std::optional<double> literal_in(const tasklet& body, int id) {
-    const step& entry = body[id];
-    const step& source = entry.is(ops::code<ops::cast>) ? body[entry.operands[0]] : entry;
-    if (source.kind != step_kind::constant) return {};
+    const instruction& entry = body[id];
+    const instruction& source = entry.is(ops::code<ops::cast>) ? body[entry.operands[0]] : entry;
+    if (source.kind != instruction_kind::constant) return {};
     const std::int64_t bits = source.value.constant;
     constexpr std::int64_t most_exact = std::int64_t{1} << 53;
     if (source.type != dtype::float64 && (bits > most_exact || bits < -most_exact)) return {};

@@ -21,7 +21,7 @@ class needed_region {
 public:
     /// Adds a reader that covers `own` of the tile along its `axis`. Returns false unless it stays within a fixed
     /// distance after the start of the tile.
-    constexpr bool add(const algebra& symbols, affine subscript, int axis, reach own) {
+    constexpr bool add(const algebra& symbols, affine subscript, int axis, halo own) {
         const bound offset = offset_from_axis(symbols, subscript, axis);
         if (!offset.known || !offset.value.is_constant() || offset.value.constant < 0 ||
             offset.value.constant >= farthest - own.last)
@@ -31,12 +31,12 @@ public:
         return true;
     }
 
-    constexpr reach all() const { return all_; }
+    constexpr halo all() const { return all_; }
 
 private:
     static constexpr int farthest = 1 << 20;
 
-    reach all_{farthest, 0};
+    halo all_{farthest, 0};
 };
 
 } // namespace memlet::detail

@@ -20,21 +20,21 @@ constexpr update sum_in(const graph& g, const node& map) {
         return change.combiner == ops::code<ops::add> ? change : update{};
     }
     const int root = map.body.back().operands[0];
-    const step& sum = map.body[root];
+    const instruction& sum = map.body[root];
     const bool negated = sum.is(ops::code<ops::subtract>);
     if ((!negated && !sum.is(ops::code<ops::add>)) || loads(g, map, g.target_of(map))) return {};
     list<bool> needs_target(map.body.size());
     for (int n = 0; n < root; ++n) {
-        const step& entry = map.body[n];
-        needs_target[n] = entry.kind == step_kind::read && g.array_of(entry.code) == g.target_of(map);
+        const instruction& entry = map.body[n];
+        needs_target[n] = entry.kind == instruction_kind::read && g.array_of(entry.code) == g.target_of(map);
         for (const int operand : entry.operands)
             needs_target[n] = needs_target[n] || (operand != none && needs_target[operand]);
     }
     for (int side = 0; side < (negated ? 1 : 2); ++side) {
-        const step& held = map.body[sum.operands[side]];
+        const instruction& held = map.body[sum.operands[side]];
         if (!held.is(ops::code<ops::cast>) || needs_target[sum.operands[1 - side]]) continue;
-        const step& read = map.body[held.operands[0]];
-        if (read.kind == step_kind::read && read.code == map.write)
+        const instruction& read = map.body[held.operands[0]];
+        if (read.kind == instruction_kind::read && read.code == map.write)
             return {ops::code<ops::add>, sum.operands[1 - side], negated};
     }
     return {};

@@ -38,18 +38,18 @@ constexpr axis_list order_asked_for(const graph& g, const node& map) {
     return order;
 }
 
-/// Why back ends cannot run a map in this order, or `fault_kind::none`.
-constexpr fault_kind obstacle_to_order(const graph& g, const node& map, const axis_list& order) {
+/// Why back ends cannot run a map in this order, or `diagnostic_kind::none`.
+constexpr diagnostic_kind obstacle_to_order(const graph& g, const node& map, const axis_list& order) {
     bit_set outside = 0;
     for (int depth = 0; depth < order.size; ++depth) {
         const int axis = order[depth];
-        if (axis != depth && !is_rectangular(g, map)) return fault_kind::illegal_order;
-        if (has(map.ordered, axis) && (outside & map.ordered) > bit(axis)) return fault_kind::illegal_order;
+        if (axis != depth && !is_rectangular(g, map)) return diagnostic_kind::illegal_order;
+        if (has(map.ordered, axis) && (outside & map.ordered) > bit(axis)) return diagnostic_kind::illegal_order;
         if (!has(map.reduced, axis) && (outside & map.reduced) != 0 && depth + 1 < order.size)
-            return fault_kind::reduction_too_far_out;
+            return diagnostic_kind::reduction_too_far_out;
         outside |= bit(axis);
     }
-    return fault_kind::none;
+    return diagnostic_kind::none;
 }
 
 constexpr bool is_scheduled(const graph& g, const node& map) {

@@ -9,20 +9,20 @@
 
 namespace memlet::detail {
 
-/// Calls `visitor` with each form of a node that has some of the context `wanted`.
+/// Calls `visitor` with each affine expression of a node that has some of the context `wanted`.
 template <class Visitor>
-constexpr void for_each_form(const graph& g, const node& user, bit_set wanted, const Visitor& visitor) {
-    const auto visit = [&](affine form) {
-        if ((g.symbols.context(form) & wanted) != 0) visitor(form);
+constexpr void for_each_affine(const graph& g, const node& user, bit_set wanted, const Visitor& visitor) {
+    const auto visit = [&](affine expr) {
+        if ((g.symbols.context(expr) & wanted) != 0) visitor(expr);
     };
     const auto visit_memlet = [&](int memlet) {
         if ((g.memlets[memlet].context & wanted) == 0) return;
-        for (const affine form : coordinates(g.memlets[memlet].subscripts)) visit(form);
+        for (const affine expr : coordinates(g.memlets[memlet].subscripts)) visit(expr);
     };
     for (const affine& count : user.counts) visit(count);
-    for (const step& entry : user.body) {
-        if (entry.kind == step_kind::read) visit_memlet(entry.code);
-        if (entry.kind == step_kind::symbolic) visit(entry.value);
+    for (const instruction& entry : user.body) {
+        if (entry.kind == instruction_kind::read) visit_memlet(entry.code);
+        if (entry.kind == instruction_kind::symbolic) visit(entry.value);
     }
     if (user.write == none) return;
     visit_memlet(user.write);
@@ -31,21 +31,22 @@ constexpr void for_each_form(const graph& g, const node& user, bit_set wanted, c
 
 constexpr bit_set context_of(const graph& g, const node& user) {
     bit_set context = 0;
-    if (g.has_context()) for_each_form(g, user, ~bit_set{0}, [&](affine form) { context |= g.symbols.context(form); });
+    if (g.has_context())
+        for_each_affine(g, user, ~bit_set{0}, [&](affine expr) { context |= g.symbols.context(expr); });
     return context;
 }
 
 /// Calls `visitor` with each load in the subscripts and counts of a node.
 template <class Visitor> constexpr void for_each_load(const graph& g, const node& user, const Visitor& visitor) {
     if (g.has_context())
-        for_each_form(g, user, reads_data, [&](affine form) { g.symbols.for_each_load(form, visitor); });
+        for_each_affine(g, user, reads_data, [&](affine expr) { g.symbols.for_each_load(expr, visitor); });
 }
 
-/// The memlets that a node reads, in its tasklet and in its forms.
+/// The memlets that a node reads, in its tasklet and in its affine expressions.
 constexpr list<int> reads_of(graph& g, const node& reader) {
     list<int> memlets;
-    for (const step& entry : reader.body)
-        if (entry.kind == step_kind::read) memlets.push(entry.code);
+    for (const instruction& entry : reader.body)
+        if (entry.kind == instruction_kind::read) memlets.push(entry.code);
     for_each_load(g, reader, [&](const atom& loaded) {
         memlets.push_unique(g.memlet_at(loaded.tag, g.symbols.position_of(loaded)));
     });
@@ -60,8 +61,8 @@ constexpr bool loads(const graph& g, const node& reader, int array) {
 }
 
 constexpr bool reads(const graph& g, const node& reader, int array) {
-    for (const step& entry : reader.body)
-        if (entry.kind == step_kind::read && g.array_of(entry.code) == array) return true;
+    for (const instruction& entry : reader.body)
+        if (entry.kind == instruction_kind::read && g.array_of(entry.code) == array) return true;
     return (reader.accumulates && g.target_of(reader) == array) || loads(g, reader, array);
 }
 
@@ -96,8 +97,8 @@ constexpr void note_uses(const graph& g, list<usage>& uses, int position) {
     for (; at > 0 && writers[at - 1] > position; --at) writers[at] = writers[at - 1];
     writers[at] = position;
     if (user.accumulates) uses[g.target_of(user)].readers.push_unique(position);
-    for (const step& entry : user.body)
-        if (entry.kind == step_kind::read) uses[g.array_of(entry.code)].readers.push_unique(position);
+    for (const instruction& entry : user.body)
+        if (entry.kind == instruction_kind::read) uses[g.array_of(entry.code)].readers.push_unique(position);
 }
 
 constexpr list<usage> usage_of_arrays(const graph& g) {
@@ -121,8 +122,8 @@ constexpr bool differ_by_odd(algebra& symbols, affine a, affine b, bit_set apart
 /// other values for one than for the other.
 constexpr bool may_conflict(graph& g, int first, const loop_counts& first_counts, int second,
                             const loop_counts& second_counts, bit_set apart = 0) {
-    const access& a = g.memlets[first];
-    const access& b = g.memlets[second];
+    const memlet_entry& a = g.memlets[first];
+    const memlet_entry& b = g.memlets[second];
     if (a.array != b.array) return false;
     const auto lies_below = [&g, apart](affine low, const loop_counts& low_counts, affine high,
                                         const loop_counts& high_counts) {
@@ -153,8 +154,8 @@ constexpr bool overwrites_input(graph& g, const node& writer, const node& reader
     for (int n = 0; n < writer.more_writes.size; ++n)
         if (reads(g, reader, g.array_of(writer.more_writes[n]))) return true;
     const int target = g.target_of(writer);
-    for (const step& entry : reader.body)
-        if (entry.kind == step_kind::read && g.array_of(entry.code) == target &&
+    for (const instruction& entry : reader.body)
+        if (entry.kind == instruction_kind::read && g.array_of(entry.code) == target &&
             may_conflict(g, entry.code, reader.counts, writer.write, writer.counts))
             return true;
     return loads(g, reader, target);
@@ -186,8 +187,8 @@ constexpr bool can_delay(graph& g, int from, int to) {
 /// plain axis, both points are at the same place on it, so that axis counts as a fixed symbol.
 constexpr bool may_read_own_write(graph& g, const node& user, int read) {
     if (!may_conflict(g, read, user.counts, user.write, user.counts)) return false;
-    access from = g.memlets[read];
-    access to = g.memlets[user.write];
+    memlet_entry from = g.memlets[read];
+    memlet_entry to = g.memlets[user.write];
     bit_set taken = context_of(g, user) | ~any_counter;
     substitution fixed;
     for (int n = 0; n < from.subscripts.size && ~taken != 0; ++n) {
@@ -201,16 +202,16 @@ constexpr bool may_read_own_write(graph& g, const node& user, int read) {
     if (fixed.variables == 0) return true;
     loop_counts counts = user.counts;
     for (affine& count : counts) count = g.symbols.substitute(count, fixed);
-    for (affine& form : from.subscripts) form = g.symbols.substitute(form, fixed);
-    for (affine& form : to.subscripts) form = g.symbols.substitute(form, fixed);
+    for (affine& expr : from.subscripts) expr = g.symbols.substitute(expr, fixed);
+    for (affine& expr : to.subscripts) expr = g.symbols.substitute(expr, fixed);
     const int first = g.memlet_at(from.array, from.subscripts);
     return may_conflict(g, first, counts, g.memlet_at(to.array, to.subscripts), counts);
 }
 
 /// Whether a node reads its own target only where that cannot depend on the order of its points.
 constexpr bool reads_before_writing(graph& g, const node& user) {
-    for (const step& entry : user.body) {
-        if (entry.kind != step_kind::read || (entry.code == user.write && user.is_plain_map())) continue;
+    for (const instruction& entry : user.body) {
+        if (entry.kind != instruction_kind::read || (entry.code == user.write && user.is_plain_map())) continue;
         if (may_read_own_write(g, user, entry.code)) return false;
     }
     return !loads(g, user, g.target_of(user));
@@ -221,9 +222,9 @@ constexpr bit_set determined_axes(const graph& g, int memlet) {
     bit_set known = 0;
     for (bool grew = true; grew;) {
         grew = false;
-        for (const affine& form : g.memlets[memlet].subscripts) {
-            const bit_set open = g.symbols.variables(form) & ~known;
-            if (!is_single(open) || (g.symbols.opaque_variables(form) & open) != 0) continue;
+        for (const affine& expr : g.memlets[memlet].subscripts) {
+            const bit_set open = g.symbols.variables(expr) & ~known;
+            if (!is_single(open) || (g.symbols.opaque_variables(expr) & open) != 0) continue;
             known |= open;
             grew = true;
         }
@@ -234,16 +235,16 @@ constexpr bit_set determined_axes(const graph& g, int memlet) {
 /// Likewise, and also those that are the digits of a subscript, given their counts.
 constexpr bit_set determined_axes(graph& g, int memlet, const loop_counts& counts) {
     bit_set known = determined_axes(g, memlet);
-    for (const affine form : coordinates(g.memlets[memlet].subscripts)) {
-        const bit_set open = g.symbols.variables(form) & ~known;
-        if (open != 0 && are_digits(g.symbols, form, open, counts)) known |= open;
+    for (const affine expr : coordinates(g.memlets[memlet].subscripts)) {
+        const bit_set open = g.symbols.variables(expr) & ~known;
+        if (open != 0 && are_digits(g.symbols, expr, open, counts)) known |= open;
     }
     return known;
 }
 
 /// Whether each subscript is an axis of its own, or 0 on an extent of 1.
 constexpr bool is_permutation(const graph& g, int memlet) {
-    const access& entry = g.memlets[memlet];
+    const memlet_entry& entry = g.memlets[memlet];
     int bare = 0;
     for (int axis = 0; axis < entry.subscripts.size; ++axis) {
         if (g.symbols.bare_variable(entry.subscripts[axis]) != none)
@@ -264,7 +265,7 @@ constexpr int axis_along(const graph& g, int memlet, int axis) {
 
 /// Whether a memlet touches each element of its array once.
 constexpr bool spans_array(const graph& g, int memlet, const loop_counts& counts) {
-    const access& entry = g.memlets[memlet];
+    const memlet_entry& entry = g.memlets[memlet];
     for (int n = 0; n < entry.subscripts.size; ++n) {
         const int axis = g.symbols.bare_variable(entry.subscripts[n]);
         if (axis != none &&
@@ -276,7 +277,7 @@ constexpr bool spans_array(const graph& g, int memlet, const loop_counts& counts
 
 /// Whether each subscript of a memlet is an axis that runs over the whole extent, or a constant inside it.
 constexpr bool runs_over_extents(const graph& g, int memlet, const loop_counts& counts) {
-    const access& entry = g.memlets[memlet];
+    const memlet_entry& entry = g.memlets[memlet];
     for (int n = 0; n < entry.subscripts.size; ++n) {
         const affine subscript = entry.subscripts[n];
         const affine extent = g.arrays[entry.array].extents[n];
@@ -338,7 +339,7 @@ constexpr bool is_small(const loop_counts& counts, std::int64_t limit) {
 }
 
 constexpr bool is_copy(const node& user) {
-    return user.is_plain_map() && user.body.size() == 1 && user.body[0].kind == step_kind::read;
+    return user.is_plain_map() && user.body.size() == 1 && user.body[0].kind == instruction_kind::read;
 }
 
 } // namespace memlet::detail

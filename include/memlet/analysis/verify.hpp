@@ -12,15 +12,15 @@ namespace memlet::detail {
 
 constexpr bool has_known_memlets(const graph& g, const node& user) {
     const auto is_known = [&](int memlet) { return memlet >= 0 && memlet < g.memlets.size(); };
-    for (const step& entry : user.body)
-        if (entry.kind == step_kind::read && !is_known(entry.code)) return false;
+    for (const instruction& entry : user.body)
+        if (entry.kind == instruction_kind::read && !is_known(entry.code)) return false;
     for (const int memlet : user.outputs())
         if (!is_known(memlet)) return false;
     return true;
 }
 
-constexpr std::string_view flaw_in_memlet(const graph& g, const node& user, int memlet) {
-    const access& entry = g.memlets[memlet];
+constexpr std::string_view verify_memlet(const graph& g, const node& user, int memlet) {
+    const memlet_entry& entry = g.memlets[memlet];
     if (entry.array < 0 || entry.array >= g.arrays.size()) return "a memlet names an array that does not exist";
     if (entry.subscripts.size != g.arrays[entry.array].rank()) return "a memlet has the wrong number of subscripts";
     if ((entry.axes & ~user.all_axes()) != 0) return "a memlet uses an axis that its node lacks";
@@ -29,8 +29,8 @@ constexpr std::string_view flaw_in_memlet(const graph& g, const node& user, int 
     return {};
 }
 
-constexpr std::string_view flaw_in_operation(const graph& g, const tasklet& body, int position) {
-    const step& entry = body[position];
+constexpr std::string_view verify_operation(const graph& g, const tasklet& body, int position) {
+    const instruction& entry = body[position];
     if (entry.code < 0 || entry.code >= ops::code_of_user_function(g.extensions.size(), 1))
         return "a step names an operation that does not exist";
     const ops::description& about = ops::about(entry.code);
@@ -52,25 +52,25 @@ constexpr std::string_view flaw_in_operation(const graph& g, const tasklet& body
                : "a step has the wrong type";
 }
 
-constexpr std::string_view flaw_in_tasklet(const graph& g, const node& user, const list<bool>& defined) {
+constexpr std::string_view verify_tasklet(const graph& g, const node& user, const list<bool>& defined) {
     if (user.body.empty()) return "a tasklet is empty";
     for (int n = 0; n < user.body.size(); ++n) {
-        const step& entry = user.body[n];
+        const instruction& entry = user.body[n];
         if ((entry.axes & ~user.all_axes()) != 0) return "a step uses an axis that its node lacks";
-        const std::string_view flaw = entry.kind == step_kind::apply  ? flaw_in_operation(g, user.body, n)
-                                      : entry.kind == step_kind::read ? flaw_in_memlet(g, user, entry.code)
-                                                                      : "";
-        if (!flaw.empty()) return flaw;
-        if (entry.kind != step_kind::read) continue;
+        const std::string_view violation = entry.kind == instruction_kind::apply  ? verify_operation(g, user.body, n)
+                                           : entry.kind == instruction_kind::read ? verify_memlet(g, user, entry.code)
+                                                                                  : "";
+        if (!violation.empty()) return violation;
+        if (entry.kind != instruction_kind::read) continue;
         if (!defined[g.array_of(entry.code)]) return "an array is read before it is written";
         if (entry.type != g.arrays[g.array_of(entry.code)].type) return "a read has the wrong type";
     }
     return {};
 }
 
-constexpr std::string_view flaw_in_further_outputs(const graph& g, const node& user) {
+constexpr std::string_view verify_further_outputs(const graph& g, const node& user) {
     for (const int memlet : user.more_writes) {
-        if (const std::string_view flaw = flaw_in_memlet(g, user, memlet); !flaw.empty()) return flaw;
+        if (const std::string_view violation = verify_memlet(g, user, memlet); !violation.empty()) return violation;
         int writes = 0;
         for (const node& other : g.nodes)
             for (const int written : other.outputs()) writes += g.array_of(written) == g.array_of(memlet) ? 1 : 0;
@@ -80,13 +80,13 @@ constexpr std::string_view flaw_in_further_outputs(const graph& g, const node& u
     return {};
 }
 
-constexpr std::string_view flaw_in_node(graph& g, const node& user, const list<bool>& defined) {
+constexpr std::string_view verify_node(graph& g, const node& user, const list<bool>& defined) {
     for (int axis = 0; axis < user.counts.size; ++axis)
         if ((g.symbols.variables(user.counts[axis]) & ~first_bits(axis)) != 0)
             return "a count depends on an inner axis";
-    if (const std::string_view flaw = flaw_in_memlet(g, user, user.write); !flaw.empty()) return flaw;
-    if (const std::string_view flaw = flaw_in_further_outputs(g, user); !flaw.empty()) return flaw;
-    if (const std::string_view flaw = flaw_in_tasklet(g, user, defined); !flaw.empty()) return flaw;
+    if (const std::string_view violation = verify_memlet(g, user, user.write); !violation.empty()) return violation;
+    if (const std::string_view violation = verify_further_outputs(g, user); !violation.empty()) return violation;
+    if (const std::string_view violation = verify_tasklet(g, user, defined); !violation.empty()) return violation;
 
     const array& target = g.arrays[g.target_of(user)];
     if (target.where == storage::argument && !target.written) return "a read-only argument is written";
@@ -106,7 +106,7 @@ constexpr std::string_view flaw_in_node(graph& g, const node& user, const list<b
     return user.loop_order.size == 0 || seen == user.all_axes() ? "" : "the loop order omits an axis";
 }
 
-constexpr std::string_view flaw_in_group(const graph& g, int position) {
+constexpr std::string_view verify_group(const graph& g, int position) {
     const node& group = g.nodes[position];
     if (group.members < 1 || position + group.members >= g.nodes.size())
         return "a group has the wrong number of members";
@@ -123,9 +123,9 @@ constexpr std::string_view flaw_in_group(const graph& g, int position) {
                         (is_needed_early ? member.reduced : 0),
                     member.tiled_axes[axis]))
                 return "a group tiles a dependent axis";
-            if (member.reaches.size > 0 && g.arrays[g.target_of(member)].where != storage::tile)
+            if (member.halos.size > 0 && g.arrays[g.target_of(member)].where != storage::tile)
                 return "tiles that overlap write one array";
-            if (member.reaches.size == 0 && member.counts[member.tiled_axes[axis]] != group.counts[axis])
+            if (member.halos.size == 0 && member.counts[member.tiled_axes[axis]] != group.counts[axis])
                 return "a member's count is not its group's";
         }
     }
@@ -133,58 +133,61 @@ constexpr std::string_view flaw_in_group(const graph& g, int position) {
 }
 
 /// `counters` are those of the loops around the node.
-constexpr std::string_view flaw_in_forms(const graph& g, const node& user, bit_set counters,
-                                         const list<bool>& defined) {
+constexpr std::string_view verify_affines(const graph& g, const node& user, bit_set counters,
+                                          const list<bool>& defined) {
     if ((context_of(g, user) & (has_datum | (any_counter & ~counters))) != 0) return "a form uses what is not in scope";
     if (user.is_scope() && (user.counts.size != 1 || g.symbols.variables(user.counts[0]) != 0))
         return "a scope has the wrong counts";
     if (user.kind == node_kind::loop && has(counters, user.counter)) return "nested loops share a counter";
-    std::string_view flaw;
+    std::string_view violation;
     for_each_load(g, user, [&](const atom& loaded) {
-        if (!defined[loaded.tag] && user.kind != node_kind::repeat) flaw = "an array is loaded before it is written";
-        if (!g.arrays[loaded.tag].is_loaded) flaw = "an array hides that it is loaded";
+        if (!defined[loaded.tag] && user.kind != node_kind::repeat)
+            violation = "an array is loaded before it is written";
+        if (!g.arrays[loaded.tag].is_loaded) violation = "an array hides that it is loaded";
     });
-    return flaw;
+    return violation;
 }
 
 /// Checks the nodes from `begin` up to `end`, which stand at `depth`. What they define ends with them.
-constexpr std::string_view flaw_in_block(graph& g, int begin, int end, int depth, bit_set counters, list<bool>& defined,
-                                         int& culprit) {
+constexpr std::string_view verify_block(graph& g, int begin, int end, int depth, bit_set counters, list<bool>& defined,
+                                        int& culprit) {
     for (int n = begin; n < end; ++n) {
         const node& entry = g.nodes[culprit = n];
         if (entry.kind == node_kind::removed) return "a removed node remains";
         if (entry.depth != depth) return "a node has the wrong depth";
-        std::string_view flaw = flaw_in_forms(g, entry, counters, defined);
-        if (flaw.empty() && entry.kind == node_kind::group) flaw = flaw_in_group(g, n);
-        if (flaw.empty() && entry.writes()) flaw = flaw_in_node(g, entry, defined);
-        if (flaw.empty() && entry.is_scope()) {
+        std::string_view violation = verify_affines(g, entry, counters, defined);
+        if (violation.empty() && entry.kind == node_kind::group) violation = verify_group(g, n);
+        if (violation.empty() && entry.writes()) violation = verify_node(g, entry, defined);
+        if (violation.empty() && entry.is_scope()) {
             list<bool> inside = defined;
             const bit_set own = entry.kind == node_kind::loop ? bit(entry.counter) : 0;
-            flaw = flaw_in_block(g, n + 1, end_of(g, n), depth + 1, counters | own, inside, culprit);
+            violation = verify_block(g, n + 1, end_of(g, n), depth + 1, counters | own, inside, culprit);
             // The call makes its results, so they outlast the loop over tiles that writes them.
             for (int id = 0; id < inside.size(); ++id)
                 if (g.arrays[id].where == storage::result) defined[id] = inside[id];
             n = end_of(g, n) - 1;
         }
-        if (!flaw.empty()) return flaw;
+        if (!violation.empty()) return violation;
         for (const int memlet : entry.outputs()) defined[g.array_of(memlet)] = true;
     }
     return {};
 }
 
 /// The first broken invariant, or an empty string. `culprit` is then its node, or `none`.
-constexpr std::string_view first_flaw(graph& g, int& culprit) {
+constexpr std::string_view verify_graph(graph& g, int& culprit) {
     list<bool> defined(g.arrays.size());
     for (int id = 0; id < g.arrays.size(); ++id)
         defined[id] = g.arrays[id].where == storage::argument || g.arrays[id].where == storage::table;
     // First, since a group looks at its members.
     for (culprit = 0; culprit < g.nodes.size(); ++culprit)
         if (!has_known_memlets(g, g.nodes[culprit])) return "a node names a memlet that does not exist";
-    if (const std::string_view flaw = flaw_in_block(g, 0, g.nodes.size(), 0, 0, defined, culprit); !flaw.empty())
-        return flaw;
+    if (const std::string_view violation = verify_block(g, 0, g.nodes.size(), 0, 0, defined, culprit);
+        !violation.empty())
+        return violation;
     culprit = none;
     bit_set context = 0;
-    for (check condition : g.checks) for_each_form(condition, [&](affine form) { context |= g.symbols.context(form); });
+    for (check condition : g.checks)
+        for_each_affine(condition, [&](affine expr) { context |= g.symbols.context(expr); });
     if (context != 0) return "a check before the call uses a counter or data";
     for (int id = 0; id < g.arrays.size(); ++id)
         if (g.arrays[id].where == storage::result && !defined[id]) return "a result is never written";

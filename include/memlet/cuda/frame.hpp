@@ -19,7 +19,7 @@ template <class Frame, bool MayFail> struct device_frame : Frame {
     std::byte* scratch; // nodes make do with what there is
     std::int64_t scratch_bytes;
     bool scratch_is_busy; // some thread may still use it, until the next barrier
-    mutable bool strayed; // in the form or the memlet at hand
+    mutable bool strayed; // in the subscript or the memlet at hand
 
     template <class Memlet> MEMLET_DEVICE typename Memlet::type load(const std::int64_t* point) const {
         const std::int64_t offset = Memlet::offset(*this, point);
@@ -46,14 +46,14 @@ private:
 };
 
 /// 0 if it depends on a bad subscript. It also serves the host, which must size launches as the device will see them.
-template <class Form, class Frame>
+template <class Affine, class Frame>
 MEMLET_HOST_DEVICE MEMLET_INLINE std::int64_t value_of(const Frame& frame, const std::int64_t* point = nullptr) {
-    if constexpr (Form::needs_data && Frame::may_fail && plan::notes_failures<Frame>) {
+    if constexpr (Affine::needs_data && Frame::may_fail && plan::notes_failures<Frame>) {
         frame.strayed = false;
-        const std::int64_t value = Form::at(frame, point);
+        const std::int64_t value = Affine::at(frame, point);
         return frame.strayed ? 0 : value;
     } else {
-        return Form::at(frame, point);
+        return Affine::at(frame, point);
     }
 }
 

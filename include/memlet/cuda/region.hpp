@@ -64,12 +64,12 @@ struct survey<plan::resident<Node, Waits, WaitsToRepeat, IsSolo>> {
 
 template <class... Parts> struct survey<plan::map<Parts...>> {
     template <class Frame> static demand of(Frame& frame) {
-        using way = way_of<plan::map<Parts...>, 0, false>;
+        using strategy = strategy_of<plan::map<Parts...>, 0, false>;
         const int most = frame.call->gpu.resident_threads;
         if constexpr (is_sized_by_data<plan::map<Parts...>>)
-            return {most, way::wanted_scratch(frame, most)};
+            return {most, strategy::wanted_scratch(frame, most)};
         else
-            return {way::wanted_threads(frame), way::wanted_scratch(frame, most)};
+            return {strategy::wanted_threads(frame), strategy::wanted_scratch(frame, most)};
     }
 };
 
@@ -93,13 +93,13 @@ template <class Condition, class Nodes> struct survey<plan::repeat<Condition, No
 
 template <int Slot, class Count, class Nodes> struct survey<plan::loop<Slot, Count, Nodes>> {
     template <class Frame> static demand of(Frame& frame) {
-        std::int64_t trips = 1;
-        if constexpr (!Count::needs_data) trips = Count::at(frame);
-        // Memory must suffice in every trip. For threads a guess will do.
-        const std::int64_t step = contents_of<Nodes>::late_arrays ? 1 : std::max<std::int64_t>((trips - 1) / 2, 1);
+        std::int64_t iterations = 1;
+        if constexpr (!Count::needs_data) iterations = Count::at(frame);
+        // Memory must suffice in every iteration. For threads a guess will do.
+        const std::int64_t step = contents_of<Nodes>::late_arrays ? 1 : std::max<std::int64_t>((iterations - 1) / 2, 1);
         demand most;
-        for (std::int64_t left = trips; left > 0; left -= step) {
-            frame.counters[Slot] = trips - left;
+        for (std::int64_t left = iterations; left > 0; left -= step) {
+            frame.counters[Slot] = iterations - left;
             most.raise_to(survey<Nodes>::of(frame));
         }
         return most;
@@ -113,10 +113,11 @@ struct survey<plan::parallel_loop<Slot, Count, Nodes, Locals>> {
         const std::int64_t most = frame.call->gpu.resident_threads;
         demand all = survey<plan::loop<Slot, Count, Nodes>>::of(frame);
         if constexpr (contents_of<Nodes>::late_arrays) return all;
-        std::int64_t crews = most;
-        if constexpr (!Count::needs_data) crews = std::clamp<std::int64_t>(Count::at(frame), 0, most);
+        std::int64_t thread_groups = most;
+        if constexpr (!Count::needs_data) thread_groups = std::clamp<std::int64_t>(Count::at(frame), 0, most);
         const std::int64_t bytes = std::min(private_copies<Locals>::bytes(frame), most_private_bytes);
-        all.raise_to({crews * std::min(all.threads, most), std::min(crews * bytes, most_private_bytes)});
+        all.raise_to(
+            {thread_groups * std::min(all.threads, most), std::min(thread_groups * bytes, most_private_bytes)});
         return all;
     }
 };

@@ -65,10 +65,10 @@ template <class Counts, class Tasklet, class Target, class Write, bool IsAlone>
 struct resident_runner<plan::map<Counts, Tasklet, Target, Write>, IsAlone> {
     using map = plan::map<Counts, Tasklet, Target, Write>;
     /// Packets would cost registers for the whole kernel, and so blocks that can run at once.
-    using way = way_of<map, 0, false>;
+    using strategy = strategy_of<map, 0, false>;
 
     template <bool, class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
-        const bool is_split = !IsAlone && way::is_split(frame, threads.size, frame.scratch_bytes);
+        const bool is_split = !IsAlone && strategy::is_split(frame, threads.size, frame.scratch_bytes);
         run_from<0>(frame, threads, is_split);
         return true;
     }
@@ -77,20 +77,20 @@ private:
     template <int Phase, class Frame> MEMLET_DEVICE static void run_from(Frame& frame, team threads, bool is_split) {
         if (is_split && (Phase > 0 || frame.scratch_is_busy)) threads.sync();
         nest_of<map> at;
-        if (is_split || Phase == way::main_phase) way::template run<Phase>(frame, threads, at);
-        if constexpr (Phase + 1 < way::phases)
+        if (is_split || Phase == strategy::main_phase) strategy::template run<Phase>(frame, threads, at);
+        if constexpr (Phase + 1 < strategy::phases)
             run_from<Phase + 1>(frame, threads, is_split);
         else if (is_split)
             frame.scratch_is_busy = true;
     }
 };
 
-template <class Label, class Counts, class Forms, bool IsAlone>
-struct resident_runner<plan::check<Label, Counts, Forms>, IsAlone> {
+template <class Label, class Counts, class Affines, bool IsAlone>
+struct resident_runner<plan::check<Label, Counts, Affines>, IsAlone> {
     template <bool, class Frame> MEMLET_DEVICE static bool run(Frame& frame, team /*threads*/) {
         std::int64_t point[max_axes] = {};
         frame.strayed = false;
-        runtime::verifier<plan::check<Label, Counts, Forms>>::verify(frame, point);
+        runtime::verifier<plan::check<Label, Counts, Affines>>::verify(frame, point);
         return !frame.strayed;
     }
 };
@@ -103,8 +103,8 @@ template <class Condition, class Nodes, bool IsAlone> struct resident_runner<pla
 
 template <class Condition, class Nodes, bool IsAlone> struct resident_runner<plan::repeat<Condition, Nodes>, IsAlone> {
     template <bool WaitsToRepeat, class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
-        for (std::int64_t trip = 0;; ++trip) {
-            if (!run_resident<IsAlone>(Nodes{}, frame, threads) || gives_up(frame, threads, trip)) return false;
+        for (std::int64_t iteration = 0;; ++iteration) {
+            if (!run_resident<IsAlone>(Nodes{}, frame, threads) || gives_up(frame, threads, iteration)) return false;
             if constexpr (WaitsToRepeat) synchronise(frame, threads);
             if (value_of<Condition>(frame) <= 0) return true;
         }
@@ -114,14 +114,15 @@ template <class Condition, class Nodes, bool IsAlone> struct resident_runner<pla
 template <int Slot, class Count, class Nodes, bool IsAlone>
 struct resident_runner<plan::loop<Slot, Count, Nodes>, IsAlone> {
     template <bool, class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
-        return run_trips(frame, threads, 0, value_of<Count>(frame), 1);
+        return run_iterations(frame, threads, 0, value_of<Count>(frame), 1);
     }
 
     template <class Frame>
-    MEMLET_DEVICE static bool run_trips(Frame& frame, team threads, std::int64_t first, std::int64_t end, int step) {
+    MEMLET_DEVICE static bool run_iterations(Frame& frame, team threads, std::int64_t first, std::int64_t end,
+                                             int step) {
         MEMLET_ROLLED_ON_DEVICE
-        for (std::int64_t trip = first, made = 0; trip < end; trip += step) {
-            frame.counters[Slot] = trip;
+        for (std::int64_t iteration = first, made = 0; iteration < end; iteration += step) {
+            frame.counters[Slot] = iteration;
             if (!run_resident<IsAlone>(Nodes{}, frame, threads)) return false;
             if (Count::needs_data && gives_up(frame, threads, made++)) return false;
         }
@@ -155,7 +156,7 @@ struct contents_of<plan::loop<Slot, Count, Nodes>> : contents_of<Nodes> {};
 template <int Slot, class Count, class Nodes, class Locals>
 struct contents_of<plan::parallel_loop<Slot, Count, Nodes, Locals>> : contents_of<Nodes> {};
 
-/// Copies of the transients that each trip of a parallel loop has to itself.
+/// Copies of the transients that each iteration of a parallel loop has to itself.
 template <class Locals> struct private_copies;
 
 template <class... Arrays, class... Extents, int... Slot>
@@ -183,37 +184,38 @@ private:
     }
 };
 
-/// Each trip gets a crew if there are enough of them, and else the whole team.
+/// Each iteration gets a thread group if there are enough of them, and else the whole team.
 template <int Slot, class Count, class Nodes, class Locals, bool IsAlone>
 struct resident_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>, IsAlone> {
     template <bool, class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
-        const std::int64_t trips = value_of<Count>(frame);
+        const std::int64_t iterations = value_of<Count>(frame);
         const std::int64_t bytes = private_copies<Locals>::bytes(frame);
-        const int crew_size = crew_size_for_trips(trips, threads.size);
-        std::int64_t crews = threads.size / crew_size;
-        if (bytes > 0) crews = lesser(crews, frame.scratch_bytes / bytes);
+        const int thread_group_size = thread_group_size_for_iterations(iterations, threads.size);
+        std::int64_t thread_groups = threads.size / thread_group_size;
+        if (bytes > 0) thread_groups = lesser(thread_groups, frame.scratch_bytes / bytes);
         Frame own = frame;
-        team crew = threads;
+        team thread_group = threads;
         std::int64_t first = 0;
-        if (crews > 1) {
+        if (thread_groups > 1) {
             if (bytes > 0 && frame.scratch_is_busy) threads.sync();
-            crew = threads.crew(crew_size);
-            first = threads.member / crew_size < crews ? threads.member / crew_size : trips;
-            if (first < trips) private_copies<Locals>::place(own, frame.scratch + (first * bytes));
+            thread_group = threads.thread_group(thread_group_size);
+            first =
+                threads.member / thread_group_size < thread_groups ? threads.member / thread_group_size : iterations;
+            if (first < iterations) private_copies<Locals>::place(own, frame.scratch + (first * bytes));
             own.scratch_bytes = 0;
         }
-        resident_runner<plan::loop<Slot, Count, Nodes>, IsAlone>::run_trips(own, crew, first, trips,
-                                                                            crews > 1 ? static_cast<int>(crews) : 1);
+        resident_runner<plan::loop<Slot, Count, Nodes>, IsAlone>::run_iterations(
+            own, thread_group, first, iterations, thread_groups > 1 ? static_cast<int>(thread_groups) : 1);
         frame.scratch_is_busy = true;
         return true;
     }
 
 private:
-    MEMLET_DEVICE static int crew_size_for_trips(std::int64_t trips, int threads) {
+    MEMLET_DEVICE static int thread_group_size_for_iterations(std::int64_t iterations, int threads) {
         if (contents_of<Nodes>::late_arrays) return threads;
-        if (!contents_of<Nodes>::shared_work || trips >= threads) return 1;
-        if (trips >= threads / warp_size) return lesser(threads, int{warp_size});
-        return trips >= threads / (4 * block_size) ? lesser(threads, int{block_size}) : threads;
+        if (!contents_of<Nodes>::shared_work || iterations >= threads) return 1;
+        if (iterations >= threads / warp_size) return lesser(threads, int{warp_size});
+        return iterations >= threads / (4 * block_size) ? lesser(threads, int{block_size}) : threads;
     }
 };
 

@@ -61,7 +61,8 @@ template <class Node> struct node_runner<plan::setup<Node>> {
 
 /// Whether the host would read data to size a node.
 template <class Node> inline constexpr bool sizing_reads_data = false;
-template <class... Forms> inline constexpr bool sizing_reads_data<plan::types<Forms...>> = (Forms::needs_data || ...);
+template <class... Affines>
+inline constexpr bool sizing_reads_data<plan::types<Affines...>> = (Affines::needs_data || ...);
 template <class Array, class Extents, int... Place>
 inline constexpr bool sizing_reads_data<plan::allocation<Array, Extents, Place...>> = sizing_reads_data<Extents>;
 template <class Node, class... Along>
@@ -81,12 +82,12 @@ template <class Node, class... Allocations> struct node_runner<plan::late<Node, 
     }
 };
 
-template <class Label, class Counts, class Forms> struct node_runner<plan::check<Label, Counts, Forms>> {
+template <class Label, class Counts, class Affines> struct node_runner<plan::check<Label, Counts, Affines>> {
     template <class Frame> static void run(Frame& frame) {
         if (frame.call->only_prepares)
             frame.call->has_skipped_check = true;
         else
-            runtime::run_checks(plan::types<plan::check<Label, Counts, Forms>>{}, frame);
+            runtime::run_checks(plan::types<plan::check<Label, Counts, Affines>>{}, frame);
     }
 };
 
@@ -105,9 +106,9 @@ template <class Condition, class Nodes> struct node_runner<plan::repeat<Conditio
 
 template <int Slot, class Count, class Nodes> struct node_runner<plan::loop<Slot, Count, Nodes>> {
     template <class Frame> static void run(Frame& frame) {
-        const std::int64_t trips = count_on_host<Count>(frame);
-        for (std::int64_t trip = 0; trip < trips; ++trip) {
-            frame.counters[Slot] = trip;
+        const std::int64_t iterations = count_on_host<Count>(frame);
+        for (std::int64_t iteration = 0; iteration < iterations; ++iteration) {
+            frame.counters[Slot] = iteration;
             block_runner<Nodes>::run(frame);
         }
     }

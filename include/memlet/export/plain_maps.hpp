@@ -26,16 +26,16 @@ namespace memlet::detail {
                 (line == 0 ? "" : " (line " + std::to_string(line) + ")"));
 }
 
-inline std::string sentence_for(fault_kind kind) {
+inline std::string sentence_for(diagnostic_kind kind) {
     // The compiler's sentence for it speaks of types.
-    if (kind == fault_kind::extents_differ) return "extents that must agree are different";
-#define MEMLET_FAULT_SENTENCE(name, sentence) (sentence),
-    constexpr const char* sentences[] = {"", MEMLET_FOR_EACH_FAULT(MEMLET_FAULT_SENTENCE)};
-#undef MEMLET_FAULT_SENTENCE
+    if (kind == diagnostic_kind::extents_differ) return "extents that must agree are different";
+#define MEMLET_DIAGNOSTIC_SENTENCE(name, sentence) (sentence),
+    constexpr const char* sentences[] = {"", MEMLET_FOR_EACH_DIAGNOSTIC(MEMLET_DIAGNOSTIC_SENTENCE)};
+#undef MEMLET_DIAGNOSTIC_SENTENCE
     return sentences[static_cast<int>(kind)];
 }
 
-/// The operation on int64 that gives the value of an atom of two forms. `span` has none.
+/// The operation on int64 that gives the value of an atom of two affine expressions. `span` has none.
 constexpr int operation_behind(atom_kind kind) {
     switch (kind) {
     case atom_kind::product: return ops::code<ops::multiply>;
@@ -90,8 +90,8 @@ private:
                           "only compiled code can run the ml::user_node " +
                               json::string_of(s_.extension_names[entry.library - library::user::tag]),
                           entry.line);
-        for (const step& operation : entry.body)
-            if (operation.kind == step_kind::apply && ops::is_user_function(operation.code))
+        for (const instruction& operation : entry.body)
+            if (operation.kind == instruction_kind::apply && ops::is_user_function(operation.code))
                 refuse_export(format,
                               "only compiled code can run the ml::user_function " +
                                   json::string_of(s_.name_of_operation(operation.code)),
@@ -129,7 +129,7 @@ private:
     }
 
     int wide_twin_of(int memlet) {
-        const access place = g_.memlets[memlet];
+        const memlet_entry place = g_.memlets[memlet];
         s_.array_names.push("sums of " + s_.array_names[place.array]);
         const dtype wide = type_at(memlet) == dtype::float32 ? dtype::float64 : dtype::complex128;
         return g_.memlet_at(g_.arrays.push({.type = wide, .extents = g_.arrays[place.array].extents}),

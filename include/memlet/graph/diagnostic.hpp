@@ -7,7 +7,7 @@
 #include <cstdint>
 
 /// Each kind of mistake, with the sentence that the compiler prints for it.
-#define MEMLET_FOR_EACH_FAULT(X)                                                                                       \
+#define MEMLET_FOR_EACH_DIAGNOSTIC(X)                                                                                  \
     X(index_on_right_only, "this index is on the right only; subscript the left side with it, or reduce over it")      \
     X(free_index, "this value still has a free index; make it an array with ml::map, or reduce over the index")        \
     X(reduction_without_index, "a reduction of a subscripted value must name its index, as in ml::mean(j, x(i, j))")   \
@@ -68,11 +68,11 @@
 
 namespace memlet::detail {
 
-enum class fault_kind : std::uint8_t {
+enum class diagnostic_kind : std::uint8_t {
     none,
-#define MEMLET_FAULT_NAME(name, sentence) name,
-    MEMLET_FOR_EACH_FAULT(MEMLET_FAULT_NAME)
-#undef MEMLET_FAULT_NAME
+#define MEMLET_DIAGNOSTIC_NAME(name, sentence) name,
+    MEMLET_FOR_EACH_DIAGNOSTIC(MEMLET_DIAGNOSTIC_NAME)
+#undef MEMLET_DIAGNOSTIC_NAME
 };
 
 inline constexpr int max_name_length = 31;
@@ -90,8 +90,8 @@ struct index_name {
     constexpr bool operator==(const index_name& other) const { return call == other.call && is_spelled_like(other); }
 };
 
-struct fault {
-    fault_kind kind = fault_kind::none;
+struct diagnostic {
+    diagnostic_kind kind = diagnostic_kind::none;
     int line = 0;
     index_name index;
 };

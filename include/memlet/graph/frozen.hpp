@@ -11,10 +11,10 @@ template <int Scale> struct frozen_graph {
     small_list<term, 64 * Scale> terms;
     small_list<atom, 16 * Scale> atoms;
     small_list<array, 12 * Scale> arrays;
-    small_list<access, 24 * Scale> memlets;
+    small_list<memlet_entry, 24 * Scale> memlets;
     small_list<node_header, 8 * Scale> nodes;
     small_list<int, 8 * Scale> body_sizes;
-    small_list<step, 48 * Scale> steps;
+    small_list<instruction, 48 * Scale> instructions;
     small_list<check, 8 * Scale> checks;
     small_list<alias_hazard, 16 * Scale> hazards;
     small_list<check_site, 4 * Scale> sites;
@@ -22,18 +22,18 @@ template <int Scale> struct frozen_graph {
     small_list<remark, 12 * Scale> remarks;
     small_list<extension, Scale> extensions;
     small_list<int, 16 * Scale> history, skipped_passes;
-    steering asked;
-    fault mistake;
+    pass_options asked;
+    diagnostic diagnosed;
     int needed_scale = 1; // if this exceeds Scale, the tables are empty and the graph must be frozen anew
 };
 
 constexpr int scale_for(const graph& source) {
-    int steps = 0;
-    for (const node& entry : source.nodes) steps += entry.body.size();
+    int instructions = 0;
+    for (const node& entry : source.nodes) instructions += entry.body.size();
     int scale = 1;
     while (source.symbols.terms.size() > 64 * scale || source.symbols.atoms.size() > 16 * scale ||
            source.arrays.size() > 12 * scale || source.memlets.size() > 24 * scale || source.nodes.size() > 8 * scale ||
-           steps > 48 * scale || source.checks.size() > 8 * scale || source.hazards.size() > 16 * scale ||
+           instructions > 48 * scale || source.checks.size() > 8 * scale || source.hazards.size() > 16 * scale ||
            source.sites.size() > 4 * scale || source.constants.size() > 32 * scale ||
            source.remarks.size() > 12 * scale || source.extensions.size() > scale ||
            source.history.size() > 16 * scale || source.skipped_passes.size() > 16 * scale)
@@ -43,7 +43,7 @@ constexpr int scale_for(const graph& source) {
 
 template <int Scale> constexpr frozen_graph<Scale> freeze(const graph& source) {
     frozen_graph<Scale> frozen;
-    frozen.mistake = source.mistake;
+    frozen.diagnosed = source.diagnosed;
     frozen.asked = source.asked;
     frozen.needed_scale = scale_for(source);
     if (frozen.needed_scale > Scale) return frozen;
@@ -65,14 +65,14 @@ template <int Scale> constexpr frozen_graph<Scale> freeze(const graph& source) {
     copy(source.skipped_passes, frozen.skipped_passes);
     for (const node& entry : source.nodes) {
         frozen.body_sizes.push(entry.body.size());
-        copy(entry.body, frozen.steps);
+        copy(entry.body, frozen.instructions);
     }
     return frozen;
 }
 
 template <int Scale> constexpr graph thaw(const frozen_graph<Scale>& frozen) {
     graph result;
-    result.mistake = frozen.mistake;
+    result.diagnosed = frozen.diagnosed;
     result.asked = frozen.asked;
     const auto copy = [](const auto& from, auto& to) {
         to.reserve(from.size);
@@ -83,7 +83,7 @@ template <int Scale> constexpr graph thaw(const frozen_graph<Scale>& frozen) {
         result.symbols.any_context = result.symbols.any_context || entry.context != 0;
     }
     for (const atom& entry : frozen.atoms) result.symbols.atoms.intern(entry);
-    for (const access& entry : frozen.memlets) result.memlets.intern(entry);
+    for (const memlet_entry& entry : frozen.memlets) result.memlets.intern(entry);
     copy(frozen.arrays, result.arrays);
     copy(frozen.checks, result.checks);
     copy(frozen.hazards, result.hazards);
@@ -94,11 +94,11 @@ template <int Scale> constexpr graph thaw(const frozen_graph<Scale>& frozen) {
     copy(frozen.history, result.history);
     copy(frozen.skipped_passes, result.skipped_passes);
     result.nodes = list<node>(frozen.nodes.size);
-    const step* next = frozen.steps.begin();
+    const instruction* next = frozen.instructions.begin();
     for (int n = 0; n < frozen.nodes.size; ++n) {
         static_cast<node_header&>(result.nodes[n]) = frozen.nodes[n];
         result.nodes[n].body = tasklet(frozen.body_sizes[n]);
-        for (step& entry : result.nodes[n].body) entry = *next++;
+        for (instruction& entry : result.nodes[n].body) entry = *next++;
     }
     return result;
 }

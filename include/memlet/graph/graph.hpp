@@ -45,7 +45,7 @@ struct array {
     int member = 0;         // ...and likewise inside a tuple, else 0
     bool pinned = false;    // all readers must see the very same bits, so it is never computed twice
     bool is_fixed = false;  // it is the same in every run of a prepared kernel
-    bool is_loaded = false; // forms read it, so it is neither inlined nor replaced by another
+    bool is_loaded = false; // affine expressions read it, so it is neither inlined nor replaced by another
     bool is_padded = false; // it may be read at 0 along an empty axis, where it holds any value
     bool keeps_its_layout = false;
     wish wanted = wish::none;
@@ -58,7 +58,7 @@ struct array {
 };
 
 /// A memlet: the element of an array that a node touches at each point of its axes.
-struct access {
+struct memlet_entry {
     int array = none;
     coordinates subscripts;
     bit_set axes = 0; // those that the subscripts mention
@@ -66,49 +66,50 @@ struct access {
 
     constexpr std::uint64_t hash() const {
         std::uint64_t hash = hash_step(0, array);
-        for (const affine& form : subscripts)
-            hash = hash_step(hash, form.constant) + (static_cast<std::uint64_t>(form.terms) * 31);
+        for (const affine& expr : subscripts)
+            hash = hash_step(hash, expr.constant) + (static_cast<std::uint64_t>(expr.terms) * 31);
         return hash;
     }
-    constexpr bool operator==(const access& other) const {
+    constexpr bool operator==(const memlet_entry& other) const {
         return array == other.array && subscripts == other.subscripts;
     }
 };
 
-/// Only a jammed group has steps that write. There a step's `value` tells accesses at different times apart.
-enum class step_kind : std::uint8_t { read, constant, symbolic, apply, write };
+/// Only a jammed group has instructions that write. There an instruction's `value` tells accesses at different times
+/// apart.
+enum class instruction_kind : std::uint8_t { read, constant, symbolic, apply, write };
 
-/// One operation of a tasklet. Its operands are earlier steps, already in the type that it computes in.
-struct step {
-    step_kind kind = step_kind::constant;
+/// One operation of a tasklet. Its operands are earlier instructions, already in the type that it computes in.
+struct instruction {
+    instruction_kind kind = instruction_kind::constant;
     dtype type = dtype::int64;
     int code = 0; // apply: the operation; read or write: the memlet
     int operands[3] = {none, none, none};
-    affine value;            // symbolic: the form; constant: the bits of an int64 or double, in `value.constant`
-    bit_set axes = 0;        // those that its value depends on
+    affine value;     // symbolic: the affine expression; constant: the bits of an int64 or double, in `value.constant`
+    bit_set axes = 0; // those that its value depends on
     bool is_rounded = false; // it has several readers, so none may fuse it into an addition
 
-    constexpr bool is(int operation) const { return kind == step_kind::apply && code == operation; }
+    constexpr bool is(int operation) const { return kind == instruction_kind::apply && code == operation; }
 
     /// Whether a compiler could fuse its last rounding into an addition that reads it.
     constexpr bool may_be_fused() const {
-        return kind == step_kind::apply && (type == dtype::float32 || type == dtype::float64) &&
+        return kind == instruction_kind::apply && (type == dtype::float32 || type == dtype::float64) &&
                (code == ops::code<ops::multiply> || ops::is_user_function(code));
     }
 
     constexpr std::uint64_t hash() const {
         return hash_step(hash_step(hash_step(hash_step(0, value.constant), code), operands[0]), operands[1]);
     }
-    constexpr bool operator==(const step& other) const {
+    constexpr bool operator==(const instruction& other) const {
         return code == other.code && operands[0] == other.operands[0] && operands[1] == other.operands[1] &&
                operands[2] == other.operands[2] && kind == other.kind && type == other.type && value == other.value;
     }
 };
 
-/// A flat list of steps; the last one is the result.
-using tasklet = list<step>;
+/// A flat list of instructions; the last one is the result.
+using tasklet = list<instruction>;
 
-/// Has all readers of a step see the same bits.
+/// Has all readers of an instruction see the same bits.
 constexpr void round_once(tasklet& body, int id) {
     while (body[id].is(ops::code<ops::negate>) ||
            (body[id].is(ops::code<ops::cast>) && body[body[id].operands[0]].type == body[id].type))
@@ -118,7 +119,7 @@ constexpr void round_once(tasklet& body, int id) {
 
 /// Has a tasklet give the same bits wherever it is computed.
 constexpr void round_all(tasklet& body) {
-    for (step& entry : body) entry.is_rounded = entry.may_be_fused();
+    for (instruction& entry : body) entry.is_rounded = entry.may_be_fused();
 }
 
 enum class node_kind : std::uint8_t {
@@ -126,7 +127,7 @@ enum class node_kind : std::uint8_t {
     map,
     library,
     group, // a tiled scope: its members run one after another on each tile of its axes; see `is_jammed`
-    check, // a check that could not be made before the call; its steps are the forms of one
+    check, // a check that could not be made before the call; its instructions are the affine expressions of one
     // Scopes hold the deeper nodes that follow them. Each has one count.
     loop,
     branch, // runs once if its count is 1
@@ -134,10 +135,10 @@ enum class node_kind : std::uint8_t {
 };
 
 /// For the tile from b up to e, a member runs from b + first up to e + last, as far as its own count goes.
-struct reach {
+struct halo {
     int first = 0, last = 0;
 
-    constexpr bool operator==(const reach&) const = default;
+    constexpr bool operator==(const halo&) const = default;
 };
 
 /// How the host runs the axes of a map. None changes a result.
@@ -152,7 +153,7 @@ enum class loop_mapping : std::uint8_t {
 /// How the threads of a device share the ordered axes of a map.
 enum class ordering : std::uint8_t {
     in_order,  // they do not
-    atomic,    // each point combines its term with the target in one indivisible step
+    atomic,    // each point combines its term with the target in one indivisible instruction
     last_wins, // the last point for each element stores, since none reads the target
     scan,      // each result combines the one before it with its term
 };
@@ -165,23 +166,23 @@ struct node_header {
     loop_counts counts;
 
     int counter = none;         // for a loop: its slot
-    bool is_parallel = false;   // for a loop: its trips are independent
-    bool fits_in_cache = false; // for a loop: so does all that one trip touches
-    bool is_time_block = false; // for a loop: time tiling made it, so its trips depend on each other
+    bool is_parallel = false;   // for a loop: its iterations are independent
+    bool fits_in_cache = false; // for a loop: so does all that one iteration touches
+    bool is_time_block = false; // for a loop: time tiling made it, so its iterations depend on each other
     bool is_expansion = false;  // for a scope: it stands for a part of a library node, so the user never wrote it
     bool is_setup = false;      // a prepared kernel runs it once; its target is fixed
     int site = none;            // for a check
 
     int library = none;                  // for a library node: its kind...
-    input_list inputs;                   // ...the steps of its tasklet that are its operands...
+    input_list inputs;                   // ...the instructions of its tasklet that are its operands...
     int attributes[max_attributes] = {}; // ...and the constants that its kind's descriptor lists
 
     loop_mapping mapping = loop_mapping::automatic;
-    axis_list loop_order; // outermost first, the vector axis last; empty for the axes' own order
-    axis_list tiled_axes; // for a member of a group: the axis that each axis of the group runs along
-    int members = 0;      // for a group: how many of the following nodes it holds
-    small_list<reach, max_tiled_axes> reaches; // for a member that computes just what its readers need of a tile
-    tile_size_list tile_sizes;                 // for a group: those that the schedule sets
+    axis_list loop_order;                   // outermost first, the vector axis last; empty for the axes' own order
+    axis_list tiled_axes;                   // for a member of a group: the axis that each axis of the group runs along
+    int members = 0;                        // for a group: how many of the following nodes it holds
+    small_list<halo, max_tiled_axes> halos; // for a member that computes just what its readers need of a tile
+    tile_size_list tile_sizes;              // for a group: those that the schedule sets
     axis_list named_axes; // the axis, or `none`, for each index that the schedule tiles, then for each that it orders
 
     int write = none; // the memlet that takes the tasklet's result
@@ -196,7 +197,7 @@ struct node_header {
 
     // Only for a device.
     ordering shared_as = ordering::in_order;
-    int term = none;               // for an atomic map or a scan: the step that it combines with the target
+    int term = none;               // for an atomic map or a scan: the instruction that it combines with the target
     bool writes_each_once = false; // no two of its points meet in an element, though its subscripts may not show it
     bool is_resident = false;      // it runs inside a persistent kernel, with its resident neighbours
     bool is_solo = false;          // one thread runs it, the same for all such nodes
@@ -209,7 +210,7 @@ struct node_header {
     constexpr bool keeps_its_loops() const {
         return mapping == loop_mapping::as_ordered || mapping == loop_mapping::border;
     }
-    constexpr reach reach_along(int group_axis) const { return reaches.size == 0 ? reach{} : reaches[group_axis]; }
+    constexpr halo halo_along(int group_axis) const { return halos.size == 0 ? halo{} : halos[group_axis]; }
     /// Such a group has a tasklet and a write of its own, which do what its members do, point by point.
     constexpr bool is_jammed() const { return kind == node_kind::group && write != none; }
     constexpr bool is_scope() const { return kind >= node_kind::loop; }
@@ -244,7 +245,7 @@ struct axis_origin {
 
 /// What the message of a failed check names.
 struct check_site {
-    fault_kind failure = fault_kind::out_of_bounds;
+    diagnostic_kind failure = diagnostic_kind::out_of_bounds;
     int line = 0;
     axis_origin first{}, second{};
     bool may_broadcast = false;
@@ -254,7 +255,7 @@ struct check_site {
 
 /// Before anything runs, low <= value < high must hold at every point of `counts`.
 struct check {
-    fault_kind failure = fault_kind::out_of_bounds;
+    diagnostic_kind failure = diagnostic_kind::out_of_bounds;
     int line = 0;
     loop_counts counts{};
     affine value{}, low{}, high{1};
@@ -267,7 +268,7 @@ struct check {
     constexpr bool operator==(const check&) const = default;
 };
 
-template <class Visitor> constexpr void for_each_form(check& condition, const Visitor& visitor) {
+template <class Visitor> constexpr void for_each_affine(check& condition, const Visitor& visitor) {
     for (affine& count : condition.counts) visitor(count);
     visitor(condition.value), visitor(condition.low), visitor(condition.high);
     visitor(condition.extents[0]), visitor(condition.extents[1]), visitor(condition.margin);
@@ -291,7 +292,7 @@ struct pass_label {
 struct graph {
     algebra symbols;
     list<array> arrays; // arguments first, in order
-    interned<access> memlets;
+    interned<memlet_entry> memlets;
     list<node> nodes;
     list<check> checks;
     list<check_site> sites;       // of the checks that are made while the graph runs
@@ -301,19 +302,19 @@ struct graph {
     list<extension> extensions;
     list<int> history; // for each pass that has run, how many changes it made; `none` if it serves another target
     list<int> skipped_passes;
-    steering asked;
-    fault mistake;
+    pass_options asked;
+    diagnostic diagnosed;
 
     constexpr int memlet_at(int array, const coordinates& subscripts) {
-        access entry{array, subscripts};
-        for (const affine& form : subscripts) {
-            entry.axes |= symbols.terms[form.terms].variables;
-            entry.context |= symbols.terms[form.terms].context;
+        memlet_entry entry{array, subscripts};
+        for (const affine& expr : subscripts) {
+            entry.axes |= symbols.terms[expr.terms].variables;
+            entry.context |= symbols.terms[expr.terms].context;
         }
         return memlets.intern(entry);
     }
 
-    /// The element that a memlet touches, as a form.
+    /// The element that a memlet touches, as an affine expression.
     constexpr affine load(int memlet) {
         arrays[array_of(memlet)].is_loaded = true;
         return symbols.load(array_of(memlet), memlets[memlet].subscripts);
@@ -327,12 +328,14 @@ struct graph {
 
     /// Records a decision about a map.
     constexpr void note(const node& map, attempt tried, obstacle reason, motive gain = motive::none, int array = none) {
-        const step& last = map.body.back();
-        const int operation = map.combiner != none ? map.combiner : last.kind == step_kind::apply ? last.code : none;
+        const instruction& last = map.body.back();
+        const int operation = map.combiner != none                   ? map.combiner
+                              : last.kind == instruction_kind::apply ? last.code
+                                                                     : none;
         remarks.push_unique({tried, reason, map.line, array, gain, operation, map.combiner != none});
     }
 
-    /// False spares a graph without loops or data in its forms the search for them.
+    /// False spares a graph without loops or data in its affine expressions the search for them.
     constexpr bool has_context() const { return symbols.any_context; }
 
     /// Whether the extents of an array are known only once the graph has run up to it.

@@ -25,7 +25,7 @@ enum class obstacle : std::uint8_t {
     none,
     carried_value,
     reordered_access,
-    other_trips,
+    other_iterations,
     shared_local,
     library_operand,
     large_tasklet,

@@ -21,7 +21,7 @@ enum class expansion : std::uint8_t { automatic, openblas, eigen, engine, maps }
 enum class convolution : std::uint8_t { automatic, im2row, implicit_gemm, pointwise, direct, winograd, maps };
 
 /// The part that passes and back ends need. A 0 leaves the choice to them.
-struct steering {
+struct pass_options {
     tile_size_list tile_sizes;
     int lanes = 0;
     int unrolling = 0;
@@ -70,7 +70,7 @@ struct extension {
     int changes = 0; // how many it has made
 };
 
-struct schedule : steering {
+struct schedule : pass_options {
     list<int> skipped_passes; // places in the pipeline
     list<extension> extensions;
     list<index_name> tiled, ordered; // indices

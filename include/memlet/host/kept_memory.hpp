@@ -131,11 +131,11 @@ template <class Condition, class Nodes> struct reserver<plan::repeat<Condition, 
 
 template <int Slot, class Count, class Nodes> struct reserver<plan::loop<Slot, Count, Nodes>> {
     template <class Frame, class Own> static void reserve(Frame& frame, Own& own) {
-        const std::int64_t trips = Count::needs_data ? 1 : guess_count<Count>(frame);
+        const std::int64_t iterations = Count::needs_data ? 1 : guess_count<Count>(frame);
         // Sizes that follow a counter are nearly always largest in one of these.
-        for (const std::int64_t trip : {std::int64_t{0}, trips / 2, trips - 1}) {
-            frame.counters[Slot] = trip;
-            if (trips > 0) reserve_in_scope<Count, Nodes>(frame, own);
+        for (const std::int64_t iteration : {std::int64_t{0}, iterations / 2, iterations - 1}) {
+            frame.counters[Slot] = iteration;
+            if (iterations > 0) reserve_in_scope<Count, Nodes>(frame, own);
         }
     }
 };
@@ -144,14 +144,14 @@ template <int Slot, class Count, class Nodes, class Locals>
 struct reserver<plan::parallel_loop<Slot, Count, Nodes, Locals>> {
     template <class Frame, class Own> static void reserve(Frame& frame, Own& own) {
         using runner = node_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>>;
-        using trips = reserver<plan::loop<Slot, Count, Nodes>>;
-        trips::reserve(frame, own);
+        using iterations = reserver<plan::loop<Slot, Count, Nodes>>;
+        iterations::reserve(frame, own);
         if (own.reserved == foresight::none || (Count::needs_data && own.reserved == foresight::certain)) return;
         const int parts = runner::parts_for(guess_count<Count>(frame), frame, own.threads);
         if (parts > 1) runner::make_room(runtime::transient_layout<Locals>(frame), parts, own);
         for (Own& worker : own.workers) {
             worker.reserved = own.reserved;
-            trips::reserve(frame, worker);
+            iterations::reserve(frame, worker);
         }
     }
 };

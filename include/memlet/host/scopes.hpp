@@ -116,11 +116,12 @@ struct node_runner<plan::late<Node, plan::types<plan::allocation<Arrays, Extents
     }
 };
 
-template <class Label, class Counts, class Forms> struct node_runner<plan::check<Label, Counts, Forms>> : late_runner {
+template <class Label, class Counts, class Affines>
+struct node_runner<plan::check<Label, Counts, Affines>> : late_runner {
     static constexpr bool is_tiny = Counts::size == 0;
 
     template <class Frame> MEMLET_INLINE static void run(Frame& frame, resources<Frame>& /*own*/) {
-        runtime::run_checks(plan::types<plan::check<Label, Counts, Forms>>{}, frame);
+        runtime::run_checks(plan::types<plan::check<Label, Counts, Affines>>{}, frame);
     }
 };
 
@@ -148,9 +149,9 @@ template <class Condition, class Nodes> struct node_runner<plan::repeat<Conditio
 };
 
 template <int Slot, class Nodes, class Frame>
-MEMLET_INLINE void run_trips(std::int64_t begin, std::int64_t end, Frame& frame, resources<Frame>& own) {
-    for (std::int64_t trip = begin; trip < end; ++trip) {
-        frame.counters[Slot] = trip;
+MEMLET_INLINE void run_iterations(std::int64_t begin, std::int64_t end, Frame& frame, resources<Frame>& own) {
+    for (std::int64_t iteration = begin; iteration < end; ++iteration) {
+        frame.counters[Slot] = iteration;
         run_block(Nodes{}, frame, own);
     }
 }
@@ -159,23 +160,25 @@ template <int Slot, class Count, class Nodes> struct node_runner<plan::loop<Slot
     static constexpr bool is_tiny = are_tiny(Nodes{});
 
     template <class Frame> MEMLET_INLINE static void run(Frame& frame, resources<Frame>& own) {
-        run_trips<Slot, Nodes>(0, Count::at(frame), frame, own);
+        run_iterations<Slot, Nodes>(0, Count::at(frame), frame, own);
     }
 };
 
 template <int Slot, class Count, class Nodes, class Locals>
 struct node_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>> : late_runner {
     template <class Frame> MEMLET_NOINLINE static void run(Frame& frame, resources<Frame>& own) {
-        const std::int64_t trips = Count::at(frame);
-        const int parts = parts_for(trips, frame, own.threads);
-        if (parts == 1) return run_some(0, trips, frame, own);
+        const std::int64_t iterations = Count::at(frame);
+        const int parts = parts_for(iterations, frame, own.threads);
+        if (parts == 1) return run_some(0, iterations, frame, own);
 
         const runtime::transient_layout<Locals> locals(frame);
         std::byte* const memory = make_room(locals, parts, own);
-        // Threads take several runs of trips, to and fro, which evens out triangles and other slopes.
-        const std::int64_t rounds = std::min<std::int64_t>(trips / parts, max_rounds);
+        // Threads take several runs of iterations, to and fro, which evens out triangles and other slopes.
+        const std::int64_t rounds = std::min<std::int64_t>(iterations / parts, max_rounds);
         const std::int64_t runs = rounds * parts;
-        const auto start_of = [&](std::int64_t run) { return (trips / runs * run) + (trips % runs * run / runs); };
+        const auto start_of = [&](std::int64_t run) {
+            return (iterations / runs * run) + (iterations % runs * run / runs);
+        };
         for_each_part(parts, [&](int part) {
             Frame mine = frame;
             resources<Frame>& alone = own.workers[static_cast<std::size_t>(part)];
@@ -187,11 +190,11 @@ struct node_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>> : late_runne
         });
     }
 
-    template <class Frame> static int parts_for(std::int64_t trips, Frame& frame, int threads) {
+    template <class Frame> static int parts_for(std::int64_t iterations, Frame& frame, int threads) {
         const int parts =
-            threads == 1 ? 1 : threads_for(frame, work_of_trips<Slot>(Nodes{}, frame, trips).total, threads);
-        // With too few trips to share, the nodes inside take the threads.
-        return trips < parts ? 1 : parts;
+            threads == 1 ? 1 : threads_for(frame, work_of_iterations<Slot>(Nodes{}, frame, iterations).total, threads);
+        // With too few iterations to share, the nodes inside take the threads.
+        return iterations < parts ? 1 : parts;
     }
 
     /// Returns the memory for the locals of all threads but the first.
@@ -210,7 +213,7 @@ private:
     template <class Frame>
     MEMLET_NOINLINE static void run_some(std::int64_t begin, std::int64_t end, Frame& frame, resources<Frame>& own) {
         std::conditional_t<are_tiny(Nodes{}), Frame, Frame&> used = frame;
-        run_trips<Slot, Nodes>(begin, end, used, own);
+        run_iterations<Slot, Nodes>(begin, end, used, own);
     }
 };
 

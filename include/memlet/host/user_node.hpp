@@ -17,9 +17,10 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-template <class Code, class... MoreWrites, class Counts, class... Steps, class Target, class Options, int... Inputs>
-struct node_runner<plan::library_node<library::user_kind<Code, MoreWrites...>, Counts, plan::tasklet<Steps...>, Target,
-                                      Options, Inputs...>> {
+template <class Code, class... MoreWrites, class Counts, class... Instructions, class Target, class Options,
+          int... Inputs>
+struct node_runner<plan::library_node<library::user_kind<Code, MoreWrites...>, Counts, plan::tasklet<Instructions...>,
+                                      Target, Options, Inputs...>> {
     static constexpr bool is_tiny = false;
 
     template <class Frame> static constexpr bool wants_threads(const Frame& /*frame*/) { return false; }
@@ -46,10 +47,10 @@ private:
     static constexpr int axes_of_results = (result_rank + ... + MoreWrites::array_type::rank);
     static constexpr int inputs[sizeof...(Inputs)] = {Inputs...};
 
-    template <int Input> using step = plan::type_at<inputs[Input], plan::types<Steps...>>;
+    template <int Input> using instruction = plan::type_at<inputs[Input], plan::types<Instructions...>>;
     template <std::int64_t Rank> static constexpr int rank_in(plan::constant<std::int64_t, Rank>) { return Rank; }
     template <class Memlet> static Memlet memlet_in(plan::read<Memlet>);
-    template <int N> static constexpr int rank_of = rank_in(step<library::user::first_operand + (2 * N)>{});
+    template <int N> static constexpr int rank_of = rank_in(instruction<library::user::first_operand + (2 * N)>{});
 
     template <class Memlet, class T, std::size_t Rank, class Frame>
     static array_view<T, Rank, layout::strided> view_of(const Frame& frame, int first_axis) {
@@ -85,13 +86,13 @@ private:
     template <int N, class Frame> static auto operand(const Frame& frame) {
         constexpr int input = library::user::first_operand + (2 * N) + 1;
         if constexpr (rank_of<N> == 0) {
-            return plan::evaluator<plan::tasklet<Steps...>>::template step_at<inputs[input]>(
+            return plan::evaluator<plan::tasklet<Instructions...>>::template instruction_at<inputs[input]>(
                 frame, whole_box<loops>(frame).begin);
         } else {
             constexpr int first_axis = []<int... Earlier>(plan::ids<Earlier...>) {
                 return (axes_of_results + ... + rank_of<Earlier>);
             }(plan::ids_below<N>{});
-            using memlet = decltype(memlet_in(step<input>{}));
+            using memlet = decltype(memlet_in(instruction<input>{}));
             return view_of<memlet, const typename memlet::type, rank_of<N>>(frame, first_axis);
         }
     }

@@ -51,7 +51,7 @@ public:
             const int index = best_index(entry, axis, names);
             if (index == none) continue;
             names[axis] = text_of(given_.indices[index]);
-            const access& target = g_.memlets[entry.write];
+            const memlet_entry& target = g_.memlets[entry.write];
             for (int n = 0; n < target.subscripts.size && g_.arrays[target.array].where != storage::argument; ++n)
                 if (g_.symbols.variables(target.subscripts[n]) == bit(axis))
                     uses_.push_unique({target.array, n, entry.line, index});
@@ -69,7 +69,7 @@ private:
         int best = none;
         int best_score = 0;
         const auto consider = [&](int memlet) {
-            const access& place = g_.memlets[memlet];
+            const memlet_entry& place = g_.memlets[memlet];
             for (const index_use& use : uses_) {
                 if (use.array != place.array || g_.symbols.variables(place.subscripts[use.axis]) != bit(axis)) continue;
                 const int score = 1 + (use.line == entry.line ? 4 : 0) +
@@ -80,8 +80,8 @@ private:
             }
         };
         consider(entry.write);
-        for (const step& operation : entry.body)
-            if (operation.kind == step_kind::read) consider(operation.code);
+        for (const instruction& operation : entry.body)
+            if (operation.kind == instruction_kind::read) consider(operation.code);
         return best;
     }
 

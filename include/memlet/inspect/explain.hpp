@@ -18,15 +18,15 @@ inline std::string line_text(const node& entry) {
 inline std::string loops_text(const printer& print, const node& loops) {
     std::string text;
     for (int axis = 0; axis < loops.counts.size; ++axis)
-        append(text, ", ", print.symbol(axis) + " < " + print.form(loops.counts[axis]));
+        append(text, ", ", print.symbol(axis) + " < " + print.expr(loops.counts[axis]));
     return text;
 }
 
 inline std::string control_text(const printer& print, const node& entry) {
     if (entry.kind == node_kind::check)
-        return "check " + print.form(entry.body[1].value) + " <= " + print.form(entry.body[0].value) + " < " +
-               print.form(entry.body[2].value);
-    const std::string count = print.form(entry.counts[0]);
+        return "check " + print.expr(entry.body[1].value) + " <= " + print.expr(entry.body[0].value) + " < " +
+               print.expr(entry.body[2].value);
+    const std::string count = print.expr(entry.counts[0]);
     if (entry.kind != node_kind::loop) return (entry.kind == node_kind::branch ? "when " : "repeat while ") + count;
     return (entry.is_parallel ? "parallel loop " : "loop ") + counter_name(entry.counter) + " < " + count;
 }
@@ -46,19 +46,19 @@ inline std::string kind_text(const subject& shown, const node& writer) {
 }
 
 inline std::string heading_text(const printer& print, const node& writer) {
-    constexpr const char* ways[] = {", in order", ", by atomics", ", the last point wins", ", as a scan"};
+    constexpr const char* strategies[] = {", in order", ", by atomics", ", the last point wins", ", as a scan"};
     std::string text =
         kind_text(print.shown(), writer) + (writer.counts.size == 0 ? "" : " ") + loops_text(print, writer) +
-        (writer.ordered == 0 ? "" : ways[static_cast<int>(writer.shared_as)]) + (writer.is_setup ? ", once" : "");
-    for (int n = 0; n < writer.reaches.size; ++n)
-        if (const long long halo = 0LL + writer.reaches[n].last - writer.reaches[n].first; halo > 0)
+        (writer.ordered == 0 ? "" : strategies[static_cast<int>(writer.shared_as)]) + (writer.is_setup ? ", once" : "");
+    for (int n = 0; n < writer.halos.size; ++n)
+        if (const long long halo = 0LL + writer.halos[n].last - writer.halos[n].first; halo > 0)
             text += ", with a halo of " + std::to_string(halo) + " on " + print.symbol(writer.tiled_axes[n]);
     return text + line_text(writer);
 }
 
 /// What a map or library node computes: its shared values, and then its write.
 inline list<std::string> statements_of(const printer& print, const node& writer) {
-    tasklet_text steps(print, writer.body);
+    tasklet_text instructions(print, writer.body);
     const std::string target = print.memlet(writer.write);
     std::string statement;
     if (writer.kind == node_kind::library) {
@@ -67,7 +67,7 @@ inline list<std::string> statements_of(const printer& print, const node& writer)
         library::visit(writer.library,
                        [&](auto kind) { input_names = kind.input_names, output_name = kind.output_name; });
         for (int n = 0; n < writer.inputs.size; ++n)
-            statement.append(input_names[n]).append(" = ").append(steps[writer.inputs[n]]).append(", ");
+            statement.append(input_names[n]).append(" = ").append(instructions[writer.inputs[n]]).append(", ");
         statement.append(output_name).append(" = ").append(target);
         for (const int memlet : writer.more_writes) statement.append(" and ").append(print.memlet(memlet));
         if (library::gemm::is(writer) && !library::gemm::scales(writer))
@@ -78,12 +78,13 @@ inline list<std::string> statements_of(const printer& print, const node& writer)
         std::string over;
         for (bit_set rest = writer.reduced; rest != 0; rest &= rest - 1) over += ", " + print.symbol(lowest(rest));
         statement = target + " = reduce(" + ops::about(writer.combiner).name +
-                    (writer.accumulates ? ", onto " + target : "") + over + "; " + steps[writer.body.size() - 1] + ")";
+                    (writer.accumulates ? ", onto " + target : "") + over + "; " +
+                    instructions[writer.body.size() - 1] + ")";
     } else {
-        statement = target + " = " + steps[writer.body.size() - 1];
+        statement = target + " = " + instructions[writer.body.size() - 1];
     }
-    steps.definitions.push(statement);
-    return steps.definitions;
+    instructions.definitions.push(statement);
+    return instructions.definitions;
 }
 
 inline std::string indent_of(const node& entry) {
@@ -127,7 +128,7 @@ inline std::string array_text(const subject& shown, int id) {
     for (int axis = 0; axis < entry.rank(); ++axis) {
         bool is_tiled = false;
         for (const int tiled : entry.tiled_axes) is_tiled = is_tiled || tiled == axis;
-        text += (axis == 0 ? " [" : ", ") + (is_tiled ? "tile" : printer(shown).form(entry.extents[axis]));
+        text += (axis == 0 ? " [" : ", ") + (is_tiled ? "tile" : printer(shown).expr(entry.extents[axis]));
     }
     text += entry.rank() == 0 ? "" : "]";
     if (entry.rank() > 1 && entry.unit_axis == 0) text += ", column-major";

@@ -149,7 +149,7 @@ private:
                 ends[1] = n == 0 ? end : g_.symbols.max(ends[1], end);
             }
             const bool is_point = g_.symbols.subtract(ends[1], ends[0]).is(1);
-            append(box, ", ", print.form(ends[0]) + (is_point ? "" : ":" + print.form(ends[1])));
+            append(box, ", ", print.expr(ends[0]) + (is_point ? "" : ":" + print.expr(ends[1])));
         }
         formula volume;
         for (const int memlet : memlets) volume.add(volumes_.points(position, user, g_.memlets[memlet].axes), 1);

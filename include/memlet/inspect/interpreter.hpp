@@ -1,7 +1,7 @@
 #pragma once
 
 // Runs a graph one element at a time, checking every access. It is the oracle for the passes, so it takes every liberty
-// that a graph grants a back end: independent points and trips run backwards, groups run in small tiles, and a
+// that a graph grants a back end: independent points and iterations run backwards, groups run in small tiles, and a
 // transient is forgotten when its slot or tile is reused. Once barriers are placed, it also looks for races.
 
 #include <memlet/analysis/dependence.hpp>
@@ -48,7 +48,7 @@ public:
     std::vector<interpreted_array> arrays;
 
     /// Throws `error` if a check fails, and std::logic_error if the graph does what none may. `patience` bounds
-    /// the points, trips and allocated elements together.
+    /// the points, iterations and allocated elements together.
     interpreter(graph source, std::vector<interpreted_array> arguments, bool has_barriers = false,
                 std::int64_t patience = std::numeric_limits<std::int64_t>::max(),
                 interpreter_observer* observer = nullptr)
@@ -87,9 +87,9 @@ private:
         if (patience_ < 0) throw error("the graph takes too long to interpret");
     }
 
-    std::int64_t value_of(affine form) {
-        std::int64_t sum = form.constant;
-        for (int link = form.terms; link != 0; link = g_.symbols.terms[link].rest) {
+    std::int64_t value_of(affine expr) {
+        std::int64_t sum = expr.constant;
+        for (int link = expr.terms; link != 0; link = g_.symbols.terms[link].rest) {
             const term& entry = g_.symbols.terms[link];
             sum = wrapping_add(sum,
                                wrapping_multiply(entry.coefficient, entry.symbol < variable_count
@@ -167,7 +167,7 @@ private:
     void forget(int id) { defined(id).assign(defined(id).size(), false); }
 
     std::size_t offset_of(int memlet) {
-        const access entry = g_.memlets[memlet];
+        const memlet_entry entry = g_.memlets[memlet];
         std::int64_t offset = 0;
         for (int axis = 0; axis < entry.subscripts.size; ++axis) {
             const std::int64_t subscript = value_of(entry.subscripts[axis]);
@@ -190,7 +190,7 @@ private:
 
     /// Whether a memlet reads a padded array where that has no elements.
     bool reads_nothing(int memlet) {
-        const access entry = g_.memlets[memlet];
+        const memlet_entry entry = g_.memlets[memlet];
         if (!g_.arrays[entry.array].is_padded) return false;
         const std::vector<std::int64_t>& extents = at(entry.array).extents;
         if (!at(entry.array).elements.empty())
@@ -227,16 +227,16 @@ private:
         return g_.nodes[at_position];
     }
 
-    /// The value of each step.
+    /// The value of each instruction.
     list<any_number> evaluate(const tasklet& body) {
         list<any_number> values(body.size());
         for (int n = 0; n < body.size(); ++n) {
-            const step& entry = body[n];
-            if (entry.kind == step_kind::read) {
+            const instruction& entry = body[n];
+            if (entry.kind == instruction_kind::read) {
                 values[n] = read(entry.code);
-            } else if (entry.kind == step_kind::write) {
+            } else if (entry.kind == instruction_kind::write) {
                 write(entry.code, values[entry.operands[0]]);
-            } else if (entry.kind == step_kind::apply) {
+            } else if (entry.kind == instruction_kind::apply) {
                 const int arity = ops::about(entry.code).arity;
                 any_number operands[3];
                 for (int k = 0; k < arity; ++k) operands[k] = values[entry.operands[k]];
@@ -259,8 +259,8 @@ private:
         std::int64_t end = value_of(map.counts[axis]);
         for (int n = 0; n < map.tiled_axes.size; ++n) {
             if (map.tiled_axes[n] != axis) continue;
-            begin = tile_[static_cast<std::size_t>(n)] + map.reach_along(n).first;
-            end = std::min(end, tile_end_[static_cast<std::size_t>(n)] + map.reach_along(n).last);
+            begin = tile_[static_cast<std::size_t>(n)] + map.halo_along(n).first;
+            end = std::min(end, tile_end_[static_cast<std::size_t>(n)] + map.halo_along(n).last);
         }
         const bit_set forwards = map.shared_as == ordering::atomic ? 0 : map.ordered | map.reduced;
         for (std::int64_t n = begin; n < end; ++n) {
@@ -353,12 +353,13 @@ private:
             } while (value_of(scope.counts[0]) > 0);
             return;
         }
-        const std::int64_t trips = value_of(scope.counts[0]);
+        const std::int64_t iterations = value_of(scope.counts[0]);
         const bool is_shared = scope.is_parallel && scope.is_resident;
         if (is_shared) races_.enter_parallel_loop();
-        for (std::int64_t trip = 0; trip < trips; ++trip) {
+        for (std::int64_t iteration = 0; iteration < iterations; ++iteration) {
             if (scope.kind == node_kind::loop)
-                counters_[static_cast<std::size_t>(scope.counter)] = scope.is_parallel ? trips - 1 - trip : trip;
+                counters_[static_cast<std::size_t>(scope.counter)] =
+                    scope.is_parallel ? iterations - 1 - iteration : iteration;
             run_block(at_position + 1, end);
             if (!scope.is_resident) races_.synchronise();
         }
@@ -372,10 +373,10 @@ private:
 
     check check_in(const node& entry) const {
         const check_site& site = g_.sites[entry.site];
-        const auto form = [&](int n) { return entry.body[n].value; };
+        const auto expr = [&](int n) { return entry.body[n].value; };
         return {
-            site.failure,       site.line,         entry.counts, form(0), form(1), form(2), {site.first, site.second},
-            {form(3), form(4)}, site.may_broadcast};
+            site.failure,       site.line,         entry.counts, expr(0), expr(1), expr(2), {site.first, site.second},
+            {expr(3), expr(4)}, site.may_broadcast};
     }
 
     void run_node(int at_position) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Forms, memlets and tasklets as text.
+// Affine expressions, memlets and tasklets as text.
 
 #include <memlet/inspect/subject.hpp>
 
@@ -39,14 +39,14 @@ public:
         if (inner.kind == atom_kind::threads) return "threads";
         if (inner.kind == atom_kind::counter) return counter_name(inner.tag);
         if (inner.kind == atom_kind::load) return element(inner.tag, s_->g.symbols.position_of(inner));
-        if (is_tagged(inner.kind)) return "checked(" + form(inner.a) + ")";
+        if (is_tagged(inner.kind)) return "checked(" + expr(inner.a) + ")";
         if (!is_input(inner.kind))
-            return function_names[static_cast<int>(inner.kind)] + ("(" + form(inner.a) + ", " + form(inner.b) + ")");
+            return function_names[static_cast<int>(inner.kind)] + ("(" + expr(inner.a) + ", " + expr(inner.b) + ")");
         return s_->array_names[static_cast<int>(inner.a.constant)] +
                (inner.kind == atom_kind::extent ? ".extent(" + std::to_string(inner.b.constant) + ")" : "");
     }
 
-    std::string form(affine value) const {
+    std::string expr(affine value) const {
         std::string text;
         const auto add = [&text](std::int64_t factor, const std::string& name) {
             const std::string digits = std::to_string(factor).substr(factor < 0 ? 1 : 0);
@@ -67,7 +67,7 @@ public:
 
     std::string element(int array, const coordinates& subscripts) const {
         std::string text;
-        for (const affine& subscript : subscripts) append(text, ", ", form(subscript));
+        for (const affine& subscript : subscripts) append(text, ", ", expr(subscript));
         return s_->array_names[array] + (text.empty() ? "" : "(" + text + ")");
     }
 
@@ -79,12 +79,13 @@ private:
     bool gives_values_;
 };
 
-inline std::string constant_text(const step& entry) {
+inline std::string constant_text(const instruction& entry) {
     return entry.type == dtype::float64 ? real_text(std::bit_cast<double>(entry.value.constant))
                                         : std::to_string(entry.value.constant);
 }
 
-/// Each step of a tasklet as an expression. One that is used several times is named, and defined in `definitions`.
+/// Each instruction of a tasklet as an expression. One that is used several times is named, and defined in
+/// `definitions`.
 class tasklet_text {
 public:
     list<std::string> definitions;
@@ -92,28 +93,28 @@ public:
     tasklet_text(const printer& print, const tasklet& body) {
         const graph& g = print.shown().g;
         list<int> users(body.size());
-        for (const step& entry : body)
+        for (const instruction& entry : body)
             for (const int operand : entry.operands)
                 if (operand != none) ++users[operand];
         for (int n = 0; n < body.size(); ++n) {
-            const step& entry = body[n];
-            if (entry.kind == step_kind::read)
-                steps_.push({print.memlet(entry.code), false, g.arrays[g.array_of(entry.code)].by_value});
-            else if (entry.kind == step_kind::constant)
-                steps_.push({constant_text(entry), false, true});
-            else if (entry.kind == step_kind::symbolic)
-                steps_.push(
-                    {print.form(entry.value), g.symbols.bare_variable(entry.value) == none && entry.axes != 0, false});
+            const instruction& entry = body[n];
+            if (entry.kind == instruction_kind::read)
+                instructions_.push({print.memlet(entry.code), false, g.arrays[g.array_of(entry.code)].by_value});
+            else if (entry.kind == instruction_kind::constant)
+                instructions_.push({constant_text(entry), false, true});
+            else if (entry.kind == instruction_kind::symbolic)
+                instructions_.push(
+                    {print.expr(entry.value), g.symbols.bare_variable(entry.value) == none && entry.axes != 0, false});
             else
-                steps_.push(operation_text(entry, print.shown().name_of_operation(entry.code)));
-            if (users[n] < 2 || entry.kind != step_kind::apply || steps_.back().is_weak) continue;
+                instructions_.push(operation_text(entry, print.shown().name_of_operation(entry.code)));
+            if (users[n] < 2 || entry.kind != instruction_kind::apply || instructions_.back().is_weak) continue;
             const std::string name = "v" + std::to_string(definitions.size() + 1);
-            definitions.push(name + " = " + steps_.back().text);
-            steps_.back() = {name, false, false};
+            definitions.push(name + " = " + instructions_.back().text);
+            instructions_.back() = {name, false, false};
         }
     }
 
-    const std::string& operator[](int id) const { return steps_[id].text; }
+    const std::string& operator[](int id) const { return instructions_[id].text; }
 
 private:
     struct spelled {
@@ -123,25 +124,25 @@ private:
     };
 
     std::string bracketed(int id) const {
-        return steps_[id].needs_brackets ? "(" + steps_[id].text + ")" : steps_[id].text;
+        return instructions_[id].needs_brackets ? "(" + instructions_[id].text + ")" : instructions_[id].text;
     }
 
-    spelled operation_text(const step& entry, std::string text) const {
+    spelled operation_text(const instruction& entry, std::string text) const {
         const ops::description& about = ops::about(entry.code);
         const int* const operands = entry.operands;
         if (entry.is(ops::code<ops::cast>)) {
-            if (steps_[operands[0]].is_weak) return steps_[operands[0]];
-            return {std::string(name_of(entry.type)) + "(" + steps_[operands[0]].text + ")"};
+            if (instructions_[operands[0]].is_weak) return instructions_[operands[0]];
+            return {std::string(name_of(entry.type)) + "(" + instructions_[operands[0]].text + ")"};
         }
         if (std::isalpha(about.name[0]) == 0) {
             if (about.arity == 1) return {about.name + bracketed(operands[0]), true};
             return {bracketed(operands[0]) + " " + about.name + " " + bracketed(operands[1]), true};
         }
-        for (int n = 0; n < about.arity; ++n) text += (n == 0 ? "(" : ", ") + steps_[operands[n]].text;
+        for (int n = 0; n < about.arity; ++n) text += (n == 0 ? "(" : ", ") + instructions_[operands[n]].text;
         return {text + ")"};
     }
 
-    list<spelled> steps_;
+    list<spelled> instructions_;
 };
 
 } // namespace memlet::detail

@@ -11,9 +11,9 @@ namespace memlet::detail {
 inline std::string obstacle_text(const subject& shown, const remark& note) {
     const std::string name = note.array == none ? "a local" : shown.array_names[note.array];
     switch (note.reason) {
-    case obstacle::carried_value: return "one trip may depend on another through " + name;
+    case obstacle::carried_value: return "one iteration may depend on another through " + name;
     case obstacle::reordered_access: return "that would reorder accesses to " + name;
-    case obstacle::other_trips: return "their trips may differ";
+    case obstacle::other_iterations: return "their iterations may differ";
     case obstacle::shared_local: return "both parts use " + name;
     case obstacle::library_operand: return "a library node needs it in memory";
     case obstacle::large_tasklet: return "the tasklet would be too large";

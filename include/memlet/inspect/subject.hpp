@@ -40,7 +40,7 @@ struct subject {
         const atom& inner = g.symbols.atom_of(symbol);
         return (g.symbols.variables(inner.a) | g.symbols.variables(inner.b) | g.symbols.context(inner)) == 0;
     }
-    bool is_fixed(affine form) const { return (g.symbols.variables(form) | g.symbols.context(form)) == 0; }
+    bool is_fixed(affine expr) const { return (g.symbols.variables(expr) | g.symbols.context(expr)) == 0; }
 
     /// Analyses make atoms that the call knew nothing of.
     std::int64_t fixed_value(int symbol) const {
@@ -49,13 +49,13 @@ struct subject {
         return value_of_atom(inner.kind, fixed_value(inner.a), fixed_value(inner.b));
     }
 
-    std::int64_t fixed_value(affine form) const {
-        for (int at = form.terms; at != 0; at = g.symbols.terms[at].rest) {
+    std::int64_t fixed_value(affine expr) const {
+        for (int at = expr.terms; at != 0; at = g.symbols.terms[at].rest) {
             const term& entry = g.symbols.terms[at];
-            form.constant =
-                wrapping_add(form.constant, wrapping_multiply(entry.coefficient, fixed_value(entry.symbol)));
+            expr.constant =
+                wrapping_add(expr.constant, wrapping_multiply(entry.coefficient, fixed_value(entry.symbol)));
         }
-        return form.constant;
+        return expr.constant;
     }
 };
 

@@ -18,7 +18,7 @@ namespace memlet::inline MEMLET_ISA {
 enum class certainty : std::uint8_t {
     exact,
     at_most,  // such counts are taken at their upper bounds
-    per_trip, // some have none, such as the trips of a `loop_while`, and are taken as 1
+    per_trip, // some have none, such as the iterations of a `loop_while`, and are taken as 1
 };
 
 namespace detail {
@@ -30,11 +30,11 @@ constexpr affine unchecked(const algebra& symbols, affine subscript) {
     return is_checked ? symbols.atom_of(first.symbol).a : subscript;
 }
 
-/// A form that is fixed for the call, and that a count of a node never exceeds. If nothing else bounds an axis, the
-/// extent of an array that it subscripts does.
+/// An affine expression that is fixed for the call, and that a count of a node never exceeds. If nothing else bounds an
+/// axis, the extent of an array that it subscripts does.
 inline bound most_of(graph& g, const node& user, int axis) {
     algebra& symbols = g.symbols;
-    const auto highest = [&](affine form) { return extreme(symbols, form, user.counts, true, ~bit_set{0}); };
+    const auto highest = [&](affine expr) { return extreme(symbols, expr, user.counts, true, ~bit_set{0}); };
     bound most = user.kind == node_kind::branch ? bound{{1}, true} : highest(user.counts[axis]);
     list<int> memlets = reads_of(g, user);
     if (user.write != none) memlets.push(user.write);
@@ -49,25 +49,26 @@ inline bound most_of(graph& g, const node& user, int axis) {
     return {symbols.max({}, most.value), most.known};
 }
 
-/// Likewise for the trips of a scope. A loop that steps along an array in every trip ends with that array.
-template <std::same_as<graph> Graph> bound most_trips(Graph& g, int position) {
+/// Likewise for the iterations of a scope. A loop that steps along an array in every iteration ends with that array.
+template <std::same_as<graph> Graph> bound most_iterations(Graph& g, int position) {
     const node& scope = g.nodes[position];
     if (scope.kind == node_kind::repeat) return {};
     bound most = most_of(g, scope, 0);
     const node_range body = body_of(g, position);
     const auto steps_along = [&](affine subscript) {
-        bool is_steady = true;
+        bool is_invariant = true;
         g.symbols.for_each_load(subscript, [&](const atom& loaded) {
-            for (int n = body.begin; n < body.end; ++n) is_steady = is_steady && !g.writes_to(g.nodes[n], loaded.tag);
+            for (int n = body.begin; n < body.end; ++n)
+                is_invariant = is_invariant && !g.writes_to(g.nodes[n], loaded.tag);
         });
-        return is_steady && growth_per_trip(g.symbols, subscript, scope.counter, bit(scope.counter)) != 0;
+        return is_invariant && growth_per_iteration(g.symbols, subscript, scope.counter, bit(scope.counter)) != 0;
     };
     for (int n = body.begin; n < body.end && !most.known; n = end_of(g, n)) {
         if (g.nodes[n].kind != node_kind::map || g.nodes[n].counts.size > 0) continue;
         list<int> memlets = reads_of(g, g.nodes[n]);
         memlets.push(g.nodes[n].write);
         for (const int memlet : memlets) {
-            const access place = g.memlets[memlet];
+            const memlet_entry place = g.memlets[memlet];
             for (int axis = 0; axis < place.subscripts.size && !most.known; ++axis)
                 if (!g.is_sized_late(place.array) && steps_along(unchecked(g.symbols, place.subscripts[axis])))
                     most = {g.arrays[place.array].extents[axis], true};
@@ -111,7 +112,7 @@ public:
         return all;
     }
 
-    /// Sums what one run of a node takes over all trips of the scopes around it, as far as they lie in `within`.
+    /// Sums what one run of a node takes over all iterations of the scopes around it, as far as they lie in `within`.
     formula in_all_runs(int position, formula each, int within = none) {
         while ((position = parent_of(s_.g, position)) != within) {
             const node& scope = s_.g.nodes[position];
@@ -124,7 +125,7 @@ public:
     /// The elements of an array that a node writes, at their most.
     formula size_of_target(int position, int memlet) {
         const node& writer = s_.g.nodes[position];
-        const access place = s_.g.memlets[memlet];
+        const memlet_entry place = s_.g.memlets[memlet];
         formula size{polynomial::constant(1)};
         for (int n = 0; n < place.subscripts.size; ++n) {
             const affine extent = s_.g.arrays[place.array].extents[n];
@@ -175,8 +176,8 @@ public:
     }
 
 private:
-    bool is_polynomial(affine form) const {
-        for (int at = form.terms; at != 0; at = symbols_.terms[at].rest) {
+    bool is_polynomial(affine expr) const {
+        for (int at = expr.terms; at != 0; at = symbols_.terms[at].rest) {
             const int symbol = symbols_.terms[at].symbol;
             if (symbol < variable_count || s_.is_fixed(symbol)) continue;
             const atom& inner = symbols_.atom_of(symbol);
@@ -187,9 +188,9 @@ private:
         return true;
     }
 
-    polynomial of(affine form) const {
-        polynomial sum = polynomial::constant(static_cast<double>(form.constant));
-        for (int at = form.terms; at != 0; at = symbols_.terms[at].rest) {
+    polynomial of(affine expr) const {
+        polynomial sum = polynomial::constant(static_cast<double>(expr.constant));
+        for (int at = expr.terms; at != 0; at = symbols_.terms[at].rest) {
             const term& entry = symbols_.terms[at];
             const atom inner = entry.symbol < variable_count ? atom{} : symbols_.atom_of(entry.symbol);
             const int symbol = inner.kind == atom_kind::counter ? max_axes + inner.tag : entry.symbol;
@@ -212,7 +213,7 @@ private:
             const affine count = unclamped(symbols_, loops.counts[axis]);
             if (is_polynomial(count) && proves_nonnegative(symbols_, count, loops.counts)) return of(count);
             basis = std::max(basis, certainty::at_most);
-            const bound most = loops.is_scope() ? most_trips(s_.g, position) : most_of(s_.g, loops, axis);
+            const bound most = loops.is_scope() ? most_iterations(s_.g, position) : most_of(s_.g, loops, axis);
             if (most.known) return of_fixed_count(most.value);
         }
         basis = certainty::per_trip;

@@ -190,31 +190,32 @@ template <class Returned, std::size_t First, class Results> MEMLET_INLINE auto a
     }
 }
 
-/// The first slip in a call that would keep the body from being traced.
+/// The first diagnostic in a call that would keep the body from being traced.
 template <class Body, class Schedule, class... Arguments> constexpr auto check_call() {
     if constexpr (!std::is_empty_v<Body> || !std::default_initializable<Body>)
-        return slip::captures;
+        return type_diagnostic::captures;
     else if constexpr (!(is_argument<Arguments>() && ...))
-        return slip::not_an_argument;
+        return type_diagnostic::not_an_argument;
     else if constexpr (!is_for_device<Schedule> && (holds_device_array<Arguments>() || ...))
-        return slip::device_array_on_host;
+        return type_diagnostic::device_array_on_host;
     else if constexpr (!callable_with<Body, parameter_of<Arguments>...>)
-        return slip::not_callable;
+        return type_diagnostic::not_callable;
     else
         return check_results<typename kernel_source<Body, parameter_of<Arguments>...>::returned>();
 }
 
 /// Returns std::true_type if the call can run. Otherwise it stops the build, with one sentence.
 template <class Body, class Schedule, class... Arguments> auto accepts() {
-    if constexpr (constexpr slip mistake = check_call<Body, Schedule, Arguments...>(); mistake != slip::none) {
-        if constexpr (mistake == slip::not_an_argument)
+    if constexpr (constexpr type_diagnostic diagnosed = check_call<Body, Schedule, Arguments...>();
+                  diagnosed != type_diagnostic::none) {
+        if constexpr (diagnosed == type_diagnostic::not_an_argument)
             refuse_arguments<Body, Arguments...>();
         else
-            report<mistake, Body>();
+            report<diagnosed, Body>();
         return std::false_type{};
     } else {
         using result = compiled<kernel_source<Body, parameter_of<Arguments>...>, Schedule>;
-        if constexpr (!result::is_valid) report_fault<result>();
+        if constexpr (!result::is_valid) report_diagnostic<result>();
         return std::bool_constant<result::is_valid>{};
     }
 }

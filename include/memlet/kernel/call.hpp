@@ -76,11 +76,13 @@ template <class Returned> auto as_if_returned() {
     }
 }
 
-template <class Compiled> constexpr void stop_the_build_at_fault() { static_cast<void>(sizeof(report_of<Compiled>)); }
+template <class Compiled> constexpr void stop_the_build_at_diagnostic() {
+    static_cast<void>(sizeof(report_of<Compiled>));
+}
 
-/// Like `report`, for the fault in a compiled source.
-template <class Compiled> constexpr auto report_fault() {
-    if (Compiled::is_valid) stop_the_build_at_fault<Compiled>();
+/// Like `report`, for the diagnostic of a compiled source.
+template <class Compiled> constexpr auto report_diagnostic() {
+    if (Compiled::is_valid) stop_the_build_at_diagnostic<Compiled>();
 }
 
 } // namespace memlet::detail

@@ -37,7 +37,7 @@ inline constexpr int passes_worth_a_lowering = 6;
 
 /// Runs passes until the budget is spent, and compacts the graph after the last.
 constexpr graph advance(graph&& g, int budget) {
-    while (g.mistake.kind == fault_kind::none && budget > 0) {
+    while (g.diagnosed.kind == diagnostic_kind::none && budget > 0) {
         budget -= weight_of(g);
         passes::run_next_pass(g);
         if (passes::is_finished(g)) return compact(g);
@@ -64,10 +64,10 @@ template <class Source, int Frames, class... Options> struct first_stage {
     }
 };
 
-template <fault_kind Cause> struct refused_stage {
+template <diagnostic_kind Cause> struct refused_stage {
     static constexpr graph make(int /*budget*/) {
         graph empty;
-        empty.mistake.kind = Cause;
+        empty.diagnosed.kind = Cause;
         return empty;
     }
 };
@@ -86,7 +86,7 @@ concept compiler_can_evaluate =
 
 template <class Stage, int Scale, int Budget> struct frozen_stage {
     static constexpr frozen_graph<Scale> value = evaluate_stage<Stage, Scale, Budget>();
-    static constexpr fault mistake = value.mistake;
+    static constexpr diagnostic diagnosed = value.diagnosed;
     static constexpr int scale = Scale;
 };
 
@@ -110,10 +110,11 @@ template <class Stage, bool IsTried, int Scale, int Budget = weight_per_stage> c
         if constexpr (Budget > 1)
             return last_stage<Stage, IsTried, Scale, 1>();
         else
-            return frozen_stage<refused_stage<fault_kind::too_much_work>, 1, 0>{};
+            return frozen_stage<refused_stage<diagnostic_kind::too_much_work>, 1, 0>{};
     } else if constexpr (frozen::value.needed_scale > Scale) {
         return last_stage<Stage, IsTried, frozen::value.needed_scale, Budget>();
-    } else if constexpr (frozen::value.history.size == passes::pass_count || frozen::mistake.kind != fault_kind::none) {
+    } else if constexpr (frozen::value.history.size == passes::pass_count ||
+                         frozen::diagnosed.kind != diagnostic_kind::none) {
         return frozen{};
     } else {
         return last_stage<next_stage<frozen>, IsTried, Scale>();
@@ -135,7 +136,7 @@ template <class Source, class... Options> constexpr auto final_graph() {
     } else {
         // Only the compiler can say whether the body is too long or is not constexpr.
         [[maybe_unused]] constexpr int why_the_kernel_cannot_be_traced = count_expressions<Source>();
-        return frozen_stage<refused_stage<fault_kind::untraceable>, 1, 0>{};
+        return frozen_stage<refused_stage<diagnostic_kind::untraceable>, 1, 0>{};
     }
 }
 
@@ -145,7 +146,7 @@ template <class Source, class Schedule = plan::types<>> struct compiled;
 
 template <class Source, class... Options> struct compiled<Source, plan::types<Options...>> {
     using graph = decltype(final_graph<Source, Options...>());
-    static constexpr bool is_valid = graph::mistake.kind == fault_kind::none;
+    static constexpr bool is_valid = graph::diagnosed.kind == diagnostic_kind::none;
     using type = plan::program_of<graph>;
 };
 

@@ -162,8 +162,8 @@ private:
         } catch (const check_failure& failure) {
             const auto [value, low, high, first, second] = failure.found;
             plan::refuse(plan::label_of(g_.arrays, failure.site), {value, low, high, first, second}, "argument");
-        } catch (const std::logic_error& flaw) {
-            throw error(std::string("the graph cannot be run: ") + flaw.what());
+        } catch (const std::logic_error& violation) {
+            throw error(std::string("the graph cannot be run: ") + violation.what());
         }
     }
 

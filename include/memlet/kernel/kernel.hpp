@@ -157,7 +157,7 @@ public:
             return detail::as_if_returned<typename source_for<Arguments...>::returned>();
         else if constexpr (decltype(detail::accepts<Body, schedule, Arguments...>())::value)
             return call<source_for<Arguments...>, Executor>(detail::normalised(std::forward<Arguments>(arguments))...);
-        else if constexpr (detail::check_call<Body, schedule, Arguments...>() <= detail::slip::reported)
+        else if constexpr (detail::check_call<Body, schedule, Arguments...>() <= detail::type_diagnostic::reported)
             return detail::as_if_returned<typename source_for<Arguments...>::returned>();
     }
 
@@ -166,16 +166,17 @@ public:
         requires(detail::belongs_to_a_kernel<Arguments>() || ...)
     constexpr auto operator()([[maybe_unused]] const Arguments&... arguments) const {
         if constexpr (!std::is_empty_v<Body> || !std::default_initializable<Body>)
-            detail::report<detail::slip::captures, Body>();
+            detail::report<detail::type_diagnostic::captures, Body>();
         else
             return detail::inline_call<Body>(arguments...);
     }
 
     /// This kernel under a schedule. Where two options disagree, the later one holds.
     template <detail::schedule_option... More> constexpr auto with(const More&... /*options*/) const {
-        if constexpr (constexpr detail::slip mistake = first_of(detail::slip::none, More::mistake...);
-                      mistake != detail::slip::none) {
-            detail::report<mistake, More...>();
+        if constexpr (constexpr detail::type_diagnostic diagnosed =
+                          first_of(detail::type_diagnostic::none, More::diagnosed...);
+                      diagnosed != detail::type_diagnostic::none) {
+            detail::report<diagnosed, More...>();
             return *this;
         } else {
             kernel<Body, Options..., More...> scheduled;

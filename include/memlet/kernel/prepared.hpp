@@ -51,7 +51,7 @@ public:
             return run_with(given(std::forward<First>(first), std::forward<Rest>(rest)...),
                             std::index_sequence_for<Kept...>{});
         else
-            report<slip::other_arguments, prepared, given>();
+            report<type_diagnostic::other_arguments, prepared, given>();
     }
 
 private:
@@ -81,7 +81,7 @@ private:
     }
 
     template <class... Arguments> static constexpr bool has_same_plan() {
-        if constexpr (check_call<Body, Schedule, Arguments...>() != slip::none)
+        if constexpr (check_call<Body, Schedule, Arguments...>() != type_diagnostic::none)
             return false;
         else
             return std::is_same_v<plan,

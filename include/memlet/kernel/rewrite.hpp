@@ -69,7 +69,7 @@ template <class Rule, class... Wildcards> struct element_wise_rule {
             passes::pattern_rule rule{tasklet_of(code, from, code[from].value.type),
                                       tasklet_of(code, to, code[from].value.type), count, holds<N...>};
             int bound = 0;
-            for (const step& entry : rule.from) bound += entry.kind == step_kind::read ? 1 : 0;
+            for (const instruction& entry : rule.from) bound += entry.kind == instruction_kind::read ? 1 : 0;
             const bool keeps_type = code[to].value.weak ? kind_of(code[to].value.type) <= kind_of(code[from].value.type)
                                                         : code[to].value.type == code[from].value.type;
             if (bound != count || count > max_wildcards || rule.from.size() < 2 || rule.to.empty() || !keeps_type)
@@ -196,12 +196,13 @@ template <a_rule Rule, name_literal After> struct rewrite_option {
     static constexpr bool has_place = sizeof(After.letters) > 1;
     static constexpr int position = passes::place_for_rewrite(has_place ? After.letters : "fuse_reductions");
 
-    static constexpr slip mistake = [] {
+    static constexpr type_diagnostic diagnosed = [] {
         const std::size_t length = std::string_view(Rule::name).size();
-        return first_of(unless(length >= 1 && length <= max_name_length, slip::bad_name),
-                        unless(!has_place || !traced_rule<Rule>::takes_arrays, slip::place_for_whole_array_rule),
-                        unless(position != none, slip::bad_place_for_rewrite),
-                        unless(rule::is_sound(), slip::bad_rule));
+        return first_of(
+            unless(length >= 1 && length <= max_name_length, type_diagnostic::bad_name),
+            unless(!has_place || !traced_rule<Rule>::takes_arrays, type_diagnostic::place_for_whole_array_rule),
+            unless(position != none, type_diagnostic::bad_place_for_rewrite),
+            unless(rule::is_sound(), type_diagnostic::bad_rule));
     }();
 
     static constexpr void add_to(schedule& asked) {

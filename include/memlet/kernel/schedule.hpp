@@ -15,7 +15,7 @@ namespace detail {
 
 template <class X>
 concept schedule_option = requires(schedule& asked) {
-    { X::mistake } -> std::convertible_to<slip>;
+    { X::diagnosed } -> std::convertible_to<type_diagnostic>;
     X::add_to(asked);
 };
 
@@ -31,13 +31,13 @@ struct device_option {
 };
 
 struct no_passes_option {
-    static constexpr slip mistake = slip::none;
+    static constexpr type_diagnostic diagnosed = type_diagnostic::none;
     static constexpr void add_to(schedule& asked) { passes::skip_optional_passes(asked); }
 };
 
 template <name_literal Name> struct without_option {
     static constexpr int named = is_valid_name<Name> ? passes::optional_pass(Name.letters) : none;
-    static constexpr slip mistake = unless(named != none, slip::unknown_pass);
+    static constexpr type_diagnostic diagnosed = unless(named != none, type_diagnostic::unknown_pass);
     static constexpr void add_to(schedule& asked) { asked.skipped_passes.push_unique(named); }
 };
 
@@ -45,10 +45,10 @@ template <class Sizes, name_literal... Names> struct tile_option;
 
 template <long long... Sizes, name_literal... Names>
 struct tile_option<std::integer_sequence<long long, Sizes...>, Names...> {
-    static constexpr slip mistake =
+    static constexpr type_diagnostic diagnosed =
         unless(sizeof...(Sizes) == sizeof...(Names) && sizeof...(Sizes) >= 1 && sizeof...(Sizes) <= max_tiled_axes &&
                    ((Sizes >= 1 && Sizes <= 1 << 30) && ...) && are_different_names<Names...>(),
-               slip::bad_tile);
+               type_diagnostic::bad_tile);
     static constexpr void add_to(schedule& asked) {
         asked.tile_sizes = {{static_cast<int>(Sizes)...}, sizeof...(Sizes)};
         asked.tiled = {};
@@ -57,9 +57,9 @@ struct tile_option<std::integer_sequence<long long, Sizes...>, Names...> {
 };
 
 template <name_literal... Names> struct order_option {
-    static constexpr slip mistake = unless(sizeof...(Names) >= 2 && sizeof...(Names) <= max_axes - max_tiled_axes &&
-                                               are_different_names<Names...>(),
-                                           slip::bad_order);
+    static constexpr type_diagnostic diagnosed = unless(
+        sizeof...(Names) >= 2 && sizeof...(Names) <= max_axes - max_tiled_axes && are_different_names<Names...>(),
+        type_diagnostic::bad_order);
     static constexpr void add_to(schedule& asked) {
         asked.ordered = {};
         (asked.ordered.push(spelled<Names>()), ...);
@@ -67,12 +67,13 @@ template <name_literal... Names> struct order_option {
 };
 
 template <int Vectors> struct unroll_option {
-    static constexpr slip mistake = unless(Vectors >= 1 && Vectors <= 16, slip::bad_unrolling);
+    static constexpr type_diagnostic diagnosed = unless(Vectors >= 1 && Vectors <= 16, type_diagnostic::bad_unrolling);
     static constexpr void add_to(schedule& asked) { asked.unrolling = Vectors; }
 };
 
 template <int Lanes> struct vector_width_option {
-    static constexpr slip mistake = unless(Lanes >= 1 && Lanes <= 64 && is_single(Lanes), slip::bad_vector_width);
+    static constexpr type_diagnostic diagnosed =
+        unless(Lanes >= 1 && Lanes <= 64 && is_single(Lanes), type_diagnostic::bad_vector_width);
     static constexpr void add_to(schedule& asked) { asked.lanes = Lanes; }
 };
 
@@ -89,12 +90,11 @@ template <name_literal Name> struct expansion_option {
                                           : name == "direct"        ? convolution::direct
                                           : name == "winograd"      ? convolution::winograd
                                                                     : convolution::automatic;
-    static constexpr slip mistake =
-        first_of(unless(named != expansion::automatic || method != convolution::automatic, slip::unknown_expansion),
-                 unless(
-                     requires {
-                         sizeof(std::conditional_t < named == expansion::eigen, host::products::on_eigen, int >);
-                     }, slip::missing_eigen_header));
+    static constexpr type_diagnostic diagnosed = first_of(
+        unless(named != expansion::automatic || method != convolution::automatic, type_diagnostic::unknown_expansion),
+        unless(
+            requires { sizeof(std::conditional_t < named == expansion::eigen, host::products::on_eigen, int >); },
+            type_diagnostic::missing_eigen_header));
 
     static constexpr void add_to(schedule& asked) {
         if (named != expansion::automatic) asked.expanded = named;
@@ -103,7 +103,7 @@ template <name_literal Name> struct expansion_option {
 };
 
 template <name_literal Name, wish Wish> struct value_option {
-    static constexpr slip mistake = unless(is_valid_name<Name>, slip::bad_name);
+    static constexpr type_diagnostic diagnosed = unless(is_valid_name<Name>, type_diagnostic::bad_name);
     static constexpr void add_to(schedule& asked) {
         (Wish == wish::kept ? asked.inlined : asked.kept).erase(spelled<Name>());
         (Wish == wish::kept ? asked.kept : asked.inlined).push(spelled<Name>());
@@ -111,7 +111,7 @@ template <name_literal Name, wish Wish> struct value_option {
 };
 
 template <name_literal... Names> struct argument_names_option {
-    static constexpr slip mistake = unless((is_valid_name<Names> && ...), slip::bad_name);
+    static constexpr type_diagnostic diagnosed = unless((is_valid_name<Names> && ...), type_diagnostic::bad_name);
     static constexpr void add_to(schedule& asked) {
         asked.arguments = {};
         (asked.arguments.push(spelled<Names>()), ...);
@@ -139,7 +139,7 @@ template <detail::name_literal... Names> constexpr auto order(const index<Names>
     return detail::order_option<Names...>{};
 }
 
-/// How many vectors each trip of an innermost loop takes.
+/// How many vectors each iteration of an innermost loop takes.
 template <int Vectors> inline constexpr detail::unroll_option<Vectors> unroll{};
 
 /// The most elements in a vector.

@@ -167,7 +167,7 @@ template <class Target> struct immediate_assignment {
         if constexpr (compiled<source>::is_valid)
             run_statement<source, host::executor>(target, value);
         else
-            report_fault<compiled<source>>();
+            report_diagnostic<compiled<source>>();
     }
 };
 
@@ -188,14 +188,14 @@ template <detail::operand X, class Executor = detail::host::executor>
 constexpr auto eval([[maybe_unused]] X&& expression) {
     using value = detail::value_type_of<X>;
     using source = detail::evaluation_source<value>;
-    constexpr detail::slip mistake =
-        first_of(value::traits.mistake, unless(!value::traits.is_traced, detail::slip::eval_in_kernel));
-    if constexpr (value::traits.mistake != detail::slip::none && !value::traits.is_traced) {
+    constexpr detail::type_diagnostic diagnosed =
+        first_of(value::traits.diagnosed, unless(!value::traits.is_traced, detail::type_diagnostic::eval_in_kernel));
+    if constexpr (value::traits.diagnosed != detail::type_diagnostic::none && !value::traits.is_traced) {
         return detail::as_if_returned<value>();
-    } else if constexpr (mistake != detail::slip::none) {
-        return detail::mistaken<mistake, value::traits, value>();
+    } else if constexpr (diagnosed != detail::type_diagnostic::none) {
+        return detail::erroneous<diagnosed, value::traits, value>();
     } else if constexpr (!detail::compiled<source>::is_valid) {
-        detail::report_fault<detail::compiled<source>>();
+        detail::report_diagnostic<detail::compiled<source>>();
         return detail::as_if_returned<value>();
     } else {
         auto results = detail::run_statement<source, Executor>(detail::to_value(std::forward<X>(expression)));

@@ -74,10 +74,10 @@ template <detail::operand X, detail::operand Padding> constexpr auto padded(X&& 
 template <detail::operand X>
 constexpr auto let([[maybe_unused]] const X& value, [[maybe_unused]] int line = MEMLET_CALLER_LINE) {
     constexpr detail::expression_traits traits = detail::value_type_of<const X&>::traits;
-    constexpr detail::slip mistake =
-        first_of(traits.mistake, unless(traits.is_traced, detail::slip::let_without_kernel));
-    if constexpr (mistake != detail::slip::none) {
-        return detail::mistaken<mistake, traits, X>();
+    constexpr detail::type_diagnostic diagnosed =
+        first_of(traits.diagnosed, unless(traits.is_traced, detail::type_diagnostic::let_without_kernel));
+    if constexpr (diagnosed != detail::type_diagnostic::none) {
+        return detail::erroneous<diagnosed, traits, X>();
     } else {
         detail::program& code = *value.trace();
         const int local = code.define(detail::storage::transient, value.record(code), line);

@@ -31,7 +31,7 @@ template <name_literal Name> struct function_call {
         constexpr bool fits = takes_and_returns<user_function<Name>, type_of<result.type>, decltype(Operands)...>;
         int rank = 0;
         ((rank = Operands.rank > rank ? Operands.rank : rank), ...);
-        return made_of<Operands...>(result, rank, unless(arity <= 3 && fits, slip::bad_user_function));
+        return made_of<Operands...>(result, rank, unless(arity <= 3 && fits, type_diagnostic::bad_user_function));
     }
     static constexpr int record(program& code, const id_list& ids) {
         const int id = code.extension_named(spelled<Name>(), ops::runs_on_device<user_function<Name>>);
@@ -46,11 +46,12 @@ constexpr auto called([[maybe_unused]] source_line line, [[maybe_unused]] First&
                       [[maybe_unused]] Rest&&... rest) {
     constexpr bool is_function = specialised<user_function<Name>>;
     constexpr bool is_traced = (value_type_of<First>::traits.is_traced || ... || value_type_of<Rest>::traits.is_traced);
-    constexpr slip mistake = first_of(unless(is_valid_name<Name>, slip::bad_name),
-                                      unless(is_function != specialised<user_node<Name>>, slip::unknown_call),
-                                      unless(is_function || is_traced, slip::user_node_outside_kernel));
-    if constexpr (mistake != slip::none) {
-        return mistaken<mistake, value_type_of<First>::traits, tags::named<Name>>();
+    constexpr type_diagnostic diagnosed =
+        first_of(unless(is_valid_name<Name>, type_diagnostic::bad_name),
+                 unless(is_function != specialised<user_node<Name>>, type_diagnostic::unknown_call),
+                 unless(is_function || is_traced, type_diagnostic::user_node_outside_kernel));
+    if constexpr (diagnosed != type_diagnostic::none) {
+        return erroneous<diagnosed, value_type_of<First>::traits, tags::named<Name>>();
     } else if constexpr (!is_function) {
         return node_call<Name, value_type_of<First>, value_type_of<Rest>...>::make(
             line, to_value(std::forward<First>(first)), to_value(std::forward<Rest>(rest))...);

@@ -25,13 +25,13 @@ template <class... X> constexpr program& trace_of(const X&... operands) {
     return *found;
 }
 
-template <class... X> constexpr slip check_in_kernel() {
-    return first_of(value_type_of<const X&>::traits.mistake...,
-                    unless((!value_type_of<const X&>::traits.is_foreign && ...), slip::foreign_data),
-                    unless((value_type_of<const X&>::traits.is_traced || ...), slip::scope_without_kernel));
+template <class... X> constexpr type_diagnostic check_in_kernel() {
+    return first_of(value_type_of<const X&>::traits.diagnosed...,
+                    unless((!value_type_of<const X&>::traits.is_foreign && ...), type_diagnostic::foreign_data),
+                    unless((value_type_of<const X&>::traits.is_traced || ...), type_diagnostic::scope_without_kernel));
 }
 
-template <class... X> constexpr slip check_bounds() {
+template <class... X> constexpr type_diagnostic check_bounds() {
     return first_of(check_in_kernel<X...>(), check_integers<value_type_of<const X&>::traits...>());
 }
 
@@ -66,11 +66,11 @@ template <detail::operand Begin, detail::operand End, detail::operand Step, deta
 constexpr auto loop([[maybe_unused]] const Begin& begin, [[maybe_unused]] const End& end,
                     [[maybe_unused]] const Step& step, [[maybe_unused]] Body&& body,
                     [[maybe_unused]] int line = MEMLET_CALLER_LINE) {
-    if constexpr (constexpr detail::slip mistake = detail::check_bounds<Begin, End, Step>();
-                  mistake != detail::slip::none) {
-        detail::report<mistake, Body>();
+    if constexpr (constexpr detail::type_diagnostic diagnosed = detail::check_bounds<Begin, End, Step>();
+                  diagnosed != detail::type_diagnostic::none) {
+        detail::report<diagnosed, Body>();
     } else if constexpr (!std::invocable<Body&, detail::traced_integer>) {
-        detail::report<detail::slip::not_a_loop_body, Body>();
+        detail::report<detail::type_diagnostic::not_a_loop_body, Body>();
     } else {
         detail::program& code = detail::trace_of(begin, end, step);
         const detail::id_list bounds{{detail::to_value(begin).record(code), detail::to_value(end).record(code),
@@ -86,7 +86,7 @@ constexpr auto loop(const Begin& begin, const End& end, Body&& body, int line = 
     return loop(begin, end, 1, body, line);
 }
 
-/// A map of several statements. Trips that do touch each other's elements run as in `loop`.
+/// A map of several statements. Iterations that do touch each other's elements run as in `loop`.
 template <detail::operand Begin, detail::operand End, detail::scope_body Body>
 constexpr auto parallel(const Begin& begin, const End& end, Body&& body, int line = MEMLET_CALLER_LINE) {
     return loop(begin, end, 1, body, line);
@@ -96,12 +96,12 @@ constexpr auto parallel(const Begin& begin, const End& end, Body&& body, int lin
 template <std::destructible Condition, detail::scope_body Body>
 constexpr auto loop_while([[maybe_unused]] Condition&& condition, [[maybe_unused]] Body&& body,
                           [[maybe_unused]] int line = MEMLET_CALLER_LINE) {
-    using detail::slip;
+    using detail::type_diagnostic;
     if constexpr (!detail::returns_operand<Condition>()) {
-        detail::report<slip::not_a_condition, Body>();
-    } else if constexpr (constexpr slip mistake = detail::check_in_kernel<decltype(condition())>();
-                         mistake != slip::none) {
-        detail::report<mistake, Body>();
+        detail::report<type_diagnostic::not_a_condition, Body>();
+    } else if constexpr (constexpr type_diagnostic diagnosed = detail::check_in_kernel<decltype(condition())>();
+                         diagnosed != type_diagnostic::none) {
+        detail::report<diagnosed, Body>();
     } else {
         // Only its value says which kernel this is. A second call shows how many statements of its own the first left.
         detail::program& code = detail::trace_of(condition());
@@ -121,9 +121,9 @@ constexpr auto when([[maybe_unused]] const Condition& condition, [[maybe_unused]
                     [[maybe_unused]] Otherwise&& otherwise, [[maybe_unused]] int line = MEMLET_CALLER_LINE) {
     if constexpr (detail::plain_number<Condition>) {
         detail::ops::convert<bool>(condition) ? static_cast<void>(then()) : static_cast<void>(otherwise());
-    } else if constexpr (constexpr detail::slip mistake = detail::check_in_kernel<Condition>();
-                         mistake != detail::slip::none) {
-        detail::report<mistake, Then>();
+    } else if constexpr (constexpr detail::type_diagnostic diagnosed = detail::check_in_kernel<Condition>();
+                         diagnosed != detail::type_diagnostic::none) {
+        detail::report<diagnosed, Then>();
     } else {
         detail::program& code = detail::trace_of(condition);
         const int truth = detail::as_truth(condition).record(code);

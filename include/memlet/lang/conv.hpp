@@ -27,12 +27,13 @@ struct conv_option : literal<std::int64_t> {
 
 } // namespace tags
 
-template <class X> constexpr slip check_conv_option() {
+template <class X> constexpr type_diagnostic check_conv_option() {
     if constexpr (operand<X>) {
         constexpr expression_traits traits = value_type_of<const X&>::traits;
-        return first_of(check_integers<traits>(), unless(plain_number<X> || traits.is_traced, slip::bad_conv_option));
+        return first_of(check_integers<traits>(),
+                        unless(plain_number<X> || traits.is_traced, type_diagnostic::bad_conv_option));
     } else {
-        return slip::none; // the constraint refuses it
+        return type_diagnostic::none; // the constraint refuses it
     }
 }
 
@@ -62,9 +63,9 @@ template <int Dimensions> struct conv_numbers {
 
     constexpr conv_numbers() = default;
 
-    template <operand... X,
-              class = decltype(report<unless(sizeof...(X) <= 1 || sizeof...(X) == Dimensions, slip::conv_option_count),
-                                      conv_numbers, X...>())>
+    template <operand... X, class = decltype(report<unless(sizeof...(X) <= 1 || sizeof...(X) == Dimensions,
+                                                           type_diagnostic::conv_option_count),
+                                                    conv_numbers, X...>())>
         requires(sizeof...(X) > 0)
     constexpr conv_numbers(const X&... given) : is_given(true) {
         const conv_number all[] = {conv_number(given)...};
@@ -90,9 +91,10 @@ struct conv_axis {
 template <bool HasBias> struct conv {
     template <expression_traits X, expression_traits W, expression_traits Bias, expression_traits... Rest>
     static constexpr expression_traits describe() {
-        const slip mistake = first_of(unless(X.rank >= 3 && X.rank <= 5 && W.rank == X.rank, slip::bad_conv),
-                                      unless(Bias.rank == int{HasBias}, slip::bad_conv_bias));
-        return made_of<X, W, Bias, Rest...>({type_of_sums(X.value, W.value, Bias.value), false}, X.rank, mistake);
+        const type_diagnostic diagnosed =
+            first_of(unless(X.rank >= 3 && X.rank <= 5 && W.rank == X.rank, type_diagnostic::bad_conv),
+                     unless(Bias.rank == int{HasBias}, type_diagnostic::bad_conv_bias));
+        return made_of<X, W, Bias, Rest...>({type_of_sums(X.value, W.value, Bias.value), false}, X.rank, diagnosed);
     }
 
     static constexpr int record(program& code, const id_list& ids) {

@@ -18,37 +18,37 @@ template <int Line> using mistake_position = std::conditional_t<Line == 0, in_th
 
 namespace mistake {
 
-#define MEMLET_FAULT_REPORT(name, sentence)                                                                            \
+#define MEMLET_DIAGNOSTIC_REPORT(name, sentence)                                                                       \
     template <class... Where> struct name {                                                                            \
         static_assert(sizeof...(Where) == 0, sentence);                                                                \
     };
-MEMLET_FOR_EACH_FAULT(MEMLET_FAULT_REPORT)
-#undef MEMLET_FAULT_REPORT
+MEMLET_FOR_EACH_DIAGNOSTIC(MEMLET_DIAGNOSTIC_REPORT)
+#undef MEMLET_DIAGNOSTIC_REPORT
 
-template <fault_kind Kind> struct named;
+template <diagnostic_kind Kind> struct named;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is a template.
-#define MEMLET_FAULT_LOOKUP(name, sentence)                                                                            \
-    template <> struct named<fault_kind::name> {                                                                       \
+#define MEMLET_DIAGNOSTIC_LOOKUP(name, sentence)                                                                       \
+    template <> struct named<diagnostic_kind::name> {                                                                  \
         template <class... Where> using report = name<Where...>;                                                       \
     };
-MEMLET_FOR_EACH_FAULT(MEMLET_FAULT_LOOKUP)
-#undef MEMLET_FAULT_LOOKUP
+MEMLET_FOR_EACH_DIAGNOSTIC(MEMLET_DIAGNOSTIC_LOOKUP)
+#undef MEMLET_DIAGNOSTIC_LOOKUP
 // NOLINTEND(bugprone-macro-parentheses)
 
 } // namespace mistake
 
-/// `Holder::mistake` is a fault. `type` fails to compile, with its sentence, once it is completed.
-template <class Holder, fault_kind Kind = Holder::mistake.kind,
-          class Letters = std::make_integer_sequence<int, Holder::mistake.index.length>>
+/// `Holder::diagnosed` is a `diagnostic`. `type` fails to compile, with its sentence, once it is completed.
+template <class Holder, diagnostic_kind Kind = Holder::diagnosed.kind,
+          class Letters = std::make_integer_sequence<int, Holder::diagnosed.index.length>>
 struct diagnosis {
-    using type = typename mistake::named<Kind>::template report<mistake_position<Holder::mistake.line>>;
+    using type = typename mistake::named<Kind>::template report<mistake_position<Holder::diagnosed.line>>;
 };
 
-template <class Holder, fault_kind Kind, int... Letter>
+template <class Holder, diagnostic_kind Kind, int... Letter>
 struct diagnosis<Holder, Kind, std::integer_sequence<int, 0, Letter...>> {
-    using name = index_named<Holder::mistake.index.letters[0], Holder::mistake.index.letters[Letter]...>;
-    using type = typename mistake::named<Kind>::template report<name, mistake_position<Holder::mistake.line>>;
+    using name = index_named<Holder::diagnosed.index.letters[0], Holder::diagnosed.index.letters[Letter]...>;
+    using type = typename mistake::named<Kind>::template report<name, mistake_position<Holder::diagnosed.line>>;
 };
 
 } // namespace memlet::detail

@@ -87,7 +87,7 @@ private:
     }
 
     constexpr int refused() {
-        code_.fail(fault_kind::too_many_axes, 0);
+        code_.fail(diagnostic_kind::too_many_axes, 0);
         id_list ones;
         while (ones.size < text_.output.size) ones.push(code_.integer(1));
         return broadcast_to(code_, code_.cast(code_.integer(0), type_), ones);
@@ -145,7 +145,7 @@ template <name_literal Text> struct einsum {
         (ranks.push(Operands.rank), ...);
         (types.push(Operands.value), ...);
         const einsum_text read(text, ranks);
-        return made_of<Operands...>({type_of_einsum(read, types), false}, read.output.size, read.mistake);
+        return made_of<Operands...>({type_of_einsum(read, types), false}, read.output.size, read.diagnosed);
     }
 
     template <int Capacity> static constexpr int record(program& code, const small_list<int, Capacity>& ids) {

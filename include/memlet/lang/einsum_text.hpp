@@ -24,24 +24,24 @@ class einsum_text {
 public:
     list<label_list> inputs;
     label_list output;
-    slip mistake = slip::none;
+    type_diagnostic diagnosed = type_diagnostic::none;
 
     constexpr einsum_text(std::string_view text, const list<int>& ranks) : text_(text) {
-        for (bool has_more = true; has_more && mistake == slip::none; has_more = takes(',')) {
+        for (bool has_more = true; has_more && diagnosed == type_diagnostic::none; has_more = takes(',')) {
             const term given = read_term();
             if (inputs.size() < ranks.size())
                 add_input(given, ranks[inputs.size()]);
             else
-                fail(slip::einsum_operand_count);
+                fail(type_diagnostic::einsum_operand_count);
         }
-        if (inputs.size() < ranks.size()) fail(slip::einsum_operand_count);
-        if (ranks.size() > max_operands) fail(slip::einsum_too_large);
+        if (inputs.size() < ranks.size()) fail(type_diagnostic::einsum_operand_count);
+        if (ranks.size() > max_operands) fail(type_diagnostic::einsum_too_large);
         if (!takes('-')) {
             add_to_output(once_ & ellipsis_labels);
             add_to_output(once_ & ~twice_ & ~ellipsis_labels);
             return;
         }
-        if (!takes('>')) fail(slip::einsum_arrow);
+        if (!takes('>')) fail(type_diagnostic::einsum_arrow);
         read_output();
     }
 
@@ -53,7 +53,7 @@ private:
         int ellipsis = -1; // how many letters stand before it
     };
 
-    constexpr void fail(slip found) { mistake = first_of(mistake, found); }
+    constexpr void fail(type_diagnostic found) { diagnosed = first_of(diagnosed, found); }
 
     constexpr char next() const { return at_ < text_.size() ? text_[at_] : '\0'; }
     constexpr bool takes(char wanted) { return next() == wanted && (++at_, true); }
@@ -63,14 +63,14 @@ private:
         while (at_ < text_.size() && next() != ',' && next() != '-') {
             const char letter = text_[at_++];
             if (letter == '.') {
-                if (!takes('.') || !takes('.') || read.ellipsis >= 0) fail(slip::einsum_dots);
+                if (!takes('.') || !takes('.') || read.ellipsis >= 0) fail(type_diagnostic::einsum_dots);
                 read.ellipsis = read.letters.size();
             } else if (letter >= 'A' && letter <= 'Z') {
                 read.letters.push(max_rank + letter - 'A');
             } else if (letter >= 'a' && letter <= 'z') {
                 read.letters.push(max_rank + 26 + letter - 'a');
             } else if (letter != ' ') {
-                fail(letter == '>' ? slip::einsum_arrow : slip::einsum_not_a_letter);
+                fail(letter == '>' ? type_diagnostic::einsum_arrow : type_diagnostic::einsum_not_a_letter);
             }
         }
         return read;
@@ -78,10 +78,10 @@ private:
 
     constexpr void add_input(const term& given, int rank) {
         const int spare = rank - given.letters.size();
-        if (spare < 0) fail(slip::einsum_too_many_letters);
-        if (spare > 0 && given.ellipsis < 0) fail(slip::einsum_too_few_letters);
+        if (spare < 0) fail(type_diagnostic::einsum_too_many_letters);
+        if (spare > 0 && given.ellipsis < 0) fail(type_diagnostic::einsum_too_few_letters);
         label_list labels;
-        for (int n = 0; n <= given.letters.size() && mistake == slip::none; ++n) {
+        for (int n = 0; n <= given.letters.size() && diagnosed == type_diagnostic::none; ++n) {
             for (int label = max_rank - spare; label < max_rank && n == given.ellipsis; ++label) labels.push(label);
             if (n < given.letters.size()) labels.push(given.letters[n]);
         }
@@ -91,20 +91,21 @@ private:
 
     constexpr void add_to_output(bit_set labels) {
         for (; labels != 0; labels &= labels - 1) {
-            if (output.size == max_rank) return fail(slip::einsum_too_large);
+            if (output.size == max_rank) return fail(type_diagnostic::einsum_too_large);
             output.push(lowest(labels));
         }
     }
 
     constexpr void read_output() {
         const term given = read_term();
-        if (next() != '\0') fail(next() == ',' ? slip::einsum_comma_in_output : slip::einsum_arrow);
-        if (given.ellipsis < 0 && (once_ & ellipsis_labels) != 0) fail(slip::einsum_lost_ellipsis);
+        if (next() != '\0')
+            fail(next() == ',' ? type_diagnostic::einsum_comma_in_output : type_diagnostic::einsum_arrow);
+        if (given.ellipsis < 0 && (once_ & ellipsis_labels) != 0) fail(type_diagnostic::einsum_lost_ellipsis);
         for (int n = 0; n <= given.letters.size(); ++n) {
             if (n == given.ellipsis) add_to_output(once_ & ellipsis_labels);
             if (n == given.letters.size()) return;
-            if (!has(once_, given.letters[n])) fail(slip::einsum_unknown_output);
-            if (has(set_of(output), given.letters[n])) fail(slip::einsum_repeated_output);
+            if (!has(once_, given.letters[n])) fail(type_diagnostic::einsum_unknown_output);
+            if (has(set_of(output), given.letters[n])) fail(type_diagnostic::einsum_repeated_output);
             add_to_output(bit(given.letters[n]));
         }
     }

@@ -79,18 +79,18 @@ using operand_ids = std::conditional_t<(Count > max_rank + 2), small_list<int, m
 /// Past this many nodes a subtree becomes a handle, or reusing values would double the type at every step.
 inline constexpr int max_tree_size = 32;
 
-/// Reports a slip, and gives what stands in for the expression that has it.
-template <slip Slip, expression_traits Traits, class... Where> constexpr auto mistaken() {
-    report<Slip, Where...>();
-    return expr<tags::mistaken<Traits.value, Traits.rank, Traits.is_traced>>{};
+/// Reports a diagnostic, and gives what stands in for the expression that has it.
+template <type_diagnostic Diagnostic, expression_traits Traits, class... Where> constexpr auto erroneous() {
+    report<Diagnostic, Where...>();
+    return expr<tags::erroneous<Traits.value, Traits.rank, Traits.is_traced>>{};
 }
 
 template <class Tag, class... Operands>
 constexpr auto make_expr(source_line line, const Tag& tag, const Operands&... operands) {
     using result = expr<Tag, Operands...>;
     constexpr expression_traits traits = result::traits;
-    if constexpr (traits.mistake != slip::none) {
-        return mistaken<traits.mistake, traits, result>();
+    if constexpr (traits.diagnosed != type_diagnostic::none) {
+        return erroneous<traits.diagnosed, traits, result>();
     } else if constexpr (traits.size > max_tree_size && traits.is_traced && !traits.is_place && !traits.is_selector) {
         const result tree(line, tag, operands...);
         program& code = *tree.trace();
@@ -115,19 +115,20 @@ template <dtype Target, int Rank, class Op = void> class assigned_value {
         constexpr virtual int record(program& code) const = 0;
     };
 
-    template <class X> static constexpr slip slip_in() {
+    template <class X> static constexpr type_diagnostic diagnostic_in() {
         if constexpr (operand<X>) {
             constexpr expression_traits value = value_type_of<const X&>::traits;
-            return first_of(check_assignment<Target, Rank, Op, value>(), unless(!value.is_foreign, slip::foreign_data));
+            return first_of(check_assignment<Target, Rank, Op, value>(),
+                            unless(!value.is_foreign, type_diagnostic::foreign_data));
         } else {
-            return slip::none; // the constraint refuses it
+            return type_diagnostic::none; // the constraint refuses it
         }
     }
 
     template <class X> struct recorder_for final : recorder {
         const X* source = nullptr;
         constexpr int record([[maybe_unused]] program& code) const override {
-            if constexpr (slip_in<X>() == slip::none)
+            if constexpr (diagnostic_in<X>() == type_diagnostic::none)
                 return to_value(*source).record(code);
             else
                 return none;
@@ -135,9 +136,9 @@ template <dtype Target, int Rank, class Op = void> class assigned_value {
     };
 
 public:
-    /// `storage` lives to the end of the user's statement. A slip is reported from the template's head, because
+    /// `storage` lives to the end of the user's statement. A diagnostic is reported from the template's head, because
     /// GCC leaves the body until it has forgotten the user's line.
-    template <operand X, class = decltype(report<slip_in<X>(), X, assigned_value>())>
+    template <operand X, class = decltype(report<diagnostic_in<X>(), X, assigned_value>())>
     constexpr assigned_value(const X& source, int line = MEMLET_CALLER_LINE, recorder_for<X>&& storage = {})
         : recorder_(&storage), line_(line) {
         storage.source = &source;
@@ -153,24 +154,24 @@ private:
     int line_;
 };
 
-template <class Op, class Target, class Source> constexpr slip check_immediate_assignment() {
+template <class Op, class Target, class Source> constexpr type_diagnostic check_immediate_assignment() {
     constexpr expression_traits place = value_type_of<Target>::traits;
-    if constexpr (place.mistake != slip::none || !place.is_place) {
-        return first_of(place.mistake, slip::assigned_value);
+    if constexpr (place.diagnosed != type_diagnostic::none || !place.is_place) {
+        return first_of(place.diagnosed, type_diagnostic::assigned_value);
     } else if constexpr (!operand<Source>) {
-        return slip::not_a_source;
+        return type_diagnostic::not_a_source;
     } else {
         constexpr expression_traits value = value_type_of<Source>::traits;
         return first_of(check_assignment<place.value.type, place.rank, Op, value>(),
-                        unless(!value.is_traced, slip::foreign_data));
+                        unless(!value.is_traced, type_diagnostic::foreign_data));
     }
 }
 
 template <class Op, class Target, class Source>
 constexpr auto assign_outside_kernel([[maybe_unused]] Target&& target, [[maybe_unused]] Source&& source) {
-    constexpr slip mistake = check_immediate_assignment<Op, Target, Source>();
-    if constexpr (mistake != slip::none)
-        report<mistake, Op, Target, Source>();
+    constexpr type_diagnostic diagnosed = check_immediate_assignment<Op, Target, Source>();
+    if constexpr (diagnosed != type_diagnostic::none)
+        report<diagnosed, Op, Target, Source>();
     else
         immediate_assignment<value_type_of<Target>>::template run<Op>(to_value(std::forward<Target>(target)),
                                                                       to_value(std::forward<Source>(source)));
@@ -244,16 +245,18 @@ public:
         if constexpr ((subscript<Subscripts> && ...))
             return make_expr({}, tags::memlet{}, *this, to_value(subscripts)...);
         else
-            return mistaken<slip::not_a_subscript, expression_traits{traits.value}, Subscripts...>();
+            return erroneous<type_diagnostic::not_a_subscript, expression_traits{traits.value}, Subscripts...>();
     }
 
     /// Only to refuse it with a sentence.
     template <class Subscript> constexpr auto operator[](const Subscript& /*subscript*/) const {
-        return mistaken<slip::square_brackets, expression_traits{traits.value}, expr, Subscript>();
+        return erroneous<type_diagnostic::square_brackets, expression_traits{traits.value}, expr, Subscript>();
     }
 
     /// Only to refuse `if`, `while` and `?:` with a sentence.
-    constexpr explicit operator bool() const { return report<slip::unknown_truth, expr>() == slip::none; }
+    constexpr explicit operator bool() const {
+        return report<type_diagnostic::unknown_truth, expr>() == type_diagnostic::none;
+    }
 
     /// The extent of an axis, as a weak integer.
     constexpr auto extent(int axis) const
@@ -268,8 +271,8 @@ public:
         requires(traits.is_traced)
     {
         const auto literal = to_value(value);
-        if constexpr (traits.mistake != slip::none)
-            return mistaken<slip::reported, decltype(literal)::traits>();
+        if constexpr (traits.diagnosed != type_diagnostic::none)
+            return erroneous<type_diagnostic::reported, decltype(literal)::traits>();
         else
             return expr<tags::handle<decltype(literal)::traits.value, 0>>({trace(), literal.record(*trace())});
     }
@@ -334,8 +337,8 @@ constexpr auto make_value([[maybe_unused]] source_line line, [[maybe_unused]] co
                           [[maybe_unused]] Operands&&... operands) {
     // Decided from the types, because a kernel that so much as looks at foreign data is no constant expression.
     using result = expr<Tag, value_type_of<Operands>...>;
-    if constexpr (result::traits.mistake != slip::none) {
-        return mistaken<result::traits.mistake, result::traits, result>();
+    if constexpr (result::traits.diagnosed != type_diagnostic::none) {
+        return erroneous<result::traits.diagnosed, result::traits, result>();
     } else {
         if constexpr (result::traits.is_traced)
             ((line.number =

@@ -13,10 +13,10 @@ namespace detail {
 
 template <class Op, number... T> constexpr auto apply_to_numbers(T... operands) {
     constexpr ops::signature signature = signature_for<Op, ops::typed{dtype_of<T>, false}...>();
-    constexpr slip mistake = check_operation<Op, ops::typed{dtype_of<T>, false}...>();
+    constexpr type_diagnostic diagnosed = check_operation<Op, ops::typed{dtype_of<T>, false}...>();
     using computed = type_of<signature.computed>;
-    if constexpr (mistake != slip::none)
-        return report<mistake, Op, T...>(), type_of<signature.result.type>{};
+    if constexpr (diagnosed != type_diagnostic::none)
+        return report<diagnosed, Op, T...>(), type_of<signature.result.type>{};
     else if constexpr (std::is_same_v<Op, ops::where>)
         return [](auto condition, auto a, auto b) {
             return ops::convert<bool>(condition) ? ops::convert<computed>(a) : ops::convert<computed>(b);
@@ -82,7 +82,7 @@ concept traced_place =
     template <detail::plain_number Number, detail::any_expr Source>                                                    \
         requires(Source::traits.is_traced)                                                                             \
     constexpr void operator compound(Number& /*target*/, const Source& /*source*/) {                                   \
-        detail::report<detail::slip::assigned_number, Source>();                                                       \
+        detail::report<detail::type_diagnostic::assigned_number, Source>();                                            \
     }                                                                                                                  \
     template <detail::own_operand Target, detail::operand Source>                                                      \
         requires(!detail::traced_place<Target>)                                                                        \
@@ -168,7 +168,7 @@ template <detail::number T, detail::operand X> constexpr auto cast(X&& x) {
 /// Swapping two names would swap nothing. A mere constraint would not make GCC 16 prefer this to std::swap.
 template <class Tag, class... Operands>
 constexpr void swap(detail::expr<Tag, Operands...>& /*a*/, detail::expr<Tag, Operands...>& /*b*/) noexcept {
-    detail::report<detail::slip::swapped_places, detail::expr<Tag, Operands...>>();
+    detail::report<detail::type_diagnostic::swapped_places, detail::expr<Tag, Operands...>>();
 }
 
 } // namespace memlet::inline MEMLET_ISA

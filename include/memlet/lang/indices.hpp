@@ -41,8 +41,9 @@ template <bool Keep, int... Axes> struct axis_choice {
     template <int Rank>
     static constexpr bit_set axes = (bit_set{0} | ... | (in_range<Rank> ? bit(axis_within(Axes, Rank)) : 0));
     template <int Rank>
-    static constexpr slip mistake = first_of(unless(in_range<Rank>, slip::no_such_axis),
-                                             unless(count_of(axes<Rank>) == sizeof...(Axes), slip::repeated_axis));
+    static constexpr type_diagnostic diagnosed =
+        first_of(unless(in_range<Rank>, type_diagnostic::no_such_axis),
+                 unless(count_of(axes<Rank>) == sizeof...(Axes), type_diagnostic::repeated_axis));
 };
 } // namespace detail
 

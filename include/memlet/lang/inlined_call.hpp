@@ -39,8 +39,8 @@ template <bool KeepsPlaces, class X, class Rebind>
 constexpr auto recorded(program& code, const X& x, const Rebind& rebind) {
     if constexpr (operand<X> || any_expr<X>) {
         constexpr expression_traits traits = std::conditional_t<any_expr<X>, X, value_type_of<const X&>>::traits;
-        if constexpr (traits.mistake != slip::none || traits.is_foreign) {
-            return mistaken<first_of(traits.mistake, slip::foreign_data), traits, X>();
+        if constexpr (traits.diagnosed != type_diagnostic::none || traits.is_foreign) {
+            return erroneous<first_of(traits.diagnosed, type_diagnostic::foreign_data), traits, X>();
         } else if constexpr (traits.is_index) {
             return expr<tags::outer_index>({&code, x.record(code)});
         } else if constexpr (!traits.is_selector && !(KeepsPlaces && traits.is_place)) {
@@ -64,7 +64,7 @@ constexpr auto recorded(program& code, const X& x, const Rebind& rebind) {
     } else if constexpr (is_integral_constant<X>) {
         return recorded<KeepsPlaces>(code, X::value, rebind);
     } else {
-        return mistaken<slip::not_an_argument, expression_traits{}, X>();
+        return erroneous<type_diagnostic::not_an_argument, expression_traits{}, X>();
     }
 }
 

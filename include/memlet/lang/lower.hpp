@@ -19,10 +19,10 @@ constexpr graph lower_as_it_stands(const program& code) {
     if (!context.failed()) statement_emitter(context, known).emit_statements();
     if (!context.failed()) context.settle_checks();
     if (!context.failed()) check_schedule(context);
-    if (context.result.symbols.checked.overflowed) context.fail(fault_kind::size_overflow);
+    if (context.result.symbols.checked.overflowed) context.fail(diagnostic_kind::size_overflow);
     if (!context.failed()) return std::move(context.result);
     graph empty;
-    empty.mistake = context.result.mistake;
+    empty.diagnosed = context.result.diagnosed;
     return empty;
 }
 
@@ -31,7 +31,7 @@ constexpr graph lower(const program& code) {
     list<int> rules;
     for (int n = 0; n < code.asked.extensions.size(); ++n)
         if (code.asked.extensions[n].after == before_passes) rules.push(n);
-    if (rules.empty() || code.mistake.kind != fault_kind::none) return lower_as_it_stands(code);
+    if (rules.empty() || code.diagnosed.kind != diagnostic_kind::none) return lower_as_it_stands(code);
     program rewritten = code;
     for (const int n : rules) {
         const int changes = code.asked.extensions[n].rewrite_program(rewritten);

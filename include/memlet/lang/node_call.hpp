@@ -45,11 +45,12 @@ template <class Node> struct expansion_of {
     }
 };
 
-template <class Shape, std::size_t... Axis> constexpr slip check_shape(std::index_sequence<Axis...> /*axes*/) {
+template <class Shape, std::size_t... Axis>
+constexpr type_diagnostic check_shape(std::index_sequence<Axis...> /*axes*/) {
     return first_of(
-        value_type_of<const std::tuple_element_t<Axis, Shape>&>::traits.mistake...,
+        value_type_of<const std::tuple_element_t<Axis, Shape>&>::traits.diagnosed...,
         check_integers<value_type_of<const std::tuple_element_t<Axis, Shape>&>::traits...>(),
-        unless(sizeof...(Axis) >= 1 && sizeof...(Axis) <= library::user::max_operands, slip::bad_user_node));
+        unless(sizeof...(Axis) >= 1 && sizeof...(Axis) <= library::user::max_operands, type_diagnostic::bad_user_node));
 }
 
 template <name_literal Name, class... Operands> class node_call {
@@ -72,20 +73,20 @@ template <name_literal Name, class... Operands> class node_call {
             return {std::tuple_element_t<0, std::tuple<Operands...>>::traits.value.type, false};
     }
 
-    template <std::size_t... N> static constexpr slip check_results(std::index_sequence<N...> /*results*/) {
+    template <std::size_t... N> static constexpr type_diagnostic check_results(std::index_sequence<N...> /*results*/) {
         constexpr int axes = (0 + ... + rank_of<N>)+(0 + ... + Operands::traits.rank);
         bool has_types = true;
         if constexpr (has_result_types<node>) has_types = std::tuple_size_v<typename node::result_type> == count;
-        slip in_flops = slip::none;
+        type_diagnostic in_flops = type_diagnostic::none;
         if constexpr (counts_flops<node, Operands...>)
             in_flops =
                 check_integers<value_type_of<decltype(node::flops(std::declval<const Operands&>()...))>::traits>();
         return first_of(
-            made_of<Operands::traits...>({}, 0).mistake, in_flops,
+            made_of<Operands::traits...>({}, 0).diagnosed, in_flops,
             check_shape<std::tuple_element_t<N, shapes>>(std::make_index_sequence<rank_of<N>>{})...,
             unless(count <= max_outputs && sizeof...(Operands) <= library::user::max_operands && axes <= max_axes,
-                   slip::bad_user_node),
-            unless(has_types, slip::bad_node_result_types));
+                   type_diagnostic::bad_user_node),
+            unless(has_types, type_diagnostic::bad_node_result_types));
     }
 
     template <class Made, std::size_t... N> static constexpr bool fits_results(std::index_sequence<N...> /*results*/) {
@@ -104,7 +105,7 @@ template <name_literal Name, class... Operands> class node_call {
         using made_type = decltype(inline_call<expansion_of<node>>(operands...));
         if constexpr (!fits_results<std::conditional_t<std::is_void_v<made_type>, int, made_type>>(
                           decltype(results){})) {
-            report<slip::bad_node_expansion, node>();
+            report<type_diagnostic::bad_node_expansion, node>();
             return all_shapes;
         } else {
             const auto made = as_tuple<tuple_like<made_type>>(inline_call<expansion_of<node>>(operands...));
@@ -146,9 +147,10 @@ template <name_literal Name, class... Operands> class node_call {
     template <std::size_t... N>
     static constexpr auto results_of([[maybe_unused]] source_line line, std::index_sequence<N...> results,
                                      [[maybe_unused]] const Operands&... operands) {
-        if constexpr (constexpr slip mistake = check_results(decltype(results){}); mistake != slip::none) {
-            report<mistake, node_call>();
-            return std::tuple(expr<tags::mistaken<type_of_result<N>(), rank_of<N>, true>>{}...);
+        if constexpr (constexpr type_diagnostic diagnosed = check_results(decltype(results){});
+                      diagnosed != type_diagnostic::none) {
+            report<diagnosed, node_call>();
+            return std::tuple(expr<tags::erroneous<type_of_result<N>(), rank_of<N>, true>>{}...);
         } else {
             program* code = nullptr;
             (find_trace(operands, code), ...);

@@ -22,7 +22,7 @@ template <class Length> struct pipeline_phase {
 using traced_truth = expr<tags::handle<ops::typed{dtype::boolean, true}, 0>>;
 
 /// Where a pipeline is.
-struct pipeline_trip {
+struct pipeline_iteration {
     traced_integer number;
     traced_truth in_init, in_main, in_drain;
 };
@@ -42,22 +42,23 @@ constexpr void trace_pipeline(program& code, const std::array<int, Depth>& exten
     const int drain_length = code.apply<ops::max>(zero, drain.length);
     const int main_begin = init.overlaps ? zero : init_length;
     const int main_end = code.apply<ops::add>(main_begin, points);
-    const int trips = drain.overlaps ? main_end : code.apply<ops::add>(main_end, drain_length);
+    const int iterations = drain.overlaps ? main_end : code.apply<ops::add>(main_end, drain_length);
 
-    const int trip = code.open_loop(zero, trips, one, line);
+    const int iteration = code.open_loop(zero, iterations, one, line);
     // Outside the main phase the indices wait at their first or last point.
-    int point = code.apply<ops::subtract>(trip, main_begin);
+    int point = code.apply<ops::subtract>(iteration, main_begin);
     if (!drain.overlaps) point = code.apply<ops::min>(point, code.apply<ops::subtract>(points, one));
     if (!init.overlaps || !drain.overlaps) point = code.apply<ops::max>(zero, point);
     const auto index = [&](std::size_t axis) {
         const int passed = code.apply<ops::floor_div>(point, strides[axis]);
         return traced_integer({&code, axis == 0 ? passed : code.apply<ops::mod>(passed, extents[axis])});
     };
-    const int has_begun = code.apply<ops::greater_equal>(trip, main_begin);
-    const pipeline_trip where{
-        traced_integer({&code, trip}), traced_truth({&code, code.apply<ops::less>(trip, init_length)}),
-        traced_truth({&code, code.apply<ops::logical_and>(has_begun, code.apply<ops::less>(trip, main_end))}),
-        traced_truth({&code, code.apply<ops::greater_equal>(trip, code.apply<ops::subtract>(trips, drain_length))})};
+    const int has_begun = code.apply<ops::greater_equal>(iteration, main_begin);
+    const pipeline_iteration where{
+        traced_integer({&code, iteration}), traced_truth({&code, code.apply<ops::less>(iteration, init_length)}),
+        traced_truth({&code, code.apply<ops::logical_and>(has_begun, code.apply<ops::less>(iteration, main_end))}),
+        traced_truth(
+            {&code, code.apply<ops::greater_equal>(iteration, code.apply<ops::subtract>(iterations, drain_length))})};
     [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
         body(where, index(Axis)...);
     }(std::make_index_sequence<Depth>{});
@@ -66,26 +67,26 @@ constexpr void trace_pipeline(program& code, const std::array<int, Depth>& exten
 
 } // namespace detail
 
-/// For `pipeline`: a phase with trips of its own.
-template <detail::operand Length> constexpr auto phase(const Length& trips) {
-    return detail::pipeline_phase<detail::value_type_of<const Length&>>{detail::to_value(trips), false};
+/// For `pipeline`: a phase with iterations of its own.
+template <detail::operand Length> constexpr auto phase(const Length& iterations) {
+    return detail::pipeline_phase<detail::value_type_of<const Length&>>{detail::to_value(iterations), false};
 }
 
-/// For `pipeline`: a phase that shares its trips with the main one.
-template <detail::operand Length> constexpr auto overlapping_phase(const Length& trips) {
-    return detail::pipeline_phase<detail::value_type_of<const Length&>>{detail::to_value(trips), true};
+/// For `pipeline`: a phase that shares its iterations with the main one.
+template <detail::operand Length> constexpr auto overlapping_phase(const Length& iterations) {
+    return detail::pipeline_phase<detail::value_type_of<const Length&>>{detail::to_value(iterations), true};
 }
 
-/// Runs `body(trip, indices...)` over a nest of loops in row-major order, after an init phase and before a drain phase.
-/// `trip` has the members `number`, `in_init`, `in_main` and `in_drain`.
+/// Runs `body(iteration, indices...)` over a nest of loops in row-major order, after an init phase and before a drain
+/// phase. `iteration` has the members `number`, `in_init`, `in_main` and `in_drain`.
 template <detail::operand... Extents, class Init, class Drain, detail::scope_body Body>
 constexpr auto pipeline([[maybe_unused]] const std::tuple<Extents...>& extents,
                         [[maybe_unused]] const detail::pipeline_phase<Init>& init,
                         [[maybe_unused]] const detail::pipeline_phase<Drain>& drain, [[maybe_unused]] Body&& body,
                         [[maybe_unused]] int line = MEMLET_CALLER_LINE) {
-    if constexpr (constexpr detail::slip mistake = detail::check_bounds<Init, Drain, Extents...>();
-                  mistake != detail::slip::none) {
-        detail::report<mistake, Body>();
+    if constexpr (constexpr detail::type_diagnostic diagnosed = detail::check_bounds<Init, Drain, Extents...>();
+                  diagnosed != detail::type_diagnostic::none) {
+        detail::report<diagnosed, Body>();
     } else {
         std::apply(
             [&](const auto&... extent) {

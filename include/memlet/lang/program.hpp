@@ -57,14 +57,14 @@ public:
     list<named_value> named;
     list<constant_stand_in> stand_ins;
     schedule asked;
-    fault mistake;
+    diagnostic diagnosed;
     int folds = 0;      // begun so far
     int call_depth = 0; // of the inlined kernel at hand
 
     constexpr const expression& operator[](int id) const { return expressions[id]; }
 
-    constexpr void fail(fault_kind kind, int line) {
-        if (mistake.kind == fault_kind::none) mistake = {kind, line, {}};
+    constexpr void fail(diagnostic_kind kind, int line) {
+        if (diagnosed.kind == diagnostic_kind::none) diagnosed = {kind, line, {}};
     }
 
     constexpr int add(expression entry) {
@@ -152,7 +152,7 @@ public:
         if (traits.by_value)
             return add({expression_kind::scalar, {traits.type, true, entry.given, entry.is_signed}, 0, id});
         if (entry.scope != none && statements[entry.scope].end != none)
-            fail(fault_kind::escaped_value, statements[entry.scope].line);
+            fail(diagnostic_kind::escaped_value, statements[entry.scope].line);
         const int time = entry.assigned > last_marker_ ? entry.assigned : last_marker_;
         return add({expression_kind::array, {traits.type, false}, traits.rank(), id, time, {}, time});
     }
@@ -354,8 +354,8 @@ public:
 
 private:
     constexpr void add_statement(statement entry) {
-        if (names.size() > max_names) fail(fault_kind::too_many_names, entry.line);
-        if (statements.size() == max_statements) fail(fault_kind::too_many_statements, entry.line);
+        if (names.size() > max_names) fail(diagnostic_kind::too_many_names, entry.line);
+        if (statements.size() == max_statements) fail(diagnostic_kind::too_many_statements, entry.line);
         entry.scope = scope_;
         statements.push(entry);
     }
@@ -368,7 +368,7 @@ private:
 
     constexpr void note_assignment(int place, int line) {
         declaration& written = arrays[array_of(place)];
-        if (!written.writable) fail(fault_kind::read_only_argument, line);
+        if (!written.writable) fail(diagnostic_kind::read_only_argument, line);
         written.traits.written = true;
         written.assigned = statements.size();
     }

@@ -58,7 +58,7 @@ template <class Operation, class Index, class Term, class Identity> constexpr dt
         using choice = detail::axis_choice<Keep, Axes...>;                                                             \
         constexpr int rank = detail::value_type_of<X>::traits.rank;                                                    \
         using tag = detail::tags::axis_reduction<detail::reduction::kind, choice::template axes<rank>, Keep,           \
-                                                 choice::template mistake<rank>>;                                      \
+                                                 choice::template diagnosed<rank>>;                                    \
         return detail::make_value(line, tag{}, std::forward<X>(x));                                                    \
     }
 
@@ -116,12 +116,13 @@ constexpr auto combine([[maybe_unused]] const Place& target, [[maybe_unused]] co
     constexpr dtype arriving = given.value.weak ? ops::common(place.value, given.value).type : given.value.type;
     const auto next =
         to_value(operation(expr<tags::parameter<place.value.type, 0>>{}, expr<tags::parameter<arriving, 1>>{}));
-    constexpr slip mistake = first_of(place.mistake, unless(place.is_place && place.is_traced, slip::assigned_value),
-                                      check_assignment<dtype::complex128, place.rank, void, given>(),
-                                      check_assignment<place.value.type, 0, void, next.traits>(),
-                                      unless(!given.is_foreign && !next.traits.is_foreign, slip::foreign_data));
-    if constexpr (mistake != slip::none) {
-        report<mistake, Place, Operation>();
+    constexpr type_diagnostic diagnosed =
+        first_of(place.diagnosed, unless(place.is_place && place.is_traced, type_diagnostic::assigned_value),
+                 check_assignment<dtype::complex128, place.rank, void, given>(),
+                 check_assignment<place.value.type, 0, void, next.traits>(),
+                 unless(!given.is_foreign && !next.traits.is_foreign, type_diagnostic::foreign_data));
+    if constexpr (diagnosed != type_diagnostic::none) {
+        report<diagnosed, Place, Operation>();
     } else {
         program& code = *target.trace();
         const id_list ids{{target.record(code), to_value(value).record(code), next.record(code)}, 3};

@@ -21,11 +21,12 @@ public:
     template <operand X>
     constexpr auto push([[maybe_unused]] const X& value, [[maybe_unused]] int line = MEMLET_CALLER_LINE) const {
         constexpr expression_traits pushed = value_type_of<const X&>::traits;
-        constexpr slip mistake = first_of(
-            Size::traits.mistake, check_assignment<Elements::traits.value.type, max_rank, void, pushed>(),
-            unless(!pushed.is_foreign, slip::foreign_data), unless(Size::traits.rank == 0, slip::several_streams));
-        if constexpr (mistake != slip::none) {
-            report<mistake, stream_of, X>();
+        constexpr type_diagnostic diagnosed =
+            first_of(Size::traits.diagnosed, check_assignment<Elements::traits.value.type, max_rank, void, pushed>(),
+                     unless(!pushed.is_foreign, type_diagnostic::foreign_data),
+                     unless(Size::traits.rank == 0, type_diagnostic::several_streams));
+        if constexpr (diagnosed != type_diagnostic::none) {
+            report<diagnosed, stream_of, X>();
         } else {
             program& code = *elements_.trace();
             const id_list ids{{elements_.record(code), size_.record(code), to_value(value).record(code)}, 3};
@@ -52,10 +53,11 @@ private:
 /// last axis.
 template <detail::any_expr Elements> constexpr auto stream(const Elements& elements) {
     constexpr detail::expression_traits traits = Elements::traits;
-    constexpr detail::slip mistake = first_of(
-        traits.mistake, unless(traits.is_place && traits.is_traced && traits.rank > 0, detail::slip::not_a_stream));
-    if constexpr (mistake != detail::slip::none) {
-        const auto size = detail::mistaken<mistake, detail::expression_traits{.is_traced = true}, Elements>();
+    constexpr detail::type_diagnostic diagnosed =
+        first_of(traits.diagnosed,
+                 unless(traits.is_place && traits.is_traced && traits.rank > 0, detail::type_diagnostic::not_a_stream));
+    if constexpr (diagnosed != detail::type_diagnostic::none) {
+        const auto size = detail::erroneous<diagnosed, detail::expression_traits{.is_traced = true}, Elements>();
         return detail::stream_of<Elements, decltype(size)>(elements, size);
     } else {
         const auto size =

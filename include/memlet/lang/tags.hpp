@@ -32,10 +32,10 @@ template <expression_traits Traits> struct leaf {
     template <expression_traits...> static constexpr expression_traits describe() { return Traits; }
 };
 
-/// Stands in for an expression whose slip has been reported. Statements that hold one are left out.
+/// Stands in for an expression whose diagnostic has been reported. Statements that hold one are left out.
 template <ops::typed Value, int Rank, bool Traced>
-struct mistaken
-    : leaf<expression_traits{.value = Value, .rank = Rank, .is_traced = Traced, .mistake = slip::reported}> {
+struct erroneous : leaf<expression_traits{
+                       .value = Value, .rank = Rank, .is_traced = Traced, .diagnosed = type_diagnostic::reported}> {
     static constexpr int record(program& code, const id_list& /*operands*/) { return code.integer(0); }
 };
 
@@ -95,7 +95,8 @@ template <std::int64_t Value> struct integer : leaf<expression_traits{}> {
 };
 
 template <name_literal Name>
-struct index : leaf<expression_traits{.is_index = true, .mistake = unless(is_valid_name<Name>, slip::bad_name)}> {
+struct index
+    : leaf<expression_traits{.is_index = true, .diagnosed = unless(is_valid_name<Name>, type_diagnostic::bad_name)}> {
     static constexpr int record(program& code, const id_list& /*operands*/) { return code.index(spelled<Name>()); }
 };
 
@@ -162,8 +163,9 @@ constexpr id_list without_first(const id_list& ids) {
 struct memlet {
     template <expression_traits Array, expression_traits... Subscripts> static constexpr expression_traits describe() {
         constexpr int given = sizeof...(Subscripts);
-        constexpr slip count =
-            unless(given == Array.rank, given < Array.rank ? slip::too_few_subscripts : slip::too_many_subscripts);
+        constexpr type_diagnostic count =
+            unless(given == Array.rank,
+                   given < Array.rank ? type_diagnostic::too_few_subscripts : type_diagnostic::too_many_subscripts);
         return part_of<Array, Subscripts...>((0 + ... + int{Subscripts.is_selector}),
                                              first_of(count, check_integers<Subscripts...>()));
     }
@@ -175,8 +177,8 @@ struct memlet {
 template <int... Order> struct transpose {
     template <expression_traits Array> static constexpr expression_traits describe() {
         constexpr bit_set named = ((Order >= 0 && Order < Array.rank ? bit(Order) : 0) | ... | 0);
-        return part_of<Array>(
-            Array.rank, unless(sizeof...(Order) == Array.rank && named == first_bits(Array.rank), slip::bad_transpose));
+        return part_of<Array>(Array.rank, unless(sizeof...(Order) == Array.rank && named == first_bits(Array.rank),
+                                                 type_diagnostic::bad_transpose));
     }
     static constexpr int record(program& code, const id_list& ids) {
         return permuted(code, ids[0], {{Order...}, sizeof...(Order)});
@@ -189,7 +191,7 @@ struct broadcast {
         return made_of<Array, Extents...>(
             Array.value, rank,
             first_of(check_integers<Extents...>(),
-                     unless(Array.rank <= rank && rank <= max_rank, slip::bad_broadcast)));
+                     unless(Array.rank <= rank && rank <= max_rank, type_diagnostic::bad_broadcast)));
     }
     static constexpr int record(program& code, const id_list& ids) {
         return broadcast_to(code, ids[0], without_first(ids));
@@ -209,9 +211,9 @@ template <boundary Kind> struct extended {
 
 struct reshape {
     template <expression_traits Array, expression_traits... Extents> static constexpr expression_traits describe() {
-        return made_of<Array, Extents...>(
-            Array.value, sizeof...(Extents),
-            first_of(check_integers<Extents...>(), unless(sizeof...(Extents) <= max_rank, slip::bad_reshape)));
+        return made_of<Array, Extents...>(Array.value, sizeof...(Extents),
+                                          first_of(check_integers<Extents...>(), unless(sizeof...(Extents) <= max_rank,
+                                                                                        type_diagnostic::bad_reshape)));
     }
     static constexpr int record(program& code, const id_list& ids) { return code.reshape(ids[0], without_first(ids)); }
 };
@@ -223,7 +225,7 @@ template <int Axis> struct concat {
 
     template <expression_traits A, expression_traits B> static constexpr expression_traits describe() {
         return made_of<A, B>({type_of_both(A.value, B.value), false}, A.rank,
-                             unless(A.rank == B.rank && Axis >= 0 && Axis < A.rank, slip::bad_concat));
+                             unless(A.rank == B.rank && Axis >= 0 && Axis < A.rank, type_diagnostic::bad_concat));
     }
     static constexpr int record(program& code, const id_list& ids) {
         return code.concat(type_of_both(code[ids[0]].value, code[ids[1]].value), Axis, ids[0], ids[1]);
@@ -250,7 +252,7 @@ template <dtype Type> struct cast {
 
 template <name_literal Name> struct named {
     template <expression_traits Operand> static constexpr expression_traits describe() {
-        return made_of<Operand>(Operand.value, Operand.rank, unless(is_valid_name<Name>, slip::bad_name));
+        return made_of<Operand>(Operand.value, Operand.rank, unless(is_valid_name<Name>, type_diagnostic::bad_name));
     }
     static constexpr int record(program& code, const id_list& ids) { return code.name_value(spelled<Name>(), ids[0]); }
 };
@@ -275,12 +277,14 @@ template <detail::reduction Kind> struct reduction {
     }
 };
 
-template <detail::reduction Kind, bit_set Axes, bool Keep, slip InAxes = slip::none> struct axis_reduction {
+template <detail::reduction Kind, bit_set Axes, bool Keep, type_diagnostic InAxes = type_diagnostic::none>
+struct axis_reduction {
     template <expression_traits Array> static constexpr expression_traits describe() {
         constexpr bit_set present = Axes & first_bits(Array.rank);
-        return made_of<Array>(
-            {reduced_type(Kind, Array.value.type), false}, Keep ? Array.rank : Array.rank - count_of(present),
-            first_of(InAxes, unless(present == Axes, slip::no_such_axis), check_reduction(Kind, Array.value.type)));
+        return made_of<Array>({reduced_type(Kind, Array.value.type), false},
+                              Keep ? Array.rank : Array.rank - count_of(present),
+                              first_of(InAxes, unless(present == Axes, type_diagnostic::no_such_axis),
+                                       check_reduction(Kind, Array.value.type)));
     }
     static constexpr int record(program& code, const id_list& ids) {
         return reduced_over(code, Kind, ids[0], Axes, Keep);
@@ -295,7 +299,7 @@ template <dtype Type> struct fold {
         return made_of<Identity, Term, Next, Indices...>(
             {Type, false}, 0,
             first_of(check_binder<Next, Indices...>(), check_binder<Identity>(),
-                     unless(next <= number_kind::integer || next <= kind_of(Type), slip::bad_fold)));
+                     unless(next <= number_kind::integer || next <= kind_of(Type), type_diagnostic::bad_fold)));
     }
     static constexpr int record(program& code, const id_list& ids) {
         return code.fold(Type, capture_avoider(code, ids[1]).without_captures(ids[2]), {{ids[3]}, 1}, ids[0]);
@@ -317,7 +321,7 @@ struct matmul {
         const int widest = A.rank > B.rank ? A.rank : B.rank;
         const int rank = (widest > 2 ? widest : 2) - int{A.rank == 1} - int{B.rank == 1};
         return made_of<A, B>({ops::accumulated(ops::common(A.value, B.value).type), false}, rank,
-                             unless(A.rank > 0 && B.rank > 0, slip::subscripted_matmul));
+                             unless(A.rank > 0 && B.rank > 0, type_diagnostic::subscripted_matmul));
     }
     static constexpr int record(program& code, const id_list& ids) { return matrix_product(code, ids[0], ids[1]); }
 };

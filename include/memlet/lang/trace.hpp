@@ -89,18 +89,18 @@ template <class... Members> struct tuple_parameter {
 template <class X>
 concept tuple_like = !any_expr<X> && requires { std::tuple_size<std::remove_cvref_t<X>>::value; };
 
-template <class Returned> constexpr slip check_results() {
+template <class Returned> constexpr type_diagnostic check_results() {
     if constexpr (std::is_void_v<Returned>) {
-        return slip::none;
+        return type_diagnostic::none;
     } else if constexpr (tuple_like<Returned>) {
         return []<std::size_t... N>(std::index_sequence<N...>) {
             return first_of(check_results<std::remove_cvref_t<std::tuple_element_t<N, Returned>>>()...);
         }(std::make_index_sequence<std::tuple_size_v<Returned>>{});
     } else if constexpr (operand<Returned>) {
         constexpr expression_traits traits = value_type_of<Returned>::traits;
-        return first_of(traits.mistake, unless(!traits.is_foreign, slip::foreign_data));
+        return first_of(traits.diagnosed, unless(!traits.is_foreign, type_diagnostic::foreign_data));
     } else {
-        return slip::not_a_result;
+        return type_diagnostic::not_a_result;
     }
 }
 

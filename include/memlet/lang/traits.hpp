@@ -19,7 +19,7 @@ struct expression_traits {
     bool is_index = false;
     bool is_selector = false;
     int size = 1;
-    slip mistake = slip::none;
+    type_diagnostic diagnosed = type_diagnostic::none;
 };
 
 /// What a plain number is kept as: all that `ops::weak_number` tells apart.
@@ -28,36 +28,37 @@ using weak_type = type_of<kind_of(dtype_of<T>) == number_kind::integer ? ops::pr
                                                                        : ops::weak_number(dtype_of<T>).type>;
 
 template <expression_traits... Operands>
-constexpr expression_traits made_of(ops::typed value, int rank, slip own = slip::none) {
+constexpr expression_traits made_of(ops::typed value, int rank, type_diagnostic own = type_diagnostic::none) {
     expression_traits traits{value, rank, false, (Operands.is_traced || ...), (Operands.is_foreign || ...)};
     traits.size = (1 + ... + Operands.size);
-    traits.mistake =
-        first_of(Operands.mistake..., own, unless(!traits.is_traced || !traits.is_foreign, slip::foreign_data));
+    traits.diagnosed = first_of(Operands.diagnosed..., own,
+                                unless(!traits.is_traced || !traits.is_foreign, type_diagnostic::foreign_data));
     return traits;
 }
 
 /// A subscript, slice or transpose of a place is a place.
 template <expression_traits Array, expression_traits... Others>
-constexpr expression_traits part_of(int rank, slip own) {
+constexpr expression_traits part_of(int rank, type_diagnostic own) {
     expression_traits traits = made_of<Array, Others...>(Array.value, rank, own);
     traits.is_place = Array.is_place;
     return traits;
 }
 
-template <expression_traits... Operands> constexpr slip check_integers() {
-    return first_of(unless(((kind_of(Operands.value.type) <= number_kind::integer) && ...), slip::not_an_integer),
-                    unless(((Operands.rank == 0) && ...), slip::not_a_single_number));
+template <expression_traits... Operands> constexpr type_diagnostic check_integers() {
+    return first_of(
+        unless(((kind_of(Operands.value.type) <= number_kind::integer) && ...), type_diagnostic::not_an_integer),
+        unless(((Operands.rank == 0) && ...), type_diagnostic::not_a_single_number));
 }
 
-template <expression_traits Body, expression_traits... Indices> constexpr slip check_binder() {
-    return first_of(unless((Indices.is_index && ...), slip::not_an_index),
-                    unless(sizeof...(Indices) <= max_rank, slip::too_many_indices),
-                    unless(Body.rank == 0, slip::mixed_notations));
+template <expression_traits Body, expression_traits... Indices> constexpr type_diagnostic check_binder() {
+    return first_of(unless((Indices.is_index && ...), type_diagnostic::not_an_index),
+                    unless(sizeof...(Indices) <= max_rank, type_diagnostic::too_many_indices),
+                    unless(Body.rank == 0, type_diagnostic::mixed_notations));
 }
 
-constexpr slip check_reduction(reduction kind, dtype type) {
+constexpr type_diagnostic check_reduction(reduction kind, dtype type) {
     return unless(kind < reduction::min || kind > reduction::argmax || kind_of(type) != number_kind::complex,
-                  slip::complex_extreme);
+                  type_diagnostic::complex_extreme);
 }
 
 template <class Op, ops::typed... Operands> constexpr ops::signature signature_for() {
@@ -65,18 +66,20 @@ template <class Op, ops::typed... Operands> constexpr ops::signature signature_f
     return ops::signature_of(Op::about, operands);
 }
 
-template <class Op, ops::typed... Operands> constexpr slip check_operation() {
+template <class Op, ops::typed... Operands> constexpr type_diagnostic check_operation() {
     if (!ops::covers(Op::about.defined, signature_for<Op, Operands...>().computed))
-        return Op::about.defined == ops::domain::integers ? slip::needs_integers : slip::needs_reals;
-    return unless(!std::same_as<Op, ops::bit_not> || ((Operands.type != dtype::boolean) && ...), slip::inverted_bool);
+        return Op::about.defined == ops::domain::integers ? type_diagnostic::needs_integers
+                                                          : type_diagnostic::needs_reals;
+    return unless(!std::same_as<Op, ops::bit_not> || ((Operands.type != dtype::boolean) && ...),
+                  type_diagnostic::inverted_bool);
 }
 
 /// `Op` is the operation of a compound assignment, or void for a plain one.
-template <dtype Target, int Rank, class Op, expression_traits Value> constexpr slip check_assignment() {
+template <dtype Target, int Rank, class Op, expression_traits Value> constexpr type_diagnostic check_assignment() {
     constexpr number_kind from = kind_of(Value.value.type);
-    constexpr slip found =
-        first_of(Value.mistake, unless(from <= number_kind::integer || from <= kind_of(Target), slip::needs_cast),
-                 unless(Value.rank <= Rank, Rank == 0 ? slip::mixed_notations : slip::too_many_axes));
+    constexpr type_diagnostic found = first_of(
+        Value.diagnosed, unless(from <= number_kind::integer || from <= kind_of(Target), type_diagnostic::needs_cast),
+        unless(Value.rank <= Rank, Rank == 0 ? type_diagnostic::mixed_notations : type_diagnostic::too_many_axes));
     if constexpr (std::is_void_v<Op>)
         return found;
     else

@@ -1,13 +1,13 @@
 #pragma once
 
 // Mistakes that show in types alone. Each stops the build with one sentence, and what depends on it is left out, so
-// that no other error follows. Those that need the traced program are faults of the graph.
+// that no other error follows. Those that need the traced program are diagnostics of the graph.
 
 #include <memlet/support/isa.hpp>
 
 #include <cstdint>
 
-#define MEMLET_FOR_EACH_SLIP(X)                                                                                        \
+#define MEMLET_FOR_EACH_TYPE_DIAGNOSTIC(X)                                                                             \
     X(captures, "a kernel cannot capture; pass what it needs as arguments")                                            \
     X(not_an_argument, "an argument must be an array, a number or a tuple of them")                                    \
     X(device_array_on_host,                                                                                            \
@@ -95,34 +95,36 @@
 
 namespace memlet::detail {
 
-enum class slip : std::uint8_t {
+enum class type_diagnostic : std::uint8_t {
     none,
     reported, // in an operand
-#define MEMLET_SLIP_NAME(name, sentence) name,
-    MEMLET_FOR_EACH_SLIP(MEMLET_SLIP_NAME)
-#undef MEMLET_SLIP_NAME
+#define MEMLET_TYPE_DIAGNOSTIC_NAME(name, sentence) name,
+    MEMLET_FOR_EACH_TYPE_DIAGNOSTIC(MEMLET_TYPE_DIAGNOSTIC_NAME)
+#undef MEMLET_TYPE_DIAGNOSTIC_NAME
 };
 
-constexpr slip unless(bool holds, slip otherwise) { return holds ? slip::none : otherwise; }
+constexpr type_diagnostic unless(bool holds, type_diagnostic otherwise) {
+    return holds ? type_diagnostic::none : otherwise;
+}
 
-template <class... Slips> constexpr slip first_of(Slips... slips) {
-    slip first = slip::none;
-    ((first = first == slip::none ? slips : first), ...);
+template <class... Diagnostics> constexpr type_diagnostic first_of(Diagnostics... diagnostics) {
+    type_diagnostic first = type_diagnostic::none;
+    ((first = first == type_diagnostic::none ? diagnostics : first), ...);
     return first;
 }
 
-template <slip Slip, class... Where> constexpr void stop_the_build() {
-#define MEMLET_SLIP_REPORT(name, sentence) static_assert(Slip != slip::name, sentence);
-    MEMLET_FOR_EACH_SLIP(MEMLET_SLIP_REPORT)
-#undef MEMLET_SLIP_REPORT
+template <type_diagnostic Diagnostic, class... Where> constexpr void stop_the_build() {
+#define MEMLET_TYPE_DIAGNOSTIC_REPORT(name, sentence) static_assert(Diagnostic != type_diagnostic::name, sentence);
+    MEMLET_FOR_EACH_TYPE_DIAGNOSTIC(MEMLET_TYPE_DIAGNOSTIC_REPORT)
+#undef MEMLET_TYPE_DIAGNOSTIC_REPORT
 }
 
 /// `Where` tells one case from another, since a compiler reports each instantiation once. The deduced return type
 /// makes GCC name the user's line; the call that never runs keeps Clang from giving up on the callers.
-template <slip Slip, class... Where> constexpr auto report() {
-    if constexpr (Slip != slip::none)
-        if (Slip == slip::none) stop_the_build<Slip, Where...>();
-    return Slip;
+template <type_diagnostic Diagnostic, class... Where> constexpr auto report() {
+    if constexpr (Diagnostic != type_diagnostic::none)
+        if (Diagnostic == type_diagnostic::none) stop_the_build<Diagnostic, Where...>();
+    return Diagnostic;
 }
 
 } // namespace memlet::detail

@@ -36,8 +36,8 @@ concept descriptor = std::derived_from<Kind, descriptor_defaults> && requires(gr
     { Kind::input_names[0] } -> std::convertible_to<std::string_view>;
     { Kind::output_name } -> std::convertible_to<std::string_view>;
     requires std::size(Kind::attributes) <= max_attributes;
-    { Kind::flaw(g, entry) } -> std::same_as<std::string_view>; // the first broken invariant, or nothing
-    { Kind::expand(g, entry) } -> std::same_as<list<node>>;     // plain maps with the same effect
+    { Kind::violation(g, entry) } -> std::same_as<std::string_view>; // the first broken invariant, or nothing
+    { Kind::expand(g, entry) } -> std::same_as<list<node>>;          // plain maps with the same effect
 };
 
 } // namespace memlet::detail::library

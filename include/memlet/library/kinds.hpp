@@ -40,20 +40,20 @@ constexpr int pairing_of(const node_header& entry) {
 }
 
 /// The first broken invariant of the graph or of any library node in it, or an empty string. `culprit` is as for
-/// `first_flaw`. Unless the graph comes from a file, a flaw is a bug in memlet.
-constexpr std::string_view validate(graph& g, int& culprit) {
-    std::string_view flaw = first_flaw(g, culprit);
-    for (int n = 0; n < g.nodes.size() && flaw.empty(); ++n) {
+/// `verify_graph`. Unless the graph comes from a file, a violation is a bug in memlet.
+constexpr std::string_view verify(graph& g, int& culprit) {
+    std::string_view violation = verify_graph(g, culprit);
+    for (int n = 0; n < g.nodes.size() && violation.empty(); ++n) {
         if (g.nodes[n].kind != node_kind::library) continue;
-        flaw = "a library node is of no known kind";
-        visit(g.nodes[culprit = n].library, [&](auto kind) { flaw = kind.flaw(g, g.nodes[n]); });
+        violation = "a library node is of no known kind";
+        visit(g.nodes[culprit = n].library, [&](auto kind) { violation = kind.violation(g, g.nodes[n]); });
     }
-    return flaw;
+    return violation;
 }
 
-constexpr std::string_view validate(graph& g) {
+constexpr std::string_view verify(graph& g) {
     int culprit = none;
-    return validate(g, culprit);
+    return verify(g, culprit);
 }
 
 } // namespace memlet::detail::library

@@ -9,8 +9,8 @@
 namespace memlet::detail::library {
 
 constexpr bool has_strides(const graph& g, int memlet) {
-    for (const affine& form : g.memlets[memlet].subscripts)
-        if (!is_linear(g.symbols, form, g.memlets[memlet].axes)) return false;
+    for (const affine& expr : g.memlets[memlet].subscripts)
+        if (!is_linear(g.symbols, expr, g.memlets[memlet].axes)) return false;
     return true;
 }
 
@@ -19,10 +19,10 @@ constexpr bool can_address(const graph& g, int memlet) {
     return has_strides(g, memlet) && (g.memlets[memlet].context & ~any_counter) == 0;
 }
 
-/// The memlet that a step reads and at most converts or conjugates, or `none`.
+/// The memlet that an instruction reads and at most converts or conjugates, or `none`.
 constexpr int memlet_behind(const tasklet& body, int id) {
     while (body[id].is(ops::code<ops::cast>) || body[id].is(ops::code<ops::conj>)) id = body[id].operands[0];
-    return body[id].kind == step_kind::read ? body[id].code : none;
+    return body[id].kind == instruction_kind::read ? body[id].code : none;
 }
 
 constexpr bool is_operand(const graph& g, const tasklet& body, int id) {

@@ -25,13 +25,13 @@ struct user : descriptor_defaults {
 
     static constexpr bool is(const node& entry) { return entry.kind == node_kind::library && entry.library >= tag; }
 
-    static constexpr std::string_view flaw(const graph& g, const node& entry) {
+    static constexpr std::string_view violation(const graph& g, const node& entry) {
         if (entry.library - tag >= g.extensions.size() || entry.inputs.size % 2 != first_operand ||
             entry.inputs.size > first_operand + (2 * max_operands) || !is_rectangular(g, entry) || entry.accumulates)
             return "a user's node is malformed";
         for (int n = first_operand; n < entry.inputs.size; n += 2) {
-            const step& element = entry.body[entry.inputs[n + 1]];
-            const bool is_array = element.kind == step_kind::read && has_strides(g, element.code);
+            const instruction& element = entry.body[entry.inputs[n + 1]];
+            const bool is_array = element.kind == instruction_kind::read && has_strides(g, element.code);
             if (entry.body[entry.inputs[n]].value.is(0) ? element.axes != 0 : !is_array)
                 return "an operand of a user's node is no array";
         }

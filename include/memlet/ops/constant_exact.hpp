@@ -68,14 +68,14 @@ constexpr double compose(std::uint64_t digits, int exponent) {
 constexpr double sqrt(double x) {
     if (isnan(x) || x == 0 || x == infinity) return x;
     if (x < 0) return not_a_number;
-    const binary_form form = decompose(x);
-    const int shift = form.exponent % 2 == 0 ? 54 : 55;
-    const __uint128_t square = __uint128_t{form.digits} << shift;
+    const binary_form expr = decompose(x);
+    const int shift = expr.exponent % 2 == 0 ? 54 : 55;
+    const __uint128_t square = __uint128_t{expr.digits} << shift;
     std::uint64_t root = 0;
     for (std::uint64_t digit = std::uint64_t{1} << 53; digit != 0; digit /= 2)
         if (__uint128_t{root + digit} * (root + digit) <= square) root += digit;
     // The root has one digit to spare, and is never exactly half way.
-    return compose((root + 1) / 2, ((form.exponent - shift) / 2) + 1);
+    return compose((root + 1) / 2, ((expr.exponent - shift) / 2) + 1);
 }
 
 constexpr double fmod(double a, double b) {

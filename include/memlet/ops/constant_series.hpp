@@ -66,10 +66,10 @@ struct long_sum {
 
 /// The logarithm of a positive, finite x, with the further digits that pow needs.
 constexpr long_sum long_log(double x) {
-    const binary_form form = decompose(x);
-    const int point = static_cast<wide>(form.digits) > 0x1.6ap52L ? 53 : 52;
-    const int twos = form.exponent + point;
-    const wide f = (static_cast<wide>(form.digits) * power_of_two(-point)) - 1;
+    const binary_form expr = decompose(x);
+    const int point = static_cast<wide>(expr.digits) > 0x1.6ap52L ? 53 : 52;
+    const int twos = expr.exponent + point;
+    const wide f = (static_cast<wide>(expr.digits) * power_of_two(-point)) - 1;
     const wide s = leading(f / (2 + f)); // log(1 + f) = 2 atanh(f / (2 + f))
     const wide s_tail = ((f - (2 * s)) - (s * leading(f)) - (s * (f - leading(f)))) / (2 + f);
     const wide head = leading((twos * ln2_head) + (2 * s));
@@ -143,9 +143,9 @@ constexpr std::uint64_t digits_of_two_over_pi(int skipped) {
 constexpr wide turned_sine(double size, unsigned quarters) {
     wide angle = size;
     if (size > 0.75) {
-        const binary_form form = decompose(size);
-        const auto part = [form](int word) {
-            return __uint128_t{form.digits} * digits_of_two_over_pi(form.exponent - 2 + (64 * word));
+        const binary_form expr = decompose(size);
+        const auto part = [expr](int word) {
+            return __uint128_t{expr.digits} * digits_of_two_over_pi(expr.exponent - 2 + (64 * word));
         };
         const __uint128_t turn = (part(0) << 64) + part(1) + (part(2) >> 64); // A whole turn is 2^128.
         quarters += static_cast<unsigned>(((turn >> 125) + 1) / 2);

@@ -14,7 +14,7 @@ namespace memlet::detail::ops {
         static constexpr description about{#symbol, 2, rule::typing, domain::defined, 1};                              \
         MEMLET_EITHER_SIDE                                                                                             \
         template <class T> MEMLET_HOST_DEVICE static constexpr Result apply(T a, T b) {                                \
-            /* Of the comparisons only != holds for NaN, as only it holds both ways round. */                          \
+            /* Of the comparisons only != holds for NaN, as only it holds both strategies round. */                    \
             if constexpr (under_fast_math<T>)                                                                          \
                 if (a = opaque(a), b = opaque(b); is_nan(a) || is_nan(b)) return (1 symbol 2) && (2 symbol 1);         \
             return static_cast<Result>(a symbol b);                                                                    \

@@ -66,7 +66,7 @@ struct pass {
     target served = target::any;
     bool optimises = true; // the others cannot be turned off
 
-    constexpr bool serves(const steering& asked) const {
+    constexpr bool serves(const pass_options& asked) const {
         return served != (asked.on_device ? target::host : target::device);
     }
 };
@@ -100,7 +100,8 @@ inline constexpr pass pipeline[] = {
     {"tile_time", tile_time, "time loops tiled", target::host},
     {"compact_streams", compact_streams, "loops of pushes made parallel", target::device},
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},
-    {"block_growing_sums", block_growing_sums, "sums whose old terms are taken a block of trips ahead", target::host},
+    {"block_growing_sums", block_growing_sums, "sums whose old terms are taken a block of iterations ahead",
+     target::host},
     {"alternate_buffers", alternate_buffers, "copies in loops replaced by two buffers"},
     {"order_loops", order_loops, "loop nests reordered"},
     {"gather_factors", gather_factors, "sums whose steady factors are multiplied first", target::host},

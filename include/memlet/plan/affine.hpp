@@ -29,8 +29,9 @@ template <class... Types> positions<std::index_sequence_for<Types...>, Types...>
 template <int Position, class List>
 using type_at = decltype(type_found_at<static_cast<std::size_t>(Position)>(positions_in(List{})));
 
-// In each form, `axes` are those it depends on, and `nonlinear` those along which its steps are not all equal.
-// Along those that it `creeps`, no step is greater than 1. One that `needs_data` may be evaluated only at real points.
+// In each affine expression, `axes` are those it depends on, and `nonlinear` those along which its steps are not all
+// equal. Along those that it `creeps`, no step is greater than 1. One that `needs_data` may be evaluated only at real
+// points.
 
 template <int Number> struct axis {
     static constexpr bit_set axes = bit(Number);
@@ -69,10 +70,10 @@ template <int Slot> struct symbol : same_at_all_points {
     }
 };
 
-/// Whether the symbols of a frame also hold the steady atoms of the node at hand.
+/// Whether the symbols of a frame also hold the invariant atoms of the node at hand.
 template <class Frame> inline constexpr bool is_settled = requires { Frame::is_settled; };
 
-/// `Slot` is its place in such a frame, or -1 if it is not steady.
+/// `Slot` is its place in such a frame, or -1 if it is not invariant.
 template <atom_kind Kind, class A, class B, int Slot = -1> struct atom {
     static constexpr bit_set axes = A::axes | B::axes;
     static constexpr bit_set nonlinear =
@@ -247,12 +248,12 @@ template <class Array, class... Subscripts> struct memlet {
     }
 };
 
-/// Whether a form is the same at all points of a node, and may be evaluated even if that has none.
-template <class Form> inline constexpr bool is_steady = Form::axes == 0 && !Form::needs_data;
-template <class Array> inline constexpr bool is_steady<load<memlet<Array>>> = true;
+/// Whether an affine expression is the same at all points of a node, and may be evaluated even if that has none.
+template <class Affine> inline constexpr bool is_invariant = Affine::axes == 0 && !Affine::needs_data;
+template <class Array> inline constexpr bool is_invariant<load<memlet<Array>>> = true;
 template <atom_kind Kind, class A, class B, int Slot>
-inline constexpr bool is_steady<atom<Kind, A, B, Slot>> = Slot >= 0;
+inline constexpr bool is_invariant<atom<Kind, A, B, Slot>> = Slot >= 0;
 template <std::int64_t Constant, std::int64_t... Coefficient, class... Symbol>
-inline constexpr bool is_steady<affine<Constant, term<Coefficient, Symbol>...>> = (is_steady<Symbol> && ...);
+inline constexpr bool is_invariant<affine<Constant, term<Coefficient, Symbol>...>> = (is_invariant<Symbol> && ...);
 
 } // namespace memlet::detail::plan

@@ -1,7 +1,7 @@
 #pragma once
 
-// Reads the forms, memlets and tasklets of a compacted graph off as plan types. `G::value` is the frozen graph.
-// Only integers are passed as template arguments: GCC 12 and nvcc both stumble over structs there.
+// Reads the affine expressions, memlets and tasklets of a compacted graph off as plan types. `G::value` is the frozen
+// graph. Only integers are passed as template arguments: GCC 12 and nvcc both stumble over structs there.
 
 #include <memlet/graph/frozen.hpp>
 #include <memlet/ops/rounded.hpp>
@@ -16,7 +16,7 @@ namespace memlet::detail::plan {
 template <int Count> using ids_below = std::make_integer_sequence<int, Count>;
 template <int... Id> using ids = std::integer_sequence<int, Id...>;
 
-template <class G, int Terms, std::int64_t Constant, class... Done> struct form_builder;
+template <class G, int Terms, std::int64_t Constant, class... Done> struct affine_builder;
 
 template <class G, int Id> struct array_builder;
 template <class Array, class Subscripts> struct memlet_from;
@@ -34,13 +34,13 @@ template <class G, int Site> struct site_source {
     static constexpr check_label label = label_of(G::value.arrays, G::value.sites[Site]);
 };
 
-/// The forms in a list of subscripts.
-template <class G, int Terms, class... Done> struct listed_forms {
+/// The affine expressions in a list of subscripts.
+template <class G, int Terms, class... Done> struct listed_affines {
     static constexpr detail::atom first = G::value.atoms[G::value.terms[Terms].symbol - variable_count];
-    using type = typename listed_forms<G, first.b.terms, Done...,
-                                       typename form_builder<G, first.a.terms, first.a.constant>::type>::type;
+    using type = typename listed_affines<G, first.b.terms, Done...,
+                                         typename affine_builder<G, first.a.terms, first.a.constant>::type>::type;
 };
-template <class G, class... Done> struct listed_forms<G, 0, Done...> {
+template <class G, class... Done> struct listed_affines<G, 0, Done...> {
     using type = types<Done...>;
 };
 
@@ -52,14 +52,14 @@ template <class G, int Id> struct atom_builder {
             return counter<source.tag>{};
         } else if constexpr (source.kind == atom_kind::load) {
             return load<typename memlet_from<typename array_builder<G, source.tag>::type,
-                                             typename listed_forms<G, source.a.terms>::type>::type>{};
+                                             typename listed_affines<G, source.a.terms>::type>::type>{};
         } else {
-            using a = typename form_builder<G, source.a.terms, source.a.constant>::type;
-            using b = typename form_builder<G, source.b.terms, source.b.constant>::type;
+            using a = typename affine_builder<G, source.a.terms, source.a.constant>::type;
+            using b = typename affine_builder<G, source.b.terms, source.b.constant>::type;
             if constexpr (source.kind == atom_kind::inside) {
                 return inside<typename label_builder<site_source<G, source.tag>>::type, a, b>{};
             } else {
-                return atom<source.kind, a, b, is_steady<a> && is_steady<b> ? Id : -1>{};
+                return atom<source.kind, a, b, is_invariant<a> && is_invariant<b> ? Id : -1>{};
             }
         }
     }
@@ -82,27 +82,27 @@ template <class G, int Symbol> constexpr auto symbol_of() {
         return symbol<Symbol - variable_count>{};
 }
 
-template <class G, int Terms, std::int64_t Constant, class... Done> struct form_builder {
+template <class G, int Terms, std::int64_t Constant, class... Done> struct affine_builder {
     static constexpr detail::term first = G::value.terms[Terms];
-    using type = typename form_builder<G, first.rest, Constant, Done...,
-                                       term<first.coefficient, decltype(symbol_of<G, first.symbol>())>>::type;
+    using type = typename affine_builder<G, first.rest, Constant, Done...,
+                                         term<first.coefficient, decltype(symbol_of<G, first.symbol>())>>::type;
 };
 
-template <class G, std::int64_t Constant, class... Done> struct form_builder<G, 0, Constant, Done...> {
+template <class G, std::int64_t Constant, class... Done> struct affine_builder<G, 0, Constant, Done...> {
     using type = affine<Constant, Done...>;
 };
 
-/// The types of the list `Source::forms`.
-template <class G, class Source, class Positions = ids_below<Source::forms.size>> struct forms_in;
-template <class G, class Source, int... N> struct forms_in<G, Source, ids<N...>> {
+/// The types of the list `Source::exprs`.
+template <class G, class Source, class Positions = ids_below<Source::exprs.size>> struct affines_in;
+template <class G, class Source, int... N> struct affines_in<G, Source, ids<N...>> {
     using type =
-        types<typename form_builder<G, Source::forms.items[N].terms, Source::forms.items[N].constant>::type...>;
+        types<typename affine_builder<G, Source::exprs.items[N].terms, Source::exprs.items[N].constant>::type...>;
 };
 
 template <class G, int Id> struct array_builder {
     static constexpr detail::array source = G::value.arrays[Id];
-    static constexpr coordinates forms = source.extents;
-    using type = array<Id, type_of<source.type>, forms.size, source.unit_axis, source.where == storage::tile>;
+    static constexpr coordinates exprs = source.extents;
+    using type = array<Id, type_of<source.type>, exprs.size, source.unit_axis, source.where == storage::tile>;
 };
 template <class G, int Id> using array_t = typename array_builder<G, Id>::type;
 
@@ -112,12 +112,12 @@ template <class Array, class... Subscripts> struct memlet_from<Array, types<Subs
 
 template <class G, int Id> struct subscripts_of {
     static constexpr int array = G::value.memlets[Id].array;
-    static constexpr coordinates forms = G::value.memlets[Id].subscripts;
+    static constexpr coordinates exprs = G::value.memlets[Id].subscripts;
 };
 
 template <class G, int Id>
 struct memlet_builder
-    : memlet_from<array_t<G, subscripts_of<G, Id>::array>, typename forms_in<G, subscripts_of<G, Id>>::type> {};
+    : memlet_from<array_t<G, subscripts_of<G, Id>::array>, typename affines_in<G, subscripts_of<G, Id>>::type> {};
 template <class G, int Id> using memlet_t = typename memlet_builder<G, Id>::type;
 
 template <class G, int Extension, class = ids_below<G::value.extensions[Extension].name.length>> struct user_code_of;
@@ -133,19 +133,19 @@ template <class G, int Code> constexpr auto operation_of() {
 }
 
 template <class G, int Id> constexpr auto step_of() {
-    constexpr step source = G::value.steps[Id];
+    constexpr instruction source = G::value.steps[Id];
     using T = type_of<source.type>;
-    if constexpr (source.kind == step_kind::constant) {
+    if constexpr (source.kind == instruction_kind::constant) {
         return constant<T, source.value.constant>{};
-    } else if constexpr (source.kind == step_kind::symbolic) {
-        return symbolic<typename form_builder<G, source.value.terms, source.value.constant>::type>{};
-    } else if constexpr (source.kind == step_kind::read) {
+    } else if constexpr (source.kind == instruction_kind::symbolic) {
+        return symbolic<typename affine_builder<G, source.value.terms, source.value.constant>::type>{};
+    } else if constexpr (source.kind == instruction_kind::read) {
         constexpr int id = G::value.memlets[source.code].array;
         if constexpr (G::value.arrays[id].by_value)
             return scalar<id, T>{};
         else
             return read<memlet_t<G, source.code>>{};
-    } else if constexpr (source.kind == step_kind::write) {
+    } else if constexpr (source.kind == instruction_kind::write) {
         return write<memlet_t<G, source.code>, source.operands[0]>{};
     } else {
         using plain = decltype(operation_of<G, source.code>());
@@ -159,8 +159,8 @@ template <class G, int Id> constexpr auto step_of() {
     }
 }
 
-template <class G, int First, class Positions> struct steps_builder;
-template <class G, int First, int... N> struct steps_builder<G, First, ids<N...>> {
+template <class G, int First, class Positions> struct instructions_builder;
+template <class G, int First, int... N> struct instructions_builder<G, First, ids<N...>> {
     using type = tasklet<decltype(step_of<G, First + N>())...>;
 };
 

@@ -11,8 +11,8 @@
 
 namespace memlet::detail {
 
-/// Whether a step multiplies by a small power of 2, which short of overflow leaves nothing to round.
-constexpr bool is_exact_product(const tasklet& body, const step& entry) {
+/// Whether an instruction multiplies by a small power of 2, which short of overflow leaves nothing to round.
+constexpr bool is_exact_product(const tasklet& body, const instruction& entry) {
     if (!entry.is(ops::code<ops::multiply>)) return false;
     for (const int factor : {2, -2, 4, -4, 8, -8})
         if (is_literal(body, entry.operands[0], factor) || is_literal(body, entry.operands[1], factor)) return true;
@@ -45,10 +45,10 @@ public:
     constexpr graph result() && { return std::move(new_); }
 
 private:
-    constexpr affine copy_form(affine form, const int* axes = nullptr) {
+    constexpr affine copy_affine(affine expr, const int* axes = nullptr) {
         algebra& symbols = new_.symbols;
-        affine result{form.constant};
-        for (int at = form.terms; at != 0; at = old_.symbols.terms[at].rest) {
+        affine result{expr.constant};
+        for (int at = expr.terms; at != 0; at = old_.symbols.terms[at].rest) {
             const term& entry = old_.symbols.terms[at];
             const affine value = entry.symbol < variable_count
                                      ? symbols.variable(axes == nullptr ? entry.symbol : axes[entry.symbol])
@@ -63,8 +63,8 @@ private:
         atom inner = old_.symbols.atom_of(symbol);
         const bool is_same_in_all_nodes = (old_.symbols.variables(inner.a) | old_.symbols.variables(inner.b)) == 0;
         if (inner.kind == atom_kind::load) inner.tag = copy_array(inner.tag);
-        const affine a = copy_form(inner.a, axes);
-        const affine copy = new_.symbols.rebuilt(inner, a, copy_form(inner.b, axes));
+        const affine a = copy_affine(inner.a, axes);
+        const affine copy = new_.symbols.rebuilt(inner, a, copy_affine(inner.b, axes));
         copies_[symbol - variable_count] = {copy, is_same_in_all_nodes};
         return copy;
     }
@@ -72,7 +72,7 @@ private:
     constexpr int copy_array(int id) {
         if (array_ids_[id] != none) return array_ids_[id];
         array entry = old_.arrays[id];
-        for (affine& extent : entry.extents) extent = copy_form(extent);
+        for (affine& extent : entry.extents) extent = copy_affine(extent);
         // An argument gets room to be read at the call.
         if (entry.is_padded && entry.where != storage::argument)
             for (affine& extent : entry.extents) extent = new_.symbols.max(extent, {1});
@@ -80,13 +80,13 @@ private:
     }
 
     constexpr int copy_memlet(int id, const int* axes) {
-        access entry = old_.memlets[id];
-        for (affine& form : entry.subscripts) form = copy_form(form, axes);
+        memlet_entry entry = old_.memlets[id];
+        for (affine& expr : entry.subscripts) expr = copy_affine(expr, axes);
         return new_.memlet_at(copy_array(entry.array), entry.subscripts);
     }
 
     constexpr void copy_check(check condition) {
-        for_each_form(condition, [this](affine& form) { form = copy_form(form); });
+        for_each_affine(condition, [this](affine& expr) { expr = copy_affine(expr); });
         new_.checks.push(condition);
     }
 
@@ -100,22 +100,22 @@ private:
             return result;
         };
         for (int axis = 0; axis < source.counts.size; ++axis)
-            copy.counts[axes[axis]] = copy_form(source.counts[axis], axes);
+            copy.counts[axes[axis]] = copy_affine(source.counts[axis], axes);
         for (int& axis : copy.tiled_axes) axis = axes[axis];
         copy.loop_order = copy.named_axes = {};
         copy.reduced = renumbered(source.reduced);
         copy.ordered = renumbered(source.ordered);
-        for (step& entry : copy.body) {
-            if (entry.kind == step_kind::read || entry.kind == step_kind::write)
+        for (instruction& entry : copy.body) {
+            if (entry.kind == instruction_kind::read || entry.kind == instruction_kind::write)
                 entry.code = copy_memlet(entry.code, axes);
-            if (entry.kind == step_kind::symbolic) entry.value = copy_form(entry.value, axes);
+            if (entry.kind == instruction_kind::symbolic) entry.value = copy_affine(entry.value, axes);
             if (entry.axes != 0 && source.loop_order.size != 0) entry.axes = renumbered(entry.axes);
         }
         if (source.write != none) copy.write = copy_memlet(source.write, axes);
         for (int& memlet : copy.more_writes) memlet = copy_memlet(memlet, axes);
         // A compiler may pass a stored value on in a register. A library rounds in its own way.
         if (source.is_plain_map() || source.is_jammed()) round_once(copy.body, copy.body.size() - 1);
-        for (step& entry : copy.body)
+        for (instruction& entry : copy.body)
             if (entry.is_rounded && (source.kind == node_kind::library || is_exact_product(copy.body, entry)))
                 entry.is_rounded = false;
         if (!old_.asked.on_device && source.ordered != 0 && needs_wider_totals(old_, source))

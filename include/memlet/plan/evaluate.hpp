@@ -23,7 +23,7 @@ template <class Positions, class... Values> struct cells;
 template <std::size_t... Position, class... Values>
 struct cells<std::index_sequence<Position...>, Values...> : cell<Position, Values>... {};
 
-/// One value for each step. Flat, so that compilers turn it into registers.
+/// One value for each instruction. Flat, so that compilers turn it into registers.
 template <class... Values> using registers = cells<std::index_sequence_for<Values...>, Values...>;
 
 template <std::size_t Position, class Value> MEMLET_HOST_DEVICE MEMLET_INLINE Value& get(cell<Position, Value>& entry) {
@@ -65,8 +65,8 @@ template <class Frame> struct scalar_machine {
         else
             return static_cast<T>(bits);
     }
-    template <std::size_t, class Form> MEMLET_INLINE std::int64_t fetch(symbolic<Form>) const {
-        return Form::at(frame, point);
+    template <std::size_t, class Affine> MEMLET_INLINE std::int64_t fetch(symbolic<Affine>) const {
+        return Affine::at(frame, point);
     }
 
     template <std::size_t, class Memlet>
@@ -98,26 +98,27 @@ MEMLET_HOST_DEVICE MEMLET_INLINE void run_step(write<Memlet, Operand>, Registers
     machine.template store<Position>(Memlet{}, get<static_cast<std::size_t>(Operand)>(values));
 }
 
-struct skipped_step {};
+struct skipped_instruction {};
 
 template <std::size_t Position, class Registers, class Machine>
-MEMLET_HOST_DEVICE MEMLET_INLINE void run_step(skipped_step, Registers& /*values*/, const Machine& /*machine*/) {}
+MEMLET_HOST_DEVICE MEMLET_INLINE void run_step(skipped_instruction, Registers& /*values*/, const Machine& /*machine*/) {
+}
 
-// Choices of steps to run.
+// Choices of instructions to run.
 
-struct every_step {
+struct every_instruction {
     template <std::size_t, class> static constexpr bool includes = true;
 };
 
-template <int Axis, bool Varying> struct steps_along {
-    template <std::size_t, class Step> static constexpr bool includes = has(Step::axes, Axis) == Varying;
+template <int Axis, bool Varying> struct instructions_along {
+    template <std::size_t, class Instruction> static constexpr bool includes = has(Instruction::axes, Axis) == Varying;
 };
 
-template <class Tasklet, int Root> struct steps_needed_for;
-template <class... Steps, int Root> struct steps_needed_for<tasklet<Steps...>, Root> {
+template <class Tasklet, int Root> struct instructions_needed_for;
+template <class... Instructions, int Root> struct instructions_needed_for<tasklet<Instructions...>, Root> {
     static constexpr auto needed = [] {
-        const small_list<int, 3> operands[] = {Steps::operands...};
-        small_list<bool, sizeof...(Steps)> found;
+        const small_list<int, 3> operands[] = {Instructions::operands...};
+        small_list<bool, sizeof...(Instructions)> found;
         found[Root] = true;
         for (int n = Root; n >= 0; --n)
             for (const int operand : operands[n]) found[operand] = found[operand] || found[n];
@@ -128,28 +129,31 @@ template <class... Steps, int Root> struct steps_needed_for<tasklet<Steps...>, R
 
 template <class Tasklet, class Positions = std::make_index_sequence<Tasklet::size>> struct evaluator;
 
-template <class... Steps, std::size_t... Position>
-struct evaluator<tasklet<Steps...>, std::index_sequence<Position...>> {
-    using scalars = registers<typename Steps::type...>;
+template <class... Instructions, std::size_t... Position>
+struct evaluator<tasklet<Instructions...>, std::index_sequence<Position...>> {
+    using scalars = registers<typename Instructions::type...>;
 
     template <class Choice, class Registers, class Machine>
     MEMLET_HOST_DEVICE MEMLET_INLINE static void run(Registers& values, const Machine& machine) {
-        // A list rather than a fold, which Clang limits to 256 operands. All skipped steps share one instance.
-        [[maybe_unused]] const bool done[] = {(
-            run_step<Choice::template includes<Position, Steps> ? Position : 0>(
-                std::conditional_t<Choice::template includes<Position, Steps>, Steps, skipped_step>{}, values, machine),
-            true)...};
+        // A list rather than a fold, which Clang limits to 256 operands. All skipped instructions share one instance.
+        [[maybe_unused]] const bool done[] = {
+            (run_step<Choice::template includes<Position, Instructions> ? Position : 0>(
+                 std::conditional_t<Choice::template includes<Position, Instructions>, Instructions,
+                                    skipped_instruction>{},
+                 values, machine),
+             true)...};
     }
 
     template <class Frame> MEMLET_INLINE static auto result_at(const Frame& frame, const std::int64_t* point) {
         scalars values;
-        run<every_step>(values, scalar_machine<Frame>{frame, point});
-        return get<sizeof...(Steps) - 1>(values);
+        run<every_instruction>(values, scalar_machine<Frame>{frame, point});
+        return get<sizeof...(Instructions) - 1>(values);
     }
 
-    template <int Root, class Frame> MEMLET_INLINE static auto step_at(const Frame& frame, const std::int64_t* point) {
+    template <int Root, class Frame>
+    MEMLET_INLINE static auto instruction_at(const Frame& frame, const std::int64_t* point) {
         scalars values;
-        run<steps_needed_for<tasklet<Steps...>, Root>>(values, scalar_machine<Frame>{frame, point});
+        run<instructions_needed_for<tasklet<Instructions...>, Root>>(values, scalar_machine<Frame>{frame, point});
         return get<static_cast<std::size_t>(Root)>(values);
     }
 };

@@ -15,7 +15,7 @@ struct axis_label {
 };
 
 struct check_label {
-    fault_kind failure = fault_kind::none;
+    diagnostic_kind failure = diagnostic_kind::none;
     int line = 0;
     axis_label first, second;
     bool may_broadcast = false;
@@ -38,7 +38,7 @@ template <int Argument, int Member, int Axis, bool Whole> struct axis_label_cons
     static constexpr axis_label value{Argument, Member, Axis, Whole};
 };
 
-template <fault_kind Failure, int Line, class First, class Second, bool MayBroadcast> struct check_label_constant {
+template <diagnostic_kind Failure, int Line, class First, class Second, bool MayBroadcast> struct check_label_constant {
     static constexpr check_label value{Failure, Line, First::value, Second::value, MayBroadcast};
 };
 

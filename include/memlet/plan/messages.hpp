@@ -34,21 +34,22 @@ struct failed_check {
     std::int64_t value, low, high, first_extent, second_extent;
 };
 
-MEMLET_COLD inline sentence& add_cause_in_conv(sentence& cause, fault_kind failure, const failed_check& found,
+MEMLET_COLD inline sentence& add_cause_in_conv(sentence& cause, diagnostic_kind failure, const failed_check& found,
                                                const sentence& first, const sentence& second) {
     switch (failure) {
-    case fault_kind::conv_groups: return cause << "the groups of ml::conv must be at least 1, not " << found.value;
-    case fault_kind::conv_stride: return cause << "a stride of ml::conv must be at least 1, not " << found.value;
-    case fault_kind::conv_dilation: return cause << "a dilation of ml::conv must be at least 1, not " << found.value;
-    case fault_kind::conv_pad: return cause << "a pad of ml::conv is negative: " << found.value;
-    case fault_kind::conv_channels:
+    case diagnostic_kind::conv_groups: return cause << "the groups of ml::conv must be at least 1, not " << found.value;
+    case diagnostic_kind::conv_stride: return cause << "a stride of ml::conv must be at least 1, not " << found.value;
+    case diagnostic_kind::conv_dilation:
+        return cause << "a dilation of ml::conv must be at least 1, not " << found.value;
+    case diagnostic_kind::conv_pad: return cause << "a pad of ml::conv is negative: " << found.value;
+    case diagnostic_kind::conv_channels:
         return cause << "the channels of ml::conv do not match: " << first << " must be " << second
                      << " times groups = " << found.low;
-    case fault_kind::conv_filters:
+    case diagnostic_kind::conv_filters:
         return cause << "groups = " << found.low << " does not divide the filters of ml::conv, " << first;
-    case fault_kind::conv_bias:
+    case diagnostic_kind::conv_bias:
         return cause << "the bias of ml::conv, " << first << ", must agree with its filters, " << second;
-    case fault_kind::conv_empty:
+    case diagnostic_kind::conv_empty:
         return cause << "ml::conv cannot take an empty spatial axis: " << first << " and " << second;
     default:
         return cause << "the kernel of ml::conv is larger than its padded input: " << second << " spans " << found.low
@@ -73,29 +74,29 @@ MEMLET_COLD inline void add_misfit(sentence& cause, const failed_check& found) {
     const sentence second = describe_axis(label.second, found.second_extent, noun);
     sentence cause;
     switch (label.failure) {
-    case fault_kind::extents_differ:
+    case diagnostic_kind::extents_differ:
         cause << first << " must agree with " << second;
         if (label.may_broadcast && (found.first_extent == 1 || found.second_extent == 1))
             cause << "; an extent that is 1 only at run time is repeated only by ml::broadcast";
         break;
-    case fault_kind::partly_written:
-    case fault_kind::partly_read:
-        cause << first << (label.failure == fault_kind::partly_read ? " would be read" : " would be written")
+    case diagnostic_kind::partly_written:
+    case diagnostic_kind::partly_read:
+        cause << first << (label.failure == diagnostic_kind::partly_read ? " would be read" : " would be written")
               << " only in part, because " << second << " narrows its index; use .in(begin, end) if that is meant";
         break;
-    case fault_kind::out_of_bounds:
+    case diagnostic_kind::out_of_bounds:
         cause << "subscript " << found.value << " is outside " << first;
         if (found.low != 0 || found.high != found.first_extent)
             cause << ", which is defined from " << found.low << " up to " << found.high;
         break;
-    case fault_kind::sizes_differ:
+    case diagnostic_kind::sizes_differ:
         cause << "ml::reshape cannot make " << found.second_extent << " elements of the " << found.first_extent
               << " of " << name_of_array(label.first, noun);
         break;
-    case fault_kind::stream_full: cause << "a stream is full: it fills " << first; break;
-    case fault_kind::does_not_fit: add_misfit(cause, found); break;
-    case fault_kind::zero_step: cause << "the step of a range or slice is 0"; break;
-    case fault_kind::negative_extent: cause << "an extent is negative: " << found.value; break;
+    case diagnostic_kind::stream_full: cause << "a stream is full: it fills " << first; break;
+    case diagnostic_kind::does_not_fit: add_misfit(cause, found); break;
+    case diagnostic_kind::zero_step: cause << "the step of a range or slice is 0"; break;
+    case diagnostic_kind::negative_extent: cause << "an extent is negative: " << found.value; break;
     default: add_cause_in_conv(cause, label.failure, found, first, second); break;
     }
     if (label.line != 0) cause << ", on line " << label.line;

@@ -12,8 +12,8 @@ namespace memlet::detail::plan {
 /// `Position` is that of the node in the graph.
 template <int Position, class Node, bool IsTimed> struct probe {};
 
-/// Stands first in the scope at `Position`, whose trips depend on data.
-template <int Position> struct trip_mark {};
+/// Stands first in the scope at `Position`, whose iterations depend on data.
+template <int Position> struct iteration_mark {};
 
 /// Each gives a `type`, and notes in a log what it will measure. A back end's `Policy::times_as_a_whole<Scope>` says
 /// whether the nodes inside a scope go without times of their own.
@@ -32,7 +32,7 @@ struct probed_block<G, Policy, Scope, IsTimed, types<Nodes...>, ids<N...>> {
     using one = probed<G, Policy, wanted_ids<nodes_in<G, Scope>>::value.items[Nth], IsTimed, Node>;
 
     using type = types<typename one<N, Nodes>::type...>;
-    using marked = types<trip_mark<Scope>, typename one<N, Nodes>::type...>;
+    using marked = types<iteration_mark<Scope>, typename one<N, Nodes>::type...>;
 
     static void declare([[maybe_unused]] run_log& log) {
         [[maybe_unused]] const bool done[] = {true, (one<N, Nodes>::declare(log), true)...};
@@ -46,7 +46,7 @@ struct probed_scope {
 
     static void declare(run_log& log) {
         log.nodes[Position].is_timed = IsTimed;
-        log.nodes[Position].counts_trips = Count::needs_data;
+        log.nodes[Position].counts_iterations = Count::needs_data;
         block::declare(log);
     }
 };

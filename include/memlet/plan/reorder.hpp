@@ -48,20 +48,20 @@ template <class R, class Array, class... Subscripts> struct rotated<R, memlet<Ar
 template <class R, class Memlet> struct rotated<R, read<Memlet>> {
     using type = read<rotated_t<R, Memlet>>;
 };
-template <class R, class Form> struct rotated<R, symbolic<Form>> {
-    using type = symbolic<rotated_t<R, Form>>;
+template <class R, class Affine> struct rotated<R, symbolic<Affine>> {
+    using type = symbolic<rotated_t<R, Affine>>;
 };
 template <class R, class Op, class T, bit_set Axes, int... Operands>
 struct rotated<R, operation<Op, T, Axes, Operands...>> {
     using type = operation<Op, T, R::of_set(Axes), Operands...>;
 };
 
-template <class R, class Counts, class... Steps, class Target, class Write>
-struct rotated<R, map<Counts, tasklet<Steps...>, Target, Write>> {
+template <class R, class Counts, class... Instructions, class Target, class Write>
+struct rotated<R, map<Counts, tasklet<Instructions...>, Target, Write>> {
     template <int... N> static types<type_at<R::source_of(N), Counts>...> counts(std::integer_sequence<int, N...>);
 
-    using type = map<decltype(counts(std::make_integer_sequence<int, Counts::size>{})), tasklet<rotated_t<R, Steps>...>,
-                     rotated_t<R, Target>, Write>;
+    using type = map<decltype(counts(std::make_integer_sequence<int, Counts::size>{})),
+                     tasklet<rotated_t<R, Instructions>...>, rotated_t<R, Target>, Write>;
 };
 
 } // namespace memlet::detail::plan

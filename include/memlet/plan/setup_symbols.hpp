@@ -13,17 +13,18 @@ public:
     bool has_setup = false;
 
     constexpr explicit setup_symbols(const frozen_graph<Scale>& g) {
-        int first_step = 0;
-        for (int position = 0; position < g.nodes.size; first_step += g.body_sizes[position++]) {
+        int first_instruction = 0;
+        for (int position = 0; position < g.nodes.size; first_instruction += g.body_sizes[position++]) {
             const node_header& entry = g.nodes[position];
             if (!entry.is_setup) continue;
             has_setup = true;
             mark(g, entry.counts);
             if (entry.write != none) mark_memlet(g, entry.write);
-            for (int id = first_step; id < first_step + g.body_sizes[position]; ++id) {
-                const step& part = g.steps[id];
-                if (part.kind == step_kind::read || part.kind == step_kind::write) mark_memlet(g, part.code);
-                if (part.kind == step_kind::symbolic) mark(g, part.value);
+            for (int id = first_instruction; id < first_instruction + g.body_sizes[position]; ++id) {
+                const instruction& part = g.instructions[id];
+                if (part.kind == instruction_kind::read || part.kind == instruction_kind::write)
+                    mark_memlet(g, part.code);
+                if (part.kind == instruction_kind::symbolic) mark(g, part.value);
             }
         }
         // What the setup has made moves when it, or a slot before it, changes its size.
@@ -35,8 +36,8 @@ public:
     }
 
 private:
-    constexpr void mark(const frozen_graph<Scale>& g, detail::affine form) {
-        for (int at = form.terms; at != 0; at = g.terms[at].rest) {
+    constexpr void mark(const frozen_graph<Scale>& g, detail::affine expr) {
+        for (int at = expr.terms; at != 0; at = g.terms[at].rest) {
             const int id = g.terms[at].symbol - variable_count;
             if (id < 0) continue;
             const detail::atom& entry = g.atoms[id];
@@ -49,8 +50,8 @@ private:
     }
 
     template <int Size>
-    constexpr void mark(const frozen_graph<Scale>& g, const small_list<detail::affine, Size>& forms) {
-        for (const detail::affine form : forms) mark(g, form);
+    constexpr void mark(const frozen_graph<Scale>& g, const small_list<detail::affine, Size>& exprs) {
+        for (const detail::affine expr : exprs) mark(g, expr);
     }
 
     constexpr void mark_memlet(const frozen_graph<Scale>& g, int id) { mark(g, g.memlets[id].subscripts); }

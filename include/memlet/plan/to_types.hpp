@@ -41,7 +41,7 @@ template <class G, storage Where> struct arrays_in {
 template <class G, int Id, class = ids_below<array_builder<G, Id>::source.tiled_axes.size>> struct allocation_of;
 template <class G, int Id, int... N> struct allocation_of<G, Id, ids<N...>> {
     using built = array_builder<G, Id>;
-    using extents = typename forms_in<G, built>::type;
+    using extents = typename affines_in<G, built>::type;
     using type = std::conditional_t<built::type::is_tile,
                                     allocation<typename built::type, extents, built::source.tiled_axes.items[N]...>,
                                     allocation<typename built::type, extents, built::source.slot>>;
@@ -50,25 +50,25 @@ template <class G, int Id> struct allocation_builder : allocation_of<G, Id> {};
 
 template <class G, int Position> struct node_source {
     static constexpr node_header header = G::value.nodes[Position];
-    static constexpr loop_counts forms = header.counts;
-    static constexpr int steps = G::value.body_sizes[Position];
-    static constexpr int first_step = [] {
+    static constexpr loop_counts exprs = header.counts;
+    static constexpr int instructions = G::value.body_sizes[Position];
+    static constexpr int first_instruction = [] {
         int before = 0;
         for (int n = 0; n < Position; ++n) before += G::value.body_sizes[n];
         return before;
     }();
 };
 
-template <class G, int Position> using counts_t = typename forms_in<G, node_source<G, Position>>::type;
+template <class G, int Position> using counts_t = typename affines_in<G, node_source<G, Position>>::type;
 template <class G, int Position>
-using body_t =
-    typename steps_builder<G, node_source<G, Position>::first_step, ids_below<node_source<G, Position>::steps>>::type;
+using body_t = typename instructions_builder<G, node_source<G, Position>::first_instruction,
+                                             ids_below<node_source<G, Position>::instructions>>::type;
 
 /// Whether a tasklet ends in a subtraction, or in a conversion of one.
 template <class G, int Position> constexpr bool subtracts() {
     using source = node_source<G, Position>;
-    const step& last = G::value.steps[source::first_step + source::steps - 1];
-    return (last.is(ops::code<ops::cast>) ? G::value.steps[source::first_step + last.operands[0]] : last)
+    const instruction& last = G::value.instructions[source::first_instruction + source::instructions - 1];
+    return (last.is(ops::code<ops::cast>) ? G::value.instructions[source::first_instruction + last.operands[0]] : last)
         .is(ops::code<ops::subtract>);
 }
 
@@ -119,8 +119,8 @@ template <class G, int Position> constexpr auto writer_of() {
 template <class G, int Position, int... N> constexpr auto member_of(ids<N...> /*axes*/) {
     using source = node_source<G, Position>;
     return member<decltype(writer_of<G, Position>()),
-                  along<source::header.tiled_axes.items[N], source::header.reach_along(N).first,
-                        source::header.reach_along(N).last>...>{};
+                  along<source::header.tiled_axes.items[N], source::header.halo_along(N).first,
+                        source::header.halo_along(N).last>...>{};
 }
 
 template <class G, int Group> struct tiles_of : arrays_in<G, storage::tile> {
@@ -177,13 +177,14 @@ template <class G, int Begin, int End, bool Late> struct transients_from : array
 template <class G, int Position> struct late_check_builder {
     using label = typename label_builder<site_source<G, node_source<G, Position>::header.site>>::type;
     struct values {
-        static constexpr auto forms = [] {
+        static constexpr auto exprs = [] {
             small_list<detail::affine, 6> all;
-            while (all.size < 6) all.push(G::value.steps[node_source<G, Position>::first_step + all.size].value);
+            while (all.size < 6)
+                all.push(G::value.instructions[node_source<G, Position>::first_instruction + all.size].value);
             return all;
         }();
     };
-    using type = check<label, counts_t<G, Position>, typename forms_in<G, values>::type>;
+    using type = check<label, counts_t<G, Position>, typename affines_in<G, values>::type>;
 };
 
 template <class G, int Position> struct node_builder;
@@ -250,12 +251,12 @@ template <class G, int Id> struct table_builder {
     using built = array_builder<G, Id>;
     static constexpr int words = [] {
         std::int64_t count = kind_of(built::source.type) == number_kind::complex ? 2 : 1;
-        for (const detail::affine& extent : built::forms) count *= extent.constant;
+        for (const detail::affine& extent : built::exprs) count *= extent.constant;
         return static_cast<int>(count);
     }();
 
     template <int... N> static constexpr auto build(ids<N...> /*words*/) {
-        return table<typename built::type, typename forms_in<G, built>::type,
+        return table<typename built::type, typename affines_in<G, built>::type,
                      G::value.constants.items[built::source.slot + N]...>{};
     }
     using type = decltype(build(ids_below<words>{}));
@@ -279,17 +280,17 @@ template <class G, int Id> struct symbol_builder {
 template <class G, int Id> struct check_builder {
     static constexpr detail::check source = G::value.checks[Id];
     struct counts {
-        static constexpr loop_counts forms = source.counts;
+        static constexpr loop_counts exprs = source.counts;
     };
     struct values {
-        static constexpr small_list<detail::affine, 6> forms{
+        static constexpr small_list<detail::affine, 6> exprs{
             {source.value, source.low, source.high, source.extents[0], source.extents[1], source.margin}, 6};
     };
     struct site {
         static constexpr check_label label = label_of(G::value.arrays, source.site());
     };
     using label = typename label_builder<site>::type;
-    using type = check<label, typename forms_in<G, counts>::type, typename forms_in<G, values>::type>;
+    using type = check<label, typename affines_in<G, counts>::type, typename affines_in<G, values>::type>;
 };
 
 template <class G, int Id> struct argument_builder {

@@ -12,20 +12,20 @@
 
 namespace memlet::detail::plan {
 
-// The steps of a tasklet. Each has a `type`, the `axes` that it depends on, and a `cost` in additions.
+// The instructions of a tasklet. Each has a `type`, the `axes` that it depends on, and a `cost` in additions.
 
-struct leaf_step {
+struct leaf_instruction {
     static constexpr small_list<int, 3> operands{};
     static constexpr int cost = 0;
 };
 
-template <class Memlet> struct read : leaf_step {
+template <class Memlet> struct read : leaf_instruction {
     using type = typename Memlet::type;
     static constexpr bit_set axes = Memlet::axes;
     static constexpr int cost = 1;
 };
 
-/// Stores an earlier step, for a map that has several targets.
+/// Stores an earlier instruction, for a map that has several targets.
 template <class Memlet, int Operand> struct write {
     using type = typename Memlet::type;
     static constexpr bit_set axes = Memlet::axes;
@@ -33,19 +33,19 @@ template <class Memlet, int Operand> struct write {
     static constexpr int cost = 1;
 };
 
-template <int Argument, class T> struct scalar : leaf_step {
+template <int Argument, class T> struct scalar : leaf_instruction {
     using type = T;
     static constexpr bit_set axes = 0;
 };
 
-template <class T, std::int64_t Bits> struct constant : leaf_step {
+template <class T, std::int64_t Bits> struct constant : leaf_instruction {
     using type = T;
     static constexpr bit_set axes = 0;
 };
 
-template <class Form> struct symbolic : leaf_step {
+template <class Affine> struct symbolic : leaf_instruction {
     using type = std::int64_t;
-    static constexpr bit_set axes = Form::axes;
+    static constexpr bit_set axes = Affine::axes;
 };
 
 template <class Op, class T, bit_set Axes, int... Operands> struct operation {
@@ -55,13 +55,13 @@ template <class Op, class T, bit_set Axes, int... Operands> struct operation {
     static constexpr int cost = Op::about.cost;
 };
 
-template <class... Steps> struct tasklet {
-    static constexpr int size = sizeof...(Steps);
-    using result = typename type_at<size - 1, types<Steps...>>::type;
+template <class... Instructions> struct tasklet {
+    static constexpr int size = sizeof...(Instructions);
+    using result = typename type_at<size - 1, types<Instructions...>>::type;
 
     static constexpr int cost = [] {
         int sum = 1;
-        for (const int part : {(Steps::axes != 0 ? Steps::cost : 0)...}) sum += part;
+        for (const int part : {(Instructions::axes != 0 ? Instructions::cost : 0)...}) sum += part;
         return sum;
     }();
 };
@@ -88,13 +88,14 @@ template <bit_set Ordered, class Tuning = tuning<>> struct overwrite : Tuning {
     static constexpr bit_set ordered = Ordered;
 };
 
-/// A plain write that adds the step `Term` to its target, or subtracts it, and whose totals may need a wider type.
+/// A plain write that adds the instruction `Term` to its target, or subtracts it, and whose totals may need a wider
+/// type.
 template <bit_set Ordered, int Term, bool Negated, class Tuning> struct add_up : overwrite<Ordered, Tuning> {
     static constexpr int added_term = Term;
     static constexpr bool is_negated = Negated;
 };
 
-/// A write whose axes `Ordered` the threads of a device share all the same. `Term` is a step, or `none`.
+/// A write whose axes `Ordered` the threads of a device share all the same. `Term` is an instruction, or `none`.
 template <bit_set Ordered, ordering How, int Term> struct reordered : tuning<> {
     static constexpr bit_set reduced = 0;
     static constexpr bit_set ordered = Ordered;
@@ -135,7 +136,7 @@ struct library_options {
     static constexpr int attributes[sizeof...(Attributes)] = {Attributes...};
 };
 
-/// `Inputs` are the steps of the tasklet that are its operands, in the order that `Kind` gives them.
+/// `Inputs` are the instructions of the tasklet that are its operands, in the order that `Kind` gives them.
 template <class Kind, class Counts, class Tasklet, class Target, class Options, int... Inputs>
 struct library_node : loops<Counts>, Options {
     using body = Tasklet;
@@ -181,8 +182,8 @@ template <int Slot, class Atom> struct symbol_is_atom {};
 /// `Words` are its elements, as in graph::constants.
 template <class Array, class Extents, std::int64_t... Words> struct table {};
 
-/// `Forms` are the value, its low and high bounds, the two extents that a message shows, and the margin.
-template <class Label, class Counts, class Forms> struct check {};
+/// `Affines` are the value, its low and high bounds, the two extents that a message shows, and the margin.
+template <class Label, class Counts, class Affines> struct check {};
 
 template <class Array, bool Written, int Number, int Member, bool IsPadded> struct argument : Array {
     static constexpr bool written = Written, is_padded = IsPadded;

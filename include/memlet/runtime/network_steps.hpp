@@ -69,21 +69,22 @@ private:
 
 template <class Counts, class Tasklet, class C, int Product> class network_of;
 
-template <class Counts, class... Steps, class C, int Product>
-class network_of<Counts, plan::tasklet<Steps...>, C, Product> {
+template <class Counts, class... Instructions, class C, int Product>
+class network_of<Counts, plan::tasklet<Instructions...>, C, Product> {
     static constexpr int depth = Counts::size;
 
-    template <int Id> using step_at = plan::type_at<Id, plan::types<Steps...>>;
+    template <int Id> using instruction_at = plan::type_at<Id, plan::types<Instructions...>>;
 
     template <int Id, class... Later> static constexpr auto factors() {
-        if constexpr (step_at<Id>::operands.size == 0)
-            return plan::types<step_at<Id>, Later...>{};
+        if constexpr (instruction_at<Id>::operands.size == 0)
+            return plan::types<instruction_at<Id>, Later...>{};
         else
-            return factors<step_at<Id>::operands.items[0], step_at<step_at<Id>::operands.items[1]>, Later...>();
+            return factors<instruction_at<Id>::operands.items[0], instruction_at<instruction_at<Id>::operands.items[1]>,
+                           Later...>();
     }
 
     template <class Frame, class... Memlets>
-    static auto steps_for(const Frame& frame, const std::int64_t* counts, plan::types<plan::read<Memlets>...>) {
+    static auto instructions_for(const Frame& frame, const std::int64_t* counts, plan::types<plan::read<Memlets>...>) {
         return network_steps<sizeof...(Memlets)>({term_of<Memlets>(frame)...}, term_of<C>(frame), counts, depth,
                                                  sizeof(typename C::type));
     }
@@ -102,8 +103,8 @@ public:
         return term;
     }
 
-    template <class Frame> static auto steps_for(const Frame& frame, const std::int64_t* counts) {
-        return steps_for(frame, counts, factors<Product>());
+    template <class Frame> static auto instructions_for(const Frame& frame, const std::int64_t* counts) {
+        return instructions_for(frame, counts, factors<Product>());
     }
 
     template <class Frame> static void find_data(const Frame& frame, network_term* terms) {

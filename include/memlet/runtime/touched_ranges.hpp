@@ -90,8 +90,8 @@ private:
         if (!holds(filled_[static_cast<std::size_t>(id)], box)) argument.needs_old_values = true;
     }
 
-    void note_loads(affine form) {
-        g_.symbols.for_each_load(form,
+    void note_loads(affine expr) {
+        g_.symbols.for_each_load(expr,
                                  [this](const atom& loaded) { note_read(loaded.tag, g_.symbols.position_of(loaded)); });
     }
 
@@ -113,7 +113,7 @@ private:
     }
 
     void note_write(const node& writer, bool surely_runs) {
-        const access& place = g_.memlets[writer.write];
+        const memlet_entry& place = g_.memlets[writer.write];
         for (const affine& subscript : place.subscripts) note_loads(subscript);
         if (!is_argument(place.array)) return;
         if (writer.accumulates) note_read(place.array, place.subscripts);
@@ -137,10 +137,10 @@ private:
         if (user.writes())
             for (const affine& extent : g_.arrays[g_.target_of(user)].extents) note_loads(extent);
         if ((empty & ~user.reduced) != 0) return;
-        for (const step& entry : user.body) {
+        for (const instruction& entry : user.body) {
             if ((entry.axes & empty) != 0) continue;
-            if (entry.kind == step_kind::symbolic) note_loads(entry.value);
-            if (entry.kind != step_kind::read) continue;
+            if (entry.kind == instruction_kind::symbolic) note_loads(entry.value);
+            if (entry.kind != instruction_kind::read) continue;
             for (const affine& subscript : g_.memlets[entry.code].subscripts) note_loads(subscript);
             note_read(g_.array_of(entry.code), g_.memlets[entry.code].subscripts);
         }
@@ -150,10 +150,10 @@ private:
     void visit_scope(int position, bool surely_runs) {
         const node& scope = g_.nodes[position];
         note_loads(scope.counts[0]);
-        const interval trips = scope.kind == node_kind::repeat ? interval{1, 1} : values_.of(scope.counts[0]);
-        if (trips.high <= 0) return;
-        if (scope.kind == node_kind::loop) values_.counters[scope.counter] = {0, trips.high - 1};
-        visit_block(body_of(g_, position), surely_runs && trips.low > 0);
+        const interval iterations = scope.kind == node_kind::repeat ? interval{1, 1} : values_.of(scope.counts[0]);
+        if (iterations.high <= 0) return;
+        if (scope.kind == node_kind::loop) values_.counters[scope.counter] = {0, iterations.high - 1};
+        visit_block(body_of(g_, position), surely_runs && iterations.low > 0);
     }
 
     /// The members of a group count as nodes of their own.

@@ -106,7 +106,7 @@ public:
 
 private:
     MEMLET_NOINLINE void grow(std::int64_t bytes) {
-        // Doubling keeps a triangular loop from allocating on every trip.
+        // Doubling keeps a triangular loop from allocating on every iteration.
         const std::int64_t room = bytes / 2 < room_ ? 2 * room_ : bytes;
         memory_ = {};
         room_ = 0;

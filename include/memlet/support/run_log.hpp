@@ -26,8 +26,8 @@ namespace detail {
 
 struct node_record {
     bool is_timed = false;
-    bool counts_trips = false; // for a scope
-    std::int64_t calls = 0, trips = 0;
+    bool counts_iterations = false; // for a scope
+    std::int64_t calls = 0, iterations = 0;
     std::int64_t time = 0; // with that of the nodes inside
     std::int64_t latest_start = 0;
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // Sizes and subscripts: a constant plus integer multiples of variables and opaque atoms. Term lists are interned and
-// sorted, so equal forms compare equal, and forms that differ by a constant share their list.
+// sorted, so equal affine expressions compare equal, and affine expressions that differ by a constant share their list.
 
 #include <memlet/support/containers.hpp>
 #include <memlet/support/limits.hpp>
@@ -23,14 +23,14 @@ struct affine {
     constexpr bool operator==(const affine& other) const { return terms == other.terms && constant == other.constant; }
 };
 
-/// A form that may be unknown.
+/// An affine expression that may be unknown.
 struct bound {
     affine value;
     bool known = false;
 };
 
-// The context of a form is why it cannot be computed once for a call, axes aside: the slots of the counters in it,
-// and these.
+// The context of an affine expression is why it cannot be computed once for a call, axes aside: the slots of the
+// counters in it, and these.
 inline constexpr bit_set any_counter = first_bits(max_counters);
 inline constexpr bit_set reads_data = bit(max_counters);
 inline constexpr bit_set may_throw = bit(max_counters + 1);
@@ -64,7 +64,7 @@ struct atom {
     }
 };
 
-/// One form for each axis of an array.
+/// One affine expression for each axis of an array.
 using coordinates = small_list<affine, max_rank>;
 
 /// Replaces several variables at once, and perhaps a counter.
@@ -91,7 +91,7 @@ struct substitution {
     }
 };
 
-/// Owns the tables that affine forms refer to, and does arithmetic on them.
+/// Owns the tables that affine expressions refer to, and does arithmetic on them.
 class algebra {
 public:
     interned<term, 251> terms;
@@ -109,10 +109,10 @@ public:
     constexpr affine extent(int array, int axis) { return opaque({atom_kind::extent, {array}, {axis}}); }
     constexpr affine scalar(int array) { return opaque({atom_kind::scalar, {array}, {}}); }
     constexpr affine threads() { return opaque({atom_kind::threads, {}, {}}); }
-    /// `trips` is the count of its loop.
-    constexpr affine counter(int slot, affine trips) {
-        const bool known = (context(trips) & ~any_counter) == 0;
-        return opaque({atom_kind::counter, known ? trips : affine{}, {known ? 1 : 0}, slot});
+    /// `iterations` is the count of its loop.
+    constexpr affine counter(int slot, affine iterations) {
+        const bool known = (context(iterations) & ~any_counter) == 0;
+        return opaque({atom_kind::counter, known ? iterations : affine{}, {known ? 1 : 0}, slot});
     }
     constexpr affine load(int array, const coordinates& position) {
         return opaque({atom_kind::load, listed(position), {}, array});
@@ -140,11 +140,11 @@ public:
 
     constexpr const atom& atom_of(int symbol) const { return atoms[symbol - variable_count]; }
 
-    constexpr bit_set variables(affine form) const { return terms[form.terms].variables; }
-    /// The variables in which `form` is not affine.
-    constexpr bit_set opaque_variables(affine form) const { return terms[form.terms].opaque; }
+    constexpr bit_set variables(affine expr) const { return terms[expr.terms].variables; }
+    /// The variables in which `expr` is not affine.
+    constexpr bit_set opaque_variables(affine expr) const { return terms[expr.terms].opaque; }
 
-    constexpr bit_set context(affine form) const { return terms[form.terms].context; }
+    constexpr bit_set context(affine expr) const { return terms[expr.terms].context; }
 
     constexpr bit_set context(const atom& inner) const {
         const bit_set own = inner.kind == atom_kind::counter  ? bit(inner.tag)
@@ -155,16 +155,16 @@ public:
         return own | context(inner.a) | context(inner.b);
     }
 
-    constexpr std::int64_t coefficient(affine form, int symbol) const {
-        for (int at = form.terms; at != 0; at = terms[at].rest)
+    constexpr std::int64_t coefficient(affine expr, int symbol) const {
+        for (int at = expr.terms; at != 0; at = terms[at].rest)
             if (terms[at].symbol == symbol) return terms[at].coefficient;
         return 0;
     }
 
-    /// The variable that `form` is, or -1.
-    constexpr int bare_variable(affine form) const {
-        const term& first = terms[form.terms];
-        const bool bare = form.constant == 0 && first.coefficient == 1 && first.rest == 0;
+    /// The variable that `expr` is, or -1.
+    constexpr int bare_variable(affine expr) const {
+        const term& first = terms[expr.terms];
+        const bool bare = expr.constant == 0 && first.coefficient == 1 && first.rest == 0;
         return bare && first.symbol < variable_count ? first.symbol : -1;
     }
 
@@ -175,7 +175,7 @@ public:
         return a;
     }
     constexpr affine subtract(affine a, affine b) { return add(a, b, -1); }
-    constexpr affine scale(affine form, std::int64_t factor) { return add({}, form, factor); }
+    constexpr affine scale(affine expr, std::int64_t factor) { return add({}, expr, factor); }
     constexpr affine multiply(affine a, affine b) { return apply(atom_kind::product, a, b); }
     constexpr affine floor_div(affine a, affine b) { return apply(atom_kind::floor_div, a, b); }
     constexpr affine min(affine a, affine b) { return apply(atom_kind::min, a, b); }
@@ -218,9 +218,9 @@ public:
         return true;
     }
 
-    constexpr affine substitute(affine form, const substitution& changes) {
-        const term first = terms[form.terms];
-        if ((first.variables & changes.variables) == 0 && (first.context & changes.counter) == 0) return form;
+    constexpr affine substitute(affine expr, const substitution& changes) {
+        const term first = terms[expr.terms];
+        if ((first.variables & changes.variables) == 0 && (first.context & changes.counter) == 0) return expr;
         affine value;
         if (first.symbol >= variable_count) {
             const atom inner = atom_of(first.symbol);
@@ -233,15 +233,15 @@ public:
         } else {
             value = has(changes.variables, first.symbol) ? changes[first.symbol] : variable(first.symbol);
         }
-        return add(substitute({form.constant, first.rest}, changes), value, first.coefficient);
+        return add(substitute({expr.constant, first.rest}, changes), value, first.coefficient);
     }
 
     /// Replaces each atom of one kind by what `rule` makes of it, inner ones first. `within` is the context that such
     /// atoms bring.
     template <class Rule>
-    constexpr affine replace_atoms(affine form, atom_kind kind, bit_set within, const Rule& rule) {
-        const term first = terms[form.terms];
-        if ((first.context & within) == 0) return form;
+    constexpr affine replace_atoms(affine expr, atom_kind kind, bit_set within, const Rule& rule) {
+        const term first = terms[expr.terms];
+        if ((first.context & within) == 0) return expr;
         affine value = variable(first.symbol);
         if ((context(value) & within) != 0) {
             atom inner = atom_of(first.symbol);
@@ -249,12 +249,12 @@ public:
             inner.b = replace_atoms(inner.b, kind, within, rule);
             value = inner.kind == kind ? rule(inner) : rebuilt(inner, inner.a, inner.b);
         }
-        return add(replace_atoms({form.constant, first.rest}, kind, within, rule), value, first.coefficient);
+        return add(replace_atoms({expr.constant, first.rest}, kind, within, rule), value, first.coefficient);
     }
 
-    /// Calls `visitor` with each load in `form`.
-    template <class Visitor> constexpr void for_each_load(affine form, const Visitor& visitor) const {
-        for (int at = form.terms; (terms[at].context & reads_data) != 0; at = terms[at].rest) {
+    /// Calls `visitor` with each load in `expr`.
+    template <class Visitor> constexpr void for_each_load(affine expr, const Visitor& visitor) const {
+        for (int at = expr.terms; (terms[at].context & reads_data) != 0; at = terms[at].rest) {
             if (terms[at].symbol < variable_count) continue;
             const atom inner = atom_of(terms[at].symbol);
             for_each_load(inner.a, visitor);
@@ -263,14 +263,14 @@ public:
         }
     }
 
-    /// `form` with its term in `symbol` replaced. Occurrences inside atoms stay.
-    constexpr affine replace_term(affine form, int symbol, affine value) {
-        const std::int64_t factor = coefficient(form, symbol);
-        return factor == 0 ? form : add(add(form, variable(symbol), checked.multiply(-1, factor)), value, factor);
+    /// `expr` with its term in `symbol` replaced. Occurrences inside atoms stay.
+    constexpr affine replace_term(affine expr, int symbol, affine value) {
+        const std::int64_t factor = coefficient(expr, symbol);
+        return factor == 0 ? expr : add(add(expr, variable(symbol), checked.multiply(-1, factor)), value, factor);
     }
 
 private:
-    constexpr bool is_nonnegative(affine form) const { return form.constant >= 0 && terms[form.terms].is_nonnegative; }
+    constexpr bool is_nonnegative(affine expr) const { return expr.constant >= 0 && terms[expr.terms].is_nonnegative; }
 
     constexpr bool is_nonnegative(int symbol) const {
         if (symbol < variable_count) return symbol < max_axes;

@@ -28,8 +28,8 @@ enum class atom_kind : std::uint8_t {
     span,    // a - b, but no further from 0 than 2^62, so that bounds from data cannot wrap
     threads, // how many the call may use
     // The rest have a tag, and are never folded or reordered.
-    counter,    // tag: its slot. The trips that a loop has made; below `a`, if `b` is 1
-    load,       // tag: an array of integers. Its element at the list `a`, as it is when the form is evaluated
+    counter,    // tag: its slot. The iterations that a loop has made; below `a`, if `b` is 1
+    load,       // tag: an array of integers. Its element at the list `a`, as it is when the atom is evaluated
     subscripts, // a list: `a`, and then the list `b`
     inside,     // tag: a check site. `a`; throws unless 0 <= a < b
     datum,      // tag: an expression, with the list `a` of its free indices. Lowering replaces it by a load
@@ -46,7 +46,8 @@ MEMLET_HOST_DEVICE constexpr std::int64_t wrapping_multiply(std::int64_t a, std:
     return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
 }
 
-/// What a form makes of an integer from an array. An unsigned one that is too large is still beyond every extent.
+/// What an affine expression makes of an integer from an array. An unsigned one that is too large is still beyond every
+/// extent.
 template <class T> MEMLET_HOST_DEVICE constexpr std::int64_t loaded_value(T element) {
     if constexpr (std::is_unsigned_v<T> && sizeof(T) == 8)
         if (element > INT64_MAX) return INT64_MAX;

@@ -27,17 +27,17 @@ public:
         ++assumed_;
     }
 
-    /// An equal form in which replaced atoms no longer occur.
-    constexpr affine canonical(algebra& symbols, affine form) {
-        if (form.terms == 0 || assumed_ == 0) return form;
-        while (known_.size() <= form.terms) known_.push({});
-        if (known_[form.terms].assumed != assumed_) {
-            const term first = symbols.terms[form.terms];
+    /// An equal affine expression in which replaced atoms no longer occur.
+    constexpr affine canonical(algebra& symbols, affine expr) {
+        if (expr.terms == 0 || assumed_ == 0) return expr;
+        while (known_.size() <= expr.terms) known_.push({});
+        if (known_[expr.terms].assumed != assumed_) {
+            const term first = symbols.terms[expr.terms];
             const affine head = canonical(symbols, first.symbol);
             const affine all = symbols.add(canonical(symbols, affine{0, first.rest}), head, first.coefficient);
-            known_[form.terms] = {all, assumed_};
+            known_[expr.terms] = {all, assumed_};
         }
-        return symbols.add(known_[form.terms].value, {form.constant});
+        return symbols.add(known_[expr.terms].value, {expr.constant});
     }
 
 private:
@@ -56,7 +56,7 @@ private:
         return symbols.rebuilt(inner, a, canonical(symbols, inner.b));
     }
 
-    /// The canonical form of a list of terms, as of some number of assumptions.
+    /// The canonical affine expression of a list of terms, as of some number of assumptions.
     struct remembered {
         affine value;
         int assumed = 0;

@@ -1,17 +1,17 @@
 #pragma once
 
-// The values that a form takes over a loop nest.
+// The values that an affine expression takes over a loop nest.
 
 #include <memlet/symbolic/affine.hpp>
 
 namespace memlet::detail {
 
-/// Trip counts of nested loops; axis n runs from 0 to counts[n]. A count may depend on earlier axes, and is then
+/// Iteration counts of nested loops; axis n runs from 0 to counts[n]. A count may depend on earlier axes, and is then
 /// empty where negative.
 using loop_counts = small_list<affine, max_axes>;
 
 /// The number of steps from `begin` towards `end`; negative where the range is empty.
-constexpr affine trip_count(algebra& symbols, affine begin, affine end, affine step) {
+constexpr affine iteration_count(algebra& symbols, affine begin, affine end, affine step) {
     const affine direction = symbols.max({-1}, symbols.min({1}, step));
     affine length = symbols.subtract(end, begin);
     if ((symbols.context(length) & reads_data) != 0) length = symbols.apply(atom_kind::span, end, begin);
@@ -26,7 +26,7 @@ constexpr affine unclamped(const algebra& symbols, affine count) {
     return inner.kind == atom_kind::max && inner.a.is(0) ? inner.b : count;
 }
 
-constexpr bound extreme(algebra& symbols, affine form, const loop_counts& counts, bool upper, bit_set over = 0);
+constexpr bound extreme(algebra& symbols, affine expr, const loop_counts& counts, bool upper, bit_set over = 0);
 
 constexpr bound extreme_of_atom(algebra& symbols, atom inner, const loop_counts& counts, bool upper, bit_set over) {
     const bool positive_divisor = inner.b.is_constant() && inner.b.constant > 0;
@@ -65,14 +65,14 @@ constexpr bound extreme_of_atom(algebra& symbols, atom inner, const loop_counts&
     return {best, other_a.known && other_b.known};
 }
 
-/// A form free of axes, and of the context `over`, that no value of `form` in the nest exceeds (`upper`) or falls
-/// below.
-constexpr bound extreme(algebra& symbols, affine form, const loop_counts& counts, bool upper, bit_set over) {
-    while (symbols.variables(form) != 0 || (symbols.context(form) & over) != 0) {
+/// An affine expression free of axes, and of the context `over`, that no value of `expr` in the nest exceeds (`upper`)
+/// or falls below.
+constexpr bound extreme(algebra& symbols, affine expr, const loop_counts& counts, bool upper, bit_set over) {
+    while (symbols.variables(expr) != 0 || (symbols.context(expr) & over) != 0) {
         // Atoms and inner axes sort last, and go first: their bounds may bring in outer axes, and those counters.
-        const bool has_axes = symbols.variables(form) != 0;
+        const bool has_axes = symbols.variables(expr) != 0;
         term last;
-        for (int at = form.terms; at != 0; at = symbols.terms[at].rest)
+        for (int at = expr.terms; at != 0; at = symbols.terms[at].rest)
             if ((has_axes ? symbols.terms[at].variables : symbols.terms[at].context & over) != 0)
                 last = symbols.terms[at];
         const bool upward = (last.coefficient > 0) == upper;
@@ -82,39 +82,39 @@ constexpr bound extreme(algebra& symbols, affine form, const loop_counts& counts
         else if (upward)
             limit.value = symbols.add(unclamped(symbols, counts[last.symbol]), {-1});
         if (!limit.known) return {};
-        form = symbols.replace_term(form, last.symbol, limit.value);
+        expr = symbols.replace_term(expr, last.symbol, limit.value);
     }
-    return {form, true};
+    return {expr, true};
 }
 
-/// Like `is_at_most(0, form)`, but splits into cases at the first few minima and maxima.
-constexpr bool proves_nonnegative(algebra& symbols, affine form, int splits = 3) {
-    if (symbols.is_at_most({}, form)) return true;
-    for (int at = form.terms; at != 0 && splits > 0; at = symbols.terms[at].rest) {
+/// Like `is_at_most(0, expr)`, but splits into cases at the first few minima and maxima.
+constexpr bool proves_nonnegative(algebra& symbols, affine expr, int splits = 3) {
+    if (symbols.is_at_most({}, expr)) return true;
+    for (int at = expr.terms; at != 0 && splits > 0; at = symbols.terms[at].rest) {
         const term entry = symbols.terms[at];
         if (entry.symbol < variable_count) continue;
         const atom inner = symbols.atom_of(entry.symbol);
         if (inner.kind != atom_kind::min && inner.kind != atom_kind::max) continue;
         const bool either_will_do = (inner.kind == atom_kind::max) == (entry.coefficient > 0);
-        const bool first = proves_nonnegative(symbols, symbols.replace_term(form, entry.symbol, inner.a), splits - 1);
+        const bool first = proves_nonnegative(symbols, symbols.replace_term(expr, entry.symbol, inner.a), splits - 1);
         if (first == either_will_do) return first;
-        return proves_nonnegative(symbols, symbols.replace_term(form, entry.symbol, inner.b), splits - 1);
+        return proves_nonnegative(symbols, symbols.replace_term(expr, entry.symbol, inner.b), splits - 1);
     }
     return false;
 }
 
-/// True only if `form` is non-negative at every point of the nest.
-constexpr bool proves_nonnegative(algebra& symbols, affine form, const loop_counts& counts) {
-    const bound least = extreme(symbols, form, counts, false);
+/// True only if `expr` is non-negative at every point of the nest.
+constexpr bool proves_nonnegative(algebra& symbols, affine expr, const loop_counts& counts) {
+    const bound least = extreme(symbols, expr, counts, false);
     if (!least.known || proves_nonnegative(symbols, least.value)) return least.known;
     if ((symbols.context(least.value) & any_counter) == 0) return false;
-    const bound in_any_trip = extreme(symbols, least.value, counts, false, any_counter);
-    return in_any_trip.known && proves_nonnegative(symbols, in_any_trip.value);
+    const bound in_any_iteration = extreme(symbols, least.value, counts, false, any_counter);
+    return in_any_iteration.known && proves_nonnegative(symbols, in_any_iteration.value);
 }
 
-/// Whether `form` moves in equal steps along each of `axes`, whatever the others are.
-constexpr bool is_linear(const algebra& symbols, affine form, bit_set axes) {
-    for (int at = form.terms; (symbols.terms[at].opaque & axes) != 0; at = symbols.terms[at].rest) {
+/// Whether `expr` moves in equal steps along each of `axes`, whatever the others are.
+constexpr bool is_linear(const algebra& symbols, affine expr, bit_set axes) {
+    for (int at = expr.terms; (symbols.terms[at].opaque & axes) != 0; at = symbols.terms[at].rest) {
         if (symbols.terms[at].symbol < variable_count) continue;
         const atom& inner = symbols.atom_of(symbols.terms[at].symbol);
         const bool in_a = (symbols.variables(inner.a) & axes) != 0;
@@ -126,17 +126,17 @@ constexpr bool is_linear(const algebra& symbols, affine form, bit_set axes) {
     return true;
 }
 
-/// Whether `axes` are the digits of `form`, as in i * columns + j, so that its value tells theirs.
-constexpr bool are_digits(algebra& symbols, affine form, bit_set axes, const loop_counts& counts) {
-    if (!is_linear(symbols, form, axes)) return false;
+/// Whether `axes` are the digits of `expr`, as in i * columns + j, so that its value tells theirs.
+constexpr bool are_digits(algebra& symbols, affine expr, bit_set axes, const loop_counts& counts) {
+    if (!is_linear(symbols, expr, axes)) return false;
     substitution origin;
     for (bit_set rest = axes; rest != 0; rest &= rest - 1) origin.bind(lowest(rest), {});
     affine weights[max_axes];
     for (bit_set rest = axes; rest != 0; rest &= rest - 1) {
         substitution next = origin;
         next.bind(lowest(rest), {1});
-        const affine there = symbols.substitute(form, next);
-        weights[lowest(rest)] = symbols.subtract(there, symbols.substitute(form, origin));
+        const affine there = symbols.substitute(expr, next);
+        weights[lowest(rest)] = symbols.subtract(there, symbols.substitute(expr, origin));
         if ((symbols.variables(weights[lowest(rest)]) | symbols.variables(counts[lowest(rest)])) != 0) return false;
     }
     for (affine span{1}; axes != 0;) {

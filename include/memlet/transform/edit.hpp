@@ -28,8 +28,8 @@ constexpr void remove_node(graph& g, list<usage>& uses, int position) {
     uses[g.target_of(old)].writers.erase(position);
     for (int n = 0; n < old.more_writes.size; ++n) uses[g.array_of(old.more_writes[n])].writers.erase(position);
     uses[g.target_of(old)].readers.erase(position);
-    for (const step& entry : old.body)
-        if (entry.kind == step_kind::read) uses[g.array_of(entry.code)].readers.erase(position);
+    for (const instruction& entry : old.body)
+        if (entry.kind == instruction_kind::read) uses[g.array_of(entry.code)].readers.erase(position);
     old.kind = node_kind::removed;
 }
 
@@ -72,9 +72,9 @@ constexpr node producer_over(graph& g, const node& map, bit_set axes, bool guard
     return producer;
 }
 
-/// Rounds what both the step `id` and the rest of its tasklet need, since each will compute that for itself.
+/// Rounds what both the instruction `id` and the rest of its tasklet need, since each will compute that for itself.
 constexpr void round_shared_parts(tasklet& body, int id) {
-    list<int> needed_by(body.size()); // 1 for the step, 2 for the rest
+    list<int> needed_by(body.size()); // 1 for the instruction, 2 for the rest
     needed_by.back() = 2;
     for (int n = body.size() - 1; n >= 0; --n) {
         if (n == id) needed_by[n] = 1;
@@ -84,8 +84,8 @@ constexpr void round_shared_parts(tasklet& body, int id) {
     }
 }
 
-/// Has a rectangular map read one of its steps from a new transient, and returns the map that must fill that.
-constexpr node extract_step(graph& g, node& map, int id, bool guarded = true) {
+/// Has a rectangular map read one of its instructions from a new transient, and returns the map that must fill that.
+constexpr node extract_instruction(graph& g, node& map, int id, bool guarded = true) {
     round_shared_parts(map.body, id);
     const int table = add_transient(g, map.body[id].type, map.counts, map.body[id].axes);
     substitution compacted;
@@ -119,8 +119,8 @@ constexpr node with_producer_inlined(graph& g, const node& consumer, const node&
     tasklet_builder builder(g);
     list<int> ids(consumer.body.size());
     for (int n = 0; n < ids.size(); ++n) {
-        const step& entry = consumer.body[n];
-        if (entry.kind != step_kind::read || g.array_of(entry.code) != transient)
+        const instruction& entry = consumer.body[n];
+        if (entry.kind != instruction_kind::read || g.array_of(entry.code) != transient)
             ids[n] = builder.copy(entry, ids, unchanged);
         else if (entry.code == producer.write)
             ids[n] = builder.copy(producer.body, unchanged).back();
@@ -134,9 +134,9 @@ constexpr node with_producer_inlined(graph& g, const node& consumer, const node&
 
 /// Whether a map that has no points could still be evaluated at 0 along its empty axes, were its inputs padded.
 constexpr bool runs_without_points(const graph& g, const node& map) {
-    for (const step& entry : map.body)
-        if (entry.kind == step_kind::read ? !runs_over_extents(g, entry.code, map.counts)
-                                          : (g.symbols.context(entry.value) & ~any_counter) != 0)
+    for (const instruction& entry : map.body)
+        if (entry.kind == instruction_kind::read ? !runs_over_extents(g, entry.code, map.counts)
+                                                 : (g.symbols.context(entry.value) & ~any_counter) != 0)
             return false;
     return true;
 }
@@ -155,8 +155,8 @@ constexpr obstacle inline_producer(graph& g, list<usage>& uses, int position) {
     if (is_padded && !runs_without_points(g, producer)) return obstacle::may_be_empty;
     int sites = 0;
     for (const int reader : readers)
-        for (const step& entry : g.nodes[reader].body)
-            sites += entry.kind == step_kind::read && g.array_of(entry.code) == g.target_of(producer) ? 1 : 0;
+        for (const instruction& entry : g.nodes[reader].body)
+            sites += entry.kind == instruction_kind::read && g.array_of(entry.code) == g.target_of(producer) ? 1 : 0;
     if (sites > 1) round_all(g.nodes[position].body);
     list<node> fused;
     fused.reserve(readers.size());
@@ -166,8 +166,8 @@ constexpr obstacle inline_producer(graph& g, list<usage>& uses, int position) {
         if (!reads(g, producer, g.target_of(consumer))) continue;
         if (consumer.ordered != 0 || !reads_before_writing(g, fused.back())) return obstacle::input_changes;
     }
-    for (const step& entry : producer.body)
-        if (is_padded && entry.kind == step_kind::read && entry.axes != 0)
+    for (const instruction& entry : producer.body)
+        if (is_padded && entry.kind == instruction_kind::read && entry.axes != 0)
             g.arrays[g.array_of(entry.code)].is_padded = true;
     for (int n = 0; n < readers.size(); ++n) replace_node(g, uses, readers[n], std::move(fused[n]));
     remove_node(g, uses, position);
@@ -188,31 +188,32 @@ constexpr bool reads_each_once(graph& g, const node& consumer, int read, const n
     return true;
 }
 
-/// A node with each of its forms replaced by `form_for(form)`, and each memlet then moved by `relocate(access&)`.
+/// A node with each of its affine expressions replaced by `expr_for(expr)`, and each memlet then moved by
+/// `relocate(memlet_entry&)`.
 template <class FormFor, class Relocate>
-constexpr node with_forms(graph& g, const node& source, const FormFor& form_for, const Relocate& relocate) {
+constexpr node with_affines(graph& g, const node& source, const FormFor& expr_for, const Relocate& relocate) {
     const auto memlet_for = [&](int memlet) {
-        access place = g.memlets[memlet];
-        for (affine& form : place.subscripts) form = form_for(form);
+        memlet_entry place = g.memlets[memlet];
+        for (affine& expr : place.subscripts) expr = expr_for(expr);
         relocate(place);
         return g.memlet_at(place.array, place.subscripts);
     };
     node result{source, {}};
-    for (affine& count : result.counts) count = form_for(count);
+    for (affine& count : result.counts) count = expr_for(count);
     if (!source.writes()) {
-        list<affine> forms;
-        for (const step& entry : source.body) forms.push(form_for(entry.value));
-        result.body = steps_for(g, forms);
+        list<affine> exprs;
+        for (const instruction& entry : source.body) exprs.push(expr_for(entry.value));
+        result.body = instructions_for(g, exprs);
         return result;
     }
     const substitution unchanged;
     tasklet_builder builder(g);
     list<int> ids(source.body.size());
     for (int n = 0; n < ids.size(); ++n) {
-        const step& entry = source.body[n];
-        ids[n] = entry.kind == step_kind::read       ? builder.read(memlet_for(entry.code))
-                 : entry.kind == step_kind::symbolic ? builder.symbolic(form_for(entry.value))
-                                                     : builder.copy(entry, ids, unchanged);
+        const instruction& entry = source.body[n];
+        ids[n] = entry.kind == instruction_kind::read       ? builder.read(memlet_for(entry.code))
+                 : entry.kind == instruction_kind::symbolic ? builder.symbolic(expr_for(entry.value))
+                                                            : builder.copy(entry, ids, unchanged);
     }
     builder.install(result, ids);
     result.write = memlet_for(source.write);
@@ -220,7 +221,7 @@ constexpr node with_forms(graph& g, const node& source, const FormFor& form_for,
     return result;
 }
 
-constexpr void stay(access& /*place*/) {}
+constexpr void stay(memlet_entry& /*place*/) {}
 
 /// Puts `replacement` in the place of the nodes from `begin` up to `end`.
 constexpr void splice(graph& g, int begin, int end, list<node>& replacement) {
@@ -242,7 +243,7 @@ constexpr node scope_node(node_kind kind, affine count, int depth, int line, int
     return scope;
 }
 
-/// A map with no points that writes an array. One that is first written in a loop would last for one trip only.
+/// A map with no points that writes an array. One that is first written in a loop would last for one iteration only.
 constexpr node start_of_life(graph& g, int array, int depth, int line) {
     node start = scope_node(node_kind::map, {}, depth, line);
     tasklet_builder builder(g);
@@ -251,19 +252,19 @@ constexpr node start_of_life(graph& g, int array, int depth, int line) {
     return start;
 }
 
-/// A node with `changes` made in all its forms, and then each array access moved as `relocate(access&)` says. The
-/// caller sees to its axes.
+/// A node with `changes` made in all its affine expressions, and then each array access moved as
+/// `relocate(memlet_entry&)` says. The caller sees to its axes.
 template <class Relocate>
 constexpr node rewritten(graph& g, const node& source, const substitution& changes, const Relocate& relocate) {
-    const auto form_for = [&](affine form) {
-        return g.symbols.replace_atoms(g.symbols.substitute(form, changes), atom_kind::load, reads_data,
+    const auto expr_for = [&](affine expr) {
+        return g.symbols.replace_atoms(g.symbols.substitute(expr, changes), atom_kind::load, reads_data,
                                        [&](const atom& loaded) {
-                                           access place{loaded.tag, g.symbols.position_of(loaded)};
+                                           memlet_entry place{loaded.tag, g.symbols.position_of(loaded)};
                                            relocate(place);
                                            return g.load(g.memlet_at(place.array, place.subscripts));
                                        });
     };
-    return with_forms(g, source, form_for, relocate);
+    return with_affines(g, source, expr_for, relocate);
 }
 
 /// A producer that writes where its only reader does, ready to run in that reader's place.
@@ -280,8 +281,9 @@ constexpr redirected_producer producer_at_destination(graph& g, const list<usage
     const int source = sole_producer(g, uses, transient);
     if (source == none || uses[transient].readers.size() != 1) return {};
     if (g.arrays[transient].type != g.arrays[g.target_of(consumer)].type) return {};
-    for (const step& entry : consumer.body)
-        if (entry.kind == step_kind::read && entry.code != read && g.array_of(entry.code) == transient) return {};
+    for (const instruction& entry : consumer.body)
+        if (entry.kind == instruction_kind::read && entry.code != read && g.array_of(entry.code) == transient)
+            return {};
     const node& producer = g.nodes[source];
     if (!reads_each_once(g, consumer, read, producer) || !can_delay(g, source, position)) return {};
 

@@ -38,7 +38,7 @@ constexpr bool can_split(const graph& g, const node& map, int axis) {
     return !has(map.ordered, axis) || lowest(map.ordered) == axis;
 }
 
-/// A map on one strip of an axis, with each access then moved as `relocate(access&)` says.
+/// A map on one strip of an axis, with each access then moved as `relocate(memlet_entry&)` says.
 template <class Relocate>
 constexpr node on_strip(graph& g, const node& map, int axis, strip part, const Relocate& relocate) {
     substitution shifted;

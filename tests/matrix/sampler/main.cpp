@@ -79,8 +79,8 @@ void check_stencil() {
     constexpr int size = 203, steps = 5;
     auto grid = varied<float>(size, size);
     auto plain = grid;
-    ml::kernel([](auto a, auto trips) {
-        ml::loop(0, trips, [&](auto) { a(i, j) = (a(i - 1, j) + a(i + 1, j) + a(i, j - 1) + a(i, j + 1)) / 4; });
+    ml::kernel([](auto a, auto iterations) {
+        ml::loop(0, iterations, [&](auto) { a(i, j) = (a(i - 1, j) + a(i + 1, j) + a(i, j - 1) + a(i, j + 1)) / 4; });
     })(grid, steps);
     for (int step = 0; step < steps; ++step) {
         const auto old = plain;

@@ -16,21 +16,23 @@
 
 namespace memlet::detail::cuda {
 
-template <class Step> inline constexpr bool reads_device = false;
+template <class Instruction> inline constexpr bool reads_device = false;
 template <class Memlet> inline constexpr bool reads_device<plan::read<Memlet>> = true;
-template <class Form> inline constexpr bool reads_device<plan::symbolic<Form>> = Form::needs_data;
+template <class Affine> inline constexpr bool reads_device<plan::symbolic<Affine>> = Affine::needs_data;
 
 /// The alpha and beta of a node, which are steps. Alpha is a literal other than 0. `Beta` may be `none`, for 0.
 template <class Node, int Alpha, int Beta> class factors_of {
     using T = typename Node::target::type;
 
-    template <int Root, class... Steps> static constexpr bool is_from_data(plan::tasklet<Steps...>) {
+    template <int Root, class... Instructions> static constexpr bool is_from_data(plan::tasklet<Instructions...>) {
         if constexpr (Root == none) {
             return false;
         } else {
             int n = 0;
             bool found = false;
-            ((found = (plan::steps_needed_for<typename Node::body, Root>::needed[n++] && reads_device<Steps>) || found),
+            ((found = (plan::instructions_needed_for<typename Node::body, Root>::needed[n++] &&
+                       reads_device<Instructions>) ||
+                      found),
              ...);
             return found;
         }
@@ -44,11 +46,11 @@ public:
     template <class Frame> explicit factors_of(const Frame& frame) {
         using steps = plan::evaluator<typename Node::body>;
         [[maybe_unused]] const std::int64_t origin[Node::depth] = {};
-        on_host.alpha = steps::template step_at<Alpha>(frame, origin);
+        on_host.alpha = steps::template instruction_at<Alpha>(frame, origin);
         if constexpr (Beta == none)
             on_host.beta = 0;
         else if constexpr (!beta_is_data)
-            on_host.beta = steps::template step_at<Beta>(frame, origin);
+            on_host.beta = steps::template instruction_at<Beta>(frame, origin);
     }
 
     /// A beta from data stays on the device, where a kernel works it out.
@@ -72,21 +74,22 @@ public:
             const std::int64_t origin[Node::depth] = {};
             auto* const values = reinterpret_cast<on_device<T>*>(memory);
             values[2] = convert<on_device<T>>(1);
-            values[0] = step_at<Node, Alpha>(own, origin);
+            values[0] = instruction_at<Node, Alpha>(own, origin);
             values[1] = convert<on_device<T>>(0);
-            if constexpr (Beta != none) values[1] = step_at<Node, Beta>(own, origin);
+            if constexpr (Beta != none) values[1] = instruction_at<Node, Beta>(own, origin);
         }
     };
 };
 
 /// The memlet that a step reads, and at most converts.
-template <class Body, int Step> struct memlet_behind;
-template <class... Steps, int Step> struct memlet_behind<plan::tasklet<Steps...>, Step> {
+template <class Body, int Instruction> struct memlet_behind;
+template <class... Instructions, int Instruction> struct memlet_behind<plan::tasklet<Instructions...>, Instruction> {
     template <class Memlet> static Memlet of(plan::read<Memlet>);
     template <class Op, class T, bit_set Axes, int Source>
-    static typename memlet_behind<plan::tasklet<Steps...>, Source>::type of(plan::operation<Op, T, Axes, Source>);
+    static
+        typename memlet_behind<plan::tasklet<Instructions...>, Source>::type of(plan::operation<Op, T, Axes, Source>);
 
-    using type = decltype(of(plan::type_at<Step, plan::types<Steps...>>{}));
+    using type = decltype(of(plan::type_at<Instruction, plan::types<Instructions...>>{}));
 };
 
 template <class Memlet, int Depth, class Frame> std::int64_t stride_of(const Frame& frame, int axis) {
@@ -145,29 +148,31 @@ struct node_runner<plan::library_node<library::gemm, Counts, Tasklet, C, Options
 };
 
 /// What the epilogue of a GEMM does with the array `Product`. Its `bias` is a memlet, or `void`.
-template <int Product, class... Steps> struct epilogue_in {
+template <int Product, class... Instructions> struct epilogue_in {
     using bias = void;
     static constexpr bool has_relu = false;
 };
-template <int Product, class Step, class... Steps>
-struct epilogue_in<Product, Step, Steps...> : epilogue_in<Product, Steps...> {};
-template <int Product, class Memlet, class... Steps>
+template <int Product, class Instruction, class... Instructions>
+struct epilogue_in<Product, Instruction, Instructions...> : epilogue_in<Product, Instructions...> {};
+template <int Product, class Memlet, class... Instructions>
     requires(Memlet::array_type::id != Product)
-struct epilogue_in<Product, plan::read<Memlet>, Steps...> : epilogue_in<Product, Steps...> {
+struct epilogue_in<Product, plan::read<Memlet>, Instructions...> : epilogue_in<Product, Instructions...> {
     using bias = Memlet;
 };
-template <int Product, class T, bit_set Axes, int Source, class... Steps>
-struct epilogue_in<Product, plan::operation<ops::relu, T, Axes, Source>, Steps...> : epilogue_in<Product, Steps...> {
+template <int Product, class T, bit_set Axes, int Source, class... Instructions>
+struct epilogue_in<Product, plan::operation<ops::relu, T, Axes, Source>, Instructions...>
+    : epilogue_in<Product, Instructions...> {
     static constexpr bool has_relu = true;
 };
 
 template <class Product, class Map> struct fused_product;
 
-template <class Product, int... OfProduct, class Counts, class... Steps, class D, class Write, int... OfMap>
-struct fused_product<plan::member<Product, plan::along<OfProduct, 0, 0>...>,
-                     plan::member<plan::map<Counts, plan::tasklet<Steps...>, D, Write>, plan::along<OfMap, 0, 0>...>> {
+template <class Product, int... OfProduct, class Counts, class... Instructions, class D, class Write, int... OfMap>
+struct fused_product<
+    plan::member<Product, plan::along<OfProduct, 0, 0>...>,
+    plan::member<plan::map<Counts, plan::tasklet<Instructions...>, D, Write>, plan::along<OfMap, 0, 0>...>> {
     using gemm = node_runner<Product>;
-    using after = epilogue_in<Product::target::array_type::id, Steps...>;
+    using after = epilogue_in<Product::target::array_type::id, Instructions...>;
 
     /// Returns false if the two must run apart.
     template <class Frame> static bool run(const Frame& frame) {
@@ -224,7 +229,7 @@ struct node_runner<plan::library_node<library::network, Counts, Tasklet, C, Opti
                                               scales.for_library(frame))
                 .run();
 
-        auto steps = network::steps_for(frame, counts.items);
+        auto steps = network::instructions_for(frame, counts.items);
         network::find_data(frame, steps.terms);
         const int count = steps.order.steps.size;
         std::byte* const memory = call.room(use::tiles, steps.starts[count]);

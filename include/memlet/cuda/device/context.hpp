@@ -87,7 +87,7 @@ public:
         buffer& held = buffers_[{purpose, array}];
         if (bytes > held.bytes) {
             refuse_capture("it needs more memory than it was prepared with");
-            // Doubling keeps a triangular loop from allocating on every trip.
+            // Doubling keeps a triangular loop from allocating on every iteration.
             const std::int64_t wanted = bytes / 2 < held.bytes ? 2 * held.bytes : bytes;
             release(std::exchange(held, {}).memory);
             held = {gpu.allocate(wanted, stream), wanted};

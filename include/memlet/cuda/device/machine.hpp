@@ -23,7 +23,7 @@ template <class Frame, int Depth, int Lanes = 1> struct machine {
     const Frame& frame;
     const std::int64_t* point;
 
-    template <std::size_t, class Memlet> MEMLET_DEVICE auto fetch(plan::read<Memlet> /*step*/) const {
+    template <std::size_t, class Memlet> MEMLET_DEVICE auto fetch(plan::read<Memlet> /*instruction*/) const {
         using T = on_device<typename Memlet::type>;
         packet<T, Lanes> found{};
         with_element<Memlet>(frame, point, [&](const T* address) MEMLET_INLINE_LAMBDA {
@@ -46,16 +46,16 @@ template <class Frame, int Depth, int Lanes = 1> struct machine {
             return repeated(convert<on_device<T>>(Bits));
     }
 
-    template <std::size_t, class Form> MEMLET_DEVICE value<std::int64_t> fetch(plan::symbolic<Form>) const {
-        value<std::int64_t> found = repeated(value_of<Form>(frame, point));
-        if constexpr (varies(Form::axes)) {
+    template <std::size_t, class Affine> MEMLET_DEVICE value<std::int64_t> fetch(plan::symbolic<Affine>) const {
+        value<std::int64_t> found = repeated(value_of<Affine>(frame, point));
+        if constexpr (varies(Affine::axes)) {
             std::int64_t neighbour[Depth];
             MEMLET_UNROLLED
             for (int axis = 0; axis < Depth; ++axis) neighbour[axis] = point[axis];
             MEMLET_UNROLLED
             for (int lane = 1; lane < Lanes; ++lane) {
                 ++neighbour[Depth - 1];
-                found.lanes[lane] = value_of<Form>(frame, neighbour);
+                found.lanes[lane] = value_of<Affine>(frame, neighbour);
             }
         }
         return found;
@@ -91,13 +91,14 @@ private:
     }
 };
 
-/// The value of one step. The last step runs them all, and so also those that write.
-template <int Root, class Machine, class... Steps>
-MEMLET_DEVICE auto evaluate(plan::tasklet<Steps...> /*body*/, const Machine& runner) {
-    using body = plan::tasklet<Steps...>;
-    plan::registers<typename Machine::template value<typename Steps::type>...> values;
-    using steps = std::conditional_t<Root == body::size - 1, plan::every_step, plan::steps_needed_for<body, Root>>;
-    plan::evaluator<body>::template run<steps>(values, runner);
+/// The value of one instruction. The last instruction runs them all, and so also those that write.
+template <int Root, class Machine, class... Instructions>
+MEMLET_DEVICE auto evaluate(plan::tasklet<Instructions...> /*body*/, const Machine& runner) {
+    using body = plan::tasklet<Instructions...>;
+    plan::registers<typename Machine::template value<typename Instructions::type>...> values;
+    using instructions =
+        std::conditional_t<Root == body::size - 1, plan::every_instruction, plan::instructions_needed_for<body, Root>>;
+    plan::evaluator<body>::template run<instructions>(values, runner);
     return plan::get<static_cast<std::size_t>(Root)>(values);
 }
 
@@ -105,7 +106,8 @@ template <class Map, class Machine> MEMLET_DEVICE auto result_of(const Machine& 
     return evaluate<Map::body::size - 1>(typename Map::body{}, runner);
 }
 
-template <class Map, int Root, class Frame> MEMLET_DEVICE auto step_at(const Frame& frame, const std::int64_t* point) {
+template <class Map, int Root, class Frame>
+MEMLET_DEVICE auto instruction_at(const Frame& frame, const std::int64_t* point) {
     return evaluate<Root>(typename Map::body{}, machine<Frame, Map::depth>{frame, point}).lanes[0];
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// A group in one launch: a crew takes each of its rows through all the members, with the row's transients in shared
-// memory where they fit. A few huge rows, or columns, go member by member instead.
+// A group in one launch: a thread group takes each of its rows through all the members, with the row's transients in
+// shared memory where they fit. A few huge rows, or columns, go member by member instead.
 
 #include <memlet/cuda/map/node.hpp>
 #include <memlet/runtime/workspace.hpp>
@@ -24,12 +24,13 @@ struct member_of_rows<plan::member<Map, plan::along<Axis, First, Last>...>> {
                         packets_of<Map>::lanes);
     }
 
-    template <class Frame> MEMLET_DEVICE static void run(const Frame& frame, team crew, const std::int64_t* row) {
+    template <class Frame>
+    MEMLET_DEVICE static void run(const Frame& frame, team thread_group, const std::int64_t* row) {
         nest_of<Map> at;
         int n = 0;
         ((at.point[Axis] = row[n++]), ...);
-        way_of<Map, fixed>::template run<way_of<Map, fixed>::main_phase>(frame, crew, at);
-        crew.sync_crew();
+        strategy_of<Map, fixed>::template run<strategy_of<Map, fixed>::main_phase>(frame, thread_group, at);
+        thread_group.sync_thread_group();
     }
 };
 
@@ -86,23 +87,24 @@ template <class Counts, class... Tiles, class... Members, class Frame>
 struct group_kernel<Counts, plan::types<Tiles...>, plan::types<Members...>, Frame> {
     Frame frame;
     tile_layout<Tiles...> tiles;
-    std::byte* memory; // for the tiles of all crews; null if they are in shared memory
-    int crew_size;
+    std::byte* memory; // for the tiles of all thread groups; null if they are in shared memory
+    int thread_group_size;
 
     MEMLET_DEVICE void operator()() const {
         constexpr bit_set axes = plan::loops<Counts>::all_axes;
         Frame own = frame;
         const team grid = team::of_grid();
-        const team crew = grid.crew(crew_size);
-        tiles.place(own, memory != nullptr
-                             ? memory + (grid.member / crew_size * tiles.bytes())
-                             : thread::shared() + meeting_bytes + (thread::index() / crew_size * tiles.bytes()));
+        const team thread_group = grid.thread_group(thread_group_size);
+        tiles.place(own, memory != nullptr ? memory + (grid.member / thread_group_size * tiles.bytes())
+                                           : thread::shared() + meeting_bytes +
+                                                 (thread::index() / thread_group_size * tiles.bytes()));
         nest<Counts> rows;
         if (!rows.template count<axes>(own)) return;
-        rows.template for_each<axes>(grid.member / crew_size, grid.size / crew_size, [&]() MEMLET_INLINE_LAMBDA {
-            (tile_of_rows<Tiles>::move_to(own, rows.point), ...);
-            (member_of_rows<Members>::run(own, crew, rows.point), ...);
-        });
+        rows.template for_each<axes>(grid.member / thread_group_size, grid.size / thread_group_size,
+                                     [&]() MEMLET_INLINE_LAMBDA {
+                                         (tile_of_rows<Tiles>::move_to(own, rows.point), ...);
+                                         (member_of_rows<Members>::run(own, thread_group, rows.point), ...);
+                                     });
     }
 };
 
@@ -138,18 +140,20 @@ private:
         if (rows < call.gpu.multiprocessors && loads > most_loads_for_one_block) return false;
 
         const tile_layout<Tiles...> tiles(frame, true);
-        int crew_size = crew_size_for(loads, rows, call.gpu.resident_threads);
-        if (crew_size == warp_size && tiles.bytes() > shared_room / (block_size / warp_size)) crew_size = block_size;
-        const int crews = block_size / crew_size;
-        const bool fits = tiles.bytes() <= shared_room / crews;
+        int thread_group_size = thread_group_size_for(loads, rows, call.gpu.resident_threads);
+        if (thread_group_size == warp_size && tiles.bytes() > shared_room / (block_size / warp_size))
+            thread_group_size = block_size;
+        const int thread_groups = block_size / thread_group_size;
+        const bool fits = tiles.bytes() <= shared_room / thread_groups;
         const std::int64_t most_threads =
             fits ? most_threads_in_waves(call)
-                 : std::min<std::int64_t>(call.gpu.resident_threads, most_tile_bytes / tiles.bytes() * crew_size);
-        const int blocks = blocks_for(rows * crew_size, most_threads);
-        std::byte* const memory = fits ? nullptr : call.room(use::tiles, tiles.bytes() * crews * blocks);
+                 : std::min<std::int64_t>(call.gpu.resident_threads,
+                                          most_tile_bytes / tiles.bytes() * thread_group_size);
+        const int blocks = blocks_for(rows * thread_group_size, most_threads);
+        std::byte* const memory = fits ? nullptr : call.room(use::tiles, tiles.bytes() * thread_groups * blocks);
         using kernel = group_kernel<Counts, plan::types<Tiles...>, plan::types<Members...>, typename Frame::for_device>;
-        launch(call, kernel{frame.with_scratch(0), tiles, memory, crew_size}, blocks,
-               meeting_bytes + (fits ? static_cast<int>(tiles.bytes()) * crews : 0));
+        launch(call, kernel{frame.with_scratch(0), tiles, memory, thread_group_size}, blocks,
+               meeting_bytes + (fits ? static_cast<int>(tiles.bytes()) * thread_groups : 0));
         return true;
     }
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-// Maps with a plain write. This and the other ways to run a map share an interface:
+// Maps with a plain write. This and the other strategies share an interface:
 //   phases, main_phase               a node that `is_split` runs all, with a barrier between; else only the main one
 //   is_split(frame, threads, bytes)  for so many threads and so much scratch memory
 //   wanted_threads(frame)            how many it could keep busy
@@ -16,7 +16,7 @@
 namespace memlet::detail::cuda {
 
 /// Shares out the points of a map, but for those that differ only along `Sequential`. Threads take the `outer` axes; or
-/// crews do, if there are ragged ones to be `spread` over their members.
+/// thread groups do, if there are ragged ones to be `spread` over their members.
 template <class Map, bit_set Sequential, bit_set Fixed, bool MayWiden> struct shared_points {
     using loops = nest_of<Map>;
     static constexpr bit_set free = Map::all_axes & ~Fixed;
@@ -26,7 +26,7 @@ template <class Map, bit_set Sequential, bit_set Fixed, bool MayWiden> struct sh
 
     template <class Frame> static std::int64_t wanted_threads(const Frame& frame) {
         constexpr int lanes = MayWiden ? packets_of<Map>::lanes : 1;
-        return parts_of(loops::template typical_points<outer>(frame), lanes) * crew_size(frame, block_size);
+        return parts_of(loops::template typical_points<outer>(frame), lanes) * thread_group_size(frame, block_size);
     }
 
     /// `body` takes a machine.
@@ -39,18 +39,21 @@ template <class Map, bit_set Sequential, bit_set Fixed, bool MayWiden> struct sh
         if constexpr (spread == 0) {
             packets_of<Map>::template for_each<outer, MayWiden>(frame, at, threads.member, threads.size, run_inner);
         } else {
-            const team crew = threads.crew(crew_size(frame, threads.size));
-            at.template for_each<outer>(
-                threads.member / crew.size, threads.size / crew.size, [&]() MEMLET_INLINE_LAMBDA {
-                    if (at.template count<spread>(frame))
-                        packets_of<Map>::template for_each<spread, false>(frame, at, crew.member, crew.size, run_inner);
-                });
+            const team thread_group = threads.thread_group(thread_group_size(frame, threads.size));
+            at.template for_each<outer>(threads.member / thread_group.size, threads.size / thread_group.size,
+                                        [&]() MEMLET_INLINE_LAMBDA {
+                                            if (at.template count<spread>(frame))
+                                                packets_of<Map>::template for_each<spread, false>(
+                                                    frame, at, thread_group.member, thread_group.size, run_inner);
+                                        });
         }
     }
 
 private:
-    template <class Frame> MEMLET_HOST_DEVICE MEMLET_INLINE static int crew_size(const Frame& frame, int threads) {
-        return crew_size_for(loops::template typical_points<spread>(frame), threads, lesser(threads, int{warp_size}));
+    template <class Frame>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static int thread_group_size(const Frame& frame, int threads) {
+        return thread_group_size_for(loops::template typical_points<spread>(frame), threads,
+                                     lesser(threads, int{warp_size}));
     }
 };
 

@@ -96,24 +96,25 @@ template <class... Counts> struct nest<plan::types<Counts...>> {
     template <bit_set Axes, class Frame, class Body>
     MEMLET_DEVICE void for_each(const Frame& frame, std::int64_t first, std::int64_t step, const Body& body) {
         rewind<Axes>();
-        std::int64_t trip = 0;
+        std::int64_t iteration = 0;
         for (bool is_inside = advance<Axes>(first); is_inside; is_inside = advance<Axes>(step)) {
             body();
-            if ((Axes & from_data & ragged) != 0 && gives_up(frame, {}, trip++)) break;
+            if ((Axes & from_data & ragged) != 0 && gives_up(frame, {}, iteration++)) break;
         }
     }
 
-    /// Has all of `crew` call `body` at each point of some axes.
+    /// Has all of `thread_group` call `body` at each point of some axes.
     template <bit_set Axes, class Frame, class Body>
-    MEMLET_DEVICE void in_order([[maybe_unused]] const Frame& frame, [[maybe_unused]] team crew, const Body& body) {
+    MEMLET_DEVICE void in_order([[maybe_unused]] const Frame& frame, [[maybe_unused]] team thread_group,
+                                const Body& body) {
         if constexpr (Axes == 0) {
             body();
         } else {
             constexpr int axis = lowest(Axes);
             const std::int64_t end = value_of<count_of<axis>>(frame, point);
             for (point[axis] = 0; point[axis] < end; ++point[axis]) {
-                in_order<Axes&(Axes - 1)>(frame, crew, body);
-                if (has(from_data, axis) && gives_up(frame, crew, point[axis])) break;
+                in_order<Axes&(Axes - 1)>(frame, thread_group, body);
+                if (has(from_data, axis) && gives_up(frame, thread_group, point[axis])) break;
             }
         }
     }

@@ -13,7 +13,7 @@ namespace memlet::detail::cuda {
 inline constexpr int packet_bytes = 16;
 
 /// For a step or a target. `element_bytes` is 0 unless it is an access that moves along `Axis`.
-template <class Step, int Axis> struct access_along {
+template <class Instruction, int Axis> struct access_along {
     static constexpr int element_bytes = 0;
     static constexpr bool may_be_packets(int /*lanes*/) { return true; }
 
@@ -70,7 +70,7 @@ private:
 
 template <class Map, class Body = typename Map::body> struct packets_of;
 
-template <class Map, class... Steps> struct packets_of<Map, plan::tasklet<Steps...>> {
+template <class Map, class... Instructions> struct packets_of<Map, plan::tasklet<Instructions...>> {
     static constexpr int axis = Map::depth > 0 ? Map::depth - 1 : 0;
     using target = access_along<typename Map::target, axis>;
 
@@ -78,11 +78,11 @@ template <class Map, class... Steps> struct packets_of<Map, plan::tasklet<Steps.
     static constexpr int lanes = [] {
         // Each lane has registers of its own.
         constexpr int most_steps = 400;
-        const int widest = std::max({target::element_bytes, access_along<Steps, axis>::element_bytes...});
+        const int widest = std::max({target::element_bytes, access_along<Instructions, axis>::element_bytes...});
         int count = widest == 0 ? 1 : packet_bytes / std::max(widest, 1);
         while (count > 1 && count * Map::body::size > most_steps) count /= 2;
         const bool fits =
-            std::min({target::may_be_packets(count), access_along<Steps, axis>::may_be_packets(count)...});
+            std::min({target::may_be_packets(count), access_along<Instructions, axis>::may_be_packets(count)...});
         return fits && Map::is_rectangular && Map::ordered == 0 ? count : 1;
     }();
 
@@ -96,7 +96,7 @@ template <class Map, class... Steps> struct packets_of<Map, plan::tasklet<Steps.
         } else {
             bool is_wide = target::template is_packets<lanes>(frame, at);
             [[maybe_unused]] const bool asked[] = {
-                (is_wide = is_wide && access_along<Steps, axis>::template is_packets<lanes>(frame, at))...};
+                (is_wide = is_wide && access_along<Instructions, axis>::template is_packets<lanes>(frame, at))...};
             const int taken = is_wide ? lanes : 1;
             const std::int64_t end = at.counts[axis];
             at.counts[axis] = (end + taken - 1) & -taken;

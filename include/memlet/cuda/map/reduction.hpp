@@ -1,7 +1,8 @@
 #pragma once
 
-// Reductions. Each result has a crew, which is one thread if neighbouring results are neighbours in memory. Where that
-// leaves threads idle, several crews share the terms of a result, and a second phase combines their parts.
+// Reductions. Each result has a thread group, which is one thread if neighbouring results are neighbours in memory.
+// Where that leaves threads idle, several thread groups share the terms of a result, and a second phase combines their
+// parts.
 
 #include <memlet/cuda/map/map.hpp>
 
@@ -35,7 +36,7 @@ public:
     template <class Frame> static std::int64_t wanted_threads(const Frame& frame) {
         constexpr int plenty = 1 << 24;
         const layout shared = layout_for(frame, plenty, INT64_MAX);
-        return shared.items * shared.parts * shared.crew_size;
+        return shared.items * shared.parts * shared.thread_group_size;
     }
 
     template <class Frame> static std::int64_t wanted_scratch(const Frame& /*frame*/, int threads) {
@@ -54,7 +55,7 @@ public:
 private:
     struct layout {
         std::int64_t items;
-        int crew_size;
+        int thread_group_size;
         int parts;
     };
 
@@ -63,24 +64,25 @@ private:
                                                               [[maybe_unused]] std::int64_t scratch_bytes) {
         const std::int64_t items = loops::template typical_points<outer>(frame);
         const std::int64_t loads = parts_of(loops::template typical_points<terms>(frame), lanes);
-        layout shared{items, runs_along_terms ? crew_size_for(loads, items, threads) : 1, 1};
+        layout shared{items, runs_along_terms ? thread_group_size_for(loads, items, threads) : 1, 1};
         if constexpr (may_split) {
             constexpr std::int64_t least_loads = nested_terms == 0 ? 16 : 1;
             constexpr std::int64_t most_parts = 16384;
-            const auto room = lesser<std::int64_t>(threads / shared.crew_size, scratch_bytes / int{sizeof(total)});
+            const auto room =
+                lesser<std::int64_t>(threads / shared.thread_group_size, scratch_bytes / int{sizeof(total)});
             if (items > 0 && 2 * items <= room)
                 shared.parts = static_cast<int>(greater<std::int64_t>(
-                    lesser(lesser(room / items, loads / (shared.crew_size * least_loads)), most_parts), 1));
+                    lesser(lesser(room / items, loads / (shared.thread_group_size * least_loads)), most_parts), 1));
         }
         return shared;
     }
 
     template <class Frame>
     MEMLET_DEVICE static void combine_terms(const Frame& frame, team threads, loops& at, const layout& shared) {
-        const team crew = threads.crew(shared.crew_size);
-        int item = threads.member / crew.size;
+        const team thread_group = threads.thread_group(shared.thread_group_size);
+        int item = threads.member / thread_group.size;
         int part = 0;
-        int step = threads.size / crew.size;
+        int step = threads.size / thread_group.size;
         if (may_split && shared.parts > 1) {
             step = static_cast<int>(shared.items);
             part = item / step, item %= step;
@@ -90,17 +92,18 @@ private:
             total sum = totals::identity();
             bool has_terms = at.template count<terms>(frame);
             const bool has_nested_terms =
-                has_terms && add_terms(frame, at, (part * crew.size) + crew.member, shared.parts * crew.size, sum);
-            sum = crew.combined(sum, totals{});
-            if constexpr (Map::accumulates && nested_terms != 0) has_terms = crew.any(has_nested_terms);
-            if (crew.member != 0) return;
+                has_terms && add_terms(frame, at, (part * thread_group.size) + thread_group.member,
+                                       shared.parts * thread_group.size, sum);
+            sum = thread_group.combined(sum, totals{});
+            if constexpr (Map::accumulates && nested_terms != 0) has_terms = thread_group.any(has_nested_terms);
+            if (thread_group.member != 0) return;
             if (may_split && shared.parts > 1)
                 reinterpret_cast<total*>(frame.scratch)[(item * shared.parts) + part] = sum;
             else if (has_terms || !Map::accumulates)
                 finish(frame, at, sum);
         };
         at.template for_each<outer>(item, step, [&]() MEMLET_INLINE_LAMBDA {
-            at.template in_order<results & ~outer>(frame, crew, combine_one);
+            at.template in_order<results & ~outer>(frame, thread_group, combine_one);
         });
     }
 
@@ -128,15 +131,17 @@ private:
     template <class Frame>
     MEMLET_DEVICE static void combine_parts(const Frame& frame, team threads, loops& at, int parts,
                                             std::int64_t items) {
-        const team crew = threads.crew(crew_size_for(parts, items, threads.size));
-        at.template for_each<outer>(threads.member / crew.size, threads.size / crew.size, [&]() MEMLET_INLINE_LAMBDA {
-            const total* const own =
-                reinterpret_cast<const total*>(frame.scratch) + (at.template ordinal<outer>() * parts);
-            total sum = totals::identity();
-            for (int part = crew.member; part < parts; part += crew.size) sum = totals{}(sum, own[part]);
-            sum = crew.combined(sum, totals{});
-            if (crew.member == 0) finish(frame, at, sum);
-        });
+        const team thread_group = threads.thread_group(thread_group_size_for(parts, items, threads.size));
+        at.template for_each<outer>(threads.member / thread_group.size, threads.size / thread_group.size,
+                                    [&]() MEMLET_INLINE_LAMBDA {
+                                        const total* const own = reinterpret_cast<const total*>(frame.scratch) +
+                                                                 (at.template ordinal<outer>() * parts);
+                                        total sum = totals::identity();
+                                        for (int part = thread_group.member; part < parts; part += thread_group.size)
+                                            sum = totals{}(sum, own[part]);
+                                        sum = thread_group.combined(sum, totals{});
+                                        if (thread_group.member == 0) finish(frame, at, sum);
+                                    });
     }
 
     template <class Frame> MEMLET_DEVICE static void finish(const Frame& frame, const loops& at, total sum) {

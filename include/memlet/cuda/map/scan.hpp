@@ -18,7 +18,7 @@ template <class Map, bit_set Fixed> class scan {
 
     static constexpr int axis = lowest(Map::ordered);
     static constexpr bit_set rows = Map::all_axes & ~Map::ordered & ~Fixed;
-    /// The step that reads the result before this one.
+    /// The instruction that reads the result before this one.
     static constexpr int previous = last::first == Map::term ? last::second : last::first;
 
 public:
@@ -50,22 +50,22 @@ public:
         const std::int64_t length = parts_of(at.counts[axis], parts);
         const std::int64_t begin = part * length;
         const std::int64_t end = lesser(begin + length, at.counts[axis]);
-        const team crew = threads.crew(block_size);
+        const team thread_group = threads.thread_group(block_size);
         total* const of_parts = reinterpret_cast<total*>(frame.scratch) + (parts > 1 ? block - part : 0);
         at.template for_each<rows>(block / parts, threads.size / block_size / parts, [&]() MEMLET_INLINE_LAMBDA {
             total sum = totals::identity();
             if constexpr (Phase == 0) {
-                for (at.point[axis] = begin + crew.member; at.point[axis] < end; at.point[axis] += block_size)
-                    sum = totals{}(sum, step_at_as_total<Map::term>(frame, at));
-                sum = crew.combined(sum, totals{});
-                if (crew.member == 0) of_parts[part] = sum;
+                for (at.point[axis] = begin + thread_group.member; at.point[axis] < end; at.point[axis] += block_size)
+                    sum = totals{}(sum, instruction_at_as_total<Map::term>(frame, at));
+                sum = thread_group.combined(sum, totals{});
+                if (thread_group.member == 0) of_parts[part] = sum;
             } else {
                 at.point[axis] = 0;
-                total carried = step_at_as_total<previous>(frame, at);
-                for (int earlier = crew.member; earlier < part; earlier += block_size)
+                total carried = instruction_at_as_total<previous>(frame, at);
+                for (int earlier = thread_group.member; earlier < part; earlier += block_size)
                     sum = totals{}(sum, of_parts[earlier]);
-                if (part > 0) carried = totals{}(carried, crew.combined(sum, totals{}));
-                scan_part(frame, at, begin + crew.member, end, crew, carried);
+                if (part > 0) carried = totals{}(carried, thread_group.combined(sum, totals{}));
+                scan_part(frame, at, begin + thread_group.member, end, thread_group, carried);
             }
         });
     }
@@ -85,18 +85,19 @@ private:
 
     static constexpr bool is_contiguous = Map::target::is_contiguous(axis);
 
-    template <int Step, class Frame> MEMLET_DEVICE static total step_at_as_total(const Frame& frame, const loops& at) {
-        return convert<total>(step_at<Map, Step>(frame, at.point));
+    template <int Instruction, class Frame>
+    MEMLET_DEVICE static total instruction_at_as_total(const Frame& frame, const loops& at) {
+        return convert<total>(instruction_at<Map, Instruction>(frame, at.point));
     }
 
     template <class Frame>
-    MEMLET_DEVICE static void scan_part(const Frame& frame, loops& at, std::int64_t first, std::int64_t end, team crew,
-                                        total carried) {
-        for (at.point[axis] = first; at.point[axis] - crew.member < end; at.point[axis] += block_size) {
+    MEMLET_DEVICE static void scan_part(const Frame& frame, loops& at, std::int64_t first, std::int64_t end,
+                                        team thread_group, total carried) {
+        for (at.point[axis] = first; at.point[axis] - thread_group.member < end; at.point[axis] += block_size) {
             const bool is_inside = at.point[axis] < end;
             total of_all;
             const total so_far = thread::scan_block(
-                is_inside ? step_at_as_total<Map::term>(frame, at) : totals::identity(), totals{}, of_all);
+                is_inside ? instruction_at_as_total<Map::term>(frame, at) : totals::identity(), totals{}, of_all);
             if (is_inside)
                 machine<Frame, Map::depth>{frame, at.point}.store(
                     typename Map::target{}, {convert<typename Map::target::type>(totals{}(carried, so_far))});

@@ -44,7 +44,7 @@ template <class Op, class T> MEMLET_DEVICE void combine_atomically(T* address, T
     }
 }
 
-template <class Step> struct operation_of;
+template <class Instruction> struct operation_of;
 template <class Op, class T, bit_set Axes, int First, int Second>
 struct operation_of<plan::operation<Op, T, Axes, First, Second>> {
     using type = Op;
@@ -52,9 +52,9 @@ struct operation_of<plan::operation<Op, T, Axes, First, Second>> {
 };
 
 template <class Body> struct last_operation_of;
-template <class... Steps>
-struct last_operation_of<plan::tasklet<Steps...>>
-    : operation_of<plan::type_at<sizeof...(Steps) - 1, plan::types<Steps...>>> {};
+template <class... Instructions>
+struct last_operation_of<plan::tasklet<Instructions...>>
+    : operation_of<plan::type_at<sizeof...(Instructions) - 1, plan::types<Instructions...>>> {};
 
 template <class Map, bit_set Fixed> struct atomic_scatter : single_phase {
     using points = shared_points<Map, 0, Fixed, false>;
@@ -66,7 +66,7 @@ template <class Map, bit_set Fixed> struct atomic_scatter : single_phase {
     template <int Phase, class Frame>
     MEMLET_DEVICE static void run(const Frame& frame, team threads, nest_of<Map>& at) {
         points::for_each(frame, threads, at, [&](const auto& /*runner*/) MEMLET_INLINE_LAMBDA {
-            const auto term = step_at<Map, Map::term>(frame, at.point);
+            const auto term = instruction_at<Map, Map::term>(frame, at.point);
             with_element<typename Map::target>(frame, at.point, [&](auto* address) MEMLET_INLINE_LAMBDA {
                 combine_atomically<typename last_operation_of<typename Map::body>::type>(address, term);
             });

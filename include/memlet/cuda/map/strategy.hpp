@@ -1,6 +1,6 @@
 #pragma once
 
-// Picks the way to run a map.
+// Picks the strategy that runs a map.
 
 #include <memlet/cuda/map/map.hpp>
 #include <memlet/cuda/map/reduction.hpp>
@@ -11,7 +11,7 @@
 
 namespace memlet::detail::cuda {
 
-template <class Map, bit_set Fixed, bool MayWiden> constexpr auto choose_way() {
+template <class Map, bit_set Fixed, bool MayWiden> constexpr auto choose_strategy() {
     if constexpr (requires { typename Map::combiner; })
         return std::type_identity<reduction<Map, Fixed, MayWiden>>{};
     else if constexpr (!requires { Map::how; })
@@ -25,7 +25,7 @@ template <class Map, bit_set Fixed, bool MayWiden> constexpr auto choose_way() {
 }
 
 template <class Map, bit_set Fixed = 0, bool MayWiden = true>
-struct way_of : decltype(choose_way<Map, Fixed, MayWiden>())::type {};
+struct strategy_of : decltype(choose_strategy<Map, Fixed, MayWiden>())::type {};
 
 /// Whether only the device can tell how many points a map has, even roughly.
 template <class Loops>

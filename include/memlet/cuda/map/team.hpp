@@ -1,6 +1,6 @@
 #pragma once
 
-// The threads that share a node: a whole grid, or a crew of it.
+// The threads that share a node: a whole grid, or a thread group of it.
 
 #include <memlet/cuda/device/elements.hpp>
 #include <memlet/cuda/device/limits.hpp>
@@ -20,14 +20,14 @@ MEMLET_HOST_DEVICE constexpr std::int64_t parts_of(std::int64_t count, std::int6
 }
 
 /// How many threads should share an item of so many loads, when `threads` have `items` of them to do.
-MEMLET_HOST_DEVICE constexpr int crew_size_for(std::int64_t loads, std::int64_t items, int threads) {
+MEMLET_HOST_DEVICE constexpr int thread_group_size_for(std::int64_t loads, std::int64_t items, int threads) {
     const bool warps_are_too_few = items < threads / (2 * warp_size);
     int size = loads >= (warps_are_too_few ? 1 : 4) * block_size ? block_size : 1;
     while (size < warp_size && 2 * size <= loads) size *= 2;
     return lesser(size, threads);
 }
 
-/// A crew is a block, or a power of two of the lanes of a warp.
+/// A thread group is a block, or a power of two of the lanes of a warp.
 struct team {
     int member = 0; // this thread
     int size = 1;
@@ -36,19 +36,21 @@ struct team {
         return {(thread::block() * block_size) + thread::index(), thread::blocks() * block_size};
     }
 
-    MEMLET_DEVICE team crew(int crew_size) const { return {member & (crew_size - 1), crew_size}; }
+    MEMLET_DEVICE team thread_group(int thread_group_size) const {
+        return {member & (thread_group_size - 1), thread_group_size};
+    }
 
     /// A team larger than a block needs a cooperative launch.
-    MEMLET_DEVICE void sync() const { size > block_size ? thread::sync_grid() : sync_crew(); }
+    MEMLET_DEVICE void sync() const { size > block_size ? thread::sync_grid() : sync_thread_group(); }
 
-    MEMLET_DEVICE void sync_crew() const {
+    MEMLET_DEVICE void sync_thread_group() const {
         if (size == block_size)
             thread::sync_block();
         else if (size > 1)
             thread::sync_warp(lanes());
     }
 
-    /// Gives each member of a crew the combined values of all, in an order that never changes.
+    /// Gives each member of a thread group the combined values of all, in an order that never changes.
     template <class T, class Combine> MEMLET_DEVICE T combined(T value, const Combine& combine) const {
         for (int distance = lesser(size, int{warp_size}) / 2; distance > 0; distance /= 2)
             value = combine(value, of_other_lane(value, distance));
@@ -80,10 +82,10 @@ private:
 /// Whether a loop that only data ends should stop, since data has been bad. The same for all of `threads`.
 template <class Frame>
 MEMLET_DEVICE bool gives_up([[maybe_unused]] const Frame& frame, [[maybe_unused]] team threads,
-                            [[maybe_unused]] std::int64_t trip) {
+                            [[maybe_unused]] std::int64_t iteration) {
     if constexpr (Frame::may_fail) {
-        constexpr std::int64_t trips_between_looks = 256;
-        if (trip % trips_between_looks != trips_between_looks - 1) return false;
+        constexpr std::int64_t iterations_between_looks = 256;
+        if (iteration % iterations_between_looks != iterations_between_looks - 1) return false;
         if (threads.size <= block_size) return threads.any(frame.has_any_failed());
         thread::sync_grid();
         const bool has_failed = frame.has_any_failed();

@@ -12,7 +12,7 @@
 namespace memlet::detail::cuda {
 
 /// The axis along which a memlet runs through its rows, or `none`. Unknown strides are taken to be row-major.
-template <class Step> inline constexpr int row_axis_of = none;
+template <class Instruction> inline constexpr int row_axis_of = none;
 template <class Memlet> inline constexpr int row_axis_of<plan::read<Memlet>> = row_axis_of<Memlet>;
 template <class Array, class... Subscripts>
 inline constexpr int row_axis_of<plan::memlet<Array, Subscripts...>> = [] {
@@ -24,14 +24,14 @@ inline constexpr int row_axis_of<plan::memlet<Array, Subscripts...>> = [] {
                : none;
 }();
 
-template <class Step> inline constexpr bool is_write = false;
+template <class Instruction> inline constexpr bool is_write = false;
 template <class Memlet, int Operand> inline constexpr bool is_write<plan::write<Memlet, Operand>> = true;
 
 template <class Map, class Body = typename Map::body, class = std::make_index_sequence<Body::size>>
 class transposing_map;
 
-template <class Map, class... Steps, std::size_t... Position>
-class transposing_map<Map, plan::tasklet<Steps...>, std::index_sequence<Position...>> {
+template <class Map, class... Instructions, std::size_t... Position>
+class transposing_map<Map, plan::tasklet<Instructions...>, std::index_sequence<Position...>> {
     static constexpr int side = warp_size;
     /// The spare column puts the elements of a column in different banks.
     static constexpr int pitch = side + 1;
@@ -39,7 +39,7 @@ class transposing_map<Map, plan::tasklet<Steps...>, std::index_sequence<Position
     struct staging {
         int across = none; // the axis of the rows that are read
         int bytes = meeting_bytes;
-        int starts[sizeof...(Steps)] = {}; // in shared memory; 0 for a step that is not staged
+        int starts[sizeof...(Instructions)] = {}; // in shared memory; 0 for an instruction that is not staged
     };
 
 public:
@@ -47,11 +47,11 @@ public:
 
 private:
     static constexpr staging staged = [] {
-        const int row_axes[] = {row_axis_of<Steps>...};
-        const bit_set axes[] = {Steps::axes...};
-        const int sizes[] = {static_cast<int>(sizeof(typename Steps::type)) * side * pitch...};
+        const int row_axes[] = {row_axis_of<Instructions>...};
+        const bit_set axes[] = {Instructions::axes...};
+        const int sizes[] = {static_cast<int>(sizeof(typename Instructions::type)) * side * pitch...};
         staging made;
-        for (std::size_t n = 0; n < sizeof...(Steps); ++n) {
+        for (std::size_t n = 0; n < sizeof...(Instructions); ++n) {
             if (row_axes[n] == none || row_axes[n] == along || !has(axes[n], greater(along, 0)) ||
                 (made.across != none && row_axes[n] != made.across) || made.bytes + sizes[n] > max_shared_bytes)
                 continue;
@@ -66,7 +66,7 @@ private:
 public:
     static constexpr int across = staged.across, shared_bytes = staged.bytes;
     static constexpr bool suits = across != none && along != none && Map::is_rectangular && Map::ordered == 0 &&
-                                  !(is_write<Steps> || ...) && !requires { typename Map::combiner; };
+                                  !(is_write<Instructions> || ...) && !requires { typename Map::combiner; };
 
     /// 0 if most of each tile would be empty.
     template <class Frame> static std::int64_t tiles(const Frame& frame) {
@@ -88,7 +88,7 @@ public:
             for_each_in_tile<across, along>(
                 tile, whole, [&](const std::int64_t* point, int row, int column) MEMLET_INLINE_LAMBDA {
                     [[maybe_unused]] const bool done[] = {
-                        (stage<Position, Steps>(frame, point, (column * pitch) + row), true)...};
+                        (stage<Position, Instructions>(frame, point, (column * pitch) + row), true)...};
                 });
             for_each_in_tile<along, across>(
                 tile, whole, [&](const std::int64_t* point, int row, int column) MEMLET_INLINE_LAMBDA {
@@ -113,12 +113,12 @@ private:
         }
     };
 
-    template <std::size_t At, class Step, class Frame>
+    template <std::size_t At, class Instruction, class Frame>
     MEMLET_DEVICE static void stage([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::int64_t* point,
                                     [[maybe_unused]] int cell) {
         if constexpr (start_of<At> != 0)
-            cells<At, typename Step::type>()[cell] =
-                machine<Frame, Map::depth>{frame, point}.template fetch<At>(Step{});
+            cells<At, typename Instruction::type>()[cell] =
+                machine<Frame, Map::depth>{frame, point}.template fetch<At>(Instruction{});
     }
 
     /// The lanes of a warp run along `Columns`. It ends with a barrier.

@@ -24,8 +24,8 @@ template <int Position, class Node> struct node_runner<plan::probe<Position, Nod
     }
 };
 
-template <int Position> struct node_runner<plan::trip_mark<Position>> {
-    template <class Frame> static void run(Frame& frame) { ++watch_of(frame).log.nodes[Position].trips; }
+template <int Position> struct node_runner<plan::iteration_mark<Position>> {
+    template <class Frame> static void run(Frame& frame) { ++watch_of(frame).log.nodes[Position].iterations; }
 };
 
 template <int Position, class Node>

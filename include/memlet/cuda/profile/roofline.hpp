@@ -18,14 +18,14 @@ template <class T> struct multiplying_and_adding {
     static constexpr int chains = 8, steps = 16;
 
     T half;
-    std::int64_t trips;
+    std::int64_t iterations;
     T* sink;
 
     MEMLET_DEVICE void operator()() const {
         T values[chains];
         MEMLET_UNROLLED
         for (int n = 0; n < chains; ++n) values[n] = half * static_cast<T>(n + 3);
-        for (std::int64_t trip = 0; trip < trips; ++trip) {
+        for (std::int64_t iteration = 0; iteration < iterations; ++iteration) {
             MEMLET_UNROLLED
             for (int n = 0; n < chains * steps; ++n) values[n % chains] = (values[n % chains] * half) + half;
         }
@@ -52,8 +52,9 @@ template <class T, class Watch> double peak_flops(Watch& watch) {
     using body = multiplying_and_adding<T>;
     const int blocks = blocks_for(watch.gpu.resident_threads, watch.gpu.resident_threads);
     T* const sink = reinterpret_cast<T*>(watch.room(use::scratch, sizeof(T)));
-    const double rate = runtime::peak_rate(
-        [&](std::int64_t trips) { return watch.time_of([&] { launch(watch, body{T{0.5}, trips, sink}, blocks); }); });
+    const double rate = runtime::peak_rate([&](std::int64_t iterations) {
+        return watch.time_of([&] { launch(watch, body{T{0.5}, iterations, sink}, blocks); });
+    });
     return rate * blocks * block_size * body::chains * body::steps * 2;
 }
 
@@ -65,9 +66,10 @@ template <class T, class Watch> double peak_bytes(Watch& watch) {
     auto* const memory = reinterpret_cast<moved*>(watch.room(use::scratch, bytes));
     require(cudaMemsetAsync(memory, 1, static_cast<std::size_t>(bytes), watch.stream), "clear device memory");
     const int blocks = blocks_for(count, most_threads_in_waves(watch));
-    const double rate = runtime::peak_rate([&](std::int64_t trips) {
+    const double rate = runtime::peak_rate([&](std::int64_t iterations) {
         return watch.time_of([&] {
-            for (; trips > 0; --trips) launch(watch, streaming_copy<moved>{memory, memory + count, count}, blocks);
+            for (; iterations > 0; --iterations)
+                launch(watch, streaming_copy<moved>{memory, memory + count, count}, blocks);
         });
     });
     return rate * static_cast<double>(bytes);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads the atoms of a saved graph, and the forms over them.
+// Reads the atoms of a saved graph, and the affine expressions over them.
 
 #include <memlet/export/json/document.hpp>
 #include <memlet/export/json/vocabulary.hpp>
@@ -16,9 +16,9 @@ namespace memlet::detail::json {
 inline constexpr int max_atoms = 4096;
 
 /// The graph must have its arrays, with their ranks, and its sites.
-class form_reader {
+class affine_reader {
 public:
-    explicit form_reader(subject& shown) : s_(shown), g_(shown.g) {}
+    explicit affine_reader(subject& shown) : s_(shown), g_(shown.g) {}
 
     /// Atoms are taken as they stand, unfolded, so that the graph is saved again as it was.
     void read_atom(const value& source) {
@@ -30,7 +30,7 @@ public:
             read_input(in, inner);
         } else if (inner.kind == atom_kind::counter) {
             inner.tag = in["counter"].below(max_counters);
-            if (const std::optional<value> trips = in.find("below")) inner.a = form(*trips, 0), inner.b = {1};
+            if (const std::optional<value> iterations = in.find("below")) inner.a = expr(*iterations, 0), inner.b = {1};
             in.require((g_.symbols.context(inner.a) & ~any_counter) == 0,
                        "the bound of a counter cannot come from data");
         } else if (inner.kind == atom_kind::load) {
@@ -39,8 +39,8 @@ public:
             const affine loaded = g_.symbols.load(inner.tag, subscripts(in["at"], inner.tag, max_axes));
             inner = g_.symbols.atom_of(g_.symbols.terms[loaded.terms].symbol);
         } else if (inner.kind != atom_kind::threads) {
-            inner.a = form(in["a"], max_axes);
-            inner.b = form(in["b"], max_axes);
+            inner.a = expr(in["a"], max_axes);
+            inner.b = expr(in["b"], max_axes);
             if (inner.kind == atom_kind::inside) inner.tag = in["site"].below(g_.sites.size());
         }
         const int id = g_.symbols.atoms.intern(inner);
@@ -51,7 +51,7 @@ public:
     }
 
     /// It may mention the first `axes` axes.
-    affine form(const value& source, int axes) {
+    affine expr(const value& source, int axes) {
         if (!source.is_list()) return {source.integer()};
         const std::vector<value> terms = source.items(0, max_terms);
         affine sum;
@@ -77,20 +77,20 @@ public:
     coordinates subscripts(const value& source, int array, int axes) {
         coordinates position;
         const int rank = g_.arrays[array].rank();
-        for (const value& item : source.items(rank, rank)) position.push(form(item, axes));
+        for (const value& item : source.items(rank, rank)) position.push(expr(item, axes));
         return position;
     }
 
     loop_counts counts(const std::vector<value>& items) {
         loop_counts all;
-        for (const value& item : items) all.push(form(item, all.size));
+        for (const value& item : items) all.push(expr(item, all.size));
         return all;
     }
 
 private:
     static constexpr int max_terms = 256;
     static constexpr int max_distinct_terms = 1 << 16;
-    // Whatever evaluates or prints a form walks all of its atoms, recursively.
+    // Whatever evaluates or prints an affine expression walks all of its atoms, recursively.
     static constexpr std::int64_t max_expanded_terms = 1 << 22;
     static constexpr int max_atom_depth = 128;
 
@@ -136,7 +136,7 @@ private:
     subject& s_;
     graph& g_;
     std::vector<known_atom> atoms_;
-    std::int64_t expanded_terms_ = 0; // of all forms so far
+    std::int64_t expanded_terms_ = 0; // of all affine expressions so far
     int deepest_ = 0;                 // of the atoms in the one being read
 };
 

@@ -17,7 +17,7 @@
 namespace memlet::detail::json {
 
 inline constexpr int max_nodes = 4096;
-inline constexpr int max_steps = 1 << 16;
+inline constexpr int max_instructions = 1 << 16;
 inline constexpr std::size_t max_name_bytes = 256;
 inline constexpr int max_tile_size = 1 << 30;
 
@@ -29,7 +29,7 @@ inline dtype read_type(const value& source) {
 
 class node_reader {
 public:
-    node_reader(subject& shown, form_reader& forms) : s_(shown), g_(shown.g), forms_(forms) {}
+    node_reader(subject& shown, affine_reader& exprs) : s_(shown), g_(shown.g), exprs_(exprs) {}
 
     void read_node(const value& source) {
         fields in(source);
@@ -37,7 +37,7 @@ public:
         entry.kind = in["kind"].word<node_kind>(node_words);
         entry.line = in.from("line", 0);
         entry.depth = in.from("depth", 0, 4 * max_counters);
-        entry.counts = forms_.counts(in["counts"].items(0, max_axes));
+        entry.counts = exprs_.counts(in["counts"].items(0, max_axes));
         list<std::string> names;
         for (const value& name : in["axes"].items(entry.counts.size, entry.counts.size))
             names.push(name.text(max_name_bytes));
@@ -46,7 +46,7 @@ public:
         if (const std::optional<value> hints = in.find("hints")) read_hints(fields(*hints), entry);
 
         if (entry.kind == node_kind::loop) entry.counter = in["counter"].below(max_counters);
-        if (!entry.is_scope()) read_steps(in, entry);
+        if (!entry.is_scope()) read_instructions(in, entry);
         if (entry.kind == node_kind::check) read_check(in, entry);
         if (entry.kind == node_kind::library) read_library(in, entry);
         if (entry.writes() || entry.kind == node_kind::group) read_write(in, entry);
@@ -82,10 +82,10 @@ private:
 
     int read_memlet(fields& in, const node& user) {
         const int id = in["array"].below(g_.arrays.size());
-        return g_.memlet_at(id, forms_.subscripts(in["at"], id, user.counts.size));
+        return g_.memlet_at(id, exprs_.subscripts(in["at"], id, user.counts.size));
     }
 
-    static void read_constant(fields& in, step& entry) {
+    static void read_constant(fields& in, instruction& entry) {
         entry.type = read_type(in["type"]);
         in.require(entry.type == dtype::boolean || entry.type == dtype::int64 || entry.type == dtype::float64,
                    "a constant is a bool, int64 or float64");
@@ -95,21 +95,21 @@ private:
     }
 
     /// Returns how many there are.
-    static int read_operands(const value& source, const tasklet& body, step& entry, int most) {
+    static int read_operands(const value& source, const tasklet& body, instruction& entry, int most) {
         int count = 0;
         for (const value& item : source.items(1, most)) entry.operands[count++] = item.below(body.size());
         return count;
     }
 
-    step read_step(fields& in, const node& user) {
-        step entry;
-        entry.kind = in["kind"].word<step_kind>(step_words);
-        if (entry.kind == step_kind::constant) {
+    instruction read_instruction(fields& in, const node& user) {
+        instruction entry;
+        entry.kind = in["kind"].word<instruction_kind>(instruction_words);
+        if (entry.kind == instruction_kind::constant) {
             read_constant(in, entry);
-        } else if (entry.kind == step_kind::symbolic) {
-            entry.value = forms_.form(in["value"], user.counts.size);
+        } else if (entry.kind == instruction_kind::symbolic) {
+            entry.value = exprs_.expr(in["value"], user.counts.size);
             entry.axes = g_.symbols.variables(entry.value);
-        } else if (entry.kind == step_kind::apply) {
+        } else if (entry.kind == instruction_kind::apply) {
             entry.type = read_type(in["type"]);
             const int arity = read_operands(in["operands"], user.body, entry, 3);
             for (int n = 0; n < arity; ++n) entry.axes |= user.body[entry.operands[n]].axes;
@@ -122,7 +122,7 @@ private:
             entry.axes = g_.memlets[entry.code].axes;
             if (user.kind == node_kind::group) entry.value = {in.from("time", 0)};
         }
-        if (entry.kind == step_kind::write) {
+        if (entry.kind == instruction_kind::write) {
             in.require(user.kind == node_kind::group, "only a group has steps that write");
             read_operands(in["operands"], user.body, entry, 1);
             require_writable(in, entry.code, user.body[entry.operands[0]].type);
@@ -137,23 +137,23 @@ private:
         in.require(target.type == type, "a write has the wrong type");
     }
 
-    void read_steps(fields& in, node& entry) {
-        for (const value& source : in.items("steps", max_steps)) {
-            source.require(++steps_ <= max_steps, "a graph may have at most 2^16 steps");
-            fields step_in(source);
-            const int position = entry.body.push(read_step(step_in, entry));
-            step_in.finish();
-            const std::string_view flaw =
-                entry.body.back().kind == step_kind::apply ? flaw_in_operation(g_, entry.body, position) : "";
-            source.require(flaw.empty(), flaw);
+    void read_instructions(fields& in, node& entry) {
+        for (const value& source : in.items("steps", max_instructions)) {
+            source.require(++instructions_ <= max_instructions, "a graph may have at most 2^16 steps");
+            fields instruction_in(source);
+            const int position = entry.body.push(read_instruction(instruction_in, entry));
+            instruction_in.finish();
+            const std::string_view violation =
+                entry.body.back().kind == instruction_kind::apply ? verify_operation(g_, entry.body, position) : "";
+            source.require(violation.empty(), violation);
         }
     }
 
     void read_check(fields& in, node& entry) const {
         entry.site = in["site"].below(g_.sites.size());
-        bool has_forms = entry.body.size() == 6;
-        for (const step& form : entry.body) has_forms = has_forms && form.kind == step_kind::symbolic;
-        in.require(has_forms, "a check has six steps, all forms");
+        bool has_affines = entry.body.size() == 6;
+        for (const instruction& expr : entry.body) has_affines = has_affines && expr.kind == instruction_kind::symbolic;
+        in.require(has_affines, "a check has six steps, all forms");
     }
 
     void read_library(fields& in, node& entry) const {
@@ -208,10 +208,10 @@ private:
                 entry.tiled_axes.push(axis.below(entry.counts.size));
             for (const value& halo : in.items("reaches", max_tiled_axes)) {
                 const std::vector<value> ends = halo.items(2, 2);
-                entry.reaches.push(
+                entry.halos.push(
                     {ends[0].between(-max_tile_size, max_tile_size), ends[1].between(-max_tile_size, max_tile_size)});
             }
-            in.require(entry.reaches.size == 0 || entry.reaches.size == group.counts.size,
+            in.require(entry.halos.size == 0 || entry.halos.size == group.counts.size,
                        "a member has a reach for each tiled axis, or none");
         } else if (entry.kind == node_kind::group) {
             group_ = g_.nodes.size();
@@ -223,8 +223,8 @@ private:
 
     subject& s_;
     graph& g_;
-    form_reader& forms_;
-    int steps_ = 0;
+    affine_reader& exprs_;
+    int instructions_ = 0;
     int group_ = none;
     int members_left_ = 0;
 };

@@ -29,17 +29,17 @@ public:
         std::vector<fields> arrays;
         for (const value& entry : in["arrays"].items(0, max_entries)) read_array(arrays.emplace_back(entry));
         for (const value& entry : in.items("sites", max_entries)) g_.sites.push(read_site(entry));
-        for (const value& entry : in.items("atoms", max_atoms)) forms_.read_atom(entry);
+        for (const value& entry : in.items("atoms", max_atoms)) exprs_.read_atom(entry);
         for (int id = 0; id < g_.arrays.size(); ++id) read_contents(arrays[static_cast<std::size_t>(id)], id);
         for (const value& entry : in.items("checks", max_entries)) read_check(fields(entry));
         for (const value& entry : in.items("hazards", max_values)) read_hazard(fields(entry));
-        node_reader nodes(s_, forms_);
+        node_reader nodes(s_, exprs_);
         for (const value& entry : in["nodes"].items(0, max_nodes)) nodes.read_node(entry);
         for (const value& entry : in.items("passes", max_entries)) read_pass(fields(entry));
         for (const value& sentence : in.items("fused", max_values)) s_.fused.push(sentence.text());
         for (const value& sentence : in.items("declined", max_values)) s_.declined.push(sentence.text());
         in.finish();
-        validate();
+        verify();
     }
 
     subject result() && { return std::move(s_); }
@@ -92,7 +92,7 @@ private:
 
     void read_contents(fields& in, int id) {
         array& entry = g_.arrays[id];
-        entry.extents = forms_.subscripts(in["extents"], id, 0);
+        entry.extents = exprs_.subscripts(in["extents"], id, 0);
         const bool is_given = entry.where == storage::argument || entry.where == storage::result;
         in.require(!is_given || !g_.is_sized_late(id), "the extents of arguments and results are known at the call");
         if (entry.where == storage::table) read_elements(in["elements"], entry);
@@ -123,7 +123,7 @@ private:
     check_site read_site(const value& source) const {
         fields in(source);
         const std::vector<value> origins = in["origins"].items(2, 2);
-        const check_site site{in["failure"].word<fault_kind>(failure_words), in.from("line", 0),
+        const check_site site{in["failure"].word<diagnostic_kind>(failure_words), in.from("line", 0),
                               read_origin(fields(origins[0])), read_origin(fields(origins[1])),
                               in.flag("may_broadcast")};
         in.finish();
@@ -132,20 +132,20 @@ private:
 
     void read_check(fields in) {
         const check_site site = read_site(in["site"]);
-        const loop_counts counts = forms_.counts(in.items("counts", max_axes));
-        const auto form = [&](const value& source) { return forms_.form(source, counts.size); };
+        const loop_counts counts = exprs_.counts(in.items("counts", max_axes));
+        const auto expr = [&](const value& source) { return exprs_.expr(source, counts.size); };
         const std::vector<value> extents = in["extents"].items(2, 2);
         check condition{site.failure,
                         site.line,
                         counts,
-                        form(in["value"]),
-                        form(in["low"]),
-                        form(in["high"]),
+                        expr(in["value"]),
+                        expr(in["low"]),
+                        expr(in["high"]),
                         {site.first, site.second},
-                        {form(extents[0]), form(extents[1])},
+                        {expr(extents[0]), expr(extents[1])},
                         site.may_broadcast,
-                        form(in["margin"])};
-        for_each_form(condition, [&](affine part) {
+                        expr(in["margin"])};
+        for_each_affine(condition, [&](affine part) {
             in.require(g_.symbols.context(part) == 0, "a check before the call uses neither counters nor data");
         });
         in.finish();
@@ -162,17 +162,18 @@ private:
         in.finish();
     }
 
-    /// On a copy, since analyses add forms.
-    void validate() const {
+    /// On a copy, since analyses add affine expressions.
+    void verify() const {
         graph copy = g_;
         int culprit = none;
-        const std::string_view flaw = library::validate(copy, culprit);
-        if (!flaw.empty()) refuse(culprit == none ? "/nodes" : "/nodes/" + std::to_string(culprit), std::string(flaw));
+        const std::string_view violation = library::verify(copy, culprit);
+        if (!violation.empty())
+            refuse(culprit == none ? "/nodes" : "/nodes/" + std::to_string(culprit), std::string(violation));
     }
 
     subject s_;
     graph& g_ = s_.g;
-    form_reader forms_{s_};
+    affine_reader exprs_{s_};
     int arguments_ = 0;
 };
 

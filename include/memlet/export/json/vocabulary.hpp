@@ -21,7 +21,7 @@ inline constexpr std::int64_t largest_plain_integer = std::int64_t{1} << 53;
 // Each in the order of its enumeration.
 inline constexpr std::string_view storage_words[] = {"argument", "result", "transient", "tile", "table"};
 inline constexpr std::string_view wish_words[] = {"none", "kept", "inlined"};
-inline constexpr std::string_view step_words[] = {"read", "constant", "form", "apply", "write"};
+inline constexpr std::string_view instruction_words[] = {"read", "constant", "form", "apply", "write"};
 inline constexpr std::string_view node_words[] = {"", "map", "library", "group", "check", "loop", "branch", "repeat"};
 inline constexpr std::string_view ordering_words[] = {"in_order", "atomic", "last_wins", "scan"};
 inline constexpr std::string_view expansion_words[] = {"automatic", "openblas", "eigen", "engine", "maps"};
@@ -35,9 +35,9 @@ inline constexpr std::string_view atom_words[] = {
     "max",     "differs", "bit_and", "bit_or",    "bit_xor",       "shift_left", "shift_right",
     "exceeds", "span",    "threads", "counter",   "load",          "",           "inside"};
 inline constexpr std::string_view failure_words[] = {"",
-#define MEMLET_FAULT_WORD(name, sentence) #name,
-                                                     MEMLET_FOR_EACH_FAULT(MEMLET_FAULT_WORD)
-#undef MEMLET_FAULT_WORD
+#define MEMLET_DIAGNOSTIC_WORD(name, sentence) #name,
+                                                     MEMLET_FOR_EACH_DIAGNOSTIC(MEMLET_DIAGNOSTIC_WORD)
+#undef MEMLET_DIAGNOSTIC_WORD
 };
 
 /// A member that is saved only where it is true.

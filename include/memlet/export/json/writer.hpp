@@ -1,6 +1,6 @@
 #pragma once
 
-// Saves a compacted graph as JSON, with one line for each array, atom, check and step.
+// Saves a compacted graph as JSON, with one line for each array, atom, check and instruction.
 
 #include <memlet/export/json/vocabulary.hpp>
 #include <memlet/inspect/json_text.hpp>
@@ -82,7 +82,7 @@ private:
         return array_of(members, integer);
     }
 
-    std::string form(affine value) const {
+    std::string expr(affine value) const {
         if (value.is_constant()) return integer(value.constant);
         list<term> terms;
         for (int at = value.terms; at != 0; at = terms.back().rest) terms.push(g_.symbols.terms[at]);
@@ -98,8 +98,8 @@ private:
         return value.constant == 0 ? sum : sum.substr(0, sum.size() - 1) + ", " + integer(value.constant) + "]";
     }
 
-    template <class Forms> std::string forms(const Forms& all) const {
-        return array_of(all, [&](affine value) { return form(value); });
+    template <class Affines> std::string exprs(const Affines& all) const {
+        return array_of(all, [&](affine value) { return expr(value); });
     }
 
     std::string options() const {
@@ -130,7 +130,7 @@ private:
         out.add_text("name", s_.array_names[id]);
         out.add_word("storage", storage_words, source.where);
         out.add_text("type", name_of(source.type));
-        out.add("extents", forms(source.extents));
+        out.add("extents", exprs(source.extents));
         out.add_unless("unit_axis", source.unit_axis, none);
         out.add_unless("number", source.number, 0);
         out.add_unless("member", source.member, 0);
@@ -154,11 +154,11 @@ private:
             if (s_.has_values) out.add("value", integer(s_.values[id]));
         } else if (inner.kind == atom_kind::counter) {
             out.add_integer("counter", inner.tag);
-            if (inner.b.is(1)) out.add("below", form(inner.a));
+            if (inner.b.is(1)) out.add("below", expr(inner.a));
         } else if (inner.kind == atom_kind::load) {
-            out.add_integer("array", inner.tag).add("at", forms(g_.symbols.position_of(inner)));
+            out.add_integer("array", inner.tag).add("at", exprs(g_.symbols.position_of(inner)));
         } else {
-            out.add("a", form(inner.a)).add("b", form(inner.b));
+            out.add("a", expr(inner.a)).add("b", expr(inner.b));
             if (inner.kind == atom_kind::inside) out.add_integer("site", inner.tag);
         }
         return out.text();
@@ -182,9 +182,9 @@ private:
 
     std::string check_entry(const check& condition) const {
         entry out;
-        out.add_list("counts", forms(condition.counts));
-        out.add("value", form(condition.value)).add("low", form(condition.low)).add("high", form(condition.high));
-        out.add("extents", forms(condition.extents)).add("margin", form(condition.margin));
+        out.add_list("counts", exprs(condition.counts));
+        out.add("value", expr(condition.value)).add("low", expr(condition.low)).add("high", expr(condition.high));
+        out.add("extents", exprs(condition.extents)).add("margin", expr(condition.margin));
         return out.add("site", site(condition.site())).text();
     }
 
@@ -196,24 +196,24 @@ private:
     }
 
     void add_memlet(object& out, int id) const {
-        out.add_integer("array", g_.array_of(id)).add("at", forms(g_.memlets[id].subscripts));
+        out.add_integer("array", g_.array_of(id)).add("at", exprs(g_.memlets[id].subscripts));
     }
 
-    std::string step_entry(const step& source) const {
+    std::string instruction_entry(const instruction& source) const {
         entry out;
-        out.add_word("kind", step_words, source.kind);
-        if (source.kind == step_kind::symbolic) return out.add("value", form(source.value)).text();
-        if (source.kind == step_kind::read || source.kind == step_kind::write) {
+        out.add_word("kind", instruction_words, source.kind);
+        if (source.kind == instruction_kind::symbolic) return out.add("value", expr(source.value)).text();
+        if (source.kind == instruction_kind::read || source.kind == instruction_kind::write) {
             add_memlet(out, source.code);
             out.add_unless("time", static_cast<int>(source.value.constant), 0);
         } else {
             out.add_text("type", name_of(source.type));
         }
-        if (source.kind == step_kind::constant)
+        if (source.kind == instruction_kind::constant)
             out.add("value", (source.type == dtype::float64 ? real : integer)(source.value.constant));
-        if (source.kind == step_kind::apply && ops::is_user_function(source.code))
+        if (source.kind == instruction_kind::apply && ops::is_user_function(source.code))
             out.add_integer("extension", ops::extension_with(source.code));
-        else if (source.kind == step_kind::apply)
+        else if (source.kind == instruction_kind::apply)
             out.add_text("operation", ops::about(source.code).name);
         list<int> operands;
         for (const int operand : source.operands)
@@ -226,7 +226,7 @@ private:
         out.add_unless("members", source.members, 0);
         out.add_list("tile_sizes", array_of(source.tile_sizes, integer));
         out.add_list("tiled_axes", array_of(source.tiled_axes, integer));
-        out.add_list("reaches", array_of(source.reaches, [](const reach& halo) {
+        out.add_list("reaches", array_of(source.halos, [](const halo& halo) {
                          return "[" + integer(halo.first) + ", " + integer(halo.last) + "]";
                      }));
     }
@@ -260,7 +260,7 @@ private:
         }
         out.add_unless("line", source.line, 0);
         out.add_unless("depth", source.depth, 0);
-        out.add("axes", array_of(s_.axis_names[position], string_of)).add("counts", forms(source.counts));
+        out.add("axes", array_of(s_.axis_names[position], string_of)).add("counts", exprs(source.counts));
         out.add_unless("counter", source.counter, none);
         out.add_unless("site", source.site, none);
         add_tiling(out, source);
@@ -278,7 +278,8 @@ private:
         };
         if (source.write != none) out.add("write", output(source.write));
         out.add_list("more_writes", array_of(source.more_writes, output));
-        out.add_list("steps", lines(source.body.size(), "  ", [&](int n) { return step_entry(source.body[n]); }));
+        out.add_list("steps",
+                     lines(source.body.size(), "  ", [&](int n) { return instruction_entry(source.body[n]); }));
         return out.text();
     }
 

@@ -88,7 +88,7 @@ private:
 
     bool is_element(int memlet) {
         if (counts_.size() < map_.counts.size) return false;
-        const access place = g_.memlets[memlet];
+        const memlet_entry place = g_.memlets[memlet];
         for (int n = 0; n < place.subscripts.size; ++n)
             if (!symbols_.can_spell(place.subscripts[n]) || is_outside(place.subscripts[n], place.array, n))
                 return false;
@@ -112,7 +112,7 @@ private:
     }
 
     /// Narrows an edge to the box that the axes `inner` run through. Unless they touch all of it, it is dynamic.
-    void narrow(memlet_text& edge, access place, bit_set inner) {
+    void narrow(memlet_text& edge, memlet_entry place, bit_set inner) {
         bool is_exact = true;
         bit_set seen = 0;
         for (int n = 0; n < place.subscripts.size; ++n) {
@@ -134,15 +134,15 @@ private:
     }
 
     /// For a subscript with one inner axis. Returns whether it runs through a range.
-    bool narrow(range& ends, const access& place, int n, bit_set inner) {
-        algebra& forms = g_.symbols;
-        const int axis = lowest(forms.variables(place.subscripts[n]) & inner);
+    bool narrow(range& ends, const memlet_entry& place, int n, bit_set inner) {
+        algebra& exprs = g_.symbols;
+        const int axis = lowest(exprs.variables(place.subscripts[n]) & inner);
         const affine count = map_.counts[axis];
-        if (forms.coefficient(place.subscripts[n], axis) != 1 ||
-            has(forms.opaque_variables(place.subscripts[n]), axis) || (forms.variables(count) & inner) != 0)
+        if (exprs.coefficient(place.subscripts[n], axis) != 1 ||
+            has(exprs.opaque_variables(place.subscripts[n]), axis) || (exprs.variables(count) & inner) != 0)
             return false;
-        const affine first = forms.replace_term(place.subscripts[n], axis, {});
-        const affine last = forms.add(first, forms.add(count, {-1}));
+        const affine first = exprs.replace_term(place.subscripts[n], axis, {});
+        const affine last = exprs.add(first, exprs.add(count, {-1}));
         if (is_outside(first, place.array, n) || is_outside(last, place.array, n)) return false;
         ends.first = symbols_.spelled(first);
         ends.last = symbols_.can_spell(last) ? symbols_.spelled(last) : ends.first + " + " + counts_[axis] + " - 1";

@@ -22,18 +22,19 @@ public:
     int last() const { return states_.size() - 1; }
 
     /// It follows the state `from`. Labels are made distinct.
-    int add_after(int from, const state& next, const transition& way = {}) {
+    int add_after(int from, const state& next, const transition& strategy = {}) {
         add_state(next);
-        connect(from, last(), way);
+        connect(from, last(), strategy);
         return last();
     }
-    int add(const state& next, const transition& way = {}) { return add_after(last(), next, way); }
+    int add(const state& next, const transition& strategy = {}) { return add_after(last(), next, strategy); }
 
-    void connect(int from, int to, const transition& way = {}) {
+    void connect(int from, int to, const transition& strategy = {}) {
         json::object assignments;
-        if (!way.symbol.empty()) assignments.add_text(way.symbol, way.value);
-        const json::object edge =
-            json::object().add("condition", code_block(way.condition, "Python")).add("assignments", assignments.text());
+        if (!strategy.symbol.empty()) assignments.add_text(strategy.symbol, strategy.value);
+        const json::object edge = json::object()
+                                      .add("condition", code_block(strategy.condition, "Python"))
+                                      .add("assignments", assignments.text());
         edges_.push(of_type("Edge", json::object().add("data", of_type("InterstateEdge", edge).text()))
                         .add_text("src", std::to_string(from))
                         .add_text("dst", std::to_string(to))

@@ -1,6 +1,7 @@
 #pragma once
 
-// What an SDFG calls a graph's arrays, sizes and axes, and which forms DaCe's own symbolic expressions can hold.
+// What an SDFG calls a graph's arrays, sizes and axes, and which affine expressions DaCe's own symbolic expressions can
+// hold.
 
 #include <memlet/export/identifiers.hpp>
 #include <memlet/inspect/print.hpp>
@@ -48,7 +49,7 @@ public:
 
     std::string extent(int array, int axis) const { return arrays[array] + "n" + std::to_string(axis); }
 
-    /// Makes these the names of the variables in forms.
+    /// Makes these the names of the variables in affine expressions.
     void enter_axes(const list<std::string>& names) {
         axes_ = {};
         for (const std::string& name : names) {
@@ -69,10 +70,10 @@ public:
     }
 
     /// DaCe's quotients and remainders round one way in SymPy and another in C++, so they are left to tasklets. So is
-    /// a minimum or maximum of a scalar, which may not fit an `int`, unless the form is known to be a size.
-    bool can_spell(affine form, bool is_size = false, bool allows_scalars = true) const {
+    /// a minimum or maximum of a scalar, which may not fit an `int`, unless it is known to be a size.
+    bool can_spell(affine expr, bool is_size = false, bool allows_scalars = true) const {
         const auto fits = [](std::int64_t value) { return value > -size_limit && value < size_limit; };
-        for (int at = form.terms; at != 0; at = g_.symbols.terms[at].rest) {
+        for (int at = expr.terms; at != 0; at = g_.symbols.terms[at].rest) {
             const term& entry = g_.symbols.terms[at];
             if (!fits(entry.coefficient)) return false;
             if (entry.symbol < variable_count) continue;
@@ -85,15 +86,15 @@ public:
                 !can_spell(inner.b, is_size, inside))
                 return false;
         }
-        return fits(form.constant);
+        return fits(expr.constant);
     }
 
     /// As SymPy, Python and DaCe's C++ all read it.
-    std::string spelled(affine form) const {
+    std::string spelled(affine expr) const {
         std::string text;
-        for (int at = form.terms; at != 0; at = g_.symbols.terms[at].rest)
+        for (int at = expr.terms; at != 0; at = g_.symbols.terms[at].rest)
             add_term(text, g_.symbols.terms[at].coefficient, spelled_symbol(g_.symbols.terms[at].symbol));
-        if (text.empty() || form.constant != 0) add_term(text, form.constant, "");
+        if (text.empty() || expr.constant != 0) add_term(text, expr.constant, "");
         return text;
     }
 

@@ -26,7 +26,7 @@ inline bool can_point_into(const symbol_table& symbols, int array) { return !sym
 
 inline std::string input_name(int position) { return "in" + std::to_string(position); }
 
-inline std::string message_for(fault_kind failure, int line) {
+inline std::string message_for(diagnostic_kind failure, int line) {
     return (line == 0 ? "" : "line " + std::to_string(line) + ": ") + sentence_for(failure);
 }
 
@@ -46,7 +46,7 @@ public:
         const std::string& index = symbols_.axis(axis);
         add_line("for (ml_int " + index + " = 0; " + index + " < " + value_of(count) + "; ++" + index + ") {");
         ++loops_;
-        atoms_.clear(); // a trip may change what they load
+        atoms_.clear(); // an iteration may change what they load
     }
 
     void close_loops() {
@@ -63,24 +63,25 @@ public:
         add_line(place + " = " + (combiner == none ? value : combination_text(combiner, type, place, value)) + ";");
     }
 
-    /// Returns the name of the last step.
+    /// Returns the name of the last instruction.
     std::string value_of(const tasklet& body) {
         list<std::string> names;
-        for (const step& entry : body) names.push(define(type_text(entry.type), step_text(entry, body, names)));
+        for (const instruction& entry : body)
+            names.push(define(type_text(entry.type), instruction_text(entry, body, names)));
         return names.back();
     }
 
     /// An ml_int. It is summed without a sign, so that it wraps.
-    std::string value_of(affine form) {
+    std::string value_of(affine expr) {
         std::string sum;
-        for (int at = form.terms; at != 0; at = g_.symbols.terms[at].rest) {
+        for (int at = expr.terms; at != 0; at = g_.symbols.terms[at].rest) {
             const term entry = g_.symbols.terms[at];
             const std::string value = value_of_symbol(entry.symbol);
-            if (at == form.terms && entry.rest == 0 && entry.coefficient == 1 && form.constant == 0)
+            if (at == expr.terms && entry.rest == 0 && entry.coefficient == 1 && expr.constant == 0)
                 return "ml_int(" + value + ")";
             symbol_table::add_term(sum, entry.coefficient, "ml_bits(" + value + ")");
         }
-        if (sum.empty() || form.constant != 0) symbol_table::add_term(sum, form.constant, "");
+        if (sum.empty() || expr.constant != 0) symbol_table::add_term(sum, expr.constant, "");
         return "ml_int(" + sum + ")";
     }
 
@@ -92,7 +93,7 @@ private:
     /// A call that gives `value`, and ends the process unless low <= value < high.
     std::string checked(affine value, affine low, affine high, const std::string& message) {
         std::string arguments;
-        for (const affine form : {value, low, high}) append(arguments, ", ", value_of(form));
+        for (const affine expr : {value, low, high}) append(arguments, ", ", value_of(expr));
         return "ml_check(" + arguments + ", \"" + message + "\")";
     }
 
@@ -102,10 +103,10 @@ private:
         return name;
     }
 
-    std::string step_text(const step& entry, const tasklet& body, const list<std::string>& names) {
-        if (entry.kind == step_kind::read) return read(entry.code);
-        if (entry.kind == step_kind::symbolic) return value_of(entry.value);
-        if (entry.kind == step_kind::constant)
+    std::string instruction_text(const instruction& entry, const tasklet& body, const list<std::string>& names) {
+        if (entry.kind == instruction_kind::read) return read(entry.code);
+        if (entry.kind == instruction_kind::symbolic) return value_of(entry.value);
+        if (entry.kind == instruction_kind::constant)
             return (entry.type == dtype::float64 ? real_literal : integer_literal)(entry.value.constant);
         list<std::string> operands;
         for (int n = 0; n < ops::about(entry.code).arity; ++n) operands.push(names[entry.operands[n]]);
@@ -136,7 +137,7 @@ private:
     }
 
     std::string offset_of(int memlet) {
-        const access place = g_.memlets[memlet];
+        const memlet_entry place = g_.memlets[memlet];
         std::string offset = "0";
         for (int axis = 0; axis < place.subscripts.size; ++axis) {
             const std::string subscript = value_of(place.subscripts[axis]);

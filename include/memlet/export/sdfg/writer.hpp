@@ -53,7 +53,7 @@ private:
                               "DaCe has no " + std::string(name_of(type)) + " that rounds as memlet's does", line);
         };
         for (const node& entry : g_.nodes)
-            for (const step& operation : entry.body) require(operation.type, entry.line);
+            for (const instruction& operation : entry.body) require(operation.type, entry.line);
         for (const array& entry : g_.arrays) require(entry.type, 0);
     }
 
@@ -141,18 +141,18 @@ private:
         machine_.add(state_of(g_, symbols_, code, "table"));
     }
 
-    /// Gives a symbol the value of a form without axes.
-    void assign(const std::string& symbol, affine form) {
+    /// Gives a symbol the value of an affine expression without axes.
+    void assign(const std::string& symbol, affine expr) {
         symbols_.declared.push_unique(symbol);
-        if (symbols_.can_spell(form))
-            return static_cast<void>(machine_.add({"assign"}, {.symbol = symbol, .value = symbols_.spelled(form)}));
+        if (symbols_.can_spell(expr))
+            return static_cast<void>(machine_.add({"assign"}, {.symbol = symbol, .value = symbols_.spelled(expr)}));
         const std::string holder = symbol + "_value";
         json::object attributes;
         attributes.add_text("dtype", "int64").add("shape", "[\"1\"]").add("transient", "true");
         descriptors_.add(holder, of_type("Scalar", attributes).text());
 
         tasklet_code code(g_, symbols_);
-        code.add_line("out = " + code.value_of(form) + ";");
+        code.add_line("out = " + code.value_of(expr) + ";");
         state computing = state_of(g_, symbols_, code, "compute");
         memlet_path path{holder, "out", "int64", false, "", list<memlet_text>(1)};
         path.edges[0].subset.push({"0", "0"});

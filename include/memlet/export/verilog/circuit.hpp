@@ -1,7 +1,7 @@
 #pragma once
 
 // Runs a graph on signals instead of numbers, which gives the logic of one beat. Loops are unrolled, branches become
-// multiplexers, and locals that outlive a trip become flip-flops.
+// multiplexers, and locals that outlive an iteration become flip-flops.
 
 #include <memlet/export/verilog/netlist.hpp>
 #include <memlet/export/verilog/ports.hpp>
@@ -52,13 +52,13 @@ private:
                 known_.unknown_extents.push(static_cast<int>(same->a.constant));
     }
 
-    /// An array that only some trips touch could be shorter, but the module would wait for it on every beat.
+    /// An array that only some iterations touch could be shorter, but the module would wait for it on every beat.
     void require_whole_streams(const known_values& of_call) {
         const node& loop = g_.nodes[streams_.loop];
         for (int id = 0; id < g_.arrays.size(); ++id)
             if (streams_.is_streamed[id] && !pushes_.contains(id) &&
                 of_call.of(g_.arrays[id].extents[0]) < of_call.of(loop.counts[0]))
-                refuse(names_.quoted(id) + " has no element for some trips of its loop", loop.line);
+                refuse(names_.quoted(id) + " has no element for some iterations of its loop", loop.line);
     }
 
     void add_output(int array) {
@@ -97,8 +97,8 @@ private:
                 run_map(entry, 0);
                 continue;
             }
-            for_each_trip(entry.counts[0], entry.kind == node_kind::branch, [&](std::int64_t trip) {
-                known_.counters[entry.counter] = trip;
+            for_each_iteration(entry.counts[0], entry.kind == node_kind::branch, [&](std::int64_t iteration) {
+                known_.counters[entry.counter] = iteration;
                 run_block(n + 1, end_of(g_, n));
                 known_.counters.erase(entry.counter);
             });
@@ -115,15 +115,15 @@ private:
         for_these_arguments.require(condition);
     }
 
-    bool is_beat_number(affine form) {
+    bool is_beat_number(affine expr) {
         // A loop before the pipeline's may have its counter in the same slot.
         return streams_.loop != none && !known_.counters.contains(g_.nodes[streams_.loop].counter) &&
-               is_trip_number(g_.symbols, g_.nodes[streams_.loop], form);
+               is_iteration_number(g_.symbols, g_.nodes[streams_.loop], expr);
     }
 
-    void for_each_trip(affine count, bool is_branch, const std::function<void(std::int64_t)>& body) {
-        if (const std::optional<std::int64_t> trips = known_.of(count)) {
-            for (std::int64_t trip = 0; trip < *trips; ++trip) spend(), body(trip);
+    void for_each_iteration(affine count, bool is_branch, const std::function<void(std::int64_t)>& body) {
+        if (const std::optional<std::int64_t> iterations = known_.of(count)) {
+            for (std::int64_t iteration = 0; iteration < *iterations; ++iteration) spend(), body(iteration);
             return;
         }
         if (!is_branch && !is_truth(g_.symbols, count))
@@ -146,7 +146,7 @@ private:
             return write(map.write, map.combiner == none ? value : logic.apply(map.combiner, read(map.write), value));
         }
         if (has(beat_axes_, axis)) return run_map(map, axis + 1);
-        for_each_trip(map.counts[axis], false, [&](std::int64_t point) {
+        for_each_iteration(map.counts[axis], false, [&](std::int64_t point) {
             known_.axes[axis] = point;
             run_map(map, axis + 1);
             known_.axes.erase(axis);
@@ -155,12 +155,12 @@ private:
 
     int signal_of(const tasklet& body) {
         list<int> ids;
-        for (const step& entry : body) {
+        for (const instruction& entry : body) {
             spend();
             const auto operand = [&](int n) { return entry.operands[n] == none ? none : ids[entry.operands[n]]; };
-            if (entry.kind == step_kind::read)
+            if (entry.kind == instruction_kind::read)
                 ids.push(read(entry.code));
-            else if (entry.kind != step_kind::apply)
+            else if (entry.kind != instruction_kind::apply)
                 ids.push(logic.cast(signal_of(entry.value), entry.type));
             else if (entry.is(ops::code<ops::cast>))
                 ids.push(logic.cast(operand(0), entry.type));
@@ -170,14 +170,14 @@ private:
         return ids.back();
     }
 
-    int signal_of(affine form) {
+    int signal_of(affine expr) {
         int sum = none;
         const auto add = [&](int term) { sum = sum == none ? term : logic.apply(ops::code<ops::add>, sum, term); };
-        for (int at = form.terms; at != 0; at = g_.symbols.terms[at].rest) {
+        for (int at = expr.terms; at != 0; at = g_.symbols.terms[at].rest) {
             spend();
             const term entry = g_.symbols.terms[at];
             if (const std::optional<std::int64_t> value = known_.of_symbol(entry.symbol)) {
-                form.constant = wrapping_add(form.constant, wrapping_multiply(entry.coefficient, *value));
+                expr.constant = wrapping_add(expr.constant, wrapping_multiply(entry.coefficient, *value));
                 continue;
             }
             const int factor = logic.cast(signal_of_symbol(entry.symbol), dtype::int64);
@@ -185,7 +185,7 @@ private:
                     ? factor
                     : logic.apply(ops::code<ops::multiply>, factor, logic.constant(entry.coefficient, dtype::int64)));
         }
-        if (sum == none || form.constant != 0) add(logic.constant(form.constant, dtype::int64));
+        if (sum == none || expr.constant != 0) add(logic.constant(expr.constant, dtype::int64));
         return sum;
     }
 
@@ -220,7 +220,7 @@ private:
 
     /// Row-major.
     cell cell_of(int memlet) {
-        const access place = g_.memlets[memlet];
+        const memlet_entry place = g_.memlets[memlet];
         std::int64_t offset = 0;
         std::int64_t size = 1;
         for (int axis = 0; axis < place.subscripts.size && !streams_.is_streamed[place.array]; ++axis) {
@@ -260,7 +260,7 @@ private:
         const int id = g_.array_of(memlet);
         if (size_behind(g_, memlet) != none && streams_.is_streamed[id]) {
             if (!pushes_.try_emplace(id, output_stream{id, value, is_enabled_}).second)
-                refuse("it pushes to " + names_.quoted(id) + " more than once in a trip", line_);
+                refuse("it pushes to " + names_.quoted(id) + " more than once in an iteration", line_);
             return;
         }
         const cell place = cell_of(memlet);

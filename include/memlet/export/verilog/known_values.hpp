@@ -1,6 +1,7 @@
 #pragma once
 
-// The forms whose values are settled when a module is written: by the extents of the arguments, and by unrolling.
+// The affine expressions whose values are settled when a module is written: by the extents of the arguments, and by
+// unrolling.
 
 #include <memlet/export/verilog/streams.hpp>
 
@@ -26,13 +27,13 @@ public:
 
     known_values(const graph& g, const argument_extents& extents) : g_(g), extents_(extents) {}
 
-    std::optional<std::int64_t> of(affine form) const {
-        for (int at = form.terms; at != 0; at = g_.symbols.terms[at].rest) {
+    std::optional<std::int64_t> of(affine expr) const {
+        for (int at = expr.terms; at != 0; at = g_.symbols.terms[at].rest) {
             const std::optional<std::int64_t> value = of_symbol(g_.symbols.terms[at].symbol);
             if (!value) return {};
-            form.constant = wrapping_add(form.constant, wrapping_multiply(g_.symbols.terms[at].coefficient, *value));
+            expr.constant = wrapping_add(expr.constant, wrapping_multiply(g_.symbols.terms[at].coefficient, *value));
         }
-        return form.constant;
+        return expr.constant;
     }
 
     std::optional<std::int64_t> of_symbol(int symbol) const {
@@ -53,9 +54,9 @@ public:
     /// A module cannot throw, so a check must hold whatever comes through its ports.
     void require(const check& condition, int axis = 0) {
         // What drives a port or sets a parameter must see to it that the number fits.
-        if (condition.failure == fault_kind::does_not_fit) return;
-        const auto known = [&](affine form) {
-            const std::optional<std::int64_t> value = of(form);
+        if (condition.failure == diagnostic_kind::does_not_fit) return;
+        const auto known = [&](affine expr) {
+            const std::optional<std::int64_t> value = of(expr);
             if (!value) refuse_unchecked(condition.line);
             return *value;
         };

@@ -14,10 +14,10 @@ inline constexpr std::string_view format_name = "SystemVerilog";
 
 [[noreturn]] inline void refuse(const std::string& cause, int line = 0) { refuse_export(format_name, cause, line); }
 
-/// The atom that a form is, or else null.
-inline const atom* bare_atom(const algebra& symbols, affine form) {
-    const term& first = symbols.terms[form.terms];
-    const bool is_bare = form.constant == 0 && first.coefficient == 1 && first.rest == 0;
+/// The atom that an affine expression is, or else null.
+inline const atom* bare_atom(const algebra& symbols, affine expr) {
+    const term& first = symbols.terms[expr.terms];
+    const bool is_bare = expr.constant == 0 && first.coefficient == 1 && first.rest == 0;
     return is_bare && first.symbol >= variable_count ? &symbols.atom_of(first.symbol) : nullptr;
 }
 
@@ -25,20 +25,22 @@ inline const atom* bare_atom(const algebra& symbols, affine form) {
 inline int size_behind(const graph& g, int memlet) {
     const coordinates& subscripts = g.memlets[memlet].subscripts;
     const atom* const room = subscripts.size == 1 ? bare_atom(g.symbols, subscripts[0]) : nullptr;
-    if (room == nullptr || room->kind != atom_kind::inside || g.sites[room->tag].failure != fault_kind::stream_full)
+    if (room == nullptr || room->kind != atom_kind::inside ||
+        g.sites[room->tag].failure != diagnostic_kind::stream_full)
         return none;
     const atom* const size = bare_atom(g.symbols, room->a);
     return size != nullptr && size->kind == atom_kind::load ? size->tag : none;
 }
 
-/// Whether a form equals the counter of a loop in all its trips. ml::pipeline clamps its index to the loop's range.
-inline bool is_trip_number(algebra& symbols, const node& loop, affine form) {
-    const atom* const found = bare_atom(symbols, form);
+/// Whether an affine expression equals the counter of a loop in all its iterations. ml::pipeline clamps its index to
+/// the loop's range.
+inline bool is_iteration_number(algebra& symbols, const node& loop, affine expr) {
+    const atom* const found = bare_atom(symbols, expr);
     if (found == nullptr) return false;
     const atom inner = *found;
     if (inner.kind == atom_kind::counter) return inner.tag == loop.counter;
     const auto leaves_alone = [&](affine limit, affine clamped) {
-        if (!is_trip_number(symbols, loop, clamped)) return false;
+        if (!is_iteration_number(symbols, loop, clamped)) return false;
         if (inner.kind == atom_kind::max) return symbols.is_at_most(limit, {});
         return symbols.is_at_most(symbols.add(unclamped(symbols, loop.counts[0]), {-1}), limit);
     };
@@ -46,7 +48,7 @@ inline bool is_trip_number(algebra& symbols, const node& loop, affine form) {
     return clamps && (leaves_alone(inner.a, inner.b) || leaves_alone(inner.b, inner.a));
 }
 
-/// A beat is one trip of `loop`, or without one, one point of the element-wise maps.
+/// A beat is one iteration of `loop`, or without one, one point of the element-wise maps.
 struct streams {
     int loop = none;
     list<bool> is_streamed; // for each array
@@ -75,7 +77,7 @@ private:
                 refuse("it uses " + std::string(name_of(type)) + ", and a module has only integers", line);
         };
         for (const node& entry : g_.nodes)
-            for (const step& operation : entry.body) require(operation.type, entry.line);
+            for (const instruction& operation : entry.body) require(operation.type, entry.line);
     }
 
     bool writes_single_elements(int loop) const {
@@ -120,7 +122,7 @@ private:
     }
 
     bool covers_array(const node& map, int memlet) const {
-        const access& place = g_.memlets[memlet];
+        const memlet_entry& place = g_.memlets[memlet];
         bool covers = is_permutation(g_, memlet);
         for (int n = 0; covers && n < place.subscripts.size; ++n)
             if (const int axis = g_.symbols.bare_variable(place.subscripts[n]); axis != none)
@@ -162,20 +164,20 @@ private:
             for (const int read : reads_of(g_, entry)) {
                 const int array = g_.array_of(read);
                 if (!found.is_streamed[array]) continue;
-                if (!is_inside || !is_at_trip(read))
-                    refuse("trip t of its loop may read only element t of " + quoted(array), entry.line);
+                if (!is_inside || !is_at_iteration(read))
+                    refuse("iteration t of its loop may read only element t of " + quoted(array), entry.line);
                 takes_all = takes_all ||
                             unclamped(g_.symbols, g_.arrays[array].extents[0]) == unclamped(g_.symbols, loop.counts[0]);
             }
             if (n >= end || (entry.writes() && is_visible(g_.target_of(entry))))
                 require_streamed_write(entry, is_inside);
         }
-        if (!takes_all) refuse("its loop does not make one trip for each element of an input", loop.line);
+        if (!takes_all) refuse("its loop does not make one iteration for each element of an input", loop.line);
     }
 
-    bool is_at_trip(int memlet) {
+    bool is_at_iteration(int memlet) {
         const coordinates position = g_.memlets[memlet].subscripts;
-        return position.size == 1 && is_trip_number(g_.symbols, g_.nodes[found.loop], position[0]);
+        return position.size == 1 && is_iteration_number(g_.symbols, g_.nodes[found.loop], position[0]);
     }
 
     void require_streamed_write(const node& entry, bool is_inside) {
@@ -187,11 +189,12 @@ private:
         }
         const int target = g_.target_of(entry);
         const int size = size_behind(g_, entry.write);
-        if (size == none && !is_at_trip(entry.write))
-            refuse("trip t of its loop may only push to " + quoted(target) + ", or write its element t", entry.line);
+        if (size == none && !is_at_iteration(entry.write))
+            refuse("iteration t of its loop may only push to " + quoted(target) + ", or write its element t",
+                   entry.line);
         if (size == none) return;
         if (uses_[size].writers[0] > found.loop)
-            refuse("the stream into " + quoted(target) + " starts anew in each trip", entry.line);
+            refuse("the stream into " + quoted(target) + " starts anew in each iteration", entry.line);
         if (uses_[target].writers.size() > 1 || !uses_[target].readers.empty())
             refuse("one push must be the only use of " + quoted(target), entry.line);
     }

@@ -169,8 +169,8 @@ private:
 /// The graph must come from `parameterised_source`, with no passes.
 template <a_subject S>
 std::string write(const S& shown, const argument_extents& extents, const list<named_constant>& constants) {
-    if (const fault& mistake = shown.g.mistake; mistake.kind != fault_kind::none)
-        refuse("with parameters for its named constants, " + sentence_for(mistake.kind), mistake.line);
+    if (const diagnostic& diagnosed = shown.g.diagnosed; diagnosed.kind != diagnostic_kind::none)
+        refuse("with parameters for its named constants, " + sentence_for(diagnosed.kind), diagnosed.line);
     S plain = with_plain_maps(shown, format_name);
     const streams found = stream_finder(plain).found;
     const port_names names(plain, found, extents, constants);

@@ -23,10 +23,10 @@ struct blocking {
 };
 
 /// Has at most `pixels` pixels, in whole rows where it can, and leaves no sliver at the end of any axis.
-template <class Method> block block_of(const problem& all, std::int64_t pixels, std::int64_t ways) {
+template <class Method> block block_of(const problem& all, std::int64_t pixels, std::int64_t strategies) {
     block part{};
     part.count[channel_axis] = Method::groups_in_a_block(all);
-    part.filters = std::min(all.filters, rounded_up(pieces_of(all.filters, ways), Method::filter_unit));
+    part.filters = std::min(all.filters, rounded_up(pieces_of(all.filters, strategies), Method::filter_unit));
     constexpr std::int64_t side = Method::pixel_unit;
     std::int64_t room = pixels / (side * side);
     for (int axis = column_axis; axis > channel_axis; --axis) {
@@ -51,10 +51,11 @@ template <class Method> blocking blocking_for(const problem& all, int threads) {
     constexpr double unevenness = 0.15;
     blocking best;
     const std::int64_t most = Method::pixels_in_a_block(all);
-    for (std::int64_t ways = 1;
-         ways <= (threads == 1 ? 1 : 4 * threads) && (ways - 1) * Method::filter_unit < all.filters; ways *= 2) {
+    for (std::int64_t strategies = 1;
+         strategies <= (threads == 1 ? 1 : 4 * threads) && (strategies - 1) * Method::filter_unit < all.filters;
+         strategies *= 2) {
         for (std::int64_t pixels = std::min(most, 2 * all.pixels()); pixels > 0; pixels = pixels * 3 / 4) {
-            blocking tried{block_of<Method>(all, pixels, ways)};
+            blocking tried{block_of<Method>(all, pixels, strategies)};
             tried.blocks = pieces_of(all.filters, tried.largest.filters);
             for (int axis = 0; axis < axis_count; ++axis)
                 tried.blocks *= pieces_of(all.axes[axis].outputs, tried.largest.count[axis]);

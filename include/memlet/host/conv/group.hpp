@@ -90,23 +90,24 @@ private:
     }
 
     /// An array that the epilogue goes through, for the convolution to fetch ahead.
-    template <class Frame, class Step> static conv::results<T> far_array(const Frame& /*frame*/, Step /*step*/) {
+    template <class Frame, class Instruction>
+    static conv::results<T> far_array(const Frame& /*frame*/, Instruction /*instruction*/) {
         return {};
     }
 
     template <class Frame, class Memlet>
         requires(std::same_as<typename Memlet::type, T> && Memlet::axes == Map::all_axes && Memlet::nonlinear == 0 &&
                  !Memlet::array_type::is_tile)
-    static conv::results<T> far_array(const Frame& frame, plan::read<Memlet> /*step*/) {
+    static conv::results<T> far_array(const Frame& frame, plan::read<Memlet> /*instruction*/) {
         std::int64_t point[depth] = {};
         conv::results<T> array{Memlet::address(frame, point)};
         for (int axis = 0; axis < depth; ++axis) array.strides[windows[axis]] = Memlet::stride(frame, point, axis);
         return array;
     }
 
-    template <class Frame, class... Steps>
-    static conv::results<T> first_far_read(const Frame& frame, plan::tasklet<Steps...> /*body*/) {
-        for (const conv::results<T>& array : {far_array(frame, Steps{})...})
+    template <class Frame, class... Instructions>
+    static conv::results<T> first_far_read(const Frame& frame, plan::tasklet<Instructions...> /*body*/) {
+        for (const conv::results<T>& array : {far_array(frame, Instructions{})...})
             if (array.data != nullptr) return array;
         return {};
     }

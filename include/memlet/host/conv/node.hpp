@@ -39,7 +39,7 @@ struct convolution_of<
         const box<loops::depth> all = whole_box<loops>(frame);
         conv::problem made;
         std::int64_t point[loops::depth] = {};
-        made.filters = plan::evaluator<Tasklet>::template step_at<PerGroup>(frame, point);
+        made.filters = plan::evaluator<Tasklet>::template instruction_at<PerGroup>(frame, point);
         made.w_filter = filters::memlet::stride(frame, point, 1);
         const numbers origin = numbers_at(frame, point);
         const auto after = [&](int axis, std::int64_t steps) {
@@ -93,9 +93,9 @@ struct convolution_of<
     }
 
 private:
-    static constexpr bool has_bias = []<class... Steps>(plan::tasklet<Steps...>) {
-        const small_list<int, 3> operands[] = {Steps::operands...};
-        const bool is_read[] = {array_read_by<Steps> != none...};
+    static constexpr bool has_bias = []<class... Instructions>(plan::tasklet<Instructions...>) {
+        const small_list<int, 3> operands[] = {Instructions::operands...};
+        const bool is_read[] = {array_read_by<Instructions> != none...};
         int id = Bias;
         while (operands[id].size > 0) id = operands[id][0];
         return is_read[id];
@@ -115,7 +115,7 @@ private:
     };
 
     template <class Frame> MEMLET_NOINLINE static numbers numbers_at(const Frame& frame, const std::int64_t* point) {
-        return {{plan::evaluator<Tasklet>::template step_at<Windows>(frame, point)...,
+        return {{plan::evaluator<Tasklet>::template instruction_at<Windows>(frame, point)...,
                  input::memlet::offset(frame, point), filters::memlet::offset(frame, point)}};
     }
 };
@@ -194,11 +194,11 @@ struct node_runner<
         const box<depth> counts = whole_box<plan::loops<Counts>>(frame);
         std::int64_t point[depth] = {};
         conv::problem all;
-        all.filters = evaluator::template step_at<PerGroup>(frame, point);
+        all.filters = evaluator::template instruction_at<PerGroup>(frame, point);
         all.w_filter = filters::memlet::stride(frame, point, 0);
         all.axes[conv::channel_axis].outputs = all.filters > 0 ? counts.end[0] / all.filters : 0;
-        all.axes[conv::image_axis].outputs = evaluator::template step_at<Images>(frame, point);
-        const std::int64_t numbers[] = {evaluator::template step_at<Windows>(frame, point)...};
+        all.axes[conv::image_axis].outputs = evaluator::template instruction_at<Images>(frame, point);
+        const std::int64_t numbers[] = {evaluator::template instruction_at<Windows>(frame, point)...};
         for (int axis = 1; axis < depth; ++axis) {
             conv::window& along = all.axes[axis == 1 ? conv::channel_axis : axis + conv::axis_count - depth];
             along.taps = counts.end[axis], along.w_tap = filters::memlet::stride(frame, point, axis);

@@ -49,8 +49,9 @@ template <class Ring, class T> void multiply_alike(engine::shape& all, const eng
     });
 }
 
-template <class Counts, class... Steps, class C, class Options, int Product, int Alpha>
-struct node_runner<plan::library_node<library::network, Counts, plan::tasklet<Steps...>, C, Options, Product, Alpha>> {
+template <class Counts, class... Instructions, class C, class Options, int Product, int Alpha>
+struct node_runner<
+    plan::library_node<library::network, Counts, plan::tasklet<Instructions...>, C, Options, Product, Alpha>> {
     static constexpr bool is_tiny = false;
 
     template <class Frame> static constexpr bool wants_threads(const Frame& /*frame*/) { return true; }
@@ -58,10 +59,10 @@ struct node_runner<plan::library_node<library::network, Counts, plan::tasklet<St
     template <class Frame> static std::int64_t scratch_bytes(const Frame& frame, int threads) {
         const box<loops::depth> all = whole_box<loops>(frame);
         if (points_on(all, loops::all_axes) == 0) return 0;
-        const auto steps = network::steps_for(frame, all.end);
+        const auto steps = network::instructions_for(frame, all.end);
         std::int64_t most = 0;
         for (int n = 0; n < steps.order.steps.size; ++n)
-            most = std::max(most, way::scratch_bytes(shape_of_step(steps, n, all.end), circumstances, threads));
+            most = std::max(most, strategy::scratch_bytes(shape_of_step(steps, n, all.end), circumstances, threads));
         return steps.starts[steps.order.steps.size] + most;
     }
 
@@ -70,7 +71,7 @@ struct node_runner<plan::library_node<library::network, Counts, plan::tasklet<St
         if (points_on(all, loops::all_axes & ~Options::reduced) == 0) return;
         T* const result = C::address(frame, all.begin);
         if (points_on(all, Options::reduced) == 0) return clear(network::template term_of<C>(frame), all, result);
-        auto steps = network::steps_for(frame, all.end);
+        auto steps = network::instructions_for(frame, all.end);
         network::find_data(frame, steps.terms);
         const int count = steps.order.steps.size;
         for (int n = 0; n < count; ++n) {
@@ -82,22 +83,23 @@ struct node_runner<plan::library_node<library::network, Counts, plan::tasklet<St
                                      T{0}};
             if (n + 1 == count) {
                 data.c = result;
-                data.alpha = plan::evaluator<plan::tasklet<Steps...>>::template step_at<Alpha>(frame, all.begin);
+                data.alpha =
+                    plan::evaluator<plan::tasklet<Instructions...>>::template instruction_at<Alpha>(frame, all.begin);
             }
             steps.terms[count + 1 + n].data = reinterpret_cast<const std::byte*>(data.c);
             if (engine::shape shape = shape_of_step(steps, n, all.end); shape.m.size + shape.n.size == 0)
                 multiply_alike<ring>(shape, data);
             else
-                way::run(shape, circumstances, data, scratch + steps.starts[count], threads);
+                strategy::run(shape, circumstances, data, scratch + steps.starts[count], threads);
         }
     }
 
 private:
     using T = typename C::type;
     using loops = plan::loops<Counts>;
-    using network = runtime::network_of<Counts, plan::tasklet<Steps...>, C, Product>;
+    using network = runtime::network_of<Counts, plan::tasklet<Instructions...>, C, Product>;
     using ring = engine::ring<T>;
-    using way = contraction<ring, library_for<ring, Options::expanded>, Options::expanded != expansion::automatic>;
+    using strategy = contraction<ring, library_for<ring, Options::expanded>, Options::expanded != expansion::automatic>;
     static constexpr engine::circumstances circumstances = engine::circumstances_of<ring>();
 
     static void clear(const runtime::network_term& result, const box<loops::depth>& all, T* data) {

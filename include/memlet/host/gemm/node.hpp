@@ -18,7 +18,8 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 template <class Product, class Library> class general_product {
 public:
     template <class Frame> static std::int64_t scratch_bytes(const Frame& frame, int threads) {
-        return way::scratch_bytes(Product::shape_of(frame, whole_box<Product>(frame)), Product::circumstances, threads);
+        return strategy::scratch_bytes(Product::shape_of(frame, whole_box<Product>(frame)), Product::circumstances,
+                                       threads);
     }
 
     template <class Frame> static void run(const Frame& frame, std::byte* scratch, int threads) {
@@ -27,7 +28,7 @@ public:
         if (shape.has_no_results) return;
         const auto data = Product::operands_at(frame, all.begin, !shape.has_no_terms);
         const auto multiply = [&](const auto& given) {
-            way::run(shape, Product::circumstances, given, scratch, threads);
+            strategy::run(shape, Product::circumstances, given, scratch, threads);
         };
         if (shape.has_no_terms) return multiply(data);
         const bool is_vector = !std::is_void_v<Library> && (shape.m.size == 0 || shape.n.size == 0);
@@ -35,7 +36,7 @@ public:
     }
 
 private:
-    using way = contraction<typename Product::ring, Library, Product::expanded != expansion::automatic>;
+    using strategy = contraction<typename Product::ring, Library, Product::expanded != expansion::automatic>;
 };
 
 /// One matrix times another, on a library unless it is thin.
@@ -90,14 +91,14 @@ private:
 
 template <class Product, class Library = std::conditional_t<Product::converts || Product::b_is_packed, void,
                                                             library_for<typename Product::ring, Product::expanded>>>
-using way_of_product =
+using strategy_of_product =
     std::conditional_t<unrolled_product<Product>::suits, unrolled_product<Product>,
                        std::conditional_t<matrix_product<Product, Library>::suits, matrix_product<Product, Library>,
                                           general_product<Product, Library>>>;
 
 template <class Counts, class Tasklet, class C, class Options, int... Inputs>
 struct node_runner<plan::library_node<library::gemm, Counts, Tasklet, C, Options, Inputs...>>
-    : way_of_product<product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options, Inputs...>>> {
+    : strategy_of_product<product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options, Inputs...>>> {
     static constexpr bool is_tiny = false;
 
     template <class Frame> static constexpr bool wants_threads(const Frame& /*frame*/) { return true; }

@@ -65,8 +65,8 @@ private:
         return true;
     }
 
-    static openblas::form form_of(dense_layout layout) {
-        return layout.by_rows ? openblas::form::transposed : openblas::form::plain;
+    static openblas::expr affine_of(dense_layout layout) {
+        return layout.by_rows ? openblas::expr::transposed : openblas::expr::plain;
     }
 
     static openblas::size sized(std::int64_t count) { return static_cast<openblas::size>(count); }
@@ -79,7 +79,7 @@ private:
         for (std::int64_t line = 0; line < call.m && clears; ++line)
             std::fill_n(&at(call.c, line, c.by_rows ? 0 : line), c.by_rows ? line + 1 : call.m - line, T{0});
         openblas::syrk(openblas::order::by_columns, c.by_rows ? openblas::triangle::upper : openblas::triangle::lower,
-                       form_of(a), sized(call.m), sized(call.k), call.alpha, call.a.data, sized(a.leading),
+                       affine_of(a), sized(call.m), sized(call.k), call.alpha, call.a.data, sized(a.leading),
                        clears ? T{1} : call.beta, call.c.data, sized(c.leading));
     }
 
@@ -90,13 +90,13 @@ private:
             // gemv would apply beta through scal, whose treatment of 0 * NaN differs from one version to the next.
             const bool clears = call.beta == T{0};
             if (clears) scale_output(call);
-            openblas::gemv(openblas::order::by_columns, form_of(a), sized(a.by_rows ? call.k : call.m),
+            openblas::gemv(openblas::order::by_columns, affine_of(a), sized(a.by_rows ? call.k : call.m),
                            sized(a.by_rows ? call.m : call.k), call.alpha, call.a.data, sized(a.leading), call.b.data,
                            sized(increment_of(call.b, call.k)), clears ? T{1} : call.beta, call.c.data,
                            sized(increment_of(call.c, call.m)));
         } else {
             const dense_layout b = layout_of(call.b, call.k, call.n);
-            openblas::gemm(openblas::order::by_columns, form_of(a), form_of(b), sized(call.m), sized(call.n),
+            openblas::gemm(openblas::order::by_columns, affine_of(a), affine_of(b), sized(call.m), sized(call.n),
                            sized(call.k), call.alpha, call.a.data, sized(a.leading), call.b.data, sized(b.leading),
                            call.beta, call.c.data, sized(call.c.column_stride));
         }

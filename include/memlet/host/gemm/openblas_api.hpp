@@ -23,18 +23,18 @@ using size = std::intptr_t;
 #endif
 
 enum class order : unsigned { by_columns = 102 };
-enum class form : unsigned { plain = 111, transposed = 112 };
+enum class expr : unsigned { plain = 111, transposed = 112 };
 enum class triangle : unsigned { upper = 121, lower = 122 };
 enum class build : int { serial, pthreads, openmp };
 
 // `Factor` is how alpha and beta are passed.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types.
 #define MEMLET_DECLARE_PRODUCTS(letter, T, Factor)                                                                     \
-    void gemm(order, form, form, size m, size n, size k, Factor alpha, const T* a, size lda, const T* b, size ldb,     \
+    void gemm(order, expr, expr, size m, size n, size k, Factor alpha, const T* a, size lda, const T* b, size ldb,     \
               Factor beta, T* c, size ldc) noexcept MEMLET_C_SYMBOL(cblas_##letter##gemm);                             \
-    void syrk(order, triangle, form, size n, size k, Factor alpha, const T* a, size lda, Factor beta, T* c,            \
+    void syrk(order, triangle, expr, size n, size k, Factor alpha, const T* a, size lda, Factor beta, T* c,            \
               size ldc) noexcept MEMLET_C_SYMBOL(cblas_##letter##syrk);                                                \
-    void gemv(order, form, size m, size n, Factor alpha, const T* a, size lda, const T* x, size incx, Factor beta,     \
+    void gemv(order, expr, size m, size n, Factor alpha, const T* a, size lda, const T* x, size incx, Factor beta,     \
               T* y, size incy) noexcept MEMLET_C_SYMBOL(cblas_##letter##gemv)
 
 // NOLINTEND(bugprone-macro-parentheses)

@@ -52,26 +52,25 @@ private:
     }
 };
 
-template <class Steps, class Step> struct operand_behind;
+template <class Instructions, class Instruction> struct operand_behind;
 
-template <class Steps, class Memlet> struct operand_behind<Steps, plan::read<Memlet>> {
+template <class Instructions, class Memlet> struct operand_behind<Instructions, plan::read<Memlet>> {
     using memlet = Memlet;
     using converted = conversions<typename Memlet::type>;
 };
 
-template <class Steps, class Op, class T, bit_set Axes, int Source>
-struct operand_behind<Steps, plan::operation<Op, T, Axes, Source>>
-    : operand_behind<Steps, plan::type_at<Source, Steps>> {
-    using converted =
-        typename operand_behind<Steps,
-                                plan::type_at<Source, Steps>>::converted::template then<plan::operation<Op, T, 0>>;
+template <class Instructions, class Op, class T, bit_set Axes, int Source>
+struct operand_behind<Instructions, plan::operation<Op, T, Axes, Source>>
+    : operand_behind<Instructions, plan::type_at<Source, Instructions>> {
+    using converted = typename operand_behind<
+        Instructions, plan::type_at<Source, Instructions>>::converted::template then<plan::operation<Op, T, 0>>;
 };
 
-template <class Tasklet, int Step> struct library_operand;
+template <class Tasklet, int Instruction> struct library_operand;
 
-template <class... Steps, int Step>
-struct library_operand<plan::tasklet<Steps...>, Step>
-    : operand_behind<plan::types<Steps...>, plan::type_at<Step, plan::types<Steps...>>> {
+template <class... Instructions, int Instruction>
+struct library_operand<plan::tasklet<Instructions...>, Instruction>
+    : operand_behind<plan::types<Instructions...>, plan::type_at<Instruction, plan::types<Instructions...>>> {
     /// For an engine that computes in `T`.
     template <class T> static engine::source source_for(const void* address) {
         using converted = typename library_operand::converted;

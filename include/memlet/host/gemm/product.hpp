@@ -14,10 +14,10 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-template <class Steps, class Step> inline constexpr bool is_literal_one = false;
-template <class Steps, class T, int Source>
-inline constexpr bool is_literal_one<Steps, plan::operation<ops::cast, T, 0, Source>> =
-    std::same_as<plan::type_at<Source, Steps>, plan::constant<std::int64_t, 1>>;
+template <class Instructions, class Instruction> inline constexpr bool is_literal_one = false;
+template <class Instructions, class T, int Source>
+inline constexpr bool is_literal_one<Instructions, plan::operation<ops::cast, T, 0, Source>> =
+    std::same_as<plan::type_at<Source, Instructions>, plan::constant<std::int64_t, 1>>;
 
 template <class Node> struct product_of;
 
@@ -36,8 +36,9 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
     static constexpr bool b_is_packed = Options::attributes[library::gemm::packed_b] != 0;
 
     /// Whether alpha is a real or complex number that may not be 1.
-    static constexpr bool has_real_alpha = []<class... Steps>(plan::tasklet<Steps...>) {
-        return !std::integral<T> && !is_literal_one<plan::types<Steps...>, plan::type_at<Alpha, plan::types<Steps...>>>;
+    static constexpr bool has_real_alpha = []<class... Instructions>(plan::tasklet<Instructions...>) {
+        return !std::integral<T> &&
+               !is_literal_one<plan::types<Instructions...>, plan::type_at<Alpha, plan::types<Instructions...>>>;
     }(Tasklet{});
 
     static constexpr bit_set k_axes = Options::reduced;
@@ -87,17 +88,19 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
     template <class Frame>
     MEMLET_INLINE static engine::operands<T> operands_at(const Frame& frame, const std::int64_t* point,
                                                          bool has_terms) {
-        engine::operands<T> data{{}, {}, nullptr, T{}, plan::evaluator<Tasklet>::template step_at<Beta>(frame, point)};
+        engine::operands<T> data{
+            {}, {}, nullptr, T{}, plan::evaluator<Tasklet>::template instruction_at<Beta>(frame, point)};
         if constexpr (has_real_alpha) {
             // An infinite alpha times an empty sum is NaN, which a beta of NaN puts everywhere.
-            const T nothing = has_terms ? T{} : plan::evaluator<Tasklet>::template step_at<Alpha>(frame, point) * T{0};
+            const T nothing =
+                has_terms ? T{} : plan::evaluator<Tasklet>::template instruction_at<Alpha>(frame, point) * T{0};
             if (nothing != T{0}) data.beta = nothing;
         }
         if (has_terms || data.beta != T{1}) data.c = C::address(frame, point);
         if (!has_terms) return data;
         data.a = left::template source_at<computed>(frame, point);
         data.b = right::template source_at<computed>(frame, point);
-        data.alpha = plan::evaluator<Tasklet>::template step_at<Alpha>(frame, point);
+        data.alpha = plan::evaluator<Tasklet>::template instruction_at<Alpha>(frame, point);
         return data;
     }
 };

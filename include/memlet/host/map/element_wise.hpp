@@ -15,13 +15,13 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-template <class Array, class Step> inline constexpr bool step_reads = false;
+template <class Array, class Instruction> inline constexpr bool instruction_reads = false;
 template <class Array, class... Subscripts>
-inline constexpr bool step_reads<Array, plan::read<plan::memlet<Array, Subscripts...>>> = true;
+inline constexpr bool instruction_reads<Array, plan::read<plan::memlet<Array, Subscripts...>>> = true;
 
-template <class Array, class... Steps> constexpr bool reads_array(plan::tasklet<Steps...>) {
+template <class Array, class... Instructions> constexpr bool reads_array(plan::tasklet<Instructions...>) {
     bool found = false;
-    for (const bool reads : {step_reads<Array, Steps>...}) found = found || reads;
+    for (const bool reads : {instruction_reads<Array, Instructions>...}) found = found || reads;
     return found;
 }
 
@@ -75,11 +75,12 @@ MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, st
             // A cache line that is left half written may go to memory in two parts, which is several times slower.
             constexpr int vectors = lanes * sizeof(*first) >= 64 ? 4 : 1;
             const interleaving route = interleaving_for<Map, vectors>(length - along);
-            for (std::int64_t trip = 0; trip < route.trips; ++trip) MEMLET_ROLLED for (int n = 0; n < vectors; ++n) {
-                    const std::int64_t at = along + (trip * route.step) + (n * route.gap);
+            for (std::int64_t iteration = 0; iteration < route.iterations; ++iteration)
+                MEMLET_ROLLED for (int n = 0; n < vectors; ++n) {
+                    const std::int64_t at = along + (iteration * route.step) + (n * route.gap);
                     simd::stream(first + at, values.template result<true>(at));
                 }
-            along += route.trips * vectors * lanes;
+            along += route.iterations * vectors * lanes;
         }
     }
     // In a short tasklet the loop's own instructions would count.
@@ -99,10 +100,10 @@ MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, st
         if constexpr (constexpr int vectors = Map::unrolling > 0 ? Map::unrolling : is_short ? 4 : 1; vectors > 1) {
             const interleaving route = interleaving_for<Map, vectors>(length - along);
             [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
-                for (std::int64_t at = along; at < along + (route.trips * route.step); at += route.step)
+                for (std::int64_t at = along; at < along + (route.iterations * route.step); at += route.step)
                     (write(std::true_type{}, at + (N * route.gap), lanes), ...);
             }(std::make_integer_sequence<int, vectors>{});
-            along += route.trips * vectors * lanes;
+            along += route.iterations * vectors * lanes;
         }
         for (; along + lanes <= length; along += lanes) write(std::true_type{}, along, lanes);
     }

@@ -100,8 +100,8 @@ struct group_member<plan::member<plan::map<Parts...>, plan::along<TiledAxes, Fir
     static constexpr int advancing_axis = std::max({(TiledAxes == Map::depth - 1 ? none : TiledAxes)...});
 
     template <class Array>
-    static constexpr bool reads_rows_of = []<class... Steps>(plan::tasklet<Steps...>) {
-        return std::max({(streams_from_memory<Map>(Steps{}) && array_read_by<Steps> == Array::id)...});
+    static constexpr bool reads_rows_of = []<class... Instructions>(plan::tasklet<Instructions...>) {
+        return std::max({(streams_from_memory<Map>(Instructions{}) && array_read_by<Instructions> == Array::id)...});
     }(typename Map::body{});
 
     /// Whether it reads from a full-size array that `Earlier` has brought into the cache before it. Memory would then
@@ -143,18 +143,21 @@ private:
         const auto& own = settled_for<Map>(copy);
         reduce_box(own, with_merged_axes<Map>(own, part), destination<Variant, true>{held});
     }
-    template <class Earlier, class Step> static constexpr bool rereads(Step /*step*/) { return false; }
-    template <class Earlier, class Memlet> static constexpr bool rereads(plan::read<Memlet> step) {
-        return streams_from_memory<Map>(step) && Earlier::template reads_rows_of<typename Memlet::array_type>;
+    template <class Earlier, class Instruction> static constexpr bool rereads(Instruction /*instruction*/) {
+        return false;
     }
-    template <class Earlier, class... Steps> static constexpr bool rereads(plan::tasklet<Steps...>) {
-        return std::max({rereads<Earlier>(Steps{})...});
+    template <class Earlier, class Memlet> static constexpr bool rereads(plan::read<Memlet> instruction) {
+        return streams_from_memory<Map>(instruction) && Earlier::template reads_rows_of<typename Memlet::array_type>;
+    }
+    template <class Earlier, class... Instructions> static constexpr bool rereads(plan::tasklet<Instructions...>) {
+        return std::max({rereads<Earlier>(Instructions{})...});
     }
 
-    template <class... Steps> static constexpr double streamed_bytes(plan::tasklet<Steps...>) {
+    template <class... Instructions> static constexpr double streamed_bytes(plan::tasklet<Instructions...>) {
         double bytes = Map::reduced == 0 ? sizeof(typename Map::body::result) : 0;
-        for (const int size :
-             {(Steps::operands.size == 0 && Steps::axes == Map::all_axes ? int{sizeof(typename Steps::type)} : 0)...})
+        for (const int size : {(Instructions::operands.size == 0 && Instructions::axes == Map::all_axes
+                                    ? int{sizeof(typename Instructions::type)}
+                                    : 0)...})
             bytes += size;
         return bytes;
     }

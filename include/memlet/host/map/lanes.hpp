@@ -18,23 +18,24 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 /// Up to this cost, a tasklet is too short to hide the latency of its loop, which is then unrolled.
 inline constexpr int short_tasklet = 12;
 
-template <class Step> inline constexpr bool is_index_step = false;
-template <class Form> inline constexpr bool is_index_step<plan::symbolic<Form>> = true;
+template <class Instruction> inline constexpr bool is_index_instruction = false;
+template <class Affine> inline constexpr bool is_index_instruction<plan::symbolic<Affine>> = true;
 
-template <class Step> inline constexpr bool is_regular_step = true;
-template <class Memlet> inline constexpr bool is_regular_step<plan::read<Memlet>> = Memlet::nonlinear == 0;
-template <class Memlet, int Operand> inline constexpr bool is_regular_step<plan::write<Memlet, Operand>> = false;
-template <class Form> inline constexpr bool is_regular_step<plan::symbolic<Form>> = Form::nonlinear == 0;
+template <class Instruction> inline constexpr bool is_regular_instruction = true;
+template <class Memlet> inline constexpr bool is_regular_instruction<plan::read<Memlet>> = Memlet::nonlinear == 0;
+template <class Memlet, int Operand> inline constexpr bool is_regular_instruction<plan::write<Memlet, Operand>> = false;
+template <class Affine> inline constexpr bool is_regular_instruction<plan::symbolic<Affine>> = Affine::nonlinear == 0;
 
 /// Whether its vectors could run down its columns, should its rows be short. Rows that can be merged have a better way.
 template <class Map> constexpr bool has_plain_columns() {
     if constexpr (Map::depth < 2 || Map::ordered != 0 || Map::keeps_its_loops || Map::static_points >= 0) {
         return false;
     } else {
-        const bool is_regular = []<class... Steps>(plan::tasklet<Steps...>) {
+        const bool is_regular = []<class... Instructions>(plan::tasklet<Instructions...>) {
             // Index values cost vectors of their own, which only a long tasklet repays.
-            return std::min({is_regular_step<Steps>...}) &&
-                   (Map::body::cost > short_tasklet || !std::max({(is_index_step<Steps> && Steps::axes != 0)...}));
+            return std::min({is_regular_instruction<Instructions>...}) &&
+                   (Map::body::cost > short_tasklet ||
+                    !std::max({(is_index_instruction<Instructions> && Instructions::axes != 0)...}));
         }(typename Map::body{});
         // All points of a vector must have the same terms.
         const bool is_even = (ragged_axes(typename Map::counts{}) & (Map::reduced | bit(Map::depth - 1))) == 0;
@@ -44,20 +45,21 @@ template <class Map> constexpr bool has_plain_columns() {
     }
 }
 
-template <class Step> inline constexpr bool casts_to_four_bytes = false;
+template <class Instruction> inline constexpr bool casts_to_four_bytes = false;
 template <class T, bit_set Axes, int Operand>
 inline constexpr bool casts_to_four_bytes<plan::operation<ops::cast, T, Axes, Operand>> = sizeof(T) == 4;
 
 /// As many lanes as the widest varying type allows, but no more than rows known while compiling need, if it must keep
 /// to those. An index that is only used as a float or an int is as wide as those.
-template <class Map, class... Steps> constexpr int lanes_for(plan::tasklet<Steps...>) {
+template <class Map, class... Instructions> constexpr int lanes_for(plan::tasklet<Instructions...>) {
     constexpr int axis = Map::depth - 1;
-    const int sizes[] = {(has(Steps::axes, axis) ? simd::lane_bytes<typename Steps::type> : 0)...};
-    const bool is_index[] = {is_index_step<Steps>...};
+    const int sizes[] = {(has(Instructions::axes, axis) ? simd::lane_bytes<typename Instructions::type> : 0)...};
+    const bool is_index[] = {is_index_instruction<Instructions>...};
     int widest = simd::lane_bytes<typename Map::body::result>;
-    for (std::size_t n = 0; n < sizeof...(Steps); ++n) widest = !is_index[n] && sizes[n] > widest ? sizes[n] : widest;
+    for (std::size_t n = 0; n < sizeof...(Instructions); ++n)
+        widest = !is_index[n] && sizes[n] > widest ? sizes[n] : widest;
     for (const small_list<int, 3>& operands :
-         {(casts_to_four_bytes<Steps> ? small_list<int, 3>{} : Steps::operands)...})
+         {(casts_to_four_bytes<Instructions> ? small_list<int, 3>{} : Instructions::operands)...})
         for (const int operand : operands) widest = sizes[operand] > widest ? sizes[operand] : widest;
     int lanes = vector_bytes == 0 ? 1 : vector_bytes / widest;
     if (Map::most_lanes > 0 && lanes > Map::most_lanes) lanes = Map::most_lanes;
@@ -69,27 +71,28 @@ template <class Map, class... Steps> constexpr int lanes_for(plan::tasklet<Steps
     return lanes;
 }
 
-template <int Axis, class Step> inline constexpr bool is_gather = false;
+template <int Axis, class Instruction> inline constexpr bool is_gather = false;
 template <int Axis, class Memlet>
 inline constexpr bool is_gather<Axis, plan::read<Memlet>> = has(Memlet::nonlinear, Axis) && !Memlet::creeps(Axis);
 
-template <int Axis, class Step> inline constexpr bool is_irregular_read = false;
+template <int Axis, class Instruction> inline constexpr bool is_irregular_read = false;
 template <int Axis, class Memlet>
 inline constexpr bool is_irregular_read<Axis, plan::read<Memlet>> = has(Memlet::nonlinear, Axis);
 
 /// Whether its only irregular reads are, like those of a periodic array, contiguous for most of a row.
-template <class Map, class... Steps> constexpr bool has_runs(plan::tasklet<Steps...>) {
-    return std::max({is_irregular_read<Map::depth - 1, Steps>...}) && !std::max({is_gather<Map::depth - 1, Steps>...});
+template <class Map, class... Instructions> constexpr bool has_runs(plan::tasklet<Instructions...>) {
+    return std::max({is_irregular_read<Map::depth - 1, Instructions>...}) &&
+           !std::max({is_gather<Map::depth - 1, Instructions>...});
 }
 
-template <class Map, class... Steps> constexpr bool has_irregular_read(plan::tasklet<Steps...>) {
-    return std::max({is_irregular_read<Map::depth - 1, Steps>...});
+template <class Map, class... Instructions> constexpr bool has_irregular_read(plan::tasklet<Instructions...>) {
+    return std::max({is_irregular_read<Map::depth - 1, Instructions>...});
 }
 
 /// Rows whose lengths are read from data tend to be short, and a gather leaves little for vectors to gain.
-template <class Map, class... Steps> constexpr bool has_sparse_rows(plan::tasklet<Steps...>) {
+template <class Map, class... Instructions> constexpr bool has_sparse_rows(plan::tasklet<Instructions...>) {
     bool gathers = false;
-    for (const bool found : {is_gather<Map::depth - 1, Steps>...}) gathers = gathers || found;
+    for (const bool found : {is_gather<Map::depth - 1, Instructions>...}) gathers = gathers || found;
     return gathers && count_of_axis<Map, Map::depth - 1>::needs_data && Map::body::cost <= short_tasklet;
 }
 
@@ -99,7 +102,7 @@ template <class Map>
 inline constexpr int lanes_of =
     has_sparse_rows<Map>(typename Map::body{}) || is_serial<Map> ? 1 : lanes_for<Map>(typename Map::body{});
 
-template <class Step> inline constexpr bool passes_nan_quietly = std::floating_point<typename Step::type>;
+template <class Instruction> inline constexpr bool passes_nan_quietly = std::floating_point<typename Instruction::type>;
 template <class Op, class T, bit_set Axes, int... Operands>
 inline constexpr bool passes_nan_quietly<plan::operation<Op, T, Axes, Operands...>> =
     std::floating_point<T> && (std::same_as<Op, ops::add> || std::same_as<Op, ops::subtract> ||
@@ -107,24 +110,25 @@ inline constexpr bool passes_nan_quietly<plan::operation<Op, T, Axes, Operands..
 
 /// Whether a NaN that it reads raises no exception, as it would in a comparison or a conversion.
 template <class Map>
-inline constexpr bool is_plain_arithmetic = []<class... Steps>(plan::tasklet<Steps...>) {
+inline constexpr bool is_plain_arithmetic = []<class... Instructions>(plan::tasklet<Instructions...>) {
     if constexpr (Map::reduced != 0)
         if (!std::same_as<typename Map::combiner, ops::add>) return false;
-    return std::min({(!has(Steps::axes, Map::depth - 1) || passes_nan_quietly<Steps>)...});
+    return std::min({(!has(Instructions::axes, Map::depth - 1) || passes_nan_quietly<Instructions>)...});
 }(typename Map::body{});
 
-/// How an unrolled loop goes over a row: each trip takes vectors `gap` points apart, and then moves on by `step`.
+/// How an unrolled loop goes over a row: each iteration takes vectors `gap` points apart, and then moves on by `step`.
 struct interleaving {
-    std::int64_t trips, step, gap;
+    std::int64_t iterations, step, gap;
 };
 
-/// One core gets more from memory in several streams than in one, so the vectors of a trip are spread over a long row.
+/// One core gets more from memory in several streams than in one, so the vectors of an iteration are spread over a long
+/// row.
 template <class Map, int Vectors> MEMLET_INLINE interleaving interleaving_for(std::int64_t length) {
     constexpr std::int64_t lanes = lanes_of<Map>;
     constexpr std::int64_t size = sizeof(typename Map::body::result);
-    constexpr int streams = []<class... Steps>(plan::tasklet<Steps...>) {
+    constexpr int streams = []<class... Instructions>(plan::tasklet<Instructions...>) {
         int count = 0;
-        for (const bool is_stream : {(Steps::operands.size == 0 && has(Steps::axes, Map::depth - 1))...})
+        for (const bool is_stream : {(Instructions::operands.size == 0 && has(Instructions::axes, Map::depth - 1))...})
             count += is_stream ? 1 : 0;
         return count;
     }(typename Map::body{});

@@ -29,7 +29,9 @@ template <class... Counts> constexpr bit_set ragged_axes(plan::types<Counts...>)
     return ragged;
 }
 
-template <class... Forms> constexpr bool any_needs_data(plan::types<Forms...>) { return (Forms::needs_data || ...); }
+template <class... Affines> constexpr bool any_needs_data(plan::types<Affines...>) {
+    return (Affines::needs_data || ...);
+}
 
 /// A guess at a count that only data can tell.
 inline constexpr std::int64_t typical_count = 8;

@@ -10,31 +10,33 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-template <class Memlet> constexpr bool may_merge_in(plan::read<Memlet> /*step*/, bit_set axes) {
+template <class Memlet> constexpr bool may_merge_in(plan::read<Memlet> /*instruction*/, bit_set axes) {
     return (Memlet::axes & axes) == 0 || ((Memlet::axes & axes) == axes && Memlet::in_atoms == 0);
 }
-template <class Memlet, int Operand> constexpr bool may_merge_in(plan::write<Memlet, Operand> /*step*/, bit_set axes) {
+template <class Memlet, int Operand>
+constexpr bool may_merge_in(plan::write<Memlet, Operand> /*instruction*/, bit_set axes) {
     return may_merge_in(plan::read<Memlet>{}, axes);
 }
-template <class Step> constexpr bool may_merge_in(Step /*step*/, bit_set axes) {
-    return Step::operands.size > 0 || (Step::axes & axes) == 0;
+template <class Instruction> constexpr bool may_merge_in(Instruction /*instruction*/, bit_set axes) {
+    return Instruction::operands.size > 0 || (Instruction::axes & axes) == 0;
 }
 
 /// Whether only the strides can rule out merging the axes from `outer` inwards.
-template <class Map, class... Steps> constexpr bool may_merge(plan::tasklet<Steps...>, int outer) {
+template <class Map, class... Instructions> constexpr bool may_merge(plan::tasklet<Instructions...>, int outer) {
     if (outer < 0 || !Map::is_rectangular || Map::ordered != 0 || Map::keeps_its_loops) return false;
     const bit_set axes = Map::all_axes & ~first_bits(outer);
     return ((Map::reduced & axes) == axes || Map::reduced == 0) &&
-           may_merge_in(plan::read<typename Map::target>{}, axes) && std::min({may_merge_in(Steps{}, axes)...});
+           may_merge_in(plan::read<typename Map::target>{}, axes) && std::min({may_merge_in(Instructions{}, axes)...});
 }
 
-template <class Step, int Depth, class Frame>
-MEMLET_INLINE bool rows_adjoin(Step /*step*/, const Frame& /*frame*/, box<Depth>& /*part*/, int /*outer*/) {
+template <class Instruction, int Depth, class Frame>
+MEMLET_INLINE bool rows_adjoin(Instruction /*instruction*/, const Frame& /*frame*/, box<Depth>& /*part*/,
+                               int /*outer*/) {
     return true;
 }
 
 template <class Memlet, int Depth, class Frame>
-MEMLET_INLINE bool rows_adjoin(plan::read<Memlet> /*step*/, [[maybe_unused]] const Frame& frame,
+MEMLET_INLINE bool rows_adjoin(plan::read<Memlet> /*instruction*/, [[maybe_unused]] const Frame& frame,
                                [[maybe_unused]] box<Depth>& part, [[maybe_unused]] int outer) {
     if constexpr (has(Memlet::axes, Depth - 1))
         return Memlet::stride(frame, part.begin, outer) ==
@@ -44,7 +46,8 @@ MEMLET_INLINE bool rows_adjoin(plan::read<Memlet> /*step*/, [[maybe_unused]] con
 }
 
 template <class Memlet, int Operand, int Depth, class Frame>
-MEMLET_INLINE bool rows_adjoin(plan::write<Memlet, Operand> /*step*/, const Frame& frame, box<Depth>& part, int outer) {
+MEMLET_INLINE bool rows_adjoin(plan::write<Memlet, Operand> /*instruction*/, const Frame& frame, box<Depth>& part,
+                               int outer) {
     return rows_adjoin(plan::read<Memlet>{}, frame, part, outer);
 }
 
@@ -54,9 +57,9 @@ MEMLET_INLINE box<Map::depth> with_merged_axes([[maybe_unused]] const Frame& fra
     if constexpr (may_merge<Map>(typename Map::body{}, Outer)) {
         // Subscripts from data may be read only at real points.
         if (points_on(part, Map::all_axes) == 0) return part;
-        const bool adjoin = [&]<class... Steps>(plan::tasklet<Steps...>) MEMLET_INLINE_LAMBDA {
+        const bool adjoin = [&]<class... Instructions>(plan::tasklet<Instructions...>) MEMLET_INLINE_LAMBDA {
             bool all = rows_adjoin(plan::read<typename Map::target>{}, frame, part, Outer);
-            [[maybe_unused]] const bool asked[] = {(all = all && rows_adjoin(Steps{}, frame, part, Outer))...};
+            [[maybe_unused]] const bool asked[] = {(all = all && rows_adjoin(Instructions{}, frame, part, Outer))...};
             return all;
         }(typename Map::body{});
         if (!adjoin || points_on(part, Map::all_axes) > 0x1p62) return part;

@@ -114,9 +114,9 @@ private:
     }
 
     /// Inputs that flow through the caches evict the output as well.
-    template <class... Steps> static constexpr int streamed_arrays(plan::tasklet<Steps...> /*body*/) {
+    template <class... Instructions> static constexpr int streamed_arrays(plan::tasklet<Instructions...> /*body*/) {
         list<int> arrays;
-        for (const int id : {(streams_from_memory<map>(Steps{}) ? array_read_by<Steps> : none)...})
+        for (const int id : {(streams_from_memory<map>(Instructions{}) ? array_read_by<Instructions> : none)...})
             if (id != none) arrays.push_unique(id);
         return arrays.size();
     }

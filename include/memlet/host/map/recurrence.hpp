@@ -47,20 +47,21 @@ MEMLET_INLINE void run_in_order(const Frame& frame, std::int64_t* point, std::in
     plan::store_element(Map::target::address(frame, point), result);
     while (++point[inner] < end) {
         typename evaluator::scalars values;
-        evaluator::template run<plan::every_step>(values, recurrence_machine<Map, Frame>{{frame, point}, result});
+        evaluator::template run<plan::every_instruction>(values,
+                                                         recurrence_machine<Map, Frame>{{frame, point}, result});
         result = plan::get<Map::body::size - 1>(values);
         plan::store_element(Map::target::address(frame, point), result);
     }
 }
 
-template <class Map, class Step> inline constexpr bool reads_previous = false;
+template <class Map, class Instruction> inline constexpr bool reads_previous = false;
 template <class Map, class Memlet>
 inline constexpr bool reads_previous<Map, plan::read<Memlet>> =
     lags_a_step<(Map::depth > 0 ? Map::depth - 1 : 0), Memlet, typename Map::target>;
 
-template <class Map, class... Steps> constexpr bool is_recurrence(plan::tasklet<Steps...>) {
+template <class Map, class... Instructions> constexpr bool is_recurrence(plan::tasklet<Instructions...>) {
     bool found = false;
-    for (const bool reads : {reads_previous<Map, Steps>...}) found = found || reads;
+    for (const bool reads : {reads_previous<Map, Instructions>...}) found = found || reads;
     return found;
 }
 

@@ -158,18 +158,20 @@ private:
 };
 
 /// Whether a step reads new, adjacent elements of a full-size array at every point.
-template <class Map, class Step> constexpr bool streams_from_memory(Step /*step*/) { return false; }
-template <class Map, class Memlet> constexpr bool streams_from_memory(plan::read<Memlet> /*step*/) {
+template <class Map, class Instruction> constexpr bool streams_from_memory(Instruction /*instruction*/) {
+    return false;
+}
+template <class Map, class Memlet> constexpr bool streams_from_memory(plan::read<Memlet> /*instruction*/) {
     return Memlet::axes == Map::all_axes && Memlet::nonlinear == 0 && !Memlet::needs_data &&
            Memlet::is_contiguous(Map::depth - 1) && !Memlet::array_type::is_tile;
 }
 
-template <class Step> inline constexpr int array_read_by = none;
+template <class Instruction> inline constexpr int array_read_by = none;
 template <class Memlet> inline constexpr int array_read_by<plan::read<Memlet>> = Memlet::array_type::id;
 
 struct no_cursor {};
 
-template <class Step, int Axis, int Lanes> struct cursor_for {
+template <class Instruction, int Axis, int Lanes> struct cursor_for {
     using type = no_cursor;
 };
 
@@ -187,9 +189,9 @@ template <class Map, class Frame, class Tasklet = typename Map::body,
           class Positions = std::make_index_sequence<Tasklet::size>>
 class row;
 
-template <class Map, class Frame, class... Steps, std::size_t... Position>
-class row<Map, Frame, plan::tasklet<Steps...>, std::index_sequence<Position...>> {
-    using evaluator = plan::evaluator<plan::tasklet<Steps...>>;
+template <class Map, class Frame, class... Instructions, std::size_t... Position>
+class row<Map, Frame, plan::tasklet<Instructions...>, std::index_sequence<Position...>> {
+    using evaluator = plan::evaluator<plan::tasklet<Instructions...>>;
     static constexpr int axis = Map::depth - 1;
     static constexpr int lanes = lanes_of<Map>;
 
@@ -198,8 +200,9 @@ public:
     MEMLET_INLINE row(const Frame& frame, const box<Map::depth>& part, std::int64_t* start)
         : frame_(frame), start_(start) {
         typename evaluator::scalars invariants;
-        evaluator::template run<plan::steps_along<axis, false>>(invariants, plan::scalar_machine<Frame>{frame, start});
-        [[maybe_unused]] const bool done[] = {prepare<Position, Steps>(invariants, part, start)...};
+        evaluator::template run<plan::instructions_along<axis, false>>(invariants,
+                                                                       plan::scalar_machine<Frame>{frame, start});
+        [[maybe_unused]] const bool done[] = {prepare<Position, Instructions>(invariants, part, start)...};
     }
 
     /// What was worked out at the start of a row, for code that takes turns among several.
@@ -217,8 +220,9 @@ public:
 
     /// The tasklet's result for `count` points, from `along` steps into the row.
     template <bool Full, bool InRun = false> MEMLET_INLINE auto result(std::int64_t along, int count = lanes) {
-        evaluator::template run<plan::steps_along<axis, true>>(values_, machine<Full, InRun>{*this, along, count});
-        return plan::get<sizeof...(Steps) - 1>(values_);
+        evaluator::template run<plan::instructions_along<axis, true>>(values_,
+                                                                      machine<Full, InRun>{*this, along, count});
+        return plan::get<sizeof...(Instructions) - 1>(values_);
     }
 
     /// Narrows a stretch of the row to where `InRun` may be claimed.
@@ -234,14 +238,14 @@ public:
 private:
     /// The other values are not yet set.
     template <class Values> MEMLET_INLINE static void copy_invariants(Values& to, const Values& from) {
-        [[maybe_unused]] const bool done[] = {(has(Steps::axes, axis) || vector_uses.items[Position] == 0 ||
+        [[maybe_unused]] const bool done[] = {(has(Instructions::axes, axis) || vector_uses.items[Position] == 0 ||
                                                (plan::get<Position>(to) = plan::get<Position>(from), true))...};
     }
 
     /// One read stands for its neighbours in the same array.
     template <std::size_t At>
     static constexpr bool is_prefetched = [] {
-        const int arrays[] = {(streams_from_memory<Map>(Steps{}) ? array_read_by<Steps> : none)...};
+        const int arrays[] = {(streams_from_memory<Map>(Instructions{}) ? array_read_by<Instructions> : none)...};
         bool is_first = axis_ahead<Map> != none && arrays[At] != none;
         for (std::size_t n = 0; n != At; ++n) is_first = is_first && arrays[n] != arrays[At];
         return is_first;
@@ -265,11 +269,11 @@ private:
                 return loaded;
         }
 
-        template <std::size_t, class Form> MEMLET_INLINE auto fetch(plan::symbolic<Form>) const {
+        template <std::size_t, class Affine> MEMLET_INLINE auto fetch(plan::symbolic<Affine>) const {
             const auto at_lane = [this](int lane) MEMLET_INLINE_LAMBDA {
-                return Form::at(owner.frame_, moving_point<axis>(owner.start_, along + lane).at);
+                return Affine::at(owner.frame_, moving_point<axis>(owner.start_, along + lane).at);
             };
-            if constexpr (has(Form::nonlinear, axis))
+            if constexpr (has(Affine::nonlinear, axis))
                 return simd::generate<std::int64_t, lanes>(
                     [&](int lane) MEMLET_INLINE_LAMBDA { return at_lane(lane < count ? lane : 0); });
             else if constexpr (Full)
@@ -289,15 +293,15 @@ private:
         }
     };
 
-    template <std::size_t At, class Step>
+    template <std::size_t At, class Instruction>
     MEMLET_INLINE bool prepare([[maybe_unused]] const typename evaluator::scalars& invariants,
                                [[maybe_unused]] const box<Map::depth>& part, [[maybe_unused]] std::int64_t* start) {
-        if constexpr (!has(Step::axes, axis)) {
+        if constexpr (!has(Instruction::axes, axis)) {
             if constexpr (vector_uses.items[At] > 0)
                 plan::get<At>(values_) = simd::broadcast<lanes>(plan::get<At>(invariants));
-        } else if constexpr (!std::is_same_v<typename cursor_for<Step, axis, lanes>::type, no_cursor>) {
+        } else if constexpr (!std::is_same_v<typename cursor_for<Instruction, axis, lanes>::type, no_cursor>) {
             plan::get<At>(cursors_) = {frame_, start};
-            if constexpr (is_irregular_read<axis, Step>)
+            if constexpr (is_irregular_read<axis, Instruction>)
                 plan::get<At>(cursors_).find_run(frame_, start, end_of<Map, axis>(frame_, part, start) - start[axis]);
             if constexpr (is_prefetched<At>)
                 plan::get<At>(cursors_).look_ahead(frame_, start, axis_ahead<Map>, part.count(axis_ahead<Map>));
@@ -307,22 +311,23 @@ private:
 
     /// How often vector code needs each step.
     static constexpr auto vector_uses = [] {
-        const small_list<int, 3> operands[] = {(has(Steps::axes, axis) ? Steps::operands : small_list<int, 3>{})...};
-        small_list<int, sizeof...(Steps)> uses;
-        uses[sizeof...(Steps) - 1] = 1;
-        for (const small_list<int, 3>& of_step : operands)
-            for (const int operand : of_step) ++uses[operand];
+        const small_list<int, 3> operands[] = {
+            (has(Instructions::axes, axis) ? Instructions::operands : small_list<int, 3>{})...};
+        small_list<int, sizeof...(Instructions)> uses;
+        uses[sizeof...(Instructions) - 1] = 1;
+        for (const small_list<int, 3>& of_instruction : operands)
+            for (const int operand : of_instruction) ++uses[operand];
         return uses;
     }();
 
-    template <std::size_t At, class Step>
-    using value_of = std::conditional_t<has(Step::axes, axis) || (vector_uses.items[At] > 0),
-                                        simd::pack<typename Step::type, lanes>, no_cursor>;
+    template <std::size_t At, class Instruction>
+    using value_of = std::conditional_t<has(Instruction::axes, axis) || (vector_uses.items[At] > 0),
+                                        simd::pack<typename Instruction::type, lanes>, no_cursor>;
 
     const Frame& frame_;
     const std::int64_t* start_;
-    plan::registers<value_of<Position, Steps>...> values_;
-    plan::registers<typename cursor_for<Steps, axis, lanes>::type...> cursors_;
+    plan::registers<value_of<Position, Instructions>...> values_;
+    plan::registers<typename cursor_for<Instructions, axis, lanes>::type...> cursors_;
 
 public:
     struct state {

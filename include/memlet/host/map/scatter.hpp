@@ -129,8 +129,9 @@ template <adds_up Map, class Frame> MEMLET_INLINE void add_up_box(const Frame& f
         }
         wide* const total = totals.of(row);
         for (std::int64_t n = 0; n < length; ++n) {
-            const auto term = ops::convert<wide>(plan::evaluator<typename Map::body>::template step_at<Map::added_term>(
-                frame, moving_point<inner>(point, n).at));
+            const auto term =
+                ops::convert<wide>(plan::evaluator<typename Map::body>::template instruction_at<Map::added_term>(
+                    frame, moving_point<inner>(point, n).at));
             total[n] += Map::is_negated ? -term : term;
         }
     });

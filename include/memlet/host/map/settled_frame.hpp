@@ -13,7 +13,7 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-/// Finds the outermost steady atoms in a form, memlet, step or list of them.
+/// Finds the outermost invariant atoms in an affine expression, memlet, instruction or list of them.
 template <class Part> struct settler {
     static constexpr bool has_work = false;
 };
@@ -51,12 +51,12 @@ template <class Array, class... Subscripts>
 struct settler<plan::memlet<Array, Subscripts...>> : settler_of_all<Subscripts...> {};
 template <class Memlet> struct settler<plan::read<Memlet>> : settler<Memlet> {};
 template <class Memlet, int Operand> struct settler<plan::write<Memlet, Operand>> : settler<Memlet> {};
-template <class Form> struct settler<plan::symbolic<Form>> : settler<Form> {};
+template <class Affine> struct settler<plan::symbolic<Affine>> : settler<Affine> {};
 
 /// Counts that are not ragged come to the loops in a box.
-template <class... Counts, class... Steps, class Target, class Write>
-struct settler<plan::map<plan::types<Counts...>, plan::tasklet<Steps...>, Target, Write>>
-    : settler_of_all<Target, std::conditional_t<Counts::axes != 0, Counts, void>..., Steps...> {};
+template <class... Counts, class... Instructions, class Target, class Write>
+struct settler<plan::map<plan::types<Counts...>, plan::tasklet<Instructions...>, Target, Write>>
+    : settler_of_all<Target, std::conditional_t<Counts::axes != 0, Counts, void>..., Instructions...> {};
 
 /// It refers to the frame, as GCC would keep a copy of another type in memory.
 template <class Frame> struct settled_frame {

@@ -53,8 +53,8 @@ template <class Map> class short_rows {
     };
 
     template <bool Varying> struct steps_down {
-        template <std::size_t, class Step>
-        static constexpr bool includes = ((Step::axes & (bit(down) | bit(far))) != 0) == Varying;
+        template <std::size_t, class Instruction>
+        static constexpr bool includes = ((Instruction::axes & (bit(down) | bit(far))) != 0) == Varying;
     };
 
     /// Computes `lanes` points of a column; past its last, that one again.
@@ -63,7 +63,7 @@ template <class Map> class short_rows {
         const std::int64_t* point;
         column along;
 
-        template <std::size_t, class Memlet> MEMLET_INLINE auto fetch(plan::read<Memlet> /*step*/) const {
+        template <std::size_t, class Memlet> MEMLET_INLINE auto fetch(plan::read<Memlet> /*instruction*/) const {
             moving_point<inner> start(point, 0);
             const auto* const first = Memlet::address(frame, start.at);
             const std::int64_t stride = along.template stride_of<Memlet>(frame, start.at);
@@ -74,11 +74,11 @@ template <class Map> class short_rows {
                                       Memlet::is_contiguous(inner) && stride == along.row_length);
         }
 
-        template <std::size_t, class Form> MEMLET_INLINE auto fetch(plan::symbolic<Form> /*step*/) const {
+        template <std::size_t, class Affine> MEMLET_INLINE auto fetch(plan::symbolic<Affine> /*instruction*/) const {
             moving_point<inner> next(point, 0);
             along.is_far ? ++next.at[far] : ++next.at[down];
-            const std::int64_t first = Form::at(frame, point);
-            const std::int64_t step = wrapping_add(Form::at(frame, next.at), wrapping_multiply(first, -1));
+            const std::int64_t first = Affine::at(frame, point);
+            const std::int64_t step = wrapping_add(Affine::at(frame, next.at), wrapping_multiply(first, -1));
             const auto count = static_cast<int>(along.count);
             return count == lanes ? simd::iota<lanes>(first, step)
                                   : simd::iota_repeating<lanes>(first, step, count, count - 1);
@@ -89,20 +89,20 @@ template <class Map> class short_rows {
         }
     };
 
-    template <class... Steps, class Frame>
-    MEMLET_INLINE static auto column_at(plan::tasklet<Steps...> /*body*/, const Frame& frame, const std::int64_t* point,
-                                        column along) {
-        using evaluator = plan::evaluator<plan::tasklet<Steps...>>;
+    template <class... Instructions, class Frame>
+    MEMLET_INLINE static auto column_at(plan::tasklet<Instructions...> /*body*/, const Frame& frame,
+                                        const std::int64_t* point, column along) {
+        using evaluator = plan::evaluator<plan::tasklet<Instructions...>>;
         typename evaluator::scalars invariants;
         evaluator::template run<steps_down<false>>(invariants, plan::scalar_machine<Frame>{frame, point});
-        plan::registers<simd::pack<typename Steps::type, lanes>...> values;
+        plan::registers<simd::pack<typename Instructions::type, lanes>...> values;
         [&]<std::size_t... At>(std::index_sequence<At...>) MEMLET_INLINE_LAMBDA {
             [[maybe_unused]] const bool done[] = {
-                (steps_down<true>::template includes<At, Steps> ||
+                (steps_down<true>::template includes<At, Instructions> ||
                  (plan::get<At>(values) = simd::broadcast<lanes>(plan::get<At>(invariants)), true))...};
-        }(std::index_sequence_for<Steps...>{});
+        }(std::index_sequence_for<Instructions...>{});
         evaluator::template run<steps_down<true>>(values, machine<Frame>{frame, point, along});
-        return plan::get<sizeof...(Steps) - 1>(values);
+        return plan::get<sizeof...(Instructions) - 1>(values);
     }
 
     /// Calls `body(column)` for each `lanes` rows, with `point` at the first.

@@ -13,12 +13,13 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-/// Threads and tiny loops run on copies of the frame. Each copy counts its own trips, and hands them in as it ends.
+/// Threads and tiny loops run on copies of the frame. Each copy counts its own iterations, and hands them in as it
+/// ends.
 template <class Frame, int Nodes> struct probed_frame : Frame {
     using plain = Frame;
 
     stopwatch<run_log>* watch = nullptr;
-    std::int64_t trips[Nodes + 1] = {};
+    std::int64_t iterations[Nodes + 1] = {};
 
     probed_frame() : Frame{} {}
     probed_frame(const probed_frame& other) : Frame(other), watch(other.watch) {}
@@ -26,20 +27,22 @@ template <class Frame, int Nodes> struct probed_frame : Frame {
 
     ~probed_frame() {
         for (int n = 0; n < Nodes; ++n)
-            if (trips[n] != 0) __atomic_fetch_add(&watch->log.nodes[n].trips, trips[n], __ATOMIC_RELAXED);
+            if (iterations[n] != 0)
+                __atomic_fetch_add(&watch->log.nodes[n].iterations, iterations[n], __ATOMIC_RELAXED);
     }
 };
 
-template <class Node> inline constexpr bool shares_its_trips = false;
+template <class Node> inline constexpr bool shares_its_iterations = false;
 template <int Slot, class Count, class Nodes, class Locals>
-inline constexpr bool shares_its_trips<plan::parallel_loop<Slot, Count, Nodes, Locals>> = true;
+inline constexpr bool shares_its_iterations<plan::parallel_loop<Slot, Count, Nodes, Locals>> = true;
 
 struct probing {
     template <class Frame, int Nodes> using frame = probed_frame<Frame, Nodes>;
 
-    /// The clock would take longer than the trips of a tiny loop, and the times of several threads would overlap.
+    /// The clock would take longer than the iterations of a tiny loop, and the times of several threads would overlap.
     template <class Scope>
-    static constexpr bool times_as_a_whole = (repeats<Scope> && node_runner<Scope>::is_tiny) || shares_its_trips<Scope>;
+    static constexpr bool times_as_a_whole =
+        (repeats<Scope> && node_runner<Scope>::is_tiny) || shares_its_iterations<Scope>;
 };
 
 /// A map or library node gets the plain frame, and so runs the very code of an ordinary call.
@@ -72,11 +75,11 @@ struct node_runner<plan::probe<Position, Node, IsTimed>> : node_runner<Node> {
     }
 };
 
-template <int Position> struct node_runner<plan::trip_mark<Position>> {
+template <int Position> struct node_runner<plan::iteration_mark<Position>> {
     static constexpr bool is_tiny = true;
 
     template <class Frame> MEMLET_INLINE static void run(Frame& frame, std::byte* /*scratch*/, int /*threads*/) {
-        ++frame.trips[Position];
+        ++frame.iterations[Position];
     }
 };
 
@@ -89,7 +92,7 @@ template <int Position, class Node, bool IsTimed> struct reserver<plan::probe<Po
     }
 };
 
-template <int Position> struct reserver<plan::trip_mark<Position>> : reserver<plan::types<>> {};
+template <int Position> struct reserver<plan::iteration_mark<Position>> : reserver<plan::types<>> {};
 
 template <int Position, class Node, bool IsTimed>
 inline constexpr bool repeats<plan::probe<Position, Node, IsTimed>> = repeats<Node>;
@@ -97,7 +100,7 @@ inline constexpr bool repeats<plan::probe<Position, Node, IsTimed>> = repeats<No
 template <int Position, class Node, bool IsTimed>
 struct work_of<plan::probe<Position, Node, IsTimed>> : work_of<Node> {};
 
-template <int Position> struct work_of<plan::trip_mark<Position>> {
+template <int Position> struct work_of<plan::iteration_mark<Position>> {
     template <class Frame> static work_estimate in(Frame& /*frame*/) { return {0}; }
 };
 

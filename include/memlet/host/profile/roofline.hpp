@@ -24,13 +24,14 @@ MEMLET_INLINE simd::pack<T, Lanes> times_plus(simd::pack<T, Lanes> a, simd::pack
         return simd::multiply_add(a, b, c);
 }
 
-/// Of `work(part, trips)` on all threads at once. Each times itself, since waking one can take longer than the work.
-template <class Work> double trips_a_second(int threads, const Work& work) {
-    return runtime::peak_rate([&](std::int64_t trips) {
+/// Of `work(part, iterations)` on all threads at once. Each times itself, since waking one can take longer than the
+/// work.
+template <class Work> double iterations_a_second(int threads, const Work& work) {
+    return runtime::peak_rate([&](std::int64_t iterations) {
         list<std::int64_t> times(threads);
         for_each_part(threads, [&](int part) {
             const std::int64_t start = nanoseconds();
-            work(part, trips);
+            work(part, iterations);
             times[thread_among(threads)] += nanoseconds() - start;
         });
         return *std::max_element(times.begin(), times.end());
@@ -38,11 +39,11 @@ template <class Work> double trips_a_second(int threads, const Work& work) {
 }
 
 /// The compiler can neither know the operands nor drop the result.
-template <class T, class... Packs> MEMLET_NOINLINE void multiply_and_add(std::int64_t trips, Packs... chains) {
+template <class T, class... Packs> MEMLET_NOINLINE void multiply_and_add(std::int64_t iterations, Packs... chains) {
     constexpr int lanes = lanes_in_a_register<T>;
     volatile T unknown = T{0.5};
     const auto half = simd::broadcast<lanes>(T{unknown});
-    for (; trips > 0; --trips) ((chains = times_plus(chains, half, half)), ...);
+    for (; iterations > 0; --iterations) ((chains = times_plus(chains, half, half)), ...);
     for (const auto& chain : {chains...})
         for (int lane = 0; lane < lanes; ++lane) unknown = unknown + simd::lane(chain, lane);
 }
@@ -51,9 +52,9 @@ template <std::floating_point T> double peak_flops(int threads) {
     // Enough independent chains to hide the latency, and few enough for the registers.
     constexpr int chains = vector_bytes == 64 ? 24 : 12;
     constexpr int lanes = lanes_in_a_register<T>;
-    const double rate = trips_a_second(threads, [](int /*thread*/, std::int64_t trips) {
+    const double rate = iterations_a_second(threads, [](int /*thread*/, std::int64_t iterations) {
         [&]<int... N>(std::integer_sequence<int, N...>) {
-            multiply_and_add<T>(trips, simd::broadcast<lanes>(static_cast<T>(N + 2))...);
+            multiply_and_add<T>(iterations, simd::broadcast<lanes>(static_cast<T>(N + 2))...);
         }(std::make_integer_sequence<int, chains>{});
     });
     return rate * threads * chains * lanes * 2;
@@ -69,8 +70,8 @@ template <std::floating_point T> double peak_bytes(int threads) {
     const auto own = [&](int thread) { return memory.get() + (4 * length * thread); };
     for_each_part(threads, [&](int thread) { std::fill_n(own(thread), 4 * length, T{1}); });
 
-    const double reads = trips_a_second(threads, [&](int thread, std::int64_t trips) {
-        for (const T* const first = own(thread); trips > 0; --trips) {
+    const double reads = iterations_a_second(threads, [&](int thread, std::int64_t iterations) {
+        for (const T* const first = own(thread); iterations > 0; --iterations) {
             const auto one = simd::broadcast<lanes>(T{1});
             const auto pair = [&](const T* at) MEMLET_INLINE_LAMBDA {
                 return times_plus(simd::load<lanes>(at), one, simd::load<lanes>(at + length));
@@ -81,8 +82,8 @@ template <std::floating_point T> double peak_bytes(int threads) {
             simd::store(own(thread), sum);
         }
     });
-    const double updates = trips_a_second(threads, [&](int thread, std::int64_t trips) {
-        for (T* const first = own(thread); trips > 0; --trips) {
+    const double updates = iterations_a_second(threads, [&](int thread, std::int64_t iterations) {
+        for (T* const first = own(thread); iterations > 0; --iterations) {
             for (T* at = first; at < first + (2 * length); at += lanes) {
                 const auto early = simd::load<lanes>(at);
                 simd::store(at, simd::load<lanes>(at + (2 * length)));

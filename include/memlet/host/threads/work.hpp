@@ -42,7 +42,7 @@ struct work_estimate {
         largest_share = std::max(largest_share, other.largest_share);
         calls_a_library = calls_a_library || other.calls_a_library;
     }
-    work_estimate times(double trips) const { return {trips * total, largest_share, calls_a_library}; }
+    work_estimate times(double iterations) const { return {iterations * total, largest_share, calls_a_library}; }
     work_estimate shared() const { return {total, total, calls_a_library}; }
 };
 
@@ -63,9 +63,9 @@ template <class... Nodes> struct work_of<plan::types<Nodes...>> {
 
 /// Leaves the loop's counter changed.
 template <int Slot, class Nodes, class Frame>
-work_estimate work_of_trips(Nodes /*nodes*/, Frame& frame, std::int64_t trips) {
-    frame.counters[Slot] = (trips - 1) / 2;
-    return work_of<Nodes>::in(frame).times(static_cast<double>(trips));
+work_estimate work_of_iterations(Nodes /*nodes*/, Frame& frame, std::int64_t iterations) {
+    frame.counters[Slot] = (iterations - 1) / 2;
+    return work_of<Nodes>::in(frame).times(static_cast<double>(iterations));
 }
 
 template <class Counts, class Tasklet, class Target, class Write>
@@ -106,7 +106,7 @@ template <class Condition, class Nodes> struct work_of<plan::repeat<Condition, N
 
 template <int Slot, class Count, class Nodes> struct work_of<plan::loop<Slot, Count, Nodes>> {
     template <class Frame> static work_estimate in(Frame& frame) {
-        return work_of_trips<Slot>(Nodes{}, frame, guess_count<Count>(frame));
+        return work_of_iterations<Slot>(Nodes{}, frame, guess_count<Count>(frame));
     }
 };
 

@@ -39,13 +39,13 @@ struct strided_data {
 /// upper bound, or as 1 if it has none.
 template <a_subject S> class point_counter {
 public:
-    /// It counts the node at `position` in one trip of the scope `within`, or in the whole call if that is `none`.
+    /// It counts the node at `position` in one iteration of the scope `within`, or in the whole call if that is `none`.
     /// `data` has an entry for each argument, or is null if they cannot be read. It gives up after `patience` steps.
     point_counter(S& shown, const strided_data* data, int position, int within, std::int64_t patience)
         : s_(shown), data_(data), patience_(patience) {
         for (int scope = parent_of(s_.g, position); scope != within; scope = parent_of(s_.g, scope)) {
             const node& entry = s_.g.nodes[scope];
-            scopes_.push({&entry, limit_of(most_trips(s_.g, scope)), false});
+            scopes_.push({&entry, limit_of(most_iterations(s_.g, scope)), false});
         }
     }
 
@@ -63,7 +63,7 @@ public:
             }
         }
         for (enclosing& scope : scopes_) {
-            scope.trips_differ = scope.entry->kind == node_kind::loop && has(context, scope.entry->counter);
+            scope.iterations_differ = scope.entry->kind == node_kind::loop && has(context, scope.entry->counter);
             context |= s_.g.symbols.context(scope.entry->counts[0]);
         }
         return terms.empty() ? amount{} : in_scope(scopes_.size() - 1);
@@ -77,7 +77,7 @@ private:
     struct enclosing {
         const node* entry = nullptr;
         amount limit;
-        bool trips_differ = false;
+        bool iterations_differ = false;
     };
     struct bounded_term {
         const cost_term* term = nullptr;
@@ -88,14 +88,14 @@ private:
         return most.known ? amount{s_.fixed_value(most.value), certainty::at_most} : amount{1, certainty::per_trip};
     }
 
-    number value_of(affine form) const {
-        for (int link = form.terms; link != 0; link = s_.g.symbols.terms[link].rest) {
+    number value_of(affine expr) const {
+        for (int link = expr.terms; link != 0; link = s_.g.symbols.terms[link].rest) {
             const term& entry = s_.g.symbols.terms[link];
             const number part = entry.symbol < variable_count ? point_[entry.symbol] : value_of_symbol(entry.symbol);
             if (!part.known) return {};
-            form.constant = wrapping_add(form.constant, wrapping_multiply(entry.coefficient, part.value));
+            expr.constant = wrapping_add(expr.constant, wrapping_multiply(entry.coefficient, part.value));
         }
-        return {form.constant, true};
+        return {expr.constant, true};
     }
 
     number value_of_symbol(int symbol) const {
@@ -176,16 +176,17 @@ private:
         if (level < 0) return in_one_run();
         const enclosing& scope = scopes_[level];
         const node& entry = *scope.entry;
-        const amount trips = entry.kind == node_kind::repeat ? scope.limit : count_or(entry.counts[0], scope.limit);
-        amount all{0, trips.basis};
-        if (trips.value == 0) return all;
+        const amount iterations =
+            entry.kind == node_kind::repeat ? scope.limit : count_or(entry.counts[0], scope.limit);
+        amount all{0, iterations.basis};
+        if (iterations.value == 0) return all;
         if (entry.kind == node_kind::loop) counters_[entry.counter] = {};
-        if (!scope.trips_differ || trips.basis == certainty::per_trip) {
-            all.add(in_scope(level - 1), trips.value);
+        if (!scope.iterations_differ || iterations.basis == certainty::per_trip) {
+            all.add(in_scope(level - 1), iterations.value);
             return all;
         }
-        for (std::int64_t trip = 0; trip < trips.value && --patience_ >= 0; ++trip) {
-            counters_[entry.counter] = {trip, true};
+        for (std::int64_t iteration = 0; iteration < iterations.value && --patience_ >= 0; ++iteration) {
+            counters_[entry.counter] = {iteration, true};
             all.add(in_scope(level - 1));
         }
         return all;

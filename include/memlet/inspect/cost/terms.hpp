@@ -29,7 +29,7 @@ public:
     bool has_narrow_flops = false; // some are on numbers, or parts of complex ones, of less than 8 bytes
 
     term_finder(S& shown, int position) : s_(shown), writer_(shown.g.nodes[position]) {
-        keep_to_reaches(position);
+        keep_to_halos(position);
         results_ = writer_;
         algebra& symbols = s_.g.symbols;
         if (!library::gemm::is_lower_triangle(writer_)) return;
@@ -48,7 +48,7 @@ public:
         } else {
             for (const int operation : {writer_.combiner, library::pairing_of(writer_)})
                 if (operation != none) add_operation(terms, writer_.all_axes(), operation, type);
-            add_steps(terms);
+            add_instructions(terms);
         }
         return terms;
     }
@@ -94,25 +94,25 @@ private:
     }
 
     /// A member of a group computes only what its readers need.
-    void keep_to_reaches(int position) {
-        if (writer_.reaches.size == 0) return;
+    void keep_to_halos(int position) {
+        if (writer_.halos.size == 0) return;
         while (s_.g.nodes[position].kind != node_kind::group) --position;
         algebra& symbols = s_.g.symbols;
-        for (int n = 0; n < writer_.reaches.size; ++n) {
+        for (int n = 0; n < writer_.halos.size; ++n) {
             const affine tiled = s_.g.nodes[position].counts[n];
             affine& count = writer_.counts[writer_.tiled_axes[n]];
-            const affine end = symbols.min(count, symbols.add(tiled, {writer_.reaches[n].last}));
+            const affine end = symbols.min(count, symbols.add(tiled, {writer_.halos[n].last}));
             const bool has_no_tiles = s_.is_fixed(tiled) && s_.fixed_value(tiled) <= 0;
-            count = has_no_tiles ? affine{} : symbols.max({}, symbols.add(end, {-writer_.reaches[n].first}));
+            count = has_no_tiles ? affine{} : symbols.max({}, symbols.add(end, {-writer_.halos[n].first}));
         }
     }
 
     /// Those that may be empty without sparing the read: an empty row has bounds too, and an empty sum a place.
     bit_set axes_inside_read(int memlet) const {
-        const access place = s_.g.memlets[memlet];
-        const auto loads_it = [&](affine form) {
+        const memlet_entry place = s_.g.memlets[memlet];
+        const auto loads_it = [&](affine expr) {
             bool is_loaded = false;
-            s_.g.symbols.for_each_load(form, [&](const atom& loaded) {
+            s_.g.symbols.for_each_load(expr, [&](const atom& loaded) {
                 is_loaded =
                     is_loaded || (loaded.tag == place.array && s_.g.symbols.position_of(loaded) == place.subscripts);
             });
@@ -127,14 +127,15 @@ private:
     }
 
     /// What takes from the target of an ordered map changes from point to point, whatever its subscripts.
-    void add_steps(list<cost_term>& terms) {
+    void add_instructions(list<cost_term>& terms) {
         list<bit_set> axes;
-        for (const step& entry : writer_.body) {
-            const bool recurs = entry.kind == step_kind::read && s_.g.array_of(entry.code) == s_.g.target_of(writer_);
+        for (const instruction& entry : writer_.body) {
+            const bool recurs =
+                entry.kind == instruction_kind::read && s_.g.array_of(entry.code) == s_.g.target_of(writer_);
             axes.push(entry.axes | (recurs ? writer_.ordered : 0));
             for (const int operand : entry.operands)
                 if (operand != none) axes.back() |= axes[operand];
-            if (entry.kind == step_kind::apply && (axes.back() != 0 || writer_.counts.size == 0))
+            if (entry.kind == instruction_kind::apply && (axes.back() != 0 || writer_.counts.size == 0))
                 add_operation(terms, axes.back(), entry.code, writer_.body[entry.operands[0]].type);
         }
     }

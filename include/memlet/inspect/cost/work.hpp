@@ -37,8 +37,8 @@ public:
         return s_.g.nodes[position].writes() ? node_range{position, position + 1} : body_of(s_.g, position);
     }
 
-    /// The work of each of those, in one trip of the scope `within`, or in the whole call. Members pass their tiles and
-    /// inputs on in the cache, so an array counts only for the one that moves the most of it.
+    /// The work of each of those, in one iteration of the scope `within`, or in the whole call. Members pass their
+    /// tiles and inputs on in the cache, so an array counts only for the one that moves the most of it.
     list<work> of_writers_at(int position, int within = none) {
         const node_range writers = writers_at(position);
         list<work> all(writers.end - writers.begin);
@@ -64,7 +64,7 @@ public:
     /// Such as "reduction y", after what it writes.
     std::string name_of_writer(int position) const {
         const node& writer = s_.g.nodes[position];
-        const bool copies = writer.body.size() == 1 && writer.body[0].kind == step_kind::read;
+        const bool copies = writer.body.size() == 1 && writer.body[0].kind == instruction_kind::read;
         const char* const kind = writer.is_reduction()     ? "reduction"
                                  : copies                  ? "copy"
                                  : writer.counts.size == 0 ? "tasklet"

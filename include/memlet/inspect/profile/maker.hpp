@@ -42,7 +42,8 @@ public:
     }
 
 private:
-    /// The work of a node or group in one trip of a scope whose trips the call counts, or else in the whole call.
+    /// The work of a node or group in one iteration of a scope whose iterations the call counts, or else in the whole
+    /// call.
     struct share {
         amount flops, bytes;
         bool has_narrow_flops = false;
@@ -99,12 +100,12 @@ private:
         rows_.push(std::move(entry));
     }
 
-    /// The most certain one, and of those the one for the innermost scope, whose trips leave the least to bounds.
+    /// The most certain one, and of those the one for the innermost scope, whose iterations leave the least to bounds.
     share share_of(work_counter<S>& work, int position) {
         share best = share_within(work, position, none);
         const bool is_known = best.basis() == certainty::exact;
         for (int scope = parent_of(s_.g, position); scope != none && !is_known; scope = parent_of(s_.g, scope)) {
-            if (!log_.nodes[scope].counts_trips) continue;
+            if (!log_.nodes[scope].counts_iterations) continue;
             const share other = share_within(work, position, scope);
             if (other.basis() < best.basis() || (other.basis() == best.basis() && best.scope == none)) best = other;
         }
@@ -130,7 +131,9 @@ private:
         share all;
         double seconds_of_arithmetic = 0;
         for (const share& part : entry.shares) {
-            const std::int64_t times = record.calls == 0 ? 0 : part.scope == none ? 1 : log_.nodes[part.scope].trips;
+            const std::int64_t times = record.calls == 0    ? 0
+                                       : part.scope == none ? 1
+                                                            : log_.nodes[part.scope].iterations;
             all.flops.add(part.flops, times), all.bytes.add(part.bytes, times);
             seconds_of_arithmetic += static_cast<double>(part.flops.value) * static_cast<double>(times) /
                                      (part.has_narrow_flops ? roof.float_flops : roof.double_flops);

@@ -22,7 +22,7 @@ template <class Place> constexpr void write_whole(emitter auto& emit, int id, in
     if (is_partial(emit, shape)) {
         open_map zeros = emit.begin_map();
         const coordinates position = zeros.nest.add_box(emit.context, all);
-        zeros.write_apart(emit.g.memlet_at(target, place(position)), zeros.steps.symbolic({}));
+        zeros.write_apart(emit.g.memlet_at(target, place(position)), zeros.instructions.symbolic({}));
     }
     open_map map = emit.begin_map();
     const coordinates position = map.nest.add_box(emit.context, shape);
@@ -87,7 +87,7 @@ constexpr int assembled(emitter auto& emit, int id) {
 constexpr int reshaped(emitter auto& emit, open_map& map, int id, const coordinates& position) {
     const coordinates flat = flattened(emit, emit.known.facts[id].shape, position);
     if (!needs_flat_copy(emit, id)) return emit.value(map, emit.code[id].operands[0], flat);
-    return map.steps.read(emit.g.memlet_at(assembled(emit, id), flat));
+    return map.instructions.read(emit.g.memlet_at(assembled(emit, id), flat));
 }
 
 /// Whether the positions in an expression are a linear function of those in the array that holds it.
@@ -100,7 +100,8 @@ constexpr bool has_strides(emitter auto& emit, int id) {
     // A map that only reads a temporary is not stored again, whatever its subscripts are.
     open_map probe = emit.begin_map();
     const int value = emit.value(probe, id, probe.nest.add_box(emit.context, emit.known.facts[id].shape));
-    return probe.steps[value].kind == step_kind::read && library::has_strides(emit.g, probe.steps[value].code);
+    return probe.instructions[value].kind == instruction_kind::read &&
+           library::has_strides(emit.g, probe.instructions[value].code);
 }
 
 /// The element of an array-valued expression at `position`, read from a copy unless it lies in memory as it is.
@@ -113,7 +114,7 @@ constexpr int strided_operand(emitter auto& emit, open_map& map, int id, const c
     const int copy =
         emit.g.array_of(add_transient(emit.g, emit.code[id].value.type, extents, first_bits(extents.size)));
     write_whole(emit, id, copy, [](const coordinates& at) { return at; });
-    return map.steps.read(emit.g.memlet_at(copy, position));
+    return map.instructions.read(emit.g.memlet_at(copy, position));
 }
 
 } // namespace memlet::detail

@@ -14,7 +14,7 @@ namespace memlet::detail {
 
 /// Adds a node that makes a check, unless it always holds.
 constexpr void check_here(lowering_context& context, check condition) {
-    for_each_form(condition, [&](affine& form) { form = loop_nest{}.in_axes(context, form); });
+    for_each_affine(condition, [&](affine& expr) { expr = loop_nest{}.in_axes(context, expr); });
     if (context.always_holds(condition)) return;
     node test;
     test.kind = node_kind::check;
@@ -22,9 +22,9 @@ constexpr void check_here(lowering_context& context, check condition) {
     test.depth = context.scopes.size();
     test.counts = condition.counts;
     test.site = context.result.number_of(condition.site());
-    const affine forms[] = {condition.value,      condition.low,        condition.high,
+    const affine exprs[] = {condition.value,      condition.low,        condition.high,
                             condition.extents[0], condition.extents[1], condition.margin};
-    test.body = steps_for(context.result, forms);
+    test.body = instructions_for(context.result, exprs);
     const list<node>& nodes = context.result.nodes;
     for (int n = nodes.size() - 1; n >= 0 && nodes[n].depth >= test.depth; --n)
         if (nodes[n].kind == node_kind::check && nodes[n].depth == test.depth && nodes[n].counts == test.counts &&
@@ -40,7 +40,7 @@ constexpr void check_in_time(lowering_context& context, const check& condition) 
     for (const check& left : late) check_here(context, left);
 }
 
-/// A form for `position` that is inside the defined part of `axis` wherever it has a value.
+/// An affine expression for `position` that is inside the defined part of `axis` wherever it has a value.
 constexpr affine kept_inside(lowering_context& context, const loop_nest& nest, affine position, axis_shape axis) {
     algebra& symbols = context.result.symbols;
     axis.high = nest.in_axes(context, axis.high);
@@ -50,10 +50,10 @@ constexpr affine kept_inside(lowering_context& context, const loop_nest& nest, a
     axis.extent = nest.in_axes(context, axis.extent);
 
     // A check of its own would have to read all the data a second time.
-    const auto reads_at_each_point = [&](affine form) {
-        bool found = symbols.variables(form) == 0 && form == position;
-        symbols.for_each_load(form, [&](const atom& loaded) { found = found || symbols.variables(loaded.a) != 0; });
-        return found && (symbols.context(form) & reads_data) != 0;
+    const auto reads_at_each_point = [&](affine expr) {
+        bool found = symbols.variables(expr) == 0 && expr == position;
+        symbols.for_each_load(expr, [&](const atom& loaded) { found = found || symbols.variables(loaded.a) != 0; });
+        return found && (symbols.context(expr) & reads_data) != 0;
     };
     bool checks_itself = reads_at_each_point(position);
     for (const affine& count : nest.counts) checks_itself = checks_itself || reads_at_each_point(count);

@@ -24,12 +24,12 @@ struct axis_shape {
 };
 
 constexpr check is_inside(const loop_counts& counts, affine position, const axis_shape& axis) {
-    return {fault_kind::out_of_bounds, 0, counts, position, axis.low, axis.high, {axis.origin}, {axis.extent}};
+    return {diagnostic_kind::out_of_bounds, 0, counts, position, axis.low, axis.high, {axis.origin}, {axis.extent}};
 }
 
 /// That a uint64 is below 2^63, given whether it `is_huge`. The message names the types that stand for the extents.
 constexpr check fits_int64(affine is_huge, dtype wanted = dtype::int64) {
-    check condition{.failure = fault_kind::does_not_fit, .value = is_huge};
+    check condition{.failure = diagnostic_kind::does_not_fit, .value = is_huge};
     condition.extents[0] = {static_cast<int>(wanted)}, condition.extents[1] = {static_cast<int>(dtype::uint64)};
     return condition;
 }
@@ -79,17 +79,17 @@ public:
     data_source data;
 
     constexpr explicit lowering_context(const program& source) : code(source) {
-        result.mistake = source.mistake;
+        result.diagnosed = source.diagnosed;
         result.asked = source.asked;
     }
 
-    constexpr bool failed() const { return result.mistake.kind != fault_kind::none; }
+    constexpr bool failed() const { return result.diagnosed.kind != diagnostic_kind::none; }
 
-    constexpr void fail(fault_kind kind, int variable = none) {
+    constexpr void fail(diagnostic_kind kind, int variable = none) {
         if (failed()) return;
-        // After an overflow the forms are wrong, and so is any other complaint about them.
-        result.mistake = {result.symbols.checked.overflowed ? fault_kind::size_overflow : kind, line, {}};
-        result.mistake.index = name_of(variable);
+        // After an overflow the affine expressions are wrong, and so is any other complaint about them.
+        result.diagnosed = {result.symbols.checked.overflowed ? diagnostic_kind::size_overflow : kind, line, {}};
+        result.diagnosed.index = name_of(variable);
     }
 
     /// Empty for what is no index of the user's.
@@ -107,7 +107,7 @@ public:
         return max_axes + names_.push(name);
     }
 
-    constexpr affine canonical(affine form) { return equal_.canonical(result.symbols, form); }
+    constexpr affine canonical(affine expr) { return equal_.canonical(result.symbols, expr); }
 
     /// The lowest slot that no enclosing loop has.
     constexpr int free_counter() const {
@@ -122,11 +122,17 @@ public:
         const affine left = canonical(a.extent);
         const affine right = canonical(b.extent);
         if (left == right) return;
-        const check equal{
-            fault_kind::extents_differ, line,          {},           result.symbols.subtract(left, right), {0}, {1},
-            {a.origin, b.origin},       {left, right}, may_broadcast};
+        const check equal{diagnostic_kind::extents_differ,
+                          line,
+                          {},
+                          result.symbols.subtract(left, right),
+                          {0},
+                          {1},
+                          {a.origin, b.origin},
+                          {left, right},
+                          may_broadcast};
         if ((result.symbols.context(left) | result.symbols.context(right)) != 0 || is_optional()) return require(equal);
-        if (left.terms == right.terms) return fail(fault_kind::extents_differ);
+        if (left.terms == right.terms) return fail(diagnostic_kind::extents_differ);
         result.checks.push(equal);
         equal_.assume(result.symbols, left, right);
     }
@@ -134,7 +140,7 @@ public:
     /// For a check without counts whose failure would make later ones fail too, with messages that mislead.
     constexpr void require_first(check condition) {
         bit_set context = 0;
-        for_each_form(condition, [&](affine& form) { context |= result.symbols.context(form = canonical(form)); });
+        for_each_affine(condition, [&](affine& expr) { context |= result.symbols.context(expr = canonical(expr)); });
         if (context != 0 || is_optional()) return require(condition);
         condition.line = line;
         if (!always_holds(condition, true)) result.checks.push(condition);
@@ -160,14 +166,16 @@ public:
 
     constexpr void require_nonzero_step(affine step) {
         if (!step.is(1))
-            require(check{
-                .failure = fault_kind::zero_step, .value = result.symbols.differs(step, {}), .low = {1}, .high = {2}});
+            require(check{.failure = diagnostic_kind::zero_step,
+                          .value = result.symbols.differs(step, {}),
+                          .low = {1},
+                          .high = {2}});
     }
 
     /// Drops the checks that always hold, reports one that never does, and leaves the rest to the call.
     constexpr void settle_checks() {
         for (check condition : pending_) {
-            for_each_form(condition, [this](affine& form) { form = canonical(form); });
+            for_each_affine(condition, [this](affine& expr) { expr = canonical(expr); });
             line = condition.line;
             if (!always_holds(condition, true)) result.checks.push(condition);
         }
@@ -182,15 +190,15 @@ public:
             is_reached = is_reached && count.is_constant();
             ragged = ragged || symbols.variables(count) != 0;
         }
-        if (condition.failure == fault_kind::does_not_fit && condition.value.is_constant()) {
+        if (condition.failure == diagnostic_kind::does_not_fit && condition.value.is_constant()) {
             // Its margins could overflow.
             const bool holds = condition.value.constant >= condition.low.constant &&
                                condition.value.constant < condition.high.constant;
             if (!holds && is_reached) fail(condition.failure);
             return holds;
         }
-        ragged =
-            ragged || (condition.failure == fault_kind::does_not_fit && symbols.opaque_variables(condition.value) != 0);
+        ragged = ragged ||
+                 (condition.failure == diagnostic_kind::does_not_fit && symbols.opaque_variables(condition.value) != 0);
         const affine margins[] = {symbols.subtract(condition.value, condition.low),
                                   symbols.add(symbols.subtract(condition.high, condition.value), {-1})};
         bound unproven[2] = {{{}, true}, {{}, true}};
@@ -234,7 +242,7 @@ private:
 
     constexpr bool uses_counter(check condition, int slot) const {
         bit_set context = 0;
-        for_each_form(condition, [&](affine form) { context |= result.symbols.context(form); });
+        for_each_affine(condition, [&](affine expr) { context |= result.symbols.context(expr); });
         return slot != none && has(context, slot);
     }
 
@@ -243,24 +251,26 @@ private:
     constexpr bool spans_scopes(check& condition) {
         algebra& symbols = result.symbols;
         bit_set context = 0;
-        for_each_form(condition, [&](affine& form) { context |= symbols.context(form); });
+        for_each_affine(condition, [&](affine& expr) { context |= symbols.context(expr); });
         if ((context & ~any_counter) != 0) return false;
         // Extents that do not fit are an error whatever the data is.
-        const bool concerns_extents =
-            condition.failure == fault_kind::extents_differ || condition.failure == fault_kind::sizes_differ ||
-            condition.failure == fault_kind::partly_written || condition.failure == fault_kind::partly_read;
+        const bool concerns_extents = condition.failure == diagnostic_kind::extents_differ ||
+                                      condition.failure == diagnostic_kind::sizes_differ ||
+                                      condition.failure == diagnostic_kind::partly_written ||
+                                      condition.failure == diagnostic_kind::partly_read;
         for (int n = scopes.size() - 1; n >= 0; --n) {
             const enclosing_scope& scope = scopes[n];
             const bool needs_data = follows_data(n);
             if (scope.start >= time || (needs_data && concerns_extents && context == 0)) continue;
             // So is a number that does not fit.
-            if (needs_data && condition.failure == fault_kind::does_not_fit && !uses_counter(condition, scope.counter))
+            if (needs_data && condition.failure == diagnostic_kind::does_not_fit &&
+                !uses_counter(condition, scope.counter))
                 continue;
             if (needs_data || condition.counts.size == max_axes) return false;
             substitution inward;
             for (int axis = 0; axis < condition.counts.size; ++axis) inward.bind(axis, symbols.variable(axis + 1));
             if (scope.counter != none) inward.bind_counter(scope.counter, symbols.variable(0));
-            for_each_form(condition, [&](affine& form) { form = symbols.substitute(form, inward); });
+            for_each_affine(condition, [&](affine& expr) { expr = symbols.substitute(expr, inward); });
             loop_counts counts{{scope.count}, 1};
             for (const affine& count : condition.counts) counts.push(count);
             condition.counts = counts;

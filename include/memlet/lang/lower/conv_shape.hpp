@@ -15,7 +15,7 @@ struct conv_axis_options {
 constexpr array_shape convolved_shape(lowering_context& context, const array_shape& x, const array_shape& w,
                                       const array_shape& bias, affine groups, const list<conv_axis_options>& options) {
     algebra& symbols = context.result.symbols;
-    const auto require = [&](fault_kind failure, affine value, affine least, const axis_shape& first = {},
+    const auto require = [&](diagnostic_kind failure, affine value, affine least, const axis_shape& first = {},
                              const axis_shape& second = {}) {
         // The message shows a value that is too small as it is, and no other can be too large.
         const affine capped = symbols.min(value, least);
@@ -28,7 +28,8 @@ constexpr array_shape convolved_shape(lowering_context& context, const array_sha
                                {first.origin, second.origin},
                                {first.extent, second.extent}});
     };
-    const auto require_zero = [&](fault_kind failure, affine value, const axis_shape& first, const axis_shape& second) {
+    const auto require_zero = [&](diagnostic_kind failure, affine value, const axis_shape& first,
+                                  const axis_shape& second) {
         context.require_first({failure,
                                0,
                                {},
@@ -38,25 +39,26 @@ constexpr array_shape convolved_shape(lowering_context& context, const array_sha
                                {first.origin, second.origin},
                                {first.extent, second.extent}});
     };
-    require(fault_kind::conv_groups, groups, {1});
-    require_zero(fault_kind::conv_channels, symbols.differs(x[1].extent, symbols.multiply(groups, w[1].extent)), x[1],
-                 w[1]);
+    require(diagnostic_kind::conv_groups, groups, {1});
+    require_zero(diagnostic_kind::conv_channels, symbols.differs(x[1].extent, symbols.multiply(groups, w[1].extent)),
+                 x[1], w[1]);
     if (!groups.is(1))
-        require_zero(fault_kind::conv_filters, symbols.apply(atom_kind::mod, w[0].extent, groups), w[0], {});
-    if (!bias.empty()) require_zero(fault_kind::conv_bias, symbols.differs(bias[0].extent, w[0].extent), bias[0], w[0]);
+        require_zero(diagnostic_kind::conv_filters, symbols.apply(atom_kind::mod, w[0].extent, groups), w[0], {});
+    if (!bias.empty())
+        require_zero(diagnostic_kind::conv_bias, symbols.differs(bias[0].extent, w[0].extent), bias[0], w[0]);
 
     array_shape result;
     result.push(full_axis(x[0].extent, {result_of_conv, 0}));
     result.push(full_axis(w[0].extent, {result_of_conv, 1}));
     for (int axis = 2; axis < x.size(); ++axis) {
         const conv_axis_options& along = options[axis - 2];
-        require(fault_kind::conv_stride, along.stride, {1});
-        require(fault_kind::conv_dilation, along.dilation, {1});
-        require(fault_kind::conv_pad, symbols.min(along.pad, along.pad_end), {});
-        require(fault_kind::conv_empty, symbols.min(x[axis].extent, w[axis].extent), {1}, x[axis], w[axis]);
+        require(diagnostic_kind::conv_stride, along.stride, {1});
+        require(diagnostic_kind::conv_dilation, along.dilation, {1});
+        require(diagnostic_kind::conv_pad, symbols.min(along.pad, along.pad_end), {});
+        require(diagnostic_kind::conv_empty, symbols.min(x[axis].extent, w[axis].extent), {1}, x[axis], w[axis]);
         const affine padded = symbols.add(x[axis].extent, symbols.add(along.pad, along.pad_end));
         const affine span = symbols.add(symbols.multiply(along.dilation, symbols.add(w[axis].extent, {-1})), {1});
-        require(fault_kind::conv_kernel, padded, span, x[axis], w[axis]);
+        require(diagnostic_kind::conv_kernel, padded, span, x[axis], w[axis]);
         const affine outputs = symbols.add(symbols.floor_div(symbols.subtract(padded, span), along.stride), {1});
         result.push(full_axis(symbols.max({}, outputs), {result_of_conv, axis}));
     }

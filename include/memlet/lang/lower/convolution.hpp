@@ -15,8 +15,8 @@ constexpr int emit_convolution(emitter auto& emit, int id) {
     const expression& e = emit.code[id];
     const array_shape& x = emit.known.facts[e.operands[0]].shape;
     const array_shape& w = emit.known.facts[e.operands[1]].shape;
-    const auto fixed = [&](affine form) { return loop_nest{}.in_axes(emit.context, form); };
-    const auto option = [&](int operand) { return fixed(emit.known.form_of(operand)); };
+    const auto fixed = [&](affine expr) { return loop_nest{}.in_axes(emit.context, expr); };
+    const auto option = [&](int operand) { return fixed(emit.known.affine_of(operand)); };
 
     loop_counts counts;
     for (const axis_shape& axis : emit.known.facts[id].shape) counts.push(symbols.max({}, fixed(axis.extent)));
@@ -31,30 +31,30 @@ constexpr int emit_convolution(emitter auto& emit, int id) {
     coordinates in_x{{along(conv::image_axis), symbols.add(symbols.multiply(group, counts[channel]), along(channel))},
                      2};
     coordinates in_w{{along(conv::filter_axis), along(channel)}, 2};
-    list<affine> forms;
-    for (const affine form : {per_group, in_x[1], affine{conv::unbounded}, in_x[0], affine{conv::unbounded}})
-        forms.push(form);
+    list<affine> exprs;
+    for (const affine expr : {per_group, in_x[1], affine{conv::unbounded}, in_x[0], affine{conv::unbounded}})
+        exprs.push(expr);
     for (int axis = 2; axis < x.size(); ++axis) {
         const id_list& options = emit.code[e.operands[axis + 2]].operands;
         const affine pad = option(options[1]);
         in_w.push(along(channel + axis - 1));
         const affine by_output = symbols.multiply(option(options[0]), along(axis));
         in_x.push(symbols.subtract(symbols.add(by_output, symbols.multiply(option(options[3]), in_w[axis])), pad));
-        forms.push(in_x[axis]);
-        forms.push(pad.is(0) && option(options[2]).is(0) ? affine{conv::unbounded} : fixed(x[axis].extent));
+        exprs.push(in_x[axis]);
+        exprs.push(pad.is(0) && option(options[2]).is(0) ? affine{conv::unbounded} : fixed(x[axis].extent));
     }
 
     open_map map = emit.begin_map();
     const auto operand = [&](int which, const coordinates& position) {
-        return map.steps.cast(strided_operand(emit, map, e.operands[which], position), e.value.type);
+        return map.instructions.cast(strided_operand(emit, map, e.operands[which], position), e.value.type);
     };
     entry.inputs.push(operand(0, in_x));
     entry.inputs.push(operand(1, in_w));
     entry.inputs.push(entry.inputs[conv::w]);
-    entry.inputs.push(emit.code[e.operands[2]].rank == 0 ? map.steps.number(0, e.value.type)
+    entry.inputs.push(emit.code[e.operands[2]].rank == 0 ? map.instructions.number(0, e.value.type)
                                                          : operand(2, {{along(conv::filter_axis)}, 1}));
-    for (const affine& form : forms) entry.inputs.push(map.steps.symbolic(form));
-    entry.body = map.steps.finish(entry.inputs);
+    for (const affine& expr : exprs) entry.inputs.push(map.instructions.symbolic(expr));
+    entry.body = map.instructions.finish(entry.inputs);
 
     bit_set written = 0;
     substitution to_box;

@@ -35,7 +35,7 @@ constexpr int read_even_if_empty(emitter auto& emit, open_map& map, int id, coor
         }
     }
     const int read = emit.value(map, id, position);
-    array& source = emit.g.arrays[emit.g.array_of(map.steps[read].code)];
+    array& source = emit.g.arrays[emit.g.array_of(map.instructions[read].code)];
     for (const affine& extent : source.extents)
         source.is_padded = source.is_padded || !extent.is_constant() || extent.is(0);
     return read;
@@ -57,21 +57,22 @@ constexpr int beyond_edge(emitter auto& emit, open_map& map, int id, const coord
         if (kind != boundary::padded || within[axis] == position[axis]) continue;
         const int here = map.is_between(position[axis], map.nest.in_axes(emit.context, shape.low),
                                         map.nest.in_axes(emit.context, shape.high));
-        is_inside = is_inside == none ? here : map.steps.apply<ops::logical_and>(is_inside, here);
+        is_inside = is_inside == none ? here : map.instructions.apply<ops::logical_and>(is_inside, here);
     }
     const int element = may_be_empty && is_inside != none ? read_even_if_empty(emit, map, e.operands[0], within)
                                                           : emit.value(map, e.operands[0], within);
     weak_integers weak(emit.context, map);
     weak.require(element, emit.code[e.operands[0]].value, e.value.type);
-    if (is_inside == none) return map.steps.cast(element, e.value.type);
+    if (is_inside == none) return map.instructions.cast(element, e.value.type);
     const int padding = emit.value(map, e.operands[1], emit.nowhere);
     weak.require(padding, emit.code[e.operands[1]].value, e.value.type);
     // Choosing among narrow integers keeps the vectors wide.
-    const dtype own = map.steps[element].type;
-    const bool fits = e.value.type <= dtype::uint64 && range_of(own).holds(range_of_step(emit.g, map.steps, padding));
+    const dtype own = map.instructions[element].type;
+    const bool fits =
+        e.value.type <= dtype::uint64 && range_of(own).holds(range_of_instruction(emit.g, map.instructions, padding));
     const dtype type = fits ? own : e.value.type;
-    const int inside = map.steps.cast(element, type);
-    return map.steps.cast(map.choose(is_inside, inside, map.steps.cast(padding, type)), e.value.type);
+    const int inside = map.instructions.cast(element, type);
+    return map.instructions.cast(map.choose(is_inside, inside, map.instructions.cast(padding, type)), e.value.type);
 }
 
 } // namespace memlet::detail

@@ -22,13 +22,13 @@ struct expression_state {
     list<instance> instances;
     int snapshot = none; // of an array that has been assigned to since, or a row of one: the memlet that wrote its copy
     int scope = 0;       // the last tasklet that it was computed in...
-    int step = none;     // ...and where it stands there
+    int instruction = none; // ...and where it stands there
 };
 
 struct open_map : map_builder {
     int number;
     int accumulator = none;           // a memlet
-    int parameters[2] = {none, none}; // steps
+    int parameters[2] = {none, none}; // instructions
 };
 
 class emitter_state {

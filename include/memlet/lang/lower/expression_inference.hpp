@@ -32,15 +32,16 @@ protected:
         return true;
     }
 
-    constexpr void require_closed(bit_set free, fault_kind otherwise) {
-        if (free != 0) context_.fail(has(free, end_variable) ? fault_kind::misplaced_end : otherwise, lowest(free));
+    constexpr void require_closed(bit_set free, diagnostic_kind otherwise) {
+        if (free != 0)
+            context_.fail(has(free, end_variable) ? diagnostic_kind::misplaced_end : otherwise, lowest(free));
     }
 
     constexpr list<index_range> solve(index_constraints& constraints, const list<int>& variables, bit_set guarded) {
         list<index_range> ranges = range_solver(context_, constraints).solve(variables);
         for (const index_range& range : ranges)
             if (has(guarded, range.variable) && !range.set_outright)
-                context_.fail(fault_kind::where_narrows, range.variable);
+                context_.fail(diagnostic_kind::where_narrows, range.variable);
         return ranges;
     }
 
@@ -59,7 +60,7 @@ protected:
             own.is_timeless = own.is_timeless && (inner.is_timeless || e.kind == expression_kind::extent);
             if (inner.running != none) {
                 if (own.running != none && own.running != inner.running)
-                    context_.fail(fault_kind::accumulator_in_reduction);
+                    context_.fail(diagnostic_kind::accumulator_in_reduction);
                 own.running = inner.running;
             }
             own.reads_array = own.reads_array || (inner.reads_array && e.kind != expression_kind::extent);
@@ -94,7 +95,7 @@ private:
             own.reads_array = true;
             break;
         case expression_kind::extended:
-            require_closed(own.free, fault_kind::mixed_notations);
+            require_closed(own.free, diagnostic_kind::mixed_notations);
             own.shape = facts[e.operands[0]].shape;
             break;
         case expression_kind::reshape: return infer_reshape(e, own);
@@ -102,14 +103,15 @@ private:
         case expression_kind::conv: return infer_conv(e, own);
         case expression_kind::node_shape: return infer_node_shape(e, own);
         case expression_kind::user_node:
-            require_closed(own.free, fault_kind::mixed_notations);
-            if (!context_.failed()) form_of(e.operands[static_cast<int>(e.payload)]); // its flops must be a form
+            require_closed(own.free, diagnostic_kind::mixed_notations);
+            if (!context_.failed())
+                affine_of(e.operands[static_cast<int>(e.payload)]); // its flops must be an affine expression
             own.shape = facts[e.operands[0]].shape;
             break;
         case expression_kind::node_result: own.shape = facts[code_[e.operands[0]].operands[e.code]].shape; break;
         case expression_kind::scan: return infer_scan(e, own);
         case expression_kind::extent:
-            if (e.code < 0 || e.code >= code_[e.operands[0]].rank) context_.fail(fault_kind::no_such_axis);
+            if (e.code < 0 || e.code >= code_[e.operands[0]].rank) context_.fail(diagnostic_kind::no_such_axis);
             break;
         case expression_kind::array:
             own.shape = array_shapes_[e.code];
@@ -134,10 +136,10 @@ private:
             const int variable = context_.variable_for(code_[first].code);
             const expression_facts& second = facts[e.operands[1]];
             if (second.reads_array && has(second.free, variable))
-                context_.fail(fault_kind::element_wise_extreme, variable);
+                context_.fail(diagnostic_kind::element_wise_extreme, variable);
         }
         if (e.rank == 0) return;
-        require_closed(own.free, fault_kind::mixed_notations);
+        require_closed(own.free, diagnostic_kind::mixed_notations);
         own.shape = array_shape(e.rank);
         for (axis_shape& axis : own.shape) axis = full_axis({1}, {});
         for (const int operand : e.operands) {
@@ -155,7 +157,7 @@ private:
         own.tested = own.guarded = 0;
         const array_shape& base = facts[e.operands[0]].shape;
         for (int axis = 0; axis < base.size(); ++axis) {
-            const affine subscript = with_end(form_of(e.operands[axis + 1]), base[axis]);
+            const affine subscript = with_end(affine_of(e.operands[axis + 1]), base[axis]);
             own.mappings.push({subscript});
             if (code_[e.operands[0]].kind == expression_kind::extended) continue;
             own.is_irregular = own.is_irregular || count_of(symbols_.variables(subscript)) > 1 ||
@@ -169,7 +171,7 @@ private:
 
     constexpr void infer_view(const expression& e, expression_facts& own) {
         own.free &= ~bit(end_variable);
-        require_closed(own.free, fault_kind::mixed_notations);
+        require_closed(own.free, diagnostic_kind::mixed_notations);
         const array_shape& base = facts[e.operands[0]].shape;
         own.mappings = list<axis_mapping>(base.size());
         for (int n = 1; n < e.operands.size && !context_.failed(); ++n) {
@@ -177,7 +179,7 @@ private:
             const int from = static_cast<int>(selector.payload);
             const axis_shape axis = from == none ? full_axis({1}, {}) : base[from];
             affine given[3];
-            for (int k = 0; k < selector.operands.size; ++k) given[k] = with_end(form_of(selector.operands[k]), axis);
+            for (int k = 0; k < selector.operands.size; ++k) given[k] = with_end(affine_of(selector.operands[k]), axis);
             axis_mapping mapping{{}, {1}, own.shape.size()};
             const auto kind = static_cast<selection>(selector.code);
             const bool has_edge = code_[e.operands[0]].kind != expression_kind::extended;
@@ -198,20 +200,20 @@ private:
     }
 
     constexpr void require_nonnegative(affine extent) {
-        context_.require(check{.failure = fault_kind::negative_extent, .value = symbols_.min(extent, {})});
+        context_.require(check{.failure = diagnostic_kind::negative_extent, .value = symbols_.min(extent, {})});
     }
 
     constexpr void infer_reshape(const expression& e, expression_facts& own) {
-        require_closed(own.free, fault_kind::mixed_notations);
+        require_closed(own.free, diagnostic_kind::mixed_notations);
         for (int n = 1; n < e.operands.size && !context_.failed(); ++n) {
-            const affine extent = form_of(e.operands[n]);
+            const affine extent = affine_of(e.operands[n]);
             require_nonnegative(extent);
             own.shape.push(full_axis(extent, origin_of(symbols_, extent)));
         }
         const array_shape& base = facts[e.operands[0]].shape;
         const affine before = size_of(symbols_, base);
         const affine after = size_of(symbols_, own.shape);
-        context_.require(check{.failure = fault_kind::sizes_differ,
+        context_.require(check{.failure = diagnostic_kind::sizes_differ,
                                .value = symbols_.subtract(before, after),
                                .origins = {base.empty() ? axis_origin{} : base[0].origin, {}},
                                .extents = {before, after}});
@@ -228,21 +230,21 @@ private:
     }
 
     constexpr void infer_conv(const expression& e, expression_facts& own) {
-        require_closed(own.free, fault_kind::mixed_notations);
+        require_closed(own.free, diagnostic_kind::mixed_notations);
         list<conv_axis_options> options;
         for (int n = 4; n < e.operands.size && !context_.failed(); ++n) {
             const id_list& given = code_[e.operands[n]].operands;
-            options.push({form_of(given[0]), form_of(given[1]), form_of(given[2]), form_of(given[3])});
+            options.push({affine_of(given[0]), affine_of(given[1]), affine_of(given[2]), affine_of(given[3])});
         }
         if (context_.failed()) return;
         own.shape = convolved_shape(context_, facts[e.operands[0]].shape, facts[e.operands[1]].shape,
-                                    facts[e.operands[2]].shape, form_of(e.operands[3]), options);
+                                    facts[e.operands[2]].shape, affine_of(e.operands[3]), options);
     }
 
     constexpr void infer_node_shape(const expression& e, expression_facts& own) {
-        require_closed(own.free, fault_kind::mixed_notations);
+        require_closed(own.free, diagnostic_kind::mixed_notations);
         for (int n = 0; n < e.operands.size && !context_.failed(); ++n) {
-            const affine extent = form_of(e.operands[n]);
+            const affine extent = affine_of(e.operands[n]);
             require_nonnegative(extent);
             own.shape.push(full_axis(extent, origin_of(symbols_, extent)));
         }
@@ -253,7 +255,7 @@ private:
         const int variable = context_.variable_for(code_[e.operands[1]].code);
         const expression_facts& operation = facts[e.operands[2]];
         if (has(facts[e.operands[0]].free, accumulator_variable) || operation.running != none)
-            return context_.fail(fault_kind::accumulator_in_reduction);
+            return context_.fail(diagnostic_kind::accumulator_in_reduction);
         own.free &= ~bit(accumulator_variable);
         ++visits_;
         for (const int operand : e.operands) collect(operand, own.outer, visits_);
@@ -272,10 +274,11 @@ private:
         bit_set bound_here = 0;
         for (int n = 1; n < indices_end; ++n) {
             variables.push(context_.variable_for(code_[e.operands[n]].code));
-            if (has(bound_here, variables.back())) return context_.fail(fault_kind::repeated_index, variables.back());
+            if (has(bound_here, variables.back()))
+                return context_.fail(diagnostic_kind::repeated_index, variables.back());
             bound_here |= bit(variables.back());
         }
-        if (variables.empty()) require_closed(own.free, fault_kind::reduction_without_index);
+        if (variables.empty()) require_closed(own.free, diagnostic_kind::reduction_without_index);
         ++visits_;
         for (int n = 0; n < indices_end; ++n) collect(e.operands[n], own.outer, visits_);
         own.ranges = solve(own.outer, variables, own.guarded);
@@ -285,23 +288,23 @@ private:
         own.reads_array = true;
         if (is_fold) {
             if (has(facts[e.operands[0]].free, accumulator_variable) && own.running == none)
-                context_.fail(fault_kind::accumulator_in_reduction);
+                context_.fail(diagnostic_kind::accumulator_in_reduction);
             const int folded_index = own.running == none ? none : code_[own.running].code;
             if (folded_index != none && folded_index != e.operands[1])
-                context_.fail(fault_kind::accumulator_in_reduction);
+                context_.fail(diagnostic_kind::accumulator_in_reduction);
             own.running = none;
             own.free |= facts[e.operands[indices_end]].free;
             collect(e.operands[indices_end], own.outer, ++visits_);
         }
-        if (has(own.free, accumulator_variable)) context_.fail(fault_kind::accumulator_in_reduction);
+        if (has(own.free, accumulator_variable)) context_.fail(diagnostic_kind::accumulator_in_reduction);
         if (e.kind == expression_kind::map) infer_map(own);
     }
 
     constexpr void infer_map(expression_facts& own) {
-        require_closed(own.free, fault_kind::free_index);
+        require_closed(own.free, diagnostic_kind::free_index);
         for (const index_range& range : own.ranges) {
             if (!range.step.is(1) || dependencies(symbols_, range) != 0)
-                return context_.fail(fault_kind::irregular_range, range.variable);
+                return context_.fail(diagnostic_kind::irregular_range, range.variable);
             if (range.set_outright) {
                 require_nonnegative(range.begin);
                 const affine high = symbols_.max({}, range.end);

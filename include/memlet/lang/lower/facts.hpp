@@ -13,10 +13,10 @@ struct expression_facts {
     bool inferred = false;
     bool reads_array = false;
     bool is_timeless = true;   // no array is in it, so nothing tells in which scope it was made
-    bool is_datum = false;     // some form needs its value
+    bool is_datum = false;     // some affine expression needs its value
     bool is_irregular = false; // the ranges of its indices may not keep all its accesses in bounds
     bool checks_late = false;  // it or a part of it has a check that cannot be made before the call
-    affine form;               // of a counter
+    affine expr;               // of a counter
     bit_set free = 0;
     bit_set tested = 0;  // indices used as values
     bit_set shifted = 0; // indices that an access may narrow
@@ -35,8 +35,9 @@ class fact_table {
 public:
     list<expression_facts> facts;
 
-    /// An integer expression as a form over index variables. What has no form of its own becomes a datum.
-    constexpr affine form_of(int id) {
+    /// An integer expression as an affine expression over index variables. What has no affine expression of its own
+    /// becomes a datum.
+    constexpr affine affine_of(int id) {
         const expression& e = code_[id];
         if (has_all_bits(id)) {
             const affine bits = bits_of(id);
@@ -50,7 +51,7 @@ public:
             case expression_kind::scalar: return symbols_.scalar(e.code);
             case expression_kind::index:
             case expression_kind::ranged_index: return symbols_.variable(context_.variable_for(e.code));
-            case expression_kind::counter: return facts[id].form;
+            case expression_kind::counter: return facts[id].expr;
             case expression_kind::axis_end: return symbols_.variable(end_variable);
             case expression_kind::extent: {
                 const axis_shape& axis = facts[e.operands[0]].shape[e.code];
@@ -59,30 +60,31 @@ public:
             default: break;
             }
         }
-        // ml::end has a value only in a form, so a narrow sum that holds it is made in 64 bits.
+        // ml::end has a value only in an affine expression, so a narrow sum that holds it is made in 64 bits.
         const bool mentions_end = has(facts[id].free, end_variable);
-        bool has_form = e.kind == expression_kind::apply && (is_integer || mentions_end);
-        for (int n = 0; has_form && n < e.operands.size; ++n) {
+        bool has_affine = e.kind == expression_kind::apply && (is_integer || mentions_end);
+        for (int n = 0; has_affine && n < e.operands.size; ++n) {
             // Loading a uint64 loses its value from 2^63 on.
             const ops::typed operand = code_[e.operands[n]].value;
-            has_form =
+            has_affine =
                 operand.type < dtype::uint64 || (operand.type == dtype::uint64 && (operand.weak || mentions_end));
         }
-        if (has_form)
-            if (const bound form = form_of_application(e); form.known) return form.value;
-        if (mentions_end) context_.fail(fault_kind::misplaced_end);
-        if (has(facts[id].free, accumulator_variable)) context_.fail(fault_kind::running_value_as_subscript);
+        if (has_affine)
+            if (const bound expr = affine_of_application(e); expr.known) return expr.value;
+        if (mentions_end) context_.fail(diagnostic_kind::misplaced_end);
+        if (has(facts[id].free, accumulator_variable)) context_.fail(diagnostic_kind::running_value_as_subscript);
         facts[id].is_datum = true;
         return symbols_.datum(id, facts[id].free);
     }
 
-    /// A condition as a form that is 0 or 1.
+    /// A condition as an affine expression that is 0 or 1.
     constexpr affine truth_of(int id) { return symbols_.differs(bits_of(id), {}); }
 
 private:
-    // Forms are signed. A weak uint64 of 2^63 or more is an error in one, except in the operations singled out here.
+    // Affine expressions are signed. A weak uint64 of 2^63 or more is an error in one, except in the operations singled
+    // out here.
 
-    /// Whether an expression is a weak uint64 whose bits are a form, however large it is.
+    /// Whether an expression is a weak uint64 whose bits are an affine expression, however large it is.
     constexpr bool has_all_bits(int id) const {
         const expression& e = code_[id];
         if (e.value.type != dtype::uint64 || !e.value.weak) return false;
@@ -92,11 +94,11 @@ private:
 
     constexpr affine bits_of(int id) {
         const expression& e = code_[id];
-        if (!has_all_bits(id)) return form_of(id);
+        if (!has_all_bits(id)) return affine_of(id);
         if (e.kind != expression_kind::apply)
             return e.kind == expression_kind::scalar ? symbols_.scalar(e.code) : affine{e.payload};
         const affine a = bits_of(e.operands[0]);
-        return form_of_operation(symbols_, e.code, a, bits_of(e.operands[1]), {}).value;
+        return affine_of_operation(symbols_, e.code, a, bits_of(e.operands[1]), {}).value;
     }
 
     /// 1 where an expression is 2^63 or more, else 0.
@@ -113,14 +115,14 @@ private:
         return e.code == ops::code<ops::bit_and> ? symbols_.min(a, b) : symbols_.max(a, b);
     }
 
-    constexpr bound form_of_application(const expression& e) {
+    constexpr bound affine_of_application(const expression& e) {
         const int a = e.operands[0];
         const int b = e.operands[e.operands.size > 1 ? 1 : 0];
         if (has_all_bits(a) || has_all_bits(b))
-            if (const bound form = form_by_value(e.code, a, b); form.known) return form;
+            if (const bound expr = form_by_value(e.code, a, b); expr.known) return expr;
         affine operands[3];
-        for (int n = 0; n < e.operands.size; ++n) operands[n] = form_of(e.operands[n]);
-        return form_of_operation(symbols_, e.code, operands[0], operands[1], operands[2]);
+        for (int n = 0; n < e.operands.size; ++n) operands[n] = affine_of(e.operands[n]);
+        return affine_of_operation(symbols_, e.code, operands[0], operands[1], operands[2]);
     }
 
     /// The operations that bring a huge number back into range.
@@ -129,7 +131,7 @@ private:
         const affine b = bits_of(right);
         const affine huge[] = {is_huge(left), is_huge(right)};
         const auto applied = [&](int code, affine x, affine y, affine z = {}) {
-            return form_of_operation(symbols_, code, x, y, z).value;
+            return affine_of_operation(symbols_, code, x, y, z).value;
         };
         const ops::rule typing = ops::about(operation).typing;
         if (typing == ops::rule::conversion || typing == ops::rule::logical) return {applied(operation, a, b), true};
@@ -154,7 +156,7 @@ private:
         return {symbols_.apply(atom_kind::mod, reduced, b), true};
     }
 
-    /// Emitting asks for the same forms again, which needs no second check.
+    /// Emitting asks for the same affine expressions again, which needs no second check.
     constexpr void require(const check& condition) {
         if (context_.data.emitter == nullptr) context_.require(condition);
     }
@@ -164,11 +166,11 @@ protected:
         : facts(context.code.expressions.size()), context_(context), code_(context.code),
           symbols_(context.result.symbols) {}
 
-    constexpr affine with_end(affine form, const axis_shape& axis) {
-        if (!has(symbols_.variables(form), end_variable)) return form;
+    constexpr affine with_end(affine expr, const axis_shape& axis) {
+        if (!has(symbols_.variables(expr), end_variable)) return expr;
         substitution end;
         end.bind(end_variable, axis.extent);
-        return symbols_.substitute(form, end);
+        return symbols_.substitute(expr, end);
     }
 
     /// Gathers what an expression asks of its free indices. `end_of` is the axis that ml::end would mean.
@@ -185,8 +187,8 @@ protected:
         }
         if (e.kind == expression_kind::element) return collect_accesses(e, own, into, visit);
         if (e.kind == expression_kind::ranged_index) {
-            index_range setting{context_.variable_for(e.code), form_of(e.operands[0]), form_of(e.operands[1]),
-                                form_of(e.operands[2]), true};
+            index_range setting{context_.variable_for(e.code), affine_of(e.operands[0]), affine_of(e.operands[1]),
+                                affine_of(e.operands[2]), true};
             if (mentions_end) {
                 setting.begin = with_end(setting.begin, *end_of);
                 setting.end = with_end(setting.end, *end_of);

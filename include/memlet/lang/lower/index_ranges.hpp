@@ -63,7 +63,7 @@ constexpr void require_equal_or_defined(lowering_context& context, const axis_sh
     algebra& symbols = context.result.symbols;
     const affine misfit =
         symbols.max(symbols.differs(value.low, {}), symbols.differs(target.extent, symbols.max({}, value.high)));
-    context.require_first(check{.failure = fault_kind::extents_differ,
+    context.require_first(check{.failure = diagnostic_kind::extents_differ,
                                 .value = symbols.min(symbols.differs(target.extent, value.extent), misfit),
                                 .origins = {target.origin, value.origin},
                                 .extents = {target.extent, value.extent},
@@ -97,7 +97,7 @@ public:
                 if (has(open, range.variable) && infer(range, true)) inferred |= bit(range.variable);
             for (index_range& range : ranges)
                 if (inferred == 0 && has(open, range.variable) && take_hints(range)) inferred = bit(range.variable);
-            if (inferred == 0) context_.fail(fault_kind::unbounded_index, lowest(open));
+            if (inferred == 0) context_.fail(diagnostic_kind::unbounded_index, lowest(open));
             for (const index_range& range : ranges)
                 if (has(inferred, range.variable)) eliminate(range);
             open &= ~inferred;
@@ -162,7 +162,7 @@ private:
         index_range found{variable};
         for (const index_range& setting : constraints_.settings) {
             if (setting.variable != variable) continue;
-            if (has(dependencies(symbols_, setting), end_variable)) context_.fail(fault_kind::misplaced_end);
+            if (has(dependencies(symbols_, setting), end_variable)) context_.fail(diagnostic_kind::misplaced_end);
             if (!found.set_outright) found = setting;
             if (found == setting) continue;
             // One range that ends at ml::end, used on two axes, asks for their extents to agree.
@@ -174,10 +174,10 @@ private:
             if (same_but_for_the_axis)
                 context_.unify(found.narrowed_by, setting.narrowed_by);
             else
-                context_.fail(fault_kind::two_ranges, variable);
+                context_.fail(diagnostic_kind::two_ranges, variable);
         }
         if (symbols_.variables(found.step) != 0)
-            context_.fail(fault_kind::irregular_range, variable);
+            context_.fail(diagnostic_kind::irregular_range, variable);
         else
             context_.require_nonzero_step(found.step);
         return found;
@@ -191,7 +191,7 @@ private:
                    (!has(waiting, ranges[n].variable) || (dependencies(symbols_, ranges[n]) & waiting) != 0))
                 ++n;
             if (n == ranges.size()) {
-                context_.fail(fault_kind::circular_range, lowest(waiting));
+                context_.fail(diagnostic_kind::circular_range, lowest(waiting));
                 return ranges;
             }
             ordered.push(ranges[n]);
@@ -282,10 +282,11 @@ private:
             };
             affine at_fault = blame(begin_unexplained, entry.begin, range.begin);
             if (entry.end.known) at_fault = symbols_.add(at_fault, blame(end_unexplained, entry.end.value, range.end));
-            context_.require(check{.failure = covered.written ? fault_kind::partly_written : fault_kind::partly_read,
-                                   .value = at_fault,
-                                   .origins = {covered.axis.origin, entry.axis.origin},
-                                   .extents = {extent, entry.axis.extent}});
+            context_.require(
+                check{.failure = covered.written ? diagnostic_kind::partly_written : diagnostic_kind::partly_read,
+                      .value = at_fault,
+                      .origins = {covered.axis.origin, entry.axis.origin},
+                      .extents = {extent, entry.axis.extent}});
         }
     }
 
@@ -302,7 +303,7 @@ private:
                            !has(symbols_.opaque_variables(entry.subscript), range.variable);
             if (!entry.usable) continue;
             const bool grows = (symbols_.coefficient(entry.subscript, range.variable) > 0) == (range.step.constant > 0);
-            const affine last_step = symbols_.add(trip_count(symbols_, range.begin, range.end, range.step), {-1});
+            const affine last_step = symbols_.add(iteration_count(symbols_, range.begin, range.end, range.step), {-1});
             entry.subscript = symbols_.replace_term(
                 entry.subscript, range.variable,
                 grows == entry.upper ? symbols_.add(range.begin, last_step, range.step.constant) : range.begin);
@@ -320,7 +321,7 @@ private:
         for (const index_range& setting : constraints_.settings) {
             if (has(solved, setting.variable)) continue;
             if ((dependencies(symbols_, setting) & solved) != 0)
-                context_.fail(fault_kind::circular_range, setting.variable);
+                context_.fail(diagnostic_kind::circular_range, setting.variable);
             outer.settings.push(setting);
         }
         constraints_ = static_cast<index_constraints&&>(outer);

@@ -49,7 +49,7 @@ public:
         for (int n = 0; n < code_.statements.size() && !context.failed(); ++n) {
             infer_statement(n);
             take_late_checks(none - 1 - n);
-            if (symbols_.checked.overflowed) context.fail(fault_kind::size_overflow);
+            if (symbols_.checked.overflowed) context.fail(diagnostic_kind::size_overflow);
         }
         for (int id = 0; id < code_.arrays.size() && !context.failed(); ++id)
             for (int axis = 0; axis < array_shapes_[id].size(); ++axis)
@@ -80,16 +80,16 @@ private:
     }
 
     constexpr void open_loop(int position, const statement& s, statement_facts& own) {
-        for (const int operand : s.operands) require_closed(facts[operand].free, fault_kind::free_index);
+        for (const int operand : s.operands) require_closed(facts[operand].free, diagnostic_kind::free_index);
         const int slot = context_.free_counter();
-        if (slot == max_loop_depth) context_.fail(fault_kind::too_deep);
+        if (slot == max_loop_depth) context_.fail(diagnostic_kind::too_deep);
         if (context_.failed()) return;
-        const affine begin = form_of(s.operands[0]);
-        const affine end = form_of(s.operands[1]);
-        const affine step = form_of(s.operands[2]);
+        const affine begin = affine_of(s.operands[0]);
+        const affine end = affine_of(s.operands[1]);
+        const affine step = affine_of(s.operands[2]);
         context_.require_nonzero_step(step);
-        own.count = symbols_.max({}, trip_count(symbols_, begin, end, step));
-        facts[s.counter].form = symbols_.add(begin, symbols_.multiply(step, symbols_.counter(slot, own.count)));
+        own.count = symbols_.max({}, iteration_count(symbols_, begin, end, step));
+        facts[s.counter].expr = symbols_.add(begin, symbols_.multiply(step, symbols_.counter(slot, own.count)));
         context_.scopes.push({position, own.count, slot, (symbols_.context(own.count) & reads_data) != 0});
     }
 
@@ -102,18 +102,18 @@ private:
         }
         const bool ends_repeat = s.scope != none && code_.statements[s.scope].kind == statement_kind::repeat &&
                                  code_.statements[s.scope].end == s.end + 1;
-        if (ends_repeat) context_.fail(fault_kind::not_a_single_truth);
+        if (ends_repeat) context_.fail(diagnostic_kind::not_a_single_truth);
         guards_.push(s.value);
     }
 
     constexpr void infer_definition(const statement& s, statement_facts& own) {
-        require_closed(facts[s.value].free, fault_kind::free_index);
+        require_closed(facts[s.value].free, diagnostic_kind::free_index);
         own.shape = facts[s.value].shape;
         const int id = code_[s.target].code;
         for (const axis_shape& axis : own.shape) {
             array_shapes_[id].push(full_axis(axis.extent, axis.origin));
             if (code_.arrays[id].traits.where == storage::result && symbols_.context(axis.extent) != 0)
-                context_.fail(fault_kind::extent_from_data);
+                context_.fail(diagnostic_kind::extent_from_data);
         }
     }
 
@@ -122,21 +122,21 @@ private:
         list<int> parts = own.guards;
         parts.push(s.value);
         for (const int part : parts) {
-            require_closed(facts[part].free, fault_kind::mixed_notations);
-            if (code_[part].rank > own.shape.size()) return context_.fail(fault_kind::mixed_notations);
+            require_closed(facts[part].free, diagnostic_kind::mixed_notations);
+            if (code_[part].rank > own.shape.size()) return context_.fail(diagnostic_kind::mixed_notations);
             broadcast_into(context_, own.shape, facts[part].shape, is_target);
         }
     }
 
     constexpr void infer_assignment(const statement& s, statement_facts& own) {
         const int operation = s.operands.size == 0 ? s.value : s.operands[0];
-        if (facts[operation].running != none) context_.fail(fault_kind::accumulator_in_reduction);
+        if (facts[operation].running != none) context_.fail(diagnostic_kind::accumulator_in_reduction);
         if (s.operands.size > 0 && reads(operation, code_.array_of(s.target), ++visits_))
-            context_.fail(fault_kind::operation_reads_target);
+            context_.fail(diagnostic_kind::operation_reads_target);
         bit_set free =
             facts[s.target].free | facts[s.value].free | (facts[operation].free & ~bit(accumulator_variable));
         if (code_[s.target].rank > 0) {
-            require_closed(free, fault_kind::mixed_notations);
+            require_closed(free, diagnostic_kind::mixed_notations);
             own.shape = facts[s.target].shape;
             return meet_shapes(s, own, true);
         }
@@ -153,7 +153,7 @@ private:
         collect(s.value, constraints, ++visits_);
         collect(operation, constraints, visits_);
         free |= collect_guards(s, own, constraints);
-        require_closed(free & ~subscripts, fault_kind::index_on_right_only);
+        require_closed(free & ~subscripts, diagnostic_kind::index_on_right_only);
         list<int> variables;
         for (bit_set rest = subscripts; rest != 0; rest &= rest - 1) variables.push(lowest(rest));
         own.ranges = solve(constraints, variables, facts[s.value].guarded);
@@ -176,7 +176,7 @@ private:
         if (s.kind == statement_kind::assign && s.operands.size > 0)
             own.is_irregular = own.is_irregular || facts[s.operands[0]].is_irregular;
         for (const int guard : own.guards) {
-            if (code_[guard].rank > 0) context_.fail(fault_kind::mixed_notations);
+            if (code_[guard].rank > 0) context_.fail(diagnostic_kind::mixed_notations);
             collect(guard, constraints, ++visits_);
             free |= facts[guard].free;
             own.is_irregular = own.is_irregular || (guard != own.guards[0] && facts[guard].is_irregular);
@@ -190,13 +190,13 @@ private:
         int rank = code_[s.value].rank;
         for (const int guard : own.guards) rank = code_[guard].rank > rank ? code_[guard].rank : rank;
         if (rank > 0) {
-            require_closed(facts[s.target].free, fault_kind::mixed_notations);
+            require_closed(facts[s.target].free, diagnostic_kind::mixed_notations);
             for (int axis = 0; axis < rank; ++axis) own.shape.push(full_axis({1}, {}));
             return meet_shapes(s, own, false);
         }
         index_constraints constraints;
         bit_set free = collect_guards(s, own, constraints) | facts[s.target].free | facts[s.value].free;
-        require_closed(free & bit(end_variable), fault_kind::misplaced_end);
+        require_closed(free & bit(end_variable), diagnostic_kind::misplaced_end);
         collect(s.target, constraints, ++visits_);
         collect(s.value, constraints, visits_);
         // The index that is met first runs outermost.

@@ -11,19 +11,19 @@ namespace memlet::detail {
 struct loop_nest {
     loop_counts counts;
     axis_list variables;  // the index behind each axis, or `none`
-    substitution indices; // each index, as a form of the axes
+    substitution indices; // each index, as an affine expression of the axes
     bit_set set_outright = 0;
     bit_set guards = 0; // axes that run once where a condition holds, and else not at all
 
     constexpr bit_set all_axes() const { return first_bits(counts.size); }
 
-    /// The new axis as a form. A loop known to run once gets none, so that equal maps have equal axes.
+    /// The new axis as an affine expression. A loop known to run once gets none, so that equal maps have equal axes.
     constexpr affine add_axis(lowering_context& context, affine count, int variable) {
         algebra& symbols = context.result.symbols;
         if (symbols.variables(count) == 0) count = symbols.max({}, count);
         if (count.is(1)) return {};
         if (counts.size == max_axes) {
-            context.fail(fault_kind::too_many_axes);
+            context.fail(diagnostic_kind::too_many_axes);
             return {};
         }
         counts.push(count);
@@ -32,19 +32,19 @@ struct loop_nest {
     }
 
     constexpr void bind(lowering_context& context, int variable, affine value) {
-        if (indices.keys.size == 2 * max_axes) return context.fail(fault_kind::too_many_axes);
+        if (indices.keys.size == 2 * max_axes) return context.fail(diagnostic_kind::too_many_axes);
         indices.bind(variable, value);
     }
 
     /// See `data_source` for `fleeting`.
-    constexpr affine in_axes(lowering_context& context, affine form, bool fleeting = false) const {
+    constexpr affine in_axes(lowering_context& context, affine expr, bool fleeting = false) const {
         algebra& symbols = context.result.symbols;
-        form = context.canonical(form);
-        if ((symbols.context(form) & has_datum) != 0)
-            form = symbols.replace_atoms(form, atom_kind::datum, has_datum, [&](const atom& datum) {
+        expr = context.canonical(expr);
+        if ((symbols.context(expr) & has_datum) != 0)
+            expr = symbols.replace_atoms(expr, atom_kind::datum, has_datum, [&](const atom& datum) {
                 return context.data.load_for(*context.data.emitter, *this, datum.tag, fleeting);
             });
-        return symbols.substitute(form, indices);
+        return symbols.substitute(expr, indices);
     }
 
     constexpr void add_guard(lowering_context& context, affine truth) {
@@ -58,7 +58,7 @@ struct loop_nest {
         const affine begin = in_axes(context, range.begin);
         const affine end = in_axes(context, range.end);
         const affine step = in_axes(context, range.step);
-        const affine axis = add_axis(context, trip_count(symbols, begin, end, step), range.variable);
+        const affine axis = add_axis(context, iteration_count(symbols, begin, end, step), range.variable);
         bind(context, range.variable, symbols.add(begin, symbols.multiply(step, axis)));
         set_outright = (set_outright & ~bit(range.variable)) | (range.set_outright ? bit(range.variable) : 0);
     }

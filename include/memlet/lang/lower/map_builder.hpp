@@ -12,32 +12,35 @@ namespace memlet::detail {
 class map_builder {
 public:
     loop_nest nest;
-    tasklet_builder steps;
+    tasklet_builder instructions;
 
     constexpr map_builder(lowering_context& context, const loop_nest& loops)
-        : nest(loops), steps(context.result), context_(context) {}
+        : nest(loops), instructions(context.result), context_(context) {}
 
     constexpr int choose(int condition, int a, int b) {
-        const ops::typed types[] = {{dtype::boolean, false}, {steps[a].type, false}, {steps[b].type, false}};
+        const ops::typed types[] = {
+            {dtype::boolean, false}, {instructions[a].type, false}, {instructions[b].type, false}};
         const int operands[] = {condition, a, b};
-        return steps.combine(ops::code<ops::where>, types, operands);
+        return instructions.combine(ops::code<ops::where>, types, operands);
     }
 
     /// The operand of an operation on `types`, or 1 where `mask` fails. Integers raise no exceptions.
     constexpr int masked(int mask, int operation, const ops::typed* types, int operand) {
         const ops::description& about = ops::about(operation);
         const dtype type = ops::signature_of(about.typing, types, about.arity).computed;
-        if (mask == none || kind_of(type) < number_kind::real || steps[operand].kind == step_kind::constant)
+        if (mask == none || kind_of(type) < number_kind::real ||
+            instructions[operand].kind == instruction_kind::constant)
             return operand;
-        const int converted = steps.cast(operand, type);
-        return steps.apply(ops::code<ops::where>, type, mask, converted, steps.number(1, type));
+        const int converted = instructions.cast(operand, type);
+        return instructions.apply(ops::code<ops::where>, type, mask, converted, instructions.number(1, type));
     }
 
     constexpr int is_between(affine position, affine low, affine high) {
-        const int here = steps.symbolic(position);
-        const int after = steps.apply(ops::code<ops::greater_equal>, dtype::boolean, here, steps.symbolic(low));
-        const int before = steps.apply(ops::code<ops::less>, dtype::boolean, here, steps.symbolic(high));
-        return steps.apply<ops::logical_and>(after, before);
+        const int here = instructions.symbolic(position);
+        const int after =
+            instructions.apply(ops::code<ops::greater_equal>, dtype::boolean, here, instructions.symbolic(low));
+        const int before = instructions.apply(ops::code<ops::less>, dtype::boolean, here, instructions.symbolic(high));
+        return instructions.apply<ops::logical_and>(after, before);
     }
 
     /// Adds the map to the graph. The reference holds until the next one is added.
@@ -49,7 +52,8 @@ public:
         map.write = memlet;
         for (const index_name& name : context_.code.asked.tiled) map.named_axes.push(axis_named(name));
         for (const index_name& name : context_.code.asked.ordered) map.named_axes.push(axis_named(name));
-        map.body = steps.finish(steps.cast(value, context_.result.arrays[context_.result.array_of(memlet)].type));
+        map.body = instructions.finish(
+            instructions.cast(value, context_.result.arrays[context_.result.array_of(memlet)].type));
         return context_.result.nodes[context_.result.nodes.push(std::move(map))];
     }
 
@@ -62,7 +66,7 @@ public:
     /// A transient with an element for each point of `axes`.
     constexpr int transient(dtype type, bit_set axes) {
         if (count_of(axes) > max_rank) {
-            context_.fail(fault_kind::too_many_axes);
+            context_.fail(diagnostic_kind::too_many_axes);
             axes = 0;
         }
         loop_counts room = nest.counts;
@@ -74,8 +78,9 @@ public:
 
     /// Returns a memlet that gives `value` at each point, whatever later statements assign to.
     constexpr int store(int value) {
-        const step& entry = steps[value];
-        if (entry.kind == step_kind::read && context_.result.array_of(entry.code) >= context_.code.arrays.size() &&
+        const instruction& entry = instructions[value];
+        if (entry.kind == instruction_kind::read &&
+            context_.result.array_of(entry.code) >= context_.code.arrays.size() &&
             (context_.result.memlets[entry.code].context & reads_data) == 0)
             return entry.code;
         return write(transient(entry.type, nest.all_axes()), value).write;
@@ -84,7 +89,7 @@ public:
     /// Combines `value` over the axes `reduced`, and returns the memlet of the result.
     template <class Combiner> constexpr int reduce(int value, bit_set reduced) {
         if (reduced == 0) return store(value);
-        node& map = write(transient(steps[value].type, nest.all_axes() & ~reduced), value);
+        node& map = write(transient(instructions[value].type, nest.all_axes() & ~reduced), value);
         map.reduced = reduced;
         map.combiner = ops::code<Combiner>;
         return map.write;
@@ -101,7 +106,7 @@ private:
     constexpr affine longest(int axis) {
         map_builder search(context_, nest);
         search.nest.counts.size = axis;
-        const int found = search.reduce<ops::max>(search.steps.symbolic(nest.counts[axis]), first_bits(axis));
+        const int found = search.reduce<ops::max>(search.instructions.symbolic(nest.counts[axis]), first_bits(axis));
         return context_.result.symbols.max({}, context_.result.load(found));
     }
 

@@ -20,8 +20,8 @@ public:
 
     constexpr int build(reduction kind, int value) {
         const bool finds_position = kind == reduction::argmin || kind == reduction::argmax;
-        value =
-            inner_.steps.cast(value, reduced_type(finds_position ? reduction::max : kind, inner_.steps[value].type));
+        value = inner_.instructions.cast(
+            value, reduced_type(finds_position ? reduction::max : kind, inner_.instructions[value].type));
         switch (kind) {
         case reduction::sum: return inner_.reduce<ops::add>(value, reduced_);
         case reduction::prod: return inner_.reduce<ops::multiply>(value, reduced_);
@@ -42,62 +42,65 @@ private:
     }
 
     constexpr int mean(int value) {
-        tasklet_builder& steps = outer_.steps;
-        const dtype type = inner_.steps[value].type;
-        const int total = steps.read(inner_.reduce<ops::add>(value, reduced_));
+        tasklet_builder& instructions = outer_.instructions;
+        const dtype type = inner_.instructions[value].type;
+        const int total = instructions.read(inner_.reduce<ops::add>(value, reduced_));
         algebra& symbols = context_.result.symbols;
         affine points{1};
         for (int axis = outer_.nest.counts.size; axis < inner_.nest.counts.size; ++axis)
             points = symbols.multiply(points, symbols.max({}, inner_.nest.counts[axis]));
-        const int count = counts_depend_on_reduced_axes()
-                              ? steps.read(inner_.reduce<ops::add>(inner_.steps.number(1, dtype::int64), reduced_))
-                              : steps.symbolic(points);
-        return outer_.store(steps.apply<ops::divide>(total, steps.cast(count, type)));
+        const int count =
+            counts_depend_on_reduced_axes()
+                ? instructions.read(inner_.reduce<ops::add>(inner_.instructions.number(1, dtype::int64), reduced_))
+                : instructions.symbolic(points);
+        return outer_.store(instructions.apply<ops::divide>(total, instructions.cast(count, type)));
     }
 
     /// Finds the extreme, then the first point that has it. As in NumPy, that is the first NaN if there is one.
     constexpr int position_of_extreme(reduction kind, int value) {
-        if (counts_depend_on_reduced_axes()) context_.fail(fault_kind::irregular_range, ranges_.back().variable);
-        tasklet_builder& steps = inner_.steps;
-        if (steps[value].kind != step_kind::read) value = steps.read(inner_.store(value));
-        context_.result.arrays[context_.result.array_of(steps[value].code)].pinned = true;
-        const int best = steps.read(kind == reduction::argmin ? inner_.reduce<ops::min>(value, reduced_)
-                                                              : inner_.reduce<ops::max>(value, reduced_));
-        const dtype compared = ops::promoted(steps[value].type);
-        const int extreme = steps.cast(best, compared);
-        value = steps.cast(value, compared);
-        const int is_best =
-            steps.apply<ops::logical_or>(steps.apply(ops::code<ops::equal>, dtype::boolean, value, extreme),
-                                         steps.apply(ops::code<ops::not_equal>, dtype::boolean, value, value));
-        int ordinal = steps.symbolic({});
+        if (counts_depend_on_reduced_axes()) context_.fail(diagnostic_kind::irregular_range, ranges_.back().variable);
+        tasklet_builder& instructions = inner_.instructions;
+        if (instructions[value].kind != instruction_kind::read) value = instructions.read(inner_.store(value));
+        context_.result.arrays[context_.result.array_of(instructions[value].code)].pinned = true;
+        const int best = instructions.read(kind == reduction::argmin ? inner_.reduce<ops::min>(value, reduced_)
+                                                                     : inner_.reduce<ops::max>(value, reduced_));
+        const dtype compared = ops::promoted(instructions[value].type);
+        const int extreme = instructions.cast(best, compared);
+        value = instructions.cast(value, compared);
+        const int is_best = instructions.apply<ops::logical_or>(
+            instructions.apply(ops::code<ops::equal>, dtype::boolean, value, extreme),
+            instructions.apply(ops::code<ops::not_equal>, dtype::boolean, value, value));
+        int ordinal = instructions.symbolic({});
         for (int axis = outer_.nest.counts.size; axis < inner_.nest.counts.size; ++axis) {
-            const int position = steps.symbolic(context_.result.symbols.variable(axis));
-            ordinal =
-                axis == outer_.nest.counts.size
-                    ? position
-                    : steps.apply<ops::add>(
-                          steps.apply<ops::multiply>(ordinal, steps.symbolic(inner_.nest.counts[axis])), position);
+            const int position = instructions.symbolic(context_.result.symbols.variable(axis));
+            ordinal = axis == outer_.nest.counts.size
+                          ? position
+                          : instructions.apply<ops::add>(instructions.apply<ops::multiply>(
+                                                             ordinal, instructions.symbolic(inner_.nest.counts[axis])),
+                                                         position);
         }
         const int candidate =
-            steps.apply(ops::code<ops::where>, dtype::int64, is_best, ordinal, steps.symbolic({nowhere}));
+            instructions.apply(ops::code<ops::where>, dtype::int64, is_best, ordinal, instructions.symbolic({nowhere}));
         return index_at(inner_.reduce<ops::min>(candidate, reduced_));
     }
 
     /// For a single index, its value at the ordinal that `found` holds; for several, that ordinal; -1 for nowhere.
     constexpr int index_at(int found) {
-        tasklet_builder& steps = outer_.steps;
-        const int ordinal = steps.read(found);
+        tasklet_builder& instructions = outer_.instructions;
+        const int ordinal = instructions.read(found);
         int position = ordinal;
         if (ranges_.size() == 1) {
             if (!ranges_[0].step.is(1))
-                position = steps.apply<ops::multiply>(position,
-                                                      steps.symbolic(outer_.nest.in_axes(context_, ranges_[0].step)));
+                position = instructions.apply<ops::multiply>(
+                    position, instructions.symbolic(outer_.nest.in_axes(context_, ranges_[0].step)));
             if (!ranges_[0].begin.is(0))
-                position =
-                    steps.apply<ops::add>(position, steps.symbolic(outer_.nest.in_axes(context_, ranges_[0].begin)));
+                position = instructions.apply<ops::add>(
+                    position, instructions.symbolic(outer_.nest.in_axes(context_, ranges_[0].begin)));
         }
-        const int is_empty = steps.apply(ops::code<ops::equal>, dtype::boolean, ordinal, steps.symbolic({nowhere}));
-        return outer_.store(steps.apply(ops::code<ops::where>, dtype::int64, is_empty, steps.symbolic({-1}), position));
+        const int is_empty =
+            instructions.apply(ops::code<ops::equal>, dtype::boolean, ordinal, instructions.symbolic({nowhere}));
+        return outer_.store(
+            instructions.apply(ops::code<ops::where>, dtype::int64, is_empty, instructions.symbolic({-1}), position));
     }
 
     static constexpr std::int64_t nowhere = std::numeric_limits<std::int64_t>::max();

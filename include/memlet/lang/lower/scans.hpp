@@ -21,7 +21,7 @@ constexpr int scan_over(emitter auto& emit, const loop_nest& nest, int id, int a
     algebra& symbols = emit.g.symbols;
     const expression& e = emit.code[id];
     open_map terms = emit.begin_map(nest);
-    const int term = terms.store(terms.steps.cast(emit.value(terms, e.operands[0], emit.nowhere), e.value.type));
+    const int term = terms.store(terms.instructions.cast(emit.value(terms, e.operands[0], emit.nowhere), e.value.type));
     if (axis == nest.counts.size) return term;
     const bool is_widened = needs_wider_sums(emit.code, e);
     const dtype type = is_widened ? ops::weak_form(kind_of(e.value.type)).type : e.value.type;
@@ -29,7 +29,7 @@ constexpr int scan_over(emitter auto& emit, const loop_nest& nest, int id, int a
 
     open_map first = emit.begin_map(nest);
     first.nest.counts[axis] = symbols.min({1}, nest.counts[axis]);
-    first.write(running, first.steps.read(term));
+    first.write(running, first.instructions.read(term));
 
     substitution next;
     next.bind(axis, symbols.add(symbols.variable(axis), {1}));
@@ -37,13 +37,13 @@ constexpr int scan_over(emitter auto& emit, const loop_nest& nest, int id, int a
     rest.nest.counts[axis] = symbols.max({}, symbols.add(unclamped(symbols, nest.counts[axis]), {-1}));
     const int variable = emit.known.facts[id].ranges[0].variable;
     rest.nest.bind(emit.context, variable, symbols.substitute(nest.indices[variable], next));
-    rest.parameters[0] = rest.steps.read(running);
-    rest.parameters[1] = rest.steps.read(renamed(emit.g, term, next));
-    const int result = is_widened
-                           ? rest.steps.apply<ops::add>(rest.parameters[0], rest.steps.cast(rest.parameters[1], type))
-                           : emit.value(rest, e.operands[2], emit.nowhere);
+    rest.parameters[0] = rest.instructions.read(running);
+    rest.parameters[1] = rest.instructions.read(renamed(emit.g, term, next));
+    const int result = is_widened ? rest.instructions.apply<ops::add>(rest.parameters[0],
+                                                                      rest.instructions.cast(rest.parameters[1], type))
+                                  : emit.value(rest, e.operands[2], emit.nowhere);
     rest.write(renamed(emit.g, running, next), result).ordered = bit(axis);
-    return is_widened ? terms.store(terms.steps.cast(terms.steps.read(running), e.value.type)) : running;
+    return is_widened ? terms.store(terms.instructions.cast(terms.instructions.read(running), e.value.type)) : running;
 }
 
 /// The memlet that reads a scan where `reader` has its index.
@@ -67,7 +67,7 @@ constexpr int scanned(emitter auto& emit, const loop_nest& reader, int id) {
     const affine begin = reader.in_axes(emit.context, range.begin);
     const affine step = reader.in_axes(emit.context, range.step);
     affine along = symbols.floor_div(symbols.subtract(reader.indices[range.variable], begin), step);
-    const affine count = trip_count(symbols, range.begin, range.end, range.step);
+    const affine count = iteration_count(symbols, range.begin, range.end, range.step);
     along = kept_inside(emit.context, reader, along, full_axis(symbols.max({}, count), range.narrowed_by.origin));
     loops.reader_position.bind(axis, along);
     return renamed(emit.g, memlet, loops.reader_position);

@@ -23,20 +23,20 @@ constexpr wish wish_for(const program& code, int expression) {
 constexpr void check_schedule(lowering_context& context) {
     const program& code = context.code;
     graph& g = context.result;
-    const auto refuse = [&](fault_kind kind, int line, const index_name& name = {}) {
-        if (!context.failed()) g.mistake = {kind, line, name};
+    const auto refuse = [&](diagnostic_kind kind, int line, const index_name& name = {}) {
+        if (!context.failed()) g.diagnosed = {kind, line, name};
     };
     g.extensions = code.asked.extensions;
     g.skipped_passes = code.asked.skipped_passes;
     for (const extension& entry : g.extensions)
-        if (code.asked.on_device && !entry.runs_on_device) refuse(fault_kind::host_code_on_device, 0);
+        if (code.asked.on_device && !entry.runs_on_device) refuse(diagnostic_kind::host_code_on_device, 0);
     for (int n = 0; n < g.nodes.size() && code.asked.on_device; ++n)
-        if (library::user::is(g.nodes[n])) refuse(fault_kind::host_code_on_device, g.nodes[n].line);
+        if (library::user::is(g.nodes[n])) refuse(diagnostic_kind::host_code_on_device, g.nodes[n].line);
     for (const list<index_name>* indices : {&code.asked.tiled, &code.asked.ordered}) {
         for (const index_name& name : *indices) {
             bool is_used = false;
             for (const index_name& used : code.names) is_used = is_used || used.is_spelled_like(name);
-            if (!is_used) refuse(fault_kind::unknown_index, 0, name);
+            if (!is_used) refuse(diagnostic_kind::unknown_index, 0, name);
         }
     }
     for (const list<index_name>* values : {&code.asked.kept, &code.asked.inlined}) {
@@ -47,15 +47,16 @@ constexpr void check_schedule(lowering_context& context) {
                 is_given = true;
                 const expression_kind kind = code[entry.expression].kind;
                 if (values == &code.asked.inlined && (kind == expression_kind::reduce || kind == expression_kind::scan))
-                    refuse(fault_kind::cannot_inline, 0, name);
+                    refuse(diagnostic_kind::cannot_inline, 0, name);
             }
-            if (!is_given) refuse(fault_kind::unknown_value, 0, name);
+            if (!is_given) refuse(diagnostic_kind::unknown_value, 0, name);
         }
     }
     for (const node& map : g.nodes) {
         if (map.named_axes.size == 0) continue;
-        if (!can_tile(g, map)) refuse(fault_kind::illegal_tile, map.line);
-        if (const fault_kind kind = obstacle_to_order(g, map, order_asked_for(g, map)); kind != fault_kind::none)
+        if (!can_tile(g, map)) refuse(diagnostic_kind::illegal_tile, map.line);
+        if (const diagnostic_kind kind = obstacle_to_order(g, map, order_asked_for(g, map));
+            kind != diagnostic_kind::none)
             refuse(kind, map.line);
     }
 }

@@ -48,7 +48,7 @@ constexpr void broadcast_into(lowering_context& context, array_shape& shape, con
             const axis_shape& whole = axis.is_thinned ? other[n] : axis;
             const axis_shape& thinned = axis.is_thinned ? axis : other[n];
             context.require(check{
-                .failure = is_target ? fault_kind::partly_written : fault_kind::partly_read,
+                .failure = is_target ? diagnostic_kind::partly_written : diagnostic_kind::partly_read,
                 .value = symbols.max(symbols.apply(atom_kind::exceeds, thinned.low, whole.low),
                                      symbols.apply(atom_kind::exceeds, whole.high, symbols.max({}, thinned.high))),
                 .origins = {whole.origin, thinned.origin},
@@ -77,7 +77,7 @@ constexpr axis_shape sliced_axis(lowering_context& context, const axis_shape& ba
     algebra& symbols = context.result.symbols;
     context.require_nonzero_step(step);
     if (step.is(0)) return base;
-    const affine count = symbols.max({}, trip_count(symbols, begin, end, step));
+    const affine count = symbols.max({}, iteration_count(symbols, begin, end, step));
     axis_shape axis = full_axis(count, {base.origin.array, base.origin.axis, false});
     if (!has_edge) return axis;
     context.require_inside({{count}, 1}, symbols.add(begin, symbols.multiply(step, symbols.variable(0))),
@@ -92,7 +92,7 @@ constexpr axis_shape sliced_axis(lowering_context& context, const axis_shape& ba
         const affine rises = symbols.min({1}, symbols.max({}, step));
         const auto steps_to = [&](affine going_up, affine going_down) {
             const affine gap = symbols.multiply(rises, symbols.subtract(going_up, going_down));
-            return symbols.max({}, trip_count(symbols, begin, symbols.add(going_down, gap), step));
+            return symbols.max({}, iteration_count(symbols, begin, symbols.add(going_down, gap), step));
         };
         axis.low = steps_to(base.low, symbols.add(base.high, {-1}));
         axis.high = symbols.min(count, steps_to(base.high, symbols.add(base.low, {-1})));
@@ -105,7 +105,7 @@ constexpr axis_shape stretched_axis(lowering_context& context, const axis_shape&
     algebra& symbols = context.result.symbols;
     step = symbols.differs(base.extent, {1});
     axis_shape axis = full_axis(extent, origin_of(symbols, extent));
-    context.require(check{.failure = fault_kind::extents_differ,
+    context.require(check{.failure = diagnostic_kind::extents_differ,
                           .value = symbols.multiply(step, symbols.differs(base.extent, extent)),
                           .origins = {base.origin, axis.origin},
                           .extents = {base.extent, extent}});

@@ -153,10 +153,10 @@ private:
         const list<statement>& statements = code_.statements;
         if (!code_.holds(statements[e.born].scope, entry.last_statement)) {
             context_.line = statements[entry.last_statement].line;
-            return context_.fail(fault_kind::escaped_value);
+            return context_.fail(diagnostic_kind::escaped_value);
         }
         if (e.kind != expression_kind::array || !code_.arrays[e.code].traits.written) return;
-        // What a loop reads, it needs until its last trip is over.
+        // What a loop reads, it needs until its last iteration is over.
         const int loop = outermost_loop(entry.last_statement, e.born);
         const int needed_until = loop == none ? entry.last_statement : statements[loop].end;
         int ends = none;

@@ -54,7 +54,7 @@ private:
     constexpr int take_snapshot(int id) {
         open_map map = begin_map();
         const coordinates position = map.nest.add_box(context, known.facts[id].shape);
-        return map.store(map.steps.read(g.memlet_at(code[id].code, position)));
+        return map.store(map.instructions.read(g.memlet_at(code[id].code, position)));
     }
 
     /// Saves what later statements need of the arrays that the one at hand ends, in the order in which they do.
@@ -139,7 +139,7 @@ private:
         const bool is_loop = s.kind == statement_kind::loop;
         const int counter = is_loop ? context.free_counter() : none;
         const affine count = loop_nest{}.in_axes(context, facts.count);
-        if (is_loop) loop_nest{}.in_axes(context, known.facts[s.counter].form); // reads its begin and step now
+        if (is_loop) loop_nest{}.in_axes(context, known.facts[s.counter].expr); // reads its begin and step now
         const node_kind kind = is_loop                            ? node_kind::loop
                                : s.kind == statement_kind::branch ? node_kind::branch
                                                                   : node_kind::repeat;
@@ -189,7 +189,7 @@ private:
         int mask = none;
         for (int n = 0; n < facts.guards.size() && !facts.is_irregular; ++n) {
             const int holds = value(map, facts.guards[n], aligned(facts.guards[n], position));
-            mask = n == 0 ? holds : map.steps.apply<ops::logical_and>(mask, holds);
+            mask = n == 0 ? holds : map.instructions.apply<ops::logical_and>(mask, holds);
         }
         return mask;
     }
@@ -225,16 +225,16 @@ private:
         const ops::typed types[] = {code[s.target].value, code[s.value].value};
         const auto updated = [&](int operand, int mask) {
             if (s.operands.size > 0) {
-                map.parameters[0] = map.steps.read(target), map.parameters[1] = operand;
+                map.parameters[0] = map.instructions.read(target), map.parameters[1] = operand;
                 operand = value(map, s.operands[0], nowhere);
             } else if (s.operation != none) {
                 if (operand_to_mask(s.operation) == 1 && !masks.empty())
                     operand = map.masked(mask, s.operation, types, operand);
-                int operands[] = {map.steps.read(target), operand};
+                int operands[] = {map.instructions.read(target), operand};
                 operand = weak_integers(context, map).combine(s.operation, types, operands);
             }
-            operand = map.steps.cast(operand, types[0].type);
-            return mask == none ? operand : map.choose(mask, operand, map.steps.read(target));
+            operand = map.instructions.cast(operand, types[0].type);
+            return mask == none ? operand : map.choose(mask, operand, map.instructions.read(target));
         };
         int mask = mask_of(map, facts, position);
         const int operand = value(map, s.value, aligned(s.value, position));
@@ -244,13 +244,13 @@ private:
         int result = none;
         if (colliding == 0) {
             if (s.operation == none && s.operands.size == 0) turn_to_line_of(s.value);
-            result = map.steps.read(map.store(map.steps.cast(updated(operand, mask), types[0].type)));
+            result = map.instructions.read(map.store(map.instructions.cast(updated(operand, mask), types[0].type)));
             context.value_line = s.line;
         } else {
-            if (mask != none) mask = map.steps.read(map.store(mask));
+            if (mask != none) mask = map.instructions.read(map.store(mask));
             // A weak integer that reads no array stays in sight of the check that it fits.
             const bool stays = ops::is_weak_integer(types[1]) && !known.facts[s.value].reads_array;
-            result = updated(stays ? operand : map.steps.read(map.store(operand)), mask);
+            result = updated(stays ? operand : map.instructions.read(map.store(operand)), mask);
         }
         map.write(target, result).ordered = colliding;
     }
@@ -263,18 +263,19 @@ private:
         const int mask = mask_of(map, facts, position);
         const int computed = value(map, s.value, aligned(s.value, position));
         require_storable(*this, map, s.value, aligned(s.value, position), code[s.operands[0]].value.type, mask);
-        const step source = map.steps[computed];
-        const bool stays = source.kind == step_kind::read && !code.assigns(s, g.array_of(source.code));
+        const instruction source = map.instructions[computed];
+        const bool stays = source.kind == instruction_kind::read && !code.assigns(s, g.array_of(source.code));
         const int pushed = stays ? source.code : map.store(computed);
         if (mask != none) map.nest.add_axis(context, symbols.differs(g.load(map.store(mask)), {}), none);
         const int size = locate(map.nest, s.target, nowhere);
         const axis_shape& room = known.facts[s.operands[0]].shape.back();
         coordinates next = g.memlets[size].subscripts;
         const affine capacity = map.nest.in_axes(context, room.extent);
-        next.push(symbols.inside(g.load(size), capacity, g.number_of({fault_kind::stream_full, s.line, room.origin})));
+        next.push(
+            symbols.inside(g.load(size), capacity, g.number_of({diagnostic_kind::stream_full, s.line, room.origin})));
         const int element = locate(map.nest, s.operands[0], next);
 
-        open_map trip = begin_map();
+        open_map iteration = begin_map();
         substitution counters;
         int depth = context.scopes.size();
         for (int axis = 0; axis < map.nest.counts.size; ++axis) {
@@ -283,10 +284,12 @@ private:
             g.nodes.push(scope_node(node_kind::loop, count, depth++, s.line, slot));
             counters.bind(axis, symbols.counter(slot, count));
         }
-        trip.write(renamed(g, element, counters), trip.steps.read(renamed(g, pushed, counters))).depth = depth;
+        iteration.write(renamed(g, element, counters), iteration.instructions.read(renamed(g, pushed, counters)))
+            .depth = depth;
         const int own_size = renamed(g, size, counters);
-        const int before = trip.steps.read(own_size);
-        trip.write(own_size, trip.steps.apply<ops::add>(before, trip.steps.symbolic({1}))).depth = depth;
+        const int before = iteration.instructions.read(own_size);
+        iteration.write(own_size, iteration.instructions.apply<ops::add>(before, iteration.instructions.symbolic({1})))
+            .depth = depth;
     }
 
     list<int> open_nodes_;

@@ -11,13 +11,14 @@ namespace memlet::detail {
 /// What can be added to an integer of up to 32 bits without surely making it wrap.
 inline constexpr integer_range possible_addends{-(__int128_t{1} << 32), __int128_t{1} << 32};
 
-/// `mask` is the step that says where the value is stored, or `none` for everywhere.
+/// `mask` is the instruction that says where the value is stored, or `none` for everywhere.
 constexpr void require_weak_in(emitter auto& emit, open_map& map, int id, const coordinates& position, dtype type,
                                integer_range range, int mask) {
     if (!ops::is_weak_integer(emit.code[id].value)) return;
     int value = emit.value(map, id, emit.aligned(id, position));
-    const dtype own = map.steps[value].type;
-    if (mask != none) value = map.steps.apply(ops::code<ops::where>, own, mask, value, map.steps.number(0, own));
+    const dtype own = map.instructions[value].type;
+    if (mask != none)
+        value = map.instructions.apply(ops::code<ops::where>, own, mask, value, map.instructions.number(0, own));
     weak_integers(emit.context, map).require(value, type, range);
 }
 
@@ -57,12 +58,12 @@ constexpr void require_storable(emitter auto& emit, open_map& map, int id, const
     }
     if (e.kind != expression_kind::apply) return;
     if (e.code == ops::code<ops::where>) {
-        const int chosen =
-            map.steps.cast(emit.value(map, e.operands[0], emit.aligned(e.operands[0], position)), dtype::boolean);
+        const int chosen = map.instructions.cast(emit.value(map, e.operands[0], emit.aligned(e.operands[0], position)),
+                                                 dtype::boolean);
         for (const int branch : {1, 2}) {
-            const int taken = branch == 1 ? chosen : map.steps.apply<ops::logical_not>(chosen);
+            const int taken = branch == 1 ? chosen : map.instructions.apply<ops::logical_not>(chosen);
             require_storable(emit, map, e.operands[branch], emit.aligned(e.operands[branch], position), type,
-                             mask == none ? taken : map.steps.apply<ops::logical_and>(mask, taken));
+                             mask == none ? taken : map.instructions.apply<ops::logical_and>(mask, taken));
         }
         return;
     }

@@ -32,24 +32,25 @@ constexpr int emit_user_node(emitter auto& emit, int id) {
 
     bit_set written = 0;
     substitution to_box;
-    for (const affine& form : add_axes(id)) {
-        if (form.is_constant()) continue;
-        to_box.bind(symbols.bare_variable(form), symbols.variable(count_of(written)));
-        written |= symbols.variables(form);
+    for (const affine& expr : add_axes(id)) {
+        if (expr.is_constant()) continue;
+        to_box.bind(symbols.bare_variable(expr), symbols.variable(count_of(written)));
+        written |= symbols.variables(expr);
     }
     const int results = static_cast<int>(e.payload);
     list<coordinates> further;
     for (int n = 1; n < results; ++n) further.push(add_axes(e.operands[n]));
     open_map map = emit.begin_map();
-    entry.inputs.push(map.steps.symbolic(loop_nest{}.in_axes(emit.context, emit.known.form_of(e.operands[results]))));
+    entry.inputs.push(
+        map.instructions.symbolic(loop_nest{}.in_axes(emit.context, emit.known.affine_of(e.operands[results]))));
     for (int n = results + 1; n < e.operands.size; ++n) {
         const int operand = e.operands[n];
         const coordinates position = add_axes(operand);
-        entry.inputs.push(map.steps.symbolic({position.size}));
+        entry.inputs.push(map.instructions.symbolic({position.size}));
         entry.inputs.push(position.size == 0 ? emit.value(map, operand, position)
                                              : strided_operand(emit, map, operand, position));
     }
-    entry.body = map.steps.finish(entry.inputs);
+    entry.body = map.instructions.finish(entry.inputs);
     entry.reduced = entry.all_axes() & ~first_bits(e.rank);
     entry.write = add_transient(emit.g, e.value.type, entry.counts, written);
     for (int n = 1, first_axis = e.rank; n < results; first_axis += further[n++ - 1].size) {

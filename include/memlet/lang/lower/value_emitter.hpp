@@ -1,6 +1,6 @@
 #pragma once
 
-// Expressions become steps of a map's tasklet, and the maps that compute whatever is stored.
+// Expressions become instructions of a map's tasklet, and the maps that compute whatever is stored.
 
 #include <memlet/analysis/usage.hpp>
 #include <memlet/lang/lower/assembly.hpp>
@@ -40,13 +40,13 @@ public:
         return locate(nest, code[place].operands[0], position_in_base(nest, place, position));
     }
 
-    /// The step that holds an expression; for an array, its element at `position`.
+    /// The instruction that holds an expression; for an array, its element at `position`.
     constexpr int value(open_map& map, int id, const coordinates& position) {
         if (!sharings[id].stored) return computed(map, id, position);
         const int outer_line = turn_to_line_of(id);
         const int memlet = code[id].rank > 0 ? stored_array(id, position) : stored_scalar(map.nest, id);
         context.value_line = outer_line;
-        return map.steps.read(memlet);
+        return map.instructions.read(memlet);
     }
 
     /// Gives the maps that follow the line of an expression, if it has one. Returns the line that they had.
@@ -67,8 +67,8 @@ public:
         value(unused, id, coordinates{{}, code[id].rank});
     }
 
-    /// Forms that outlast their statement must keep their value, so they load from a copy unless the source is
-    /// constant.
+    /// Affine expressions that outlast their statement must keep their value, so they load from a copy unless the
+    /// source is constant.
     constexpr affine load_for(const loop_nest& nest, int id, bool fleeting) {
         const expression& e = code[id];
         const bool is_closed = known.facts[id].free == 0;
@@ -86,7 +86,7 @@ public:
             if (!fleeting) loops = loops_for(context, nest, known.facts[id].free, true);
             open_map map = begin_map(loops.nest);
             const int read = computed(map, id, nowhere);
-            const int memlet = renamed(g, map.steps[read].code, loops.reader_position);
+            const int memlet = renamed(g, map.instructions[read].code, loops.reader_position);
             if (fleeting || (g.memlets[memlet].context & reads_data) == 0) return g.load(memlet);
         }
         return g.load(stored_scalar(nest, id));
@@ -99,12 +99,12 @@ public:
         const bool is_element = code[id].kind == expression_kind::element;
         coordinates result;
         for (const axis_mapping& mapping : known.facts[id].mappings) {
-            affine form = nest.in_axes(context, mapping.begin, is_element);
+            affine expr = nest.in_axes(context, mapping.begin, is_element);
             if (mapping.from != none)
-                form = symbols.add(form, symbols.multiply(nest.in_axes(context, mapping.step), position[mapping.from]));
+                expr = symbols.add(expr, symbols.multiply(nest.in_axes(context, mapping.step), position[mapping.from]));
             if (is_element && code[base].kind != expression_kind::extended)
-                form = kept_inside(context, nest, form, known.facts[base].shape[result.size]);
-            result.push(form);
+                expr = kept_inside(context, nest, expr, known.facts[base].shape[result.size]);
+            result.push(expr);
         }
         return result;
     }
@@ -114,14 +114,14 @@ private:
         const expression& e = code[id];
         switch (e.kind) {
         case expression_kind::constant:
-            return e.value.type == dtype::uint64 ? map.steps.number(e.payload, e.value.type)
-                                                 : map.steps.constant(e.value.type, e.payload);
-        case expression_kind::accumulator: return map.steps.read(map.accumulator);
-        case expression_kind::parameter: return map.steps.cast(map.parameters[e.code], e.value.type);
+            return e.value.type == dtype::uint64 ? map.instructions.number(e.payload, e.value.type)
+                                                 : map.instructions.constant(e.value.type, e.payload);
+        case expression_kind::accumulator: return map.instructions.read(map.accumulator);
+        case expression_kind::parameter: return map.instructions.cast(map.parameters[e.code], e.value.type);
         case expression_kind::apply: return operation(map, id, position);
         case expression_kind::element:
         case expression_kind::view: {
-            if (states[id].snapshot != none) return map.steps.read(in_saved_row(map.nest, id));
+            if (states[id].snapshot != none) return map.instructions.read(in_saved_row(map.nest, id));
             const coordinates in_base = position_in_base(map.nest, id, position);
             if (code[e.operands[0]].kind == expression_kind::extended)
                 return beyond_edge(*this, map, e.operands[0], in_base);
@@ -129,20 +129,20 @@ private:
         }
         case expression_kind::extended: return value(map, e.operands[0], position);
         case expression_kind::array:
-            if (states[id].snapshot != none) return map.steps.read(in_box(id, states[id].snapshot, position));
-            return map.steps.read(g.memlet_at(e.code, position));
-        case expression_kind::table: return map.steps.read(g.memlet_at(table_array(e.code), position));
+            if (states[id].snapshot != none) return map.instructions.read(in_box(id, states[id].snapshot, position));
+            return map.instructions.read(g.memlet_at(e.code, position));
+        case expression_kind::table: return map.instructions.read(g.memlet_at(table_array(e.code), position));
         case expression_kind::reshape: return reshaped(*this, map, id, position);
-        case expression_kind::concat: return map.steps.read(g.memlet_at(assembled(*this, id), position));
+        case expression_kind::concat: return map.instructions.read(g.memlet_at(assembled(*this, id), position));
         case expression_kind::scalar:
-            if (e.value.type != dtype::int64) return map.steps.read(g.memlet_at(e.code, {}));
+            if (e.value.type != dtype::int64) return map.instructions.read(g.memlet_at(e.code, {}));
             [[fallthrough]];
-        default: return map.steps.symbolic(map.nest.in_axes(context, known.form_of(id)));
+        default: return map.instructions.symbolic(map.nest.in_axes(context, known.affine_of(id)));
         }
     }
 
     constexpr int operation(open_map& map, int id, const coordinates& position) {
-        if (states[id].scope == map.number) return states[id].step;
+        if (states[id].scope == map.number) return states[id].instruction;
         const expression& e = code[id];
         ops::typed types[3];
         int operands[3] = {};
@@ -155,12 +155,14 @@ private:
         if (const int risky = masks.empty() || masks[id].count == 0 ? none : operand_to_mask(e.code); risky != none)
             if (kind_of(e.value.type) >= number_kind::real && !is_square(e))
                 operands[risky] = map.masked(mask_for(map, id, position), e.code, types, operands[risky]);
-        states[id].step = e.code == ops::code<ops::cast> ? map.steps.cast(operands[0], e.value.type)
-                                                         : weak_integers(context, map).combine(e.code, types, operands);
+        states[id].instruction = e.code == ops::code<ops::cast>
+                                     ? map.instructions.cast(operands[0], e.value.type)
+                                     : weak_integers(context, map).combine(e.code, types, operands);
         states[id].scope = map.number;
         // What reads no array is computed anew for each reader.
-        if (sharings[id].repeated && !known.facts[id].reads_array) map.steps.keep_rounded(states[id].step);
-        return states[id].step;
+        if (sharings[id].repeated && !known.facts[id].reads_array)
+            map.instructions.keep_rounded(states[id].instruction);
+        return states[id].instruction;
     }
 
     constexpr bool is_square(const expression& e) const {
@@ -169,14 +171,16 @@ private:
                    (code[e.operands[1]].value.type == dtype::float64 ? std::bit_cast<std::int64_t>(2.0) : 2);
     }
 
-    /// The step that says whether an expression is needed, by those of its guards that this map can ask; or `none`.
+    /// The instruction that says whether an expression is needed, by those of its guards that this map can ask; or
+    /// `none`.
     constexpr int mask_for(open_map& map, int id, const coordinates& position) {
         const list<int>& guards = known.statements[current].guards;
         int mask = none;
         for (int n = 0; n < masks[id].count && n < guards.size(); ++n) {
             if (!can_mask(map, guards[n], id)) continue;
-            const int holds = map.steps.cast(value(map, guards[n], aligned(guards[n], position)), dtype::boolean);
-            mask = mask == none ? holds : map.steps.apply<ops::logical_and>(mask, holds);
+            const int holds =
+                map.instructions.cast(value(map, guards[n], aligned(guards[n], position)), dtype::boolean);
+            mask = mask == none ? holds : map.instructions.apply<ops::logical_and>(mask, holds);
         }
         return mask;
     }
@@ -329,11 +333,11 @@ private:
         weak_integers(context, outer).require(identity, code[e.operands[e.operands.size - 1]].value, e.value.type);
         if (const int term = term_of_sum(e); term != none) {
             const dtype type = code[e.operands[0]].value.type;
-            const int added = inner.steps.cast(value(inner, term, nowhere), type);
+            const int added = inner.instructions.cast(value(inner, term, nowhere), type);
             const int sum =
-                outer.steps.read(inner.reduce<ops::add>(added, inner.nest.all_axes() & ~outer.nest.all_axes()));
-            const int first = outer.steps.cast(outer.steps.cast(identity, e.value.type), type);
-            return outer.store(outer.steps.cast(outer.steps.apply<ops::add>(first, sum), e.value.type));
+                outer.instructions.read(inner.reduce<ops::add>(added, inner.nest.all_axes() & ~outer.nest.all_axes()));
+            const int first = outer.instructions.cast(outer.instructions.cast(identity, e.value.type), type);
+            return outer.store(outer.instructions.cast(outer.instructions.apply<ops::add>(first, sum), e.value.type));
         }
         // Nothing is known of the user's operation, so it is applied in order.
         inner.accumulator = outer.write(outer.transient(e.value.type, outer.nest.all_axes()), identity).write;

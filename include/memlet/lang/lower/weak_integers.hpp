@@ -13,17 +13,18 @@ namespace memlet::detail {
 class weak_integers {
 public:
     constexpr weak_integers(lowering_context& context, map_builder& map)
-        : context_(context), g_(context.result), symbols_(g_.symbols), map_(map), steps_(map.steps) {}
+        : context_(context), g_(context.result), symbols_(g_.symbols), map_(map), instructions_(map.instructions) {}
 
-    /// Requires the step of a weak integer to be in `range`, which holds 0, so that it can become a `type`.
+    /// Requires the instruction of a weak integer to be in `range`, which holds 0, so that it can become a `type`.
     constexpr void require(int id, dtype type, integer_range range) {
-        if (type == dtype::boolean || type > dtype::uint64 || range.holds(range_of_step(g_, steps_, id))) return;
+        if (type == dtype::boolean || type > dtype::uint64 || range.holds(range_of_instruction(g_, instructions_, id)))
+            return;
         list<affine> huge_leaves;
-        const step entry = steps_[id];
-        if (const bound form = exact_form(id, huge_leaves); form.known) {
+        const instruction entry = instructions_[id];
+        if (const bound expr = exact_form(id, huge_leaves); expr.known) {
             for (const affine& is_huge : huge_leaves) check_in_time(context_, fits_int64(is_huge, type));
             if (range.holds(range_of(dtype::int64))) return;
-            check_in_time(context_, fits(symbols_, counts_for(entry.axes), form.value, range, type));
+            check_in_time(context_, fits(symbols_, counts_for(entry.axes), expr.value, range, type));
         } else if (entry.is(ops::code<ops::where>)) {
             require(entry.operands[1], type, range), require(entry.operands[2], type, range);
         } else {
@@ -47,18 +48,18 @@ public:
             if (types[n].type != computed)
                 operands[n] = converted(code, operands[n], computed, types[about.arity - 1 - n].weak);
         }
-        return steps_.combine(code, types, operands);
+        return instructions_.combine(code, types, operands);
     }
 
 private:
     /// An operand that is ready to be cast to `type`.
     constexpr int converted(int code, int id, dtype type, bool is_beside_weak) {
-        const dtype own = steps_[id].type;
+        const dtype own = instructions_[id].type;
         // What cannot be chosen need not fit.
         if (code == ops::code<ops::min> && own == dtype::uint64)
-            id = steps_.apply<ops::min>(id, steps_.number(INT64_MAX, own));
+            id = instructions_.apply<ops::min>(id, instructions_.number(INT64_MAX, own));
         if (code == ops::code<ops::max> && is_unsigned(type) && own == dtype::int64)
-            id = steps_.apply<ops::max>(id, steps_.number(0, own));
+            id = instructions_.apply<ops::max>(id, instructions_.number(0, own));
         integer_range range = range_of(type);
         // In `u + -1` and `u & ~15` the bits of a negative number do what is meant.
         const bool adds = (code == ops::code<ops::add> || code == ops::code<ops::subtract>) && !is_beside_weak;
@@ -71,42 +72,46 @@ private:
     constexpr int compare(int code, const ops::typed* types, int* operands, int weak) {
         const dtype narrow = ops::promoted(types[1 - weak].type);
         const int id = operands[weak];
-        const step entry = steps_[id];
-        if (types[1 - weak].weak || size_of(narrow) == 8 || range_of(narrow).holds(range_of_step(g_, steps_, id)))
-            return steps_.compare(code, operands[0], operands[1]);
-        if (entry.kind == step_kind::symbolic && is_index_or_int(entry.value, types[weak].given, narrow)) {
+        const instruction entry = instructions_[id];
+        if (types[1 - weak].weak || size_of(narrow) == 8 ||
+            range_of(narrow).holds(range_of_instruction(g_, instructions_, id)))
+            return instructions_.compare(code, operands[0], operands[1]);
+        if (entry.kind == instruction_kind::symbolic && is_index_or_int(entry.value, types[weak].given, narrow)) {
             require(id, narrow, range_of(narrow));
-            operands[weak] = steps_.cast(id, narrow);
+            operands[weak] = instructions_.cast(id, narrow);
         }
-        if (operands[weak] != id || entry.axes != 0 || steps_[operands[1 - weak]].axes == 0)
-            return steps_.compare(code, operands[0], operands[1]);
+        if (operands[weak] != id || entry.axes != 0 || instructions_[operands[1 - weak]].axes == 0)
+            return instructions_.compare(code, operands[0], operands[1]);
         // A number outside the array's type compares with every element as it does with 0.
-        operands[weak] = steps_.cast(id, narrow);
-        const int is_inside = steps_.compare(ops::code<ops::equal>, steps_.cast(operands[weak], dtype::int64), id);
-        const int inside = steps_.apply<ops::logical_and>(is_inside, steps_.compare(code, operands[0], operands[1]));
-        operands[weak] = id, operands[1 - weak] = steps_.number(0, entry.type);
-        const int outside = steps_.compare(code, operands[0], operands[1]);
-        return steps_.apply<ops::logical_or>(
-            inside, steps_.apply<ops::logical_and>(steps_.apply<ops::logical_not>(is_inside), outside));
+        operands[weak] = instructions_.cast(id, narrow);
+        const int is_inside =
+            instructions_.compare(ops::code<ops::equal>, instructions_.cast(operands[weak], dtype::int64), id);
+        const int inside =
+            instructions_.apply<ops::logical_and>(is_inside, instructions_.compare(code, operands[0], operands[1]));
+        operands[weak] = id, operands[1 - weak] = instructions_.number(0, entry.type);
+        const int outside = instructions_.compare(code, operands[0], operands[1]);
+        return instructions_.apply<ops::logical_or>(
+            inside, instructions_.apply<ops::logical_and>(instructions_.apply<ops::logical_not>(is_inside), outside));
     }
 
-    /// Whether a form is a scalar that came as the `narrow` type, or an index that runs from 0.
-    constexpr bool is_index_or_int(affine form, dtype given, dtype narrow) const {
-        const term& first = symbols_.terms[form.terms];
-        if (form.constant != 0 || first.coefficient != 1 || first.rest != 0) return false;
+    /// Whether an affine expression is a scalar that came as the `narrow` type, or an index that runs from 0.
+    constexpr bool is_index_or_int(affine expr, dtype given, dtype narrow) const {
+        const term& first = symbols_.terms[expr.terms];
+        if (expr.constant != 0 || first.coefficient != 1 || first.rest != 0) return false;
         return first.symbol < variable_count ||
                (given == narrow && symbols_.atom_of(first.symbol).kind == atom_kind::scalar);
     }
 
-    /// A step as a form, which is right as long as the `huge_leaves` are all 0.
+    /// An instruction as an affine expression, which is right as long as the `huge_leaves` are all 0.
     constexpr bound exact_form(int id, list<affine>& huge_leaves, int depth = 8) {
-        const step entry = steps_[id];
+        const instruction entry = instructions_[id];
         if (depth == 0 || (entry.type != dtype::boolean && entry.type != dtype::int64 && entry.type != dtype::uint64))
             return {};
-        if (entry.kind == step_kind::constant || entry.kind == step_kind::symbolic) return {entry.value, true};
+        if (entry.kind == instruction_kind::constant || entry.kind == instruction_kind::symbolic)
+            return {entry.value, true};
         const affine bits = scalar_bits(id);
         if (!bits.is(0) && entry.type == dtype::uint64) huge_leaves.push(symbols_.apply(atom_kind::exceeds, {}, bits));
-        if (!bits.is(0) || entry.kind == step_kind::read) return {bits, !bits.is(0)};
+        if (!bits.is(0) || entry.kind == instruction_kind::read) return {bits, !bits.is(0)};
         if (entry.type == dtype::uint64 && entry.is(ops::code<ops::min>) && !scalar_bits(entry.operands[0]).is(0)) {
             const bound other = exact_form(entry.operands[1], huge_leaves, depth - 1);
             return {symbols_.min(saturated(symbols_, scalar_bits(entry.operands[0])), other.value), other.known};
@@ -118,27 +123,28 @@ private:
                                    entry.is(code<ops::min>) || entry.is(code<ops::max>);
         affine operands[3];
         for (int n = 0; n < 3 && entry.operands[n] != none; ++n) {
-            if (steps_[entry.operands[n]].type == dtype::uint64 && !grows_in_step) return {};
+            if (instructions_[entry.operands[n]].type == dtype::uint64 && !grows_in_step) return {};
             const bound operand = exact_form(entry.operands[n], huge_leaves, depth - 1);
             if (!operand.known) return {};
             operands[n] = operand.value;
         }
         const checked_arithmetic before = symbols_.checked;
-        bound form = form_of_operation(symbols_, entry.code, operands[0], operands[1], operands[2]);
-        if (entry.type == dtype::boolean) form.value = symbols_.differs(form.value, {});
-        form.known = form.known && !symbols_.checked.overflowed;
+        bound expr = affine_of_operation(symbols_, entry.code, operands[0], operands[1], operands[2]);
+        if (entry.type == dtype::boolean) expr.value = symbols_.differs(expr.value, {});
+        expr.known = expr.known && !symbols_.checked.overflowed;
         symbols_.checked = before;
-        return form;
+        return expr;
     }
 
-    /// The form of a step that reads a scalar argument, or is a literal of 2^63 or more; else 0.
+    /// The affine expression of an instruction that reads a scalar argument, or is a literal of 2^63 or more; else 0.
     constexpr affine scalar_bits(int id) {
-        const step& entry = steps_[id];
-        if (entry.kind == step_kind::read)
+        const instruction& entry = instructions_[id];
+        if (entry.kind == instruction_kind::read)
             return g_.arrays[g_.array_of(entry.code)].by_value ? symbols_.scalar(g_.array_of(entry.code)) : affine{};
         const bool converts = entry.is(ops::code<ops::cast>) && entry.type == dtype::uint64;
-        const step& source = steps_[converts ? entry.operands[0] : id];
-        return converts && source.kind == step_kind::constant && source.value.constant < 0 ? source.value : affine{};
+        const instruction& source = instructions_[converts ? entry.operands[0] : id];
+        return converts && source.kind == instruction_kind::constant && source.value.constant < 0 ? source.value
+                                                                                                  : affine{};
     }
 
     /// The map's counts, with 1 for those that neither lead to `axes` nor guard them.
@@ -156,16 +162,17 @@ private:
     /// Finds the least and the greatest value by maps of their own, and checks those.
     constexpr void sweep(int id, dtype type, integer_range range) {
         map_builder probe = map_;
-        probe.nest.counts = counts_for(steps_[id].axes);
+        probe.nest.counts = counts_for(instructions_[id].axes);
         const bit_set axes = probe.nest.all_axes();
-        const bool is_signed = steps_[id].type == dtype::int64;
+        const bool is_signed = instructions_[id].type == dtype::int64;
         const auto check_value = [&](affine value) {
             check condition = fits(symbols_, {}, value, range, type);
             condition.line = context_.line;
             check_here(context_, condition);
         };
         if (!is_signed) {
-            const int sign = probe.steps.apply<ops::shift_right>(id, probe.steps.number(63, dtype::uint64));
+            const int sign =
+                probe.instructions.apply<ops::shift_right>(id, probe.instructions.number(63, dtype::uint64));
             check is_small = fits_int64(g_.load(probe.reduce<ops::max>(sign, axes)), type);
             is_small.line = context_.line;
             check_here(context_, is_small);
@@ -179,7 +186,7 @@ private:
     graph& g_;
     algebra& symbols_;
     map_builder& map_;
-    tasklet_builder& steps_;
+    tasklet_builder& instructions_;
 };
 
 } // namespace memlet::detail

@@ -42,12 +42,12 @@ struct conv : descriptor_defaults {
     static constexpr int channel_axis(const node& entry) { return first_output_axis + dimensions_of(entry); }
     static constexpr int windows_of(const node& entry) { return 2 + dimensions_of(entry); }
 
-    static constexpr affine form_of(const node& entry, int which) { return entry.body[entry.inputs[which]].value; }
+    static constexpr affine affine_of(const node& entry, int which) { return entry.body[entry.inputs[which]].value; }
     static constexpr affine position_of(const node& entry, int window) {
-        return form_of(entry, first_window + (2 * window));
+        return affine_of(entry, first_window + (2 * window));
     }
     static constexpr affine extent_of(const node& entry, int window) {
-        return form_of(entry, first_window + (2 * window) + 1);
+        return affine_of(entry, first_window + (2 * window) + 1);
     }
 
     /// The start of a node with these counts.
@@ -67,12 +67,12 @@ struct conv : descriptor_defaults {
     static constexpr bool is_input(const graph& g, const tasklet& body, int id) {
         const int memlet = memlet_behind(body, id);
         if (memlet == none || g.arrays[g.array_of(memlet)].by_value) return false;
-        for (const affine& form : g.memlets[memlet].subscripts)
-            if (!is_linear(g.symbols, form, g.memlets[memlet].axes & ~bit(filter_axis))) return false;
+        for (const affine& expr : g.memlets[memlet].subscripts)
+            if (!is_linear(g.symbols, expr, g.memlets[memlet].axes & ~bit(filter_axis))) return false;
         return (g.memlets[memlet].context & ~any_counter) == 0;
     }
 
-    static constexpr std::string_view flaw(const graph& g, const node& entry) {
+    static constexpr std::string_view violation(const graph& g, const node& entry) {
         const int dimensions = dimensions_of(entry);
         if (dimensions < 1 || dimensions > max_dimensions || !is_rectangular(g, entry) || entry.accumulates ||
             entry.inputs.size != first_window + (2 * windows_of(entry)))
@@ -88,7 +88,7 @@ struct conv : descriptor_defaults {
         return has_operands && can_address(g, entry.write) ? "" : "an operand of a convolution is no array";
     }
 
-    /// Adds the steps that give X at `axes`, or 0 outside it. They stay inside the array wherever they are.
+    /// Adds the instructions that give X at `axes`, or 0 outside it. They stay inside the array wherever they are.
     static constexpr int padded_input(graph& g, tasklet_builder& builder, const node& entry, const substitution& axes) {
         algebra& symbols = g.symbols;
         int is_inside = none;
@@ -103,13 +103,13 @@ struct conv : descriptor_defaults {
             is_inside = is_inside == none ? within : builder.apply<ops::logical_and>(is_inside, within);
         }
         const int original = memlet_behind(entry.body, entry.inputs[x]);
-        access place = g.memlets[original];
+        memlet_entry place = g.memlets[original];
         for (int axis = 0; axis < place.subscripts.size; ++axis) {
-            affine& form = place.subscripts[axis];
-            const bit_set own = symbols.variables(form);
-            form = symbols.substitute(form, axes);
+            affine& expr = place.subscripts[axis];
+            const bit_set own = symbols.variables(expr);
+            expr = symbols.substitute(expr, axes);
             if (((own == 0 ? bit(max_axes) : own) & straying) != 0)
-                form = symbols.max(symbols.min(form, symbols.add(g.arrays[place.array].extents[axis], {-1})), {});
+                expr = symbols.max(symbols.min(expr, symbols.add(g.arrays[place.array].extents[axis], {-1})), {});
         }
         const int element = converted(builder, entry.body, entry.inputs[x], g.memlet_at(place.array, place.subscripts));
         if (is_inside == none) return element;
@@ -140,8 +140,8 @@ struct conv : descriptor_defaults {
 private:
     /// The conversions of an operand, applied to another memlet.
     static constexpr int converted(tasklet_builder& builder, const tasklet& body, int id, int memlet) {
-        const step& last = body[id];
-        if (last.kind == step_kind::read) return builder.read(memlet);
+        const instruction& last = body[id];
+        if (last.kind == instruction_kind::read) return builder.read(memlet);
         return builder.apply(last.code, last.type, converted(builder, body, last.operands[0], memlet));
     }
 };

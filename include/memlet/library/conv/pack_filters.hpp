@@ -27,7 +27,7 @@ struct pack_filters : descriptor_defaults {
     /// For Winograd's method, its target has room for this many taps along each of the last two axes.
     static constexpr int transformed_taps = 6;
 
-    static constexpr std::string_view flaw(const graph& g, const node& copy) {
+    static constexpr std::string_view violation(const graph& g, const node& copy) {
         const bool is_right = copy.counts.size >= 3 && copy.counts.size <= 5 &&
                               copy.inputs.size == first_window + (3 * (copy.counts.size - 2)) &&
                               is_rectangular(g, copy) && is_operand(g, copy.body, copy.inputs[w]) &&

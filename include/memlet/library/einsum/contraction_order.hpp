@@ -24,7 +24,7 @@ struct labelled_product {
     }
 
     /// A multiplication at each point, and an addition if it sums.
-    constexpr double cost_of_step(bit_set labels, bit_set kept) const {
+    constexpr double cost_of_instruction(bit_set labels, bit_set kept) const {
         if (__builtin_popcountll(labels) > max_axes || __builtin_popcountll(kept) > max_rank) return impossible;
         return points_on(labels) * (labels == kept ? 1 : 2);
     }
@@ -67,7 +67,7 @@ constexpr contraction_order greedy_order(const labelled_product& product) {
                 const bit_set common = terms[left] & terms[right];
                 if (best_shares && common == 0) continue;
                 const bit_set kept = (common & thrice) | ((terms[left] ^ terms[right]) & twice);
-                const double cost = product.cost_of_step(terms[left] | terms[right], kept);
+                const double cost = product.cost_of_instruction(terms[left] | terms[right], kept);
                 const bool shares = common != 0 && cost < labelled_product::impossible;
                 if (least >= 0 && cost >= least && (best_shares || !shares)) continue;
                 best = {left, right, terms[left] | terms[right], kept}, least = cost, best_shares = shares;
@@ -98,12 +98,12 @@ public:
             for (int right = others; right != 0; right = (right - 1) & others) {
                 double cost = costs_[set ^ right] + costs_[right];
                 if (cost >= costs_[set]) continue;
-                cost += product.cost_of_step(labels_[set ^ right] | labels_[right], labels_[set]);
+                cost += product.cost_of_instruction(labels_[set ^ right] | labels_[right], labels_[set]);
                 if (cost < costs_[set]) costs_[set] = cost, rights_[set] = right;
             }
         }
         order.cost = costs_[all];
-        add_steps(all);
+        add_instructions(all);
     }
 
 private:
@@ -111,11 +111,11 @@ private:
 
     static constexpr int lowest_of(int set) { return __builtin_ctz(static_cast<unsigned>(set)); }
 
-    constexpr int add_steps(int set) {
+    constexpr int add_instructions(int set) {
         if ((set & (set - 1)) == 0) return lowest_of(set);
         const int right = rights_[set];
-        const int first = add_steps(set ^ right);
-        order.steps.push({first, add_steps(right), labels_[set ^ right] | labels_[right], labels_[set]});
+        const int first = add_instructions(set ^ right);
+        order.steps.push({first, add_instructions(right), labels_[set ^ right] | labels_[right], labels_[set]});
         return product_.operands.size + order.steps.size - 1;
     }
 

@@ -24,7 +24,7 @@ struct network : descriptor_defaults {
 
     static constexpr bool is(const node& entry) { return entry.kind == node_kind::library && entry.library == tag; }
 
-    /// The steps that are its factors. The product is nested to the left.
+    /// The instructions that are its factors. The product is nested to the left.
     static constexpr list<int> factors_of(const node& sum) {
         list<int> factors;
         int id = sum.inputs[product];
@@ -34,7 +34,7 @@ struct network : descriptor_defaults {
         return factors;
     }
 
-    static constexpr std::string_view flaw(const graph& g, const node& sum) {
+    static constexpr std::string_view violation(const graph& g, const node& sum) {
         if (sum.inputs.size != 2 || !is_rectangular(g, sum) || sum.accumulates || sum.combiner != ops::code<ops::add> ||
             sum.body[sum.inputs[alpha]].axes != 0)
             return "a network is malformed";
@@ -44,7 +44,7 @@ struct network : descriptor_defaults {
         bit_set once = 0;
         bit_set twice = 0;
         for (const int id : factors_of(sum)) {
-            if (sum.body[id].kind != step_kind::read || !is_operand(g, sum.body, id))
+            if (sum.body[id].kind != instruction_kind::read || !is_operand(g, sum.body, id))
                 return "a factor of a network is no array";
             twice |= once & sum.body[id].axes;
             once |= sum.body[id].axes;

@@ -89,7 +89,7 @@ struct gemm : descriptor_defaults {
                                       cublas::takes(product.body, product.inputs[a], product.inputs[b]));
     }
 
-    static constexpr std::string_view flaw(const graph& g, const node& product) {
+    static constexpr std::string_view violation(const graph& g, const node& product) {
         if (product.inputs.size != 4 || !is_rectangular(g, product) || product.reduced == 0 ||
             (product.reduced | first_bits(lowest(product.reduced))) != product.all_axes())
             return "a GEMM is malformed";

@@ -19,7 +19,7 @@ struct pack : descriptor_defaults {
     /// The target has this many more columns than B, so that the last panel can be whole.
     static constexpr int spare_columns = 64;
 
-    static constexpr std::string_view flaw(const graph& g, const node& copy) {
+    static constexpr std::string_view violation(const graph& g, const node& copy) {
         const bool is_right = copy.counts.size == 2 && copy.inputs.size == 1 && is_rectangular(g, copy) &&
                               is_operand(g, copy.body, copy.inputs[0]) && is_permutation(g, copy.write) &&
                               copy.combiner == none && copy.body.back().type == g.arrays[g.target_of(copy)].type;

@@ -13,15 +13,15 @@ namespace memlet::detail::passes {
 
 /// Whether a step reads, and perhaps widens, a vector that is stored like the map's target.
 constexpr bool is_bias(const graph& g, const node& map, int id) {
-    const step& source = map.body[map.body[id].is(ops::code<ops::cast>) ? map.body[id].operands[0] : id];
-    return source.kind == step_kind::read && source.type == map.body.back().type && is_single(source.axes) &&
+    const instruction& source = map.body[map.body[id].is(ops::code<ops::cast>) ? map.body[id].operands[0] : id];
+    return source.kind == instruction_kind::read && source.type == map.body.back().type && is_single(source.axes) &&
            library::can_address(g, source.code) && g.array_of(source.code) != g.target_of(map);
 }
 
 /// Whether a map is `[narrow]([relu](result [+ bias]))`, where it has the result through `read`.
 constexpr bool is_product_epilogue(const graph& g, const node& product, const node& map, int read) {
     const tasklet& body = map.body;
-    const auto is_result = [&](int id) { return body[id].kind == step_kind::read && body[id].code == read; };
+    const auto is_result = [&](int id) { return body[id].kind == instruction_kind::read && body[id].code == read; };
     int id = body.size() - 1;
     if (body[id].is(ops::code<ops::cast>)) {
         if (!library::cublas::is_half(body[id].type) ||

@@ -74,8 +74,8 @@ private:
 
     /// The size is updated even if nothing is pushed, so it must be there in any case.
     constexpr bool has_one_stream() {
-        const access size = g_.memlets[growth().write];
-        const access element = g_.memlets[store().write];
+        const memlet_entry size = g_.memlets[growth().write];
+        const memlet_entry element = g_.memlets[store().write];
         if ((size.context & (counters_ | ~any_counter)) != 0 || element.array == size.array) return false;
         for (int axis = 0; axis < size.subscripts.size; ++axis)
             if (!is_surely_inside(g_, size.subscripts[axis], g_.arrays[size.array].extents[axis])) return false;
@@ -117,8 +117,8 @@ private:
         return true;
     }
 
-    constexpr affine in_axes(affine form) {
-        return symbols_.replace_atoms(form, atom_kind::counter, counters_,
+    constexpr affine in_axes(affine expr) {
+        return symbols_.replace_atoms(expr, atom_kind::counter, counters_,
                                       [this](const atom& counter) { return symbols_.variable(axis_of_[counter.tag]); });
     }
 
@@ -156,8 +156,8 @@ private:
 
     constexpr void add_store(affine offset) {
         const atom place = *checked_place();
-        node map = with_forms(g_, store(), [this](affine form) { return in_axes(form); }, stay);
-        access element = g_.memlets[map.write];
+        node map = with_affines(g_, store(), [this](affine expr) { return in_axes(expr); }, stay);
+        memlet_entry element = g_.memlets[map.write];
         element.subscripts[element.subscripts.size - 1] =
             symbols_.inside(symbols_.add(place.a, offset), place.b, place.tag);
         loop_counts counts = counts_;

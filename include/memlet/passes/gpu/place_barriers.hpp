@@ -2,7 +2,7 @@
 
 // The threads of a persistent kernel run on from node to node, and synchronise only where one might otherwise touch
 // what another has yet to finish with. Scopes are settled from the inside out, so a conflict with what precedes a loop
-// costs one barrier before it, and not one in each trip.
+// costs one barrier before it, and not one in each iteration.
 
 #include <memlet/analysis/dependence.hpp>
 
@@ -82,7 +82,7 @@ private:
     }
 
     /// Has each of the parts from `begin` up to `end` wait only if it must. The counters `inner` differ between them,
-    /// and `own` also differs for the touches `carried` in from another trip.
+    /// and `own` also differs for the touches `carried` in from another iteration.
     constexpr void place(list<stretch>& parts, int begin, int end, touches carried, bit_set inner, bit_set own) {
         touches pending;
         for (int n = begin; n < end; ++n) {
@@ -162,7 +162,7 @@ private:
         else
             place_in_cycle(parts, count, inner, own);
         commit(parts);
-        // The barriers of a parallel loop may hold only the threads of one trip.
+        // The barriers of a parallel loop may hold only the threads of one iteration.
         if (scope.is_parallel) return leaf(position, body.end);
 
         stretch whole = joined(parts, 0);

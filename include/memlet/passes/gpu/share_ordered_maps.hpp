@@ -16,7 +16,7 @@ constexpr bool has_ordered_axes(const node& map) {
     return map.kind == node_kind::map && map.ordered != 0 && map.combiner == none;
 }
 
-/// The step that each point could combine with the target atomically, or `none`.
+/// The instruction that each point could combine with the target atomically, or `none`.
 constexpr int term_of_atomic(const graph& g, const node& map) {
     const update change = update_in(g, map);
     const dtype type = map.body.back().type;
@@ -24,11 +24,11 @@ constexpr int term_of_atomic(const graph& g, const node& map) {
     return is_machine_word(type) || adds_parts ? change.term : none;
 }
 
-/// The step that each point combines with the result of the point before it, or `none`.
+/// The instruction that each point combines with the result of the point before it, or `none`.
 constexpr int term_of_scan(graph& g, const node& map) {
-    const step& result = map.body.back();
+    const instruction& result = map.body.back();
     const int target = g.target_of(map);
-    if (!is_single(map.ordered) || !is_rectangular(g, map) || result.kind != step_kind::apply ||
+    if (!is_single(map.ordered) || !is_rectangular(g, map) || result.kind != instruction_kind::apply ||
         !may_regroup(result.code, result.type) || !is_machine_word(result.type) ||
         (g.memlets[map.write].context & ~any_counter) != 0 || loads(g, map, target) ||
         determined_axes(g, map.write, map.counts) != map.all_axes())
@@ -38,10 +38,10 @@ constexpr int term_of_scan(graph& g, const node& map) {
     const int previous = renamed(g, map.write, back);
     int held = none;
     for (int n = 0; n + 1 < map.body.size(); ++n) {
-        const step& entry = map.body[n];
+        const instruction& entry = map.body[n];
         for (const int operand : entry.operands)
             if (held != none && operand == held) return none;
-        if (entry.kind != step_kind::read || g.array_of(entry.code) != target) continue;
+        if (entry.kind != instruction_kind::read || g.array_of(entry.code) != target) continue;
         if (entry.code != previous) return none;
         held = n;
     }

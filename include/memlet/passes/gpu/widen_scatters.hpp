@@ -40,7 +40,7 @@ public:
         if (dense_axis_ != none) g.arrays[g.array_of(totals)].unit_axis = dense_axis_;
 
         tasklet_builder builder(g);
-        add_box_map(totals, builder.finish(identity_step(builder, ops::code<ops::add>, wide)));
+        add_box_map(totals, builder.finish(identity_instruction(builder, ops::code<ops::add>, wide)));
         redirect_update(g, add_scatter(pays), g.memlet_at(g.array_of(totals), in_totals_));
         const int element = g.memlet_at(g.target_of(scatter), in_target_);
         const int held = builder.cast(builder.read(element), wide);
@@ -51,7 +51,7 @@ public:
 private:
     /// The totals leave out the axes of the target on which all points are at one place.
     constexpr void find_box() {
-        const access place = g_.memlets[scatter_.write];
+        const memlet_entry place = g_.memlets[scatter_.write];
         const array target = g_.arrays[place.array];
         for (int axis = 0; axis < target.rank(); ++axis) {
             const affine subscript = place.subscripts[axis];
@@ -96,8 +96,8 @@ private:
     int dense_axis_ = none;
 };
 
-/// Whether the trips of the parallel loops around a node are still independent.
-constexpr bool keeps_trips_apart(graph& g, int position) {
+/// Whether the iterations of the parallel loops around a node are still independent.
+constexpr bool keeps_iterations_apart(graph& g, int position) {
     for (int scope = parent_of(g, position); scope != none; scope = parent_of(g, scope))
         if (g.nodes[scope].is_parallel && !carried_arrays(g, usage_of_arrays(g), scope).empty()) return false;
     return true;
@@ -114,7 +114,7 @@ constexpr void widen_scatter(graph& g, int position) {
     const int count = widened.nodes.size();
     if (count == 0) return;
     splice(g, position, position + 1, widened.nodes);
-    if (!keeps_trips_apart(g, position)) splice(g, position, position + count, original);
+    if (!keeps_iterations_apart(g, position)) splice(g, position, position + count, original);
 }
 
 } // namespace memlet::detail::passes

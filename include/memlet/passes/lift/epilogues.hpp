@@ -20,8 +20,8 @@ constexpr epilogue epilogue_of(graph& g, const list<usage>& uses, int position) 
     epilogue found{uses[result].readers[0]};
     const node& map = g.nodes[found.position];
     if (!map.is_plain_map() || map.tiled_axes.size > 0) return {};
-    for (const step& entry : map.body) {
-        if (entry.kind != step_kind::read || g.array_of(entry.code) != result) continue;
+    for (const instruction& entry : map.body) {
+        if (entry.kind != instruction_kind::read || g.array_of(entry.code) != result) continue;
         if (found.read != none) return {};
         found.read = entry.code;
     }

@@ -15,7 +15,7 @@ namespace memlet::detail::passes {
 /// 1 if the filters of a convolution are in several groups, else 0.
 constexpr affine has_groups(graph& g, const node& sum) {
     using library::conv;
-    const affine per_group = conv::form_of(sum, conv::filters_per_group);
+    const affine per_group = conv::affine_of(sum, conv::filters_per_group);
     const affine filters = sum.counts[conv::filter_axis];
     if (per_group == filters) return {};
     // Where the count of groups is written out, it is not 1.
@@ -35,7 +35,7 @@ public:
     constexpr im2row_writer(graph& g, const node& sum, const node* last, int read, bit_set taken)
         : g_(g), symbols_(g.symbols), sum_(sum), type_(g.arrays[g.target_of(sum)].type), stored_(type_),
           channel_(conv::channel_axis(sum)),
-          per_group_(g.asked.on_device ? sum.counts[conv::filter_axis] : conv::form_of(sum, conv::filters_per_group)),
+          per_group_(g.asked.on_device ? sum.counts[conv::filter_axis] : conv::affine_of(sum, conv::filters_per_group)),
           has_groups_(per_group_ != sum.counts[conv::filter_axis]), depth_(sum.depth), taken_(taken) {
         // The terms of a patch are in the order of the input's memory.
         const int input = library::memlet_behind(sum.body, sum.inputs[conv::x]);
@@ -224,8 +224,9 @@ private:
         if (last != nullptr) {
             const substitution axes = solve_axes(g_, read, made.map.write);
             list<int> ids;
-            for (const step& entry : last->body)
-                ids.push(entry.kind == step_kind::read && entry.code == read ? value : builder.copy(entry, ids, axes));
+            for (const instruction& entry : last->body)
+                ids.push(entry.kind == instruction_kind::read && entry.code == read ? value
+                                                                                    : builder.copy(entry, ids, axes));
             value = ids.back();
             made.map.write = renamed(g_, last->write, axes);
         }

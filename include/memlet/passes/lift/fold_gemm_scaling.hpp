@@ -19,7 +19,7 @@ constexpr bool has_factors(const node& entry) { return library::gemm::is(entry) 
 
 /// The memlet that `product` is a multiple of, or `none`.
 constexpr int scaled_read(const tasklet& body, const factorisation& product) {
-    return product.varying.size() == 1 && body[product.varying[0]].kind == step_kind::read
+    return product.varying.size() == 1 && body[product.varying[0]].kind == instruction_kind::read
                ? body[product.varying[0]].code
                : none;
 }
@@ -46,13 +46,13 @@ constexpr bool can_be_beta(const node& update, const factorisation& rest) {
     if (scaled_read(body, rest) == update.write)
         return is_exact(body.back().type) || rest.invariant.empty() ||
                (rest.invariant.size() == 1 && is_nonzero_literal(body, rest.invariant[0]));
-    const step& choice = body[rest.varying[0]];
+    const instruction& choice = body[rest.varying[0]];
     if (rest.invariant.size() != 1 || !choice.is(ops::code<ops::where>)) return false;
-    const step& test = body[choice.operands[0]];
-    const step& old = body[choice.operands[2]];
+    const instruction& test = body[choice.operands[0]];
+    const instruction& old = body[choice.operands[2]];
     return test.is(ops::code<ops::equal>) && test.operands[0] == rest.invariant[0] &&
            is_literal(body, test.operands[1], 0) && is_literal(body, choice.operands[1], 0) &&
-           old.kind == step_kind::read && old.code == update.write;
+           old.kind == instruction_kind::read && old.code == update.write;
 }
 
 constexpr int times(tasklet_builder& builder, const node& product, const list<int>& ids, int scale) {
@@ -63,7 +63,7 @@ constexpr int times(tasklet_builder& builder, const node& product, const list<in
 /// (-X) * B is -(X * B), and likewise for a scale of integers. X may be converted or conjugated.
 constexpr bool fold_operand(graph& g, list<usage>& uses, int position, library::gemm::input which) {
     const node& product = g.nodes[position];
-    if (product.body[product.inputs[which]].kind != step_kind::read) return false;
+    if (product.body[product.inputs[which]].kind != instruction_kind::read) return false;
     const int read = product.body[product.inputs[which]].code;
     const int source = sole_producer(g, uses, g.array_of(read));
     if (source == none || !g.nodes[source].is_plain_map()) return false;
@@ -120,7 +120,7 @@ constexpr bool fold_terms(graph& g, list<usage>& uses, int position, const facto
 
 constexpr bool fold_result(graph& g, list<usage>& uses, int position) {
     const tasklet& body = g.nodes[position].body;
-    const step result = body.back();
+    const instruction result = body.back();
     if (!result.is(ops::code<ops::add>) && !result.is(ops::code<ops::subtract>))
         return fold_terms(g, uses, position, all_factors(body, body.size() - 1), nullptr);
     const factorisation first = all_factors(body, result.operands[0]);

@@ -7,13 +7,13 @@
 
 namespace memlet::detail::passes {
 
-/// The last step that varies along `filter` alone, and that is or follows a root or a quotient; or `none`.
-constexpr int step_for_each_filter(const tasklet& body, int filter) {
+/// The last instruction that varies along `filter` alone, and that is or follows a root or a quotient; or `none`.
+constexpr int instruction_for_each_filter(const tasklet& body, int filter) {
     list<bool> is_costly(body.size());
     int last = none;
     for (int n = 0; n < body.size(); ++n) {
-        const step& entry = body[n];
-        if (entry.kind != step_kind::apply || entry.axes != bit(filter)) continue;
+        const instruction& entry = body[n];
+        if (entry.kind != instruction_kind::apply || entry.axes != bit(filter)) continue;
         is_costly[n] = entry.is(ops::code<ops::sqrt>) || entry.is(ops::code<ops::divide>);
         for (const int operand : entry.operands) is_costly[n] = is_costly[n] || (operand != none && is_costly[operand]);
         if (is_costly[n]) last = n;
@@ -30,10 +30,10 @@ constexpr int fold_normalisation(graph& g) {
             after.position == none ? none : axis_in_epilogue(g, g.nodes[position], after, library::conv::filter_axis);
         if (filter == none) continue;
         for (int at = after.position;; ++at, ++changes) {
-            const int id = step_for_each_filter(g.nodes[at].body, filter);
+            const int id = instruction_for_each_filter(g.nodes[at].body, filter);
             if (id == none) break;
             list<node> table;
-            table.push(extract_step(g, g.nodes[at], id));
+            table.push(extract_instruction(g, g.nodes[at], id));
             splice(g, at, at, table);
         }
     }

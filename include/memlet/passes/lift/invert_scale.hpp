@@ -12,7 +12,7 @@
 
 namespace memlet::detail::passes {
 
-/// Whether a step is a power of two, whose reciprocal gives the very same quotients.
+/// Whether an instruction is a power of two, whose reciprocal gives the very same quotients.
 constexpr bool has_exact_reciprocal(const tasklet& body, int id) {
     const std::optional<double> value = literal_in(body, id);
     return value && *value >= 1 && *value <= 0x1p60 && std::bit_cast<std::uint64_t>(*value) << 12 == 0;
@@ -21,9 +21,9 @@ constexpr bool has_exact_reciprocal(const tasklet& body, int id) {
 /// Changes `map` only if all that it does is to divide what `product` has made.
 constexpr void invert_scale(graph& g, const node& product, node& map) {
     if (!library::gemm::is(product) || !map.is_plain_map() || !map.body.back().is(ops::code<ops::divide>)) return;
-    const step quotient = map.body.back();
-    const step& dividend = map.body[quotient.operands[0]];
-    if (kind_of(quotient.type) != number_kind::real || dividend.kind != step_kind::read ||
+    const instruction quotient = map.body.back();
+    const instruction& dividend = map.body[quotient.operands[0]];
+    if (kind_of(quotient.type) != number_kind::real || dividend.kind != instruction_kind::read ||
         g.array_of(dividend.code) != g.target_of(product) || !has_exact_reciprocal(map.body, quotient.operands[1]))
         return;
     tasklet_builder builder(g);

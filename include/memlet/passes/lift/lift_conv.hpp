@@ -14,7 +14,7 @@ class convolution_matcher {
     using conv = library::conv;
 
 public:
-    /// `input` and `filters` are the steps that the sum multiplies.
+    /// `input` and `filters` are the instructions that the sum multiplies.
     constexpr convolution_matcher(graph& g, const node& sum, int input, int filters)
         : g_(g), sum_(sum), input_(input), filters_(filters) {}
 
@@ -77,7 +77,7 @@ private:
 
     constexpr bit_set axes_of(const window& along) const { return g_.symbols.variables(along.position); }
 
-    /// A step without the conversions after it that change no value.
+    /// An instruction without the conversions after it that change no value.
     constexpr int unwidened(int id) const {
         const tasklet& body = sum_.body;
         while (body[id].is(ops::code<ops::cast>)) {
@@ -98,9 +98,9 @@ private:
             condition = body[id].operands[0];
             id = unwidened(body[id].operands[1]);
         }
-        if (body[id].kind != step_kind::read || g_.arrays[g_.array_of(body[id].code)].by_value) return false;
+        if (body[id].kind != instruction_kind::read || g_.arrays[g_.array_of(body[id].code)].by_value) return false;
         place_ = g_.memlets[body[id].code];
-        for (const affine& form : place_.subscripts) all_.push({form});
+        for (const affine& expr : place_.subscripts) all_.push({expr});
         return condition == none || find_edges(condition);
     }
 
@@ -108,14 +108,15 @@ private:
     constexpr bool find_edges(int id) {
         const tasklet& body = sum_.body;
         if (!body[id].is(ops::code<ops::logical_and>)) return false;
-        const step& after = body[body[id].operands[0]];
-        const step& before = body[body[id].operands[1]];
+        const instruction& after = body[body[id].operands[0]];
+        const instruction& before = body[body[id].operands[1]];
         if (!after.is(ops::code<ops::greater_equal>))
             return find_edges(body[id].operands[0]) && find_edges(body[id].operands[1]);
         if (!before.is(ops::code<ops::less>) || before.operands[0] != after.operands[0]) return false;
         for (const int operand : {after.operands[0], after.operands[1], before.operands[1]})
-            if (body[operand].type != dtype::int64 || body[operand].kind == step_kind::apply ||
-                body[operand].kind == step_kind::read || (operand != after.operands[0] && body[operand].axes != 0))
+            if (body[operand].type != dtype::int64 || body[operand].kind == instruction_kind::apply ||
+                body[operand].kind == instruction_kind::read ||
+                (operand != after.operands[0] && body[operand].axes != 0))
                 return false;
         return unclamp(body[after.operands[0]].value, body[after.operands[1]].value, body[before.operands[1]].value);
     }
@@ -160,7 +161,7 @@ private:
     const node& sum_;
     int input_, filters_;
     int filter_ = none;
-    access place_;
+    memlet_entry place_;
     list<window> all_, spatial_;
     window channels_, images_;
 };
@@ -168,7 +169,7 @@ private:
 constexpr bool may_be_convolution(const graph& g, const node& sum) {
     if (!sum.is_reduction() || sum.combiner != ops::code<ops::add> || sum.counts.size < 3 || sum.accumulates)
         return false;
-    const step& term = sum.body.back();
+    const instruction& term = sum.body.back();
     return term.is(ops::code<ops::multiply>) && kind_of(term.type) == number_kind::real && is_rectangular(g, sum) &&
            !is_scheduled(g, sum) && !is_small(sum.counts, library::max_inline_product) &&
            library::can_address(g, sum.write) && (context_of(g, sum) & ~any_counter) == 0;

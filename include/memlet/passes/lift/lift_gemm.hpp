@@ -59,13 +59,14 @@ constexpr bool is_lone_operand(const graph& g, const node& sum, const list<int>&
 /// The product of `factors` as a memlet over the axes of `sum`, computed by a map of its own; or `none` if it is an
 /// operand as it stands. It `may_convert` if the GEMM can do so as it reads.
 constexpr int stored_operand(graph& g, const node& sum, const list<int>& factors, bool may_convert, list<node>& nodes) {
-    if (is_lone_operand(g, sum, factors) && (may_convert || sum.body[factors[0]].kind == step_kind::read)) return none;
+    if (is_lone_operand(g, sum, factors) && (may_convert || sum.body[factors[0]].kind == instruction_kind::read))
+        return none;
     const dtype type = sum.body.back().type;
     bit_set axes = 0;
     for (const int factor : factors) axes |= sum.body[factor].axes;
     bool bounds_checked = !g.sites.empty();
     for (const check& condition : g.checks)
-        bounds_checked = bounds_checked || condition.failure == fault_kind::out_of_bounds;
+        bounds_checked = bounds_checked || condition.failure == diagnostic_kind::out_of_bounds;
     substitution compacted;
     node producer = producer_over(g, sum, axes, bounds_checked, compacted);
     tasklet_builder builder(g);
@@ -78,12 +79,12 @@ constexpr int stored_operand(graph& g, const node& sum, const list<int>& factors
 
 /// A product of two narrow integers cannot wrap in 32 bits, so it may as well be formed in the 64 of its sum.
 constexpr void widen_product(graph& g, node& sum) {
-    const step& last = sum.body.back();
+    const instruction& last = sum.body.back();
     if (!last.is(ops::code<ops::cast>) || last.type != dtype::int64) return;
-    const step& product = sum.body[last.operands[0]];
+    const instruction& product = sum.body[last.operands[0]];
     if (!product.is(ops::code<ops::multiply>) || product.type != dtype::int32) return;
     const auto source_of = [&](int which) {
-        const step& factor = sum.body[product.operands[which]];
+        const instruction& factor = sum.body[product.operands[which]];
         return factor.is(ops::code<ops::cast>) ? sum.body[factor.operands[0]].type : factor.type;
     };
     if (source_of(0) > dtype::uint16 || source_of(1) > dtype::uint16 ||
@@ -98,8 +99,8 @@ constexpr void widen_product(graph& g, node& sum) {
 /// Whether a map reduces terms that are each made of two arrays or more. Only for those is it news that they stay maps.
 constexpr bool looks_like_product(const node& sum) {
     if (!sum.is_reduction() || sum.reduced == 0 || sum.reduced == sum.all_axes()) return false;
-    for (const step& entry : sum.body) {
-        if (entry.kind != step_kind::apply || entry.operands[1] == none) continue;
+    for (const instruction& entry : sum.body) {
+        if (entry.kind != instruction_kind::apply || entry.operands[1] == none) continue;
         const bit_set first = sum.body[entry.operands[0]].axes;
         const bit_set second = sum.body[entry.operands[1]].axes;
         if (first != second && (first & second & sum.reduced) != 0) return true;
@@ -124,11 +125,11 @@ constexpr obstacle append_as_gemm(graph& g, const node& given, list<node>& nodes
     if (const obstacle found = obstacle_in_loops(g, given); found != obstacle::none) return found;
     node sum = given;
     widen_product(g, sum);
-    const step& last = sum.body.back();
+    const instruction& last = sum.body.back();
     node lifted{sum, {}};
     lifted.kind = node_kind::library;
     lifted.library = gemm::tag;
-    const bool is_pair = last.kind == step_kind::apply && ops::about(last.code).arity == 2;
+    const bool is_pair = last.kind == instruction_kind::apply && ops::about(last.code).arity == 2;
     lifted.attributes[gemm::pairing] = is_pair ? last.code : ops::code<ops::multiply>;
     if (!gemm::supports(last.type, lifted.combiner, gemm::pairing_of(lifted)) || (!is_pair && !gemm::scales(lifted)))
         return obstacle::no_semiring;

@@ -60,7 +60,7 @@ private:
     /// Whether a factor is scaled, and so has to be stored before a network node can take it.
     constexpr bool is_scaled(int n) const {
         const product_tree::factor& factor = tree_.varying[n];
-        return g_.nodes[factor.position].body[factor.step].is(ops::code<ops::multiply>) ||
+        return g_.nodes[factor.position].body[factor.instruction].is(ops::code<ops::multiply>) ||
                (n == 0 && scales_first_factor());
     }
 
@@ -71,7 +71,7 @@ private:
         for (const bit_set labels : product_.operands) twice |= once & labels, once |= labels;
         double cost = 0;
         for (bit_set& labels : product_.operands) {
-            if ((labels & ~twice) != 0) cost += product_.cost_of_step(labels, labels & twice);
+            if ((labels & ~twice) != 0) cost += product_.cost_of_instruction(labels, labels & twice);
             labels &= twice;
         }
         return cost;
@@ -117,7 +117,7 @@ private:
         if (g_.asked.on_device && !library::cublas::sums_in(root_.body.back().type)) return false;
         for (int n = 0; n < tree_.varying.size(); ++n) {
             const product_tree::factor& factor = tree_.varying[n];
-            const bool is_read = g_.nodes[factor.position].body[factor.step].kind == step_kind::read;
+            const bool is_read = g_.nodes[factor.position].body[factor.instruction].kind == instruction_kind::read;
             if (!is_read && !is_scaled(n) && product_.operands[n] == tree_.product.operands[n]) return false;
         }
         return count_of(all_labels()) <= max_axes && library::can_address(g_, root_.write) &&

@@ -14,21 +14,21 @@ constexpr bool may_pack_filters(const graph& g, const node& entry) {
     bit_set context = g.memlets[memlet].context;
     for (const affine& count : entry.counts) context |= g.symbols.context(count);
     for (int which = conv::filters_per_group; which < entry.inputs.size; ++which)
-        context |= g.symbols.context(conv::form_of(entry, which));
+        context |= g.symbols.context(conv::affine_of(entry, which));
     return g.arrays[g.array_of(memlet)].is_fixed && context == 0 && !entry.is_setup &&
            g.asked.convolution_asked() != convolution::direct &&
            reads_whole_array(g, usage_of_arrays(g), memlet, entry.counts);
 }
 
-/// How far a form moves with each step of an axis; 1 for an axis that has no steps.
-constexpr affine step_along(graph& g, const node& entry, affine form, int axis) {
+/// How far an affine expression moves with each step of an axis; 1 for an axis that has no steps.
+constexpr affine step_along(graph& g, const node& entry, affine expr, int axis) {
     if (entry.counts[axis].is(1)) return {1};
     substitution origin;
     for (int other = 0; other < entry.counts.size; ++other) origin.bind(other, {});
     substitution next = origin;
     next.bind(axis, {1});
-    const affine there = g.symbols.substitute(form, next);
-    return g.symbols.subtract(there, g.symbols.substitute(form, origin));
+    const affine there = g.symbols.substitute(expr, next);
+    return g.symbols.subtract(there, g.symbols.substitute(expr, origin));
 }
 
 /// Has the convolution read a new transient as `packed`, and returns the node that fills that.
@@ -45,10 +45,10 @@ constexpr node packing_of_filters(graph& g, node& entry) {
 
     tasklet_builder source(g);
     copy.inputs.push(source.copy(entry.body, compacted)[entry.inputs[conv::w]]);
-    copy.inputs.push(source.symbolic(conv::form_of(entry, conv::filters_per_group)));
+    copy.inputs.push(source.symbolic(conv::affine_of(entry, conv::filters_per_group)));
     // Other layouts depend on the filters alone, and so outlast a change in the size of the images.
     const bool may_transform = g.asked.convolution_asked() == convolution::winograd;
-    const auto push_size = [&](affine form) { copy.inputs.push(source.symbolic(may_transform ? form : affine{1})); };
+    const auto push_size = [&](affine expr) { copy.inputs.push(source.symbolic(may_transform ? expr : affine{1})); };
     push_size(entry.counts[conv::image_axis]);
     const int dimensions = conv::dimensions_of(entry);
     affine misfits{dimensions < 2 || !may_transform ? 1 : 0};
@@ -56,7 +56,7 @@ constexpr node packing_of_filters(graph& g, node& entry) {
         const affine position = conv::position_of(entry, 2 + axis);
         const affine stride = step_along(g, entry, position, conv::first_output_axis + axis);
         const affine dilation = step_along(g, entry, position, channel + 1 + axis);
-        for (const affine form : {entry.counts[conv::first_output_axis + axis], stride, dilation}) push_size(form);
+        for (const affine expr : {entry.counts[conv::first_output_axis + axis], stride, dilation}) push_size(expr);
         if (axis + 2 < dimensions || !may_transform) continue;
         misfits = symbols.add(misfits, symbols.differs(entry.counts[channel + 1 + axis], {3}));
         misfits = symbols.add(misfits, symbols.differs(stride, {1}));

@@ -11,9 +11,9 @@ namespace memlet::detail::passes {
 
 class product_tree {
 public:
-    /// A step of one of the maps.
+    /// An instruction of one of the maps.
     struct factor {
-        int position = none, step = none;
+        int position = none, instruction = none;
         axis_list labels; // of each axis of that map
     };
 
@@ -40,21 +40,22 @@ public:
         if (map.ordered != 0 || !is_rectangular(g, map) || is_scheduled(g, map) || context_of(g, map) != 0 ||
             ops::promoted(map.body.back().type) != map.body.back().type || map.body.back().axes != map.all_axes())
             return false;
-        for (const step& entry : map.body)
-            if (entry.kind == step_kind::read && !reads_whole_array(g, uses, entry.code, map.counts)) return false;
+        for (const instruction& entry : map.body)
+            if (entry.kind == instruction_kind::read && !reads_whole_array(g, uses, entry.code, map.counts))
+                return false;
         return true;
     }
 
     constexpr bool is_too_large() const { return varying.size() > max_operands; }
 
-    /// The step of a factor in `builder`, where label n is axis `axis_of[n]`.
+    /// The instruction of a factor in `builder`, where label n is axis `axis_of[n]`.
     constexpr int copy(tasklet_builder& builder, const factor& copied, const list<int>& axis_of) const {
         substitution axes;
         for (int axis = 0; axis < copied.labels.size; ++axis) {
             const int own = axis_of[copied.labels[axis]];
             axes.bind(axis, own == none ? affine{} : g_.symbols.variable(own));
         }
-        return builder.copy(g_.nodes[copied.position].body, axes)[copied.step];
+        return builder.copy(g_.nodes[copied.position].body, axes)[copied.instruction];
     }
 
 private:
@@ -72,13 +73,15 @@ private:
 
     /// The map that makes what a factor reads, if nothing else needs that and it can be put off; else `none`.
     constexpr int private_producer(const node& reader, int id) const {
-        const step& read = reader.body[id];
-        const int source = read.kind == step_kind::read ? sole_producer(g_, uses_, g_.array_of(read.code)) : none;
+        const instruction& read = reader.body[id];
+        const int source =
+            read.kind == instruction_kind::read ? sole_producer(g_, uses_, g_.array_of(read.code)) : none;
         if (source == none || !is_permutation(g_, read.code)) return none;
         const array& made = g_.arrays[g_.array_of(read.code)];
         int mentions = 0;
-        for (const step& entry : reader.body) {
-            mentions += entry.kind == step_kind::read && g_.array_of(entry.code) == g_.array_of(read.code) ? 1 : 0;
+        for (const instruction& entry : reader.body) {
+            mentions +=
+                entry.kind == instruction_kind::read && g_.array_of(entry.code) == g_.array_of(read.code) ? 1 : 0;
             for (const int operand : entry.operands) mentions += operand == id ? 1 : 0;
         }
         const bool is_private = mentions <= 2 && uses_[g_.array_of(read.code)].readers.size() == 1 && !made.pinned &&
@@ -110,7 +113,7 @@ private:
         negated = negated != own.negated;
         sums = sums || map.reduced != 0;
         if (map.reduced != 0 || own.varying.size() > 1)
-            cost += product.cost_of_step(labels_on(map.all_axes(), labels), labels_on(~map.reduced, labels));
+            cost += product.cost_of_instruction(labels_on(map.all_axes(), labels), labels_on(~map.reduced, labels));
         for (const int id : own.invariant) invariant.push({position, id, labels});
         for (const int id : own.varying) {
             const int source = private_producer(map, id);

@@ -16,9 +16,9 @@ constexpr node reading_in_place(graph& g, const node& consumer, int read) {
     const substitution unchanged;
     tasklet_builder builder(g);
     list<int> ids;
-    for (const step& entry : consumer.body)
-        ids.push(entry.kind == step_kind::read && entry.code == read ? builder.read(consumer.write)
-                                                                     : builder.copy(entry, ids, unchanged));
+    for (const instruction& entry : consumer.body)
+        ids.push(entry.kind == instruction_kind::read && entry.code == read ? builder.read(consumer.write)
+                                                                            : builder.copy(entry, ids, unchanged));
     node result{consumer, {}};
     builder.install(result, ids);
     return result;
@@ -34,8 +34,9 @@ constexpr int reuse_outputs(graph& g) {
         if (!consumer.is_plain_map() || !library::can_address(g, consumer.write) ||
             reads(g, consumer, g.target_of(consumer)))
             continue;
-        for (const step& entry : consumer.body) {
-            const int source = entry.kind == step_kind::read ? sole_producer(g, uses, g.array_of(entry.code)) : none;
+        for (const instruction& entry : consumer.body) {
+            const int source =
+                entry.kind == instruction_kind::read ? sole_producer(g, uses, g.array_of(entry.code)) : none;
             if (source == none || g.nodes[source].kind != node_kind::library || library::conv::is(g.nodes[source]))
                 continue;
             moved[position] = redirect_producer(g, uses, position, entry.code);

@@ -1,7 +1,7 @@
 #pragma once
 
-// A loop that replaces a whole array by something computed from it needs no copy in each trip. The array moves into one
-// half of a transient twice its size, and each trip writes the half that it does not read.
+// A loop that replaces a whole array by something computed from it needs no copy in each iteration. The array moves
+// into one half of a transient twice its size, and each iteration writes the half that it does not read.
 
 #include <memlet/passes/memory/copy_back.hpp>
 
@@ -10,8 +10,8 @@
 
 namespace memlet::detail::passes {
 
-/// Going in and out takes two copies, so fewer trips than this gain nothing.
-inline constexpr std::int64_t min_alternating_trips = 3;
+/// Going in and out takes two copies, so fewer iterations than this gain nothing.
+inline constexpr std::int64_t min_alternating_iterations = 3;
 
 constexpr bool replaces_whole_array(const graph& g, const list<usage>& uses, int loop, int position) {
     const node& copy = g.nodes[position];
@@ -40,7 +40,7 @@ constexpr void alternate(graph& g, int loop, int position) {
     const auto with_half = [half_comes_last](const coordinates& others, affine half) {
         coordinates all;
         if (!half_comes_last) all.push(half);
-        for (const affine& form : others) all.push(form);
+        for (const affine& expr : others) all.push(expr);
         if (half_comes_last) all.push(half);
         return all;
     };
@@ -50,7 +50,7 @@ constexpr void alternate(graph& g, int loop, int position) {
     halves.unit_axis = half_comes_last ? 0 : halves.rank() - 1;
     const int both = g.arrays.push(halves);
 
-    const affine trips = g.nodes[loop].counts[0];
+    const affine iterations = g.nodes[loop].counts[0];
     node_header outside = copy;
     --outside.depth;
     const auto half_after = [&](affine done, int memlet) {
@@ -63,20 +63,20 @@ constexpr void alternate(graph& g, int loop, int position) {
         nodes.push(copy_between(g, outside, half_after({}, copy.write), copy.write));
     nodes.push(g.nodes[loop]);
 
-    const affine old_half = symbols.apply(atom_kind::mod, symbols.counter(g.nodes[loop].counter, trips), {2});
+    const affine old_half = symbols.apply(atom_kind::mod, symbols.counter(g.nodes[loop].counter, iterations), {2});
     const affine new_half = symbols.subtract({1}, old_half);
     const int end = end_of(g, loop);
     for (int n = loop + 1; n < end; ++n) {
-        const auto relocate = [&](access& place) {
+        const auto relocate = [&](memlet_entry& place) {
             if (place.array == source) {
                 place = {both, with_half(destination_of(g, copy, place.subscripts), new_half)};
             } else if (place.array == target) {
                 place = {both, with_half(place.subscripts, n < position ? old_half : new_half)};
             }
         };
-        if (n != position) nodes.push(with_forms(g, g.nodes[n], [](affine form) { return form; }, relocate));
+        if (n != position) nodes.push(with_affines(g, g.nodes[n], [](affine expr) { return expr; }, relocate));
     }
-    nodes.push(copy_between(g, outside, copy.write, half_after(symbols.max({}, trips), copy.write)));
+    nodes.push(copy_between(g, outside, copy.write, half_after(symbols.max({}, iterations), copy.write)));
     splice(g, loop, end, nodes);
 }
 
@@ -87,7 +87,8 @@ constexpr int alternate_buffers(graph& g) {
         if (copy.depth == 0 || !is_copy(copy) || is_small(copy.counts, 1024)) continue;
         const int loop = parent_of(g, position);
         const node& scope = g.nodes[loop];
-        if (scope.kind != node_kind::loop || scope.is_parallel || is_small(scope.counts, min_alternating_trips - 1) ||
+        if (scope.kind != node_kind::loop || scope.is_parallel ||
+            is_small(scope.counts, min_alternating_iterations - 1) ||
             (g.symbols.context(scope.counts[0]) & ~any_counter) != 0 ||
             !replaces_whole_array(g, usage_of_arrays(g), loop, position))
             continue;

@@ -1,14 +1,14 @@
 #pragma once
 
-// The copy with which each trip of a loop puts its results over the array that it computed them from.
+// The copy with which each iteration of a loop puts its results over the array that it computed them from.
 
 #include <memlet/analysis/dependence.hpp>
 #include <memlet/transform/edit.hpp>
 
 namespace memlet::detail::passes {
 
-/// Whether the copy at `position` ends the life of a local of one trip, and an older array takes all of that. Only maps
-/// touch the two, so both could move elsewhere.
+/// Whether the copy at `position` ends the life of a local of one iteration, and an older array takes all of that. Only
+/// maps touch the two, so both could move elsewhere.
 constexpr bool is_copy_back(const graph& g, const list<usage>& uses, int loop, int position) {
     const node& copy = g.nodes[position];
     const int source = g.array_of(copy.body[0].code);

@@ -19,7 +19,7 @@ constexpr bool is_read_in_time(const graph& g, const node& reader, int read, con
         for (int axis = 0; axis < to.size && axis < from.size; ++axis)
             aligned = aligned || (g.symbols.bare_variable(to[axis]) == writer.tiled_axes[n] &&
                                   g.symbols.bare_variable(from[axis]) == reader.tiled_axes[n]);
-        if (!aligned || reader.reach_along(n) != reach{}) return false;
+        if (!aligned || reader.halo_along(n) != halo{}) return false;
     }
     return true;
 }
@@ -39,8 +39,9 @@ constexpr int find_alias_hazards(graph& g) {
                 continue;
             bool safe = readers.back() <= writers[0] && !g.nodes[start].is_scope() && !g.arrays[read].is_loaded;
             for (const int position : readers) {
-                for (const step& entry : g.nodes[position].body) {
-                    if (position < start || entry.kind != step_kind::read || g.array_of(entry.code) != read) continue;
+                for (const instruction& entry : g.nodes[position].body) {
+                    if (position < start || entry.kind != instruction_kind::read || g.array_of(entry.code) != read)
+                        continue;
                     safe = safe && is_read_in_time(g, g.nodes[position], entry.code, g.nodes[writers[0]]);
                 }
             }

@@ -9,14 +9,14 @@
 
 namespace memlet::detail::passes {
 
-/// For each step, whether it is the same in every run. Forms count as such, since a change in their symbols makes the
-/// setup run again.
-constexpr list<bool> fixed_steps(const graph& g, const node& user) {
+/// For each instruction, whether it is the same in every run. Affine expressions count as such, since a change in their
+/// symbols makes the setup run again.
+constexpr list<bool> fixed_instructions(const graph& g, const node& user) {
     list<bool> fixed(user.body.size());
     for (int n = 0; n < user.body.size(); ++n) {
-        const step& entry = user.body[n];
+        const instruction& entry = user.body[n];
         fixed[n] = g.symbols.context(entry.value) == 0;
-        if (entry.kind == step_kind::read) {
+        if (entry.kind == instruction_kind::read) {
             const array& source = g.arrays[g.array_of(entry.code)];
             fixed[n] = (source.is_fixed || source.where == storage::table) && g.memlets[entry.code].context == 0;
         }
@@ -25,15 +25,17 @@ constexpr list<bool> fixed_steps(const graph& g, const node& user) {
     return fixed;
 }
 
-/// The costliest fixed step whose table would be no larger than an array that the map reads, or `none`.
-constexpr int step_to_set_up(const graph& g, const node& map, const list<bool>& fixed) {
+/// The costliest fixed instruction whose table would be no larger than an array that the map reads, or `none`.
+constexpr int instruction_to_set_up(const graph& g, const node& map, const list<bool>& fixed) {
     int best = none;
     int most = min_hoisted_cost;
     for (int n = 0; n < map.body.size(); ++n) {
         bool fits = false;
-        for (const step& entry : map.body)
-            fits = fits || (entry.kind == step_kind::read && (map.body[n].axes & ~determined_axes(g, entry.code)) == 0);
-        if (const int cost = fixed[n] && fits ? cost_of_step(map.body, n) : 0; cost > most) best = n, most = cost;
+        for (const instruction& entry : map.body)
+            fits = fits ||
+                   (entry.kind == instruction_kind::read && (map.body[n].axes & ~determined_axes(g, entry.code)) == 0);
+        if (const int cost = fixed[n] && fits ? cost_of_instruction(map.body, n) : 0; cost > most)
+            best = n, most = cost;
     }
     return best;
 }
@@ -59,7 +61,7 @@ constexpr int find_setup(graph& g) {
         // What follows a check may rely on it.
         if (user.kind == node_kind::check && user.depth == 0) break;
         if (!user.writes() || user.depth > 0 || context_of(g, user) != 0) continue;
-        const list<bool> fixed = fixed_steps(g, user);
+        const list<bool> fixed = fixed_instructions(g, user);
         const int target = g.target_of(user);
         const bool is_fixed = !fixed.contains(false) && !user.accumulates;
         if (is_fixed && g.arrays[target].where == storage::transient &&
@@ -76,10 +78,11 @@ constexpr int find_setup(graph& g) {
             --position;
             continue;
         }
-        const int id = user.kind == node_kind::map && is_rectangular(g, user) ? step_to_set_up(g, user, fixed) : none;
+        const int id =
+            user.kind == node_kind::map && is_rectangular(g, user) ? instruction_to_set_up(g, user, fixed) : none;
         if (id == none) continue;
         list<node> producer;
-        producer.push(extract_step(g, user, id));
+        producer.push(extract_instruction(g, user, id));
         splice(g, position, position, producer);
         --position;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-// A loop that updates the interior of an array in place needs no copy in each trip. Its trips go in pairs: the first
-// writes to a twin of the array, and the second from there back. Only the border is copied.
+// A loop that updates the interior of an array in place needs no copy in each iteration. Its iterations go in pairs:
+// the first writes to a twin of the array, and the second from there back. Only the border is copied.
 
 #include <memlet/passes/memory/copy_back.hpp>
 
@@ -15,11 +15,11 @@ inline constexpr int max_maps_to_pair = 13;
 inline constexpr int max_nodes_from_pairing = 24;
 inline constexpr std::int64_t max_border = 16;
 
-class trip_pairer {
+class iteration_pairer {
 public:
     list<node> nodes; // to stand in the loop's place; none if it is best left as it is
 
-    constexpr trip_pairer(graph& g, int loop)
+    constexpr iteration_pairer(graph& g, int loop)
         : g_(g), symbols_(g.symbols), uses_(usage_of_arrays(g)), loop_(loop), body_(body_of(g, loop)),
           depth_(g.nodes[loop].depth) {
         int maps = body_.end - body_.begin;
@@ -30,17 +30,17 @@ public:
         for (update& each : updates_) add_twin(each);
 
         node pairs = g.nodes[loop];
-        const affine trips = symbols_.max({}, pairs.counts[0]);
-        pairs.counts[0] = symbols_.subtract(trips, symbols_.floor_div(trips, {2}));
+        const affine iterations = symbols_.max({}, pairs.counts[0]);
+        pairs.counts[0] = symbols_.subtract(iterations, symbols_.floor_div(iterations, {2}));
         const affine first = symbols_.scale(symbols_.counter(pairs.counter, pairs.counts[0]), 2);
         const affine second = symbols_.add(first, {1});
         nodes.push(pairs);
-        add_trip(first, false);
-        const affine has_second = symbols_.min({1}, symbols_.max({}, symbols_.subtract(trips, second)));
+        add_iteration(first, false);
+        const affine has_second = symbols_.min({1}, symbols_.max({}, symbols_.subtract(iterations, second)));
         nodes.push(scope_node(node_kind::branch, has_second, depth_ + 1, pairs.line));
-        add_trip(second, true);
+        add_iteration(second, true);
 
-        const affine is_odd = symbols_.apply(atom_kind::mod, trips, {2});
+        const affine is_odd = symbols_.apply(atom_kind::mod, iterations, {2});
         if (is_odd.is(0)) return;
         nodes.push(scope_node(node_kind::branch, is_odd, depth_, pairs.line));
         for (const update& each : updates_) add_last_copy(each);
@@ -147,13 +147,13 @@ private:
             add_border(each, each.twin, each.target, depth_);
     }
 
-    constexpr void add_trip(affine trip, bool is_second) {
+    constexpr void add_iteration(affine iteration, bool is_second) {
         substitution changes;
-        changes.bind_counter(g_.nodes[loop_].counter, trip);
+        changes.bind_counter(g_.nodes[loop_].counter, iteration);
         const int depth = depth_ + (is_second ? 2 : 1);
         list<int> own_locals(uses_.size()); // plus one
         for (int n = body_.begin; n < body_.end; ++n) {
-            const auto relocate = [&](access& place) {
+            const auto relocate = [&](memlet_entry& place) {
                 for (const update& each : updates_) {
                     if (place.array != each.source && place.array != each.target) continue;
                     const bool is_new = place.array == each.source || n > each.position;
@@ -194,8 +194,8 @@ private:
     list<update> updates_;
 };
 
-/// Whether a loop holds a copy, and only a few maps that are the same in every trip but for its counter.
-constexpr bool may_pair_trips(const graph& g, int loop) {
+/// Whether a loop holds a copy, and only a few maps that are the same in every iteration but for its counter.
+constexpr bool may_pair_iterations(const graph& g, int loop) {
     const node& scope = g.nodes[loop];
     if (scope.kind != node_kind::loop || scope.is_parallel || (g.symbols.context(scope.counts[0]) & ~any_counter) != 0)
         return false;
@@ -215,8 +215,8 @@ constexpr int pair_trips(graph& g) {
     int changes = 0;
     const int most_nodes = g.nodes.size() + max_nodes_from_pairing;
     for (int position = 0; position < g.nodes.size() && g.nodes.size() < most_nodes; ++position) {
-        if (!may_pair_trips(g, position)) continue;
-        trip_pairer paired(g, position);
+        if (!may_pair_iterations(g, position)) continue;
+        iteration_pairer paired(g, position);
         if (paired.nodes.empty()) continue;
         const int added = paired.nodes.size();
         splice(g, position, end_of(g, position), paired.nodes);

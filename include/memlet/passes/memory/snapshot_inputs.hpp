@@ -13,8 +13,8 @@ namespace memlet::detail::passes {
 /// A read that is in the way of working in place, or `none`.
 constexpr int read_to_save(graph& g, const node& map) {
     for (int n = 0; n < map.body.size(); ++n) {
-        const step& entry = map.body[n];
-        if (entry.kind == step_kind::read && entry.code != map.write && may_read_own_write(g, map, entry.code))
+        const instruction& entry = map.body[n];
+        if (entry.kind == instruction_kind::read && entry.code != map.write && may_read_own_write(g, map, entry.code))
             return n;
     }
     return none;
@@ -33,7 +33,7 @@ constexpr bool work_in_place(graph& g, const list<usage>& uses, int position) {
     nodes.push(scope_node(node_kind::branch, has_points, map.depth++, map.line));
     for (int id = read_to_save(g, map); id != none; id = read_to_save(g, map)) {
         if (map.body[id].axes == map.all_axes() || count_of(map.body[id].axes) > max_rank) return false;
-        nodes.push(extract_step(g, map, id, false));
+        nodes.push(extract_instruction(g, map, id, false));
     }
     nodes.push(std::move(map));
     g.nodes[producer.position].kind = node_kind::removed;

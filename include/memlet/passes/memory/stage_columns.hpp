@@ -15,7 +15,7 @@ public:
     list<node> copies;
 
     constexpr column_stager(graph& g, int loop)
-        : g_(g), loop_(g.nodes[loop]), trips_(g.symbols.max({}, loop_.counts[0])),
+        : g_(g), loop_(g.nodes[loop]), iterations_(g.symbols.max({}, loop_.counts[0])),
           written_(arrays_written_in(g, body_of(g, loop))) {
         const node_range body = body_of(g, loop);
         list<use> uses;
@@ -24,11 +24,11 @@ public:
                 if (walks_along_rows(g.nodes[n], g.nodes[n].body[id])) uses.push({n, id, add_to_slab(g.nodes[n], id)});
         for (const slab& rows : slabs_) copies.push(copy_of(rows));
         for (const use& entry : uses) {
-            int& memlet = g.nodes[entry.position].body[entry.step].code;
+            int& memlet = g.nodes[entry.position].body[entry.instruction].code;
             const slab& rows = slabs_[entry.slab];
-            substitution at_this_trip;
-            at_this_trip.bind(rows.map->counts.size, g.symbols.subtract(along_row(memlet), start_of(rows)));
-            memlet = renamed(g, copies[entry.slab].write, at_this_trip);
+            substitution at_this_iteration;
+            at_this_iteration.bind(rows.map->counts.size, g.symbols.subtract(along_row(memlet), start_of(rows)));
+            memlet = renamed(g, copies[entry.slab].write, at_this_iteration);
         }
     }
 
@@ -36,12 +36,12 @@ private:
     /// Reads that differ only by a constant along their rows.
     struct slab {
         const node* map = nullptr;
-        access place; // without that constant
+        memlet_entry place; // without that constant
         std::int64_t lowest = 0, highest = 0;
     };
 
     struct use {
-        int position = none, step = none, slab = none;
+        int position = none, instruction = none, slab = none;
     };
 
     static constexpr std::int64_t widest_gap = 8;
@@ -51,7 +51,7 @@ private:
     }
 
     constexpr std::int64_t growth_of(affine subscript) const {
-        return growth_per_trip(g_.symbols, subscript, loop_.counter, bit(loop_.counter));
+        return growth_per_iteration(g_.symbols, subscript, loop_.counter, bit(loop_.counter));
     }
 
     constexpr bool may_stage_for(const node& map) const {
@@ -62,10 +62,10 @@ private:
         return !map.keeps_its_loops();
     }
 
-    /// Whether each point has a row of an argument to itself, along which the trips go.
-    constexpr bool walks_along_rows(const node& map, const step& read) const {
-        if (read.kind != step_kind::read || read.axes != map.all_axes() || size_of(read.type) > 8) return false;
-        const access& entry = g_.memlets[read.code];
+    /// Whether each point has a row of an argument to itself, along which the iterations go.
+    constexpr bool walks_along_rows(const node& map, const instruction& read) const {
+        if (read.kind != instruction_kind::read || read.axes != map.all_axes() || size_of(read.type) > 8) return false;
+        const memlet_entry& entry = g_.memlets[read.code];
         const array& source = g_.arrays[entry.array];
         if (source.where != storage::argument || source.unit_axis == none || written_[entry.array] ||
             (entry.context & ~any_counter) != 0)
@@ -79,7 +79,7 @@ private:
     }
 
     constexpr int add_to_slab(const node& map, int id) {
-        access place = g_.memlets[map.body[id].code];
+        memlet_entry place = g_.memlets[map.body[id].code];
         const std::int64_t offset = std::exchange(place.subscripts[g_.arrays[place.array].unit_axis].constant, 0);
         for (int n = 0; n < slabs_.size(); ++n) {
             slab& rows = slabs_[n];
@@ -95,9 +95,9 @@ private:
 
     constexpr affine start_of(const slab& rows) const {
         const affine subscript = rows.place.subscripts[g_.arrays[rows.place.array].unit_axis];
-        substitution trip;
-        trip.bind_counter(loop_.counter, growth_of(subscript) > 0 ? affine{} : g_.symbols.add(trips_, {-1}));
-        return g_.symbols.add(g_.symbols.substitute(subscript, trip), {rows.lowest});
+        substitution iteration;
+        iteration.bind_counter(loop_.counter, growth_of(subscript) > 0 ? affine{} : g_.symbols.add(iterations_, {-1}));
+        return g_.symbols.add(g_.symbols.substitute(subscript, iteration), {rows.lowest});
     }
 
     constexpr node copy_of(const slab& rows) const {
@@ -107,8 +107,8 @@ private:
         copy.line = map.line;
         copy.depth = loop_.depth;
         copy.counts = map.counts;
-        // Bounds checks say nothing about a loop with no trips.
-        copy.counts.push(symbols.add(trips_, symbols.min({1}, trips_), rows.highest - rows.lowest));
+        // Bounds checks say nothing about a loop with no iterations.
+        copy.counts.push(symbols.add(iterations_, symbols.min({1}, iterations_), rows.highest - rows.lowest));
         coordinates subscripts = rows.place.subscripts;
         subscripts[g_.arrays[rows.place.array].unit_axis] =
             symbols.add(start_of(rows), symbols.variable(map.counts.size));
@@ -130,7 +130,7 @@ private:
 
     graph& g_;
     node_header loop_;
-    affine trips_;
+    affine iterations_;
     list<bool> written_;
     list<slab> slabs_;
 };

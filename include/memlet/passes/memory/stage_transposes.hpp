@@ -16,14 +16,14 @@ constexpr int transposed_read(const graph& g, const node& map, const axis_list& 
     const int inner = map.axis_at(map.counts.size - 1);
     const auto is_long = [&](int axis) { return !is_small({{map.counts[axis]}, 1}, min_transposed_count - 1); };
     for (int n = 0; n < map.body.size() && is_long(inner); ++n) {
-        const step& entry = map.body[n];
-        if (entry.kind != step_kind::read || entry.axes != map.all_axes() || size_of(entry.type) > 8 ||
+        const instruction& entry = map.body[n];
+        if (entry.kind != instruction_kind::read || entry.axes != map.all_axes() || size_of(entry.type) > 8 ||
             g.arrays[g.array_of(entry.code)].unit_axis == none ||
             stride_penalty(g, entry.code, inner) < crossing_rows || (g.memlets[entry.code].context & ~any_counter) != 0)
             continue;
         bool is_plain = true;
-        for (const affine& form : g.memlets[entry.code].subscripts)
-            is_plain = is_plain && g.symbols.opaque_variables(form) == 0;
+        for (const affine& expr : g.memlets[entry.code].subscripts)
+            is_plain = is_plain && g.symbols.opaque_variables(expr) == 0;
         for (const int axis : tiled)
             if (is_plain && stride_penalty(g, entry.code, axis) == 0 && is_long(axis)) return n;
     }
@@ -48,7 +48,7 @@ constexpr int stage_transposes(graph& g) {
             is_written = g.writes_to(g.nodes[n], g.array_of(map.body[id].code));
         if (is_written) continue;
         list<node> copy;
-        copy.push(extract_step(g, map, id));
+        copy.push(extract_instruction(g, map, id));
         copy[0].loop_order = map.loop_order;
         g.arrays[g.target_of(copy[0])].unit_axis = map.axis_at(map.counts.size - 1);
         splice(g, start, start, copy);

@@ -33,7 +33,7 @@ constexpr void append_with_tiled_terms(graph& g, const node& sum, bit_set counte
     substitution compacted;
     node clear = producer_over(g, sum, ~sum.reduced, false, compacted);
     tasklet_builder builder(g);
-    clear.body = builder.finish(identity_step(builder, sum.combiner, wide));
+    clear.body = builder.finish(identity_instruction(builder, sum.combiner, wide));
     clear.write = renamed(g, totals, compacted);
     nodes.push(std::move(clear));
 
@@ -65,7 +65,7 @@ constexpr int apply_schedule(graph& g) {
         ++changes;
         // Passes may have given it axes that rule out what was legal as written.
         if (const axis_list order = order_asked_for(g, map);
-            order.size > 0 && obstacle_to_order(g, map, order) == fault_kind::none)
+            order.size > 0 && obstacle_to_order(g, map, order) == diagnostic_kind::none)
             map.loop_order = order, map.mapping = loop_mapping::as_ordered;
         if (axes_to_tile(g, map) == 0 || map.is_setup || !can_tile(g, map)) continue;
         list<node> nodes;

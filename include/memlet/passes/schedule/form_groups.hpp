@@ -113,14 +113,14 @@ private:
     }
 
     constexpr bool can_jam(const list<group_axis>& kept) const {
-        int steps = 0;
+        int instructions = 0;
         for (int member = 0; member < members.size(); ++member) {
             axis_list tiled;
             for (const group_axis& along : kept) tiled.push(along.of_member[member]);
             if (!runs_by_points(g_, g_.nodes[members[member]], tiled)) return false;
-            steps += g_.nodes[members[member]].body.size();
+            instructions += g_.nodes[members[member]].body.size();
         }
-        return steps <= max_jammed_steps;
+        return instructions <= max_jammed_instructions;
     }
 
     /// Tiles must cut the rows of each GEMM, or they would be whole matrices.
@@ -240,7 +240,7 @@ constexpr int form_groups(graph& g) {
         list<int> ahead;
         list<int> behind;
         list<int> independent;
-        // The rows of a wave are such long forms that proofs about them would exhaust the compiler.
+        // The rows of a wave are such long affine expressions that proofs about them would exhaust the compiler.
         const bool keeps_order = is_time_tiled(g, first);
         for (int n = 1; n < waiting.size() && n <= group_lookahead; ++n) {
             const int position = waiting[n];

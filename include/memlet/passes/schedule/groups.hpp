@@ -13,7 +13,7 @@ inline constexpr int max_group_members = 16;
 /// How far a group looks for members; bounds the time that the passes take.
 inline constexpr int group_lookahead = 24;
 /// Larger tasklets spill registers.
-inline constexpr int max_jammed_steps = 200;
+inline constexpr int max_jammed_instructions = 200;
 /// Work known to be this small is in cache anyway.
 inline constexpr int max_ungrouped_points = 1024;
 
@@ -48,9 +48,8 @@ constexpr bool may_start_group(const graph& g, int position) {
 
 /// Whether a member could run in one loop with others: it is element-wise, and the `tiled` axes are its loops.
 constexpr bool runs_by_points(const graph& g, const node& map, const axis_list& tiled) {
-    bool fits = map.is_plain_map() && map.reaches.size == 0 && tiled.size == map.counts.size &&
-                !map.keeps_its_loops() && (g.memlets[map.write].context & ~any_counter) == 0 &&
-                !g.arrays[g.target_of(map)].is_loaded;
+    bool fits = map.is_plain_map() && map.halos.size == 0 && tiled.size == map.counts.size && !map.keeps_its_loops() &&
+                (g.memlets[map.write].context & ~any_counter) == 0 && !g.arrays[g.target_of(map)].is_loaded;
     for (int level = 0; level < tiled.size; ++level) fits = fits && map.axis_at(level) == tiled[level];
     return fits;
 }
@@ -72,8 +71,8 @@ constexpr bool is_tileable(const graph& g, const node& map, int axis) {
     if (map.kind == node_kind::library) return !has(map.reduced | axes_of_product(g, map, true), axis);
     if (!has(map.reduced, axis)) return !has(map.ordered, axis);
     if (g.asked.on_device) return false;
-    for (const step& entry : map.body) {
-        if (entry.kind != step_kind::read || entry.axes != map.all_axes()) continue;
+    for (const instruction& entry : map.body) {
+        if (entry.kind != instruction_kind::read || entry.axes != map.all_axes()) continue;
         bool is_outermost = true;
         for (int other = 0; other < map.counts.size; ++other)
             is_outermost = is_outermost && (other == axis ||

@@ -24,9 +24,9 @@ public:
             for (int n = 0; n < member.tiled_axes.size; ++n) axes.bind(member.tiled_axes[n], g_.symbols.variable(n));
             list<int> ids(member.body.size());
             for (int n = 0; n < ids.size(); ++n) {
-                const step& entry = member.body[n];
-                ids[n] = entry.kind == step_kind::read ? value_at(renamed(g_, entry.code, axes))
-                                                       : builder_.copy(entry, ids, axes);
+                const instruction& entry = member.body[n];
+                ids[n] = entry.kind == instruction_kind::read ? value_at(renamed(g_, entry.code, axes))
+                                                              : builder_.copy(entry, ids, axes);
                 if (ids[n] == none) return false;
             }
             const int write = renamed(g_, member.write, axes);
@@ -73,11 +73,11 @@ constexpr bool is_local_scatter(const graph& g, int position) {
 /// Makes a group of the scatters from `first` on that have nothing to do with each other's targets.
 constexpr void group_scatters(graph& g, int first) {
     int end = first + 1;
-    for (int steps = g.nodes[first].body.size(); end < g.nodes.size() && is_local_scatter(g, end); ++end) {
+    for (int instructions = g.nodes[first].body.size(); end < g.nodes.size() && is_local_scatter(g, end); ++end) {
         const node& next = g.nodes[end];
-        steps += next.body.size();
-        bool joins =
-            next.depth == g.nodes[first].depth && next.counts == g.nodes[first].counts && steps <= max_jammed_steps;
+        instructions += next.body.size();
+        bool joins = next.depth == g.nodes[first].depth && next.counts == g.nodes[first].counts &&
+                     instructions <= max_jammed_instructions;
         for (int n = first; n < end; ++n)
             joins = joins && !reads(g, next, g.target_of(g.nodes[n])) && !reads(g, g.nodes[n], g.target_of(next));
         if (!joins) break;
@@ -94,14 +94,15 @@ constexpr int jam_groups(graph& g) {
     for (int position = 0; position < g.nodes.size(); ++position) {
         if (!g.asked.on_device && is_local_scatter(g, position)) group_scatters(g, position);
         if (g.nodes[position].kind != node_kind::group || g.nodes[position].tile_sizes.size > 0) continue;
-        int steps = 0;
+        int instructions = 0;
         bool fits = true;
         for (int n = 1; n <= g.nodes[position].members; ++n) {
             const node& member = g.nodes[position + n];
-            steps += member.body.size();
+            instructions += member.body.size();
             fits = fits && runs_by_points(g, member, member.tiled_axes);
         }
-        if ((fits || g.nodes[position].ordered != 0) && steps <= max_jammed_steps && group_jammer(g).jam(position))
+        if ((fits || g.nodes[position].ordered != 0) && instructions <= max_jammed_instructions &&
+            group_jammer(g).jam(position))
             ++changes;
     }
     return changes;

@@ -1,7 +1,8 @@
 #pragma once
 
 // A sequential loop whose maps all have an axis along which nothing depends on anything, as in a solver for many
-// columns, moves inside that axis: each thread takes a few columns through all the trips, in cache and with no barrier.
+// columns, moves inside that axis: each thread takes a few columns through all the iterations, in cache and with no
+// barrier.
 
 #include <memlet/analysis/dependence.hpp>
 #include <memlet/analysis/regions.hpp>
@@ -180,7 +181,7 @@ constexpr void tile_columns(graph& g, const list<usage>& uses, const columns& fo
     const int slot = lowest(~(counters_in(g, range) | counters_around(g, range.begin)));
     const affine tiles = tiles_in(symbols, symbols.add(found.end, {-found.first}), width);
     const affine first = symbols.add({found.first}, symbols.multiply(width, symbols.counter(slot, tiles)));
-    const auto shrink = [&](access& place) {
+    const auto shrink = [&](memlet_entry& place) {
         const columns::alignment& along = found.alignments[place.array];
         if (along.axis == none || !found.stays_inside(uses, place.array)) return;
         place.subscripts[along.axis] = symbols.subtract(place.subscripts[along.axis], symbols.add(first, along.offset));

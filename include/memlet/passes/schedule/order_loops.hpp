@@ -14,8 +14,8 @@ namespace memlet::detail::passes {
 constexpr int axis_penalty(const graph& g, const node& map, int axis, bool layout_is_open) {
     // Strided stores cost more than strided loads, but a reduction stores seldom.
     int penalty = layout_is_open ? 0 : stride_penalty(g, map.write, axis) * (map.is_reduction() ? 1 : 3);
-    for (const step& entry : map.body)
-        if (entry.kind == step_kind::read)
+    for (const instruction& entry : map.body)
+        if (entry.kind == instruction_kind::read)
             penalty += stride_penalty(g, entry.code, axis) * (entry.axes == map.all_axes() ? 4 : 1);
     if (has(map.ordered, axis)) penalty += 24;
     return penalty;
@@ -77,7 +77,7 @@ constexpr int order_loops(graph& g) {
             contiguous = densest_result_axis(g, entry);
         } else if (entry.counts.size > 1 && is_rectangular(g, entry) && !entry.keeps_its_loops()) {
             entry.loop_order = order_asked_for(g, entry);
-            if (entry.loop_order.size == 0 || obstacle_to_order(g, entry, entry.loop_order) != fault_kind::none)
+            if (entry.loop_order.size == 0 || obstacle_to_order(g, entry, entry.loop_order) != diagnostic_kind::none)
                 entry.loop_order = best_order(g, entry, layout_is_open);
             bool moved = false;
             for (int depth = 0; depth < entry.counts.size; ++depth) {

@@ -1,13 +1,13 @@
 #pragma once
 
-// A loop that could not become maps is still shared among threads if its trips are independent.
+// A loop that could not become maps is still shared among threads if its iterations are independent.
 
 #include <memlet/analysis/dependence.hpp>
 
 namespace memlet::detail::passes {
 
-/// The host calls a library for one trip after another. And the threads of a device each read the count for
-/// themselves, so no trip may change it.
+/// The host calls a library for one iteration after another. And the threads of a device each read the count for
+/// themselves, so no iteration may change it.
 constexpr bool device_can_share(const graph& g, int loop) {
     const node_range body = body_of(g, loop);
     for (int n = body.begin; n < body.end; ++n) {

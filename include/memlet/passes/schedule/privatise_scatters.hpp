@@ -116,7 +116,8 @@ private:
     constexpr void add_clearing(const partial_results& results, const loop_counts& counts, int write, int deeper) {
         tasklet_builder builder(g_);
         add_map(counts, write,
-                builder.finish(identity_step(builder, results.combiner, g_.arrays[g_.array_of(write)].type)), deeper);
+                builder.finish(identity_instruction(builder, results.combiner, g_.arrays[g_.array_of(write)].type)),
+                deeper);
     }
 
     constexpr partial_results make_results(const node& scatter, affine pays) {
@@ -174,7 +175,7 @@ private:
             share = {symbols_.add(share.first, chunk.first), chunk.length};
         }
         list<int> chunk_of(own_.size()); // for each array that feeds the scatters; else 0
-        const auto relocate = [&](access& place) {
+        const auto relocate = [&](memlet_entry& place) {
             if (chunk_of[place.array] == 0) return;
             place.array = chunk_of[place.array];
             place.subscripts[0] = symbols_.variable(0);

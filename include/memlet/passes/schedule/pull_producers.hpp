@@ -59,7 +59,7 @@ private:
     struct member {
         int position = none;
         axis_list axes;
-        reach reaches[max_tiled_axes];
+        halo halos[max_tiled_axes];
     };
 
     constexpr const member* member_at(int position) const {
@@ -74,8 +74,8 @@ private:
         if (!may_be_member(g_, map) || sole_producer(g_, uses_, g_.target_of(map)) != position) return false;
         bool feeds = false;
         for (const member& reader : members_) {
-            for (const step& entry : g_.nodes[reader.position].body) {
-                if (entry.kind != step_kind::read || g_.array_of(entry.code) != g_.target_of(map)) continue;
+            for (const instruction& entry : g_.nodes[reader.position].body) {
+                if (entry.kind != instruction_kind::read || g_.array_of(entry.code) != g_.target_of(map)) continue;
                 for (int n = 0; n < reader.axes.size; ++n)
                     if (has(kept_, n) && !has(entry.axes, reader.axes[n])) return false;
                 feeds = true;
@@ -104,13 +104,13 @@ private:
 
     /// What the members need of one axis of a transient for a tile along axis `along` of the group; false if that has
     /// no bound.
-    constexpr bool find_reach(int transient, int axis, int along, reach& needed) const {
+    constexpr bool find_halo(int transient, int axis, int along, halo& needed) const {
         needed_region region;
         for (const member& reader : members_) {
-            for (const step& entry : g_.nodes[reader.position].body) {
-                if (entry.kind != step_kind::read || g_.array_of(entry.code) != transient) continue;
+            for (const instruction& entry : g_.nodes[reader.position].body) {
+                if (entry.kind != instruction_kind::read || g_.array_of(entry.code) != transient) continue;
                 const affine subscript = g_.memlets[entry.code].subscripts[axis];
-                if (!region.add(g_.symbols, subscript, reader.axes[along], reader.reaches[along])) return false;
+                if (!region.add(g_.symbols, subscript, reader.axes[along], reader.halos[along])) return false;
             }
         }
         needed = region.all();
@@ -124,8 +124,8 @@ private:
             const int axis = g_.symbols.bare_variable(g_.memlets[producer.write].subscripts[n]);
             bool is_free = axis != none;
             for (const int taken : fitted.axes) is_free = is_free && taken != axis;
-            reach& needed = fitted.reaches[along];
-            if (!is_free || !find_reach(transient, n, along, needed)) continue;
+            halo& needed = fitted.halos[along];
+            if (!is_free || !find_halo(transient, n, along, needed)) continue;
             if (needed.last - needed.first > max_halo && sizes_.size == 0) return obstacle::wide_halo;
             if (needed.last > needed.first && g_.arrays[transient].pinned) return obstacle::exact_bits;
             fitted.axes[along] = axis;
@@ -161,8 +161,8 @@ private:
         const int group = group_of(g_, position);
         if (group == none) return;
         --g_.nodes[group].members;
-        for (const step& entry : g_.nodes[position].body) {
-            if (entry.kind != step_kind::read) continue;
+        for (const instruction& entry : g_.nodes[position].body) {
+            if (entry.kind != instruction_kind::read) continue;
             array& input = g_.arrays[g_.array_of(entry.code)];
             if (input.where == storage::tile) input.where = storage::transient, input.tiled_axes = {};
         }
@@ -174,7 +174,7 @@ private:
         for (int along = 0; along < entry.axes.size; ++along) {
             if (!has(kept_, along)) continue;
             map.tiled_axes.push(entry.axes[along]);
-            if (is_pulled) map.reaches.push(entry.reaches[along]);
+            if (is_pulled) map.halos.push(entry.halos[along]);
         }
         return map;
     }
@@ -182,7 +182,7 @@ private:
     constexpr void settle_tile(const node& writer) {
         array& target = g_.arrays[g_.target_of(writer)];
         const axis_list old = std::exchange(target.tiled_axes, {});
-        if (writer.reaches.size == 0) {
+        if (writer.halos.size == 0) {
             for (int along = 0; along < old.size; ++along)
                 if (has(kept_, along)) target.tiled_axes.push(old[along]);
             return;

@@ -8,24 +8,24 @@
 
 namespace memlet::detail::passes {
 
-/// The step that says where a map changes its target, or `none`.
+/// The instruction that says where a map changes its target, or `none`.
 constexpr int mask_in(const node& map) {
     if (!map.is_plain_map() || !map.body.back().is(ops::code<ops::where>)) return none;
-    const step& otherwise = map.body[map.body.back().operands[2]];
-    return otherwise.kind == step_kind::read && otherwise.code == map.write ? map.body.back().operands[0] : none;
+    const instruction& otherwise = map.body[map.body.back().operands[2]];
+    return otherwise.kind == instruction_kind::read && otherwise.code == map.write ? map.body.back().operands[0] : none;
 }
 
-/// Whether a step is the same in every trip that finds the arrays as they were. `fickle` arrays are not.
-constexpr bool is_steady(const graph& g, const node& map, int id, int slot, const list<bool>& fickle) {
-    list<bool> steady(id + 1);
+/// Whether an instruction is the same in every iteration that finds the arrays as they were. `fickle` arrays are not.
+constexpr bool is_invariant(const graph& g, const node& map, int id, int slot, const list<bool>& fickle) {
+    list<bool> invariant(id + 1);
     for (int n = 0; n <= id; ++n) {
-        const step& entry = map.body[n];
-        const bool is_read = entry.kind == step_kind::read;
+        const instruction& entry = map.body[n];
+        const bool is_read = entry.kind == instruction_kind::read;
         const bit_set context = is_read ? g.memlets[entry.code].context : g.symbols.context(entry.value);
-        steady[n] = (context & (bit(slot) | ~any_counter)) == 0 && !(is_read && fickle[g.array_of(entry.code)]);
-        for (const int operand : entry.operands) steady[n] = steady[n] && (operand == none || steady[operand]);
+        invariant[n] = (context & (bit(slot) | ~any_counter)) == 0 && !(is_read && fickle[g.array_of(entry.code)]);
+        for (const int operand : entry.operands) invariant[n] = invariant[n] && (operand == none || invariant[operand]);
     }
-    return steady[id];
+    return invariant[id];
 }
 
 /// The last map of such a loop whose mask stands for all, or `none`. Several must read theirs from one local.
@@ -44,17 +44,17 @@ constexpr int masked_map_in(graph& g, const list<usage>& uses, int loop) {
         if (starts_in(g, uses, target, body)) {
             if (uses[target].writers.size() > 1) return none;
             fickle[target] =
-                has(g.memlets[map.write].context, slot) || !is_steady(g, map, map.body.size() - 1, slot, fickle);
+                has(g.memlets[map.write].context, slot) || !is_invariant(g, map, map.body.size() - 1, slot, fickle);
             continue;
         }
         const int mask = mask_in(map);
         if (mask == none || map.counts.size == 0 || map.counts.size > max_rank ||
-            !is_steady(g, map, mask, slot, fickle))
+            !is_invariant(g, map, mask, slot, fickle))
             return none;
         if (found != none) {
             const node& earlier = g.nodes[found];
-            const step& own = map.body[mask];
-            if (own.kind != step_kind::read || !(own == earlier.body[mask_in(earlier)]) ||
+            const instruction& own = map.body[mask];
+            if (own.kind != instruction_kind::read || !(own == earlier.body[mask_in(earlier)]) ||
                 map.counts != earlier.counts || !starts_in(g, uses, g.array_of(own.code), body))
                 return none;
         }
@@ -63,7 +63,7 @@ constexpr int masked_map_in(graph& g, const list<usage>& uses, int loop) {
     return found;
 }
 
-constexpr void guard_trips(graph& g, const list<usage>& uses, int loop, int masked) {
+constexpr void guard_iterations(graph& g, const list<usage>& uses, int loop, int masked) {
     const node_range body = body_of(g, loop);
     const int flag = add_transient(g, dtype::boolean, {}, 0);
     tasklet_builder builder(g);
@@ -79,9 +79,9 @@ constexpr void guard_trips(graph& g, const list<usage>& uses, int loop, int mask
         node map = g.nodes[n];
         ++map.depth;
         if (n == masked) {
-            const step mask = map.body[mask_in(map)];
-            if (mask.kind != step_kind::read || !starts_in(g, uses, g.array_of(mask.code), body))
-                nodes.push(extract_step(g, map, mask_in(map), mask.axes != map.all_axes()));
+            const instruction mask = map.body[mask_in(map)];
+            if (mask.kind != instruction_kind::read || !starts_in(g, uses, g.array_of(mask.code), body))
+                nodes.push(extract_instruction(g, map, mask_in(map), mask.axes != map.all_axes()));
             any.depth = map.depth;
             any.counts = map.counts;
             any.body = builder.finish(builder.read(map.body[mask_in(map)].code));
@@ -103,7 +103,7 @@ constexpr int skip_idle_trips(graph& g) {
         const list<usage> uses = usage_of_arrays(g);
         const int masked = masked_map_in(g, uses, position);
         if (masked == none || g.nodes[masked].body[mask_in(g.nodes[masked])].axes == 0) continue;
-        guard_trips(g, uses, position, masked);
+        guard_iterations(g, uses, position, masked);
         ++changes;
     }
     return changes;

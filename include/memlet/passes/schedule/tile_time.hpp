@@ -1,7 +1,7 @@
 #pragma once
 
 // Time tiling. Where every map of a loop touches only rows within a constant distance of the one that it writes, a few
-// trips at a time go over the rows together, each map just far enough behind the others, so that a row comes from
+// iterations at a time go over the rows together, each map just far enough behind the others, so that a row comes from
 // memory once for all of them. Each thread takes a band of rows, which narrows from map to map; the wedges left between
 // the bands are filled afterwards.
 
@@ -19,7 +19,7 @@ inline constexpr std::int64_t max_skew = 8;
 /// More maps in a block gain little, and widen the wedges.
 inline constexpr std::int64_t max_maps_per_block = 16;
 /// With the branches, and the maps that write only a border, which take little time.
-inline constexpr int max_nodes_per_trip = 28;
+inline constexpr int max_nodes_per_iteration = 28;
 /// What one thread's wave may span, and what one of its steps should.
 inline constexpr std::int64_t bytes_per_wave = 4 << 20;
 inline constexpr std::int64_t bytes_per_step = 128 << 10;
@@ -36,14 +36,14 @@ public:
 
     /// How many rows short of one edge of a band each map must stop, so that all that it depends on is inside.
     struct margins {
-        list<std::int64_t> of_map; // in the first trip
+        list<std::int64_t> of_map; // in the first iteration
         std::int64_t per_trip = 0;
     };
 
     list<rows> of_map; // a branch has none
     int sweeps = 0;    // the maps that write more than a border
     margins top, bottom;
-    std::int64_t skew = 0; // the most that one trip adds to a margin; 0 if there is no such bound
+    std::int64_t skew = 0; // the most that one iteration adds to a margin; 0 if there is no such bound
     affine row_bytes;
 
     constexpr row_structure(graph& g, int loop) : g_(g), row_axis_(g.arrays.size()) {
@@ -143,9 +143,9 @@ class time_tiler {
         affine begin, end;
     };
 
-    constexpr affine at_least_one(affine form) { return symbols_.max({1}, form); }
+    constexpr affine at_least_one(affine expr) { return symbols_.max({1}, expr); }
 
-    /// A local of one trip must now outlast many, so a map with no points starts its life before the loop.
+    /// A local of one iteration must now outlast many, so a map with no points starts its life before the loop.
     constexpr void start_locals_early(int loop) {
         const list<usage> uses = usage_of_arrays(g_);
         for (int n = loop + 1; n < end_of(g_, loop); ++n) {
@@ -163,19 +163,20 @@ class time_tiler {
         return symbols_.counter(slot, count);
     }
 
-    /// The trips of one block, with each map on the rows that `rows_at` gives for its top and bottom margins.
-    template <class RowsAt> constexpr void add_trips(int deeper, const RowsAt& rows_at) {
+    /// The iterations of one block, with each map on the rows that `rows_at` gives for its top and bottom margins.
+    template <class RowsAt> constexpr void add_iterations(int deeper, const RowsAt& rows_at) {
         const affine done = symbols_.multiply(block_, block_length_);
-        const affine trip = open_loop(symbols_.min(block_length_, symbols_.subtract(loop_.counts[0], done)), deeper);
+        const affine iteration =
+            open_loop(symbols_.min(block_length_, symbols_.subtract(loop_.counts[0], done)), deeper);
         for (int n = 0; n < found_.of_map.size(); ++n) {
             const row_structure::rows& own = found_.of_map[n];
-            const span wanted = rows_at(symbols_.add({found_.top.of_map[n]}, trip, found_.top.per_trip),
-                                        symbols_.add({found_.bottom.of_map[n]}, trip, found_.bottom.per_trip));
+            const span wanted = rows_at(symbols_.add({found_.top.of_map[n]}, iteration, found_.top.per_trip),
+                                        symbols_.add({found_.bottom.of_map[n]}, iteration, found_.bottom.per_trip));
             const affine skipped = symbols_.max({}, symbols_.subtract(wanted.begin, own.first));
             const affine count = symbols_.max(
                 {}, symbols_.subtract(symbols_.min(own.count, symbols_.subtract(wanted.end, own.first)), skipped));
             substitution changes;
-            changes.bind_counter(loop_.counter, symbols_.add(done, trip));
+            changes.bind_counter(loop_.counter, symbols_.add(done, iteration));
             if (own.axis != none) changes.bind(own.axis, symbols_.add(skipped, symbols_.variable(own.axis)));
             node map = rewritten(g_, g_.nodes[first_map_ + n], changes, stay);
             map.depth += deeper;
@@ -201,7 +202,8 @@ public:
         // A band must hold the wedges on both its sides, and is best much taller.
         const affine bands = at_least_one(symbols_.min(symbols_.threads(), symbols_.floor_div(rows, {4 * per_trip})));
         const affine height = symbols_.floor_div(rows, bands);
-        // Short bands take wider wedges, as their threads meet more often.
+        // Threads meet once for each block of iterations. A short band has little work between meetings, so it gets
+        // relatively longer blocks, at the price of wider wedges.
         const affine widest_wedge =
             symbols_.min(symbols_.floor_div(height, {8}), symbols_.add(symbols_.floor_div(height, {16}), {4}));
         const affine affordable = symbols_.min(widest_wedge, symbols_.floor_div({bytes_per_wave}, row_bytes));
@@ -226,7 +228,7 @@ public:
         const affine open_end = symbols_.multiply(symbols_.max(is_last, in_wedge), rows);
         const affine front =
             symbols_.add(top, symbols_.add(symbols_.multiply(wave, step), symbols_.multiply(in_wedge, height)));
-        add_trips(4, [&](affine lead, affine lag) {
+        add_iterations(4, [&](affine lead, affine lag) {
             const affine begin = symbols_.multiply(narrows_at_top, symbols_.add(top, lead));
             const affine end = symbols_.max(symbols_.subtract(symbols_.add(top, height), lag), open_end);
             const affine behind = symbols_.subtract(front, lag);
@@ -252,7 +254,7 @@ constexpr bool may_tile_time(const graph& g, int position) {
         return false;
     for (int n = end_of(g, position) - 1; n > position; --n)
         if (g.nodes[n].writes() && !is_small(g.nodes[n].counts, 1 << 16))
-            return end_of(g, position) - position - 1 <= max_nodes_per_trip;
+            return end_of(g, position) - position - 1 <= max_nodes_per_iteration;
     return false;
 }
 

@@ -16,7 +16,7 @@ constexpr dtype type_of_totals(int combiner, dtype terms) {
     return terms == dtype::float32 ? dtype::float64 : terms == dtype::complex64 ? dtype::complex128 : terms;
 }
 
-constexpr int identity_step(tasklet_builder& builder, int combiner, dtype type) {
+constexpr int identity_instruction(tasklet_builder& builder, int combiner, dtype type) {
     const bool is_min = combiner == ops::code<ops::min>;
     if (is_min || combiner == ops::code<ops::max>) {
         // An infinity saturates to the end of an integer type.

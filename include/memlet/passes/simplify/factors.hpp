@@ -1,6 +1,6 @@
 #pragma once
 
-// A step of a tasklet, seen as a product.
+// An instruction of a tasklet, seen as a product.
 
 #include <memlet/graph/graph.hpp>
 #include <memlet/transform/tasklet_builder.hpp>
@@ -11,7 +11,7 @@
 namespace memlet::detail::passes {
 
 struct factorisation {
-    list<int> invariant; // steps that depend on no axis
+    list<int> invariant; // instructions that depend on no axis
     list<int> varying;
     bool negated = false;
 };
@@ -19,10 +19,10 @@ struct factorisation {
 /// Moving a factor changes no integer, but it may take a real out of range.
 constexpr bool is_exact(dtype type) { return kind_of(type) <= number_kind::integer; }
 
-/// Whether a step is a product of reals that only scales one of its operands: the other has no further axis, and none
-/// that is `summed`. Users write such a scale to keep a sum in range, so it must stay where it is.
+/// Whether an instruction is a product of reals that only scales one of its operands: the other has no further axis,
+/// and none that is `summed`. Users write such a scale to keep a sum in range, so it must stay where it is.
 constexpr bool is_scaling(const tasklet& body, int id, bit_set summed, int depth = 6) {
-    const step& entry = body[id];
+    const instruction& entry = body[id];
     if (!entry.is(ops::code<ops::multiply>) || is_exact(entry.type) || depth == 0) return false;
     for (const int side : {0, 1}) {
         const bit_set scale = body[entry.operands[side]].axes;
@@ -39,7 +39,7 @@ constexpr bool is_scaling(const tasklet& body, int id, bit_set summed, int depth
 template <std::predicate<int> KeptWhole>
 constexpr void factorise(const tasklet& body, int id, factorisation& product, const KeptWhole& kept_whole,
                          int depth = 6) {
-    const step& entry = body[id];
+    const instruction& entry = body[id];
     if (entry.axes == 0) {
         product.invariant.push(id);
     } else if (depth > 0 && entry.is(ops::code<ops::multiply>) && !kept_whole(id)) {
@@ -59,12 +59,12 @@ constexpr factorisation all_factors(const tasklet& body, int id) {
     return product;
 }
 
-/// Whether a step of a map's term counts as one factor: it is a scaled array, or a product with other readers.
+/// Whether an instruction of a map's term counts as one factor: it is a scaled array, or a product with other readers.
 constexpr bool is_one_factor(const node& map, int id) {
     return (id + 1 < map.body.size() && map.body[id].is_rounded) || is_scaling(map.body, id, map.reduced);
 }
 
-/// The product of some steps that stand in `builder` at `ids`.
+/// The product of some instructions that stand in `builder` at `ids`.
 constexpr int product_of(tasklet_builder& builder, const list<int>& ids, const list<int>& factors, dtype type) {
     int product = factors.empty() ? builder.number(1, type) : ids[factors[0]];
     for (int n = 1; n < factors.size(); ++n) product = builder.apply<ops::multiply>(product, ids[factors[n]]);

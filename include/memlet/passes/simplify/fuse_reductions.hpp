@@ -11,9 +11,9 @@ namespace memlet::detail::passes {
 constexpr bool accumulate_in_place(graph& g, list<usage>& uses, int position) {
     const node& update = g.nodes[position];
     if (!update.is_plain_map() || update.body.size() != 3) return false;
-    const step& first = update.body[0];
-    const step& second = update.body[1];
-    if (first.kind != step_kind::read || second.kind != step_kind::read) return false;
+    const instruction& first = update.body[0];
+    const instruction& second = update.body[1];
+    if (first.kind != instruction_kind::read || second.kind != instruction_kind::read) return false;
     if ((first.code == update.write) == (second.code == update.write)) return false;
     redirected_producer producer =
         redirect_producer(g, uses, position, first.code == update.write ? second.code : first.code);

@@ -9,7 +9,7 @@ namespace memlet::detail::passes {
 
 constexpr int products_along(const tasklet& body, int axis) {
     int count = 0;
-    for (const step& entry : body) count += entry.is(ops::code<ops::multiply>) && has(entry.axes, axis) ? 1 : 0;
+    for (const instruction& entry : body) count += entry.is(ops::code<ops::multiply>) && has(entry.axes, axis) ? 1 : 0;
     return count;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// What every trip of a loop would compute alike is computed once, before the loop: a whole map, or a costly part of
-// one.
+// What every iteration of a loop would compute alike is computed once, before the loop: a whole map, or a costly part
+// of one.
 
 #include <memlet/analysis/dependence.hpp>
 #include <memlet/transform/edit.hpp>
@@ -17,15 +17,16 @@ public:
         : g_(g), varying_(counters_in(g, {loop, end_of(g, loop)}) | reads_data | may_throw),
           written_(arrays_written_in(g, body_of(g, loop))) {}
 
-    constexpr bool holds_for(affine form) const { return (g_.symbols.context(form) & varying_) == 0; }
+    constexpr bool holds_for(affine expr) const { return (g_.symbols.context(expr) & varying_) == 0; }
 
-    /// For each step of a map whose counts are invariant, whether it is too. The loop may not run at all, and the
-    /// checks of its accesses then say nothing, so a read must be provably inside its array.
-    constexpr list<bool> of_steps(const node& map) const {
+    /// For each instruction of a map whose counts are invariant, whether it is too. The loop may not run at all, and
+    /// the checks of its accesses then say nothing, so a read must be provably inside its array.
+    constexpr list<bool> of_instructions(const node& map) const {
         list<bool> fixed(map.body.size());
         for (int n = 0; n < map.body.size(); ++n) {
-            const step& entry = map.body[n];
-            fixed[n] = entry.kind == step_kind::read ? is_fixed_read(entry.code, map.counts) : holds_for(entry.value);
+            const instruction& entry = map.body[n];
+            fixed[n] =
+                entry.kind == instruction_kind::read ? is_fixed_read(entry.code, map.counts) : holds_for(entry.value);
             for (const int operand : entry.operands) fixed[n] = fixed[n] && (operand == none || fixed[operand]);
         }
         return fixed;
@@ -33,7 +34,7 @@ public:
 
 private:
     constexpr bool is_fixed_read(int memlet, const loop_counts& counts) const {
-        const access entry = g_.memlets[memlet];
+        const memlet_entry entry = g_.memlets[memlet];
         if (written_[entry.array] || (entry.context & varying_) != 0) return false;
         for (int axis = 0; axis < entry.subscripts.size; ++axis) {
             const affine last = g_.symbols.add(g_.arrays[entry.array].extents[axis], {-1});
@@ -49,7 +50,7 @@ private:
     list<bool> written_;
 };
 
-/// The loop that the node at `position` runs in on every trip, or `none`.
+/// The loop that the node at `position` runs in on every iteration, or `none`.
 constexpr int loop_around(const graph& g, int position) {
     const int scope = parent_of(g, position);
     if (scope == none || g.nodes[scope].kind != node_kind::branch) return scope;
@@ -59,13 +60,13 @@ constexpr int loop_around(const graph& g, int position) {
     return is_while_body ? outer : none;
 }
 
-/// The costliest invariant step that is worth a map of its own, or `none`.
-constexpr int step_to_hoist(const node& map, const list<bool>& fixed) {
+/// The costliest invariant instruction that is worth a map of its own, or `none`.
+constexpr int instruction_to_hoist(const node& map, const list<bool>& fixed) {
     int best = none;
     int most = min_hoisted_cost;
     for (int n = 0; n < map.body.size() && map.counts.size <= max_rank; ++n) {
-        if (!fixed[n] || map.body[n].kind != step_kind::apply) continue;
-        if (const int cost = cost_of_step(map.body, n); cost > most) best = n, most = cost;
+        if (!fixed[n] || map.body[n].kind != instruction_kind::apply) continue;
+        if (const int cost = cost_of_instruction(map.body, n); cost > most) best = n, most = cost;
     }
     return best;
 }
@@ -78,12 +79,12 @@ constexpr int hoist_once(graph& g, int position) {
     node& map = g.nodes[position];
     for (const affine& count : map.counts)
         if (!invariant.holds_for(count)) return none;
-    const list<bool> fixed = invariant.of_steps(map);
+    const list<bool> fixed = invariant.of_instructions(map);
     const int target = g.target_of(map);
     int writers = 0;
     for (const node& entry : g.nodes) writers += g.writes_to(entry, target) ? 1 : 0;
     bool is_whole = fixed.back() && writers == 1 && g.arrays[target].where == storage::transient && !map.accumulates;
-    for (const affine& form : g.memlets[map.write].subscripts) is_whole = is_whole && invariant.holds_for(form);
+    for (const affine& expr : g.memlets[map.write].subscripts) is_whole = is_whole && invariant.holds_for(expr);
     for (const affine& extent : g.arrays[target].extents) is_whole = is_whole && invariant.holds_for(extent);
 
     list<node> moved;
@@ -91,9 +92,9 @@ constexpr int hoist_once(graph& g, int position) {
         moved.push(map);
         map.kind = node_kind::removed;
     } else {
-        const int id = is_rectangular(g, map) && map.is_plain_map() ? step_to_hoist(map, fixed) : none;
+        const int id = is_rectangular(g, map) && map.is_plain_map() ? instruction_to_hoist(map, fixed) : none;
         if (id == none) return none;
-        moved.push(extract_step(g, map, id));
+        moved.push(extract_instruction(g, map, id));
     }
     moved[0].depth = g.nodes[loop].depth;
     splice(g, loop, loop, moved);

@@ -12,9 +12,9 @@ namespace memlet::detail::passes {
 enum class reader_kinds : std::uint8_t { element_wise, with_reductions };
 
 /// Larger tasklets spill registers and compile slowly, and a group joins their maps in cache anyway.
-inline constexpr int max_fused_steps = 160;
+inline constexpr int max_fused_instructions = 160;
 /// Where the schedule asks for it.
-inline constexpr int max_forced_steps = 640;
+inline constexpr int max_forced_instructions = 640;
 
 /// One of the two is `none`.
 struct verdict {
@@ -33,8 +33,8 @@ struct readership {
         for (const int position : readers) {
             const node& reader = g.nodes[position];
             int size = reader.body.size();
-            for (const step& entry : reader.body) {
-                if (entry.kind != step_kind::read || g.array_of(entry.code) != g.target_of(producer)) continue;
+            for (const instruction& entry : reader.body) {
+                if (entry.kind != instruction_kind::read || g.array_of(entry.code) != g.target_of(producer)) continue;
                 ++sites;
                 size += producer.body.size();
                 repeats = repeats || determined_axes(g, entry.code) != reader.all_axes();
@@ -51,7 +51,7 @@ constexpr verdict weigh_inlining(const graph& g, const node& producer, const rea
     const auto because = [](motive gain) { return verdict{obstacle::none, gain}; };
     if (transient.wanted == wish::kept) return {obstacle::kept};
     if (users.has_library) return {obstacle::library_operand};
-    if (users.largest_tasklet > (transient.wanted == wish::inlined ? max_forced_steps : max_fused_steps))
+    if (users.largest_tasklet > (transient.wanted == wish::inlined ? max_forced_instructions : max_fused_instructions))
         return {obstacle::large_tasklet};
     const bool is_trivial = producer.body.size() == 1 || producer.body.back().axes == 0;
     if (transient.pinned) return {obstacle::exact_bits};

@@ -48,8 +48,8 @@ private:
     constexpr bool only_adds(const node& user) const {
         if (user.kind != node_kind::map || g_.memlets[user.write].axes != 0 || user.ordered != 0) return false;
         if (!user.accumulates) return sum_in(g_, user).combiner != none;
-        for (const step& entry : user.body)
-            if (entry.kind == step_kind::read && g_.array_of(entry.code) == g_.target_of(user)) return false;
+        for (const instruction& entry : user.body)
+            if (entry.kind == instruction_kind::read && g_.array_of(entry.code) == g_.target_of(user)) return false;
         return user.combiner == ops::code<ops::add>;
     }
 
@@ -57,7 +57,7 @@ private:
     constexpr bool moves_on(int memlet, bit_set varying) const {
         const node& loop = g_.nodes[loop_];
         for (const affine& subscript : g_.memlets[memlet].subscripts)
-            if (loop.kind == node_kind::loop && growth_per_trip(g_.symbols, subscript, loop.counter, varying) != 0)
+            if (loop.kind == node_kind::loop && growth_per_iteration(g_.symbols, subscript, loop.counter, varying) != 0)
                 return true;
         return false;
     }
@@ -79,8 +79,8 @@ private:
         const int target = is_one_element ? element : g_.memlet_at(array, coordinates(g_.memlets[totals].subscripts));
         tasklet_builder builder(g_);
         list<node> nodes;
-        nodes.push(
-            map_at(depth_, line, box, totals, builder.finish(identity_step(builder, ops::code<ops::add>, wide))));
+        nodes.push(map_at(depth_, line, box, totals,
+                          builder.finish(identity_instruction(builder, ops::code<ops::add>, wide))));
         for (int n = loop_; n < body_.end; ++n) {
             node user = g_.nodes[n];
             if (user.writes() && g_.target_of(user) == array) {

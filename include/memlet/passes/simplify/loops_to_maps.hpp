@@ -1,7 +1,7 @@
 #pragma once
 
-// Loop to map. A loop whose trips are independent, or only add to the same elements, becomes one more axis of each map
-// in it, so that it can run on vectors and threads, fuse, and be lifted to a GEMM.
+// Loop to map. A loop whose iterations are independent, or only add to the same elements, becomes one more axis of each
+// map in it, so that it can run on vectors and threads, fuse, and be lifted to a GEMM.
 
 #include <memlet/analysis/dependence.hpp>
 #include <memlet/analysis/scattered_sums.hpp>
@@ -15,15 +15,15 @@ namespace memlet::detail::passes {
 /// Extents up to this add nothing that matters to the size of an array.
 inline constexpr int max_negligible_extent = 8;
 
-/// Whether a copy of `local` for each trip would be no larger than an array that the trips go through anyway, or would
-/// be fused away.
+/// Whether a copy of `local` for each iteration would be no larger than an array that the iterations go through anyway,
+/// or would be fused away.
 constexpr bool is_cheap_to_widen(graph& g, const usage& users, int local, node_range body, int slot) {
     coordinates wanted;
     for (const affine& extent : g.arrays[local].extents)
         if (!extent.is_constant() || extent.constant > max_negligible_extent) wanted.push(unclamped(g.symbols, extent));
     if (g.arrays[local].rank() == max_rank || g.is_sized_late(local)) return false;
     const auto covers = [&](int memlet) {
-        const access& entry = g.memlets[memlet];
+        const memlet_entry& entry = g.memlets[memlet];
         bit_set found = 0;
         for (int axis = 0; axis < entry.subscripts.size; ++axis) {
             if (has(g.symbols.context(entry.subscripts[axis]), slot)) continue;
@@ -43,8 +43,8 @@ constexpr bool is_cheap_to_widen(graph& g, const usage& users, int local, node_r
            g.nodes[users.readers[0]].depth == g.nodes[users.writers[0]].depth && !g.arrays[local].is_loaded;
 }
 
-/// Whether what trips pass on through an array survives running each node for all trips in turn: the array is touched
-/// only by updates of one kind, or only by one node that can take its points in order.
+/// Whether what iterations pass on through an array survives running each node for all iterations in turn: the array is
+/// touched only by updates of one kind, or only by one node that can take its points in order.
 constexpr bool survives_spreading(const graph& g, int array, const list<touch>& touches, int depth) {
     const auto combiner_of = [&g](const node& map) {
         return sum_in(g, map).combiner != none ? ops::code<ops::add> : update_in(g, map).combiner;
@@ -68,7 +68,7 @@ constexpr bool survives_spreading(const graph& g, int array, const list<touch>& 
 /// Whether `loop` could become maps if it held just `body`.
 constexpr bool can_spread(graph& g, const list<usage>& uses, int loop, node_range body) {
     const int slot = g.nodes[loop].counter;
-    // Where counts follow the counter, each trip is better off choosing its own loop order.
+    // Where counts follow the counter, each iteration is better off choosing its own loop order.
     for (int n = body.begin; n < body.end; ++n) {
         const node& entry = g.nodes[n];
         if (entry.kind == node_kind::check || entry.kind == node_kind::library || entry.counts.size == max_axes)
@@ -109,28 +109,28 @@ constexpr void settle_new_axis(graph& g, node& map, bool is_carried) {
 
 constexpr void spread_loop(graph& g, const list<usage>& uses, int loop) {
     const node_range body = body_of(g, loop);
-    const affine trips = g.nodes[loop].counts[0];
+    const affine iterations = g.nodes[loop].counts[0];
     const list<int> carried = carried_arrays(g, uses, loop);
     substitution changes;
     changes.bind_counter(g.nodes[loop].counter, g.symbols.variable(0));
     for (int axis = 0; axis + 1 < max_axes; ++axis) changes.bind(axis, g.symbols.variable(axis + 1));
-    const auto with_first = [](affine first, auto& forms) {
-        for (int n = forms.size++; n > 0; --n) forms[n] = forms[n - 1];
-        forms[0] = first;
+    const auto with_first = [](affine first, auto& exprs) {
+        for (int n = exprs.size++; n > 0; --n) exprs[n] = exprs[n - 1];
+        exprs[0] = first;
     };
-    const auto widen = [&](access& place) {
+    const auto widen = [&](memlet_entry& place) {
         if (starts_in(g, uses, place.array, body)) with_first(g.symbols.variable(0), place.subscripts);
     };
     for (int n = body.begin; n < body.end; ++n) {
         const bool is_map = g.nodes[n].writes();
         if (is_map && starts_in(g, uses, g.target_of(g.nodes[n]), {n, n + 1})) {
             array& local = g.arrays[g.target_of(g.nodes[n])];
-            with_first(trips, local.extents);
+            with_first(iterations, local.extents);
             local.unit_axis = local.rank() - 1;
         }
         if (is_map) {
             node map = rewritten(g, g.nodes[n], changes, widen);
-            with_first(trips, map.counts);
+            with_first(iterations, map.counts);
             settle_new_axis(g, map, carried.contains(g.target_of(map)));
             g.nodes[n] = std::move(map);
         }

@@ -30,7 +30,7 @@ constexpr bool build_in_place(graph& g, list<usage>& uses, int position) {
         if (between.kind == node_kind::removed) continue;
         if (between.kind == node_kind::check || reads(g, between, target) || g.writes_to(between, target)) return false;
     }
-    const auto relocate = [&](access& place) {
+    const auto relocate = [&](memlet_entry& place) {
         if (place.array != source) return;
         const substitution axes = solve_axes(g, read, g.memlet_at(source, place.subscripts));
         place = g.memlets[renamed(g, copy.write, axes)];

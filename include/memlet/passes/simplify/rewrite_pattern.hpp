@@ -12,7 +12,7 @@
 
 namespace memlet::detail::passes {
 
-/// For each wildcard, the step that it stands for.
+/// For each wildcard, the instruction that it stands for.
 using bindings = small_list<int, max_wildcards>;
 
 /// In both tasklets, a read is the wildcard with the number in its `code`.
@@ -22,11 +22,12 @@ struct pattern_rule {
     bool (*holds)(const tasklet& body, const list<bool>& varies, const bindings& bound) = nullptr;
 };
 
-/// For each step, whether it may differ from point to point. The running value of a fold does, though it has no axis.
-constexpr list<bool> varying_steps(const graph& g, const node& map) {
+/// For each instruction, whether it may differ from point to point. The running value of a fold does, though it has no
+/// axis.
+constexpr list<bool> varying_instructions(const graph& g, const node& map) {
     list<bool> varies;
-    for (const step& entry : map.body) {
-        bool differs = entry.axes != 0 || (entry.kind == step_kind::read && map.ordered != 0 &&
+    for (const instruction& entry : map.body) {
+        bool differs = entry.axes != 0 || (entry.kind == instruction_kind::read && map.ordered != 0 &&
                                            g.array_of(entry.code) == g.target_of(map));
         for (const int operand : entry.operands) differs = differs || (operand != none && varies[operand]);
         varies.push(differs);
@@ -37,9 +38,9 @@ constexpr list<bool> varying_steps(const graph& g, const node& map) {
 class pattern_matcher {
 public:
     constexpr pattern_matcher(const pattern_rule& rule, const graph& g, const node& map)
-        : rule_(rule), body_(map.body), varies_(varying_steps(g, map)) {}
+        : rule_(rule), body_(map.body), varies_(varying_instructions(g, map)) {}
 
-    /// What the wildcards stand for if the rule applies at a step.
+    /// What the wildcards stand for if the rule applies at an instruction.
     constexpr std::optional<bindings> match_at(int id) const {
         bindings bound;
         while (bound.size < rule_.wildcards) bound.push(none);
@@ -58,10 +59,10 @@ private:
         while (!goals.empty()) {
             const goal next = goals.back();
             goals.pop();
-            const step& wanted = rule_.from[next.pattern];
-            const step& found = body_[next.found];
+            const instruction& wanted = rule_.from[next.pattern];
+            const instruction& found = body_[next.found];
             if (wanted.type != found.type) return {};
-            if (wanted.kind == step_kind::read) {
+            if (wanted.kind == instruction_kind::read) {
                 if (bound[wanted.code] != none && bound[wanted.code] != next.found) return {};
                 bound[wanted.code] = next.found;
             } else if (const std::optional<double> literal = literal_in(rule_.from, next.pattern)) {
@@ -70,7 +71,7 @@ private:
             } else if (wanted.kind != found.kind || wanted.code != found.code || wanted.value != found.value) {
                 return {};
             } else {
-                if (wanted.kind == step_kind::apply && ops::commutes(wanted.code)) {
+                if (wanted.kind == instruction_kind::apply && ops::commutes(wanted.code)) {
                     list<goal> swapped = goals;
                     swapped.push({wanted.operands[0], found.operands[1]});
                     swapped.push({wanted.operands[1], found.operands[0]});
@@ -106,9 +107,9 @@ constexpr int rewrite_pattern(graph& g, const pattern_rule& rule) {
                 continue;
             }
             list<int> made;
-            for (const step& entry : rule.to)
-                made.push(entry.kind == step_kind::read ? ids[(*bound)[entry.code]]
-                                                        : builder.copy(entry, made, unchanged));
+            for (const instruction& entry : rule.to)
+                made.push(entry.kind == instruction_kind::read ? ids[(*bound)[entry.code]]
+                                                               : builder.copy(entry, made, unchanged));
             ids.push(made.back());
             ++changes;
         }

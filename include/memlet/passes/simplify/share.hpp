@@ -21,8 +21,8 @@ constexpr void read_instead(graph& g, list<usage>& uses, int old_array, int new_
         node reader{g.nodes[position], {}};
         tasklet_builder builder(g);
         list<int> ids;
-        for (const step& entry : g.nodes[position].body) {
-            const bool moves = entry.kind == step_kind::read && g.array_of(entry.code) == old_array;
+        for (const instruction& entry : g.nodes[position].body) {
+            const bool moves = entry.kind == instruction_kind::read && g.array_of(entry.code) == old_array;
             ids.push(moves ? builder.read(g.memlet_at(new_array, g.memlets[entry.code].subscripts))
                            : builder.copy(entry, ids, unchanged));
         }
@@ -41,8 +41,8 @@ constexpr int share(graph& g) {
         if (sole_producer(g, uses, transient) != position) continue;
         // An equal map reads the same arrays, so only the other readers of one of them are candidates.
         int input = none;
-        for (const step& entry : later.body)
-            if (entry.kind == step_kind::read) input = g.array_of(entry.code);
+        for (const instruction& entry : later.body)
+            if (entry.kind == instruction_kind::read) input = g.array_of(entry.code);
         int twin = none;
         for (int n = 0; input != none && twin == none && n < uses[input].readers.size(); ++n) {
             const int earlier = uses[input].readers[n];

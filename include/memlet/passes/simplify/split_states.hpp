@@ -26,7 +26,7 @@ constexpr void split_state(graph& g, int loop, int cut) {
     splice(g, cut, cut, second);
 }
 
-/// Whether the nodes would gain by becoming maps: one alone that passes a value from trip to trip does not.
+/// Whether the nodes would gain by becoming maps: one alone that passes a value from iteration to iteration does not.
 constexpr bool is_worth_spreading(graph& g, const list<usage>& uses, int loop, node_range part) {
     if (!can_spread(g, uses, loop, part)) return false;
     const list<int> carried = carried_arrays(g, uses, part, written_touches(g, part), g.nodes[loop].counter);

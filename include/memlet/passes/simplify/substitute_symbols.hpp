@@ -9,38 +9,38 @@
 
 namespace memlet::detail::passes {
 
-/// Replaces each form in `range`, and in the extents of what is written there.
+/// Replaces each affine expression in `range`, and in the extents of what is written there.
 template <class FormFor>
-constexpr void replace_forms(graph& g, node_range range, bit_set within, const FormFor& form_for) {
+constexpr void replace_affines(graph& g, node_range range, bit_set within, const FormFor& expr_for) {
     for (int n = range.begin; n < range.end; ++n) {
         if ((context_of(g, g.nodes[n]) & within) == 0) continue;
-        g.nodes[n] = with_forms(g, g.nodes[n], form_for, stay);
+        g.nodes[n] = with_affines(g, g.nodes[n], expr_for, stay);
         for (const int memlet : g.nodes[n].outputs())
-            for (affine& extent : g.arrays[g.array_of(memlet)].extents) extent = form_for(extent);
+            for (affine& extent : g.arrays[g.array_of(memlet)].extents) extent = expr_for(extent);
     }
 }
 
-/// What the one writer of an integer puts there, if that is a form.
+/// What the one writer of an integer puts there, if that is an affine expression.
 constexpr bound value_written(graph& g, const node& writer, const list<bound>& known) {
     if (!writer.is_plain_map() || writer.counts.size != 0) return {};
-    list<affine> forms;
-    for (const step& entry : writer.body) {
-        bound form{entry.value, (g.symbols.context(entry.value) & ~any_counter) == 0};
-        if (entry.kind == step_kind::read) form = known[g.array_of(entry.code)];
-        if (entry.kind == step_kind::apply) {
+    list<affine> exprs;
+    for (const instruction& entry : writer.body) {
+        bound expr{entry.value, (g.symbols.context(entry.value) & ~any_counter) == 0};
+        if (entry.kind == instruction_kind::read) expr = known[g.array_of(entry.code)];
+        if (entry.kind == instruction_kind::apply) {
             affine operands[3];
-            for (int n = 0; n < 3 && entry.operands[n] != none; ++n) operands[n] = forms[entry.operands[n]];
-            // Values wrap where forms overflow, so only constant results are taken.
+            for (int n = 0; n < 3 && entry.operands[n] != none; ++n) operands[n] = exprs[entry.operands[n]];
+            // Values wrap where affine expressions overflow, so only constant results are taken.
             const checked_arithmetic before = g.symbols.checked;
-            form = form_of_operation(g.symbols, entry.code, operands[0], operands[1], operands[2]);
-            if (entry.type == dtype::boolean) form.value = g.symbols.differs(form.value, {});
-            form.known = form.known && !g.symbols.checked.overflowed && form.value.is_constant();
+            expr = affine_of_operation(g.symbols, entry.code, operands[0], operands[1], operands[2]);
+            if (entry.type == dtype::boolean) expr.value = g.symbols.differs(expr.value, {});
+            expr.known = expr.known && !g.symbols.checked.overflowed && expr.value.is_constant();
             g.symbols.checked = before;
         }
-        if (!form.known || (entry.type != dtype::int64 && entry.type != dtype::boolean)) return {};
-        forms.push(form.value);
+        if (!expr.known || (entry.type != dtype::int64 && entry.type != dtype::boolean)) return {};
+        exprs.push(expr.value);
     }
-    return {forms.back(), true};
+    return {exprs.back(), true};
 }
 
 constexpr int substitute_integers(graph& g) {
@@ -56,8 +56,8 @@ constexpr int substitute_integers(graph& g) {
         changes += known[id].known && g.arrays[id].is_loaded ? 1 : 0;
     }
     if (changes == 0) return 0;
-    replace_forms(g, {0, g.nodes.size()}, reads_data, [&](affine form) {
-        return g.symbols.replace_atoms(form, atom_kind::load, reads_data, [&](const atom& loaded) {
+    replace_affines(g, {0, g.nodes.size()}, reads_data, [&](affine expr) {
+        return g.symbols.replace_atoms(expr, atom_kind::load, reads_data, [&](const atom& loaded) {
             return known[loaded.tag].known ? known[loaded.tag].value : g.symbols.rebuilt(loaded, loaded.a, loaded.b);
         });
     });
@@ -71,18 +71,18 @@ constexpr int substitute_symbols(graph& g) {
         const node& scope = g.nodes[position];
         if (!scope.is_scope() || !scope.counts[0].is_constant()) continue;
         const bool repeats = scope.kind == node_kind::repeat;
-        const std::int64_t trips = scope.counts[0].constant;
-        if (trips > (repeats ? 0 : 1)) continue;
+        const std::int64_t iterations = scope.counts[0].constant;
+        if (iterations > (repeats ? 0 : 1)) continue;
         const node_range body = body_of(g, position);
         if (scope.kind == node_kind::loop) {
-            substitution first_trip;
-            first_trip.bind_counter(scope.counter, {});
-            replace_forms(g, body, bit(scope.counter),
-                          [&](affine form) { return g.symbols.substitute(form, first_trip); });
+            substitution first_iteration;
+            first_iteration.bind_counter(scope.counter, {});
+            replace_affines(g, body, bit(scope.counter),
+                            [&](affine expr) { return g.symbols.substitute(expr, first_iteration); });
         }
         for (int n = body.begin; n < body.end; ++n) {
             --g.nodes[n].depth;
-            if (!repeats && trips < 1) g.nodes[n].kind = node_kind::removed;
+            if (!repeats && iterations < 1) g.nodes[n].kind = node_kind::removed;
         }
         g.nodes[position].kind = node_kind::removed;
         ++changes;

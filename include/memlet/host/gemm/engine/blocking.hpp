@@ -86,20 +86,20 @@ private:
     static constexpr double near_bytes = 32768;
 
     /// Each thread copies or reads all of the operand that lacks the axis, and short shares of C meet in cache lines.
-    void cut_in(int ways) {
+    void cut_in(int strategies) {
         axis* best = nullptr;
         std::int64_t best_share = 0;
-        double least = ways;
+        double least = strategies;
         for (axes* group : {&plan_.batch, &plan_.m, &plan_.n}) {
             for (axis& along : *group) {
                 const int unit = &along == &plan_.n[0] ? (plan_.b_is_in_panels ? given_.width : given_.lanes)
                                  : group == &plan_.m && plan_.m.size == 1 ? given_.rows
                                                                           : 1;
-                const std::int64_t share = rounded_up(pieces_of(along.share, ways), unit);
+                const std::int64_t share = rounded_up(pieces_of(along.share, strategies), unit);
                 const double fraction = static_cast<double>(share) / static_cast<double>(along.share);
                 const double repeated = group == &plan_.batch ? 0 : group == &plan_.m ? 24 : 12;
                 const auto span = static_cast<double>(share * std::abs(along.strides.c) * given_.size);
-                const double cost = ways * fraction *
+                const double cost = strategies * fraction *
                                     (1 + (repeated / fraction / points_of(*group, &axis::share)) + (32 / (span + 32)));
                 if (share < along.share && cost < least) best = &along, best_share = share, least = cost;
             }

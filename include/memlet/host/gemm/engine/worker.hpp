@@ -33,11 +33,11 @@ public:
         for (axes* group : {&plan_.batch, &plan_.m, &plan_.n}) {
             for (axis& along : *group) {
                 if (along.share == along.count) continue;
-                const auto ways = static_cast<int>(pieces_of(along.count, along.share));
-                const std::int64_t first = part % ways * along.share;
+                const auto strategies = static_cast<int>(pieces_of(along.count, along.share));
+                const std::int64_t first = part % strategies * along.share;
                 origin_.add(along.strides, first);
                 along.count = std::min(along.share, along.count - first);
-                part /= ways;
+                part /= strategies;
             }
         }
         product_.a_rows = a_rows_, product_.c_rows = c_rows_, product_.panels = panels_;

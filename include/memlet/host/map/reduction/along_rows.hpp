@@ -14,7 +14,7 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 inline constexpr int rows_in_a_block = 4;
 
 /// Whether, as in a matrix-vector product, neighbouring rows have a whole row of input in common.
-template <class Map, class... Steps> constexpr bool shares_a_row(plan::tasklet<Steps...> body) {
+template <class Map, class... Instructions> constexpr bool shares_a_row(plan::tasklet<Instructions...> body) {
     constexpr int inner = Map::depth - 1;
     if constexpr (inner < 1 || Map::reduced != bit(inner)) {
         return false;
@@ -24,7 +24,7 @@ template <class Map, class... Steps> constexpr bool shares_a_row(plan::tasklet<S
         using length = count_of_axis<Map, inner>;
         return Map::body::cost <= short_tasklet && Map::unrolling == 0 && length::axes == 0 &&
                !has_irregular_read<Map>(body) && !(rows::is_constant && rows::constant < rows_in_a_block) &&
-               std::max({(Steps::operands.size == 0 && (Steps::axes & last_two) == bit(inner))...});
+               std::max({(Instructions::operands.size == 0 && (Instructions::axes & last_two) == bit(inner))...});
     }
 }
 
@@ -105,15 +105,15 @@ private:
             row<Map, Frame> source(frame, part, point);
             const interleaving route = interleaving_for<Map, chains>(length);
             std::int64_t along = 0;
-            for (std::int64_t left = route.trips; left > 0;) {
-                const std::int64_t trips = is_blocked && left > block ? block : left;
-                for (const std::int64_t stop = along + (trips * route.step); along < stop; along += route.step)
+            for (std::int64_t left = route.iterations; left > 0;) {
+                const std::int64_t iterations = is_blocked && left > block ? block : left;
+                for (const std::int64_t stop = along + (iterations * route.step); along < stop; along += route.step)
                     ((sums[Chain] = combined(sums[Chain], source.template result<true>(along + (Chain * route.gap)))),
                      ...);
-                count_terms(trips);
-                left -= trips;
+                count_terms(iterations);
+                left -= iterations;
             }
-            along = route.trips * chains * lanes;
+            along = route.iterations * chains * lanes;
             for (; chains > 1 && along + lanes <= length; along += lanes)
                 sums[0] = combined(sums[0], source.template result<true>(along));
             if (lanes > 1 && along < length) {
