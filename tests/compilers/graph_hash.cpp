@@ -57,7 +57,7 @@ template <const auto& Kernel> constexpr std::uint64_t hash_of() {
     for (const auto& entry : graph.terms) add(entry.hash());
     for (const auto& entry : graph.atoms) add(entry.hash());
     for (const auto& entry : graph.memlets) add(entry.hash());
-    for (const auto& entry : graph.steps) add(entry.hash());
+    for (const auto& entry : graph.instructions) add(entry.hash());
     for (const auto& entry : graph.nodes) add(entry.write);
     for (const auto& entry : graph.checks) add(entry.value.terms);
     return hash;

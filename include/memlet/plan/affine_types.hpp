@@ -133,7 +133,7 @@ template <class G, int Code> constexpr auto operation_of() {
 }
 
 template <class G, int Id> constexpr auto step_of() {
-    constexpr instruction source = G::value.steps[Id];
+    constexpr instruction source = G::value.instructions[Id];
     using T = type_of<source.type>;
     if constexpr (source.kind == instruction_kind::constant) {
         return constant<T, source.value.constant>{};
