@@ -81,28 +81,29 @@ template <class Frame> struct scalar_machine {
 
 MEMLET_EITHER_SIDE
 template <std::size_t Position, class Leaf, class Registers, class Machine>
-MEMLET_HOST_DEVICE MEMLET_INLINE void run_step(Leaf leaf, Registers& values, const Machine& machine) {
+MEMLET_HOST_DEVICE MEMLET_INLINE void run_instruction(Leaf leaf, Registers& values, const Machine& machine) {
     get<Position>(values) = machine.template fetch<Position>(leaf);
 }
 
 MEMLET_EITHER_SIDE
 template <std::size_t Position, class Op, class T, bit_set Axes, int... Operands, class Registers, class Machine>
-MEMLET_HOST_DEVICE MEMLET_INLINE void run_step(operation<Op, T, Axes, Operands...>, Registers& values,
-                                               const Machine& machine) {
+MEMLET_HOST_DEVICE MEMLET_INLINE void run_instruction(operation<Op, T, Axes, Operands...>, Registers& values,
+                                                      const Machine& machine) {
     get<Position>(values) = machine.template apply<Op, T>(get<static_cast<std::size_t>(Operands)>(values)...);
 }
 
 MEMLET_EITHER_SIDE
 template <std::size_t Position, class Memlet, int Operand, class Registers, class Machine>
-MEMLET_HOST_DEVICE MEMLET_INLINE void run_step(write<Memlet, Operand>, Registers& values, const Machine& machine) {
+MEMLET_HOST_DEVICE MEMLET_INLINE void run_instruction(write<Memlet, Operand>, Registers& values,
+                                                      const Machine& machine) {
     machine.template store<Position>(Memlet{}, get<static_cast<std::size_t>(Operand)>(values));
 }
 
 struct skipped_instruction {};
 
 template <std::size_t Position, class Registers, class Machine>
-MEMLET_HOST_DEVICE MEMLET_INLINE void run_step(skipped_instruction, Registers& /*values*/, const Machine& /*machine*/) {
-}
+MEMLET_HOST_DEVICE MEMLET_INLINE void run_instruction(skipped_instruction, Registers& /*values*/,
+                                                      const Machine& /*machine*/) {}
 
 // Choices of instructions to run.
 
@@ -137,7 +138,7 @@ struct evaluator<tasklet<Instructions...>, std::index_sequence<Position...>> {
     MEMLET_HOST_DEVICE MEMLET_INLINE static void run(Registers& values, const Machine& machine) {
         // A list rather than a fold, which Clang limits to 256 operands. All skipped instructions share one instance.
         [[maybe_unused]] const bool done[] = {
-            (run_step<Choice::template includes<Position, Instructions> ? Position : 0>(
+            (run_instruction<Choice::template includes<Position, Instructions> ? Position : 0>(
                  std::conditional_t<Choice::template includes<Position, Instructions>, Instructions,
                                     skipped_instruction>{},
                  values, machine),

@@ -52,7 +52,7 @@ template <class Map> class short_rows {
         }
     };
 
-    template <bool Varying> struct steps_down {
+    template <bool Varying> struct instructions_down {
         template <std::size_t, class Instruction>
         static constexpr bool includes = ((Instruction::axes & (bit(down) | bit(far))) != 0) == Varying;
     };
@@ -94,14 +94,14 @@ template <class Map> class short_rows {
                                         const std::int64_t* point, column along) {
         using evaluator = plan::evaluator<plan::tasklet<Instructions...>>;
         typename evaluator::scalars invariants;
-        evaluator::template run<steps_down<false>>(invariants, plan::scalar_machine<Frame>{frame, point});
+        evaluator::template run<instructions_down<false>>(invariants, plan::scalar_machine<Frame>{frame, point});
         plan::registers<simd::pack<typename Instructions::type, lanes>...> values;
         [&]<std::size_t... At>(std::index_sequence<At...>) MEMLET_INLINE_LAMBDA {
             [[maybe_unused]] const bool done[] = {
-                (steps_down<true>::template includes<At, Instructions> ||
+                (instructions_down<true>::template includes<At, Instructions> ||
                  (plan::get<At>(values) = simd::broadcast<lanes>(plan::get<At>(invariants)), true))...};
         }(std::index_sequence_for<Instructions...>{});
-        evaluator::template run<steps_down<true>>(values, machine<Frame>{frame, point, along});
+        evaluator::template run<instructions_down<true>>(values, machine<Frame>{frame, point, along});
         return plan::get<sizeof...(Instructions) - 1>(values);
     }
 
