@@ -22,7 +22,7 @@ template <int Radius> graph stencil_chain() {
 TEST_CASE("halos add up along a chain, as far as the cap") {
     const graph near = stencil_chain<2>();
     CHECK(count_of(near, storage::transient) == 0);
-    CHECK(near.nodes[1].halo_along(0) == reach{0, 6});
+    CHECK(near.nodes[1].halo_along(0) == halo{0, 6});
     CHECK(near.nodes[2].halo_along(0) == reach{0, 4});
     CHECK(declined(near, attempt::inlining, obstacle::costly));
 
@@ -46,8 +46,8 @@ TEST_CASE("element-wise statements with several targets are one loop that reads 
         z = e * y;
     });
     REQUIRE(g.nodes[0].is_jammed());
-    CHECK(std::ranges::count(g.nodes[0].body, instruction_kind::read, &step::kind) == 1);
-    CHECK(std::ranges::count(g.nodes[0].body, instruction_kind::write, &step::kind) == 1);
+    CHECK(std::ranges::count(g.nodes[0].body, instruction_kind::read, &instruction::kind) == 1);
+    CHECK(std::ranges::count(g.nodes[0].body, instruction_kind::write, &instruction::kind) == 1);
 }
 
 TEST_CASE("an update from a pivot's row and column copies only those") {

@@ -329,10 +329,11 @@ struct graph {
     /// Records a decision about a map.
     constexpr void note(const node& map, attempt tried, obstacle reason, motive gain = motive::none, int array = none) {
         const instruction& last = map.body.back();
-        const int operation = map.combiner != none                   ? map.combiner
-                              : last.kind == instruction_kind::apply ? last.code
-                                                                     : none;
-        remarks.push_unique({tried, reason, map.line, array, gain, operation, map.combiner != none});
+        const int operation = map.combiner != none                                                        ? map.combiner
+                              : last.kind == instruction_kind::apply && last.code != ops::code<ops::cast> ? last.code
+                                                                                                          : none;
+        remarks.push_unique(
+            {tried, reason, map.line, array, gain, operation, map.combiner != none, map.kind == node_kind::library});
     }
 
     /// False spares a graph without loops or data in its affine expressions the search for them.

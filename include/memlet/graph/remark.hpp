@@ -68,6 +68,7 @@ struct remark {
     motive gain = motive::none;
     int operation = -1; // of a map: its last, or its combiner
     bool is_reduction = false;
+    bool is_library = false;
 
     constexpr bool operator==(const remark&) const = default;
 };

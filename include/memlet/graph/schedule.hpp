@@ -66,7 +66,7 @@ struct extension {
     // For a rewrite.
     int after = none; // the pass that it follows, or `before_passes`
     int (*rewrite)(graph&) = nullptr;
-    int (*rewrite_program)(program&) = nullptr;
+    int (*rewrite_program)(program&, const list<bool>& may_match) = nullptr;
     int changes = 0; // how many it has made
 };
 

@@ -67,7 +67,8 @@ inline list<std::string> statements_of(const printer& print, const node& writer)
         library::visit(writer.library,
                        [&](auto kind) { input_names = kind.input_names, output_name = kind.output_name; });
         for (int n = 0; n < writer.inputs.size; ++n)
-            statement.append(input_names[n]).append(" = ").append(instructions[writer.inputs[n]]).append(", ");
+            if (!input_names[n].empty())
+                statement.append(input_names[n]).append(" = ").append(instructions[writer.inputs[n]]).append(", ");
         statement.append(output_name).append(" = ").append(target);
         for (const int memlet : writer.more_writes) statement.append(" and ").append(print.memlet(memlet));
         if (library::gemm::is(writer) && !library::gemm::scales(writer))

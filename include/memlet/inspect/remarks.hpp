@@ -64,7 +64,8 @@ inline std::string motive_text(motive gain) {
 inline std::string outcome_text(const subject& shown, const remark& note) {
     const bool is_made = note.reason == obstacle::none;
     const std::string operation = note.operation == none ? "" : shown.name_of_operation(note.operation);
-    const std::string map = operation.empty()   ? "a map"
+    const std::string map = note.is_library     ? "the library node"
+                            : operation.empty() ? "a map"
                             : note.is_reduction ? "the reduction by " + operation
                                                 : "the map that ends in " + operation;
     switch (note.tried) {

@@ -164,14 +164,14 @@ private:
             return true;
     }
 
-    static constexpr int run(program& code) {
+    static constexpr int run(program& code, const list<bool>& may_match) {
         program with_rule = code;
         const program_rule rule = trace(with_rule, std::make_integer_sequence<int, count>{});
         // A user's node in the rule has given way to an expansion with statements, which no pattern can hold.
         if (with_rule.statements.size() != code.statements.size() ||
             (wildcards_in(with_rule, rule.from) | wildcards_in(with_rule, rule.to)) != first_bits(count))
             return 0;
-        const int changes = program_rewriter(with_rule, rule).changes;
+        const int changes = program_rewriter(with_rule, rule, may_match).changes;
         if (changes > 0) code = std::move(with_rule);
         return changes;
     }

@@ -26,6 +26,20 @@ constexpr graph lower_as_it_stands(const program& code) {
     return empty;
 }
 
+/// For each expression, whether a wildcard may stand for it; nothing if the program has a mistake. What holds for plain
+/// arrays need not for one that narrows its neighbours to a stencil's interior, or that is stretched to their extents.
+constexpr list<bool> plain_expressions(const program& code) {
+    lowering_context context(code);
+    const inference known(context);
+    list<bool> plain;
+    for (int id = 0; id < code.expressions.size() && !context.failed(); ++id) {
+        plain.push(true);
+        for (const axis_shape& axis : known.facts[id].shape)
+            plain[id] = plain[id] && !axis.is_partial() && !axis.extent.is(1);
+    }
+    return plain;
+}
+
 /// Applies the user's rules over whole arrays first. If the program has a mistake, the graph holds only that.
 constexpr graph lower(const program& code) {
     list<int> rules;
@@ -34,7 +48,9 @@ constexpr graph lower(const program& code) {
     if (rules.empty() || code.diagnosed.kind != diagnostic_kind::none) return lower_as_it_stands(code);
     program rewritten = code;
     for (const int n : rules) {
-        const int changes = code.asked.extensions[n].rewrite_program(rewritten);
+        const list<bool> plain = plain_expressions(rewritten);
+        if (plain.empty()) break;
+        const int changes = code.asked.extensions[n].rewrite_program(rewritten, plain);
         rewritten.asked.extensions[n].changes = changes;
     }
     return lower_as_it_stands(rewritten);

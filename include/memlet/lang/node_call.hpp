@@ -98,21 +98,24 @@ template <name_literal Name, class... Operands> class node_call {
             return ((std::tuple_element_t<N, all>::traits.rank == rank_of<N>) && ...);
     }
 
-    /// Each result is held to the shape that `extents` gives, so it is the same however the node runs.
+    template <class Operand> using whole = expr<tags::handle<Operand::traits.value, Operand::traits.rank>>;
+
+    /// Operands and results are whole arrays with the shapes that `run` sees, so both give the same.
     template <std::size_t... N>
     static constexpr id_list expanded(program& code, const id_list& all_shapes, std::index_sequence<N...> results,
                                       const Operands&... operands) {
-        using made_type = decltype(inline_call<expansion_of<node>>(operands...));
+        using made_type = decltype(inline_call<expansion_of<node>>(std::declval<whole<Operands>>()...));
         if constexpr (!fits_results<std::conditional_t<std::is_void_v<made_type>, int, made_type>>(
                           decltype(results){})) {
             report<type_diagnostic::bad_node_expansion, node>();
             return all_shapes;
         } else {
-            const auto made = as_tuple<tuple_like<made_type>>(inline_call<expansion_of<node>>(operands...));
+            const auto made = as_tuple<tuple_like<made_type>>(
+                inline_call<expansion_of<node>>(whole<Operands>({&code, code.completed(operands.record(code))})...));
             id_list ids{{std::get<N>(made).record(code)...}, count};
             for (int n = 0; n < ids.size; ++n) {
                 const expression shape = code[all_shapes[n]];
-                ids[n] = broadcast_to(code, code.cast(ids[n], shape.value.type), shape.operands);
+                ids[n] = broadcast_to(code, code.completed(code.cast(ids[n], shape.value.type)), shape.operands);
             }
             return ids;
         }

@@ -45,6 +45,12 @@ struct constant_stand_in {
     int array = none;
 };
 
+/// What a rule has replaced. Its extents are still checked, from the statement that first used it on.
+struct replaced_value {
+    int statement = 0;
+    int expression = none;
+};
+
 class program {
 public:
     static constexpr int max_names = 36;
@@ -56,6 +62,7 @@ public:
     list<constant_table> tables;
     list<named_value> named;
     list<constant_stand_in> stand_ins;
+    list<replaced_value> replaced;
     schedule asked;
     diagnostic diagnosed;
     int folds = 0;      // begun so far
@@ -228,6 +235,12 @@ public:
 
     constexpr int reshape(int of, const id_list& extents) {
         return add({expression_kind::reshape, (*this)[of].value, extents.size, 0, 0, joined(of, extents)});
+    }
+
+    /// An array with 0 wherever it was not defined, as beyond the interior of a stencil.
+    constexpr int completed(int of) {
+        if ((*this)[of].rank == 0) return of;
+        return add({expression_kind::reshape, (*this)[of].value, (*this)[of].rank, 1, 0, {{of}, 1}});
     }
 
     constexpr int concat(dtype type, int axis, int first, int second) {

@@ -22,21 +22,34 @@ struct program_rule {
     bool (*holds)(const program& code, const bound_expressions& bound) = nullptr;
 };
 
-/// For each expression, whether one of the `roots` is made of it.
-constexpr list<bool> parts_of(const program& code, const list<int>& roots) {
-    list<bool> is_part(code.expressions.size());
-    for (const int root : roots)
-        if (root != none) is_part[root] = true;
-    for (int id = is_part.size() - 1; id >= 0; --id)
+/// For each expression up to `root`, whether that is made of it.
+constexpr list<bool> parts_of(const program& code, int root) {
+    list<bool> is_part(root + 1);
+    is_part[root] = true;
+    for (int id = root; id >= 0; --id)
         for (int n = 0; n < code[id].operands.size && is_part[id]; ++n) is_part[code[id].operands[n]] = true;
     return is_part;
 }
 
+/// For each expression, the first statement that uses it, or `none`.
+constexpr list<int> first_uses(const program& code) {
+    list<int> first(code.expressions.size());
+    for (int& statement : first) statement = none;
+    const auto use = [&](int id, int statement) {
+        if (id != none && statement != none && (first[id] == none || statement < first[id])) first[id] = statement;
+    };
+    for (int n = 0; n < code.statements.size(); ++n) {
+        use(code.statements[n].target, n), use(code.statements[n].value, n);
+        for (const int operand : code.statements[n].operands) use(operand, n);
+    }
+    for (int id = first.size() - 1; id >= 0; --id)
+        for (const int operand : code[id].operands) use(operand, first[id]);
+    return first;
+}
+
 /// The wildcards in an expression. All bits are set if it holds a table, which belongs to one place in a program.
 constexpr bit_set wildcards_in(const program& code, int root) {
-    list<int> roots;
-    roots.push(root);
-    const list<bool> is_part = parts_of(code, roots);
+    const list<bool> is_part = parts_of(code, root);
     bit_set found = 0;
     for (int id = 0; id <= root; ++id) {
         if (is_part[id] && code[id].kind == expression_kind::wildcard) found |= bit(code[id].code);
@@ -47,9 +60,7 @@ constexpr bit_set wildcards_in(const program& code, int root) {
 
 /// Whether an expression is one number that no index has a part in.
 constexpr bool is_invariant(const program& code, int root) {
-    list<int> roots;
-    roots.push(root);
-    const list<bool> is_part = parts_of(code, roots);
+    const list<bool> is_part = parts_of(code, root);
     for (int id = 0; id <= root; ++id)
         if (is_part[id] && code[id].kind >= expression_kind::index && code[id].kind <= expression_kind::parameter)
             return false;
@@ -68,14 +79,11 @@ public:
     int changes = 0;
 
     /// Goes over the program once, operands first, so what the rule makes is not matched again.
-    constexpr program_rewriter(program& code, const program_rule& rule) : code_(code), rule_(rule) {
-        list<int> roots;
-        for (const statement& entry : code.statements) {
-            roots.push(entry.target), roots.push(entry.value);
-            for (const int operand : entry.operands) roots.push(operand);
-        }
-        const list<bool> is_used = parts_of(code, roots);
-        for (int id = 0; id < is_used.size(); ++id) successors_.push(is_used[id] ? successor_of(id) : id);
+    constexpr program_rewriter(program& code, const program_rule& rule, const list<bool>& may_match)
+        : code_(code), rule_(rule), may_match_(may_match) {
+        const list<int> first = first_uses(code);
+        for (int id = 0; id < first.size(); ++id)
+            successors_.push(first[id] == none ? id : successor_of(id, first[id]));
         for (statement& entry : code.statements) {
             if (entry.target != none) entry.target = place_for(entry.target);
             if (entry.value != none) entry.value = successors_[entry.value];
@@ -96,17 +104,20 @@ private:
         return e;
     }
 
-    constexpr int successor_of(int id) {
+    constexpr int successor_of(int id, int statement) {
         int next = code_.add(with_new_operands(id));
         bound_expressions nothing;
         while (nothing.size < max_wildcards) nothing.push(none);
         list<goal> goals;
         goals.push({rule_.from, next});
         if (const std::optional<bound_expressions> bound = solve(goals, nothing)) {
+            code_.replaced.push({statement, next});
             list<int> made(rule_.to + 1);
             next = instance_of(rule_.to, *bound, made);
             ++changes;
         }
+        while (may_match_.size() <= next) may_match_.push(false);
+        may_match_[next] = may_match_[id];
         if (code_.line_of(id) != 0) code_.note_line(next, code_.line_of(id));
         return next;
     }
@@ -134,7 +145,9 @@ private:
             const expression& wanted = code_[next.pattern];
             const expression& found = code_[next.found];
             if (wanted.kind == expression_kind::wildcard) {
-                if (!fits(wanted, found) || (bound[wanted.code] != none && bound[wanted.code] != next.found)) return {};
+                if (!fits(wanted, found) || next.found >= may_match_.size() || !may_match_[next.found] ||
+                    (bound[wanted.code] != none && bound[wanted.code] != next.found))
+                    return {};
                 bound[wanted.code] = next.found;
                 continue;
             }
@@ -170,6 +183,7 @@ private:
 
     program& code_;
     program_rule rule_;
+    list<bool> may_match_;
     list<int> successors_;
 };
 

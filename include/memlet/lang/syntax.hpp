@@ -30,7 +30,7 @@ enum class expression_kind : std::uint8_t {
     map,         // operands: the body, then the indices
     scan,        // operands: the term, the index, then the operation on `parameter`s
     extended,    // code: a `boundary`; operands: an array, and what pads it
-    reshape,     // operands: an array, then the extents
+    reshape,     // operands: an array, then the extents; code: 1 if it has none, and keeps its own
     concat,      // code: the axis; operands: two arrays
     conv,        // operands: the input, the filters, the bias or else 0, the groups, then each `conv_axis`
     conv_axis,   // operands: the stride, the padding before and after, and the dilation
@@ -88,6 +88,8 @@ struct expression {
     std::int64_t payload = 0;
     id_list operands{};
     int born = 0; // the earliest time at which it could be computed
+
+    constexpr bool only_completes() const { return kind == expression_kind::reshape && code == 1; }
 
     constexpr std::uint64_t hash() const {
         std::uint64_t hash = hash_step(hash_step(static_cast<std::uint64_t>(kind), code), payload);

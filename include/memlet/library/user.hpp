@@ -19,8 +19,7 @@ struct user : descriptor_defaults {
 
     /// Positions in `node::inputs`; the rank and an element follow for each operand.
     enum input : std::uint8_t { flops, first_operand };
-    static constexpr std::string_view input_names[] = {"flops", "rank", "A",    "rank", "B",    "rank", "C",
-                                                       "rank",  "D",    "rank", "E",    "rank", "F"};
+    static constexpr std::string_view input_names[] = {"flops", "", "A", "", "B", "", "C", "", "D", "", "E", "", "F"};
     static constexpr std::string_view output_name = "result";
 
     static constexpr bool is(const node& entry) { return entry.kind == node_kind::library && entry.library >= tag; }

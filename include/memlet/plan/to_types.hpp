@@ -163,14 +163,14 @@ template <class G, int Begin, int End, bool Late> struct transients_from : array
         for (const detail::affine& extent : G::value.arrays[id].extents)
             context |= G::value.terms[extent.terms].context;
         if ((context != 0) != Late) return false;
-        if (Begin == 0 && End == G::value.nodes.size) return true;
-        for (int first = 0; first < End; ++first) {
+        const bool takes_all = Begin == 0 && End == G::value.nodes.size;
+        for (int first = 0; first < End && !takes_all; ++first) {
             const node_header& entry = G::value.nodes[first];
             if (entry.write != none && G::value.memlets[entry.write].array == id) return first >= Begin;
             for (const int memlet : entry.more_writes)
                 if (G::value.memlets[memlet].array == id) return first >= Begin;
         }
-        return false;
+        return takes_all;
     }
 };
 

@@ -8,7 +8,7 @@
 
 namespace memlet::detail {
 
-constexpr bool is_partial(emitter auto& emit, const array_shape& shape) {
+constexpr bool is_partial(const emitter auto& emit, const array_shape& shape) {
     for (const axis_shape& axis : shape)
         if (!axis.low.is(0) || emit.context.canonical(axis.high) != emit.context.canonical(axis.extent)) return true;
     return false;
@@ -31,8 +31,10 @@ template <class Place> constexpr void write_whole(emitter auto& emit, int id, in
     map.write_apart(emit.g.memlet_at(target, place(position)), result);
 }
 
+/// Whether a reshape reads a copy of its operand.
 constexpr bool needs_flat_copy(const emitter auto& emit, int id) {
     const array_shape& base = emit.known.facts[emit.code[id].operands[0]].shape;
+    if (emit.code[id].only_completes()) return is_partial(emit, base);
     return base.size() != 1 || base[0].is_partial();
 }
 
@@ -66,7 +68,7 @@ constexpr int assembled(emitter auto& emit, int id) {
     const expression& e = emit.code[id];
     const array_shape& shape = emit.known.facts[id].shape;
     loop_counts extents;
-    if (e.kind == expression_kind::reshape)
+    if (e.kind == expression_kind::reshape && !e.only_completes())
         extents.push(size_of(emit.g.symbols, shape));
     else
         for (const axis_shape& axis : shape) extents.push(axis.extent);
@@ -77,7 +79,7 @@ constexpr int assembled(emitter auto& emit, int id) {
         write_pieces(emit, id, e.code, target, {});
     else
         write_whole(emit, e.operands[0], target, [&](const coordinates& position) {
-            return flattened(emit, emit.known.facts[e.operands[0]].shape, position);
+            return e.only_completes() ? position : flattened(emit, emit.known.facts[e.operands[0]].shape, position);
         });
     emit.add_instance(id, {}, memlet);
     return target;
@@ -85,7 +87,8 @@ constexpr int assembled(emitter auto& emit, int id) {
 
 /// Goes through a flat array, which spares every element a division.
 constexpr int reshaped(emitter auto& emit, open_map& map, int id, const coordinates& position) {
-    const coordinates flat = flattened(emit, emit.known.facts[id].shape, position);
+    const coordinates flat =
+        emit.code[id].only_completes() ? position : flattened(emit, emit.known.facts[id].shape, position);
     if (!needs_flat_copy(emit, id)) return emit.value(map, emit.code[id].operands[0], flat);
     return map.instructions.read(emit.g.memlet_at(assembled(emit, id), flat));
 }

@@ -205,12 +205,16 @@ private:
 
     constexpr void infer_reshape(const expression& e, expression_facts& own) {
         require_closed(own.free, diagnostic_kind::mixed_notations);
+        const array_shape& base = facts[e.operands[0]].shape;
+        if (e.only_completes()) {
+            for (const axis_shape& axis : base) own.shape.push(full_axis(axis.extent, axis.origin));
+            return;
+        }
         for (int n = 1; n < e.operands.size && !context_.failed(); ++n) {
             const affine extent = affine_of(e.operands[n]);
             require_nonnegative(extent);
             own.shape.push(full_axis(extent, origin_of(symbols_, extent)));
         }
-        const array_shape& base = facts[e.operands[0]].shape;
         const affine before = size_of(symbols_, base);
         const affine after = size_of(symbols_, own.shape);
         context_.require(check{.failure = diagnostic_kind::sizes_differ,

@@ -61,6 +61,8 @@ private:
         const statement& s = code_.statements[position];
         statement_facts& own = statements[position];
         context_.line = s.line;
+        for (const replaced_value& old : code_.replaced)
+            if (old.statement == position) infer(old.expression);
         if (s.target != none && s.kind != statement_kind::define) infer(s.target);
         if (s.value != none) infer(s.value);
         for (const int operand : s.operands) infer(operand);
