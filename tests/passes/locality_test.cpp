@@ -23,7 +23,7 @@ TEST_CASE("halos add up along a chain, as far as the cap") {
     const graph near = stencil_chain<2>();
     CHECK(count_of(near, storage::transient) == 0);
     CHECK(near.nodes[1].halo_along(0) == halo{0, 6});
-    CHECK(near.nodes[2].halo_along(0) == reach{0, 4});
+    CHECK(near.nodes[2].halo_along(0) == halo{0, 4});
     CHECK(declined(near, attempt::inlining, obstacle::costly));
 
     const graph far = stencil_chain<8>();
