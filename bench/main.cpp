@@ -40,7 +40,7 @@ double time_one_turn(const bench::side& work, bool times_itself) {
     bench::let_other_threads_stop_spinning();
     benchmark::ClearRegisteredBenchmarks();
     auto* const turn = benchmark::RegisterBenchmark("turn", work);
-    // Such a side makes many calls in an iteration and reports the time of one, which would take long to add up to a turn.
+    // Such a side takes a whole turn in each iteration, and reports the time of one call.
     if (times_itself)
         turn->Iterations(1)->UseManualTime();
     else

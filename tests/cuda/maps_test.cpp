@@ -8,7 +8,9 @@ using namespace support;
 
 template <> struct ml::user_node<"neighbours"> {
     static constexpr auto extents(auto x) { return std::tuple(std::tuple(x.extent(0)), std::tuple(x.extent(0))); }
-    static void run(auto /*below*/, auto /*above*/, auto /*x*/) { FAIL("the host has run a node of a device's kernel"); }
+    static void run(auto /*below*/, auto /*above*/, auto /*x*/) {
+        FAIL("the host has run a node of a device's kernel");
+    }
     static constexpr auto expand(auto x) { return std::tuple(x - 1, x + 1); }
 };
 

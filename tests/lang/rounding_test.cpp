@@ -42,14 +42,16 @@ TEST_CASE("a scatter goes on counting, however large its target is") {
         ml::loop(0, at.extent(0), [&](auto r) { halves(at(r)) += 1; });
     });
     constexpr int points = 30'000;
-    for (const int bins : {3, 100'000}) {
+    for (const int bins : {3, 100, 100'000}) {
         std::vector<int> at(points, 1);
         for (int n = 0; n < points; n += 10) at[n] = n % bins;
         matrix x(points, 3);
         std::ranges::fill(x, 0.1F);
         matrix rows(bins, 3);
+        std::ranges::fill(rows, -0.F);
         std::vector<Eigen::half> halves(bins, Eigen::half(0));
         scatter(rows, halves, at, x);
+        CHECK(std::signbit(rows(2, 0))); // no point touches it, but for the first size
         std::vector<double> counts(bins);
         for (const int bin : at) ++counts[bin];
         CHECK(elements(rows) == tabulate(bins, 3, [&](int r, int) { return counts[r] * -double{0.1F}; }).within(2e-6));

@@ -31,13 +31,8 @@ concept counts_flops = requires(const Operands&... operands) { Node::flops(opera
 template <class Node>
 concept has_result_types = tuple_like<typename Node::result_type>;
 
-/// A base that hides nothing but the name, so that a misdeclared `expand` is an error and is not passed over.
-struct without_expand {
-    int expand;
-};
-template <class Node> struct expand_probe : Node, without_expand {};
-template <class Node>
-concept has_expand = !requires { &expand_probe<Node>::expand; };
+template <class Node, class... Operands>
+concept has_expand = requires(const Operands&... operands) { Node::expand(operands...); };
 
 template <class Node> struct expansion_of {
     template <class... Operands> constexpr auto operator()(const Operands&... operands) const {
@@ -132,7 +127,7 @@ template <name_literal Name, class... Operands> class node_call {
         };
         const shapes given = as_tuple<has_several>(node::extents(operands...));
         id_list parts{{shape_of(type_of_result<N>().type, std::get<N>(given))...}, count};
-        if constexpr (has_expand<node>)
+        if constexpr (has_expand<node, whole<Operands>...>)
             if (code.asked.expands_user_nodes()) return expanded(code, parts, results, operands...);
 
         int flops = code.integer(1);
@@ -143,7 +138,7 @@ template <name_literal Name, class... Operands> class node_call {
         parts.push(flops);
         (parts.push(operands.record(code)), ...);
         const int extension = code.extension_named(spelled<Name>(), true);
-        code.asked.extensions[extension].has_expansion = has_expand<node>;
+        code.asked.extensions[extension].has_expansion = has_expand<node, whole<Operands>...>;
         return {{code.user_node(extension, count, parts, N)...}, count};
     }
 

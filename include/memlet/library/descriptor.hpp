@@ -30,13 +30,10 @@ struct descriptor_defaults {
 
 template <class Kind>
 concept descriptor = std::derived_from<Kind, descriptor_defaults> && requires(graph& g, const node& entry) {
-    { Kind::tag } -> std::convertible_to<int>;               // its place in `kinds`
-    { Kind::word } -> std::convertible_to<std::string_view>; // in a saved graph
-    {
-        Kind::name
-    }
-    -> std::convertible_to<std::string_view>; // in a listing, as are the next two; it leaves out an input with no name
-    { Kind::input_names[0] } -> std::convertible_to<std::string_view>;
+    { Kind::tag } -> std::convertible_to<int>;                         // its place in `kinds`
+    { Kind::word } -> std::convertible_to<std::string_view>;           // in a saved graph
+    { Kind::name } -> std::convertible_to<std::string_view>;           // in a listing, as are the next two
+    { Kind::input_names[0] } -> std::convertible_to<std::string_view>; // an empty one leaves its input out
     { Kind::output_name } -> std::convertible_to<std::string_view>;
     requires std::size(Kind::attributes) <= max_attributes;
     { Kind::violation(g, entry) } -> std::same_as<std::string_view>; // the first broken invariant, or nothing

@@ -17,7 +17,13 @@ template <class Map> struct terms_of {
     using combiner = typename Map::combiner;
     static constexpr int lanes = lanes_of<Map>;
     using values = simd::pack<T, lanes>;
-    static constexpr T identity = ops::identity_of<T>(ops::code<combiner>);
+    /// Only -0 leaves every real as it is when it is added, -0 included.
+    static constexpr T identity = [] {
+        if constexpr (Map::accumulates && std::floating_point<T> && std::same_as<combiner, ops::add>)
+            return -T{0};
+        else
+            return ops::identity_of<T>(ops::code<combiner>);
+    }();
 
     // Long sums stay accurate because no lane takes more than a block of terms before it joins a total: one in double,
     // or along a row a `pairwise_sum`.
