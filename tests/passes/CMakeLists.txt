@@ -9,3 +9,5 @@ target_precompile_headers(memlet_test_stages REUSE_FROM memlet_test_pch)
 
 memlet_add_test(passes ${tests})
 target_link_libraries(passes_test PRIVATE memlet_test_stages)
+# The longest test starts first.
+set_tests_properties(passes PROPERTIES COST 60)
