@@ -3,6 +3,8 @@
 // The x86 intrinsics that memlet uses. All of <immintrin.h> takes a fifth of the time that one statement compiles in,
 // and nearly all of it is AVX-512.
 
+#include <memlet/support/isa.hpp>
+
 #if defined(__SSE2__) && !defined(__AVX__)
 #include <smmintrin.h>
 #elif defined(__AVX__) && (defined(__AVX512F__) || defined(__clang__) || defined(__CUDACC__))
