@@ -1,6 +1,6 @@
 # Only the files with kernels go to nvcc.
 add_executable(cuda_bench main.cpp timing.cpp blas_peers.cpp jacobi_peers.cu
-    bandwidth.cu convolutions.cu jacobi.cu products.cu row_kernels.cu)
+    convolutions.cu element_wise.cu irregular.cu jacobi.cu products.cu reductions.cu row_kernels.cu stencils.cu)
 target_link_libraries(cuda_bench PRIVATE memlet::cuda)
 target_include_directories(cuda_bench PRIVATE "${PROJECT_SOURCE_DIR}/bench")
 target_include_directories(cuda_bench SYSTEM PRIVATE ${MEMLET_CUDA_INCLUDE_DIRS})

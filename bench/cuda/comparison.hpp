@@ -21,7 +21,10 @@ struct comparison {
     std::function<sides()> prepare;
 };
 
-void add_bandwidth(std::vector<comparison>& rows);
+void add_element_wise(std::vector<comparison>& rows);
+void add_stencils(std::vector<comparison>& rows);
+void add_reductions(std::vector<comparison>& rows);
+void add_irregular(std::vector<comparison>& rows);
 void add_row_kernels(std::vector<comparison>& rows);
 void add_products(std::vector<comparison>& rows);
 void add_jacobi(std::vector<comparison>& rows);

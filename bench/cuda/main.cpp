@@ -1,6 +1,6 @@
 // Runs each comparison on the current GPU, the two sides in turn, and prints a table of ratios of median times.
 //
-//   cuda_bench [TEXT]    only the rows whose work contains TEXT
+//   cuda_bench [PATTERN]    only the rows in whose work this regular expression is found
 //
 // The exit status is 1 if a row failed, and 77 if no row ran. A missed goal is not a failure.
 
@@ -9,6 +9,7 @@
 
 #include <cstdio>
 #include <exception>
+#include <regex>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,7 @@ namespace {
 using namespace bench;
 using namespace bench::gpu;
 
-constexpr int rounds = 15;
+constexpr int rounds = 7;
 
 struct tally {
     int ran = 0, missed = 0, skipped = 0, failed = 0;
@@ -69,10 +70,10 @@ void run_row(const comparison& row, tally& rows) {
 } // namespace
 
 int main(int argc, char** argv) {
-    const std::string wanted = argc > 1 ? argv[1] : "";
+    const std::regex wanted(argc > 1 ? argv[1] : "");
     std::vector<comparison> table;
-    for (const auto add : {add_bandwidth, add_row_kernels, add_products, add_jacobi, add_convolutions}) add(table);
-    std::erase_if(table, [&](const comparison& row) { return row.work.find(wanted) == std::string::npos; });
+    for (const auto add : {add_element_wise, add_stencils, add_reductions, add_irregular, add_row_kernels, add_products, add_jacobi, add_convolutions}) add(table);
+    std::erase_if(table, [&](const comparison& row) { return !std::regex_search(row.work, wanted); });
 
     const bool has_device = print_device();
     std::printf("Medians of %d turns; ratio = the peer's time / memlet's\n\n", rounds);

@@ -1,4 +1,4 @@
-// Softmax and layer norm on short, middling and long rows, beside PyTorch.
+// Softmax and layer norm on short, middling and long rows, beside torch.compile.
 
 #include "memlet_side.hpp"
 #include "torch_side.hpp"
@@ -52,10 +52,10 @@ sides layer_norm_beside_torch(int length) {
 } // namespace
 
 void add_row_kernels(std::vector<comparison>& rows) {
-    for (const int length : {128, 1024, 8192}) {
+    for (const int length : {128, 1024, 8192, 50257}) {
         const std::string size = std::to_string(elements / length) + " x " + std::to_string(length) + " floats";
-        rows.push_back({"softmax, " + size, "PyTorch", 1, [length] { return softmax_beside_torch(length); }});
-        rows.push_back({"layer norm, " + size, "PyTorch", 1, [length] { return layer_norm_beside_torch(length); }});
+        rows.push_back({"softmax, " + size, "torch.compile", 1, [length] { return softmax_beside_torch(length); }});
+        rows.push_back({"layer norm, " + size, "torch.compile", 1, [length] { return layer_norm_beside_torch(length); }});
     }
 }
 

@@ -13,7 +13,7 @@ using call = std::function<void()>;
 /// Takes a turn, and returns the seconds of one call.
 using side = std::function<double()>;
 
-inline constexpr double seconds_per_turn = 0.03;
+inline constexpr double seconds_per_turn = 0.005;
 
 void require(cudaError_t status);
 cudaStream_t stream();

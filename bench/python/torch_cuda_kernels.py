@@ -55,14 +55,19 @@ def on_device(*arrays: np.ndarray) -> list[Tensor]:
     return [torch.from_numpy(array).cuda() for array in arrays]
 
 
+def compiled(work: Callable[..., Tensor], *arrays: np.ndarray) -> Replayed:
+    """By torch.compile, for just these shapes."""
+    operands = on_device(*arrays)
+    kernel = torch.compile(work, dynamic=False)
+    return Replayed(lambda: kernel(*operands))
+
+
 def prepare_softmax(*arrays: np.ndarray) -> Replayed:
-    (x,) = on_device(*arrays)
-    return Replayed(lambda: torch.softmax(x, 1))
+    return compiled(lambda x: torch.softmax(x, 1), *arrays)
 
 
 def prepare_layer_norm(*arrays: np.ndarray) -> Replayed:
-    x, gain, bias = on_device(*arrays)
-    return Replayed(lambda: torch.nn.functional.layer_norm(x, gain.shape, gain, bias, 1e-5))
+    return compiled(lambda x, gain, bias: torch.nn.functional.layer_norm(x, gain.shape, gain, bias, 1e-5), *arrays)
 
 
 def prepare_convolution(numbers: np.ndarray, *arrays: np.ndarray) -> Replayed:
