@@ -24,9 +24,8 @@ template <class T, int... Extents> sides chain() {
 }
 
 template <int Side> sides scaled_channels() {
-    constexpr auto kernel = ml::kernel([](auto y, auto x, auto scale, auto shift) {
-        y(n, k, i, j) = ml::relu(x(n, k, i, j) * scale(k) + shift(k));
-    });
+    constexpr auto kernel = ml::kernel(
+        [](auto y, auto x, auto scale, auto shift) { y(n, k, i, j) = ml::relu(x(n, k, i, j) * scale(k) + shift(k)); });
     constexpr int images = 48, channels = 256;
     const auto loops = [](auto& y, const auto& x, const auto& scale, const auto& shift) {
         for (int at = 0; at < y.size(); ++at) {

@@ -45,8 +45,7 @@ sides sums_of_columns() {
 
 sides squares_of_channels() {
     constexpr int channels = 256, side = 56;
-    constexpr auto kernel =
-        ml::kernel([](auto y, auto x) { y(k) = ml::sum(n, i, j, x(n, k, i, j) * x(n, k, i, j)); });
+    constexpr auto kernel = ml::kernel([](auto y, auto x) { y(k) = ml::sum(n, i, j, x(n, k, i, j) * x(n, k, i, j)); });
     const auto loops = [](auto& y, const auto& x) {
         std::vector<double> sums(channels);
         for (int at = 0; at < x.size(); ++at) sums[at / (side * side) % channels] += x.data()[at] * x.data()[at];

@@ -55,7 +55,8 @@ void add_row_kernels(std::vector<comparison>& rows) {
     for (const int length : {128, 1024, 8192, 50257}) {
         const std::string size = std::to_string(elements / length) + " x " + std::to_string(length) + " floats";
         rows.push_back({"softmax, " + size, "torch.compile", 1, [length] { return softmax_beside_torch(length); }});
-        rows.push_back({"layer norm, " + size, "torch.compile", 1, [length] { return layer_norm_beside_torch(length); }});
+        rows.push_back(
+            {"layer norm, " + size, "torch.compile", 1, [length] { return layer_norm_beside_torch(length); }});
     }
 }
 

@@ -18,8 +18,9 @@ template <class Frame, bool MayFail> struct device_frame : Frame {
     failure_record* failure;
     std::byte* scratch; // nodes make do with what there is
     std::int64_t scratch_bytes;
-    bool scratch_is_busy; // some thread may still use it, until the next barrier
-    mutable bool strayed; // in the subscript or the memlet at hand
+    bool scratch_is_busy;  // some thread may still use it, until the next barrier
+    mutable bool strayed;  // in the subscript or the memlet at hand
+    mutable bool is_quiet; // so it strays without noting why
 
     template <class Memlet> MEMLET_DEVICE typename Memlet::type load(const std::int64_t* point) const {
         const std::int64_t offset = Memlet::offset(*this, point);
@@ -41,7 +42,7 @@ template <class Frame, bool MayFail> struct device_frame : Frame {
 private:
     MEMLET_DEVICE bool is_first_to_fail() const {
         strayed = true;
-        return !has_any_failed() && thread::compare_and_swap(&failure->is_set, 0U, 1U) == 0;
+        return !is_quiet && !has_any_failed() && thread::compare_and_swap(&failure->is_set, 0U, 1U) == 0;
     }
 };
 

@@ -64,12 +64,13 @@ struct survey<plan::resident<Node, Waits, WaitsToRepeat, IsSolo>> {
 
 template <class... Parts> struct survey<plan::map<Parts...>> {
     template <class Frame> static demand of(Frame& frame) {
-        using strategy = strategy_of<plan::map<Parts...>, 0, false>;
+        using strategy = strategy_of<plan::map<Parts...>, 0, bundling::narrow>;
         const int most = frame.call->gpu.resident_threads;
         if constexpr (is_sized_by_data<plan::map<Parts...>>)
             return {most, strategy::wanted_scratch(frame, most)};
         else
-            return {strategy::wanted_threads(frame), strategy::wanted_scratch(frame, most)};
+            return {strategy::wanted_threads(frame, nest_of<plan::map<Parts...>>::of(frame)),
+                    strategy::wanted_scratch(frame, most)};
     }
 };
 
@@ -135,8 +136,9 @@ template <class Nodes, class Frame> void launch_region(Frame& frame) {
     using kernel = persistent_kernel<Nodes, typename Frame::for_device>;
     const demand wanted = survey<Nodes>::of(frame);
     int blocks = blocks_for(wanted.threads, frame.call->gpu.resident_threads);
-    if (blocks > 1) blocks = std::min(blocks, cooperating_blocks<kernel>(*frame.call));
-    launch(*frame.call, kernel{frame.with_scratch(wanted.scratch_bytes)}, blocks, meeting_bytes, blocks > 1);
+    // Only blocks that all run at once can wait for each other.
+    if (blocks > 1) blocks = frame.call->gpu.cooperates ? std::min(blocks, resident_blocks<kernel>(*frame.call)) : 1;
+    launch(*frame.call, kernel{frame.with_scratch(wanted.scratch_bytes)}, {.blocks = blocks, .cooperates = blocks > 1});
 }
 
 } // namespace memlet::detail::cuda

@@ -64,8 +64,8 @@ struct resident_runner<plan::resident<Node, Waits, WaitsToRepeat, IsSolo>, IsAlo
 template <class Counts, class Tasklet, class Target, class Write, bool IsAlone>
 struct resident_runner<plan::map<Counts, Tasklet, Target, Write>, IsAlone> {
     using map = plan::map<Counts, Tasklet, Target, Write>;
-    /// Packets would cost registers for the whole kernel, and so blocks that can run at once.
-    using strategy = strategy_of<map, 0, false>;
+    /// Only the host can tell whether the arrays allow packets.
+    using strategy = strategy_of<map, 0, IsAlone ? bundling::none : bundling::narrow>;
 
     template <bool, class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
         const bool is_split = !IsAlone && strategy::is_split(frame, threads.size, frame.scratch_bytes);
@@ -76,7 +76,7 @@ struct resident_runner<plan::map<Counts, Tasklet, Target, Write>, IsAlone> {
 private:
     template <int Phase, class Frame> MEMLET_DEVICE static void run_from(Frame& frame, team threads, bool is_split) {
         if (is_split && (Phase > 0 || frame.scratch_is_busy)) threads.sync();
-        nest_of<map> at;
+        auto at = nest_of<map>::of(frame);
         if (is_split || Phase == strategy::main_phase) strategy::template run<Phase>(frame, threads, at);
         if constexpr (Phase + 1 < strategy::phases)
             run_from<Phase + 1>(frame, threads, is_split);

@@ -8,6 +8,7 @@ int value_of(cudaDeviceAttr attribute) {
     switch (attribute) {
     case cudaDevAttrMultiProcessorCount: return settings.multiprocessors;
     case cudaDevAttrMaxThreadsPerMultiProcessor: return settings.threads_per_multiprocessor;
+    case cudaDevAttrMaxSharedMemoryPerBlockOptin: return static_cast<int>(settings.shared_bytes_per_multiprocessor);
     case cudaDevAttrCooperativeLaunch: return settings.no_cooperative_launch ? 0 : 1;
     case cudaDevAttrMemoryPoolsSupported: return settings.no_memory_pools ? 0 : 1;
     case cudaDevAttrMaxPitch: return static_cast<int>(settings.max_pitch);

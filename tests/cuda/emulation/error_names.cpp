@@ -23,6 +23,7 @@ constexpr error_text error_texts[] = {
     MEMLET_ERROR(cudaErrorInvalidDevice, "invalid device ordinal"),
     MEMLET_ERROR(cudaErrorInvalidResourceHandle, "invalid resource handle"),
     MEMLET_ERROR(cudaErrorIllegalState, "not possible in the present state"),
+    MEMLET_ERROR(cudaErrorLaunchOutOfResources, "too many resources requested for launch"),
     MEMLET_ERROR(cudaErrorLaunchFailure, "unspecified launch failure"),
     MEMLET_ERROR(cudaErrorCooperativeLaunchTooLarge, "too many blocks in cooperative launch"),
     MEMLET_ERROR(cudaErrorNotSupported, "operation not supported"),

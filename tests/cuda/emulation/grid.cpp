@@ -63,7 +63,8 @@ void admit(resident_block& block, std::int64_t number) {
     block.index = static_cast<int>(number % shape.blocks_x);
     block.meeting.arrived = 0;
     block.scan_storage_in_use = false;
-    block.lane_groups = {};
+    std::fill_n(block.lane_groups.begin(), (shape.threads + warp_size - 1) / warp_size,
+                decltype(block.lane_groups)::value_type{});
     block.shared = nullptr;
     if (shape.shared_bytes != 0) {
         block.shared = new std::byte[shape.shared_bytes];

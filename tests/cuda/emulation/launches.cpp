@@ -6,10 +6,11 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <map>
 #include <new>
+#include <utility>
 
 using namespace memlet::testing::emulation;
-using memlet::detail::cuda::block_size;
 using memlet::detail::cuda::warp_size;
 
 namespace {
@@ -18,10 +19,9 @@ constexpr unsigned max_grid_x = std::numeric_limits<int>::max();
 constexpr unsigned max_grid_yz = 65535;
 constexpr unsigned max_block_threads = 1024;
 constexpr unsigned max_block_z = 64;
-constexpr std::size_t max_dynamic_shared_bytes = 48 << 10;
+constexpr std::size_t default_shared_bytes = 48 << 10;
 constexpr std::size_t max_parameter_bytes = 32764;
-// Those of the smallest devices that the toolkit supports.
-constexpr std::size_t shared_bytes_per_multiprocessor = 64 << 10;
+// That of the smallest devices that the toolkit supports.
 constexpr int max_blocks_per_multiprocessor = 16;
 
 const kernel_descriptor& descriptor_of(const void* function) {
@@ -29,10 +29,17 @@ const kernel_descriptor& descriptor_of(const void* function) {
     return *static_cast<const kernel_descriptor*>(function);
 }
 
-int occupancy(int threads, std::size_t shared_bytes) {
-    if (threads > block_size || shared_bytes > max_dynamic_shared_bytes) return 0;
+/// The dynamic shared memory that a block of a kernel may have on the current device.
+std::size_t& shared_limit_of(const void* function) {
+    static auto& limits = *new std::map<std::pair<const void*, int>, std::size_t>;
+    return limits.try_emplace({function, current_device}, default_shared_bytes).first->second;
+}
+
+int occupancy(const void* function, int threads, std::size_t shared_bytes) {
+    if (threads > settings.threads_per_multiprocessor || shared_bytes > shared_limit_of(function)) return 0;
     const int warps = (threads + warp_size - 1) / warp_size;
-    const auto by_shared = static_cast<int>(shared_bytes_per_multiprocessor / std::max<std::size_t>(shared_bytes, 1));
+    const auto by_shared =
+        static_cast<int>(settings.shared_bytes_per_multiprocessor / std::max<std::size_t>(shared_bytes, 1));
     return std::min(
         {settings.threads_per_multiprocessor / warp_size / warps, by_shared, max_blocks_per_multiprocessor});
 }
@@ -60,13 +67,14 @@ void submit_launch(const void* function, dim3 grid, dim3 block, void** arguments
             "the block is empty or too large", cudaErrorInvalidConfiguration);
     const auto threads = static_cast<int>(block.x * block.y * block.z);
     const std::int64_t blocks = std::int64_t{grid.x} * grid.y * grid.z;
-    require(threads <= block_size, "the block exceeds the kernel's launch bounds");
-    require(shared_bytes <= max_dynamic_shared_bytes, "too much shared memory");
+    require(threads <= settings.threads_per_multiprocessor, "the block needs too many registers",
+            cudaErrorLaunchOutOfResources);
+    require(shared_bytes <= shared_limit_of(function), "too much shared memory");
     require(kernel.size <= max_parameter_bytes, "the parameters are too large");
     require(arguments != nullptr && arguments[0] != nullptr, "the kernel's argument is missing");
     if (cooperative) {
         require(!settings.no_cooperative_launch, "the device has no cooperative launch", cudaErrorNotSupported);
-        require(blocks <= occupancy(threads, shared_bytes) * settings.multiprocessors,
+        require(blocks <= occupancy(function, threads, shared_bytes) * settings.multiprocessors,
                 "the blocks cannot all be resident", cudaErrorCooperativeLaunchTooLarge);
     }
 
@@ -104,11 +112,21 @@ cudaError_t cudaLaunchCooperativeKernel(const void* func, dim3 gridDim, dim3 blo
     return runtime_call([&] { submit_launch(func, gridDim, blockDim, args, sharedMem, stream, true); });
 }
 
+cudaError_t cudaFuncSetAttribute(const void* func, cudaFuncAttribute attr, int value) {
+    return runtime_call([&] {
+        descriptor_of(func);
+        require(attr == cudaFuncAttributeMaxDynamicSharedMemorySize, "the stand-in lacks this attribute");
+        require(value >= 0 && std::cmp_less_equal(value, settings.shared_bytes_per_multiprocessor),
+                "too much shared memory");
+        shared_limit_of(func) = static_cast<std::size_t>(value);
+    });
+}
+
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* numBlocks, const void* func, int blockSize,
                                                           size_t dynamicSMemSize) {
     return runtime_call([&] {
         descriptor_of(func);
         require(blockSize > 0, "the block is empty");
-        *numBlocks = occupancy(blockSize, dynamicSMemSize);
+        *numBlocks = occupancy(func, blockSize, dynamicSMemSize);
     });
 }

@@ -16,6 +16,7 @@
 namespace memlet::testing::emulation {
 
 using detail::cuda::block_size;
+using detail::cuda::max_block_size;
 using detail::cuda::warp_size;
 
 enum class activity { unstarted, running, sync_warp, shuffle_xor, sync_block, scan_block, sync_grid, finished };
@@ -51,9 +52,9 @@ struct resident_block {
     std::byte* shared = nullptr;
     barrier meeting;
     bool scan_storage_in_use = false;
-    std::array<kernel_thread, block_size> threads;
+    std::array<kernel_thread, max_block_size> threads;
     std::array<void*, block_size> scan_entries{};
-    std::array<std::array<lane_group, 2 * warp_size>, block_size / warp_size> lane_groups;
+    std::array<std::array<lane_group, 2 * warp_size>, max_block_size / warp_size> lane_groups;
 };
 
 class ready_list {
@@ -86,7 +87,7 @@ struct scheduler {
     /// Woken threads go to the front, so one warp or block gets as far ahead of the rest as its barriers allow.
     ready_list ready;
     std::vector<resident_block*> resident;
-    std::array<int, block_size> rank_order{};
+    std::array<int, max_block_size> rank_order{};
     std::array<int, warp_size> lane_order{};
     barrier grid_meeting;
     ordering_point launch_begins;

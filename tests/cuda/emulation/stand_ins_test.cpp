@@ -172,7 +172,7 @@ TEST_CASE_FIXTURE(fresh_device, "launches keep to the limits") {
         CHECK(launch_body({.grid = grid}, nothing) == cudaErrorInvalidConfiguration);
     for (const dim3 block : {dim3(0), dim3(1025), dim3(64, 32), dim3(1, 1, 65)})
         CHECK(launch_body({.block = block}, nothing) == cudaErrorInvalidConfiguration);
-    CHECK(launch_body({.block = block_size + 1}, nothing) == cudaErrorInvalidValue);
+    CHECK(launch_body({.block = 1024}, nothing) == cudaErrorLaunchOutOfResources);
     CHECK(launch_body({.shared_bytes = 48 << 10}, nothing) == cudaSuccess);
     CHECK(launch_body({.shared_bytes = (48 << 10) + 1}, nothing) == cudaErrorInvalidValue);
     CHECK(launch_body({}, [bytes = std::array<char, 32764>{}] { (void)bytes; }) == cudaSuccess);

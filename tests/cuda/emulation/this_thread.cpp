@@ -92,6 +92,10 @@ int this_thread::index() {
     const int rank = self().rank;
     return rank % running->shape.threads_x;
 }
+int this_thread::block_threads() {
+    self();
+    return running->shape.threads_x;
+}
 int this_thread::block() { return self().block->index; }
 int this_thread::blocks() {
     self();

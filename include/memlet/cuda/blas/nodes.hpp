@@ -57,7 +57,7 @@ public:
     template <class Frame> blas::factors<T> for_library([[maybe_unused]] const Frame& frame) const {
         if constexpr (beta_is_data) {
             std::byte* const values = frame.call->room(use::factors, sizeof(on_host));
-            launch(*frame.call, kernel<typename Frame::for_device>{frame.with_scratch(0), values}, 1);
+            launch(*frame.call, kernel<typename Frame::for_device>{frame.with_scratch(0), values}, {});
             return {reinterpret_cast<const blas::factor_values<T>*>(values), true, on_host.beta != T{0}};
         } else {
             return {&on_host, false, on_host.beta != T{0}};

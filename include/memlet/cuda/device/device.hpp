@@ -54,6 +54,7 @@ public:
     int ordinal;
     int multiprocessors = attribute(cudaDevAttrMultiProcessorCount);
     int resident_threads = multiprocessors * attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
+    int most_shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin); // for a block that asks
     std::int64_t max_pitch = attribute(cudaDevAttrMaxPitch);
     bool cooperates = attribute(cudaDevAttrCooperativeLaunch) != 0;
     cudaMemPool_t pool = nullptr;

@@ -25,7 +25,7 @@ template <class Frame, bool MayFail> struct driving_frame : Frame {
     }
 
     for_device with_scratch(std::int64_t bytes) const {
-        return {*this, call->failure, call->room(use::scratch, bytes), bytes, false, false};
+        return {*this, call->failure, call->room(use::scratch, bytes), bytes, false, false, false};
     }
 };
 
@@ -36,30 +36,40 @@ inline int blocks_for(std::int64_t threads, std::int64_t most_threads) {
 /// Grids of a few waves leave no multiprocessor idle for long at their end.
 inline std::int64_t most_threads_in_waves(const context& call) { return 8 * std::int64_t{call.gpu.resident_threads}; }
 
-template <class Body>
-void launch(const context& call, Body body, int blocks, int shared_bytes = meeting_bytes, bool cooperates = false) {
+struct launch_shape {
+    int blocks = 1;
+    int threads = block_size; // in a block
+    int shared_bytes = meeting_bytes;
+    bool cooperates = false;
+};
+
+/// How many blocks of a kernel can run at once: 0 if one needs too many registers. A kernel must be given to this
+/// before it is launched with more than `max_shared_bytes`.
+template <class Body> int resident_blocks(const context& call, const launch_shape& shape = {}) {
+    const void* const kernel = thread::kernel_for<Body>();
+    if (shape.shared_bytes > max_shared_bytes)
+        require(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, call.gpu.most_shared_bytes),
+                "give a kernel more shared memory");
+    int blocks = 0;
+    require(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, shape.threads,
+                                                          static_cast<std::size_t>(shape.shared_bytes)),
+            "size a kernel");
+    return blocks * call.gpu.multiprocessors;
+}
+
+template <class Body> void launch(const context& call, Body body, const launch_shape& shape) {
     constexpr std::size_t most_parameter_bytes = 32764;
     static_assert(sizeof(Body) <= most_parameter_bytes,
                   "this kernel has too many arrays to be launched on a CUDA device");
     if (call.only_prepares) return;
     void* arguments[] = {&body};
-    const dim3 grid(static_cast<unsigned>(blocks));
-    const dim3 block(block_size);
-    const auto shared = static_cast<std::size_t>(shared_bytes);
+    const dim3 grid(static_cast<unsigned>(shape.blocks));
+    const dim3 block(static_cast<unsigned>(shape.threads));
+    const auto shared = static_cast<std::size_t>(shape.shared_bytes);
     const void* const kernel = thread::kernel_for<Body>();
-    require(cooperates ? cudaLaunchCooperativeKernel(kernel, grid, block, arguments, shared, call.stream)
-                       : cudaLaunchKernel(kernel, grid, block, arguments, shared, call.stream),
+    require(shape.cooperates ? cudaLaunchCooperativeKernel(kernel, grid, block, arguments, shared, call.stream)
+                             : cudaLaunchKernel(kernel, grid, block, arguments, shared, call.stream),
             "launch a kernel");
-}
-
-/// The most blocks of a kernel that can all run at once, and so wait for each other.
-template <class Body> int cooperating_blocks(const context& call) {
-    if (!call.gpu.cooperates) return 1;
-    int blocks = 0;
-    require(
-        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, thread::kernel_for<Body>(), block_size, meeting_bytes),
-        "size a persistent kernel");
-    return std::max(blocks * call.gpu.multiprocessors, 1);
 }
 
 /// How the host runs one node of a plan. Each kind specialises it with `run(driving_frame&)`.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Evaluates a tasklet in one thread, at one point or at a few neighbours along the innermost axis.
+// Evaluates a tasklet in one thread: at one point, or at a bundle of them, whose loads are then all under way at once.
 
 #include <memlet/cuda/device/elements.hpp>
 #include <memlet/cuda/frame.hpp>
@@ -16,21 +16,58 @@ template <class T, int Lanes> struct alignas(sizeof(T) * Lanes) packet {
     T lanes[Lanes];
 };
 
-/// With several `Lanes`, what varies along the last of `Depth` axes must be contiguous and aligned.
-template <class Frame, int Depth, int Lanes = 1> struct machine {
-    template <class T> using value = packet<on_device<T>, Lanes>;
+template <class T, int Lanes> MEMLET_DEVICE void store_packet(T* address, const packet<T, Lanes>& stored) {
+    if constexpr (sizeof(stored) == 16)
+        thread::store_16_bytes(address, from_bits<packet<unsigned, 4>>(stored).lanes);
+    else
+        *reinterpret_cast<packet<T, Lanes>*>(address) = stored;
+}
+
+template <class T, int Lanes> struct lanes_of {
+    T lanes[Lanes];
+};
+
+/// Each of its `Points` stands for `Lanes` neighbours along the last of `Depth` axes. If those are several, what varies
+/// along that axis must be contiguous and aligned.
+template <class Frame, int Depth, int Lanes = 1, int Points = 1> struct machine {
+    static constexpr int lanes = Lanes, points = Points;
+    template <class T> using value = lanes_of<on_device<T>, Lanes * Points>;
 
     const Frame& frame;
-    const std::int64_t* point;
+    const std::int64_t* point; // one after another
+    int count = Points;        // the others repeat the first point
+
+    /// Calls `use(n, address)` for each point, unless a subscript is bad there.
+    template <class Memlet, class Use> MEMLET_DEVICE void with_elements(const Use& use) const {
+        constexpr bool may_stray = Memlet::needs_data && Frame::may_fail;
+        std::int64_t offsets[Points];
+        bool strays[Points] = {};
+        // A branch after each subscript would make the next one wait for its load.
+        MEMLET_UNROLLED
+        for (int n = 0; n < Points; ++n) {
+            if constexpr (may_stray) frame.strayed = false, frame.is_quiet = Points > 1;
+            offsets[n] = Memlet::offset(frame, point + (n * Depth));
+            if constexpr (may_stray) strays[n] = frame.strayed, frame.is_quiet = false;
+        }
+        if constexpr (may_stray && Points > 1) report<Memlet>(strays);
+        auto* const data = static_cast<on_device<typename Memlet::type>*>(frame.arrays[Memlet::array_type::id].data);
+        MEMLET_UNROLLED
+        for (int n = 0; n < Points; ++n)
+            if (!strays[n]) use(n, data + offsets[n]);
+    }
 
     template <std::size_t, class Memlet> MEMLET_DEVICE auto fetch(plan::read<Memlet> /*instruction*/) const {
         using T = on_device<typename Memlet::type>;
-        packet<T, Lanes> found{};
-        with_element<Memlet>(frame, point, [&](const T* address) MEMLET_INLINE_LAMBDA {
+        value<typename Memlet::type> found{};
+        with_elements<Memlet>([&](int n, const T* address) MEMLET_INLINE_LAMBDA {
+            packet<T, Lanes> loaded;
             if constexpr (varies(Memlet::axes))
-                found = *reinterpret_cast<const packet<T, Lanes>*>(address);
+                loaded = *reinterpret_cast<const packet<T, Lanes>*>(address);
             else
-                found = repeated(load(address));
+                loaded.lanes[0] = load(address);
+            MEMLET_UNROLLED
+            for (int lane = 0; lane < Lanes; ++lane)
+                found.lanes[(n * Lanes) + lane] = loaded.lanes[varies(Memlet::axes) ? lane : 0];
         });
         return found;
     }
@@ -47,16 +84,14 @@ template <class Frame, int Depth, int Lanes = 1> struct machine {
     }
 
     template <std::size_t, class Affine> MEMLET_DEVICE value<std::int64_t> fetch(plan::symbolic<Affine>) const {
-        value<std::int64_t> found = repeated(value_of<Affine>(frame, point));
-        if constexpr (varies(Affine::axes)) {
-            std::int64_t neighbour[Depth];
+        value<std::int64_t> found;
+        MEMLET_UNROLLED
+        for (int at = 0; at < Lanes * Points; ++at) {
+            std::int64_t own[Depth + 1] = {};
             MEMLET_UNROLLED
-            for (int axis = 0; axis < Depth; ++axis) neighbour[axis] = point[axis];
-            MEMLET_UNROLLED
-            for (int lane = 1; lane < Lanes; ++lane) {
-                ++neighbour[Depth - 1];
-                found.lanes[lane] = value_of<Affine>(frame, neighbour);
-            }
+            for (int axis = 0; axis < Depth; ++axis)
+                own[axis] = point[(at / Lanes * Depth) + axis] + (axis == Depth - 1 ? at % Lanes : 0);
+            found.lanes[at] = value_of<Affine>(frame, own);
         }
         return found;
     }
@@ -64,18 +99,22 @@ template <class Frame, int Depth, int Lanes = 1> struct machine {
     template <std::size_t = 0, class Memlet>
     MEMLET_DEVICE void store(Memlet /*target*/, const value<typename Memlet::type>& stored) const {
         using T = on_device<typename Memlet::type>;
-        with_element<Memlet>(frame, point, [&](T* address) MEMLET_INLINE_LAMBDA {
+        with_elements<Memlet>([&](int n, T* address) MEMLET_INLINE_LAMBDA {
+            packet<T, Lanes> own;
+            MEMLET_UNROLLED
+            for (int lane = 0; lane < Lanes; ++lane) own.lanes[lane] = stored.lanes[(n * Lanes) + lane];
+            if (n > 0 && n >= count) return;
             if constexpr (varies(Memlet::axes))
-                *reinterpret_cast<packet<T, Lanes>*>(address) = stored;
+                store_packet(address, own);
             else
-                cuda::store(address, stored.lanes[0]);
+                cuda::store(address, own.lanes[0]);
         });
     }
 
     template <class Op, class T, class... Values> MEMLET_DEVICE value<T> apply(const Values&... operands) const {
         value<T> result;
         MEMLET_UNROLLED
-        for (int lane = 0; lane < Lanes; ++lane)
+        for (int lane = 0; lane < Lanes * Points; ++lane)
             result.lanes[lane] = cuda::apply<Op, on_device<T>>(operands.lanes[lane]...);
         return result;
     }
@@ -83,11 +122,28 @@ template <class Frame, int Depth, int Lanes = 1> struct machine {
 private:
     MEMLET_HOST_DEVICE static constexpr bool varies(bit_set axes) { return Lanes > 1 && has(axes, Depth - 1); }
 
-    template <class T> MEMLET_DEVICE static packet<T, Lanes> repeated(T element) {
-        packet<T, Lanes> all;
+    template <class T> MEMLET_DEVICE static lanes_of<T, Lanes * Points> repeated(T element) {
+        lanes_of<T, Lanes * Points> all;
         MEMLET_UNROLLED
-        for (int lane = 0; lane < Lanes; ++lane) all.lanes[lane] = element;
+        for (T& lane : all.lanes) lane = element;
         return all;
+    }
+
+    /// Goes through the subscripts of the first point that strays once more, to note the failure.
+    template <class Memlet> MEMLET_DEVICE void report(const bool (&strays)[Points]) const {
+        bool has_strayed = false;
+        MEMLET_UNROLLED
+        for (const bool each : strays) has_strayed |= each;
+        if (!has_strayed) [[likely]]
+            return;
+        std::int64_t bad[Depth + 1] = {};
+        MEMLET_UNROLLED
+        for (int n = Points - 1; n >= 0; --n) {
+            MEMLET_UNROLLED
+            for (int axis = 0; axis < Depth; ++axis) bad[axis] = strays[n] ? point[(n * Depth) + axis] : bad[axis];
+        }
+        frame.strayed = false;
+        static_cast<void>(Memlet::offset(frame, bad));
     }
 };
 

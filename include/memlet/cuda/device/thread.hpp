@@ -14,6 +14,7 @@
 namespace memlet::detail::cuda::thread {
 
 MEMLET_DEVICE int index() { return static_cast<int>(threadIdx.x); }
+MEMLET_DEVICE int block_threads() { return static_cast<int>(blockDim.x); }
 MEMLET_DEVICE int block() { return static_cast<int>(blockIdx.x); }
 MEMLET_DEVICE int blocks() { return static_cast<int>(gridDim.x); }
 
@@ -31,6 +32,13 @@ MEMLET_DEVICE unsigned shuffle_xor(unsigned lanes, unsigned word, int distance) 
 MEMLET_DEVICE std::byte* shared() {
     extern __shared__ __align__(16) unsigned char memlet_shared[];
     return reinterpret_cast<std::byte*>(memlet_shared);
+}
+
+/// As one instruction. nvcc may split a store through a struct into four.
+MEMLET_DEVICE void store_16_bytes(void* address, const unsigned (&words)[4]) {
+    asm volatile("st.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(words[0]), "r"(words[1]), "r"(words[2]),
+                 "r"(words[3])
+                 : "memory");
 }
 
 // Atomics order no other memory. A `Word` is `unsigned` or `unsigned long long`.

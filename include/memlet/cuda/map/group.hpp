@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace memlet::detail::cuda {
 
@@ -19,17 +20,35 @@ struct member_of_rows<plan::member<Map, plan::along<Axis, First, Last>...>> {
     static constexpr bit_set fixed = (bit(Axis) | ...);
     static constexpr bool has_whole_rows = fixed == Map::all_axes || !has(fixed, Map::depth - 1);
 
-    template <class Frame> static std::int64_t loads_in_a_row(const Frame& frame) {
-        return parts_of(nest_of<Map>::template typical_points < Map::all_axes & ~fixed > (frame),
-                        packets_of<Map>::lanes);
+    template <bundling Bundling> using strategy = strategy_of<Map, fixed, Bundling>;
+    static constexpr bool has_packets = strategy<bundling::wide>::has_packets;
+
+    nest_of<Map> box;
+
+    template <class Frame> explicit member_of_rows(const Frame& frame) : box(nest_of<Map>::of(frame)) {}
+
+    template <class Frame> bool widen([[maybe_unused]] const Frame& frame) {
+        if constexpr (has_packets)
+            return packets_of<Map>::template widen<fixed>(frame, box);
+        else
+            return true;
     }
 
-    template <class Frame>
-    MEMLET_DEVICE static void run(const Frame& frame, team thread_group, const std::int64_t* row) {
-        nest_of<Map> at;
+    template <bundling Bundling, class Frame> static std::int64_t loads_in_a_row(const Frame& frame) {
+        return parts_of(nest_of<Map>::template typical_points < Map::all_axes & ~fixed > (frame),
+                        strategy<Bundling>::has_packets ? packets_of<Map>::lanes : 1);
+    }
+
+    template <bundling Bundling, class Frame> static std::int64_t bundles_in_a_row(const Frame& frame) {
+        return parts_of(loads_in_a_row<Bundling>(frame), strategy<Bundling>::spread);
+    }
+
+    template <bundling Bundling, class Frame>
+    MEMLET_DEVICE void run(const Frame& frame, team thread_group, const std::int64_t* row) const {
+        nest_of<Map> at = box;
         int n = 0;
         ((at.point[Axis] = row[n++]), ...);
-        strategy_of<Map, fixed>::template run<strategy_of<Map, fixed>::main_phase>(frame, thread_group, at);
+        strategy<Bundling>::template run<0>(frame, thread_group, at);
         thread_group.sync_thread_group();
     }
 };
@@ -81,11 +100,30 @@ template <class... Tiles> struct tile_layout {
     }
 };
 
-template <class Counts, class Tiles, class Members, class Frame> struct group_kernel;
+/// The members of a group, each with the counts of its loops.
+template <class Members, class = std::make_index_sequence<Members::size>> struct members_of_rows;
 
-template <class Counts, class... Tiles, class... Members, class Frame>
-struct group_kernel<Counts, plan::types<Tiles...>, plan::types<Members...>, Frame> {
+template <class... Members, std::size_t... Position>
+struct members_of_rows<plan::types<Members...>, std::index_sequence<Position...>>
+    : plan::cell<Position, member_of_rows<Members>>... {
+    template <class Frame>
+    explicit members_of_rows(const Frame& frame)
+        : plan::cell<Position, member_of_rows<Members>>{member_of_rows<Members>(frame)}... {}
+
+    template <class Frame> bool widen(const Frame& frame) { return (plan::get<Position>(*this).widen(frame) && ...); }
+
+    template <bundling Bundling, class Frame>
+    MEMLET_DEVICE void run(const Frame& frame, team thread_group, const std::int64_t* row) const {
+        (plan::get<Position>(*this).template run<Bundling>(frame, thread_group, row), ...);
+    }
+};
+
+template <class Counts, class Tiles, class Members, bundling Bundling, class Frame> struct group_kernel;
+
+template <class Counts, class... Tiles, class Members, bundling Bundling, class Frame>
+struct group_kernel<Counts, plan::types<Tiles...>, Members, Bundling, Frame> {
     Frame frame;
+    members_of_rows<Members> members;
     tile_layout<Tiles...> tiles;
     std::byte* memory; // for the tiles of all thread groups; null if they are in shared memory
     int thread_group_size;
@@ -98,12 +136,12 @@ struct group_kernel<Counts, plan::types<Tiles...>, plan::types<Members...>, Fram
         tiles.place(own, memory != nullptr ? memory + (grid.member / thread_group_size * tiles.bytes())
                                            : thread::shared() + meeting_bytes +
                                                  (thread::index() / thread_group_size * tiles.bytes()));
-        nest<Counts> rows;
+        auto rows = nest<Counts>::of(own);
         if (!rows.template count<axes>(own)) return;
         rows.template for_each<axes>(grid.member / thread_group_size, grid.size / thread_group_size,
                                      [&]() MEMLET_INLINE_LAMBDA {
                                          (tile_of_rows<Tiles>::move_to(own, rows.point), ...);
-                                         (member_of_rows<Members>::run(own, thread_group, rows.point), ...);
+                                         members.template run<Bundling>(own, thread_group, rows.point);
                                      });
     }
 };
@@ -129,31 +167,50 @@ struct node_runner<plan::group<Counts, Sizes, plan::types<Tiles...>, Members...>
     }
 
 private:
+    using members = members_of_rows<plan::types<Members...>>;
+
     template <class Frame> static bool run_by_rows(Frame& frame) {
-        constexpr std::int64_t most_loads_for_one_block = 32 * block_size;
+        const tile_layout<Tiles...> tiles(frame, true);
+        // Wherever the tiles go, they start on a whole packet.
+        (tile_of_rows<Tiles>::place(frame, nullptr), ...);
+        if constexpr ((member_of_rows<Members>::has_packets || ...))
+            if (members wide(frame); wide.widen(frame)) return launch_rows<bundling::wide>(frame, wide, tiles);
+        return launch_rows<bundling::narrow>(frame, members(frame), tiles);
+    }
+
+    template <bundling Bundling, class Frame>
+    static bool launch_rows(Frame& frame, const members& counted, const tile_layout<Tiles...>& tiles) {
+        using kernel =
+            group_kernel<Counts, plan::types<Tiles...>, plan::types<Members...>, Bundling, typename Frame::for_device>;
+        constexpr std::int64_t most_loads_for_one_block = 32 * max_block_size;
         constexpr std::int64_t most_tile_bytes = std::int64_t{1} << 28;
-        constexpr std::int64_t shared_room = max_shared_bytes - meeting_bytes;
         context& call = *frame.call;
         const std::int64_t rows = nest<Counts>::template typical_points<plan::loops<Counts>::all_axes>(frame);
-        const std::int64_t loads = std::max({member_of_rows<Members>::loads_in_a_row(frame)...});
+        const std::int64_t loads = std::max({member_of_rows<Members>::template loads_in_a_row<Bundling>(frame)...});
         if (rows == 0) return true;
         if (rows < call.gpu.multiprocessors && loads > most_loads_for_one_block) return false;
 
-        const tile_layout<Tiles...> tiles(frame, true);
-        int thread_group_size = thread_group_size_for(loads, rows, call.gpu.resident_threads);
-        if (thread_group_size == warp_size && tiles.bytes() > shared_room / (block_size / warp_size))
-            thread_group_size = block_size;
-        const int thread_groups = block_size / thread_group_size;
-        const bool fits = tiles.bytes() <= shared_room / thread_groups;
+        // A bundle for each thread, or less where threads would be idle. The rows of a block must share its memory.
+        const std::int64_t bundles = std::max({member_of_rows<Members>::template bundles_in_a_row<Bundling>(frame)...});
+        int size = 1;
+        while (size < max_block_size &&
+               (size < bundles || (2 * size <= loads && 2 * size * rows <= call.gpu.resident_threads) ||
+                (size <= warp_size && tiles.bytes() > (max_shared_bytes - meeting_bytes) / (block_size / size))))
+            size *= 2;
+
+        launch_shape shape{.threads = size > warp_size ? size : block_size};
+        const int thread_groups = shape.threads / size;
+        const bool fits = tiles.bytes() <= (call.gpu.most_shared_bytes - meeting_bytes) / thread_groups;
+        if (fits) shape.shared_bytes += static_cast<int>(tiles.bytes()) * thread_groups;
+        if (size > block_size || shape.shared_bytes > max_shared_bytes)
+            while (resident_blocks<kernel>(call, shape) == 0 && size > block_size) shape.threads = size /= 2;
         const std::int64_t most_threads =
             fits ? most_threads_in_waves(call)
-                 : std::min<std::int64_t>(call.gpu.resident_threads,
-                                          most_tile_bytes / tiles.bytes() * thread_group_size);
-        const int blocks = blocks_for(rows * thread_group_size, most_threads);
-        std::byte* const memory = fits ? nullptr : call.room(use::tiles, tiles.bytes() * thread_groups * blocks);
-        using kernel = group_kernel<Counts, plan::types<Tiles...>, plan::types<Members...>, typename Frame::for_device>;
-        launch(call, kernel{frame.with_scratch(0), tiles, memory, thread_group_size}, blocks,
-               meeting_bytes + (fits ? static_cast<int>(tiles.bytes()) * thread_groups : 0));
+                 : std::min<std::int64_t>(call.gpu.resident_threads, most_tile_bytes / tiles.bytes() * size);
+        shape.blocks =
+            static_cast<int>(std::max<std::int64_t>(parts_of(std::min(rows, most_threads / size), thread_groups), 1));
+        std::byte* const memory = fits ? nullptr : call.room(use::tiles, tiles.bytes() * thread_groups * shape.blocks);
+        launch(call, kernel{frame.with_scratch(0), counted, tiles, memory, size}, shape);
         return true;
     }
 };

@@ -3,13 +3,14 @@
 // Maps with a plain write. This and the other strategies share an interface:
 //   phases, main_phase               a node that `is_split` runs all, with a barrier between; else only the main one
 //   is_split(frame, threads, bytes)  for so many threads and so much scratch memory
-//   wanted_threads(frame)            how many it could keep busy
+//   wanted_threads(frame, nest)      how many it could keep busy
 //   wanted_scratch(frame, threads)
 //   run<Phase>(frame, threads, nest) the axes `Fixed` have their values in the nest, from a group
+//   has_packets                      whether `bundling::wide` would differ from `narrow`
 
 #include <memlet/cuda/device/machine.hpp>
+#include <memlet/cuda/map/bundles.hpp>
 #include <memlet/cuda/map/nest.hpp>
-#include <memlet/cuda/map/packets.hpp>
 
 #include <cstdint>
 
@@ -17,16 +18,20 @@ namespace memlet::detail::cuda {
 
 /// Shares out the points of a map, but for those that differ only along `Sequential`. Threads take the `outer` axes; or
 /// thread groups do, if there are ragged ones to be `spread` over their members.
-template <class Map, bit_set Sequential, bit_set Fixed, bool MayWiden> struct shared_points {
+template <class Map, bit_set Sequential, bit_set Fixed, bundling Bundling> struct shared_points {
     using loops = nest_of<Map>;
     static constexpr bit_set free = Map::all_axes & ~Fixed;
     static constexpr bit_set outer = free & ~Sequential & ~loops::ragged;
     static constexpr bit_set spread = loops::countable(free & ~outer & ~Sequential & ~loops::guards, outer | Fixed);
     static constexpr bit_set inner = free & ~outer & ~spread;
 
-    template <class Frame> static std::int64_t wanted_threads(const Frame& frame) {
-        constexpr int lanes = MayWiden ? packets_of<Map>::lanes : 1;
-        return parts_of(loops::template typical_points<outer>(frame), lanes) * thread_group_size(frame, block_size);
+    /// A packet is enough for a thread of a whole grid. Those of a group stop at its barriers, so they need more.
+    static constexpr int most_spread =
+        Fixed == 0 ? (Bundling == bundling::wide ? 1 : 4) : (Bundling == bundling::wide ? 4 : 8);
+    using bundled = bundles<Map, outer, (spread | inner) == 0 ? Bundling : bundling::none, most_spread>;
+
+    template <class Frame> static std::int64_t wanted_threads(const Frame& frame, const loops& box) {
+        return bundled::wanted_threads(frame, box) * thread_group_size(frame, block_size);
     }
 
     /// `body` takes a machine.
@@ -37,13 +42,13 @@ template <class Map, bit_set Sequential, bit_set Fixed, bool MayWiden> struct sh
             at.template in_order<inner>(frame, {}, [&]() MEMLET_INLINE_LAMBDA { body(runner); });
         };
         if constexpr (spread == 0) {
-            packets_of<Map>::template for_each<outer, MayWiden>(frame, at, threads.member, threads.size, run_inner);
+            bundled::for_each(frame, at, threads.member, threads.size, run_inner);
         } else {
             const team thread_group = threads.thread_group(thread_group_size(frame, threads.size));
             at.template for_each<outer>(threads.member / thread_group.size, threads.size / thread_group.size,
                                         [&]() MEMLET_INLINE_LAMBDA {
                                             if (at.template count<spread>(frame))
-                                                packets_of<Map>::template for_each<spread, false>(
+                                                bundles<Map, spread, bundling::none, 1>::for_each(
                                                     frame, at, thread_group.member, thread_group.size, run_inner);
                                         });
         }
@@ -52,8 +57,9 @@ template <class Map, bit_set Sequential, bit_set Fixed, bool MayWiden> struct sh
 private:
     template <class Frame>
     MEMLET_HOST_DEVICE MEMLET_INLINE static int thread_group_size(const Frame& frame, int threads) {
+        constexpr int loads_of_each = (spread & loops::from_data) != 0 ? 4 : 1;
         return thread_group_size_for(loops::template typical_points<spread>(frame), threads,
-                                     lesser(threads, int{warp_size}));
+                                     lesser(threads, int{warp_size}), loads_of_each);
     }
 };
 
@@ -66,11 +72,13 @@ struct single_phase {
     template <class Frame> static constexpr std::int64_t wanted_scratch(const Frame&, int) { return 0; }
 };
 
-template <class Map, bit_set Fixed, bool MayWiden> struct plain_map : single_phase {
-    using points = shared_points<Map, Map::ordered, Fixed, MayWiden && Map::ordered == 0>;
+template <class Map, bit_set Fixed, bundling Bundling> struct plain_map : single_phase {
+    using points = shared_points<Map, Map::ordered, Fixed, Bundling>;
+    static constexpr bool has_packets = points::bundled::lanes > 1;
+    static constexpr int spread = points::bundled::spread;
 
-    template <class Frame> static std::int64_t wanted_threads(const Frame& frame) {
-        return points::wanted_threads(frame);
+    template <class Frame> static std::int64_t wanted_threads(const Frame& frame, const nest_of<Map>& box) {
+        return points::wanted_threads(frame, box);
     }
 
     template <int Phase, class Frame>

@@ -39,6 +39,17 @@ template <class... Counts> struct nest<plan::types<Counts...>> {
     static constexpr bit_set from_data = axes_where({Counts::needs_data..., false});
     static constexpr bit_set guards = axes_where({is_guard<Counts>..., false});
 
+    /// Whether all its counts can be told ahead, and without reading data.
+    static constexpr bool is_box = (ragged | from_data) == 0;
+
+    /// A box has its counts from here on.
+    template <class Frame> MEMLET_HOST_DEVICE MEMLET_INLINE static nest of([[maybe_unused]] const Frame& frame) {
+        if constexpr (is_box)
+            return {{}, {Counts::at(frame)...}};
+        else
+            return {};
+    }
+
     /// Those `among` whose counts can be told once the axes `known` have their values. Data must not be read ahead of
     /// an earlier axis, which may guard it.
     static constexpr bit_set countable(bit_set among, bit_set known) {
@@ -56,7 +67,7 @@ template <class... Counts> struct nest<plan::types<Counts...>> {
             return 1;
         } else {
             constexpr int axis = lowest(Axes);
-            std::int64_t count = has(guards, axis) ? 1 : has(from_data, axis) ? 8 : 128;
+            std::int64_t count = has(guards, axis) ? 1 : has(from_data, axis) ? 32 : 128;
             if constexpr (!has(ragged, axis)) count = greater<std::int64_t>(value_of<count_of<axis>>(frame), 0);
             const std::int64_t others = typical_points<Axes&(Axes - 1)>(frame);
             constexpr std::int64_t most = std::int64_t{1} << 52;
@@ -70,7 +81,7 @@ template <class... Counts> struct nest<plan::types<Counts...>> {
             return true;
         } else {
             constexpr int axis = lowest(Axes);
-            counts[axis] = value_of<count_of<axis>>(frame, point);
+            if constexpr (!is_box) counts[axis] = value_of<count_of<axis>>(frame, point);
             return counts[axis] > 0 && count<Axes&(Axes - 1)>(frame);
         }
     }
@@ -85,22 +96,60 @@ template <class... Counts> struct nest<plan::types<Counts...>> {
         }
     }
 
-    /// Calls `body` at every `step`th point of some counted axes, in row-major order from the `first`.
-    template <bit_set Axes, class Body>
-    MEMLET_DEVICE void for_each(std::int64_t first, std::int64_t step, const Body& body) {
-        rewind<Axes>();
-        for (bool is_inside = advance<Axes>(first); is_inside; is_inside = advance<Axes>(step)) body();
+    /// A number of points, as a count along each axis. Stepping by it needs no division.
+    struct distance {
+        unsigned along[depth + 1] = {};
+    };
+
+    /// The axes must have points.
+    template <bit_set Axes> MEMLET_DEVICE distance distance_of([[maybe_unused]] unsigned points) const {
+        if constexpr (Axes == 0) {
+            return {};
+        } else {
+            constexpr int axis = highest(Axes);
+            unsigned rows = 0;
+            if (Axes != bit(axis) && points >= counts[axis]) rows = points / static_cast<unsigned>(counts[axis]);
+            distance found = distance_of < Axes & ~bit(axis) > (rows);
+            found.along[axis] = points - (rows * static_cast<unsigned>(counts[axis]));
+            return found;
+        }
     }
 
-    /// Likewise, for a body that waits for no other thread. It stops early if bad data has made the axes endless.
-    template <bit_set Axes, class Frame, class Body>
-    MEMLET_DEVICE void for_each(const Frame& frame, std::int64_t first, std::int64_t step, const Body& body) {
-        rewind<Axes>();
-        std::int64_t iteration = 0;
-        for (bool is_inside = advance<Axes>(first); is_inside; is_inside = advance<Axes>(step)) {
-            body();
-            if ((Axes & from_data & ragged) != 0 && gives_up(frame, {}, iteration++)) break;
+    /// Goes to a point of some counted axes, in row-major order. Like `advance`, it returns false past the last one.
+    template <bit_set Axes> MEMLET_DEVICE bool start_at(int number) {
+        if constexpr (Axes == 0) {
+            return number == 0;
+        } else {
+            const distance place = distance_of<Axes>(static_cast<unsigned>(number));
+            MEMLET_UNROLLED
+            for (int axis = 0; axis < depth; ++axis)
+                if (has(Axes, axis)) point[axis] = place.along[axis];
+            return point[lowest(Axes)] < counts[lowest(Axes)];
         }
+    }
+
+    template <bit_set Axes>
+    MEMLET_DEVICE bool advance([[maybe_unused]] const distance& step, [[maybe_unused]] bool carries = false) {
+        if constexpr (Axes == 0) {
+            return false;
+        } else {
+            constexpr int axis = highest(Axes);
+            point[axis] += step.along[axis] + (carries ? 1 : 0);
+            const bool is_past = point[axis] >= counts[axis];
+            if constexpr (Axes == bit(axis)) {
+                return !is_past;
+            } else {
+                point[axis] -= is_past ? counts[axis] : 0;
+                return advance < Axes & ~bit(axis) > (step, is_past);
+            }
+        }
+    }
+
+    /// Calls `body` at every `step`th point of some counted axes, in row-major order from the `first`.
+    template <bit_set Axes, class Body> MEMLET_DEVICE void for_each(int first, int step, const Body& body) {
+        const distance by = distance_of<Axes>(static_cast<unsigned>(step));
+        MEMLET_ROLLED_ON_DEVICE
+        for (bool is_inside = start_at<Axes>(first); is_inside; is_inside = advance<Axes>(by)) body();
     }
 
     /// Has all of `thread_group` call `body` at each point of some axes.
@@ -115,33 +164,6 @@ template <class... Counts> struct nest<plan::types<Counts...>> {
             for (point[axis] = 0; point[axis] < end; ++point[axis]) {
                 in_order<Axes&(Axes - 1)>(frame, thread_group, body);
                 if (has(from_data, axis) && gives_up(frame, thread_group, point[axis])) break;
-            }
-        }
-    }
-
-private:
-    template <bit_set Axes> MEMLET_DEVICE void rewind() {
-        if constexpr (Axes != 0) {
-            constexpr int axis = lowest(Axes);
-            point[axis] = 0;
-            rewind<Axes&(Axes - 1)>();
-        }
-    }
-
-    /// Returns false past the last point. It divides only to pass several rows at once.
-    template <bit_set Axes> MEMLET_DEVICE bool advance(std::int64_t points) {
-        if constexpr (Axes == 0) {
-            return points == 0;
-        } else {
-            constexpr int axis = highest(Axes);
-            point[axis] += points;
-            if (point[axis] < counts[axis]) return true;
-            if constexpr (Axes == bit(axis)) {
-                return false;
-            } else {
-                const std::int64_t rows = point[axis] - counts[axis] < counts[axis] ? 1 : point[axis] / counts[axis];
-                point[axis] -= rows * counts[axis];
-                return advance < Axes & ~bit(axis) > (rows);
             }
         }
     }

@@ -10,7 +10,7 @@
 
 namespace memlet::detail::cuda {
 
-template <class Map, bit_set Fixed, bool MayWiden> class reduction {
+template <class Map, bit_set Fixed, bundling Bundling> class reduction {
     using loops = nest_of<Map>;
     using T = on_device<typename Map::target::type>;
     using totals = totals_of<typename Map::combiner, typename Map::target::type>;
@@ -21,19 +21,28 @@ template <class Map, bit_set Fixed, bool MayWiden> class reduction {
     static constexpr bit_set terms = loops::countable(Map::reduced, Map::all_axes & ~Map::reduced);
     static constexpr bit_set nested_terms = Map::reduced & ~terms;
     static constexpr bool runs_along_terms = outer == 0 || highest(results) < highest(Map::reduced);
-    static constexpr int lanes = MayWiden && runs_along_terms ? packets_of<Map>::lanes : 1;
+    static constexpr bundling term_bundling = nested_terms != 0                                 ? bundling::none
+                                              : Bundling == bundling::wide && !runs_along_terms ? bundling::narrow
+                                                                                                : Bundling;
+    using bundled = bundles<Map, terms, term_bundling,
+                            term_bundling == bundling::narrow && runs_along_terms && loops::is_box ? 8 : 4>;
+    static constexpr int lanes = bundled::lanes;
+    /// Whether a group leaves it one result, for all its threads.
+    static constexpr bool is_of_a_row = Fixed != 0 && outer == 0;
     static constexpr bool may_split =
         Fixed == 0 && ((results | terms) & loops::ragged) == 0 && (nested_terms == 0 || !Map::accumulates);
 
 public:
     static constexpr int phases = may_split ? 2 : 1, main_phase = 0;
+    static constexpr bool has_packets = lanes > 1;
+    static constexpr int spread = bundled::spread;
 
     template <class Frame>
     MEMLET_HOST_DEVICE MEMLET_INLINE static bool is_split(const Frame& frame, int threads, std::int64_t scratch_bytes) {
         return layout_for(frame, threads, scratch_bytes).parts > 1;
     }
 
-    template <class Frame> static std::int64_t wanted_threads(const Frame& frame) {
+    template <class Frame> static std::int64_t wanted_threads(const Frame& frame, const loops& /*box*/) {
         constexpr int plenty = 1 << 24;
         const layout shared = layout_for(frame, plenty, INT64_MAX);
         return shared.items * shared.parts * shared.thread_group_size;
@@ -62,9 +71,12 @@ private:
     template <class Frame>
     MEMLET_HOST_DEVICE MEMLET_INLINE static layout layout_for(const Frame& frame, int threads,
                                                               [[maybe_unused]] std::int64_t scratch_bytes) {
+        if constexpr (is_of_a_row) return {1, threads, 1};
         const std::int64_t items = loops::template typical_points<outer>(frame);
         const std::int64_t loads = parts_of(loops::template typical_points<terms>(frame), lanes);
-        layout shared{items, runs_along_terms ? thread_group_size_for(loads, items, threads) : 1, 1};
+        layout shared{items, runs_along_terms ? thread_group_size_for(loads, items, threads, spread) : 1, 1};
+        // The blocks of a group have sizes of their own.
+        if (Fixed != 0 && shared.thread_group_size > warp_size) shared.thread_group_size = threads;
         if constexpr (may_split) {
             constexpr std::int64_t least_loads = nested_terms == 0 ? 16 : 1;
             constexpr std::int64_t most_parts = 16384;
@@ -79,10 +91,10 @@ private:
 
     template <class Frame>
     MEMLET_DEVICE static void combine_terms(const Frame& frame, team threads, loops& at, const layout& shared) {
-        const team thread_group = threads.thread_group(shared.thread_group_size);
-        int item = threads.member / thread_group.size;
+        const team thread_group = is_of_a_row ? threads : threads.thread_group(shared.thread_group_size);
+        int item = is_of_a_row ? 0 : threads.member / thread_group.size;
         int part = 0;
-        int step = threads.size / thread_group.size;
+        int step = is_of_a_row ? 1 : threads.size / thread_group.size;
         if (may_split && shared.parts > 1) {
             step = static_cast<int>(shared.items);
             part = item / step, item %= step;
@@ -111,20 +123,26 @@ private:
     template <class Frame>
     MEMLET_DEVICE static bool add_terms(const Frame& frame, loops& at, int first, int step, total& sum) {
         bool has_terms = false;
-        packets_of<Map>::template for_each<terms, (lanes > 1)>(
-            frame, at, first, step, [&](const auto& runner) MEMLET_INLINE_LAMBDA {
-                at.template in_order<nested_terms>(frame, {}, [&]() MEMLET_INLINE_LAMBDA {
-                    sum = totals{}(sum, convert<total>(combined(result_of<Map>(runner))));
-                    has_terms = true;
-                });
+        bundled::for_each(frame, at, first, step, [&](const auto& runner) MEMLET_INLINE_LAMBDA {
+            at.template in_order<nested_terms>(frame, {}, [&]() MEMLET_INLINE_LAMBDA {
+                sum = totals{}(sum, convert<total>(combined(runner)));
+                has_terms = true;
             });
+        });
         return has_terms;
     }
 
-    template <int Lanes> MEMLET_DEVICE static T combined(const packet<T, Lanes>& values) {
-        T all = values.lanes[0];
+    template <class Machine> MEMLET_DEVICE static T combined(const Machine& runner) {
+        const auto values = result_of<Map>(runner);
+        T all{};
         MEMLET_UNROLLED
-        for (int lane = 1; lane < Lanes; ++lane) all = totals{}(all, values.lanes[lane]);
+        for (int n = 0; n < Machine::points; ++n) {
+            T own = values.lanes[n * Machine::lanes];
+            MEMLET_UNROLLED
+            for (int lane = 1; lane < Machine::lanes; ++lane)
+                own = totals{}(own, values.lanes[(n * Machine::lanes) + lane]);
+            all = n == 0 ? own : n < runner.count ? totals{}(all, own) : all;
+        }
         return all;
     }
 

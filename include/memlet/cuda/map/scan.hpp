@@ -23,13 +23,14 @@ template <class Map, bit_set Fixed> class scan {
 
 public:
     static constexpr int phases = 2, main_phase = 1;
+    static constexpr bool has_packets = false;
 
     template <class Frame>
     MEMLET_HOST_DEVICE MEMLET_INLINE static bool is_split(const Frame& frame, int threads, std::int64_t scratch_bytes) {
         return parts_for(frame, threads, scratch_bytes) > 1;
     }
 
-    template <class Frame> static std::int64_t wanted_threads(const Frame& frame) {
+    template <class Frame> static std::int64_t wanted_threads(const Frame& frame, const loops& /*box*/) {
         constexpr int plenty = 1 << 24;
         return loops::template typical_points<rows>(frame) *
                greater(parts_for(frame, plenty, INT64_MAX) * block_size, 1);
@@ -42,7 +43,7 @@ public:
     template <int Phase, class Frame> MEMLET_DEVICE static void run(const Frame& frame, team threads, loops& at) {
         const int parts = parts_for(frame, threads.size, frame.scratch_bytes);
         if constexpr (Phase == main_phase)
-            if (parts == 0) return plain_map<Map, Fixed, false>::template run<0>(frame, threads, at);
+            if (parts == 0) return plain_map<Map, Fixed, bundling::none>::template run<0>(frame, threads, at);
         const int block = threads.member / block_size;
         const int part = block % parts;
         if (!at.template count < rows | Map::ordered > (frame) || block / parts >= threads.size / block_size / parts)

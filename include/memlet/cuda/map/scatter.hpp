@@ -56,19 +56,21 @@ template <class... Instructions>
 struct last_operation_of<plan::tasklet<Instructions...>>
     : operation_of<plan::type_at<sizeof...(Instructions) - 1, plan::types<Instructions...>>> {};
 
-template <class Map, bit_set Fixed> struct atomic_scatter : single_phase {
-    using points = shared_points<Map, 0, Fixed, false>;
+template <class Map, bit_set Fixed, bundling Bundling> struct atomic_scatter : single_phase {
+    using points = shared_points<Map, 0, Fixed, Bundling == bundling::none ? Bundling : bundling::narrow>;
+    using operation = typename last_operation_of<typename Map::body>::type;
+    static constexpr bool has_packets = false;
 
-    template <class Frame> static std::int64_t wanted_threads(const Frame& frame) {
-        return points::wanted_threads(frame);
+    template <class Frame> static std::int64_t wanted_threads(const Frame& frame, const nest_of<Map>& box) {
+        return points::wanted_threads(frame, box);
     }
 
     template <int Phase, class Frame>
     MEMLET_DEVICE static void run(const Frame& frame, team threads, nest_of<Map>& at) {
-        points::for_each(frame, threads, at, [&](const auto& /*runner*/) MEMLET_INLINE_LAMBDA {
-            const auto term = instruction_at<Map, Map::term>(frame, at.point);
-            with_element<typename Map::target>(frame, at.point, [&](auto* address) MEMLET_INLINE_LAMBDA {
-                combine_atomically<typename last_operation_of<typename Map::body>::type>(address, term);
+        points::for_each(frame, threads, at, [](const auto& runner) MEMLET_INLINE_LAMBDA {
+            const auto terms = evaluate<Map::term>(typename Map::body{}, runner);
+            runner.template with_elements<typename Map::target>([&](int n, auto* address) MEMLET_INLINE_LAMBDA {
+                if (n < runner.count) combine_atomically<operation>(address, terms.lanes[n]);
             });
         });
     }
@@ -87,10 +89,11 @@ class elected_scatter<Map, Fixed, plan::memlet<Array, Subscripts...>> {
     static constexpr bit_set numbered = (Map::ordered & loops::ragged) == 0
                                             ? Map::ordered
                                             : Map::ordered & first_bits(lowest(Map::ordered & loops::ragged));
-    using points = shared_points<Map, Map::ordered & ~numbered, Fixed, false>;
+    using points = shared_points<Map, Map::ordered & ~numbered, Fixed, bundling::none>;
 
 public:
     static constexpr int phases = 3, main_phase = 2;
+    static constexpr bool has_packets = false;
 
     template <class Frame>
     MEMLET_HOST_DEVICE MEMLET_INLINE static bool is_split(const Frame& frame, int threads, std::int64_t scratch_bytes) {
@@ -98,8 +101,8 @@ public:
                loops::template typical_points<numbered>(frame) > warp_size;
     }
 
-    template <class Frame> static std::int64_t wanted_threads(const Frame& frame) {
-        return points::wanted_threads(frame);
+    template <class Frame> static std::int64_t wanted_threads(const Frame& frame, const loops& box) {
+        return points::wanted_threads(frame, box);
     }
 
     /// None for a few points in a huge target, which then go in order.
@@ -116,7 +119,7 @@ public:
     template <int Phase, class Frame> MEMLET_DEVICE static void run(const Frame& frame, team threads, loops& at) {
         if constexpr (Phase == main_phase)
             if (!is_split(frame, threads.size, frame.scratch_bytes))
-                return plain_map<Map, Fixed, false>::template run<0>(frame, threads, at);
+                return plain_map<Map, Fixed, bundling::none>::template run<0>(frame, threads, at);
         points::for_each(frame, threads, at, [&]([[maybe_unused]] const auto& runner) MEMLET_INLINE_LAMBDA {
             with_element<typename Map::target>(frame, at.point, [&](auto* /*address*/) MEMLET_INLINE_LAMBDA {
                 ballot* const held = reinterpret_cast<ballot*>(frame.scratch) + element_number(frame, at.point);

@@ -11,21 +11,21 @@
 
 namespace memlet::detail::cuda {
 
-template <class Map, bit_set Fixed, bool MayWiden> constexpr auto choose_strategy() {
+template <class Map, bit_set Fixed, bundling Bundling> constexpr auto choose_strategy() {
     if constexpr (requires { typename Map::combiner; })
-        return std::type_identity<reduction<Map, Fixed, MayWiden>>{};
+        return std::type_identity<reduction<Map, Fixed, Bundling>>{};
     else if constexpr (!requires { Map::how; })
-        return std::type_identity<plain_map<Map, Fixed, MayWiden>>{};
+        return std::type_identity<plain_map<Map, Fixed, Bundling>>{};
     else if constexpr (Map::how == ordering::atomic)
-        return std::type_identity<atomic_scatter<Map, Fixed>>{};
+        return std::type_identity<atomic_scatter<Map, Fixed, Bundling>>{};
     else if constexpr (Map::how == ordering::last_wins)
         return std::type_identity<elected_scatter<Map, Fixed>>{};
     else
         return std::type_identity<scan<Map, Fixed>>{};
 }
 
-template <class Map, bit_set Fixed = 0, bool MayWiden = true>
-struct strategy_of : decltype(choose_strategy<Map, Fixed, MayWiden>())::type {};
+template <class Map, bit_set Fixed, bundling Bundling>
+struct strategy_of : decltype(choose_strategy<Map, Fixed, Bundling>())::type {};
 
 /// Whether only the device can tell how many points a map has, even roughly.
 template <class Loops>

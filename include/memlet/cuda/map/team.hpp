@@ -11,7 +11,7 @@
 namespace memlet::detail::cuda {
 
 /// The start of every block's shared memory, where its warps meet.
-inline constexpr int meeting_bytes = block_size / warp_size * max_element_bytes;
+inline constexpr int meeting_bytes = max_block_size / warp_size * max_element_bytes;
 
 template <class T> MEMLET_HOST_DEVICE constexpr T lesser(T a, T b) { return b < a ? b : a; }
 template <class T> MEMLET_HOST_DEVICE constexpr T greater(T a, T b) { return a < b ? b : a; }
@@ -19,11 +19,13 @@ MEMLET_HOST_DEVICE constexpr std::int64_t parts_of(std::int64_t count, std::int6
     return (count / size) + (count % size != 0 ? 1 : 0);
 }
 
-/// How many threads should share an item of so many loads, when `threads` have `items` of them to do.
-MEMLET_HOST_DEVICE constexpr int thread_group_size_for(std::int64_t loads, std::int64_t items, int threads) {
+/// How many threads should share an item of so many loads, when `threads` have `items` of them to do. A thread can have
+/// `at_once` loads under way.
+MEMLET_HOST_DEVICE constexpr int thread_group_size_for(std::int64_t loads, std::int64_t items, int threads,
+                                                       int at_once = 1) {
     const bool warps_are_too_few = items < threads / (2 * warp_size);
     int size = loads >= (warps_are_too_few ? 1 : 4) * block_size ? block_size : 1;
-    while (size < warp_size && 2 * size <= loads) size *= 2;
+    while (size < warp_size && 2 * size <= loads && (size * at_once < loads || 2 * size * items <= threads)) size *= 2;
     return lesser(size, threads);
 }
 
@@ -33,7 +35,8 @@ struct team {
     int size = 1;
 
     MEMLET_DEVICE static team of_grid() {
-        return {(thread::block() * block_size) + thread::index(), thread::blocks() * block_size};
+        const int in_block = thread::block_threads();
+        return {(thread::block() * in_block) + thread::index(), thread::blocks() * in_block};
     }
 
     MEMLET_DEVICE team thread_group(int thread_group_size) const {
@@ -41,10 +44,10 @@ struct team {
     }
 
     /// A team larger than a block needs a cooperative launch.
-    MEMLET_DEVICE void sync() const { size > block_size ? thread::sync_grid() : sync_thread_group(); }
+    MEMLET_DEVICE void sync() const { size > thread::block_threads() ? thread::sync_grid() : sync_thread_group(); }
 
     MEMLET_DEVICE void sync_thread_group() const {
-        if (size == block_size)
+        if (size > warp_size)
             thread::sync_block();
         else if (size > 1)
             thread::sync_warp(lanes());
@@ -52,16 +55,14 @@ struct team {
 
     /// Gives each member of a thread group the combined values of all, in an order that never changes.
     template <class T, class Combine> MEMLET_DEVICE T combined(T value, const Combine& combine) const {
-        for (int distance = lesser(size, int{warp_size}) / 2; distance > 0; distance /= 2)
-            value = combine(value, of_other_lane(value, distance));
+        value = combined_in_warp(value, combine, size);
         if (size <= warp_size) return value;
         T* const of_warp = reinterpret_cast<T*>(thread::shared());
-        if (member % warp_size == 0) of_warp[member / warp_size] = value;
+        if ((member & (warp_size - 1)) == 0) of_warp[member / warp_size] = value;
         thread::sync_block();
-        value = of_warp[0];
-        for (int warp = 1; warp < block_size / warp_size; ++warp) value = combine(value, of_warp[warp]);
+        value = of_warp[member & ((size / warp_size) - 1)];
         thread::sync_block();
-        return value;
+        return combined_in_warp(value, combine, size / warp_size);
     }
 
     MEMLET_DEVICE bool any(bool holds) const { return combined(holds, totals_of<ops::logical_or, bool>{}); }
@@ -69,6 +70,14 @@ struct team {
 private:
     MEMLET_DEVICE unsigned lanes() const {
         return size >= warp_size ? ~0U : ((1U << size) - 1) << (thread::index() & (warp_size - size));
+    }
+
+    template <class T, class Combine>
+    MEMLET_DEVICE T combined_in_warp(T value, const Combine& combine, int neighbours) const {
+        MEMLET_UNROLLED
+        for (int distance = warp_size / 2; distance > 0; distance /= 2)
+            if (distance < neighbours) value = combine(value, of_other_lane(value, distance));
+        return value;
     }
 
     template <class T> MEMLET_DEVICE T of_other_lane(T value, int distance) const {
@@ -86,7 +95,7 @@ MEMLET_DEVICE bool gives_up([[maybe_unused]] const Frame& frame, [[maybe_unused]
     if constexpr (Frame::may_fail) {
         constexpr std::int64_t iterations_between_looks = 256;
         if (iteration % iterations_between_looks != iterations_between_looks - 1) return false;
-        if (threads.size <= block_size) return threads.any(frame.has_any_failed());
+        if (threads.size <= thread::block_threads()) return threads.any(frame.has_any_failed());
         thread::sync_grid();
         const bool has_failed = frame.has_any_failed();
         thread::sync_grid();

@@ -79,7 +79,7 @@ public:
     }
 
     template <class Frame> MEMLET_DEVICE static void run(const Frame& frame) {
-        nest_of<Map> tile;
+        auto tile = nest_of<Map>::of(frame);
         if (!tile.template count<Map::all_axes>(frame)) return;
         const nest_of<Map> whole = tile;
         tile.counts[along] = parts_of(whole.counts[along], side);
@@ -98,8 +98,8 @@ public:
     }
 
 private:
-    template <std::size_t At, class T> MEMLET_DEVICE static packet<on_device<T>, 1>* cells() {
-        return reinterpret_cast<packet<on_device<T>, 1>*>(thread::shared() + start_of<At>);
+    template <std::size_t At, class T> MEMLET_DEVICE static lanes_of<on_device<T>, 1>* cells() {
+        return reinterpret_cast<lanes_of<on_device<T>, 1>*>(thread::shared() + start_of<At>);
     }
 
     template <class Frame> struct staged_machine : machine<Frame, Map::depth> {

@@ -53,7 +53,7 @@ template <class T, class Watch> double peak_flops(Watch& watch) {
     const int blocks = blocks_for(watch.gpu.resident_threads, watch.gpu.resident_threads);
     T* const sink = reinterpret_cast<T*>(watch.room(use::scratch, sizeof(T)));
     const double rate = runtime::peak_rate([&](std::int64_t iterations) {
-        return watch.time_of([&] { launch(watch, body{T{0.5}, iterations, sink}, blocks); });
+        return watch.time_of([&] { launch(watch, body{T{0.5}, iterations, sink}, {blocks}); });
     });
     return rate * blocks * block_size * body::chains * body::steps * 2;
 }
@@ -69,7 +69,7 @@ template <class T, class Watch> double peak_bytes(Watch& watch) {
     const double rate = runtime::peak_rate([&](std::int64_t iterations) {
         return watch.time_of([&] {
             for (; iterations > 0; --iterations)
-                launch(watch, streaming_copy<moved>{memory, memory + count, count}, blocks);
+                launch(watch, streaming_copy<moved>{memory, memory + count, count}, {blocks});
         });
     });
     return rate * static_cast<double>(bytes);

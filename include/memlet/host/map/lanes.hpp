@@ -40,7 +40,7 @@ template <class Map> constexpr bool has_plain_columns() {
         // All points of a vector must have the same terms.
         const bool is_even = (ragged_axes(typename Map::counts{}) & (Map::reduced | bit(Map::depth - 1))) == 0;
         return is_regular && is_even && Map::target::nonlinear == 0 &&
-               !may_merge<Map>(typename Map::body{}, Map::depth - 2) &&
+               !plan::may_merge<Map>(typename Map::body{}, Map::depth - 2) &&
                (lowest(Map::reduced | bit(Map::depth - 1)) > 0 || (Map::reduced == 1 && Map::depth == 2));
     }
 }
@@ -64,7 +64,7 @@ template <class Map, class... Instructions> constexpr int lanes_for(plan::taskle
     int lanes = vector_bytes == 0 ? 1 : vector_bytes / widest;
     if (Map::most_lanes > 0 && lanes > Map::most_lanes) lanes = Map::most_lanes;
     using count = count_of_axis<Map, axis>;
-    if (Map::static_points < 0 && may_merge<Map>(typename Map::body{}, axis - 1)) return lanes;
+    if (Map::static_points < 0 && plan::may_merge<Map>(typename Map::body{}, axis - 1)) return lanes;
     if (count::is_constant && count::constant < 4) return has_plain_columns<Map>() ? lanes : 1;
     if constexpr (count::is_constant)
         while (lanes / 2 >= count::constant) lanes /= 2;

@@ -15,6 +15,7 @@ struct kernel_descriptor {
 namespace this_thread {
 
 int index();
+int block_threads();
 int block();
 int blocks();
 std::byte* shared();

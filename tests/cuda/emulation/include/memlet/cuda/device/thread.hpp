@@ -43,6 +43,7 @@ template <class T, class Combine> struct scan_entry {
 namespace memlet::detail::cuda::thread {
 
 inline int index() { return testing::emulation::this_thread::index(); }
+inline int block_threads() { return testing::emulation::this_thread::block_threads(); }
 inline int block() { return testing::emulation::this_thread::block(); }
 inline int blocks() { return testing::emulation::this_thread::blocks(); }
 inline std::byte* shared() { return testing::emulation::this_thread::shared(); }
@@ -53,6 +54,13 @@ inline void sync_grid() { testing::emulation::this_thread::sync_grid(); }
 
 inline unsigned shuffle_xor(unsigned lanes, unsigned word, int distance) {
     return testing::emulation::this_thread::shuffle_xor(lanes, word, distance);
+}
+
+inline void store_16_bytes(void* address, const unsigned (&words)[4]) {
+    struct alignas(16) [[gnu::may_alias]] whole {
+        unsigned words[4];
+    };
+    *static_cast<whole*>(address) = {words[0], words[1], words[2], words[3]};
 }
 
 template <class T> void atomic_add(T* address, T value) {
