@@ -1,4 +1,5 @@
-# The targets memlet::memlet, memlet::compiled, memlet::papi and memlet::cuda, with what they need on this machine.
+# The targets memlet::memlet, memlet::compiled, memlet::papi, memlet::cuda and memlet::cudnn, with what they need on
+# this machine.
 #
 # The installed package runs this file too, so it holds nothing of the machine that made it. All is in functions, which
 # keeps the consumer's variables as they are.
@@ -166,5 +167,15 @@ function(_memlet_add_cuda)
         target_compile_options(${library} INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>")
     else()
         target_compile_features(${library} INTERFACE cuda_std_20)
+    endif()
+
+    # This header came with cuDNN 9.
+    find_path(MEMLET_CUDNN_INCLUDE_DIR cudnn_graph.h HINTS "${nvcc_folder}/../include")
+    find_library(MEMLET_CUDNN_LIBRARY cudnn HINTS ${folders})
+    if(MEMLET_CUDNN_INCLUDE_DIR AND MEMLET_CUDNN_LIBRARY)
+        _memlet_add_library(cudnn library)
+        target_include_directories(${library} SYSTEM INTERFACE "${MEMLET_CUDNN_INCLUDE_DIR}")
+        target_link_libraries(${library} INTERFACE memlet::cuda "${MEMLET_CUDNN_LIBRARY}")
+        target_compile_definitions(${library} INTERFACE MEMLET_HAS_CUDNN=1)
     endif()
 endfunction()

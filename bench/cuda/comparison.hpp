@@ -27,6 +27,7 @@ void add_reductions(std::vector<comparison>& rows);
 void add_irregular(std::vector<comparison>& rows);
 void add_row_kernels(std::vector<comparison>& rows);
 void add_products(std::vector<comparison>& rows);
+void add_attention(std::vector<comparison>& rows);
 void add_jacobi(std::vector<comparison>& rows);
 void add_convolutions(std::vector<comparison>& rows);
 

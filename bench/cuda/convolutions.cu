@@ -76,7 +76,7 @@ void add_convolutions(std::vector<comparison>& rows) {
     for (const bool channels_last : {false, true})
         for (const layer_shape& shape : layers)
             rows.push_back({std::string("ResNet ") + (channels_last ? "NHWC, " : "NCHW, ") + text_of(shape),
-                            "cuDNN, through PyTorch", 0, [=] { return layer_beside_cudnn(shape, channels_last); }});
+                            "cuDNN, through PyTorch", 0.95, [=] { return layer_beside_cudnn(shape, channels_last); }});
 }
 
 } // namespace bench::gpu

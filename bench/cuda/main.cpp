@@ -73,7 +73,7 @@ int main(int argc, char** argv) {
     const std::regex wanted(argc > 1 ? argv[1] : "");
     std::vector<comparison> table;
     for (const auto add : {add_element_wise, add_stencils, add_reductions, add_irregular, add_row_kernels, add_products,
-                           add_jacobi, add_convolutions})
+                           add_attention, add_jacobi, add_convolutions})
         add(table);
     std::erase_if(table, [&](const comparison& row) { return !std::regex_search(row.work, wanted); });
 

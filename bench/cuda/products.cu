@@ -106,6 +106,9 @@ void add_products(std::vector<comparison>& rows) {
     add("GEMM", "cuBLAS", gemm_beside_cublas<float>, large, as_tf32);
     add("GEMM", "cuBLAS", gemm_beside_cublas<Eigen::half>, large, as_half);
     add("GEMM", "cuBLAS", gemm_beside_cublas<Eigen::bfloat16>, large, as_bfloat16);
+    // cuBLAS adds these in one go, with a greater error.
+    for (const product_size size : {product_size{1, 2048, 2048, 16384}, {1, 64, 64, 1 << 20}, {1, 2, 4096, 14336}})
+        add("long GEMM", "cuBLAS", gemm_beside_cublas<float>, size, {"float", CUDA_R_32F, CUBLAS_COMPUTE_32F, 1e-3}, 0);
     add("batched GEMM", "cuBLAS", batch_beside_cublas<float>, {256, 256, 256, 256}, as_float);
     add("batched GEMM", "cuBLAS", batch_beside_cublas<Eigen::half>, {96, 1024, 1024, 64}, as_half);
     add("dense layer", "cuBLASLt", dense_beside_cublaslt<float>, layer, as_float);

@@ -35,7 +35,7 @@ class Replayed:
 
     def __call__(self) -> np.ndarray:
         self.graph.replay()
-        return self.result.cpu().numpy()
+        return self.result.float().cpu().numpy()
 
     def time_replays(self, count: int) -> float:
         start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
@@ -68,6 +68,11 @@ def prepare_softmax(*arrays: np.ndarray) -> Replayed:
 
 def prepare_layer_norm(*arrays: np.ndarray) -> Replayed:
     return compiled(lambda x, gain, bias: torch.nn.functional.layer_norm(x, gain.shape, gain, bias, 1e-5), *arrays)
+
+
+def prepare_attention(*arrays: np.ndarray) -> Replayed:
+    query, key, value = (operand[None] for operand in on_device(*arrays))
+    return Replayed(lambda: torch.nn.functional.scaled_dot_product_attention(query, key, value))
 
 
 def prepare_convolution(numbers: np.ndarray, *arrays: np.ndarray) -> Replayed:

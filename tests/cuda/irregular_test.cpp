@@ -58,6 +58,23 @@ TEST_CASE("a bad subscript or bound from data throws at the wait, once") {
     CHECK(fetched(y) == values{3, 7});
 }
 
+TEST_CASE("the records of finished streams go, but for those that hold a failure") {
+    const auto bounds = on_device(vector_of<int>({0, 1, 3}));
+    const auto good = on_device(vector_of<int>({2, 1, 0})), bad = on_device(vector_of<int>({0, 1, 3}));
+    const auto x = on_device(vector_of({1, 2, 3}));
+    ml::cuda::tensor<float, 1> y(2);
+    for (int count = 0; count < 200; ++count) {
+        cudaStream_t stream = nullptr;
+        REQUIRE(cudaStreamCreate(&stream) == cudaSuccess);
+        spmv.on(ml::cuda::executor{stream})(y, bounds, count == 5 ? bad : good, x, x);
+        REQUIRE(cudaStreamSynchronize(stream) == cudaSuccess);
+        REQUIRE(cudaStreamDestroy(stream) == cudaSuccess);
+    }
+    if (emulation::is_linked()) CHECK(emulation::counted().live_events < 40);
+    CHECK_ERROR(y.to_host(), "argument 5");
+    CHECK(fetched(y) == values{3, 7});
+}
+
 TEST_CASE("tensors and streams wait for their own device, whichever is current") {
     int devices = 0;
     REQUIRE(cudaGetDeviceCount(&devices) == cudaSuccess);
@@ -118,7 +135,7 @@ TEST_CASE("colliding writes are combined, or the last one stays") {
         ml::combine(greatest(bin(i)), [](auto held, auto next) { return ml::max(held, next); }, ml::cast<int>(x(i)));
         last(bin(i)) = x(i);
     });
-    for (const auto [bins, count] : {size_2d{3, 0}, {7, 20}, {900, 3000}, {2, 5000}}) {
+    for (const auto [bins, count] : {size_2d{3, 0}, {7, 20}, {900, 3000}, {2, 5000}, {37, 9001}}) {
         const auto bin = positions_below(bins, count);
         const floats x = sample(1, count);
         floats sums = sample(2, bins);
@@ -147,8 +164,7 @@ TEST_CASE("colliding writes are combined, or the last one stays") {
     CHECK(elements(sums) == values{2 * tiny, tiny, 0x1p-127F});
 }
 
-#if defined(MEMLET_EMULATED)
-TEST_CASE("a few writes into a huge array need no memory of its size") {
+EMULATED_TEST_CASE("a few writes into a huge array need no memory of its size") {
     constexpr auto put = ml::kernel([](auto y, auto at) { y(at(i)) = i; });
     ml::cuda::tensor<std::uint8_t, 1> y(1 << 24);
     const auto at = on_device(vector_of<int>(tabulate(40, [](int t) { return t % 2; })));
@@ -158,7 +174,6 @@ TEST_CASE("a few writes into a huge array need no memory of its size") {
     CHECK(after(0) == 38);
     CHECK(after(1) == 39);
 }
-#endif
 
 TEST_CASE("scans of short rows, of long ones and of one that blocks share") {
     constexpr auto running = ml::kernel([](auto y, auto x) { y(i, j) = ml::scan(j, std::plus<>{}, x(i, j)); });

@@ -25,6 +25,7 @@ constexpr auto chain = ml::kernel([](auto y, auto a, auto b, auto scale) {
     auto t = a * b + scale;
     y = ml::relu(t) - ml::map(i, j, a(i, j) * j);
 });
+constexpr auto scaled = ml::kernel([](auto y, auto x) { y(i, j) = 3 * x(i, j); });
 constexpr auto add_transposed = ml::kernel([](auto y, auto a, auto b) { y = a + ml::transpose(b); });
 
 } // namespace
@@ -42,6 +43,30 @@ TEST_CASE("a chain of operations is one launch") {
     }
 }
 
+TEST_CASE("a stencil goes in stacks along one axis or two, and what is left of them point by point") {
+    constexpr auto stencils = ml::kernel([](auto flat, auto deep, auto x) {
+        flat(j, k) = x(0, j - 1, k) - 2 * x(0, j + 1, k) + x(0, j, k + 1);
+        deep(i, j, k) = x(i - 1, j, k) + 2 * x(i + 1, j, k) - x(i, j - 1, k) + 3 * x(i, j, k - 1);
+    });
+    for (const auto [planes, rows] : {size_2d{3, 3}, {6, 10}, {9, 12}, {13, 37}}) {
+        CAPTURE(rows);
+        constexpr int cols = 35;
+        const auto x = sample(1, planes, rows, cols);
+        matrix flat(rows, cols);
+        ml::tensor<float, 3> deep(planes, rows, cols);
+        stencils.on(gpu())(flat, deep, x);
+        CHECK(elements(flat) == tabulate(rows, cols, [&](int r, int c) {
+                  if (r == 0 || r + 1 == x.extent(1) || c + 1 == cols) return 0.F;
+                  return x(0, r - 1, c) - (2 * x(0, r + 1, c)) + x(0, r, c + 1);
+              }));
+        CHECK(elements(deep) == tabulate(planes * rows, cols, [&](int line, int c) {
+                  const auto q = line / x.extent(1), r = line % x.extent(1);
+                  if (q == 0 || q + 1 == x.extent(0) || r == 0 || c == 0) return 0.F;
+                  return x(q - 1, r, c) + (2 * x(q + 1, r, c)) - x(q, r - 1, c) + (3 * x(q, r, c - 1));
+              }));
+    }
+}
+
 TEST_CASE("a user's function runs on the device if it says so, and a node as its expansion") {
     constexpr auto fold = ml::kernel([](auto y, auto x) {
         auto [below, above] = ml::call<"neighbours">(x);
@@ -52,8 +77,18 @@ TEST_CASE("a user's function runs on the device if it says so, and a node as its
     CHECK(fetched(y) == values{1, 1, -3});
 }
 
+TEST_CASE("rows that adjoin are one, whatever their length") {
+    for (const auto [rows, cols] : device_sizes) {
+        const matrix start = sample(1, rows, cols);
+        const auto x = on_device(start);
+        ml::cuda::tensor<float, 2> y(rows, cols);
+        scaled.on(gpu())(ml::cuda::view(y.data(), {rows, cols}, {cols, 1}),
+                         ml::cuda::view(x.data(), {rows, cols}, {cols, 1}));
+        CHECK(fetched(y) == tabulate(rows, cols, [&](int r, int c) { return 3 * start(r, c); }));
+    }
+}
+
 TEST_CASE("views of device memory may start anywhere and have any strides") {
-    constexpr auto scaled = ml::kernel([](auto y, auto x) { y(i, j) = 3 * x(i, j); });
     constexpr int rows = 5;
     constexpr int cols = 14;
     struct placing {

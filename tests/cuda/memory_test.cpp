@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <numeric>
+#include <optional>
+#include <thread>
 #include <utility>
 
 using namespace ml::indices;
@@ -28,18 +30,6 @@ floats counting(int count) {
 
 floats nines() {
     return vector_of(tabulate(20, [](int) { return 9; }));
-}
-
-/// Returns what `call` has put on the stream, ready to be launched.
-template <class Call> cudaGraphExec_t captured(Call call) {
-    cudaGraph_t graph = nullptr;
-    cudaGraphExec_t ready = nullptr;
-    REQUIRE(cudaStreamBeginCapture(gpu().stream, cudaStreamCaptureModeGlobal) == cudaSuccess);
-    call();
-    REQUIRE(cudaStreamEndCapture(gpu().stream, &graph) == cudaSuccess);
-    REQUIRE(cudaGraphInstantiate(&ready, graph, 0) == cudaSuccess);
-    REQUIRE(cudaGraphDestroy(graph) == cudaSuccess);
-    return ready;
 }
 
 } // namespace
@@ -74,6 +64,7 @@ TEST_CASE("of arguments on the host, only what is read goes in and only what is 
     constexpr int bytes = 10 * sizeof(float);
     CHECK_COUNTED(bytes_to_device, bytes, centred_window.on(gpu())(y, x, 100, 10));
     CHECK(elements(y) == expected_window(10));
+    centred_window.on(ml::cuda::executor{})(y, x, 100, 10);
     CHECK_COUNTED(bytes_to_host, bytes, centred_window.on(ml::cuda::executor{})(y, x, 100, 10));
 }
 
@@ -83,6 +74,44 @@ TEST_CASE("a call on device memory does not wait, and gives its workspace back")
     CHECK_COUNTED(waits, 0, CHECK_COUNTED(live_bytes, 0, centred_window.on(gpu())(y, x, 100, 10)));
     CHECK(fetched(y) == expected_window(10));
     CHECK_ERROR(centred_window.on(gpu())(y, x, 995, 10), "argument 2");
+}
+
+TEST_CASE("destroying a tensor does not wait, and its memory outlasts the work on every stream") {
+    cudaStream_t stream = nullptr;
+    REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
+    std::optional x = on_device(counting(1000));
+    auto first = on_device(nines()), second = on_device(nines());
+    centred_window.on(gpu())(first, std::as_const(*x), 100, 10);
+    centred_window.on(ml::cuda::executor{stream})(second, std::as_const(*x), 100, 15);
+    REQUIRE(cudaStreamDestroy(stream) == cudaSuccess);
+    CHECK_COUNTED(waits, 0, x.reset());
+    CHECK(fetched(first) == expected_window(10));
+    CHECK(fetched(second) == expected_window(15));
+
+    // Work that memlet knows nothing of.
+    REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
+    x = on_device(counting(20));
+    REQUIRE(cudaMemcpyAsync(first.data(), x->data(), 20 * sizeof(float), cudaMemcpyDefault, stream) == cudaSuccess);
+    x.reset();
+    CHECK(cudaStreamDestroy(stream) == cudaSuccess);
+    CHECK(fetched(first) == elements(counting(20)));
+}
+
+TEST_CASE("tensors and calls leave the capture of another thread alone") {
+    auto y = on_device(nines());
+    cudaGraphExec_t graph = captured([&] {
+        std::thread([&] {
+            const ml::cuda::executor own{cudaStreamPerThread};
+            const auto x = on_device(counting(1000));
+            const ml::cuda::tensor<float, 1> lent(5);
+            const ml::cuda::pinned_tensor<float, 1> pinned(5);
+            CHECK(lent.data() != nullptr);
+            centred_window.on(own).prepare(y, x, 100, 10)();
+            own.wait();
+        }).join();
+    });
+    CHECK(cudaGraphExecDestroy(graph) == cudaSuccess);
+    CHECK(fetched(y) == expected_window(10));
 }
 
 TEST_CASE("a prepared kernel allocates nothing, and can be captured in a graph") {
@@ -138,8 +167,7 @@ TEST_CASE("what cannot be captured says why") {
     REQUIRE(cudaGraphExecDestroy(graph) == cudaSuccess);
 }
 
-#if defined(MEMLET_EMULATED)
-TEST_CASE("no device and no memory give clear errors") {
+EMULATED_TEST_CASE("no device and no memory give clear errors") {
     const floats x = counting(1000);
     floats y = nines();
     const ml::cuda::executor executor = gpu();
@@ -153,7 +181,7 @@ TEST_CASE("no device and no memory give clear errors") {
     CHECK(elements(y) == expected_window(0));
 }
 
-TEST_CASE("whichever call of CUDA fails, the kernel throws") {
+EMULATED_TEST_CASE("whichever call of CUDA fails, the kernel throws") {
     const floats x = counting(1000);
     for (int call = 1;; ++call) {
         floats y = nines();
@@ -169,8 +197,8 @@ TEST_CASE("whichever call of CUDA fails, the kernel throws") {
         break;
     }
 }
-#else
-TEST_CASE("an array of more than 2^32 elements") {
+
+TEST_CASE("an array of more than 2^32 elements" * doctest::skip(emulation::is_linked())) {
     constexpr auto last = ml::kernel([](auto x) {
         x(i) = ml::cast<std::int8_t>(i >> 26);
         return ml::argmax(x);
@@ -178,4 +206,3 @@ TEST_CASE("an array of more than 2^32 elements") {
     ml::cuda::tensor<std::int8_t, 1> x((std::int64_t{1} << 32) + 5);
     CHECK(last.on(gpu())(x) == std::int64_t{1} << 32);
 }
-#endif

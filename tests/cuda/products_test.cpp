@@ -12,6 +12,10 @@ namespace {
 constexpr auto dense =
     ml::kernel([](auto y, auto x, auto w, auto bias) { y(i, j) = ml::relu(ml::sum(k, x(i, k) * w(k, j)) + bias(j)); });
 
+constexpr auto batched = ml::kernel(
+    [](auto c, auto a, auto b, auto alpha, auto beta) { c = alpha * ml::einsum<"bij,bjk->bik">(a, b) + beta * c; });
+constexpr auto shared_left = ml::kernel([](auto c, auto a, auto b) { c += ml::einsum<"ij,bjk->bik">(a, b); });
+
 template <class A, class B> double dot(const A& a, const B& b, int row, int column) {
     return total(a.extent(1),
                  [&](int t) { return static_cast<double>(a(row, t)) * static_cast<double>(b(t, column)); });
@@ -33,8 +37,6 @@ template <class T> void check_dense_layer(int rows, int terms, int cols) {
 
 TEST_CASE("batched products of arrays in any layout, with any factors") {
     using namespace conv_tests;
-    constexpr auto batched = ml::kernel(
-        [](auto c, auto a, auto b, auto alpha, auto beta) { c = alpha * ml::einsum<"bij,bjk->bik">(a, b) + beta * c; });
     dice random(1);
     for (int trial = 0; trial < 60; ++trial) {
         CAPTURE(trial);
@@ -64,6 +66,43 @@ TEST_CASE("batched products of arrays in any layout, with any factors") {
         };
         batched.on(gpu())(view(0, c), view(1, a), view(2, b), alpha, beta);
         CHECK(fetched(memory[0]) == elements(expected.memory));
+    }
+}
+
+TEST_CASE("a product with a shared operand copies nothing, and can be captured") {
+    for (const int cols : {64, 3}) {
+        constexpr int count = 3, rows = 50, terms = 40;
+        const matrix a = sample(1, rows, terms);
+        const auto b = sample(2, count, terms, cols);
+        const auto left = on_device(a);
+        const auto right = on_device(b);
+        ml::cuda::tensor<float, 3> c(count, rows, cols);
+        // Such narrow products are better made one.
+        CHECK_COUNTED(launches, cols == 64 ? 0 : 3, shared_left.on(gpu())(c, left, right));
+        replay(shared_left.on(gpu()).prepare(c, left, right));
+        CHECK(fetched(c) == tabulate(count * rows, cols, [&](int line, int column) {
+                  return 2 * total(terms, [&](int t) { return a(line % rows, t) * b(line / rows, t, column); });
+              }));
+    }
+}
+
+TEST_CASE("the error of a product does not grow with its length") {
+    struct sizes {
+        int count, rows, terms, cols;
+    };
+    for (const auto [count, rows, terms, cols] :
+         {sizes{1, 1, 1 << 20, 1}, {1, 3, 100'001, 2}, {2, 1, 65'536, 64}, {1, 65, 20'000, 1}}) {
+        CAPTURE(terms);
+        matrix a(rows, terms);
+        ml::tensor<float, 3> b(count, terms, cols), c(count, rows, cols);
+        std::ranges::fill(a, 0.1F), std::ranges::fill(b, 1.F), std::ranges::fill(c, 1000.F);
+        auto result = on_device(c);
+        const auto left = on_device(a);
+        const auto right = on_device(b);
+        shared_left.on(gpu())(result, left, right);
+        const double sum = 1000 + (terms * double{0.1F});
+        const auto found = result.to_host();
+        CHECK(std::ranges::all_of(found, [&](float each) { return std::abs(each - sum) < 5e-5 * sum; }));
     }
 }
 
@@ -98,24 +137,40 @@ TEST_CASE("floats keep all their bits unless TF32 is asked for") {
     CHECK(y(5, 5) == barely_more);
     dense.on(ml::cuda::executor{.stream = gpu().stream, .tf32 = true})(y, std::as_const(x), std::as_const(w), bias);
     CHECK(y(5, 5) == doctest::Approx(1));
-#if defined(MEMLET_EMULATED)
-    CHECK(y(5, 5) == 1);
-#endif
+    if (emulation::is_linked()) CHECK(y(5, 5) == 1);
 }
 
-#if defined(MEMLET_EMULATED)
-TEST_CASE("a dense layer is one call of cuBLASLt, unless that declines or loses NaN") {
+EMULATED_TEST_CASE("a dense layer is one call of cuBLASLt, unless that declines or loses NaN") {
     check_dense_layer<float>(10, 16, 24);
     CHECK_COUNTED(launches, 0, CHECK_COUNTED(lt_matmuls, 1, check_dense_layer<float>(10, 16, 24)));
     {
         const emulation::scoped_switches declining({.lt_finds_no_algorithm = true});
         CHECK_COUNTED(cublas_calls, 1, check_dense_layer<float>(11, 16, 24));
     }
+    for (const auto& [rows, fault] : {std::pair(13, emulation::switches{.lt_finds_a_bad_algorithm = true}),
+                                      {10, {.lt_matmul_fails = true, .quiet = true}}}) {
+        const emulation::scoped_switches failing(fault);
+        CHECK_COUNTED(cublas_calls, 1, check_dense_layer<float>(rows, 16, 24));
+    }
     const emulation::scoped_switches lossy({.lt_relu_zeroes_nan = true});
     CHECK_COUNTED(cublas_calls, 1, check_dense_layer<float>(12, 16, 24));
 }
 
-TEST_CASE("preparing reads no operand of a product whose bounds only a run can check") {
+EMULATED_TEST_CASE("a dense layer of a new shape leaves its stream running, and is described once") {
+    const ml::cuda::tensor<float, 2> x(14, 16), w(16, 24);
+    const auto bias = on_device(sample(1, 24));
+    ml::cuda::tensor<float, 2> y(14, 24);
+    ml::cuda::pinned_tensor<float, 1> arrived(24);
+    gpu().copy(arrived, bias);
+    auto run = dense.on(gpu()).prepare(y, x, w, bias);
+    CHECK_COUNTED(lt_descriptions, 0, CHECK_COUNTED(lt_matmuls, 2, run(), run()));
+    // The stand-ins run only the work that is waited for.
+    CHECK(std::ranges::count(arrived, 0.F) == 24);
+    gpu().wait();
+    CHECK(elements(arrived) == fetched(bias));
+}
+
+EMULATED_TEST_CASE("preparing reads no operand of a product whose bounds only a run can check") {
     constexpr auto layer = ml::kernel([](auto y, auto x, auto w, auto is_wanted, auto first) {
         ml::when(is_wanted(0) > 0,
                  [&] { y(i, j) = ml::relu(ml::sum(k, x(first + i.in(0, y.extent(0)), k) * w(k, j))); });
@@ -123,9 +178,9 @@ TEST_CASE("preparing reads no operand of a product whose bounds only a run can c
     ml::cuda::tensor<float, 2> y(8, 8);
     const ml::cuda::tensor<float, 2> x(8, 8);
     const ml::cuda::tensor<int, 1> never(1);
-    CHECK_COUNTED(lt_matmuls, 0, layer.on(gpu()).prepare(y, x, x, never, 1000)());
+    layer.on(gpu()).prepare(y, x, x, never, 1000)();
+    CHECK_NOTHROW(gpu().wait());
 }
-#endif
 
 TEST_CASE("seeded random convolutions, grouped ones too") {
     constexpr auto convolve =
@@ -138,12 +193,34 @@ TEST_CASE("seeded random convolutions, grouped ones too") {
                           .dilation = {get<0>(dilation), get<1>(dilation)},
                           .groups = groups});
         });
-    for (int seed = 1; seed <= ml::testing::setting("MEMLET_SWEEP_LAYERS", 25); ++seed) {
-        CAPTURE(seed);
-        auto given = conv_tests::random_layer<float, 2>(seed, 8'000);
+    const auto check = [&](conv_tests::layer<float, 2> given) {
         convolve.on(gpu())(given.y.view(), given.x.view(), given.w.view(), given.bias.view(),
                            std::tuple_cat(given.stride), std::tuple_cat(given.pad), std::tuple_cat(given.pad_end),
                            std::tuple_cat(given.dilation), given.groups);
         CHECK(given.difference_from(given.expected(), 1e-6) == "");
+    };
+    // As in networks, which cuDNN takes.
+    conv_tests::dice random(1);
+    for (const auto order : {conv_tests::order::channels_first, conv_tests::order::channels_last}) {
+        for (const auto [taps, stride] : {size_2d{1, 1}, {1, 2}, {3, 1}, {3, 2}, {2, 3}}) {
+            CAPTURE(taps);
+            conv_tests::layer<float, 2> given;
+            given.stride = {stride, stride}, given.dilation = {1, stride == 3 ? 2 : 1}, given.groups = stride;
+            given.pad = given.pad_end = {taps / 2, taps / 2};
+            given.allocate({2, 4 * stride, 7, 7}, {8 * stride, 4, taps, taps}, random, {order, order, order});
+#if defined(MEMLET_HAS_CUDNN)
+            CHECK_COUNTED(cudnn_convolutions, 1, check(given));
+            const emulation::scoped_switches declining({.cudnn_declines = true, .quiet = true});
+#endif
+            // One launch is for the bias.
+            if (taps == 1 && stride == 1)
+                CHECK_COUNTED(launches, 1, check(given));
+            else
+                check(given);
+        }
+    }
+    for (int seed = 1; seed <= ml::testing::setting("MEMLET_SWEEP_LAYERS", 60); ++seed) {
+        CAPTURE(seed);
+        check(conv_tests::random_layer<float, 2>(seed, 8'000));
     }
 }

@@ -11,19 +11,21 @@ TEST_CASE("sums of rows, of columns and of everything") {
         of_columns(j) += ml::sum(i, x(i, j));
         return ml::sum(z);
     });
-    for (const auto [rows, cols] : device_sizes) {
-        CAPTURE(cols);
-        const matrix x = sample(1, rows, cols);
-        const floats z = sample(2, rows * cols);
-        const floats start = sample(3, cols);
-        auto of_rows = on_device(sample(4, rows));
-        auto of_columns = on_device(start);
-        CHECK(sums.on(gpu())(of_rows, of_columns, on_device(x), on_device(z)) == total(z.size(), z));
-        CHECK(fetched(of_rows) ==
-              tabulate(rows, [&](int r) { return total(x.extent(1), [&](int c) { return x(r, c); }); }));
-        CHECK(fetched(of_columns) ==
-              tabulate(cols, [&](int c) { return start(c) + total(x.extent(0), [&](int r) { return x(r, c); }); }));
-    }
+    on_each_device([&](const ml::cuda::executor& where) {
+        for (const auto [rows, cols] : device_sizes) {
+            CAPTURE(cols);
+            const matrix x = sample(1, rows, cols);
+            const floats z = sample(2, rows * cols);
+            const floats start = sample(3, cols);
+            auto of_rows = on_device(sample(4, rows));
+            auto of_columns = on_device(start);
+            CHECK(sums.on(where)(of_rows, of_columns, on_device(x), on_device(z)) == total(z.size(), z));
+            CHECK(fetched(of_rows) ==
+                  tabulate(rows, [&](int r) { return total(x.extent(1), [&](int c) { return x(r, c); }); }));
+            CHECK(fetched(of_columns) ==
+                  tabulate(cols, [&](int c) { return start(c) + total(x.extent(0), [&](int r) { return x(r, c); }); }));
+        }
+    });
 }
 
 TEST_CASE("the first of equal extremes wins, and NaN passes through") {

@@ -33,9 +33,15 @@ TEST_CASE("jacobi is one launch, with a barrier between sweeps") {
         CHECK_COUNTED(launches, 1, jacobi.on(gpu())(a, b, steps));
         CHECK(fetched(a) == elements(expected));
         CHECK(fetched(b) == elements(other));
-#if defined(MEMLET_EMULATED)
+        auto first = on_device(start), second = on_device(start);
+        replay(jacobi.on(gpu()).prepare(first, second, steps));
+        CHECK(fetched(first) == elements(expected));
+        on_each_device([&](const ml::cuda::executor& where) {
+            auto one = on_device(start), two = on_device(start);
+            jacobi.on(where)(one, two, steps);
+            CHECK(fetched(one) == elements(expected));
+        });
         CHECK_COUNTED(grid_barriers, side < 47 ? 0 : 2 * steps, jacobi.on(gpu())(a, b, steps), gpu().wait());
-#endif
     }
 }
 

@@ -73,7 +73,8 @@ double error_of(const Kernel& kernel, Arguments arguments, const Arguments& expe
 
 /// The CUDA emulator would take hours over the sizes that make the host use threads and tiles.
 template <class Argument> bool is_too_large([[maybe_unused]] const Argument& argument) {
-#if defined(MEMLET_EMULATED)
+#if defined(__CUDACC__)
+    if (!memlet::testing::emulation::is_linked()) return false;
     if constexpr (requires { argument.size(); }) return argument.size() > 5000;
     if constexpr (std::is_integral_v<Argument>) return argument > 200;
 #endif

@@ -3,9 +3,12 @@
 #include "passes/copies.hpp"
 #include "passes/traced.hpp"
 
+#include <memlet/passes/gpu/split_product_groups.hpp>
+
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -53,6 +56,66 @@ TEST_CASE("a stencil writes its interior, and reads its halo") {
     CHECK(bounds_of(ranges[0].written, 2) == bounds{1, 6, 0, 5});
     CHECK(ranges[0].needs_old_values);
     CHECK(bounds_of(ranges[1].all, 2) == bounds{0, 8, 0, 5});
+}
+
+numbers small_numbers(bounds extents) {
+    numbers made{std::move(extents), {}};
+    std::int64_t size = 1;
+    for (const std::int64_t extent : made.extents) size *= extent;
+    for (std::int64_t at = 0; at < size; ++at) made.elements.push_back(static_cast<double>(((at * at) % 7) - 3) / 4);
+    return made;
+}
+
+TEST_CASE("attention goes through strips of its rows, whatever their size") {
+    program code = traced<cube, cube, cube, cube>([](auto out, auto query, auto key, auto value) {
+        auto e = exp(sum(l, query(n, i, l) * key(n, j, l)));
+        out(n, i, l) = sum(j, e / sum(j, e) * value(n, j, l));
+    });
+    code.asked.on_device = true;
+    constexpr int heads = 3, rows = 5, keys = 4, depth = 2;
+    const numbers query = small_numbers({heads, rows, depth}), key = small_numbers({heads, keys, depth});
+    std::vector<double> expected;
+    for (int row = 0; row < heads * rows; ++row) {
+        double total = 0, sums[depth] = {};
+        for (int at = row / rows * keys * depth, end = at + (keys * depth); at < end; at += depth) {
+            const int own = row * depth;
+            const double weight =
+                std::exp((query.elements[own] * key.elements[at]) + (query.elements[own + 1] * key.elements[at + 1]));
+            total += weight, sums[0] += weight * key.elements[at], sums[1] += weight * key.elements[at + 1];
+        }
+        expected.insert(expected.end(), {sums[0] / total, sums[1] / total});
+    }
+    for (const int strip : {1, 2, 5, 11, 100}) {
+        graph g = lowered(code);
+        while (pass_names()[g.history.size()] != "split_product_groups") apply_next_pass(g);
+        CHECK(passes::split_product_groups_into(g, std::int64_t{strip} * keys, 1) == 1);
+        g.history.push(1);
+        while (!is_finished(g)) apply_next_pass(g);
+        INFO(listing(g));
+        CHECK(violation_in(g) == "");
+        const outcome found = interpret(g, {query, query, key, key});
+        REQUIRE(found.violation == "");
+        for (std::size_t at = 0; at < expected.size(); ++at)
+            CHECK(found.arrays[0].elements[at] == doctest::Approx(expected[at]));
+    }
+}
+
+TEST_CASE("only a transient larger than the arguments is worth strips") {
+    const auto nearest = [](auto y, auto a, auto b) { y(i) = argmax(j, sum(k, a(i, k) * b(j, k))); };
+    const auto dense = [](auto y, auto a, auto b) { y = exp(matmul(2 * a, b)) * y; };
+    CHECK(changes_by(device_graph_of<vector, matrix, matrix>(nearest), "split_product_groups") == 1);
+    CHECK(changes_by(device_graph_of<matrix, matrix, matrix>(dense), "split_product_groups") == 0);
+}
+
+TEST_CASE("an operand that is rounded to a half type is stored so, for the tensor cores") {
+    using halves = array_parameter<dtype::float16, 1, true, -1, -1>;
+    const graph g = device_graph_of<matrix, matrix, halves>(
+        [](auto y, auto a, auto b) { y = matmul(cast<Eigen::half>(exp(a)), b); });
+    INFO(listing(g));
+    const node& product = g.nodes.back();
+    REQUIRE(library::gemm::is(product));
+    CHECK(library::cublas::are_widened_halves(product.body, product.inputs[library::gemm::a],
+                                              product.inputs[library::gemm::b]));
 }
 
 TEST_CASE("Jacobi sweeps are one persistent kernel with two barriers an iteration") {

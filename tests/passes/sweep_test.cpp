@@ -145,7 +145,8 @@ private:
 
     void try_device(const graph& g) {
         for (const node& entry : g.nodes)
-            if (entry.kind == node_kind::library && !library::gemm::is(entry) && !library::network::is(entry))
+            if (entry.kind == node_kind::library && !library::gemm::is(entry) && !library::network::is(entry) &&
+                !(library::conv::is(entry) && is_literal(entry.body, entry.inputs[library::conv::bias], 0)))
                 accept("all passes", "a node remains that no device runs", g);
         for (std::size_t n = 0; n < expected_.size(); ++n)
             accept("copying touched ranges", difference(interpret_on_copies(g, source_.inputs[n]), expected_[n]), g);

@@ -3,6 +3,7 @@
 // Runs a plan on a device, given a frame whose arguments are bound.
 
 #include <memlet/cuda/blas/nodes.hpp>
+#include <memlet/cuda/conv/node.hpp>
 #include <memlet/cuda/device/staging.hpp>
 #include <memlet/cuda/device/tensor.hpp>
 #include <memlet/cuda/map/group.hpp>
@@ -36,6 +37,7 @@ struct executor {
     /// Returns a tuple with a number for each result of rank 0, and a tensor for each other.
     template <class Plan, class... Results>
     static auto run(typename Plan::frame& bound, plan::types<Results...> results, context* call) {
+        const beside_captures relaxed;
         driving_frame<typename Plan::frame, Plan::may_fail> frame{bound, call};
         runtime::lay_out_results(results, frame);
         const runtime::transient_layout<typename Plan::transients> transients(frame);
@@ -43,11 +45,13 @@ struct executor {
         if (sizeof...(Results) > 0) call->refuse_capture("the kernel returns a value; have it write to an argument");
         transients.place(frame, call->room(use::workspace, transients.bytes()));
         std::tuple<decltype(make_result(Results{}, frame))...> made{make_result(Results{}, frame)...};
-        const staged_arguments staged(typename Plan::arguments{}, typename Plan::hazards{}, frame);
-        upload_tables(typename Plan::tables{}, frame);
-        block_runner<typename Plan::nodes>::run(frame);
-        call->needs_setup = call->needs_setup && call->is_captured;
-        staged.copy_out();
+        call->queue([&] {
+            const staged_arguments staged(typename Plan::arguments{}, typename Plan::hazards{}, frame);
+            upload_tables(typename Plan::tables{}, frame);
+            block_runner<typename Plan::nodes>::run(frame);
+            call->needs_setup = call->needs_setup && call->is_captured;
+            staged.copy_out();
+        });
         return std::apply([&](auto&... result) { return std::make_tuple(finished(result, *call)...); }, made);
     }
 
@@ -62,7 +66,7 @@ private:
             std::array<std::int64_t, Array::rank> extents{};
             std::copy_n(bound.extents, Array::rank, extents.begin());
             memlet::cuda::tensor<T, Array::rank> result(*frame.call, extents);
-            bound.data = result.data();
+            bound.data = device_view(result).data();
             return result;
         }
     }

@@ -84,10 +84,7 @@ template <class Node, class... Allocations> struct node_runner<plan::late<Node, 
 
 template <class Label, class Counts, class Affines> struct node_runner<plan::check<Label, Counts, Affines>> {
     template <class Frame> static void run(Frame& frame) {
-        if (frame.call->only_prepares)
-            frame.call->has_skipped_check = true;
-        else
-            runtime::run_checks(plan::types<plan::check<Label, Counts, Affines>>{}, frame);
+        if (!frame.call->only_prepares) runtime::run_checks(plan::types<plan::check<Label, Counts, Affines>>{}, frame);
     }
 };
 

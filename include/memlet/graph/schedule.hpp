@@ -35,11 +35,6 @@ struct pass_options {
 
     /// Unless it has a name of its own, it goes with what runs products.
     constexpr convolution convolution_asked() const {
-        if (on_device) {
-            const bool by_maps =
-                convolved == convolution::maps || (convolved == convolution::automatic && expanded == expansion::maps);
-            return by_maps ? convolution::maps : convolution::im2row;
-        }
         if (convolved != convolution::automatic || expanded == expansion::automatic) return convolved;
         return expanded == expansion::maps     ? convolution::maps
                : expanded == expansion::engine ? convolution::implicit_gemm

@@ -7,6 +7,7 @@
 #include <memlet/passes/gpu/find_regions.hpp>
 #include <memlet/passes/gpu/place_barriers.hpp>
 #include <memlet/passes/gpu/share_ordered_maps.hpp>
+#include <memlet/passes/gpu/split_product_groups.hpp>
 #include <memlet/passes/lift/attach_epilogues.hpp>
 #include <memlet/passes/lift/expand_convolutions.hpp>
 #include <memlet/passes/lift/fold_gemm_scaling.hpp>
@@ -110,6 +111,7 @@ inline constexpr pass pipeline[] = {
     {"attach_epilogues", attach_epilogues, "convolutions given an epilogue", target::host},
     {"stage_columns", stage_columns, "inputs of column tiles transposed first", target::host},
     {"share_ordered_maps", share_ordered_maps, "ordered maps shared among threads", target::device},
+    {"split_product_groups", split_product_groups, "products run by strips with their neighbours", target::device},
     {"attach_product_epilogues", attach_product_epilogues, "GEMMs given an epilogue", target::device},
     {"find_regions", find_regions, "persistent kernels", target::device},
     {"form_groups", form_groups, "groups formed"},

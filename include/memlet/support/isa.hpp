@@ -64,7 +64,8 @@
 
 #define MEMLET_ISA_PREFIX                                                                                              \
     MEMLET_ISA_JOIN(v, MEMLET_VECTOR_BYTES, _,                                                                         \
-                    MEMLET_ISA_DIGIT(__CUDACC__, MEMLET_FAST_MATH, MEMLET_HAS_OPENMP, MEMLET_HAS_OPENBLAS), )
+                    MEMLET_ISA_DIGIT(__CUDACC__, MEMLET_FAST_MATH, MEMLET_HAS_OPENMP, MEMLET_HAS_OPENBLAS),            \
+                    MEMLET_ISA_BIT(MEMLET_HAS_CUDNN))
 
 // Each extension that memlet uses, or that a compiler may use unasked.
 #if defined(__aarch64__)

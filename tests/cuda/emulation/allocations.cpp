@@ -11,10 +11,11 @@ namespace memlet::testing::emulation {
 namespace {
 
 constexpr std::size_t alignment = 256;
-/// A sanitizer would end the program over a much larger request.
 constexpr std::size_t largest_allocation = std::size_t{16} << 30;
 
 auto& live() { return immortal<std::map<const void*, std::shared_ptr<allocation>>>(); }
+
+auto& existing() { return immortal<std::map<std::uintptr_t, const allocation*>>(); }
 
 std::size_t offset_in(const allocation& memory, const void* address) {
     return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(memory.data);
@@ -32,11 +33,15 @@ allocation::allocation(std::size_t bytes, memory_kind origin) : size(bytes), kin
                       (kind == memory_kind::pinned || counts.live_bytes + size <= settings.memory_limit);
     require(fits && posix_memalign(&memory, alignment, size) == 0, "out of memory", cudaErrorMemoryAllocation);
     data = static_cast<std::byte*>(memory);
+    existing()[reinterpret_cast<std::uintptr_t>(data)] = this;
     scribble();
     if (kind != memory_kind::pinned) ++counts.allocations;
 }
 
-allocation::~allocation() { std::free(data); }
+allocation::~allocation() {
+    existing().erase(reinterpret_cast<std::uintptr_t>(data));
+    std::free(data);
+}
 
 void allocation::scribble() const { std::memset(data, 0xFF, size); }
 
@@ -55,6 +60,13 @@ std::shared_ptr<allocation> allocation_at(const void* address) {
     if (after == live().begin()) return nullptr;
     const auto& memory = std::prev(after)->second;
     return offset_in(*memory, address) < memory->size ? memory : nullptr;
+}
+
+const allocation* existing_allocation_at(std::uintptr_t address) {
+    const auto after = existing().upper_bound(address);
+    if (after == existing().begin()) return nullptr;
+    const auto& [start, memory] = *std::prev(after);
+    return address - start < memory->size ? memory : nullptr;
 }
 
 bool is_device_memory(const void* address) {

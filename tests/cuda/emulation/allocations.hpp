@@ -30,6 +30,8 @@ void retire(const allocation& memory);
 
 /// The live allocation that holds an address, or null.
 std::shared_ptr<allocation> allocation_at(const void* address);
+/// Likewise, but it may have been freed by work that has yet to run.
+const allocation* existing_allocation_at(std::uintptr_t address);
 bool is_device_memory(const void* address);
 
 /// Refuses a range that is not inside one live allocation of device memory.

@@ -63,6 +63,8 @@ cublasStatus_t blas_call(const std::function<void()>& body, call_kind kind, std:
     return refused ? refused->status : CUBLAS_STATUS_SUCCESS;
 }
 
+bool is_linked() { return true; }
+
 counters counted() {
     const std::lock_guard lock(mutex);
     return counts;

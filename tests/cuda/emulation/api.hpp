@@ -20,6 +20,9 @@ extern switches settings;
 inline constexpr int device_count = 2;
 inline thread_local int current_device = 0;
 
+/// The second device has as many as an H100.
+inline int multiprocessors_of(int device) { return device == 0 ? settings.multiprocessors : 132; }
+
 struct refusal {
     cudaError_t error;
     const char* reason;

@@ -2,11 +2,9 @@
 
 // What the tests of the stand-ins share.
 
-#include <emulation.hpp>
-#include <memlet/cuda/device/thread.hpp>
-
 #include <cuda_runtime_api.h>
 #include <doctest/doctest.h>
+#include <emulation.hpp>
 
 #include <cstddef>
 #include <initializer_list>
@@ -64,20 +62,5 @@ struct owned_stream {
 
     cudaStream_t handle = nullptr;
 };
-
-struct launch_options {
-    dim3 grid = 1;
-    dim3 block = detail::cuda::block_size;
-    std::size_t shared_bytes = 0;
-    cudaStream_t stream = nullptr;
-    bool cooperative = false;
-};
-
-template <class Body> cudaError_t launch_body(const launch_options& options, Body body) {
-    void* arguments[] = {&body};
-    return (options.cooperative ? cudaLaunchCooperativeKernel
-                                : cudaLaunchKernel)(detail::cuda::thread::kernel_for<Body>(), options.grid,
-                                                    options.block, arguments, options.shared_bytes, options.stream);
-}
 
 } // namespace memlet::testing::emulation

@@ -4,9 +4,9 @@ using namespace memlet::testing::emulation;
 
 namespace {
 
-int value_of(cudaDeviceAttr attribute) {
+int value_of(cudaDeviceAttr attribute, int device) {
     switch (attribute) {
-    case cudaDevAttrMultiProcessorCount: return settings.multiprocessors;
+    case cudaDevAttrMultiProcessorCount: return multiprocessors_of(device);
     case cudaDevAttrMaxThreadsPerMultiProcessor: return settings.threads_per_multiprocessor;
     case cudaDevAttrMaxSharedMemoryPerBlockOptin: return static_cast<int>(settings.shared_bytes_per_multiprocessor);
     case cudaDevAttrCooperativeLaunch: return settings.no_cooperative_launch ? 0 : 1;
@@ -34,6 +34,6 @@ cudaError_t cudaSetDevice(int device) {
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int device) {
     return runtime_call([&] {
         require_device(device);
-        *value = value_of(attr);
+        *value = value_of(attr, device);
     });
 }

@@ -72,7 +72,8 @@ cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t matLayout) {
 
 cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* matmulDesc, cublasComputeType_t computeType,
                                         cudaDataType_t scaleType) {
-    return blas_call([&] { handles<lt_operation>::create(matmulDesc, {computeType, scaleType}); });
+    return blas_call(
+        [&] { handles<lt_operation>::create(matmulDesc, {computeType, scaleType}), ++counts.lt_descriptions; });
 }
 
 cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t matmulDesc, cublasLtMatmulDescAttributes_t attr,

@@ -112,6 +112,7 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t lightHandle, cubl
                               bias_alignment_of(given)};
         if (settings.lt_finds_no_algorithm) return;
         cublasLtMatmulHeuristicResult_t& result = heuristicResultsArray[0] = {};
+        if (settings.lt_finds_a_bad_algorithm) result.state = CUBLAS_STATUS_NOT_SUPPORTED;
         std::memcpy(&result.algo, &found, sizeof(found));
         result.workspaceSize = found.needs.workspace_bytes;
         *returnAlgoCount = 1;
@@ -136,6 +137,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t
         given.workspace = workspace;
         given.workspace_bytes = workspaceSizeInBytes;
         require(algo != nullptr, "the stand-in does not choose an algorithm itself", CUBLAS_STATUS_NOT_SUPPORTED);
+        require(!settings.lt_matmul_fails, "the product was made to fail", CUBLAS_STATUS_NOT_SUPPORTED);
         apply(*algo, given);
         submit_product(stream_of(stream), given);
         ++counts.lt_matmuls;

@@ -34,7 +34,7 @@ cudaError_t free_now(const void* address, bool pinned, std::source_location call
         if (address == nullptr) return;
         const auto memory = allocation_to_free(address, pinned);
         // For memory from a pool, CUDA leaves the waiting to the caller.
-        if (memory->kind != memory_kind::pool) wait_for_device();
+        if (memory->kind != memory_kind::pool) finish_queued_work();
         retire(*memory);
     };
     return runtime_call(release, call_kind::releasing, caller);

@@ -90,8 +90,9 @@ void check_description(const product& given) {
         require(stored.rows >= 0 && stored.columns >= 0 && stored.count >= 0, "a size is negative");
         require(stored.leading >= std::max<std::int64_t>(stored.rows, 1), "a leading dimension is less than the rows");
         require(stored.count == d.count, "the batch counts differ");
-        require(stored.count <= 1 || stored.stride > 0, "cuBLAS promises nothing for a batch stride of 0 or less");
+        require(stored.count <= 1 || stored.stride >= 0, "cuBLAS promises nothing for a negative batch stride");
     }
+    require(d.count <= 1 || d.stride > 0, "the results have a batch stride of 0");
     require(size_after(given.on_a, given.a) == std::pair(d.rows, given.terms()) &&
                 size_after(given.on_b, given.b) == std::pair(given.terms(), d.columns) && given.c.rows == d.rows &&
                 given.c.columns == d.columns,

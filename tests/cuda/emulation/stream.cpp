@@ -11,6 +11,8 @@ namespace {
 
 using stream_list = std::vector<std::shared_ptr<stream>>;
 
+thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
+
 constexpr auto every_ticket = std::numeric_limits<std::uint64_t>::max();
 
 /// A destroyed stream stays here until its work is done.
@@ -60,6 +62,11 @@ void run_before(stream& queue, std::uint64_t ticket) {
 
 } // namespace
 
+void run_through(unsigned long long id, std::uint64_t ticket) {
+    for (const auto& queue : all_streams())
+        if (queue->id == id) run_before(*queue, ticket + 1);
+}
+
 stream& stream_of(cudaStream_t handle) {
     stream& legacy = legacy_stream();
     if (handle == nullptr || handle == cudaStreamLegacy) return legacy;
@@ -88,6 +95,7 @@ void forbid_capture(stream& queue, const char* reason, cudaError_t error) {
 }
 
 void forbid_strict_captures() {
+    if (capture_mode == cudaStreamCaptureModeRelaxed) return;
     for (const auto& queue : all_streams()) {
         const auto& active = queue->capturing;
         if (!active || active->mode == cudaStreamCaptureModeRelaxed) continue;
@@ -118,8 +126,12 @@ void wait_for(stream& queue) {
 }
 
 void wait_for_device() {
-    legacy_stream();
     for (const auto& queue : all_streams()) forbid_capture(*queue, "waiting for the device during a capture");
+    finish_queued_work();
+}
+
+void finish_queued_work() {
+    legacy_stream();
     ++counts.waits;
     // The newest first: work that wrongly counts on an older stream then finds it undone.
     for (auto queue = all_streams().rbegin(); queue != all_streams().rend(); ++queue)
@@ -155,6 +167,11 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 }
 
 cudaError_t cudaDeviceSynchronize() { return runtime_call(wait_for_device); }
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+    std::swap(*mode, capture_mode);
+    return cudaSuccess;
+}
 
 cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long* streamId) {
     return runtime_call([&] {

@@ -58,6 +58,10 @@ void submit(stream& queue, work job);
 void wait_for(stream& queue);
 /// For the current one alone.
 void wait_for_device();
+/// Likewise, as cudaFree does it, which leaves captures alone.
+void finish_queued_work();
+/// Runs the work of the stream with this id, up to and with the given one.
+void run_through(unsigned long long id, std::uint64_t ticket);
 
 /// Refuses, and spoils the capture, if the stream is capturing.
 void forbid_capture(stream& queue, const char* reason, cudaError_t error = cudaErrorStreamCaptureUnsupported);

@@ -2,152 +2,33 @@
 
 // D = relu(alpha * A * B + bias) in one call of cuBLASLt, which may decline.
 
-#include <memlet/cuda/blas/handle.hpp>
+#include <memlet/cuda/blas/fused_call.hpp>
 #include <memlet/cuda/blas/multiply.hpp>
-#include <memlet/cuda/blas/shape.hpp>
+#include <memlet/cuda/device/memo.hpp>
 
 #include <cublasLt.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <map>
-#include <memory>
-#include <mutex>
 #include <optional>
-#include <type_traits>
+#include <tuple>
 
 namespace memlet::detail::cuda::blas {
 
-/// All that the choice of an algorithm depends on.
-struct fused_problem {
-    int ordinal;
-    dtype input, output;
-    cublasComputeType_t computed;
-    bool has_bias, has_relu;
-    std::int64_t counts[4];
-    matrices operands[3];
-    std::uint32_t alignments[3];
-
-    auto operator<=>(const fused_problem&) const = default;
-};
-
-template <class Handle> using owned = std::unique_ptr<std::remove_pointer_t<Handle>, cublasStatus_t (*)(Handle)>;
-
-/// cuBLASLt's descriptions of a problem.
-class fused_call {
-public:
-    fused_call(const fused_problem& problem, const void* bias) : problem_(problem) {
-        cublasLtMatmulDesc_t made = nullptr;
-        require(cublasLtMatmulDescCreate(&made, problem.computed, data_type_of(ops::promoted(problem.input))),
-                describing);
-        operation_.reset(made);
-        const auto set = [&](cublasLtMatmulDescAttributes_t attribute, const auto& value) {
-            require(cublasLtMatmulDescSetAttribute(made, attribute, static_cast<const void*>(&value), sizeof(value)),
-                    describing);
-        };
-        set(CUBLASLT_MATMUL_DESC_TRANSA, problem.operands[a].is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
-        set(CUBLASLT_MATMUL_DESC_TRANSB, problem.operands[b].is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
-        set(CUBLASLT_MATMUL_DESC_EPILOGUE,
-            problem.has_bias ? (problem.has_relu ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_BIAS)
-                             : (problem.has_relu ? CUBLASLT_EPILOGUE_RELU : CUBLASLT_EPILOGUE_DEFAULT));
-        if (problem.has_bias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
-    }
-
-    std::optional<cublasLtMatmulAlgo_t> best_algorithm(cublasLtHandle_t handle) const {
-        cublasLtMatmulPreference_t made = nullptr;
-        require(cublasLtMatmulPreferenceCreate(&made), describing);
-        const owned<cublasLtMatmulPreference_t> preference(made, cublasLtMatmulPreferenceDestroy);
-        const auto set = [&](cublasLtMatmulPreferenceAttributes_t attribute, const auto& value) {
-            require(cublasLtMatmulPreferenceSetAttribute(made, attribute, &value, sizeof(value)), describing);
-        };
-        set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{workspace_bytes});
-        // The others would round partial sums to a half type.
-        set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
-        set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, problem_.alignments[a]);
-        set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, problem_.alignments[b]);
-        set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, problem_.alignments[c]);
-        set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, problem_.alignments[c]);
-        cublasLtMatmulHeuristicResult_t best{};
-        int found = 0;
-        const cublasStatus_t status =
-            cublasLtMatmulAlgoGetHeuristic(handle, operation_.get(), layouts_[a].get(), layouts_[b].get(),
-                                           layouts_[c].get(), layouts_[c].get(), made, 1, &best, &found);
-        if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
-        require(status, "choose an algorithm");
-        if (found == 0) return {};
-        return best.algo;
-    }
-
-    template <class T>
-    void run(context& call, cublasLtHandle_t handle, const cublasLtMatmulAlgo_t& algorithm, T alpha, const void* left,
-             const void* right, void* result) const {
-        const T beta = 0;
-        require(cublasLtMatmul(handle, operation_.get(), &alpha, left, layouts_[a].get(), right, layouts_[b].get(),
-                               &beta, result, layouts_[c].get(), result, layouts_[c].get(), &algorithm,
-                               workspace_of(call), workspace_bytes, call.stream),
-                "multiply matrices");
-    }
-
-private:
-    static constexpr const char* describing = "take the description of a product";
-
-    owned<cublasLtMatrixLayout_t> layout_of(operand which, role rows, role columns) const {
-        const matrices& stored = problem_.operands[which];
-        if (stored.is_transposed) std::swap(rows, columns);
-        cublasLtMatrixLayout_t made = nullptr;
-        require(cublasLtMatrixLayoutCreate(&made, data_type_of(which == c ? problem_.output : problem_.input),
-                                           static_cast<std::uint64_t>(problem_.counts[rows]),
-                                           static_cast<std::uint64_t>(problem_.counts[columns]), stored.leading),
-                describing);
-        owned<cublasLtMatrixLayout_t> layout(made, cublasLtMatrixLayoutDestroy);
-        const auto count = static_cast<std::int32_t>(problem_.counts[batch]);
-        if (count == 1) return layout;
-        require(cublasLtMatrixLayoutSetAttribute(made, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &count, sizeof(count)),
-                describing);
-        require(cublasLtMatrixLayoutSetAttribute(made, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
-                                                 &stored.batch_stride, sizeof(stored.batch_stride)),
-                describing);
-        return layout;
-    }
-
-    fused_problem problem_;
-    owned<cublasLtMatmulDesc_t> operation_{nullptr, cublasLtMatmulDescDestroy};
-    owned<cublasLtMatrixLayout_t> layouts_[3] = {layout_of(a, m, k), layout_of(b, k, n), layout_of(c, m, n)};
-};
-
-/// The handles, which threads may share, and the algorithm of each problem so far. It is never destroyed.
-class fused_library {
-public:
-    struct choice {
-        cublasLtHandle_t handle;
-        std::optional<cublasLtMatmulAlgo_t> algorithm;
-    };
-
-    /// `choose` makes a choice from a handle, the first time.
-    template <class Choose>
-    static choice choice_for(const fused_problem& problem, const context& call, const Choose& choose) {
-        constexpr std::size_t most_kept = 1 << 16;
-        static auto& library = *new fused_library;
-        std::unique_lock lock(library.guard_);
-        if (const auto found = library.choices_.find(problem); found != library.choices_.end()) return found->second;
-        call.refuse_capture("it has not yet run on arrays that are aligned like these");
-        cublasLtHandle_t& handle = library.handles_[problem.ordinal];
-        if (handle == nullptr) require(cublasLtCreate(&handle), "start");
-        lock.unlock();
-        const choice made{handle, choose(handle)};
-        lock.lock();
-        if (library.choices_.size() == most_kept) library.choices_.clear();
-        return library.choices_[problem] = made;
-    }
-
-private:
-    std::mutex guard_;
-    std::map<int, cublasLtHandle_t> handles_;
-    std::map<fused_problem, choice> choices_;
-};
+/// Threads may share it.
+inline cublasLtHandle_t fused_handle_of(const device& gpu) {
+    static auto& handles = *new memo<int, cublasLtHandle_t>;
+    return handles.at(gpu.ordinal, [] {
+        cublasLtHandle_t made = nullptr;
+        require(cublasLtCreate(&made), "start");
+        return made;
+    });
+}
 
 /// The greatest power of two up to 256 that divides all the addresses at which its columns start.
 inline std::uint32_t alignment_of(const void* data, const matrices& stored, std::size_t element_bytes) {
@@ -155,17 +36,64 @@ inline std::uint32_t alignment_of(const void* data, const matrices& stored, std:
     return std::uint32_t{1} << std::countr_zero(reinterpret_cast<std::uintptr_t>(data) | steps | 256U);
 }
 
-/// cuBLASLt does not say what its relu makes of NaN, so each algorithm is tried once, on a result of its own.
+/// cuBLASLt does not say what its relu makes of NaN. This tries it on a stream of its own, so that it need not wait
+/// for the caller's.
 template <class T, class Out>
-bool keeps_nan(context& call, const fused_call& described, const fused_problem& problem, cublasLtHandle_t handle,
-               const cublasLtMatmulAlgo_t& algorithm, const void* left, const void* right) {
-    const matrices& stored = problem.operands[c];
-    const std::int64_t elements =
-        ((problem.counts[batch] - 1) * stored.batch_stride) + (problem.counts[n] * stored.leading);
-    auto* const result = reinterpret_cast<Out*>(call.room(use::operands, elements * std::int64_t{sizeof(Out)}, c));
-    described.run(call, handle, algorithm, std::numeric_limits<T>::quiet_NaN(), left, right, result);
-    const T first = static_cast<T>(call.fetch(result, "cuBLASLt must be tried first"));
+bool keeps_nan(const device& gpu, const fused_problem& problem, const cublasLtMatmulAlgo_t& algorithm) {
+    const auto bytes_of = [&](operand which, role rows, role columns) {
+        const matrices& stored = problem.operands[which];
+        return (((problem.counts[batch] - 1) * stored.batch_stride) +
+                (problem.counts[stored.is_transposed ? rows : columns] * stored.leading)) *
+               size_of(which == c ? problem.output : problem.input);
+    };
+    const std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> stream(new_stream(), cudaStreamDestroy);
+    context trial({stream.get(), false}, nullptr, false);
+    const std::int64_t bytes =
+        std::max({bytes_of(a, m, k), bytes_of(b, k, n), problem.counts[m] * std::int64_t{sizeof(Out)}});
+    std::byte* const zeros = trial.room(use::operands, bytes, a);
+    auto* const result = reinterpret_cast<Out*>(trial.room(use::operands, bytes_of(c, m, n), c));
+    cuda::require(cudaMemsetAsync(zeros, 0, static_cast<std::size_t>(bytes), trial.stream), "clear device memory");
+    if (!fused_call(problem, problem.has_bias ? zeros : nullptr)
+             .run(fused_handle_of(gpu), algorithm, std::numeric_limits<T>::quiet_NaN(), zeros, zeros, result,
+                  workspace_of(trial), trial.stream))
+        return false;
+    const T first = static_cast<T>(trial.fetch(result, "cuBLASLt must be tried first"));
     return first != first;
+}
+
+/// Nothing if cuBLASLt has none that is right.
+template <class T, class Out>
+std::optional<cublasLtMatmulAlgo_t> algorithm_for(const context& call, const fused_problem& problem,
+                                                  const fused_call& described) {
+    using algorithm_bits = std::array<std::uint64_t, sizeof(cublasLtMatmulAlgo_t) / sizeof(std::uint64_t)>;
+    static auto& chosen = *new memo<fused_problem, std::optional<cublasLtMatmulAlgo_t>>;
+    static auto& tried = *new memo<std::tuple<int, dtype, bool, algorithm_bits>, bool>;
+    return chosen.at(problem, [&] {
+        call.refuse_capture("it has not yet run on arrays that are aligned like these");
+        std::optional<cublasLtMatmulAlgo_t> best = described.best_algorithm(fused_handle_of(call.gpu));
+        if (best && problem.has_relu &&
+            !tried.at({problem.ordinal, problem.input, problem.has_bias, std::bit_cast<algorithm_bits>(*best)},
+                      [&] { return keeps_nan<T, Out>(call.gpu, problem, *best); }))
+            best.reset();
+        return best;
+    });
+}
+
+/// What a prepared kernel keeps of each of its problems.
+struct fused_plan {
+    fused_call described;
+    std::optional<cublasLtMatmulAlgo_t> algorithm;
+    cublasLtHandle_t handle;
+};
+
+template <class T, class Out> fused_plan& plan_for(context& call, const fused_problem& problem, const void* bias) {
+    constexpr std::size_t most_kept = 256;
+    auto& plans = call.state<std::map<fused_problem, fused_plan>>();
+    if (const auto found = plans.find(problem); found != plans.end()) return found->second;
+    if (plans.size() == most_kept) plans.clear();
+    fused_call described(problem, bias);
+    const std::optional<cublasLtMatmulAlgo_t> algorithm = algorithm_for<T, Out>(call, problem, described);
+    return plans.emplace(problem, fused_plan{std::move(described), algorithm, fused_handle_of(call.gpu)}).first->second;
 }
 
 template <class Out> struct epilogue {
@@ -174,20 +102,20 @@ template <class Out> struct epilogue {
     bool has_relu = false;
 };
 
-/// Returns false, with nothing written, if it cannot be done so. There must be results and terms.
+/// Returns false if it cannot be done so. There must be results and terms.
 template <class In, class Out, class T>
 bool multiply_fused(context& call, shape all, T alpha, const In* left, const In* right, Out* result,
                     const epilogue<Out>& after) {
     constexpr std::uintptr_t bias_alignment = 16;
+    if (after.bias == nullptr) all.choose_batch();
     if (!all.matrices_of(c) || reinterpret_cast<std::uintptr_t>(after.bias) % bias_alignment != 0) return false;
     // The bias has one element for each row.
     if (after.bias != nullptr ? after.bias_along == n : all.matrices_of(c)->is_transposed)
         all.transpose(), std::swap(left, right);
     if (!all.matrices_of(a) || !all.matrices_of(b) || all.matrices_of(c)->is_transposed ||
-        all.count(k) > most_float_terms || std::max({all.count(batch), all.count(m), all.count(n)}) > INT32_MAX)
+        all.count(k) > most_terms_at_once(dtype_of<Out>, call) ||
+        std::max({all.count(batch), all.count(m), all.count(n)}) > INT32_MAX)
         return false;
-    // Choosing an algorithm reads the operands.
-    if (call.only_prepares && call.has_skipped_check) return true;
     fused_problem problem{call.gpu.ordinal,
                           dtype_of<In>,
                           dtype_of<Out>,
@@ -200,17 +128,16 @@ bool multiply_fused(context& call, shape all, T alpha, const In* left, const In*
     problem.alignments[a] = alignment_of(left, problem.operands[a], sizeof(In));
     problem.alignments[b] = alignment_of(right, problem.operands[b], sizeof(In));
     problem.alignments[c] = alignment_of(result, problem.operands[c], sizeof(Out));
-    const fused_call described(problem, after.bias);
-    const fused_library::choice chosen = fused_library::choice_for(problem, call, [&](cublasLtHandle_t handle) {
-        std::optional<cublasLtMatmulAlgo_t> best = described.best_algorithm(handle);
-        if (best && after.has_relu && !keeps_nan<T, Out>(call, described, problem, handle, *best, left, right))
-            best.reset();
-        return best;
-    });
-    if (!chosen.algorithm) return false;
-    workspace_of(call);
-    if (!call.only_prepares) described.run(call, chosen.handle, *chosen.algorithm, alpha, left, right, result);
-    return true;
+    fused_plan& plan = plan_for<T, Out>(call, problem, after.bias);
+    if (!plan.algorithm) return false;
+    void* const workspace = workspace_of(call);
+    if (call.only_prepares) return true;
+    plan.described.use_bias(after.bias);
+    if (plan.described.run(plan.handle, *plan.algorithm, alpha, left, right, result, workspace, call.stream))
+        return true;
+    static_cast<void>(cudaGetLastError());
+    plan.algorithm.reset();
+    return false;
 }
 
 } // namespace memlet::detail::cuda::blas

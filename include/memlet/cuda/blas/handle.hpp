@@ -2,18 +2,14 @@
 
 // cuBLAS's statuses, types and handles.
 
-#include <memlet/cuda/device/context.hpp>
+#include <memlet/cuda/device/handle_pool.hpp>
 #include <memlet/support/dtype.hpp>
 
 #include <cublas_v2.h>
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
-#include <memory>
-#include <mutex>
 #include <string>
-#include <vector>
 
 namespace memlet::detail::cuda::blas {
 
@@ -45,46 +41,17 @@ inline constexpr std::size_t workspace_bytes = std::size_t{32} << 20;
 
 inline void* workspace_of(context& call) { return call.room(use::library, workspace_bytes); }
 
-/// Handles are slow to make, so each is lent to one context after another. None is ever destroyed.
-class handle_pool {
-public:
-    static std::shared_ptr<void> borrow(int ordinal) {
-        static auto& pool = *new handle_pool;
-        cublasHandle_t handle = pool.take(ordinal);
-        if (handle == nullptr) require(cublasCreate(&handle), "start");
-        return {handle, [ordinal](cublasHandle_t returned) { pool.give_back(ordinal, returned); }};
-    }
-
-private:
-    cublasHandle_t take(int ordinal) {
-        const std::scoped_lock lock(guard_);
-        std::vector<cublasHandle_t>& idle = idle_[ordinal];
-        if (idle.empty()) return nullptr;
-        cublasHandle_t handle = idle.back();
-        idle.pop_back();
-        return handle;
-    }
-
-    void give_back(int ordinal, cublasHandle_t handle) {
-        const std::scoped_lock lock(guard_);
-        idle_[ordinal].push_back(handle);
-    }
-
-    std::mutex guard_;
-    std::map<int, std::vector<cublasHandle_t>> idle_;
-};
-
 inline cublasHandle_t handle_of(context& call) {
-    if (!call.library_handle) {
-        call.refuse_capture("it did not use cuBLAS when it was prepared");
-        std::shared_ptr<void> borrowed = handle_pool::borrow(call.gpu.ordinal);
-        auto* const handle = static_cast<cublasHandle_t>(borrowed.get());
+    const auto make = [] {
+        cublasHandle_t made = nullptr;
+        require(cublasCreate(&made), "start");
+        return made;
+    };
+    return handle_pool<cublasHandle_t>::handle_of(call, make, [&](cublasHandle_t handle) {
         // In this order, since setting the stream drops the workspace.
         require(cublasSetStream(handle, call.stream), "take the stream");
         require(cublasSetWorkspace(handle, workspace_of(call), workspace_bytes), "take its workspace");
-        call.library_handle = std::move(borrowed);
-    }
-    return static_cast<cublasHandle_t>(call.library_handle.get());
+    });
 }
 
 } // namespace memlet::detail::cuda::blas

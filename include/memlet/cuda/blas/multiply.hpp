@@ -3,6 +3,7 @@
 // C = alpha * A * B + beta * C on cuBLAS. An operand that it cannot take as it lies goes through a packed copy.
 
 #include <memlet/cuda/blas/handle.hpp>
+#include <memlet/cuda/blas/partial_sums.hpp>
 #include <memlet/cuda/blas/shape.hpp>
 #include <memlet/cuda/device/copy.hpp>
 
@@ -14,12 +15,18 @@
 
 namespace memlet::detail::cuda::blas {
 
-/// Longer sums of floats go in pieces, so that a large total still counts small terms.
-inline constexpr std::int64_t most_float_terms = 1 << 16;
+/// A sum in `float` is rounded at each term, so a longer one than this goes in pieces.
+inline constexpr std::int64_t most_float_terms = 1 << 12;
+
+/// It may be longer where a half type or TF32 rounds more in any case.
+inline std::int64_t most_terms_at_once(dtype result, const context& call) {
+    if (ops::real_part(result) == dtype::float64) return INT64_MAX;
+    return result < dtype::float32 || call.allows_tf32 ? 8 * most_float_terms : most_float_terms;
+}
 
 /// cuBLAS reads a complex number as a whole.
 template <class T> struct alignas(16) factor_values {
-    T alpha, beta, one;
+    T alpha, beta, one, zero;
 };
 
 template <class T> struct factors {
@@ -37,7 +44,7 @@ public:
     void run() {
         const bool has_terms = all_.count(k) > 0;
         // cuBLAS promises nothing for k = 0, so it gets one term of zeros.
-        if (!has_terms) all_.drop_terms();
+        has_terms ? all_.choose_batch() : all_.drop_terms();
         for (const operand which : {a, b}) {
             if (has_terms && can_take(which, inputs_[which])) continue;
             const shape::packing packed = all_.pack(which);
@@ -69,40 +76,91 @@ private:
             call_.room(use::operands, packed.elements * std::int64_t{sizeof(Element)}, which));
     }
 
+    /// One call of cuBLAS.
+    struct product {
+        const In* inputs[2];
+        T* result;
+        matrices stored[3];
+        std::int64_t count, terms;
+        const T* beta;
+    };
+
     void multiply_into(T* result) {
         if (all_.matrices_of(c)->is_transposed) all_.transpose(), std::swap(inputs_[a], inputs_[b]);
+        const product whole{
+            {inputs_[a], inputs_[b]}, result,        {*all_.matrices_of(a), *all_.matrices_of(b), *all_.matrices_of(c)},
+            all_.count(batch),        all_.count(k), &scales_.values->beta};
+        const std::int64_t most = most_terms_at_once(dtype_of<T>, call_);
+        if constexpr (ops::real_part(dtype_of<T>) == dtype::float32) {
+            constexpr std::int64_t side = 64;
+            const std::int64_t tiles = parts_of(all_.count(m), side) * parts_of(all_.count(n), side);
+            if (whole.terms > most && tiles < call_.gpu.multiprocessors && whole.count < parts_of(whole.terms, most)) {
+                for (std::int64_t at = 0; at < whole.count; ++at)
+                    multiply_pieces_at_once(one_of(whole, at), tiles, most);
+                return;
+            }
+        }
+        // Operands with many results leave no memory for so many pieces that their total would lose much.
+        for (std::int64_t done = 0; done < whole.terms; done += std::min(most, whole.terms)) {
+            product piece = piece_of(whole, done, std::min(most, whole.terms - done));
+            if (done > 0) piece.beta = &scales_.values->one;
+            multiply(piece);
+        }
+    }
+
+    /// The pieces are a batch, which also gives work to the whole device.
+    void multiply_pieces_at_once(const product& whole, std::int64_t tiles, std::int64_t most) {
+        constexpr std::int64_t least = 256;
+        const std::int64_t wanted = parts_of(4 * std::int64_t{call_.gpu.multiprocessors}, tiles);
+        const std::int64_t length = std::clamp(whole.terms / wanted / least * least, least, most);
+        const std::int64_t pieces = (whole.terms - 1) / length;
+        const std::int64_t rows = all_.count(m), columns = all_.count(n);
+        multiply(piece_of(whole, pieces * length, whole.terms - (pieces * length)));
+
+        product rest = piece_of(whole, 0, length);
+        rest.count = pieces, rest.beta = &scales_.values->zero;
+        for (const operand which : {a, b}) rest.stored[which].batch_stride = length * all_.stride(which, k);
+        rest.stored[c] = {false, rows, rows * columns};
+        rest.result =
+            reinterpret_cast<T*>(call_.room(use::partial_sums, pieces * rows * columns * std::int64_t{sizeof(T)}));
+        multiply(rest);
+        add_partial_sums(call_, rest.result, pieces, rows, columns, whole.result, whole.stored[c].leading);
+    }
+
+    static product one_of(product all, std::int64_t at) {
+        for (const operand which : {a, b}) all.inputs[which] += at * all.stored[which].batch_stride;
+        all.result += at * all.stored[c].batch_stride;
+        all.count = 1;
+        return all;
+    }
+
+    product piece_of(product whole, std::int64_t first, std::int64_t terms) const {
+        for (const operand which : {a, b}) whole.inputs[which] += first * all_.stride(which, k);
+        whole.terms = terms;
+        return whole;
+    }
+
+    void multiply(const product& one) const {
         cublasHandle_t handle = handle_of(call_);
         if (call_.only_prepares) return;
         require(
             cublasSetPointerMode(handle, scales_.are_on_device ? CUBLAS_POINTER_MODE_DEVICE : CUBLAS_POINTER_MODE_HOST),
             "be told where its factors are");
-        const std::int64_t terms = all_.count(k);
-        const std::int64_t piece = ops::real_part(dtype_of<T>) == dtype::float32 ? most_float_terms : terms;
-        for (std::int64_t done = 0; done < terms; done += piece)
-            multiply_piece(handle, inputs_[a] + (done * all_.stride(a, k)), inputs_[b] + (done * all_.stride(b, k)),
-                           result, std::min(piece, terms - done),
-                           done == 0 ? &scales_.values->beta : &scales_.values->one);
-    }
-
-    void multiply_piece(cublasHandle_t handle, const In* left, const In* right, T* result, std::int64_t terms,
-                        const T* beta) const {
-        const matrices of_a = *all_.matrices_of(a);
-        const matrices of_b = *all_.matrices_of(b);
-        const matrices of_c = *all_.matrices_of(c);
+        const auto& [of_a, of_b, of_c] = one.stored;
         const cublasOperation_t on_a = of_a.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
         const cublasOperation_t on_b = of_b.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
         const cudaDataType_t in = data_type_of(dtype_of<In>);
         const cudaDataType_t out = data_type_of(dtype_of<T>);
         const cublasComputeType_t computed = compute_type_for(dtype_of<In>, call_);
         const T* const alpha = &scales_.values->alpha;
-        require(all_.count(batch) == 1
-                    ? cublasGemmEx_64(handle, on_a, on_b, all_.count(m), all_.count(n), terms, alpha, left, in,
-                                      of_a.leading, right, in, of_b.leading, beta, result, out, of_c.leading, computed,
-                                      CUBLAS_GEMM_DEFAULT)
+        require(one.count == 1
+                    ? cublasGemmEx_64(handle, on_a, on_b, all_.count(m), all_.count(n), one.terms, alpha, one.inputs[a],
+                                      in, of_a.leading, one.inputs[b], in, of_b.leading, one.beta, one.result, out,
+                                      of_c.leading, computed, CUBLAS_GEMM_DEFAULT)
                     : cublasGemmStridedBatchedEx_64(
-                          handle, on_a, on_b, all_.count(m), all_.count(n), terms, alpha, left, in, of_a.leading,
-                          of_a.batch_stride, right, in, of_b.leading, of_b.batch_stride, beta, result, out,
-                          of_c.leading, of_c.batch_stride, all_.count(batch), computed, CUBLAS_GEMM_DEFAULT),
+                          handle, on_a, on_b, all_.count(m), all_.count(n), one.terms, alpha, one.inputs[a], in,
+                          of_a.leading, of_a.batch_stride, one.inputs[b], in, of_b.leading, of_b.batch_stride, one.beta,
+                          one.result, out, of_c.leading, of_c.batch_stride, one.count, computed, CUBLAS_GEMM_DEFAULT),
                 "multiply matrices");
     }
 

@@ -7,6 +7,7 @@
 #include <memlet/cuda/map/group.hpp>
 #include <memlet/library/einsum/network.hpp>
 #include <memlet/library/gemm/node.hpp>
+#include <memlet/plan/operands.hpp>
 #include <memlet/runtime/network_steps.hpp>
 
 #include <cstddef>
@@ -41,7 +42,7 @@ template <class Node, int Alpha, int Beta> class factors_of {
 public:
     static constexpr bool beta_is_data = is_from_data<Beta>(typename Node::body{});
 
-    blas::factor_values<T> on_host{1, 1, 1}; // 1 for one from data
+    blas::factor_values<T> on_host{1, 1, 1, 0}; // 1 for one from data
 
     template <class Frame> explicit factors_of(const Frame& frame) {
         using steps = plan::evaluator<typename Node::body>;
@@ -75,21 +76,10 @@ public:
             auto* const values = reinterpret_cast<on_device<T>*>(memory);
             values[2] = convert<on_device<T>>(1);
             values[0] = instruction_at<Node, Alpha>(own, origin);
-            values[1] = convert<on_device<T>>(0);
+            values[1] = values[3] = convert<on_device<T>>(0);
             if constexpr (Beta != none) values[1] = instruction_at<Node, Beta>(own, origin);
         }
     };
-};
-
-/// The memlet that a step reads, and at most converts.
-template <class Body, int Instruction> struct memlet_behind;
-template <class... Instructions, int Instruction> struct memlet_behind<plan::tasklet<Instructions...>, Instruction> {
-    template <class Memlet> static Memlet of(plan::read<Memlet>);
-    template <class Op, class T, bit_set Axes, int Source>
-    static
-        typename memlet_behind<plan::tasklet<Instructions...>, Source>::type of(plan::operation<Op, T, Axes, Source>);
-
-    using type = decltype(of(plan::type_at<Instruction, plan::types<Instructions...>>{}));
 };
 
 template <class Memlet, int Depth, class Frame> std::int64_t stride_of(const Frame& frame, int axis) {
@@ -116,8 +106,8 @@ template <class Counts, class Tasklet, class C, class Options, int A, int B, int
 struct node_runner<plan::library_node<library::gemm, Counts, Tasklet, C, Options, A, B, Alpha, Beta>> {
     using node = plan::library_node<library::gemm, Counts, Tasklet, C, Options, A, B, Alpha, Beta>;
     using T = typename C::type;
-    using left = typename memlet_behind<Tasklet, A>::type;
-    using right = typename memlet_behind<Tasklet, B>::type;
+    using left = typename plan::operand<Tasklet, A>::memlet;
+    using right = typename plan::operand<Tasklet, B>::memlet;
     using factors = factors_of<node, Alpha, Beta>;
 
     static blas::role role_of(int axis) { return cuda::role_of(axis, Options::reduced, left::axes, right::axes); }
@@ -233,7 +223,7 @@ struct node_runner<plan::library_node<library::network, Counts, Tasklet, C, Opti
         network::find_data(frame, steps.terms);
         const int count = steps.order.steps.size;
         std::byte* const memory = call.room(use::tiles, steps.starts[count]);
-        const blas::factor_values<T> plain{1, 0, 1};
+        const blas::factor_values<T> plain{1, 0, 1, 0};
         for (int n = 0; n < count; ++n) {
             const library::pairwise_step& step = steps.order.steps[n];
             const runtime::network_term& left = steps.terms[step.left];

@@ -52,11 +52,12 @@ public:
             for (product_axis& axis : axes) std::swap(axis.strides[a], axis.strides[b]);
     }
 
-    /// cuBLAS promises nothing for strides of 0 or less, and takes no rows that overlap.
+    /// cuBLAS takes no negative strides, and no rows that overlap. All products of a batch may share A or B.
     std::optional<matrices> matrices_of(operand which) const {
         const role rows = which == b ? k : m;
         const role columns = which == a ? k : n;
-        if (!merges(which, rows) || !merges(which, columns) || !merges(which, batch) || stride(which, batch) <= 0)
+        if (!merges(which, rows) || !merges(which, columns) || !merges(which, batch) ||
+            stride(which, batch) < (which == c ? 1 : 0))
             return {};
         for (const bool is_transposed : {false, true}) {
             const role inner = is_transposed ? columns : rows;
@@ -66,6 +67,29 @@ public:
                 return matrices{is_transposed, leading, counts_[batch] == 1 ? 0 : stride(which, batch)};
         }
         return {};
+    }
+
+    /// Where the axes of m or n do not continue each other, the outer ones can be a batch that shares the other
+    /// operand. That saves copies, but leaves more tiles part empty.
+    void choose_batch() {
+        constexpr std::int64_t tile = 64;
+        constexpr double multiply_adds_for_a_copy = 128;
+        if (counts_[batch] > 1 || axes_[m].size + axes_[n].size < 2) return;
+        const shape whole = *this;
+        const double work = whole.elements_of(c) * static_cast<double>(counts_[k]);
+        double least = whole.copied_elements() * multiply_adds_for_a_copy;
+        for (const role of : {m, n}) {
+            for (int inner = 1; inner < whole.axes_[of].size && least > 0; ++inner) {
+                shape split = whole;
+                split.axes_[of] = {}, split.counts_[of] = 1;
+                for (int axis = 0; axis < whole.axes_[of].size; ++axis)
+                    split.add(axis < inner ? of : batch, whole.axes_[of][axis]);
+                const double waste =
+                    static_cast<double>(-split.counts_[of] & (tile - 1)) / static_cast<double>(split.counts_[of]);
+                const double cost = (split.copied_elements() * multiply_adds_for_a_copy) + (waste * work);
+                if (cost < least) least = cost, *this = split;
+            }
+        }
     }
 
     struct packing {
@@ -81,6 +105,7 @@ public:
         packing made;
         checked_arithmetic arithmetic;
         for (const role of : {inner, outer, batch}) {
+            if (of == batch && which != c && is_shared(which)) continue;
             for (product_axis& axis : axes_[of]) {
                 made.axes.push({axis.count, axis.strides[which], made.elements});
                 axis.strides[which] = made.elements;
@@ -96,6 +121,19 @@ public:
     void drop_terms() { axes_[k] = {}, counts_[k] = 1; }
 
 private:
+    bool is_shared(operand which) const { return least_stride(which, batch) == INT64_MAX; }
+
+    double elements_of(operand which) const {
+        return static_cast<double>(counts_[which == b ? k : m]) * static_cast<double>(counts_[which == a ? k : n]) *
+               static_cast<double>(is_shared(which) ? 1 : counts_[batch]);
+    }
+
+    double copied_elements() const {
+        double sum = 0;
+        for (const operand which : {a, b, c}) sum += matrices_of(which) ? 0 : elements_of(which);
+        return sum;
+    }
+
     bool merges(operand which, role of) const {
         for (int n = 1; n < axes_[of].size; ++n)
             if (axes_[of][n].strides[which] !=

@@ -21,7 +21,19 @@
 namespace memlet::detail::cuda {
 
 /// What a buffer is for. The last two have one for each array.
-enum class use : std::uint8_t { workspace, scratch, tiles, operands, factors, library, array, copy_of_argument };
+enum class use : std::uint8_t {
+    workspace,
+    scratch,
+    tiles,
+    patches,
+    filters,
+    operands,
+    partial_sums,
+    factors,
+    library,
+    array,
+    copy_of_argument
+};
 
 struct settings {
     cudaStream_t stream;
@@ -33,12 +45,10 @@ public:
     device& gpu = device::current();
     graph (*graph_of_plan)();
 
-    bool only_prepares = false;     // so it takes memory and makes handles, but launches only the setup
-    bool has_skipped_check = false; // while preparing, so that operands may lie outside their arrays
+    bool only_prepares = false; // so it takes memory and makes handles, but launches only the setup
     bool needs_setup = true;
     bool is_captured = false;
-    failure_record* failure = nullptr;
-    std::shared_ptr<void> library_handle; // a type that this header must not need a library for
+    std::shared_ptr<failure_record> failure;
 
     context(settings given, graph (*graph_of)(), bool is_kept)
         : settings(given), graph_of_plan(graph_of), is_kept_(is_kept) {}
@@ -47,12 +57,15 @@ public:
     context& operator=(const context&) = delete;
 
     ~context() {
-        for (void* const memory : retired_) free_when_idle(memory, gpu.ordinal);
-        // A prepared kernel may outlive its stream.
-        for (const auto& [key, held] : buffers_)
-            if (held.memory != nullptr)
-                is_kept_ ? free_when_idle(held.memory, gpu.ordinal)
-                         : static_cast<void>(cudaFreeAsync(held.memory, stream));
+        const beside_captures relaxed;
+        for (const auto& [key, held] : buffers_) {
+            if (held.memory == nullptr) continue;
+            // A prepared kernel may outlive its stream.
+            is_kept_ ? gpu.free_after_marks(held.memory, held.bytes)
+                     : static_cast<void>(cudaFreeAsync(held.memory, stream));
+        }
+        for (void* const memory : retired_) gpu.free_when_idle(memory);
+        if (has_graphs_) gpu.wait_for_graphs(), --gpu.captured_kernels;
     }
 
     /// What the setup has left holds for as long as no size changes.
@@ -60,11 +73,9 @@ public:
         if (is_kept_ && &device::current() != &gpu)
             throw error("this kernel was prepared for CUDA device " + std::to_string(gpu.ordinal) +
                         ", which is not current");
-        cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-        require(cudaStreamIsCapturing(stream, &capture), "ask about a stream");
-        is_captured = capture != cudaStreamCaptureStatusNone;
+        is_captured = is_capturing(stream);
         if (!is_kept_ || only_prepares) refuse_capture("only the runs of a kernel that was prepared before can be");
-        if (may_fail && failure == nullptr) failure = gpu.failures_on(stream);
+        if (may_fail && !failure) failure = gpu.streams.failures_on(stream, gpu.pool);
         if (!is_kept_) return;
         if (!std::ranges::equal(symbols, symbols_)) {
             refuse_capture("its sizes differ from those of the run before");
@@ -73,6 +84,38 @@ public:
             symbols_.assign(symbols.begin(), symbols.end());
         }
         was_captured_ = was_captured_ || is_captured;
+        if (is_captured && !std::exchange(has_graphs_, true)) ++gpu.captured_kernels;
+    }
+
+    /// Calls `work`, which queues some, so that memory which is freed later outlasts that.
+    template <class Work> void queue(const Work& work) {
+        try {
+            work();
+            if (!is_captured) gpu.streams.mark(stream);
+        } catch (...) {
+            if (!is_captured) static_cast<void>(cudaStreamSynchronize(stream));
+            throw;
+        }
+    }
+
+    /// What a library keeps from one run to the next.
+    template <class State> State& state() {
+        static char name = 0;
+        std::shared_ptr<void>& held = states_[&name];
+        if (!held) held = std::make_shared<State>();
+        return *static_cast<State*>(held.get());
+    }
+
+    /// Memory that may be freed on another stream.
+    void* allocate_lasting(std::int64_t bytes) {
+        void* const memory = gpu.allocate(bytes, stream);
+        try {
+            gpu.streams.mark(stream);
+        } catch (...) {
+            static_cast<void>(cudaFreeAsync(memory, stream));
+            throw;
+        }
+        return memory;
     }
 
     void forget_setup() { needs_setup = true; }
@@ -90,7 +133,7 @@ public:
             // Doubling keeps a triangular loop from allocating on every iteration.
             const std::int64_t wanted = bytes / 2 < held.bytes ? 2 * held.bytes : bytes;
             release(std::exchange(held, {}).memory);
-            held = {gpu.allocate(wanted, stream), wanted};
+            held = {is_kept_ ? allocate_lasting(wanted) : gpu.allocate(wanted, stream), wanted};
             needs_setup = needs_setup || purpose == use::workspace;
         }
         return static_cast<std::byte*>(held.memory);
@@ -136,7 +179,9 @@ private:
     }
 
     bool is_kept_;
-    bool was_captured_ = false;
+    bool was_captured_ = false; // with the buffers that it has now
+    bool has_graphs_ = false;
+    std::map<const void*, std::shared_ptr<void>> states_;
     std::map<std::pair<use, int>, buffer> buffers_;
     std::vector<void*> retired_; // a graph may still use them
     std::vector<std::int64_t> symbols_;

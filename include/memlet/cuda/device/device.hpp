@@ -3,16 +3,17 @@
 // What the program keeps for each device that it has used. None of it is ever released: CUDA may be gone by the time
 // that static objects are destroyed.
 
-#include <memlet/cuda/device/failure.hpp>
 #include <memlet/cuda/device/status.hpp>
+#include <memlet/cuda/device/stream_records.hpp>
 
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <mutex>
-#include <thread>
-#include <utility>
 #include <vector>
 
 namespace memlet::detail_for_any_isa {
@@ -29,6 +30,12 @@ inline int current_ordinal() {
     int number = 0;
     require(cudaGetDevice(&number), "find the current device");
     return number;
+}
+
+inline bool is_capturing(cudaStream_t stream) {
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    require(cudaStreamIsCapturing(stream, &capture), "ask about a stream");
+    return capture != cudaStreamCaptureStatusNone;
 }
 
 /// Makes a device current for as long as it lives.
@@ -48,7 +55,20 @@ private:
     bool has_switched_;
 };
 
-/// Its members that call CUDA need it to be the current one.
+/// While one thread captures a graph, CUDA spoils the capture if another allocates, frees or waits, unless that one
+/// says that its work is no part of the graph. This says so for as long as it lives.
+class beside_captures {
+public:
+    beside_captures() { static_cast<void>(cudaThreadExchangeStreamCaptureMode(&mode_)); }
+    beside_captures(const beside_captures&) = delete;
+    beside_captures& operator=(const beside_captures&) = delete;
+    ~beside_captures() { static_cast<void>(cudaThreadExchangeStreamCaptureMode(&mode_)); }
+
+private:
+    cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+/// Its members that call CUDA need it to be the current one, but for those that free memory.
 class device {
 public:
     int ordinal;
@@ -58,12 +78,17 @@ public:
     std::int64_t max_pitch = attribute(cudaDevAttrMaxPitch);
     bool cooperates = attribute(cudaDevAttrCooperativeLaunch) != 0;
     cudaMemPool_t pool = nullptr;
+    stream_records streams;
+    // A graph may run on any stream: for as long as its prepared kernel lives, or for ever if it holds a copy.
+    std::atomic<int> captured_kernels = 0;
+    std::atomic<bool> has_captured_copies = false;
 
     static device& current() {
         const int number = current_ordinal();
         const std::scoped_lock lock(detail_for_any_isa::cuda_devices_guard);
         void*& known = detail_for_any_isa::cuda_devices;
         if (known == nullptr) known = new table;
+        const beside_captures relaxed;
         return static_cast<table*>(known)->try_emplace(number, number).first->second;
     }
 
@@ -89,73 +114,64 @@ public:
     }
 
     void* allocate(std::int64_t bytes, cudaStream_t stream) const {
+        return allocate_by("allocate workspace on the device", [&](void** memory) {
+            return cudaMallocFromPoolAsync(memory, static_cast<std::size_t>(bytes), pool, stream);
+        });
+    }
+
+    /// Memory that has just been freed may not be there yet.
+    template <class Allocate> void* allocate_by(const char* attempt, const Allocate& allocate_once) const {
         void* memory = nullptr;
-        require(cudaMallocFromPoolAsync(&memory, static_cast<std::size_t>(bytes), pool, stream),
-                "allocate workspace on the device");
+        if (const cudaError_t status = allocate_once(&memory); status != cudaErrorMemoryAllocation) {
+            require(status, attempt);
+        } else {
+            static_cast<void>(cudaGetLastError());
+            require(cudaStreamSynchronize(collector_), attempt);
+            require(allocate_once(&memory), attempt);
+        }
         return memory;
     }
 
-    /// In device memory.
-    failure_record* failures_on(cudaStream_t stream) {
-        const unsigned long long id = id_of(stream);
-        const std::scoped_lock lock(guard_);
-        auto found = streams_.find(id);
-        if (found == streams_.end()) {
-            auto* const record = static_cast<failure_record*>(allocate(sizeof(failure_record), stream));
-            clear(record, stream);
-            found = streams_.emplace(id, stream_failures{record, {}, {}}).first;
-        }
-        found->second.user = std::this_thread::get_id();
-        return found->second.record;
+    /// Frees memory that only memlet has used, after the work that is queued. So that a host which runs ahead does not
+    /// fill the device, it waits for that work once in a while.
+    void free_after_marks(void* memory, std::int64_t bytes) noexcept {
+        constexpr std::int64_t most_unsettled_bytes = std::int64_t{1} << 29, least_counted_bytes = 1 << 16;
+        as_current([&] {
+            if (captured_kernels > 0 || has_captured_copies || !streams.put_after_all(collector_)) wait_until_idle();
+            static_cast<void>(cudaFreeAsync(memory, collector_));
+            if ((unsettled_bytes_ += std::max(bytes, least_counted_bytes)) <= most_unsettled_bytes) return;
+            unsettled_bytes_ = 0;
+            static_cast<void>(cudaStreamSynchronize(collector_));
+        });
     }
 
-    bool has_record_of(cudaStream_t stream) {
-        const unsigned long long id = id_of(stream);
-        const std::scoped_lock lock(guard_);
-        return streams_.contains(id);
+    /// For memory that work on any stream may still use.
+    void free_when_idle(void* memory) const noexcept {
+        as_current([&] { wait_until_idle(), static_cast<void>(cudaFree(memory)); });
+    }
+
+    void wait_for_graphs() const noexcept { as_current(wait_until_idle); }
+
+    /// Any device may still use pinned memory.
+    void free_pinned_when_idle(void* memory) const noexcept {
+        for (const device* const gpu : all_used()) gpu->as_current(wait_until_idle);
+        as_current([&] { static_cast<void>(cudaFreeHost(memory)); });
     }
 
     /// Waits for a stream, and throws if device code on it has met bad data.
     void wait_for(cudaStream_t stream) {
         require(cudaStreamSynchronize(stream), "finish the work on a stream");
-        const unsigned long long id = id_of(stream);
-        const std::scoped_lock lock(guard_);
-        const auto found = streams_.find(id);
-        if (found == streams_.end()) return;
-        const failure_record latest = take(found->second.record, stream);
-        std::exchange(found->second.owed_to_user, {}).rethrow();
-        latest.rethrow();
+        streams.rethrow_failure(stream);
     }
 
-    /// Likewise for all streams. Another thread's stream will still throw for that thread.
     void wait_for_all() {
         require(cudaDeviceSynchronize(), "finish the work on the device");
-        const std::scoped_lock lock(guard_);
-        for (auto& [id, failures] : streams_) {
-            const bool is_own = failures.user == std::this_thread::get_id();
-            const failure_record latest = take(failures.record, nullptr);
-            if (is_own) std::exchange(failures.owed_to_user, {}).rethrow();
-            if (!is_own && latest.is_set != 0) failures.owed_to_user = latest;
-            latest.rethrow();
-        }
+        unsettled_bytes_ = 0;
+        streams.rethrow_any_failure();
     }
 
 private:
     using table = std::map<int, device>;
-
-    struct stream_failures {
-        failure_record* record;
-        std::thread::id user;
-        failure_record owed_to_user;
-    };
-
-    static failure_record take(failure_record* record, cudaStream_t stream) {
-        failure_record found{};
-        require(cudaMemcpyAsync(&found, record, sizeof(found), cudaMemcpyDeviceToHost, stream), "copy from the device");
-        require(cudaStreamSynchronize(stream), "finish the work on a stream");
-        if (found.is_set != 0) clear(record, stream);
-        return found;
-    }
 
     int attribute(cudaDeviceAttr which) const {
         int value = 0;
@@ -163,54 +179,38 @@ private:
         return value;
     }
 
-    /// Unlike its handle, this is never used again for another.
-    static unsigned long long id_of(cudaStream_t stream) {
-        unsigned long long id = 0;
-        require(cudaStreamGetId(stream, &id), "identify a stream");
-        return id;
+    /// For destructors, which can do nothing about a failure. The next call reports it if it lasts.
+    template <class Action> void as_current(const Action& action) const noexcept {
+        const beside_captures relaxed;
+        int before = ordinal;
+        static_cast<void>(cudaGetDevice(&before));
+        if (before != ordinal) static_cast<void>(cudaSetDevice(ordinal));
+        action();
+        if (before != ordinal) static_cast<void>(cudaSetDevice(before));
     }
 
-    static void clear(failure_record* record, cudaStream_t stream) {
-        require(cudaMemsetAsync(record, 0, sizeof(failure_record), stream), "clear device memory");
-        require(cudaStreamSynchronize(stream), "finish the work on a stream");
+    /// cudaDeviceSynchronize spoils a capture in any thread. cudaFree does not, and waits too if its memory is from
+    /// cudaMalloc.
+    static void wait_until_idle() noexcept {
+        void* token = nullptr;
+        static_cast<void>(cudaMalloc(&token, 1) == cudaSuccess ? cudaFree(token) : cudaDeviceSynchronize());
     }
 
-    std::mutex guard_;
-    std::map<unsigned long long, stream_failures> streams_;
+    cudaStream_t collector_ = new_stream(); // on which memory is freed
+    std::atomic<std::int64_t> unsettled_bytes_ = 0;
 };
 
 /// As `device::wait_for`, for a stream of any device. The default streams are those of the current one.
 inline void wait_for_stream(cudaStream_t stream) {
+    const beside_captures relaxed;
     device& current = device::current();
     current.wait_for(stream);
     if (stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread) return;
     for (device* const gpu : device::all_used()) {
-        if (gpu == &current || !gpu->has_record_of(stream)) continue;
+        if (gpu == &current || !gpu->streams.knows(stream)) continue;
         const device_scope there(gpu->ordinal);
         gpu->wait_for(stream);
     }
-}
-
-/// For destructors, which can do nothing about a failure. The next call reports it if it lasts.
-template <class Action> void when_idle(int ordinal, const Action& action) noexcept {
-    int before = ordinal;
-    static_cast<void>(cudaGetDevice(&before));
-    if (before != ordinal) static_cast<void>(cudaSetDevice(ordinal));
-    static_cast<void>(cudaDeviceSynchronize());
-    action();
-    if (before != ordinal) static_cast<void>(cudaSetDevice(before));
-}
-
-/// For memory that work on any stream of its device may still use.
-inline void free_when_idle(void* memory, int ordinal) noexcept {
-    if (memory != nullptr) when_idle(ordinal, [&] { static_cast<void>(cudaFree(memory)); });
-}
-
-/// Any device may still use pinned memory.
-inline void free_pinned_when_idle(void* memory, int ordinal) noexcept {
-    for (const device* const gpu : device::all_used())
-        if (gpu->ordinal != ordinal) when_idle(gpu->ordinal, [] {});
-    when_idle(ordinal, [&] { static_cast<void>(cudaFreeHost(memory)); });
 }
 
 } // namespace memlet::detail::cuda

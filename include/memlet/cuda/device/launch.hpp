@@ -25,7 +25,7 @@ template <class Frame, bool MayFail> struct driving_frame : Frame {
     }
 
     for_device with_scratch(std::int64_t bytes) const {
-        return {*this, call->failure, call->room(use::scratch, bytes), bytes, false, false, false};
+        return {*this, call->failure.get(), call->room(use::scratch, bytes), bytes, false, false, false};
     }
 };
 
@@ -34,7 +34,7 @@ inline int blocks_for(std::int64_t threads, std::int64_t most_threads) {
 }
 
 /// Grids of a few waves leave no multiprocessor idle for long at their end.
-inline std::int64_t most_threads_in_waves(const context& call) { return 8 * std::int64_t{call.gpu.resident_threads}; }
+inline std::int64_t most_threads_in_waves(const context& call) { return 4 * std::int64_t{call.gpu.resident_threads}; }
 
 struct launch_shape {
     int blocks = 1;

@@ -33,12 +33,18 @@ inline residence residence_of(const void* address, const device& gpu) {
 }
 
 inline void copy_bytes(cudaStream_t stream, void* to, const void* from, std::size_t bytes) {
+    const beside_captures relaxed;
     device& gpu = device::current();
     // Both are looked up, since either could be on another device.
     const residence target = residence_of(to, gpu), source = residence_of(from, gpu);
     const bool must_wait = target == residence::pageable || source == residence::pageable;
     require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copy an array");
-    if (must_wait) wait_for_stream(stream);
+    if (must_wait)
+        wait_for_stream(stream);
+    else if (is_capturing(stream))
+        gpu.has_captured_copies = true;
+    else
+        gpu.streams.mark(stream);
 }
 
 /// A box of an array, packed into a buffer with its axes in the same order and direction. One that repeats still does.

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -21,8 +22,8 @@
 namespace memlet::inline MEMLET_ISA {
 namespace detail::cuda {
 
-/// Row-major elements, which `Free` releases. A move leaves every extent 0.
-template <class T, std::size_t Rank, void (*Free)(void*, int ordinal) noexcept> class owned_elements {
+/// Row-major elements, on a device or pinned on the host. A move leaves every extent 0.
+template <class T, std::size_t Rank, bool IsPinned> class owned_elements {
     static_assert(Rank <= max_rank, "an array has at most 12 axes");
 
 public:
@@ -38,26 +39,27 @@ public:
         return *this;
     }
 
-    T* data() { return static_cast<T*>(memory_.get()); }
-    const T* data() const { return static_cast<const T*>(memory_.get()); }
+    T* data() { return lent_elements(); }
+    const T* data() const { return lent_elements(); }
 
     std::int64_t extent(std::size_t axis) const { return extents_[axis]; }
     std::int64_t stride(std::size_t axis) const { return row_major_strides(extents_)[axis]; }
     std::int64_t size() const { return checked_size(extents_, sizeof(T)); }
 
 protected:
-    /// `allocate` takes a number of bytes. With no `ordinal`, it is on the current device.
+    /// `allocate` takes the device and a number of bytes.
     template <class Allocate>
-    owned_elements(const per_axis<Rank>& extents, const Allocate& allocate, int ordinal = none)
-        : memory_(nullptr, release{ordinal}), extents_(extents) {
+    owned_elements(const per_axis<Rank>& extents, const Allocate& allocate) : memory_(nullptr, {}), extents_(extents) {
         if (size() == 0) return;
-        memory_.get_deleter().ordinal = this->ordinal();
-        memory_.reset(allocate(bytes()));
+        const beside_captures relaxed;
+        device& gpu = device::current();
+        memory_ = {allocate(gpu, bytes()), {&gpu, static_cast<std::int64_t>(bytes())}};
     }
 
-    int ordinal() const {
-        return memory_.get_deleter().ordinal != none ? memory_.get_deleter().ordinal : current_ordinal();
-    }
+    int ordinal() const { return memory_ ? memory_.get_deleter().gpu->ordinal : current_ordinal(); }
+
+    /// For memlet's own work, whose streams the device knows.
+    T* elements() const { return static_cast<T*>(memory_.get()); }
 
     ~owned_elements() = default;
 
@@ -71,10 +73,22 @@ protected:
 
 private:
     struct release {
-        int ordinal;
+        device* gpu = nullptr;
+        std::int64_t bytes = 0;
+        mutable bool is_lent = false; // so work on any stream may use it
 
-        void operator()(void* memory) const noexcept { Free(memory, ordinal); }
+        void operator()(void* memory) const noexcept {
+            if constexpr (IsPinned)
+                gpu->free_pinned_when_idle(memory);
+            else
+                is_lent ? gpu->free_when_idle(memory) : gpu->free_after_marks(memory, bytes);
+        }
     };
+
+    T* lent_elements() const {
+        if constexpr (!IsPinned) std::atomic_ref(memory_.get_deleter().is_lent).store(true, std::memory_order_relaxed);
+        return elements();
+    }
 
     std::unique_ptr<void, release> memory_;
     per_axis<Rank> extents_;
@@ -85,10 +99,9 @@ private:
 namespace cuda {
 
 /// Owns its elements, on the device that was current when it was made: row-major and zeroed. It can be moved, but not
-/// copied. Destroying it waits for that device.
-template <detail::number T, std::size_t Rank>
-class tensor : public detail::cuda::owned_elements<T, Rank, detail::cuda::free_when_idle> {
-    using base = detail::cuda::owned_elements<T, Rank, detail::cuda::free_when_idle>;
+/// copied. Its memory outlasts the work that is queued. Once its address has been taken, destroying it waits for that.
+template <detail::number T, std::size_t Rank> class tensor : public detail::cuda::owned_elements<T, Rank, false> {
+    using base = detail::cuda::owned_elements<T, Rank, false>;
 
 public:
     tensor() : tensor(detail::per_axis<Rank>{}) {}
@@ -98,7 +111,8 @@ public:
     explicit tensor(Integers... extents) : tensor(detail::per_axis<Rank>{static_cast<std::int64_t>(extents)...}) {}
 
     explicit tensor(const std::array<std::int64_t, Rank>& extents) : base(extents, allocate) {
-        if (this->size() > 0) finish(cudaMemsetAsync(this->data(), 0, this->bytes(), nullptr), "clear device memory");
+        if (this->size() > 0)
+            finish(cudaMemsetAsync(this->elements(), 0, this->bytes(), nullptr), "clear device memory");
     }
 
     /// A copy of any array on the host with this element type and rank.
@@ -122,11 +136,10 @@ public:
     }
 
     /// For a kernel that is about to write every element.
-    tensor(const detail::cuda::context& call, const std::array<std::int64_t, Rank>& extents)
-        : base(
-              extents,
-              [&](std::size_t bytes) { return call.gpu.allocate(static_cast<std::int64_t>(bytes), call.stream); },
-              call.gpu.ordinal) {}
+    tensor(detail::cuda::context& call, const std::array<std::int64_t, Rank>& extents)
+        : base(extents, [&](detail::cuda::device& /*gpu*/, std::size_t bytes) {
+              return call.allocate_lasting(static_cast<std::int64_t>(bytes));
+          }) {}
 
     /// Waits for all streams of its device, and throws if a kernel on any has met bad data.
     memlet::tensor<T, Rank> to_host() const {
@@ -134,32 +147,35 @@ public:
         const detail::cuda::device_scope there(this->ordinal());
         detail::cuda::device::current().wait_for_all();
         if (this->size() > 0)
-            finish(cudaMemcpyAsync(copy.data(), this->view_over(this->data()).data(), this->bytes(),
+            finish(cudaMemcpyAsync(copy.data(), this->view_over(this->elements()).data(), this->bytes(),
                                    cudaMemcpyDeviceToHost, nullptr),
                    "copy from the device");
         return copy;
     }
 
 private:
-    friend array_view<T, Rank> device_view(tensor& array) { return {detail::trusted{}, array.view_over(array.data())}; }
+    friend array_view<T, Rank> device_view(tensor& array) {
+        return {detail::trusted{}, array.view_over(array.elements())};
+    }
     friend array_view<const T, Rank> device_view(const tensor& array) {
-        return {detail::trusted{}, array.view_over(array.data())};
+        return {detail::trusted{}, array.template view_over<const T>(array.elements())};
     }
 
-    static void* allocate(std::size_t bytes) {
-        void* memory = nullptr;
-        detail::cuda::require(cudaMalloc(&memory, bytes), "allocate a tensor on the device");
-        return memory;
+    static void* allocate(const detail::cuda::device& gpu, std::size_t bytes) {
+        return gpu.allocate_by("allocate a tensor on the device",
+                               [&](void** memory) { return cudaMalloc(memory, bytes); });
     }
 
     /// Other streams need not wait for the default one.
     static void finish(cudaError_t status, const char* attempt) {
+        const detail::cuda::beside_captures relaxed;
         detail::cuda::require(status, attempt);
         detail::cuda::require(cudaStreamSynchronize(nullptr), attempt);
     }
 
-    void upload(const void* elements) {
-        finish(cudaMemcpyAsync(this->data(), elements, this->bytes(), cudaMemcpyDefault, nullptr),
+    void upload(const void* source) {
+        const detail::cuda::beside_captures relaxed;
+        finish(cudaMemcpyAsync(this->elements(), source, this->bytes(), cudaMemcpyDefault, nullptr),
                "copy to the device");
     }
 };
@@ -170,9 +186,8 @@ tensor(const X&)
 
 /// Like `ml::tensor`, in host memory that a stream can copy without making the host wait. It can be moved, but not
 /// copied.
-template <detail::number T, std::size_t Rank>
-class pinned_tensor : public detail::cuda::owned_elements<T, Rank, detail::cuda::free_pinned_when_idle> {
-    using base = detail::cuda::owned_elements<T, Rank, detail::cuda::free_pinned_when_idle>;
+template <detail::number T, std::size_t Rank> class pinned_tensor : public detail::cuda::owned_elements<T, Rank, true> {
+    using base = detail::cuda::owned_elements<T, Rank, true>;
     friend struct detail::adapter<pinned_tensor>;
 
 public:
@@ -206,7 +221,7 @@ public:
     }
 
 private:
-    static void* allocate(std::size_t bytes) {
+    static void* allocate(const detail::cuda::device& /*gpu*/, std::size_t bytes) {
         void* memory = nullptr;
         detail::cuda::require(cudaMallocHost(&memory, bytes), "allocate pinned host memory");
         return memory;

@@ -55,6 +55,9 @@ array_view<T, Rank, layout::strided> view(T* data, const detail::any_integer (&e
 }
 
 /// A view of a whole `cuda::tensor`.
-template <detail::device_array X> auto view(X& array) { return device_view(array); }
+template <detail::device_array X> auto view(X& array) {
+    static_cast<void>(array.data()); // tells it that its address is known
+    return device_view(array);
+}
 
 } // namespace memlet::inline MEMLET_ISA::cuda

@@ -17,8 +17,8 @@
 
 namespace memlet::detail::cuda {
 
-/// Only `wide` has packets.
-enum class bundling : std::uint8_t { none, narrow, wide };
+/// The last two have packets. `flat` is for a plain map whose axes have all been merged into its last.
+enum class bundling : std::uint8_t { none, narrow, wide, flat };
 
 /// The axes along which two reads of one array are apart.
 template <class First, class Second> inline constexpr bit_set axes_between = 0;
@@ -43,10 +43,11 @@ template <class... Instructions> constexpr bit_set stencil_axes(plan::tasklet<In
 /// For the points on some `Axes` of a map. A spread has at most `MostSpread` of them.
 template <class Map, bit_set Axes, bundling Bundling, int MostSpread> class bundles {
     using loops = nest_of<Map>;
-    static constexpr int depth = Map::depth, last = depth > 0 ? depth - 1 : 0;
+    static constexpr int depth = Map::depth, last = depth > 0 ? depth - 1 : 0,
+                         first_axis = Axes != 0 ? lowest(Axes) : 0;
 
 public:
-    static constexpr int lanes = Bundling == bundling::wide && has(Axes, last) ? packets_of<Map>::lanes : 1;
+    static constexpr int lanes = Bundling >= bundling::wide && has(Axes, last) ? packets_of<Map>::lanes : 1;
 
 private:
     /// The greatest power of two up to `most` that the registers allow.
@@ -59,6 +60,7 @@ private:
                                              ? stencil_axes(typename Map::body{}) & Axes & ~bit(last)
                                              : 0;
     static constexpr int stacked = stackable != 0 ? affordable(8) : 1;
+    static constexpr bool is_one_line = is_single(Axes) && (Axes & loops::ragged) == 0;
     /// A stack lies along one axis or two.
     static constexpr int upper = stackable != 0 ? lowest(stackable) : none;
     static constexpr int lower = stacked >= 4 && !is_single(stackable) ? highest(stackable) : none;
@@ -74,7 +76,8 @@ public:
 
     /// How many threads can each have a bundle, or one of the points that are left.
     template <class Frame> static std::int64_t wanted_threads(const Frame& frame, const loops& box) {
-        const std::int64_t all = loops::template typical_points<Axes>(frame);
+        const std::int64_t all =
+            Bundling == bundling::flat ? box.counts[last] : loops::template typical_points<Axes>(frame);
         std::int64_t in_bundles = all;
         for (int axis = 0; axis < depth && all > 0; ++axis)
             if (side(axis) > 1) in_bundles = in_bundles / box.counts[axis] * (box.counts[axis] & -side(axis));
@@ -114,6 +117,7 @@ private:
         }
         const auto by = at.template distance_of<Axes>(static_cast<unsigned>(step));
         bool is_inside = at.template start_at<Axes>(first);
+        if constexpr (spread > 1 && lanes == 1 && is_one_line) is_inside = for_full_spreads(frame, at, step, body);
         MEMLET_ROLLED_ON_DEVICE
         for (std::int64_t iteration = 0; is_inside && !should_stop(frame, iteration); ++iteration) {
             std::int64_t points[stacked * spread * depth];
@@ -132,6 +136,21 @@ private:
             }
             body(machine<Frame, depth, lanes, stacked * spread>{frame, points, count});
         }
+    }
+
+    /// Along one axis, most spreads need no test for each point. Returns whether any points are left.
+    template <class Frame, class Body>
+    MEMLET_DEVICE static bool for_full_spreads(const Frame& frame, loops& at, std::int64_t step, const Body& body) {
+        MEMLET_ROLLED_ON_DEVICE
+        for (; at.point[first_axis] < at.counts[first_axis] - ((spread - 1) * step);
+             at.point[first_axis] += spread * step) {
+            std::int64_t points[spread * depth];
+            MEMLET_UNROLLED
+            for (int n = 0; n < spread * depth; ++n)
+                points[n] = at.point[n % depth] + (n % depth == first_axis ? n / depth * step : 0);
+            body(machine<Frame, depth, 1, spread>{frame, points});
+        }
+        return at.point[first_axis] < at.counts[first_axis];
     }
 
     /// The end of the first axis that bundles have a side on, and then what remains of the second's.

@@ -20,14 +20,14 @@ namespace memlet::detail::cuda {
 /// thread groups do, if there are ragged ones to be `spread` over their members.
 template <class Map, bit_set Sequential, bit_set Fixed, bundling Bundling> struct shared_points {
     using loops = nest_of<Map>;
-    static constexpr bit_set free = Map::all_axes & ~Fixed;
+    static constexpr bit_set free = Bundling == bundling::flat ? bit(highest(Map::all_axes)) : Map::all_axes & ~Fixed;
     static constexpr bit_set outer = free & ~Sequential & ~loops::ragged;
     static constexpr bit_set spread = loops::countable(free & ~outer & ~Sequential & ~loops::guards, outer | Fixed);
     static constexpr bit_set inner = free & ~outer & ~spread;
 
     /// A packet is enough for a thread of a whole grid. Those of a group stop at its barriers, so they need more.
     static constexpr int most_spread =
-        Fixed == 0 ? (Bundling == bundling::wide ? 1 : 4) : (Bundling == bundling::wide ? 4 : 8);
+        Fixed == 0 ? (Bundling >= bundling::wide ? 1 : 4) : (Bundling == bundling::wide ? 4 : 8);
     using bundled = bundles<Map, outer, (spread | inner) == 0 ? Bundling : bundling::none, most_spread>;
 
     template <class Frame> static std::int64_t wanted_threads(const Frame& frame, const loops& box) {

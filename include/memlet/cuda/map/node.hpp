@@ -22,6 +22,9 @@ template <class Map, bundling Bundling, int Phase, class Frame> struct map_kerne
         const Frame own = frame;
         const team grid = team::of_grid();
         nest_of<Map> at = box;
+        // So that the compiler knows it of the axes that a flat map leaves alone.
+        MEMLET_UNROLLED
+        for (std::int64_t& position : at.point) position = 0;
         if (Phase == strategy::main_phase || strategy::is_split(own, grid.size, own.scratch_bytes))
             strategy::template run<Phase>(own, grid, at);
     }
@@ -59,8 +62,14 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
 
     template <class Frame> static void run_by_points(const Frame& frame) {
         auto box = nest_of<map>::of(frame);
-        if constexpr (strategy_of<map, 0, bundling::wide>::has_packets)
-            if (packets_of<map>::template widen<0>(frame, box)) return launch_phases<bundling::wide>(frame, box);
+        if constexpr (strategy_of<map, 0, bundling::wide>::has_packets) {
+            if (packets_of<map>::template widen<0>(frame, box)) {
+                if constexpr (packets_of<map>::may_be_flat())
+                    if (std::count(box.counts, box.counts + map::depth - 1, 1) == map::depth - 1)
+                        return launch_phases<bundling::flat>(frame, box);
+                return launch_phases<bundling::wide>(frame, box);
+            }
+        }
         launch_phases<bundling::narrow>(frame, box);
     }
 

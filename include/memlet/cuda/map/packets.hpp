@@ -93,6 +93,13 @@ template <class Map, class... Instructions> struct packets_of<Map, plan::tasklet
         return fits && nest_of<Map>::is_box && Map::ordered == 0 ? count : 1;
     }();
 
+    /// Whether `widen` could merge all the axes, if there are several.
+    static constexpr bool may_be_flat() {
+        bool may = axis > 0 && !needs_data && Map::reduced == 0;
+        for (int outer = 0; outer < axis; ++outer) may = may && plan::may_merge<Map>(typename Map::body{}, outer);
+        return may;
+    }
+
     /// Whether the arrays allow packets. If so, it merges the axes of `box` that it can, but for those `Fixed`.
     template <bit_set Fixed, class Frame> static bool widen(const Frame& frame, nest_of<Map>& box) {
         nest_of<Map> merged = box;

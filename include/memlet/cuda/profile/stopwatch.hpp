@@ -27,9 +27,7 @@ public:
 
     /// Waits for it, and returns its nanoseconds.
     template <class Work> std::int64_t time_of(const Work& work) {
-        cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-        require(cudaStreamIsCapturing(stream, &capture), "ask about a stream");
-        is_captured = capture != cudaStreamCaptureStatusNone;
+        is_captured = is_capturing(stream);
         refuse_capture("a profile waits for the stream");
         used_ = 0, now_ = 0;
         record(none, false);

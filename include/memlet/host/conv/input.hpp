@@ -65,15 +65,6 @@ inline interval inside(__int128_t first, std::int64_t step, std::int64_t count, 
     return {steps_to(0), steps_to(extent)};
 }
 
-inline bool meets_padding(const window& along, std::int64_t begin, std::int64_t count) {
-    const __int128_t first = along.first + (__int128_t{begin} * along.stride);
-    const __int128_t by_outputs = __int128_t{count - 1} * along.stride;
-    const __int128_t by_taps = __int128_t{along.taps - 1} * along.dilation;
-    const __int128_t zero = 0;
-    return along.extent >= 0 && (first + std::min(by_outputs, zero) + std::min(by_taps, zero) < 0 ||
-                                 first + std::max(by_outputs, zero) + std::max(by_taps, zero) >= along.extent);
-}
-
 inline std::int64_t start_in_input(const problem& all, const input& x, const block& part) {
     std::int64_t at = x.origin;
     for (int axis = 0; axis < axis_count; ++axis)

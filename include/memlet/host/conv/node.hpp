@@ -24,52 +24,13 @@ template <class Node> struct convolution_of;
 template <class Counts, class Tasklet, class Y, class Options, int X, int W, int Packed, int Bias, int PerGroup,
           int... Windows>
 struct convolution_of<
-    plan::library_node<library::conv, Counts, Tasklet, Y, Options, X, W, Packed, Bias, PerGroup, Windows...>> {
+    plan::library_node<library::conv, Counts, Tasklet, Y, Options, X, W, Packed, Bias, PerGroup, Windows...>>
+    : conv::numbers_of<Counts, Tasklet, X, W, PerGroup, Windows...> {
     using T = typename Y::type;
     using loops = plan::loops<Counts>;
     using input = library_operand<Tasklet, X>;
     using filters = library_operand<Tasklet, W>;
     using convolver = conv::convolver<T, Options::convolved == convolution::winograd>;
-    static constexpr int dimensions = (loops::depth - 3) / 2;
-
-    /// The axis of `conv::problem` whose outputs are those of an axis of the node.
-    static constexpr int window_for(int axis) { return axis == 0 ? 1 : axis == 1 ? 0 : axis + 3 - dimensions; }
-
-    template <class Frame> MEMLET_NOINLINE static conv::problem problem_of(const Frame& frame) {
-        const box<loops::depth> all = whole_box<loops>(frame);
-        conv::problem made;
-        std::int64_t point[loops::depth] = {};
-        made.filters = plan::evaluator<Tasklet>::template instruction_at<PerGroup>(frame, point);
-        made.w_filter = filters::memlet::stride(frame, point, 1);
-        const numbers origin = numbers_at(frame, point);
-        const auto after = [&](int axis, std::int64_t steps) {
-            point[axis] = steps;
-            numbers moved = numbers_at(frame, point);
-            point[axis] = 0;
-            for (int n = 0; n < number_count; ++n)
-                moved.values[n] = wrapping_add(moved.values[n], wrapping_multiply(origin.values[n], -1));
-            return moved;
-        };
-        MEMLET_ROLLED
-        for (int n = 0; n < 2 + dimensions; ++n) {
-            const int outputs = n < 2 ? 1 - n : n;
-            const int taps = n == 0 ? 2 + dimensions : n + 1 + dimensions;
-            conv::window& along = made.axes[window_for(outputs)];
-            const numbers by_output = after(outputs, n == 0 ? made.filters : 1);
-            along.outputs = n > 0 ? all.end[outputs] : made.filters > 0 ? all.end[outputs] / made.filters : 0;
-            along.first = origin.values[2 * n], along.extent = origin.values[(2 * n) + 1];
-            along.stride = by_output.values[2 * n], along.x_output = by_output.values[number_count - 2];
-            if (n == 1) continue;
-            const numbers by_tap = after(taps, 1);
-            along.taps = all.end[taps], along.dilation = by_tap.values[2 * n];
-            along.x_tap = by_tap.values[number_count - 2], along.w_tap = by_tap.values[number_count - 1];
-            // An axis that the node does not mention has no stride of its own.
-            if (count_is_one(outputs))
-                along.stride = 1, along.x_output = along.dilation == 0 ? 0 : along.x_tap / along.dilation;
-            if (count_is_one(taps)) along.dilation = 1;
-        }
-        return made;
-    }
 
     template <class Frame> static conv::operands<T> operands_of(const Frame& frame, const conv::problem& all) {
         std::int64_t point[loops::depth] = {};
@@ -100,24 +61,6 @@ private:
         while (operands[id].size > 0) id = operands[id][0];
         return is_read[id];
     }(Tasklet{});
-
-    static constexpr bool count_is_one(int axis) {
-        return []<class... Count>(plan::types<Count...>, int wanted) {
-            const bool is_one[] = {(Count::is_constant && Count::constant == 1)...};
-            return is_one[wanted];
-        }(Counts{}, axis);
-    }
-
-    /// The position and extent of each window, and then the offsets in X and W.
-    static constexpr int number_count = sizeof...(Windows) + 2;
-    struct numbers {
-        std::int64_t values[number_count];
-    };
-
-    template <class Frame> MEMLET_NOINLINE static numbers numbers_at(const Frame& frame, const std::int64_t* point) {
-        return {{plan::evaluator<Tasklet>::template instruction_at<Windows>(frame, point)...,
-                 input::memlet::offset(frame, point), filters::memlet::offset(frame, point)}};
-    }
 };
 
 template <class Counts, class Tasklet, class Y, class Options, int... Inputs>

@@ -10,12 +10,6 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA::conv {
 
-inline bool is_pointwise(const problem& all) {
-    bool suits = all.taps() == 1 && all.channels() > 0;
-    for (const window& along : all.axes) suits = suits && !meets_padding(along, 0, along.outputs);
-    return suits;
-}
-
 template <class T> engine::shape shape_of_gemm(const problem& all, const results<T>& y) {
     const window& channels = all.axes[channel_axis];
     engine::shape product;

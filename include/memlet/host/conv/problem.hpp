@@ -1,9 +1,10 @@
 #pragma once
 
-// The numbers of one convolution, and blocks of its results.
+// Blocks of the results of a convolution.
 
 #include <memlet/host/gemm/engine/copy.hpp>
 #include <memlet/host/gemm/engine/shape.hpp>
+#include <memlet/runtime/convolution.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -13,45 +14,7 @@ namespace memlet::detail::host::inline MEMLET_ISA::conv {
 using engine::pieces_of;
 using engine::rounded_up;
 
-/// Output o and tap k meet the input at the position `first + o * stride + k * dilation`.
-struct window {
-    std::int64_t outputs = 1, taps = 1;
-    std::int64_t first = 0, stride = 1, dilation = 1;
-    std::int64_t extent = -1;                        // the input is 0 at positions outside it; negative if none is
-    std::int64_t x_output = 0, x_tap = 0, w_tap = 0; // strides in memory
-
-    /// Whether `count` outputs touch no fewer positions than lie between their ends.
-    bool is_dense(std::int64_t count) const {
-        return stride >= 1 && stride <= taps && dilation >= 1 && dilation <= count && span(count) <= count * taps &&
-               taps > 1;
-    }
-    std::int64_t span(std::int64_t count) const { return ((count - 1) * stride) + ((taps - 1) * dilation) + 1; }
-};
-
-// Every axis is a window. The outputs of the first are groups, and its taps their channels; the second has one tap.
-inline constexpr int channel_axis = 0;
-inline constexpr int image_axis = 1;
-inline constexpr int row_axis = 3;
-inline constexpr int column_axis = 4;
-inline constexpr int axis_count = 5;
-
-struct problem {
-    window axes[axis_count];
-    std::int64_t filters = 1; // of each group
-    std::int64_t w_filter = 0;
-
-    std::int64_t groups() const { return axes[channel_axis].outputs; }
-    std::int64_t channels() const { return axes[channel_axis].taps; }
-
-    std::int64_t taps() const { return axes[2].taps * axes[row_axis].taps * axes[column_axis].taps; }
-    bool has_results() const {
-        return filters > 0 && std::ranges::all_of(axes, [](const window& along) { return along.outputs > 0; });
-    }
-    std::int64_t terms() const { return channels() * taps(); }
-    std::int64_t pixels() const {
-        return axes[image_axis].outputs * axes[2].outputs * axes[row_axis].outputs * axes[column_axis].outputs;
-    }
-};
+using namespace runtime::conv;
 
 struct block {
     std::int64_t begin[axis_count], count[axis_count];

@@ -3,7 +3,7 @@
 // An operand of a library node as the engine takes it: an address, and a function that converts what lies there.
 
 #include <memlet/host/gemm/engine/copy.hpp>
-#include <memlet/plan/types.hpp>
+#include <memlet/plan/operands.hpp>
 
 #include <algorithm>
 #include <concepts>
@@ -14,8 +14,6 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// The conversions that make elements of `Stored` into those of an operand, each a `plan::operation`.
 template <class Stored, class... Operations> struct conversions {
-    template <class Operation> using then = conversions<Stored, Operations..., Operation>;
-
     /// Whether the values are integers of at most 16 bits, whatever type they end in.
     static constexpr bool is_narrow = std::integral<Stored> && sizeof(Stored) <= 2 &&
                                       ((std::same_as<typename Operations::type, std::int32_t> ||
@@ -52,35 +50,19 @@ private:
     }
 };
 
-template <class Instructions, class Instruction> struct operand_behind;
+template <class Tasklet, int Instruction> struct library_operand {
+    using memlet = typename plan::operand<Tasklet, Instruction>::memlet;
+    using converted = typename plan::operand<Tasklet, Instruction>::template converted_by<conversions>;
 
-template <class Instructions, class Memlet> struct operand_behind<Instructions, plan::read<Memlet>> {
-    using memlet = Memlet;
-    using converted = conversions<typename Memlet::type>;
-};
-
-template <class Instructions, class Op, class T, bit_set Axes, int Source>
-struct operand_behind<Instructions, plan::operation<Op, T, Axes, Source>>
-    : operand_behind<Instructions, plan::type_at<Source, Instructions>> {
-    using converted = typename operand_behind<
-        Instructions, plan::type_at<Source, Instructions>>::converted::template then<plan::operation<Op, T, 0>>;
-};
-
-template <class Tasklet, int Instruction> struct library_operand;
-
-template <class... Instructions, int Instruction>
-struct library_operand<plan::tasklet<Instructions...>, Instruction>
-    : operand_behind<plan::types<Instructions...>, plan::type_at<Instruction, plan::types<Instructions...>>> {
     /// For an engine that computes in `T`.
     template <class T> static engine::source source_for(const void* address) {
-        using converted = typename library_operand::converted;
-        engine::source found{static_cast<const std::byte*>(address), sizeof(typename library_operand::memlet::type)};
+        engine::source found{static_cast<const std::byte*>(address), sizeof(typename memlet::type)};
         if constexpr (converted::template are_needed_for<T>) found.convert = converted::template convert<T>;
         return found;
     }
 
     template <class T, class Frame> static engine::source source_at(const Frame& frame, const std::int64_t* point) {
-        return source_for<T>(library_operand::memlet::address(frame, point));
+        return source_for<T>(memlet::address(frame, point));
     }
 };
 

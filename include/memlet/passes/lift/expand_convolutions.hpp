@@ -2,7 +2,7 @@
 
 // Rewrites the convolutions that no back end is to see: as plain maps, or by im2row. That copies the patches of a
 // bounded chunk of outputs into rows, multiplies them by the filters in one GEMM node, and lays the products out with
-// the bias and the epilogue. On a device a chunk spans several images, and filters in groups are left to maps.
+// the bias and the epilogue. A device has its own im2row, and is only relieved of the bias.
 
 #include <memlet/analysis/cost_model.hpp>
 #include <memlet/analysis/dependence.hpp>
@@ -12,19 +12,6 @@
 
 namespace memlet::detail::passes {
 
-/// 1 if the filters of a convolution are in several groups, else 0.
-constexpr affine has_groups(graph& g, const node& sum) {
-    using library::conv;
-    const affine per_group = conv::affine_of(sum, conv::filters_per_group);
-    const affine filters = sum.counts[conv::filter_axis];
-    if (per_group == filters) return {};
-    // Where the count of groups is written out, it is not 1.
-    if (per_group.is_constant()) return {1};
-    const atom& quotient = g.symbols.atom_of(g.symbols.terms[per_group.terms].symbol);
-    if (quotient.kind == atom_kind::floor_div && quotient.b.is_constant()) return {1};
-    return g.symbols.differs(per_group, filters);
-}
-
 class im2row_writer {
     using conv = library::conv;
 
@@ -33,9 +20,8 @@ public:
 
     /// `last` is the epilogue, or null. The counters `taken` are those of the loops around it.
     constexpr im2row_writer(graph& g, const node& sum, const node* last, int read, bit_set taken)
-        : g_(g), symbols_(g.symbols), sum_(sum), type_(g.arrays[g.target_of(sum)].type), stored_(type_),
-          channel_(conv::channel_axis(sum)),
-          per_group_(g.asked.on_device ? sum.counts[conv::filter_axis] : conv::affine_of(sum, conv::filters_per_group)),
+        : g_(g), symbols_(g.symbols), sum_(sum), type_(g.arrays[g.target_of(sum)].type),
+          channel_(conv::channel_axis(sum)), per_group_(conv::affine_of(sum, conv::filters_per_group)),
           has_groups_(per_group_ != sum.counts[conv::filter_axis]), depth_(sum.depth), taken_(taken) {
         // The terms of a patch are in the order of the input's memory.
         const int input = library::memlet_behind(sum.body, sum.inputs[conv::x]);
@@ -43,20 +29,10 @@ public:
         for (int axis = channel_ + int{channels_last}; axis < sum.counts.size; ++axis) terms_.push(axis);
         if (channels_last) terms_.push(channel_);
         channels_last_ = channels_last;
-        if (g.asked.on_device &&
-            library::cublas::are_widened_halves(sum.body, sum.inputs[conv::x], sum.inputs[conv::w]))
-            stored_ = library::cublas::stored_type(sum.body, sum.inputs[conv::x]);
 
         const int target = g.target_of(last == nullptr ? sum : *last);
         if (g.arrays[target].where != storage::argument) nodes.push(start_of_life(g, target, depth_, sum.line));
         const int filters = copy_filters();
-        const affine is_grouped = g.asked.on_device ? has_groups(g, sum) : affine{};
-        if (!is_grouped.is(0)) {
-            open_scope(node_kind::branch, is_grouped);
-            add_direct_maps(last);
-            --depth_;
-            open_scope(node_kind::branch, symbols_.subtract({1}, is_grouped));
-        }
         open_loops();
         const int products = multiply(copy_patches(), filters);
         lay_out(products, last, read);
@@ -64,7 +40,7 @@ public:
 
 private:
     /// Elements in the patches or the products of a chunk, unless one output needs more.
-    static constexpr std::int64_t chunk_elements = 1 << 20, chunk_elements_on_device = 1 << 26;
+    static constexpr std::int64_t chunk_elements = 1 << 20;
 
     /// A map over some of the convolution's axes, and what each of those is in it.
     struct nest {
@@ -111,7 +87,6 @@ private:
 
     constexpr axis_list outputs() const {
         axis_list axes;
-        if (g_.asked.on_device) axes.push(conv::image_axis);
         for (int axis = conv::first_output_axis; axis < channel_; ++axis) axes.push(axis);
         return axes;
     }
@@ -125,8 +100,8 @@ private:
     }
 
     constexpr int add_stored(nest& made, tasklet_builder& builder, int value) {
-        made.map.write = add_transient(g_, stored_, made.room, made.map.all_axes());
-        made.map.body = builder.finish(builder.cast(value, stored_));
+        made.map.write = add_transient(g_, type_, made.room, made.map.all_axes());
+        made.map.body = builder.finish(value);
         return add_writer(made.map);
     }
 
@@ -150,21 +125,11 @@ private:
         return add_stored(made, builder, builder.copy(sum_.body, made.axes)[sum_.inputs[conv::w]]);
     }
 
-    constexpr void open_scope(node_kind kind, affine count, int slot = none) {
-        nodes[nodes.push(scope_node(kind, count, depth_++, sum_.line, slot))].is_expansion = true;
-    }
-
-    constexpr void add_direct_maps(const node* last) {
-        list<node> maps = conv::expand(g_, sum_);
-        if (last != nullptr) maps.push(*last);
-        for (node& map : maps) nodes[nodes.push(std::move(map))].depth = depth_;
-    }
-
     constexpr affine open_loop(affine count) {
         if (count.is(1)) return {};
         const int slot = lowest(~taken_);
         taken_ |= bit(slot);
-        open_scope(node_kind::loop, count, slot);
+        nodes[nodes.push(scope_node(node_kind::loop, count, depth_++, sum_.line, slot))].is_expansion = true;
         return symbols_.counter(slot, count);
     }
 
@@ -172,15 +137,14 @@ private:
         affine elements = groups();
         for (const int axis : terms_) elements = symbols_.multiply(elements, sum_.counts[axis]);
         elements = symbols_.max(elements, sum_.counts[conv::filter_axis]);
-        affine room = symbols_.floor_div({g_.asked.on_device ? chunk_elements_on_device : chunk_elements},
-                                         symbols_.max({1}, elements));
+        affine room = symbols_.floor_div({chunk_elements}, symbols_.max({1}, elements));
         const axis_list chunked = outputs();
         for (int n = chunked.size - 1; n >= 0; --n) {
             const int axis = chunked[n];
             sizes_[axis] = symbols_.max({1}, symbols_.min(room, sum_.counts[axis]));
             room = symbols_.floor_div(room, sizes_[axis]);
         }
-        if (!g_.asked.on_device) starts_[conv::image_axis] = open_loop(sum_.counts[conv::image_axis]);
+        starts_[conv::image_axis] = open_loop(sum_.counts[conv::image_axis]);
         for (const int axis : chunked) {
             const affine chunk = open_loop(symbols_.max({}, tiles_in(symbols_, sum_.counts[axis], sizes_[axis])));
             const strip part = strip_of(symbols_, chunk, sizes_[axis], sum_.counts[axis]);
@@ -205,8 +169,8 @@ private:
         for (const int axis : terms_) product.reduced |= symbols_.variables(made.of_axis[axis]);
         product.write = add_transient(g_, type_, made.room, ~product.reduced);
         tasklet_builder builder(g_);
-        const int rows = builder.cast(builder.read(element_of(patches, order_of_patches(), made)), type_);
-        const int columns = builder.cast(builder.read(element_of(filters, order_of_filters(), made)), type_);
+        const int rows = builder.read(element_of(patches, order_of_patches(), made));
+        const int columns = builder.read(element_of(filters, order_of_filters(), made));
         product.inputs = {{channels_last_ ? rows : columns, channels_last_ ? columns : rows, builder.number(1, type_),
                            builder.number(0, type_)},
                           4};
@@ -238,7 +202,7 @@ private:
     graph& g_;
     algebra& symbols_;
     const node& sum_;
-    dtype type_, stored_; // of the products, and of their operands
+    dtype type_;
     int channel_;
     affine per_group_;
     bool has_groups_, channels_last_ = false;
@@ -248,6 +212,30 @@ private:
     affine starts_[max_axes]{}, sizes_[max_axes]{}, counts_[max_axes]{}; // of a chunk, along each axis
 };
 
+/// The map that follows a convolution adds its bias, or else a new one does.
+constexpr void move_bias_to_map(graph& g, int position) {
+    using library::conv;
+    const epilogue after = fusable_epilogue_of(g, usage_of_arrays(g), position);
+    node& sum = g.nodes[position];
+    tasklet_builder builder(g);
+    const list<int> ids = builder.copy(sum.body, {});
+    node add = library::map_in_place_of(sum);
+    add.counts.size = conv::channel_axis(sum);
+    add.reduced = 0, add.combiner = none;
+    add.body = builder.finish(builder.apply<ops::add>(builder.read(sum.write), ids[sum.inputs[conv::bias]]));
+
+    for (int& input : sum.inputs) input = ids[input];
+    sum.inputs[conv::bias] = builder.number(0, add.body.back().type);
+    sum.body = builder.finish(sum.inputs);
+    if (after.position != none) {
+        g.nodes[after.position] = with_producer_inlined(g, g.nodes[after.position], add);
+        return;
+    }
+    list<node> nodes;
+    nodes.push(std::move(add));
+    splice(g, position + 1, position + 1, nodes);
+}
+
 constexpr int expand_convolutions(graph& g) {
     int changes = 0;
     for (int position = g.nodes.size() - 1; position >= 0; --position) {
@@ -255,10 +243,13 @@ constexpr int expand_convolutions(graph& g) {
         if (!library::conv::is(sum)) continue;
         const convolution asked = g.asked.convolution_asked();
         const dtype type = g.arrays[g.target_of(sum)].type;
-        const bool defies_cublas = g.asked.on_device && (!library::cublas::sums_in(type) || has_groups(g, sum).is(1));
+        const bool defies_cublas = g.asked.on_device && !library::cublas::sums_in(type);
         if (asked == convolution::maps || defies_cublas || is_small(sum.counts, library::max_inline_product)) {
             list<node> maps = library::conv::expand(g, sum);
             splice(g, position, position + 1, maps);
+        } else if (g.asked.on_device) {
+            if (is_literal(sum.body, sum.inputs[library::conv::bias], 0)) continue;
+            move_bias_to_map(g, position);
         } else if (asked == convolution::im2row || kind_of(type) != number_kind::real) {
             const epilogue after = fusable_epilogue_of(g, usage_of_arrays(g), position);
             const int place = after.position == none ? position : after.position;

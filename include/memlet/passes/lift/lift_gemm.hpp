@@ -56,12 +56,21 @@ constexpr bool is_lone_operand(const graph& g, const node& sum, const list<int>&
     return factors.size() == 1 && library::is_operand(g, sum.body, factors[0]);
 }
 
+/// The half type from which a lone factor is widened to `float`, or else `float`.
+constexpr dtype narrowest_type(const node& sum, const list<int>& factors) {
+    const instruction& factor = sum.body[factors[0]];
+    const bool is_widened = factors.size() == 1 && factor.is(ops::code<ops::cast>) && factor.type == dtype::float32 &&
+                            library::cublas::is_half(sum.body[factor.operands[0]].type);
+    return is_widened ? sum.body[factor.operands[0]].type : dtype::float32;
+}
+
 /// The product of `factors` as a memlet over the axes of `sum`, computed by a map of its own; or `none` if it is an
-/// operand as it stands. It `may_convert` if the GEMM can do so as it reads.
-constexpr int stored_operand(graph& g, const node& sum, const list<int>& factors, bool may_convert, list<node>& nodes) {
-    if (is_lone_operand(g, sum, factors) && (may_convert || sum.body[factors[0]].kind == instruction_kind::read))
+/// operand as it stands. A device converts only half types as it reads, and only if both operands `stay_narrow`.
+constexpr int stored_operand(graph& g, const node& sum, list<int> factors, bool stay_narrow, list<node>& nodes) {
+    if (stay_narrow) factors[0] = sum.body[factors[0]].operands[0];
+    if (is_lone_operand(g, sum, factors) && (!g.asked.on_device || sum.body[factors[0]].kind == instruction_kind::read))
         return none;
-    const dtype type = sum.body.back().type;
+    const dtype type = stay_narrow ? sum.body[factors[0]].type : sum.body.back().type;
     bit_set axes = 0;
     for (const int factor : factors) axes |= sum.body[factor].axes;
     bool bounds_checked = !g.sites.empty();
@@ -143,11 +152,11 @@ constexpr obstacle append_as_gemm(graph& g, const node& given, list<node>& nodes
     product_shape shape = shape_of_product(sum, product.varying);
     if (shape.m == none) return obstacle::no_two_matrices;
     if (gemm::scales(lifted) && !is_exact(last.type)) keep_scales_with_operands(sum, product, shape);
-    const bool may_convert =
-        !g.asked.on_device || (is_lone_operand(g, sum, shape.left) && is_lone_operand(g, sum, shape.right) &&
-                               library::cublas::are_widened_halves(sum.body, shape.left[0], shape.right[0]));
-    const int a = stored_operand(g, sum, shape.left, may_convert, nodes);
-    const int b = stored_operand(g, sum, shape.right, may_convert, nodes);
+    const dtype narrow = narrowest_type(sum, shape.left);
+    const bool stay_narrow = g.asked.on_device && last.type == dtype::float32 && narrow != dtype::float32 &&
+                             narrow == narrowest_type(sum, shape.right);
+    const int a = stored_operand(g, sum, shape.left, stay_narrow, nodes);
+    const int b = stored_operand(g, sum, shape.right, stay_narrow, nodes);
 
     lifted.counts = {};
     substitution order;
@@ -164,7 +173,7 @@ constexpr obstacle append_as_gemm(graph& g, const node& given, list<node>& nodes
     tasklet_builder builder(g);
     const list<int> ids = builder.copy(sum.body, order);
     const auto operand = [&](int stored, const list<int>& factors) {
-        return stored == none ? ids[factors[0]] : builder.read(renamed(g, stored, order));
+        return stored == none ? ids[factors[0]] : builder.cast(builder.read(renamed(g, stored, order)), last.type);
     };
     lifted.inputs = {{operand(a, shape.left), operand(b, shape.right), scale_of(builder, ids, product, last.type),
                       builder.number(sum.accumulates ? 1 : 0, last.type)},

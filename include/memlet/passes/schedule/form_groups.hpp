@@ -26,7 +26,8 @@ public:
     list<int> members;
     list<group_axis> axes;
 
-    constexpr group_builder(graph& owner, int first) : g_(owner), must_jam_(is_in_cache(owner, first)) {
+    constexpr group_builder(graph& owner, int first, bool takes_products)
+        : g_(owner), takes_products_(takes_products), must_jam_(is_in_cache(owner, first)) {
         add_member(first);
         const node& map = g_.nodes[first];
         for (int level = 0; level < map.counts.size; ++level)
@@ -81,7 +82,7 @@ private:
     constexpr obstacle try_to_join(int position) {
         const node& map = g_.nodes[position];
         if (members.size() == max_group_members) return obstacle::full_group;
-        if (!may_be_member(g_, map) && !is_product_by_rows(g_, map)) return obstacle::untileable;
+        if (!may_be_member(g_, map) && !(takes_products_ && is_product_by_rows(map))) return obstacle::untileable;
         const list<touch> earlier = touches_;
         add_member(position);
         list<group_axis> kept;
@@ -186,28 +187,25 @@ private:
     }
 
     graph& g_;
+    bool takes_products_;
     bool must_jam_;       // in cache, tiles gain nothing
     list<touch> touches_; // their positions are those among the members
 };
 
-/// Makes a tile of each transient that only members touch.
-constexpr void shrink_to_tiles(graph& g, const list<usage>& uses, const group_builder& group) {
-    for (const int position : group.members) {
-        const int id = g.target_of(g.nodes[position]);
-        bool inside = g.arrays[id].where == storage::transient && g.arrays[id].wanted != wish::kept;
-        for (const int user : uses[id].writers) inside = inside && group.members.contains(user);
-        for (const int user : uses[id].readers) inside = inside && group.members.contains(user);
-        axis_list tiled;
-        for (const group_axis& along : group.axes) {
-            tiled.push(inside ? group.aligned_axis(id, along) : none);
-            const int axis = tiled[tiled.size - 1];
-            inside =
-                axis != none && g.symbols.bare_variable(g.memlets[g.nodes[position].write].subscripts[axis]) != none;
-        }
-        if (!inside) continue;
-        g.arrays[id].where = storage::tile;
-        g.arrays[id].tiled_axes = tiled;
+/// The axes along which the target of a member need be no larger than a tile. Empty unless only members touch it.
+constexpr axis_list axes_to_shrink(const graph& g, const list<usage>& uses, const group_builder& group, int position) {
+    const int id = g.target_of(g.nodes[position]);
+    bool inside = g.arrays[id].where == storage::transient && g.arrays[id].wanted != wish::kept;
+    for (const int user : uses[id].writers) inside = inside && group.members.contains(user);
+    for (const int user : uses[id].readers) inside = inside && group.members.contains(user);
+    axis_list tiled;
+    for (const group_axis& along : group.axes) {
+        const int axis = inside ? group.aligned_axis(id, along) : none;
+        if (axis == none || g.symbols.bare_variable(g.memlets[g.nodes[position].write].subscripts[axis]) == none)
+            return {};
+        tiled.push(axis);
     }
+    return tiled;
 }
 
 constexpr bool conflicts_with_any(graph& g, int position, const list<int>& others) {
@@ -221,8 +219,9 @@ constexpr bool is_time_tiled(const graph& g, int position) {
     return position != none;
 }
 
-constexpr int form_groups(graph& g) {
-    const list<usage> uses = usage_of_arrays(g);
+/// Brings together the nodes that can share tiles. `append(group, nodes)` adds what takes the place of each group's
+/// members, and says whether that is a change.
+template <class Append> constexpr int for_each_group(graph& g, bool takes_products, const Append& append) {
     list<int> waiting;
     for (int position = 0; position < g.nodes.size(); ++position) waiting.push(position);
     list<node> nodes;
@@ -230,12 +229,12 @@ constexpr int form_groups(graph& g) {
     while (!waiting.empty()) {
         const int first = waiting[0];
         const node& seed = g.nodes[first];
-        if (!may_start_group(g, first) && !is_product_by_rows(g, seed)) {
+        if (!may_start_group(g, first) && !(takes_products && is_product_by_rows(seed))) {
             waiting.erase(first);
             nodes.push(seed);
             continue;
         }
-        group_builder group(g, first);
+        group_builder group(g, first, takes_products);
         // A node that a member further on depends on moves ahead of the group, if it does not depend on the group.
         list<int> ahead;
         list<int> behind;
@@ -266,18 +265,29 @@ constexpr int form_groups(graph& g) {
             nodes.push(g.nodes[position]);
         }
         group.choose_axes();
-        shrink_to_tiles(g, uses, group);
+        groups += append(group, nodes) ? 1 : 0;
+    }
+    if (groups > 0) g.nodes = std::move(nodes);
+    return groups;
+}
+
+constexpr int form_groups(graph& g) {
+    const list<usage> uses = usage_of_arrays(g);
+    return for_each_group(g, g.asked.may_use_engine(), [&](const group_builder& group, list<node>& nodes) {
         const int start = nodes.push({});
         for (int member = 0; member < group.members.size(); ++member) {
-            nodes.push(g.nodes[group.members[member]]);
+            const int position = group.members[member];
+            if (const axis_list tiled = axes_to_shrink(g, uses, group, position); tiled.size > 0) {
+                array& target = g.arrays[g.target_of(g.nodes[position])];
+                target.where = storage::tile, target.tiled_axes = tiled;
+            }
+            nodes.push(g.nodes[position]);
             for (const group_axis& along : group.axes) nodes.back().tiled_axes.push(along.of_member[member]);
             if (member > 0) g.note(nodes.back(), attempt::grouping, obstacle::none, motive::shared_rows);
         }
         nodes[start] = group_node(nodes.back(), group.members.size());
-        ++groups;
-    }
-    g.nodes = std::move(nodes);
-    return groups;
+        return true;
+    });
 }
 
 } // namespace memlet::detail::passes

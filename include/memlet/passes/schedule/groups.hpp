@@ -22,10 +22,10 @@ constexpr bool may_be_member(const graph& g, const node& map) {
            map.all_axes() != map.ordered && is_rectangular(g, map);
 }
 
-/// The engine can run a GEMM on a few rows at a time.
-constexpr bool is_product_by_rows(const graph& g, const node& product) {
+/// Whether a GEMM can run on some of its rows at a time.
+constexpr bool is_product_by_rows(const node& product) {
     return library::gemm::is(product) && !product.is_setup && !library::gemm::is_lower_triangle(product) &&
-           g.asked.may_use_engine() && !library::gemm::is_unrolled(product);
+           !library::gemm::is_unrolled(product);
 }
 
 /// The axes of a GEMM's columns, along which its vectors run, or else those of its rows.

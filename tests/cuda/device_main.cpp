@@ -1,9 +1,21 @@
+// The tests on a real device, without the stand-ins.
+
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
 
 #include <cuda_runtime_api.h>
+#include <emulation.hpp>
 
 #include <cstdio>
+
+namespace memlet::testing::emulation {
+
+bool is_linked() { return false; }
+counters counted() { return {}; }
+switches current_switches() { return {}; }
+void set_switches(const switches& /*wanted*/) {}
+
+} // namespace memlet::testing::emulation
 
 int main(int argc, char** argv) {
     constexpr int skipped = 77;

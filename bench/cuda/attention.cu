@@ -1,0 +1,42 @@
+// Attention as the manual writes it, beside PyTorch's fused kernel.
+
+#include "memlet_side.hpp"
+#include "torch_side.hpp"
+
+#include <array>
+#include <string>
+#include <vector>
+
+namespace bench::gpu {
+namespace {
+
+using namespace ml::indices;
+
+constexpr auto attention = ml::kernel([](auto out, auto query, auto key, auto value) {
+    auto score = ml::sum(l, query(n, i, l) * key(n, j, l)) / ml::sqrt(query.extent(2));
+    auto e = ml::exp(score - ml::max_of(j, score));
+    out(n, i, l) = ml::sum(j, e / ml::sum(j, e) * value(n, j, l));
+});
+
+constexpr int heads = 32, length = 2048, depth = 64;
+
+template <class T> sides attention_beside_torch() {
+    if (torch_peer() == nullptr) return {};
+    using array = ml::cuda::tensor<T, 3>;
+    const auto random = [] { return random_array<T>(heads, length, depth); };
+    const auto data = std::make_shared<std::array<array, 4>>(std::array{random(), random(), random(), random()});
+    auto& [out, query, key, value] = *data;
+    const call ours = started(data, attention.on(on_stream()).prepare(out, query, key, value));
+    const auto expected = first_result(*torch_peer(), "attention", query.to_host(), key.to_host(), value.to_host());
+    require_close(out.to_host(), expected, sizeof(T) == 2 ? 2e-3 : 1e-4);
+    return {timed(ours), time_torch};
+}
+
+} // namespace
+
+void add_attention(std::vector<comparison>& rows) {
+    rows.push_back({"attention, 32 x 2048 x 64 floats", "PyTorch, fused", 0.7, attention_beside_torch<float>});
+    rows.push_back({"attention, 32 x 2048 x 64 halves", "PyTorch, fused", 0.7, attention_beside_torch<Eigen::half>});
+}
+
+} // namespace bench::gpu

@@ -1,0 +1,81 @@
+// Prints what the interpreter counts in kernels as nvcc compiles them, for each element. These are not times.
+
+#include <emulation.hpp>
+#include <memlet/cuda.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdio>
+#include <string>
+
+namespace {
+
+namespace ml = memlet;
+namespace emulation = memlet::testing::emulation;
+using namespace ml::indices;
+
+template <class... Extents> auto array(Extents... extents) {
+    ml::tensor<float, sizeof...(Extents)> values(extents...);
+    for (int n = 0; float& value : values) value = static_cast<float>(n++ % 61) / 16;
+    return ml::cuda::tensor(values);
+}
+
+template <class Kernel, class... Arguments>
+void print_row(const std::string& work, std::int64_t elements, Kernel kernel, Arguments... arguments) {
+    const ml::cuda::executor gpu;
+    emulation::reset_counters();
+    kernel.on(gpu)(arguments...);
+    gpu.wait();
+    const emulation::counters counted = emulation::counted();
+    const auto each = [&](std::int64_t count) { return static_cast<double>(count) / static_cast<double>(elements); };
+    std::printf("| %s | %.1f | %.1f | %.2f |\n", work.c_str(), each(counted.instructions), each(counted.bytes_moved),
+                each(counted.sectors));
+    std::fflush(stdout);
+}
+
+constexpr auto chain = ml::kernel([](auto y, auto a, auto b) { y = ml::relu(a * b + 1) + a; });
+constexpr auto five_points =
+    ml::kernel([](auto y, auto x) { y(i, j) = 0.25 * (x(i - 1, j) + x(i + 1, j) + x(i, j - 1) + x(i, j + 1)); });
+constexpr auto seven_points = ml::kernel([](auto y, auto x) {
+    y(i, j, k) = x(i - 1, j, k) + x(i + 1, j, k) + x(i, j - 1, k) + x(i, j + 1, k) + x(i, j, k - 1) + x(i, j, k + 1) -
+                 6 * x(i, j, k);
+});
+constexpr auto softmax = ml::kernel([](auto y, auto x) {
+    auto e = ml::exp(x(i, j) - ml::max_of(j, x(i, j)));
+    y(i, j) = e / ml::sum(j, e);
+});
+constexpr auto layer_norm = ml::kernel([](auto y, auto x, auto gain, auto bias) {
+    auto centred = x(i, j) - ml::mean(j, x(i, j));
+    y(i, j) = centred / ml::sqrt(ml::mean(j, centred * centred) + 1e-5) * gain(j) + bias(j);
+});
+constexpr auto convolve = ml::kernel([](auto y, auto x, auto w, auto pad) {
+                              y = ml::conv(x, w, {.pad = pad});
+                          }).with(ml::expansion<"im2row">);
+constexpr auto depthwise =
+    ml::kernel([](auto y, auto x, auto w) { y = ml::conv(x, w, {.pad = 1, .groups = x.extent(1)}); });
+
+} // namespace
+
+int main() {
+    // Two multiprocessors of an H100. With so many elements, each thread has as many as of 2^25 on the whole device.
+    emulation::set_switches(
+        {.threads_per_multiprocessor = 2048, .shared_bytes_per_multiprocessor = 227 << 10, .counts_sectors = true});
+    constexpr int size = 1 << 19;
+    std::puts("| Work on floats | Instructions | Bytes | Sectors |\n| --- | --: | --: | --: |");
+    print_row("`relu(a * b + 1) + a`, rank 1", size, chain, array(size), array(size), array(size));
+    const auto of_rank_4 = [] { return array(17, 31, 31, 33); };
+    print_row("the same, 17 × 31 × 31 × 33", 17 * 31 * 31 * 33, chain, of_rank_4(), of_rank_4(), of_rank_4());
+    print_row("stencil of 5 points", 722 * 722, five_points, array(724, 724), array(724, 724));
+    print_row("stencil of 7 points", 80 * 80 * 80, seven_points, array(82, 82, 82), array(82, 82, 82));
+    for (const int length : {128, 1024, 50257}) {
+        const int rows = size / length;
+        const std::string of_rows = ", rows of " + std::to_string(length);
+        print_row("softmax" + of_rows, rows * length, softmax, array(rows, length), array(rows, length));
+        print_row("layer norm" + of_rows, rows * length, layer_norm, array(rows, length), array(rows, length),
+                  array(length), array(length));
+    }
+    print_row("depthwise 3 × 3", size, depthwise, array(2, 64, 64, 64), array(2, 64, 64, 64), array(64, 1, 3, 3));
+    for (const int taps : {3, 1})
+        print_row("im2row, " + std::to_string(taps) + " × " + std::to_string(taps), 4 * 64 * 32 * 32 * taps * taps,
+                  convolve, array(4, 8, 32, 32), array(4, 64, 32, 32), array(8, 64, taps, taps), taps / 2);
+}
