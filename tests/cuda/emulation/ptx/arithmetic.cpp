@@ -53,6 +53,16 @@ word sum(const instruction& step, word a, word b, int sign, bool takes_carry, bo
     return static_cast<word>(total);
 }
 
+/// The parts of `a` times the bytes of `b`: all four, or else the low or the high two.
+word dot_product(const instruction& step, word a, word b) {
+    const int count = step.code == opcode::dp4a_ ? 4 : 2;
+    const data_type part{step.type.is, 32 / count}, byte{step.source_type.is, 8};
+    if (step.has(hi_)) b >>= 16;
+    word total = 0;
+    for (int n = 0; n < count; ++n) total += part.extended(a >> (n * part.bits)) * byte.extended(b >> (n * 8));
+    return total;
+}
+
 word permuted(word bytes, word selectors) {
     word result = 0;
     for (int n = 0; n < 4; ++n, selectors >>= 4) {
@@ -116,6 +126,8 @@ word integer_result(const instruction& step, word a, word b, word c, word d, boo
     case opcode::mul_: return product(step, a, b);
     case opcode::mad_:
     case opcode::madc_: return sum(step, product(step, a, b), c, 1, step.code == opcode::madc_, carry);
+    case opcode::dp2a_:
+    case opcode::dp4a_: return dot_product(step, a, b) + c;
     // PTX leaves a division by 0 open.
     case opcode::div_: return value(b) == 0 ? ~word{0} : static_cast<word>(value(a) / value(b));
     case opcode::rem_: return value(b) == 0 ? ~word{0} : static_cast<word>(value(a) % value(b));

@@ -18,7 +18,7 @@ using word = std::uint64_t;
 #define MEMLET_PTX_OPCODES(X)                                                                                          \
     X(mov) X(cvt) X(selp) X(set) X(setp) X(testp)                                                                      \
     X(add) X(addc) X(sub) X(subc) X(mul) X(mad) X(madc) X(fma) X(div) X(rem) X(abs) X(neg) X(min) X(max)               \
-    X(copysign) X(sqrt) X(rsqrt) X(rcp) X(ex2) X(lg2) X(sin) X(cos)                                                    \
+    X(dp2a) X(dp4a) X(copysign) X(sqrt) X(rsqrt) X(rcp) X(ex2) X(lg2) X(sin) X(cos)                                    \
     X(and) X(or) X(xor) X(not) X(shl) X(shr) X(shf) X(prmt) X(bfe) X(bfi) X(bfind) X(clz) X(popc) X(brev)              \
     X(cvta) X(ld) X(st) X(atom) X(red) X(membar) X(fence)                                                              \
     X(bra) X(brx) X(call) X(ret) X(exit) X(trap) X(bar) X(barrier) X(shfl)
