@@ -4,6 +4,7 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <utility>
@@ -39,6 +40,27 @@ TEST_CASE("an operation runs in a type that holds its scalars and literals") {
     CHECK(call([](auto u, auto s) { return std::tuple{u + s, u & ~3}; }, words{7}, -2) == gives({5, 4}));
     CHECK(call([](auto u, auto s) { return u - s; }, words{2}, std::size_t{3}) == gives({-1}));
     CHECK(call([](auto a, auto s) { return s >> a; }, ints{60}, huge) == gives({9}));
+}
+
+TEST_CASE("bounds and choices that are stored narrow keep the low bits of their wide values") {
+    const auto bounded = [](auto y, auto a, auto low, auto high) {
+        y(i) = ml::cast<int>(
+            ml::where(i % 2 == 0, ml::max(low, ml::min(a(i), high)) + 1, ml::where(a(i) > high, a(i), low)));
+    };
+    const auto check = [&]<class T>(const std::vector<T>& x) {
+        for (const int64_t low : {-stamp, int64_t{-7}, int64_t{3}, int64_t{3'000'000'000}, stamp}) {
+            for (const int64_t high : {-stamp, int64_t{-9}, int64_t{100}, int64_t{3'500'000'000}, stamp}) {
+                const exact_outcome found = call(bounded, ints(x.size()), x, low, high);
+                for (std::size_t at = 0; at < x.size(); ++at) {
+                    const int64_t own = x[at];
+                    const int64_t wide = at % 2 == 0 ? std::max(low, std::min(own, high)) + 1 : own > high ? own : low;
+                    CHECK(found.values.at(at) == static_cast<std::int32_t>(wide));
+                }
+            }
+        }
+    };
+    check(ints{INT32_MIN, INT32_MIN, -8, -8, 50, 50, INT32_MAX, INT32_MAX});
+    check(words{0, 0, 50, 50, 3'200'000'000, 3'200'000'000, UINT32_MAX, UINT32_MAX});
 }
 
 TEST_CASE("an unsigned scalar keeps its value") {

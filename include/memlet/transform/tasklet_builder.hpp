@@ -216,15 +216,46 @@ private:
         const instruction& entry = instructions_[id];
         if (depth > 0 && (entry.axes == 0 || entry.kind == instruction_kind::symbolic || is_widening(entry)))
             return true;
+        if (depth < 5 && entry.is(ops::code<ops::where>))
+            return computes_narrow(entry.operands[1], depth + 1) && computes_narrow(entry.operands[2], depth + 1);
+        if (!is_widening(entry) && clamped_source(id) != none) return true;
         return depth < 5 && wraps(entry) && computes_narrow(entry.operands[0], depth + 1) &&
                computes_narrow(entry.operands[1], depth + 1);
     }
 
+    /// The narrow integer of which an `int64` is a chain of minima and maxima with invariants, or `none`.
+    constexpr int clamped_source(int id) const {
+        const instruction& entry = instructions_[id];
+        if (entry.type != dtype::int64) return none;
+        if (is_widening(entry)) return entry.operands[0];
+        if (!entry.is(ops::code<ops::min>) && !entry.is(ops::code<ops::max>)) return none;
+        const int varying = instructions_[entry.operands[0]].axes != 0 ? 0 : 1;
+        return instructions_[entry.operands[1 - varying]].axes == 0 ? clamped_source(entry.operands[varying]) : none;
+    }
+
+    /// What such a chain makes of a number.
+    constexpr int clamped(int id, std::int64_t value) {
+        const instruction entry = instructions_[id];
+        if (is_widening(entry)) return constant(dtype::int64, value);
+        const int varying = instructions_[entry.operands[0]].axes != 0 ? 0 : 1;
+        return apply(entry.code, entry.type, entry.operands[1 - varying], clamped(entry.operands[varying], value));
+    }
+
     constexpr int narrowed(int id, dtype type) {
         const instruction entry = instructions_[id];
-        if (entry.axes == 0 || !wraps(entry)) return cast(id, type);
-        const int a = narrowed(entry.operands[0], type);
-        return apply(entry.code, type, a, narrowed(entry.operands[1], type));
+        if (entry.axes == 0 || is_widening(entry)) return cast(id, type);
+        if (const int source = clamped_source(id); source != none) {
+            // What it makes of the ends of the narrow type lies within that type, or else is one number.
+            const dtype own = ops::promoted(instructions_[source].type);
+            const int least = cast(clamped(id, static_cast<std::int64_t>(range_of(own).low)), own);
+            const int greatest = cast(clamped(id, static_cast<std::int64_t>(range_of(own).high)), own);
+            return cast(apply<ops::min>(apply<ops::max>(cast(source, own), least), greatest), type);
+        }
+        const bool chooses = entry.is(ops::code<ops::where>);
+        if (!chooses && !wraps(entry)) return cast(id, type);
+        const int a = narrowed(entry.operands[chooses ? 1 : 0], type);
+        const int b = narrowed(entry.operands[chooses ? 2 : 1], type);
+        return chooses ? apply(entry.code, type, entry.operands[0], a, b) : apply(entry.code, type, a, b);
     }
 
     /// A shift count that is out of range must stay so in a narrower type.
