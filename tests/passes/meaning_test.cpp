@@ -220,6 +220,25 @@ TEST_CASE("a scan or a fold that only adds floats goes on counting") {
     CHECK(call([](auto a) { return ml::reduce(k, std::plus<>{}, 2.0F, a(k)) - 2; }, x) == gives({0x1p24L + 8}));
 }
 
+TEST_CASE("running sums keep only a strip in double") {
+    for (const int size : {0, 1, 1024, 1025, 2500}) {
+        const exact_outcome found =
+            call([](auto a) { return ml::map(k, ml::scan(k, std::plus<>{}, a(k))); }, floats(size, 3));
+        REQUIRE(std::ssize(found.values) == size);
+        int at = 0;
+        CHECK(std::ranges::all_of(found.values, [&](long double sum) { return sum == 3 * ++at; }));
+    }
+    const graph g = graph_of<matrix, matrix>([](auto y, auto x) { y(i, j) = ml::scan(i, std::plus<>{}, x(i, j)); });
+    CHECK(count_of(g, node_kind::loop) == 1);
+    for (const int rows : {1, 4, 5}) {
+        constexpr int width = 600;
+        const numbers x{{rows, width}, std::vector<double>(std::size_t{width} * rows, 3)};
+        int at = 0;
+        CHECK(std::ranges::all_of(interpret(g, {x, x}).arrays.at(0).elements,
+                                  [&](double sum) { return sum == 3 * (1 + (at++ / width)); }));
+    }
+}
+
 TEST_CASE("a loop that only adds goes on counting, though it stays a loop") {
     const auto total_of = [](auto body, const floats& x, int rows) {
         const std::vector<interpreted_array> given{interpreted(floats(2)), interpreted(x), interpreted(rows)};

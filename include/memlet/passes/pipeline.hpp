@@ -21,6 +21,7 @@
 #include <memlet/passes/memory/assign_slots.hpp>
 #include <memlet/passes/memory/find_alias_hazards.hpp>
 #include <memlet/passes/memory/find_setup.hpp>
+#include <memlet/passes/memory/fold_recurrences.hpp>
 #include <memlet/passes/memory/pair_trips.hpp>
 #include <memlet/passes/memory/snapshot_inputs.hpp>
 #include <memlet/passes/memory/stage_columns.hpp>
@@ -104,6 +105,7 @@ inline constexpr pass pipeline[] = {
     {"block_growing_sums", block_growing_sums, "sums whose old terms are taken a block of iterations ahead",
      target::host},
     {"alternate_buffers", alternate_buffers, "copies in loops replaced by two buffers"},
+    {"fold_recurrences", fold_recurrences, "recurrences that keep only a strip", target::host},
     {"order_loops", order_loops, "loop nests reordered"},
     {"gather_factors", gather_factors, "sums whose steady factors are multiplied first", target::host},
     {"apply_schedule", apply_schedule, "maps tiled or ordered as asked", target::host, false},
