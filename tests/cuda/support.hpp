@@ -16,7 +16,7 @@
 
 namespace emulation = memlet::testing::emulation;
 
-#define EMULATED_TEST_CASE(name) TEST_CASE(name* doctest::skip(!emulation::is_linked()))
+#define EMULATED_TEST_CASE(name) TEST_CASE((name) * doctest::skip(!emulation::is_linked()))
 
 /// Runs a statement, and checks how much it adds to one of the stand-ins' counters.
 #define CHECK_COUNTED(counter, expected, ...)                                                                          \

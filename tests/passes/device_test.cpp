@@ -5,6 +5,7 @@
 
 #include <memlet/passes/gpu/split_product_groups.hpp>
 
+#include <Eigen/Core>
 #include <doctest/doctest.h>
 
 #include <algorithm>

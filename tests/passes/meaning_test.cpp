@@ -234,8 +234,10 @@ TEST_CASE("running sums keep only a strip in double") {
         constexpr int width = 600;
         const numbers x{{rows, width}, std::vector<double>(std::size_t{width} * rows, 3)};
         int at = 0;
-        CHECK(std::ranges::all_of(interpret(g, {x, x}).arrays.at(0).elements,
-                                  [&](double sum) { return sum == 3 * (1 + (at++ / width)); }));
+        CHECK(std::ranges::all_of(interpret(g, {x, x}).arrays.at(0).elements, [&](double sum) {
+            const int row = at++ / width;
+            return sum == 3 * (1 + row);
+        }));
     }
 }
 

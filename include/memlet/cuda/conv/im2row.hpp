@@ -95,7 +95,8 @@ private:
         for (std::int64_t left = along.outputs;;) {
             along.outputs = std::min(left, sizes[axis]);
             for_each_chunk(axis + 1, chunk, x, y, sizes, visit);
-            if ((left -= along.outputs) == 0) return;
+            left -= along.outputs;
+            if (left == 0) return;
             along.first = wrapping_add(along.first, wrapping_multiply(along.outputs, along.stride));
             x.origin = wrapping_add(x.origin, wrapping_multiply(along.outputs, along.x_output));
             y.data += along.outputs * y.strides[axis];

@@ -139,7 +139,8 @@ public:
         as_current([&] {
             if (captured_kernels > 0 || has_captured_copies || !streams.put_after_all(collector_)) wait_until_idle();
             static_cast<void>(cudaFreeAsync(memory, collector_));
-            if ((unsettled_bytes_ += std::max(bytes, least_counted_bytes)) <= most_unsettled_bytes) return;
+            unsettled_bytes_ += std::max(bytes, least_counted_bytes);
+            if (unsettled_bytes_ <= most_unsettled_bytes) return;
             unsettled_bytes_ = 0;
             static_cast<void>(cudaStreamSynchronize(collector_));
         });

@@ -132,7 +132,7 @@ private:
 
     void parse_instruction() {
         instruction& made = made_.code.emplace_back();
-        const char* const start = in_.peek().data();
+        const std::string_view first = in_.peek();
         if (in_.accept("@")) made.guard = next_operand();
         decode(in_.next(), made);
         if (made.code == opcode::brx_) made.operands[0] = next_operand(), in_.next();
@@ -143,7 +143,7 @@ private:
         else if (made.code != opcode::unknown)
             parse_operands(made);
         while (in_.peek() != ";") in_.next();
-        made.text = {start, in_.peek().data()};
+        made.text = {first.begin(), in_.peek().begin()};
     }
 
     /// Such as `(result), name, (first, second)`.
