@@ -123,12 +123,17 @@ private:
     template <class Frame>
     MEMLET_DEVICE static bool add_terms(const Frame& frame, loops& at, int first, int step, total& sum) {
         bool has_terms = false;
-        bundled::for_each(frame, at, first, step, [&](const auto& runner) MEMLET_INLINE_LAMBDA {
+        const auto add = [&](const auto& runner) MEMLET_INLINE_LAMBDA {
             at.template in_order<nested_terms>(frame, {}, [&]() MEMLET_INLINE_LAMBDA {
                 sum = totals{}(sum, convert<total>(combined(runner)));
                 has_terms = true;
             });
-        });
+        };
+        // A few terms, as of a window or of a point's coordinates, would leave most of a spread empty.
+        if (spread == 8 && loops::template typical_points<terms>(frame) <= std::int64_t{spread / 2} * step)
+            bundles<Map, terms, bundling::none, 1>::for_each(frame, at, first, step, add);
+        else
+            bundled::for_each(frame, at, first, step, add);
         return has_terms;
     }
 
