@@ -13,6 +13,7 @@ namespace {
 using namespace ml::indices;
 
 constexpr auto product = ml::kernel([](auto c, auto a, auto b) { c(i, j) = ml::sum(k, a(i, k) * b(k, j)); });
+constexpr auto scaled_product = ml::kernel([](auto c, auto a, auto b, auto s) { c = ml::matmul(a, s * b); });
 
 template <class T, class Ours> sides product_of(int rows, int columns, int depth, const Ours& multiply) {
     struct matrices {
@@ -51,6 +52,10 @@ void add_gemm(std::vector<comparison>& rows) {
         {"GEMM, double, 512^3", "OpenBLAS", 0.97, 2, [] { return product_of<double>(512, 512, 512, product); }});
     rows.push_back({"GEMM, float, 8 x 4096, k = 4096", "OpenBLAS", 0, 2,
                     [] { return product_of<float>(8, 4096, 4096, product); }});
+    rows.push_back({"GEMM, float, 8 x 4096, k = 4096, scaled B", "OpenBLAS, unscaled", 0, 2, [] {
+                        const auto scaled = [](auto& c, const auto& a, const auto& b) { scaled_product(c, a, b, 1.F); };
+                        return product_of<float>(8, 4096, 4096, scaled);
+                    }});
     rows.push_back({"GEMM, double, 20000 x 64, k = 64", "OpenBLAS", 0, 2,
                     [] { return product_of<double>(20000, 64, 64, product); }});
 }

@@ -88,6 +88,45 @@ TEST_CASE("alpha scales the finished sum, and a beta of 0 leaves the old result 
     }
 }
 
+TEST_CASE("a product scales its operands as it reads them") {
+    constexpr auto scaled = ml::kernel(
+        [](auto c, auto a, auto b, auto s, auto t) { c(l, i, j) = ml::sum(k, (s * a(l, i, k)) * (b(k, j) * t)); });
+    struct extents {
+        std::int64_t batch, m, n, k;
+    };
+    // Read in place, swept, packed by the engine, tall, in panels for OpenBLAS, and as a batch of small ones.
+    for (const extents size : {extents{1, 3, 515, 35},
+                               {1, 2, 1030, 520},
+                               {1, 37, 530, 300},
+                               {1, 600, 5, 40},
+                               {1, 70, 75, 300},
+                               {9, 3, 5, 4}}) {
+        for (const bool by_columns : {false, true}) {
+            INFO(size.m, " by ", size.n, ", by columns: ", by_columns);
+            // Unscaled, each term would overflow.
+            ml::tensor<float, 3> a(size.batch, size.m, size.k);
+            std::vector<float> stored(size.k * size.n);
+            for (int n = 0; float& element : a) element = 0x1p100F * static_cast<float>(n++ % 7 - 3);
+            for (int n = 0; float& element : stored) element = 0x1p90F * static_cast<float>(n++ % 11 - 5);
+            const std::int64_t down = by_columns ? 1 : size.n;
+            const std::int64_t across = by_columns ? size.k : 1;
+            ml::tensor<float, 3> c(size.batch, size.m, size.n);
+            scaled(c, a, ml::view(stored.data(), {size.k, size.n}, {down, across}), 0x3p-100F, 0x5p-90F);
+            CHECK(elements(c) == tabulate(size.batch * size.m, size.n, [&](int row, int column) {
+                      double sum = 0;
+                      for (int t = 0; t < size.k; ++t)
+                          sum += double{a.data()[(row * size.k) + t]} * stored[(t * down) + (column * across)];
+                      return sum * 0xfp-190;
+                  }));
+        }
+    }
+    ml::tensor<float, 3> c(1, 8, 600);
+    std::vector<float> b(24000);
+    const std::string told =
+        scaled.explain(c, ml::tensor<float, 3>(1, 8, 40), ml::view(b.data(), {40, 600}, {600, 1}), 1.F, 1.F);
+    CHECK(told.find("scalings folded into GEMM: 2") != std::string::npos);
+}
+
 TEST_CASE("outside a kernel too, a beta of 0 leaves the target unread, and only that") {
     const matrix ones = matrix_of(1, 1, {1});
     const matrix lost = matrix_of(1, 1, {not_a_number});

@@ -65,7 +65,7 @@ private:
         copy.add(part.count[0], all_.w_filter, 1);
         for (const int axis : {column_axis, row_axis, 2})
             copy.add(all_.axes[axis].taps, all_.axes[axis].w_tap, std::exchange(size, size * all_.axes[axis].taps));
-        copy.run({w.data + (part.begin[0] * all_.w_filter * w.size), w.size, w.convert}, filters_);
+        copy.run(w.starting_at(part.begin[0] * all_.w_filter), filters_);
     }
 
     /// The last vector steps back to be whole.

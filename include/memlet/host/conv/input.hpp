@@ -127,7 +127,7 @@ private:
 
     void copy_from(int axis, const engine::source& x, const block& part, engine::copy_of<T> copy, std::int64_t from,
                    std::int64_t to) {
-        if (axis == axis_count) return copy.run({x.data + (from * x.size), x.size, x.convert}, buffer_ + to);
+        if (axis == axis_count) return copy.run(x.starting_at(from), buffer_ + to);
         const window& along = all_.axes[axis];
         line run{part.count[axis], along.stride, along.x_output, staged_.per_output[axis]};
         line across{along.taps, along.dilation, along.x_tap, staged_.per_tap[axis]};

@@ -37,7 +37,7 @@ template <class T> void pack_chunk(const problem& all, const engine::source& w, 
             copy.add(all.axes[axis].taps, all.axes[axis].w_tap, std::exchange(per_tap, per_tap * all.axes[axis].taps));
         const std::int64_t start =
             (some.first_filter * all.w_filter) + ((some.first_channel + first) * all.axes[0].w_tap);
-        copy.run({w.data + (start * w.size), w.size, w.convert}, target);
+        copy.run(w.starting_at(start), target);
     };
     constexpr std::int64_t buffered_terms = 144;
     const std::int64_t taps = all.taps();

@@ -210,7 +210,7 @@ private:
     static T element_of(const engine::source& array, std::int64_t at) {
         T value;
         if (array.convert != nullptr)
-            array.convert(array.data + (at * array.size), 1, reinterpret_cast<std::byte*>(&value), 1);
+            array.convert(array.data + (at * array.size), reinterpret_cast<std::byte*>(&value), {}, {}, array.scale);
         else
             std::memcpy(&value, array.data + (at * array.size), sizeof(T));
         return value;

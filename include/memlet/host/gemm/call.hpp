@@ -5,6 +5,7 @@
 #include <memlet/host/isa.hpp>
 
 #include <cstdint>
+#include <optional>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
@@ -22,7 +23,8 @@ template <class T> struct gemm_call {
     matrix<const T> a, b;
     T beta;
     matrix<T> c;
-    bool is_lower_triangle = false; // C is square, and may be left as it is above the diagonal
+    bool is_lower_triangle = false;        // C is square, and may be left as it is above the diagonal
+    std::optional<T> a_scale{}, b_scale{}; // each element is multiplied by its own before it meets another
 };
 
 namespace products {
@@ -39,7 +41,17 @@ template <class T> matrix<T> transposed(const matrix<T>& x) { return {x.data, x.
 
 /// The same product, as C' = B' A'.
 template <class T> gemm_call<T> transposed(const gemm_call<T>& call) {
-    return {call.n, call.m, call.k, call.alpha, transposed(call.b), transposed(call.a), call.beta, transposed(call.c)};
+    return {call.n,
+            call.m,
+            call.k,
+            call.alpha,
+            transposed(call.b),
+            transposed(call.a),
+            call.beta,
+            transposed(call.c),
+            false,
+            call.b_scale,
+            call.a_scale};
 }
 
 /// The product that gives one block of C.
@@ -53,7 +65,10 @@ gemm_call<T> block_of(const gemm_call<T>& call, std::int64_t row, std::int64_t r
             starting_at(call.a, row, 0),
             starting_at(call.b, 0, column),
             call.beta,
-            starting_at(call.c, row, column)};
+            starting_at(call.c, row, column),
+            false,
+            call.a_scale,
+            call.b_scale};
 }
 
 /// Contiguous rows or columns that do not overlap, `leading` elements apart. Any other layout has `leading` 0.

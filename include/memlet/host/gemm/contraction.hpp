@@ -27,6 +27,20 @@ inline bool is_thin(std::int64_t m, std::int64_t n, std::int64_t k) {
     return narrow <= 64 ? wide >= 512 && k >= 32 : narrow <= 256 && wide >= 8 * narrow && k >= 32 && k <= 512;
 }
 
+/// Before their values are known, since they decide how much scratch memory a call needs.
+template <class T> void expect_scales(gemm_call<T>& call, const engine::circumstances& given) {
+    if (given.scales_a) call.a_scale = T{1};
+    if (given.scales_b) call.b_scale = T{1};
+}
+
+template <class T> void set_factors(gemm_call<T>& call, const engine::operands<T>& data) {
+    call.alpha = data.alpha, call.beta = data.beta;
+    if constexpr (std::is_floating_point_v<T>) {
+        if (call.a_scale) call.a_scale = static_cast<T>(data.a.scale);
+        if (call.b_scale) call.b_scale = static_cast<T>(data.b.scale);
+    }
+}
+
 /// A library that `IsPreferred` takes all that it can, even where it must copy.
 template <class Ring, class Library, bool IsPreferred> class contraction {
     using T = typename Ring::result;
@@ -34,15 +48,15 @@ template <class Ring, class Library, bool IsPreferred> class contraction {
 public:
     static std::int64_t scratch_bytes(const engine::shape& all, const engine::circumstances& given, int threads) {
         if constexpr (!std::is_void_v<Library>)
-            if (const std::optional<gemm_call<T>> call = for_library(all)) return gemm_scratch_bytes(*call);
+            if (const std::optional<gemm_call<T>> call = for_library(all, given)) return gemm_scratch_bytes(*call);
         return engine::scratch_bytes(all, given, threads);
     }
 
     static void run(const engine::shape& all, const engine::circumstances& given, const engine::operands<T>& data,
                     std::byte* scratch, int threads) {
         if constexpr (!std::is_void_v<Library>) {
-            if (std::optional<gemm_call<T>> call = for_library(all)) {
-                call->alpha = data.alpha, call->beta = data.beta;
+            if (std::optional<gemm_call<T>> call = for_library(all, given)) {
+                set_factors(*call, data);
                 return engine::for_each_offset(all.batch, [&](const engine::offsets& at) {
                     call->a.data = reinterpret_cast<const T*>(data.a.data) + at.a;
                     call->b.data = reinterpret_cast<const T*>(data.b.data) + at.b;
@@ -58,20 +72,21 @@ private:
     /// In multiply-adds. Threads do better by sharing out a batch of smaller ones.
     static constexpr double least_batched_product = 1 << 26;
 
-    static std::optional<gemm_call<T>> for_library(const engine::shape& all) {
+    static std::optional<gemm_call<T>> for_library(const engine::shape& all, const engine::circumstances& given) {
         if (all.has_no_results || all.has_no_terms || all.m.size > 1 || all.n.size > 1 || all.k.size > 1) return {};
         const auto only = [](const engine::axes& group) { return group.size == 0 ? engine::axis{} : group[0]; };
         const engine::axis m = only(all.m);
         const engine::axis n = only(all.n);
         const engine::axis k = only(all.k);
-        const gemm_call<T> call{m.count,
-                                n.count,
-                                k.count,
-                                T{},
-                                {nullptr, m.strides.a, k.strides.a},
-                                {nullptr, k.strides.b, n.strides.b},
-                                T{},
-                                {nullptr, m.strides.c, n.strides.c}};
+        gemm_call<T> call{m.count,
+                          n.count,
+                          k.count,
+                          T{},
+                          {nullptr, m.strides.a, k.strides.a},
+                          {nullptr, k.strides.b, n.strides.b},
+                          T{},
+                          {nullptr, m.strides.c, n.strides.c}};
+        expect_scales(call, given);
         if constexpr (IsPreferred) return call;
         const double size = engine::points_of(all.m) * engine::points_of(all.n) * engine::points_of(all.k);
         const bool is_dense = products::is_dense(call.a, call.m, call.k, blas_size_limit) &&

@@ -32,7 +32,7 @@ void pack_panels(source b, std::int64_t depth, std::int64_t depth_stride, std::i
         copy_of<T> copy(true);
         copy.add(std::min(width, columns - first), column_stride, 1);
         copy.add(depth, depth_stride, width);
-        copy.run({b.data + (first * column_stride * b.size), b.size, b.convert}, panels + (first * depth));
+        copy.run(b.starting_at(first * column_stride), panels + (first * depth));
     }
 }
 

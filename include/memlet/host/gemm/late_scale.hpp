@@ -27,7 +27,7 @@ MEMLET_COLD void multiply_then_scale(const engine::shape& all, const engine::ope
     std::vector<T> old;
     if (data.beta != T{0})
         engine::for_each_offset(results, [&](const engine::offsets& at) { old.push_back(data.c[at.c]); });
-    multiply(product, {data.a, data.b, data.c, T{1}, T{0}});
+    multiply(product, {data.a, data.b, data.c, T{1}, T{0}, data.scaling_kernel});
     std::size_t next = 0;
     engine::for_each_offset(results, [&](const engine::offsets& at) {
         data.c[at.c] *= data.alpha;

@@ -28,7 +28,7 @@ using installed_blas = void;
 /// The largest extent or stride that goes to BLAS. It counts in 32 bits, and adds two extents to size a buffer.
 inline constexpr std::int64_t blas_size_limit = (std::int64_t{1} << 30) - 4096;
 
-/// Depends on the extents and strides alone. It is 0 for dense operands, and never more than 28 MiB.
+/// Depends on no address or value. It is 0 for dense operands with no scale, and never more than 28 MiB.
 template <class T> std::int64_t gemm_scratch_bytes(const gemm_call<T>& call, std::int64_t limit = blas_size_limit) {
     if (call.m == 0 || call.n == 0 || call.k == 0 || !products::obstacles_of(call, limit).any()) return 0;
     return products::plan_panels(call, limit).bytes;

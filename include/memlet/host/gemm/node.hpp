@@ -60,7 +60,8 @@ public:
         const std::int64_t origin[3] = {};
         const engine::operands<T> data = Product::operands_at(frame, origin, call.k > 0);
         const auto multiply = [&](const engine::operands<T>& given) {
-            call.alpha = given.alpha, call.beta = given.beta, call.c.data = given.c;
+            set_factors(call, given);
+            call.c.data = given.c;
             call.a.data = reinterpret_cast<const T*>(given.a.data);
             call.b.data = reinterpret_cast<const T*>(given.b.data);
             host::gemm<T, Library>(call, scratch, threads);
@@ -83,9 +84,11 @@ private:
         const engine::offsets m = Product::strides_along(frame, 0);
         const engine::offsets n = Product::strides_along(frame, 1);
         const engine::offsets k = Product::strides_along(frame, 2);
-        return {all.end[0], all.end[1],          all.end[2],
-                T{},        {nullptr, m.a, k.a}, {nullptr, k.b, n.b},
-                T{},        {nullptr, m.c, n.c}, Product::is_lower_triangle};
+        gemm_call<T> call{all.end[0], all.end[1],          all.end[2],
+                          T{},        {nullptr, m.a, k.a}, {nullptr, k.b, n.b},
+                          T{},        {nullptr, m.c, n.c}, Product::is_lower_triangle};
+        expect_scales(call, Product::circumstances);
+        return call;
     }
 };
 

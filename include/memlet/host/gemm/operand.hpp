@@ -3,6 +3,7 @@
 // An operand of a library node as the engine takes it: an address, and a function that converts what lies there.
 
 #include <memlet/host/gemm/engine/copy.hpp>
+#include <memlet/plan/evaluate.hpp>
 #include <memlet/plan/operands.hpp>
 
 #include <algorithm>
@@ -22,17 +23,35 @@ template <class Stored, class... Operations> struct conversions {
 
     template <class T> static constexpr bool are_needed_for = sizeof...(Operations) > 0 || !std::same_as<T, Stored>;
 
-    template <class T>
-    static void convert(const std::byte* from, std::int64_t stride, std::byte* to, std::int64_t count) {
+    /// An `engine::converter`.
+    template <class T, bool Scales>
+    static void convert(const std::byte* from, std::byte* to, const engine::axis& run, const engine::axis& lines,
+                        [[maybe_unused]] double scale) {
         constexpr int lanes = std::max(1, vector_bytes / std::max({simd::lane_bytes<Stored>, simd::lane_bytes<T>,
                                                                    simd::lane_bytes<typename Operations::type>...}));
-        const auto* const stored = reinterpret_cast<const Stored*>(from);
-        auto* const converted = reinterpret_cast<T*>(to);
-        std::int64_t done = 0;
-        for (; stride == 1 && done + lanes <= count; done += lanes)
-            simd::store(converted + done, applied<T>(simd::load<lanes>(stored + done)));
-        MEMLET_ROLLED
-        for (; done < count; ++done) simd::store(converted + done, applied<T>(simd::load<1>(stored + (done * stride))));
+        constexpr std::int64_t lines_ahead = 8;
+        const auto scaled = [&]<int Lanes>(simd::pack<T, Lanes> value) MEMLET_INLINE_LAMBDA {
+            if constexpr (Scales)
+                return simd::apply<ops::multiply, T>(simd::broadcast<Lanes>(static_cast<T>(scale)), value);
+            else
+                return value;
+        };
+        const auto* stored = reinterpret_cast<const Stored*>(from);
+        auto* converted = reinterpret_cast<T*>(to);
+        const std::int64_t count = run.count;
+        const std::int64_t stride = run.strides.a;
+        const engine::offsets step = lines.strides;
+        for (std::int64_t left = lines.count; left > 0; --left, stored += step.a, converted += step.b) {
+            const Stored* const next = stored + (left > lines_ahead ? lines_ahead * step.a : 0);
+            std::int64_t done = 0;
+            for (; stride == 1 && done + lanes <= count; done += lanes) {
+                __builtin_prefetch(next + done, 0, 2);
+                simd::store(converted + done, scaled(applied<T>(simd::load<lanes>(stored + done))));
+            }
+            MEMLET_ROLLED
+            for (; done < count; ++done)
+                simd::store(converted + done, scaled(applied<T>(simd::load<1>(stored + (done * stride)))));
+        }
     }
 
 private:
@@ -53,16 +72,21 @@ private:
 template <class Tasklet, int Instruction> struct library_operand {
     using memlet = typename plan::operand<Tasklet, Instruction>::memlet;
     using converted = typename plan::operand<Tasklet, Instruction>::template converted_by<conversions>;
+    static constexpr int scale = plan::operand<Tasklet, Instruction>::scale;
+    static constexpr bool is_scaled = scale != none;
 
     /// For an engine that computes in `T`.
     template <class T> static engine::source source_for(const void* address) {
         engine::source found{static_cast<const std::byte*>(address), sizeof(typename memlet::type)};
-        if constexpr (converted::template are_needed_for<T>) found.convert = converted::template convert<T>;
+        if constexpr (is_scaled || converted::template are_needed_for<T>)
+            found.convert = converted::template convert<T, is_scaled>;
         return found;
     }
 
     template <class T, class Frame> static engine::source source_at(const Frame& frame, const std::int64_t* point) {
-        return source_for<T>(memlet::address(frame, point));
+        engine::source found = source_for<T>(memlet::address(frame, point));
+        if constexpr (is_scaled) found.scale = plan::evaluator<Tasklet>::template instruction_at<scale>(frame, point);
+        return found;
     }
 };
 

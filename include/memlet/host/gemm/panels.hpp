@@ -1,7 +1,7 @@
 #pragma once
 
-// Products that one library call cannot do: operands that are not dense, sizes past 32 bits, and very long float sums.
-// They run panel by panel, through scratch memory of bounded size.
+// Products that one library call cannot do: operands that are scaled or not dense, sizes past 32 bits, and very long
+// float sums. They run panel by panel, through scratch memory of bounded size.
 
 #include <memlet/host/gemm/call.hpp>
 #include <memlet/host/gemm/threads.hpp>
@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <optional>
 #include <type_traits>
 
 namespace memlet::detail::host::inline MEMLET_ISA::products {
@@ -36,7 +37,8 @@ struct obstacles {
 
 template <class T> obstacles obstacles_of(const gemm_call<T>& call, std::int64_t limit) {
     const bool is_long = !std::same_as<T, doubled<T>> && call.k > 8192 && (call.k > 131072 || is_thin(call));
-    return {!is_dense(call.a, call.m, call.k, limit), !is_dense(call.b, call.k, call.n, limit),
+    return {call.a_scale || !is_dense(call.a, call.m, call.k, limit),
+            call.b_scale || !is_dense(call.b, call.k, call.n, limit),
             is_long || !is_dense(call.c, call.m, call.n, limit), is_long, std::max({call.m, call.n, call.k}) > limit};
 }
 
@@ -101,10 +103,13 @@ void zip(matrix<T> buffer, matrix<Other> other, std::int64_t rows, std::int64_t 
 }
 
 template <class T>
-matrix<const T> packed(const matrix<const T>& x, std::int64_t rows, std::int64_t columns, std::byte* memory,
-                       int threads) {
+matrix<const T> packed(const matrix<const T>& x, std::optional<T> scale, std::int64_t rows, std::int64_t columns,
+                       std::byte* memory, int threads) {
     const matrix<T> copy = buffer_like<T>(memory, x, rows, columns);
-    zip(copy, x, rows, columns, threads, [](T& to, const T& from) { to = from; });
+    if (scale)
+        zip(copy, x, rows, columns, threads, [factor = *scale](T& to, const T& from) { to = factor * from; });
+    else
+        zip(copy, x, rows, columns, threads, [](T& to, const T& from) { to = from; });
     return {copy.data, copy.row_stride, copy.column_stride};
 }
 
@@ -135,8 +140,8 @@ void multiply_block(const gemm_call<T>& block, const panel_plan& plan, std::byte
         panel.k = std::min(plan.k, block.k - depth);
         panel.a = starting_at(block.a, 0, depth);
         panel.b = starting_at(block.b, depth, 0);
-        if (needs.packs_a) panel.a = packed(panel.a, panel.m, panel.k, scratch, threads);
-        if (needs.packs_b) panel.b = packed(panel.b, panel.k, panel.n, scratch + plan.b_offset, threads);
+        if (needs.packs_a) panel.a = packed(panel.a, block.a_scale, panel.m, panel.k, scratch, threads);
+        if (needs.packs_b) panel.b = packed(panel.b, block.b_scale, panel.k, panel.n, scratch + plan.b_offset, threads);
         Backend::multiply(panel, threads);
         if (needs.sums_in_double)
             zip(sum, panel.c, block.m, block.n, threads, [](doubled<T>& total, const T& term) { total += term; });

@@ -55,6 +55,8 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
         engine::circumstances given = engine::circumstances_of<ring>();
         given.converts_a = left::converted::template are_needed_for<computed>;
         given.converts_b = right::converted::template are_needed_for<computed>;
+        given.scales_a = left::is_scaled;
+        given.scales_b = right::is_scaled;
         given.b_is_in_panels = b_is_packed;
         return given;
     }();
@@ -100,6 +102,7 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
         if (!has_terms) return data;
         data.a = left::template source_at<computed>(frame, point);
         data.b = right::template source_at<computed>(frame, point);
+        if constexpr (left::is_scaled || right::is_scaled) data.scaling_kernel = engine::multiply_box<ring, true>;
         data.alpha = plan::evaluator<Tasklet>::template instruction_at<Alpha>(frame, point);
         return data;
     }

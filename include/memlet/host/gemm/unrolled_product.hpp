@@ -36,7 +36,8 @@ template <class Product> class unrolled_product {
 
 public:
     static constexpr bool suits = m > 0 && n > 0 && k > 0 &&
-                                  ((row_axes | column_axes) & first_bits(batch_depth)) == 0 && !Product::converts
+                                  ((row_axes | column_axes) & first_bits(batch_depth)) == 0 && !Product::converts &&
+                                  !Product::left::is_scaled && !Product::right::is_scaled
                                   && Product::expanded == expansion::automatic
                                   && b::is_contiguous(axis_of(column_axes)) && c::is_contiguous(axis_of(column_axes));
 

@@ -23,7 +23,7 @@ struct gemm : descriptor_defaults {
     static constexpr int tag = 0;
     static constexpr std::string_view word = "gemm", name = "gemm";
 
-    /// Positions in `node::inputs`. A and B are operands; alpha and beta depend on no axis.
+    /// Positions in `node::inputs`. A and B are operands, which may be scaled; alpha and beta depend on no axis.
     enum input : std::uint8_t { a, b, alpha, beta };
     static constexpr std::string_view input_names[] = {"A", "B", "alpha", "beta"};
     static constexpr std::string_view output_name = "C";
@@ -45,6 +45,17 @@ struct gemm : descriptor_defaults {
         return is(entry) && entry.attributes[lower_triangle] != 0;
     }
     static constexpr bool b_is_packed(const node_header& product) { return product.attributes[packed_b] != 0; }
+
+    /// The instruction that holds A or B before its scale. That comes first in its product, and depends on no axis.
+    static constexpr int unscaled(const node& product, input which) {
+        const instruction& operand = product.body[product.inputs[which]];
+        const bool has_scale = operand.is(ops::code<ops::multiply>) && product.body[operand.operands[0]].axes == 0 &&
+                               kind_of(operand.type) == number_kind::real && scales(product);
+        return has_scale ? operand.operands[1] : product.inputs[which];
+    }
+    static constexpr bool is_scaled(const node& product, input which) {
+        return unscaled(product, which) != product.inputs[which];
+    }
 
     /// The axes of m for A, and of n for B.
     static constexpr bit_set own_axes(const node& product, input which) {
@@ -85,8 +96,9 @@ struct gemm : descriptor_defaults {
     }
 
     static constexpr bool suits_target(const graph& g, const node& product) {
-        return !g.asked.on_device || (scales(product) && !is_lower_triangle(product) &&
-                                      cublas::takes(product.body, product.inputs[a], product.inputs[b]));
+        return !g.asked.on_device ||
+               (scales(product) && !is_lower_triangle(product) && !is_scaled(product, a) && !is_scaled(product, b) &&
+                cublas::takes(product.body, product.inputs[a], product.inputs[b]));
     }
 
     static constexpr std::string_view violation(const graph& g, const node& product) {
@@ -99,7 +111,8 @@ struct gemm : descriptor_defaults {
             const int id = product.inputs[which];
             if (product.body[id].type != type) return "a GEMM operand has the wrong type";
             if (which > b && product.body[id].axes != 0) return "a GEMM's factor depends on an axis";
-            if (which <= b && !is_operand(g, product.body, id)) return "a GEMM operand is no matrix";
+            if (which <= b && !is_operand(g, product.body, unscaled(product, which)))
+                return "a GEMM operand is no matrix";
         }
         if (!product.accumulates && !is_literal(product.body, product.inputs[beta], 0))
             return "a GEMM hides that it reads C";

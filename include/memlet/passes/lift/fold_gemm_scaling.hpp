@@ -1,7 +1,8 @@
 #pragma once
 
 // A scale of a GEMM's result becomes its alpha, and what the result is added to becomes beta * C. For reals nothing
-// crosses the sum but a sign, and two scales are never multiplied first, as either could leave the range.
+// crosses the sum but a sign, and two scales are never multiplied first, as either could leave the range. So the
+// scale of an operand stays with it, and the host applies it on reading each element.
 
 #include <memlet/analysis/literals.hpp>
 #include <memlet/analysis/usage.hpp>
@@ -60,6 +61,19 @@ constexpr int times(tasklet_builder& builder, const node& product, const list<in
     return is_literal(product.body, alpha, 1) ? scale : builder.apply<ops::multiply>(scale, ids[alpha]);
 }
 
+/// Whether a GEMM had better apply the one real factor of an operand itself. A fixed operand is better packed ahead.
+constexpr bool can_keep_scale(graph& g, const list<usage>& uses, const node& product, const node& scaling,
+                              const factorisation& scaled) {
+    const int memlet = library::memlet_behind(scaling.body, scaled.varying[0]);
+    // A matrix times its own transpose takes half the work, but only if both are one array.
+    int sites = 0;
+    for (const int read : reads_of(g, product)) sites += g.array_of(read) == g.target_of(scaling) ? 1 : 0;
+    return sites == 1 && scaled.invariant.size() == 1 && kind_of(scaling.body.back().type) == number_kind::real &&
+           scaling.depth == product.depth && uses[g.target_of(scaling)].readers.size() == 1 &&
+           !g.arrays[g.array_of(memlet)].is_fixed && !library::gemm::is_unrolled(product) &&
+           !library::gemm::is_lower_triangle(product);
+}
+
 /// (-X) * B is -(X * B), and likewise for a scale of integers. X may be converted or conjugated.
 constexpr bool fold_operand(graph& g, list<usage>& uses, int position, library::gemm::input which) {
     const node& product = g.nodes[position];
@@ -68,11 +82,12 @@ constexpr bool fold_operand(graph& g, list<usage>& uses, int position, library::
     const int source = sole_producer(g, uses, g.array_of(read));
     if (source == none || !g.nodes[source].is_plain_map()) return false;
     const node& scaling = g.nodes[source];
-    const factorisation scaled = all_factors(scaling.body, scaling.body.size() - 1);
-    if (!scaled.invariant.empty() && !is_exact(scaling.body.back().type)) return false;
+    factorisation scaled = all_factors(scaling.body, scaling.body.size() - 1);
     if (scaled.varying.size() != 1 || !library::is_operand(g, scaling.body, scaled.varying[0]) ||
         !can_delay(g, source, position))
         return false;
+    const bool keeps_scale = !scaled.invariant.empty() && !is_exact(scaling.body.back().type);
+    if (keeps_scale && !can_keep_scale(g, uses, product, scaling, scaled)) return false;
 
     tasklet_builder builder(g);
     const list<int> outer = builder.copy(product.body, {});
@@ -80,6 +95,10 @@ constexpr bool fold_operand(graph& g, list<usage>& uses, int position, library::
     node folded{product, {}};
     for (int& input : folded.inputs) input = outer[input];
     folded.inputs[which] = inner[scaled.varying[0]];
+    if (keeps_scale) {
+        folded.inputs[which] = builder.apply<ops::multiply>(inner[scaled.invariant[0]], folded.inputs[which]);
+        scaled.invariant = {};
+    }
     if (scaled.negated || !scaled.invariant.empty())
         folded.inputs[library::gemm::alpha] =
             times(builder, product, outer, scale_of(builder, inner, scaled, scaling.body.back().type));

@@ -13,6 +13,7 @@ namespace memlet::detail::passes {
 
 constexpr bool may_be_packed(const graph& g, const node& product, library::gemm::input which) {
     using library::gemm;
+    if (gemm::is_scaled(product, which)) return false;
     const instruction& operand = product.body[product.inputs[which]];
     const int memlet = library::memlet_behind(product.body, product.inputs[which]);
     const bit_set columns = gemm::own_axes(product, which);

@@ -50,7 +50,7 @@ constexpr int densest_result_axis(const graph& g, const node& product) {
     const int last = count_of(product.all_axes() & ~product.reduced) - 1;
     if (!gemm::is(product) || !has(gemm::own_axes(product, gemm::a), last - 1)) return last;
     const auto runs_along = [&](gemm::input which, int axis) {
-        return stride_penalty(g, library::memlet_behind(product.body, product.inputs[which]), axis) == 0;
+        return stride_penalty(g, library::memlet_behind(product.body, gemm::unscaled(product, which)), axis) == 0;
     };
     return runs_along(gemm::a, last - 1) && runs_along(gemm::b, last + 1) ? last - 1 : last;
 }

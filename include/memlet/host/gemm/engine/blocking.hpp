@@ -63,7 +63,8 @@ public:
         const bool has_flat_terms = depth == static_cast<double>(plan_.k[0].block);
         const double a_step = size * static_cast<double>(std::abs(plan_.k[0].strides.a));
         const double b_step = size * static_cast<double>(std::abs(plan_.k[0].strides.b));
-        plan_.packs_a = given_.converts_a || !has_flat_terms || (a_step > size && depth * a_step > near_bytes);
+        plan_.packs_a =
+            given_.converts_a || given_.scales_a || !has_flat_terms || (a_step > size && depth * a_step > near_bytes);
         const bool is_b_read_once = m <= 2 * given_.rows && given_.kept == nullptr;
         plan_.packs_b =
             !plan_.b_is_in_panels && (given_.converts_b || !has_flat_terms || plan_.merges_columns ||

@@ -13,14 +13,19 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA::engine {
 
-/// Makes `count` adjacent elements of those that lie `stride` elements apart.
-using converter = void (*)(const std::byte* from, std::int64_t stride, std::byte* to, std::int64_t count);
+/// Makes `run.count` adjacent elements of those at `from`, for each of `lines`. Strides `a` are the source's, and `b`
+/// the target's.
+using converter = void (*)(const std::byte* from, std::byte* to, const axis& run, const axis& lines, double scale);
 
 /// Where the engine finds the elements of an operand.
 struct source {
     const std::byte* data = nullptr;
     std::int64_t size = 0;       // of an element
     converter convert = nullptr; // null if they are taken as they are
+    double scale = 1;            // for a converter that multiplies
+
+    source starting_at(const std::byte* start) const { return {start, size, convert, scale}; }
+    source starting_at(std::int64_t element) const { return starting_at(data + (element * size)); }
 };
 
 /// `Word` is as large as an element. Of its axes' strides, `a` is the source's and `b` the target's.
@@ -47,22 +52,24 @@ public:
     MEMLET_NOINLINE void run(const source& from, void* target) {
         Word* const to = static_cast<Word*>(target);
         const axis run = take(&offsets::b);
-        const bool transposes = from.convert == nullptr && sizeof(Word) <= 8 && run.strides.a != 1;
-        const axis across = transposes && run.count > 1 ? take(&offsets::a) : axis{};
+        const bool transposes = sizeof(Word) <= 8 && run.strides.a != 1 && run.count > 1;
+        const axis across = transposes ? take(&offsets::a) : axis{};
         // The array is gone through in the order of its memory.
         sort_axes(axes_, far_);
         if (axes_.size == 0) axes_.push({});
         const axis lines = axes_[0];
         const auto count_of_axis = [this](int n) { return axes_[n].count; };
         for_each_offset(axes_, 1, count_of_axis, [&](offsets at) {
-            const auto* const words = reinterpret_cast<const Word*>(from.data + (at.a * from.size));
-            if (from.convert == nullptr && run.strides.a == 1) return copy_runs(words, to + at.b, run.count, lines);
+            const std::byte* const start = from.data + (at.a * from.size);
+            if (from.convert != nullptr && across.count == 1)
+                return from.convert(start, reinterpret_cast<std::byte*>(to + at.b), run, lines, from.scale);
+            if (from.convert == nullptr && run.strides.a == 1)
+                return copy_runs(reinterpret_cast<const Word*>(start), to + at.b, run.count, lines);
             for (std::int64_t line = 0; line < lines.count; ++line, at.add(lines.strides, 1)) {
-                const std::byte* const start = from.data + (at.a * from.size);
                 if (from.convert != nullptr)
-                    from.convert(start, run.strides.a, reinterpret_cast<std::byte*>(to + at.b), run.count);
+                    convert_across(from.starting_at(at.a), to + at.b, run, across);
                 else
-                    copy_across(reinterpret_cast<const Word*>(start), to + at.b, run, across);
+                    copy_across(reinterpret_cast<const Word*>(from.starting_at(at.a).data), to + at.b, run, across);
             }
         });
     }
@@ -102,6 +109,22 @@ private:
             if (across.count > 1)
                 return transposer<Word>::copy(from, run.strides.a, to, across.strides.b, across.count, run.count);
         for (std::int64_t n = 0; n < run.count; ++n) std::memcpy(to + n, from + (n * run.strides.a), sizeof(Word));
+    }
+
+    /// Converts along the source's rows, a block at a time, and then transposes that.
+    static void convert_across(const source& from, Word* to, const axis& run, const axis& across) {
+        constexpr std::int64_t rows = 16;
+        constexpr std::int64_t columns = 1024 / sizeof(Word);
+        alignas(64) Word block[rows * columns];
+        for (std::int64_t row = 0; row < run.count; row += rows) {
+            for (std::int64_t column = 0; column < across.count; column += columns) {
+                const axis along{std::min(columns, across.count - column), across.strides};
+                const axis down{std::min(rows, run.count - row), {run.strides.a, columns}};
+                from.convert(from.starting_at((row * run.strides.a) + column).data, reinterpret_cast<std::byte*>(block),
+                             along, down, from.scale);
+                copy_across(block, to + row + (column * across.strides.b), {down.count, {columns, 1}}, along);
+            }
+        }
     }
 
     operand far_;

@@ -28,18 +28,19 @@ template <class Ring> struct box_product {
     int row_count, panel_count;
     std::int64_t depth, a_step, b_step;
     result alpha, beta;
+    T b_scale;                 // for the kernel that `ScalesB`
     bool fetches_a, fetches_c; // ahead, since they are far from the cache
 };
 
 /// Advances `at`, the place in each row of A, and `b`.
-template <int Terms = 1, class Tile, class T>
+template <int Terms = 1, class Tile, class T, class... Scale>
 MEMLET_INLINE void add_terms(Tile& tile, const T* const* rows, std::int64_t& at, std::int64_t a_step, const T*& b,
-                             std::int64_t b_step) {
+                             std::int64_t b_step, Scale... b_scale) {
     // One index serves all rows; the compiler would rather step a pointer for each.
     __asm__("" : "+r"(at));
     unrolled<Terms>([&](int term) MEMLET_INLINE_LAMBDA {
         tile.add_term([&](int row) MEMLET_INLINE_LAMBDA { return rows[row] + at + (term * a_step); },
-                      b + (term * b_step));
+                      b + (term * b_step), b_scale...);
         // The widest vectors take a panel from the L2 cache faster than the hardware fetches it.
         for (int line = 0; line < Tile::lines && Terms > 1 && vector_bytes == 64; ++line)
             __builtin_prefetch(reinterpret_cast<const char*>(b + ((term + 5) * b_step)) + (64 * line));
@@ -48,7 +49,7 @@ MEMLET_INLINE void add_terms(Tile& tile, const T* const* rows, std::int64_t& at,
 }
 
 /// `ahead` are the rows of A that it fetches for the next tile, up to `ahead_end`.
-template <class Ring, int Vectors, bool IsNarrow>
+template <class Ring, bool ScalesB, int Vectors, bool IsNarrow>
 MEMLET_NOINLINE void multiply_tile(const box_product<Ring>& box, int first, const panel& columns,
                                    const std::int64_t* ahead, const std::int64_t* ahead_end) {
     using T = typename Ring::computed;
@@ -78,32 +79,37 @@ MEMLET_NOINLINE void multiply_tile(const box_product<Ring>& box, int first, cons
             for (int term = 0; term < chunk; term += line) __builtin_prefetch(box.a + *row + at + term, 0, 2);
         std::int64_t terms = c_row == c_end && ahead == ahead_end ? left : std::min<std::int64_t>(left, chunk);
         left -= terms;
-        if constexpr (Vectors > 1 && std::floating_point<T> && Ring::scales) {
+        if constexpr (Vectors > 1 && std::floating_point<T> && Ring::scales && !ScalesB) {
             MEMLET_ROLLED
             for (std::int64_t fours = is_packed ? terms / 4 : 0; fours > 0; --fours)
                 add_terms<4>(tile, rows, at, 1, b, size::width);
             if (is_packed) terms %= 4;
         }
         MEMLET_ROLLED
-        for (; terms > 0; --terms) add_terms(tile, rows, at, a_step, b, b_step);
+        for (; terms > 0; --terms) {
+            if constexpr (ScalesB)
+                add_terms(tile, rows, at, a_step, b, b_step, box.b_scale);
+            else
+                add_terms(tile, rows, at, a_step, b, b_step);
+        }
     }
     tile.write([&](int row) MEMLET_INLINE_LAMBDA { return box.c + box.c_rows[first + row] + columns.c; },
                box.row_count - first, box.alpha, box.beta);
 }
 
-template <class Ring, int Vectors = tile_size<typename Ring::computed>::vectors, class... Arguments>
+template <class Ring, bool ScalesB, int Vectors = tile_size<typename Ring::computed>::vectors, class... Arguments>
 MEMLET_INLINE void multiply_tile_of(std::int64_t width, const Arguments&... arguments) {
     constexpr int lanes = tile_size<typename Ring::computed>::lanes;
     if constexpr (Vectors == 0)
-        multiply_tile<Ring, 1, (lanes > 1)>(arguments...);
+        multiply_tile<Ring, ScalesB, 1, (lanes > 1)>(arguments...);
     else if (width > (Vectors == 1 ? lanes - 1 : (Vectors - 1) * lanes))
-        multiply_tile<Ring, Vectors, false>(arguments...);
+        multiply_tile<Ring, ScalesB, Vectors, false>(arguments...);
     else
-        multiply_tile_of<Ring, Vectors - 1>(width, arguments...);
+        multiply_tile_of<Ring, ScalesB, Vectors - 1>(width, arguments...);
 }
 
 /// A few rows of A stay close while all of B streams past them.
-template <class Ring> void multiply_box(const box_product<Ring>& box) {
+template <class Ring, bool ScalesB = false> void multiply_box(const box_product<Ring>& box) {
     constexpr int rows = tile_size<typename Ring::computed>::rows;
     const int fetched = box.fetches_a ? (rows + box.panel_count - 1) / box.panel_count : 0;
     for (int first = 0; first < box.row_count; first += rows) {
@@ -111,7 +117,7 @@ template <class Ring> void multiply_box(const box_product<Ring>& box) {
         const std::int64_t* const last = ahead + rows;
         for (int n = 0; n < box.panel_count; ++n) {
             const std::int64_t* const ahead_end = ahead + std::min<std::int64_t>(fetched, last - ahead);
-            multiply_tile_of<Ring>(box.panels[n].width, box, first, box.panels[n], ahead, ahead_end);
+            multiply_tile_of<Ring, ScalesB>(box.panels[n].width, box, first, box.panels[n], ahead, ahead_end);
             ahead = ahead_end;
         }
     }

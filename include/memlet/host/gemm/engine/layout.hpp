@@ -17,8 +17,9 @@ struct circumstances {
     int lanes = 1, rows = 1, width = 1; // of a tile
     bool loses_accuracy = false;        // in very long sums
     bool converts_a = false, converts_b = false;
-    bool b_is_in_panels = false; // see `pack_panels`
-    operand kept = nullptr;      // from run to run, while the other changes
+    bool scales_a = false, scales_b = false; // the kernel can do that to a B which is not packed
+    bool b_is_in_panels = false;             // see `pack_panels`
+    operand kept = nullptr;                  // from run to run, while the other changes
 };
 
 /// The vectors run along `n[0]`. Each of m, n and k has at least one axis.
@@ -119,6 +120,7 @@ inline void orient(layout& plan, circumstances& given) {
     if (best.is_swapped) {
         swap_operands(plan);
         std::swap(given.converts_a, given.converts_b);
+        std::swap(given.scales_a, given.scales_b);
     }
     std::swap(plan.n[0], plan.n[best.inner]);
 

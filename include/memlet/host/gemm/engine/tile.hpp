@@ -5,6 +5,7 @@
 #include <memlet/host/gemm/engine/ring.hpp>
 
 #include <algorithm>
+#include <concepts>
 #include <cstdint>
 #include <utility>
 
@@ -45,10 +46,14 @@ public:
         unrolled<Rows * Vectors>([&](int n) MEMLET_INLINE_LAMBDA { sums_[n] = simd::broadcast<Lanes>(identity); });
     }
 
-    /// `a_at(row)` is the address of that row's element.
-    template <class Address> MEMLET_INLINE void add_term(const Address& a_at, const T* b) {
+    /// `a_at(row)` is the address of that row's element. B is multiplied by its `scale` first, if it is given one.
+    template <class Address, std::same_as<T>... Scale>
+    MEMLET_INLINE void add_term(const Address& a_at, const T* b, Scale... scale) {
         simd::pack<T, Lanes> columns[Vectors];
-        unrolled<Vectors>([&](int n) MEMLET_INLINE_LAMBDA { columns[n] = simd::loaded_once(load(b, n)); });
+        unrolled<Vectors>([&](int n) MEMLET_INLINE_LAMBDA {
+            columns[n] = simd::loaded_once(load(b, n));
+            ((columns[n] = Ring::scaled(scale, columns[n])), ...);
+        });
         unrolled<Rows>([&](int row) MEMLET_INLINE_LAMBDA {
             const auto a = simd::broadcast<Lanes>(simd::lane(simd::load<1>(a_at(row)), 0));
             unrolled<Vectors>([&](int n) MEMLET_INLINE_LAMBDA {

@@ -20,6 +20,8 @@ template <class Result> struct operands {
     source a, b;
     Result* c;
     Result alpha, beta;
+    /// For an operand that is scaled and read where it lies. It is passed so that other products do not compile it.
+    void (*scaling_kernel)(const box_product<ring<Result>>&) = nullptr;
 };
 
 template <class Ring> class worker {
@@ -69,6 +71,11 @@ public:
         a_ = plan_.is_swapped ? given.b : given.a;
         b_ = plan_.is_swapped ? given.a : given.b;
         product_.alpha = given.alpha;
+        kernel_ = multiply_box<Ring>;
+        if constexpr (std::is_floating_point_v<result> && std::is_same_v<Ring, ring<result>>) {
+            product_.b_scale = static_cast<T>(b_.scale);
+            if (b_.convert != nullptr && !plan_.packs_b) kernel_ = given.scaling_kernel;
+        }
         box_cursor m(plan_.m);
         box_cursor n(plan_.n);
         box_cursor k(plan_.k);
@@ -76,7 +83,7 @@ public:
                                 static_cast<double>(m.points * n.points * k.points);
         const bool is_plain = is_one_box && plan_.bytes == 0;
         if (is_plain) list_rows(m), list_panels(n), product_.depth = k.points, product_.beta = given.beta;
-        const bool is_small = is_plain && plan_.batch.size > 0 && is_small_product(product_);
+        const bool is_small = is_plain && plan_.batch.size > 0 && b_.convert == nullptr && is_small_product(product_);
         const auto count_of_axis = [this](int axis) { return plan_.batch[axis].count; };
         for_each_offset(plan_.batch, is_small ? 1 : 0, count_of_axis, [&](offsets at) {
             at.add(origin_, 1);
@@ -84,7 +91,7 @@ public:
                 product_.a = reinterpret_cast<const T*>(a_.data) + at.a;
                 product_.b = reinterpret_cast<const T*>(b_.data) + at.b;
                 product_.c = given.c + at.c;
-                return is_small ? multiply_batch(product_, plan_.batch[0]) : multiply_box(product_);
+                return is_small ? multiply_batch(product_, plan_.batch[0]) : kernel_(product_);
             }
             at_ = at;
             do {
@@ -180,13 +187,13 @@ private:
             copy_of<T> copy(true);
             copy.add(k, &offsets::a, 1);
             copy.add(m, &offsets::a, plan_.a_pitch);
-            copy.run({a.start, a_.size, a_.convert}, scratch_);
+            copy.run(a_.starting_at(a.start), scratch_);
         }
         product_.a = reinterpret_cast<const T*>(plan_.packs_a ? scratch_ : a.start);
         product_.b = reinterpret_cast<const T*>(plan_.packs_b ? scratch_ + plan_.b_start : b.start);
         product_.depth = k.points;
         product_.beta = beta;
-        multiply_box(product_);
+        kernel_(product_);
     }
 
     /// Adjacent panels of one width.
@@ -217,7 +224,7 @@ private:
             copy_of<T> copy(true);
             copy.add(n, &offsets::b, 1);
             copy.add(k, &offsets::b, plan_.b_pitch);
-            return copy.run({start, b_.size, b_.convert}, to);
+            return copy.run(b_.starting_at(start), to);
         }
         const std::int64_t stride = plan_.n[0].strides.b;
         const std::int64_t spacing = panel_spacing();
@@ -227,7 +234,7 @@ private:
             copy.add(some.panels, some.width * stride, spacing);
             copy.add(n, &offsets::b, pieces_of(n.count(0), size::width) * spacing, 1);
             copy.add(k, &offsets::b, plan_.b_pitch);
-            copy.run({start, b_.size, b_.convert}, to);
+            copy.run(b_.starting_at(start), to);
             start += some.panels * some.width * stride * b_.size;
             to += some.panels * spacing;
         }
@@ -276,6 +283,7 @@ private:
     offsets at_;     // the point of the batch
     source a_, b_;
     box_product<Ring> product_;
+    void (*kernel_)(const box_product<Ring>&) = nullptr;
     packed_box packed_a_, packed_b_;
     bit_set row_edges_ = unknown, panel_edges_ = unknown; // of the boxes that the lists are for
     std::int64_t a_rows_[max_box_rows + (2 * size::rows)];
