@@ -84,8 +84,10 @@ bool run(const std::vector<test_axis>& axes, const engine::operands<typename Rin
     const int64_t bytes = engine::scratch_bytes(all, engine::circumstances_of<Ring>(), threads);
     std::vector<line> scratch(static_cast<std::size_t>(bytes / 64) + 1);
     std::memset(scratch.data(), 0xff, scratch.size() * sizeof(line));
-    engine::multiply<Ring>(all, engine::circumstances_of<Ring>(), data, reinterpret_cast<std::byte*>(scratch.data()),
-                           threads);
+    auto with_kernels = data;
+    engine::expect_batch<Ring>(with_kernels);
+    engine::multiply<Ring>(all, engine::circumstances_of<Ring>(), with_kernels,
+                           reinterpret_cast<std::byte*>(scratch.data()), threads);
     return scratch.back().words[0] == ~std::uint64_t{0} && bytes <= threads * (int64_t{3} << 19);
 }
 

@@ -33,6 +33,8 @@ MEMLET_EXTERN template void engine::multiply<engine::ring<float>>(const engine::
                                                                   const engine::operands<float>&, std::byte*, int);
 MEMLET_EXTERN template void engine::multiply<engine::ring<double>>(const engine::shape&, const engine::circumstances&,
                                                                    const engine::operands<double>&, std::byte*, int);
+MEMLET_EXTERN template void engine::multiply_batch(engine::box_product<engine::ring<float>>, const engine::axis&);
+MEMLET_EXTERN template void engine::multiply_batch(engine::box_product<engine::ring<double>>, const engine::axis&);
 MEMLET_EXTERN template class engine::worker<engine::ring<float>>;
 MEMLET_EXTERN template class engine::worker<engine::ring<double>>;
 MEMLET_EXTERN template class engine::box_copy<std::int32_t>;

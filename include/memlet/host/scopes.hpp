@@ -191,8 +191,9 @@ struct node_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>> : late_runne
     }
 
     template <class Frame> static int parts_for(std::int64_t iterations, Frame& frame, int threads) {
-        const int parts =
-            threads == 1 ? 1 : threads_for(frame, work_of_iterations<Slot>(Nodes{}, frame, iterations).total, threads);
+        const int parts = threads == 1 ? 1
+                                       : threads_for(work_of_iterations<Slot>(Nodes{}, frame, iterations).total,
+                                                     frame.has_team, threads);
         // With too few iterations to share, the nodes inside take the threads.
         return iterations < parts ? 1 : parts;
     }

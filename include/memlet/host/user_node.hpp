@@ -54,7 +54,7 @@ private:
 
     template <class Memlet, class T, std::size_t Rank, class Frame>
     static array_view<T, Rank, layout::strided> view_of(const Frame& frame, int first_axis) {
-        box<loops::depth> all = whole_box<loops>(frame);
+        box<loops::depth> all = whole_box(typename loops::counts{}, frame);
         per_axis<Rank> extents{};
         per_axis<Rank> strides{};
         bool is_empty = false;
@@ -87,7 +87,7 @@ private:
         constexpr int input = library::user::first_operand + (2 * N) + 1;
         if constexpr (rank_of<N> == 0) {
             return plan::evaluator<plan::tasklet<Instructions...>>::template instruction_at<inputs[input]>(
-                frame, whole_box<loops>(frame).begin);
+                frame, whole_box(typename loops::counts{}, frame).begin);
         } else {
             constexpr int first_axis = []<int... Earlier>(plan::ids<Earlier...>) {
                 return (axes_of_results + ... + rank_of<Earlier>);

@@ -27,35 +27,30 @@ template <class Map, class... Instructions> constexpr bool may_merge(tasklet<Ins
            std::min({may_merge_in(Instructions{}, axes)...});
 }
 
-/// A map's rows, which are `length` long along the axis `inner`, and follow each other along `outer`.
-struct rows_at {
-    std::int64_t* point;
-    int outer, inner;
-    std::int64_t length;
+template <class Instruction> struct memlet_in {
+    using type = memlet<array<0, int, 0, none>>; // which stays where it is
+};
+template <class Memlet> struct memlet_in<read<Memlet>> {
+    using type = Memlet;
+};
+template <class Memlet, int Operand> struct memlet_in<write<Memlet, Operand>> : memlet_in<read<Memlet>> {};
+
+template <class... Memlets> struct row_test {
+    /// For rows that are `length` long along the axis `inner`, follow each other along `outer`, and `may_merge`.
+    template <class Frame>
+    MEMLET_INLINE static bool adjoin(const Frame& frame, int outer, int inner, std::int64_t length) {
+        bool all = true;
+        [[maybe_unused]] const bool asked[] = {
+            (all = all && (Memlets::in_atoms != 0 ||
+                           Memlets::stride(frame, nullptr, outer) ==
+                               wrapping_multiply(Memlets::stride(frame, nullptr, inner), length)))...};
+        return all;
+    }
 };
 
-template <class Instruction, class Frame>
-MEMLET_INLINE bool adjoin_in(Instruction /*instruction*/, const Frame& /*frame*/, const rows_at& /*rows*/) {
-    return true;
-}
+template <class Target, class... Instructions>
+row_test<Target, typename memlet_in<Instructions>::type...> row_test_for(Target, tasklet<Instructions...>);
 
-template <class Memlet, class Frame>
-MEMLET_INLINE bool adjoin_in(read<Memlet> /*instruction*/, const Frame& frame, const rows_at& rows) {
-    return !has(Memlet::axes, rows.inner) ||
-           Memlet::stride(frame, rows.point, rows.outer) ==
-               wrapping_multiply(Memlet::stride(frame, rows.point, rows.inner), rows.length);
-}
-
-template <class Memlet, int Operand, class Frame>
-MEMLET_INLINE bool adjoin_in(write<Memlet, Operand> /*instruction*/, const Frame& frame, const rows_at& rows) {
-    return adjoin_in(read<Memlet>{}, frame, rows);
-}
-
-template <class Map, class... Instructions, class Frame>
-MEMLET_INLINE bool rows_adjoin(tasklet<Instructions...> /*body*/, const Frame& frame, const rows_at& rows) {
-    bool all = adjoin_in(read<typename Map::target>{}, frame, rows);
-    [[maybe_unused]] const bool asked[] = {(all = all && adjoin_in(Instructions{}, frame, rows))...};
-    return all;
-}
+template <class Map> using rows_of = decltype(row_test_for(typename Map::target{}, typename Map::body{}));
 
 } // namespace memlet::detail::plan

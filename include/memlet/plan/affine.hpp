@@ -170,6 +170,11 @@ struct affine<Constant, term<Coefficient, Symbol>...> {
     static constexpr bool is_constant = sizeof...(Symbol) == 0;
     static constexpr std::int64_t constant = Constant;
 
+    /// By how much it grows along an axis that is in none of its atoms.
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t slope([[maybe_unused]] int along) {
+        return (std::int64_t{0} + ... + ((Symbol::bare >> along & 1) != 0 ? Coefficient : 0));
+    }
+
     template <class Frame, class Arithmetic>
     MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value([[maybe_unused]] const Frame& frame,
                                                                [[maybe_unused]] const std::int64_t* point,
@@ -239,12 +244,23 @@ template <class Array, class... Subscripts> struct memlet {
 
     /// In elements, along an axis in which it is linear.
     template <class Frame>
-    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t stride(const Frame& frame, std::int64_t* point, int axis) {
-        const std::int64_t here = offset(frame, point);
-        ++point[axis];
-        const std::int64_t next = offset(frame, point);
-        --point[axis];
-        return wrapping_add(next, wrapping_multiply(here, -1));
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t
+    stride([[maybe_unused]] const Frame& frame, [[maybe_unused]] std::int64_t* point, [[maybe_unused]] int axis) {
+        if constexpr (in_atoms == 0) {
+            [[maybe_unused]] int n = -1;
+            std::int64_t sum = 0;
+            ((++n, sum = wrapping_add(
+                       sum, wrapping_multiply(Subscripts::slope(axis),
+                                              n == Array::unit_axis ? 1 : frame.arrays[Array::id].strides[n]))),
+             ...);
+            return sum;
+        } else {
+            const std::int64_t here = offset(frame, point);
+            ++point[axis];
+            const std::int64_t next = offset(frame, point);
+            --point[axis];
+            return wrapping_add(next, wrapping_multiply(here, -1));
+        }
     }
 };
 

@@ -46,8 +46,16 @@ template <class T> MEMLET_INLINE void store_element(void* address, const T& valu
     memcpy(address, static_cast<const void*>(&value), sizeof(T));
 }
 
+struct scalar_arithmetic {
+    template <class Op, class T, class... Values> MEMLET_INLINE static T apply(Values... operands) {
+        return ops::apply<Op, T>(operands...);
+    }
+};
+
 /// Computes one element at a time.
 template <class Frame> struct scalar_machine {
+    using arithmetic = scalar_arithmetic;
+
     const Frame& frame;
     const std::int64_t* point;
 
@@ -73,37 +81,65 @@ template <class Frame> struct scalar_machine {
     MEMLET_INLINE void store(Memlet /*target*/, typename Memlet::type value) const {
         store_element(Memlet::address(frame, point), value);
     }
+};
 
-    template <class Op, class T, class... Values> MEMLET_INLINE T apply(Values... operands) const {
-        return ops::apply<Op, T>(operands...);
+// How an instruction runs. All take the same arguments, so that one pack expansion can call them. An operation names
+// neither its position nor its machine, so all its uses share one instance.
+
+template <std::size_t Position, class Leaf, class Arithmetic> struct runner_of {
+    using type = runner_of;
+
+    MEMLET_EITHER_SIDE
+    template <class Value, class Machine>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static void run(const Machine* machine, Value& result, const Value& /*a*/,
+                                                     const Value& /*b*/, const Value& /*c*/) {
+        result = machine->template fetch<Position>(Leaf{});
     }
 };
 
-MEMLET_EITHER_SIDE
-template <std::size_t Position, class Leaf, class Registers, class Machine>
-MEMLET_HOST_DEVICE MEMLET_INLINE void run_instruction(Leaf leaf, Registers& values, const Machine& machine) {
-    get<Position>(values) = machine.template fetch<Position>(leaf);
-}
+template <std::size_t Position, class Memlet, int Operand, class Arithmetic>
+struct runner_of<Position, write<Memlet, Operand>, Arithmetic> {
+    using type = runner_of;
 
-MEMLET_EITHER_SIDE
-template <std::size_t Position, class Op, class T, bit_set Axes, int... Operands, class Registers, class Machine>
-MEMLET_HOST_DEVICE MEMLET_INLINE void run_instruction(operation<Op, T, Axes, Operands...>, Registers& values,
-                                                      const Machine& machine) {
-    get<Position>(values) = machine.template apply<Op, T>(get<static_cast<std::size_t>(Operands)>(values)...);
-}
+    MEMLET_EITHER_SIDE
+    template <class Value, class Machine, class A>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static void run(const Machine* machine, Value& /*result*/, const A& a,
+                                                     const Value& /*b*/, const Value& /*c*/) {
+        machine->template store<Position>(Memlet{}, a);
+    }
+};
 
-MEMLET_EITHER_SIDE
-template <std::size_t Position, class Memlet, int Operand, class Registers, class Machine>
-MEMLET_HOST_DEVICE MEMLET_INLINE void run_instruction(write<Memlet, Operand>, Registers& values,
-                                                      const Machine& machine) {
-    machine.template store<Position>(Memlet{}, get<static_cast<std::size_t>(Operand)>(values));
-}
+template <class Arithmetic, class Op, class T, int Arity> struct operation_runner {
+    MEMLET_EITHER_SIDE
+    template <class Value, class A, class B, class C>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static void run(const void* /*machine*/, Value& result, const A& a,
+                                                     [[maybe_unused]] const B& b, [[maybe_unused]] const C& c) {
+        if constexpr (Arity == 1)
+            result = Arithmetic::template apply<Op, T>(a);
+        else if constexpr (Arity == 2)
+            result = Arithmetic::template apply<Op, T>(a, b);
+        else
+            result = Arithmetic::template apply<Op, T>(a, b, c);
+    }
+};
 
-struct skipped_instruction {};
+template <std::size_t Position, class Op, class T, bit_set Axes, int... Operands, class Arithmetic>
+struct runner_of<Position, operation<Op, T, Axes, Operands...>, Arithmetic> {
+    using type = operation_runner<Arithmetic, Op, T, sizeof...(Operands)>;
+};
 
-template <std::size_t Position, class Registers, class Machine>
-MEMLET_HOST_DEVICE MEMLET_INLINE void run_instruction(skipped_instruction, Registers& /*values*/,
-                                                      const Machine& /*machine*/) {}
+struct skipping_runner {
+    using type = skipping_runner;
+
+    template <class Value, class A, class B, class C>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static void run(const void* /*machine*/, Value& /*result*/, const A& /*a*/,
+                                                     const B& /*b*/, const C& /*c*/) {}
+};
+
+/// The position of an operand, or the instruction's own if it has no such.
+template <std::size_t Position, class Instruction, int Which>
+inline constexpr std::size_t operand_at =
+    Which < Instruction::operands.size ? static_cast<std::size_t>(Instruction::operands.items[Which]) : Position;
 
 // Choices of instructions to run.
 
@@ -136,12 +172,14 @@ struct evaluator<tasklet<Instructions...>, std::index_sequence<Position...>> {
 
     template <class Choice, class Registers, class Machine>
     MEMLET_HOST_DEVICE MEMLET_INLINE static void run(Registers& values, const Machine& machine) {
-        // A list rather than a fold, which Clang limits to 256 operands. All skipped instructions share one instance.
+        // A list rather than a fold, which Clang limits to 256 operands.
         [[maybe_unused]] const bool done[] = {
-            (run_instruction<Choice::template includes<Position, Instructions> ? Position : 0>(
-                 std::conditional_t<Choice::template includes<Position, Instructions>, Instructions,
-                                    skipped_instruction>{},
-                 values, machine),
+            (std::conditional_t<Choice::template includes<Position, Instructions>,
+                                runner_of<Position, Instructions, typename Machine::arithmetic>,
+                                skipping_runner>::type::run(&machine, get<Position>(values),
+                                                            get<operand_at<Position, Instructions, 0>>(values),
+                                                            get<operand_at<Position, Instructions, 1>>(values),
+                                                            get<operand_at<Position, Instructions, 2>>(values)),
              true)...};
     }
 

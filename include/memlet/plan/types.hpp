@@ -122,6 +122,7 @@ template <class... Counts> struct loops<types<Counts...>> {
 };
 
 template <class Counts, class Tasklet, class Target, class Write> struct map : loops<Counts>, Write {
+    using plain = map; // without what a back end derives from it
     using body = Tasklet;
     using target = Target;
 };

@@ -27,22 +27,27 @@ MEMLET_HOST_DEVICE MEMLET_INLINE void set_extents(plan::types<Extents...>, [[may
     ((frame.arrays[Array::id].extents[axis++] = Extents::value(frame, nullptr, arithmetic)), ...);
 }
 
-/// Gives an array, whose extents are set, strides with no gaps. Returns its size in bytes.
+/// Gives an array strides with no gaps. Returns its number of elements.
+MEMLET_HOST_DEVICE MEMLET_INLINE std::int64_t pack(const std::int64_t* extents, std::int64_t* strides, int rank,
+                                                   int unit_axis, checked_arithmetic& arithmetic) {
+    if (rank == 0) return 1;
+    strides[unit_axis] = 1;
+    std::int64_t size = extents[unit_axis];
+    for (int n = 0; n < rank; ++n) {
+        const int axis = unit_axis == 0 ? n : rank - 1 - n;
+        if (axis == unit_axis) continue;
+        strides[axis] = size;
+        size = arithmetic.multiply(size, extents[axis]);
+    }
+    return size;
+}
+
+/// Likewise for an array of a frame, whose extents are set. Returns its size in bytes.
 template <class Array, class Frame>
 MEMLET_HOST_DEVICE MEMLET_INLINE std::int64_t pack(Frame& frame, checked_arithmetic& arithmetic) {
     auto& bound = frame.arrays[Array::id];
-    std::int64_t size = 1;
-    if constexpr (Array::rank > 0) {
-        bound.strides[Array::unit_axis] = 1;
-        size = bound.extents[Array::unit_axis];
-    }
-    for (int n = 0; n < Array::rank; ++n) {
-        const int axis = Array::unit_axis == 0 ? n : Array::rank - 1 - n;
-        if (axis == Array::unit_axis) continue;
-        bound.strides[axis] = size;
-        size = arithmetic.multiply(size, bound.extents[axis]);
-    }
-    return arithmetic.multiply(size, sizeof(typename Array::type));
+    return arithmetic.multiply(pack(bound.extents, bound.strides, Array::rank, Array::unit_axis, arithmetic),
+                               sizeof(typename Array::type));
 }
 
 template <class Transients> class transient_layout;

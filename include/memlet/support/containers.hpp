@@ -173,10 +173,14 @@ MEMLET_HOST_DEVICE constexpr bool has(bit_set set, int position) { return ((set 
 constexpr bool is_single(bit_set set) { return set != 0 && (set & (set - 1)) == 0; }
 
 MEMLET_HOST_DEVICE constexpr int lowest(bit_set set) {
+#if !defined(__CUDACC__)
+    return __builtin_ctzll(set | bit(63));
+#else
     int position = 0;
     for (int half = 32; half > 0; half /= 2)
         if ((set >> position & first_bits(half)) == 0) position += half;
     return position;
+#endif
 }
 
 constexpr int count_of(bit_set set) {

@@ -11,6 +11,7 @@ inline constexpr int max_axes = 12;
 inline constexpr int max_counters = 24;
 /// Axes of a group that has halos or sizes of the user's choice.
 inline constexpr int max_tiled_axes = 4;
+inline constexpr int max_group_members = 16;
 /// Of one einsum, or of one sum of products that is put in order.
 inline constexpr int max_operands = 32;
 /// Of one kernel, with its plain loops unrolled and its kernels inlined. The end of a scope counts as one.

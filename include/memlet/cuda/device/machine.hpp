@@ -111,7 +111,9 @@ template <class Frame, int Depth, int Lanes = 1, int Points = 1> struct machine 
         });
     }
 
-    template <class Op, class T, class... Values> MEMLET_DEVICE value<T> apply(const Values&... operands) const {
+    using arithmetic = machine;
+
+    template <class Op, class T, class... Values> MEMLET_DEVICE static value<T> apply(const Values&... operands) {
         value<T> result;
         MEMLET_UNROLLED
         for (int lane = 0; lane < Lanes * Points; ++lane)

@@ -122,7 +122,7 @@ private:
             checked_arithmetic arithmetic;
             const std::int64_t length = arithmetic.multiply(box.counts[Outer], box.counts[axis]);
             if (arithmetic.overflowed || box.counts[Outer] <= 0 ||
-                !plan::rows_adjoin<Map>(typename Map::body{}, frame, {box.point, Outer, axis, box.counts[axis]}))
+                !plan::rows_of<Map>::adjoin(frame, Outer, axis, box.counts[axis]))
                 return;
             box.counts[axis] = length, box.counts[Outer] = 1;
             merge<Fixed, Outer - 1>(frame, box);

@@ -62,7 +62,8 @@ private:
         if constexpr (may_turn) {
             std::int64_t point[depth] = {};
             const auto stride_along = [&](int axis) { return std::abs(Map::target::stride(frame, point, axis)); };
-            return stride_along(depth - 2) < stride_along(depth - 1) || whole_box<Map>(frame).end[depth - 1] == 1;
+            return stride_along(depth - 2) < stride_along(depth - 1) ||
+                   whole_box(typename Map::counts{}, frame).end[depth - 1] == 1;
         } else {
             return false;
         }
@@ -86,7 +87,7 @@ private:
             tile.strides[tile_axes[axis]] = sums.strides[windows[axis]];
             tile.origin -= part.begin[loop] * sums.strides[windows[axis]];
         }
-        node_runner<Variant>::run_part(own, part, nullptr, false);
+        run_box<Variant, false>(own, part.begin, part.end, {});
     }
 
     /// An array that the epilogue goes through, for the convolution to fetch ahead.

@@ -134,7 +134,7 @@ struct node_runner<
         using filters = library_operand<Tasklet, W>;
         using evaluator = plan::evaluator<Tasklet>;
         constexpr int depth = Counts::size;
-        const box<depth> counts = whole_box<plan::loops<Counts>>(frame);
+        const box<depth> counts = whole_box(Counts{}, frame);
         std::int64_t point[depth] = {};
         conv::problem all;
         all.filters = evaluator::template instruction_at<PerGroup>(frame, point);

@@ -5,11 +5,13 @@
 // product is formed unscaled, and scaled afterwards.
 
 #include <memlet/host/gemm/engine.hpp>
+#include <memlet/host/gemm/product.hpp>
 
 #include <cmath>
 #include <complex>
 #include <concepts>
 #include <cstddef>
+#include <span>
 #include <vector>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
@@ -19,15 +21,17 @@ template <class T> MEMLET_INLINE bool must_scale_late(T alpha, bool is_vector) {
     return is_vector || alpha == T{0} || !(std::abs(std::real(alpha)) + std::abs(std::imag(alpha)) < 0x1p24F);
 }
 
-/// `multiply(product, operands)` forms the product.
-template <class T>
-MEMLET_COLD void multiply_then_scale(const engine::shape& all, const engine::operands<T>& data, const void* product,
-                                     void (*multiply)(const void*, const engine::operands<T>&)) {
+/// `multiply(operands)` forms the product.
+template <class T, class Multiply>
+MEMLET_COLD void multiply_then_scale(const engine::shape& all, const engine::operands<T>& data,
+                                     const Multiply& multiply) {
     const engine::axes results = engine::axes_of_results(all);
     std::vector<T> old;
     if (data.beta != T{0})
         engine::for_each_offset(results, [&](const engine::offsets& at) { old.push_back(data.c[at.c]); });
-    multiply(product, {data.a, data.b, data.c, T{1}, T{0}, data.scaling_kernel});
+    engine::operands<T> unscaled = data;
+    unscaled.alpha = 1, unscaled.beta = 0;
+    multiply(unscaled);
     std::size_t next = 0;
     engine::for_each_offset(results, [&](const engine::offsets& at) {
         data.c[at.c] *= data.alpha;
@@ -35,18 +39,14 @@ MEMLET_COLD void multiply_then_scale(const engine::shape& all, const engine::ope
     });
 }
 
-/// Calls `multiply(operands)` for a `Product` that has results and terms. `shape()` gives its shape.
-template <class Product, class Shape, class Multiply>
-MEMLET_INLINE void multiply_scaled(const engine::operands<typename Product::T>& data, [[maybe_unused]] bool is_vector,
-                                   [[maybe_unused]] const Shape& shape, const Multiply& multiply) {
-    using T = typename Product::T;
-    if constexpr (Product::has_real_alpha) {
-        if (must_scale_late(data.alpha, is_vector)) [[unlikely]]
-            return multiply_then_scale<T>(shape(), data, &multiply,
-                                          [](const void* erased, const engine::operands<T>& plain) {
-                                              (*static_cast<const Multiply*>(erased))(plain);
-                                          });
-    }
+/// Calls `multiply(operands)` for a product that has results and terms.
+template <class T, class Multiply>
+MEMLET_INLINE void multiply_scaled([[maybe_unused]] const product_kind& kind,
+                                   [[maybe_unused]] std::span<const product_axis> axes, const engine::operands<T>& data,
+                                   [[maybe_unused]] bool is_vector, const Multiply& multiply) {
+    if constexpr (!std::integral<T>)
+        if (kind.has_real_alpha && must_scale_late(data.alpha, is_vector)) [[unlikely]]
+            return multiply_then_scale(shape_of(kind, axes), data, multiply);
     multiply(data);
 }
 

@@ -57,7 +57,7 @@ struct node_runner<
     template <class Frame> static constexpr bool wants_threads(const Frame& /*frame*/) { return true; }
 
     template <class Frame> static std::int64_t scratch_bytes(const Frame& frame, int threads) {
-        const box<loops::depth> all = whole_box<loops>(frame);
+        const box<loops::depth> all = whole_box(typename loops::counts{}, frame);
         if (points_on(all, loops::all_axes) == 0) return 0;
         const auto steps = network::instructions_for(frame, all.end);
         std::int64_t most = 0;
@@ -67,7 +67,7 @@ struct node_runner<
     }
 
     template <class Frame> static void run(const Frame& frame, std::byte* scratch, int threads) {
-        const box<loops::depth> all = whole_box<loops>(frame);
+        const box<loops::depth> all = whole_box(typename loops::counts{}, frame);
         if (points_on(all, loops::all_axes & ~Options::reduced) == 0) return;
         T* const result = C::address(frame, all.begin);
         if (points_on(all, Options::reduced) == 0) return clear(network::template term_of<C>(frame), all, result);
@@ -86,6 +86,7 @@ struct node_runner<
                 data.alpha =
                     plan::evaluator<plan::tasklet<Instructions...>>::template instruction_at<Alpha>(frame, all.begin);
             }
+            engine::expect_batch<ring>(data);
             steps.terms[count + 1 + n].data = reinterpret_cast<const std::byte*>(data.c);
             if (engine::shape shape = shape_of_step(steps, n, all.end); shape.m.size + shape.n.size == 0)
                 multiply_alike<ring>(shape, data);

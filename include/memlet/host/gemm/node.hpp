@@ -11,54 +11,52 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <type_traits>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-template <class Product, class Library> class general_product {
+/// A library that `IsPreferred` takes all that it can.
+template <class Ring, class Library, bool IsPreferred> class general_product {
+    using T = typename Ring::result;
+    using strategy = contraction<Ring, Library, IsPreferred>;
+
 public:
-    template <class Frame> static std::int64_t scratch_bytes(const Frame& frame, int threads) {
-        return strategy::scratch_bytes(Product::shape_of(frame, whole_box<Product>(frame)), Product::circumstances,
-                                       threads);
+    MEMLET_NOINLINE static std::int64_t scratch_bytes(const product_kind& kind, std::span<const product_axis> axes,
+                                                      int threads) {
+        return strategy::scratch_bytes(shape_of(kind, axes), kind.circumstances, threads);
     }
 
-    template <class Frame> static void run(const Frame& frame, std::byte* scratch, int threads) {
-        const box<Product::depth> all = whole_box<Product>(frame);
-        const engine::shape shape = Product::shape_of(frame, all);
-        if (shape.has_no_results) return;
-        const auto data = Product::operands_at(frame, all.begin, !shape.has_no_terms);
-        const auto multiply = [&](const auto& given) {
-            strategy::run(shape, Product::circumstances, given, scratch, threads);
+    MEMLET_NOINLINE static void run(const product_kind& kind, std::span<const product_axis> axes,
+                                    const engine::operands<T>& data, std::byte* scratch, int threads) {
+        const engine::shape shape = shape_of(kind, axes);
+        const auto multiply = [&](const engine::operands<T>& given) {
+            strategy::run(shape, kind.circumstances, given, scratch, threads);
         };
         if (shape.has_no_terms) return multiply(data);
-        const bool is_vector = !std::is_void_v<Library> && (shape.m.size == 0 || shape.n.size == 0);
-        multiply_scaled<Product>(data, is_vector, [&] { return shape; }, multiply);
+        multiply_scaled(kind, axes, data, !std::is_void_v<Library> && (shape.m.size == 0 || shape.n.size == 0),
+                        multiply);
     }
-
-private:
-    using strategy = contraction<typename Product::ring, Library, Product::expanded != expansion::automatic>;
 };
 
-/// One matrix times another, on a library unless it is thin.
-template <class Product, class Library> class matrix_product {
-public:
-    static constexpr bool suits = !std::is_void_v<Library> && Product::depth == 3 && Product::k_axes == bit(2) &&
-                                  !has(Product::a::axes, 1) && !has(Product::b::axes, 0);
+/// One matrix times another, on a library unless it `MayBeThin` and is.
+template <class T, class Library, bool MayBeThin> class matrix_product {
+    using on_engine = general_product<engine::ring<T>, void, false>;
 
-    template <class Frame> static std::int64_t scratch_bytes(const Frame& frame, [[maybe_unused]] int threads) {
-        const gemm_call<T> call = shape_of_call(frame);
-        if constexpr (may_be_thin)
-            if (is_thin(call.m, call.n, call.k)) return on_engine::scratch_bytes(frame, threads);
+public:
+    MEMLET_NOINLINE static std::int64_t scratch_bytes(const product_kind& kind, std::span<const product_axis> axes,
+                                                      [[maybe_unused]] int threads) {
+        const gemm_call<T> call = shape_of_call(kind, axes);
+        if constexpr (MayBeThin)
+            if (is_thin(call.m, call.n, call.k)) return on_engine::scratch_bytes(kind, axes, threads);
         return gemm_scratch_bytes(call);
     }
 
-    template <class Frame> static void run(const Frame& frame, std::byte* scratch, int threads) {
-        gemm_call<T> call = shape_of_call(frame);
-        if (call.m == 0 || call.n == 0) return;
-        if constexpr (may_be_thin)
-            if (is_thin(call.m, call.n, call.k)) return on_engine::run(frame, scratch, threads);
-        const std::int64_t origin[3] = {};
-        const engine::operands<T> data = Product::operands_at(frame, origin, call.k > 0);
+    MEMLET_NOINLINE static void run(const product_kind& kind, std::span<const product_axis> axes,
+                                    const engine::operands<T>& data, std::byte* scratch, int threads) {
+        gemm_call<T> call = shape_of_call(kind, axes);
+        if constexpr (MayBeThin)
+            if (is_thin(call.m, call.n, call.k)) return on_engine::run(kind, axes, data, scratch, threads);
         const auto multiply = [&](const engine::operands<T>& given) {
             set_factors(call, given);
             call.c.data = given.c;
@@ -67,37 +65,58 @@ public:
             host::gemm<T, Library>(call, scratch, threads);
         };
         if (call.k == 0) return multiply(data);
-        multiply_scaled<Product>(
-            data, call.m == 1 || call.n == 1, [&] { return Product::shape_of(frame, whole_box<Product>(frame)); },
-            multiply);
+        multiply_scaled(kind, axes, data, call.m == 1 || call.n == 1, multiply);
     }
 
 private:
-    using T = typename Product::T;
-    using on_engine = general_product<Product, void>;
-
-    static constexpr bool may_be_thin =
-        std::floating_point<T> && Product::expanded == expansion::automatic && !Product::is_lower_triangle;
-
-    template <class Frame> static gemm_call<T> shape_of_call(const Frame& frame) {
-        const box<3> all = whole_box<Product>(frame);
-        const engine::offsets m = Product::strides_along(frame, 0);
-        const engine::offsets n = Product::strides_along(frame, 1);
-        const engine::offsets k = Product::strides_along(frame, 2);
-        gemm_call<T> call{all.end[0], all.end[1],          all.end[2],
-                          T{},        {nullptr, m.a, k.a}, {nullptr, k.b, n.b},
-                          T{},        {nullptr, m.c, n.c}, Product::is_lower_triangle};
-        expect_scales(call, Product::circumstances);
+    MEMLET_INLINE static gemm_call<T> shape_of_call(const product_kind& kind, std::span<const product_axis> axes) {
+        const product_axis &m = axes[0], &n = axes[1], &k = axes[2];
+        gemm_call<T> call{m.count,
+                          n.count,
+                          k.count,
+                          T{},
+                          {nullptr, m.strides.a, k.strides.a},
+                          {nullptr, k.strides.b, n.strides.b},
+                          T{},
+                          {nullptr, m.strides.c, n.strides.c},
+                          kind.is_lower_triangle};
+        expect_scales(call, kind.circumstances);
         return call;
     }
 };
 
-template <class Product, class Library = std::conditional_t<Product::converts || Product::b_is_packed, void,
-                                                            library_for<typename Product::ring, Product::expanded>>>
+/// Hands a node to code that serves all products of its type.
+template <class Product> class shared_product {
+    using T = typename Product::T;
+    using blas = std::conditional_t<Product::converts || Product::b_is_packed, void,
+                                    library_for<typename Product::ring, Product::expanded>>;
+    static constexpr bool is_free = Product::expanded == expansion::automatic;
+    static constexpr bool has_two_matrices = !std::is_void_v<blas> && Product::depth == 3 &&
+                                             Product::k_axes == bit(2) && !has(Product::a::axes, 1) &&
+                                             !has(Product::b::axes, 0);
+    using strategy =
+        std::conditional_t<has_two_matrices,
+                           matrix_product<T, blas, std::floating_point<T> && is_free && !Product::is_lower_triangle>,
+                           general_product<typename Product::ring, blas, !is_free && !std::is_void_v<blas>>>;
+
+public:
+    template <class Frame> static std::int64_t scratch_bytes(const Frame& frame, int threads) {
+        return strategy::scratch_bytes(Product::kind,
+                                       Product::axes_of(frame, whole_box(typename Product::counts{}, frame)), threads);
+    }
+
+    template <class Frame> static void run(const Frame& frame, std::byte* scratch, int threads) {
+        const box<Product::depth> all = whole_box(typename Product::counts{}, frame);
+        if (points_on(all, Product::all_axes & ~Product::k_axes) == 0) return;
+        strategy::run(Product::kind, Product::axes_of(frame, all),
+                      Product::operands_for_engine(frame, all.begin, points_on(all, Product::k_axes) > 0), scratch,
+                      threads);
+    }
+};
+
+template <class Product>
 using strategy_of_product =
-    std::conditional_t<unrolled_product<Product>::suits, unrolled_product<Product>,
-                       std::conditional_t<matrix_product<Product, Library>::suits, matrix_product<Product, Library>,
-                                          general_product<Product, Library>>>;
+    std::conditional_t<unrolled_product<Product>::suits, unrolled_product<Product>, shared_product<Product>>;
 
 template <class Counts, class Tasklet, class C, class Options, int... Inputs>
 struct node_runner<plan::library_node<library::gemm, Counts, Tasklet, C, Options, Inputs...>>
@@ -118,7 +137,7 @@ struct node_runner<plan::library_node<library::pack, Counts, Tasklet, Target, Op
         using T = typename Target::type;
         using operand = library_operand<Tasklet, Input>;
         static_assert(engine::tile_size<T>::width <= library::pack::spare_columns);
-        box<2> all = whole_box<plan::loops<Counts>>(frame);
+        box<2> all = whole_box(Counts{}, frame);
         if (all.end[0] == 0 || all.end[1] == 0) return;
         engine::pack_panels(operand::template source_at<T>(frame, all.begin), all.end[0],
                             operand::memlet::stride(frame, all.begin, 0), all.end[1],

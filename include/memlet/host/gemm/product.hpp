@@ -8,9 +8,12 @@
 #include <memlet/library/gemm/node.hpp>
 #include <memlet/plan/evaluate.hpp>
 
+#include <array>
 #include <concepts>
 #include <cstdint>
+#include <span>
 #include <type_traits>
+#include <utility>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
@@ -18,6 +21,37 @@ template <class Instructions, class Instruction> inline constexpr bool is_litera
 template <class Instructions, class T, int Source>
 inline constexpr bool is_literal_one<Instructions, plan::operation<ops::cast, T, 0, Source>> =
     std::same_as<plan::type_at<Source, Instructions>, plan::constant<std::int64_t, 1>>;
+
+/// What the types of a GEMM node say, for the code that all of them share.
+struct product_kind {
+    bit_set m_axes, n_axes, k_axes;
+    engine::circumstances circumstances;
+    bool has_real_alpha; // a real or complex number that may not be 1
+    bool is_lower_triangle;
+};
+
+struct product_axis {
+    std::int64_t count;
+    engine::offsets strides;
+};
+
+/// The `named` axes can be resized later.
+MEMLET_NOINLINE inline engine::shape shape_of(const product_kind& kind, std::span<const product_axis> axes,
+                                              bit_set named = 0) {
+    engine::shape all;
+    for (int axis = 0; const product_axis& along : axes) {
+        engine::axis added{along.count, along.strides, has(named, axis) ? axis : none};
+        if (kind.circumstances.b_is_in_panels && has(kind.n_axes | kind.k_axes, axis))
+            added.strides.b = has(kind.k_axes, axis) ? kind.circumstances.width : axes.back().count;
+        all.add(has(kind.k_axes, axis)   ? all.k
+                : has(kind.m_axes, axis) ? all.m
+                : has(kind.n_axes, axis) ? all.n
+                                         : all.batch,
+                added);
+        ++axis;
+    }
+    return all;
+}
 
 template <class Node> struct product_of;
 
@@ -35,7 +69,6 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
     static constexpr bool is_lower_triangle = Options::attributes[library::gemm::lower_triangle] != 0;
     static constexpr bool b_is_packed = Options::attributes[library::gemm::packed_b] != 0;
 
-    /// Whether alpha is a real or complex number that may not be 1.
     static constexpr bool has_real_alpha = []<class... Instructions>(plan::tasklet<Instructions...>) {
         return !std::integral<T> &&
                !is_literal_one<plan::types<Instructions...>, plan::type_at<Alpha, plan::types<Instructions...>>>;
@@ -67,23 +100,14 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
         return {a::stride(frame, origin, axis), b::stride(frame, origin, axis), C::stride(frame, origin, axis)};
     }
 
-    /// The `named` axes can be resized later.
+    static constexpr product_kind kind{m_axes, n_axes, k_axes, circumstances, has_real_alpha, is_lower_triangle};
+
     template <class Frame>
-    MEMLET_NOINLINE static engine::shape shape_of(const Frame& frame, const box<loops::depth>& part,
-                                                  bit_set named = 0) {
-        engine::shape all;
-        MEMLET_ROLLED
-        for (int axis = 0; axis < loops::depth; ++axis) {
-            engine::axis added{part.count(axis), strides_along(frame, axis), has(named, axis) ? axis : none};
-            if (b_is_packed && has(b::axes, axis))
-                added.strides.b = has(k_axes, axis) ? circumstances.width : part.count(lowest(k_axes));
-            all.add(has(k_axes, axis)   ? all.k
-                    : has(m_axes, axis) ? all.m
-                    : has(n_axes, axis) ? all.n
-                                        : all.batch,
-                    added);
-        }
-        return all;
+    MEMLET_INLINE static std::array<product_axis, loops::depth> axes_of(const Frame& frame,
+                                                                        const box<loops::depth>& part) {
+        return [&]<int... Axis>(std::integer_sequence<int, Axis...>) MEMLET_INLINE_LAMBDA {
+            return std::array{product_axis{part.count(Axis), strides_along(frame, Axis)}...};
+        }(std::make_integer_sequence<int, loops::depth>{});
     }
 
     /// An empty sum reads no operand; and unless it changes C, that need not exist.
@@ -102,8 +126,17 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
         if (!has_terms) return data;
         data.a = left::template source_at<computed>(frame, point);
         data.b = right::template source_at<computed>(frame, point);
-        if constexpr (left::is_scaled || right::is_scaled) data.scaling_kernel = engine::multiply_box<ring, true>;
         data.alpha = plan::evaluator<Tasklet>::template instruction_at<Alpha>(frame, point);
+        return data;
+    }
+
+    /// With the kernels that only some products need.
+    template <class Frame>
+    MEMLET_INLINE static engine::operands<T> operands_for_engine(const Frame& frame, const std::int64_t* point,
+                                                                 bool has_terms) {
+        engine::operands<T> data = operands_at(frame, point, has_terms);
+        if constexpr (left::is_scaled || right::is_scaled) data.scaling_kernel = engine::multiply_box<ring, true>;
+        if constexpr ((m_axes | n_axes | k_axes) != loops::all_axes) engine::expect_batch<ring>(data);
         return data;
     }
 };

@@ -9,8 +9,27 @@
 #include <cstddef>
 #include <cstdint>
 #include <new>
+#include <span>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
+
+struct rows_of_product {
+    bit_set tiled;
+    bool has_terms, a_is_tile, b_is_tile;
+};
+
+/// `worker` is the thread's own, unless there are no terms.
+template <class Ring>
+MEMLET_NOINLINE void multiply_rows(void* worker, const product_kind& kind, std::span<const product_axis> axes,
+                                   const engine::operands<typename Ring::result>& data, rows_of_product rows) {
+    if (!rows.has_terms) return engine::scale_results<Ring>(shape_of(kind, axes), data.c, data.beta);
+    auto& running = *std::launder(static_cast<engine::worker<Ring>*>(worker));
+    for (bit_set rest = rows.tiled; rest != 0; rest &= rest - 1)
+        running.resize(lowest(rest), axes[static_cast<std::size_t>(lowest(rest))].count);
+    if (rows.a_is_tile) running.forget(&engine::offsets::a);
+    if (rows.b_is_tile) running.forget(&engine::offsets::b);
+    multiply_scaled(kind, axes, data, false, [&running](const auto& given) { running.run(given); });
+}
 
 template <class Counts, class Tasklet, class C, class Options, int... Inputs, int... TiledAxes>
 struct group_member<plan::member<plan::library_node<library::gemm, Counts, Tasklet, C, Options, Inputs...>,
@@ -20,63 +39,25 @@ struct group_member<plan::member<plan::library_node<library::gemm, Counts, Taskl
     using target = typename C::array_type;
     template <class Array> static constexpr bool reads = reads_array<Array>(Tasklet{});
     template <class Array> static constexpr bool reads_rows_of = reads<Array>;
-    static constexpr int first[sizeof...(TiledAxes)] = {};
-    static constexpr bool is_privatised = false, has_total_rows = false, may_stream = false;
 
-    template <class Frame> static std::int64_t own_bytes(const Frame& frame, const std::int64_t* sizes) {
-        return worker_bytes + engine::scratch_bytes(shape_of_tile(frame, sizes), circumstances, 1);
-    }
-
-    template <class Frame> static void start(const Frame& frame, const std::int64_t* sizes, std::byte* own) {
-        const engine::shape all = shape_of_tile(frame, sizes);
-        if (!all.has_no_results && !all.has_no_terms)
-            new (own) worker(engine::plan_for(all, circumstances, 1), 0, own + worker_bytes);
-    }
-
-    template <class Frame>
-    static void combine_totals(const Frame& /*frame*/, const std::byte* /*own*/, int /*parts*/,
-                               std::int64_t /*spacing*/) {}
-
-    static constexpr bool is_row_axis(int /*axis*/) { return false; }
-    static constexpr std::int64_t halo(int /*axis*/) { return 0; }
-    static constexpr std::int64_t granule(int axis) { return axis == row_axis ? circumstances.rows : 1; }
-
-    /// A B that does not stay in the cache is packed again for each tile.
-    template <class Frame> static std::int64_t least_size(const Frame& frame, int axis) {
-        return axis != row_axis ? 1 : keeps_b(frame) ? 24 : 192;
-    }
-
-    template <class Frame> static bool is_better_whole(const Frame& frame) { return !keeps_b(frame); }
-
-    template <class Frame> static double bytes_per_point(const Frame& frame) {
-        const box<node::depth> all = whole_box<node>(frame);
-        return (points_on(all, row_operand & own_axes) + points_on(all, C::axes & own_axes)) * sizeof(T);
-    }
-
-    template <class Frame> static double work_per_point(const Frame& frame) {
-        return points_on(whole_box<node>(frame), own_axes) * sizeof(T) / 8;
-    }
-
-    template <class Earlier> static constexpr bool looks_ahead_after() { return false; }
-
-    template <bool LooksAhead, class Frame>
-    static void run_tile(const Frame& frame, const box<sizeof...(TiledAxes)>& tile, bool /*is_unread*/,
-                         std::byte* own) {
-        box<node::depth> part = whole_box<node>(frame);
-        int axis = 0;
-        ((part.begin[TiledAxes] = tile.begin[axis], part.end[TiledAxes] = tile.end[axis], ++axis), ...);
-        if (points_on(part, node::all_axes & ~product::k_axes) == 0) return;
-        const bool has_terms = points_on(part, product::k_axes) > 0;
-        const engine::operands<T> data = product::operands_at(frame, part.begin, has_terms);
-        if (!has_terms)
-            return engine::scale_results<typename product::ring>(product::shape_of(frame, part), data.c, data.beta);
-        worker& running = *std::launder(reinterpret_cast<worker*>(own));
-        (running.resize(TiledAxes, part.count(TiledAxes)), ...);
-        if constexpr (product::a::array_type::is_tile) running.forget(&engine::offsets::a);
-        if constexpr (product::b::array_type::is_tile) running.forget(&engine::offsets::b);
-        multiply_scaled<product>(
-            data, false, [&] { return product::shape_of(frame, part); },
-            [&running](const engine::operands<T>& given) { running.run(given); });
+    template <class Frame, class Leader> static constexpr member_code code(bool /*is_read*/) {
+        member_code own{axes,
+                        node::depth,
+                        own_axes,
+                        sizeof(T) / 8.0,
+                        {{row_operand & own_axes, sizeof(T)}, {C::axes & own_axes, sizeof(T)}},
+                        read_counts<Counts, Frame>,
+                        run_tile<Frame>};
+        own.packed = {((product::m_axes | product::n_axes) & ~row_operand) | product::k_axes, sizeof(T)};
+        own.most_packed = engine::b_box_bytes;
+        own.scratch_bytes = [](const void* frame, int threads) {
+            return runner::scratch_bytes(*static_cast<const Frame*>(frame), threads);
+        };
+        own.run_whole = [](const void* frame, std::byte* scratch, int threads) {
+            runner::run(*static_cast<const Frame*>(frame), scratch, threads);
+        };
+        own.own_bytes = own_bytes<Frame>, own.start = start<Frame>;
+        return own;
     }
 
 private:
@@ -89,11 +70,10 @@ private:
     static constexpr bit_set own_axes = node::all_axes & ~tiled;
     static constexpr bit_set row_operand = (tiled & product::n_axes) != 0 ? product::b::axes : product::a::axes;
 
-    /// The innermost axis of the group that runs along its rows.
+    /// Of its axes that run along its rows, the one that is innermost in the group.
     static constexpr int row_axis = [] {
         int found = none;
-        int axis = 0;
-        ((found = has(product::m_axes | product::n_axes, TiledAxes) ? axis : found, ++axis), ...);
+        ((found = has(product::m_axes | product::n_axes, TiledAxes) ? TiledAxes : found), ...);
         return found;
     }();
 
@@ -103,15 +83,38 @@ private:
         return given;
     }();
 
-    template <class Frame> static bool keeps_b(const Frame& frame) {
-        const bit_set b_axes = ((product::m_axes | product::n_axes) & ~row_operand) | product::k_axes;
-        return points_on(whole_box<node>(frame), b_axes) * sizeof(T) <= engine::b_box_bytes;
+    /// A B that does not stay in the cache is packed again for each tile, which must then be taller.
+    static constexpr member_axis axes[sizeof...(TiledAxes)] = {
+        {TiledAxes, 0, 0, false, TiledAxes == row_axis ? circumstances.rows : 1, TiledAxes == row_axis ? 24 : 1,
+         TiledAxes == row_axis ? 192 : 1}...};
+
+    template <class Frame> static engine::shape shape_of_tile(const void* erased, const std::int64_t* sizes) {
+        const Frame& frame = *static_cast<const Frame*>(erased);
+        box<node::depth> part = whole_box(Counts{}, frame);
+        ((part.end[TiledAxes] = *sizes++), ...);
+        return shape_of(product::kind, product::axes_of(frame, part), tiled);
     }
 
-    template <class Frame> static engine::shape shape_of_tile(const Frame& frame, const std::int64_t* sizes) {
-        box<node::depth> part = whole_box<node>(frame);
-        ((part.end[TiledAxes] = *sizes++), ...);
-        return product::shape_of(frame, part, tiled);
+    template <class Frame> static std::int64_t own_bytes(const void* frame, const std::int64_t* sizes) {
+        return worker_bytes + engine::scratch_bytes(shape_of_tile<Frame>(frame, sizes), circumstances, 1);
+    }
+
+    template <class Frame> static void start(const void* frame, const std::int64_t* sizes, std::byte* own) {
+        const engine::shape all = shape_of_tile<Frame>(frame, sizes);
+        if (!all.has_no_results && !all.has_no_terms)
+            new (own) worker(engine::plan_for(all, circumstances, 1), 0, own + worker_bytes);
+    }
+
+    template <class Frame>
+    static void run_tile(const void* erased, const std::int64_t* begin, const std::int64_t* end, part_options how) {
+        const Frame& frame = *static_cast<const Frame*>(erased);
+        const box<node::depth> part = box_between<node::depth>(begin, end);
+        if (points_on(part, node::all_axes & ~product::k_axes) == 0) return;
+        const bool has_terms = points_on(part, product::k_axes) > 0;
+        multiply_rows<typename product::ring>(
+            how.results, product::kind, product::axes_of(frame, part),
+            product::operands_for_engine(frame, part.begin, has_terms),
+            {tiled, has_terms, product::a::array_type::is_tile, product::b::array_type::is_tile});
     }
 };
 

@@ -44,14 +44,18 @@ public:
     template <class Frame> static std::int64_t scratch_bytes(const Frame& /*frame*/, int /*threads*/) { return 0; }
 
     template <class Frame> static void run(const Frame& frame, std::byte* /*scratch*/, int available) {
-        const box<loops::depth> all = whole_box<loops>(frame);
+        const box<loops::depth> all = whole_box(typename loops::counts{}, frame);
         const double work = points_on(all, loops::all_axes) * 16 / std::min(n, 16);
         if (work == 0) return;
         std::int64_t granules[loops::depth];
         std::ranges::fill(granules, 1);
-        const int threads = threads_for(frame, work, available);
-        const partition cut = threads == 1 ? partition{} : divide(all, first_bits(batch_depth), granules, threads);
-        for_each_part(cut.parts, [&](int part) { run_part(frame, cut.part_of(all, part)); });
+        const int threads = threads_for(work, frame.has_team, available);
+        const partition cut = threads == 1 ? partition{} : divide(all.end, first_bits(batch_depth), granules, threads);
+        for_each_part(cut.parts, [&](int part) {
+            box<loops::depth> share = all;
+            cut.narrow(share, part);
+            run_part(frame, share);
+        });
     }
 
 private:

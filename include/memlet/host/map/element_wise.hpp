@@ -6,6 +6,7 @@
 #include <memlet/host/map/loops.hpp>
 #include <memlet/host/map/recurrence.hpp>
 #include <memlet/host/map/row.hpp>
+#include <memlet/host/map/settled_frame.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -40,108 +41,148 @@ template <class Map> constexpr bool can_stream() {
                !reads_array<typename target::array_type>(typename Map::body{});
 }
 
-/// A store that straddles two cache lines costs double, so a long row has its first points written apart.
-template <class Map, class Frame>
-MEMLET_INLINE std::int64_t points_before_alignment([[maybe_unused]] const Frame& frame,
-                                                   [[maybe_unused]] const std::int64_t* point,
-                                                   [[maybe_unused]] std::int64_t length) {
-    constexpr int lanes = lanes_of<Map>;
-    using target = typename Map::target;
-    if constexpr (lanes > 1 && target::is_contiguous(Map::depth - 1) && !target::needs_data) {
-        const auto address = reinterpret_cast<std::uintptr_t>(target::address(frame, point));
-        // That takes one more vector, which counts for more the longer the tasklet is.
-        if (length >= std::max(8, Map::body::cost / 2) * lanes)
-            return static_cast<std::int64_t>((0 - address) / sizeof(typename target::type) % lanes);
-    }
-    return 0;
+/// A store that straddles two cache lines costs double, so a row of at least `Least` points has its first ones written
+/// apart.
+template <int Lanes, int Least, class T>
+MEMLET_INLINE std::int64_t points_before_alignment(T* first, std::int64_t length) {
+    const auto address = reinterpret_cast<std::uintptr_t>(first);
+    return length >= Least ? static_cast<std::int64_t>((0 - address) / sizeof(T) % Lanes) : 0;
 }
 
+/// For a row that is too short to repay more code.
 template <class Map, class Frame>
-MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, std::int64_t* point, std::int64_t length,
-                             [[maybe_unused]] bool streams) {
+MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
+                             std::int64_t length) {
     constexpr int lanes = lanes_of<Map>;
     row<Map, Frame> values(frame, part, point);
     const cursor<typename Map::target, Map::depth - 1, lanes> target(frame, point);
-    const auto write = [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
-        target.template store<full>(frame, point, along, count, values.template result<full>(along, count));
-    };
-    // A partial vector of irregular reads goes lane by lane, which costs more than alignment saves.
-    constexpr bool is_regular = !has_irregular_read<Map>(typename Map::body{});
-    const std::int64_t head = is_regular || streams ? points_before_alignment<Map>(frame, point, length) : 0;
-    std::int64_t along = head;
-    if constexpr (can_stream<Map>()) {
-        auto* const first = Map::target::address(frame, point);
-        if (streams && reinterpret_cast<std::uintptr_t>(first + head) % (lanes * sizeof(*first)) == 0) {
-            // A cache line that is left half written may go to memory in two parts, which is several times slower.
-            constexpr int vectors = lanes * sizeof(*first) >= 64 ? 4 : 1;
-            const interleaving route = interleaving_for<Map, vectors>(length - along);
-            for (std::int64_t iteration = 0; iteration < route.iterations; ++iteration)
-                MEMLET_ROLLED for (int n = 0; n < vectors; ++n) {
-                    const std::int64_t at = along + (iteration * route.step) + (n * route.gap);
-                    simd::stream(first + at, values.template result<true>(at));
-                }
-            along += route.iterations * vectors * lanes;
-        }
-    }
-    // In a short tasklet the loop's own instructions would count.
-    constexpr bool is_short = Map::body::cost <= short_tasklet && is_regular;
-    if constexpr (lanes > 1 && has_runs<Map>(typename Map::body{})) {
-        std::int64_t begin = 0;
-        std::int64_t end = length;
-        values.narrow_to_runs(begin, end);
-        while (along + lanes <= length) {
-            for (; along >= begin && along + lanes <= end; along += lanes)
-                target.template store<true>(frame, point, along, lanes, values.template result<true, true>(along));
-            if (along + lanes > length) break;
-            write(std::true_type{}, along, lanes);
-            along += lanes;
+    std::int64_t along = 0;
+    for (; along + lanes <= length; along += lanes)
+        target.template store<true>(frame, point, along, lanes, values.template result<true>(along));
+    if constexpr (lanes > 1)
+        if (const int count = static_cast<int>(length - along); count > 0)
+            target.template store<false>(frame, point, along, count, values.template result<false>(along, count));
+}
+
+/// For a tiny map, or one whose points run one at a time.
+template <class Map, class Frame> MEMLET_INLINE void write_box(const Frame& frame, const box<Map::depth>& part) {
+    std::int64_t point[Map::depth + 1] = {};
+    if constexpr (has_rows<Map>() || (Map::depth > 0 && is_recurrence<Map>(typename Map::body{}))) {
+        constexpr int inner = Map::depth - 1;
+        odometer<typename Map::counts, 0, inner> rows;
+        for (bool more = rows.start(frame, part, point); more; more = rows.next(frame, part, point)) {
+            point[inner] = part.begin[inner];
+            const std::int64_t end = end_of<Map, inner>(frame, part, point);
+            if constexpr (!has_rows<Map>())
+                run_in_order<Map>(frame, point, end);
+            else if (end > point[inner])
+                write_row<Map>(frame, part, point, end - point[inner]);
         }
     } else {
-        if constexpr (constexpr int vectors = Map::unrolling > 0 ? Map::unrolling : is_short ? 4 : 1; vectors > 1) {
-            const interleaving route = interleaving_for<Map, vectors>(length - along);
-            [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
-                for (std::int64_t at = along; at < along + (route.iterations * route.step); at += route.step)
-                    (write(std::true_type{}, at + (N * route.gap), lanes), ...);
-            }(std::make_integer_sequence<int, vectors>{});
-            along += route.iterations * vectors * lanes;
-        }
-        for (; along + lanes <= length; along += lanes) write(std::true_type{}, along, lanes);
-    }
-    // The tail and then the head, in one copy of the code.
-    if constexpr (lanes > 1) {
-        std::int64_t later = along < length ? head : 0;
-        std::int64_t count = along < length ? length - along : head;
-        MEMLET_ROLLED for (along = along < length ? along : 0; count > 0; along = 0, count = std::exchange(later, 0))
-            write(std::false_type{}, along, static_cast<int>(count));
+        for_each_point<Map, 0, Map::depth>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+            if constexpr (Map::mapping == loop_mapping::prefetching)
+                fetch_later_chunks(typename Map::body{}, frame, point);
+            plan::run_point<Map>(frame, point);
+        });
     }
 }
 
-/// With `streams`, the caller must call `simd::finish_streaming` afterwards.
-template <class Map, class Frame>
-MEMLET_INLINE void write_box(const Frame& frame, const box<Map::depth>& part, [[maybe_unused]] bool streams) {
-    std::int64_t point[Map::depth + 1] = {};
-    constexpr bool is_chunk = Map::mapping == loop_mapping::prefetching;
-    if constexpr (has_rows<Map>()) {
+/// In a short tasklet the loop's own instructions would count.
+template <class Map> constexpr int vectors_in_an_iteration() {
+    if constexpr (!has_rows<Map>())
+        return 1;
+    else if (Map::unrolling > 0)
+        return Map::unrolling;
+    else
+        return Map::body::cost <= short_tasklet && !has_irregular_read<Map>(typename Map::body{}) ? 4 : 1;
+}
+
+template <class Map> using unrolled_vectors = std::make_integer_sequence<int, vectors_in_an_iteration<Map>()>;
+
+/// All of the row's loops stand in this one function, which is the cheapest form to compile.
+template <class Map, class Frame, int... Vector>
+MEMLET_NOINLINE void write_part(const Frame& shared, const box<Map::depth>& given, [[maybe_unused]] bool streams,
+                                std::integer_sequence<int, Vector...> /*unrolled*/) {
+    // Copies, because any store might otherwise have changed them, for all that the compiler knows.
+    Frame copy = shared;
+    const box<Map::depth> part = box_between<Map::depth>(given.begin, given.end, given.is_followed);
+    const auto& frame = settled_for<Map>(copy);
+    if constexpr (!has_rows<Map>()) {
+        write_box<Map>(frame, part);
+    } else {
+        using place = typename Map::target;
         constexpr int inner = Map::depth - 1;
-        if constexpr (is_chunk)
+        constexpr int lanes = lanes_of<Map>;
+        constexpr int vectors = sizeof...(Vector);
+        std::int64_t point[Map::depth] = {};
+        if constexpr (Map::mapping == loop_mapping::prefetching)
             for (point[0] = part.begin[0]; point[0] < part.end[0]; point[0] += 8)
                 fetch_later_chunks(typename Map::body{}, frame, point);
-        for_each_point<Map, 0, inner>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+        streams = streams && part.count(inner) >= std::int64_t{1024 / sizeof(typename place::type)};
+
+        odometer<typename Map::counts, 0, inner> rows;
+        for (bool more = rows.start(frame, part, point); more; more = rows.next(frame, part, point)) {
             point[inner] = part.begin[inner];
             const std::int64_t length = end_of<Map, inner>(frame, part, point) - point[inner];
-            if (length > 0) write_row<Map>(frame, part, point, length, streams);
-        });
-    } else if constexpr (Map::depth > 0 && is_recurrence<Map>(typename Map::body{})) {
-        constexpr int inner = Map::depth - 1;
-        for_each_point<Map, 0, inner>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-            point[inner] = part.begin[inner];
-            run_in_order<Map>(frame, point, end_of<Map, inner>(frame, part, point));
-        });
-    } else {
-        for_each_point<Map, 0, Map::depth>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-            if constexpr (is_chunk) fetch_later_chunks(typename Map::body{}, frame, point);
-            plan::run_point<Map>(frame, point);
-        });
+            if (length <= 0) continue;
+            row<Map, std::remove_cvref_t<decltype(frame)>> values(frame, part, point);
+            const cursor<place, inner, lanes> target(frame, point);
+            std::int64_t head = 0;
+            // That takes one more vector, which counts for more the longer the tasklet is. A partial vector of
+            // irregular reads goes lane by lane, which costs more than alignment saves.
+            if constexpr (lanes > 1 && place::is_contiguous(inner) && !place::needs_data)
+                if (constexpr bool is_regular = !has_irregular_read<Map>(typename Map::body{}); is_regular || streams)
+                    head = points_before_alignment<lanes, std::max(8, Map::body::cost / 2) * lanes>(target.first(),
+                                                                                                    length);
+            std::int64_t along = head;
+
+            if constexpr (can_stream<Map>()) {
+                constexpr std::size_t bytes = lanes * sizeof(typename place::type);
+                if (streams && reinterpret_cast<std::uintptr_t>(target.first() + head) % bytes == 0) {
+                    // A cache line that is left half written may go to memory in two parts, which is several times
+                    // slower.
+                    constexpr int runs = bytes >= 64 ? 4 : 1;
+                    const interleaving route = interleaver<Map, runs>::over(length - along);
+                    for (std::int64_t iteration = 0; iteration < route.iterations; ++iteration)
+                        MEMLET_ROLLED for (int n = 0; n < runs; ++n) {
+                            const std::int64_t at = along + (iteration * route.step) + (n * route.gap);
+                            simd::stream(target.first() + at, values.template result<true>(at));
+                        }
+                    along += route.iterations * runs * lanes;
+                }
+            }
+            if constexpr (lanes > 1 && has_runs<Map>(typename Map::body{})) {
+                std::int64_t begin = 0;
+                std::int64_t end = length;
+                values.narrow_to_runs(begin, end);
+                for (; along + lanes <= length; along += lanes) {
+                    for (; along >= begin && along + lanes <= end; along += lanes)
+                        target.template store<true>(frame, point, along, lanes,
+                                                    values.template result<true, true>(along));
+                    if (along + lanes > length) break;
+                    target.template store<true>(frame, point, along, lanes, values.template result<true>(along));
+                }
+            } else {
+                if constexpr (vectors > 1) {
+                    const interleaving route = interleaver<Map, vectors>::over(length - along);
+                    for (std::int64_t at = along; at < along + (route.iterations * route.step); at += route.step)
+                        (target.template store<true>(frame, point, at + (Vector * route.gap), lanes,
+                                                     values.template result<true>(at + (Vector * route.gap))),
+                         ...);
+                    along += route.iterations * vectors * lanes;
+                }
+                for (; along + lanes <= length; along += lanes)
+                    target.template store<true>(frame, point, along, lanes, values.template result<true>(along));
+            }
+            // The tail and then the head, in one copy of the code.
+            if constexpr (lanes > 1) {
+                int later = along < length ? static_cast<int>(head) : 0;
+                int count = static_cast<int>(along < length ? length - along : head);
+                MEMLET_ROLLED for (along = along < length ? along : 0; count > 0; along = 0, count = later, later = 0)
+                    target.template store<false>(frame, point, along, count,
+                                                 values.template result<false>(along, count));
+            }
+        }
     }
 }
 
@@ -158,7 +199,7 @@ template <class Map, class Frame> MEMLET_INLINE void write_from_registers(const 
     constexpr int full_vectors = Map::static_points / lanes;
     constexpr int rest = Map::static_points % lanes;
     std::int64_t point[1] = {};
-    row<Map, Frame> values(frame, whole_box<Map>(frame), point);
+    row<Map, Frame> values(frame, whole_box(typename Map::counts{}, frame), point);
     const cursor<typename Map::target, 0, lanes> target(frame, point);
     [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
         const simd::pack<typename Map::body::result, lanes> results[] = {

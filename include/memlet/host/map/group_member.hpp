@@ -1,7 +1,8 @@
 #pragma once
 
-// One map of a group, on one tile.
+// Describes one map of a group.
 
+#include <memlet/host/map/group_code.hpp>
 #include <memlet/host/map/node.hpp>
 #include <memlet/runtime/workspace.hpp>
 
@@ -12,97 +13,83 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-/// Strips narrower than this defeat the hardware's prefetching.
-inline constexpr std::int64_t narrowest_strip = 512;
-
 template <class Member> struct group_member;
 
 template <class... Parts, int... TiledAxes, int... First, int... Last>
 struct group_member<plan::member<plan::map<Parts...>, plan::along<TiledAxes, First, Last>...>> {
     using Map = plan::map<Parts...>;
-    using runner = node_runner<Map>;
     using target = typename Map::target::array_type;
     template <class Array> static constexpr bool reads = reads_array<Array>(typename Map::body{});
-    static constexpr int tiled[sizeof...(TiledAxes)] = {TiledAxes...};
-    static constexpr int first[sizeof...(TiledAxes)] = {First...};
-    static constexpr int last[sizeof...(TiledAxes)] = {Last...};
-    static constexpr bit_set own_axes = Map::all_axes & ~(bit(TiledAxes) | ...);
-
-    /// Whether tiles cut an axis that it reduces. Each thread then has totals of its own.
-    static constexpr bool is_privatised = (Map::reduced & ~own_axes) != 0;
-    /// Whether those totals are rows, which each tile has to go through.
-    static constexpr bool has_total_rows = is_privatised && Map::reduced != Map::all_axes;
-
-    static constexpr bool may_stream = can_stream<Map>();
-
-    /// The memory that each thread keeps for it from tile to tile.
-    template <class Frame>
-    static std::int64_t own_bytes([[maybe_unused]] const Frame& frame, const std::int64_t* /*sizes*/) {
-        if constexpr (is_privatised)
-            return ((totals_in(frame) * std::int64_t{sizeof(typename terms_of<Map>::wide)} / runtime::cache_line) + 1) *
-                   runtime::cache_line;
-        else
-            return 0;
-    }
-
-    template <class Frame>
-    static void start([[maybe_unused]] const Frame& frame, const std::int64_t* /*sizes*/,
-                      [[maybe_unused]] std::byte* totals) {
-        if constexpr (is_privatised) {
-            using wide = typename terms_of<Map>::wide;
-            constexpr auto identity = ops::identity_of<wide>(ops::code<typename Map::combiner>);
-            for (std::int64_t n = totals_in(frame); n-- > 0;)
-                plan::store_element(reinterpret_cast<wide*>(totals) + n, identity);
-        }
-    }
-
-    /// Each thread's totals lie `spacing` bytes after the last one's.
-    template <class Frame>
-    static void combine_totals([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::byte* totals,
-                               [[maybe_unused]] int parts, [[maybe_unused]] std::int64_t spacing) {
-        if constexpr (is_privatised) {
-            using wide = typename terms_of<Map>::wide;
-            if (Map::accumulates && points_on(whole_box<Map>(frame), Map::reduced) == 0) return;
-            combine_partials<Map>(frame, whole_box<Map>(frame), reinterpret_cast<const wide*>(totals), parts,
-                                  spacing / std::int64_t{sizeof(wide)});
-        }
-    }
-
-    // What it asks of tiles along an axis of the group.
-
-    static constexpr bool is_row_axis(int axis) { return tiled[axis] == Map::depth - 1; }
-    static constexpr std::int64_t granule(int axis) {
-        if (is_row_axis(axis) && own_axes != 0) return narrowest_strip;
-        return has_total_rows || (reduces_in_blocks<Map> && tiled[axis] == Map::depth - 2) ? rows_in_a_block : 1;
-    }
-    static constexpr std::int64_t halo(int axis) { return last[axis] - first[axis]; }
-
-    template <class Frame> static constexpr bool is_better_whole(const Frame& /*frame*/) { return false; }
-
-    template <class Frame> static constexpr std::int64_t least_size(const Frame& /*frame*/, int axis) {
-        constexpr int source_axis = transposition<Map>::source_axis;
-        const std::int64_t bytes = tiled[axis] == source_axis ? staged_source_run
-                                   : is_row_axis(axis)        ? transposed_target_run
-                                                              : 0;
-        return source_axis == none ? 0 : bytes / std::int64_t{sizeof(typename Map::body::result)};
-    }
-
-    /// The bytes that it streams through for one point of the group.
-    template <class Frame> MEMLET_INLINE static double bytes_per_point(const Frame& frame) {
-        return points_on(whole_box<Map>(frame), own_axes) * streamed_bytes(typename Map::body{});
-    }
-
-    template <class Frame> MEMLET_INLINE static double work_per_point(const Frame& frame) {
-        return points_on(whole_box<Map>(frame), own_axes) * runner::point_cost;
-    }
-
-    /// The axis along which one tile follows another, strips of rows aside.
-    static constexpr int advancing_axis = std::max({(TiledAxes == Map::depth - 1 ? none : TiledAxes)...});
 
     template <class Array>
     static constexpr bool reads_rows_of = []<class... Instructions>(plan::tasklet<Instructions...>) {
         return std::max({(streams_from_memory<Map>(Instructions{}) && array_read_by<Instructions> == Array::id)...});
     }(typename Map::body{});
+
+    /// `Leader` is the first member of the group.
+    template <class Frame, class Leader> static constexpr member_code code(bool is_read) {
+        constexpr bool looks_ahead = !std::is_same_v<Leader, group_member> && looks_ahead_after<Leader>();
+        using variant = std::conditional_t<looks_ahead, looking_ahead<Map, advancing_axis>, Map>;
+        member_code own{axes,
+                        Map::depth,
+                        own_axes,
+                        point_cost<Map>,
+                        {{own_axes, streamed_bytes(typename Map::body{})}},
+                        read_counts<typename Map::counts, Frame>,
+                        run_part<variant, Frame, is_privatised>,
+                        &code_of<variant, Frame>,
+                        is_privatised,
+                        has_total_rows,
+                        is_read,
+                        looks_ahead};
+        if constexpr (is_privatised)
+            own.own_bytes = bytes_of_totals<Frame>, own.start = clear_totals<Frame>, own.finish = combine_totals<Frame>;
+        return own;
+    }
+
+private:
+    static constexpr bit_set own_axes = Map::all_axes & ~(bit(TiledAxes) | ...);
+    static constexpr bool is_privatised = (Map::reduced & ~own_axes) != 0;
+    static constexpr bool has_total_rows = is_privatised && Map::reduced != Map::all_axes;
+
+    static constexpr auto along = [](int axis, int first, int last) {
+        constexpr int source_axis = transposition<Map>::source_axis;
+        const bool is_row = axis == Map::depth - 1;
+        const bool is_blocked = has_total_rows || (reduces_in_blocks<Map> && axis == Map::depth - 2);
+        const std::int64_t granule = is_row && own_axes != 0 ? narrowest_strip : is_blocked ? rows_in_a_block : 1;
+        const std::int64_t bytes = axis == source_axis ? staged_source_run : is_row ? transposed_target_run : 0;
+        const std::int64_t least = source_axis == none ? 0 : bytes / std::int64_t{sizeof(typename Map::body::result)};
+        return member_axis{axis, first, last, is_row, granule, least, least};
+    };
+    static constexpr member_axis axes[sizeof...(TiledAxes)] = {along(TiledAxes, First, Last)...};
+
+    template <class Frame> static std::int64_t totals_in(const void* frame) {
+        const box<Map::depth> all = whole_box(typename Map::counts{}, *static_cast<const Frame*>(frame));
+        return static_cast<std::int64_t>(points_on(all, Map::all_axes & ~Map::reduced));
+    }
+
+    template <class Frame> static std::int64_t bytes_of_totals(const void* frame, const std::int64_t* /*tile_sizes*/) {
+        const std::int64_t bytes = totals_in<Frame>(frame) * std::int64_t{sizeof(typename terms_of<Map>::wide)};
+        return ((bytes / runtime::cache_line) + 1) * runtime::cache_line;
+    }
+
+    template <class Frame>
+    static void clear_totals(const void* frame, const std::int64_t* /*tile_sizes*/, std::byte* totals) {
+        using wide = typename terms_of<Map>::wide;
+        constexpr auto identity = ops::identity_of<wide>(ops::code<typename Map::combiner>);
+        for (std::int64_t n = totals_in<Frame>(frame); n-- > 0;)
+            plan::store_element(reinterpret_cast<wide*>(totals) + n, identity);
+    }
+
+    /// Each thread's totals lie `spacing` bytes after the last one's.
+    template <class Frame>
+    static void combine_totals(const void* frame, const std::byte* totals, int parts, std::int64_t spacing) {
+        using wide = typename terms_of<Map>::wide;
+        combine_results<Map, Frame, wide>(frame, totals, parts, spacing / std::int64_t{sizeof(wide)});
+    }
+
+    /// The axis along which one tile follows another, strips of rows aside.
+    static constexpr int advancing_axis = std::max({(TiledAxes == Map::depth - 1 ? none : TiledAxes)...});
 
     /// Whether it reads from a full-size array that `Earlier` has brought into the cache before it. Memory would then
     /// stand idle, so it fetches the next tile's input. Of reductions, only products with a vector last long enough.
@@ -111,38 +98,6 @@ struct group_member<plan::member<plan::map<Parts...>, plan::along<TiledAxes, Fir
                rereads<Earlier>(typename Map::body{});
     }
 
-    template <bool LooksAhead, class Frame>
-    MEMLET_INLINE static void run_tile(const Frame& frame, const box<sizeof...(TiledAxes)>& tile, bool is_unread,
-                                       [[maybe_unused]] std::byte* totals) {
-        box<Map::depth> part = whole_box<Map>(frame);
-        [[maybe_unused]] const bool streams = is_unread && runner::is_huge(part);
-        int axis = 0;
-        ((part.begin[TiledAxes] = tile.begin[axis] + First,
-          part.end[TiledAxes] = std::min(part.end[TiledAxes], tile.end[axis] + Last), ++axis),
-         ...);
-        if (((part.count(TiledAxes) <= 0) || ...)) return;
-        using variant = std::conditional_t<LooksAhead, looking_ahead<Map, advancing_axis>, Map>;
-        if constexpr (is_privatised)
-            add_to_totals<variant>(frame, part, totals);
-        else
-            runner::template run_part<variant>(frame, part, nullptr, streams);
-    }
-
-private:
-    template <class Frame> static std::int64_t totals_in(const Frame& frame) {
-        return static_cast<std::int64_t>(points_on(whole_box<Map>(frame), Map::all_axes & ~Map::reduced));
-    }
-
-    template <class Variant, class Frame>
-    MEMLET_NOINLINE static void add_to_totals(const Frame& frame, const box<Map::depth>& part, std::byte* totals) {
-        auto* const held = reinterpret_cast<typename terms_of<Map>::wide*>(totals);
-        if constexpr (may_have_short_rows<Map>())
-            if (short_rows<Map>::suit(part, true))
-                return short_rows<Map>::reduce_box(frame, part, destination<Map, true>{held});
-        Frame copy = frame;
-        const auto& own = settled_for<Map>(copy);
-        reduce_box(own, with_merged_axes<Map>(own, part), destination<Variant, true>{held});
-    }
     template <class Earlier, class Instruction> static constexpr bool rereads(Instruction /*instruction*/) {
         return false;
     }

@@ -123,22 +123,27 @@ struct interleaving {
 
 /// One core gets more from memory in several streams than in one, so the vectors of an iteration are spread over a long
 /// row.
-template <class Map, int Vectors> MEMLET_INLINE interleaving interleaving_for(std::int64_t length) {
-    constexpr std::int64_t lanes = lanes_of<Map>;
-    constexpr std::int64_t size = sizeof(typename Map::body::result);
-    constexpr int streams = []<class... Instructions>(plan::tasklet<Instructions...>) {
-        int count = 0;
-        for (const bool is_stream : {(Instructions::operands.size == 0 && has(Instructions::axes, Map::depth - 1))...})
-            count += is_stream ? 1 : 0;
-        return count;
-    }(typename Map::body{});
+template <std::int64_t Lanes, std::int64_t Size, int Vectors, std::int64_t LongBytes> struct row_interleaver {
+    MEMLET_INLINE static interleaving over(std::int64_t length) {
+        if (LongBytes == 0 || length < LongBytes / Size) return {length / (Vectors * Lanes), Vectors * Lanes, Lanes};
+        // An odd number of cache lines keeps the streams in different sets of the cache.
+        constexpr std::int64_t line = std::max<std::int64_t>(64 / Size, Lanes);
+        const std::int64_t gap = (((length / (Vectors * line)) - 1) | 1) * line;
+        return {gap / Lanes, Lanes, gap};
+    }
+};
+
+/// From how many bytes on a row is spread; 0 for never.
+template <class Map, class... Instructions> constexpr int bytes_to_spread(plan::tasklet<Instructions...> /*body*/) {
+    int streams = 0;
+    for (const bool is_stream : {(Instructions::operands.size == 0 && has(Instructions::axes, Map::depth - 1))...})
+        streams += is_stream ? 1 : 0;
     // From the L2 cache one stream is faster, and a map's only row is likely to be there unless it is very long.
-    constexpr std::int64_t long_row = (Map::depth == 1 ? 256 << 10 : 8 << 10) / size;
-    if (Vectors == 1 || streams > 3 || length < long_row) return {length / (Vectors * lanes), Vectors * lanes, lanes};
-    // An odd number of cache lines keeps the streams in different sets of the cache.
-    constexpr std::int64_t line = std::max<std::int64_t>(64 / size, lanes);
-    const std::int64_t gap = (((length / (Vectors * line)) - 1) | 1) * line;
-    return {gap / lanes, lanes, gap};
+    return streams > 3 ? 0 : Map::depth == 1 ? 256 << 10 : 8 << 10;
 }
+
+template <class Map, int Vectors>
+using interleaver = row_interleaver<lanes_of<Map>, sizeof(typename Map::body::result), Vectors,
+                                    Vectors == 1 ? 0 : bytes_to_spread<Map>(typename Map::body{})>;
 
 } // namespace memlet::detail::host::inline MEMLET_ISA

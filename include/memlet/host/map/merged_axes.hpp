@@ -7,21 +7,28 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-/// A box with the same elements. Its last axis may run beyond that axis's count, into the rows that follow.
-template <class Map, int Outer = Map::depth - 2, class Frame>
-MEMLET_INLINE box<Map::depth> with_merged_axes([[maybe_unused]] const Frame& frame, box<Map::depth> part) {
-    if constexpr (plan::may_merge<Map>(typename Map::body{}, Outer)) {
-        // Subscripts from data may be read only at real points.
-        if (points_on(part, Map::all_axes) == 0) return part;
-        const bool adjoin = plan::rows_adjoin<Map>(typename Map::body{}, frame,
-                                                   {part.begin, Outer, Map::depth - 1, part.count(Map::depth - 1)});
-        if (!adjoin || points_on(part, Map::all_axes) > 0x1p62) return part;
-        part.end[Map::depth - 1] = part.begin[Map::depth - 1] + (part.count(Outer) * part.count(Map::depth - 1));
-        part.end[Outer] = part.begin[Outer] + 1;
-        return with_merged_axes<Map, Outer - 1>(frame, part);
-    } else {
-        return part;
+template <class Rows, int Depth, int Outermost, class Frame>
+MEMLET_NOINLINE void merge_axes_from(const Frame& frame, box<Depth>& part) {
+    constexpr int inner = Depth - 1;
+    if (const double points = points_on(part, first_bits(Depth)); points == 0 || points > 0x1p62) return;
+    for (int outer = inner - 1; outer >= Outermost && Rows::adjoin(frame, outer, inner, part.count(inner)); --outer) {
+        part.end[inner] = part.begin[inner] + (part.count(outer) * part.count(inner));
+        part.end[outer] = part.begin[outer] + 1;
     }
+}
+
+/// The outermost axis that the strides of a call could let merge with the last.
+template <class Map> constexpr int outermost_to_merge() {
+    int outer = Map::depth - 1;
+    while (plan::may_merge<Map>(typename Map::body{}, outer - 1)) --outer;
+    return outer;
+}
+
+/// The box keeps its elements. Its last axis may then run beyond that axis's count, into the rows that follow.
+template <class Map, class Frame>
+MEMLET_INLINE void merge_axes([[maybe_unused]] const Frame& frame, [[maybe_unused]] box<Map::depth>& part) {
+    if constexpr (constexpr int outermost = outermost_to_merge<Map>(); outermost < Map::depth - 1)
+        merge_axes_from<plan::rows_of<Map>, Map::depth, outermost>(frame, part);
 }
 
 } // namespace memlet::detail::host::inline MEMLET_ISA

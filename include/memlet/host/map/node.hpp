@@ -1,7 +1,8 @@
 #pragma once
 
-// Maps, divided among threads.
+// Chooses a map's loops by its types. A tiny map runs inline, and any other through its `map_code`.
 
+#include <memlet/host/map/driver.hpp>
 #include <memlet/host/map/element_wise.hpp>
 #include <memlet/host/map/reduction.hpp>
 #include <memlet/host/map/scatter.hpp>
@@ -10,154 +11,125 @@
 #include <memlet/host/map/sparse_rows.hpp>
 #include <memlet/host/map/transpose.hpp>
 #include <memlet/host/node.hpp>
-#include <memlet/host/threads/partition.hpp>
-#include <memlet/runtime/workspace.hpp>
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
+
+/// A reduction that `Joins` combines its results with the wide totals that are there.
+template <class Map, bool Joins, class Frame>
+MEMLET_INLINE void run_box(const Frame& frame, const std::int64_t* begin, const std::int64_t* end, part_options how) {
+    box<Map::depth> part = box_between<Map::depth>(begin, end, how.is_followed);
+    if constexpr (adds_up<Map>) {
+        add_up_box<Map>(frame, part);
+    } else if constexpr (transposition<Map>::source_axis != none) {
+        transposition<Map>::run(frame, part);
+    } else if constexpr (Map::reduced == 0) {
+        if constexpr (may_have_short_rows<Map>())
+            if (short_rows<Map>::suit(part, false)) return short_rows<Map>::write_box(frame, part);
+        // Fetching ahead goes by the rows of the box.
+        if (!part.is_followed) merge_axes<Map>(frame, part);
+        write_part<Map>(frame, part, how.streams, unrolled_vectors<Map>{});
+    } else {
+        const destination<Map, Joins> results{static_cast<typename destination<Map, Joins>::element*>(how.results)};
+        if constexpr (reduces_sparse_rows<Map>() && !Joins) {
+            sparse_rows<Map>::reduce_box(frame, part, results);
+        } else {
+            if constexpr (may_have_short_rows<Map>())
+                if (short_rows<Map>::suit(part, how.results != nullptr))
+                    return short_rows<Map>::reduce_box(frame, part, results);
+            if (!part.is_followed) merge_axes<Map>(frame, part);
+            reduce_part<Map>(frame, part, results);
+        }
+    }
+}
+
+/// A `part_kernel`.
+template <class Map, class Frame, bool Joins = false>
+void run_part(const void* frame, const std::int64_t* begin, const std::int64_t* end, part_options how) {
+    run_box<Map, Joins>(*static_cast<const Frame*>(frame), begin, end, how);
+}
+
+/// The work at one point, in additions of floats.
+template <class Map>
+inline constexpr double point_cost = Map::body::cost * (sizeof(typename Map::body::result) > 4 ? 2.0 : 1.0);
+
+template <class Map, class... Instructions> constexpr double streamed_points(plan::tasklet<Instructions...> /*body*/) {
+    if (!can_stream<Map>()) return std::numeric_limits<double>::max();
+    // Inputs that flow through the caches evict the output as well.
+    int first = none;
+    bool has_several = false;
+    for (const int id : {(streams_from_memory<Map>(Instructions{}) ? array_read_by<Instructions> : none)...}) {
+        has_several = has_several || (first != none && id != none && id != first);
+        if (first == none) first = id;
+    }
+    return ((has_several ? 16 : 32) << 20) / sizeof(typename Map::body::result);
+}
+
+template <class Map, class Frame, class... Counts> constexpr map_code make_code(plan::types<Counts...> counts) {
+    constexpr bit_set ragged = ragged_axes(plan::types<Counts...>{});
+    map_code code{Map::depth,
+                  Map::all_axes & ~(Map::reduced | Map::ordered),
+                  Map::reduced,
+                  ragged,
+                  sizeof(typename Map::body::result),
+                  point_cost<Map>,
+                  streamed_points<Map>(typename Map::body{}),
+                  read_counts<decltype(counts), Frame>,
+                  run_part<Map, Frame>,
+                  nullptr,
+                  nullptr};
+    if constexpr (Map::reduced != 0) code.combine = combine_results<Map, Frame, typename Map::body::result>;
+    if constexpr (ragged != 0 && !(Counts::needs_data || ...)) code.balance = narrow_to_equal_work<Frame, Counts...>;
+    return code;
+}
+
+template <class Map, class Frame> inline constexpr map_code code_of = make_code<Map, Frame>(typename Map::counts{});
+
+template <class Counts, class Frame> MEMLET_INLINE double points_of(const Frame& frame) {
+    return points_on(whole_box(Counts{}, frame), first_bits(Counts::size));
+}
 
 template <class Counts, class Tasklet, class Target, class Write>
 struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
     using map = plan::map<Counts, Tasklet, Target, Write>;
-    using T = typename Tasklet::result;
-    using part_type = box<map::depth>;
 
-    /// The work at one point, in additions of floats.
-    static constexpr double point_cost = Tasklet::cost * (sizeof(T) > 4 ? 2.0 : 1.0);
     static constexpr bool is_tiny =
         is_serial<map> || (!adds_up<map> && map::static_points >= 0 && map::static_points <= 1024 &&
-                           map::static_points * point_cost < work_per_thread);
+                           map::static_points * point_cost<map> < work_per_thread);
 
     template <class Frame> MEMLET_INLINE static bool wants_threads(const Frame& frame) {
-        return !is_tiny && repays_threads(frame, whole_box<map>(frame));
-    }
-
-    /// Whether the output is so large that keeping it in the caches would only evict what is useful.
-    MEMLET_INLINE static bool is_huge([[maybe_unused]] const part_type& all) {
-        if constexpr (can_stream<map>())
-            return points_on(all, map::all_axes) * sizeof(T) >= min_streamed_bytes;
-        else
-            return false;
+        return !is_tiny && threads_for(points_of<Counts>(frame) * point_cost<map>, frame.has_team, 2) > 1;
     }
 
     template <class Frame>
     MEMLET_INLINE static std::int64_t scratch_bytes([[maybe_unused]] const Frame& frame, [[maybe_unused]] int threads) {
-        if constexpr (!is_tiny && map::reduced != 0) {
-            const part_type all = whole_box<map>(frame);
-            const partition cut = partition_of(frame, all, threads);
-            if (splits_reduction(cut)) return cut.parts * partial_spacing(all) * std::int64_t{sizeof(T)};
-        }
+        if constexpr (!is_tiny && map::reduced != 0)
+            if (threads > 1 && wants_threads(frame))
+                return map_division(code_of<map, Frame>, &frame, frame.has_team, threads).scratch_bytes();
         return 0;
     }
 
     template <class Frame>
     MEMLET_INLINE static void run(const Frame& frame, [[maybe_unused]] std::byte* scratch,
                                   [[maybe_unused]] int threads) {
-        const part_type all = whole_box<map>(frame);
-        if constexpr (fits_in_registers<map>())
+        const box<map::depth> all = whole_box(Counts{}, frame);
+        if constexpr (fits_in_registers<map>()) {
             write_from_registers<map>(frame);
-        else if constexpr (is_tiny && map::reduced != 0)
-            reduce_box(frame, all, destination<map, false>{nullptr});
-        else if constexpr (is_tiny)
-            write_box<map>(frame, all, false);
-        else if ((threads == 1 || !repays_threads(frame, all)) && !is_huge(all))
-            run_part(frame, all, nullptr, false);
-        else
-            run_divided(frame, all, threads, reinterpret_cast<T*>(scratch));
-    }
-
-    /// Runs some of the points on this thread. Out of line, so that all callers share one copy of the loops.
-    template <class Variant = map, class Frame>
-    MEMLET_NOINLINE static void run_part(const Frame& frame, const part_type& given, [[maybe_unused]] T* partial,
-                                         [[maybe_unused]] bool streams) {
-        // Copies, because any store might otherwise have changed them, for all that the compiler knows.
-        Frame copy = frame;
-        const part_type part = given;
-        if constexpr (adds_up<map>) {
-            add_up_box<map>(settled_for<map>(copy), part);
-        } else if constexpr (transposition<map>::source_axis != none) {
-            transposition<map>::run(settled_for<map>(copy), part);
-        } else if constexpr (reduces_sparse_rows<map>()) {
-            sparse_rows<map>::reduce_box(frame, part, destination<map, false>{partial});
+        } else if constexpr (is_tiny && map::reduced != 0) {
+            reducer_of<map, Frame>::reduce_box(frame, all, destination<map, false>{nullptr});
+        } else if constexpr (is_tiny) {
+            write_box<map>(frame, all);
         } else {
-            if constexpr (may_have_short_rows<map>()) {
-                if (short_rows<map>::suit(part, partial != nullptr)) {
-                    if constexpr (map::reduced == 0)
-                        return short_rows<map>::write_box(frame, part);
-                    else
-                        return short_rows<map>::reduce_box(frame, part, destination<map, false>{partial});
-                }
-            }
-            const auto& own = settled_for<map>(copy);
-            // Fetching ahead goes by the rows of the box.
-            const part_type rows = axis_ahead<Variant> == none ? with_merged_axes<map>(own, part) : part;
-            if constexpr (map::reduced != 0)
-                reduce_box(own, rows, destination<Variant, false>{partial});
+            constexpr double huge = streamed_points<map>(Tasklet{});
+            const double points = points_on(all, map::all_axes);
+            if (threads_for(points * point_cost<map>, frame.has_team, threads) == 1 && points < huge)
+                run_box<map, false>(frame, all.begin, all.end, {});
             else
-                write_box<Variant>(own, rows, streams && has_long_rows(rows));
+                map_division(code_of<map, Frame>, &frame, frame.has_team, threads).run(scratch);
         }
-    }
-
-private:
-    static constexpr bit_set ragged = ragged_axes(Counts{});
-    static constexpr bit_set parallel = map::all_axes & ~(map::reduced | map::ordered);
-
-    MEMLET_INLINE static bool has_long_rows([[maybe_unused]] const part_type& part) {
-        constexpr std::int64_t min_streamed_row = 1024 / sizeof(T);
-        return map::depth > 0 && part.count(map::depth - 1) >= min_streamed_row;
-    }
-
-    template <class Frame> MEMLET_INLINE static bool repays_threads(const Frame& frame, const part_type& all) {
-        return threads_for(frame, points_on(all, map::all_axes) * point_cost, 2) > 1;
-    }
-
-    /// Inputs that flow through the caches evict the output as well.
-    template <class... Instructions> static constexpr int streamed_arrays(plan::tasklet<Instructions...> /*body*/) {
-        list<int> arrays;
-        for (const int id : {(streams_from_memory<map>(Instructions{}) ? array_read_by<Instructions> : none)...})
-            if (id != none) arrays.push_unique(id);
-        return arrays.size();
-    }
-    static constexpr double min_streamed_bytes = (streamed_arrays(Tasklet{}) >= 2 ? 16 : 32) << 20;
-
-    template <class Frame>
-    MEMLET_INLINE static partition partition_of(const Frame& frame, const part_type& all, int available) {
-        const int threads = threads_for(frame, points_on(all, map::all_axes) * point_cost, available);
-        return threads == 1 ? partition{} : partition_among(all, threads, parallel, map::reduced, ragged);
-    }
-
-    template <class Frame>
-    static part_type share_of([[maybe_unused]] const Frame& frame, const part_type& all, const partition& cut,
-                              int part) {
-        if constexpr (ragged != 0 && !any_needs_data(Counts{}))
-            if (cut.parts > 1 && cut.granule == 1) return balanced_part(Counts{}, frame, all, cut, part);
-        return cut.part_of(all, part);
-    }
-
-    MEMLET_INLINE static bool splits_reduction(const partition& cut) {
-        return cut.parts > 1 && has(map::reduced, cut.axis);
-    }
-
-    /// In elements, from one part's partial results to the next one's.
-    static std::int64_t partial_spacing(const part_type& all) {
-        return ((static_cast<std::int64_t>(points_on(all, parallel)) / runtime::cache_line) + 1) * runtime::cache_line;
-    }
-
-    template <class Frame>
-    MEMLET_NOINLINE static void run_divided(const Frame& frame, const part_type& all, int threads, T* partials) {
-        const partition cut = partition_of(frame, all, threads);
-        const bool streams = is_huge(all);
-        const std::int64_t spacing = splits_reduction(cut) ? partial_spacing(all) : 0;
-        // By value, as each pointer that another thread must follow is a wait for this one's cache.
-        for_each_part(cut.parts, [=, &frame](int part) {
-            run_part(frame, share_of(frame, all, cut, part), spacing == 0 ? nullptr : partials + (part * spacing),
-                     streams);
-            if (streams) simd::finish_streaming();
-        });
-        if constexpr (map::reduced != 0)
-            if (spacing != 0) combine_partials<map>(frame, all, partials, cut.parts, spacing);
     }
 };
 

@@ -104,7 +104,9 @@ private:
     std::vector<wide> totals_;
 };
 
-template <adds_up Map, class Frame> MEMLET_INLINE void add_up_box(const Frame& frame, const box<Map::depth>& part) {
+template <adds_up Map, class Frame> MEMLET_NOINLINE void add_up_box(const Frame& shared, const box<Map::depth> part) {
+    Frame copy = shared;
+    const auto& frame = settled_for<Map>(copy);
     using target = typename Map::target;
     using T = typename target::type;
     using wide = typename row_totals<T>::wide;
@@ -123,7 +125,7 @@ template <adds_up Map, class Frame> MEMLET_INLINE void add_up_box(const Frame& f
         T* const row = target::address(frame, point);
         if (is_short || (!half_number<T> && counts.take(reinterpret_cast<std::uintptr_t>(row) / sizeof(T)))) {
             if constexpr (by_rows)
-                return write_row<Map>(frame, part, point, length, false);
+                return write_row<Map>(frame, part, point, length);
             else
                 return plan::store_element(row, plan::evaluator<typename Map::body>::result_at(frame, point));
         }

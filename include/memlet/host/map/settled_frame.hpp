@@ -71,8 +71,9 @@ template <class Frame> struct settled_frame {
 /// `copy` is the caller's own, which the compiler knows that no store changes.
 template <class Map, class Frame> MEMLET_INLINE decltype(auto) settled_for(Frame& copy) {
     // Only a map whose points run in order can change an integer that it loads.
-    if constexpr (settler<Map>::has_work && (Map::ordered == 0 || Map::target::array_type::rank > 0)) {
-        settler<Map>::run(copy);
+    using parts = settler<typename Map::plain>;
+    if constexpr (parts::has_work && (Map::ordered == 0 || Map::target::array_type::rank > 0)) {
+        parts::run(copy);
         return settled_frame<Frame>{copy.arrays, copy.scalars, copy.symbols, copy.counters, copy.noun};
     } else {
         return static_cast<const Frame&>(copy);

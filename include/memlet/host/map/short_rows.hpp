@@ -59,6 +59,8 @@ template <class Map> class short_rows {
 
     /// Computes `lanes` points of a column; past its last, that one again.
     template <class Frame> struct machine {
+        using arithmetic = vector_arithmetic;
+
         const Frame& frame;
         const std::int64_t* point;
         column along;
@@ -83,10 +85,6 @@ template <class Map> class short_rows {
             return count == lanes ? simd::iota<lanes>(first, step)
                                   : simd::iota_repeating<lanes>(first, step, count, count - 1);
         }
-
-        template <class Op, class T, class... Packs> MEMLET_INLINE auto apply(const Packs&... operands) const {
-            return simd::apply<Op, T>(operands...);
-        }
     };
 
     template <class... Instructions, class Frame>
@@ -105,27 +103,44 @@ template <class Map> class short_rows {
         return plan::get<sizeof...(Instructions) - 1>(values);
     }
 
-    /// Calls `body(column)` for each `lanes` rows, with `point` at the first.
-    template <class Frame, class Body>
-    MEMLET_INLINE static void for_each_column(const Frame& frame, const part_type& part, std::int64_t* point,
-                                              const Body& body) {
-        const bool is_far = far != down && part.count(down) < lanes;
-        for_each_point<Map, 0, far>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-            point[far] = part.begin[far];
-            if (far != down && point[far] >= part.end[far]) return;
+    /// Goes through a box `lanes` rows at a time, as an `odometer` does, with `point` at the first.
+    class column_walk {
+    public:
+        template <class Frame>
+        MEMLET_INLINE bool start(const Frame& frame, const part_type& part, std::int64_t* point) {
+            is_far_ = far != down && part.count(down) < lanes;
+            return (far == down || part.count(far) > 0) && outer_.start(frame, part, point) &&
+                   enter(frame, part, point);
+        }
+
+        template <class Frame> MEMLET_INLINE bool next(const Frame& frame, const part_type& part, std::int64_t* point) {
+            if ((point[down] += is_far_ ? 1 : lanes) < end_) [[likely]]
+                return true;
+            point[down] = part.begin[down];
+            if (far != down && (point[far] += is_far_ ? lanes : 1) < part.end[far]) return true;
+            return outer_.next(frame, part, point) && enter(frame, part, point);
+        }
+
+        MEMLET_INLINE column at(const part_type& part, const std::int64_t* point) const {
+            const std::int64_t left = is_far_ ? part.end[far] - point[far] : end_ - point[down];
+            return {is_far_, left < lanes ? left : lanes, part.count(inner)};
+        }
+
+    private:
+        template <class Frame>
+        MEMLET_INLINE bool enter(const Frame& frame, const part_type& part, std::int64_t* point) {
             do {
-                const std::int64_t end = end_of<Map, down>(frame, part, point);
-                for (point[down] = part.begin[down]; point[down] < end; point[down] += is_far ? 1 : lanes) {
-                    const std::int64_t left = is_far ? part.end[far] - point[far] : end - point[down];
-                    // A long tasklet gains too little from knowing that all lanes are in use.
-                    if (Map::body::cost <= 2 * short_tasklet && left >= lanes)
-                        body(column{is_far, lanes, part.count(inner)});
-                    else
-                        body(column{is_far, std::min<std::int64_t>(left, lanes), part.count(inner)});
-                }
-            } while (far != down && (point[far] += is_far ? lanes : 1) < part.end[far]);
-        });
-    }
+                point[far] = part.begin[far], point[down] = part.begin[down];
+                end_ = end_of<Map, down>(frame, part, point);
+                if (point[down] < end_) return true;
+            } while (outer_.next(frame, part, point));
+            return false;
+        }
+
+        odometer<typename Map::counts, 0, far> outer_;
+        bool is_far_ = false;
+        std::int64_t end_ = 0;
+    };
 
     template <class Frame, class Values>
     MEMLET_INLINE static void write_column(const Frame& frame, std::int64_t* point, column along,
@@ -149,10 +164,12 @@ public:
         Frame copy = shared;
         const auto& frame = settled_for<Map>(copy);
         std::int64_t point[Map::depth] = {};
-        for_each_column(frame, part, point, [&](column along) MEMLET_INLINE_LAMBDA {
+        column_walk columns;
+        for (bool more = columns.start(frame, part, point); more; more = columns.next(frame, part, point)) {
+            const column along = columns.at(part, point);
             for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; ++point[inner])
                 write_column(frame, point, along, column_at(typename Map::body{}, frame, point, along));
-        });
+        }
     }
 
     template <bool Joins, class Frame>
@@ -175,12 +192,13 @@ private:
         auto sums = terms::neutral();
         auto totals = simd::apply<ops::cast, wide>(sums);
         std::int64_t taken = 0;
-        for_each_point<Map, first_reduced, first_kept>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+        odometer<typename Map::counts, first_reduced, first_kept> term;
+        for (bool more = term.start(frame, part, point); more; more = term.next(frame, part, point)) {
             sums = terms::combined(sums, column_at(typename Map::body{}, frame, point, along));
-            if (!terms::is_blocked || Map::reduced == bit(inner) || ++taken % terms::block != 0) return;
+            if (!terms::is_blocked || Map::reduced == bit(inner) || ++taken % terms::block != 0) continue;
             totals = simd::apply<typename terms::combiner, wide>(totals, simd::apply<ops::cast, wide>(sums));
             sums = terms::neutral();
-        });
+        }
         if (taken < terms::block) return sums;
         return simd::apply<ops::cast, typename terms::T>(
             simd::apply<typename terms::combiner, wide>(totals, simd::apply<ops::cast, wide>(sums)));
@@ -191,24 +209,27 @@ private:
                                           destination<Map, Joins>& results) {
         using terms = terms_of<Map>;
         const bool is_written = !Joins && !Map::accumulates && results.next == nullptr;
-        for_each_column(frame, part, point, [&](column along) MEMLET_INLINE_LAMBDA {
+        column_walk columns;
+        odometer<typename Map::counts, first_kept, Map::depth> kept;
+        for (bool more = columns.start(frame, part, point); more; more = columns.next(frame, part, point)) {
+            const column along = columns.at(part, point);
             typename terms::values found[first_kept == inner ? longest : 1];
             auto* next = found;
-            for_each_point<Map, first_kept, Map::depth>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+            for (bool left = kept.start(frame, part, point); left; left = kept.next(frame, part, point)) {
                 const auto sums = reduce_column(frame, part, point, along);
-                if constexpr (!Joins && !Map::accumulates)
-                    if (is_written) return write_column(frame, point, along, sums);
-                *next++ = sums;
-            });
+                if (is_written)
+                    write_column(frame, point, along, sums);
+                else
+                    *next++ = sums;
+            }
             moving_point<inner> row(point, 0);
             for (int lane = 0; !is_written && lane < along.count; ++lane) {
                 next = found;
-                for_each_point<Map, first_kept, Map::depth>(frame, part, row.at, [&]() MEMLET_INLINE_LAMBDA {
+                for (bool left = kept.start(frame, part, row.at); left; left = kept.next(frame, part, row.at))
                     results.take(frame, row.at, simd::lane(*next++, lane));
-                });
                 along.is_far ? ++row.at[far] : ++row.at[down];
             }
-        });
+        }
     }
 
     /// A block of rows stays in cache while each column goes through it.
@@ -225,12 +246,14 @@ private:
             wide* total = totals;
             for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; ++point[inner], ++total) {
                 auto sums = terms::neutral();
-                for_each_column(frame, rows, point, [&](column along) MEMLET_INLINE_LAMBDA {
+                column_walk columns;
+                for (bool more = columns.start(frame, rows, point); more; more = columns.next(frame, rows, point)) {
+                    const column along = columns.at(rows, point);
                     const auto found = column_at(typename Map::body{}, frame, point, along);
                     const int count = static_cast<int>(along.count);
                     sums = terms::combined(sums,
                                            count == lanes ? found : simd::keep_first(found, terms::neutral(), count));
-                });
+                }
                 *total =
                     terms::combiner::apply(*total, static_cast<wide>(simd::reduce<typename terms::combiner>(sums)));
             }

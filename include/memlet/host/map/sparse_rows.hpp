@@ -42,8 +42,9 @@ public:
                     point[down] = is_listed ? reduce_from_list(shared, first, stop, results)
                                             : reduce_in_turn(shared, first, stop, results);
                     if (point[down] == stop) break;
-                    const T result = along_rows<Map, std::decay_t<decltype(frame)>>::reduce_one(frame, part, point);
-                    results.take(frame, point, result);
+                    using long_rows = along_rows<Map, std::decay_t<decltype(frame)>>;
+                    results.take(frame, point,
+                                 long_rows::reduce_one(frame, part, point, typename long_rows::chain_numbers{}));
                     ++point[down];
                 }
             }

@@ -2,48 +2,65 @@
 
 // How a group is cut into shares for threads, and those into tiles.
 
-#include <memlet/host/map/group_member.hpp>
+#include <memlet/host/map/group_code.hpp>
 #include <memlet/host/threads/partition.hpp>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
-#include <utility>
+#include <span>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-template <class Group> struct tiling;
-
-template <class Counts, int... Sizes, class... Tiles, class... Members>
-struct tiling<plan::group<Counts, std::integer_sequence<int, Sizes...>, plan::types<Tiles...>, Members...>> {
-    using loops = plan::loops<Counts>;
-    static constexpr int depth = loops::depth;
-
-    box<depth> all;
-    std::int64_t sizes[depth]{};
+class tiling {
+public:
+    any_box all;
+    std::int64_t sizes[max_axes];
+    std::int64_t counts[max_group_members][max_axes]; // of each member
     partition cut;
-    bool is_whole = false; // no tiles, and each member divides itself among the threads
+    bool is_whole = false;  // no tiles, and each member divides itself among the threads...
+    bool is_serial = false; // ...or, if this is set too, is a map that needs none
 
-    template <class Frame> tiling(const Frame& frame, int available) : all(whole_box<loops>(frame)) {
-        std::int64_t granules[depth];
-        for (int axis = 0; axis < depth; ++axis) granules[axis] = is_fixed ? fixed_sizes[axis] : granule(axis);
-        const double work = points_on(all, loops::all_axes) * (group_member<Members>::work_per_point(frame) + ...);
-        const int threads = threads_for(frame, work, available);
-        if (threads > 1) cut = divide(all, loops::all_axes, granules, threads);
-        is_whole = !is_fixed && ((threads > 1 && shares_badly(threads, work)) || has_too_few_rows(threads) ||
-                                 is_better_whole(frame));
-        if (is_whole) cut = {};
-        if constexpr (is_fixed)
-            for (int axis = 0; axis < depth; ++axis)
-                sizes[axis] = std::clamp<std::int64_t>(all.count(axis), 1, fixed_sizes[axis]);
+    /// `tiles` have their whole extents.
+    tiling(const group_code& group, const void* frame, std::span<const tile_array> tiles, bool has_team, int available)
+        : depth_(group.depth) {
+        if (is_small(group, frame, has_team, available)) {
+            is_whole = is_serial = true;
+            return;
+        }
+        all = {};
+        group.count(frame, all.end);
+        for (int axis = 0; axis < depth_; ++axis) needs_[axis] = {1, 1, 0};
+        for (const member_code& member : group.members) {
+            streamed_[members_] = add_needs(member, counts[members_]);
+            ++members_;
+        }
+        std::int64_t granules[max_axes];
+        for (int axis = 0; axis < depth_; ++axis)
+            granules[axis] = group.fixed_sizes != nullptr ? group.fixed_sizes[axis] : needs_[axis].granule;
+        const double work = points_on(all.end, first_bits(depth_)) * point_work_;
+        const int threads = threads_for(work, has_team, available);
+        if (threads > 1) cut = divide(all.end, first_bits(depth_), granules, threads);
+        if (group.fixed_sizes != nullptr) {
+            for (int axis = 0; axis < depth_; ++axis)
+                sizes[axis] = std::clamp<std::int64_t>(all.end[axis], 1, granules[axis]);
+            return;
+        }
+        is_whole = (threads > 1 && shares_badly(threads, work)) ||
+                   (is_privatised_ && all.end[0] < min_rows_per_thread * threads) || is_better_whole(tiles);
+        if (is_whole)
+            cut = {};
         else
-            choose_sizes(frame);
+            choose_sizes();
+    }
+
+    /// For another thread, which would otherwise wait for one cache line after another.
+    void prefetch(const group_code& group) const {
+        __builtin_prefetch(all.begin), __builtin_prefetch(all.end), __builtin_prefetch(sizes), __builtin_prefetch(&cut);
+        for (std::size_t n = 0; n < group.members.size(); ++n) __builtin_prefetch(counts[n]);
     }
 
 private:
-    static constexpr bool is_fixed = sizeof...(Sizes) > 0;
-    static constexpr std::int64_t fixed_sizes[depth + 1] = {Sizes...};
-    static constexpr bool has_total_rows = (group_member<Members>::has_total_rows || ...);
-
     /// A member's reads and writes for one tile should fit in the L1 cache; where tiles cannot be that small, or no two
     /// members go through much, in L2.
     static constexpr double small_tile = 16384;
@@ -56,81 +73,104 @@ private:
     /// of a stencil counts, so the tile itself is about a third of this.
     static constexpr double overlarge_tile = 2 << 20;
 
-    static constexpr std::int64_t granule(int axis) { return std::max({group_member<Members>::granule(axis)...}); }
+    struct axis_needs {
+        std::int64_t granule, least_size, halo;
+    };
 
-    template <class Frame> static std::int64_t least_size(const Frame& frame, int axis, std::int64_t halos) {
-        const bool is_row = (group_member<Members>::is_row_axis(axis) || ...);
-        const std::int64_t halo = std::max({group_member<Members>::halo(axis)...});
-        return std::max({granule(axis), halos * halo, is_row && depth > 1 ? narrowest_strip : 1,
-                         group_member<Members>::least_size(frame, axis)...});
+    /// Reads the members' counts. Maps that are in the L1 cache anyway would spend longer on planning tiles.
+    bool is_small(const group_code& group, const void* frame, bool has_team, int available) {
+        bool fits = group.fixed_sizes == nullptr;
+        double work = 0;
+        for (int n = 0; const member_code& member : group.members) {
+            member.count(frame, counts[n]);
+            const double points = points_on(counts[n++], first_bits(member.depth));
+            fits =
+                fits && member.map != nullptr && points * static_cast<double>(member.map->result_bytes) <= small_tile;
+            work += points * member.point_cost;
+        }
+        return fits && threads_for(work, has_team, available) == 1;
     }
 
-    template <class Member> static constexpr bool has_halo() {
-        for (int axis = 0; axis < depth; ++axis)
-            if (group_member<Member>::halo(axis) > 0) return true;
-        return false;
+    /// Returns the bytes that the member streams through for one point of the group.
+    double add_needs(const member_code& member, const std::int64_t* own_counts) {
+        const auto bytes_of = [own_counts](traffic some) { return points_on(own_counts, some.axes) * some.bytes; };
+        const bool repacks = bytes_of(member.packed) > member.most_packed;
+        bool has_halo = false;
+        for (int axis = 0; axis < depth_; ++axis) {
+            const member_axis& along = member.axes[axis];
+            axis_needs& needs = needs_[axis];
+            needs.granule = std::max(needs.granule, along.granule);
+            needs.least_size =
+                std::max({needs.least_size, along.granule, along.is_row && depth_ > 1 ? narrowest_strip : 1,
+                          repacks ? along.least_size_if_repacked : along.least_size});
+            needs.halo = std::max<std::int64_t>(needs.halo, along.last - along.first);
+            has_halo = has_halo || along.last > along.first;
+        }
+        const double work = points_on(own_counts, member.own_axes) * member.point_cost;
+        point_work_ += work;
+        if (has_halo) halo_work_ += work;
+        repacks_ = repacks_ || repacks;
+        is_privatised_ = is_privatised_ || member.is_privatised;
+        has_total_rows_ = has_total_rows_ || member.has_total_rows;
+        return bytes_of(member.streamed[0]) + bytes_of(member.streamed[1]);
+    }
+
+    std::int64_t least_size(int axis, std::int64_t halos) const {
+        return std::clamp<std::int64_t>(all.end[axis], 1, std::max(needs_[axis].least_size, halos * needs_[axis].halo));
     }
 
     /// How many times as long as its halo a tile is at least, given the bytes for each of its points.
-    template <class Frame>
-    std::int64_t halos_per_tile([[maybe_unused]] const Frame& frame, [[maybe_unused]] double bytes) const {
-        if constexpr ((has_halo<Members>() || ...)) {
-            for (int axis = 0; axis < depth; ++axis)
-                bytes *= static_cast<double>(std::min(all.count(axis), least_size(frame, axis, rows_per_halo)));
-            const double excess =
-                (((has_halo<Members>() ? 1 : -1) * group_member<Members>::work_per_point(frame)) + ...);
-            if (bytes > overlarge_tile && excess < 0) return rows_per_halo / 2;
-        }
-        return rows_per_halo;
+    std::int64_t halos_per_tile(double bytes) const {
+        for (int axis = 0; axis < depth_; ++axis) bytes *= static_cast<double>(least_size(axis, rows_per_halo));
+        return bytes > overlarge_tile && 2 * halo_work_ < point_work_ ? rows_per_halo / 2 : rows_per_halo;
     }
 
     /// Huge rows are not in cache anyway, so they lose nothing by being shared evenly instead.
     bool shares_badly(int threads, double work) const {
-        const std::int64_t pieces = (all.count(cut.axis) + cut.granule - 1) / cut.granule;
+        const std::int64_t pieces = (all.end[cut.axis] + cut.granule - 1) / cut.granule;
         const std::int64_t longest = (pieces + cut.parts - 1) / cut.parts;
         return 2 * cut.parts <= threads ||
                (5 * pieces < 4 * longest * threads && work > 20 * work_per_thread * threads);
     }
 
-    bool has_too_few_rows(int threads) const {
-        return (group_member<Members>::is_privatised || ...) && all.count(0) < min_rows_per_thread * threads;
-    }
-
-    template <class Array, class... Extents, int... Place, class Frame>
-    static double whole_bytes(plan::allocation<Array, plan::types<Extents...>, Place...>,
-                              [[maybe_unused]] const Frame& frame) {
-        return (double{sizeof(typename Array::type)} * ... * static_cast<double>(Extents::at(frame)));
-    }
-
     /// A large GEMM runs faster in one piece, unless the tiles would then be huge.
-    template <class Frame> static bool is_better_whole(const Frame& frame) {
-        constexpr double huge = 32 << 20;
-        return (group_member<Members>::is_better_whole(frame) || ...) &&
-               (0.0 + ... + whole_bytes(Tiles{}, frame)) <= huge;
+    bool is_better_whole(std::span<const tile_array> tiles) const {
+        if (!repacks_) return false;
+        double bytes = 0;
+        for (const tile_array& tile : tiles)
+            bytes += points_on(tile.extents, first_bits(tile.rank)) * static_cast<double>(tile.element_bytes);
+        return bytes <= 32 << 20;
     }
 
     /// Each axis gets the least that it needs, and then, from the innermost out, what is left of the budget.
-    template <class Frame> void choose_sizes(const Frame& frame) {
-        const double streamed[] = {group_member<Members>::bytes_per_point(frame)...};
-        const double most = std::max(1.0, *std::ranges::max_element(streamed));
-        const auto heavy = std::ranges::count_if(streamed, [most](double bytes) { return 8 * bytes > most; });
-        bool is_large = heavy < 2 || has_total_rows;
-        const std::int64_t halos = halos_per_tile(frame, most);
+    void choose_sizes() {
+        double most = 1;
+        int heavy = 0;
+        for (int n = 0; n < members_; ++n) most = std::max(most, streamed_[n]);
+        for (int n = 0; n < members_; ++n) heavy += 8 * streamed_[n] > most ? 1 : 0;
+        bool is_large = heavy < 2 || has_total_rows_;
+        const std::int64_t halos = halos_per_tile(most);
         double room = 1 / most;
-        for (int axis = 0; axis < depth; ++axis) {
-            sizes[axis] = std::clamp<std::int64_t>(all.count(axis), 1, least_size(frame, axis, halos));
+        for (int axis = 0; axis < depth_; ++axis) {
+            sizes[axis] = least_size(axis, halos);
             room /= static_cast<double>(sizes[axis]);
-            is_large = is_large || std::max({group_member<Members>::halo(axis)...}) > 0;
+            is_large = is_large || needs_[axis].halo > 0;
         }
         room *= is_large ? large_tile : small_tile;
-        for (int axis = depth - 1; axis >= 0 && room > 1; --axis) {
+        for (int axis = depth_ - 1; axis >= 0 && room > 1; --axis) {
             room *= static_cast<double>(sizes[axis]);
             const auto fits = static_cast<std::int64_t>(room);
-            const std::int64_t unit = fits >= 64 ? 64 : granule(axis);
-            sizes[axis] = std::max(sizes[axis], fits >= all.count(axis) ? all.count(axis) : fits / unit * unit);
+            const std::int64_t unit = fits >= 64 ? 64 : needs_[axis].granule;
+            sizes[axis] = std::max(sizes[axis], fits >= all.end[axis] ? all.end[axis] : fits / unit * unit);
             room /= static_cast<double>(sizes[axis]);
         }
     }
+
+    int depth_, members_ = 0;
+    axis_needs needs_[max_axes];
+    double streamed_[max_group_members];
+    double point_work_ = 0, halo_work_ = 0; // for one point of the group: of all members, and of those with halos
+    bool repacks_ = false, is_privatised_ = false, has_total_rows_ = false;
 };
 
 } // namespace memlet::detail::host::inline MEMLET_ISA

@@ -114,7 +114,7 @@ template <class Map, class Source> struct transposition<Map, plan::tasklet<plan:
         return none;
     }();
 
-    template <class Frame> MEMLET_INLINE static void run(const Frame& frame, box<Map::depth> part) {
+    template <class Frame> static void run(const Frame& frame, box<Map::depth> part) {
         const std::int64_t rows = part.count(source_axis);
         const std::int64_t columns = part.count(inner);
         if (rows <= 0 || columns <= 0) return;

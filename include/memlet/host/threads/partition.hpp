@@ -29,8 +29,8 @@ MEMLET_INLINE int available_threads([[maybe_unused]] int asked) {
 #endif
 }
 
-template <class Frame> MEMLET_INLINE int threads_for(const Frame& frame, double work, int available) {
-    const double least = frame.has_team ? work_per_team_member : work_per_thread;
+MEMLET_INLINE int threads_for(double work, bool has_team, int available) {
+    const double least = has_team ? work_per_team_member : work_per_thread;
     if (work < 2 * least) return 1;
     return work < available * least ? static_cast<int>(work / least) : available;
 }
@@ -41,23 +41,20 @@ struct partition {
     int axis = 0;
     std::int64_t granule = 1; // cuts fall on multiples of this
 
-    template <int Depth> MEMLET_NOINLINE box<Depth> part_of(box<Depth> all, int part) const {
-        if (parts == 1) return all;
-        const std::int64_t granules = (all.count(axis) + granule - 1) / granule;
-        const auto cut = [&](int n) {
-            return all.begin[axis] + (granule * ((granules / parts * n) + (granules % parts * n / parts)));
-        };
-        const std::int64_t begin = cut(part);
+    /// Narrows a box that starts at 0.
+    template <int Depth> void narrow(box<Depth>& all, int part) const {
+        if (parts == 1) return;
+        const std::int64_t granules = (all.end[axis] + granule - 1) / granule;
+        const auto cut = [&](int n) { return granule * ((granules / parts * n) + (granules % parts * n / parts)); };
+        all.begin[axis] = cut(part);
         if (part + 1 < parts) all.end[axis] = cut(part + 1);
-        all.begin[axis] = begin;
-        return all;
     }
 };
 
-/// The share of `part` where rows differ in length, as in a triangle: cuts fall where equal work is done.
-template <class... Counts, class Frame>
-box<sizeof...(Counts)> balanced_part(plan::types<Counts...>, const Frame& frame, box<sizeof...(Counts)> all,
-                                     const partition& cut, int part) {
+/// Likewise where rows differ in length, as in a triangle: cuts fall where equal work is done.
+template <class Frame, class... Counts>
+void narrow_to_equal_work(const void* erased, any_box& all, const partition& cut, int part) {
+    const Frame& frame = *static_cast<const Frame*>(erased);
     constexpr int samples = 64;
     const auto rows = static_cast<double>(all.count(cut.axis));
     double done[samples + 1] = {};
@@ -80,41 +77,21 @@ box<sizeof...(Counts)> balanced_part(plan::types<Counts...>, const Frame& frame,
     };
     all.begin[cut.axis] = start_of(part);
     if (part + 1 < cut.parts) all.end[cut.axis] = start_of(part + 1);
-    return all;
 }
 
 /// Cuts the outermost of `axes` that divides evenly enough, or else the one that gives the most parts.
-template <int Depth>
-MEMLET_INLINE partition divide(const box<Depth>& all, bit_set axes, const std::int64_t* granules, int threads) {
+inline partition divide(const std::int64_t* counts, bit_set axes, const std::int64_t* granules, int threads) {
     partition best;
     std::int64_t most = 1;
-    for (int axis = 0; axis < Depth; ++axis) {
-        const std::int64_t pieces = all.count(axis) / granules[axis];
-        if (!has(axes, axis) || pieces <= most) continue;
+    for (; axes != 0; axes &= axes - 1) {
+        const int axis = lowest(axes);
+        const std::int64_t pieces = counts[axis] / granules[axis];
+        if (pieces <= most) continue;
         most = pieces;
         best = {pieces < threads ? static_cast<int>(pieces) : threads, axis, granules[axis]};
         if (pieces % threads == 0 || pieces >= std::int64_t{8} * threads) break;
     }
     return best;
-}
-
-/// How the threads share a map with these kinds of axes.
-template <int Depth>
-MEMLET_NOINLINE partition partition_among(const box<Depth>& all, int threads, bit_set parallel, bit_set reduced,
-                                          bit_set ragged) {
-    // Cutting rows short costs their prefetching, and threads must not share cache lines.
-    std::int64_t granules[Depth + 1] = {};
-    for (int axis = 0; axis < Depth; ++axis) granules[axis] = axis + 1 < Depth ? 1 : Depth == 1 ? 64 : 1024;
-    const partition by_results = divide(all, parallel & ~ragged, granules, threads);
-    if (reduced == 0 || (parallel & ragged) != 0) return by_results;
-    // With few results, each thread takes some of the terms of all of them.
-    const bool few_results = points_on(all, parallel) <= 16384 && points_on(all, reduced) >= 64.0 * threads;
-    const bool cuts_rows = by_results.axis == Depth - 1;
-    const bool uneven = by_results.parts < threads || (all.count(by_results.axis) % threads != 0 &&
-                                                       all.count(by_results.axis) < std::int64_t{8} * threads);
-    if (!few_results || !(cuts_rows || uneven)) return by_results;
-    const partition by_terms = divide(all, reduced & ~ragged, granules, threads);
-    return by_terms.parts >= by_results.parts ? by_terms : by_results;
 }
 
 } // namespace memlet::detail::host::inline MEMLET_ISA

@@ -9,7 +9,6 @@
 
 namespace memlet::detail::passes {
 
-inline constexpr int max_group_members = 16;
 /// How far a group looks for members; bounds the time that the passes take.
 inline constexpr int group_lookahead = 24;
 /// Larger tasklets spill registers.

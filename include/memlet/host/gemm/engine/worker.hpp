@@ -20,9 +20,16 @@ template <class Result> struct operands {
     source a, b;
     Result* c;
     Result alpha, beta;
-    /// For an operand that is scaled and read where it lies. It is passed so that other products do not compile it.
-    void (*scaling_kernel)(const box_product<ring<Result>>&) = nullptr;
+
+    // These are passed in, so that products which cannot use them do not compile them.
+    void (*scaling_kernel)(const box_product<ring<Result>>&) = nullptr; // for a scaled operand that is read in place
+    void (*batch_kernel)(box_product<ring<Result>>, const axis&) = nullptr; // for a batch of small products
 };
+
+template <class Ring> void expect_batch([[maybe_unused]] operands<typename Ring::result>& data) {
+    if constexpr (std::is_floating_point_v<typename Ring::result> && Ring::scales)
+        data.batch_kernel = multiply_batch<Ring>;
+}
 
 template <class Ring> class worker {
     using T = typename Ring::computed;
@@ -72,7 +79,9 @@ public:
         b_ = plan_.is_swapped ? given.a : given.b;
         product_.alpha = given.alpha;
         kernel_ = multiply_box<Ring>;
+        void (*batch_kernel)(box_product<Ring>, const axis&) = nullptr;
         if constexpr (std::is_floating_point_v<result> && std::is_same_v<Ring, ring<result>>) {
+            if (b_.convert == nullptr) batch_kernel = given.batch_kernel;
             product_.b_scale = static_cast<T>(b_.scale);
             if (b_.convert != nullptr && !plan_.packs_b) kernel_ = given.scaling_kernel;
         }
@@ -83,7 +92,7 @@ public:
                                 static_cast<double>(m.points * n.points * k.points);
         const bool is_plain = is_one_box && plan_.bytes == 0;
         if (is_plain) list_rows(m), list_panels(n), product_.depth = k.points, product_.beta = given.beta;
-        const bool is_small = is_plain && plan_.batch.size > 0 && b_.convert == nullptr && is_small_product(product_);
+        const bool is_small = is_plain && plan_.batch.size > 0 && batch_kernel != nullptr && is_small_product(product_);
         const auto count_of_axis = [this](int axis) { return plan_.batch[axis].count; };
         for_each_offset(plan_.batch, is_small ? 1 : 0, count_of_axis, [&](offsets at) {
             at.add(origin_, 1);
@@ -91,7 +100,7 @@ public:
                 product_.a = reinterpret_cast<const T*>(a_.data) + at.a;
                 product_.b = reinterpret_cast<const T*>(b_.data) + at.b;
                 product_.c = given.c + at.c;
-                return is_small ? multiply_batch(product_, plan_.batch[0]) : kernel_(product_);
+                return is_small ? batch_kernel(product_, plan_.batch[0]) : kernel_(product_);
             }
             at_ = at;
             do {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
@@ -20,20 +21,19 @@ public:
     template <bool Joins>
     MEMLET_INLINE static void reduce_box(const Frame& frame, const box<Map::depth>& part,
                                          destination<Map, Joins> results) {
+        if (results.stays_as_it_is(part)) return;
         std::int64_t point[Map::depth] = {};
-        for_each_point<Map, 0, first_reduced>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+        odometer<typename Map::counts, 0, first_reduced> outer;
+        for (bool more = outer.start(frame, part, point); more; more = outer.next(frame, part, point)) {
             if constexpr (!Joins && may_have_few_rows)
-                if (results.next == nullptr && reduced_in_registers(frame, part, point)) return;
+                if (results.next == nullptr && reduced_in_registers(frame, part, point)) continue;
             const std::int64_t most = Joins ? part.count(inner) : strip;
             for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; point[inner] += most) {
                 const std::int64_t length = std::min(part.end[inner] - point[inner], most);
-                if constexpr (Joins)
-                    add_to_totals(frame, part, point, length, results.next);
-                else
-                    reduce_strip(frame, part, point, length, results.next);
+                reduce_strip<Joins>(frame, part, point, length, results.next);
                 if (results.next != nullptr) results.next += length;
             }
-        });
+        }
     }
 
 private:
@@ -79,70 +79,84 @@ private:
         return true;
     }
 
-    /// Calls `add_rows` with all the rows of terms. Four at once keep four streams in flight, and load and store the
-    /// sums a quarter as often.
-    template <class AddRows>
-    MEMLET_INLINE static void for_some_rows(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
-                                            const AddRows& add_rows) {
-        constexpr int down = inner - 1;
-        using source = row<Map, Frame>;
-        for_each_point<Map, first_reduced, down>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-            point[down] = part.begin[down];
-            const std::int64_t end = end_of<Map, down>(frame, part, point);
-            if constexpr (Map::unrolling == 0 ? Map::body::cost <= short_tasklet : Map::unrolling >= 4) {
-                for (; point[down] + 4 <= end; point[down] += 4) {
-                    moving_point<inner> starts[] = {{point, 0}, {point, 0}, {point, 0}, {point, 0}};
-                    starts[1].at[down] += 1, starts[2].at[down] += 2, starts[3].at[down] += 3;
-                    add_rows(source(frame, part, starts[0].at), source(frame, part, starts[1].at),
-                             source(frame, part, starts[2].at), source(frame, part, starts[3].at));
-                }
-            }
-            for (; point[down] < end; ++point[down]) add_rows(source(frame, part, point));
-        });
+    /// Four rows at once keep four streams in flight, and load and store the sums a quarter as often.
+    static constexpr bool takes_four_rows =
+        Map::unrolling == 0 ? Map::body::cost <= short_tasklet : Map::unrolling >= 4;
+
+    template <bool Full, class Pack>
+    MEMLET_INLINE static void add_vector(wide* totals, std::int64_t along, int count, const Pack& term) {
+        wide* const held = totals + along;
+        const auto joined =
+            simd::apply<combiner, wide>(Full ? simd::load<lanes>(held) : simd::load_first_repeating<lanes>(held, count),
+                                        simd::apply<ops::cast, wide>(term));
+        Full ? simd::store(held, joined) : simd::store_first(held, joined, count);
     }
 
-    MEMLET_INLINE static void add_to_totals(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
-                                            std::int64_t length, wide* totals) {
-        for_some_rows(frame, part, point, [&](auto&&... source) MEMLET_INLINE_LAMBDA {
-            for_each_vector<lanes>(0, length, [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
-                wide* const held = totals + along;
-                const auto joined = simd::apply<combiner, wide>(
-                    full ? simd::load<lanes>(held) : simd::load_first_repeating<lanes>(held, count),
-                    simd::apply<ops::cast, wide>(combined(source.template result<full>(along, count)...)));
-                full ? simd::store(held, joined) : simd::store_first(held, joined, count);
-            });
-        });
+    template <bool Full>
+    MEMLET_INLINE static void add_vector(values* sums, std::int64_t along, int /*count*/, const values& term) {
+        values& sum = sums[static_cast<std::uint64_t>(along) / lanes];
+        sum = combined(sum, term);
     }
 
+    /// Adds some rows of terms, from the one at `point` down, to a strip of sums or totals.
+    template <class Sum, int... Row>
+    MEMLET_INLINE static void add_rows(const Frame& frame, const box<Map::depth>& part, const std::int64_t* point,
+                                       std::int64_t length, Sum* sums, std::integer_sequence<int, Row...> /*rows*/) {
+        moving_point<inner> starts[] = {(static_cast<void>(Row), moving_point<inner>(point, 0))...};
+        ((starts[Row].at[inner - 1] += Row), ...);
+        row<Map, Frame> sources[] = {row<Map, Frame>(frame, part, starts[Row].at)...};
+        std::int64_t along = 0;
+        for (; along + lanes <= length; along += lanes)
+            add_vector<true>(sums, along, lanes, combined(sources[Row].template result<true>(along)...));
+        if constexpr (lanes > 1)
+            if (const int count = static_cast<int>(length - along); count > 0)
+                add_vector<false>(sums, along, count, combined(sources[Row].template result<false>(along, count)...));
+    }
+
+    /// With `Joins`, `results` are the totals that it adds to. Otherwise they are null or take the place of the target.
+    template <bool Joins, class Result>
     MEMLET_INLINE static void reduce_strip(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
-                                           std::int64_t length, T* partial) {
-        values sums[strip / lanes];
-        simd::pack<wide, lanes> totals[is_blocked ? strip / lanes : 1];
-        const std::int64_t vectors = (length + lanes - 1) / lanes;
+                                           std::int64_t length, Result* results) {
+        constexpr int down = inner - 1;
+        constexpr bool has_totals = is_blocked && !Joins;
+        values sums[Joins ? 1 : strip / lanes];
+        simd::pack<wide, lanes> totals[has_totals ? strip / lanes : 1];
+        const std::int64_t vectors = Joins ? 0 : (length + lanes - 1) / lanes;
         for (std::int64_t n = 0; n < vectors; ++n) sums[n] = neutral();
         std::int64_t steps = 0;
         const auto with_total = [&](std::int64_t n) MEMLET_INLINE_LAMBDA {
             const auto widened = simd::apply<ops::cast, wide>(sums[n]);
-            const auto* const total = totals + (is_blocked ? n : 0); // nvcc would warn of totals[n], as yet unset
-            return is_blocked && steps > block ? simd::apply<combiner, wide>(*total, widened) : widened;
+            const auto* const total = totals + (has_totals ? n : 0); // nvcc would warn of totals[n], as yet unset
+            return has_totals && steps > block ? simd::apply<combiner, wide>(*total, widened) : widened;
         };
-        for_some_rows(frame, part, point, [&](auto&&... source) MEMLET_INLINE_LAMBDA {
-            if (is_blocked && steps > 0 && steps % block == 0) {
-                for (std::int64_t n = 0; n < vectors; ++n) {
-                    totals[n] = with_total(n);
-                    sums[n] = neutral();
+        auto* const added_to = std::get<Joins ? 1 : 0>(std::pair<values*, Result*>{sums, results});
+        odometer<typename Map::counts, first_reduced, down> planes;
+        for (bool more = planes.start(frame, part, point); more; more = planes.next(frame, part, point)) {
+            const std::int64_t end = end_of<Map, down>(frame, part, point);
+            for (point[down] = part.begin[down]; point[down] < end;) {
+                if (has_totals && steps > 0 && steps % block == 0) {
+                    for (std::int64_t n = 0; n < vectors; ++n) {
+                        totals[n] = with_total(n);
+                        sums[n] = neutral();
+                    }
                 }
+                ++steps;
+                if constexpr (takes_four_rows) {
+                    if (point[down] + 4 <= end) {
+                        add_rows(frame, part, point, length, added_to, std::make_integer_sequence<int, 4>{});
+                        point[down] += 4;
+                        continue;
+                    }
+                }
+                add_rows(frame, part, point, length, added_to, std::make_integer_sequence<int, 1>{});
+                ++point[down];
             }
-            ++steps;
-            values* sum = sums;
-            for_each_vector<lanes>(0, length, [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
-                *sum = combined(*sum, combined(source.template result<full>(along, count)...));
-                ++sum;
-            });
-        });
-        for (std::int64_t n = 0; is_blocked && steps > block && n < vectors; ++n)
-            sums[n] = simd::apply<ops::cast, T>(with_total(n));
-        write_strip(frame, point, sums, length, partial);
+        }
+        if constexpr (!Joins) {
+            for (std::int64_t n = 0; is_blocked && steps > block && n < vectors; ++n)
+                sums[n] = simd::apply<ops::cast, T>(with_total(n));
+            write_strip(frame, point, sums, length, results);
+        }
     }
 
     MEMLET_INLINE static void write_strip(const Frame& frame, std::int64_t* point, const values* sums,

@@ -42,9 +42,11 @@ public:
     template <bool Joins>
     MEMLET_INLINE static void reduce_box(const Frame& frame, const box<Map::depth>& part,
                                          destination<Map, Joins> results) {
+        if (results.stays_as_it_is(part)) return;
         std::int64_t point[Map::depth] = {};
-        if constexpr (reduces_in_blocks<Map>) {
-            for_each_point<Map, 0, inner - 1>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+        odometer<typename Map::counts, 0, reduces_in_blocks<Map> ? inner - 1 : first_reduced> outer;
+        for (bool more = outer.start(frame, part, point); more; more = outer.next(frame, part, point)) {
+            if constexpr (reduces_in_blocks<Map>) {
                 const std::int64_t end = end_of<Map, inner - 1>(frame, part, point);
                 point[inner] = part.begin[inner];
                 for (point[inner - 1] = part.begin[inner - 1]; point[inner - 1] < end;) {
@@ -53,27 +55,14 @@ public:
                     reduce_block(frame, part, point, rows, found, std::make_integer_sequence<int, rows_in_a_block>{});
                     for (int n = 0; n < rows; ++n, ++point[inner - 1]) results.take(frame, point, found[n]);
                 }
-            });
-        } else {
-            for_each_point<Map, 0, first_reduced>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-                results.take(frame, point, reduce_one(frame, part, point));
-            });
+            } else if constexpr (is_serial<Map>) {
+                results.take(frame, point, reduce_one_by_one(frame, part, point));
+            } else {
+                results.take(frame, point, reduce_one(frame, part, point, chain_numbers{}));
+            }
         }
     }
 
-    MEMLET_INLINE static T reduce_one(const Frame& frame, const box<Map::depth>& part, std::int64_t* point) {
-        if constexpr (is_serial<Map>) {
-            return reduce_one_by_one(frame, part, point);
-        } else {
-            // Each branch on a length from data is a guess that often fails, so a short row gets just one.
-            if constexpr (first_reduced == inner && has_sparse_rows<Map>(typename Map::body{}))
-                if (end_of<Map, inner>(frame, part, point) - part.begin[inner] <= terms::block) [[likely]]
-                    return reduce_one_by_one(frame, part, point);
-            return reduce_in_chains(frame, part, point, std::make_integer_sequence<int, chains>{});
-        }
-    }
-
-private:
     /// Independent chains hide the latency of the combiner; a long tasklet hides it anyway.
     static constexpr int chains = [] {
         using length = count_of_axis<Map, inner>;
@@ -82,9 +71,15 @@ private:
         return Map::unrolling > 0 ? Map::unrolling : Map::body::cost <= short_tasklet && !is_short ? 4 : 1;
     }();
 
+    using chain_numbers = std::make_integer_sequence<int, chains>;
+
     template <int... Chain>
-    MEMLET_INLINE static T reduce_in_chains(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
-                                            std::integer_sequence<int, Chain...> /*chains*/) {
+    MEMLET_INLINE static T reduce_one(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
+                                      std::integer_sequence<int, Chain...> /*chains*/) {
+        // Each branch on a length from data is a guess that often fails, so a short row gets just one.
+        if constexpr (first_reduced == inner && has_sparse_rows<Map>(typename Map::body{}))
+            if (end_of<Map, inner>(frame, part, point) - part.begin[inner] <= terms::block) [[likely]]
+                return reduce_one_by_one(frame, part, point);
         values sums[] = {(static_cast<void>(Chain), neutral())...};
         pairwise_sum<Map> total;
         std::int64_t taken = 0;
@@ -98,12 +93,13 @@ private:
             }
         };
 
-        for_each_point<Map, first_reduced, inner>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
+        odometer<typename Map::counts, first_reduced, inner> rows;
+        for (bool more = rows.start(frame, part, point); more; more = rows.next(frame, part, point)) {
             point[inner] = part.begin[inner];
             const std::int64_t length = end_of<Map, inner>(frame, part, point) - point[inner];
-            if (length <= 0) return;
+            if (length <= 0) continue;
             row<Map, Frame> source(frame, part, point);
-            const interleaving route = interleaving_for<Map, chains>(length);
+            const interleaving route = interleaver<Map, chains>::over(length);
             std::int64_t along = 0;
             for (std::int64_t left = route.iterations; left > 0;) {
                 const std::int64_t iterations = is_blocked && left > block ? block : left;
@@ -122,10 +118,11 @@ private:
                     combined(sums[0], simd::keep_first(source.template result<false>(along, count), neutral(), count));
             }
             count_terms(chains);
-        });
+        }
         return total.finished(combined(sums[Chain]...));
     }
 
+private:
     MEMLET_INLINE static T reduce_one_by_one(const Frame& frame, const box<Map::depth>& part, std::int64_t* point) {
         T result = terms::identity;
         const std::int64_t end = end_of<Map, inner>(frame, part, point);

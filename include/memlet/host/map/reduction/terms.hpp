@@ -82,6 +82,12 @@ template <class Map, bool Joins> struct destination {
     using element = std::conditional_t<Joins, typename terms::wide, typename terms::T>;
     element* next;
 
+    /// With no terms to add, the target need not even exist.
+    MEMLET_INLINE bool stays_as_it_is(const box<Map::depth>& part) const {
+        return Map::accumulates && next == nullptr &&
+               points_on(part, Map::reduced & ~ragged_axes(typename Map::counts{})) == 0;
+    }
+
     template <class Frame>
     MEMLET_INLINE void take([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::int64_t* point,
                             typename terms::T result) {
