@@ -6,10 +6,18 @@
 
 namespace memlet::detail {
 
+// A graph that outgrows its room is computed again. Tiling adds many terms and atoms, and GCC has room for those for
+// free.
+#if defined(__clang__) || defined(__NVCC__)
+inline constexpr int atoms_per_scale = 16;
+#else
+inline constexpr int atoms_per_scale = 64;
+#endif
+
 /// Clang and nvcc pay for every unused element, so room comes in sizes: `Scale` is a power of two.
 template <int Scale> struct frozen_graph {
-    small_list<term, 64 * Scale> terms;
-    small_list<atom, 16 * Scale> atoms;
+    small_list<term, 4 * atoms_per_scale * Scale> terms;
+    small_list<atom, atoms_per_scale * Scale> atoms;
     small_list<array, 12 * Scale> arrays;
     small_list<memlet_entry, 24 * Scale> memlets;
     small_list<node_header, 8 * Scale> nodes;
@@ -31,12 +39,13 @@ constexpr int scale_for(const graph& source) {
     int instructions = 0;
     for (const node& entry : source.nodes) instructions += entry.body.size();
     int scale = 1;
-    while (source.symbols.terms.size() > 64 * scale || source.symbols.atoms.size() > 16 * scale ||
-           source.arrays.size() > 12 * scale || source.memlets.size() > 24 * scale || source.nodes.size() > 8 * scale ||
-           instructions > 48 * scale || source.checks.size() > 8 * scale || source.hazards.size() > 16 * scale ||
-           source.sites.size() > 4 * scale || source.constants.size() > 32 * scale ||
-           source.remarks.size() > 12 * scale || source.extensions.size() > scale ||
-           source.history.size() > 16 * scale || source.skipped_passes.size() > 16 * scale)
+    while (source.symbols.terms.size() > 4 * atoms_per_scale * scale ||
+           source.symbols.atoms.size() > atoms_per_scale * scale || source.arrays.size() > 12 * scale ||
+           source.memlets.size() > 24 * scale || source.nodes.size() > 8 * scale || instructions > 48 * scale ||
+           source.checks.size() > 8 * scale || source.hazards.size() > 16 * scale || source.sites.size() > 4 * scale ||
+           source.constants.size() > 32 * scale || source.remarks.size() > 12 * scale ||
+           source.extensions.size() > scale || source.history.size() > 16 * scale ||
+           source.skipped_passes.size() > 16 * scale)
         scale *= 2;
     return scale;
 }

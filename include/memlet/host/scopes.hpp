@@ -65,16 +65,24 @@ template <class Node> inline constexpr bool repeats = false;
 template <int Slot, class Count, class Nodes> inline constexpr bool repeats<plan::loop<Slot, Count, Nodes>> = true;
 template <class Condition, class Nodes> inline constexpr bool repeats<plan::repeat<Condition, Nodes>> = true;
 
-/// For a node that is not itself inside such a scope.
+/// GCC would optimise a node anew for each scope that it is inlined through.
+template <class Node, class Frame> MEMLET_NOINLINE void run_apart(Frame& frame, resources<Frame>& own) {
+    run_node<Node>(frame, own);
+}
+
+/// For a node that is not itself inside a scope of tiny nodes.
 template <class Node, class Frame> MEMLET_INLINE void run_outer_node(Frame& frame, resources<Frame>& own) {
-    if constexpr (repeats<Node> && node_runner<Node>::is_tiny)
+    if constexpr (!node_runner<Node>::is_tiny)
+        run_apart<Node>(frame, own);
+    else if constexpr (repeats<Node>)
         run_on_copy<Node>(frame, own);
     else
         run_node<Node>(frame, own);
 }
 
 /// Whether a loop would share nodes among threads again and again. A library needs OpenMP's threads for itself.
-template <class Node, class Frame> bool wants_a_team([[maybe_unused]] Frame& frame, [[maybe_unused]] int threads) {
+template <class Node, class Frame>
+MEMLET_PLANNING bool wants_a_team([[maybe_unused]] Frame& frame, [[maybe_unused]] int threads) {
     if constexpr (repeats<Node> && !node_runner<Node>::is_tiny) {
         if (threads == 1 || threads > team::max_size) return false;
         const work_estimate work = work_of<Node>::in(frame);
@@ -87,7 +95,7 @@ template <class Node, class Frame> bool wants_a_team([[maybe_unused]] Frame& fra
 /// For a node that is in no scope.
 template <class Node, class Frame> MEMLET_INLINE void run_outermost_node(Frame& frame, resources<Frame>& own) {
     if constexpr (repeats<Node> && !node_runner<Node>::is_tiny) {
-        const auto run = [&]() MEMLET_NOINLINE { run_node<Node>(frame, own); };
+        const auto run = [&] { run_apart<Node>(frame, own); };
         frame.has_team = wants_a_team<Node>(frame, own.threads);
         frame.has_team ? team::gather(own.threads, run) : run();
         frame.has_team = false;
@@ -148,10 +156,10 @@ template <class Condition, class Nodes> struct node_runner<plan::repeat<Conditio
     }
 };
 
-template <int Slot, class Nodes, class Frame>
+template <int Slot, class Count, class Nodes, class Frame>
 MEMLET_INLINE void run_iterations(std::int64_t begin, std::int64_t end, Frame& frame, resources<Frame>& own) {
     for (std::int64_t iteration = begin; iteration < end; ++iteration) {
-        frame.counters[Slot] = iteration;
+        set_counter<Slot>(Count{}, frame, iteration);
         run_block(Nodes{}, frame, own);
     }
 }
@@ -160,7 +168,7 @@ template <int Slot, class Count, class Nodes> struct node_runner<plan::loop<Slot
     static constexpr bool is_tiny = are_tiny(Nodes{});
 
     template <class Frame> MEMLET_INLINE static void run(Frame& frame, resources<Frame>& own) {
-        run_iterations<Slot, Nodes>(0, Count::at(frame), frame, own);
+        run_iterations<Slot, Count, Nodes>(0, Count::at(frame), frame, own);
     }
 };
 
@@ -192,7 +200,7 @@ struct node_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>> : late_runne
 
     template <class Frame> static int parts_for(std::int64_t iterations, Frame& frame, int threads) {
         const int parts = threads == 1 ? 1
-                                       : threads_for(work_of_iterations<Slot>(Nodes{}, frame, iterations).total,
+                                       : threads_for(work_of_iterations<Slot, Count>(Nodes{}, frame, iterations).total,
                                                      frame.has_team, threads);
         // With too few iterations to share, the nodes inside take the threads.
         return iterations < parts ? 1 : parts;
@@ -214,7 +222,7 @@ private:
     template <class Frame>
     MEMLET_NOINLINE static void run_some(std::int64_t begin, std::int64_t end, Frame& frame, resources<Frame>& own) {
         std::conditional_t<are_tiny(Nodes{}), Frame, Frame&> used = frame;
-        run_iterations<Slot, Nodes>(begin, end, used, own);
+        run_iterations<Slot, Count, Nodes>(begin, end, used, own);
     }
 };
 

@@ -34,9 +34,12 @@ struct parameter_for_view<array_view<T, Rank, Layout, shape<Extents...>>, MayWri
 template <class Plan, class Executor, class Memory, class... Results>
 MEMLET_INLINE auto run_plan(typename Plan::frame& frame, const char* noun, plan::types<Results...> /*results*/,
                             Memory memory) {
-    runtime::define_symbols<Executor>(typename Plan::symbols{}, frame);
     frame.noun = noun;
-    runtime::run_checks(typename Plan::checks{}, frame);
+    // Only a small plan gains by keeping its frame in registers.
+    if constexpr (Plan::symbols::size + Plan::checks::size <= 16)
+        runtime::define_and_check<Plan, Executor>(frame);
+    else
+        runtime::define_and_check_apart<Plan, Executor>(frame);
     if constexpr (Executor::is_on_device) {
         return Executor::template run<Plan>(frame, plan::types<Results...>{}, memory);
     } else {

@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 #include <utility>
 
 namespace memlet::detail::plan {
@@ -92,6 +93,25 @@ template <atom_kind Kind, class A, class B, int Slot = -1> struct atom {
             return frame.symbols[Slot];
         else
             return arithmetic.atom(Kind, A::value(frame, point, arithmetic), B::value(frame, point, arithmetic));
+    }
+};
+
+/// An atom that changes only with counters. On the host, the innermost of their loops stores it in each iteration, as
+/// the bounds of tiles share so much that writing each one out would take long to compile and to run.
+template <int Slot, class Atom> struct loop_symbol : same_at_all_points {
+    template <class Frame> MEMLET_INLINE static bool define(Frame& frame) {
+        wrapping_arithmetic arithmetic;
+        frame.symbols[Slot] = Atom::value(frame, nullptr, arithmetic);
+        return true;
+    }
+
+    template <class Frame, class Arithmetic>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value(const Frame& frame, const std::int64_t*,
+                                                               [[maybe_unused]] Arithmetic& arithmetic) {
+        if constexpr (std::is_same_v<Arithmetic, wrapping_arithmetic>)
+            return frame.symbols[Slot];
+        else
+            return Atom::value(frame, nullptr, arithmetic);
     }
 };
 
@@ -179,9 +199,18 @@ struct affine<Constant, term<Coefficient, Symbol>...> {
     MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t value([[maybe_unused]] const Frame& frame,
                                                                [[maybe_unused]] const std::int64_t* point,
                                                                [[maybe_unused]] Arithmetic& arithmetic) {
-        std::int64_t sum = Constant;
-        ((sum = arithmetic.add(sum, arithmetic.multiply(Coefficient, Symbol::value(frame, point, arithmetic)))), ...);
-        return sum;
+        if constexpr (std::is_same_v<Arithmetic, wrapping_arithmetic>) { // with no calls to inline
+            auto sum = static_cast<std::uint64_t>(Constant);
+            ((sum += static_cast<std::uint64_t>(Coefficient) *
+                     static_cast<std::uint64_t>(Symbol::value(frame, point, arithmetic))),
+             ...);
+            return static_cast<std::int64_t>(sum);
+        } else {
+            std::int64_t sum = Constant;
+            ((sum = arithmetic.add(sum, arithmetic.multiply(Coefficient, Symbol::value(frame, point, arithmetic)))),
+             ...);
+            return sum;
+        }
     }
 
     template <class Frame>
@@ -229,12 +258,11 @@ template <class Array, class... Subscripts> struct memlet {
     MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t offset([[maybe_unused]] const Frame& frame,
                                                                 [[maybe_unused]] const std::int64_t* point) {
         [[maybe_unused]] int n = -1;
-        std::int64_t sum = Array::is_tile ? frame.arrays[Array::id].origin : 0;
-        ((++n,
-          sum = wrapping_add(sum, wrapping_multiply(Subscripts::at(frame, point),
-                                                    n == Array::unit_axis ? 1 : frame.arrays[Array::id].strides[n]))),
+        auto sum = static_cast<std::uint64_t>(Array::is_tile ? frame.arrays[Array::id].origin : 0);
+        ((++n, sum += static_cast<std::uint64_t>(Subscripts::at(frame, point)) *
+                      static_cast<std::uint64_t>(n == Array::unit_axis ? 1 : frame.arrays[Array::id].strides[n])),
          ...);
-        return sum;
+        return static_cast<std::int64_t>(sum);
     }
 
     template <class Frame>

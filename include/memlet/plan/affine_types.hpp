@@ -73,9 +73,23 @@ template <class G> constexpr bool atom_varies(int id) {
     return is_tagged(G::value.atoms[id].kind) || (a.variables | b.variables | a.context | b.context) != 0;
 }
 
+template <class G> constexpr bool is_loop_symbol(int id) {
+    const detail::term& a = G::value.terms[G::value.atoms[id].a.terms];
+    const detail::term& b = G::value.terms[G::value.atoms[id].b.terms];
+    const bit_set context = a.context | b.context;
+    return !G::value.asked.on_device && !is_tagged(G::value.atoms[id].kind) && (a.variables | b.variables) == 0 &&
+           context != 0 && (context & ~any_counter) == 0;
+}
+
+template <class G, int Id> struct loop_symbol_builder {
+    using type = loop_symbol<Id, typename atom_builder<G, Id>::type>;
+};
+
 template <class G, int Symbol> constexpr auto symbol_of() {
     if constexpr (Symbol < variable_count)
         return axis<Symbol>{};
+    else if constexpr (is_loop_symbol<G>(Symbol - variable_count))
+        return typename loop_symbol_builder<G, Symbol - variable_count>::type{};
     else if constexpr (atom_varies<G>(Symbol - variable_count))
         return typename atom_builder<G, Symbol - variable_count>::type{};
     else

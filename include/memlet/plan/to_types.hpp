@@ -187,23 +187,68 @@ template <class G, int Position> struct late_check_builder {
     using type = check<label, counts_t<G, Position>, typename affines_in<G, values>::type>;
 };
 
+/// The symbols that the nodes in a loop use, and that follow its counter and no inner one.
+template <class G, int Loop> struct symbols_of_loop {
+    static constexpr int count = G::value.atoms.size;
+    static constexpr auto used = [] {
+        small_list<bool, count + 1> found;
+        const auto mark = [&found](detail::affine expr) {
+            for (int at = expr.terms; G::value.terms[at].context != 0; at = G::value.terms[at].rest)
+                if (G::value.terms[at].symbol >= variable_count)
+                    found[G::value.terms[at].symbol - variable_count] = true;
+        };
+        const auto mark_memlet = [&mark](int memlet) {
+            for (const detail::affine& subscript : G::value.memlets[memlet].subscripts) mark(subscript);
+        };
+        bit_set inner = 0;
+        int next = node_source<G, Loop + 1>::first_instruction;
+        for (int n = Loop + 1, end = end_of<G>(Loop); n < end; ++n) {
+            const node_header& entry = G::value.nodes[n];
+            if (entry.kind == node_kind::loop) inner |= bit(entry.counter);
+            for (const detail::affine& own : entry.counts) mark(own);
+            for (const int memlet : entry.outputs()) mark_memlet(memlet);
+            for (const int last = next + G::value.body_sizes[n]; next < last; ++next) {
+                const instruction& part = G::value.instructions[next];
+                if (part.kind == instruction_kind::read) mark_memlet(part.code);
+                if (part.kind == instruction_kind::symbolic) mark(part.value);
+            }
+        }
+        // An atom is made of earlier ones.
+        for (int id = count - 1; id >= 0; --id) {
+            if (!found[id]) continue;
+            const detail::atom& whole = G::value.atoms[id];
+            mark(whole.a), mark(whole.b);
+            const bit_set context = G::value.terms[whole.a.terms].context | G::value.terms[whole.b.terms].context;
+            found[id] = is_loop_symbol<G>(id) && has(context, G::value.nodes[Loop].counter) && (context & inner) == 0;
+        }
+        return found;
+    }();
+    static constexpr bool wanted(int id) { return used[id]; }
+};
+
+template <class Count, class... Symbols> iterations<Count, Symbols...> iterations_of(types<Symbols...>);
+
 template <class G, int Position> struct node_builder;
 
 template <class G, int Position> constexpr auto scope_of() {
     constexpr node_header header = node_source<G, Position>::header;
     using count = type_at<0, counts_t<G, Position>>;
     using nodes = typename list_builder<G, node_builder, nodes_in<G, Position>>::type;
-    if constexpr (header.kind == node_kind::branch)
+    if constexpr (header.kind == node_kind::branch) {
         return branch<count, nodes>{};
-    else if constexpr (header.kind == node_kind::repeat)
+    } else if constexpr (header.kind == node_kind::repeat) {
         return repeat<count, nodes>{};
-    else if constexpr (!header.is_parallel)
-        return loop<header.counter, count, nodes>{};
-    else
-        return parallel_loop<
-            header.counter, count, nodes,
-            typename list_builder<G, allocation_builder,
-                                  transients_from<G, Position + 1, end_of<G>(Position), false>>::type>{};
+    } else {
+        using symbols = typename list_builder<G, loop_symbol_builder, symbols_of_loop<G, Position>>::type;
+        using counted = decltype(iterations_of<count>(symbols{}));
+        if constexpr (!header.is_parallel)
+            return loop<header.counter, counted, nodes>{};
+        else
+            return parallel_loop<
+                header.counter, counted, nodes,
+                typename list_builder<G, allocation_builder,
+                                      transients_from<G, Position + 1, end_of<G>(Position), false>>::type>{};
+    }
 }
 
 /// Whether the counts of a node or its members, or the extents of what they write, cannot be known at the call.

@@ -157,6 +157,9 @@ template <class Counts, class Sizes, class Tiles, class... Members> struct group
 
 // Scopes. `Nodes` is a `types` list.
 
+/// The count of a loop, with the `loop_symbol`s that each iteration defines.
+template <class Affine, class... Symbols> struct iterations : Affine {};
+
 template <int Slot, class Count, class Nodes> struct loop {};
 /// Each thread needs its own `Locals`, which are allocations.
 template <int Slot, class Count, class Nodes, class Locals> struct parallel_loop {};

@@ -96,4 +96,14 @@ MEMLET_INLINE void run_checks(plan::types<Checks...>, [[maybe_unused]] const Fra
     [[maybe_unused]] const bool done[] = {true, (verifier<Checks>::verify(frame, point), true)...};
 }
 
+template <class Plan, class Executor, class Frame> MEMLET_INLINE void define_and_check(Frame& frame) {
+    define_symbols<Executor>(typename Plan::symbols{}, frame);
+    run_checks(typename Plan::checks{}, frame);
+}
+
+template <class Plan, class Executor, class Frame> MEMLET_PLANNING void define_and_check_apart(Frame& frame) {
+    define_symbols<Executor>(typename Plan::symbols{}, frame);
+    run_checks(typename Plan::checks{}, frame);
+}
+
 } // namespace memlet::detail::runtime

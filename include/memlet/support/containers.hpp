@@ -119,6 +119,8 @@ public:
     }
 
 private:
+    template <class, int> friend class interned; // which saves a call on each access
+
     constexpr void swap(list& other) noexcept {
         T* const items = items_;
         const int size = size_;
@@ -145,15 +147,15 @@ template <class T, int Buckets = 61> class interned {
 public:
     constexpr int intern(const T& value) {
         const int bucket = static_cast<int>(value.hash() % bucket_count);
-        for (int link = heads_[bucket]; link != 0; link = next_[link - 1])
-            if (values_[link - 1] == value) return link - 1;
+        for (int link = heads_[bucket]; link != 0; link = next_.items_[link - 1])
+            if (values_.items_[link - 1] == value) return link - 1;
         next_.push(heads_[bucket]);
         heads_[bucket] = values_.push(value) + 1;
         return heads_[bucket] - 1;
     }
 
-    constexpr int size() const { return values_.size(); }
-    constexpr const T& operator[](int id) const { return values_[id]; }
+    constexpr int size() const { return values_.size_; }
+    constexpr const T& operator[](int id) const { return values_.items_[id]; }
     constexpr const list<T>& values() const { return values_; }
 
 private:

@@ -170,7 +170,8 @@ public:
 
     /// a + factor * b
     constexpr affine add(affine a, affine b, std::int64_t factor = 1) {
-        if (b.constant != 0) a.constant = checked.add(a.constant, checked.multiply(factor, b.constant));
+        if (b.constant != 0)
+            a.constant = checked.add(a.constant, factor == 1 ? b.constant : checked.multiply(factor, b.constant));
         if (b.terms != 0 && factor != 0) a.terms = merge(a.terms, b.terms, factor);
         return a;
     }

@@ -93,7 +93,7 @@ struct checked_arithmetic {
 
     MEMLET_HOST_DEVICE constexpr std::int64_t add(std::int64_t a, std::int64_t b) {
 #if !defined(__CUDA_ARCH__)
-        if (!std::is_constant_evaluated()) {
+        if (!__builtin_is_constant_evaluated()) {
             std::int64_t sum = 0;
             overflowed |= __builtin_add_overflow(a, b, &sum);
             return sum;
@@ -104,7 +104,7 @@ struct checked_arithmetic {
 
     MEMLET_HOST_DEVICE constexpr std::int64_t multiply(std::int64_t a, std::int64_t b) {
 #if !defined(__CUDA_ARCH__)
-        if (!std::is_constant_evaluated()) {
+        if (!__builtin_is_constant_evaluated()) {
             std::int64_t product = 0;
             overflowed |= __builtin_mul_overflow(a, b, &product);
             return product;

@@ -36,7 +36,7 @@ struct product_axis {
 };
 
 /// The `named` axes can be resized later.
-MEMLET_NOINLINE inline engine::shape shape_of(const product_kind& kind, std::span<const product_axis> axes,
+MEMLET_PLANNING inline engine::shape shape_of(const product_kind& kind, std::span<const product_axis> axes,
                                               bit_set named = 0) {
     engine::shape all;
     for (int axis = 0; const product_axis& along : axes) {

@@ -24,7 +24,7 @@ struct grid {
 };
 
 /// The blocks of C that finish soonest, counting what each thread has to read as well as its arithmetic.
-template <class T> grid grid_for(const gemm_call<T>& call, int threads) {
+template <class T> MEMLET_PLANNING grid grid_for(const gemm_call<T>& call, int threads) {
     constexpr double read_cost = 8;        // In multiply-adds.
     constexpr double thread_cost = 0x1p18; // The least work that pays for waking a thread.
     const auto cost = [&call](grid blocks) {

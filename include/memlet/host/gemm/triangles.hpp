@@ -37,7 +37,7 @@ template <class T> void mirror(matrix<T> c, std::int64_t size, int threads) {
 }
 
 /// For dense operands. Returns false, with nothing done, if the whole product is the better way.
-template <class Backend, class T> bool multiply_by_triangle(const gemm_call<T>& call, int threads) {
+template <class Backend, class T> MEMLET_PLANNING bool multiply_by_triangle(const gemm_call<T>& call, int threads) {
     constexpr std::int64_t smallest = 64;
     if (call.m < smallest || call.k < 16) return false;
     if constexpr (requires { Backend::multiply_symmetric(call, threads); }) {

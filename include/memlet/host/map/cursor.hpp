@@ -21,6 +21,16 @@ template <int Axis> struct moving_point {
     }
 };
 
+/// Like `simd::generate`, but with a loop, for the few vectors at the edges of a row. Lanes from `count` on repeat the
+/// first.
+template <class T, int Lanes, class Element>
+MEMLET_INLINE simd::pack<T, Lanes> generate_in_loop(int count, const Element& element_at) {
+    T elements[Lanes];
+    MEMLET_ROLLED for (int lane = 0; lane < Lanes; ++lane)
+        plan::store_element(elements + lane, element_at(lane < count ? lane : 0));
+    return simd::load<Lanes>(elements);
+}
+
 /// Where a memlet is at the start of a row, and how it moves along it. `Full` says that `count` is all the lanes.
 /// Those past the end repeat the first point, and so raise no floating-point exception of their own. Quiet NaNs are
 /// cheaper, where they will do.
@@ -101,12 +111,16 @@ public:
             if constexpr (Full && has_run)
                 if (InRun || static_cast<std::uint64_t>(along - run_begin_) < run_starts_) [[likely]]
                     return simd::load<Lanes>(first_ + (along - run_begin_));
-            return simd::generate<T, Lanes>([&](int lane) MEMLET_INLINE_LAMBDA {
-                const std::int64_t at = along + (lane < count ? lane : 0);
+            const auto element_at = [&](int lane) MEMLET_INLINE_LAMBDA {
+                const std::int64_t at = along + lane;
                 if (has_run && static_cast<std::uint64_t>(at - run_begin_) < run_points_) [[likely]]
                     return plan::load_element<T>(first_ + (at - run_begin_));
                 return plan::load_element<T>(Memlet::address(frame, moving_point<Axis>(start, at).at));
-            });
+            };
+            if constexpr (Lanes == 1 || (Full && !has_run))
+                return simd::generate<T, Lanes>(element_at);
+            else
+                return generate_in_loop<T, Lanes>(count, element_at);
         } else {
             if constexpr (!Full && EndsInNans)
                 if (is_contiguous()) return simd::with_nans_from(simd::load_first<Lanes>(first_ + along, count), count);

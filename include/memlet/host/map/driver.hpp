@@ -52,7 +52,7 @@ struct map_code {
 /// How the threads share a map.
 class map_division {
 public:
-    MEMLET_NOINLINE map_division(const map_code& code, const void* frame, bool has_team, int available)
+    MEMLET_PLANNING map_division(const map_code& code, const void* frame, bool has_team, int available)
         : code_(code), frame_(frame) {
         code.count(frame, all_.end);
         const double points = points_on(all_.end, first_bits(code.depth));
@@ -66,14 +66,14 @@ public:
 
     std::int64_t scratch_bytes() const { return cut_.parts * spacing_ * code_.result_bytes; }
 
-    MEMLET_NOINLINE void run(std::byte* scratch) {
+    MEMLET_PLANNING void run(std::byte* scratch) {
         scratch_ = scratch;
         // No lambda, as each pointer that another thread must follow is a wait for this one's cache.
         for_each_part(cut_.parts, *this);
         if (spacing_ != 0) code_.combine(frame_, scratch, cut_.parts, spacing_);
     }
 
-    MEMLET_NOINLINE void operator()(int part) const {
+    MEMLET_PLANNING void operator()(int part) const {
         any_box share = all_;
         if (code_.balance != nullptr && cut_.parts > 1 && cut_.granule == 1)
             code_.balance(frame_, share, cut_, part);

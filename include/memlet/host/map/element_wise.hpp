@@ -94,7 +94,7 @@ template <class Map> constexpr int vectors_in_an_iteration() {
     else if (Map::unrolling > 0)
         return Map::unrolling;
     else
-        return Map::body::cost <= short_tasklet && !has_irregular_read<Map>(typename Map::body{}) ? 4 : 1;
+        return is_short<Map>(typename Map::body{}) ? 4 : 1;
 }
 
 template <class Map> using unrolled_vectors = std::make_integer_sequence<int, vectors_in_an_iteration<Map>()>;

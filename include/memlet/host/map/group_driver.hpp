@@ -17,7 +17,8 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 class group_share {
 public:
     /// Gives the arrays of tiles their extents and strides, and lays them out, and then the members' own memory.
-    group_share(const group_code& group, const tiling& plan, const void* frame, std::span<const tile_array> tiles)
+    MEMLET_PLANNING group_share(const group_code& group, const tiling& plan, const void* frame,
+                                std::span<const tile_array> tiles)
         : group_(group), plan_(plan), frame_(frame), tiles_(tiles) {
         checked_arithmetic arithmetic;
         for (std::size_t n = 0; n < tiles.size(); ++n) {
@@ -60,7 +61,7 @@ public:
         }
     }
 
-    MEMLET_NOINLINE void run_tiles(std::byte* scratch, int part) const {
+    MEMLET_PLANNING void run_tiles(std::byte* scratch, int part) const {
         std::byte* const memory = scratch + (part * bytes_);
         const std::size_t members = group_.members.size();
         part_options options[max_group_members];
@@ -159,7 +160,7 @@ template <class Use> void with_copy_of(const void* frame, const group_code& grou
 }
 
 /// With no `scratch` it runs nothing, and returns how much of that it needs.
-MEMLET_NOINLINE inline std::int64_t run_group(const group_code& group, const void* frame, bool has_team, int threads,
+MEMLET_PLANNING inline std::int64_t run_group(const group_code& group, const void* frame, bool has_team, int threads,
                                               std::byte* const* scratch) {
     std::int64_t needed = 0;
     with_copy_of(frame, group, [&](const void* copy, std::span<const tile_array> tiles) {

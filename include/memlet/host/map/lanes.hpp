@@ -15,7 +15,6 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-/// Up to this cost, a tasklet is too short to hide the latency of its loop, which is then unrolled.
 inline constexpr int short_tasklet = 12;
 
 template <class Instruction> inline constexpr bool is_index_instruction = false;
@@ -87,6 +86,15 @@ template <class Map, class... Instructions> constexpr bool has_runs(plan::taskle
 
 template <class Map, class... Instructions> constexpr bool has_irregular_read(plan::tasklet<Instructions...>) {
     return std::max({is_irregular_read<Map::depth - 1, Instructions>...});
+}
+
+template <int Axis, class Instruction> inline constexpr bool goes_lane_by_lane = is_irregular_read<Axis, Instruction>;
+template <int Axis, class Affine>
+inline constexpr bool goes_lane_by_lane<Axis, plan::symbolic<Affine>> = has(Affine::nonlinear, Axis);
+
+/// Whether a tasklet is too short to hide the latency of its loop, which is then unrolled.
+template <class Map, class... Instructions> constexpr bool is_short(plan::tasklet<Instructions...>) {
+    return Map::body::cost <= short_tasklet && !std::max({goes_lane_by_lane<Map::depth - 1, Instructions>...});
 }
 
 /// Rows whose lengths are read from data tend to be short, and a gather leaves little for vectors to gain.

@@ -149,9 +149,10 @@ private:
             const auto at_lane = [this](int lane) MEMLET_INLINE_LAMBDA {
                 return Affine::at(owner.frame_, moving_point<axis>(owner.start_, along + lane).at);
             };
-            if constexpr (has(Affine::nonlinear, axis))
-                return simd::generate<std::int64_t, lanes>(
-                    [&](int lane) MEMLET_INLINE_LAMBDA { return at_lane(lane < count ? lane : 0); });
+            if constexpr (has(Affine::nonlinear, axis) && Full)
+                return simd::generate<std::int64_t, lanes>(at_lane);
+            else if constexpr (has(Affine::nonlinear, axis))
+                return generate_in_loop<std::int64_t, lanes>(count, at_lane);
             else if constexpr (Full)
                 return simd::iota<lanes>(at_lane(0), wrapping_add(at_lane(1), wrapping_multiply(at_lane(0), -1)));
             else

@@ -22,7 +22,8 @@ public:
     bool is_serial = false; // ...or, if this is set too, is a map that needs none
 
     /// `tiles` have their whole extents.
-    tiling(const group_code& group, const void* frame, std::span<const tile_array> tiles, bool has_team, int available)
+    MEMLET_PLANNING tiling(const group_code& group, const void* frame, std::span<const tile_array> tiles, bool has_team,
+                           int available)
         : depth_(group.depth) {
         if (is_small(group, frame, has_team, available)) {
             is_whole = is_serial = true;

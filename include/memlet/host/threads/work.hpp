@@ -33,6 +33,18 @@ double guess_points(plan::types<Counts...>, [[maybe_unused]] const Frame& frame)
     return points;
 }
 
+template <int Slot, class Count, class... Symbols, class Frame>
+MEMLET_INLINE void set_counter(plan::iterations<Count, Symbols...> /*loop*/, Frame& frame, std::int64_t iteration) {
+    frame.counters[Slot] = iteration;
+    [[maybe_unused]] const bool done[] = {true, Symbols::define(frame)...};
+}
+
+/// For code that only looks ahead at an iteration.
+template <int Slot, class Count, class Frame>
+MEMLET_PLANNING void assume_iteration(Frame& frame, std::int64_t iteration) {
+    set_counter<Slot>(Count{}, frame, iteration);
+}
+
 struct work_estimate {
     double total = work_of_a_node;
     double largest_share = 0; // of one node that threads can share
@@ -62,9 +74,9 @@ template <class... Nodes> struct work_of<plan::types<Nodes...>> {
 };
 
 /// Leaves the loop's counter changed.
-template <int Slot, class Nodes, class Frame>
+template <int Slot, class Count, class Nodes, class Frame>
 work_estimate work_of_iterations(Nodes /*nodes*/, Frame& frame, std::int64_t iterations) {
-    frame.counters[Slot] = (iterations - 1) / 2;
+    assume_iteration<Slot, Count>(frame, (iterations - 1) / 2);
     return work_of<Nodes>::in(frame).times(static_cast<double>(iterations));
 }
 
@@ -106,7 +118,7 @@ template <class Condition, class Nodes> struct work_of<plan::repeat<Condition, N
 
 template <int Slot, class Count, class Nodes> struct work_of<plan::loop<Slot, Count, Nodes>> {
     template <class Frame> static work_estimate in(Frame& frame) {
-        return work_of_iterations<Slot>(Nodes{}, frame, guess_count<Count>(frame));
+        return work_of_iterations<Slot, Count>(Nodes{}, frame, guess_count<Count>(frame));
     }
 };
 

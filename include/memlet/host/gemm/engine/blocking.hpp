@@ -185,7 +185,7 @@ private:
 
 /// For a contraction that has results and terms. It is a template only so that it can be compiled once.
 template <std::same_as<shape> Shape>
-MEMLET_NOINLINE layout plan_for(const Shape& all, circumstances given, int threads) {
+MEMLET_PLANNING layout plan_for(const Shape& all, circumstances given, int threads) {
     layout plan{all};
     orient(plan, given);
     blocker blocks(plan, given);

@@ -38,7 +38,7 @@ template <class Ring> class worker {
 
 public:
     /// `scratch` is 64-byte aligned and holds `plan.bytes`.
-    worker(const layout& plan, int part, std::byte* scratch) : plan_(plan), scratch_(scratch) {
+    MEMLET_PLANNING worker(const layout& plan, int part, std::byte* scratch) : plan_(plan), scratch_(scratch) {
         for (axes* group : {&plan_.batch, &plan_.m, &plan_.n}) {
             for (axis& along : *group) {
                 if (along.share == along.count) continue;
@@ -74,7 +74,7 @@ public:
     void forget(operand array) { ((array == &offsets::a) != plan_.is_swapped ? packed_a_ : packed_b_) = {}; }
 
     /// Alpha is not 0.
-    MEMLET_NOINLINE void run(const operands<result>& given) {
+    MEMLET_PLANNING void run(const operands<result>& given) {
         a_ = plan_.is_swapped ? given.b : given.a;
         b_ = plan_.is_swapped ? given.a : given.b;
         product_.alpha = given.alpha;
@@ -121,7 +121,7 @@ private:
         bool operator==(const packed_box&) const = default;
     };
 
-    void sum_outside(const operands<result>& given, box_cursor& m, const box_cursor& n, box_cursor& k) {
+    MEMLET_PLANNING void sum_outside(const operands<result>& given, box_cursor& m, const box_cursor& n, box_cursor& k) {
         result beta = given.beta;
         do {
             do {
@@ -133,7 +133,7 @@ private:
         } while (k.advance());
     }
 
-    void sum_inside(const operands<result>& given, box_cursor& m, const box_cursor& n, box_cursor& k) {
+    MEMLET_PLANNING void sum_inside(const operands<result>& given, box_cursor& m, const box_cursor& n, box_cursor& k) {
         constexpr int boxes_in_a_run = 32;
         do {
             result beta = given.beta;
@@ -152,8 +152,8 @@ private:
     }
 
     /// Leaves the new totals in the staged box too.
-    void add_to_totals([[maybe_unused]] std::int64_t rows, [[maybe_unused]] std::int64_t columns,
-                       [[maybe_unused]] bool is_first) {
+    MEMLET_NOINLINE void add_to_totals([[maybe_unused]] std::int64_t rows, [[maybe_unused]] std::int64_t columns,
+                                       [[maybe_unused]] bool is_first) {
         if constexpr (Ring::loses_accuracy) {
             constexpr std::int64_t parts = complex_number<result> ? 2 : 1;
             auto* const staged = reinterpret_cast<float*>(scratch_ + plan_.c_start);
@@ -179,7 +179,7 @@ private:
         return c + at_.c + m.start.c + n.start.c;
     }
 
-    void copy_c(result* c, const box_cursor& m, const box_cursor& n, bool gathers) {
+    MEMLET_PLANNING void copy_c(result* c, const box_cursor& m, const box_cursor& n, bool gathers) {
         copy_of<result> copy(gathers);
         copy.add(n, &offsets::c, 1);
         copy.add(m, &offsets::c, plan_.c_pitch);
@@ -188,7 +188,7 @@ private:
                  gathers ? product_.c : array);
     }
 
-    void add_terms(const box_cursor& m, const box_cursor& n, const box_cursor& k, result beta) {
+    MEMLET_PLANNING void add_terms(const box_cursor& m, const box_cursor& n, const box_cursor& k, result beta) {
         const packed_box a{a_.data + ((at_.a + m.start.a + k.start.a) * a_.size), m.edges << max_axes | k.edges};
         const packed_box b{b_.data + ((at_.b + n.start.b + k.start.b) * b_.size), n.edges << max_axes | k.edges};
         if (plan_.packs_b && std::exchange(packed_b_, b) != b) pack_b(b.start, n, k);
@@ -227,7 +227,7 @@ private:
         return plan_.b_pitch * static_cast<std::int64_t>(points_of(plan_.k, &axis::block));
     }
 
-    MEMLET_NOINLINE void pack_b(const std::byte* start, const box_cursor& n, const box_cursor& k) {
+    MEMLET_PLANNING void pack_b(const std::byte* start, const box_cursor& n, const box_cursor& k) {
         T* to = reinterpret_cast<T*>(scratch_ + plan_.b_start);
         if (plan_.merges_columns) {
             copy_of<T> copy(true);
@@ -249,7 +249,7 @@ private:
         }
     }
 
-    void list_rows(const box_cursor& m) {
+    MEMLET_PLANNING void list_rows(const box_cursor& m) {
         if (std::exchange(row_edges_, m.edges) == m.edges) return;
         int row = 0;
         for_each_offset(
@@ -264,7 +264,7 @@ private:
         product_.row_count = row;
     }
 
-    void list_panels(const box_cursor& n) {
+    MEMLET_PLANNING void list_panels(const box_cursor& n) {
         if (std::exchange(panel_edges_, n.edges) == n.edges) return;
         const small_list<stretch, 3> stretches = stretches_of(plan_.merges_columns ? n.points : n.count(0));
         const std::int64_t spacing = panel_spacing();

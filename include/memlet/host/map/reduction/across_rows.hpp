@@ -49,8 +49,7 @@ private:
 
     static constexpr int few_rows = 3;
     static constexpr bool may_have_few_rows =
-        first_reduced == inner - 1 && Map::body::cost <= short_tasklet &&
-        !has_irregular_read<Map>(typename Map::body{}) &&
+        first_reduced == inner - 1 && is_short<Map>(typename Map::body{}) &&
         (!count_of_axis<Map, inner - 1>::is_constant || count_of_axis<Map, inner - 1>::constant <= few_rows);
 
     /// With only a few rows of terms, clearing a strip and writing it out would take as long as adding them.
@@ -81,7 +80,7 @@ private:
 
     /// Four rows at once keep four streams in flight, and load and store the sums a quarter as often.
     static constexpr bool takes_four_rows =
-        Map::unrolling == 0 ? Map::body::cost <= short_tasklet : Map::unrolling >= 4;
+        Map::unrolling == 0 ? is_short<Map>(typename Map::body{}) : Map::unrolling >= 4;
 
     template <bool Full, class Pack>
     MEMLET_INLINE static void add_vector(wide* totals, std::int64_t along, int count, const Pack& term) {

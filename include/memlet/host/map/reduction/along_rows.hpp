@@ -22,8 +22,8 @@ template <class Map, class... Instructions> constexpr bool shares_a_row(plan::ta
         constexpr bit_set last_two = bit(inner) | bit(inner - 1);
         using rows = count_of_axis<Map, inner - 1>;
         using length = count_of_axis<Map, inner>;
-        return Map::body::cost <= short_tasklet && Map::unrolling == 0 && length::axes == 0 &&
-               !has_irregular_read<Map>(body) && !(rows::is_constant && rows::constant < rows_in_a_block) &&
+        return is_short<Map>(body) && Map::unrolling == 0 && length::axes == 0 &&
+               !(rows::is_constant && rows::constant < rows_in_a_block) &&
                std::max({(Instructions::operands.size == 0 && (Instructions::axes & last_two) == bit(inner))...});
     }
 }
@@ -66,9 +66,8 @@ public:
     /// Independent chains hide the latency of the combiner; a long tasklet hides it anyway.
     static constexpr int chains = [] {
         using length = count_of_axis<Map, inner>;
-        const bool is_short =
-            has_sparse_rows<Map>(typename Map::body{}) || (length::is_constant && length::constant < 4 * lanes);
-        return Map::unrolling > 0 ? Map::unrolling : Map::body::cost <= short_tasklet && !is_short ? 4 : 1;
+        const bool has_few_vectors = length::is_constant && length::constant < 4 * lanes;
+        return Map::unrolling > 0 ? Map::unrolling : is_short<Map>(typename Map::body{}) && !has_few_vectors ? 4 : 1;
     }();
 
     using chain_numbers = std::make_integer_sequence<int, chains>;
