@@ -23,7 +23,7 @@ TEST_CASE("bias, batch norm, residual and activation are one epilogue, and the s
             y(n, m, i, j) = relu((sums(n, m, i, j) - gain(m)) * (gain(m) / sqrt(variance(m) + 1e-5)) + x(n, m, i, j));
         });
     REQUIRE(g.nodes.size() == 5);
-    CHECK((g.nodes[0].is_setup && g.nodes[1].is_setup));
+    CHECK((g.nodes[0].is_setup() && g.nodes[1].is_setup()));
     CHECK(nodes_of<library::pack_filters>(g) == 1);
     CHECK(library::conv::is(g.nodes[3]));
     CHECK(count_of(g, storage::tile) == 1);

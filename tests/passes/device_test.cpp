@@ -25,7 +25,7 @@ using bounds = std::vector<std::int64_t>;
 
 template <class... Parameters, class Body> graph device_graph_of(Body body) {
     program code = traced<Parameters...>(body);
-    code.asked.on_device = true;
+    code.asked.target = target_machine::cuda();
     return optimised(code);
 }
 
@@ -72,7 +72,7 @@ TEST_CASE("attention goes through strips of its rows, whatever their size") {
         auto e = exp(sum(l, query(n, i, l) * key(n, j, l)));
         out(n, i, l) = sum(j, e / sum(j, e) * value(n, j, l));
     });
-    code.asked.on_device = true;
+    code.asked.target = target_machine::cuda();
     constexpr int heads = 3, rows = 5, keys = 4, depth = 2;
     const numbers query = small_numbers({heads, rows, depth}), key = small_numbers({heads, keys, depth});
     std::vector<double> expected;
@@ -129,7 +129,8 @@ TEST_CASE("Jacobi sweeps are one persistent kernel with two barriers an iteratio
     INFO(listing(g));
     CHECK(changes_by(g, "find_regions") == 1);
     CHECK(std::ranges::all_of(g.nodes, &node::is_resident));
-    CHECK(std::ranges::count_if(g.nodes, [](const node& entry) { return entry.waits && entry.depth == 1; }) == 2);
+    CHECK(std::ranges::count_if(
+              g.nodes, [](const node& entry) { return entry.kind == node_kind::barrier && entry.depth == 1; }) == 2);
 }
 
 TEST_CASE("conjugate gradients are one persistent kernel") {
@@ -156,7 +157,7 @@ TEST_CASE("conjugate gradients are one persistent kernel") {
 TEST_CASE("a user's function for the host is refused") {
     program code = traced<vector>([](auto x) { x = call<"host_only">(x); });
     CHECK(lowered(code).diagnosed.kind == diagnostic_kind::none);
-    code.asked.on_device = true;
+    code.asked.target = target_machine::cuda();
     CHECK(lowered(code).diagnosed.kind == diagnostic_kind::host_code_on_device);
 }
 

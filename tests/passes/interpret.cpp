@@ -21,7 +21,7 @@ outcome interpret(const graph& g, const std::vector<numbers>& arguments, interpr
     }
     outcome result;
     try {
-        const interpreter run(g, std::move(inputs), g.asked.on_device && is_finished(g), INT64_MAX, observer);
+        const interpreter run(g, std::move(inputs), g.asked.target.is_device && is_finished(g), INT64_MAX, observer);
         for (int id = 0; id < g.arrays.size(); ++id) {
             if (g.arrays[id].where != storage::argument && g.arrays[id].where != storage::result) continue;
             const interpreted_array& output = run.arrays[static_cast<std::size_t>(id)];

@@ -16,7 +16,7 @@ using integers = array_parameter<dtype::int32, 0, true, -1>;
 
 /// The kinds of the nodes in order, each scope with what it holds in brackets.
 std::string outline(const graph& g, int begin = 0, int end = none) {
-    constexpr const char* names[] = {"", "map", "gemm", "group", "check", "loop", "when", "repeat"};
+    constexpr const char* names[] = {"", "map", "gemm", "group", "check", "barrier", "loop", "when", "repeat"};
     std::string text;
     for (int n = begin; n < (end == none ? g.nodes.size() : end); n = end_of(g, n)) {
         const node& entry = g.nodes[n];

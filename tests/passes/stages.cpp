@@ -32,7 +32,7 @@ list<int> optional_passes() {
 
 bool serves(std::string_view pass, bool on_device) {
     pass_options asked;
-    asked.on_device = on_device;
+    if (on_device) asked.target = target_machine::cuda();
     return std::ranges::find(passes::pipeline, pass, &passes::pass::name)->serves(asked);
 }
 

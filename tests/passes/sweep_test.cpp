@@ -10,6 +10,7 @@
 #include <memlet/library/conv/node.hpp>
 #include <memlet/library/einsum/network.hpp>
 #include <memlet/library/gemm/node.hpp>
+#include <memlet/transform/edit.hpp>
 
 #include <doctest/doctest.h>
 
@@ -58,7 +59,9 @@ bool is_read(const graph& g, int array) {
 bool is_for_device(int seed) { return seed % 7 >= 5; }
 
 graph without_barriers(graph g) {
-    for (node& entry : g.nodes) entry.waits = entry.waits_to_repeat = false;
+    for (node& entry : g.nodes)
+        if (entry.kind == node_kind::barrier) entry.kind = node_kind::removed;
+    sweep_removed_nodes(g);
     return g;
 }
 
@@ -71,7 +74,8 @@ public:
     void try_seed(int seed, random_program (*make)(int)) {
         seed_ = seed;
         source_ = make(seed);
-        const bool on_device = source_.code.asked.on_device = is_for_device(seed);
+        const bool on_device = is_for_device(seed);
+        if (on_device) source_.code.asked.target = target_machine::cuda();
         graph g = lowered(source_.code);
         if (g.diagnosed.kind != diagnostic_kind::none) {
             if (!source_.expected.empty())

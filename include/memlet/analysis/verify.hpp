@@ -154,6 +154,8 @@ constexpr std::string_view verify_block(graph& g, int begin, int end, int depth,
     for (int n = begin; n < end; ++n) {
         const node& entry = g.nodes[culprit = n];
         if (entry.kind == node_kind::removed) return "a removed node remains";
+        if (entry.kind == node_kind::barrier && (entry.placed != placement::resident || entry.counts.size > 0))
+            return "a barrier has axes, or stands outside a persistent kernel";
         if (entry.depth != depth) return "a node has the wrong depth";
         std::string_view violation = verify_affines(g, entry, counters, defined);
         if (violation.empty() && entry.kind == node_kind::group) violation = verify_group(g, n);

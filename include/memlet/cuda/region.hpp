@@ -39,7 +39,7 @@ void allocate_late(plan::types<plan::allocation<Arrays, Extents, Slot>...>, [[ma
     (allocate(Arrays{}, Extents{}), ...);
 }
 
-/// A check asks for nothing.
+/// A check or a barrier asks for nothing.
 template <class Node> struct survey {
     template <class Frame> static demand of(Frame& /*frame*/) { return {}; }
 };
@@ -52,8 +52,7 @@ template <class... Nodes> struct survey<plan::types<Nodes...>> {
     }
 };
 
-template <class Node, bool Waits, bool WaitsToRepeat, bool IsSolo>
-struct survey<plan::resident<Node, Waits, WaitsToRepeat, IsSolo>> {
+template <class Node, bool IsSolo> struct survey<plan::resident<Node, IsSolo>> {
     template <class Frame> static demand of([[maybe_unused]] Frame& frame) {
         if constexpr (IsSolo && !contents_of<Node>::late_arrays)
             return {};

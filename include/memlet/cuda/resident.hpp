@@ -13,11 +13,6 @@
 
 namespace memlet::detail::cuda {
 
-template <class Frame> MEMLET_DEVICE void synchronise(Frame& frame, team threads) {
-    threads.sync();
-    frame.scratch_is_busy = false;
-}
-
 /// `IsAlone` says that the team is one thread, and needs no barriers.
 template <class Node, bool IsAlone> struct resident_runner;
 
@@ -44,19 +39,17 @@ struct late_arrays_of<plan::late<Node, plan::types<plan::allocation<Arrays, Exte
     }
 };
 
-template <class Node, bool Waits, bool WaitsToRepeat, bool IsSolo, bool IsAlone>
-struct resident_runner<plan::resident<Node, Waits, WaitsToRepeat, IsSolo>, IsAlone> {
+template <class Node, bool IsSolo, bool IsAlone> struct resident_runner<plan::resident<Node, IsSolo>, IsAlone> {
     template <class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
         using node = typename late_arrays_of<Node>::node;
-        if constexpr (Waits && !IsAlone) synchronise(frame, threads);
         // The workspace changes its type from node to node.
         asm volatile("" ::: "memory");
         late_arrays_of<Node>::lay_out(frame);
         if constexpr (IsSolo && !IsAlone) {
-            if (threads.member == 0) resident_runner<node, true>::template run<false>(frame, {});
+            if (threads.member == 0) resident_runner<node, true>::run(frame, {});
             return true;
         } else {
-            return resident_runner<node, IsAlone>::template run < WaitsToRepeat && !IsAlone > (frame, threads);
+            return resident_runner<node, IsAlone>::run(frame, threads);
         }
     }
 };
@@ -67,7 +60,7 @@ struct resident_runner<plan::map<Counts, Tasklet, Target, Write>, IsAlone> {
     /// Only the host can tell whether the arrays allow packets.
     using strategy = strategy_of<map, 0, IsAlone ? bundling::none : bundling::narrow>;
 
-    template <bool, class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
+    template <class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
         const bool is_split = !IsAlone && strategy::is_split(frame, threads.size, frame.scratch_bytes);
         run_from<0>(frame, threads, is_split);
         return true;
@@ -85,9 +78,16 @@ private:
     }
 };
 
+template <bool IsAlone> struct resident_runner<plan::barrier, IsAlone> {
+    template <class Frame> MEMLET_DEVICE static bool run([[maybe_unused]] Frame& frame, [[maybe_unused]] team threads) {
+        if constexpr (!IsAlone) threads.sync(), frame.scratch_is_busy = false;
+        return true;
+    }
+};
+
 template <class Label, class Counts, class Affines, bool IsAlone>
 struct resident_runner<plan::check<Label, Counts, Affines>, IsAlone> {
-    template <bool, class Frame> MEMLET_DEVICE static bool run(Frame& frame, team /*threads*/) {
+    template <class Frame> MEMLET_DEVICE static bool run(Frame& frame, team /*threads*/) {
         std::int64_t point[max_axes] = {};
         frame.strayed = false;
         runtime::verifier<plan::check<Label, Counts, Affines>>::verify(frame, point);
@@ -96,16 +96,15 @@ struct resident_runner<plan::check<Label, Counts, Affines>, IsAlone> {
 };
 
 template <class Condition, class Nodes, bool IsAlone> struct resident_runner<plan::branch<Condition, Nodes>, IsAlone> {
-    template <bool, class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
+    template <class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
         return value_of<Condition>(frame) <= 0 || run_resident<IsAlone>(Nodes{}, frame, threads);
     }
 };
 
 template <class Condition, class Nodes, bool IsAlone> struct resident_runner<plan::repeat<Condition, Nodes>, IsAlone> {
-    template <bool WaitsToRepeat, class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
+    template <class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
         for (std::int64_t iteration = 0;; ++iteration) {
             if (!run_resident<IsAlone>(Nodes{}, frame, threads) || gives_up(frame, threads, iteration)) return false;
-            if constexpr (WaitsToRepeat) synchronise(frame, threads);
             if (value_of<Condition>(frame) <= 0) return true;
         }
     }
@@ -113,7 +112,7 @@ template <class Condition, class Nodes, bool IsAlone> struct resident_runner<pla
 
 template <int Slot, class Count, class Nodes, bool IsAlone>
 struct resident_runner<plan::loop<Slot, Count, Nodes>, IsAlone> {
-    template <bool, class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
+    template <class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
         return run_iterations(frame, threads, 0, value_of<Count>(frame), 1);
     }
 
@@ -138,8 +137,7 @@ template <class... Nodes> struct contents_of<plan::types<Nodes...>> {
     static constexpr bool late_arrays = std::max({false, contents_of<Nodes>::late_arrays...});
     static constexpr bool shared_work = std::max({false, contents_of<Nodes>::shared_work...});
 };
-template <class Node, bool Waits, bool WaitsToRepeat, bool IsSolo>
-struct contents_of<plan::resident<Node, Waits, WaitsToRepeat, IsSolo>> {
+template <class Node, bool IsSolo> struct contents_of<plan::resident<Node, IsSolo>> {
     static constexpr bool late_arrays = contents_of<Node>::late_arrays;
     static constexpr bool shared_work = !IsSolo && contents_of<Node>::shared_work;
 };
@@ -187,7 +185,7 @@ private:
 /// Each iteration gets a thread group if there are enough of them, and else the whole team.
 template <int Slot, class Count, class Nodes, class Locals, bool IsAlone>
 struct resident_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>, IsAlone> {
-    template <bool, class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
+    template <class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
         const std::int64_t iterations = value_of<Count>(frame);
         const std::int64_t bytes = private_copies<Locals>::bytes(frame);
         const int thread_group_size = thread_group_size_for_iterations(iterations, threads.size);

@@ -13,8 +13,7 @@
 namespace memlet::detail::cuda {
 
 template <class Node> inline constexpr bool is_resident = false;
-template <class Node, bool Waits, bool WaitsToRepeat, bool IsSolo>
-inline constexpr bool is_resident<plan::resident<Node, Waits, WaitsToRepeat, IsSolo>> = true;
+template <class Node, bool IsSolo> inline constexpr bool is_resident<plan::resident<Node, IsSolo>> = true;
 
 template <class Nodes> struct region_runner {
     template <class Frame> static void run(Frame& frame) { launch_region<Nodes>(frame); }

@@ -126,8 +126,9 @@ enum class node_kind : std::uint8_t {
     removed, // only while a pass runs
     map,
     library,
-    group, // a tiled scope: its members run one after another on each tile of its axes; see `is_jammed`
-    check, // a check that could not be made before the call; its instructions are the affine expressions of one
+    group,   // a tiled scope: its members run one after another on each tile of its axes; see `is_jammed`
+    check,   // a check that could not be made before the call; its instructions are the affine expressions of one
+    barrier, // the threads of a persistent kernel wait for each other
     // Scopes hold the deeper nodes that follow them. Each has one count.
     loop,
     branch, // runs once if its count is 1
@@ -158,53 +159,71 @@ enum class ordering : std::uint8_t {
     scan,      // each result combines the one before it with its term
 };
 
+/// Who runs a node, and when.
+enum class placement : std::uint8_t {
+    call,     // each call does
+    setup,    // a prepared kernel runs it once; its target is fixed
+    resident, // the threads of a persistent kernel do, with its resident neighbours
+    solo,     // one of those does, the same for all such nodes
+};
+
+/// Why a scope is there.
+enum class scope_role : std::uint8_t {
+    plain,
+    cached_tiles, // all that one iteration touches fits in the cache
+    time_blocks,  // time tiling made it, so its iterations depend on each other
+    expansion,    // it stands for a part of a library node, so the user never wrote it
+};
+
 /// All of a node but its tasklet.
 struct node_header {
     node_kind kind = node_kind::map;
+    placement placed = placement::call;
     int line = 0;
     int depth = 0; // how many scopes hold it
+
+    // Its axes. The points of a map are independent, except along the axes named here.
     loop_counts counts;
-
-    int counter = none;         // for a loop: its slot
-    bool is_parallel = false;   // for a loop: its iterations are independent
-    bool fits_in_cache = false; // for a loop: so does all that one iteration touches
-    bool is_time_block = false; // for a loop: time tiling made it, so its iterations depend on each other
-    bool is_expansion = false;  // for a scope: it stands for a part of a library node, so the user never wrote it
-    bool is_setup = false;      // a prepared kernel runs it once; its target is fixed
-    int site = none;            // for a check
-
-    int library = none;                  // for a library node: its kind...
-    input_list inputs;                   // ...the instructions of its tasklet that are its operands...
-    int attributes[max_attributes] = {}; // ...and the constants that its kind's descriptor lists
-
-    loop_mapping mapping = loop_mapping::automatic;
-    axis_list loop_order;                   // outermost first, the vector axis last; empty for the axes' own order
-    axis_list tiled_axes;                   // for a member of a group: the axis that each axis of the group runs along
-    int members = 0;                        // for a group: how many of the following nodes it holds
-    small_list<halo, max_tiled_axes> halos; // for a member that computes just what its readers need of a tile
-    tile_size_list tile_sizes;              // for a group: those that the schedule sets
+    bit_set reduced = 0;  // their results are combined, in any order, and the write does not mention them
+    bit_set ordered = 0;  // they run in order, and each point sees what earlier ones wrote
+    axis_list loop_order; // outermost first, the vector axis last; empty for the axes' own order
     axis_list named_axes; // the axis, or `none`, for each index that the schedule tiles, then for each that it orders
 
+    // Its outputs.
     int write = none; // the memlet that takes the tasklet's result
     // A library node's further results. Each is all of a transient that no other node writes.
     small_list<int, max_outputs - 1> more_writes;
-
-    // The points of a map are independent, except along the axes named here.
-    bit_set reduced = 0;      // their results are combined, in any order, and the write does not mention them
-    int combiner = none;      // the operation that does so, starting from its identity...
+    int combiner = none;      // the operation that combines along reduced axes, starting from its identity...
     bool accumulates = false; // ...or from what the target holds, which it leaves alone if it has no terms
-    bit_set ordered = 0;      // they run in order, and each point sees what earlier ones wrote
 
-    // Only for a device.
+    // For a map.
+    loop_mapping mapping = loop_mapping::automatic;
     ordering shared_as = ordering::in_order;
-    int term = none;               // for an atomic map or a scan: the instruction that it combines with the target
     bool writes_each_once = false; // no two of its points meet in an element, though its subscripts may not show it
-    bool is_resident = false;      // it runs inside a persistent kernel, with its resident neighbours
-    bool is_solo = false;          // one thread runs it, the same for all such nodes
-    bool waits = false;            // its threads synchronise just before it
-    bool waits_to_repeat = false;  // for a repeat: they do so after its body too, before they read its count
+    int term = none;               // the instruction that an atomic map, a scan or a scatter combines with the target
+
+    // For a library node.
+    int library = none;                  // its kind
+    input_list inputs;                   // the instructions of its tasklet that are its operands
+    int attributes[max_attributes] = {}; // the constants that its kind's descriptor lists
+
+    // For a scope.
+    int counter = none;       // a loop's slot
+    bool is_parallel = false; // a loop's iterations are independent
+    scope_role role = scope_role::plain;
+
+    // For a group, and for its members.
+    int members = 0;                        // how many of the following nodes it holds
+    tile_size_list tile_sizes;              // those that the schedule sets
+    axis_list tiled_axes;                   // the member's axis that each axis of the group runs along
+    small_list<halo, max_tiled_axes> halos; // for a member that computes just what its readers need of a tile
+
+    int site = none; // for a check
 
     constexpr bool operator==(const node_header&) const = default;
+    constexpr bool is_setup() const { return placed == placement::setup; }
+    constexpr bool is_resident() const { return placed >= placement::resident; }
+    constexpr bool is_solo() const { return placed == placement::solo; }
     constexpr bit_set all_axes() const { return first_bits(counts.size); }
     constexpr int axis_at(int level) const { return loop_order.size == 0 ? level : loop_order[level]; }
     constexpr bool keeps_its_loops() const {

@@ -3,6 +3,7 @@
 // What the user has asked of the optimiser.
 
 #include <memlet/graph/diagnostic.hpp>
+#include <memlet/graph/target.hpp>
 #include <memlet/support/containers.hpp>
 #include <memlet/support/limits.hpp>
 
@@ -27,10 +28,10 @@ struct pass_options {
     int unrolling = 0;
     expansion expanded = expansion::automatic;
     convolution convolved = convolution::automatic;
-    bool on_device = false;
+    target_machine target;
 
     constexpr bool may_use_engine() const {
-        return !on_device && (expanded == expansion::automatic || expanded == expansion::engine);
+        return !target.uses_cublas && (expanded == expansion::automatic || expanded == expansion::engine);
     }
 
     /// Unless it has a name of its own, it goes with what runs products.
@@ -73,7 +74,9 @@ struct schedule : pass_options {
     list<index_name> arguments;      // only for showing the graph
     bool avoids_host_code = false;   // the graph is to run where no user's code is compiled in
 
-    constexpr bool expands_user_nodes() const { return avoids_host_code || on_device || expanded == expansion::maps; }
+    constexpr bool expands_user_nodes() const {
+        return avoids_host_code || !target.runs_host_code || expanded == expansion::maps;
+    }
 };
 
 } // namespace memlet::detail

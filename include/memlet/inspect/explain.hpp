@@ -11,7 +11,7 @@
 namespace memlet::detail {
 
 inline std::string line_text(const node& entry) {
-    return std::string(entry.is_solo ? ", on one thread" : "") +
+    return std::string(entry.is_solo() ? ", on one thread" : "") +
            (entry.line == 0 ? "" : "  (line " + std::to_string(entry.line) + ")");
 }
 
@@ -23,6 +23,7 @@ inline std::string loops_text(const printer& print, const node& loops) {
 }
 
 inline std::string control_text(const printer& print, const node& entry) {
+    if (entry.kind == node_kind::barrier) return "barrier";
     if (entry.kind == node_kind::check)
         return "check " + print.expr(entry.body[1].value) + " <= " + print.expr(entry.body[0].value) + " < " +
                print.expr(entry.body[2].value);
@@ -47,9 +48,10 @@ inline std::string kind_text(const subject& shown, const node& writer) {
 
 inline std::string heading_text(const printer& print, const node& writer) {
     constexpr const char* strategies[] = {", in order", ", by atomics", ", the last point wins", ", as a scan"};
-    std::string text =
-        kind_text(print.shown(), writer) + (writer.counts.size == 0 ? "" : " ") + loops_text(print, writer) +
-        (writer.ordered == 0 ? "" : strategies[static_cast<int>(writer.shared_as)]) + (writer.is_setup ? ", once" : "");
+    std::string text = kind_text(print.shown(), writer) + (writer.counts.size == 0 ? "" : " ") +
+                       loops_text(print, writer) +
+                       (writer.ordered == 0 ? "" : strategies[static_cast<int>(writer.shared_as)]) +
+                       (writer.is_setup() ? ", once" : "");
     for (int n = 0; n < writer.halos.size; ++n)
         if (const long long halo = 0LL + writer.halos[n].last - writer.halos[n].first; halo > 0)
             text += ", with a halo of " + std::to_string(halo) + " on " + print.symbol(writer.tiled_axes[n]);
@@ -89,7 +91,7 @@ inline list<std::string> statements_of(const printer& print, const node& writer)
 }
 
 inline std::string indent_of(const node& entry) {
-    const int levels = 1 + entry.depth + int{entry.tiled_axes.size > 0} + int{entry.is_resident};
+    const int levels = 1 + entry.depth + int{entry.tiled_axes.size > 0} + int{entry.is_resident()};
     return std::string(static_cast<std::size_t>(2 * levels), ' '); // NOLINT(modernize-return-braced-init-list)
 }
 
@@ -102,23 +104,19 @@ inline std::string node_text(const printer& print, const node& entry) {
     return text;
 }
 
-/// All nodes, with the persistent kernels around them and the barriers between them.
+/// All nodes, with the persistent kernels around them.
 template <a_subject S> std::string plan_text(const S& shown) {
     const graph& g = shown.g;
     std::string text;
     int region_depth = none;
     for (int n = 0; n < g.nodes.size(); ++n) {
         const node& entry = g.nodes[n];
-        if (!entry.is_resident || entry.depth < region_depth) region_depth = none;
-        if (entry.is_resident && region_depth == none) {
+        if (!entry.is_resident() || entry.depth < region_depth) region_depth = none;
+        if (entry.is_resident() && region_depth == none) {
             region_depth = entry.depth;
             text += indent_of(entry).substr(2) + "persistent kernel\n";
         }
-        if (entry.waits) text += indent_of(entry) + "barrier\n";
         text += node_text(printer(shown, n), entry);
-        for (int scope = n; entry.is_resident && scope != none && end_of(g, scope) == n + 1;
-             scope = parent_of(g, scope))
-            if (g.nodes[scope].waits_to_repeat) text += indent_of(g.nodes[scope]) + "  barrier\n";
     }
     return text;
 }

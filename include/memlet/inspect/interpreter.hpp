@@ -349,26 +349,21 @@ private:
         if (scope.kind == node_kind::repeat) {
             do {
                 run_block(at_position + 1, end);
-                begin_work(turn_to(at_position), scope.waits_to_repeat);
+                races_.begin_work(turn_to(at_position));
             } while (value_of(scope.counts[0]) > 0);
             return;
         }
         const std::int64_t iterations = value_of(scope.counts[0]);
-        const bool is_shared = scope.is_parallel && scope.is_resident;
+        const bool is_shared = scope.is_parallel && scope.is_resident();
         if (is_shared) races_.enter_parallel_loop();
         for (std::int64_t iteration = 0; iteration < iterations; ++iteration) {
             if (scope.kind == node_kind::loop)
                 counters_[static_cast<std::size_t>(scope.counter)] =
                     scope.is_parallel ? iterations - 1 - iteration : iteration;
             run_block(at_position + 1, end);
-            if (!scope.is_resident) races_.synchronise();
+            if (!scope.is_resident()) races_.synchronise();
         }
         if (is_shared) races_.leave_parallel_loop();
-    }
-
-    void begin_work(const node& entry, bool waits) {
-        if (waits) races_.synchronise();
-        races_.begin_work(entry);
     }
 
     check check_in(const node& entry) const {
@@ -382,7 +377,8 @@ private:
     void run_node(int at_position) {
         if (observer_ != nullptr) observer_->begins(at_position);
         const node& entry = turn_to(at_position);
-        begin_work(entry, entry.waits);
+        if (entry.kind == node_kind::barrier) return races_.synchronise();
+        races_.begin_work(entry);
         if (entry.is_scope()) return run_scope(at_position);
         if (entry.kind == node_kind::check) return run_check(check_in(entry), 0);
         for (int n = at_position; n <= at_position + entry.members; ++n) {

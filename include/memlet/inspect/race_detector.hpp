@@ -17,9 +17,9 @@ public:
     /// What is touched from now on belongs to another run of a node, or to another reading of a scope's count.
     void begin_work(const node& entry) {
         // The host launches a kernel only when the last has ended.
-        if (!entry.is_resident) synchronise();
-        is_watching_ = entry.is_resident;
-        now_.is_solo = entry.is_solo;
+        if (!entry.is_resident()) synchronise();
+        is_watching_ = entry.is_resident();
+        now_.is_solo = entry.is_solo();
         ++now_.work;
     }
 

@@ -27,7 +27,7 @@ template <name_literal... Names> constexpr bool are_different_names() {
 
 /// Not for users: `kernel::on` puts it first.
 struct device_option {
-    static constexpr void add_to(schedule& asked) { asked.on_device = true; }
+    static constexpr void add_to(schedule& asked) { asked.target = target_machine::cuda(); }
 };
 
 struct no_passes_option {

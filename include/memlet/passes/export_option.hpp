@@ -25,7 +25,7 @@ template <bool KeepsPortablePasses> struct export_option {
         asked.tiled = {};
         asked.ordered = {};
         asked.convolved = convolution::maps;
-        asked.on_device = false;
+        asked.target = target_machine::host();
         asked.avoids_host_code = true;
     }
 };

@@ -59,17 +59,17 @@
 
 namespace memlet::detail::passes {
 
-enum class target : std::uint8_t { any, host, device };
+enum class side : std::uint8_t { any, host, device };
 
 struct pass {
     std::string_view name;
     int (*run)(graph&);
     std::string_view counted; // what its count of changes means
-    target served = target::any;
+    side served = side::any;
     bool optimises = true; // the others cannot be turned off
 
     constexpr bool serves(const pass_options& asked) const {
-        return served != (asked.on_device ? target::host : target::device);
+        return served != (asked.target.is_device ? side::host : side::device);
     }
 };
 
@@ -91,42 +91,42 @@ inline constexpr pass pipeline[] = {
     {"fold_gemm_scaling", fold_gemm_scaling, "scalings folded into GEMM"},
     {"reuse_outputs", reuse_outputs, "GEMM results transformed in place"},
     {"fold_normalisation", fold_normalisation, "scales of filters tabulated"},
-    {"expand_convolutions", expand_convolutions, "convolutions made GEMMs or maps", target::any, false},
+    {"expand_convolutions", expand_convolutions, "convolutions made GEMMs or maps", side::any, false},
     {"snapshot_inputs", snapshot_inputs, "statements made to work in place"},
     {"hoist_from_maps", hoist_from_maps, "parts of maps tabulated"},
     {"find_setup", find_setup, "nodes that need only fixed arguments"},
-    {"privatise_scatters", privatise_scatters, "scatters given partial results", target::host},
-    {"move_loops_inward", move_loops_inward, "loops moved inside parallel axes", target::host},
-    {"skip_idle_trips", skip_idle_trips, "loops that end once their mask is empty", target::host},
-    {"pair_trips", pair_trips, "loops that go to a twin of an array and back", target::host},
-    {"tile_time", tile_time, "time loops tiled", target::host},
-    {"compact_streams", compact_streams, "loops of pushes made parallel", target::device},
+    {"privatise_scatters", privatise_scatters, "scatters given partial results", side::host},
+    {"move_loops_inward", move_loops_inward, "loops moved inside parallel axes", side::host},
+    {"skip_idle_trips", skip_idle_trips, "loops that end once their mask is empty", side::host},
+    {"pair_trips", pair_trips, "loops that go to a twin of an array and back", side::host},
+    {"tile_time", tile_time, "time loops tiled", side::host},
+    {"compact_streams", compact_streams, "loops of pushes made parallel", side::device},
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},
     {"block_growing_sums", block_growing_sums, "sums whose old terms are taken a block of iterations ahead",
-     target::host},
+     side::host},
     {"alternate_buffers", alternate_buffers, "copies in loops replaced by two buffers"},
-    {"fold_recurrences", fold_recurrences, "recurrences that keep only a strip", target::host},
+    {"fold_recurrences", fold_recurrences, "recurrences that keep only a strip", side::host},
     {"order_loops", order_loops, "loop nests reordered"},
-    {"gather_factors", gather_factors, "sums whose steady factors are multiplied first", target::host},
-    {"apply_schedule", apply_schedule, "maps tiled or ordered as asked", target::host, false},
-    {"pack_weights", pack_weights, "fixed operands packed once", target::host},
-    {"attach_epilogues", attach_epilogues, "convolutions given an epilogue", target::host},
-    {"stage_columns", stage_columns, "inputs of column tiles transposed first", target::host},
-    {"share_ordered_maps", share_ordered_maps, "ordered maps shared among threads", target::device},
-    {"split_product_groups", split_product_groups, "products run by strips with their neighbours", target::device},
-    {"attach_product_epilogues", attach_product_epilogues, "GEMMs given an epilogue", target::device},
-    {"find_regions", find_regions, "persistent kernels", target::device},
+    {"gather_factors", gather_factors, "sums whose steady factors are multiplied first", side::host},
+    {"apply_schedule", apply_schedule, "maps tiled or ordered as asked", side::host, false},
+    {"pack_weights", pack_weights, "fixed operands packed once", side::host},
+    {"attach_epilogues", attach_epilogues, "convolutions given an epilogue", side::host},
+    {"stage_columns", stage_columns, "inputs of column tiles transposed first", side::host},
+    {"share_ordered_maps", share_ordered_maps, "ordered maps shared among threads", side::device},
+    {"split_product_groups", split_product_groups, "products run by strips with their neighbours", side::device},
+    {"attach_product_epilogues", attach_product_epilogues, "GEMMs given an epilogue", side::device},
+    {"find_regions", find_regions, "persistent kernels", side::device},
     {"form_groups", form_groups, "groups formed"},
-    {"stage_transposes", stage_transposes, "reads transposed first", target::host},
-    {"pull_producers", pull_producers, "producers computed by tiles", target::host},
-    {"assign_slots", assign_slots, "transients that reuse workspace", target::any, false},
-    {"find_alias_hazards", find_alias_hazards, "pairs of arguments to test for overlap", target::any, false},
+    {"stage_transposes", stage_transposes, "reads transposed first", side::host},
+    {"pull_producers", pull_producers, "producers computed by tiles", side::host},
+    {"assign_slots", assign_slots, "transients that reuse workspace", side::any, false},
+    {"find_alias_hazards", find_alias_hazards, "pairs of arguments to test for overlap", side::any, false},
     {"jam_groups", jam_groups, "groups made one loop"},
-    {"place_barriers", place_barriers, "barriers", target::device, false},
+    {"place_barriers", place_barriers, "barriers", side::device, false},
 };
 
 inline constexpr int pass_count = static_cast<int>(std::size(pipeline));
-static_assert(pipeline[0].served == target::any);
+static_assert(pipeline[0].served == side::any);
 
 /// Apart from `pipeline`, so that printing them does not put the passes into the user's program.
 inline constexpr auto labels = [] {

@@ -77,8 +77,8 @@ template <class G> constexpr bool is_loop_symbol(int id) {
     const detail::term& a = G::value.terms[G::value.atoms[id].a.terms];
     const detail::term& b = G::value.terms[G::value.atoms[id].b.terms];
     const bit_set context = a.context | b.context;
-    return !G::value.asked.on_device && !is_tagged(G::value.atoms[id].kind) && (a.variables | b.variables) == 0 &&
-           context != 0 && (context & ~any_counter) == 0;
+    return !G::value.asked.target.is_device && !is_tagged(G::value.atoms[id].kind) &&
+           (a.variables | b.variables) == 0 && context != 0 && (context & ~any_counter) == 0;
 }
 
 template <class G, int Id> struct loop_symbol_builder {

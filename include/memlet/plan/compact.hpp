@@ -118,7 +118,7 @@ private:
         for (instruction& entry : copy.body)
             if (entry.is_rounded && (source.kind == node_kind::library || is_exact_product(copy.body, entry)))
                 entry.is_rounded = false;
-        if (!old_.asked.on_device && source.ordered != 0 && needs_wider_totals(old_, source))
+        if (!old_.asked.target.has_atomics && source.ordered != 0 && needs_wider_totals(old_, source))
             copy.term = sum_in(old_, source).term;
         new_.nodes.push(std::move(copy));
     }

@@ -16,7 +16,7 @@ public:
         int first_instruction = 0;
         for (int position = 0; position < g.nodes.size; first_instruction += g.body_sizes[position++]) {
             const node_header& entry = g.nodes[position];
-            if (!entry.is_setup) continue;
+            if (!entry.is_setup()) continue;
             has_setup = true;
             mark(g, entry.counts);
             if (entry.write != none) mark_memlet(g, entry.write);

@@ -276,9 +276,11 @@ template <class G, int Position> struct node_builder {
     static constexpr auto build() {
         if constexpr (header.is_scope())
             return scope_of<G, Position>();
+        else if constexpr (header.kind == node_kind::barrier)
+            return barrier{};
         else if constexpr (header.kind == node_kind::check)
             return typename late_check_builder<G, Position>::type{};
-        else if constexpr (header.is_setup)
+        else if constexpr (header.is_setup())
             return setup<decltype(build_work())>{};
         else if constexpr (is_sized_late<G>(Position))
             return late<decltype(build_work()),
@@ -288,8 +290,7 @@ template <class G, int Position> struct node_builder {
             return build_work();
     }
     using bare = decltype(build());
-    using type = std::conditional_t<header.is_resident,
-                                    resident<bare, header.waits, header.waits_to_repeat, header.is_solo>, bare>;
+    using type = std::conditional_t<header.is_resident(), resident<bare, header.is_solo()>, bare>;
 };
 
 template <class G, int Id> struct table_builder {

@@ -172,9 +172,10 @@ template <class Node> struct setup {};
 /// A node that can be sized only once the plan has run up to it, with the transients that start there.
 template <class Node, class Allocations> struct late {};
 
-/// A node inside a persistent kernel. Its threads synchronise before it if it `Waits`, and after the body of a repeat
-/// if it `WaitsToRepeat`. One thread runs it if it `IsSolo`.
-template <class Node, bool Waits, bool WaitsToRepeat, bool IsSolo> struct resident {};
+/// A node inside a persistent kernel. One thread runs it if it `IsSolo`.
+template <class Node, bool IsSolo> struct resident {};
+
+struct barrier {};
 
 // The rest is about the call as a whole.
 

@@ -4,28 +4,61 @@
 
 #include <memlet/export/json/document.hpp>
 
+#include <cstdint>
 #include <initializer_list>
+#include <utility>
+#include <vector>
 
 namespace memlet::detail::json {
 
-/// Version 2 keeps the hints of a node apart from what it computes.
+/// Removes a key that is true or false, and returns that.
+inline bool take_flag(nlohmann::json& entry, const char* key) {
+    if (!entry.contains(key) || !entry[key].is_boolean()) return false;
+    const bool is_set = entry[key].get<bool>();
+    entry.erase(key);
+    return is_set;
+}
+
+inline void migrate_flags_of_version_1(nlohmann::json& entry) {
+    for (const char* word : {"setup", "resident", "solo"})
+        if (take_flag(entry, word)) entry["placement"] = word;
+    nlohmann::json hints = nlohmann::json::object();
+    if (take_flag(entry, "fits_in_cache")) hints["role"] = "cached_tiles";
+    if (take_flag(entry, "time_block")) hints["role"] = "time_blocks";
+    if (take_flag(entry, "expansion")) hints["role"] = "expansion";
+    if (take_flag(entry, "keeps_loops")) hints["mapping"] = "as_ordered";
+    if (take_flag(entry, "writes_each_once")) hints["writes_each_once"] = true;
+    if (!hints.empty()) entry["hints"].swap(hints);
+}
+
+/// Version 2 keeps the hints of a node apart from what it computes, and has nodes for barriers.
 inline void migrate_version_1(nlohmann::json& document) {
     document["version"] = 2;
     if (!document.contains("nodes") || !document["nodes"].is_array()) return;
+    nlohmann::json nodes = nlohmann::json::array();
+    const auto add_barrier = [&nodes](std::int64_t depth) {
+        const nlohmann::json empty = nlohmann::json::array();
+        nodes.push_back(
+            {{"kind", "barrier"}, {"depth", depth}, {"axes", empty}, {"counts", empty}, {"placement", "resident"}});
+    };
+    std::vector<std::int64_t> waiting_bodies; // the depths of those that end with a barrier
+    const auto leave_for = [&](std::int64_t depth) {
+        for (; !waiting_bodies.empty() && waiting_bodies.back() > depth; waiting_bodies.pop_back())
+            add_barrier(waiting_bodies.back());
+    };
     for (nlohmann::json& entry : document["nodes"]) {
-        if (!entry.is_object()) continue;
-        nlohmann::json hints = nlohmann::json::object();
-        for (const char* word : {"fits_in_cache", "time_block", "expansion", "writes_each_once"}) {
-            if (!entry.contains(word)) continue;
-            hints[word].swap(entry[word]);
-            entry.erase(word);
+        if (entry.is_object()) {
+            const std::int64_t depth =
+                entry.contains("depth") && entry["depth"].is_number_integer() ? entry["depth"].get<int>() : 0;
+            leave_for(depth);
+            if (take_flag(entry, "waits")) add_barrier(depth);
+            if (take_flag(entry, "waits_to_repeat")) waiting_bodies.push_back(depth + 1);
+            migrate_flags_of_version_1(entry);
         }
-        if (entry.contains("keeps_loops") && entry["keeps_loops"].is_boolean()) {
-            if (entry["keeps_loops"].get<bool>()) hints["mapping"] = "as_ordered";
-            entry.erase("keeps_loops");
-        }
-        if (!hints.empty()) entry["hints"].swap(hints);
+        nodes.push_back(std::move(entry));
     }
+    leave_for(0);
+    document["nodes"].swap(nodes);
 }
 
 inline void migrate(nlohmann::json& document) {

@@ -43,10 +43,11 @@ public:
             names.push(name.text(max_name_bytes));
         s_.axis_names.push(std::move(names));
         for (const auto& [word, member] : node_flags) entry.*member = in.flag(word);
+        entry.placed = in.word<placement>("placement", placement_words);
         if (const std::optional<value> hints = in.find("hints")) read_hints(fields(*hints), entry);
 
         if (entry.kind == node_kind::loop) entry.counter = in["counter"].below(max_counters);
-        if (!entry.is_scope()) read_instructions(in, entry);
+        if (!entry.is_scope() && entry.kind != node_kind::barrier) read_instructions(in, entry);
         if (entry.kind == node_kind::check) read_check(in, entry);
         if (entry.kind == node_kind::library) read_library(in, entry);
         if (entry.writes() || entry.kind == node_kind::group) read_write(in, entry);
@@ -59,10 +60,15 @@ public:
 private:
     /// Those that this release does not know are passed over.
     static void read_hints(fields in, node& entry) {
-        for (const auto& [word, member] : hint_flags) entry.*member = in.flag(word);
-        const std::optional<value> mapping = in.find("mapping");
-        for (std::size_t n = 0; mapping && n < std::size(mapping_words); ++n)
-            if (mapping->text() == mapping_words[n]) entry.mapping = static_cast<loop_mapping>(n);
+        entry.writes_each_once = in.flag("writes_each_once");
+        read_hint(in.find("mapping"), mapping_words, entry.mapping);
+        read_hint(in.find("role"), role_words, entry.role);
+    }
+
+    template <class Enum>
+    static void read_hint(const std::optional<value>& given, std::span<const std::string_view> words, Enum& hint) {
+        for (std::size_t n = 0; given && n < words.size(); ++n)
+            if (given->text() == words[n]) hint = static_cast<Enum>(n);
     }
 
     static int read_operation(const value& source, int arity) {

@@ -56,7 +56,7 @@ private:
     }
 
     void read_options(fields in) {
-        g_.asked.on_device = in.flag("on_device");
+        if (in.flag("on_device")) g_.asked.target = target_machine::cuda();
         g_.asked.expanded = in.word<expansion>("products", expansion_words);
         g_.asked.convolved = in.word<convolution>("convolutions", convolution_words);
         for (const value& size : in.items("tile_sizes", max_tiled_axes))

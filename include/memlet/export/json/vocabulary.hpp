@@ -22,12 +22,15 @@ inline constexpr std::int64_t largest_plain_integer = std::int64_t{1} << 53;
 inline constexpr std::string_view storage_words[] = {"argument", "result", "transient", "tile", "table"};
 inline constexpr std::string_view wish_words[] = {"none", "kept", "inlined"};
 inline constexpr std::string_view instruction_words[] = {"read", "constant", "form", "apply", "write"};
-inline constexpr std::string_view node_words[] = {"", "map", "library", "group", "check", "loop", "branch", "repeat"};
+inline constexpr std::string_view node_words[] = {"",        "map",  "library", "group", "check",
+                                                  "barrier", "loop", "branch",  "repeat"};
 inline constexpr std::string_view ordering_words[] = {"in_order", "atomic", "last_wins", "scan"};
 inline constexpr std::string_view expansion_words[] = {"automatic", "openblas", "eigen", "engine", "maps"};
 inline constexpr std::string_view convolution_words[] = {"automatic", "im2row",   "implicit_gemm", "pointwise",
                                                          "direct",    "winograd", "maps"};
 inline constexpr std::string_view mapping_words[] = {"automatic", "as_ordered", "border", "serial", "prefetching"};
+inline constexpr std::string_view placement_words[] = {"call", "setup", "resident", "solo"};
+inline constexpr std::string_view role_words[] = {"plain", "cached_tiles", "time_blocks", "expansion"};
 inline constexpr auto library_words =
     std::apply([](auto... kind) { return std::array{kind.word...}; }, library::kinds{});
 inline constexpr std::string_view atom_words[] = {
@@ -53,18 +56,7 @@ inline constexpr flag<array> array_flags[] = {{"written", &array::written},  {"b
                                               {"padded", &array::is_padded}};
 
 inline constexpr flag<node_header> node_flags[] = {{"accumulates", &node_header::accumulates},
-                                                   {"parallel", &node_header::is_parallel},
-                                                   {"setup", &node_header::is_setup},
-                                                   {"resident", &node_header::is_resident},
-                                                   {"solo", &node_header::is_solo},
-                                                   {"waits", &node_header::waits},
-                                                   {"waits_to_repeat", &node_header::waits_to_repeat}};
-
-/// These stand in a node's "hints", and no result depends on them. They may come and go without a new version.
-inline constexpr flag<node_header> hint_flags[] = {{"fits_in_cache", &node_header::fits_in_cache},
-                                                   {"time_block", &node_header::is_time_block},
-                                                   {"expansion", &node_header::is_expansion},
-                                                   {"writes_each_once", &node_header::writes_each_once}};
+                                                   {"parallel", &node_header::is_parallel}};
 
 /// How many of the graph's constants an element of a table takes.
 constexpr int words_in(dtype type) { return kind_of(type) == number_kind::complex ? 2 : 1; }

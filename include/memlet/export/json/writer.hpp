@@ -104,7 +104,7 @@ private:
 
     std::string options() const {
         entry out;
-        out.add_flag("on_device", g_.asked.on_device);
+        out.add_flag("on_device", g_.asked.target.is_device);
         out.add_word("products", expansion_words, g_.asked.expanded);
         out.add_word("convolutions", convolution_words, g_.asked.convolved);
         out.add_list("tile_sizes", array_of(g_.asked.tile_sizes, integer));
@@ -242,10 +242,12 @@ private:
         }
     }
 
+    /// No result depends on them, so they may come and go without a new version.
     static void add_hints(entry& out, const node& source) {
         entry hints;
         if (source.mapping != loop_mapping::automatic) hints.add_word("mapping", mapping_words, source.mapping);
-        for (const auto& [word, member] : hint_flags) hints.add_flag(word, source.*member);
+        if (source.role != scope_role::plain) hints.add_word("role", role_words, source.role);
+        hints.add_flag("writes_each_once", source.writes_each_once);
         if (hints.text() != "{}") out.add("hints", hints.text());
     }
 
@@ -270,6 +272,7 @@ private:
         if (source.shared_as != ordering::in_order) out.add_word("shared_as", ordering_words, source.shared_as);
         out.add_unless("term", source.term, none);
         for (const auto& [word, member] : node_flags) out.add_flag(word, source.*member);
+        if (source.placed != placement::call) out.add_word("placement", placement_words, source.placed);
         add_hints(out, source);
         const auto output = [&](int memlet) {
             object target;

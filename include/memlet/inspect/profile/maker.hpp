@@ -63,14 +63,14 @@ private:
     int end_of_row(int position) const {
         const node& first = s_.g.nodes[position];
         int end = end_of(s_.g, position);
-        if (!first.is_resident) return end > position + 1 && log_.nodes[position + 1].is_timed ? position + 1 : end;
-        while (end < s_.g.nodes.size() && s_.g.nodes[end].is_resident && s_.g.nodes[end].depth == first.depth)
+        if (!first.is_resident()) return end > position + 1 && log_.nodes[position + 1].is_timed ? position + 1 : end;
+        while (end < s_.g.nodes.size() && s_.g.nodes[end].is_resident() && s_.g.nodes[end].depth == first.depth)
             end = end_of(s_.g, end);
         return end;
     }
 
     static const char* heading_of(const node& first) {
-        if (first.is_resident) return "persistent kernel";
+        if (first.is_resident()) return "persistent kernel";
         switch (first.kind) {
         case node_kind::group: return "group";
         case node_kind::check: return "check";

@@ -32,7 +32,7 @@ public:
     constexpr mask_finder(const program& code, const inference& known, const list<sharing>& sharings) : known_(known) {
         bool has_guards = false;
         for (const statement_facts& facts : known.statements) has_guards = has_guards || !facts.guards.empty();
-        if (!has_guards || code.asked.on_device) return; // a device has no exceptions
+        if (!has_guards || !code.asked.target.raises_float_exceptions) return;
         all = list<common_guards>(code.expressions.size());
         for (int n = 0; n < code.statements.size(); ++n) use_in(code, n);
         for (int id = all.size() - 1; id >= 0; --id) {

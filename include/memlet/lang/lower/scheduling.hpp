@@ -29,8 +29,8 @@ constexpr void check_schedule(lowering_context& context) {
     g.extensions = code.asked.extensions;
     g.skipped_passes = code.asked.skipped_passes;
     for (const extension& entry : g.extensions)
-        if (code.asked.on_device && !entry.runs_on_device) refuse(diagnostic_kind::host_code_on_device, 0);
-    for (int n = 0; n < g.nodes.size() && code.asked.on_device; ++n)
+        if (!code.asked.target.runs_host_code && !entry.runs_on_device) refuse(diagnostic_kind::host_code_on_device, 0);
+    for (int n = 0; n < g.nodes.size() && !code.asked.target.runs_host_code; ++n)
         if (library::user::is(g.nodes[n])) refuse(diagnostic_kind::host_code_on_device, g.nodes[n].line);
     for (const list<index_name>* indices : {&code.asked.tiled, &code.asked.ordered}) {
         for (const index_name& name : *indices) {

@@ -50,7 +50,7 @@ struct network : descriptor_defaults {
             once |= sum.body[id].axes;
         }
         if (once != sum.all_axes() || (sum.reduced & ~twice) != 0) return "a network has a loose axis";
-        if (g.asked.on_device && !cublas::sums_in(sum.body[sum.inputs[product]].type))
+        if (g.asked.target.uses_cublas && !cublas::sums_in(sum.body[sum.inputs[product]].type))
             return "cuBLAS cannot run a network";
         return can_address(g, sum.write) ? "" : "a network's result is no array";
     }

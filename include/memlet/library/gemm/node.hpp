@@ -96,7 +96,7 @@ struct gemm : descriptor_defaults {
     }
 
     static constexpr bool suits_target(const graph& g, const node& product) {
-        return !g.asked.on_device ||
+        return !g.asked.target.uses_cublas ||
                (scales(product) && !is_lower_triangle(product) && !is_scaled(product, a) && !is_scaled(product, b) &&
                 cublas::takes(product.body, product.inputs[a], product.inputs[b]));
     }

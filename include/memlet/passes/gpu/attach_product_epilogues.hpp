@@ -94,7 +94,7 @@ constexpr int attach_product_epilogues(graph& g) {
     int changes = 0;
     for (int position = g.nodes.size() - 1; position >= 0; --position) {
         const node& product = g.nodes[position];
-        if (library::gemm::is(product) && !product.accumulates && !product.is_setup &&
+        if (library::gemm::is(product) && !product.accumulates && !product.is_setup() &&
             kind_of(g.arrays[g.target_of(product)].type) == number_kind::real && attach_product_epilogue(g, position))
             ++changes;
     }

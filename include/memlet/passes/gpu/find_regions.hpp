@@ -44,8 +44,8 @@ constexpr void make_resident(graph& g, int position) {
         const node& entry = g.nodes[n];
         is_solo = is_solo && !entry.is_parallel && (entry.kind != node_kind::map || is_serial_map(entry));
     }
-    g.nodes[position].is_resident = true;
-    for (int n = position; n < end && is_solo; ++n) g.nodes[n].is_resident = g.nodes[n].is_solo = true;
+    g.nodes[position].placed = placement::resident;
+    for (int n = position; n < end && is_solo; ++n) g.nodes[n].placed = placement::solo;
     for (int n = position + 1; n < end && !is_solo; n = end_of(g, n)) make_resident(g, n);
 }
 
@@ -59,12 +59,12 @@ constexpr int find_regions_in(graph& g, node_range block) {
         const node& entry = g.nodes[n];
         const need_of_host need = need_of_host_in(g, n);
         siblings.push(n);
-        is_able.push(need.reason == obstacle::none && !entry.is_setup);
+        is_able.push(need.reason == obstacle::none && !entry.is_setup());
         if (is_able.back()) continue;
         last_unable = n;
         if (!entry.is_scope()) continue;
         const attempt tried = entry.kind == node_kind::branch ? attempt::persistent_branch : attempt::persistence;
-        if (!entry.is_expansion) g.remarks.push_unique({tried, need.reason, entry.line, need.array});
+        if (entry.role != scope_role::expansion) g.remarks.push_unique({tried, need.reason, entry.line, need.array});
         regions += find_regions_in(g, body_of(g, n));
     }
     // What follows a check may rely on it, and the host would not wait to hear.

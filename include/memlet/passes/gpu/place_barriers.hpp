@@ -5,6 +5,7 @@
 // costs one barrier before it, and not one in each iteration.
 
 #include <memlet/analysis/dependence.hpp>
+#include <memlet/transform/edit.hpp>
 
 #include <utility>
 
@@ -12,7 +13,26 @@ namespace memlet::detail::passes {
 
 class barrier_placer {
 public:
-    constexpr explicit barrier_placer(graph& g) : g_(g) {}
+    constexpr explicit barrier_placer(graph& g) : g_(g), before_(g.nodes.size()), after_body_(g.nodes.size()) {}
+
+    /// Adds the barriers of all regions so far, and returns how many there are.
+    constexpr int insert() {
+        list<node> nodes;
+        const auto add_barrier = [&nodes](int depth) {
+            node& added = nodes[nodes.push({})];
+            added.kind = node_kind::barrier, added.placed = placement::resident, added.depth = depth;
+        };
+        for (int n = 0; n < g_.nodes.size(); ++n) {
+            if (before_[n]) add_barrier(g_.nodes[n].depth);
+            nodes.push(g_.nodes[n]);
+            for (int scope = n; g_.nodes[n].is_resident() && scope != none && end_of(g_, scope) == n + 1;
+                 scope = parent_of(g_, scope))
+                if (after_body_[scope]) add_barrier(g_.nodes[scope].depth + 1);
+        }
+        const int barriers = nodes.size() - g_.nodes.size();
+        g_.nodes = std::move(nodes);
+        return barriers;
+    }
 
     constexpr void place_in_region(node_range region) {
         list<stretch> parts = stretches_in(region);
@@ -124,14 +144,13 @@ private:
     }
 
     constexpr void commit(const list<stretch>& parts) {
-        for (const stretch& part : parts)
-            (part.is_test ? g_.nodes[part.position].waits_to_repeat : g_.nodes[part.position].waits) = part.waits;
+        for (const stretch& part : parts) (part.is_test ? after_body_ : before_)[part.position] = part.waits;
     }
 
     constexpr list<stretch> stretches_in(node_range block) {
         list<stretch> parts;
         for (int n = block.begin; n < block.end; n = end_of(g_, n)) {
-            if (g_.nodes[n].is_scope() && !g_.nodes[n].is_solo)
+            if (g_.nodes[n].is_scope() && !g_.nodes[n].is_solo())
                 parts.push(place_in_scope(n));
             else
                 parts.push(leaf(n, end_of(g_, n)));
@@ -141,7 +160,7 @@ private:
 
     constexpr stretch leaf(int position, int end) {
         stretch part{position};
-        part.first = touches_in({position, end}, g_.nodes[position].is_solo);
+        part.first = touches_in({position, end}, g_.nodes[position].is_solo());
         part.last = part.first;
         return part;
     }
@@ -175,20 +194,20 @@ private:
     }
 
     graph& g_;
+    list<bool> before_, after_body_; // for each node, whether a barrier goes there
 };
 
 constexpr int place_barriers(graph& g) {
+    barrier_placer placer(g);
     for (int begin = 0; begin < g.nodes.size(); ++begin) {
-        if (!g.nodes[begin].is_resident) continue;
+        if (!g.nodes[begin].is_resident()) continue;
         int end = begin;
-        while (end < g.nodes.size() && g.nodes[end].is_resident && g.nodes[end].depth == g.nodes[begin].depth)
+        while (end < g.nodes.size() && g.nodes[end].is_resident() && g.nodes[end].depth == g.nodes[begin].depth)
             end = end_of(g, end);
-        barrier_placer(g).place_in_region({begin, end});
+        placer.place_in_region({begin, end});
         begin = end - 1;
     }
-    int barriers = 0;
-    for (const node& entry : g.nodes) barriers += int{entry.waits} + int{entry.waits_to_repeat};
-    return barriers;
+    return placer.insert();
 }
 
 } // namespace memlet::detail::passes

@@ -54,8 +54,8 @@ public:
             const affine count = symbols.max({}, tiles_in(symbols, group_.axes[n].count, sizes[n]));
             const int slot = lowest(~taken);
             taken |= bit(slot);
-            nodes[nodes.push(scope_node(node_kind::loop, count, first.depth + n, first.line, slot))].is_expansion =
-                true;
+            nodes[nodes.push(scope_node(node_kind::loop, count, first.depth + n, first.line, slot))].role =
+                scope_role::expansion;
             strips.push(strip_of(symbols, symbols.counter(slot, count), sizes[n], group_.axes[n].count));
         }
         for (int member = 0; member < group_.members.size(); ++member) {

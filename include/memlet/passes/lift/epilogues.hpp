@@ -34,8 +34,8 @@ constexpr epilogue fusable_epilogue_of(graph& g, const list<usage>& uses, int po
     if (found.position == none) return found;
     const node& sum = g.nodes[position];
     const node& map = g.nodes[found.position];
-    const bool is_free = g.arrays[g.target_of(sum)].wanted != wish::kept && !map.keeps_its_loops() && !sum.is_setup &&
-                         !map.is_setup && (context_of(g, map) & ~any_counter) == 0 &&
+    const bool is_free = g.arrays[g.target_of(sum)].wanted != wish::kept && !map.keeps_its_loops() && !sum.is_setup() &&
+                         !map.is_setup() && (context_of(g, map) & ~any_counter) == 0 &&
                          library::can_address(g, map.write);
     return is_free && can_delay(g, position, found.position) && !overwrites_input(g, map, sum) ? found : epilogue{};
 }

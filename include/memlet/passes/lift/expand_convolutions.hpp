@@ -129,7 +129,7 @@ private:
         if (count.is(1)) return {};
         const int slot = lowest(~taken_);
         taken_ |= bit(slot);
-        nodes[nodes.push(scope_node(node_kind::loop, count, depth_++, sum_.line, slot))].is_expansion = true;
+        nodes[nodes.push(scope_node(node_kind::loop, count, depth_++, sum_.line, slot))].role = scope_role::expansion;
         return symbols_.counter(slot, count);
     }
 
@@ -243,11 +243,11 @@ constexpr int expand_convolutions(graph& g) {
         if (!library::conv::is(sum)) continue;
         const convolution asked = g.asked.convolution_asked();
         const dtype type = g.arrays[g.target_of(sum)].type;
-        const bool defies_cublas = g.asked.on_device && !library::cublas::sums_in(type);
+        const bool defies_cublas = g.asked.target.uses_cublas && !library::cublas::sums_in(type);
         if (asked == convolution::maps || defies_cublas || is_small(sum.counts, library::max_inline_product)) {
             list<node> maps = library::conv::expand(g, sum);
             splice(g, position, position + 1, maps);
-        } else if (g.asked.on_device) {
+        } else if (g.asked.target.is_device) {
             if (is_literal(sum.body, sum.inputs[library::conv::bias], 0)) continue;
             move_bias_to_map(g, position);
         } else if (asked == convolution::im2row || kind_of(type) != number_kind::real) {

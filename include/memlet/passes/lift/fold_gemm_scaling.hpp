@@ -37,7 +37,7 @@ constexpr bool can_be_alpha(const graph& g, const node& product, const tasklet& 
     const int alpha = product.inputs[library::gemm::alpha];
     // With an alpha of 0, cuBLAS would not pass on a NaN.
     return term.invariant.size() == 1 && (is_literal(product.body, alpha, 1) || is_literal(product.body, alpha, -1)) &&
-           (!g.asked.on_device || is_nonzero_literal(body, term.invariant[0]));
+           (!g.asked.target.uses_cublas || is_nonzero_literal(body, term.invariant[0]));
 }
 
 /// Whether `rest` is beta times what `update` overwrites, and leaves that unread if beta is 0, as a GEMM does.

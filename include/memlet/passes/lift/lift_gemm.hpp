@@ -68,7 +68,8 @@ constexpr dtype narrowest_type(const node& sum, const list<int>& factors) {
 /// operand as it stands. A device converts only half types as it reads, and only if both operands `stay_narrow`.
 constexpr int stored_operand(graph& g, const node& sum, list<int> factors, bool stay_narrow, list<node>& nodes) {
     if (stay_narrow) factors[0] = sum.body[factors[0]].operands[0];
-    if (is_lone_operand(g, sum, factors) && (!g.asked.on_device || sum.body[factors[0]].kind == instruction_kind::read))
+    if (is_lone_operand(g, sum, factors) &&
+        (!g.asked.target.uses_cublas || sum.body[factors[0]].kind == instruction_kind::read))
         return none;
     const dtype type = stay_narrow ? sum.body[factors[0]].type : sum.body.back().type;
     bit_set axes = 0;
@@ -142,7 +143,7 @@ constexpr obstacle append_as_gemm(graph& g, const node& given, list<node>& nodes
     lifted.attributes[gemm::pairing] = is_pair ? last.code : ops::code<ops::multiply>;
     if (!gemm::supports(last.type, lifted.combiner, gemm::pairing_of(lifted)) || (!is_pair && !gemm::scales(lifted)))
         return obstacle::no_semiring;
-    if (g.asked.on_device && !(gemm::scales(lifted) && library::cublas::sums_in(last.type)))
+    if (g.asked.target.uses_cublas && !(gemm::scales(lifted) && library::cublas::sums_in(last.type)))
         return obstacle::unsuited_to_cublas;
     factorisation product;
     if (gemm::scales(lifted))
@@ -153,7 +154,7 @@ constexpr obstacle append_as_gemm(graph& g, const node& given, list<node>& nodes
     if (shape.m == none) return obstacle::no_two_matrices;
     if (gemm::scales(lifted) && !is_exact(last.type)) keep_scales_with_operands(sum, product, shape);
     const dtype narrow = narrowest_type(sum, shape.left);
-    const bool stay_narrow = g.asked.on_device && last.type == dtype::float32 && narrow != dtype::float32 &&
+    const bool stay_narrow = g.asked.target.uses_cublas && last.type == dtype::float32 && narrow != dtype::float32 &&
                              narrow == narrowest_type(sum, shape.right);
     const int a = stored_operand(g, sum, shape.left, stay_narrow, nodes);
     const int b = stored_operand(g, sum, shape.right, stay_narrow, nodes);
@@ -196,7 +197,7 @@ constexpr bool append_as_triangle(graph& g, const node& sum, list<node>& nodes) 
     for (const int memlet : reads_of(g, sum))
         if ((g.memlets[memlet].axes & 3) == 3 || (g.memlets[memlet].context & ~any_counter) != 0) return false;
     if (append_as_gemm(g, rectangle, nodes) != obstacle::none) return false;
-    nodes.back().attributes[library::gemm::lower_triangle] = g.asked.on_device ? 0 : 1;
+    nodes.back().attributes[library::gemm::lower_triangle] = g.asked.target.uses_cublas ? 0 : 1;
     return true;
 }
 

@@ -114,7 +114,7 @@ private:
     }
 
     constexpr bool can_be_network() const {
-        if (g_.asked.on_device && !library::cublas::sums_in(root_.body.back().type)) return false;
+        if (g_.asked.target.uses_cublas && !library::cublas::sums_in(root_.body.back().type)) return false;
         for (int n = 0; n < tree_.varying.size(); ++n) {
             const product_tree::factor& factor = tree_.varying[n];
             const bool is_read = g_.nodes[factor.position].body[factor.instruction].kind == instruction_kind::read;

@@ -15,7 +15,7 @@ constexpr bool may_pack_filters(const graph& g, const node& entry) {
     for (const affine& count : entry.counts) context |= g.symbols.context(count);
     for (int which = conv::filters_per_group; which < entry.inputs.size; ++which)
         context |= g.symbols.context(conv::affine_of(entry, which));
-    return g.arrays[g.array_of(memlet)].is_fixed && context == 0 && !entry.is_setup &&
+    return g.arrays[g.array_of(memlet)].is_fixed && context == 0 && !entry.is_setup() &&
            g.asked.convolution_asked() != convolution::direct &&
            reads_whole_array(g, usage_of_arrays(g), memlet, entry.counts);
 }
@@ -41,7 +41,7 @@ constexpr node packing_of_filters(graph& g, node& entry) {
     copy.kind = node_kind::library;
     copy.library = library::pack_filters::tag;
     copy.depth = 0;
-    copy.is_setup = true;
+    copy.placed = placement::setup;
 
     tasklet_builder source(g);
     copy.inputs.push(source.copy(entry.body, compacted)[entry.inputs[conv::w]]);

@@ -20,7 +20,7 @@ constexpr bool may_be_packed(const graph& g, const node& product, library::gemm:
     // Narrow integers are packed as reals, which the graph knows nothing of.
     return g.arrays[g.array_of(memlet)].is_fixed && is_single(columns) && is_single(product.reduced) &&
            operand.axes == (columns | product.reduced) && kind_of(operand.type) >= number_kind::real &&
-           !product.is_setup && !gemm::is_lower_triangle(product) && !gemm::is_unrolled(product) &&
+           !product.is_setup() && !gemm::is_lower_triangle(product) && !gemm::is_unrolled(product) &&
            reads_whole_array(g, usage_of_arrays(g), memlet, product.counts);
 }
 
@@ -34,7 +34,7 @@ constexpr node packing_for(graph& g, node& product, library::gemm::input which) 
     copy.kind = node_kind::library;
     copy.library = library::pack::tag;
     copy.line = product.line;
-    copy.is_setup = true;
+    copy.placed = placement::setup;
     copy.counts = {{product.counts[k], product.counts[n]}, 2};
     const affine columns = g.symbols.add(copy.counts[1], {library::pack::spare_columns});
     copy.write = add_transient(g, product.body[operand].type, {{copy.counts[0], columns}, 2}, 3);

@@ -24,7 +24,7 @@ constexpr int initialiser_of(const graph& g, int array, int loop) {
     for (int n = loop - 1; n >= 0 && g.nodes[n].depth == g.nodes[loop].depth; --n) {
         const node& entry = g.nodes[n];
         if (g.writes_to(entry, array))
-            return entry.is_plain_map() && !entry.is_setup && spans_array(g, entry.write, entry.counts) ? n : none;
+            return entry.is_plain_map() && !entry.is_setup() && spans_array(g, entry.write, entry.counts) ? n : none;
         if (reads(g, entry, array)) break;
     }
     return none;

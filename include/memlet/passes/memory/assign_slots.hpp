@@ -44,7 +44,7 @@ constexpr int assign_slots(graph& g) {
         // What a scope uses from outside must last through all its iterations.
         while (until + 1 < g.nodes.size() && g.nodes[until + 1].depth > g.nodes[position].depth) ++until;
         // Sharing would save a persistent kernel a few bytes, and might cost it a barrier.
-        const bool stays_alone = entry.is_fixed || (g.nodes[position].is_resident && entry.rank() == 0);
+        const bool stays_alone = entry.is_fixed || (g.nodes[position].is_resident() && entry.rank() == 0);
         until = stays_alone ? g.nodes.size() : time[until];
 
         entry.slot = none;

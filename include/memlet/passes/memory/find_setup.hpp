@@ -66,7 +66,7 @@ constexpr int find_setup(graph& g) {
         const bool is_fixed = !fixed.contains(false) && !user.accumulates;
         if (is_fixed && g.arrays[target].where == storage::transient &&
             usage_of_arrays(g)[target].writers.size() == 1) {
-            user.is_setup = true;
+            user.placed = placement::setup;
             for (const int memlet : user.outputs()) g.arrays[g.array_of(memlet)].is_fixed = true;
             ++changes;
             continue;

@@ -50,7 +50,7 @@ constexpr bool fold_recurrence(graph& g, const list<usage>& uses, int position) 
     algebra& symbols = g.symbols;
     const node &next = g.nodes[position], &user = g.nodes[position + 1];
     const auto is_free = [&](const node& map) {
-        return map.depth == next.depth && !map.is_setup && !map.keeps_its_loops() && is_rectangular(g, map) &&
+        return map.depth == next.depth && !map.is_setup() && !map.keeps_its_loops() && is_rectangular(g, map) &&
                (context_of(g, map) & ~any_counter) == 0;
     };
     if (next.ordered == 0 || !next.writes() || !user.is_plain_map() || !is_free(next) || !is_free(user)) return false;

@@ -140,7 +140,8 @@ constexpr int stage_columns(graph& g) {
     for (int position = g.nodes.size() - 1; position > 0; --position) {
         const node& loop = g.nodes[position];
         if (loop.kind != node_kind::loop || loop.is_parallel || loop.depth == 0 || is_small(loop.counts, 7) ||
-            !g.nodes[parent_of(g, position)].fits_in_cache || (g.symbols.context(loop.counts[0]) & ~any_counter) != 0)
+            g.nodes[parent_of(g, position)].role != scope_role::cached_tiles ||
+            (g.symbols.context(loop.counts[0]) & ~any_counter) != 0)
             continue;
         column_stager stager(g, position);
         changes += stager.copies.size();

@@ -67,7 +67,7 @@ constexpr int apply_schedule(graph& g) {
         if (const axis_list order = order_asked_for(g, map);
             order.size > 0 && obstacle_to_order(g, map, order) == diagnostic_kind::none)
             map.loop_order = order, map.mapping = loop_mapping::as_ordered;
-        if (axes_to_tile(g, map) == 0 || map.is_setup || !can_tile(g, map)) continue;
+        if (axes_to_tile(g, map) == 0 || map.is_setup() || !can_tile(g, map)) continue;
         list<node> nodes;
         const bit_set counters = counters_around(g, position);
         if ((axes_to_tile(g, map) & map.reduced) != 0 && count_of(counters) + max_tiled_axes <= max_counters)

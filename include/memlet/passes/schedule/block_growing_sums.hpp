@@ -130,7 +130,7 @@ constexpr bool is_growing_sum(const graph& g, int position) {
         return false;
     const int loop = parent_of(g, position);
     const node& scope = g.nodes[loop];
-    if (scope.kind != node_kind::loop || scope.is_parallel || scope.is_time_block ||
+    if (scope.kind != node_kind::loop || scope.is_parallel || scope.role == scope_role::time_blocks ||
         is_small(scope.counts, 2 * iterations_per_block) || (g.symbols.context(scope.counts[0]) & ~any_counter) != 0)
         return false;
     // A check may be what keeps a later iteration's reads in bounds.

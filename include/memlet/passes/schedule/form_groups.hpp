@@ -215,7 +215,7 @@ constexpr bool conflicts_with_any(graph& g, int position, const list<int>& other
 }
 
 constexpr bool is_time_tiled(const graph& g, int position) {
-    while (position != none && !g.nodes[position].is_time_block) position = parent_of(g, position);
+    while (position != none && g.nodes[position].role != scope_role::time_blocks) position = parent_of(g, position);
     return position != none;
 }
 
@@ -243,7 +243,7 @@ template <class Append> constexpr int for_each_group(graph& g, bool takes_produc
         const bool keeps_order = is_time_tiled(g, first);
         for (int n = 1; n < waiting.size() && n <= group_lookahead; ++n) {
             const int position = waiting[n];
-            if (!g.nodes[position].writes() || g.nodes[position].is_resident || g.nodes[position].depth != seed.depth)
+            if (!g.nodes[position].writes() || g.nodes[position].is_resident() || g.nodes[position].depth != seed.depth)
                 break;
             if (keeps_order) {
                 if (!group.join(position)) break;

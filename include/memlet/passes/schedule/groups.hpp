@@ -17,13 +17,13 @@ inline constexpr int max_jammed_instructions = 200;
 inline constexpr int max_ungrouped_points = 1024;
 
 constexpr bool may_be_member(const graph& g, const node& map) {
-    return map.kind == node_kind::map && !map.is_setup && !map.is_resident && map.shared_as == ordering::in_order &&
+    return map.kind == node_kind::map && !map.is_setup() && !map.is_resident() && map.shared_as == ordering::in_order &&
            map.all_axes() != map.ordered && is_rectangular(g, map);
 }
 
 /// Whether a GEMM can run on some of its rows at a time.
 constexpr bool is_product_by_rows(const node& product) {
-    return library::gemm::is(product) && !product.is_setup && !library::gemm::is_lower_triangle(product) &&
+    return library::gemm::is(product) && !product.is_setup() && !library::gemm::is_lower_triangle(product) &&
            !library::gemm::is_unrolled(product);
 }
 
@@ -35,7 +35,7 @@ constexpr bit_set axes_of_product(const graph& g, const node& product, bool of_c
 }
 
 constexpr bool is_in_cache(const graph& g, int position) {
-    while (position != none && !g.nodes[position].fits_in_cache) position = parent_of(g, position);
+    while (position != none && g.nodes[position].role != scope_role::cached_tiles) position = parent_of(g, position);
     return position != none;
 }
 
@@ -69,7 +69,7 @@ constexpr bool is_convolution_group(const graph& g, int position) {
 constexpr bool is_tileable(const graph& g, const node& map, int axis) {
     if (map.kind == node_kind::library) return !has(map.reduced | axes_of_product(g, map, true), axis);
     if (!has(map.reduced, axis)) return !has(map.ordered, axis);
-    if (g.asked.on_device) return false;
+    if (g.asked.target.has_atomics) return false;
     for (const instruction& entry : map.body) {
         if (entry.kind != instruction_kind::read || entry.axes != map.all_axes()) continue;
         bool is_outermost = true;

@@ -65,7 +65,7 @@ private:
 constexpr bool is_local_scatter(const graph& g, int position) {
     const node& map = g.nodes[position];
     return map.ordered != 0 && map.kind == node_kind::map && map.counts.size == 1 && map.tiled_axes.size == 0 &&
-           !map.is_setup && (g.memlets[map.write].context & reads_data) != 0 &&
+           !map.is_setup() && (g.memlets[map.write].context & reads_data) != 0 &&
            g.arrays[g.target_of(map)].where == storage::transient && update_in(g, map).combiner != none &&
            !needs_wider_totals(g, map);
 }
@@ -92,7 +92,7 @@ constexpr void group_scatters(graph& g, int first) {
 constexpr int jam_groups(graph& g) {
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
-        if (!g.asked.on_device && is_local_scatter(g, position)) group_scatters(g, position);
+        if (!g.asked.target.has_atomics && is_local_scatter(g, position)) group_scatters(g, position);
         if (g.nodes[position].kind != node_kind::group || g.nodes[position].tile_sizes.size > 0) continue;
         int instructions = 0;
         bool fits = true;

@@ -54,7 +54,7 @@ public:
         for (const touch& used : touches_)
             exist_ = exist_ && (!starts_in(g, uses, used.array, range) || stays_inside(uses, used.array));
         for (int n = range.begin; n < range.end; ++n)
-            exist_ = exist_ && !g.nodes[n].is_setup && axes_to_tile(g, g.nodes[n]) == 0;
+            exist_ = exist_ && !g.nodes[n].is_setup() && axes_to_tile(g, g.nodes[n]) == 0;
         // Outwards from the seed, as an array that is already aligned tells where a map lies.
         for (int n = seed + 1; n < range.end && exist_; ++n) place(n);
         for (int n = seed - 1; n >= range.begin && exist_; --n) place(n);
@@ -189,7 +189,7 @@ constexpr void tile_columns(graph& g, const list<usage>& uses, const columns& fo
     };
     list<node> nodes;
     nodes.push(scope_node(node_kind::loop, tiles, g.nodes[range.begin].depth, line, slot));
-    nodes[0].is_parallel = nodes[0].fits_in_cache = true;
+    nodes[0].is_parallel = true, nodes[0].role = scope_role::cached_tiles;
     for (int n = range.begin; n < range.end; ++n) {
         const columns::placement own = found.of(n);
         if (own.axis == none) {

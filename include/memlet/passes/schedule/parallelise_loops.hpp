@@ -23,8 +23,8 @@ constexpr int parallelise_loops(graph& g) {
     const list<usage> uses = usage_of_arrays(g);
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
-        if (g.nodes[position].kind != node_kind::loop || g.nodes[position].is_time_block) continue;
-        if (g.asked.on_device && !device_can_share(g, position)) continue;
+        if (g.nodes[position].kind != node_kind::loop || g.nodes[position].role == scope_role::time_blocks) continue;
+        if (g.asked.target.is_device && !device_can_share(g, position)) continue;
         if (!g.nodes[position].is_parallel) {
             const list<int> carried = carried_arrays(g, uses, position);
             if (!carried.empty()) {

@@ -43,7 +43,7 @@ constexpr bool joins_scatters(graph& g, const list<usage>& uses, node_range run)
         if (other == target || reads(g, map, other) || (scatters && reads(g, g.nodes[n], target))) return false;
     }
     if (scatters) return true;
-    if (!map.is_plain_map() || map.is_setup || !is_rectangular(g, map) ||
+    if (!map.is_plain_map() || map.is_setup() || !is_rectangular(g, map) ||
         g.arrays[target].where != storage::transient || g.arrays[target].wanted == wish::kept ||
         uses[target].writers.size() != 1 || g.is_sized_late(target) || g.arrays[target].rank() == 0)
         return false;
@@ -170,7 +170,7 @@ private:
         if (is_chunked) {
             const affine chunks = tiles_in(symbols_, share.length, {points_per_chunk});
             node& loop = nodes[nodes.push(scope_node(node_kind::loop, chunks, last_.depth + 2, last_.line, slot))];
-            loop.fits_in_cache = true;
+            loop.role = scope_role::cached_tiles;
             const strip chunk = strip_of(symbols_, symbols_.counter(slot, chunks), {points_per_chunk}, share.length);
             share = {symbols_.add(share.first, chunk.first), chunk.length};
         }

@@ -159,7 +159,7 @@ class time_tiler {
         const int slot = lowest(~taken_);
         taken_ |= bit(slot);
         node& opened = nodes[nodes.push(scope_node(node_kind::loop, count, loop_.depth + deeper, loop_.line, slot))];
-        opened.is_parallel = opened.fits_in_cache = is_parallel;
+        if (is_parallel) opened.is_parallel = true, opened.role = scope_role::cached_tiles;
         return symbols_.counter(slot, count);
     }
 
@@ -214,10 +214,10 @@ public:
 
         start_locals_early(loop);
         block_ = open_loop(tiles_in(symbols_, loop_.counts[0], block_length_), 0);
-        nodes.back().is_time_block = true;
+        nodes.back().role = scope_role::time_blocks;
         // First the bands, then the wedge below each but the last. Both use one copy of the maps, to compile faster.
         const affine in_wedge = open_loop(symbols_.min({2}, bands), 1);
-        nodes.back().is_time_block = true;
+        nodes.back().role = scope_role::time_blocks;
         const affine band = open_loop(symbols_.subtract(bands, in_wedge), 2, true);
         const affine waves = tiles_in(symbols_, symbols_.add(tallest, block_length_, per_trip), step);
         const affine wave = open_loop(at_least_one(symbols_.multiply(symbols_.subtract({1}, in_wedge), waves)), 3);

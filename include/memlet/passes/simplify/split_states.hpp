@@ -59,7 +59,7 @@ constexpr int split_states(graph& g) {
             continue;
         remark refusal;
         for (int cut = end_of(g, body.begin); cut < body.end; cut = end_of(g, cut)) {
-            if (g.asked.on_device && holds_check(g, {body.begin, cut})) break;
+            if (g.asked.target.is_device && holds_check(g, {body.begin, cut})) break;
             if (!is_worth_spreading(g, uses, loop, {body.begin, cut}) &&
                 !is_worth_spreading(g, uses, loop, {cut, body.end}))
                 continue;
