@@ -4,12 +4,18 @@
 #include "passes/random_program.hpp"
 
 #include <memlet/analysis/dependence.hpp>
+#include <memlet/analysis/scheduled_loops.hpp>
+#include <memlet/transform/double_buffer.hpp>
+#include <memlet/transform/in_place.hpp>
 #include <memlet/transform/split.hpp>
+#include <memlet/transform/unroll_for_twin.hpp>
 
 #include <doctest/doctest.h>
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 namespace memlet::testing {
 namespace {
@@ -60,6 +66,62 @@ TEST_CASE("a split that is accepted changes no result") {
         }
     }
     CHECK((accepted > 300 && in_order > 10 && refused > 30));
+}
+
+struct verdicts {
+    int accepted = 0, refused = 0;
+};
+
+/// Tries a transform on each node that `is_candidate` in graphs that have been simplified, whatever it would gain.
+verdicts try_everywhere(const std::function<bool(const node&)>& is_candidate,
+                        const std::function<bool(graph&, int position, int seed)>& transform) {
+    verdicts all;
+    for (int seed = 1; seed <= setting("MEMLET_SWEEP_GRAPHS", 2000) / 4; ++seed) {
+        const random_program source = seed % 3 == 0    ? make_random_control(seed)
+                                      : seed % 12 == 1 ? make_random_stencils(seed)
+                                                       : make_random_grids(seed);
+        graph g = lowered(source.code);
+        if (g.diagnosed.kind != diagnostic_kind::none) continue;
+        while (pass_names()[static_cast<std::size_t>(g.history.size())] != "fold_gemm_scaling") apply_next_pass(g);
+        const outcome wanted = interpret(g, source.inputs[0]);
+        for (int position = 0; position < g.nodes.size() && !wanted.refused; ++position) {
+            if (!is_candidate(g.nodes[position])) continue;
+            graph changed = g;
+            const bool is_accepted = transform(changed, position, seed);
+            ++(is_accepted ? all.accepted : all.refused);
+            INFO("seed ", seed, ", node ", position, "\n", listing(g));
+            REQUIRE((is_accepted || changed.nodes == g.nodes));
+            REQUIRE(violation_in_form(changed) == "");
+            REQUIRE(same_results(interpret(compacted(changed), source.inputs[0]), wanted));
+        }
+    }
+    return all;
+}
+
+TEST_CASE("an interchange that is accepted changes no result") {
+    const auto is_nest = [](const node& map) { return map.kind == node_kind::map && map.counts.size > 1; };
+    const verdicts found = try_everywhere(is_nest, [](graph& g, int position, int seed) {
+        axis_list order{{}, g.nodes[position].counts.size};
+        std::iota(order.begin(), order.end(), 0);
+        for (int turn = 0; turn <= (seed + position) % 5 * 2; ++turn) std::ranges::next_permutation(order);
+        if (obstacle_to_order(g, g.nodes[position], order) != diagnostic_kind::none) return false;
+        g.nodes[position].loop_order = order;
+        return true;
+    });
+    CHECK(found.accepted > 300);
+    CHECK(found.refused > 10);
+}
+
+TEST_CASE("each way to remove a copy back changes no result, or declines") {
+    const auto is_loop = [](const node& entry) { return entry.kind == node_kind::loop; };
+    const auto in_place = [](graph& g, int position, int) { return work_in_place(g, usage_of_arrays(g), position); };
+    for (const verdicts& found :
+         {try_everywhere(is_copy, in_place),
+          try_everywhere(is_copy, [](graph& g, int position, int) { return double_buffer(g, position); }),
+          try_everywhere(is_loop, [](graph& g, int position, int) { return unroll_for_twin(g, position, 100); })}) {
+        CHECK(found.accepted > 10);
+        CHECK(found.refused > 10);
+    }
 }
 
 TEST_CASE("a dependence has the distance between the iterations that touch one element") {

@@ -11,21 +11,17 @@
 #include <memlet/passes/lift/attach_epilogues.hpp>
 #include <memlet/passes/lift/expand_convolutions.hpp>
 #include <memlet/passes/lift/fold_gemm_scaling.hpp>
-#include <memlet/passes/lift/fold_normalisation.hpp>
 #include <memlet/passes/lift/lift_conv.hpp>
 #include <memlet/passes/lift/lift_gemm.hpp>
 #include <memlet/passes/lift/order_contractions.hpp>
 #include <memlet/passes/lift/pack_weights.hpp>
 #include <memlet/passes/lift/reuse_outputs.hpp>
-#include <memlet/passes/memory/alternate_buffers.hpp>
 #include <memlet/passes/memory/assign_slots.hpp>
+#include <memlet/passes/memory/bufferize.hpp>
+#include <memlet/passes/memory/cache_read.hpp>
 #include <memlet/passes/memory/find_alias_hazards.hpp>
 #include <memlet/passes/memory/find_setup.hpp>
 #include <memlet/passes/memory/fold_recurrences.hpp>
-#include <memlet/passes/memory/pair_trips.hpp>
-#include <memlet/passes/memory/snapshot_inputs.hpp>
-#include <memlet/passes/memory/stage_columns.hpp>
-#include <memlet/passes/memory/stage_transposes.hpp>
 #include <memlet/passes/schedule/apply_schedule.hpp>
 #include <memlet/passes/schedule/block_growing_sums.hpp>
 #include <memlet/passes/schedule/form_groups.hpp>
@@ -90,34 +86,30 @@ inline constexpr pass pipeline[] = {
     {"fuse_reductions", fuse_reductions, "maps fused with reductions"},
     {"fold_gemm_scaling", fold_gemm_scaling, "scalings folded into GEMM"},
     {"reuse_outputs", reuse_outputs, "GEMM results transformed in place"},
-    {"fold_normalisation", fold_normalisation, "scales of filters tabulated"},
     {"expand_convolutions", expand_convolutions, "convolutions made GEMMs or maps", side::any, false},
-    {"snapshot_inputs", snapshot_inputs, "statements made to work in place"},
     {"hoist_from_maps", hoist_from_maps, "parts of maps tabulated"},
     {"find_setup", find_setup, "nodes that need only fixed arguments"},
     {"privatise_scatters", privatise_scatters, "scatters given partial results", side::host},
     {"move_loops_inward", move_loops_inward, "loops moved inside parallel axes", side::host},
     {"skip_idle_trips", skip_idle_trips, "loops that end once their mask is empty", side::host},
-    {"pair_trips", pair_trips, "loops that go to a twin of an array and back", side::host},
+    {"bufferize", bufferize, "copies back removed"},
     {"tile_time", tile_time, "time loops tiled", side::host},
     {"compact_streams", compact_streams, "loops of pushes made parallel", side::device},
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},
     {"block_growing_sums", block_growing_sums, "sums whose old terms are taken a block of iterations ahead",
      side::host},
-    {"alternate_buffers", alternate_buffers, "copies in loops replaced by two buffers"},
     {"fold_recurrences", fold_recurrences, "recurrences that keep only a strip", side::host},
     {"order_loops", order_loops, "loop nests reordered"},
     {"gather_factors", gather_factors, "sums whose steady factors are multiplied first", side::host},
     {"apply_schedule", apply_schedule, "maps tiled or ordered as asked", side::host, false},
     {"pack_weights", pack_weights, "fixed operands packed once", side::host},
     {"attach_epilogues", attach_epilogues, "convolutions given an epilogue", side::host},
-    {"stage_columns", stage_columns, "inputs of column tiles transposed first", side::host},
     {"share_ordered_maps", share_ordered_maps, "ordered maps shared among threads", side::device},
     {"split_product_groups", split_product_groups, "products run by strips with their neighbours", side::device},
     {"attach_product_epilogues", attach_product_epilogues, "GEMMs given an epilogue", side::device},
     {"find_regions", find_regions, "persistent kernels", side::device},
     {"form_groups", form_groups, "groups formed"},
-    {"stage_transposes", stage_transposes, "reads transposed first", side::host},
+    {"cache_read", cache_read, "reads transposed first", side::host},
     {"pull_producers", pull_producers, "producers computed by tiles", side::host},
     {"assign_slots", assign_slots, "transients that reuse workspace", side::any, false},
     {"find_alias_hazards", find_alias_hazards, "pairs of arguments to test for overlap", side::any, false},

@@ -120,69 +120,75 @@ MEMLET_NOINLINE void write_part(const Frame& shared, const box<Map::depth>& give
                 fetch_later_chunks(typename Map::body{}, frame, point);
         streams = streams && part.count(inner) >= std::int64_t{1024 / sizeof(typename place::type)};
 
-        odometer<typename Map::counts, 0, inner> rows;
-        for (bool more = rows.start(frame, part, point); more; more = rows.next(frame, part, point)) {
-            point[inner] = part.begin[inner];
-            const std::int64_t length = end_of<Map, inner>(frame, part, point) - point[inner];
-            if (length <= 0) continue;
-            row<Map, std::remove_cvref_t<decltype(frame)>> values(frame, part, point);
-            const cursor<place, inner, lanes> target(frame, point);
-            std::int64_t head = 0;
-            // That takes one more vector, which counts for more the longer the tasklet is. A partial vector of
-            // irregular reads goes lane by lane, which costs more than alignment saves.
-            if constexpr (lanes > 1 && place::is_contiguous(inner) && !place::needs_data)
-                if (constexpr bool is_regular = !has_irregular_read<Map>(typename Map::body{}); is_regular || streams)
-                    head = points_before_alignment<lanes, std::max(8, Map::body::cost / 2) * lanes>(target.first(),
-                                                                                                    length);
-            std::int64_t along = head;
+        // With a loop of their own, the rows of a plane get their addresses by additions.
+        constexpr int down = std::max(inner - 1, 0);
+        odometer<typename Map::counts, 0, down> planes;
+        odometer<typename Map::counts, down, inner> rows;
+        for (bool is_left = planes.start(frame, part, point); is_left; is_left = planes.next(frame, part, point))
+            for (bool more = rows.start(frame, part, point); more; more = rows.next(frame, part, point)) {
+                point[inner] = part.begin[inner];
+                const std::int64_t length = end_of<Map, inner>(frame, part, point) - point[inner];
+                if (length <= 0) continue;
+                row<Map, std::remove_cvref_t<decltype(frame)>> values(frame, part, point);
+                const cursor<place, inner, lanes> target(frame, point);
+                std::int64_t head = 0;
+                // That takes one more vector, which counts for more the longer the tasklet is. A partial vector of
+                // irregular reads goes lane by lane, which costs more than alignment saves.
+                if constexpr (lanes > 1 && place::is_contiguous(inner) && !place::needs_data)
+                    if (constexpr bool is_regular = !has_irregular_read<Map>(typename Map::body{});
+                        is_regular || streams)
+                        head = points_before_alignment<lanes, std::max(8, Map::body::cost / 2) * lanes>(target.first(),
+                                                                                                        length);
+                std::int64_t along = head;
 
-            if constexpr (can_stream<Map>()) {
-                constexpr std::size_t bytes = lanes * sizeof(typename place::type);
-                if (streams && reinterpret_cast<std::uintptr_t>(target.first() + head) % bytes == 0) {
-                    // A cache line that is left half written may go to memory in two parts, which is several times
-                    // slower.
-                    constexpr int runs = bytes >= 64 ? 4 : 1;
-                    const interleaving route = interleaver<Map, runs>::over(length - along);
-                    for (std::int64_t iteration = 0; iteration < route.iterations; ++iteration)
-                        MEMLET_ROLLED for (int n = 0; n < runs; ++n) {
-                            const std::int64_t at = along + (iteration * route.step) + (n * route.gap);
-                            simd::stream(target.first() + at, values.template result<true>(at));
-                        }
-                    along += route.iterations * runs * lanes;
+                if constexpr (can_stream<Map>()) {
+                    constexpr std::size_t bytes = lanes * sizeof(typename place::type);
+                    if (streams && reinterpret_cast<std::uintptr_t>(target.first() + head) % bytes == 0) {
+                        // A cache line that is left half written may go to memory in two parts, which is several times
+                        // slower.
+                        constexpr int runs = bytes >= 64 ? 4 : 1;
+                        const interleaving route = interleaver<Map, runs>::over(length - along);
+                        for (std::int64_t iteration = 0; iteration < route.iterations; ++iteration)
+                            MEMLET_ROLLED for (int n = 0; n < runs; ++n) {
+                                const std::int64_t at = along + (iteration * route.step) + (n * route.gap);
+                                simd::stream(target.first() + at, values.template result<true>(at));
+                            }
+                        along += route.iterations * runs * lanes;
+                    }
+                }
+                if constexpr (lanes > 1 && has_runs<Map>(typename Map::body{})) {
+                    std::int64_t begin = 0;
+                    std::int64_t end = length;
+                    values.narrow_to_runs(begin, end);
+                    for (; along + lanes <= length; along += lanes) {
+                        for (; along >= begin && along + lanes <= end; along += lanes)
+                            target.template store<true>(frame, point, along, lanes,
+                                                        values.template result<true, true>(along));
+                        if (along + lanes > length) break;
+                        target.template store<true>(frame, point, along, lanes, values.template result<true>(along));
+                    }
+                } else {
+                    if constexpr (vectors > 1) {
+                        const interleaving route = interleaver<Map, vectors>::over(length - along);
+                        for (std::int64_t at = along; at < along + (route.iterations * route.step); at += route.step)
+                            (target.template store<true>(frame, point, at + (Vector * route.gap), lanes,
+                                                         values.template result<true>(at + (Vector * route.gap))),
+                             ...);
+                        along += route.iterations * vectors * lanes;
+                    }
+                    for (; along + lanes <= length; along += lanes)
+                        target.template store<true>(frame, point, along, lanes, values.template result<true>(along));
+                }
+                // The tail and then the head, in one copy of the code.
+                if constexpr (lanes > 1) {
+                    int later = along < length ? static_cast<int>(head) : 0;
+                    int count = static_cast<int>(along < length ? length - along : head);
+                    MEMLET_ROLLED for (along = along < length ? along : 0; count > 0;
+                                       along = 0, count = later, later = 0)
+                        target.template store<false>(frame, point, along, count,
+                                                     values.template result<false>(along, count));
                 }
             }
-            if constexpr (lanes > 1 && has_runs<Map>(typename Map::body{})) {
-                std::int64_t begin = 0;
-                std::int64_t end = length;
-                values.narrow_to_runs(begin, end);
-                for (; along + lanes <= length; along += lanes) {
-                    for (; along >= begin && along + lanes <= end; along += lanes)
-                        target.template store<true>(frame, point, along, lanes,
-                                                    values.template result<true, true>(along));
-                    if (along + lanes > length) break;
-                    target.template store<true>(frame, point, along, lanes, values.template result<true>(along));
-                }
-            } else {
-                if constexpr (vectors > 1) {
-                    const interleaving route = interleaver<Map, vectors>::over(length - along);
-                    for (std::int64_t at = along; at < along + (route.iterations * route.step); at += route.step)
-                        (target.template store<true>(frame, point, at + (Vector * route.gap), lanes,
-                                                     values.template result<true>(at + (Vector * route.gap))),
-                         ...);
-                    along += route.iterations * vectors * lanes;
-                }
-                for (; along + lanes <= length; along += lanes)
-                    target.template store<true>(frame, point, along, lanes, values.template result<true>(along));
-            }
-            // The tail and then the head, in one copy of the code.
-            if constexpr (lanes > 1) {
-                int later = along < length ? static_cast<int>(head) : 0;
-                int count = static_cast<int>(along < length ? length - along : head);
-                MEMLET_ROLLED for (along = along < length ? along : 0; count > 0; along = 0, count = later, later = 0)
-                    target.template store<false>(frame, point, along, count,
-                                                 values.template result<false>(along, count));
-            }
-        }
     }
 }
 

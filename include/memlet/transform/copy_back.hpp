@@ -5,7 +5,17 @@
 #include <memlet/analysis/dependence.hpp>
 #include <memlet/transform/edit.hpp>
 
-namespace memlet::detail::passes {
+namespace memlet::detail {
+
+/// A copy of so few elements is left alone.
+inline constexpr int max_small_copy = 1024;
+
+/// Whether a node is a sequential loop whose count reads no data.
+constexpr bool has_fixed_iterations(const graph& g, int position) {
+    const node& scope = g.nodes[position];
+    return scope.kind == node_kind::loop && !scope.is_parallel &&
+           (g.symbols.context(scope.counts[0]) & ~any_counter) == 0;
+}
 
 /// Whether the copy at `position` ends the life of a local of one iteration, and an older array takes all of that. Only
 /// maps touch the two, so both could move elsewhere.
@@ -13,9 +23,9 @@ constexpr bool is_copy_back(const graph& g, const list<usage>& uses, int loop, i
     const node& copy = g.nodes[position];
     const int source = g.array_of(copy.body[0].code);
     const int target = g.target_of(copy);
-    if (is_small(copy.counts, 1024) || !spans_array(g, copy.body[0].code, copy.counts) ||
-        !starts_in(g, uses, source, body_of(g, loop)) || starts_in(g, uses, target, body_of(g, loop)) ||
-        g.arrays[target].is_loaded || g.arrays[source].is_loaded || g.arrays[source].wanted == wish::kept)
+    if (!spans_array(g, copy.body[0].code, copy.counts) || !starts_in(g, uses, source, body_of(g, loop)) ||
+        starts_in(g, uses, target, body_of(g, loop)) || g.arrays[target].is_loaded || g.arrays[source].is_loaded ||
+        g.arrays[source].wanted == wish::kept)
         return false;
     if (g.arrays[target].where != storage::argument && uses[target].writers[0] > loop) return false;
     for (int n = loop + 1; n < end_of(g, loop); ++n) {
@@ -46,4 +56,4 @@ constexpr node copy_between(graph& g, const node_header& model, int to, int from
     return map;
 }
 
-} // namespace memlet::detail::passes
+} // namespace memlet::detail

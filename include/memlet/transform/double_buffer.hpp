@@ -1,17 +1,15 @@
 #pragma once
 
-// A loop that replaces a whole array by something computed from it needs no copy in each iteration. The array moves
-// into one half of a transient twice its size, and each iteration writes the half that it does not read.
+// Removes the copy back of a whole array. The array moves into one half of a transient twice its size, and each
+// iteration writes the half that it does not read.
+//
+//     loop t < n:                     h(0, i) = u(i)
+//         r(i) = f(u(m - i))          loop t < n: h(1 - t % 2, i) = f(h(t % 2, m - i))
+//         u(i) = r(i)                 u(i) = h(n % 2, i)
 
-#include <memlet/passes/memory/copy_back.hpp>
+#include <memlet/transform/copy_back.hpp>
 
-#include <cstdint>
-#include <utility>
-
-namespace memlet::detail::passes {
-
-/// Going in and out takes two copies, so fewer iterations than this gain nothing.
-inline constexpr std::int64_t min_alternating_iterations = 3;
+namespace memlet::detail {
 
 constexpr bool replaces_whole_array(const graph& g, const list<usage>& uses, int loop, int position) {
     const node& copy = g.nodes[position];
@@ -30,7 +28,11 @@ constexpr int initialiser_of(const graph& g, int array, int loop) {
     return none;
 }
 
-constexpr void alternate(graph& g, int loop, int position) {
+/// For the copy at `position`. Returns false, and changes nothing, if that could change a result.
+constexpr bool double_buffer(graph& g, int position) {
+    const int loop = parent_of(g, position);
+    if (loop == none || !has_fixed_iterations(g, loop) || !replaces_whole_array(g, usage_of_arrays(g), loop, position))
+        return false;
     algebra& symbols = g.symbols;
     const node copy = g.nodes[position];
     const int source = g.array_of(copy.body[0].code);
@@ -78,25 +80,7 @@ constexpr void alternate(graph& g, int loop, int position) {
     }
     nodes.push(copy_between(g, outside, copy.write, half_after(symbols.max({}, iterations), copy.write)));
     splice(g, loop, end, nodes);
+    return true;
 }
 
-constexpr int alternate_buffers(graph& g) {
-    int changes = 0;
-    for (int position = g.nodes.size() - 1; position > 0; --position) {
-        const node& copy = g.nodes[position];
-        if (copy.depth == 0 || !is_copy(copy) || is_small(copy.counts, 1024)) continue;
-        const int loop = parent_of(g, position);
-        const node& scope = g.nodes[loop];
-        if (scope.kind != node_kind::loop || scope.is_parallel ||
-            is_small(scope.counts, min_alternating_iterations - 1) ||
-            (g.symbols.context(scope.counts[0]) & ~any_counter) != 0 ||
-            !replaces_whole_array(g, usage_of_arrays(g), loop, position))
-            continue;
-        alternate(g, loop, position);
-        ++changes;
-        position = g.nodes.size(); // the nodes have moved
-    }
-    return changes;
-}
-
-} // namespace memlet::detail::passes
+} // namespace memlet::detail

@@ -3,9 +3,10 @@
 // A loop over a tile of columns that lie far apart in memory would gather every vector, and wait for each cache line.
 // So the tile's part of an input is transposed first, which reads it in the order of memory.
 
-#include <cstdint>
 #include <memlet/analysis/dependence.hpp>
 #include <memlet/transform/edit.hpp>
+
+#include <cstdint>
 #include <utility>
 
 namespace memlet::detail::passes {
@@ -19,7 +20,7 @@ public:
           written_(arrays_written_in(g, body_of(g, loop))) {
         const node_range body = body_of(g, loop);
         list<use> uses;
-        for (int n = body.begin; n < body.end; n = end_of(g, n))
+        for (int n = body.begin; n < body.end; n = g.nodes[n].is_scope() ? end_of(g, n) : n + 1)
             for (int id = 0; id < g.nodes[n].body.size() && may_stage_for(g.nodes[n]); ++id)
                 if (walks_along_rows(g.nodes[n], g.nodes[n].body[id])) uses.push({n, id, add_to_slab(g.nodes[n], id)});
         for (const slab& rows : slabs_) copies.push(copy_of(rows));
@@ -134,20 +135,5 @@ private:
     list<bool> written_;
     list<slab> slabs_;
 };
-
-constexpr int stage_columns(graph& g) {
-    int changes = 0;
-    for (int position = g.nodes.size() - 1; position > 0; --position) {
-        const node& loop = g.nodes[position];
-        if (loop.kind != node_kind::loop || loop.is_parallel || loop.depth == 0 || is_small(loop.counts, 7) ||
-            g.nodes[parent_of(g, position)].role != scope_role::cached_tiles ||
-            (g.symbols.context(loop.counts[0]) & ~any_counter) != 0)
-            continue;
-        column_stager stager(g, position);
-        changes += stager.copies.size();
-        if (!stager.copies.empty()) splice(g, position, position, stager.copies);
-    }
-    return changes;
-}
 
 } // namespace memlet::detail::passes

@@ -1,32 +1,35 @@
 #pragma once
 
-// A loop that updates the interior of an array in place needs no copy in each iteration. Its iterations go in pairs:
-// the first writes to a twin of the array, and the second from there back. Only the border is copied.
+// Removes the copy back of an array's interior by taking a loop's iterations in pairs: the first writes to a twin of
+// the array, and the second from there back. Only the border is copied.
+//
+//     loop t < n:                             border of v = border of u
+//         r(i) = f(u(i), u(i + 2))            loop t < ceil(n / 2):
+//         u(i + 1) = r(i)                         v(i + 1) = f(u(i), u(i + 2))
+//                                                 when 2 t + 1 < n: u(i + 1) = f(v(i), v(i + 2))
+//                                             when n is odd: u(i + 1) = v(i + 1)
 
-#include <memlet/passes/memory/copy_back.hpp>
+#include <memlet/transform/copy_back.hpp>
 
 #include <cstdint>
 
-namespace memlet::detail::passes {
+namespace memlet::detail {
 
-/// The loop's maps, and those for the borders that change, are all compiled twice.
-inline constexpr int max_maps_to_pair = 13;
-/// No more loops are paired once a graph has grown by this, or later passes could exhaust the compiler.
-inline constexpr int max_nodes_from_pairing = 24;
 inline constexpr std::int64_t max_border = 16;
 
 class iteration_pairer {
 public:
-    list<node> nodes; // to stand in the loop's place; none if it is best left as it is
+    list<node> nodes; // to stand in the loop's place; none if it has no such copy, or too many maps
 
-    constexpr iteration_pairer(graph& g, int loop)
+    /// Each iteration may have up to `most_maps`, with those for the borders that change.
+    constexpr iteration_pairer(graph& g, int loop, int most_maps)
         : g_(g), symbols_(g.symbols), uses_(usage_of_arrays(g)), loop_(loop), body_(body_of(g, loop)),
           depth_(g.nodes[loop].depth) {
         int maps = body_.end - body_.begin;
         for (int n = body_.begin; n < body_.end; ++n)
             if (const update found = update_at(n); found.border.size > 0) updates_.push(found);
         for (const update& each : updates_) maps += (each.border_changes ? each.border.size : 0) - 1;
-        if (updates_.empty() || maps > max_maps_to_pair) return;
+        if (updates_.empty() || maps > most_maps) return;
         for (update& each : updates_) add_twin(each);
 
         node pairs = g.nodes[loop];
@@ -88,7 +91,8 @@ private:
     /// One with no border, unless the node copies back all of an array but that.
     constexpr update update_at(int position) {
         const node& copy = g_.nodes[position];
-        if (!is_copy(copy) || !is_copy_back(g_, uses_, loop_, position)) return {};
+        if (!is_copy(copy) || is_small(copy.counts, max_small_copy) || !is_copy_back(g_, uses_, loop_, position))
+            return {};
         update found;
         found.position = position, found.source = g_.array_of(copy.body[0].code), found.target = g_.target_of(copy);
         for (const update& earlier : updates_)
@@ -194,36 +198,23 @@ private:
     list<update> updates_;
 };
 
-/// Whether a loop holds a copy, and only a few maps that are the same in every iteration but for its counter.
-constexpr bool may_pair_iterations(const graph& g, int loop) {
-    const node& scope = g.nodes[loop];
-    if (scope.kind != node_kind::loop || scope.is_parallel || (g.symbols.context(scope.counts[0]) & ~any_counter) != 0)
-        return false;
-    const node_range body = body_of(g, loop);
-    bool copies = false;
-    for (int n = body.begin; n < body.end; ++n) {
+/// Whether a loop holds only maps that are the same in every iteration but for its counter.
+constexpr bool can_pair_iterations(const graph& g, int loop) {
+    for (int n = loop + 1, end = end_of(g, loop); n < end; ++n) {
         const node& map = g.nodes[n];
-        if (n - body.begin >= max_maps_to_pair || map.kind != node_kind::map ||
-            (context_of(g, map) & ~any_counter) != 0 || g.is_sized_late(g.target_of(map)))
+        if (map.kind != node_kind::map || (context_of(g, map) & ~any_counter) != 0 || g.is_sized_late(g.target_of(map)))
             return false;
-        copies = copies || is_copy(map);
     }
-    return copies;
+    return has_fixed_iterations(g, loop);
 }
 
-constexpr int pair_trips(graph& g) {
-    int changes = 0;
-    const int most_nodes = g.nodes.size() + max_nodes_from_pairing;
-    for (int position = 0; position < g.nodes.size() && g.nodes.size() < most_nodes; ++position) {
-        if (!may_pair_iterations(g, position)) continue;
-        iteration_pairer paired(g, position);
-        if (paired.nodes.empty()) continue;
-        const int added = paired.nodes.size();
-        splice(g, position, end_of(g, position), paired.nodes);
-        position += added - 1;
-        ++changes;
-    }
-    return changes;
+/// Returns false, and changes nothing, if that could change a result or would remove no copy.
+constexpr bool unroll_for_twin(graph& g, int loop, int most_maps) {
+    if (!can_pair_iterations(g, loop)) return false;
+    iteration_pairer paired(g, loop, most_maps);
+    if (paired.nodes.empty()) return false;
+    splice(g, loop, end_of(g, loop), paired.nodes);
+    return true;
 }
 
-} // namespace memlet::detail::passes
+} // namespace memlet::detail

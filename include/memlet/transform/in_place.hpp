@@ -1,14 +1,17 @@
 #pragma once
 
-// A statement that reads a row or column of the array that it overwrites needs no copy of its whole result: it can
-// work in place, from copies of just those.
+// Removes the copy that ends a statement which reads a row or column of its own target. It works in place, from copies
+// of just those.
+//
+//     r(i, j) = f(a(i, j), a(k, j))           s(j) = a(k, j)
+//     a(i, j) = r(i, j)                       a(i, j) = f(a(i, j), s(j))
 
 #include <memlet/analysis/usage.hpp>
 #include <memlet/transform/edit.hpp>
 
 #include <utility>
 
-namespace memlet::detail::passes {
+namespace memlet::detail {
 
 /// A read that is in the way of working in place, or `none`.
 constexpr int read_to_save(graph& g, const node& map) {
@@ -20,6 +23,7 @@ constexpr int read_to_save(graph& g, const node& map) {
     return none;
 }
 
+/// For the copy at `position`. Returns false, and changes no node, if it would have to save a whole array.
 constexpr bool work_in_place(graph& g, const list<usage>& uses, int position) {
     redirected_producer producer = producer_at_destination(g, uses, position, g.nodes[position].body[0].code);
     node& map = producer.writer;
@@ -42,17 +46,4 @@ constexpr bool work_in_place(graph& g, const list<usage>& uses, int position) {
     return true;
 }
 
-constexpr int snapshot_inputs(graph& g) {
-    list<usage> uses;
-    int changes = 0;
-    for (int position = g.nodes.size() - 1; position > 0; --position) {
-        if (!is_copy(g.nodes[position]) || is_small(g.nodes[position].counts, 1024)) continue;
-        if (uses.empty()) uses = usage_of_arrays(g);
-        if (!work_in_place(g, uses, position)) continue;
-        ++changes;
-        uses = {};
-    }
-    return changes;
-}
-
-} // namespace memlet::detail::passes
+} // namespace memlet::detail
