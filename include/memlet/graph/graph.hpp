@@ -149,6 +149,7 @@ enum class loop_mapping : std::uint8_t {
     border,      // likewise; the map covers only a few layers of its array
     serial,      // it has so few points that neither vectors nor threads pay
     prefetching, // its loop takes long arrays in short chunks, too far apart in time for the hardware to fetch ahead
+    in_cache,    // as `automatic`, on a tile that stays in the cache, so no store need pass that by
 };
 
 /// How the threads of a device share the ordered axes of a map.

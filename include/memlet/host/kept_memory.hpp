@@ -132,8 +132,9 @@ template <class Condition, class Nodes> struct reserver<plan::repeat<Condition, 
 template <int Slot, class Count, class Nodes> struct reserver<plan::loop<Slot, Count, Nodes>> {
     template <class Frame, class Own> MEMLET_PLANNING static void reserve(Frame& frame, Own& own) {
         const std::int64_t iterations = Count::needs_data ? 1 : guess_count<Count>(frame);
+        if (iterations <= 0) return;
         // Sizes that follow a counter are nearly always largest in one of these.
-        MEMLET_ROLLED for (int sample = 0; sample < 3 && iterations > 0; ++sample) {
+        MEMLET_ROLLED for (int sample = 0; sample < 3; ++sample) {
             assume_iteration<Slot, Count>(frame, sample == 0 ? 0 : sample == 1 ? iterations / 2 : iterations - 1);
             reserve_in_scope<Count, Nodes>(frame, own);
         }

@@ -103,6 +103,10 @@ private:
             copy.counts[axes[axis]] = copy_affine(source.counts[axis], axes);
         for (int& axis : copy.tiled_axes) axis = axes[axis];
         copy.loop_order = copy.named_axes = {};
+        if (source.depth <= cached_depth_)
+            cached_depth_ = source.role == scope_role::cached_tiles ? source.depth : outside;
+        if (source.depth > cached_depth_ && !source.is_scope() && source.mapping == loop_mapping::automatic)
+            copy.mapping = loop_mapping::in_cache;
         copy.reduced = renumbered(source.reduced);
         copy.ordered = renumbered(source.ordered);
         for (instruction& entry : copy.body) {
@@ -127,6 +131,8 @@ private:
     graph new_;
     list<int> array_ids_;
     list<bound> copies_; // of each atom
+    static constexpr int outside = 1 << 30;
+    int cached_depth_ = outside; // of the outermost loop over cached tiles that is open
 };
 
 /// Arguments keep their ids, and results follow them.

@@ -10,14 +10,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <utility>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// The epilogue's loops are the group's axes, in their order.
-template <class Counts, class Sizes, class Tile, class Extents, int... TileAxes, class Loops, class Tasklet, class Y,
+template <class Counts, int... Sizes, class Tile, class Extents, int... TileAxes, class Loops, class Tasklet, class Y,
           class Options, int... Inputs, int... Axes, class Map, class... Along>
 struct node_runner<plan::group<
-    Counts, Sizes, plan::types<plan::allocation<Tile, Extents, TileAxes...>>,
+    Counts, std::integer_sequence<int, Sizes...>, plan::types<plan::allocation<Tile, Extents, TileAxes...>>,
     plan::member<plan::library_node<library::conv, Loops, Tasklet, Y, Options, Inputs...>, plan::along<Axes, 0, 0>...>,
     plan::member<Map, Along...>>> {
     static constexpr bool is_tiny = false;

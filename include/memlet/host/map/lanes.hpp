@@ -25,6 +25,26 @@ template <class Memlet> inline constexpr bool is_regular_instruction<plan::read<
 template <class Memlet, int Operand> inline constexpr bool is_regular_instruction<plan::write<Memlet, Operand>> = false;
 template <class Affine> inline constexpr bool is_regular_instruction<plan::symbolic<Affine>> = Affine::nonlinear == 0;
 
+/// The constant in the subscript that runs along `Axis`; and for any other instruction, the array `none`.
+struct offset_in_row {
+    int array = none;
+    std::int64_t constant = 0;
+};
+template <int Axis, class Instruction> inline constexpr offset_in_row offset_of{};
+template <int Axis, class Array, class... Subscripts>
+    requires(has(plan::memlet<Array, Subscripts...>::axes, Axis))
+inline constexpr offset_in_row offset_of<Axis, plan::read<plan::memlet<Array, Subscripts...>>>{
+    Array::id, (0 ^ ... ^ (has(Subscripts::axes, Axis) ? Subscripts::constant : 0))};
+
+/// Whether it reads neighbours along its rows, which are then unlikely to be short.
+template <class Map, class... Instructions> constexpr bool is_stencil_along_rows(plan::tasklet<Instructions...>) {
+    const offset_in_row offsets[] = {offset_of<Map::depth - 1, Instructions>...};
+    for (const offset_in_row& one : offsets)
+        for (const offset_in_row* other = offsets; one.array != none && other != &one; ++other)
+            if (other->array == one.array && other->constant != one.constant) return true;
+    return false;
+}
+
 /// Whether its vectors could run down its columns, should its rows be short. Rows that can be merged have a better way.
 template <class Map> constexpr bool has_plain_columns() {
     if constexpr (Map::depth < 2 || Map::ordered != 0 || Map::keeps_its_loops || Map::static_points >= 0) {
@@ -38,7 +58,9 @@ template <class Map> constexpr bool has_plain_columns() {
         }(typename Map::body{});
         // All points of a vector must have the same terms.
         const bool is_even = (ragged_axes(typename Map::counts{}) & (Map::reduced | bit(Map::depth - 1))) == 0;
-        return is_regular && is_even && Map::target::nonlinear == 0 &&
+        const bool may_be_short =
+            count_of_axis<Map, Map::depth - 1>::is_constant || !is_stencil_along_rows<Map>(typename Map::body{});
+        return is_regular && is_even && may_be_short && Map::target::nonlinear == 0 &&
                !plan::may_merge<Map>(typename Map::body{}, Map::depth - 2) &&
                (lowest(Map::reduced | bit(Map::depth - 1)) > 0 || (Map::reduced == 1 && Map::depth == 2));
     }

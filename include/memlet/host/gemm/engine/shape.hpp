@@ -140,7 +140,8 @@ void for_each_offset(const axes& group, int first, const Count& count_of_axis, c
     for (offsets at;;) {
         body(at);
         int n = first;
-        MEMLET_ROLLED for (; n < group.size && ++position[n] == count_of_axis(n); ++n) {
+        MEMLET_ROLLED for (; n < group.size; ++n) {
+            if (++position[n] != count_of_axis(n)) break;
             at.add(group[n].strides, 1 - position[n]);
             position[n] = 0;
         }
