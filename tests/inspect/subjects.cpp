@@ -23,7 +23,7 @@ void for_random_programs(int seeds, const std::function<void(const random_progra
         for (const auto make : {make_random_program, make_random_control, make_random_grids, make_random_contractions,
                                 make_random_convolutions}) {
             random_program source = make(seed);
-            if (seed % 4 == 0) source.code.asked.target = target_machine::cuda();
+            if (seed % 4 == 0) source.code.asked.target = device_target();
             if (seed % 5 == 0) source.code.asked.skipped_passes = optional_passes();
             if (seed % 7 == 0) add_random_schedule(source.code, seed);
             ++maker;

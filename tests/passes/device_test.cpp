@@ -25,7 +25,7 @@ using bounds = std::vector<std::int64_t>;
 
 template <class... Parameters, class Body> graph device_graph_of(Body body) {
     program code = traced<Parameters...>(body);
-    code.asked.target = target_machine::cuda();
+    code.asked.target = device_target();
     return optimised(code);
 }
 
@@ -72,7 +72,7 @@ TEST_CASE("attention goes through strips of its rows, whatever their size") {
         auto e = exp(sum(l, query(n, i, l) * key(n, j, l)));
         out(n, i, l) = sum(j, e / sum(j, e) * value(n, j, l));
     });
-    code.asked.target = target_machine::cuda();
+    code.asked.target = device_target();
     constexpr int heads = 3, rows = 5, keys = 4, depth = 2;
     const numbers query = small_numbers({heads, rows, depth}), key = small_numbers({heads, keys, depth});
     std::vector<double> expected;
@@ -157,7 +157,7 @@ TEST_CASE("conjugate gradients are one persistent kernel") {
 TEST_CASE("a user's function for the host is refused") {
     program code = traced<vector>([](auto x) { x = call<"host_only">(x); });
     CHECK(lowered(code).diagnosed.kind == diagnostic_kind::none);
-    code.asked.target = target_machine::cuda();
+    code.asked.target = device_target();
     CHECK(lowered(code).diagnosed.kind == diagnostic_kind::host_code_on_device);
 }
 

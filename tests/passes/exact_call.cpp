@@ -63,7 +63,7 @@ exact_outcome run_exactly(const program& code, const std::vector<interpreted_arr
     if (plain.diagnosed.kind != diagnostic_kind::none) return expected;
     CHECK(outcome_of(optimised(code), arguments) == expected);
     program for_device = code;
-    for_device.asked.target = target_machine::cuda();
+    for_device.asked.target = device_target();
     CHECK(outcome_of(optimised(for_device), arguments) == expected);
     return expected;
 }

@@ -7,6 +7,7 @@
 #include <memlet/inspect/explain.hpp>
 #include <memlet/lang/lower.hpp>
 #include <memlet/library/kinds.hpp>
+#include <memlet/passes/gpu/cuda_target.hpp>
 #include <memlet/passes/pipeline.hpp>
 #include <memlet/plan/compact.hpp>
 
@@ -30,9 +31,11 @@ list<int> optional_passes() {
     return asked.skipped_passes;
 }
 
+target_machine device_target() { return passes::cuda_target(); }
+
 bool serves(std::string_view pass, bool on_device) {
     pass_options asked;
-    if (on_device) asked.target = target_machine::cuda();
+    if (on_device) asked.target = device_target();
     return std::ranges::find(passes::pipeline, pass, &passes::pass::name)->serves(asked);
 }
 

@@ -33,6 +33,7 @@ outcome interpret(const graph& g, const std::vector<numbers>& arguments, interpr
 graph lowered(const program& code);
 std::vector<std::string_view> pass_names();
 list<int> optional_passes();
+target_machine device_target();
 /// Whether a pass of this name runs for the host, or else for a device.
 bool serves(std::string_view pass, bool on_device);
 bool is_finished(const graph& g);

@@ -75,7 +75,7 @@ public:
         seed_ = seed;
         source_ = make(seed);
         const bool on_device = is_for_device(seed);
-        if (on_device) source_.code.asked.target = target_machine::cuda();
+        if (on_device) source_.code.asked.target = device_target();
         graph g = lowered(source_.code);
         if (g.diagnosed.kind != diagnostic_kind::none) {
             if (!source_.expected.empty())

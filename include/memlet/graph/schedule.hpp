@@ -43,7 +43,6 @@ struct pass_options {
     }
 };
 
-struct graph;
 struct node;
 class program;
 

@@ -4,7 +4,14 @@
 
 #include <memlet/support/isa.hpp>
 
+#include <string_view>
+
 namespace memlet::detail {
+
+struct graph;
+
+/// Returns its count of changes.
+using pass_function = int (*)(graph&);
 
 struct target_machine {
     /// The host launches its work, and would have to wait to hear of a result or a failure.
@@ -16,6 +23,8 @@ struct target_machine {
     bool raises_float_exceptions = true;
     /// It can call a user's code that is not marked for a device.
     bool runs_host_code = true;
+    /// Finds the passes that only it has. A loaded graph has none, as it runs no more passes.
+    pass_function (*pass_named)(std::string_view) = nullptr;
 
     static constexpr target_machine host() { return {}; }
     static constexpr target_machine cuda() { return {true, true, true, false, false}; }

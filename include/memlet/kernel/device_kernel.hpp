@@ -3,12 +3,17 @@
 // What `kernel::on` returns for a device.
 
 #include <memlet/kernel/kernel.hpp>
+#include <memlet/passes/gpu/cuda_target.hpp>
 
 #include <memory>
 #include <string>
 #include <utility>
 
 namespace memlet::detail {
+
+struct device_option {
+    static constexpr void add_to(schedule& asked) { asked.target = passes::cuda_target(); }
+};
 
 template <class Executor, class Body, class... Options> class device_kernel {
     template <class, class, class...> friend class device_kernel;

@@ -25,10 +25,7 @@ template <name_literal... Names> constexpr bool are_different_names() {
     return seen.size() == sizeof...(Names) && (is_valid_name<Names> && ...);
 }
 
-/// Not for users: `kernel::on` puts it first.
-struct device_option {
-    static constexpr void add_to(schedule& asked) { asked.target = target_machine::cuda(); }
-};
+struct device_option; // not for users: `kernel::on` puts it first
 
 struct no_passes_option {
     static constexpr type_diagnostic diagnosed = type_diagnostic::none;

@@ -2,12 +2,6 @@
 
 // The passes, in order. Each takes a valid graph, leaves a valid one with the same results, and counts its changes.
 
-#include <memlet/passes/gpu/attach_product_epilogues.hpp>
-#include <memlet/passes/gpu/compact_streams.hpp>
-#include <memlet/passes/gpu/find_regions.hpp>
-#include <memlet/passes/gpu/place_barriers.hpp>
-#include <memlet/passes/gpu/share_ordered_maps.hpp>
-#include <memlet/passes/gpu/split_product_groups.hpp>
 #include <memlet/passes/lift/attach_epilogues.hpp>
 #include <memlet/passes/lift/expand_convolutions.hpp>
 #include <memlet/passes/lift/fold_gemm_scaling.hpp>
@@ -59,7 +53,7 @@ enum class side : std::uint8_t { any, host, device };
 
 struct pass {
     std::string_view name;
-    int (*run)(graph&);
+    pass_function run;        // a device brings its own, so that programs without one need not parse them
     std::string_view counted; // what its count of changes means
     side served = side::any;
     bool optimises = true; // the others cannot be turned off
@@ -94,7 +88,7 @@ inline constexpr pass pipeline[] = {
     {"skip_idle_trips", skip_idle_trips, "loops that end once their mask is empty", side::host},
     {"bufferize", bufferize, "copies back removed"},
     {"tile_time", tile_time, "time loops tiled", side::host},
-    {"compact_streams", compact_streams, "loops of pushes made parallel", side::device},
+    {"compact_streams", nullptr, "loops of pushes made parallel", side::device},
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},
     {"block_growing_sums", block_growing_sums, "sums whose old terms are taken a block of iterations ahead",
      side::host},
@@ -104,17 +98,17 @@ inline constexpr pass pipeline[] = {
     {"apply_schedule", apply_schedule, "maps tiled or ordered as asked", side::host, false},
     {"pack_weights", pack_weights, "fixed operands packed once", side::host},
     {"attach_epilogues", attach_epilogues, "convolutions given an epilogue", side::host},
-    {"share_ordered_maps", share_ordered_maps, "ordered maps shared among threads", side::device},
-    {"split_product_groups", split_product_groups, "products run by strips with their neighbours", side::device},
-    {"attach_product_epilogues", attach_product_epilogues, "GEMMs given an epilogue", side::device},
-    {"find_regions", find_regions, "persistent kernels", side::device},
+    {"share_ordered_maps", nullptr, "ordered maps shared among threads", side::device},
+    {"split_product_groups", nullptr, "products run by strips with their neighbours", side::device},
+    {"attach_product_epilogues", nullptr, "GEMMs given an epilogue", side::device},
+    {"find_regions", nullptr, "persistent kernels", side::device},
     {"form_groups", form_groups, "groups formed"},
     {"cache_read", cache_read, "reads transposed first", side::host},
     {"pull_producers", pull_producers, "producers computed by tiles", side::host},
     {"assign_slots", assign_slots, "transients that reuse workspace", side::any, false},
     {"find_alias_hazards", find_alias_hazards, "pairs of arguments to test for overlap", side::any, false},
     {"jam_groups", jam_groups, "groups made one loop"},
-    {"place_barriers", place_barriers, "barriers", side::device, false},
+    {"place_barriers", nullptr, "barriers", side::device, false},
 };
 
 inline constexpr int pass_count = static_cast<int>(std::size(pipeline));
@@ -153,7 +147,9 @@ constexpr bool is_finished(const graph& g) { return g.history.size() == pass_cou
 constexpr int run_next_pass(graph& g) {
     const int first = g.history.size();
     int next = first;
-    const int changes = g.skipped_passes.contains(next) ? 0 : pipeline[next].run(g);
+    const pass& step = pipeline[next];
+    const pass_function run = step.served == side::device ? g.asked.target.pass_named(step.name) : step.run;
+    const int changes = g.skipped_passes.contains(next) ? 0 : run(g);
     g.history.push(changes);
     while (++next < pass_count && !pipeline[next].serves(g.asked)) g.history.push(none);
     for (int pass = first; pass < next && !g.extensions.empty(); ++pass) {

@@ -34,13 +34,6 @@ MEMLET_HOST_DEVICE MEMLET_INLINE const Value& get(const cell<Position, Value>& e
     return entry.value;
 }
 
-template <std::size_t Position, class Value> cell<Position, Value>& cell_in(cell<Position, Value>&);
-
-/// A cast to this finds a value without a call, and its search is made only once.
-template <class Registers, std::size_t Position> struct cell_at {
-    using type = decltype(cell_in<Position>(std::declval<Registers&>()));
-};
-
 // Arrays of `long long` are bound as `long`, and workspace changes type, so memory is only ever copied.
 
 template <class T> MEMLET_INLINE T load_element(const void* address) {
@@ -143,11 +136,10 @@ struct skipping_runner {
                                                      const B& /*b*/, const C& /*c*/) {}
 };
 
-/// The cell of an operand, or the instruction's own if it has no such.
-template <class Registers, std::size_t Position, class Instruction, int Which>
-using operand_cell = typename cell_at<Registers, (Which < Instruction::operands.size
-                                                      ? static_cast<std::size_t>(Instruction::operands.items[Which])
-                                                      : Position)>::type;
+/// The position of an operand, or the instruction's own if it has no such.
+template <std::size_t Position, class Instruction, int Which>
+inline constexpr std::size_t operand_at =
+    Which < Instruction::operands.size ? static_cast<std::size_t>(Instruction::operands.items[Which]) : Position;
 
 // Choices of instructions to run.
 
@@ -183,11 +175,11 @@ struct evaluator<tasklet<Instructions...>, std::index_sequence<Position...>> {
         // A list rather than a fold, which Clang limits to 256 operands.
         [[maybe_unused]] const bool done[] = {
             (std::conditional_t<Choice::template includes<Position, Instructions>,
-                                runner_of<Position, Instructions, typename Machine::arithmetic>, skipping_runner>::
-                 type::run(&machine, static_cast<typename cell_at<Registers, Position>::type>(values).value,
-                           static_cast<operand_cell<Registers, Position, Instructions, 0>>(values).value,
-                           static_cast<operand_cell<Registers, Position, Instructions, 1>>(values).value,
-                           static_cast<operand_cell<Registers, Position, Instructions, 2>>(values).value),
+                                runner_of<Position, Instructions, typename Machine::arithmetic>,
+                                skipping_runner>::type::run(&machine, get<Position>(values),
+                                                            get<operand_at<Position, Instructions, 0>>(values),
+                                                            get<operand_at<Position, Instructions, 1>>(values),
+                                                            get<operand_at<Position, Instructions, 2>>(values)),
              true)...};
     }
 
