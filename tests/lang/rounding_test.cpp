@@ -94,13 +94,17 @@ TEST_CASE("a product scales its operands as it reads them") {
     struct extents {
         std::int64_t batch, m, n, k;
     };
-    // Read in place, swept, packed by the engine, tall, in panels for OpenBLAS, and as a batch of small ones.
+    // Read in place, swept, packed by the engine, tall, with vectors, in panels for OpenBLAS, and as a batch of small
+    // ones.
     for (const extents size : {extents{1, 3, 515, 35},
                                {1, 2, 1030, 520},
                                {1, 37, 530, 300},
                                {1, 600, 5, 40},
-                               {1, 70, 75, 300},
-                               {9, 3, 5, 4}}) {
+                               {1, 1, 75, 4200},
+                               {1, 70, 1, 4200},
+                               {1, 3, 2, 9000},
+                               {1, 513, 514, 515},
+                               {2, 40, 45, 50}}) {
         for (const bool by_columns : {false, true}) {
             INFO(size.m, " by ", size.n, ", by columns: ", by_columns);
             // Unscaled, each term would overflow.

@@ -43,6 +43,13 @@
 #define MEMLET_ROLLED _Pragma("GCC unroll 1")
 #endif
 
+// Before a loop whose iterations are independent. With -O2, GCC would leave it scalar.
+#if defined(_OPENMP) && !defined(__CUDACC__) && !defined(__clang__)
+#define MEMLET_VECTORISED _Pragma("omp simd")
+#else
+#define MEMLET_VECTORISED
+#endif
+
 // Device code keeps an array in registers only if every loop over it is unrolled.
 #if defined(__CUDA_ARCH__)
 #define MEMLET_UNROLLED _Pragma("unroll")

@@ -27,6 +27,16 @@ inline bool is_thin(std::int64_t m, std::int64_t n, std::int64_t k) {
     return narrow <= 64 ? wide >= 512 && k >= 32 : narrow <= 256 && wide >= 8 * narrow && k >= 32 && k <= 512;
 }
 
+/// For OpenBLAS a scaled matrix must be copied, which only a large product repays. A scaled vector costs little,
+/// though, and a tiny product or one with few results would leave the engine mostly idle.
+template <class T> bool suits_engine(const gemm_call<T>& call) {
+    if (!std::is_floating_point_v<T>) return false;
+    const bool scales_matrix = (call.a_scale && call.m > 1) || (call.b_scale && call.n > 1);
+    const double terms = static_cast<double>(call.m) * static_cast<double>(call.n) * static_cast<double>(call.k);
+    return is_thin(call.m, call.n, call.k) || (scales_matrix && terms >= 1 << 16 && std::max(call.m, call.n) > 4 &&
+                                               std::min({call.m, call.n, call.k}) <= 512);
+}
+
 /// Before their values are known, since they decide how much scratch memory a call needs.
 template <class T> void expect_scales(gemm_call<T>& call, const engine::circumstances& given) {
     if (given.scales_a) call.a_scale = T{1};
@@ -92,9 +102,7 @@ private:
         const bool is_dense = products::is_dense(call.a, call.m, call.k, blas_size_limit) &&
                               products::is_dense(call.b, call.k, call.n, blas_size_limit) &&
                               products::is_dense(call.c, call.m, call.n, blas_size_limit);
-        if (is_dense && !(std::floating_point<T> && is_thin(call.m, call.n, call.k)) &&
-            (all.batch.size == 0 || size >= least_batched_product))
-            return call;
+        if (is_dense && !suits_engine(call) && (all.batch.size == 0 || size >= least_batched_product)) return call;
         return {};
     }
 };

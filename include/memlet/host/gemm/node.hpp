@@ -39,24 +39,24 @@ public:
     }
 };
 
-/// One matrix times another, on a library unless it `MayBeThin` and is.
-template <class T, class Library, bool MayBeThin> class matrix_product {
+/// One matrix times another, on a library unless it `MayUseEngine` and suits that.
+template <class T, class Library, bool MayUseEngine> class matrix_product {
     using on_engine = general_product<engine::ring<T>, void, false>;
 
 public:
     MEMLET_NOINLINE static std::int64_t scratch_bytes(const product_kind& kind, std::span<const product_axis> axes,
                                                       [[maybe_unused]] int threads) {
         const gemm_call<T> call = shape_of_call(kind, axes);
-        if constexpr (MayBeThin)
-            if (is_thin(call.m, call.n, call.k)) return on_engine::scratch_bytes(kind, axes, threads);
+        if constexpr (MayUseEngine)
+            if (suits_engine(call)) return on_engine::scratch_bytes(kind, axes, threads);
         return gemm_scratch_bytes(call);
     }
 
     MEMLET_NOINLINE static void run(const product_kind& kind, std::span<const product_axis> axes,
                                     const engine::operands<T>& data, std::byte* scratch, int threads) {
         gemm_call<T> call = shape_of_call(kind, axes);
-        if constexpr (MayBeThin)
-            if (is_thin(call.m, call.n, call.k)) return on_engine::run(kind, axes, data, scratch, threads);
+        if constexpr (MayUseEngine)
+            if (suits_engine(call)) return on_engine::run(kind, axes, data, scratch, threads);
         const auto multiply = [&](const engine::operands<T>& given) {
             set_factors(call, given);
             call.c.data = given.c;

@@ -14,6 +14,7 @@
 #include <cstdlib>
 #include <optional>
 #include <type_traits>
+#include <utility>
 
 namespace memlet::detail::host::inline MEMLET_ISA::products {
 
@@ -57,7 +58,6 @@ inline std::int64_t even_piece(std::int64_t extent, std::int64_t most) {
 
 template <class T> panel_plan plan_panels(const gemm_call<T>& call, std::int64_t limit) {
     constexpr std::int64_t buffered_width = 1024;
-    constexpr std::int64_t packed_depth = 256;
     const std::int64_t accurate_depth = is_thin(call) ? 512 : 32768;
 
     panel_plan plan{};
@@ -65,7 +65,10 @@ template <class T> panel_plan plan_panels(const gemm_call<T>& call, std::int64_t
     plan.m = even_piece(call.m, std::min(limit, needs.packs_a || needs.stages_c ? buffered_width : limit));
     plan.n = even_piece(call.n, std::min(limit, needs.packs_b || needs.stages_c ? buffered_width : limit));
     const std::int64_t depth = needs.sums_in_double ? accurate_depth : limit;
-    plan.k = even_piece(call.k, std::min(limit, needs.packs_a || needs.packs_b ? packed_depth : depth));
+    const bool packs_much = (needs.packs_a && call.m > 16) || (needs.packs_b && call.n > 16);
+    const std::int64_t packed_depth = packs_much ? 256 : 4096;
+    plan.k =
+        even_piece(call.k, std::min(depth, needs.packs_a || needs.packs_b ? std::min(limit, packed_depth) : limit));
 
     const auto bytes = [](bool is_needed, std::int64_t elements, std::int64_t size) {
         return is_needed ? ((elements * size) + 63) / 64 * 64 : 0;
@@ -92,12 +95,20 @@ void zip(matrix<T> buffer, matrix<Other> other, std::int64_t rows, std::int64_t 
         buffer = transposed(buffer), other = transposed(other);
         std::swap(rows, columns);
     }
+    // Short lines that adjoin run as one.
+    if (rows < 32 && other.row_stride == 1 && other.column_stride == rows && buffer.column_stride == rows)
+        rows *= std::exchange(columns, 1);
     constexpr std::int64_t least_for_a_thread = 16384;
     const auto parts = static_cast<int>(std::clamp<std::int64_t>(rows * columns / least_for_a_thread, 1, threads));
     for_each_part(parts, [=](int part) {
         for (std::int64_t column = columns * part / parts; column < columns * (part + 1) / parts; ++column) {
             T* const line = &at(buffer, 0, column);
-            for (std::int64_t row = 0; row < rows; ++row) update(line[row], at(other, row, column));
+            Other* const beside = &at(other, 0, column);
+            if (other.row_stride == 1) {
+                MEMLET_VECTORISED for (std::int64_t row = 0; row < rows; ++row) update(line[row], beside[row]);
+            } else {
+                for (std::int64_t row = 0; row < rows; ++row) update(line[row], beside[row * other.row_stride]);
+            }
         }
     });
 }

@@ -65,7 +65,7 @@ template <class Map, class... Instructions> constexpr double streamed_points(pla
         has_several = has_several || (first != none && id != none && id != first);
         if (first == none) first = id;
     }
-    return ((has_several ? 16 : 32) << 20) / sizeof(typename Map::body::result);
+    return (has_several ? 0x1p24 : 0x1p25) / sizeof(typename Map::body::result);
 }
 
 template <class Map, class Frame, class... Counts> constexpr map_code make_code(plan::types<Counts...> counts) {

@@ -114,10 +114,14 @@ template <class Map> class short_rows {
         }
 
         template <class Frame> MEMLET_INLINE bool next(const Frame& frame, const part_type& part, std::int64_t* point) {
-            if ((point[down] += is_far_ ? 1 : lanes) < end_) [[likely]]
+            point[down] += is_far_ ? 1 : lanes;
+            if (point[down] < end_) [[likely]]
                 return true;
             point[down] = part.begin[down];
-            if (far != down && (point[far] += is_far_ ? lanes : 1) < part.end[far]) return true;
+            if constexpr (far != down) {
+                point[far] += is_far_ ? lanes : 1;
+                if (point[far] < part.end[far]) return true;
+            }
             return outer_.next(frame, part, point) && enter(frame, part, point);
         }
 

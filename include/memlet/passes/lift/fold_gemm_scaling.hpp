@@ -61,10 +61,12 @@ constexpr int times(tasklet_builder& builder, const node& product, const list<in
     return is_literal(product.body, alpha, 1) ? scale : builder.apply<ops::multiply>(scale, ids[alpha]);
 }
 
-/// Whether a GEMM had better apply the one real factor of an operand itself. A fixed operand is better packed ahead.
+/// Whether a GEMM had better apply the one real factor of an operand itself. A fixed operand is better packed ahead,
+/// and one that is converted would be scaled element by element if its rows are short.
 constexpr bool can_keep_scale(graph& g, const list<usage>& uses, const node& product, const node& scaling,
                               const factorisation& scaled) {
-    const int memlet = library::memlet_behind(scaling.body, scaled.varying[0]);
+    if (scaling.body[scaled.varying[0]].kind != instruction_kind::read) return false;
+    const int memlet = scaling.body[scaled.varying[0]].code;
     // A matrix times its own transpose takes half the work, but only if both are one array.
     int sites = 0;
     for (const int read : reads_of(g, product)) sites += g.array_of(read) == g.target_of(scaling) ? 1 : 0;
