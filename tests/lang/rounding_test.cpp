@@ -94,8 +94,7 @@ TEST_CASE("a product scales its operands as it reads them") {
     struct extents {
         std::int64_t batch, m, n, k;
     };
-    // Read in place, swept, packed by the engine, tall, with vectors, in panels for OpenBLAS, and as a batch of small
-    // ones.
+    // Read in place, swept, packed by the engine, tall, with vectors, in panels for OpenBLAS, and as a batch.
     for (const extents size : {extents{1, 3, 515, 35},
                                {1, 2, 1030, 520},
                                {1, 37, 530, 300},

@@ -63,9 +63,7 @@
 
 // For code that plans work rather than doing it. With -O3, GCC would spend seconds on vectors for its short loops.
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
-#define MEMLET_PLANNING                                                                                                \
-    __attribute__((noinline, optimize("no-tree-vectorize", "no-peel-loops", "no-unswitch-loops", "no-split-loops",     \
-                                      "no-inline-functions")))
+#define MEMLET_PLANNING __attribute__((noinline, optimize("no-tree-loop-optimize", "no-tree-vectorize")))
 #else
 #define MEMLET_PLANNING MEMLET_NOINLINE
 #endif
