@@ -53,7 +53,7 @@ struct map_code {
 class map_division {
 public:
     MEMLET_PLANNING map_division(const map_code& code, const void* frame, bool has_team, int available)
-        : code_(code), frame_(frame) {
+        : code_(code), frame_(frame), has_team_(has_team), available_(available) {
         code.count(frame, all_.end);
         const double points = points_on(all_.end, first_bits(code.depth));
         streams_ = points >= code.streamed_points;
@@ -66,25 +66,27 @@ public:
 
     std::int64_t scratch_bytes() const { return cut_.parts * spacing_ * code_.result_bytes; }
 
-    MEMLET_PLANNING void run(std::byte* scratch) {
-        scratch_ = scratch;
-        // No lambda, as each pointer that another thread must follow is a wait for this one's cache.
-        for_each_part(cut_.parts, *this);
+    MEMLET_PLANNING void run(std::byte* scratch) const {
+        // Another thread divides the map anew, which is quicker than fetching the result from this one's cache.
+        for_each_part(cut_.parts, [this, &code = code_, frame = frame_, scratch, has_team = has_team_,
+                                   available = available_](int part) {
+            part == 0 ? run_share(scratch, 0) : map_division(code, frame, has_team, available).run_share(scratch, part);
+        });
         if (spacing_ != 0) code_.combine(frame_, scratch, cut_.parts, spacing_);
     }
 
-    MEMLET_PLANNING void operator()(int part) const {
+private:
+    MEMLET_PLANNING void run_share(std::byte* scratch, int part) const {
         any_box share = all_;
         if (code_.balance != nullptr && cut_.parts > 1 && cut_.granule == 1)
             code_.balance(frame_, share, cut_, part);
         else
             cut_.narrow(share, part);
-        std::byte* const results = spacing_ == 0 ? nullptr : scratch_ + (part * spacing_ * code_.result_bytes);
+        std::byte* const results = spacing_ == 0 ? nullptr : scratch + (part * spacing_ * code_.result_bytes);
         code_.run(frame_, share.begin, share.end, {results, streams_});
         if (streams_) simd::finish_streaming();
     }
 
-private:
     partition partition_among(int threads) const {
         const int inner = code_.depth - 1;
         const std::int64_t* const counts = all_.end;
@@ -105,7 +107,8 @@ private:
 
     const map_code& code_;
     const void* frame_;
-    std::byte* scratch_ = nullptr;
+    bool has_team_;
+    int available_;
     partition cut_;
     bool streams_ = false;
     std::int64_t spacing_ = 0; // in elements, from one part's results to the next one's; 0 unless terms are divided

@@ -171,12 +171,12 @@ MEMLET_PLANNING inline std::int64_t run_group(const group_code& group, const voi
             return;
         }
         if (plan.is_whole) return own.run_whole(*scratch, has_team, threads);
-        // By value, as each pointer that another thread must follow is a wait for this one's cache.
-        for_each_part(plan.cut.parts, [&group, &plan, &own, frame, memory = *scratch](int part) {
+        // Another thread plans anew, which is quicker than fetching the plan from this one's cache.
+        for_each_part(plan.cut.parts, [&group, &own, frame, has_team, threads, memory = *scratch](int part) {
             if (part == 0) return own.run_tiles(memory, 0);
-            plan.prefetch(group);
             with_copy_of(frame, group, [&](const void* other, std::span<const tile_array> others) {
-                group_share(group, plan, other, others).run_tiles(memory, part);
+                const tiling same(group, other, others, has_team, threads);
+                group_share(group, same, other, others).run_tiles(memory, part);
             });
         });
         own.finish(*scratch);

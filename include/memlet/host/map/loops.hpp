@@ -23,11 +23,19 @@ template <int Depth> struct box {
 /// For code that serves any number of axes.
 using any_box = box<max_axes>;
 
-/// It copies number by number. One wide load would have to wait for the narrow stores that have just set them.
+/// Keeps GCC from loading neighbouring numbers as one vector. That would have to wait until the narrow stores which
+/// have just set them, and all stores before those, have reached the cache.
+MEMLET_INLINE std::int64_t loaded_alone(std::int64_t number) {
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
+    if (!__builtin_constant_p(number)) asm("" : "+r"(number));
+#endif
+    return number;
+}
+
 template <int Depth>
 MEMLET_INLINE box<Depth> box_between(const std::int64_t* begin, const std::int64_t* end, bool is_followed = false) {
     return [=]<int... Axis>(std::integer_sequence<int, Axis...>) MEMLET_INLINE_LAMBDA {
-        return box<Depth>{{begin[Axis]...}, {end[Axis]...}, is_followed};
+        return box<Depth>{{loaded_alone(begin[Axis])...}, {loaded_alone(end[Axis])...}, is_followed};
     }(std::make_integer_sequence<int, Depth>{});
 }
 

@@ -55,12 +55,6 @@ public:
             choose_sizes();
     }
 
-    /// For another thread, which would otherwise wait for one cache line after another.
-    void prefetch(const group_code& group) const {
-        __builtin_prefetch(all.begin), __builtin_prefetch(all.end), __builtin_prefetch(sizes), __builtin_prefetch(&cut);
-        for (std::size_t n = 0; n < group.members.size(); ++n) __builtin_prefetch(counts[n]);
-    }
-
 private:
     /// A member's reads and writes for one tile should fit in the L1 cache; where tiles cannot be that small, or no two
     /// members go through much, in L2.
