@@ -5,6 +5,7 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <set>
@@ -33,7 +34,7 @@ public:
         const node& map = g_.nodes[position_];
         if (map.kind != node_kind::map) {
             of_node[position_].terms += id == none ? 1 : 0;
-        } else if (const bit_set axes = id == none ? map.all_axes() : axes_of(map, id);
+        } else if (const bit_set axes = id == none || map.body[id].combiner != none ? map.all_axes() : axes_of(map, id);
                    (axes != 0 || map.counts.size == 0) && is_new({id}, axes, point)) {
             of_node[position_].flops += flops_of(operation, operands);
         }
@@ -44,7 +45,8 @@ public:
         const array& data = g_.arrays[place.array];
         if (!map.writes() || data.by_value) return;
         // The running total of a reduction is no traffic.
-        if (!writes && map.combiner != none && !map.accumulates && place == g_.memlets[map.write]) return;
+        const auto is_total = [&](int memlet) { return place == g_.memlets[memlet]; };
+        if (!writes && map.combiner != none && !map.accumulates && std::ranges::any_of(map.outputs(), is_total)) return;
         std::vector<std::int64_t> key{-2 - int{writes}, place.array};
         for (const affine& expr : place.subscripts) key.insert(key.end(), {expr.constant, expr.terms});
         if (is_new(key, place.axes, point)) of_node[position_].bytes += size_of(data.type);
@@ -248,8 +250,7 @@ TEST_CASE("a branch on data is taken, and a loop without a bound is given for on
 TEST_CASE("the maps of random programs cost what the interpreter counts, or at most that") {
     std::map<certainty, int> maps;
     for_random_programs(setting("MEMLET_COST_SEEDS", 120), [&](const random_program& source) {
-        // A jammed group runs a tasklet of its own, in which the interpreter cannot tell the members apart.
-        const program code = with(source.code, without<"jam_groups">);
+        const program& code = source.code;
         for (const std::vector<numbers>& arguments : source.inputs) {
             for (const auto& [map, said, done] : compared(code, arguments).nodes) {
                 if (map.kind != node_kind::map) continue;

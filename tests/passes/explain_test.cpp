@@ -54,7 +54,7 @@ TEST_CASE("operators take the line of a subscript beside them, and results that 
 
 TEST_CASE("a product that stays a map says why") {
     const graph ragged = graph_of<matrix, matrix, matrix>(
-        [](auto c, auto a, auto b) { c(i, j) = sum(k.in(0, i + 1), a(i, k) * b(k, j)); });
+        [](auto c, auto a, auto b) { c(i, j) = sum(k.in(j, i + 1), a(i, k) * b(k, j)); });
     CHECK(explanation(ragged).find("the reduction by + is not a GEMM: the range of one index depends on another") !=
           std::string::npos);
     CHECK(declined(graph_of<matrix, vector>([](auto a, auto x) { return matmul(a, x); }), attempt::lifting,

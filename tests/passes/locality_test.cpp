@@ -45,9 +45,9 @@ TEST_CASE("element-wise statements with several targets are one loop that reads 
         y = e + x;
         z = e * y;
     });
-    REQUIRE(g.nodes[0].is_jammed());
+    REQUIRE((g.nodes.size() == 1 && g.nodes[0].writes_in_tasklet));
     CHECK(std::ranges::count(g.nodes[0].body, instruction_kind::read, &instruction::kind) == 1);
-    CHECK(std::ranges::count(g.nodes[0].body, instruction_kind::write, &instruction::kind) == 1);
+    CHECK(std::ranges::count(g.nodes[0].body, instruction_kind::write, &instruction::kind) == 2);
 }
 
 TEST_CASE("an update from a pivot's row and column copies only those") {

@@ -17,6 +17,7 @@ random_program make_random_program(int seed);
 random_program make_random_control(int seed);
 random_program make_random_stencils(int seed);
 random_program make_random_grids(int seed);
+random_program make_random_points(int seed);
 random_program make_random_contractions(int seed);
 random_program make_random_convolutions(int seed);
 /// For the host only.

@@ -132,8 +132,8 @@ TEST_CASE("scatters into different locals share a loop") {
         y = total * count;
     });
     // Only with totals in double, as floats have to count their terms.
-    CHECK(std::ranges::count_if(g.nodes, [](const node& entry) { return entry.is_jammed() && entry.ordered != 0; }) ==
-          1);
+    CHECK(std::ranges::count_if(g.nodes,
+                                [](const node& entry) { return entry.writes_in_tasklet && entry.ordered != 0; }) == 1);
     for (const int size : {5, 20001}) {
         numbers bin{{size}, {}};
         numbers x = bin;
@@ -201,7 +201,7 @@ TEST_CASE("a sequential loop moves inside the parallel axes, with the sweep that
         loop(1, x.extent(2), [&](auto r) { x(i, j, r) /= 1 - x(i, j, r - 1); });
         loop(x.extent(2) - 2, -1, -1, [&](auto r) { y(i, j, r) = x(i, j, r) * y(i, j, r + 1); });
     });
-    CHECK(outline(g) == "parallel(parallel(loop(map) map loop(map)))");
+    CHECK(outline(g) == "parallel(parallel(map loop(map) loop(map) map))");
 }
 
 TEST_CASE("what does not change is computed before the loop") {
@@ -262,7 +262,7 @@ TEST_CASE("a scatter gets partial results, and an array that is only copied is b
               auto bin = cast<int>(x(i) * 10);
               count(bin) += 1;
               total(bin) += x(i);
-          })) == "when(map map parallel(map map loop(map group) map map) reduce reduce) when(map map map)");
+          })) == "when(map map parallel(map map loop(map map) map map) reduce reduce) when(map map map)");
     CHECK(count_of(graph_of<vector, vector>([](auto y, auto x) { y = concat(x, x * 2); }), storage::transient) == 0);
 }
 

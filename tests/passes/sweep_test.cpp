@@ -98,7 +98,7 @@ public:
             if (n == g.history.size()) {
                 const int changes = apply_next_pass(g);
                 (on_device ? device_graphs_with : graphs_with)[names[n]] += changes > 0 ? 1 : 0;
-                if (!still_holds(names[n], g)) return;
+                if (!is_as_before(g) && !still_holds(names[n], g)) return;
             }
             // Large kernels are frozen between any two passes.
             if (n != seed % std::ssize(names)) continue;
@@ -118,6 +118,11 @@ private:
         FAIL_CHECK("seed ", seed_, ", after ", stage, ": ", problem, "\nbefore:\n", listing(previous_), "after:\n",
                    listing(g));
         return false;
+    }
+
+    /// The last pass settles whether the interpreter looks for races.
+    bool is_as_before(const graph& g) const {
+        return g.nodes == previous_.nodes && g.arrays == previous_.arrays && !is_finished(g);
     }
 
     bool still_holds(std::string_view stage, const graph& g) {
@@ -173,6 +178,7 @@ TEST_CASE("every pass keeps the results of random programs") {
         all.try_seed(seed, make_random_program);
         all.try_seed(seed, make_random_control);
         if (seed % 2 == 0) all.try_seed(seed, make_random_grids);
+        if (seed % 2 == 1) all.try_seed(seed, make_random_points);
         if (seed % 4 == 1) all.try_seed(seed, make_random_contractions);
         if (seed % 4 == 3) all.try_seed(seed, make_random_convolutions);
         if (seed % 2 == 1 && !is_for_device(seed)) all.try_seed(seed, make_random_nodes);

@@ -18,6 +18,7 @@ inline constexpr int min_hoisted_cost = 10;
 constexpr int own_cost(const tasklet& body, const instruction& entry) {
     if (entry.kind != instruction_kind::apply || entry.axes == 0) return 0;
     const int cost = ops::about(entry.code).cost;
+    if (entry.is(ops::code<ops::divide>) && kind_of(entry.type) == number_kind::integer) return 2 * cost;
     if (kind_of(body[entry.operands[0]].type) != number_kind::complex) return cost;
     return entry.is(ops::code<ops::abs>) ? 16 : entry.is(ops::code<ops::multiply>) ? 6 : 2 * cost;
 }
@@ -50,6 +51,27 @@ constexpr int streams_of(const node& map) {
     return streams;
 }
 
+/// By how much a subscript grows along `axis`, clamps, periods and checks aside; 0 if there is no such number.
+constexpr std::int64_t step_along(const algebra& symbols, affine subscript, int axis) {
+    if (!has(symbols.opaque_variables(subscript), axis)) return symbols.coefficient(subscript, axis);
+    std::int64_t step = 0;
+    for (int at = subscript.terms; has(symbols.terms[at].variables, axis); at = symbols.terms[at].rest) {
+        const term& entry = symbols.terms[at];
+        if (entry.symbol == axis) return 0;
+        if (entry.symbol < variable_count) continue;
+        const atom& inner = symbols.atom_of(entry.symbol);
+        const bool in_a = has(symbols.variables(inner.a), axis);
+        const bool in_b = has(symbols.variables(inner.b), axis);
+        if (!in_a && !in_b) continue;
+        const bool clamps = inner.kind == atom_kind::min || inner.kind == atom_kind::max;
+        const bool wraps = (inner.kind == atom_kind::mod || inner.kind == atom_kind::inside) && in_a;
+        if (step != 0 || in_a == in_b || !(clamps || wraps)) return 0;
+        step = wrapping_multiply(entry.coefficient, step_along(symbols, in_a ? inner.a : inner.b, axis));
+        if (step == 0) return 0;
+    }
+    return step;
+}
+
 /// How much slower a memlet gets as `axis` moves innermost: 0 if it is contiguous along it or does not move.
 constexpr int stride_penalty(const graph& g, int memlet, int axis) {
     const memlet_entry& entry = g.memlets[memlet];
@@ -62,7 +84,9 @@ constexpr int stride_penalty(const graph& g, int memlet, int axis) {
         const int distance = data.unit_axis == none ? data.rank() - 1 - n
                              : n > data.unit_axis   ? n - data.unit_axis
                                                     : data.unit_axis - n;
-        const int own = distance > 0 ? 8 + distance : g.symbols.coefficient(subscript, axis) == 1 ? 0 : 4;
+        const std::int64_t step = distance > 0 ? 0 : step_along(g.symbols, subscript, axis);
+        const int edges = has(g.symbols.opaque_variables(subscript), axis) ? 1 : 0;
+        const int own = distance > 0 ? 8 + distance : step == 1 ? edges : step == -1 ? 2 + edges : 4;
         penalty = own > penalty ? own : penalty;
     }
     return penalty;

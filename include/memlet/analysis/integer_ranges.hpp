@@ -41,6 +41,18 @@ constexpr integer_range range_of_operation(int operation, integer_range a, integ
     }
     case code<ops::min>: return {std::min(a.low, b.low), std::min(a.high, b.high)};
     case code<ops::max>: return {std::max(a.low, b.low), std::max(a.high, b.high)};
+    case code<ops::abs>: return {std::max<__int128_t>({a.low, -a.high, 0}), std::max(-a.low, a.high)};
+    case code<ops::relu>: return {std::max<__int128_t>(a.low, 0), std::max<__int128_t>(a.high, 0)};
+    case code<ops::shift_left>:
+        return b.low == b.high && b.low >= 0 && b.low < 32
+                   ? integer_range{a.low * (1LL << b.low), a.high * (1LL << b.low)}
+                   : unknown;
+    case code<ops::bit_or>:
+    case code<ops::bit_xor>: {
+        __int128_t all_ones = 0;
+        while (all_ones < std::max(a.high, b.high)) all_ones = (2 * all_ones) + 1;
+        return a.low >= 0 && b.low >= 0 ? integer_range{0, all_ones} : unknown;
+    }
     case code<ops::modulo>: return {a.low < 0 ? -most_rest : 0, most_rest};
     case code<ops::mod>: return {b.low < 0 ? -most_rest : 0, most_rest};
     case code<ops::divide>:
@@ -51,6 +63,47 @@ constexpr integer_range range_of_operation(int operation, integer_range a, integ
                                         : unknown;
     default: return unknown;
     }
+}
+
+/// Likewise for an instruction whose operands, its condition aside, have these ranges; after any wrapping.
+constexpr integer_range range_of_application(const instruction& entry, integer_range a, integer_range b) {
+    const integer_range any = range_of(entry.type);
+    integer_range exact = entry.is(ops::code<ops::where>) ? a.joined(b) : range_of_operation(entry.code, a, b, any);
+    // That is how a literal of 2^63 or more is spelled.
+    if (entry.type == dtype::uint64 && exact.high < 0 && exact.low == exact.high)
+        exact.low = exact.high = exact.low + any.high + 1;
+    return any.holds(exact) ? exact : any;
+}
+
+/// Of every instruction of a map, given those of the arrays. It means nothing for one that is no integer.
+constexpr list<integer_range> ranges_in(graph& g, const node& map, const list<integer_range>& of_arrays) {
+    list<integer_range> ranges(map.body.size());
+    for (int n = 0; n < ranges.size(); ++n) {
+        const instruction& entry = map.body[n];
+        if (kind_of(entry.type) > number_kind::integer) continue;
+        integer_range& own = ranges[n] = range_of(entry.type);
+        const int* const operands = entry.operands + (entry.is(ops::code<ops::where>) ? 1 : 0);
+        if (entry.kind == instruction_kind::constant) {
+            own = {entry.value.constant, entry.value.constant};
+        } else if (entry.kind == instruction_kind::read) {
+            own = of_arrays[g.array_of(entry.code)];
+        } else if (entry.kind == instruction_kind::symbolic) {
+            // Only a plain sum is sure not to wrap between its ends.
+            const bool is_plain = g.symbols.opaque_variables(entry.value) == 0 && g.symbols.context(entry.value) == 0;
+            const checked_arithmetic before = g.symbols.checked;
+            const bound low = is_plain ? extreme(g.symbols, entry.value, map.counts, false) : bound{};
+            const bound high = is_plain ? extreme(g.symbols, entry.value, map.counts, true) : bound{};
+            if (low.known && high.known && low.value.is_constant() && high.value.is_constant() &&
+                !g.symbols.checked.overflowed && low.value.constant <= high.value.constant)
+                own = {low.value.constant, high.value.constant};
+            g.symbols.checked = before;
+        } else if (entry.kind == instruction_kind::write) {
+            own = ranges[operands[0]];
+        } else if (entry.type != dtype::boolean && kind_of(map.body[operands[0]].type) <= number_kind::integer) {
+            own = range_of_application(entry, ranges[operands[0]], ranges[operands[operands[1] == none ? 0 : 1]]);
+        }
+    }
+    return ranges;
 }
 
 /// `Instructions` is a tasklet, or one being built. It looks `depth` instructions deep, and into the maps that fill
@@ -79,11 +132,7 @@ constexpr integer_range range_of_instruction(const graph& g, const Instructions&
     const integer_range a = range_of_instruction(g, body, entry.operands[first], depth - 1);
     const int second = entry.operands[first + 1];
     const integer_range b = second == none ? a : range_of_instruction(g, body, second, depth - 1);
-    integer_range exact = first == 1 ? a.joined(b) : range_of_operation(entry.code, a, b, any);
-    // That is how a literal of 2^63 or more is spelled.
-    if (entry.type == dtype::uint64 && exact.high < 0 && exact.low == exact.high)
-        exact.low = exact.high = exact.low + any.high + 1;
-    return any.holds(exact) ? exact : any;
+    return range_of_application(entry, a, b);
 }
 
 } // namespace memlet::detail

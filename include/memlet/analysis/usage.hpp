@@ -19,14 +19,17 @@ constexpr void for_each_affine(const graph& g, const node& user, bit_set wanted,
         if ((g.memlets[memlet].context & wanted) == 0) return;
         for (const affine expr : coordinates(g.memlets[memlet].subscripts)) visit(expr);
     };
+    const auto visit_output = [&](int memlet) {
+        visit_memlet(memlet);
+        for (const affine& extent : g.arrays[g.array_of(memlet)].extents) visit(extent);
+    };
     for (const affine& count : user.counts) visit(count);
     for (const instruction& entry : user.body) {
         if (entry.kind == instruction_kind::read) visit_memlet(entry.code);
+        if (entry.kind == instruction_kind::write) visit_output(entry.code);
         if (entry.kind == instruction_kind::symbolic) visit(entry.value);
     }
-    if (user.write == none) return;
-    visit_memlet(user.write);
-    for (const affine& extent : g.arrays[g.target_of(user)].extents) visit(extent);
+    if (user.write != none) visit_output(user.write);
 }
 
 constexpr bit_set context_of(const graph& g, const node& user) {
@@ -63,7 +66,7 @@ constexpr bool loads(const graph& g, const node& reader, int array) {
 constexpr bool reads(const graph& g, const node& reader, int array) {
     for (const instruction& entry : reader.body)
         if (entry.kind == instruction_kind::read && g.array_of(entry.code) == array) return true;
-    return (reader.accumulates && g.target_of(reader) == array) || loads(g, reader, array);
+    return (reader.accumulates && g.writes_to(reader, array)) || loads(g, reader, array);
 }
 
 /// The position after the last node that the one at `position` holds.
@@ -91,12 +94,18 @@ constexpr void note_uses(const graph& g, list<usage>& uses, int position) {
     if (user.kind == node_kind::removed || user.kind == node_kind::group) return;
     for_each_load(g, user, [&](const atom& loaded) { uses[loaded.tag].readers.push_unique(position); });
     if (!user.writes()) return;
-    for (int n = 0; n < user.more_writes.size; ++n) uses[g.array_of(user.more_writes[n])].writers.push(position);
-    list<int>& writers = uses[g.target_of(user)].writers;
-    int at = writers.push(position);
-    for (; at > 0 && writers[at - 1] > position; --at) writers[at] = writers[at - 1];
-    writers[at] = position;
-    if (user.accumulates) uses[g.target_of(user)].readers.push_unique(position);
+    const auto note_output = [&](int memlet) {
+        usage& users = uses[g.array_of(memlet)];
+        if (user.accumulates) users.readers.push_unique(position);
+        if (user.writes_in_tasklet && users.writers.contains(position)) return;
+        int at = users.writers.push(position);
+        for (; at > 0 && users.writers[at - 1] > position; --at) users.writers[at] = users.writers[at - 1];
+        users.writers[at] = position;
+    };
+    if (user.has_one_output())
+        note_output(user.write);
+    else
+        for (const int memlet : user.outputs()) note_output(memlet);
     for (const instruction& entry : user.body)
         if (entry.kind == instruction_kind::read) uses[g.array_of(entry.code)].readers.push_unique(position);
 }
@@ -149,16 +158,22 @@ constexpr bool may_conflict(graph& g, int first, const loop_counts& first_counts
     return true;
 }
 
-/// Whether `writer` may change anything that `reader` reads.
-constexpr bool overwrites_input(graph& g, const node& writer, const node& reader) {
-    for (int n = 0; n < writer.more_writes.size; ++n)
-        if (reads(g, reader, g.array_of(writer.more_writes[n]))) return true;
-    const int target = g.target_of(writer);
+/// Whether one `output` of `writer` may change anything that `reader` reads.
+constexpr bool overwrites_input(graph& g, const node& writer, int output, const node& reader) {
+    const int target = g.array_of(output);
     for (const instruction& entry : reader.body)
         if (entry.kind == instruction_kind::read && g.array_of(entry.code) == target &&
-            may_conflict(g, entry.code, reader.counts, writer.write, writer.counts))
+            may_conflict(g, entry.code, reader.counts, output, writer.counts))
             return true;
     return loads(g, reader, target);
+}
+
+/// Likewise for all its outputs.
+constexpr bool overwrites_input(graph& g, const node& writer, const node& reader) {
+    if (writer.has_one_output()) return overwrites_input(g, writer, writer.write, reader);
+    for (const int output : writer.outputs())
+        if (reads(g, reader, g.array_of(output))) return true;
+    return false;
 }
 
 /// Whether the order of two nodes matters. An array's life starts at its first writer, so a reader stays behind the
@@ -166,10 +181,13 @@ constexpr bool overwrites_input(graph& g, const node& writer, const node& reader
 constexpr bool may_conflict(graph& g, const node& a, const node& b) {
     const auto feeds = [&g](const node& writer, const node& reader) {
         const int target = g.target_of(writer);
-        const bool is_local = g.arrays[target].where != storage::argument;
-        if (is_local && reads(g, reader, target)) return true;
-        return (!is_local || writer.more_writes.size > 0) && overwrites_input(g, writer, reader);
+        return g.arrays[target].where != storage::argument && writer.has_one_output()
+                   ? reads(g, reader, target)
+                   : overwrites_input(g, writer, reader);
     };
+    if (!a.has_one_output() || !b.has_one_output())
+        for (const int output : a.outputs())
+            if (g.writes_to(b, g.array_of(output))) return true;
     return may_conflict(g, a.write, a.counts, b.write, b.counts) || feeds(a, b) || feeds(b, a);
 }
 
@@ -317,7 +335,7 @@ constexpr int sole_producer(const graph& g, const list<usage>& uses, int array) 
     const int position = uses[array].writers[0];
     const node& producer = g.nodes[position];
     const bool simple = producer.kind != node_kind::removed && producer.ordered == 0 && !producer.accumulates &&
-                        producer.more_writes.size == 0;
+                        producer.has_one_output();
     return simple && is_permutation(g, producer.write) ? position : none;
 }
 

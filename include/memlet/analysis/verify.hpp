@@ -41,7 +41,12 @@ constexpr std::string_view verify_operation(const graph& g, const tasklet& body,
         if (n < about.arity) operands[n] = {body[entry.operands[n]].type, false};
     }
     if (about.typing == ops::rule::conversion) return {};
-    const ops::signature expected = ops::signature_of(about.typing, operands, about.arity);
+    ops::signature expected = ops::signature_of(about.typing, operands, about.arity);
+    if (const dtype own = operands[about.arity - 1].type;
+        ops::is_narrow_lane(own) && expected.computed == dtype::int32) {
+        expected.computed = own;
+        if (expected.result.type == dtype::int32) expected.result.type = own;
+    }
     for (int n = 0; n < about.arity; ++n) {
         const bool is_condition = about.typing == ops::rule::selection && n == 0;
         if (operands[n].type != (is_condition ? dtype::boolean : expected.computed))
@@ -52,17 +57,36 @@ constexpr std::string_view verify_operation(const graph& g, const tasklet& body,
                : "a step has the wrong type";
 }
 
+constexpr std::string_view verify_write(const graph& g, const node& user, int position, const list<bool>& defined) {
+    const instruction& entry = user.body[position];
+    if (!user.writes_in_tasklet || user.kind != node_kind::map) return "a node hides a write";
+    if (const std::string_view violation = verify_memlet(g, user, entry.code); !violation.empty()) return violation;
+    const array& target = g.arrays[g.array_of(entry.code)];
+    if (target.where == storage::argument && !target.written) return "a read-only argument is written";
+    const bool widens =
+        entry.combiner == ops::code<ops::add> && entry.type < target.type && target.type <= dtype::uint64;
+    if (entry.type != user.body[entry.operands[0]].type || (entry.type != target.type && !widens))
+        return "a write has the wrong type";
+    if (entry.combiner == none) return {};
+    if (user.accumulates && !defined[g.array_of(entry.code)])
+        return "a node accumulates into an array that holds nothing";
+    return user.combiner != none && (g.memlets[entry.code].axes & user.reduced) == 0
+               ? ""
+               : "a write mentions a reduced axis";
+}
+
 constexpr std::string_view verify_tasklet(const graph& g, const node& user, const list<bool>& defined) {
     if (user.body.empty()) return "a tasklet is empty";
     for (int n = 0; n < user.body.size(); ++n) {
         const instruction& entry = user.body[n];
         if ((entry.axes & ~user.all_axes()) != 0) return "a step uses an axis that its node lacks";
-        const std::string_view violation = entry.kind == instruction_kind::apply  ? verify_operation(g, user.body, n)
-                                           : entry.kind == instruction_kind::read ? verify_memlet(g, user, entry.code)
-                                                                                  : "";
+        const std::string_view violation = entry.kind == instruction_kind::apply   ? verify_operation(g, user.body, n)
+                                           : entry.kind == instruction_kind::read  ? verify_memlet(g, user, entry.code)
+                                           : entry.kind == instruction_kind::write ? verify_write(g, user, n, defined)
+                                                                                   : "";
         if (!violation.empty()) return violation;
         if (entry.kind != instruction_kind::read) continue;
-        if (!defined[g.array_of(entry.code)]) return "an array is read before it is written";
+        if (!defined[g.array_of(entry.code)] && entry.value.is(0)) return "an array is read before it is written";
         if (entry.type != g.arrays[g.array_of(entry.code)].type) return "a read has the wrong type";
     }
     return {};
@@ -90,7 +114,12 @@ constexpr std::string_view verify_node(graph& g, const node& user, const list<bo
 
     const array& target = g.arrays[g.target_of(user)];
     if (target.where == storage::argument && !target.written) return "a read-only argument is written";
-    if (user.kind == node_kind::map && user.body.back().type != target.type) return "a write has the wrong type";
+    const instruction& last = user.body.back();
+    if (user.writes_in_tasklet &&
+        (last.kind != instruction_kind::write || last.code != user.write || last.combiner != user.combiner))
+        return "a tasklet does not end with its map's write";
+    if (user.kind == node_kind::map && !user.writes_in_tasklet && last.type != target.type)
+        return "a write has the wrong type";
     if (user.accumulates && !defined[g.target_of(user)]) return "a node accumulates into an array that holds nothing";
     if (user.reduced != 0 && user.combiner == none) return "reduced axes have no combiner";
     if ((g.memlets[user.write].axes & user.reduced) != 0) return "a write mentions a reduced axis";
@@ -119,8 +148,7 @@ constexpr std::string_view verify_group(const graph& g, int position) {
                 is_needed_early =
                     is_needed_early || (other != n && (reads(g, g.nodes[other], g.target_of(member)) ||
                                                        g.target_of(g.nodes[other]) == g.target_of(member)));
-            if (has((group.is_jammed() ? member.ordered & ~group.ordered : member.ordered) |
-                        (is_needed_early ? member.reduced : 0),
+            if (has(member.ordered | (is_needed_early || member.writes_in_tasklet ? member.reduced : 0),
                     member.tiled_axes[axis]))
                 return "a group tiles a dependent axis";
             if (member.halos.size > 0 && g.arrays[g.target_of(member)].where != storage::tile)

@@ -19,8 +19,8 @@ namespace memlet::detail {
 using axis_list = small_list<int, max_axes>;
 using input_list = small_list<int, 15>;
 inline constexpr int max_attributes = 3;
+/// Of a library node.
 inline constexpr int max_outputs = 4;
-using output_list = small_list<int, max_outputs>;
 
 enum class storage : std::uint8_t {
     argument,
@@ -75,8 +75,8 @@ struct memlet_entry {
     }
 };
 
-/// Only a jammed group has instructions that write. There an instruction's `value` tells accesses at different times
-/// apart.
+/// Only a map with several outputs has instructions that write. There the `value` of a read or a write tells accesses
+/// at different times apart.
 enum class instruction_kind : std::uint8_t { read, constant, symbolic, apply, write };
 
 /// One operation of a tasklet. Its operands are earlier instructions, already in the type that it computes in.
@@ -88,6 +88,7 @@ struct instruction {
     affine value;     // symbolic: the affine expression; constant: the bits of an int64 or double, in `value.constant`
     bit_set axes = 0; // those that its value depends on
     bool is_rounded = false; // it has several readers, so none may fuse it into an addition
+    int combiner = none;     // write: combines its operand along the map's reduced axes, perhaps in a wider type
 
     constexpr bool is(int operation) const { return kind == instruction_kind::apply && code == operation; }
 
@@ -126,7 +127,7 @@ enum class node_kind : std::uint8_t {
     removed, // only while a pass runs
     map,
     library,
-    group,   // a tiled scope: its members run one after another on each tile of its axes; see `is_jammed`
+    group,   // a tiled scope: its members run one after another on each tile of its axes
     check,   // a check that could not be made before the call; its instructions are the affine expressions of one
     barrier, // the threads of a persistent kernel wait for each other
     // Scopes hold the deeper nodes that follow them. Each has one count.
@@ -192,6 +193,8 @@ struct node_header {
 
     // Its outputs.
     int write = none; // the memlet that takes the tasklet's result
+    // A map's outputs are all instructions of its tasklet. That ends with `write`, which combines if any does.
+    bool writes_in_tasklet = false;
     // A library node's further results. Each is all of a transient that no other node writes.
     small_list<int, max_outputs - 1> more_writes;
     int combiner = none;      // the operation that combines along reduced axes, starting from its identity...
@@ -231,18 +234,12 @@ struct node_header {
         return mapping == loop_mapping::as_ordered || mapping == loop_mapping::border;
     }
     constexpr halo halo_along(int group_axis) const { return halos.size == 0 ? halo{} : halos[group_axis]; }
-    /// Such a group has a tasklet and a write of its own, which do what its members do, point by point.
-    constexpr bool is_jammed() const { return kind == node_kind::group && write != none; }
     constexpr bool is_scope() const { return kind >= node_kind::loop; }
     constexpr bool writes() const { return kind == node_kind::map || kind == node_kind::library; }
-    /// All memlets that a map or library node writes; nothing for other nodes.
-    constexpr output_list outputs() const {
-        if (!writes()) return {};
-        output_list all{{write}, 1};
-        for (int n = 0; n < more_writes.size; ++n) all.push(more_writes[n]);
-        return all;
+    constexpr bool has_one_output() const { return !writes_in_tasklet && more_writes.size == 0; }
+    constexpr bool is_plain_map() const {
+        return kind == node_kind::map && combiner == none && ordered == 0 && !writes_in_tasklet;
     }
-    constexpr bool is_plain_map() const { return kind == node_kind::map && combiner == none && ordered == 0; }
     constexpr bool is_reduction() const { return kind == node_kind::map && combiner != none; }
 };
 
@@ -250,6 +247,15 @@ struct node : node_header {
     tasklet body;
 
     constexpr bool operator==(const node&) const = default;
+
+    /// All memlets that a map or library node writes; nothing for other nodes.
+    constexpr list<int> outputs() const {
+        list<int> all(writes() && !writes_in_tasklet ? 1 + more_writes.size : 0);
+        for (int n = 0; n < all.size(); ++n) all[n] = n == 0 ? write : more_writes[n - 1];
+        for (int n = 0; writes_in_tasklet && writes() && n < body.size(); ++n)
+            if (body[n].kind == instruction_kind::write) all.push(body[n].code);
+        return all;
+    }
 };
 
 inline constexpr int result_of_conv = -2;
@@ -367,13 +373,14 @@ struct graph {
     }
 
     constexpr int array_of(int memlet) const { return memlets[memlet].array; }
-    /// The array of a node's first output.
+    /// The array of a node's `write`.
     constexpr int target_of(const node& writer) const { return memlets[writer.write].array; }
 
     constexpr bool writes_to(const node& user, int array) const {
-        for (int n = 0; n < user.more_writes.size; ++n)
-            if (array_of(user.more_writes[n]) == array) return true;
-        return user.writes() && target_of(user) == array;
+        if (user.has_one_output()) return user.writes() && target_of(user) == array;
+        for (const int memlet : user.outputs())
+            if (array_of(memlet) == array) return true;
+        return false;
     }
 };
 

@@ -21,6 +21,13 @@ enum class expansion : std::uint8_t { automatic, openblas, eigen, engine, maps }
 /// What runs a convolution node, unless it declines.
 enum class convolution : std::uint8_t { automatic, im2row, implicit_gemm, pointwise, direct, winograd, maps };
 
+/// An extent of an argument, and a number that it may be.
+struct extent_guess {
+    int array = none;
+    int axis = 0;
+    int extent = 0;
+};
+
 /// The part that passes and back ends need. A 0 leaves the choice to them.
 struct pass_options {
     tile_size_list tile_sizes;
@@ -29,6 +36,8 @@ struct pass_options {
     expansion expanded = expansion::automatic;
     convolution convolved = convolution::automatic;
     target_machine target;
+    small_list<extent_guess, 4> likely{}; // together they are worth a plan of their own...
+    bool assumes_likely = false;          // ...which this is
 
     constexpr bool may_use_engine() const {
         return !target.uses_cublas && (expanded == expansion::automatic || expanded == expansion::engine);

@@ -52,6 +52,14 @@ template <class Op, class T> any_number apply_in(const any_number* operands) {
 inline any_number apply_operation_code(int code, dtype computed, dtype result, const any_number* operands) {
     if (ops::is_user_function(code)) throw error("only compiled code can run an ml::user_function");
     any_number value;
+    if (constexpr int cast = ops::code<ops::cast>;
+        ops::is_narrow_lane(computed) && code != cast && ops::about(code).typing != ops::rule::selection) {
+        any_number wide[3];
+        for (int n = 0; n < ops::about(code).arity; ++n)
+            wide[n] = apply_operation_code(cast, computed, dtype::int32, operands + n);
+        value = apply_operation_code(code, dtype::int32, result, wide);
+        return result == computed ? apply_operation_code(cast, dtype::int32, result, &value) : value;
+    }
     visit_dtype(computed, [&]<class T>(std::type_identity<T>) {
         if (code == ops::code<ops::cast>) {
             visit_dtype(result, [&]<class To>(std::type_identity<To>) {

@@ -35,7 +35,7 @@ inline std::string control_text(const printer& print, const node& entry) {
 inline std::string group_text(const printer& print, const node& group) {
     std::string sizes;
     for (const int size : group.tile_sizes) sizes += (sizes.empty() ? ", each " : " by ") + std::to_string(size);
-    return (group.is_jammed() ? "group, in one loop over " : "group, in tiles of ") + loops_text(print, group) + sizes;
+    return "group, in tiles of " + loops_text(print, group) + sizes;
 }
 
 /// Of a map or library node.
@@ -58,10 +58,19 @@ inline std::string heading_text(const printer& print, const node& writer) {
     return text + line_text(writer);
 }
 
-/// What a map or library node computes: its shared values, and then its write.
+inline std::string write_text(const printer& print, const node& map, int memlet, int combiner,
+                              const std::string& value) {
+    const std::string target = print.memlet(memlet);
+    if (combiner == none) return target + " = " + value;
+    std::string over;
+    for (bit_set rest = map.reduced; rest != 0; rest &= rest - 1) over += ", " + print.symbol(lowest(rest));
+    return target + " = reduce(" + ops::about(combiner).name + (map.accumulates ? ", onto " + target : "") + over +
+           "; " + value + ")";
+}
+
+/// What a map or library node computes: its shared values, and then its writes.
 inline list<std::string> statements_of(const printer& print, const node& writer) {
     tasklet_text instructions(print, writer.body);
-    const std::string target = print.memlet(writer.write);
     std::string statement;
     if (writer.kind == node_kind::library) {
         const std::string_view* input_names = nullptr;
@@ -71,22 +80,20 @@ inline list<std::string> statements_of(const printer& print, const node& writer)
         for (int n = 0; n < writer.inputs.size; ++n)
             if (!input_names[n].empty())
                 statement.append(input_names[n]).append(" = ").append(instructions[writer.inputs[n]]).append(", ");
-        statement.append(output_name).append(" = ").append(target);
+        statement.append(output_name).append(" = ").append(print.memlet(writer.write));
         for (const int memlet : writer.more_writes) statement.append(" and ").append(print.memlet(memlet));
         if (library::gemm::is(writer) && !library::gemm::scales(writer))
             statement += std::string(", with ") + ops::about(writer.combiner).name + " for + and " +
                          ops::about(library::pairing_of(writer)).name + " for *";
         statement += library::gemm::is_lower_triangle(writer) ? ", its lower triangle only" : "";
-    } else if (writer.is_reduction()) {
-        std::string over;
-        for (bit_set rest = writer.reduced; rest != 0; rest &= rest - 1) over += ", " + print.symbol(lowest(rest));
-        statement = target + " = reduce(" + ops::about(writer.combiner).name +
-                    (writer.accumulates ? ", onto " + target : "") + over + "; " +
-                    instructions[writer.body.size() - 1] + ")";
-    } else {
-        statement = target + " = " + instructions[writer.body.size() - 1];
+    } else if (!writer.writes_in_tasklet) {
+        statement = write_text(print, writer, writer.write, writer.combiner, instructions[writer.body.size() - 1]);
     }
-    instructions.definitions.push(statement);
+    for (const instruction& entry : writer.body)
+        if (entry.kind == instruction_kind::write)
+            instructions.definitions.push(
+                write_text(print, writer, entry.code, entry.combiner, instructions[entry.operands[0]]));
+    if (!statement.empty()) instructions.definitions.push(statement);
     return instructions.definitions;
 }
 

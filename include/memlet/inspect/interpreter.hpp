@@ -235,7 +235,8 @@ private:
             if (entry.kind == instruction_kind::read) {
                 values[n] = read(entry.code);
             } else if (entry.kind == instruction_kind::write) {
-                write(entry.code, values[entry.operands[0]]);
+                values[n] = values[entry.operands[0]];
+                if (entry.combiner == none) write(entry.code, values[n]);
             } else if (entry.kind == instruction_kind::apply) {
                 const int arity = ops::about(entry.code).arity;
                 any_number operands[3];
@@ -273,41 +274,68 @@ private:
         return map.tiled_axes.size > 0 && has(map.reduced, map.tiled_axes[0]);
     }
 
+    /// A write that takes an instruction's value at each point, and perhaps combines it with what is there.
+    struct output {
+        int memlet, instruction, combiner;
+        update sum; // if its terms need wider totals
+        wide_totals totals;
+    };
+
+    /// Those that the tasklet does not store by itself.
+    std::vector<output> outputs_of(const node& map) const {
+        std::vector<output> found;
+        const auto add = [&](int memlet, int id, int combiner) {
+            const dtype type = g_.arrays[g_.array_of(memlet)].type;
+            const update sum = kind_of(type) < number_kind::real || plain_terms_in(type) == 0 ? update{}
+                               : combiner == ops::code<ops::add>                              ? update{combiner, id}
+                               : map.ordered != 0                                             ? sum_in(g_, map)
+                                                                                              : update{};
+            found.push_back({memlet, id, combiner, sum, wide_totals(type)});
+        };
+        if (!map.writes_in_tasklet) add(map.write, map.body.size() - 1, map.combiner);
+        for (int n = 0; n < map.body.size(); ++n)
+            if (map.body[n].combiner != none) add(map.body[n].code, n, map.body[n].combiner);
+        return found;
+    }
+
     void start_reduction(const node& map) {
-        any_number identity;
-        visit_dtype(g_.arrays[g_.target_of(map)].type, [&]<class T>(std::type_identity<T>) {
-            identity = any_number::of(ops::identity_of<T>(map.combiner));
-        });
-        if (!map.accumulates) for_each_point(map, ~map.reduced, 0, [&] { write(map.write, identity); });
+        for (const output& result : outputs_of(map)) {
+            any_number identity;
+            visit_dtype(g_.arrays[g_.array_of(result.memlet)].type, [&]<class T>(std::type_identity<T>) {
+                identity = any_number::of(ops::identity_of<T>(result.combiner));
+            });
+            if (!map.accumulates) for_each_point(map, ~map.reduced, 0, [&] { write(result.memlet, identity); });
+        }
+    }
+
+    void store(output& to, const tasklet& body, const list<any_number>& values) {
+        const int target = g_.array_of(to.memlet);
+        const dtype type = g_.arrays[target].type;
+        any_number result = values[to.instruction];
+        if (to.combiner != none) {
+            const any_number operands[] = {
+                read(to.memlet), apply_operation_code(ops::code<ops::cast>, body[to.instruction].type, type, &result)};
+            const bool is_step = body[to.instruction].kind == instruction_kind::write;
+            result = apply(is_step ? to.instruction : none, to.combiner, type, type, operands);
+        }
+        if (const int term = to.sum.term; term != none) {
+            const std::size_t offset = offset_of(to.memlet);
+            result = to.totals.add(offset, at(target).elements[offset], values[term], body[term].type, to.sum.negated);
+        }
+        write(to.memlet, result);
     }
 
     void run_map(const node& map) {
-        const int target = g_.target_of(map);
-        for (int id = 0; id < g_.arrays.size(); ++id)
-            if (id != target && g_.arrays[id].where == storage::transient && g_.arrays[id].slot != none &&
-                g_.arrays[id].slot == g_.arrays[target].slot)
-                forget(id);
-        const dtype type = g_.arrays[target].type;
-        const update sum = map.combiner == ops::code<ops::add> ? update{map.combiner, map.body.size() - 1}
-                           : map.ordered != 0                  ? sum_in(g_, map)
-                                                               : update{};
-        const bool keeps_totals =
-            sum.combiner != none && kind_of(type) >= number_kind::real && plain_terms_in(type) > 0;
-        wide_totals totals(type);
+        for (const int memlet : map.outputs())
+            for (int id = 0, target = g_.array_of(memlet); id < g_.arrays.size(); ++id)
+                if (id != target && g_.arrays[id].where == storage::transient && g_.arrays[id].slot != none &&
+                    g_.arrays[id].slot == g_.arrays[target].slot)
+                    forget(id);
         if (map.is_reduction() && !is_privatised(map)) start_reduction(map);
+        std::vector<output> outputs = outputs_of(map);
         for_each_point(map, map.all_axes(), 0, [&] {
             const list<any_number> values = evaluate(map.body);
-            any_number result = values.back();
-            if (map.is_reduction()) {
-                const any_number operands[] = {read(map.write), result};
-                result = apply(none, map.combiner, type, type, operands);
-            }
-            if (keeps_totals) {
-                const std::size_t offset = offset_of(map.write);
-                result = totals.add(offset, at(target).elements[offset], values[sum.term], map.body[sum.term].type,
-                                    sum.negated);
-            }
-            write(map.write, result);
+            for (output& to : outputs) store(to, map.body, values);
         });
     }
 
@@ -388,7 +416,6 @@ private:
                     allocate(id);
             if (is_privatised(g_.nodes[n])) start_reduction(turn_to(n));
         }
-        if (entry.is_jammed()) return run_map(turn_to(at_position));
         if (entry.kind == node_kind::group) return run_tiles(at_position, 0);
         run_writer(entry);
     }

@@ -17,7 +17,7 @@ public:
     virtual void begins(int position) = 0;
     /// What follows is the work of this node, or of a map that it expands to.
     virtual void turns_to(int position) = 0;
-    /// `id` is an instruction, or `none` for the combiner of a reduction.
+    /// `id` is an instruction, or `none` for a combiner that is the node's own.
     virtual void applies(int id, int operation, dtype operands, const std::int64_t* point) = 0;
     virtual void touches(const memlet_entry& place, std::size_t offset, bool writes, const std::int64_t* point) = 0;
 };

@@ -102,6 +102,8 @@ public:
                 instructions_.push({print.memlet(entry.code), false, g.arrays[g.array_of(entry.code)].by_value});
             else if (entry.kind == instruction_kind::constant)
                 instructions_.push({constant_text(entry), false, true});
+            else if (entry.kind == instruction_kind::write)
+                instructions_.push({});
             else if (entry.kind == instruction_kind::symbolic)
                 instructions_.push(
                     {print.expr(entry.value), g.symbols.bare_variable(entry.value) == none && entry.axes != 0, false});

@@ -36,8 +36,8 @@ inline constexpr int most_untried_expressions = 0;
 inline constexpr int passes_worth_a_lowering = 6;
 
 /// Runs passes until the budget is spent, and compacts the graph after the last.
-constexpr graph advance(graph&& g, int budget) {
-    while (g.diagnosed.kind == diagnostic_kind::none && budget > 0) {
+constexpr graph advance(graph&& g, int budget, bool is_tried) {
+    while (g.diagnosed.kind == diagnostic_kind::none && budget > 0 && (is_tried || !passes::may_outgrow(g))) {
         budget -= weight_of(g);
         passes::run_next_pass(g);
         if (passes::is_finished(g)) return compact(g);
@@ -60,7 +60,7 @@ template <class Source, int Frames, class... Options> struct first_stage {
         Source::trace(code);
         graph lowered = lower(code);
         const int spent = passes_worth_a_lowering * weight_of(lowered);
-        return advance(std::move(lowered), budget - spent);
+        return advance(std::move(lowered), budget - spent, code.expressions.size() > most_untried_expressions);
     }
 };
 
@@ -72,8 +72,18 @@ template <diagnostic_kind Cause> struct refused_stage {
     }
 };
 
-template <class Previous> struct next_stage {
-    static constexpr graph make(int budget) { return advance(thaw(Previous::value), budget); }
+/// A pass that the compiler cannot afford is left out, if it only optimises. Both compilers of a device's plan would
+/// have to agree on that.
+template <class Previous, bool Skips = false> struct next_stage {
+    static constexpr bool may_skip =
+        !Skips && !Previous::value.asked.target.is_device && passes::pipeline[Previous::value.history.size].optimises;
+    using skipping = next_stage<Previous, true>;
+
+    static constexpr graph make(int budget) {
+        graph g = thaw(Previous::value);
+        if (Skips) g.skipped_passes.push(g.history.size());
+        return advance(std::move(g), budget, true);
+    }
 };
 
 template <class Stage, int Scale, int Budget> constexpr frozen_graph<Scale> evaluate_stage() {
@@ -109,6 +119,8 @@ template <class Stage, bool IsTried, int Scale, int Budget = weight_per_stage> c
     if constexpr (!requires { requires !IsTried || compiler_can_evaluate<Stage, Scale, Budget>; }) {
         if constexpr (Budget > 1)
             return last_stage<Stage, IsTried, Scale, 1>();
+        else if constexpr (requires { requires Stage::may_skip; })
+            return last_stage<typename Stage::skipping, IsTried, Scale, 1>();
         else
             return frozen_stage<refused_stage<diagnostic_kind::too_much_work>, 1, 0>{};
     } else if constexpr (frozen::value.needed_scale > Scale) {
@@ -117,7 +129,7 @@ template <class Stage, bool IsTried, int Scale, int Budget = weight_per_stage> c
                          frozen::diagnosed.kind != diagnostic_kind::none) {
         return frozen{};
     } else {
-        return last_stage<next_stage<frozen>, IsTried, Scale>();
+        return last_stage<next_stage<frozen>, true, Scale>();
     }
 }
 

@@ -13,6 +13,7 @@
 #include <memlet/kernel/arguments.hpp>
 #include <memlet/kernel/prepared.hpp>
 #include <memlet/kernel/schedule.hpp>
+#include <memlet/kernel/variants.hpp>
 #include <memlet/lang/collect_names.hpp>
 #include <memlet/lang/inlined_call.hpp>
 #include <memlet/lang/trace.hpp>
@@ -74,14 +75,21 @@ template <class Source, class Schedule> subject subject_of(const std::int64_t* s
     return describe(thaw(compiled<Source, Schedule>::graph::value), names, symbols, passes::labels);
 }
 
-/// What `show` makes of the plan for these arguments.
-template <class Body, class Schedule, class Executor, class Show, class... Arguments>
+/// What `show` makes of the plan for these arguments, or of the one that `IsGeneral` and serves any extents.
+template <class Body, class Schedule, class Executor, bool IsGeneral = false, class Show, class... Arguments>
 auto shown_by([[maybe_unused]] Show show, [[maybe_unused]] int threads, [[maybe_unused]] Arguments&&... arguments) {
     if constexpr (decltype(accepts<Body, Schedule, Arguments...>())::value) {
         using source = kernel_source<Body, parameter_of<Arguments>...>;
-        const auto frame = frame_for<typename compiled<source, Schedule>::type, Executor>(
-            threads, normalised(std::forward<Arguments>(arguments))...);
-        return show(subject_of<source, Schedule>(frame.symbols));
+        return [&](const auto&... given) {
+            const auto show_plan = [&]<class Chosen>(std::type_identity<Chosen>) {
+                const auto frame = frame_for<typename compiled<source, Chosen>::type, Executor>(threads, given...);
+                return show(subject_of<source, Chosen>(frame.symbols));
+            };
+            if constexpr (IsGeneral)
+                return show_plan(std::type_identity<Schedule>{});
+            else
+                return with_variant_for<source, Schedule>(show_plan, given...);
+        }(normalised(std::forward<Arguments>(arguments))...);
     } else {
         return std::string();
     }
@@ -225,8 +233,8 @@ public:
     template <class... Arguments> auto json(Arguments&&... arguments) const {
         using saved = std::conditional_t<detail::has_node_to_expand<Body, schedule, Arguments...>(),
                                          detail::plan::types<Options..., detail::saving_option>, schedule>;
-        return detail::shown_by<Body, saved, detail::host::executor>(detail::json::write<detail::subject>, threads_,
-                                                                     std::forward<Arguments>(arguments)...);
+        return detail::shown_by<Body, saved, detail::host::executor, true>(
+            detail::json::write<detail::subject>, threads_, std::forward<Arguments>(arguments)...);
     }
 
     /// What a call with these arguments would take. Checks them as a call does, but writes nothing.
@@ -254,28 +262,42 @@ public:
     }
 
 private:
-    template <class Source, class Executor, class... Normalised>
+    template <class Source, class Executor, class Schedule = schedule, class... Normalised>
     MEMLET_INLINE auto call(const Normalised&... arguments) const {
-        using plan = typename detail::compiled<Source, schedule>::type;
+        using variant = detail::plan_variant<Source, Schedule>;
+        if constexpr (variant::exists)
+            if (variant::suits(arguments...)) return call<Source, Executor, typename variant::schedule>(arguments...);
+        using plan = typename detail::compiled<Source, Schedule>::type;
         typename plan::frame frame;
         frame.threads = threads_;
         return detail::call_plan<Source, plan, Executor>(frame, nullptr, arguments...);
     }
 
     template <class Source, class Executor, class... Normalised> auto cost_of(const Normalised&... arguments) const {
-        using plan = typename detail::compiled<Source, schedule>::type;
-        auto frame = detail::checked_frame_for<plan, Executor>(threads_, arguments...);
-        const auto data = detail::data_in(frame);
-        return detail::cost_of_call(detail::subject_of<Source, schedule>(frame.symbols), data.begin(),
-                                    Executor::template workspace_bytes<plan>(frame));
+        const auto of_plan = [&]<class Schedule>(std::type_identity<Schedule>) {
+            using plan = typename detail::compiled<Source, Schedule>::type;
+            auto frame = detail::checked_frame_for<plan, Executor>(threads_, arguments...);
+            const auto data = detail::data_in(frame);
+            return detail::cost_of_call(detail::subject_of<Source, Schedule>(frame.symbols), data.begin(),
+                                        Executor::template workspace_bytes<plan>(frame));
+        };
+        return detail::with_variant_for<Source, schedule>(of_plan, arguments...);
+    }
+
+    template <class Source, class Executor, class... Normalised>
+    auto profile_of(detail::counter_source* counters, const Normalised&... arguments) const {
+        const auto of_plan = [&]<class Schedule>(std::type_identity<Schedule>) {
+            return detail::profile_on_host<Source, Schedule, Executor>(threads_, counters, arguments...);
+        };
+        return detail::with_variant_for<Source, schedule>(of_plan, arguments...);
     }
 
     template <class Executor, class... Arguments>
     auto profile_with([[maybe_unused]] detail::counter_source* counters,
                       [[maybe_unused]] Arguments&&... arguments) const {
         if constexpr (decltype(detail::accepts<Body, schedule, Arguments...>())::value)
-            return detail::profile_on_host<source_for<Arguments...>, schedule, Executor>(
-                threads_, counters, detail::normalised(std::forward<Arguments>(arguments))...);
+            return profile_of<source_for<Arguments...>, Executor>(
+                counters, detail::normalised(std::forward<Arguments>(arguments))...);
         else
             return kernel_profile{};
     }

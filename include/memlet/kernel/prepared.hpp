@@ -4,6 +4,7 @@
 
 #include <memlet/kernel/arguments.hpp>
 #include <memlet/kernel/kept_arguments.hpp>
+#include <memlet/kernel/variants.hpp>
 #include <memlet/plan/setup_symbols.hpp>
 #include <memlet/runtime/fixed_arguments.hpp>
 
@@ -16,12 +17,50 @@
 
 namespace memlet::detail {
 
+/// One plan, with what it keeps from one run to the next.
+template <class Source, class Schedule, class Executor> class kept_plan {
+    using graph = typename compiled<Source, Schedule>::graph;
+
+public:
+    using plan = typename compiled<Source, Schedule>::type;
+    using memory = typename Executor::template memory_for<plan>;
+
+    explicit kept_plan(std::unique_ptr<memory> empty = std::make_unique<memory>()) : memory_(std::move(empty)) {
+        if constexpr (!Executor::is_on_device) {
+            static constexpr detail::plan::setup_symbols symbols(graph::value);
+            if (symbols.has_setup) memory_->setup_depends_on = symbols.matters;
+        }
+    }
+
+    template <class... Normalised> auto run(int threads, bool only_prepares, const Normalised&... arguments) {
+        typename plan::frame frame{};
+        frame.threads = threads;
+        if constexpr (has_fixed_arguments) {
+            int next = 0;
+            (bind_argument(frame, next, arguments), ...);
+            fixed_.refuse_writes(frame);
+            if (fixed_.have_moved(frame)) memory_->forget_setup();
+        }
+        memory_->only_prepares = only_prepares;
+        return call_plan<Source, plan, Executor>(frame, memory_.get(), arguments...);
+    }
+
+    void forget_setup() { memory_->forget_setup(); }
+
+private:
+    static constexpr bool has_fixed_arguments = std::ranges::any_of(graph::value.arrays, &array::is_fixed);
+
+    runtime::fixed_arguments<graph, typename plan::arguments> fixed_;
+    std::unique_ptr<memory> memory_;
+};
+
 /// `Kept` are the arguments, as `kept` makes them.
 template <class Body, class Schedule, class Executor, class... Kept> class prepared {
     using source = kernel_source<Body, parameter_of<Kept>...>;
-    using plan = typename compiled<source, Schedule>::type;
-    using graph = typename compiled<source, Schedule>::graph;
-    using memory = typename Executor::template memory_for<plan>;
+    using general = kept_plan<source, Schedule, Executor>;
+    using variant = plan_variant<source, Schedule>;
+    using plan = typename general::plan;
+    using memory = typename general::memory;
 
 public:
     explicit prepared(int threads, Kept&&... arguments)
@@ -29,15 +68,10 @@ public:
 
     /// Checks the arguments, makes the workspace, and does the work that needs only those that are fixed.
     prepared(int threads, std::unique_ptr<memory> empty, Kept&&... arguments)
-        : arguments_(std::make_unique<std::tuple<Kept...>>(std::move(arguments)...)), memory_(std::move(empty)),
+        : arguments_(std::make_unique<std::tuple<Kept...>>(std::move(arguments)...)), general_(std::move(empty)),
           threads_(threads) {
-        if constexpr (!Executor::is_on_device) {
-            static constexpr detail::plan::setup_symbols symbols(graph::value);
-            if (symbols.has_setup) memory_->setup_depends_on = symbols.matters;
-        }
-        memory_->only_prepares = true;
         (*this)();
-        memory_->only_prepares = false;
+        is_ready_ = true;
     }
 
     /// Runs on the arguments that it was prepared with.
@@ -94,23 +128,20 @@ private:
     }
 
     template <class... Normalised> auto run_on(const Normalised&... arguments) {
-        typename plan::frame frame{};
-        frame.threads = threads_;
-        if constexpr (has_fixed_arguments) {
-            int next = 0;
-            (bind_argument(frame, next, arguments), ...);
-            fixed_.refuse_writes(frame);
-            if (fixed_.have_moved(frame)) memory_->forget_setup();
+        if constexpr (variant::exists) {
+            const bool is_special = variant::suits(arguments...);
+            // A fixed container may have moved away and back while the other plan ran.
+            if (std::exchange(was_special_, is_special) != is_special) general_.forget_setup(), special_.forget_setup();
+            if (is_special) return special_.run(threads_, !is_ready_, arguments...);
         }
-        return call_plan<source, plan, Executor>(frame, memory_.get(), arguments...);
+        return general_.run(threads_, !is_ready_, arguments...);
     }
 
-    static constexpr bool has_fixed_arguments = std::ranges::any_of(graph::value.arrays, &array::is_fixed);
-
     std::unique_ptr<std::tuple<Kept...>> arguments_; // so that their elements stay in place when this moves
-    runtime::fixed_arguments<graph, typename plan::arguments> fixed_;
-    std::unique_ptr<memory> memory_;
+    general general_;
+    std::conditional_t<variant::exists, kept_plan<source, typename variant::schedule, Executor>, std::tuple<>> special_;
     int threads_;
+    bool is_ready_ = false, was_special_ = false;
 };
 
 } // namespace memlet::detail

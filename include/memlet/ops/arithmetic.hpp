@@ -13,7 +13,9 @@
 
 namespace memlet::detail::ops {
 
-template <std::integral T> MEMLET_HOST_DEVICE constexpr std::make_unsigned_t<T> wrapping(T value) {
+/// At least as wide as `unsigned`, since C++ would promote a narrower one to `int`.
+template <std::integral T>
+MEMLET_HOST_DEVICE constexpr std::common_type_t<std::make_unsigned_t<T>, unsigned> wrapping(T value) {
     return static_cast<std::make_unsigned_t<T>>(value);
 }
 
@@ -84,7 +86,7 @@ struct divide {
 struct modulo {
     static constexpr description about{"%", 2, rule::arithmetic, domain::integers, 8, mixed_signs::as_left};
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T b) {
-        return b == 0 || (is_negative(b) && b == static_cast<T>(-1)) ? T{0} : a % b;
+        return b == 0 || (is_negative(b) && b == static_cast<T>(-1)) ? T{0} : static_cast<T>(a % b);
     }
 };
 

@@ -57,8 +57,8 @@ struct shift_left {
 struct shift_right {
     static constexpr description about{">>", 2, rule::shift, domain::integers, 1};
     template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T a, T count) {
-        if (wrapping(count) < 8 * sizeof(T)) return a >> count;
-        return is_negative(a) ? ~T{0} : T{0};
+        if (wrapping(count) < 8 * sizeof(T)) return static_cast<T>(a >> count);
+        return static_cast<T>(is_negative(a) ? -1 : 0);
     }
 };
 

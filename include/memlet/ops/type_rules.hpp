@@ -40,6 +40,9 @@ constexpr dtype promoted(dtype type) {
     return type == dtype::float16 || type == dtype::bfloat16 ? dtype::float32 : type;
 }
 
+/// The optimiser may have an operation compute in such a type, where the language would promote it.
+constexpr bool is_narrow_lane(dtype type) { return type == dtype::int16 || type == dtype::uint16; }
+
 constexpr dtype real_part(dtype type) {
     if (type == dtype::complex64) return dtype::float32;
     return type == dtype::complex128 ? dtype::float64 : type;

@@ -13,20 +13,24 @@
 #include <memlet/passes/memory/assign_slots.hpp>
 #include <memlet/passes/memory/bufferize.hpp>
 #include <memlet/passes/memory/cache_read.hpp>
+#include <memlet/passes/memory/compute_at_readers.hpp>
 #include <memlet/passes/memory/find_alias_hazards.hpp>
 #include <memlet/passes/memory/find_setup.hpp>
 #include <memlet/passes/memory/fold_recurrences.hpp>
 #include <memlet/passes/schedule/apply_schedule.hpp>
 #include <memlet/passes/schedule/block_growing_sums.hpp>
 #include <memlet/passes/schedule/form_groups.hpp>
+#include <memlet/passes/schedule/guess_extents.hpp>
 #include <memlet/passes/schedule/jam_groups.hpp>
 #include <memlet/passes/schedule/move_loops_inward.hpp>
+#include <memlet/passes/schedule/narrow_integers.hpp>
 #include <memlet/passes/schedule/order_loops.hpp>
 #include <memlet/passes/schedule/parallelise_loops.hpp>
 #include <memlet/passes/schedule/privatise_scatters.hpp>
 #include <memlet/passes/schedule/pull_producers.hpp>
 #include <memlet/passes/schedule/skip_idle_trips.hpp>
 #include <memlet/passes/schedule/tile_time.hpp>
+#include <memlet/passes/schedule/unroll_and_jam.hpp>
 #include <memlet/passes/simplify/fuse_maps.hpp>
 #include <memlet/passes/simplify/fuse_reductions.hpp>
 #include <memlet/passes/simplify/fuse_states.hpp>
@@ -73,11 +77,13 @@ inline constexpr pass pipeline[] = {
     {"split_states", split_states, "loops split"},
     {"loops_to_maps", loops_to_maps, "loops made maps"},
     {"fuse_states", fuse_states, "loops and branches fused"},
+    {"compute_at_readers", compute_at_readers, "transients of which only the picked elements may be computed"},
     {"lift_conv", lift_conv, "sums lifted to convolutions"},
     {"order_contractions", order_contractions, "sums of products put in order"},
     {"lift_gemm", lift_gemm, "sums lifted to GEMM"},
     {"fuse_maps", fuse_maps, "maps fused into their readers"},
     {"fuse_reductions", fuse_reductions, "maps fused with reductions"},
+    {"guess_extents", guess_extents, "extents worth a plan of their own", side::host},
     {"fold_gemm_scaling", fold_gemm_scaling, "scalings folded into GEMM"},
     {"reuse_outputs", reuse_outputs, "GEMM results transformed in place"},
     {"expand_convolutions", expand_convolutions, "convolutions made GEMMs or maps", side::any, false},
@@ -93,8 +99,10 @@ inline constexpr pass pipeline[] = {
     {"block_growing_sums", block_growing_sums, "sums whose old terms are taken a block of iterations ahead",
      side::host},
     {"fold_recurrences", fold_recurrences, "recurrences that keep only a strip", side::host},
+    {"unroll_and_jam", unroll_and_jam, "short axes unrolled, and maps that share a sweep", side::host},
     {"order_loops", order_loops, "loop nests reordered"},
     {"gather_factors", gather_factors, "sums whose steady factors are multiplied first", side::host},
+    {"narrow_integers", narrow_integers, "transients and maps in narrower integers", side::host},
     {"apply_schedule", apply_schedule, "maps tiled or ordered as asked", side::host, false},
     {"pack_weights", pack_weights, "fixed operands packed once", side::host},
     {"attach_epilogues", attach_epilogues, "convolutions given an epilogue", side::host},
@@ -105,9 +113,9 @@ inline constexpr pass pipeline[] = {
     {"form_groups", form_groups, "groups formed"},
     {"cache_read", cache_read, "reads transposed first", side::host},
     {"pull_producers", pull_producers, "producers computed by tiles", side::host},
+    {"jam_groups", jam_groups, "groups made one loop"},
     {"assign_slots", assign_slots, "transients that reuse workspace", side::any, false},
     {"find_alias_hazards", find_alias_hazards, "pairs of arguments to test for overlap", side::any, false},
-    {"jam_groups", jam_groups, "groups made one loop"},
     {"place_barriers", nullptr, "barriers", side::device, false},
 };
 
@@ -142,6 +150,11 @@ constexpr int place_for_rewrite(std::string_view name) {
 }
 
 constexpr bool is_finished(const graph& g) { return g.history.size() == pass_count; }
+
+/// Whether the next pass may take far more work than the size of the graph suggests.
+constexpr bool may_outgrow(const graph& g) {
+    return pipeline[g.history.size()].name == "unroll_and_jam" && has_short_axes(g);
+}
 
 /// Returns its count of changes. The passes of the other target that follow it are passed over.
 constexpr int run_next_pass(graph& g) {

@@ -15,6 +15,10 @@ template <class Memlet> constexpr bool may_merge_in(read<Memlet> /*instruction*/
 template <class Memlet, int Operand> constexpr bool may_merge_in(write<Memlet, Operand> /*instruction*/, bit_set axes) {
     return may_merge_in(read<Memlet>{}, axes);
 }
+template <class Memlet, int Operand, class Op, class T>
+constexpr bool may_merge_in(combining_write<Memlet, Operand, Op, T> /*instruction*/, bit_set axes) {
+    return (Memlet::axes & axes) == 0;
+}
 template <class Instruction> constexpr bool may_merge_in(Instruction /*instruction*/, bit_set axes) {
     return Instruction::operands.size > 0 || (Instruction::axes & axes) == 0;
 }

@@ -31,14 +31,12 @@ template <int Position, class List>
 using type_at = decltype(type_found_at<static_cast<std::size_t>(Position)>(positions_in(List{})));
 
 // In each affine expression, `axes` are those it depends on, and `nonlinear` those along which its steps are not all
-// equal. Along those that it `creeps`, no step is greater than 1. One that `needs_data` may be evaluated only at real
-// points.
+// equal. One that `needs_data` may be evaluated only at real points.
 
 template <int Number> struct axis {
     static constexpr bit_set axes = bit(Number);
     static constexpr bit_set nonlinear = 0;
     static constexpr bit_set bare = axes;
-    static constexpr bit_set creeps = axes;
     static constexpr bool needs_data = false;
 
     template <class Frame, class Arithmetic>
@@ -51,7 +49,6 @@ struct same_at_all_points {
     static constexpr bit_set axes = 0;
     static constexpr bit_set nonlinear = 0;
     static constexpr bit_set bare = 0;
-    static constexpr bit_set creeps = 0;
     static constexpr bool needs_data = false;
 };
 
@@ -80,10 +77,6 @@ template <atom_kind Kind, class A, class B, int Slot = -1> struct atom {
     static constexpr bit_set nonlinear =
         Kind == atom_kind::product ? (A::axes & B::axes) | A::nonlinear | B::nonlinear : axes;
     static constexpr bit_set bare = 0;
-    static constexpr bit_set creeps = Kind == atom_kind::mod ? A::unit_steps & ~B::axes
-                                      : Kind == atom_kind::min || Kind == atom_kind::max
-                                          ? axes & (A::creeps | ~A::axes) & (B::creeps | ~B::axes)
-                                          : 0;
     static constexpr bool needs_data = A::needs_data || B::needs_data;
 
     template <class Frame, class Arithmetic>
@@ -124,7 +117,6 @@ template <class Memlet> struct load {
     static constexpr bit_set axes = Memlet::axes;
     static constexpr bit_set nonlinear = axes;
     static constexpr bit_set bare = 0;
-    static constexpr bit_set creeps = 0;
     static constexpr bool needs_data = true;
 
     MEMLET_EITHER_SIDE
@@ -144,7 +136,6 @@ template <class Label, class Position, class Extent> struct inside {
     static constexpr bit_set axes = Position::axes | Extent::axes;
     static constexpr bit_set nonlinear = axes;
     static constexpr bit_set bare = 0;
-    static constexpr bit_set creeps = Position::creeps & ~Extent::axes;
     static constexpr bool needs_data = true;
 
     MEMLET_EITHER_SIDE
@@ -179,13 +170,6 @@ struct affine<Constant, term<Coefficient, Symbol>...> {
     static constexpr bit_set in_atoms = (bit_set{0} | ... | (Symbol::axes & ~Symbol::bare));
     /// The axes along which it grows by exactly 1.
     static constexpr bit_set unit_steps = (bit_set{0} | ... | (Coefficient == 1 ? Symbol::bare : 0)) & ~in_atoms;
-    static constexpr bit_set creeps = [] {
-        bit_set seen = 0;
-        bit_set found = 0;
-        ((found = (found & ~Symbol::axes) | (Coefficient == 1 ? Symbol::creeps & ~seen : 0), seen |= Symbol::axes),
-         ...);
-        return found & seen;
-    }();
     static constexpr bool needs_data = (Symbol::needs_data || ...);
     static constexpr bool is_constant = sizeof...(Symbol) == 0;
     static constexpr std::int64_t constant = Constant;
@@ -242,13 +226,6 @@ template <class Array, class... Subscripts> struct memlet {
         [[maybe_unused]] int n = 0;
         return has(axes, axis) &&
                ((n++ == Array::unit_axis ? has(Subscripts::unit_steps, axis) : !has(Subscripts::axes, axis)) && ...);
-    }
-
-    /// Whether it moves along `axis` by at most one element a step, so that the ends of a run tell if it is contiguous.
-    static constexpr bool creeps(int axis) {
-        [[maybe_unused]] int n = 0;
-        return has(axes, axis) &&
-               ((n++ == Array::unit_axis ? has(Subscripts::creeps, axis) : !has(Subscripts::axes, axis)) && ...);
     }
 
     /// Whether only the call can tell.

@@ -146,7 +146,15 @@ template <class G, int Code> constexpr auto operation_of() {
         return ops::operation_with<Code>{};
 }
 
-template <class G, int Id> constexpr auto step_of() {
+/// Whether an instruction is the write that ends a tasklet, and can be left to the loops of its map. The host stores
+/// neighbours in one array together.
+template <class G> constexpr bool is_left_to_loops(int id, bool is_last) {
+    const instruction &own = G::value.instructions[id], &before = G::value.instructions[id - 1];
+    return is_last && (G::value.asked.target.is_device || before.kind != instruction_kind::write ||
+                       G::value.memlets[before.code].array != G::value.memlets[own.code].array);
+}
+
+template <class G, int Id, bool IsLast> constexpr auto instruction_of() {
     constexpr instruction source = G::value.instructions[Id];
     using T = type_of<source.type>;
     if constexpr (source.kind == instruction_kind::constant) {
@@ -160,7 +168,13 @@ template <class G, int Id> constexpr auto step_of() {
         else
             return read<memlet_t<G, source.code>>{};
     } else if constexpr (source.kind == instruction_kind::write) {
-        return write<memlet_t<G, source.code>, source.operands[0]>{};
+        if constexpr (source.combiner != none)
+            return combining_write<memlet_t<G, source.code>, source.operands[0], ops::operation_with<source.combiner>,
+                                   T>{};
+        else if constexpr (is_left_to_loops<G>(Id, IsLast))
+            return operation<ops::cast, T, G::value.instructions[Id].axes, source.operands[0]>{};
+        else
+            return write<memlet_t<G, source.code>, source.operands[0]>{};
     } else {
         using plain = decltype(operation_of<G, source.code>());
         using Op = std::conditional_t<source.is_rounded, ops::rounded<plain>, plain>;
@@ -175,7 +189,7 @@ template <class G, int Id> constexpr auto step_of() {
 
 template <class G, int First, class Positions> struct instructions_builder;
 template <class G, int First, int... N> struct instructions_builder<G, First, ids<N...>> {
-    using type = tasklet<decltype(step_of<G, First + N>())...>;
+    using type = tasklet<decltype(instruction_of<G, First + N, N + 1 == sizeof...(N)>())...>;
 };
 
 } // namespace memlet::detail::plan

@@ -118,7 +118,10 @@ private:
         if (source.write != none) copy.write = copy_memlet(source.write, axes);
         for (int& memlet : copy.more_writes) memlet = copy_memlet(memlet, axes);
         // A compiler may pass a stored value on in a register. A library rounds in its own way.
-        if (source.is_plain_map() || source.is_jammed()) round_once(copy.body, copy.body.size() - 1);
+        if (source.is_plain_map()) round_once(copy.body, copy.body.size() - 1);
+        for (int n = 0; source.writes_in_tasklet && n < copy.body.size(); ++n)
+            if (copy.body[n].kind == instruction_kind::write && copy.body[n].combiner == none && source.ordered == 0)
+                round_once(copy.body, copy.body[n].operands[0]);
         for (instruction& entry : copy.body)
             if (entry.is_rounded && (source.kind == node_kind::library || is_exact_product(copy.body, entry)))
                 entry.is_rounded = false;

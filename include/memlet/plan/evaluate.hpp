@@ -103,9 +103,22 @@ struct runner_of<Position, write<Memlet, Operand>, Arithmetic> {
 
     MEMLET_EITHER_SIDE
     template <class Value, class Machine, class A>
-    MEMLET_HOST_DEVICE MEMLET_INLINE static void run(const Machine* machine, Value& /*result*/, const A& a,
+    MEMLET_HOST_DEVICE MEMLET_INLINE static void run(const Machine* machine, Value& result, const A& a,
                                                      const Value& /*b*/, const Value& /*c*/) {
+        result = a;
         machine->template store<Position>(Memlet{}, a);
+    }
+};
+
+/// The loops around the tasklet take the term from there.
+template <std::size_t Position, class Memlet, int Operand, class Op, class T, class Arithmetic>
+struct runner_of<Position, combining_write<Memlet, Operand, Op, T>, Arithmetic> {
+    using type = runner_of;
+
+    template <class Value>
+    MEMLET_INLINE static void run(const void* /*machine*/, Value& result, const Value& a, const Value& /*b*/,
+                                  const Value& /*c*/) {
+        result = a;
     }
 };
 
@@ -196,11 +209,5 @@ struct evaluator<tasklet<Instructions...>, std::index_sequence<Position...>> {
         return get<static_cast<std::size_t>(Root)>(values);
     }
 };
-
-/// Does what a map with a plain write does at one point.
-template <class Map, class Frame> MEMLET_INLINE void run_point(const Frame& frame, const std::int64_t* point) {
-    auto* const target = Map::target::address(frame, point);
-    store_element(target, evaluator<typename Map::body>::result_at(frame, point));
-}
 
 } // namespace memlet::detail::plan

@@ -9,7 +9,7 @@ namespace memlet::detail::plan {
 template <int Scale> class setup_symbols {
 public:
     /// For each symbol, whether a change in it calls for a new setup.
-    bool matters[16 * Scale] = {};
+    bool matters[atoms_per_scale * Scale] = {};
     bool has_setup = false;
 
     constexpr explicit setup_symbols(const frozen_graph<Scale>& g) {

@@ -123,10 +123,24 @@ template <class G, int Position, int... N> constexpr auto member_of(ids<N...> /*
                         source::header.halo_along(N).last>...>{};
 }
 
+/// Whether the node at `position` writes an array that `is_wanted`.
+template <class G, class Predicate> constexpr bool writes_any(int position, const Predicate& is_wanted) {
+    const node_header& entry = G::value.nodes[position];
+    bool found = entry.write != none && is_wanted(G::value.memlets[entry.write].array);
+    for (const int memlet : entry.more_writes) found = found || is_wanted(G::value.memlets[memlet].array);
+    if (!entry.writes_in_tasklet) return found;
+    int next = 0;
+    for (int n = 0; n < position; ++n) next += G::value.body_sizes[n];
+    for (const int end = next + G::value.body_sizes[position]; next < end && !found; ++next)
+        if (const instruction& part = G::value.instructions[next]; part.kind == instruction_kind::write)
+            found = is_wanted(G::value.memlets[part.code].array);
+    return found;
+}
+
 template <class G, int Group> struct tiles_of : arrays_in<G, storage::tile> {
     static constexpr bool wanted(int id) {
         for (int n = 1; n <= G::value.nodes[Group].members && arrays_in<G, storage::tile>::wanted(id); ++n)
-            if (G::value.memlets[G::value.nodes[Group + n].write].array == id) return true;
+            if (writes_any<G>(Group + n, [id](int written) { return written == id; })) return true;
         return false;
     }
 };
@@ -164,12 +178,8 @@ template <class G, int Begin, int End, bool Late> struct transients_from : array
             context |= G::value.terms[extent.terms].context;
         if ((context != 0) != Late) return false;
         const bool takes_all = Begin == 0 && End == G::value.nodes.size;
-        for (int first = 0; first < End && !takes_all; ++first) {
-            const node_header& entry = G::value.nodes[first];
-            if (entry.write != none && G::value.memlets[entry.write].array == id) return first >= Begin;
-            for (const int memlet : entry.more_writes)
-                if (G::value.memlets[memlet].array == id) return first >= Begin;
-        }
+        for (int first = 0; first < End && !takes_all; ++first)
+            if (writes_any<G>(first, [id](int written) { return written == id; })) return first >= Begin;
         return takes_all;
     }
 };
@@ -206,10 +216,11 @@ template <class G, int Loop> struct symbols_of_loop {
             const node_header& entry = G::value.nodes[n];
             if (entry.kind == node_kind::loop) inner |= bit(entry.counter);
             for (const detail::affine& own : entry.counts) mark(own);
-            for (const int memlet : entry.outputs()) mark_memlet(memlet);
+            if (entry.write != none) mark_memlet(entry.write);
+            for (const int memlet : entry.more_writes) mark_memlet(memlet);
             for (const int last = next + G::value.body_sizes[n]; next < last; ++next) {
                 const instruction& part = G::value.instructions[next];
-                if (part.kind == instruction_kind::read) mark_memlet(part.code);
+                if (part.kind == instruction_kind::read || part.kind == instruction_kind::write) mark_memlet(part.code);
                 if (part.kind == instruction_kind::symbolic) mark(part.value);
             }
         }
@@ -256,9 +267,11 @@ template <class G> constexpr bool is_sized_late(int position) {
     bit_set context = 0;
     for (int n = position; n <= position + G::value.nodes[position].members; ++n) {
         for (const detail::affine& count : G::value.nodes[n].counts) context |= G::value.terms[count.terms].context;
-        if (G::value.nodes[n].write == none) continue;
-        for (const detail::affine& extent : G::value.arrays[G::value.memlets[G::value.nodes[n].write].array].extents)
-            context |= G::value.terms[extent.terms].context;
+        writes_any<G>(n, [&context](int written) {
+            for (const detail::affine& extent : G::value.arrays[written].extents)
+                context |= G::value.terms[extent.terms].context;
+            return false;
+        });
     }
     return context != 0;
 }
@@ -267,7 +280,7 @@ template <class G, int Position> struct node_builder {
     static constexpr node_header header = node_source<G, Position>::header;
 
     static constexpr auto build_work() {
-        if constexpr (header.writes() || header.is_jammed())
+        if constexpr (header.writes())
             return writer_of<G, Position>();
         else
             return group_of<G, Position>(ids_below<header.members>{}, ids_below<header.tile_sizes.size>{});

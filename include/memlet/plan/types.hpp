@@ -33,6 +33,16 @@ template <class Memlet, int Operand> struct write {
     static constexpr int cost = 1;
 };
 
+/// Combines an earlier instruction of the type `T` along the map's reduced axes, into a target that may be wider.
+template <class Memlet, int Operand, class Op, class T> struct combining_write {
+    using type = T;
+    using target = Memlet;
+    using combiner = Op;
+    static constexpr bit_set axes = ~bit_set{0};
+    static constexpr small_list<int, 3> operands{{Operand}, 1};
+    static constexpr int cost = 1;
+};
+
 template <int Argument, class T> struct scalar : leaf_instruction {
     using type = T;
     static constexpr bit_set axes = 0;
@@ -57,7 +67,9 @@ template <class Op, class T, bit_set Axes, int... Operands> struct operation {
 
 template <class... Instructions> struct tasklet {
     static constexpr int size = sizeof...(Instructions);
-    using result = typename type_at<size - 1, types<Instructions...>>::type;
+    using instructions = types<Instructions...>;
+    using last = type_at<size - 1, instructions>;
+    using result = typename last::type;
 
     static constexpr int cost = [] {
         int sum = 1;

@@ -96,11 +96,11 @@ private:
     }
 
     /// Whether a node with points writes every element of the box around its write.
-    bool fills_its_box(const node& writer) const {
+    bool fills_its_box(const node& writer, int output) const {
         for (int axis = 0; axis < writer.counts.size; ++axis)
             if (!has(writer.reduced, axis) && !values_.of(writer.counts[axis]).is_point()) return false;
         bit_set seen = 0;
-        for (const affine& subscript : g_.memlets[writer.write].subscripts) {
+        for (const affine& subscript : g_.memlets[output].subscripts) {
             if (values_.of(subscript).is_point()) continue;
             // Axes sort first.
             const term& first = g_.symbols.terms[subscript.terms];
@@ -112,8 +112,8 @@ private:
         return true;
     }
 
-    void note_write(const node& writer, bool surely_runs) {
-        const memlet_entry& place = g_.memlets[writer.write];
+    void note_write(const node& writer, int output, bool surely_runs) {
+        const memlet_entry& place = g_.memlets[output];
         for (const affine& subscript : place.subscripts) note_loads(subscript);
         if (!is_argument(place.array)) return;
         if (writer.accumulates) note_read(place.array, place.subscripts);
@@ -122,7 +122,7 @@ private:
         argument.all = around(argument.all, box);
         argument.written = around(argument.written, box);
         touched_box& filled = filled_[static_cast<std::size_t>(place.array)];
-        if (surely_runs && fills_its_box(writer) && make_a_box(filled, box)) filled = around(filled, box);
+        if (surely_runs && fills_its_box(writer, output) && make_a_box(filled, box)) filled = around(filled, box);
     }
 
     /// A reduction with no terms still writes, and may read what does not depend on them.
@@ -134,8 +134,8 @@ private:
             empty |= most <= 0 ? bit(axis) : 0;
             values_.axes[axis] = {0, std::max<std::int64_t>(most, 1) - 1};
         }
-        if (user.writes())
-            for (const affine& extent : g_.arrays[g_.target_of(user)].extents) note_loads(extent);
+        for (const int output : user.outputs())
+            for (const affine& extent : g_.arrays[g_.array_of(output)].extents) note_loads(extent);
         if ((empty & ~user.reduced) != 0) return;
         for (const instruction& entry : user.body) {
             if ((entry.axes & empty) != 0) continue;
@@ -144,7 +144,7 @@ private:
             for (const affine& subscript : g_.memlets[entry.code].subscripts) note_loads(subscript);
             note_read(g_.array_of(entry.code), g_.memlets[entry.code].subscripts);
         }
-        if (user.writes()) note_write(user, surely_runs);
+        for (const int output : user.outputs()) note_write(user, output, surely_runs);
     }
 
     void visit_scope(int position, bool surely_runs) {

@@ -25,9 +25,10 @@ constexpr void sweep_removed_nodes(graph& g) {
 constexpr void remove_node(graph& g, list<usage>& uses, int position) {
     node& old = g.nodes[position];
     for_each_load(g, old, [&](const atom& loaded) { uses[loaded.tag].readers.erase(position); });
-    uses[g.target_of(old)].writers.erase(position);
-    for (int n = 0; n < old.more_writes.size; ++n) uses[g.array_of(old.more_writes[n])].writers.erase(position);
-    uses[g.target_of(old)].readers.erase(position);
+    for (const int memlet : old.outputs()) {
+        uses[g.array_of(memlet)].writers.erase(position);
+        uses[g.array_of(memlet)].readers.erase(position);
+    }
     for (const instruction& entry : old.body)
         if (entry.kind == instruction_kind::read) uses[g.array_of(entry.code)].readers.erase(position);
     old.kind = node_kind::removed;

@@ -29,24 +29,13 @@ public:
             {instruction_kind::read, graph_->arrays[entry.array].type, memlet, {none, none, none}, {time}, entry.axes});
     }
 
-    constexpr void write(int memlet, int value, int time) {
-        instructions_.intern({instruction_kind::write,
-                              instructions_[value].type,
-                              memlet,
-                              {value, none, none},
-                              {time},
-                              graph_->memlets[memlet].axes});
-    }
-
-    /// An instruction with the same value that no other follows.
-    constexpr int repeat(int id) {
-        if (id + 1 == instructions_.size()) return id;
-        return instructions_.intern({instruction_kind::apply,
-                                     instructions_[id].type,
-                                     ops::code<ops::cast>,
-                                     {id, none, none},
-                                     {},
-                                     instructions_[id].axes});
+    /// A write has the value that it stores. No two have the same `time`.
+    constexpr int write(int memlet, int value, int time, int combiner = none) {
+        const memlet_entry& entry = graph_->memlets[memlet];
+        instruction added{instruction_kind::write, instructions_[value].type, memlet, {value, none, none}, {time}};
+        added.axes = entry.axes | instructions_[value].axes;
+        added.combiner = combiner;
+        return instructions_.intern(added);
     }
 
     /// `type` is bool, int64 or float64.
@@ -95,6 +84,11 @@ public:
             return apply(code, dtype::boolean, left, cast(right, type));
         };
         const dtype types[] = {ops::promoted(instructions_[a].type), ops::promoted(instructions_[b].type)};
+        if (instructions_[a].type == dtype::boolean && instructions_[b].type == dtype::boolean &&
+            (code == ops::code<ops::equal> || code == ops::code<ops::not_equal>)) {
+            const int differ = apply<ops::bit_xor>(a, b);
+            return code == ops::code<ops::equal> ? apply<ops::logical_not>(differ) : differ;
+        }
         if (types[0] == types[1]) return in(types[0], a, b);
         const integer_range first = range_of_instruction(*graph_, instructions_, a);
         const integer_range both = first.joined(range_of_instruction(*graph_, instructions_, b));
@@ -137,7 +131,11 @@ public:
         switch (source.kind) {
         case instruction_kind::read:
             return read((source.axes & axes.variables) == 0 && axes.counter == 0 ? source.code
-                                                                                 : renamed(*graph_, source.code, axes));
+                                                                                 : renamed(*graph_, source.code, axes),
+                        static_cast<int>(source.value.constant));
+        case instruction_kind::write:
+            return write(renamed(*graph_, source.code, axes), ids[source.operands[0]],
+                         static_cast<int>(source.value.constant), source.combiner);
         case instruction_kind::symbolic: return symbolic(graph_->symbols.substitute(source.value, axes));
         case instruction_kind::constant: return instructions_.intern(source);
         default: break;
@@ -157,13 +155,14 @@ public:
         return ids;
     }
 
-    /// The instructions that `roots` need. The roots are renumbered to match.
+    /// The instructions that `roots` need, and all writes if the first is one. The roots are renumbered to match.
     template <int Capacity> constexpr tasklet finish(small_list<int, Capacity>& roots) const {
         list<int> ids(instructions_.size()); // first how often an instruction is needed, then where it goes
         for (const int root : roots) ids[root] = 1;
         int needed = 0;
+        const bool keeps_writes = roots.size > 0 && instructions_[roots[0]].kind == instruction_kind::write;
         for (int n = instructions_.size() - 1; n >= 0; --n) {
-            if (instructions_[n].kind == instruction_kind::write) ids[n] = 1;
+            if (keeps_writes && instructions_[n].kind == instruction_kind::write) ids[n] = 1;
             if (ids[n] == 0) continue;
             ++needed;
             for (const int operand : instructions_[n].operands)

@@ -31,6 +31,22 @@ inline void migrate_flags_of_version_1(nlohmann::json& entry) {
     if (!hints.empty()) entry["hints"].swap(hints);
 }
 
+/// A group with a tasklet of its own becomes a map with several outputs. Returns how many members it has lost.
+inline std::int64_t migrate_jammed_group(nlohmann::json& entry) {
+    if (entry.value("kind", nlohmann::json()) != "group" || !entry.value("steps", nlohmann::json()).is_array() ||
+        !entry.value("write", nlohmann::json()).is_object() ||
+        !entry.value("members", nlohmann::json()).is_number_integer())
+        return 0;
+    nlohmann::json last = entry["write"];
+    last["kind"] = "write";
+    last["operands"] = {entry["steps"].size() - 1};
+    entry["steps"].push_back(std::move(last));
+    entry["kind"] = "map";
+    const auto members = entry["members"].get<std::int64_t>();
+    entry.erase("members");
+    return members;
+}
+
 /// Version 2 keeps the hints of a node apart from what it computes, and has nodes for barriers.
 inline void migrate_version_1(nlohmann::json& document) {
     document["version"] = 2;
@@ -46,8 +62,14 @@ inline void migrate_version_1(nlohmann::json& document) {
         for (; !waiting_bodies.empty() && waiting_bodies.back() > depth; waiting_bodies.pop_back())
             add_barrier(waiting_bodies.back());
     };
+    std::int64_t dropped = 0;
     for (nlohmann::json& entry : document["nodes"]) {
+        if (dropped > 0) {
+            --dropped;
+            continue;
+        }
         if (entry.is_object()) {
+            dropped = migrate_jammed_group(entry);
             const std::int64_t depth =
                 entry.contains("depth") && entry["depth"].is_number_integer() ? entry["depth"].get<int>() : 0;
             leave_for(depth);

@@ -47,10 +47,10 @@ public:
         if (const std::optional<value> hints = in.find("hints")) read_hints(fields(*hints), entry);
 
         if (entry.kind == node_kind::loop) entry.counter = in["counter"].below(max_counters);
-        if (!entry.is_scope() && entry.kind != node_kind::barrier) read_instructions(in, entry);
+        if (entry.writes() || entry.kind == node_kind::check) read_instructions(in, entry);
         if (entry.kind == node_kind::check) read_check(in, entry);
         if (entry.kind == node_kind::library) read_library(in, entry);
-        if (entry.writes() || entry.kind == node_kind::group) read_write(in, entry);
+        if (entry.writes()) read_write(in, entry);
         in.require(entry.write != none || !entry.accumulates, "a node that writes nothing cannot accumulate");
         read_tiling(in, entry);
         in.finish();
@@ -78,6 +78,17 @@ private:
         if (code == ops::registry::size)
             source.require(false, "'" + excerpt(name) + "' is no operation of " + std::to_string(arity) + " operands");
         return code;
+    }
+
+    static int read_combiner(fields& in) {
+        using namespace ops;
+        const std::optional<value> given = in.find("combiner");
+        if (!given) return none;
+        const int combiner = read_operation(*given, 2);
+        const int with_identity[] = {code<add>,         code<multiply>,   code<min>,         code<max>,
+                                     code<logical_and>, code<logical_or>, code<ops::bit_or>, code<ops::bit_xor>};
+        given->require(std::ranges::count(with_identity, combiner) != 0, "this operation cannot combine");
+        return combiner;
     }
 
     static bit_set read_axes(fields& in, std::string_view key, const node& entry) {
@@ -126,12 +137,15 @@ private:
             entry.code = read_memlet(in, user);
             entry.type = g_.arrays[g_.array_of(entry.code)].type;
             entry.axes = g_.memlets[entry.code].axes;
-            if (user.kind == node_kind::group) entry.value = {in.from("time", 0)};
+            if (user.kind == node_kind::map) entry.value = {in.from("time", 0)};
         }
         if (entry.kind == instruction_kind::write) {
-            in.require(user.kind == node_kind::group, "only a group has steps that write");
+            in.require(user.kind == node_kind::map, "only a map has steps that write");
             read_operands(in["operands"], user.body, entry, 1);
-            require_writable(in, entry.code, user.body[entry.operands[0]].type);
+            entry.combiner = read_combiner(in);
+            require_writable(in, entry.code, entry.combiner == none ? user.body[entry.operands[0]].type : entry.type);
+            entry.type = user.body[entry.operands[0]].type;
+            entry.axes |= user.body[entry.operands[0]].axes;
         }
         return entry;
     }
@@ -178,7 +192,6 @@ private:
     void read_write(fields& in, node& entry) {
         entry.reduced = read_axes(in, "reduced", entry);
         entry.ordered = read_axes(in, "ordered", entry);
-        if (entry.kind == node_kind::group && entry.body.empty()) return;
         in.require(!entry.body.empty(), "a tasklet is empty");
         fields target(in["write"]);
         entry.write = read_memlet(target, entry);
@@ -189,16 +202,10 @@ private:
             further.finish();
         }
         const dtype type = g_.arrays[g_.target_of(entry)].type;
-        require_writable(in, entry.write, entry.kind == node_kind::library ? type : entry.body.back().type);
-        if (entry.kind == node_kind::group) return;
-
-        if (const std::optional<value> combiner = in.find("combiner")) {
-            using namespace ops;
-            entry.combiner = read_operation(*combiner, 2);
-            const int with_identity[] = {code<add>,         code<multiply>,   code<min>,         code<max>,
-                                         code<logical_and>, code<logical_or>, code<ops::bit_or>, code<ops::bit_xor>};
-            combiner->require(std::ranges::count(with_identity, entry.combiner) != 0, "this operation cannot combine");
-        }
+        entry.writes_in_tasklet = entry.body.back().kind == instruction_kind::write;
+        require_writable(in, entry.write,
+                         entry.kind == node_kind::library || entry.writes_in_tasklet ? type : entry.body.back().type);
+        entry.combiner = read_combiner(in);
         in.require(entry.combiner != none || (library::pairing_of(entry) == none && !entry.accumulates),
                    "'combiner' is missing");
         entry.shared_as = in.word<ordering>("shared_as", ordering_words);

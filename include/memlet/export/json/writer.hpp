@@ -215,6 +215,7 @@ private:
             out.add_integer("extension", ops::extension_with(source.code));
         else if (source.kind == instruction_kind::apply)
             out.add_text("operation", ops::about(source.code).name);
+        if (source.combiner != none) out.add_text("combiner", ops::about(source.combiner).name);
         list<int> operands;
         for (const int operand : source.operands)
             if (operand != none) operands.push(operand);

@@ -37,6 +37,7 @@ struct group_member<plan::member<plan::library_node<library::gemm, Counts, Taskl
     using node = plan::library_node<library::gemm, Counts, Tasklet, C, Options, Inputs...>;
     using runner = node_runner<node>;
     using target = typename C::array_type;
+    template <int Array> static constexpr bool writes = target::id == Array;
     template <class Array> static constexpr bool reads = reads_array<Array>(Tasklet{});
     template <class Array> static constexpr bool reads_rows_of = reads<Array>;
 

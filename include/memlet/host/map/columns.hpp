@@ -10,19 +10,6 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-/// Picks every `Stride`th element out of whole vectors. The last of those steps back, to end with the column.
-template <int Stride, int Lanes, int Vector = Stride - 1, class T>
-MEMLET_INLINE simd::pack<T, Lanes> pick_column(const T* first) {
-    constexpr int start = Vector * Lanes - (Vector == Stride - 1 ? Stride - 1 : 0);
-    const auto elements = simd::load<Lanes>(first + start);
-    if constexpr (Vector == 0)
-        return simd::shuffle<Lanes>(elements, elements, [](int n) { return n * Stride % Lanes; });
-    else
-        return simd::shuffle<Lanes>(pick_column<Stride, Lanes, Vector - 1>(first), elements, [](int n) {
-            return n * Stride / Lanes == Vector ? Lanes + (n * Stride) - start : n;
-        });
-}
-
 template <int Lanes, class T>
 MEMLET_NOINLINE simd::pack<T, Lanes> gather_column(const T* first, std::int64_t stride, std::int64_t count) {
     if (count == Lanes)
@@ -40,9 +27,9 @@ MEMLET_INLINE simd::pack<T, Lanes> load_column(const T* first, std::int64_t stri
             return simd::gather<Lanes>([&](int lane) MEMLET_INLINE_LAMBDA { return first + (lane * stride); });
     } else if constexpr (sizeof(T) == 4 && Lanes >= 4) {
         if (is_packed && count == Lanes) [[likely]] {
-            if (stride == 3) return pick_column<3, Lanes>(first);
-            if (stride == 2) return pick_column<2, Lanes>(first);
-            if (stride == 4) return pick_column<4, Lanes>(first);
+            if (stride == 3) return simd::load_every<3, Lanes>(first);
+            if (stride == 2) return simd::load_every<2, Lanes>(first);
+            if (stride == 4) return simd::load_every<4, Lanes>(first);
         }
     }
     return gather_column<Lanes>(first, stride, count);

@@ -3,11 +3,13 @@
 // A memlet along a row, a vector at a time.
 
 #include <memlet/host/isa.hpp>
+#include <memlet/host/map/runs.hpp>
 #include <memlet/host/simd/simd.hpp>
 #include <memlet/plan/evaluate.hpp>
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
@@ -33,14 +35,15 @@ MEMLET_INLINE simd::pack<T, Lanes> generate_in_loop(int count, const Element& el
 
 /// Where a memlet is at the start of a row, and how it moves along it. `Full` says that `count` is all the lanes.
 /// Those past the end repeat the first point, and so raise no floating-point exception of their own. Quiet NaNs are
-/// cheaper, where they will do.
-template <class Memlet, int Axis, int Lanes> class cursor {
+/// cheaper, where they will do. `Channels` is a likely stride, or 0.
+template <class Memlet, int Axis, int Lanes, int Channels = 0> class cursor {
     using T = typename Memlet::type;
     using values = simd::pack<T, Lanes>;
     static constexpr bool is_irregular = has(Memlet::nonlinear, Axis);
+    static constexpr std::int64_t step = run_of<Axis, Memlet>::step;
 
 public:
-    static constexpr bool has_run = is_irregular && Lanes > 1 && Memlet::creeps(Axis);
+    static constexpr bool has_run = is_irregular && Lanes > 1 && step != 0;
     cursor() = default;
 
     template <class Frame> MEMLET_INLINE cursor(const Frame& frame, std::int64_t* start) { aim(frame, start); }
@@ -53,30 +56,19 @@ public:
 
     /// Of a memlet that is regular.
     MEMLET_INLINE T* first() const { return first_; }
+    MEMLET_INLINE std::int64_t stride() const { return stride_; }
 
-    /// Looks for a stretch around the middle of the row in which an irregular memlet is contiguous.
+    /// Looks for the run of an irregular memlet around the middle of the row.
     template <class Frame>
     MEMLET_INLINE bool find_run([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::int64_t* start,
                                 [[maybe_unused]] std::int64_t length) {
         if constexpr (has_run) {
-            if (length < Lanes) return false;
             const std::int64_t middle = length / 2;
-            T* const anchor = Memlet::address(frame, moving_point<Axis>(start, middle).at);
-            // How far from the middle it goes on, towards an end that is `reach` away.
-            const auto extent = [&](std::int64_t reach, std::int64_t direction) MEMLET_INLINE_LAMBDA {
-                for (std::int64_t margin = 0; margin < reach; margin = (4 * margin) + 1) {
-                    const std::int64_t steps = direction * (reach - margin);
-                    if (Memlet::address(frame, moving_point<Axis>(start, middle + steps).at) - anchor == steps)
-                        return reach - margin;
-                }
-                return std::int64_t{0};
-            };
-            const std::int64_t before = extent(middle, -1);
-            const std::int64_t points = before + 1 + extent(length - 1 - middle, 1);
-            first_ = anchor - before;
-            run_begin_ = middle - before;
-            run_points_ = static_cast<std::uint64_t>(points);
-            run_starts_ = static_cast<std::uint64_t>(std::max<std::int64_t>(points + 1 - Lanes, 0));
+            stretch run{-middle, length - middle};
+            const std::int64_t offset = run_of<Axis, Memlet>::extend(frame, moving_point<Axis>(start, middle).at, run);
+            origin_ = reinterpret_cast<std::uintptr_t>(frame.arrays[Memlet::array_type::id].data) +
+                      (static_cast<std::uintptr_t>(wrapping_add(offset, -middle * step)) * sizeof(T));
+            run_begin_ = middle + run.begin, run_end_ = middle + run.end;
         }
         return has_run;
     }
@@ -85,43 +77,43 @@ public:
     MEMLET_INLINE bool look_ahead([[maybe_unused]] const Frame& frame, [[maybe_unused]] std::int64_t* start,
                                   [[maybe_unused]] int axis, [[maybe_unused]] std::int64_t steps) {
         if constexpr (IsPrefetched)
-            ahead_ =
+            origin_ =
                 reinterpret_cast<std::uintptr_t>(first_) +
                 (static_cast<std::uintptr_t>(wrapping_multiply(Memlet::stride(frame, start, axis), steps)) * sizeof(T));
         return IsPrefetched;
     }
 
-    /// The address is kept as an integer, because after the last box it lies outside the array.
     MEMLET_INLINE void prefetch(std::int64_t along) const {
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        __builtin_prefetch(reinterpret_cast<const void*>(ahead_ + (static_cast<std::uintptr_t>(along) * sizeof(T))), 0,
+        __builtin_prefetch(reinterpret_cast<const void*>(origin_ + (static_cast<std::uintptr_t>(along) * sizeof(T))), 0,
                            2);
     }
 
     /// Narrows a stretch of the row to the part that is in the run.
     MEMLET_INLINE void narrow_to_run(std::int64_t& begin, std::int64_t& end) const {
         begin = std::max(begin, run_begin_);
-        end = std::min(end, run_begin_ + static_cast<std::int64_t>(run_starts_) + Lanes - 1);
+        end = std::min(end, run_end_);
     }
 
     template <bool Full, bool InRun = false, bool EndsInNans = false, class Frame>
     MEMLET_INLINE values load([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::int64_t* start,
                               std::int64_t along, int count) const {
-        if constexpr (is_irregular) {
-            if constexpr (Full && has_run)
-                if (InRun || static_cast<std::uint64_t>(along - run_begin_) < run_starts_) [[likely]]
-                    return simd::load<Lanes>(first_ + (along - run_begin_));
-            const auto element_at = [&](int lane) MEMLET_INLINE_LAMBDA {
-                const std::int64_t at = along + lane;
-                if (has_run && static_cast<std::uint64_t>(at - run_begin_) < run_points_) [[likely]]
-                    return plan::load_element<T>(first_ + (at - run_begin_));
-                return plan::load_element<T>(Memlet::address(frame, moving_point<Axis>(start, at).at));
-            };
-            if constexpr (Lanes == 1 || (Full && !has_run))
-                return simd::generate<T, Lanes>(element_at);
+        if constexpr (has_run) {
+            if (Full && (InRun || (along >= run_begin_ && along + Lanes <= run_end_))) [[likely]]
+                return simd::load_every<step, Lanes>(in_run(along));
+            return load_at_edge(frame, start, along, count);
+        } else if constexpr (is_irregular) {
+            const auto element = [&](int lane) MEMLET_INLINE_LAMBDA { return element_at(frame, start, along + lane); };
+            if constexpr (Lanes == 1 || Full)
+                return simd::generate<T, Lanes>(element);
             else
-                return generate_in_loop<T, Lanes>(count, element_at);
+                return generate_in_loop<T, Lanes>(count, element);
+        } else if constexpr (Full && simd::shuffles_steps<T, Lanes, step>) {
+            return simd::load_every<step, Lanes>(first_ + (along * step));
         } else {
+            if constexpr (Full && simd::shuffles_steps<T, Lanes, Channels>)
+                if (stride_ == Channels) [[likely]]
+                    return simd::load_every<Channels, Lanes>(first_ + (along * Channels));
             if constexpr (!Full && EndsInNans)
                 if (is_contiguous()) return simd::with_nans_from(simd::load_first<Lanes>(first_ + along, count), count);
             if (is_contiguous())
@@ -130,8 +122,12 @@ public:
             if (Memlet::may_be_contiguous(Axis) && stride_ == 0)
                 return simd::broadcast<Lanes>(plan::load_element<T>(first_));
             const T* const from = lane_zero(along);
-            const values found = simd::load_strided<Lanes>(from, stride_, count);
-            return Full ? found : simd::repeating_first(found, from, count);
+            if constexpr (Full && !simd::shuffles_steps<T, Lanes, Channels>)
+                return simd::load_strided<Lanes>(from, stride_, Lanes);
+            else
+                return generate_in_loop<T, Lanes>(count, [&](int lane) MEMLET_INLINE_LAMBDA {
+                    return plan::load_element<T>(from + (lane * stride_));
+                });
         }
     }
 
@@ -143,7 +139,10 @@ public:
                 plan::store_element(Memlet::address(frame, moving_point<Axis>(start, along + lane).at),
                                     simd::lane(result, lane));
         } else if (!is_contiguous()) {
-            simd::store_strided(lane_zero(along), stride_, result, count);
+            if constexpr (Lanes <= 2 || Full)
+                simd::store_strided(lane_zero(along), stride_, result, count);
+            else
+                scatter(0, along, count, result);
         } else if constexpr (Full) {
             simd::store(first_ + along, result);
         } else {
@@ -151,7 +150,58 @@ public:
         }
     }
 
+    /// Stores lane by lane, `offset` elements after those of a regular memlet.
+    MEMLET_INLINE void scatter(int offset, std::int64_t along, int count, const values& result) const {
+        const simd::spilled<T, Lanes> lanes(result);
+        MEMLET_ROLLED for (int lane = 0; lane < count; ++lane)
+            plan::store_element(first_ + offset + ((along + lane) * stride_), lanes.elements[lane]);
+    }
+
 private:
+    template <class Frame>
+    MEMLET_INLINE static T element_at(const Frame& frame, const std::int64_t* start, std::int64_t along) {
+        return plan::load_element<T>(Memlet::address(frame, moving_point<Axis>(start, along).at));
+    }
+
+    MEMLET_INLINE const T* in_run(std::int64_t along) const {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        return reinterpret_cast<const T*>(origin_ + (static_cast<std::uintptr_t>(along * step) * sizeof(T)));
+    }
+
+    /// A vector that is not all in the run.
+    template <class Frame>
+    MEMLET_INLINE values load_at_edge(const Frame& frame, const std::int64_t* start, std::int64_t along,
+                                      int count) const {
+        const auto begin = static_cast<int>(std::clamp<std::int64_t>(run_begin_ - along, 0, count));
+        const auto end = static_cast<int>(std::clamp<std::int64_t>(run_end_ - along, begin, count));
+        using masked = simd::masked_load_between<T, Lanes>;
+        if constexpr (step == 1 && !std::same_as<T, bool> && simd::has_native<masked, const void*, int, int>) {
+            const auto lanes_at = [this](std::int64_t place, int from, int to) MEMLET_INLINE_LAMBDA {
+                return from < to ? simd::native(masked{}, static_cast<const void*>(in_run(place)), from, to) : values{};
+            };
+            values found = lanes_at(along, begin, end);
+            int first_missing = begin > 0 ? 0 : end;
+            using period = typename period_of<Axis, Memlet>::type;
+            if constexpr (!std::is_void_v<period>) {
+                const std::int64_t length = period::at(frame, start);
+                if (run_begin_ - along <= length && along + count - run_end_ <= length && run_begin_ < run_end_) {
+                    found = simd::keep_first(lanes_at(along + length, 0, begin), found, begin);
+                    found = simd::keep_first(found, lanes_at(along - length, end, count), end);
+                    first_missing = count;
+                }
+            }
+            MEMLET_ROLLED for (int lane = first_missing; lane < count; lane = lane + 1 == begin ? end : lane + 1)
+                found = simd::with_lane(found, lane, element_at(frame, start, along + lane));
+            return count == Lanes ? found
+                                  : simd::keep_first(found, simd::broadcast<Lanes>(simd::lane(found, 0)), count);
+        } else {
+            return generate_in_loop<T, Lanes>(count, [&](int lane) MEMLET_INLINE_LAMBDA {
+                return lane >= begin && lane < end ? plan::load_element<T>(in_run(along + lane))
+                                                   : element_at(frame, start, along + lane);
+            });
+        }
+    }
+
     MEMLET_INLINE bool is_contiguous() const {
         constexpr bool always = Memlet::is_contiguous(Axis);
         constexpr bool perhaps = Lanes > 1 && Memlet::may_be_contiguous(Axis);
@@ -164,10 +214,9 @@ private:
 
     T* first_ = nullptr;
     std::int64_t stride_ = 1;
-    std::uintptr_t ahead_ = 0;
-    std::int64_t run_begin_ = 0;
-    std::uint64_t run_points_ = 0;
-    std::uint64_t run_starts_ = 0; // how many points a vector may start at in the run
+    // An address that may lie outside the array: the one to fetch ahead from, or where the run would start the row.
+    std::uintptr_t origin_ = 0;
+    std::int64_t run_begin_ = 0, run_end_ = 0;
 };
 
 /// For an instruction that touches no memory along the row.
@@ -183,18 +232,19 @@ struct no_cursor {
     }
 };
 
-template <class Instruction, int Axis, int Lanes> struct cursor_for {
+template <class Instruction, int Axis, int Lanes, int Channels> struct cursor_for {
     using type = no_cursor;
 };
 
-template <class Memlet, int Axis, int Lanes>
+template <class Memlet, int Axis, int Lanes, int Channels>
     requires(has(Memlet::axes, Axis))
-struct cursor_for<plan::read<Memlet>, Axis, Lanes> {
-    using type = cursor<Memlet, Axis, Lanes>;
+struct cursor_for<plan::read<Memlet>, Axis, Lanes, Channels> {
+    using type = cursor<Memlet, Axis, Lanes, Channels>;
 };
 
-template <class Memlet, int Operand, int Axis, int Lanes> struct cursor_for<plan::write<Memlet, Operand>, Axis, Lanes> {
-    using type = cursor<Memlet, Axis, Lanes>;
+template <class Memlet, int Operand, int Axis, int Lanes, int Channels>
+struct cursor_for<plan::write<Memlet, Operand>, Axis, Lanes, Channels> {
+    using type = cursor<Memlet, Axis, Lanes, Channels>;
 };
 
 } // namespace memlet::detail::host::inline MEMLET_ISA

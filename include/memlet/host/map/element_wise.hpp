@@ -4,6 +4,7 @@
 
 #include <memlet/host/map/chunks.hpp>
 #include <memlet/host/map/loops.hpp>
+#include <memlet/host/map/point.hpp>
 #include <memlet/host/map/recurrence.hpp>
 #include <memlet/host/map/row.hpp>
 #include <memlet/host/map/settled_frame.hpp>
@@ -33,9 +34,9 @@ template <class Map> constexpr bool has_rows() {
 /// Whether a map could write past the caches, were its output too large for them.
 template <class Map> constexpr bool can_stream() {
     using target = typename Map::target;
-    if constexpr (!has_rows<Map>() || Map::ordered != 0 || target::needs_data || target::array_type::is_tile ||
-                  Map::mapping == loop_mapping::border || Map::mapping == loop_mapping::in_cache ||
-                  (Map::static_points >= 0 && Map::static_points < 1 << 20))
+    if constexpr (!has_rows<Map>() || Map::ordered != 0 || writes_in_tasklet<Map> || target::needs_data ||
+                  target::array_type::is_tile || Map::mapping == loop_mapping::border ||
+                  Map::mapping == loop_mapping::in_cache || (Map::static_points >= 0 && Map::static_points < 1 << 20))
         return false;
     else
         return simd::streamable<typename target::type, lanes_of<Map>> && target::is_contiguous(Map::depth - 1) &&
@@ -50,13 +51,24 @@ MEMLET_INLINE std::int64_t points_before_alignment(T* first, std::int64_t length
     return length >= Least ? static_cast<std::int64_t>((0 - address) / sizeof(T) % Lanes) : 0;
 }
 
+/// Stores nothing, as the tasklet has done that.
+template <class Map> struct written_target : cursor<typename Map::target, Map::depth - 1, lanes_of<Map>> {
+    using written_target::cursor::cursor;
+
+    template <bool> MEMLET_INLINE void store(const auto&... /*result*/) const {}
+};
+
+template <class Map>
+using target_cursor = std::conditional_t<writes_in_tasklet<Map>, written_target<Map>,
+                                         cursor<typename Map::target, Map::depth - 1, lanes_of<Map>>>;
+
 /// For a row that is too short to repay more code.
 template <class Map, class Frame>
 MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
                              std::int64_t length) {
     constexpr int lanes = lanes_of<Map>;
     row<Map, Frame> values(frame, part, point);
-    const cursor<typename Map::target, Map::depth - 1, lanes> target(frame, point);
+    const target_cursor<Map> target(frame, point);
     std::int64_t along = 0;
     for (; along + lanes <= length; along += lanes)
         target.template store<true>(frame, point, along, lanes, values.template result<true>(along));
@@ -68,7 +80,8 @@ MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, st
 /// For a tiny map, a border, or one whose points run one at a time.
 template <class Map, class Frame> MEMLET_INLINE void write_box(const Frame& frame, const box<Map::depth>& part) {
     std::int64_t point[Map::depth + 1] = {};
-    if constexpr (has_rows<Map>() || (Map::depth > 0 && is_recurrence<Map>(typename Map::body{}))) {
+    if constexpr (has_rows<Map>() || (Map::depth > 0 && is_recurrence<Map>(typename Map::body{}) &&
+                                      !has_further_writes(typename Map::body{}))) {
         constexpr int inner = Map::depth - 1;
         odometer<typename Map::counts, 0, inner> rows;
         for (bool more = rows.start(frame, part, point); more; more = rows.next(frame, part, point)) {
@@ -83,7 +96,7 @@ template <class Map, class Frame> MEMLET_INLINE void write_box(const Frame& fram
         for_each_point<Map, 0, Map::depth>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
             if constexpr (Map::mapping == loop_mapping::prefetching)
                 fetch_later_chunks(typename Map::body{}, frame, point);
-            plan::run_point<Map>(frame, point);
+            run_point<Map>(typename Map::body{}, frame, point);
         });
     }
 }
@@ -131,7 +144,7 @@ MEMLET_NOINLINE void write_part(const Frame& shared, const box<Map::depth>& give
                 const std::int64_t length = end_of<Map, inner>(frame, part, point) - point[inner];
                 if (length <= 0) continue;
                 row<Map, std::remove_cvref_t<decltype(frame)>> values(frame, part, point);
-                const cursor<place, inner, lanes> target(frame, point);
+                const target_cursor<Map> target(frame, point);
                 std::int64_t head = 0;
                 // That takes one more vector, which counts for more the longer the tasklet is. A partial vector of
                 // irregular reads goes lane by lane, which costs more than alignment saves.
@@ -195,7 +208,7 @@ MEMLET_NOINLINE void write_part(const Frame& shared, const box<Map::depth>& give
 
 /// Whether all of a map's results fit in a few registers. Written only once all is read, they need no test for overlap.
 template <class Map> constexpr bool fits_in_registers() {
-    if constexpr (Map::depth != 1 || !has_rows<Map>())
+    if constexpr (Map::depth != 1 || !has_rows<Map>() || has_further_writes(typename Map::body{}))
         return false;
     else
         return Map::static_points > 0 && Map::static_points <= 8 * lanes_of<Map>;

@@ -60,7 +60,7 @@ private:
     static constexpr int writer_of = [] {
         int found = 0;
         int member = 0;
-        ((found = group_member<Members>::target::id == Array ? member : found, ++member), ...);
+        ((found = group_member<Members>::template writes<Array> ? member : found, ++member), ...);
         return found;
     }();
 

@@ -145,7 +145,7 @@ private:
     const tiling& plan_;
     const void* frame_;
     std::span<const tile_array> tiles_;
-    std::int64_t tile_starts_[max_group_members], own_starts_[max_group_members];
+    std::int64_t tile_starts_[max_group_tiles], own_starts_[max_group_members];
     std::int64_t bytes_ = 0; // for one thread
 };
 

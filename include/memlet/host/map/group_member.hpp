@@ -21,6 +21,11 @@ struct group_member<plan::member<plan::map<Parts...>, plan::along<TiledAxes, Fir
     using target = typename Map::target::array_type;
     template <class Array> static constexpr bool reads = reads_array<Array>(typename Map::body{});
 
+    template <int Array>
+    static constexpr bool writes = []<class... Instructions>(plan::tasklet<Instructions...>) {
+        return std::max({target::id == Array, (array_written_by<Instructions> == Array)...});
+    }(typename Map::body{});
+
     template <class Array>
     static constexpr bool reads_rows_of = []<class... Instructions>(plan::tasklet<Instructions...>) {
         return std::max({(streams_from_memory<Map>(Instructions{}) && array_read_by<Instructions> == Array::id)...});
@@ -94,8 +99,8 @@ private:
     /// Whether it reads from a full-size array that `Earlier` has brought into the cache before it. Memory would then
     /// stand idle, so it fetches the next tile's input. Of reductions, only products with a vector last long enough.
     template <class Earlier> static constexpr bool looks_ahead_after() {
-        return (Map::reduced == 0 || has_total_rows || reduces_in_blocks<Map>) && advancing_axis != none &&
-               rereads<Earlier>(typename Map::body{});
+        return (Map::reduced == 0 || has_total_rows || (reduces_in_blocks<Map> && !writes_in_tasklet<Map>)) &&
+               advancing_axis != none && rereads<Earlier>(typename Map::body{});
     }
 
     template <class Earlier, class Instruction> static constexpr bool rereads(Instruction /*instruction*/) {

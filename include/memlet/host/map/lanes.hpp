@@ -5,6 +5,7 @@
 #include <memlet/host/isa.hpp>
 #include <memlet/host/map/loops.hpp>
 #include <memlet/host/map/merged_axes.hpp>
+#include <memlet/host/map/runs.hpp>
 #include <memlet/host/simd/simd.hpp>
 #include <memlet/plan/types.hpp>
 
@@ -12,6 +13,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
@@ -23,7 +25,27 @@ template <class Affine> inline constexpr bool is_index_instruction<plan::symboli
 template <class Instruction> inline constexpr bool is_regular_instruction = true;
 template <class Memlet> inline constexpr bool is_regular_instruction<plan::read<Memlet>> = Memlet::nonlinear == 0;
 template <class Memlet, int Operand> inline constexpr bool is_regular_instruction<plan::write<Memlet, Operand>> = false;
+template <class Memlet, int Operand, class Op, class T>
+inline constexpr bool is_regular_instruction<plan::combining_write<Memlet, Operand, Op, T>> = false;
 template <class Affine> inline constexpr bool is_regular_instruction<plan::symbolic<Affine>> = Affine::nonlinear == 0;
+
+/// The memlet that an instruction writes, or void.
+template <class Instruction> struct output_in {
+    using type = void;
+};
+template <class Memlet, int Operand> struct output_in<plan::write<Memlet, Operand>> {
+    using type = Memlet;
+};
+template <class Memlet, int Operand, class Op, class T>
+struct output_in<plan::combining_write<Memlet, Operand, Op, T>> : output_in<plan::write<Memlet, Operand>> {};
+
+template <class Instruction> inline constexpr int array_written_by = none;
+template <class Instruction>
+    requires(!std::is_void_v<typename output_in<Instruction>::type>)
+inline constexpr int array_written_by<Instruction> = output_in<Instruction>::type::array_type::id;
+
+/// Whether a map's own write is the last instruction of its tasklet.
+template <class Map> inline constexpr bool writes_in_tasklet = array_written_by<typename Map::body::last> != none;
 
 /// The constant in the subscript that runs along `Axis`; and for any other instruction, the array `none`.
 struct offset_in_row {
@@ -66,9 +88,9 @@ template <class Map> constexpr bool has_plain_columns() {
     }
 }
 
-template <class Instruction> inline constexpr bool casts_to_four_bytes = false;
+template <class Instruction> inline constexpr bool narrows_index = false;
 template <class T, bit_set Axes, int Operand>
-inline constexpr bool casts_to_four_bytes<plan::operation<ops::cast, T, Axes, Operand>> = sizeof(T) == 4;
+inline constexpr bool narrows_index<plan::operation<ops::cast, T, Axes, Operand>> = sizeof(T) == 4 || sizeof(T) == 2;
 
 /// As many lanes as the widest varying type allows, but no more than rows known while compiling need, if it must keep
 /// to those. An index that is only used as a float or an int is as wide as those.
@@ -80,7 +102,7 @@ template <class Map, class... Instructions> constexpr int lanes_for(plan::taskle
     for (std::size_t n = 0; n < sizeof...(Instructions); ++n)
         widest = !is_index[n] && sizes[n] > widest ? sizes[n] : widest;
     for (const small_list<int, 3>& operands :
-         {(casts_to_four_bytes<Instructions> ? small_list<int, 3>{} : Instructions::operands)...})
+         {(narrows_index<Instructions> ? small_list<int, 3>{} : Instructions::operands)...})
         for (const int operand : operands) widest = sizes[operand] > widest ? sizes[operand] : widest;
     int lanes = vector_bytes == 0 ? 1 : vector_bytes / widest;
     if (Map::most_lanes > 0 && lanes > Map::most_lanes) lanes = Map::most_lanes;
@@ -94,7 +116,8 @@ template <class Map, class... Instructions> constexpr int lanes_for(plan::taskle
 
 template <int Axis, class Instruction> inline constexpr bool is_gather = false;
 template <int Axis, class Memlet>
-inline constexpr bool is_gather<Axis, plan::read<Memlet>> = has(Memlet::nonlinear, Axis) && !Memlet::creeps(Axis);
+inline constexpr bool is_gather<Axis, plan::read<Memlet>> =
+    has(Memlet::nonlinear, Axis) && run_of<Axis, Memlet>::step == 0;
 
 template <int Axis, class Instruction> inline constexpr bool is_irregular_read = false;
 template <int Axis, class Memlet>

@@ -5,6 +5,7 @@
 #include <memlet/host/map/driver.hpp>
 #include <memlet/host/map/element_wise.hpp>
 #include <memlet/host/map/reduction.hpp>
+#include <memlet/host/map/reduction/several_sums.hpp>
 #include <memlet/host/map/scatter.hpp>
 #include <memlet/host/map/settled_frame.hpp>
 #include <memlet/host/map/short_rows.hpp>
@@ -32,6 +33,9 @@ MEMLET_INLINE void run_box(const Frame& frame, const std::int64_t* begin, const 
         // Fetching ahead goes by the rows of the box.
         if (!part.is_followed) merge_axes<Map>(frame, part);
         write_part<Map>(frame, part, how.streams, unrolled_vectors<Map>{});
+    } else if constexpr (writes_in_tasklet<Map>) {
+        merge_axes<Map>(frame, part);
+        several_sums<Map>::reduce_part(frame, part, static_cast<typename several_sums<Map>::results*>(how.results));
     } else {
         const destination<Map, Joins> results{static_cast<typename destination<Map, Joins>::element*>(how.results)};
         if constexpr (reduces_sparse_rows<Map>() && !Joins) {
@@ -81,7 +85,12 @@ template <class Map, class Frame, class... Counts> constexpr map_code make_code(
                   run_part<Map, Frame>,
                   nullptr,
                   nullptr};
-    if constexpr (Map::reduced != 0) code.combine = combine_results<Map, Frame, typename Map::body::result>;
+    if constexpr (Map::reduced != 0 && writes_in_tasklet<Map>) {
+        code.combine = several_sums<Map>::template combine<Frame>;
+        code.result_bytes = sizeof(typename several_sums<Map>::results);
+    } else if constexpr (Map::reduced != 0) {
+        code.combine = combine_results<Map, Frame, typename Map::body::result>;
+    }
     if constexpr (ragged != 0 && !(Counts::needs_data || ...)) code.balance = narrow_to_equal_work<Frame, Counts...>;
     return code;
 }
@@ -118,6 +127,8 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
         const box<map::depth> all = whole_box(Counts{}, frame);
         if constexpr (fits_in_registers<map>()) {
             write_from_registers<map>(frame);
+        } else if constexpr (is_tiny && map::reduced != 0 && writes_in_tasklet<map>) {
+            several_sums<map>::reduce_part(frame, all, nullptr);
         } else if constexpr (is_tiny && map::reduced != 0) {
             reducer_of<map, Frame>::reduce_box(frame, all, destination<map, false>{nullptr});
         } else if constexpr (is_tiny) {

@@ -3,6 +3,7 @@
 // A map along its innermost axis, a vector at a time. What does not depend on that axis is computed once for the row.
 
 #include <memlet/host/isa.hpp>
+#include <memlet/host/map/channels.hpp>
 #include <memlet/host/map/cursor.hpp>
 #include <memlet/host/map/lanes.hpp>
 #include <memlet/host/map/loops.hpp>
@@ -54,6 +55,7 @@ class row<Map, Frame, plan::tasklet<Instructions...>, std::index_sequence<Positi
     using evaluator = plan::evaluator<plan::tasklet<Instructions...>>;
     static constexpr int axis = Map::depth - 1;
     static constexpr int lanes = lanes_of<Map>;
+    static constexpr auto guesses = guess_interleaving<axis, Instructions...>();
 
 public:
     /// The row must not be empty, or its invariant reads could be out of bounds.
@@ -98,6 +100,9 @@ public:
                                                                       machine<Full, InRun>{*this, along, count});
         return plan::get<sizeof...(Instructions) - 1>(values_);
     }
+
+    /// What an instruction has given for the last `result`.
+    template <std::size_t At> MEMLET_INLINE auto value() const { return plan::get<At>(values_); }
 
     /// Narrows a stretch of the row to where `InRun` may be claimed.
     MEMLET_INLINE void narrow_to_runs(std::int64_t& begin, std::int64_t& end) const {
@@ -162,7 +167,22 @@ private:
 
         template <std::size_t At, class Memlet, class Pack>
         MEMLET_INLINE void store(Memlet /*target*/, const Pack& values) const {
-            plan::get<At>(owner.cursors_).template store<Full>(owner.frame_, owner.start_, along, count, values);
+            constexpr interleaving_guess guess = guesses.items[At];
+            if constexpr (!simd::shuffles_steps<typename Memlet::type, lanes, guess.channels>)
+                plan::get<At>(owner.cursors_).template store<Full>(owner.frame_, owner.start_, along, count, values);
+            else if constexpr (guess.is_last)
+                store_channels<At + 1 - guess.channels>(std::make_index_sequence<guess.channels>{});
+        }
+
+        template <std::size_t First, std::size_t... N>
+        MEMLET_INLINE void store_channels(std::index_sequence<N...> /*channels*/) const {
+            constexpr int channels = sizeof...(N);
+            const auto& first = plan::get<First>(owner.cursors_);
+            const std::remove_cvref_t<decltype(plan::get<First>(owner.values_))> all[] = {
+                plan::get<First + N>(owner.values_)...};
+            if (Full && first.stride() == channels) [[likely]]
+                return simd::store_interleaved<channels>(first.first() + (along * channels), all);
+            MEMLET_ROLLED for (int n = 0; n < channels; ++n) first.scatter(n, along, count, all[n]);
         }
     };
 
@@ -184,7 +204,7 @@ private:
     const Frame& frame_;
     const std::int64_t* start_;
     plan::registers<value_of<Position, Instructions>...> values_;
-    plan::registers<typename cursor_for<Instructions, axis, lanes>::type...> cursors_;
+    plan::registers<typename cursor_for<Instructions, axis, lanes, guesses.items[Position].channels>::type...> cursors_;
 
 public:
     struct state {

@@ -51,6 +51,8 @@ template <class Array, class... Subscripts>
 struct settler<plan::memlet<Array, Subscripts...>> : settler_of_all<Subscripts...> {};
 template <class Memlet> struct settler<plan::read<Memlet>> : settler<Memlet> {};
 template <class Memlet, int Operand> struct settler<plan::write<Memlet, Operand>> : settler<Memlet> {};
+template <class Memlet, int Operand, class Op, class T>
+struct settler<plan::combining_write<Memlet, Operand, Op, T>> : settler<Memlet> {};
 template <class Affine> struct settler<plan::symbolic<Affine>> : settler<Affine> {};
 
 /// Counts that are not ragged come to the loops in a box.

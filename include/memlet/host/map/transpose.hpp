@@ -53,8 +53,8 @@ template <class T, int SideBytes = vector_bytes == 64 && sizeof(T) >= 4 ? 64 : 1
         finish_block<side>(positions, to, to_stride, source_row(from + (N * from_stride), from_stride)...);
     }
 
-    static void copy_tile(const T* from, std::int64_t from_stride, T* to, std::int64_t to_stride, std::int64_t rows,
-                          std::int64_t columns) {
+    MEMLET_NOINLINE static void copy_tile(const T* from, std::int64_t from_stride, T* to, std::int64_t to_stride,
+                                          std::int64_t rows, std::int64_t columns) {
         constexpr std::int64_t line = 64 / sizeof(T);
         if (vector_bytes == 0 || rows < side || columns < lanes) {
             for (std::int64_t row = 0; row < rows; ++row)
@@ -77,6 +77,23 @@ template <class T, int SideBytes = vector_bytes == 64 && sizeof(T) >= 4 ? 64 : 1
         }
     }
 
+    /// Rows that lie a large power of two apart share a few sets of each cache, so that lines which are written one by
+    /// one down a column evict each other. They are written in longer runs, from a tile that has no such stride.
+    static void copy_through_tile(const T* from, std::int64_t from_stride, T* to, std::int64_t to_stride,
+                                  std::int64_t rows, std::int64_t columns) {
+        constexpr std::int64_t height = 128, width = 512 / sizeof(T), stride = width + (64 / sizeof(T));
+        alignas(64) T tile[height * stride];
+        for (std::int64_t row = 0; row < rows; row += height) {
+            for (std::int64_t column = 0; column < columns; column += width) {
+                const std::int64_t high = std::min(height, rows - row), wide = std::min(width, columns - column);
+                copy_tile(from + (column * from_stride) + row, from_stride, tile, stride, high, wide);
+                for (std::int64_t n = 0; n < high; ++n)
+                    std::memcpy(to + ((row + n) * to_stride) + column, tile + (n * stride),
+                                static_cast<std::size_t>(wide) * sizeof(T));
+            }
+        }
+    }
+
 public:
     /// to[row * to_stride + column] = from[column * from_stride + row]. The two do not overlap.
     MEMLET_NOINLINE static void copy(const void* from, std::int64_t from_stride, void* to, std::int64_t to_stride,
@@ -84,6 +101,9 @@ public:
         if constexpr (SideBytes > 16)
             if (rows < side || columns < side)
                 return transposer<T, 16>::copy(from, from_stride, to, to_stride, rows, columns);
+        if (to_stride % std::int64_t{1024 / sizeof(T)} == 0 && rows >= 64 && columns > lanes)
+            return copy_through_tile(static_cast<const T*>(from), from_stride, static_cast<T*>(to), to_stride, rows,
+                                     columns);
         constexpr std::int64_t height = transposed_source_run / sizeof(T);
         constexpr std::int64_t width = transposed_target_run / sizeof(T);
         for (std::int64_t row = 0; row < rows; row += height)

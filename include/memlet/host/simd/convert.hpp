@@ -10,6 +10,7 @@
 #include <memlet/host/simd/real.hpp>
 #include <memlet/ops/registry.hpp>
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <limits>
@@ -186,6 +187,9 @@ template <class To, class From, int Lanes> MEMLET_INLINE pack<To, Lanes> convert
     } else if constexpr (integer<From> && sizeof(From) == 8 && sizeof(To) == 4 && Lanes > 2 &&
                          sizeof(a) > vector_bytes) {
         return narrowed_pair<To>(low_half(a), high_half(a));
+    } else if constexpr (integer<From> && integer<To> && std::max(sizeof(From), sizeof(To)) * Lanes > vector_bytes &&
+                         Lanes > 4 && std::max(sizeof(From), sizeof(To)) > 2 * std::min(sizeof(From), sizeof(To))) {
+        return joined(convert<To>(low_half(a)), convert<To>(high_half(a)));
     } else if constexpr (half_number<From>) {
         return convert<To>(half_to_float(a));
     } else if constexpr (half_number<To>) {

@@ -19,6 +19,8 @@ struct select_by_sign {};
 struct scale_by_power_of_two {};
 /// Operands: an address and a count of lanes. The other lanes are zero, and their memory is not touched.
 template <class T, int Lanes> struct masked_load {};
+/// Operands: the address of lane 0, which may lie outside the array, and the lanes from which and up to which to load.
+template <class T, int Lanes> struct masked_load_between {};
 /// Operands: an address, a pack and a count of lanes.
 struct masked_store {};
 /// Whether any lane is NaN.

@@ -263,6 +263,15 @@ template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> keep_first(pack<T, La
     }
 }
 
+/// `a`, with `value` in one lane.
+template <class T, int Lanes>
+    requires vector_backed<T, Lanes>
+MEMLET_INLINE pack<T, Lanes> with_lane(pack<T, Lanes> a, int which, T value) {
+    using position = signed_like<lane_type<T, Lanes>>;
+    const auto positions = generate<position, Lanes>([](int n) MEMLET_INLINE_LAMBDA { return n; });
+    return {positions.lanes == static_cast<position>(which) ? broadcast<Lanes>(value).lanes : a.lanes};
+}
+
 /// The first `count` lanes of `a`, then quiet NaNs.
 template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> with_nans_from(pack<T, Lanes> a, int count) {
     if constexpr (complex_number<T>) {

@@ -6,6 +6,7 @@
 // them in memory: to accumulate floats in double, convert `low_half` and `high_half` instead.
 
 #include <memlet/host/simd/apply.hpp>
+#include <memlet/host/simd/interleaved.hpp>
 #include <memlet/host/simd/lane_bits.hpp>
 #include <memlet/host/simd/memory.hpp>
 #include <memlet/host/simd/pack.hpp>

@@ -173,6 +173,12 @@ template <class T> MEMLET_INLINE std::uint64_t first_bytes(int count) {
     }                                                                                                                  \
     template <class T, int Lanes>                                                                                      \
         requires(vector_backed<T, Lanes> && sizeof(T) * Lanes == (bytes))                                              \
+    MEMLET_INLINE pack<T, Lanes> native(masked_load_between<T, Lanes>, const void* from, int begin, int end) {         \
+        const std::uint64_t wanted = first_bytes<T>(end) & (~std::uint64_t{0} << (begin * int{sizeof(T)}));            \
+        return __builtin_bit_cast(pack<T, Lanes>, width##_maskz_loadu_epi8(static_cast<Mask>(wanted), from));          \
+    }                                                                                                                  \
+    template <class T, int Lanes>                                                                                      \
+        requires(vector_backed<T, Lanes> && sizeof(T) * Lanes == (bytes))                                              \
     MEMLET_INLINE void native(masked_store, void* to, pack<T, Lanes> a, int count) {                                   \
         width##_mask_storeu_epi8(to, static_cast<Mask>(first_bytes<T>(count)), __builtin_bit_cast(Register, a));       \
     }
@@ -195,6 +201,16 @@ MEMLET_INLINE pack<T, Lanes> native(masked_load<T, Lanes>, const void* from, int
     const __m256i wanted = _mm256_cmpgt_epi32(_mm256_set1_epi32(count * int{sizeof(T) / 4}), positions);
     const __m256 loaded = _mm256_maskload_ps(static_cast<const float*>(from), wanted);
     return __builtin_bit_cast(pack<T, Lanes>, loaded);
+}
+
+template <class T, int Lanes>
+    requires(vector_backed<T, Lanes> && sizeof(T) >= 4 && sizeof(T) * Lanes == 32)
+MEMLET_INLINE pack<T, Lanes> native(masked_load_between<T, Lanes>, const void* from, int begin, int end) {
+    const __m256i positions = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    const __m256i wanted =
+        _mm256_andnot_si256(_mm256_cmpgt_epi32(_mm256_set1_epi32(begin * int{sizeof(T) / 4}), positions),
+                            _mm256_cmpgt_epi32(_mm256_set1_epi32(end * int{sizeof(T) / 4}), positions));
+    return __builtin_bit_cast(pack<T, Lanes>, _mm256_maskload_ps(static_cast<const float*>(from), wanted));
 }
 #endif
 

@@ -6,6 +6,7 @@
 #include <memlet/library/kinds.hpp>
 #include <memlet/library/user.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 
@@ -47,7 +48,8 @@ public:
             add_pairwise_products(terms, type);
         } else {
             for (const int operation : {writer_.combiner, library::pairing_of(writer_)})
-                if (operation != none) add_operation(terms, writer_.all_axes(), operation, type);
+                if (operation != none && !writer_.writes_in_tasklet)
+                    add_operation(terms, writer_.all_axes(), operation, type);
             add_instructions(terms);
         }
         return terms;
@@ -69,22 +71,25 @@ public:
             run_once(term.loops, axes_inside_read(memlet));
             terms.push(term);
         }
-        if (writer_.accumulates && s_.g.target_of(writer_) == array) terms.push(writes(array)[0]);
+        if (writer_.accumulates)
+            for (const cost_term& term : writes(array)) terms.push(term);
         return terms;
     }
 
     list<cost_term> writes(int array) const {
         list<cost_term> terms;
-        for (const int memlet : writer_.more_writes) {
-            if (s_.g.array_of(memlet) != array) continue;
-            terms.push({results_, s_.g.memlets[memlet].axes, size_of(s_.g.arrays[array].type)});
-            run_once(terms[0].loops, writer_.all_axes() & ~terms[0].axes);
+        list<int> seen;
+        for (const int memlet : writer_.outputs()) {
+            if (s_.g.array_of(memlet) != array || std::ranges::count(seen, memlet) > 0) continue;
+            seen.push(memlet);
+            const bit_set own = s_.g.memlets[memlet].axes;
+            const bool is_further = memlet != writer_.write && writer_.kind == node_kind::library;
+            const bit_set axes = writer_.ordered != 0 || is_further ? own : own | ~writer_.reduced;
+            cost_term& term =
+                terms[terms.push({results_, writer_.all_axes() & axes, size_of(s_.g.arrays[array].type)})];
+            // A reduction writes its results even where they have no terms.
+            if (!writer_.accumulates) run_once(term.loops, (is_further ? writer_.all_axes() : writer_.reduced) & ~axes);
         }
-        if (s_.g.target_of(writer_) != array) return terms;
-        const bit_set axes = writer_.ordered != 0 ? s_.g.memlets[writer_.write].axes : ~writer_.reduced;
-        terms.push({results_, writer_.all_axes() & axes, size_of(s_.g.arrays[array].type)});
-        // A reduction writes its results even where they have no terms.
-        if (!writer_.accumulates) run_once(terms[0].loops, writer_.reduced);
         return terms;
     }
 
@@ -131,10 +136,11 @@ private:
         list<bit_set> axes;
         for (const instruction& entry : writer_.body) {
             const bool recurs =
-                entry.kind == instruction_kind::read && s_.g.array_of(entry.code) == s_.g.target_of(writer_);
+                entry.kind == instruction_kind::read && s_.g.writes_to(writer_, s_.g.array_of(entry.code));
             axes.push(entry.axes | (recurs ? writer_.ordered : 0));
             for (const int operand : entry.operands)
                 if (operand != none) axes.back() |= axes[operand];
+            if (entry.combiner != none) add_operation(terms, writer_.all_axes(), entry.combiner, entry.type);
             if (entry.kind == instruction_kind::apply && (axes.back() != 0 || writer_.counts.size == 0))
                 add_operation(terms, axes.back(), entry.code, writer_.body[entry.operands[0]].type);
         }

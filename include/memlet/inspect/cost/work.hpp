@@ -69,8 +69,11 @@ public:
                                  : copies                  ? "copy"
                                  : writer.counts.size == 0 ? "tasklet"
                                                            : "map";
-        return (writer.kind == node_kind::library ? kind_text(s_, writer) : kind) + " " +
-               s_.array_names[s_.g.target_of(writer)];
+        list<int> targets;
+        for (const int memlet : writer.outputs()) targets.push_unique(s_.g.array_of(memlet));
+        std::string names;
+        for (const int id : targets) append(names, ", ", s_.array_names[id]);
+        return (writer.kind == node_kind::library ? kind_text(s_, writer) : kind) + " " + names;
     }
 
 private:
@@ -84,7 +87,7 @@ private:
             if (!terms.empty() && (mover == none || own.number.value > most.number.value))
                 std::swap(own, most), mover = n;
             most.number.doubt(own.number.basis);
-            if (!writes && s_.g.target_of(s_.g.nodes[n]) == array) break;
+            if (!writes && s_.g.writes_to(s_.g.nodes[n], array)) break;
         }
         if (mover != none) add(all[mover - writers.begin].bytes, most);
     }

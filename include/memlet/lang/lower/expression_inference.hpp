@@ -157,9 +157,10 @@ private:
         own.tested = own.guarded = 0;
         const array_shape& base = facts[e.operands[0]].shape;
         for (int axis = 0; axis < base.size(); ++axis) {
-            const affine subscript = with_end(affine_of(e.operands[axis + 1]), base[axis]);
+            const bool is_extended = code_[e.operands[0]].kind == expression_kind::extended;
+            const affine subscript = with_end(subscript_of(e.operands[axis + 1], is_extended), base[axis]);
             own.mappings.push({subscript});
-            if (code_[e.operands[0]].kind == expression_kind::extended) continue;
+            if (is_extended) continue;
             own.is_irregular = own.is_irregular || count_of(symbols_.variables(subscript)) > 1 ||
                                (symbols_.opaque_variables(subscript) | (symbols_.context(subscript) & reads_data)) != 0;
             const affine mirrored = symbols_.subtract(symbols_.add(base[axis].extent, {-1}), subscript);

@@ -77,6 +77,26 @@ public:
         return symbols_.datum(id, facts[id].free);
     }
 
+    /// Likewise for a subscript. An element plus an index or a small literal is added in 64 bits, and so needs no array
+    /// of its own. An array that `is_extended` has a value for a sum that wraps, so there a literal must not change it.
+    constexpr affine subscript_of(int id, bool is_extended) {
+        const expression& e = code_[id];
+        const bool subtracts = e.code == ops::code<ops::subtract>;
+        if (e.kind != expression_kind::apply || e.value.type != dtype::int32 || e.value.weak ||
+            (!subtracts && e.code != ops::code<ops::add>))
+            return affine_of(id);
+        const int weak = code_[e.operands[0]].value.weak ? 0 : 1;
+        const expression& offset = code_[e.operands[weak]];
+        const bool is_small =
+            offset.kind == expression_kind::constant && offset.payload > -1024 && offset.payload < 1024;
+        const bool is_index = facts[e.operands[weak]].has_indices() && !facts[e.operands[weak]].reads_array;
+        if (!offset.value.weak || offset.value.type != dtype::int64 ||
+            !(is_index || (is_small && (!is_extended || facts[e.operands[1 - weak]].tested != 0))))
+            return affine_of(id);
+        const affine first = subscript_of(e.operands[0], is_extended);
+        return symbols_.add(first, subscript_of(e.operands[1], is_extended), subtracts ? -1 : 1);
+    }
+
     /// A condition as an affine expression that is 0 or 1.
     constexpr affine truth_of(int id) { return symbols_.differs(bits_of(id), {}); }
 

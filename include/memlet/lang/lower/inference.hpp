@@ -39,7 +39,9 @@ public:
     constexpr explicit inference(lowering_context& context)
         : expression_inference(context), statements(context.code.statements.size()) {
         for (int id = 0; id < code_.arrays.size(); ++id) {
-            const array& traits = code_.arrays[id].traits;
+            array traits = code_.arrays[id].traits;
+            for (const extent_guess& guess : code_.asked.likely)
+                if (guess.array == id) traits.extents[guess.axis] = {guess.extent};
             context.result.arrays.push(traits);
             for (int axis = 0; axis < traits.rank() && traits.where == storage::argument; ++axis) {
                 const affine extent = traits.extents[axis].is(none) ? symbols_.extent(id, axis) : traits.extents[axis];

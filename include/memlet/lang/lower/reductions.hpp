@@ -62,14 +62,6 @@ private:
         tasklet_builder& instructions = inner_.instructions;
         if (instructions[value].kind != instruction_kind::read) value = instructions.read(inner_.store(value));
         context_.result.arrays[context_.result.array_of(instructions[value].code)].pinned = true;
-        const int best = instructions.read(kind == reduction::argmin ? inner_.reduce<ops::min>(value, reduced_)
-                                                                     : inner_.reduce<ops::max>(value, reduced_));
-        const dtype compared = ops::promoted(instructions[value].type);
-        const int extreme = instructions.cast(best, compared);
-        value = instructions.cast(value, compared);
-        const int is_best = instructions.apply<ops::logical_or>(
-            instructions.apply(ops::code<ops::equal>, dtype::boolean, value, extreme),
-            instructions.apply(ops::code<ops::not_equal>, dtype::boolean, value, value));
         int ordinal = instructions.symbolic({});
         for (int axis = outer_.nest.counts.size; axis < inner_.nest.counts.size; ++axis) {
             const int position = instructions.symbolic(context_.result.symbols.variable(axis));
@@ -79,9 +71,37 @@ private:
                                                              ordinal, instructions.symbolic(inner_.nest.counts[axis])),
                                                          position);
         }
+        // Over several axes, each row finds its own first, so that the values need never be stored all at once.
+        const bit_set first = bit(lowest(reduced_));
+        if (reduced_ == 0 || reduced_ == first || inner_.nest.counts[lowest(reduced_)].is_constant())
+            return index_at(first_extreme(inner_, kind, value, ordinal, reduced_).ordinal);
+        const extreme_found in_row = first_extreme(inner_, kind, value, ordinal, reduced_ & ~first);
+        map_builder rows(context_, inner_.nest);
+        rows.nest.counts.size = lowest(reduced_) + 1;
+        const int best = rows.instructions.read(in_row.value);
+        return index_at(first_extreme(rows, kind, best, rows.instructions.read(in_row.ordinal), first).ordinal);
+    }
+
+    /// Memlets.
+    struct extreme_found {
+        int value, ordinal;
+    };
+
+    static constexpr extreme_found first_extreme(map_builder& map, reduction kind, int value, int ordinal,
+                                                 bit_set axes) {
+        tasklet_builder& instructions = map.instructions;
+        const int best =
+            kind == reduction::argmin ? map.reduce<ops::min>(value, axes) : map.reduce<ops::max>(value, axes);
+        const dtype compared = ops::promoted(instructions[value].type);
+        const int extreme = instructions.cast(instructions.read(best), compared);
+        value = instructions.cast(value, compared);
+        int is_best = instructions.apply(ops::code<ops::equal>, dtype::boolean, value, extreme);
+        if (kind_of(compared) == number_kind::real)
+            is_best = instructions.apply<ops::logical_or>(
+                is_best, instructions.apply(ops::code<ops::not_equal>, dtype::boolean, value, value));
         const int candidate =
             instructions.apply(ops::code<ops::where>, dtype::int64, is_best, ordinal, instructions.symbolic({nowhere}));
-        return index_at(inner_.reduce<ops::min>(candidate, reduced_));
+        return {best, map.reduce<ops::min>(candidate, axes)};
     }
 
     /// For a single index, its value at the ordinal that `found` holds; for several, that ordinal; -1 for nowhere.

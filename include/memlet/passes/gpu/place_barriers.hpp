@@ -64,7 +64,7 @@ private:
         touches found;
         for (int n = range.begin; n < range.end; ++n) {
             const node& entry = g_.nodes[n];
-            if (entry.writes()) found.push({{n, entry.write, g_.target_of(entry), true}, is_solo});
+            for (const int memlet : entry.outputs()) found.push({{n, memlet, g_.array_of(memlet), true}, is_solo});
             for (const int memlet : reads_of(g_, entry)) {
                 const array& source = g_.arrays[g_.array_of(memlet)];
                 if (!source.by_value && source.where != storage::table)

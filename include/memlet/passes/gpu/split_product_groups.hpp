@@ -21,7 +21,7 @@ public:
     constexpr product_group_splitter(graph& g, const list<usage>& uses, const group_builder& group)
         : g_(g), uses_(uses), group_(group), shrunk_(g.arrays.size()) {
         for (const int position : group.members)
-            if (const axis_list tiled = axes_to_shrink(g, uses, group, position);
+            if (const axis_list tiled = axes_to_shrink(g, uses, group, g.nodes[position].write);
                 tiled.size > 0 && !g.is_sized_late(target_at(position)))
                 shrunk_[target_at(position)] = tiled;
     }

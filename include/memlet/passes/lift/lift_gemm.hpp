@@ -1,204 +1,51 @@
 #pragma once
 
-// A sum over k of something without n times something without m is a GEMM, however its operands are transposed,
-// sliced or scaled; so is a minimum of sums, and the like. Matrix-vector products stay maps, which can fuse with their
-// neighbours.
+// Sums of products become GEMMs, over rectangles or triangles. Matrix-vector products stay maps, which can fuse with
+// their neighbours.
 
-#include <memlet/analysis/scheduled_loops.hpp>
-#include <memlet/analysis/usage.hpp>
-#include <memlet/library/gemm/node.hpp>
+#include <memlet/passes/lift/as_gemm.hpp>
 #include <memlet/passes/lift/invert_scale.hpp>
-#include <memlet/passes/simplify/factors.hpp>
-#include <memlet/transform/edit.hpp>
+#include <memlet/passes/lift/triangles.hpp>
 
+#include <initializer_list>
 #include <utility>
 
 namespace memlet::detail::passes {
 
-struct product_shape {
-    int m = none, n = none;
-    list<int> left, right; // the factors of A and of B
-};
-
-/// The last two axes that no factor has both of, each in a factor that also runs along k.
-constexpr product_shape shape_of_product(const node& sum, const list<int>& factors) {
-    for (int n = sum.counts.size - 1; n > 0; --n) {
-        for (int m = n - 1; m >= 0 && !has(sum.reduced, n); --m) {
-            product_shape shape{m, n, {}, {}};
-            bit_set left = 0;
-            bit_set right = 0;
-            for (const int factor : factors) {
-                const bit_set axes = sum.body[factor].axes;
-                (has(axes, n) ? shape.right : shape.left).push(factor);
-                (has(axes, n) ? right : left) |= axes;
-            }
-            if (!has(sum.reduced, m) && has(left, m) && !has(right, m) && (left & right & sum.reduced) != 0)
-                return shape;
-        }
-    }
-    return {};
-}
-
-/// A scale of reals is not moved behind the sum. Each operand is computed as it was written, and a scale of the whole
-/// term goes to the first.
-constexpr void keep_scales_with_operands(const node& sum, factorisation& product, product_shape& shape) {
-    const bit_set matrix = bit(shape.m) | bit(shape.n);
-    product = {};
-    factorise(sum.body, sum.body.size() - 1, product, [&](int id) { return (sum.body[id].axes & matrix) != matrix; });
-    shape.left = shape.right = {};
-    for (const int factor : product.varying)
-        (has(sum.body[factor].axes, shape.n) ? shape.right : shape.left).push(factor);
-    for (const int factor : product.invariant) shape.left.push(factor);
-    product.invariant = {};
-}
-
-constexpr bool is_lone_operand(const graph& g, const node& sum, const list<int>& factors) {
-    return factors.size() == 1 && library::is_operand(g, sum.body, factors[0]);
-}
-
-/// The half type from which a lone factor is widened to `float`, or else `float`.
-constexpr dtype narrowest_type(const node& sum, const list<int>& factors) {
-    const instruction& factor = sum.body[factors[0]];
-    const bool is_widened = factors.size() == 1 && factor.is(ops::code<ops::cast>) && factor.type == dtype::float32 &&
-                            library::cublas::is_half(sum.body[factor.operands[0]].type);
-    return is_widened ? sum.body[factor.operands[0]].type : dtype::float32;
-}
-
-/// The product of `factors` as a memlet over the axes of `sum`, computed by a map of its own; or `none` if it is an
-/// operand as it stands. A device converts only half types as it reads, and only if both operands `stay_narrow`.
-constexpr int stored_operand(graph& g, const node& sum, list<int> factors, bool stay_narrow, list<node>& nodes) {
-    if (stay_narrow) factors[0] = sum.body[factors[0]].operands[0];
-    if (is_lone_operand(g, sum, factors) &&
-        (!g.asked.target.uses_cublas || sum.body[factors[0]].kind == instruction_kind::read))
-        return none;
-    const dtype type = stay_narrow ? sum.body[factors[0]].type : sum.body.back().type;
-    bit_set axes = 0;
-    for (const int factor : factors) axes |= sum.body[factor].axes;
-    bool bounds_checked = !g.sites.empty();
-    for (const check& condition : g.checks)
-        bounds_checked = bounds_checked || condition.failure == diagnostic_kind::out_of_bounds;
-    substitution compacted;
-    node producer = producer_over(g, sum, axes, bounds_checked, compacted);
-    tasklet_builder builder(g);
-    producer.body = builder.finish(product_of(builder, builder.copy(sum.body, compacted), factors, type));
-    const int operand = add_transient(g, type, sum.counts, axes);
-    producer.write = renamed(g, operand, compacted);
-    nodes.push(std::move(producer));
-    return operand;
-}
-
-/// A product of two narrow integers cannot wrap in 32 bits, so it may as well be formed in the 64 of its sum.
-constexpr void widen_product(graph& g, node& sum) {
+/// Like `append_as_gemm`, in any of its ways. A sum of several products is one sum for each.
+constexpr obstacle append_as_products(graph& g, const node& sum, bit_set counters, list<node>& nodes, int splits = 3) {
+    const obstacle found = append_as_gemm(g, sum, nodes);
+    if (found == obstacle::none || append_as_triangle(g, sum, nodes)) return obstacle::none;
+    if (found == obstacle::ragged && triangular_product(g, sum).append_to(nodes, counters)) return obstacle::none;
     const instruction& last = sum.body.back();
-    if (!last.is(ops::code<ops::cast>) || last.type != dtype::int64) return;
-    const instruction& product = sum.body[last.operands[0]];
-    if (!product.is(ops::code<ops::multiply>) || product.type != dtype::int32) return;
-    const auto source_of = [&](int which) {
-        const instruction& factor = sum.body[product.operands[which]];
-        return factor.is(ops::code<ops::cast>) ? sum.body[factor.operands[0]].type : factor.type;
-    };
-    if (source_of(0) > dtype::uint16 || source_of(1) > dtype::uint16 ||
-        (source_of(0) == dtype::uint16 && source_of(1) == dtype::uint16))
-        return;
+    if (!(last.is(ops::code<ops::add>) || last.is(ops::code<ops::subtract>)) || sum.combiner != ops::code<ops::add> ||
+        sum.accumulates || splits == 0 ||
+        (found != obstacle::no_semiring && found != obstacle::ragged && found != obstacle::no_two_matrices &&
+         found != obstacle::unsuited_to_cublas))
+        return found;
+    list<node> parts;
+    node total = sum;
+    total.counts.size -= count_of(sum.reduced);
+    total.reduced = 0, total.combiner = none;
+    if (total.all_axes() != (sum.all_axes() & ~sum.reduced)) return found;
+    for (const affine& count : total.counts)
+        if (!extreme(g.symbols, count, total.counts, true).known) return found;
     tasklet_builder builder(g);
     const list<int> ids = builder.copy(sum.body, {});
-    const int left = builder.cast(ids[product.operands[0]], dtype::int64);
-    sum.body = builder.finish(builder.apply<ops::multiply>(left, builder.cast(ids[product.operands[1]], dtype::int64)));
-}
-
-/// Whether a map reduces terms that are each made of two arrays or more. Only for those is it news that they stay maps.
-constexpr bool looks_like_product(const node& sum) {
-    if (!sum.is_reduction() || sum.reduced == 0 || sum.reduced == sum.all_axes()) return false;
-    for (const instruction& entry : sum.body) {
-        if (entry.kind != instruction_kind::apply || entry.operands[1] == none) continue;
-        const bit_set first = sum.body[entry.operands[0]].axes;
-        const bit_set second = sum.body[entry.operands[1]].axes;
-        if (first != second && (first & second & sum.reduced) != 0) return true;
+    int halves[2] = {};
+    for (const int side : {0, 1}) {
+        const instruction& term = sum.body[last.operands[side]];
+        if (term.kind != instruction_kind::apply || term.axes != last.axes) return found;
+        node part = sum;
+        part.body = builder.finish(ids[last.operands[side]]);
+        part.write = add_transient(g, last.type, sum.counts, ~sum.reduced);
+        if (append_as_products(g, part, counters, parts, splits - 1) != obstacle::none) return found;
+        halves[side] = builder.read(part.write);
     }
-    return false;
-}
-
-constexpr obstacle obstacle_in_loops(const graph& g, const node& sum) {
-    if (sum.counts.size < count_of(sum.reduced) + 2) return obstacle::no_two_matrices;
-    if (is_scheduled(g, sum)) return obstacle::scheduled;
-    if (!is_rectangular(g, sum)) return obstacle::ragged;
-    if (is_small(sum.counts, library::max_inline_product)) return obstacle::tiny;
-    // A sum that is known to have no points keeps no bounds checks, so its operands must not be computed apart.
-    for (const affine& count : sum.counts)
-        if (count.is_constant() && count.constant <= 0) return obstacle::tiny;
-    return library::can_address(g, sum.write) ? obstacle::none : obstacle::irregular_target;
-}
-
-/// Appends the GEMM that a reduction is, after any maps that prepare its operands; or says why it is none.
-constexpr obstacle append_as_gemm(graph& g, const node& given, list<node>& nodes) {
-    using library::gemm;
-    if (const obstacle found = obstacle_in_loops(g, given); found != obstacle::none) return found;
-    node sum = given;
-    widen_product(g, sum);
-    const instruction& last = sum.body.back();
-    node lifted{sum, {}};
-    lifted.kind = node_kind::library;
-    lifted.library = gemm::tag;
-    const bool is_pair = last.kind == instruction_kind::apply && ops::about(last.code).arity == 2;
-    lifted.attributes[gemm::pairing] = is_pair ? last.code : ops::code<ops::multiply>;
-    if (!gemm::supports(last.type, lifted.combiner, gemm::pairing_of(lifted)) || (!is_pair && !gemm::scales(lifted)))
-        return obstacle::no_semiring;
-    if (g.asked.target.uses_cublas && !(gemm::scales(lifted) && library::cublas::sums_in(last.type)))
-        return obstacle::unsuited_to_cublas;
-    factorisation product;
-    if (gemm::scales(lifted))
-        product = all_factors(sum.body, sum.body.size() - 1);
-    else
-        product.varying.push(last.operands[0]), product.varying.push(last.operands[1]);
-    product_shape shape = shape_of_product(sum, product.varying);
-    if (shape.m == none) return obstacle::no_two_matrices;
-    if (gemm::scales(lifted) && !is_exact(last.type)) keep_scales_with_operands(sum, product, shape);
-    const dtype narrow = narrowest_type(sum, shape.left);
-    const bool stay_narrow = g.asked.target.uses_cublas && last.type == dtype::float32 && narrow != dtype::float32 &&
-                             narrow == narrowest_type(sum, shape.right);
-    const int a = stored_operand(g, sum, shape.left, stay_narrow, nodes);
-    const int b = stored_operand(g, sum, shape.right, stay_narrow, nodes);
-
-    lifted.counts = {};
-    substitution order;
-    const bit_set matrix = bit(shape.m) | bit(shape.n);
-    for (const bit_set axes : {sum.all_axes() & ~matrix & ~sum.reduced, matrix, sum.reduced}) {
-        for (bit_set rest = axes; rest != 0; rest &= rest - 1) {
-            order.bind(lowest(rest), g.symbols.variable(lifted.counts.size));
-            lifted.counts.push(sum.counts[lowest(rest)]);
-        }
-    }
-    lifted.reduced = lifted.all_axes() & ~first_bits(lifted.counts.size - count_of(sum.reduced));
-    lifted.write = renamed(g, sum.write, order);
-
-    tasklet_builder builder(g);
-    const list<int> ids = builder.copy(sum.body, order);
-    const auto operand = [&](int stored, const list<int>& factors) {
-        return stored == none ? ids[factors[0]] : builder.cast(builder.read(renamed(g, stored, order)), last.type);
-    };
-    lifted.inputs = {{operand(a, shape.left), operand(b, shape.right), scale_of(builder, ids, product, last.type),
-                      builder.number(sum.accumulates ? 1 : 0, last.type)},
-                     4};
-    lifted.body = builder.finish(lifted.inputs);
-    nodes.push(std::move(lifted));
+    total.body = builder.finish(builder.apply(last.code, last.type, halves[0], halves[1]));
+    for (node& part : parts) nodes.push(std::move(part));
+    nodes.push(std::move(total));
     return obstacle::none;
-}
-
-/// Likewise for a sum over a lower triangle. It takes the rectangle around that, whose operands its last row reads.
-constexpr bool append_as_triangle(graph& g, const node& sum, list<node>& nodes) {
-    if (!sum.is_reduction() || sum.counts.size != 3 || sum.reduced != bit(2) || sum.accumulates) return false;
-    if (sum.combiner != ops::code<ops::add> || kind_of(sum.body.back().type) < number_kind::real) return false;
-    if (sum.counts[1] != g.symbols.add(g.symbols.variable(0), {1})) return false;
-    node rectangle = sum;
-    rectangle.counts[1] = sum.counts[0];
-    if (g.arrays[g.target_of(sum)].where != storage::transient ||
-        !spans_array(g, sum.write, {{sum.counts[0], sum.counts[0]}, 2}))
-        return false;
-    for (const int memlet : reads_of(g, sum))
-        if ((g.memlets[memlet].axes & 3) == 3 || (g.memlets[memlet].context & ~any_counter) != 0) return false;
-    if (append_as_gemm(g, rectangle, nodes) != obstacle::none) return false;
-    nodes.back().attributes[library::gemm::lower_triangle] = g.asked.target.uses_cublas ? 0 : 1;
-    return true;
 }
 
 constexpr int lift_gemm(graph& g) {
@@ -206,14 +53,13 @@ constexpr int lift_gemm(graph& g) {
     list<node> nodes;
     nodes.reserve(g.nodes.size());
     int changes = 0;
-    for (node& entry : g.nodes) {
+    for (int position = 0; position < g.nodes.size(); ++position) {
+        node& entry = g.nodes[position];
         if (!nodes.empty()) invert_scale(g, nodes.back(), entry);
         if (entry.is_reduction() && entry.reduced != 0) {
-            const obstacle found = append_as_gemm(g, entry, nodes);
-            if (found == obstacle::none || append_as_triangle(g, entry, nodes)) {
-                ++changes;
-                continue;
-            }
+            const obstacle found = append_as_products(g, entry, counters_around(g, position), nodes);
+            changes += found == obstacle::none ? 1 : 0;
+            if (found == obstacle::none) continue;
             if (looks_like_product(entry)) g.note(entry, attempt::lifting, found);
         }
         nodes.push(std::move(entry));

@@ -31,7 +31,7 @@ constexpr int assign_slots(graph& g) {
         for (const int memlet : g.nodes[position].outputs())
             if (const int id = g.array_of(memlet);
                 g.arrays[id].where == storage::transient && uses[id].writers[0] == position)
-                transients.push(id);
+                transients.push_unique(id);
     for (const int id : transients) {
         array& entry = g.arrays[id];
         const int position = uses[id].writers[0];

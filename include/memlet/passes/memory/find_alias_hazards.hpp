@@ -8,11 +8,20 @@
 
 namespace memlet::detail::passes {
 
-/// Whether, if the two arrays are one, `reader` is done with each element of `read` before `writer` writes it.
-constexpr bool is_read_in_time(const graph& g, const node& reader, int read, const node& writer) {
-    const coordinates& from = g.memlets[read].subscripts;
-    const coordinates& to = g.memlets[writer.write].subscripts;
-    if (&reader == &writer) return writer.is_plain_map() && from == to;
+/// Whether, if the two arrays are one, the instruction `read` of `reader` is done with each element before `writer`
+/// writes it through `output`.
+constexpr bool is_read_in_time(const graph& g, const node& reader, int read, const node& writer, int output) {
+    const coordinates& from = g.memlets[reader.body[read].code].subscripts;
+    const coordinates& to = g.memlets[output].subscripts;
+    if (&reader == &writer) {
+        bool comes_first = writer.kind == node_kind::map && writer.combiner == none && writer.ordered == 0;
+        for (int n = 0; writer.writes_in_tasklet && n < read; ++n)
+            comes_first =
+                comes_first && !(writer.body[n].kind == instruction_kind::write && writer.body[n].code == output);
+        for (int axis = 0; writer.writes_in_tasklet && from.size == to.size && axis < to.size; ++axis)
+            if (from[axis].is_constant() && to[axis].is_constant() && from[axis] != to[axis]) return true;
+        return comes_first && from == to;
+    }
     // An earlier member of the same group: safe if it reads only rows of the tile that is about to be written.
     for (int n = 0; n < writer.tiled_axes.size; ++n) {
         bool aligned = false;
@@ -38,11 +47,12 @@ constexpr int find_alias_hazards(graph& g) {
             if (g.arrays[read].written || g.arrays[read].by_value || readers.empty() || readers.back() < start)
                 continue;
             bool safe = readers.back() <= writers[0] && !g.nodes[start].is_scope() && !g.arrays[read].is_loaded;
-            for (const int position : readers) {
-                for (const instruction& entry : g.nodes[position].body) {
-                    if (position < start || entry.kind != instruction_kind::read || g.array_of(entry.code) != read)
-                        continue;
-                    safe = safe && is_read_in_time(g, g.nodes[position], entry.code, g.nodes[writers[0]]);
+            for (const int output : g.nodes[writers[0]].outputs()) {
+                for (const int position : readers) {
+                    const node& reader = g.nodes[position];
+                    for (int n = 0; n < reader.body.size() && position >= start && g.array_of(output) == written; ++n)
+                        if (reader.body[n].kind == instruction_kind::read && g.array_of(reader.body[n].code) == read)
+                            safe = safe && is_read_in_time(g, reader, n, g.nodes[writers[0]], output);
                 }
             }
             // With further writers in the group, the first one's memlet no longer says where the tile is written.

@@ -35,10 +35,11 @@ public:
                 axes.push({map.counts[axis], {{axis}, 1}, has(map.reduced, axis)});
     }
 
-    /// Adds the map if it shares rows with a member, keeping the axes along which tiles stay independent.
-    constexpr bool join(int position) {
+    /// Adds the map if it shares rows with a member or `is_needed` by a later one, keeping the axes along which tiles
+    /// stay independent.
+    constexpr bool join(int position, bool is_needed = false) {
         const node& map = g_.nodes[position];
-        const obstacle found = try_to_join(position);
+        const obstacle found = try_to_join(position, is_needed);
         for (int n = 0; n < members.size() && found != obstacle::none; ++n) {
             const int passed = g_.target_of(g_.nodes[members[n]]);
             if (!reads(g_, map, passed) || g_.arrays[passed].rank() == 0) continue;
@@ -79,7 +80,7 @@ public:
     }
 
 private:
-    constexpr obstacle try_to_join(int position) {
+    constexpr obstacle try_to_join(int position, bool is_needed) {
         const node& map = g_.nodes[position];
         if (members.size() == max_group_members) return obstacle::full_group;
         if (!may_be_member(g_, map) && !(takes_products_ && is_product_by_rows(map))) return obstacle::untileable;
@@ -93,7 +94,7 @@ private:
                 group_axis extended = candidate;
                 extended.of_member.push(axis);
                 extended.privatises = extended.privatises || has(map.reduced, axis);
-                if (!shares_tiles(extended, earlier.size())) continue;
+                if (!shares_tiles(extended, earlier.size(), is_needed)) continue;
                 kept.push(extended);
                 taken |= bit(axis);
                 break;
@@ -159,15 +160,18 @@ private:
     constexpr void add_member(int position) {
         const node& map = g_.nodes[position];
         const int member = members.push(position);
-        touches_.push({member, map.write, g_.target_of(map), true});
+        for (const int memlet : map.outputs()) touches_.push({member, memlet, g_.array_of(memlet), true});
         for (const int memlet : reads_of(g_, map)) touches_.push({member, memlet, g_.array_of(memlet), false});
     }
 
     /// Whether the newest member, whose touches start at `first`, meets the others in some array along this axis, and
     /// in every array where a write is involved.
-    constexpr bool shares_tiles(const group_axis& along, int first) const {
-        bool meets = false;
+    constexpr bool shares_tiles(const group_axis& along, int first, bool meets) const {
+        list<bool> seen(g_.arrays.size());
         for (int n = first; n < touches_.size(); ++n) {
+            // Writes come first, so an array's first touch says the most.
+            if (seen[touches_[n].array]) continue;
+            seen[touches_[n].array] = true;
             bool shared = false;
             bool written = touches_[n].writes;
             bool among_maps = false;
@@ -192,17 +196,16 @@ private:
     list<touch> touches_; // their positions are those among the members
 };
 
-/// The axes along which the target of a member need be no larger than a tile. Empty unless only members touch it.
-constexpr axis_list axes_to_shrink(const graph& g, const list<usage>& uses, const group_builder& group, int position) {
-    const int id = g.target_of(g.nodes[position]);
+/// The axes along which an output of a member need be no larger than a tile. Empty unless only members touch it.
+constexpr axis_list axes_to_shrink(const graph& g, const list<usage>& uses, const group_builder& group, int output) {
+    const int id = g.array_of(output);
     bool inside = g.arrays[id].where == storage::transient && g.arrays[id].wanted != wish::kept;
     for (const int user : uses[id].writers) inside = inside && group.members.contains(user);
     for (const int user : uses[id].readers) inside = inside && group.members.contains(user);
     axis_list tiled;
     for (const group_axis& along : group.axes) {
         const int axis = inside ? group.aligned_axis(id, along) : none;
-        if (axis == none || g.symbols.bare_variable(g.memlets[g.nodes[position].write].subscripts[axis]) == none)
-            return {};
+        if (axis == none || g.symbols.bare_variable(g.memlets[output].subscripts[axis]) == none) return {};
         tiled.push(axis);
     }
     return tiled;
@@ -217,6 +220,15 @@ constexpr bool conflicts_with_any(graph& g, int position, const list<int>& other
 constexpr bool is_time_tiled(const graph& g, int position) {
     while (position != none && g.nodes[position].role != scope_role::time_blocks) position = parent_of(g, position);
     return position != none;
+}
+
+/// Whether two maps over the same points make subscripts for one reader, as for the rows and columns of a gather.
+constexpr bool makes_subscripts_with(const graph& g, int position, int other) {
+    const int own = g.target_of(g.nodes[position]);
+    if (!g.arrays[own].is_loaded || g.nodes[position].counts != g.nodes[other].counts) return false;
+    for (int n = position + 1; n < g.nodes.size() && n <= position + group_lookahead; ++n)
+        if (loads(g, g.nodes[n], own) && loads(g, g.nodes[n], g.target_of(g.nodes[other]))) return true;
+    return false;
 }
 
 /// Brings together the nodes that can share tiles. `append(group, nodes)` adds what takes the place of each group's
@@ -249,7 +261,7 @@ template <class Append> constexpr int for_each_group(graph& g, bool takes_produc
                 if (!group.join(position)) break;
             } else if (conflicts_with_any(g, position, behind)) {
                 behind.push(position);
-            } else if (group.join(position)) {
+            } else if (group.join(position, makes_subscripts_with(g, position, first))) {
                 if (conflicts_with_any(g, position, independent)) ahead = independent;
             } else {
                 (conflicts_with_any(g, position, group.members) ? behind : independent).push(position);
@@ -275,11 +287,15 @@ constexpr int form_groups(graph& g) {
     const list<usage> uses = usage_of_arrays(g);
     return for_each_group(g, g.asked.may_use_engine(), [&](const group_builder& group, list<node>& nodes) {
         const int start = nodes.push({});
-        for (int member = 0; member < group.members.size(); ++member) {
+        for (int member = 0, tiles = 0; member < group.members.size(); ++member) {
             const int position = group.members[member];
-            if (const axis_list tiled = axes_to_shrink(g, uses, group, position); tiled.size > 0) {
-                array& target = g.arrays[g.target_of(g.nodes[position])];
+            for (const int output : g.nodes[position].outputs()) {
+                const axis_list tiled =
+                    tiles < max_group_members ? axes_to_shrink(g, uses, group, output) : axis_list{};
+                if (tiled.size == 0) continue;
+                array& target = g.arrays[g.array_of(output)];
                 target.where = storage::tile, target.tiled_axes = tiled;
+                ++tiles;
             }
             nodes.push(g.nodes[position]);
             for (const group_axis& along : group.axes) nodes.back().tiled_axes.push(along.of_member[member]);

@@ -47,7 +47,8 @@ constexpr bool may_start_group(const graph& g, int position) {
 
 /// Whether a member could run in one loop with others: it is element-wise, and the `tiled` axes are its loops.
 constexpr bool runs_by_points(const graph& g, const node& map, const axis_list& tiled) {
-    bool fits = map.is_plain_map() && map.halos.size == 0 && tiled.size == map.counts.size && !map.keeps_its_loops() &&
+    bool fits = map.kind == node_kind::map && map.combiner == none && map.ordered == 0 && map.halos.size == 0 &&
+                tiled.size == map.counts.size && !map.keeps_its_loops() &&
                 (g.memlets[map.write].context & ~any_counter) == 0 && !g.arrays[g.target_of(map)].is_loaded;
     for (int level = 0; level < tiled.size; ++level) fits = fits && map.axis_at(level) == tiled[level];
     return fits;
@@ -69,7 +70,7 @@ constexpr bool is_convolution_group(const graph& g, int position) {
 constexpr bool is_tileable(const graph& g, const node& map, int axis) {
     if (map.kind == node_kind::library) return !has(map.reduced | axes_of_product(g, map, true), axis);
     if (!has(map.reduced, axis)) return !has(map.ordered, axis);
-    if (g.asked.target.has_atomics) return false;
+    if (g.asked.target.has_atomics || map.writes_in_tasklet) return false;
     for (const instruction& entry : map.body) {
         if (entry.kind != instruction_kind::read || entry.axes != map.all_axes()) continue;
         bool is_outermost = true;

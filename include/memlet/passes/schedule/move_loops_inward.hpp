@@ -206,10 +206,22 @@ constexpr void tile_columns(graph& g, const list<usage>& uses, const columns& fo
     splice(g, range.begin, range.end, nodes);
 }
 
-/// Takes in the neighbours that have the same columns, so that what passes between them stays in cache too.
-constexpr void add_neighbours(graph& g, const list<usage>& uses, columns& found, int seed, int axis) {
+constexpr bool writes_along_rows(const graph& g, const node& map) {
+    for (bit_set rest = g.memlets[map.write].axes; rest != 0; rest &= rest - 1)
+        if (stride_penalty(g, map.write, lowest(rest)) == 0)
+            return g.arrays[g.target_of(map)].where == storage::argument;
+    return false;
+}
+
+/// Takes in the neighbours that have the same columns, so that what passes between them stays in cache too. Columns
+/// that `are_strided` take in no loop whose vectors run along memory as it is.
+constexpr void add_neighbours(graph& g, const list<usage>& uses, columns& found, int seed, int axis, bool are_strided) {
     const int depth = g.nodes[found.range.begin].depth;
     const auto try_range = [&](node_range wider) {
+        for (int n = wider.begin; n < wider.end && are_strided; ++n)
+            if (g.nodes[n].depth > depth && !found.range.holds(n) && g.nodes[n].kind == node_kind::map &&
+                writes_along_rows(g, g.nodes[n]))
+                return false;
         const columns more(g, uses, wider, seed, axis);
         if (more.exist()) found = more;
         return more.exist();
@@ -224,8 +236,8 @@ constexpr void add_neighbours(graph& g, const list<usage>& uses, columns& found,
     }
 }
 
-/// Returns the position of the outermost new loop, or `none`. The `tiled` axes of the first map have one already.
-constexpr int move_inward(graph& g, int loop, bit_set tiled = 0) {
+/// Returns the position of the outermost new loop, or `none`. One that `is_in_tile` has had an axis tiled already.
+constexpr int move_inward(graph& g, int loop, bool is_in_tile = false) {
     const node_range body = body_of(g, loop);
     int seed = none;
     for (int n = body.begin; n < body.end; ++n) {
@@ -234,7 +246,11 @@ constexpr int move_inward(graph& g, int loop, bit_set tiled = 0) {
     }
     if (seed == none || is_small(g.nodes[seed].counts, strided_tile)) return none;
     const list<usage> uses = usage_of_arrays(g);
-    if (carried_arrays(g, uses, loop).empty()) return none;
+    const std::int64_t points = points_in_a_tile(g, uses, loop, g.nodes[seed]);
+    if ((is_in_tile && points == contiguous_tile) || carried_arrays(g, uses, loop).empty()) return none;
+    bit_set tiled = 0;
+    for (int axis = 0; is_in_tile && axis < g.nodes[seed].counts.size; ++axis)
+        if (has(g.symbols.context(g.nodes[seed].counts[axis]), g.nodes[parent_of(g, loop)].counter)) tiled |= bit(axis);
     // The axis that is outermost in memory goes first, which leaves the vectors the others.
     for (bit_set left = g.nodes[seed].all_axes() & ~tiled; left != 0;) {
         int axis = lowest(left);
@@ -245,11 +261,12 @@ constexpr int move_inward(graph& g, int loop, bit_set tiled = 0) {
         left &= ~bit(axis);
         columns found(g, uses, {loop, body.end}, seed, axis);
         if (!found.exist()) continue;
-        add_neighbours(g, uses, found, seed, axis);
-        const std::int64_t points = points_in_a_tile(g, uses, loop, g.nodes[seed]);
+        add_neighbours(g, uses, found, seed, axis, is_in_tile && points == strided_tile);
         tile_columns(g, uses, found, tile_width(g, found, seed, points, tiled), g.nodes[loop].line);
         // One row may be far more than a small tile.
-        if (points < contiguous_tile && tiled == 0) move_inward(g, loop + 1, bit(axis));
+        for (int n = found.range.begin + 1; !is_in_tile && n < end_of(g, found.range.begin); n = end_of(g, n))
+            if (g.nodes[n].kind == node_kind::loop && !g.nodes[n].is_parallel)
+                if (const int inner = move_inward(g, n, true); inner != none) n = inner;
         return found.range.begin;
     }
     return none;

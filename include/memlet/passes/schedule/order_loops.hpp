@@ -9,21 +9,40 @@
 #include <memlet/library/conv/node.hpp>
 #include <memlet/library/gemm/node.hpp>
 
+#include <utility>
+
 namespace memlet::detail::passes {
 
-constexpr int axis_penalty(const graph& g, const node& map, int axis, bool layout_is_open) {
-    // Strided stores cost more than strided loads, but a reduction stores seldom.
-    int penalty = layout_is_open ? 0 : stride_penalty(g, map.write, axis) * (map.is_reduction() ? 1 : 3);
-    for (const instruction& entry : map.body)
-        if (entry.kind == instruction_kind::read)
-            penalty += stride_penalty(g, entry.code, axis) * (entry.axes == map.all_axes() ? 4 : 1);
-    if (has(map.ordered, axis)) penalty += 24;
-    return penalty;
+/// Whether a reduced axis moves a window along another, as k does in x(i + k). Windows tend to be short.
+constexpr bool is_window(const graph& g, const node& map, int axis) {
+    for (int n = 0; has(map.reduced, axis) && n < map.body.size(); ++n)
+        if (map.body[n].kind == instruction_kind::read)
+            for (const affine& subscript : g.memlets[map.body[n].code].subscripts)
+                if (const bit_set others = g.symbols.variables(subscript) & ~map.reduced;
+                    others != 0 && step_along(g.symbols, subscript, axis) != 0 &&
+                    step_along(g.symbols, subscript, lowest(others)) == 1)
+                    return true;
+    return false;
 }
 
-constexpr axis_list best_order(const graph& g, const node& map, bool layout_is_open) {
+constexpr int axis_penalty(const graph& g, const node& map, int axis, const list<bool>& laid_out) {
+    const auto of_write = [&](int memlet) {
+        // Strided stores cost more than strided loads, but a reduction stores seldom.
+        return laid_out[g.array_of(memlet)] ? stride_penalty(g, memlet, axis) * (map.is_reduction() ? 1 : 9) : 0;
+    };
+    int penalty = map.writes_in_tasklet ? 0 : of_write(map.write);
+    for (const instruction& entry : map.body) {
+        if (entry.kind == instruction_kind::write) penalty += of_write(entry.code);
+        if (entry.kind == instruction_kind::read)
+            penalty += stride_penalty(g, entry.code, axis) * (entry.axes == map.all_axes() ? 4 : 1);
+    }
+    if (has(map.ordered, axis)) penalty += 24;
+    return penalty + (is_window(g, map, axis) ? 2 : 0);
+}
+
+constexpr axis_list best_order(const graph& g, const node& map, const list<bool>& laid_out) {
     int penalties[max_axes] = {};
-    for (int axis = 0; axis < map.counts.size; ++axis) penalties[axis] = axis_penalty(g, map, axis, layout_is_open);
+    for (int axis = 0; axis < map.counts.size; ++axis) penalties[axis] = axis_penalty(g, map, axis, laid_out);
     const auto cheapest = [&](bit_set among) {
         int best = none;
         for (int axis = 0; axis < map.counts.size; ++axis) {
@@ -57,6 +76,8 @@ constexpr int densest_result_axis(const graph& g, const node& product) {
 
 constexpr int order_loops(graph& g) {
     list<bool> laid_out(g.arrays.size());
+    for (int id = 0; id < g.arrays.size(); ++id)
+        laid_out[id] = g.arrays[id].where != storage::transient || g.arrays[id].keeps_its_layout;
     int changes = 0;
     // The writer that runs most often chooses an array's layout, so the deepest go first.
     list<int> writers;
@@ -67,28 +88,25 @@ constexpr int order_loops(graph& g) {
             if (g.nodes[position].depth == depth && g.nodes[position].writes()) writers.push(position);
     for (const int position : writers) {
         node& entry = g.nodes[position];
-        const int id = g.target_of(entry);
-        array& target = g.arrays[id];
-        const bool layout_is_open = !laid_out[id] && g.memlets[entry.write].axes != 0 &&
-                                    target.where == storage::transient && !target.keeps_its_layout;
-        laid_out[id] = laid_out[id] || layout_is_open;
-        int contiguous = none;
-        if (entry.kind == node_kind::library) {
-            contiguous = densest_result_axis(g, entry);
-        } else if (entry.counts.size > 1 && is_rectangular(g, entry) && !entry.keeps_its_loops()) {
+        if (entry.kind == node_kind::map && entry.counts.size > 1 && is_rectangular(g, entry) &&
+            !entry.keeps_its_loops()) {
             entry.loop_order = order_asked_for(g, entry);
             if (entry.loop_order.size == 0 || obstacle_to_order(g, entry, entry.loop_order) != diagnostic_kind::none)
-                entry.loop_order = best_order(g, entry, layout_is_open);
+                entry.loop_order = best_order(g, entry, laid_out);
             bool moved = false;
-            for (int depth = 0; depth < entry.counts.size; ++depth) {
-                moved = moved || entry.loop_order[depth] != depth;
-                if (has(g.memlets[entry.write].axes, entry.loop_order[depth])) contiguous = entry.loop_order[depth];
-            }
+            for (int depth = 0; depth < entry.counts.size; ++depth) moved = moved || entry.loop_order[depth] != depth;
             changes += moved ? 1 : 0;
-        } else if (entry.counts.size > 0) {
-            contiguous = entry.counts.size - 1;
         }
-        if (layout_is_open && contiguous != none) target.unit_axis = axis_along(g, entry.write, contiguous);
+        for (const int output : entry.outputs()) {
+            const bit_set axes = g.memlets[output].axes;
+            const bool is_further = entry.kind == node_kind::library && output != entry.write;
+            if (axes == 0 || is_further || std::exchange(laid_out[g.array_of(output)], true)) continue;
+            int contiguous = entry.counts.size - 1;
+            for (int depth = 0; depth < entry.loop_order.size; ++depth)
+                if (has(axes, entry.loop_order[depth])) contiguous = entry.loop_order[depth];
+            if (entry.kind == node_kind::library) contiguous = densest_result_axis(g, entry);
+            g.arrays[g.array_of(output)].unit_axis = axis_along(g, output, contiguous);
+        }
     }
     return changes;
 }

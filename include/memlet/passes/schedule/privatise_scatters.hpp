@@ -40,10 +40,11 @@ constexpr bool joins_scatters(graph& g, const list<usage>& uses, node_range run)
     const bool scatters = is_scatter(g, map);
     for (int n = run.begin; n < run.end; ++n) {
         const int other = g.target_of(g.nodes[n]);
+        if (other == target && scatters && update_in(g, map).combiner == update_in(g, g.nodes[n]).combiner) continue;
         if (other == target || reads(g, map, other) || (scatters && reads(g, g.nodes[n], target))) return false;
     }
     if (scatters) return true;
-    if (!map.is_plain_map() || map.is_setup() || !is_rectangular(g, map) ||
+    if (map.ordered != 0 || map.accumulates || has(map.reduced, 0) || map.is_setup() || !is_rectangular(g, map) ||
         g.arrays[target].where != storage::transient || g.arrays[target].wanted == wish::kept ||
         uses[target].writers.size() != 1 || g.is_sized_late(target) || g.arrays[target].rank() == 0)
         return false;
@@ -67,10 +68,13 @@ public:
         const affine points = regular_points(symbols_, last_.counts);
         affine needed;
         bool widens = false;
+        list<int> targets;
         for (int n = run.begin; n < run.end; ++n) {
             if (!is_scatter(g, g.nodes[n])) continue;
-            needed = symbols_.add(needed, points_to_repay(symbols_, g.arrays[g.target_of(g.nodes[n])].extents));
             widens = widens || needs_wider_totals(g, g.nodes[n]);
+            if (targets.contains(g.target_of(g.nodes[n]))) continue;
+            targets.push(g.target_of(g.nodes[n]));
+            needed = symbols_.add(needed, points_to_repay(symbols_, g.arrays[g.target_of(g.nodes[n])].extents));
         }
         parts_ = symbols_.min(symbols_.threads(), parts_repaid(symbols_, points, needed));
         // Without totals, a scatter of floats must count each element's terms. That costs more, even on one thread.
@@ -135,7 +139,8 @@ private:
     constexpr void add_parts(affine pays, bit_set counters) {
         list<partial_results> all;
         for (int n = run_.begin; n < run_.end; ++n)
-            if (is_scatter(g_, g_.nodes[n])) all.push(make_results(g_.nodes[n], pays));
+            if (is_scatter(g_, g_.nodes[n]) && own_[g_.target_of(g_.nodes[n])] == 0)
+                all.push(make_results(g_.nodes[n], pays));
         for (const partial_results& results : all)
             add_clearing(results, with_parts(results.extents), results.of_all, 1);
 

@@ -43,11 +43,9 @@ public:
         nodes[0] = group_node(nodes.back(), members_.size());
         nodes[0].tile_sizes = sizes_;
         list<bool> is_settled(g_.arrays.size());
-        for (int n = 1; n < nodes.size(); ++n) {
-            const int id = g_.target_of(nodes[n]);
-            if (!is_settled[id]) settle_tile(nodes[n]);
-            is_settled[id] = true;
-        }
+        for (int n = 1; n < nodes.size(); ++n)
+            for (const int output : nodes[n].outputs())
+                if (!std::exchange(is_settled[g_.array_of(output)], true)) settle_tile(nodes[n], g_.array_of(output));
         const int behind = g_.nodes.size() - end_ + nodes.size();
         splice(g_, start_, end_, nodes);
         dissolve_emptied_groups();
@@ -179,8 +177,8 @@ private:
         return map;
     }
 
-    constexpr void settle_tile(const node& writer) {
-        array& target = g_.arrays[g_.target_of(writer)];
+    constexpr void settle_tile(const node& writer, int id) {
+        array& target = g_.arrays[id];
         const axis_list old = std::exchange(target.tiled_axes, {});
         if (writer.halos.size == 0) {
             for (int along = 0; along < old.size; ++along)

@@ -16,7 +16,9 @@ constexpr int products_along(const tasklet& body, int axis) {
 constexpr int gather_factors(graph& g) {
     int changes = 0;
     for (node& sum : g.nodes) {
-        if (sum.kind != node_kind::map || sum.combiner != ops::code<ops::add> || sum.reduced == 0) continue;
+        if (sum.kind != node_kind::map || sum.combiner != ops::code<ops::add> || sum.reduced == 0 ||
+            sum.writes_in_tasklet)
+            continue;
         const int row = sum.axis_at(sum.counts.size - 1);
         const int products = products_along(sum.body, row);
         if (products < 2) continue;

@@ -7,6 +7,7 @@
 #include <memlet/analysis/scattered_sums.hpp>
 #include <memlet/passes/simplify/loop_totals.hpp>
 #include <memlet/transform/edit.hpp>
+#include <memlet/transform/split.hpp>
 
 #include <utility>
 
@@ -14,6 +15,10 @@ namespace memlet::detail::passes {
 
 /// Extents up to this add nothing that matters to the size of an array.
 inline constexpr int max_negligible_extent = 8;
+
+/// Fewer iterations would leave vectors too empty to beat scalar code.
+inline constexpr int min_iterations_in_strips = 16;
+inline constexpr int iterations_in_a_strip = 64;
 
 /// Whether a copy of `local` for each iteration would be no larger than an array that the iterations go through anyway,
 /// or would be fused away.
@@ -65,8 +70,8 @@ constexpr bool survives_spreading(const graph& g, int array, const list<touch>& 
     return all_update || (alone && user.counts.size == 0 && user.depth == depth + 1 && user.kind == node_kind::map);
 }
 
-/// Whether `loop` could become maps if it held just `body`.
-constexpr bool can_spread(graph& g, const list<usage>& uses, int loop, node_range body) {
+/// Whether `loop` could become maps if it held just `body`. One that `is_short` may multiply the size of any local.
+constexpr bool can_spread(graph& g, const list<usage>& uses, int loop, node_range body, bool is_short = false) {
     const int slot = g.nodes[loop].counter;
     // Where counts follow the counter, each iteration is better off choosing its own loop order.
     for (int n = body.begin; n < body.end; ++n) {
@@ -82,7 +87,8 @@ constexpr bool can_spread(graph& g, const list<usage>& uses, int loop, node_rang
     for (int n = body.begin; n < body.end; ++n) {
         const int target = g.nodes[n].writes() ? g.target_of(g.nodes[n]) : none;
         if (target != none && starts_in(g, uses, target, {n, n + 1}) &&
-            !is_cheap_to_widen(g, uses[target], target, body, slot))
+            (is_short ? g.arrays[target].rank() == max_rank || g.is_sized_late(target)
+                      : !is_cheap_to_widen(g, uses[target], target, body, slot)))
             return false;
     }
     return true;
@@ -148,13 +154,74 @@ constexpr bool is_time_loop(const graph& g, int loop) {
     return true;
 }
 
+/// Whether most of a loop's work would run one point at a time: that of its most deeply nested maps.
+constexpr bool is_scalar_inside(const graph& g, node_range body) {
+    int deepest = 0;
+    bool is_scalar = false;
+    for (int n = body.begin; n < body.end; ++n) {
+        const node& map = g.nodes[n];
+        const int nesting = map.depth - g.nodes[body.begin].depth + map.counts.size;
+        if (!map.writes() || nesting < deepest) continue;
+        const bool own = map.ordered == map.all_axes() && (g.memlets[map.write].context & reads_data) == 0;
+        // Where the two tie, the scalar map takes by far the longer.
+        is_scalar = nesting > deepest ? own : is_scalar || own;
+        deepest = nesting;
+    }
+    return is_scalar && deepest > 0;
+}
+
+/// Has vectors run across the independent iterations of a loop, a strip of them at a time, if there are enough.
+constexpr void spread_in_strips(graph& g, int loop) {
+    algebra& symbols = g.symbols;
+    const node old = g.nodes[loop];
+    const node_range body = body_of(g, loop);
+    const list<usage> uses = usage_of_arrays(g);
+    const int slot = lowest(~(counters_around(g, loop) | counters_in(g, {loop, body.end})));
+    const affine is_many = symbols.apply(atom_kind::exceeds, old.counts[0], {min_iterations_in_strips - 1});
+    const affine size =
+        symbols.max({min_iterations_in_strips},
+                    symbols.min({iterations_in_a_strip}, tiles_in(symbols, old.counts[0], symbols.threads())));
+    const affine strips = symbols.multiply(is_many, tiles_in(symbols, old.counts[0], size));
+    const strip part = strip_of(symbols, symbols.counter(slot, strips), size, old.counts[0]);
+    list<int> copy_of(g.arrays.size());
+    for (int id = 0; id < copy_of.size(); ++id)
+        copy_of[id] = starts_in(g, uses, id, body) ? g.arrays.push(array(g.arrays[id])) : id;
+    substitution within;
+    within.bind_counter(old.counter, symbols.add(part.first, symbols.counter(old.counter, part.length)));
+    list<node> nodes;
+    nodes.push(scope_node(node_kind::loop, strips, old.depth, old.line, slot));
+    nodes[0].is_parallel = true, nodes[0].role = scope_role::cached_tiles;
+    nodes.push(scope_node(node_kind::loop, part.length, old.depth + 1, old.line, old.counter));
+    for (int n = body.begin; n < body.end; ++n)
+        ++nodes[nodes.push(rewritten(g, g.nodes[n], within, [&](memlet_entry& place) {
+              place.array = copy_of[place.array];
+          }))].depth;
+    g.nodes[loop].counts[0] = symbols.multiply(symbols.subtract({1}, is_many), old.counts[0]);
+    splice(g, loop, loop, nodes);
+    spread_loop(g, usage_of_arrays(g), loop + 1);
+    for (int id = 0; id < copy_of.size(); ++id) {
+        if (copy_of[id] == id) continue;
+        array& local = g.arrays[copy_of[id]];
+        local.extents[0] = symbols.multiply(is_many, size);
+        local.unit_axis = 0, local.keeps_its_layout = true;
+    }
+}
+
 constexpr int loops_to_maps(graph& g) {
     int changes = 0;
     for (int position = g.nodes.size() - 1; position >= 0; --position) {
         if (g.nodes[position].kind != node_kind::loop || is_time_loop(g, position)) continue;
         const list<usage> uses = usage_of_arrays(g);
-        if (!can_spread(g, uses, position, body_of(g, position))) continue;
-        spread_loop(g, uses, position);
+        const node_range body = body_of(g, position);
+        if (can_spread(g, uses, position, body))
+            spread_loop(g, uses, position);
+        else if (!g.asked.target.is_device && g.nodes[position].depth == 0 && is_scalar_inside(g, body) &&
+                 g.symbols.context(g.nodes[position].counts[0]) == 0 &&
+                 !is_small(g.nodes[position].counts, min_iterations_in_strips - 1) &&
+                 can_spread(g, uses, position, body, true) && carried_arrays(g, uses, position).empty())
+            spread_in_strips(g, position);
+        else
+            continue;
         ++changes;
     }
     give_loops_totals(g);

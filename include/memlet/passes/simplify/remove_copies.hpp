@@ -23,7 +23,7 @@ constexpr bool build_in_place(graph& g, list<usage>& uses, int position) {
     for (const int user : uses[source].readers)
         if (user > position) return false;
     if (uses[source].writers.back() > position || g.nodes[first].depth != copy.depth ||
-        g.nodes[first].more_writes.size > 0)
+        !g.nodes[first].has_one_output())
         return false;
     for (int n = first; n < position; ++n) {
         const node& between = g.nodes[n];

@@ -1,0 +1,198 @@
+#pragma once
+
+// Short axes, such as the channels of a pixel or the directions of a lattice, become straight code, so that vectors run
+// along a long one. Maps over the same points then share one sweep: those that pass values on through such axes, sums
+// that share a costly term, and scatters.
+
+#include <memlet/analysis/scheduled_loops.hpp>
+#include <memlet/passes/schedule/groups.hpp>
+#include <memlet/passes/simplify/remove_dead_code.hpp>
+#include <memlet/transform/jam.hpp>
+#include <memlet/transform/split_by_divisor.hpp>
+
+#include <cstdint>
+#include <utility>
+
+namespace memlet::detail::passes {
+
+/// An axis this short would leave most of a vector empty...
+inline constexpr std::int64_t max_short_count = 7;
+/// ...and one up to this is unrolled too, unless whole vectors fit along it in memory.
+inline constexpr std::int64_t max_unrolled_count = 32;
+inline constexpr std::int64_t max_unrolled_points = 64;
+/// Before repeated instructions are merged. Beyond it a tasklet spills more than it saves, and compiles slowly.
+inline constexpr std::int64_t max_unrolled_instructions = 640;
+
+/// For a whole graph, which bounds the time that this pass and the later ones take.
+inline constexpr int max_added_instructions = 1200;
+
+/// Whether neighbours along an axis are neighbours in an argument that the map goes through.
+constexpr bool is_contiguous_in_argument(graph& g, const node& map, int axis) {
+    list<int> memlets = reads_of(g, map);
+    memlets.push(map.write);
+    for (const int memlet : memlets)
+        if (const memlet_entry& entry = g.memlets[memlet]; g.arrays[entry.array].where == storage::argument &&
+                                                           has(entry.axes, axis) && entry.axes != bit(axis) &&
+                                                           stride_penalty(g, memlet, axis) == 0)
+            for (const affine& subscript : entry.subscripts)
+                if (g.symbols.variables(subscript) == bit(axis)) return true;
+    return false;
+}
+
+constexpr std::int64_t unrolled_size(const node& map, bit_set axes) {
+    std::int64_t points = 1;
+    for (; axes != 0 && points <= max_unrolled_points; axes &= axes - 1) points *= map.counts[lowest(axes)].constant;
+    return points <= max_unrolled_points ? points * (map.body.size() + 1) : max_unrolled_instructions + 1;
+}
+
+constexpr bit_set short_axes(graph& g, const node& map) {
+    bit_set axes = 0;
+    for (int axis = 0; axis < map.counts.size; ++axis) {
+        const affine count = map.counts[axis];
+        if (!count.is_constant() || count.constant < 1 || count.constant > max_unrolled_count) continue;
+        if (count.constant <= max_short_count || (count.constant < 12 && count.constant != 8) ||
+            !is_contiguous_in_argument(g, map, axis))
+            axes |= bit(axis);
+    }
+    if ((map.ordered & ~axes) != 0) axes &= ~map.ordered;
+    if (unrolled_size(map, axes) > max_unrolled_instructions) axes &= map.reduced;
+    return axes == map.all_axes() || unrolled_size(map, axes) > max_unrolled_instructions ? 0 : axes;
+}
+
+/// Whether a map would be slow with these axes as loops: it sums over one, or its rows are short and cannot be merged.
+constexpr bool needs_unrolling(graph& g, const node& map, bit_set axes) {
+    if ((axes & (map.reduced | map.ordered)) != 0) return true;
+    bool has_short_rows = false;
+    for (bit_set rest = axes; rest != 0; rest &= rest - 1)
+        has_short_rows = has_short_rows || is_contiguous_in_argument(g, map, lowest(rest)) ||
+                         stride_penalty(g, map.write, lowest(rest)) == 0;
+    if (!has_short_rows || map.reduced != 0) return has_short_rows;
+    for (const instruction& entry : map.body) {
+        if (entry.axes == 0 || entry.kind == instruction_kind::apply) continue;
+        if (entry.kind != instruction_kind::read || entry.axes != map.all_axes() || !is_permutation(g, entry.code))
+            return true;
+        for (bit_set rest = axes; rest != 0; rest &= rest - 1)
+            if (stride_penalty(g, entry.code, lowest(rest)) != stride_penalty(g, map.write, lowest(rest))) return true;
+    }
+    return !is_permutation(g, map.write);
+}
+
+constexpr bool may_be_jammed(const graph& g, const node& map) {
+    return map.kind == node_kind::map && !map.writes_in_tasklet && map.counts.size > 0 && !map.keeps_its_loops() &&
+           map.mapping != loop_mapping::serial && !is_scheduled(g, map) && !is_small(map.counts, 64);
+}
+
+/// Whether a map reads an array at subscripts from data that a member reads so too.
+constexpr bool share_a_gather(graph& g, const node& a, const node& b) {
+    for (const instruction& first : a.body) {
+        if (first.kind != instruction_kind::read || (g.memlets[first.code].context & reads_data) == 0) continue;
+        if (reads(g, b, g.array_of(first.code))) return true;
+    }
+    return false;
+}
+
+/// The maps from `seed` on that can share its sweep, and whether that pays.
+class jam_planner {
+public:
+    jam all;
+
+    constexpr jam_planner(graph& g, int seed) : all(g), g_(g) {
+        if (!try_to_add(seed)) return;
+        list<int> passed;
+        for (int n = seed + 1; n < g.nodes.size() && n <= seed + group_lookahead; ++n) {
+            const node& map = g.nodes[n];
+            if (!map.writes() || map.depth != all.nest.depth) break;
+            if (may_be_jammed(g, map) && is_related(map) && try_to_add(n)) continue;
+            // The members will run in the place of the last, and so after this node.
+            for (int member = 0; member < all.size(); ++member)
+                if (may_conflict(g, g.nodes[all.position_of(member)], map)) return;
+        }
+    }
+
+    constexpr bool may_pay() const { return gains_ || (all.size() > 1 && (unrolls_ || all.nest.reduced != 0)); }
+
+    /// A lone sum is better off in tiles with what feeds it, unless that spares it a sweep of short axes.
+    constexpr bool pays(const list<bool>& dropped) const {
+        return gains_ || (dropped.contains(true) && (unrolls_ || sums_ > 1));
+    }
+
+private:
+    constexpr bool is_related(const node& map) {
+        for (int member = 0; member < all.size(); ++member) {
+            const node& earlier = g_.nodes[all.position_of(member)];
+            if ((earlier.ordered != 0 && map.ordered != 0) || reads(g_, map, g_.target_of(earlier))) return true;
+            for (const instruction& entry : earlier.body)
+                if (entry.kind == instruction_kind::read && entry.axes != 0 && reads(g_, map, g_.array_of(entry.code)))
+                    return true;
+        }
+        return false;
+    }
+
+    constexpr bool try_to_add(int position) {
+        const node& map = g_.nodes[position];
+        const bit_set unrolled = short_axes(g_, map);
+        const std::int64_t size = size_ + unrolled_size(map, unrolled);
+        // Scatters go one point at a time, which must not cost another map its vectors.
+        const bool scatters = (map.ordered & ~unrolled) != 0;
+        if (scatters && update_in(g_, map).combiner == none) return false;
+        if (all.size() > 0 && (scatters != (all.nest.ordered != 0) || size > max_unrolled_instructions)) return false;
+        if (!all.add(position, unrolled)) return false;
+        size_ = size;
+        unrolls_ = unrolls_ || unrolled != 0;
+        gains_ = gains_ || (scatters && all.size() > 1) || (unrolled != 0 && needs_unrolling(g_, map, unrolled));
+        if ((map.reduced & ~unrolled) == 0) return true;
+        for (int member = 0; member + 1 < all.size() && sums_ > 0; ++member)
+            gains_ = gains_ || share_a_gather(g_, g_.nodes[all.position_of(member)], map);
+        ++sums_;
+        return true;
+    }
+
+    graph& g_;
+    std::int64_t size_ = 0;
+    int sums_ = 0;
+    bool unrolls_ = false, gains_ = false;
+};
+
+constexpr bool has_short_axes(const graph& g) {
+    for (const node& entry : g.nodes)
+        for (int axis = 0; entry.kind == node_kind::map && axis < entry.counts.size; ++axis)
+            if (entry.counts[axis].is_constant() && entry.counts[axis].constant <= max_unrolled_count) return true;
+    return false;
+}
+
+/// Spares the search where it could find nothing.
+constexpr bool has_work_to_jam(const graph& g) {
+    int sums = 0;
+    for (const node& entry : g.nodes)
+        sums += entry.kind == node_kind::map && (entry.reduced | entry.ordered) != 0 ? 1 : 0;
+    return sums > 1 || has_short_axes(g);
+}
+
+constexpr int unroll_and_jam(graph& g) {
+    for (int position = 0; position < g.nodes.size(); ++position)
+        if (g.nodes[position].is_plain_map() && may_be_jammed(g, g.nodes[position]))
+            position += split_at_quotients(g, position);
+    if (!has_work_to_jam(g)) return 0;
+    int changes = 0;
+    for (int position = 0, added = 0; position < g.nodes.size() && added < max_added_instructions; ++position) {
+        if (!may_be_jammed(g, g.nodes[position])) continue;
+        const jam_planner plan(g, position);
+        if (!plan.may_pay()) continue;
+        list<bool> dropped = plan.all.own_arrays(usage_of_arrays(g));
+        if (!plan.pays(dropped)) continue;
+        node made = plan.all.build(dropped);
+        if (made.kind == node_kind::removed || !plan.pays(dropped)) continue;
+        added += made.body.size();
+        for (int member = 0; member < plan.all.size(); ++member)
+            g.nodes[plan.all.position_of(member)].kind = node_kind::removed;
+        g.nodes[plan.all.position_of(plan.all.size() - 1)] = std::move(made);
+        sweep_removed_nodes(g);
+        if (plan.all.size() > 1) --position;
+        ++changes;
+    }
+    // The sizes of transients that are gone may have been computed by maps.
+    if (changes > 0) remove_dead_code(g);
+    return changes;
+}
+
+} // namespace memlet::detail::passes
