@@ -91,6 +91,16 @@ TEST_CASE_TEMPLATE("the elementary functions keep their accuracy and their speci
     CHECK_OPERATION(erf, 2, std::erf(wide{a}));
     CHECK_OPERATION(sin, 2, std::sin(wide{a}));
     CHECK_OPERATION(cos, 2, std::cos(wide{a}));
+    CHECK_OPERATION(exp2, 4, std::exp2(wide{a}));
+    CHECK_OPERATION(expm1, 4, std::expm1(wide{a}));
+    CHECK_OPERATION(log10, 4, std::log10(wide{a}));
+    CHECK_OPERATION(log1p, 4, std::log1p(wide{a}));
+    CHECK_OPERATION(sinh, 4, std::sinh(wide{a}));
+    CHECK_OPERATION(asinh, 4, std::asinh(wide{a}));
+    CHECK_OPERATION(acos, 4, std::acos(wide{a}));
+    CHECK_OPERATION(erfc, 6, std::erfc(wide{a}));
+    CHECK_OPERATION(cbrt, 4, std::cbrt(wide{a}));
+    CHECK_OPERATION(hypot, 2, std::hypot(wide{a}, wide{b}));
     CHECK_OPERATION(pow, 1, std::pow(wide{a}, wide{b}));
     CHECK_OPERATION(atan2, 2, std::atan2(wide{a}, wide{b}));
 }

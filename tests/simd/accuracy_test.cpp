@@ -85,6 +85,18 @@ template <class T> long double worst_pow_error(T past_subnormals) {
     return errors.worst();
 }
 
+template <class T> long double worst_hypot_error() {
+    sweep<ops::hypot, T> errors;
+    for (int n = 0; n < rounds; ++n) {
+        const T any = errors.any_bits();
+        errors.measure(any, errors.any_bits());
+        errors.measure(any * errors.up_to(2), any);
+        const T x = errors.up_to(10);
+        errors.measure(errors.up_to(10), x);
+    }
+    return errors.worst();
+}
+
 } // namespace
 
 TEST_CASE_TEMPLATE("vector functions stay within their error bounds", T, float, double) {
@@ -98,6 +110,41 @@ TEST_CASE_TEMPLATE("vector functions stay within their error bounds", T, float, 
     CHECK(worst_periodic_error<ops::cos, T>() < 2.0L);
     CHECK(worst_atan2_error<T>() < 2.0L);
     CHECK(worst_pow_error(past_subnormals) < 1.5L);
+}
+
+TEST_CASE_TEMPLATE("so do the functions that follow from those", T, float, double) {
+    const T past_subnormals = std::same_as<T, float> ? 160 : 1100;
+    CHECK(worst_error<ops::exp2>(past_subnormals) < 1.5L);
+    CHECK(worst_error<ops::expm1>(T{50}) < 2.5L);
+    CHECK(worst_error<ops::log2>(T{100}) < 1.0L);
+    CHECK(worst_error<ops::log10>(T{100}) < 1.0L);
+    CHECK(worst_error<ops::log1p>(T{100}) < 2.0L);
+    CHECK(worst_error<ops::sinh>(past_subnormals) < 3.0L);
+    CHECK(worst_error<ops::cosh>(past_subnormals) < 2.0L);
+    CHECK(worst_error<ops::asinh>(T{100}) < 3.0L);
+    CHECK(worst_error<ops::acosh>(T{100}) < 3.0L);
+    CHECK(worst_error<ops::atanh>(T{0.1F}) < 3.0L);
+    CHECK(worst_periodic_error<ops::tan, T>() < 4.0L);
+    CHECK(worst_error<ops::asin>(T{1}) < 3.0L);
+    CHECK(worst_error<ops::acos>(T{1}) < 3.0L);
+    CHECK(worst_error<ops::atan>(T{20}) < 2.0L);
+    CHECK(worst_error<ops::erfc>(T{28}) < 6.0L);
+    CHECK(worst_error<ops::cbrt>(T{1000}) < 4.0L);
+    CHECK(worst_hypot_error<T>() < 2.0L);
+}
+
+TEST_CASE_TEMPLATE("whole logarithms, powers of two, cube roots and hypotenuses are exact", T, float, double) {
+    using limits = std::numeric_limits<T>;
+    for (int n = limits::min_exponent - limits::digits; n < limits::max_exponent; ++n) {
+        CHECK(evaluate<ops::exp2>(static_cast<T>(n)) == std::ldexp(T{1}, n));
+        CHECK(evaluate<ops::log2>(std::ldexp(T{1}, n)) == n);
+    }
+    T power = 1;
+    for (int n = 0; n <= 10; ++n, power *= 10) CHECK(evaluate<ops::log10>(power) == n);
+    for (int n = -255; n < 256; ++n) {
+        CHECK(evaluate<ops::cbrt>(static_cast<T>(n * n * n)) == n);
+        CHECK(evaluate<ops::hypot>(static_cast<T>(3 * n), static_cast<T>(4 * n)) == 5 * std::abs(n));
+    }
 }
 
 } // namespace simd_test

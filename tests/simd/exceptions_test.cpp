@@ -41,6 +41,16 @@ TEST_CASE_TEMPLATE("functions raise nothing inside their domains", T, float, dou
         check_quiet<ops::pow, T>(T{0.01F}, size);
         check_quiet<ops::pow, T>(T{0}, size);
         check_quiet<ops::abs, T>(std::complex<T>(size / 2, size / 2));
+        check_quiet<ops::log2, T>(size), check_quiet<ops::log10, T>(size), check_quiet<ops::log1p, T>(size);
+        check_quiet<ops::exp2, T>(-size), check_quiet<ops::expm1, T>(-size), check_quiet<ops::acosh, T>(1 + size);
+        check_quiet<ops::hypot, T>(size / 2, size / 2);
+        for (const T x : {size, -size, T{0}}) {
+            check_quiet<ops::tan, T>(x), check_quiet<ops::atan, T>(x), check_quiet<ops::asinh, T>(x);
+            check_quiet<ops::erfc, T>(x), check_quiet<ops::cbrt, T>(x);
+            if (size > 1) continue;
+            check_quiet<ops::asin, T>(x), check_quiet<ops::acos, T>(x), check_quiet<ops::atanh, T>(x / 2);
+            check_quiet<ops::sinh, T>(x), check_quiet<ops::cosh, T>(x);
+        }
         for (const T x : {size, -size}) {
             check_quiet<ops::tanh, T>(x), check_quiet<ops::sigmoid, T>(x), check_quiet<ops::erf, T>(x);
             check_quiet<ops::sin, T>(x), check_quiet<ops::cos, T>(x), check_quiet<ops::round, T>(x);

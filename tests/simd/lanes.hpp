@@ -228,7 +228,9 @@ MEMLET_NOINLINE void check_lanes(const T*... operands) {
     if constexpr (one_of<Op, ops::min, ops::max, ops::fmin, ops::fmax>) {
         how.tolerance = 1e-30L;
     } else if constexpr (one_of<Op, ops::exp, ops::log, ops::sigmoid, ops::tanh, ops::erf, ops::sin, ops::cos, ops::pow,
-                                ops::atan2> ||
+                                ops::atan2, ops::exp2, ops::expm1, ops::log2, ops::log10, ops::log1p, ops::sinh,
+                                ops::cosh, ops::asinh, ops::acosh, ops::atanh, ops::tan, ops::asin, ops::acos,
+                                ops::atan, ops::erfc, ops::cbrt, ops::hypot> ||
                          ((detail::complex_number<T> || ...) && one_of<Op, ops::multiply, ops::divide, ops::abs>)) {
         how.tolerance = 4 * std::numeric_limits<real>::epsilon();
         how.smallest = std::numeric_limits<real>::denorm_min();

@@ -83,6 +83,21 @@ TEST_CASE_TEMPLATE("erf, sin, cos, pow and atan2 have the special values of the 
         for (const T x : {T{1}, -T{0}, -infinity}) CHECK(is_identical(evaluate<ops::atan2>(y, x), std::atan2(y, x)));
 }
 
+TEST_CASE_TEMPLATE("so have the functions that follow from exp, log and atan2", T, float, double) {
+    for (std::size_t n = 0; n < edge_count; ++n) {
+        const T a = edge_value<T>(n);
+        CAPTURE(a);
+        const auto check = [a]<class... Op>(Op...) {
+            for (const auto& [name, holds] : {std::pair(std::string(Op::about.name), has_special_value<Op>(a))...})
+                CHECK_MESSAGE(holds, name);
+        };
+        check(ops::exp2{}, ops::expm1{}, ops::log2{}, ops::log10{}, ops::log1p{}, ops::sinh{}, ops::cosh{},
+              ops::asinh{}, ops::acosh{}, ops::atanh{}, ops::tan{}, ops::asin{}, ops::acos{}, ops::atan{}, ops::erfc{},
+              ops::cbrt{});
+        for (std::size_t m = 0; m < edge_count; ++m) CHECK(has_special_value<ops::hypot>(a, edge_value<T>(m)));
+    }
+}
+
 TEST_CASE_TEMPLATE("a power that the type can hold is exact", T, float, double) {
     constexpr T last_whole = 2 / std::numeric_limits<T>::epsilon();
     int wrong = 0;

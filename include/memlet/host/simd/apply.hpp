@@ -5,6 +5,7 @@
 #include <memlet/host/simd/arithmetic.hpp>
 #include <memlet/host/simd/complex.hpp>
 #include <memlet/host/simd/convert.hpp>
+#include <memlet/host/simd/derived.hpp>
 #include <memlet/host/simd/division.hpp>
 #include <memlet/host/simd/each_lane.hpp>
 #include <memlet/host/simd/error_function.hpp>
