@@ -71,6 +71,11 @@ private:
                                                              ordinal, instructions.symbolic(inner_.nest.counts[axis])),
                                                          position);
         }
+        // A fixed number of points has a best one, and ordinals that `narrow_integers` can bound.
+        if (const std::int64_t points = fixed_points(); points > 0) {
+            const int found = first_extreme(inner_, kind, value, ordinal, reduced_, points).ordinal;
+            return outer_.store(position_at(outer_.instructions.read(found)));
+        }
         // Over several axes, each row finds its own first, so that the values need never be stored all at once.
         const bit_set first = bit(lowest(reduced_));
         if (reduced_ == 0 || reduced_ == first || inner_.nest.counts[lowest(reduced_)].is_constant())
@@ -87,8 +92,8 @@ private:
         int value, ordinal;
     };
 
-    static constexpr extreme_found first_extreme(map_builder& map, reduction kind, int value, int ordinal,
-                                                 bit_set axes) {
+    static constexpr extreme_found first_extreme(map_builder& map, reduction kind, int value, int ordinal, bit_set axes,
+                                                 std::int64_t beyond = nowhere) {
         tasklet_builder& instructions = map.instructions;
         const int best =
             kind == reduction::argmin ? map.reduce<ops::min>(value, axes) : map.reduce<ops::max>(value, axes);
@@ -100,14 +105,24 @@ private:
             is_best = instructions.apply<ops::logical_or>(
                 is_best, instructions.apply(ops::code<ops::not_equal>, dtype::boolean, value, value));
         const int candidate =
-            instructions.apply(ops::code<ops::where>, dtype::int64, is_best, ordinal, instructions.symbolic({nowhere}));
+            instructions.apply(ops::code<ops::where>, dtype::int64, is_best, ordinal, instructions.symbolic({beyond}));
         return {best, map.reduce<ops::min>(candidate, axes)};
     }
 
-    /// For a single index, its value at the ordinal that `found` holds; for several, that ordinal; -1 for nowhere.
-    constexpr int index_at(int found) {
+    /// How many points are reduced, if that is a constant of 32 bits; else 0.
+    constexpr std::int64_t fixed_points() const {
+        std::int64_t points = 1;
+        for (bit_set rest = reduced_; rest != 0; rest &= rest - 1) {
+            const affine count = inner_.nest.counts[lowest(rest)];
+            if (!count.is_constant() || count.constant < 1 || count.constant > INT32_MAX / points) return 0;
+            points *= count.constant;
+        }
+        return points;
+    }
+
+    /// For a single index, its value at an ordinal; for several, that ordinal.
+    constexpr int position_at(int ordinal) {
         tasklet_builder& instructions = outer_.instructions;
-        const int ordinal = instructions.read(found);
         int position = ordinal;
         if (ranges_.size() == 1) {
             if (!ranges_[0].step.is(1))
@@ -117,6 +132,14 @@ private:
                 position = instructions.apply<ops::add>(
                     position, instructions.symbolic(outer_.nest.in_axes(context_, ranges_[0].begin)));
         }
+        return position;
+    }
+
+    /// The position for the ordinal that `found` holds, or -1 for nowhere.
+    constexpr int index_at(int found) {
+        tasklet_builder& instructions = outer_.instructions;
+        const int ordinal = instructions.read(found);
+        const int position = position_at(ordinal);
         const int is_empty =
             instructions.apply(ops::code<ops::equal>, dtype::boolean, ordinal, instructions.symbolic({nowhere}));
         return outer_.store(

@@ -103,8 +103,9 @@ constexpr int cache_written_rows(graph& g, int position) {
                 place = g.memlets[nodes[0].write];
                 place.subscripts[length] = step;
             };
-            nodes.push(reads(g, g.nodes[n], id) || g.writes_to(g.nodes[n], id) ? rewritten(g, g.nodes[n], {}, relocate)
-                                                                               : g.nodes[n]);
+            nodes.push(g.nodes[n]);
+            if (reads(g, g.nodes[n], id) || g.writes_to(g.nodes[n], id))
+                nodes.back() = rewritten(g, g.nodes[n], {}, relocate);
         }
         nodes.push(std::move(out));
         splice(g, body.begin, body.end, nodes);

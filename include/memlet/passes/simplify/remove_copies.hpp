@@ -2,6 +2,7 @@
 
 // Removes a copy by having its producers write to the destination, or else by having its readers use the source.
 
+#include <memlet/analysis/cost_model.hpp>
 #include <memlet/analysis/usage.hpp>
 #include <memlet/library/operands.hpp>
 #include <memlet/transform/edit.hpp>
@@ -30,6 +31,14 @@ constexpr bool build_in_place(graph& g, list<usage>& uses, int position) {
         if (between.kind == node_kind::removed) continue;
         if (between.kind == node_kind::check || reads(g, between, target) || g.writes_to(between, target)) return false;
     }
+    // One strided copy is cheaper than strided accesses in every iteration of a loop.
+    bool is_strided = copy.counts.size > 0 && g.arrays[target].where == storage::argument;
+    for (int axis = 0; axis < copy.counts.size; ++axis)
+        is_strided = is_strided && stride_penalty(g, copy.write, axis) >= crossing_rows;
+    for (const int writer : uses[source].writers)
+        if (is_strided && g.nodes[writer].depth > copy.depth &&
+            count_of(g.memlets[g.nodes[writer].write].axes) == copy.counts.size)
+            return false;
     const auto relocate = [&](memlet_entry& place) {
         if (place.array != source) return;
         const substitution axes = solve_axes(g, read, g.memlet_at(source, place.subscripts));
