@@ -14,7 +14,8 @@
     X(element_wise_extreme,                                                                                            \
       "ml::min and ml::max are element-wise; reduce over an index with ml::min_of or ml::max_of")                      \
     X(mixed_notations, "index notation and whole arrays are mixed; subscript every array in this expression")          \
-    X(where_narrows, "ml::where tests an index that its branches narrow, so the tested edge would never be reached")   \
+    X(where_narrows, "ml::where tests an index that its branches narrow, so the tested edge would never be reached; "  \
+                     "if it tests no edge, give the index a range with .in")                                           \
     X(unbounded_index, "no access bounds this index; give it a range with .in(begin, end)")                            \
     X(two_ranges, "this index is given two different ranges")                                                          \
     X(circular_range, "the range of this index depends on itself, or on an index that is reduced inside it")           \

@@ -222,13 +222,16 @@ constexpr bool is_time_tiled(const graph& g, int position) {
     return position != none;
 }
 
-/// Whether two maps over the same points make subscripts for one reader, as for the rows and columns of a gather.
-constexpr bool makes_subscripts_with(const graph& g, int position, int other) {
+/// The first node that takes subscripts from a map's result, or from what a map over the same points makes of that.
+constexpr int gather_fed_by(const graph& g, int position, int steps = 1) {
     const int own = g.target_of(g.nodes[position]);
-    if (!g.arrays[own].is_loaded || g.nodes[position].counts != g.nodes[other].counts) return false;
-    for (int n = position + 1; n < g.nodes.size() && n <= position + group_lookahead; ++n)
-        if (loads(g, g.nodes[n], own) && loads(g, g.nodes[n], g.target_of(g.nodes[other]))) return true;
-    return false;
+    for (int n = position + 1; n < g.nodes.size() && n <= position + group_lookahead; ++n) {
+        const node& next = g.nodes[n];
+        if (g.arrays[own].is_loaded && loads(g, next, own)) return n;
+        if (steps == 0 || !next.writes() || !g.arrays[g.target_of(next)].is_loaded || !reads(g, next, own)) continue;
+        if (next.counts == g.nodes[position].counts) return gather_fed_by(g, n, steps - 1);
+    }
+    return none;
 }
 
 /// Brings together the nodes that can share tiles. `append(group, nodes)` adds what takes the place of each group's
@@ -253,6 +256,8 @@ template <class Append> constexpr int for_each_group(graph& g, bool takes_produc
         list<int> independent;
         // The rows of a wave are such long affine expressions that proofs about them would exhaust the compiler.
         const bool keeps_order = is_time_tiled(g, first);
+        // The rows and the columns of one gather may be made by maps that share nothing else.
+        const int gather = gather_fed_by(g, first);
         for (int n = 1; n < waiting.size() && n <= group_lookahead; ++n) {
             const int position = waiting[n];
             if (!g.nodes[position].writes() || g.nodes[position].is_resident() || g.nodes[position].depth != seed.depth)
@@ -261,7 +266,8 @@ template <class Append> constexpr int for_each_group(graph& g, bool takes_produc
                 if (!group.join(position)) break;
             } else if (conflicts_with_any(g, position, behind)) {
                 behind.push(position);
-            } else if (group.join(position, makes_subscripts_with(g, position, first))) {
+            } else if (group.join(position, gather != none && g.nodes[position].counts == seed.counts &&
+                                                gather_fed_by(g, position) == gather)) {
                 if (conflicts_with_any(g, position, independent)) ahead = independent;
             } else {
                 (conflicts_with_any(g, position, group.members) ? behind : independent).push(position);

@@ -220,8 +220,11 @@ private:
             const auto count = static_cast<int>(std::min<std::int64_t>(length - (n * lanes), lanes));
             const plan::registers<simd::pack<typename sum<N>::result, lanes>...> found{
                 {sum<N>::finished(plan::get<N>(total[n]), plan::get<N>(sums[n]), taken > block)}...};
-            if (next == nullptr) (sum<N>::write(frame, point, n * lanes, count, plan::get<N>(found)), ...);
-            MEMLET_ROLLED for (int lane = 0; lane < (next == nullptr ? 0 : count); ++lane)
+            if (next == nullptr) {
+                (sum<N>::write(frame, point, n * lanes, count, plan::get<N>(found)), ...);
+                continue;
+            }
+            MEMLET_ROLLED for (int lane = 0; lane < count; ++lane)
                 plan::store_element(next++, results{{simd::lane(plan::get<N>(found), lane)}...});
         }
     }
