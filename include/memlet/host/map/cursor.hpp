@@ -3,6 +3,7 @@
 // A memlet along a row, a vector at a time.
 
 #include <memlet/host/isa.hpp>
+#include <memlet/host/map/lookup.hpp>
 #include <memlet/host/map/runs.hpp>
 #include <memlet/host/simd/simd.hpp>
 #include <memlet/plan/evaluate.hpp>
@@ -104,6 +105,8 @@ public:
             return load_at_edge(frame, start, along, count);
         } else if constexpr (is_irregular) {
             const auto element = [&](int lane) MEMLET_INLINE_LAMBDA { return element_at(frame, start, along + lane); };
+            if constexpr (using table = lookup<Axis, Lanes, Memlet>; Full && table::exists)
+                if (values found; table::find(frame, moving_point<Axis>(start, along).at, found)) return found;
             if constexpr (Lanes == 1 || Full)
                 return simd::generate<T, Lanes>(element);
             else

@@ -10,7 +10,6 @@
 #include <memlet/host/simd/real.hpp>
 #include <memlet/ops/registry.hpp>
 
-#include <bit>
 #include <cstdint>
 
 namespace memlet::detail::host::inline MEMLET_ISA::simd {
@@ -37,10 +36,7 @@ template <integer T, int Lanes> MEMLET_INLINE pack<T, Lanes> quotient_of_doubles
 /// C++'s `/`, for a divisor from `safe_divisor`.
 template <integer T, int Lanes> MEMLET_INLINE pack<T, Lanes> quotient(pack<T, Lanes> a, pack<T, Lanes> b) {
     if constexpr (sizeof(T) == 8) {
-        // The compiler divides by a constant power of two with shifts.
-        const bool shifts =
-            __builtin_constant_p(b.lanes[0]) && std::has_single_bit(static_cast<std::uint64_t>(b.lanes[0]));
-        if (!shifts && __builtin_expect(are_small(a) && are_small(b), 1)) return quotient_of_doubles(a, b);
+        if (__builtin_expect(are_small(a) && are_small(b), 1)) return quotient_of_doubles(a, b);
     } else {
         if (!__builtin_constant_p(b.lanes[0])) return quotient_of_doubles(a, b);
     }

@@ -23,6 +23,8 @@ template <class T, int Lanes> struct masked_load {};
 template <class T, int Lanes> struct masked_load_between {};
 /// Operands: an address, a pack and a count of lanes.
 struct masked_store {};
+/// Operands: a pack, and for each lane of the result which of its lanes to take, modulo their number.
+struct permute {};
 /// Whether any lane is NaN.
 struct holds_nan {};
 /// From a pack of bool, an integer with a bit for each lane.

@@ -214,6 +214,24 @@ MEMLET_INLINE pack<T, Lanes> native(masked_load_between<T, Lanes>, const void* f
 }
 #endif
 
+#define MEMLET_X86_PERMUTE(size, Lanes, Register, instruction)                                                         \
+    template <class T>                                                                                                 \
+        requires(vector_backed<T, Lanes> && sizeof(T) == (size))                                                       \
+    MEMLET_INLINE pack<T, Lanes> native(permute, pack<T, Lanes> a, pack<unsigned_like<T>, Lanes> places) {             \
+        const auto from = __builtin_bit_cast(Register, a);                                                             \
+        const auto at = __builtin_bit_cast(Register, places);                                                          \
+        return __builtin_bit_cast(pack<T, Lanes>, instruction);                                                        \
+    }
+
+#if defined(__AVX2__)
+MEMLET_X86_PERMUTE(4, 8, __m256i, _mm256_permutevar8x32_epi32(from, at))
+#endif
+#if defined(MEMLET_HAS_AVX512)
+MEMLET_X86_PERMUTE(4, 16, __m512i, _mm512_maskz_permutexvar_epi32(0xffff, at, from))
+MEMLET_X86_PERMUTE(8, 8, __m512i, _mm512_maskz_permutexvar_epi64(0xff, at, from))
+#endif
+
+#undef MEMLET_X86_PERMUTE
 #undef MEMLET_X86_BASIC
 #undef MEMLET_X86_ROUND
 #undef MEMLET_X86_ROUNDING
