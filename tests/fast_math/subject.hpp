@@ -13,8 +13,9 @@
     X(relu)                                                                                                            \
     X(sqrt)                                                                                                            \
     X(floor)                                                                                                           \
-    X(ceil) X(round) X(rint) X(exp) X(log) X(tanh) X(sigmoid) X(erf) X(sin) X(cos) X(exp2) X(expm1) X(log10) X(log1p)  \
-        X(sinh) X(asinh) X(acos) X(erfc) X(cbrt)
+    X(ceil)                                                                                                            \
+    X(round) X(rint) X(exp) X(log) X(tanh) X(sigmoid) X(erf) X(sin) X(cos) X(exp2) X(expm1) X(log10) X(log1p) X(sinh)  \
+        X(asinh) X(acos) X(erfc) X(cbrt)
 #define BINARY_OPERATIONS(X)                                                                                           \
     X(min) X(max) X(fmin) X(fmax) X(equal) X(not_equal) X(less) X(greater_equal) X(divide) X(pow) X(atan2) X(hypot)
 

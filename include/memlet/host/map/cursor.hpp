@@ -105,7 +105,8 @@ public:
             return load_at_edge(frame, start, along, count);
         } else if constexpr (is_irregular) {
             const auto element = [&](int lane) MEMLET_INLINE_LAMBDA { return element_at(frame, start, along + lane); };
-            if constexpr (using table = lookup<Axis, Lanes, Memlet>; Full && table::exists)
+            using table = lookup<Axis, Lanes, Memlet>;
+            if constexpr (Full && table::exists)
                 if (values found; table::find(frame, moving_point<Axis>(start, along).at, found)) return found;
             if constexpr (Lanes == 1 || Full)
                 return simd::generate<T, Lanes>(element);

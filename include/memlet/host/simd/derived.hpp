@@ -204,8 +204,7 @@ template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectori
 
 /// sqrt(1 - x^2), without cancellation near 1.
 template <class T, int Lanes> MEMLET_INLINE pack<T, Lanes> other_leg(pack<T, Lanes> x) {
-    const two_parts<T, Lanes> square = exact_product(x, x);
-    return root_of(pack<T, Lanes>{offset_by(pack<T, Lanes>{-square.head.lanes}, T{1}).lanes - square.tail.lanes});
+    return root_of(pack<T, Lanes>{offset_by(pack<T, Lanes>{-x.lanes}, T{1}).lanes * offset_by(x, T{1}).lanes});
 }
 
 template <std::floating_point T, int Lanes> MEMLET_INLINE pack<T, Lanes> vectorised(ops::asin, pack<T, Lanes> a) {
