@@ -50,7 +50,10 @@ TEST_CASE("an array between two convolutions has its channels last") {
 
 TEST_CASE("an epilogue does not overwrite what its convolution has yet to read") {
     const graph g = graph_of<images, images>([](auto x, auto w) { x = relu(conv(x, w, {.pad = 1})); });
-    CHECK(count_of(g, storage::tile) == 0);
+    // All sums are stored before any later node starts.
+    REQUIRE(library::conv::is(g.nodes[0]));
+    CHECK(g.nodes[0].tiled_axes.size == 0);
+    CHECK(g.arrays[g.target_of(g.nodes[0])].where == storage::transient);
 }
 
 TEST_CASE("an input that repeats the elements of a temporary is copied first") {
