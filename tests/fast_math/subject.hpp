@@ -6,16 +6,11 @@
 #include <vector>
 
 /// Operations on one real, and on two.
+// clang-format off
 #define UNARY_OPERATIONS(X)                                                                                            \
-    X(isnan)                                                                                                           \
-    X(isinf)                                                                                                           \
-    X(isfinite)                                                                                                        \
-    X(relu)                                                                                                            \
-    X(sqrt)                                                                                                            \
-    X(floor)                                                                                                           \
-    X(ceil)                                                                                                            \
-    X(round) X(rint) X(exp) X(log) X(tanh) X(sigmoid) X(erf) X(sin) X(cos) X(exp2) X(expm1) X(log10) X(log1p) X(sinh)  \
-        X(asinh) X(acos) X(erfc) X(cbrt)
+    X(isnan) X(isinf) X(isfinite) X(relu) X(sqrt) X(floor) X(ceil) X(round) X(rint) X(exp) X(log) X(tanh) X(sigmoid)   \
+    X(erf) X(sin) X(cos) X(exp2) X(expm1) X(log10) X(log1p) X(sinh) X(asinh) X(acos) X(erfc) X(cbrt)
+// clang-format on
 #define BINARY_OPERATIONS(X)                                                                                           \
     X(min) X(max) X(fmin) X(fmax) X(equal) X(not_equal) X(less) X(greater_equal) X(divide) X(pow) X(atan2) X(hypot)
 
