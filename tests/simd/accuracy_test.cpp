@@ -59,8 +59,8 @@ template <class Op, class T> long double worst_periodic_error() {
     return errors.worst();
 }
 
-template <class T> long double worst_atan2_error() {
-    sweep<ops::atan2, T> errors;
+template <class Op, class T> long double worst_error_in_plane() {
+    sweep<Op, T> errors;
     for (int n = 0; n < rounds; ++n) {
         const T any = errors.any_bits();
         errors.measure(any, errors.any_bits());
@@ -85,18 +85,6 @@ template <class T> long double worst_pow_error(T past_subnormals) {
     return errors.worst();
 }
 
-template <class T> long double worst_hypot_error() {
-    sweep<ops::hypot, T> errors;
-    for (int n = 0; n < rounds; ++n) {
-        const T any = errors.any_bits();
-        errors.measure(any, errors.any_bits());
-        errors.measure(any * errors.up_to(2), any);
-        const T x = errors.up_to(10);
-        errors.measure(errors.up_to(10), x);
-    }
-    return errors.worst();
-}
-
 } // namespace
 
 TEST_CASE_TEMPLATE("vector functions stay within their error bounds", T, float, double) {
@@ -108,7 +96,7 @@ TEST_CASE_TEMPLATE("vector functions stay within their error bounds", T, float, 
     CHECK(worst_error<ops::erf>(T{7}) < 2.0L);
     CHECK(worst_periodic_error<ops::sin, T>() < 2.0L);
     CHECK(worst_periodic_error<ops::cos, T>() < 2.0L);
-    CHECK(worst_atan2_error<T>() < 2.0L);
+    CHECK(worst_error_in_plane<ops::atan2, T>() < 2.0L);
     CHECK(worst_pow_error(past_subnormals) < 1.5L);
 }
 
@@ -130,7 +118,7 @@ TEST_CASE_TEMPLATE("so do the functions that follow from those", T, float, doubl
     CHECK(worst_error<ops::atan>(T{20}) < 2.0L);
     CHECK(worst_error<ops::erfc>(T{28}) < 6.0L);
     CHECK(worst_error<ops::cbrt>(T{1000}) < 4.0L);
-    CHECK(worst_hypot_error<T>() < 2.0L);
+    CHECK(worst_error_in_plane<ops::hypot, T>() < 2.0L);
 }
 
 TEST_CASE_TEMPLATE("whole logarithms, powers of two, cube roots and hypotenuses are exact", T, float, double) {
