@@ -19,6 +19,9 @@ struct integer_range {
     }
 };
 
+/// No loop lasts long enough for its index to pass this, so sums of a few indices do not wrap.
+inline constexpr std::int64_t max_index = std::int64_t{1} << 60;
+
 constexpr integer_range range_of(dtype type) {
     if (type == dtype::boolean) return {0, 1};
     const __int128_t values = __int128_t{1} << (8 * size_of(type));
@@ -96,6 +99,8 @@ constexpr list<integer_range> ranges_in(graph& g, const node& map, const list<in
             if (low.known && high.known && low.value.is_constant() && high.value.is_constant() &&
                 !g.symbols.checked.overflowed && low.value.constant <= high.value.constant)
                 own = {low.value.constant, high.value.constant};
+            else if (g.symbols.bare_variable(entry.value) != none)
+                own = {0, max_index};
             g.symbols.checked = before;
         } else if (entry.kind == instruction_kind::write) {
             own = ranges[operands[0]];

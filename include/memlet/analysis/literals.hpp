@@ -31,4 +31,13 @@ constexpr std::optional<double> literal_in(const tasklet& body, int id) {
     return value;
 }
 
+/// Whether an instruction is the literal `value`, in whatever type.
+constexpr bool is_literal(const tasklet& body, int id, int value) {
+    const instruction& entry = body[id];
+    if (entry.is(ops::code<ops::cast>)) return is_literal(body, entry.operands[0], value);
+    const std::int64_t bits =
+        entry.type == dtype::float64 ? std::bit_cast<std::int64_t>(static_cast<double>(value)) : value;
+    return entry.kind == instruction_kind::constant && entry.value.constant == bits;
+}
+
 } // namespace memlet::detail

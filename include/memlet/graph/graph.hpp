@@ -151,6 +151,9 @@ enum class loop_mapping : std::uint8_t {
     serial,      // it has so few points that neither vectors nor threads pay
     prefetching, // its loop takes long arrays in short chunks, too far apart in time for the hardware to fetch ahead
     in_cache,    // as `automatic`, on a tile that stays in the cache, so no store need pass that by
+    strip,       // vectors run along a strip of a batch, which is a few of them long
+    staging_in,  // it copies rows of the batch to such a strip...
+    staging_out, // ...or back
 };
 
 /// How the threads of a device share the ordered axes of a map.
@@ -175,6 +178,7 @@ enum class scope_role : std::uint8_t {
     cached_tiles, // all that one iteration touches fits in the cache
     time_blocks,  // time tiling made it, so its iterations depend on each other
     expansion,    // it stands for a part of a library node, so the user never wrote it
+    alternative,  // one of two ways to do the same work, of which the call's extents choose
 };
 
 /// All of a node but its tasklet.
@@ -233,6 +237,7 @@ struct node_header {
     constexpr bool keeps_its_loops() const {
         return mapping == loop_mapping::as_ordered || mapping == loop_mapping::border;
     }
+    constexpr bool is_staging() const { return mapping >= loop_mapping::staging_in; }
     constexpr halo halo_along(int group_axis) const { return halos.size == 0 ? halo{} : halos[group_axis]; }
     constexpr bool is_scope() const { return kind >= node_kind::loop; }
     constexpr bool writes() const { return kind == node_kind::map || kind == node_kind::library; }

@@ -19,6 +19,7 @@
 #include <memlet/passes/memory/fold_recurrences.hpp>
 #include <memlet/passes/schedule/apply_schedule.hpp>
 #include <memlet/passes/schedule/block_growing_sums.hpp>
+#include <memlet/passes/schedule/compact_streams.hpp>
 #include <memlet/passes/schedule/form_groups.hpp>
 #include <memlet/passes/schedule/guess_extents.hpp>
 #include <memlet/passes/schedule/jam_groups.hpp>
@@ -31,6 +32,7 @@
 #include <memlet/passes/schedule/skip_idle_trips.hpp>
 #include <memlet/passes/schedule/tile_time.hpp>
 #include <memlet/passes/schedule/unroll_and_jam.hpp>
+#include <memlet/passes/schedule/vectorise_batches.hpp>
 #include <memlet/passes/simplify/fuse_maps.hpp>
 #include <memlet/passes/simplify/fuse_reductions.hpp>
 #include <memlet/passes/simplify/fuse_states.hpp>
@@ -89,12 +91,13 @@ inline constexpr pass pipeline[] = {
     {"expand_convolutions", expand_convolutions, "convolutions made GEMMs or maps", side::any, false},
     {"hoist_from_maps", hoist_from_maps, "parts of maps tabulated"},
     {"find_setup", find_setup, "nodes that need only fixed arguments"},
+    {"vectorise_batches", vectorise_batches, "batches whose vectors may run across their items", side::host},
     {"privatise_scatters", privatise_scatters, "scatters given partial results", side::host},
     {"move_loops_inward", move_loops_inward, "loops moved inside parallel axes", side::host},
     {"skip_idle_trips", skip_idle_trips, "loops that end once their mask is empty", side::host},
     {"bufferize", bufferize, "copies back removed"},
     {"tile_time", tile_time, "time loops tiled", side::host},
-    {"compact_streams", nullptr, "loops of pushes made parallel", side::device},
+    {"compact_streams", compact_streams, "loops of pushes made parallel"},
     {"parallelise_loops", parallelise_loops, "loops shared among threads"},
     {"block_growing_sums", block_growing_sums, "sums whose old terms are taken a block of iterations ahead",
      side::host},

@@ -2,9 +2,9 @@
 
 // Memory for the arrays that a call makes.
 
-#include <memlet/data/storage.hpp>
 #include <memlet/plan/messages.hpp>
 #include <memlet/plan/types.hpp>
+#include <memlet/runtime/recycled_storage.hpp>
 #include <memlet/support/config.hpp>
 
 #include <cstddef>
@@ -115,11 +115,11 @@ private:
         const std::int64_t room = bytes / 2 < room_ ? 2 * room_ : bytes;
         memory_ = {};
         room_ = 0;
-        memory_ = heap_storage<std::byte>(room);
+        memory_ = recycled_storage(room);
         room_ = room;
     }
 
-    heap_storage<std::byte> memory_;
+    recycled_storage memory_;
     std::int64_t room_ = 0;
 };
 
@@ -150,7 +150,7 @@ public:
     MEMLET_INLINE std::byte* data() { return heap_.get() != nullptr ? heap_.get() : stack_; }
 
 private:
-    heap_storage<std::byte> heap_;
+    recycled_storage heap_;
     alignas(cache_line) std::byte stack_[8192];
 };
 

@@ -253,19 +253,26 @@ constexpr node start_of_life(graph& g, int array, int depth, int line) {
     return start;
 }
 
+template <class Relocate> constexpr affine with_loads_moved(graph& g, affine expr, const Relocate& relocate) {
+    return g.symbols.replace_atoms(expr, atom_kind::load, reads_data, [&](const atom& loaded) {
+        memlet_entry place{loaded.tag, g.symbols.position_of(loaded)};
+        relocate(place);
+        return g.load(g.memlet_at(place.array, place.subscripts));
+    });
+}
+
 /// A node with `changes` made in all its affine expressions, and then each array access moved as
 /// `relocate(memlet_entry&)` says. The caller sees to its axes.
 template <class Relocate>
 constexpr node rewritten(graph& g, const node& source, const substitution& changes, const Relocate& relocate) {
-    const auto expr_for = [&](affine expr) {
-        return g.symbols.replace_atoms(g.symbols.substitute(expr, changes), atom_kind::load, reads_data,
-                                       [&](const atom& loaded) {
-                                           memlet_entry place{loaded.tag, g.symbols.position_of(loaded)};
-                                           relocate(place);
-                                           return g.load(g.memlet_at(place.array, place.subscripts));
-                                       });
-    };
+    const auto expr_for = [&](affine expr) { return with_loads_moved(g, g.symbols.substitute(expr, changes), relocate); };
     return with_affines(g, source, expr_for, relocate);
+}
+
+/// Appends a branch that holds `body` and is one of two ways to do some work. Its locals take no memory unless it runs.
+constexpr void append_alternative(affine condition, list<node>& body, list<node>& nodes) {
+    nodes[nodes.push(scope_node(node_kind::branch, condition, body[0].depth, body[0].line))].role = scope_role::alternative;
+    for (node& entry : body) ++nodes[nodes.push(std::move(entry))].depth;
 }
 
 /// A producer that writes where its only reader does, ready to run in that reader's place.

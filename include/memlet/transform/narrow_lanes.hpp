@@ -125,6 +125,13 @@ private:
             const int first = low_bits(a, lane_);
             return builder_.apply(entry.code, lane_, ids_[entry.operands[0]], first, low_bits(b, lane_));
         }
+        // The remainder of an index by a power of two is its low bits, however large it is.
+        if (const integer_range by = b == none ? integer_range{} : ranges_[b];
+            (entry.is(code<ops::mod>) || (entry.is(code<ops::modulo>) && ranges_[a].low >= 0)) && by.low == by.high &&
+            by.low > 0 && range_of(lane_).holds(by) && is_single(static_cast<bit_set>(by.low))) {
+            const int first = low_bits(a, lane_);
+            return builder_.apply<ops::bit_and>(first, builder_.number(static_cast<std::int64_t>(by.low - 1), lane_));
+        }
         const bool shifts = entry.is(code<ops::shift_left>) || entry.is(code<ops::shift_right>);
         if (shifts && !integer_range{0, (8 * size_of(lane_)) - 1}.holds(ranges_[b])) return refused();
         dtype type = lane_;

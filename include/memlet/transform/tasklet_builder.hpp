@@ -3,6 +3,7 @@
 // Builds tasklets in which no instruction occurs twice.
 
 #include <memlet/analysis/integer_ranges.hpp>
+#include <memlet/analysis/literals.hpp>
 #include <memlet/graph/graph.hpp>
 
 #include <algorithm>
@@ -119,8 +120,10 @@ public:
         }
         if (about.typing == ops::rule::shift && size_of(types[1].type) > size_of(signature.computed))
             converted[1] = cast(clamped_count(operands[1]), signature.computed);
-        if (code == ops::code<ops::pow> && is_two(instructions_[operands[1]]))
-            return apply<ops::multiply>(converted[0], converted[0]);
+        if (const int power = code == ops::code<ops::pow> ? small_power(instructions_[operands[1]]) : 0; power != 0) {
+            const int square = apply<ops::multiply>(converted[0], converted[0]);
+            return power == 2 ? square : apply<ops::multiply>(square, power == 3 ? converted[0] : square);
+        }
         return apply(code, signature.result.type, converted[0], converted[1], converted[2]);
     }
 
@@ -262,9 +265,12 @@ private:
         return apply<ops::min>(cast(count, dtype::uint64), number(64, dtype::uint64));
     }
 
-    static constexpr bool is_two(const instruction& entry) {
-        return entry.kind == instruction_kind::constant &&
-               entry.value.constant == (entry.type == dtype::float64 ? std::bit_cast<std::int64_t>(2.0) : 2);
+    /// The value of a literal 2, 3 or 4; else 0.
+    static constexpr int small_power(const instruction& entry) {
+        for (int power = 2; power <= 4 && entry.kind == instruction_kind::constant; ++power)
+            if (entry.value.constant == (entry.type == dtype::float64 ? std::bit_cast<std::int64_t>(1.0 * power) : power))
+                return power;
+        return 0;
     }
 
     graph* graph_;
@@ -278,15 +284,6 @@ template <class Affines> constexpr tasklet instructions_for(const graph& g, cons
     for (const affine& expr : exprs)
         body.push({instruction_kind::symbolic, dtype::int64, 0, {none, none, none}, expr, g.symbols.variables(expr)});
     return body;
-}
-
-/// Whether an instruction is the literal `value`, in whatever type.
-constexpr bool is_literal(const tasklet& body, int id, int value) {
-    const instruction& entry = body[id];
-    if (entry.is(ops::code<ops::cast>)) return is_literal(body, entry.operands[0], value);
-    const std::int64_t bits =
-        entry.type == dtype::float64 ? std::bit_cast<std::int64_t>(static_cast<double>(value)) : value;
-    return entry.kind == instruction_kind::constant && entry.value.constant == bits;
 }
 
 } // namespace memlet::detail

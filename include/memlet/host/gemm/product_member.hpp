@@ -49,6 +49,7 @@ struct group_member<plan::member<plan::library_node<library::gemm, Counts, Taskl
                         {{row_operand & own_axes, sizeof(T)}, {C::axes & own_axes, sizeof(T)}},
                         read_counts<Counts, Frame>,
                         run_tile<Frame>};
+        if constexpr (!unrolled_product<product>::suits) own.own_bytes = own_bytes<Frame>, own.start = start<Frame>;
         own.packed = {((product::m_axes | product::n_axes) & ~row_operand) | product::k_axes, sizeof(T)};
         own.most_packed = engine::b_box_bytes;
         own.scratch_bytes = [](const void* frame, int threads) {
@@ -57,7 +58,6 @@ struct group_member<plan::member<plan::library_node<library::gemm, Counts, Taskl
         own.run_whole = [](const void* frame, std::byte* scratch, int threads) {
             runner::run(*static_cast<const Frame*>(frame), scratch, threads);
         };
-        own.own_bytes = own_bytes<Frame>, own.start = start<Frame>;
         return own;
     }
 
@@ -107,15 +107,19 @@ private:
     }
 
     template <class Frame>
-    static void run_tile(const void* erased, const std::int64_t* begin, const std::int64_t* end, part_options how) {
+    static void run_tile(const void* erased, const std::int64_t* begin, const std::int64_t* end, [[maybe_unused]] part_options how) {
         const Frame& frame = *static_cast<const Frame*>(erased);
         const box<node::depth> part = box_between<node::depth>(begin, end);
         if (points_on(part, node::all_axes & ~product::k_axes) == 0) return;
-        const bool has_terms = points_on(part, product::k_axes) > 0;
-        multiply_rows<typename product::ring>(
-            how.results, product::kind, product::axes_of(frame, part),
-            product::operands_for_engine(frame, part.begin, has_terms),
-            {tiled, has_terms, product::a::array_type::is_tile, product::b::array_type::is_tile});
+        if constexpr (unrolled_product<product>::suits) {
+            unrolled_product<product>::run_part(frame, part);
+        } else {
+            const bool has_terms = points_on(part, product::k_axes) > 0;
+            multiply_rows<typename product::ring>(
+                how.results, product::kind, product::axes_of(frame, part),
+                product::operands_for_engine(frame, part.begin, has_terms),
+                {tiled, has_terms, product::a::array_type::is_tile, product::b::array_type::is_tile});
+        }
     }
 };
 

@@ -58,7 +58,6 @@ public:
         });
     }
 
-private:
     template <class Frame> MEMLET_NOINLINE static void run_part(const Frame& given, const box<loops::depth> batch) {
         const Frame frame = given;
         const engine::operands<T> data = Product::operands_at(frame, batch.begin, true);
@@ -67,6 +66,7 @@ private:
             frame, batch, point, [&]() MEMLET_INLINE_LAMBDA { multiply_from<0>(frame, point, data.alpha, data.beta); });
     }
 
+private:
     /// The rows from `First` on, in tiles of nearly equal height.
     template <int First, class Frame>
     MEMLET_INLINE static void multiply_from(const Frame& frame, std::int64_t* point, T alpha, T beta) {

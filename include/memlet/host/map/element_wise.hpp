@@ -36,7 +36,7 @@ template <class Map> constexpr bool can_stream() {
     using target = typename Map::target;
     if constexpr (!has_rows<Map>() || Map::ordered != 0 || writes_in_tasklet<Map> || target::needs_data ||
                   target::array_type::is_tile || Map::mapping == loop_mapping::border ||
-                  Map::mapping == loop_mapping::in_cache || (Map::static_points >= 0 && Map::static_points < 1 << 20))
+                  Map::mapping >= loop_mapping::in_cache || (Map::static_points >= 0 && Map::static_points < 1 << 20))
         return false;
     else
         return simd::streamable<typename target::type, lanes_of<Map>> && target::is_contiguous(Map::depth - 1) &&
@@ -77,7 +77,7 @@ MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, st
             target.template store<false>(frame, point, along, count, values.template result<false>(along, count));
 }
 
-/// For a tiny map, a border, or one whose points run one at a time.
+/// For a tiny map, a border, a strip, or one whose points run one at a time.
 template <class Map, class Frame> MEMLET_INLINE void write_box(const Frame& frame, const box<Map::depth>& part) {
     std::int64_t point[Map::depth + 1] = {};
     if constexpr (has_rows<Map>() || (Map::depth > 0 && is_recurrence<Map>(typename Map::body{}) &&
@@ -121,7 +121,7 @@ MEMLET_NOINLINE void write_part(const Frame& shared, const box<Map::depth>& give
     Frame copy = shared;
     const box<Map::depth> part = box_between<Map::depth>(given.begin, given.end, given.is_followed);
     const auto& frame = settled_for<Map>(copy);
-    if constexpr (!has_rows<Map>() || Map::mapping == loop_mapping::border) {
+    if constexpr (!has_rows<Map>() || Map::mapping == loop_mapping::border || Map::mapping >= loop_mapping::strip) {
         write_box<Map>(frame, part);
     } else {
         using place = typename Map::target;

@@ -81,19 +81,6 @@ public:
         }
     }
 
-    /// What was worked out at the start of a row, for code that takes turns among several.
-    struct state;
-
-    MEMLET_INLINE row(const Frame& frame, const state& saved, const std::int64_t* start)
-        : frame_(frame), start_(start), cursors_(saved.cursors) {
-        copy_invariants(values_, saved.values);
-    }
-
-    MEMLET_INLINE void save(state& to) const {
-        copy_invariants(to.values, values_);
-        to.cursors = cursors_;
-    }
-
     /// The tasklet's result for `count` points, from `along` steps into the row.
     template <bool Full, bool InRun = false> MEMLET_INLINE auto result(std::int64_t along, int count = lanes) {
         evaluator::template run<plan::instructions_along<axis, true>>(values_,
@@ -114,13 +101,13 @@ public:
         [[maybe_unused]] const bool done[] = {narrow(plan::get<Position>(cursors_))...};
     }
 
-private:
-    /// The other values are not yet set.
-    template <class Values> MEMLET_INLINE static void copy_invariants(Values& to, const Values& from) {
-        [[maybe_unused]] const bool done[] = {(has(Instructions::axes, axis) || vector_uses.items[Position] == 0 ||
-                                               (plan::get<Position>(to) = plan::get<Position>(from), true))...};
+    MEMLET_INLINE bool is_one_run(std::int64_t length) const {
+        std::int64_t begin = 0, end = length;
+        narrow_to_runs(begin, end);
+        return begin == 0 && end == length;
     }
 
+private:
     /// One read stands for its neighbours in the same array.
     template <std::size_t At>
     static constexpr bool is_prefetched = [] {
@@ -205,12 +192,6 @@ private:
     const std::int64_t* start_;
     plan::registers<value_of<Position, Instructions>...> values_;
     plan::registers<typename cursor_for<Instructions, axis, lanes, guesses.items[Position].channels>::type...> cursors_;
-
-public:
-    struct state {
-        decltype(values_) values;
-        decltype(cursors_) cursors;
-    };
 };
 
 /// Calls `body(full, along, count)` for each vector of a row; `full` is a std::bool_constant. The tail runs the very

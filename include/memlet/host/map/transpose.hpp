@@ -94,10 +94,40 @@ template <class T, int SideBytes = vector_bytes == 64 && sizeof(T) >= 4 ? 64 : 1
         }
     }
 
+    /// Packed rows of a few channels, which no square fits. Returns false for anything else.
+    template <int Channels>
+    MEMLET_INLINE static bool copy_channels(const void* source, std::int64_t from_stride, void* target,
+                                            std::int64_t to_stride, std::int64_t rows, std::int64_t columns) {
+        if constexpr (SideBytes == 16 && simd::shuffles_steps<T, lanes, Channels>) {
+            const auto* const from = static_cast<const T*>(source);
+            auto* const to = static_cast<T*>(target);
+            const bool splits = rows == Channels && from_stride == Channels && columns >= lanes;
+            const bool joins = columns == Channels && to_stride == Channels && rows >= lanes;
+            const std::int64_t length = splits ? columns : joins ? rows : 0;
+            [&]<int... N>(std::integer_sequence<int, N...>) MEMLET_INLINE_LAMBDA {
+                for (std::int64_t next = 0; next < length; next += lanes) {
+                    const std::int64_t at = std::min(next, length - lanes);
+                    if (splits) {
+                        (simd::store(to + (N * to_stride) + at, simd::load_every<Channels, lanes>(from + (at * Channels) + N)), ...);
+                    } else {
+                        const values channels[] = {simd::load<lanes>(from + (N * from_stride) + at)...};
+                        simd::store_interleaved<Channels>(to + (at * Channels), channels);
+                    }
+                }
+            }(std::make_integer_sequence<int, Channels>{});
+            return length > 0;
+        } else {
+            return false;
+        }
+    }
+
 public:
     /// to[row * to_stride + column] = from[column * from_stride + row]. The two do not overlap.
     MEMLET_NOINLINE static void copy(const void* from, std::int64_t from_stride, void* to, std::int64_t to_stride,
                                      std::int64_t rows, std::int64_t columns) {
+        if (copy_channels<2>(from, from_stride, to, to_stride, rows, columns) ||
+            copy_channels<3>(from, from_stride, to, to_stride, rows, columns))
+            return;
         if constexpr (SideBytes > 16)
             if (rows < side || columns < side)
                 return transposer<T, 16>::copy(from, from_stride, to, to_stride, rows, columns);
@@ -135,17 +165,39 @@ template <class Map, class Source> struct transposition<Map, plan::tasklet<plan:
     }();
 
     template <class Frame> static void run(const Frame& frame, box<Map::depth> part) {
-        const std::int64_t rows = part.count(source_axis);
-        const std::int64_t columns = part.count(inner);
-        if (rows <= 0 || columns <= 0) return;
+        std::int64_t rows = part.count(source_axis), columns = part.count(inner);
+        if (points_on(part, Map::all_axes) <= 0) return;
         part.end[source_axis] = part.begin[source_axis] + 1;
+        [[maybe_unused]] const std::int64_t* const first = part.begin;
         std::int64_t point[Map::depth] = {};
-        point[inner] = part.begin[inner];
+        for (int axis = 0; axis <= inner; ++axis) point[axis] = part.begin[axis];
+        const std::int64_t from_stride = Source::stride(frame, point, inner);
+        const std::int64_t to_stride = target::stride(frame, point, source_axis);
+        // Axes that continue the rows or the columns in both arrays make larger blocks.
+        for (int axis = inner - 1; axis >= 0; --axis) {
+            const std::int64_t from = Source::stride(frame, point, axis), to = target::stride(frame, point, axis);
+            const bool adds_rows = from == rows && to == wrapping_multiply(rows, to_stride);
+            if (!adds_rows && (to != columns || from != wrapping_multiply(columns, from_stride))) continue;
+            (adds_rows ? rows : columns) *= part.count(axis);
+            part.end[axis] = part.begin[axis] + 1;
+        }
         for_each_point<Map, 0, inner>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
             transposer<simd::signed_like<typename Source::type>>::copy(
-                Source::address(frame, point), Source::stride(frame, point, inner), target::address(frame, point),
-                target::stride(frame, point, source_axis), rows, columns);
+                Source::address(frame, point), from_stride, target::address(frame, point), to_stride, rows, columns);
         });
+        if constexpr (Map::mapping == loop_mapping::staging_in)
+            fetch_next_strip(Source::address(frame, first), from_stride, columns);
+        if constexpr (Map::mapping == loop_mapping::staging_out)
+            fetch_next_strip(target::address(frame, first), to_stride, rows);
+    }
+
+private:
+    /// Memory would otherwise stand idle while this strip is worked on. The hardware takes over in longer ones.
+    MEMLET_INLINE static void fetch_next_strip(const void* strip, std::int64_t stride, std::int64_t items) {
+        const auto bytes = static_cast<std::uintptr_t>(wrapping_multiply(stride, items)) * sizeof(typename Source::type);
+        const std::uintptr_t next = reinterpret_cast<std::uintptr_t>(strip) + bytes;
+        for (std::uintptr_t at = 0; at < std::min<std::uintptr_t>(bytes, 8192); at += 64)
+            __builtin_prefetch(reinterpret_cast<const void*>(next + at), 0, 2); // NOLINT(performance-no-int-to-ptr)
     }
 };
 

@@ -3,7 +3,6 @@
 // The target for a GPU, with the passes that only it has. `pipeline` says where they run.
 
 #include <memlet/passes/gpu/attach_product_epilogues.hpp>
-#include <memlet/passes/gpu/compact_streams.hpp>
 #include <memlet/passes/gpu/find_regions.hpp>
 #include <memlet/passes/gpu/place_barriers.hpp>
 #include <memlet/passes/gpu/share_ordered_maps.hpp>
@@ -14,7 +13,6 @@
 namespace memlet::detail::passes {
 
 constexpr pass_function device_pass_named(std::string_view name) {
-    if (name == "compact_streams") return compact_streams;
     if (name == "share_ordered_maps") return share_ordered_maps;
     if (name == "split_product_groups") return split_product_groups;
     if (name == "attach_product_epilogues") return attach_product_epilogues;

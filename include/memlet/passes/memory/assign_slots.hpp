@@ -35,6 +35,9 @@ constexpr int assign_slots(graph& g) {
     for (const int id : transients) {
         array& entry = g.arrays[id];
         const int position = uses[id].writers[0];
+        for (int scope = parent_of(g, position); scope != none && entry.rank() > 0; scope = parent_of(g, scope))
+            if (g.nodes[scope].role == scope_role::alternative)
+                entry.extents[0] = g.symbols.multiply(entry.extents[0], g.nodes[scope].counts[0]);
         int until = uses[id].writers.back();
         for (const int reader : uses[id].readers) {
             // A repeat reads its count once all that it holds has run.

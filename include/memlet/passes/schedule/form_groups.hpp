@@ -125,13 +125,14 @@ private:
         return instructions <= max_jammed_instructions;
     }
 
-    /// Tiles must cut the rows of each GEMM, or they would be whole matrices.
+    /// Tiles must cut the matrices of each GEMM, unless those are known to be small.
     constexpr bool suits_products(const list<group_axis>& kept) const {
         for (int member = 0; member < members.size(); ++member) {
-            if (g_.nodes[members[member]].kind != node_kind::library) continue;
+            const node& product = g_.nodes[members[member]];
+            if (product.kind != node_kind::library || library::gemm::is_unrolled(product)) continue;
             bit_set tiled = 0;
             for (const group_axis& along : kept) tiled |= bit(along.of_member[member]);
-            if ((tiled & axes_of_product(g_, g_.nodes[members[member]], false)) == 0) return false;
+            if ((tiled & (axes_of_product(g_, product, false) | axes_of_product(g_, product, true))) == 0) return false;
         }
         return true;
     }

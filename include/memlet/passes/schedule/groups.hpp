@@ -17,14 +17,13 @@ inline constexpr int max_jammed_instructions = 200;
 inline constexpr int max_ungrouped_points = 1024;
 
 constexpr bool may_be_member(const graph& g, const node& map) {
-    return map.kind == node_kind::map && !map.is_setup() && !map.is_resident() && map.shared_as == ordering::in_order &&
+    return map.kind == node_kind::map && !map.is_setup() && !map.is_resident() && !map.is_staging() && map.shared_as == ordering::in_order &&
            map.all_axes() != map.ordered && is_rectangular(g, map);
 }
 
-/// Whether a GEMM can run on some of its rows at a time.
+/// Whether a GEMM can run on some of its rows, or some of its batch, at a time.
 constexpr bool is_product_by_rows(const node& product) {
-    return library::gemm::is(product) && !product.is_setup() && !library::gemm::is_lower_triangle(product) &&
-           !library::gemm::is_unrolled(product);
+    return library::gemm::is(product) && !product.is_setup() && !library::gemm::is_lower_triangle(product);
 }
 
 /// The axes of a GEMM's columns, along which its vectors run, or else those of its rows.
@@ -68,7 +67,12 @@ constexpr bool is_convolution_group(const graph& g, int position) {
 
 /// A reduced axis counts only if its tiles are whole rows of something that the map streams through.
 constexpr bool is_tileable(const graph& g, const node& map, int axis) {
-    if (map.kind == node_kind::library) return !has(map.reduced | axes_of_product(g, map, true), axis);
+    if (map.kind == node_kind::library) {
+        const bit_set columns = axes_of_product(g, map, true);
+        if (library::gemm::is_unrolled(map)) return !has(map.reduced | columns | axes_of_product(g, map, false), axis);
+        // Where a small matrix acts on an inner axis of a large array, the outer axes are columns too.
+        return !has(map.reduced | columns, axis) || (count_of(columns) > 2 && axis == lowest(columns));
+    }
     if (!has(map.reduced, axis)) return !has(map.ordered, axis);
     if (g.asked.target.has_atomics || map.writes_in_tasklet) return false;
     for (const instruction& entry : map.body) {

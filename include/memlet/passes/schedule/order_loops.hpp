@@ -33,16 +33,18 @@ constexpr int axis_penalty(const graph& g, const node& map, int axis, const list
     int penalty = map.writes_in_tasklet ? 0 : of_write(map.write);
     for (const instruction& entry : map.body) {
         if (entry.kind == instruction_kind::write) penalty += of_write(entry.code);
-        if (entry.kind == instruction_kind::read)
+        if (entry.kind == instruction_kind::read && laid_out[g.array_of(entry.code)])
             penalty += stride_penalty(g, entry.code, axis) * (entry.axes == map.all_axes() ? 4 : 1);
     }
     if (has(map.ordered, axis)) penalty += 24;
     return penalty + (is_window(g, map, axis) ? 2 : 0);
 }
 
-constexpr axis_list best_order(const graph& g, const node& map, const list<bool>& laid_out) {
+/// `preferred` is an axis that wins a tie, or `none`.
+constexpr axis_list best_order(const graph& g, const node& map, const list<bool>& laid_out, int preferred = none) {
     int penalties[max_axes] = {};
-    for (int axis = 0; axis < map.counts.size; ++axis) penalties[axis] = axis_penalty(g, map, axis, laid_out);
+    for (int axis = 0; axis < map.counts.size; ++axis)
+        penalties[axis] = (2 * axis_penalty(g, map, axis, laid_out)) - (axis == preferred ? 1 : 0);
     const auto cheapest = [&](bit_set among) {
         int best = none;
         for (int axis = 0; axis < map.counts.size; ++axis) {
@@ -74,10 +76,38 @@ constexpr int densest_result_axis(const graph& g, const node& product) {
     return runs_along(gemm::a, last - 1) && runs_along(gemm::b, last + 1) ? last - 1 : last;
 }
 
+constexpr bool has_order_to_choose(const graph& g, const node& map) {
+    return map.kind == node_kind::map && map.counts.size > 1 && is_rectangular(g, map) && !map.keeps_its_loops();
+}
+
+/// The axis of a map along which its target's readers would like their vectors to run, or `none`.
+constexpr int axis_for_readers(const graph& g, const node& map, const list<int>& wanted) {
+    const int axis = wanted[g.target_of(map)] - 1;
+    return axis == none ? none : g.symbols.bare_variable(g.memlets[map.write].subscripts[axis]);
+}
+
+/// For each array that has no layout yet, one more than the axis along which a reader would run anyway; else 0.
+constexpr list<int> layouts_wanted(graph& g, const list<bool>& laid_out) {
+    list<int> wanted(g.arrays.size());
+    for (int position = g.nodes.size() - 1; position > 0; --position) {
+        const node& map = g.nodes[position];
+        if (!has_order_to_choose(g, map)) continue;
+        int row = none;
+        for (const int memlet : reads_of(g, map)) {
+            const int id = g.array_of(memlet);
+            if (laid_out[id] || wanted[id] != 0 || g.arrays[id].rank() < 2) continue;
+            if (row == none) row = best_order(g, map, laid_out, axis_for_readers(g, map, wanted))[map.counts.size - 1];
+            if (has(g.memlets[memlet].axes, row)) wanted[id] = 1 + axis_along(g, memlet, row);
+        }
+    }
+    return wanted;
+}
+
 constexpr int order_loops(graph& g) {
     list<bool> laid_out(g.arrays.size());
     for (int id = 0; id < g.arrays.size(); ++id)
         laid_out[id] = g.arrays[id].where != storage::transient || g.arrays[id].keeps_its_layout;
+    const list<int> wanted = layouts_wanted(g, laid_out);
     int changes = 0;
     // The writer that runs most often chooses an array's layout, so the deepest go first.
     list<int> writers;
@@ -88,11 +118,10 @@ constexpr int order_loops(graph& g) {
             if (g.nodes[position].depth == depth && g.nodes[position].writes()) writers.push(position);
     for (const int position : writers) {
         node& entry = g.nodes[position];
-        if (entry.kind == node_kind::map && entry.counts.size > 1 && is_rectangular(g, entry) &&
-            !entry.keeps_its_loops()) {
+        if (has_order_to_choose(g, entry)) {
             entry.loop_order = order_asked_for(g, entry);
             if (entry.loop_order.size == 0 || obstacle_to_order(g, entry, entry.loop_order) != diagnostic_kind::none)
-                entry.loop_order = best_order(g, entry, laid_out);
+                entry.loop_order = best_order(g, entry, laid_out, axis_for_readers(g, entry, wanted));
             bool moved = false;
             for (int depth = 0; depth < entry.counts.size; ++depth) moved = moved || entry.loop_order[depth] != depth;
             changes += moved ? 1 : 0;

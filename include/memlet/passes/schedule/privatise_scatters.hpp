@@ -12,6 +12,7 @@
 #include <memlet/transform/split.hpp>
 
 #include <cstdint>
+#include <utility>
 
 namespace memlet::detail::passes {
 
@@ -82,17 +83,11 @@ public:
             parts_ = symbols_.max(
                 parts_, symbols_.min({1}, symbols_.floor_div(points, symbols_.max({max_plain_terms + 1}, needed))));
         const affine pays = symbols_.min({1}, parts_);
-        const affine does_not_pay = symbols_.subtract({1}, pays);
-
-        nodes.push(scope_node(node_kind::branch, pays, last_.depth, last_.line));
-        add_parts(pays, counters_around(g, run.begin));
-        nodes.push(scope_node(node_kind::branch, does_not_pay, last_.depth, last_.line));
-        for (int n = run.begin; n < run.end; ++n) {
-            ++nodes[nodes.push(g.nodes[n])].depth;
-            if (is_scatter(g, g.nodes[n])) continue;
-            affine& length = g.arrays[g.target_of(g.nodes[n])].extents[0];
-            length = symbols_.multiply(length, does_not_pay);
-        }
+        nodes[nodes.push(scope_node(node_kind::branch, pays, last_.depth, last_.line))].role = scope_role::alternative;
+        add_parts(counters_around(g, run.begin));
+        list<node> in_order;
+        for (int n = run.begin; n < run.end; ++n) in_order.push(g.nodes[n]);
+        append_alternative(symbols_.subtract({1}, pays), in_order, nodes);
     }
 
 private:
@@ -124,25 +119,33 @@ private:
                 deeper);
     }
 
-    constexpr partial_results make_results(const node& scatter, affine pays) {
+    constexpr partial_results make_results(const node& scatter) {
         partial_results results{g_.target_of(scatter), update_in(g_, scatter).combiner, {}};
         for (const affine& extent : g_.arrays[results.target].extents) results.extents.push(extent);
-        // Unused, they take no memory.
-        results.extents[0] = symbols_.multiply(results.extents[0], pays);
         const dtype wide = type_of_totals(results.combiner, g_.arrays[results.target].type);
-        results.of_all = add_transient(g_, wide, with_parts(results.extents), first_bits(results.extents.size + 1));
         results.own = add_transient(g_, wide, results.extents, first_bits(results.extents.size));
+        // They are laid out as the target is, with one part after another.
+        array& own = g_.arrays[g_.array_of(results.own)];
+        if (g_.arrays[results.target].unit_axis == 0) own.unit_axis = 0;
+        own.keeps_its_layout = true;
+        array all = own;
+        coordinates place = g_.memlets[results.own].subscripts;
+        all.extents.push(parts_), place.push(symbols_.variable(place.size));
+        for (int axis = own.rank(); axis > 0 && (own.unit_axis > 0 || own.rank() == 1); --axis)
+            std::swap(all.extents[axis], all.extents[axis - 1]), std::swap(place[axis], place[axis - 1]);
+        all.unit_axis = own.unit_axis > 0 || own.rank() == 1 ? own.rank() : 0;
+        results.of_all = g_.memlet_at(g_.arrays.push(all), place);
         own_[results.target] = g_.array_of(results.own);
         return results;
     }
 
-    constexpr void add_parts(affine pays, bit_set counters) {
+    constexpr void add_parts(bit_set counters) {
         list<partial_results> all;
         for (int n = run_.begin; n < run_.end; ++n)
             if (is_scatter(g_, g_.nodes[n]) && own_[g_.target_of(g_.nodes[n])] == 0)
-                all.push(make_results(g_.nodes[n], pays));
+                all.push(make_results(g_.nodes[n]));
         for (const partial_results& results : all)
-            add_clearing(results, with_parts(results.extents), results.of_all, 1);
+            nodes.push(start_of_life(g_, g_.array_of(results.of_all), last_.depth + 1, last_.line));
 
         const int slot = lowest(~counters);
         nodes[nodes.push(scope_node(node_kind::loop, parts_, last_.depth + 1, last_.line, slot))].is_parallel = true;

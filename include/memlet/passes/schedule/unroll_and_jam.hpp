@@ -8,6 +8,7 @@
 #include <memlet/passes/schedule/groups.hpp>
 #include <memlet/passes/simplify/remove_dead_code.hpp>
 #include <memlet/transform/jam.hpp>
+#include <memlet/transform/simplify_subscripts.hpp>
 #include <memlet/transform/split_by_divisor.hpp>
 
 #include <cstdint>
@@ -26,7 +27,8 @@ inline constexpr std::int64_t max_unrolled_instructions = 640;
 /// For a whole graph, which bounds the time that this pass and the later ones take.
 inline constexpr int max_added_instructions = 1200;
 
-/// Whether neighbours along an axis are neighbours in an argument that the map goes through.
+/// Whether neighbours along an axis are neighbours in an argument that the map goes through, and those along the others
+/// are not near.
 constexpr bool is_contiguous_in_argument(graph& g, const node& map, int axis) {
     list<int> memlets = reads_of(g, map);
     memlets.push(map.write);
@@ -35,7 +37,10 @@ constexpr bool is_contiguous_in_argument(graph& g, const node& map, int axis) {
                                                            has(entry.axes, axis) && entry.axes != bit(axis) &&
                                                            stride_penalty(g, memlet, axis) == 0)
             for (const affine& subscript : entry.subscripts)
-                if (g.symbols.variables(subscript) == bit(axis)) return true;
+                if (const bit_set others = g.symbols.variables(subscript) & ~bit(axis);
+                    has(g.symbols.variables(subscript), axis) &&
+                    (others == 0 || g.symbols.coefficient(subscript, lowest(others)) > max_short_count))
+                    return true;
     return false;
 }
 
@@ -79,7 +84,7 @@ constexpr bool needs_unrolling(graph& g, const node& map, bit_set axes) {
 
 constexpr bool may_be_jammed(const graph& g, const node& map) {
     return map.kind == node_kind::map && !map.writes_in_tasklet && map.counts.size > 0 && !map.keeps_its_loops() &&
-           map.mapping != loop_mapping::serial && !is_scheduled(g, map) && !is_small(map.counts, 64);
+           map.mapping != loop_mapping::serial && !map.is_staging() && !is_scheduled(g, map) && !is_small(map.counts, 64);
 }
 
 /// Whether a map reads an array at subscripts from data that a member reads so too.
@@ -182,6 +187,7 @@ constexpr int unroll_and_jam(graph& g) {
         if (!plan.pays(dropped)) continue;
         node made = plan.all.build(dropped);
         if (made.kind == node_kind::removed || !plan.pays(dropped)) continue;
+        simplify_subscripts(g, made);
         added += made.body.size();
         for (int member = 0; member < plan.all.size(); ++member)
             g.nodes[plan.all.position_of(member)].kind = node_kind::removed;

@@ -1,11 +1,13 @@
 #pragma once
 
 // Puts constants in the place of symbols: 0 for the counter of a loop that runs once, and its value for an integer
-// local that is never assigned to. Scopes that are known to run once, or never, go.
+// local that is never assigned to. Scopes that are known to run once, or never, go, and so do the limits that
+// a subscript cannot reach.
 
 #include <memlet/analysis/affine_integers.hpp>
 #include <memlet/analysis/dependence.hpp>
 #include <memlet/transform/edit.hpp>
+#include <memlet/transform/simplify_subscripts.hpp>
 
 namespace memlet::detail::passes {
 
@@ -88,6 +90,7 @@ constexpr int substitute_symbols(graph& g) {
         ++changes;
     }
     sweep_removed_nodes(g);
+    for (node& entry : g.nodes) changes += simplify_subscripts(g, entry) ? 1 : 0;
     return changes;
 }
 

@@ -25,13 +25,19 @@ public:
         std::int64_t point[Map::depth] = {};
         odometer<typename Map::counts, 0, first_reduced> outer;
         for (bool more = outer.start(frame, part, point); more; more = outer.next(frame, part, point)) {
-            if constexpr (!Joins && may_have_few_rows)
-                if (results.next == nullptr && reduced_in_registers(frame, part, point)) continue;
-            const std::int64_t most = Joins ? part.count(inner) : strip;
-            for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; point[inner] += most) {
-                const std::int64_t length = std::min(part.end[inner] - point[inner], most);
-                reduce_strip<Joins>(frame, part, point, length, results.next);
-                if (results.next != nullptr) results.next += length;
+            if constexpr (may_use_registers) {
+                if (is_strip || suits_registers(frame, part, point)) {
+                    reduce_in_registers(frame, part, point, results, std::make_integer_sequence<int, vectors>{});
+                    continue;
+                }
+            }
+            if constexpr (!is_strip) {
+                const std::int64_t most = Joins ? part.count(inner) : strip;
+                for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; point[inner] += most) {
+                    const std::int64_t length = std::min(part.end[inner] - point[inner], most);
+                    reduce_strip<Joins>(frame, part, point, length, results.next);
+                    if (results.next != nullptr) results.next += length;
+                }
             }
         }
     }
@@ -47,35 +53,76 @@ private:
     /// A total in double adds nothing to the error of floats, so their blocks may as well be short.
     static constexpr std::int64_t block = sizeof(wide) > sizeof(T) ? 16 : terms::block;
 
-    static constexpr int few_rows = 3;
-    static constexpr bool may_have_few_rows =
-        first_reduced == inner - 1 && is_short<Map>(typename Map::body{}) &&
-        (!count_of_axis<Map, inner - 1>::is_constant || count_of_axis<Map, inner - 1>::constant <= few_rows);
+    static constexpr bool is_strip = Map::mapping == loop_mapping::strip;
+    static constexpr bool may_use_registers = is_strip || is_short<Map>(typename Map::body{});
+    /// Of results that are held in registers at a time.
+    static constexpr int vectors = is_short<Map>(typename Map::body{}) ? 4 : Map::body::cost <= 2 * short_tasklet ? 2 : 1;
 
-    /// With only a few rows of terms, clearing a strip and writing it out would take as long as adding them.
-    MEMLET_INLINE static bool reduced_in_registers(const Frame& frame, const box<Map::depth>& part,
-                                                   std::int64_t* point) {
-        constexpr int down = inner - 1;
-        const std::int64_t end = end_of<Map, down>(frame, part, point);
-        if (end <= part.begin[down] || end - part.begin[down] > few_rows || part.count(inner) <= 0) return false;
-        point[inner] = part.begin[inner];
-        const cursor<typename Map::target, inner, lanes> target(frame, point);
-        using source = row<Map, Frame>;
-        typename source::state rows[few_rows];
-        auto* next = rows;
-        MEMLET_ROLLED for (point[down] = part.begin[down]; point[down] < end; ++point[down]) source(frame, part, point)
-            .save(*next++);
-        for_each_vector<lanes>(
-            0, part.count(inner), [&](auto full, std::int64_t along, int count) MEMLET_INLINE_LAMBDA {
-                values sum = neutral();
-                next = rows;
-                MEMLET_ROLLED for (point[down] = part.begin[down]; point[down] < end; ++point[down]) sum =
-                    combined(sum, source(frame, *next++, point).template result<full>(along, count));
-                if constexpr (Map::accumulates)
-                    sum = combined(target.template load<full>(frame, point, along, count), sum);
-                target.template store<full>(frame, point, along, count, sum);
-            });
-        return true;
+    /// With short rows or only a few, clearing sums in memory and writing them out would take as long as adding them.
+    /// Long rows that are taken a part at a time would come from memory more slowly, though.
+    MEMLET_INLINE static bool suits_registers(const Frame& frame, const box<Map::depth>& part,
+                                              [[maybe_unused]] const std::int64_t* point) {
+        if (part.count(inner) <= vectors * lanes) return true;
+        if constexpr (first_reduced == inner - 1)
+            return end_of<Map, inner - 1>(frame, part, point) - part.begin[inner - 1] <=
+                   (part.count(inner) <= 4 * vectors * lanes ? 32 : 3);
+        else
+            return false;
+    }
+
+    template <bool Joins, int... Vector>
+    MEMLET_INLINE static void reduce_in_registers(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
+                                                  destination<Map, Joins>& results,
+                                                  std::integer_sequence<int, Vector...> all) {
+        for (point[inner] = part.begin[inner]; point[inner] < part.end[inner];) {
+            const std::int64_t length = std::min<std::int64_t>(part.end[inner] - point[inner], vectors * lanes);
+            if (length >= lanes)
+                reduce_vectors<true>(frame, part, point, length, results, all);
+            else if constexpr (lanes > 1)
+                reduce_vectors<false>(frame, part, point, length, results, std::make_integer_sequence<int, 1>{});
+            point[inner] += length;
+            if (results.next != nullptr) results.next += length;
+        }
+    }
+
+    /// Vectors that would pass the end step back, and find some results twice.
+    template <bool Full, bool Joins, int... Vector>
+    MEMLET_INLINE static void reduce_vectors(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
+                                             std::int64_t length, destination<Map, Joins> results,
+                                             std::integer_sequence<int, Vector...> /*vectors*/) {
+        using wide_values = simd::pack<wide, lanes>;
+        const int count = Full ? lanes : static_cast<int>(length);
+        const std::int64_t starts[] = {(Vector == 0 ? 0 : std::min<std::int64_t>(Vector * lanes, length - lanes))...};
+        values sums[] = {(static_cast<void>(Vector), neutral())...};
+        wide_values totals[] = {simd::apply<ops::cast, wide>(sums[Vector])...};
+        const auto with_total = [&](int n) MEMLET_INLINE_LAMBDA {
+            return simd::apply<combiner, wide>(totals[n], simd::apply<ops::cast, wide>(sums[n]));
+        };
+        constexpr std::int64_t most = sizeof(wide) > sizeof(T) ? 32 : terms::block;
+        std::int64_t taken = 0;
+        odometer<typename Map::counts, first_reduced, inner> term;
+        for (bool more = term.start(frame, part, point); more; more = term.next(frame, part, point), ++taken) {
+            if constexpr (is_blocked)
+                if (taken % most == 0 && taken > 0) [[unlikely]]
+                    ((totals[Vector] = with_total(Vector), sums[Vector] = neutral()), ...);
+            row<Map, Frame> source(frame, part, point);
+            ((sums[Vector] = combined(sums[Vector], source.template result<Full>(starts[Vector], count))), ...);
+        }
+        if constexpr (Joins) {
+            ((totals[Vector] = simd::apply<combiner, wide>(
+                  with_total(Vector), simd::load_first_repeating<lanes>(results.next + starts[Vector], count))),
+             ...);
+            (simd::store_first(results.next + starts[Vector], totals[Vector], count), ...);
+        } else {
+            if (is_blocked && taken > most) ((sums[Vector] = simd::apply<ops::cast, T>(with_total(Vector))), ...);
+            if (results.next != nullptr)
+                return (simd::store_first(results.next + starts[Vector], sums[Vector], count), ...);
+            const cursor<typename Map::target, inner, lanes> target(frame, point);
+            if constexpr (Map::accumulates)
+                ((sums[Vector] = combined(target.template load<Full>(frame, point, starts[Vector], count), sums[Vector])),
+                 ...);
+            (target.template store<Full>(frame, point, starts[Vector], count, sums[Vector]), ...);
+        }
     }
 
     /// Four rows at once keep four streams in flight, and load and store the sums a quarter as often.
@@ -105,6 +152,10 @@ private:
         ((starts[Row].at[inner - 1] += Row), ...);
         row<Map, Frame> sources[] = {row<Map, Frame>(frame, part, starts[Row].at)...};
         std::int64_t along = 0;
+        if constexpr (lanes > 1 && has_runs<Map>(typename Map::body{}))
+            if ((sources[Row].is_one_run(length) && ...))
+                for (; along + lanes <= length; along += lanes)
+                    add_vector<true>(sums, along, lanes, combined(sources[Row].template result<true, true>(along)...));
         for (; along + lanes <= length; along += lanes)
             add_vector<true>(sums, along, lanes, combined(sources[Row].template result<true>(along)...));
         if constexpr (lanes > 1)

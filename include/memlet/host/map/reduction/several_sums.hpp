@@ -154,9 +154,9 @@ private:
 
     MEMLET_INLINE static blocks no_terms() { return {{sum<N>::template neutral<typename sum<N>::T>()}...}; }
 
-    template <bool Full, class Row>
+    template <bool Full, bool InRun = false, class Row>
     MEMLET_INLINE static void add(blocks& sums, Row& source, std::int64_t along, int count) {
-        source.template result<Full>(along, count);
+        source.template result<Full, InRun>(along, count);
         (sum<N>::template add<Full>(plan::get<N>(sums), source, count), ...);
     }
 
@@ -212,6 +212,9 @@ private:
             row<Map, Frame> source(frame, part, point);
             blocks* held = sums;
             std::int64_t along = 0;
+            if constexpr (lanes > 1 && has_runs<Map>(typename Map::body{}))
+                if (source.is_one_run(length))
+                    for (; along + lanes <= length; along += lanes) add<true, true>(*held++, source, along, lanes);
             for (; along + lanes <= length; along += lanes) add<true>(*held++, source, along, lanes);
             if constexpr (lanes > 1)
                 if (along < length) add<false>(*held, source, along, static_cast<int>(length - along));
