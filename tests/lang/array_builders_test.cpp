@@ -93,6 +93,29 @@ TEST_CASE("reshape follows the row-major order, whatever the layout") {
     CHECK_ERROR(kernel(matrix(2, 3), -2, -3), "an extent is negative");
 }
 
+TEST_CASE("a reshape is a place") {
+    constexpr auto kernel = ml::kernel([](auto split, auto merged, auto x, auto parts) {
+        auto pieces = ml::reshape(split, x.extent(0), parts, x.extent(1) / parts);
+        pieces(i, j, k) += 100 * j + k;
+        auto flat = ml::reshape(ml::transpose(merged), x.extent(0) * x.extent(1));
+        flat = ml::reshape(x, flat.extent(0));
+        flat(ml::slice(1, ml::end, 3)) *= 2;
+        return pieces(ml::end - 1, ml::end - 1, 0);
+    });
+    for (const size_2d size : {size_2d{1, 3}, {5, 6}, {301, 519}}) {
+        const matrix x = sample(1, size.rows, size.cols);
+        matrix split = x, merged(size.cols, size.rows);
+        const int length = size.cols / 3;
+        CHECK(kernel(split, merged, x, 3) == x(size.rows - 1, 2 * length) + 200);
+        CHECK(elements(split) == tabulate(size.rows, size.cols, [&](int r, int c) {
+                  return x(r, c) + static_cast<float>((c / length * 100) + (c % length));
+              }));
+        CHECK(elements(merged) == tabulate(size.cols, size.rows, [&](int c, int r) {
+                  return x(r, c) * (((r * size.cols) + c) % 3 == 1 ? 2.0F : 1.0F);
+              }));
+    }
+}
+
 TEST_CASE("concat along either axis, with empty parts and mixed types") {
     constexpr auto kernel = ml::kernel([](auto y, auto a, auto b) {
         y = ml::concat(ml::axis<1>, a, b * 2, a);

@@ -52,6 +52,20 @@ TEST_CASE("whole arrays and several indices are pushed in row-major order") {
     floats out(11);
     kernel(out, matrix_of(2, 2, {1, 2, 3, 4}));
     CHECK(elements(out) == values{1, 3, 2, 4, -2, -3, -4, 0, 0, 1, 4});
+
+    // Rows on both sides of a block of points.
+    for (const size_2d size : {size_2d{0, 40}, {70, 33}, {3, 2048}, {41, 4100}}) {
+        const matrix a = sample(1, size.rows, size.cols);
+        values wanted = tabulate(size.cols, size.rows, [&](int c, int r) { return a(r, c); });
+        for (const float element : a)
+            if (element > 1) wanted.all.push_back(-element);
+        for (int at = 0; at < a.size(); ++at)
+            if (a.data()[at] != 2) wanted.all.push_back(at % size.cols);
+        wanted.all.push_back(static_cast<double>(a.size()));
+        floats all(wanted.all.size());
+        kernel(all, a);
+        CHECK(elements(all) == wanted);
+    }
 }
 
 TEST_CASE("an array of streams") {

@@ -27,17 +27,21 @@ public:
         narrow_ = random_.pick({dtype::uint8, dtype::int8, dtype::uint16, dtype::int16});
         declare(narrow_, {{{none}, random_.one_in(2) ? width : affine{none}}, 2});
         declare(random_.pick({dtype::uint8, dtype::int16, dtype::uint16, dtype::int32}), {{{none}}, 1});
-        for (int left = random_.between(1, 2); left > 0; --left) {
+        is_batch_ = random_.one_in(8);
+        for (int left = random_.between(1, 3); left > 0 && is_batch_; --left) per_item();
+        for (int left = random_.between(1, 2); left > 0 && !is_batch_; --left) {
             constexpr void (point_maker::* kinds[])() = {
                 &point_maker::per_point, &point_maker::per_point,  &point_maker::pairs,    &point_maker::scatters,
                 &point_maker::quotients, &point_maker::integers,   &point_maker::integers, &point_maker::triangle,
-                &point_maker::samples,   &point_maker::recurrence, &point_maker::sweeps};
-            (this->*kinds[random_.below(11)])();
+                &point_maker::samples,   &point_maker::recurrence, &point_maker::sweeps,   &point_maker::masked_sum,
+                &point_maker::reshaped};
+            (this->*kinds[random_.below(13)])();
         }
     }
 
     random_program finish() && {
-        for (const int size : {random_.between(5, has_strips_ ? 20 : 9), random_.between(0, 4)}) {
+        for (const int size :
+             {is_batch_ ? random_.between(96, 133) : random_.between(5, has_strips_ ? 20 : 9), random_.between(0, 4)}) {
             std::vector<numbers>& all = made_.inputs.emplace_back();
             const auto add = [&](std::vector<std::int64_t> extents, int low, int high) {
                 numbers& made = all.emplace_back(numbers{std::move(extents), {}});
@@ -46,7 +50,7 @@ public:
                     made.elements.push_back(random_.one_in(4) ? random_.pick({low, high}) : random_.between(low, high));
             };
             add({size, channels_}, -3, 3), add({size, channels_}, -3, 3);
-            add({size, size}, -3, 3), add({size, size}, -3, 3);
+            add({size, is_batch_ ? 5 : size}, -3, 3), add({size, is_batch_ ? 5 : size}, -3, 3);
             add({size}, 0, std::max(size - 1, 0)), add({size + 1}, 0, size);
             std::ranges::sort(all.back().elements);
             const int values = 1 << (8 * size_of(narrow_));
@@ -102,6 +106,56 @@ private:
                                       mixed(at(points, i, number(0)), at(points, i, number(1)))));
         assign(at(moved, i, k), mixed(value, scale), perhaps_add());
         if (random_.one_in(2)) assign(at(random_.pick({points, moved}), i, k), small(mixed(at(moved, i, k), value)));
+    }
+
+    /// For a long batch, in which `wide` and `rows` have short rows too.
+    void per_item() {
+        const int i = index('i'), j = index('j'), k = index('k');
+        const bool is_repeated = random_.one_in(4);
+        if (is_repeated) code_.open_loop(number(0), code_.extent(code_.read(points), 1), number(1), ++line_);
+        const int own = at(random_.pick({points, moved}), i, k);
+        const int other = random_.one_in(2) ? at(rows, i, j) : code_.apply<ops::add>(at(rows, number(0), j), k);
+        const int table = small(reduced(code_.apply<ops::min>(own, mixed(other, at(points, number(0), k))), k));
+        const int running = code_.scan(code_[own].value.type, at(random_.pick({rows, wide}), i, j), j,
+                                       code_.apply<ops::max>(code_.parameter(code_[own].value.type, 0),
+                                                             code_.parameter(code_[own].value.type, 1)));
+        const int value = random_.pick({table, running, mixed(table, running)});
+        switch (random_.below(is_repeated ? 3 : 4)) {
+        case 0: assign(at(wide, i, j), small(value), perhaps_add()); break;
+        case 1: assign(at(wide, i, between(j, number(1), number(3))), small(table)); break;
+        case 2: assign(at(moved, i, k), small(mixed(own, reduced(value, j))), perhaps_add()); break;
+        default: code_.define(storage::result, code_.map(value, {{i, j}, 2}), ++line_);
+        }
+        if (is_repeated) code_.close_scope();
+    }
+
+    void masked_sum() {
+        const int i = index('i'), j = index('j'), k = index('k');
+        const auto bounded = [&] {
+            const int edge = random_.pick({i, i, plus(i, random_.between(-2, 2)), at(picked, i),
+                                           code_.apply<ops::subtract>(size(), i), number(3)});
+            return code_.apply(random_.pick({ops::code<ops::less>, ops::code<ops::less_equal>, ops::code<ops::greater>,
+                                             ops::code<ops::greater_equal>}),
+                               random_.one_in(2) ? id_list{{k, edge}, 2} : id_list{{edge, k}, 2});
+        };
+        int mask = bounded();
+        if (random_.one_in(3))
+            mask = code_.apply(random_.pick({ops::code<ops::logical_and>, ops::code<ops::logical_or>}),
+                               {{mask, bounded()}, 2});
+        const bool is_product = random_.one_in(2);
+        const int term = is_product ? code_.apply<ops::multiply>(at(rows, i, k), at(wide, k, j)) : at(rows, i, k);
+        const int chosen = random_.one_in(3) ? code_.apply<ops::where>(mask, number(0), term)
+                                             : code_.apply<ops::where>(mask, term, number(0));
+        assign(at(wide, i, is_product ? j : number(0)), small(reduced(chosen, k)), perhaps_add());
+    }
+
+    void reshaped() {
+        const int i = index('i'), width = code_.extent(code_.read(moved), 1);
+        const auto flat = [&](int array) {
+            return code_.reshape(code_.read(array), {{code_.apply<ops::multiply>(size(), width)}, 1});
+        };
+        const int value = small(mixed(code_.element(flat(points), {{i}, 1}), code_.element(flat(moved), {{i}, 1})));
+        assign(code_.element(flat(moved), {{i}, 1}), value, perhaps_add());
     }
 
     void pairs() {
@@ -234,7 +288,7 @@ private:
     program& code_;
     int channels_;
     dtype narrow_ = dtype::uint8;
-    bool has_strips_ = false;
+    bool has_strips_ = false, is_batch_ = false;
     int line_ = 0;
 };
 

@@ -8,6 +8,7 @@
 #include <memlet/transform/double_buffer.hpp>
 #include <memlet/transform/in_place.hpp>
 #include <memlet/transform/split.hpp>
+#include <memlet/transform/tile.hpp>
 #include <memlet/transform/unroll_for_twin.hpp>
 
 #include <doctest/doctest.h>
@@ -110,6 +111,31 @@ TEST_CASE("an interchange that is accepted changes no result") {
     });
     CHECK(found.accepted > 300);
     CHECK(found.refused > 10);
+}
+
+TEST_CASE("tiles of columns change no result, whether or not they are transposed") {
+    const auto is_map = [](const node& map) { return map.kind == node_kind::map && map.counts.size > 0; };
+    int arrays_staged = 0;
+    const verdicts found = try_everywhere(is_map, [&](graph& g, int position, int seed) {
+        const list<usage> uses = usage_of_arrays(g);
+        const int first = seed % 4 == 0 && g.nodes[position].depth > 0 ? parent_of(g, position) : position;
+        columns all(g, uses, {first, end_of(g, first)}, position, (seed + position) % g.nodes[position].counts.size);
+        if (!all.exist()) return false;
+        all.take_in_neighbours(uses, [](const node& /*any*/) { return true; });
+        list<staged_array> staged;
+        for (int id = 0; id < uses.size(); ++id)
+            for (int axis = 0; axis < g.arrays[id].rank() && g.arrays[id].where == storage::argument; ++axis)
+                if (can_stage(g, all, id, axis) && all.alignments[id].axis == axis) staged.push({id, axis, true, true});
+        list<node> nodes = lives_started_for(g, uses, all);
+        const column_tiler tiled(g, uses, all, {1 + (seed % 3)}, 0, seed % 5 < 3 ? &staged : nullptr);
+        for (const node& entry : tiled.nodes) nodes.push(entry);
+        splice(g, all.range.begin, all.range.end, nodes);
+        arrays_staged += staged.size();
+        return true;
+    });
+    CHECK(found.accepted > 300);
+    CHECK(found.refused > 30);
+    CHECK(arrays_staged > 100);
 }
 
 TEST_CASE("each way to remove a copy back changes no result, or declines") {

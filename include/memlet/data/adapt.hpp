@@ -63,6 +63,21 @@ MEMLET_INLINE constexpr auto view(X&& x) {
     }
 }
 
+/// A view whose type fixes some extents, as in `view<dynamic_extent, 3>(points)`. Throws `error` if `x` has others.
+template <std::int64_t... Extents, detail::array_like X>
+    requires(sizeof...(Extents) > 0 && ((Extents >= dynamic_extent) && ...))
+MEMLET_INLINE constexpr auto view(X&& x) {
+    const auto given = view(std::forward<X>(x));
+    using any = std::remove_cvref_t<decltype(given)>;
+    static_assert(sizeof...(Extents) == any::rank,
+                  "ml::view takes one extent for each axis; give ml::dynamic_extent for one that is not fixed");
+    return [&given]<std::size_t... Axis>(std::index_sequence<Axis...>) {
+        using fixed = shape<(Extents == dynamic_extent ? any::static_extent(Axis) : Extents)...>;
+        return array_view<typename any::element_type, any::rank, any::layout_kind, fixed>(
+            given.data(), {given.extent(Axis)...}, {given.stride(Axis)...});
+    }(std::make_index_sequence<any::rank>{});
+}
+
 /// Stops the build, and says what to use.
 template <class X>
     requires(!detail::array_like<X> && !detail::element<std::remove_reference_t<X>>)

@@ -28,6 +28,13 @@ template <std::int64_t... Extent> struct shape {
 
 } // namespace memlet::detail_for_any_isa
 
+namespace memlet {
+
+using detail_for_any_isa::dynamic_extent;
+using detail_for_any_isa::shape;
+
+} // namespace memlet
+
 namespace memlet::detail {
 
 using detail_for_any_isa::dynamic_extent;

@@ -36,7 +36,8 @@ template <detail::operand X, detail::operand... Extents> constexpr auto broadcas
 
 /// The elements of `x` in row-major order, with other extents.
 template <detail::operand X, detail::operand... Extents> constexpr auto reshape(X&& x, const Extents&... extents) {
-    return detail::make_value({}, detail::tags::reshape{}, std::forward<X>(x), extents...);
+    return detail::make_expr({}, detail::tags::reshape{}, detail::to_place_or_value(std::forward<X>(x)),
+                             detail::to_value(extents)...);
 }
 
 /// Arrays one after another along an axis.

@@ -211,9 +211,9 @@ template <boundary Kind> struct extended {
 
 struct reshape {
     template <expression_traits Array, expression_traits... Extents> static constexpr expression_traits describe() {
-        return made_of<Array, Extents...>(Array.value, sizeof...(Extents),
-                                          first_of(check_integers<Extents...>(), unless(sizeof...(Extents) <= max_rank,
-                                                                                        type_diagnostic::bad_reshape)));
+        return part_of<Array, Extents...>(
+            sizeof...(Extents), first_of(check_integers<Extents...>(),
+                                         unless(sizeof...(Extents) <= max_rank, type_diagnostic::bad_reshape)));
     }
     static constexpr int record(program& code, const id_list& ids) { return code.reshape(ids[0], without_first(ids)); }
 };

@@ -36,7 +36,7 @@ constexpr expression_traits made_of(ops::typed value, int rank, type_diagnostic 
     return traits;
 }
 
-/// A subscript, slice or transpose of a place is a place.
+/// A subscript, slice, transpose or reshape of a place is a place.
 template <expression_traits Array, expression_traits... Others>
 constexpr expression_traits part_of(int rank, type_diagnostic own) {
     expression_traits traits = made_of<Array, Others...>(Array.value, rank, own);

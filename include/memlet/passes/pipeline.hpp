@@ -40,6 +40,7 @@
 #include <memlet/passes/simplify/hoist.hpp>
 #include <memlet/passes/simplify/hoist_from_maps.hpp>
 #include <memlet/passes/simplify/loops_to_maps.hpp>
+#include <memlet/passes/simplify/masks_to_ranges.hpp>
 #include <memlet/passes/simplify/remove_copies.hpp>
 #include <memlet/passes/simplify/remove_dead_code.hpp>
 #include <memlet/passes/simplify/remove_dead_stores.hpp>
@@ -80,6 +81,7 @@ inline constexpr pass pipeline[] = {
     {"loops_to_maps", loops_to_maps, "loops made maps"},
     {"fuse_states", fuse_states, "loops and branches fused"},
     {"compute_at_readers", compute_at_readers, "transients of which only the picked elements may be computed"},
+    {"masks_to_ranges", masks_to_ranges, "masked terms left out", side::host},
     {"lift_conv", lift_conv, "sums lifted to convolutions"},
     {"order_contractions", order_contractions, "sums of products put in order"},
     {"lift_gemm", lift_gemm, "sums lifted to GEMM"},

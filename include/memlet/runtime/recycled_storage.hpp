@@ -44,7 +44,9 @@ public:
         if (block_ != nullptr) give_back(block_);
     }
 
-    MEMLET_INLINE std::byte* get() const { return block_ == nullptr ? nullptr : reinterpret_cast<std::byte*>(block_ + 1); }
+    MEMLET_INLINE std::byte* get() const {
+        return block_ == nullptr ? nullptr : reinterpret_cast<std::byte*>(block_ + 1);
+    }
 
     static void release_spares() {
         for (std::atomic<block*>& spare : detail_for_any_isa::spare_blocks) free(spare.exchange(nullptr));

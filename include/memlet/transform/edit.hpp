@@ -265,13 +265,16 @@ template <class Relocate> constexpr affine with_loads_moved(graph& g, affine exp
 /// `relocate(memlet_entry&)` says. The caller sees to its axes.
 template <class Relocate>
 constexpr node rewritten(graph& g, const node& source, const substitution& changes, const Relocate& relocate) {
-    const auto expr_for = [&](affine expr) { return with_loads_moved(g, g.symbols.substitute(expr, changes), relocate); };
+    const auto expr_for = [&](affine expr) {
+        return with_loads_moved(g, g.symbols.substitute(expr, changes), relocate);
+    };
     return with_affines(g, source, expr_for, relocate);
 }
 
 /// Appends a branch that holds `body` and is one of two ways to do some work. Its locals take no memory unless it runs.
 constexpr void append_alternative(affine condition, list<node>& body, list<node>& nodes) {
-    nodes[nodes.push(scope_node(node_kind::branch, condition, body[0].depth, body[0].line))].role = scope_role::alternative;
+    nodes[nodes.push(scope_node(node_kind::branch, condition, body[0].depth, body[0].line))].role =
+        scope_role::alternative;
     for (node& entry : body) ++nodes[nodes.push(std::move(entry))].depth;
 }
 

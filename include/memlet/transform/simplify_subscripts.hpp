@@ -17,7 +17,8 @@ constexpr affine without_idle_limits(algebra& symbols, affine expr, const loop_c
     affine value = symbols.variable(first.symbol);
     if (first.symbol >= variable_count && symbols.variables(value) != 0) {
         const atom inner = symbols.atom_of(first.symbol);
-        const affine a = without_idle_limits(symbols, inner.a, counts), b = without_idle_limits(symbols, inner.b, counts);
+        const affine a = without_idle_limits(symbols, inner.a, counts),
+                     b = without_idle_limits(symbols, inner.b, counts);
         const auto is_below = [&](affine low, affine high, int gap) {
             const checked_arithmetic before = symbols.checked;
             const bool holds = proves_nonnegative(symbols, symbols.add(symbols.subtract(high, low), {-gap}), counts) &&
@@ -48,7 +49,8 @@ constexpr bool simplify_subscripts(graph& g, node& map) {
         instruction& entry = map.body[n];
         if (entry.kind != instruction_kind::read) continue;
         bit_set opaque = 0;
-        for (const affine& subscript : g.memlets[entry.code].subscripts) opaque |= g.symbols.opaque_variables(subscript);
+        for (const affine& subscript : g.memlets[entry.code].subscripts)
+            opaque |= g.symbols.opaque_variables(subscript);
         if (opaque == 0) continue;
         memlet_entry place = g.memlets[entry.code];
         for (affine& subscript : place.subscripts) subscript = without_idle_limits(g.symbols, subscript, map.counts);

@@ -268,7 +268,8 @@ private:
     /// The value of a literal 2, 3 or 4; else 0.
     static constexpr int small_power(const instruction& entry) {
         for (int power = 2; power <= 4 && entry.kind == instruction_kind::constant; ++power)
-            if (entry.value.constant == (entry.type == dtype::float64 ? std::bit_cast<std::int64_t>(1.0 * power) : power))
+            if (entry.value.constant ==
+                (entry.type == dtype::float64 ? std::bit_cast<std::int64_t>(1.0 * power) : power))
                 return power;
         return 0;
     }

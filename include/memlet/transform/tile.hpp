@@ -70,8 +70,8 @@ public:
         // Their extents may be read from each other.
         for (const local& own : locals_)
             for (int axis = 0; own.array != none && axis < g.arrays[own.array].rank(); ++axis)
-                g.arrays[own.array].extents[axis] = with_loads_moved(
-                    g, g.arrays[own.array].extents[axis], [this](memlet_entry& place) { relocate(place); });
+                g.arrays[own.array].extents[axis] = with_loads_moved(g, g.arrays[own.array].extents[axis],
+                                                                     [this](memlet_entry& place) { relocate(place); });
         for (int n = 0; turns_ && n < staged->size(); ++n) add_local((*staged)[n].array, {(*staged)[n].axis, {}});
         for (int n = range.begin; n < range.end; n = end_of(g, n)) {
             for (int k = 0; turns_ && k < staged->size(); ++k) copy_in_before((*staged)[k], {n, end_of(g, n)});
@@ -126,7 +126,8 @@ private:
             const affine start = symbols_.add(first_, {-own.shift});
             const affine begin = own.shift == found_.first ? start : symbols_.max({}, start);
             const affine room = symbols_.subtract(symbols_.add(start, width_), begin);
-            nodes.push(on_strip(g_, source, own.axis, strip_from(symbols_, begin, room, source.counts[own.axis]), move));
+            nodes.push(
+                on_strip(g_, source, own.axis, strip_from(symbols_, begin, room, source.counts[own.axis]), move));
             if (turns_) nodes.back().mapping = loop_mapping::strip;
         }
         ++nodes.back().depth;

@@ -28,8 +28,8 @@ inline constexpr std::string_view ordering_words[] = {"in_order", "atomic", "las
 inline constexpr std::string_view expansion_words[] = {"automatic", "openblas", "eigen", "engine", "maps"};
 inline constexpr std::string_view convolution_words[] = {"automatic", "im2row",   "implicit_gemm", "pointwise",
                                                          "direct",    "winograd", "maps"};
-inline constexpr std::string_view mapping_words[] = {"automatic", "as_ordered",  "border",
-                                                     "serial",    "prefetching", "in_cache", "strip", "staging_in", "staging_out"};
+inline constexpr std::string_view mapping_words[] = {
+    "automatic", "as_ordered", "border", "serial", "prefetching", "in_cache", "strip", "staging_in", "staging_out"};
 inline constexpr std::string_view placement_words[] = {"call", "setup", "resident", "solo"};
 inline constexpr std::string_view role_words[] = {"plain", "cached_tiles", "time_blocks", "expansion", "alternative"};
 inline constexpr auto library_words =

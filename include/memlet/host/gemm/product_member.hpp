@@ -107,7 +107,8 @@ private:
     }
 
     template <class Frame>
-    static void run_tile(const void* erased, const std::int64_t* begin, const std::int64_t* end, [[maybe_unused]] part_options how) {
+    static void run_tile(const void* erased, const std::int64_t* begin, const std::int64_t* end,
+                         [[maybe_unused]] part_options how) {
         const Frame& frame = *static_cast<const Frame*>(erased);
         const box<node::depth> part = box_between<node::depth>(begin, end);
         if (points_on(part, node::all_axes & ~product::k_axes) == 0) return;

@@ -69,7 +69,8 @@ template <class Map, class... Instructions> constexpr bool is_stencil_along_rows
 
 /// Whether its vectors could run down its columns, should its rows be short. Rows that can be merged have a better way.
 template <class Map> constexpr bool has_plain_columns() {
-    if constexpr (Map::depth < 2 || Map::ordered != 0 || Map::keeps_its_loops || Map::mapping >= loop_mapping::strip || Map::static_points >= 0) {
+    if constexpr (Map::depth < 2 || Map::ordered != 0 || Map::keeps_its_loops || Map::mapping >= loop_mapping::strip ||
+                  Map::static_points >= 0) {
         return false;
     } else {
         const bool is_regular = []<class... Instructions>(plan::tasklet<Instructions...>) {

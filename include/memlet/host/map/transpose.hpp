@@ -108,7 +108,9 @@ template <class T, int SideBytes = vector_bytes == 64 && sizeof(T) >= 4 ? 64 : 1
                 for (std::int64_t next = 0; next < length; next += lanes) {
                     const std::int64_t at = std::min(next, length - lanes);
                     if (splits) {
-                        (simd::store(to + (N * to_stride) + at, simd::load_every<Channels, lanes>(from + (at * Channels) + N)), ...);
+                        (simd::store(to + (N * to_stride) + at,
+                                     simd::load_every<Channels, lanes>(from + (at * Channels) + N)),
+                         ...);
                     } else {
                         const values channels[] = {simd::load<lanes>(from + (N * from_stride) + at)...};
                         simd::store_interleaved<Channels>(to + (at * Channels), channels);
@@ -194,7 +196,8 @@ template <class Map, class Source> struct transposition<Map, plan::tasklet<plan:
 private:
     /// Memory would otherwise stand idle while this strip is worked on. The hardware takes over in longer ones.
     MEMLET_INLINE static void fetch_next_strip(const void* strip, std::int64_t stride, std::int64_t items) {
-        const auto bytes = static_cast<std::uintptr_t>(wrapping_multiply(stride, items)) * sizeof(typename Source::type);
+        const auto bytes =
+            static_cast<std::uintptr_t>(wrapping_multiply(stride, items)) * sizeof(typename Source::type);
         const std::uintptr_t next = reinterpret_cast<std::uintptr_t>(strip) + bytes;
         for (std::uintptr_t at = 0; at < std::min<std::uintptr_t>(bytes, 8192); at += 64)
             __builtin_prefetch(reinterpret_cast<const void*>(next + at), 0, 2); // NOLINT(performance-no-int-to-ptr)

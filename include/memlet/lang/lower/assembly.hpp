@@ -3,6 +3,7 @@
 // Arrays that are written piece by piece: concatenations, flat copies, and those with undefined parts.
 
 #include <memlet/lang/lower/emitter_state.hpp>
+#include <memlet/lang/lower/reshaping.hpp>
 #include <memlet/lang/lower/stored_integers.hpp>
 #include <memlet/library/operands.hpp>
 
@@ -31,22 +32,29 @@ template <class Place> constexpr void write_whole(emitter auto& emit, int id, in
     map.write_apart(emit.g.memlet_at(target, place(position)), result);
 }
 
-/// Whether a reshape reads a copy of its operand.
-constexpr bool needs_flat_copy(const emitter auto& emit, int id) {
-    const array_shape& base = emit.known.facts[emit.code[id].operands[0]].shape;
-    if (emit.code[id].only_completes()) return is_partial(emit, base);
-    return base.size() != 1 || base[0].is_partial();
+constexpr reshaping reshaping_in(const emitter auto& emit, int id) {
+    return {emit.context, emit.known.facts[emit.code[id].operands[0]].shape, emit.known.facts[id].shape};
 }
 
-/// The place of an element in row-major order.
-constexpr coordinates flattened(emitter auto& emit, const array_shape& shape, const coordinates& position) {
-    affine offset;
-    affine stride{1};
-    for (int axis = shape.size() - 1; axis >= 0; --axis) {
-        offset = emit.g.symbols.add(offset, emit.g.symbols.multiply(stride, position[axis]));
-        if (axis > 0) stride = emit.g.symbols.multiply(stride, loop_nest{}.in_axes(emit.context, shape[axis].extent));
-    }
-    return {{offset}, 1};
+/// Whether a reshape reads a copy of its operand.
+constexpr bool needs_flat_copy(const emitter auto& emit, int id) {
+    return is_partial(emit, emit.known.facts[emit.code[id].operands[0]].shape) ||
+           (!emit.code[id].only_completes() && reshaping_in(emit, id).merges());
+}
+
+constexpr coordinates extents_of(emitter auto& emit, int id) {
+    coordinates extents;
+    for (const axis_shape& axis : emit.known.facts[id].shape)
+        extents.push(loop_nest{}.in_axes(emit.context, axis.extent));
+    return extents;
+}
+
+/// Where an element of a reshape stands in its operand.
+constexpr coordinates position_before_reshape(emitter auto& emit, int id, const coordinates& position) {
+    if (emit.code[id].only_completes()) return position;
+    const reshaping change = reshaping_in(emit, id);
+    const coordinates flat = change.flattened(emit.g.symbols, extents_of(emit, id), position);
+    return change.unflattened(emit.g.symbols, extents_of(emit, emit.code[id].operands[0]), flat);
 }
 
 constexpr void write_pieces(emitter auto& emit, int id, int axis, int target, affine offset) {
@@ -66,31 +74,31 @@ constexpr void write_pieces(emitter auto& emit, int id, int axis, int target, af
 constexpr int assembled(emitter auto& emit, int id) {
     if (const int earlier = emit.find_instance(id, {}); earlier != none) return emit.g.array_of(earlier);
     const expression& e = emit.code[id];
-    const array_shape& shape = emit.known.facts[id].shape;
-    loop_counts extents;
-    if (e.kind == expression_kind::reshape && !e.only_completes())
-        extents.push(size_of(emit.g.symbols, shape));
-    else
-        for (const axis_shape& axis : shape) extents.push(axis.extent);
-    for (affine& extent : extents) extent = emit.g.symbols.max({}, loop_nest{}.in_axes(emit.context, extent));
+    const bool is_flat = e.kind == expression_kind::reshape && !e.only_completes();
+    loop_counts extents = extents_of(emit, is_flat ? e.operands[0] : id);
+    if (is_flat) extents = reshaping_in(emit, id).flat_extents(emit.g.symbols, extents);
+    for (affine& extent : extents) extent = emit.g.symbols.max({}, extent);
     const int memlet = add_transient(emit.g, e.value.type, extents, first_bits(extents.size));
     const int target = emit.g.array_of(memlet);
     if (e.kind == expression_kind::concat)
         write_pieces(emit, id, e.code, target, {});
     else
         write_whole(emit, e.operands[0], target, [&](const coordinates& position) {
-            return e.only_completes() ? position : flattened(emit, emit.known.facts[e.operands[0]].shape, position);
+            if (!is_flat) return position;
+            return reshaping_in(emit, id).flattened(emit.g.symbols, extents_of(emit, e.operands[0]), position);
         });
     emit.add_instance(id, {}, memlet);
     return target;
 }
 
-/// Goes through a flat array, which spares every element a division.
+/// Merged axes go through a flat array, which spares every element a division.
 constexpr int reshaped(emitter auto& emit, open_map& map, int id, const coordinates& position) {
-    const coordinates flat =
-        emit.code[id].only_completes() ? position : flattened(emit, emit.known.facts[id].shape, position);
-    if (!needs_flat_copy(emit, id)) return emit.value(map, emit.code[id].operands[0], flat);
-    return map.instructions.read(emit.g.memlet_at(assembled(emit, id), flat));
+    if (!needs_flat_copy(emit, id))
+        return emit.value(map, emit.code[id].operands[0], position_before_reshape(emit, id, position));
+    const int copy = assembled(emit, id);
+    if (emit.code[id].only_completes()) return map.instructions.read(emit.g.memlet_at(copy, position));
+    const coordinates flat = reshaping_in(emit, id).flattened(emit.g.symbols, extents_of(emit, id), position);
+    return map.instructions.read(emit.g.memlet_at(copy, flat));
 }
 
 /// Whether the positions in an expression are a linear function of those in the array that holds it.

@@ -5,6 +5,7 @@
 
 #include <memlet/lang/lower/value_emitter.hpp>
 #include <memlet/transform/edit.hpp>
+#include <memlet/transform/split_merged_axes.hpp>
 
 namespace memlet::detail {
 
@@ -240,7 +241,8 @@ private:
         const int operand = value(map, s.value, aligned(s.value, position));
         require_fit(s, map, position, mask);
         // Where several points may write one element, each must see what the last one left there.
-        const bit_set colliding = map.nest.all_axes() & ~determined_axes(g, target, map.nest.counts);
+        const int telling = telling_memlet(map.nest, s.target, position, target);
+        const bit_set colliding = map.nest.all_axes() & ~determined_axes(g, telling, map.nest.counts);
         int result = none;
         if (colliding == 0) {
             if (s.operation == none && s.operands.size == 0) turn_to_line_of(s.value);
@@ -252,7 +254,9 @@ private:
             const bool stays = ops::is_weak_integer(types[1]) && !known.facts[s.value].reads_array;
             result = updated(stays ? operand : map.instructions.read(map.store(operand)), mask);
         }
-        map.write(target, result).ordered = colliding;
+        node& written = map.write(target, result);
+        written.ordered = colliding;
+        if (colliding == 0 && telling != target) split_merged_axes(g, written);
     }
 
     /// Computes all the values as a map, then appends them one by one.

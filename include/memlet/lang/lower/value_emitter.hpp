@@ -37,7 +37,21 @@ public:
 
     constexpr int locate(const loop_nest& nest, int place, const coordinates& position) {
         if (code[place].kind == expression_kind::array) return g.memlet_at(code[place].code, position);
-        return locate(nest, code[place].operands[0], position_in_base(nest, place, position));
+        const bool is_reshaped = code[place].kind == expression_kind::reshape;
+        return locate(nest, code[place].operands[0],
+                      is_reshaped ? position_before_reshape(*this, place, position)
+                                  : position_in_base(nest, place, position));
+    }
+
+    /// A memlet whose subscripts tell two points apart just if `target`, which `locate` has made of the place, does. No
+    /// two elements of a reshape are the same, so its own subscripts are all that matters.
+    constexpr int telling_memlet(const loop_nest& nest, int place, coordinates position, int target) {
+        int reshape = place;
+        while (code[reshape].kind == expression_kind::element || code[reshape].kind == expression_kind::view)
+            reshape = code[reshape].operands[0];
+        if (code[reshape].kind != expression_kind::reshape) return target;
+        for (; place != reshape; place = code[place].operands[0]) position = position_in_base(nest, place, position);
+        return g.memlet_at(g.array_of(target), position);
     }
 
     /// The instruction that holds an expression; for an array, its element at `position`.

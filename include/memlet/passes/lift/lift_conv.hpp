@@ -31,7 +31,10 @@ public:
                 !is_linear(g_.symbols, found.position, axes) || (axes == 0 && !found.extent.is(conv::unbounded)))
                 return false;
             seen |= axes;
-            slides = slides || (count_of(axes) == 2 && !has(axes, filter_));
+            // Windows that never overlap are only a reshaped array.
+            slides = slides ||
+                     (count_of(axes) == 2 && !has(axes, filter_) &&
+                      !(found.extent.is(conv::unbounded) && are_digits(g_.symbols, found.position, axes, sum_.counts)));
             if (has(axes, filter_)) channels_ = found;
         }
         for (const window& found : all_)

@@ -29,6 +29,18 @@ constexpr bool append_as_triangle(graph& g, const node& sum, list<node>& nodes) 
     return true;
 }
 
+/// By how much a count grows along an axis, until it reaches a limit if it has one; 0 if there is no such number.
+constexpr std::int64_t growth_of_count(const algebra& symbols, affine count, int axis) {
+    if (!has(symbols.opaque_variables(count), axis)) return symbols.coefficient(count, axis);
+    const term& only = symbols.terms[count.terms];
+    if (only.rest != 0 || only.coefficient != 1 || symbols.atom_of(only.symbol).kind != atom_kind::min) return 0;
+    const atom& lesser = symbols.atom_of(only.symbol);
+    const bool in_a = has(symbols.variables(lesser.a), axis);
+    const affine moving = in_a ? lesser.a : lesser.b;
+    const bool is_plain = in_a != has(symbols.variables(lesser.b), axis) && symbols.opaque_variables(moving) == 0;
+    return is_plain && symbols.coefficient(moving, axis) == 1 ? 1 : 0;
+}
+
 /// Higher strips multiply more zeros, and lower ones pack the other operand more often.
 inline constexpr std::int64_t rows_in_a_strip = 96;
 
@@ -41,10 +53,10 @@ public:
         const instruction& last = sum.body.back();
         if (sum.reduced != bit(terms_) || sum.combiner != ops::code<ops::add> || !last.is(ops::code<ops::multiply>) ||
             kind_of(last.type) == number_kind::complex || (context_of(g, sum) & ~any_counter) != 0 ||
-            !is_single(symbols_.variables(sum.counts[terms_])) || symbols_.opaque_variables(sum.counts[terms_]) != 0)
+            !is_single(symbols_.variables(sum.counts[terms_])))
             return;
         rows_ = lowest(symbols_.variables(sum.counts[terms_]));
-        growth_ = symbols_.coefficient(sum.counts[terms_], rows_);
+        growth_ = growth_of_count(symbols_, sum.counts[terms_], rows_);
         for (int axis = 0; axis < terms_; ++axis)
             if (symbols_.variables(sum.counts[axis]) != 0) return;
         // Either all rows start with the same term, or they end with the same.

@@ -1,8 +1,8 @@
 #pragma once
 
-// Stream compaction. A nest of loops that only pushes becomes a scan of its mask, which gives each value its place, maps
-// that store them all, and an update of the stream's size. The values end up in index order. A device scans all points.
-// The host scans only the counts of blocks, and each thread then lists the chosen points of its own.
+// Stream compaction. A nest of loops that only pushes becomes a scan of its mask, which gives each value its place,
+// maps that store them all, and an update of the stream's size. The values end up in index order. A device scans all
+// points. The host scans only the counts of blocks, and each thread then lists the chosen points of its own.
 
 #include <memlet/analysis/pushes.hpp>
 #include <memlet/passes/simplify/remove_dead_code.hpp>
@@ -32,7 +32,8 @@ public:
         add_map({}, nest.growth().write, builder_.apply<ops::add>(before, builder_.symbolic(pushed)));
         if (!is_listed || nest.counts.size == 1) return;
         // Short rows would make a block of every few points.
-        const affine is_long = symbols_.apply(atom_kind::exceeds, nest.counts[nest.counts.size - 1], {max_serial_pushes});
+        const affine is_long =
+            symbols_.apply(atom_kind::exceeds, nest.counts[nest.counts.size - 1], {max_serial_pushes});
         list<node> by_blocks = std::move(nodes), one_by_one;
         for (int n = nest.range.begin; n < nest.range.end; ++n) one_by_one.push(g.nodes[n]);
         nodes = {};
@@ -63,7 +64,8 @@ private:
         const affine point = symbols_.variable(0);
         add_map({}, element(sums, {}), builder_.number(0, g_.arrays[sums].type));
         const int held = builder_.read(element(sums, point));
-        add_map({{count}, 1}, element(sums, symbols_.add(point, {1})), builder_.apply<ops::add>(held, term)).ordered = bit(0);
+        add_map({{count}, 1}, element(sums, symbols_.add(point, {1})), builder_.apply<ops::add>(held, term)).ordered =
+            bit(0);
     }
 
     /// The first `axes` of the nest, as the digits of a number.
@@ -81,7 +83,8 @@ private:
     constexpr void add_store(node store, const loop_counts& counts, affine offset) {
         const atom place = *nest_.checked_place();
         memlet_entry target = g_.memlets[store.write];
-        target.subscripts[target.subscripts.size - 1] = symbols_.inside(symbols_.add(place.a, offset), place.b, place.tag);
+        target.subscripts[target.subscripts.size - 1] =
+            symbols_.inside(symbols_.add(place.a, offset), place.b, place.tag);
         store.write = g_.memlet_at(target.array, target.subscripts);
         store.counts = counts, store.depth = depth_, store.writes_each_once = true;
         nodes.push(std::move(store));
@@ -140,7 +143,8 @@ private:
 
         // Each point is written to the list, where the next one replaces it unless it is chosen. That takes no branch.
         open_loop();
-        const int places = add_list(dtype::int32, {pushes_in_a_block}), listed = add_list(dtype::int32, {pushes_in_a_block});
+        const int places = add_list(dtype::int32, {pushes_in_a_block}),
+                  listed = add_list(dtype::int32, {pushes_in_a_block});
         add_scan(places, part.length, builder_.cast(is_chosen, dtype::int32));
         add_map({{part.length}, 1}, element(listed, g_.load(element(places, point))),
                 builder_.cast(builder_.symbolic(point), dtype::int32))
@@ -154,9 +158,12 @@ private:
     /// The memlet of the booleans that are the mask, or `none`.
     constexpr int mask_array() {
         int found = none;
-        symbols_.for_each_load(nest_.mask, [&](const atom& loaded) { found = g_.memlet_at(loaded.tag, symbols_.position_of(loaded)); });
+        symbols_.for_each_load(
+            nest_.mask, [&](const atom& loaded) { found = g_.memlet_at(loaded.tag, symbols_.position_of(loaded)); });
         return found != none && g_.arrays[g_.array_of(found)].type == dtype::boolean &&
-                       symbols_.differs(g_.load(found), {}) == nest_.mask ? found : none;
+                       symbols_.differs(g_.load(found), {}) == nest_.mask
+                   ? found
+                   : none;
     }
 
     /// Values that a map has made for the chosen points alone are better computed from the list, on vectors.

@@ -17,8 +17,8 @@ inline constexpr int max_jammed_instructions = 200;
 inline constexpr int max_ungrouped_points = 1024;
 
 constexpr bool may_be_member(const graph& g, const node& map) {
-    return map.kind == node_kind::map && !map.is_setup() && !map.is_resident() && !map.is_staging() && map.shared_as == ordering::in_order &&
-           map.all_axes() != map.ordered && is_rectangular(g, map);
+    return map.kind == node_kind::map && !map.is_setup() && !map.is_resident() && !map.is_staging() &&
+           map.shared_as == ordering::in_order && map.all_axes() != map.ordered && is_rectangular(g, map);
 }
 
 /// Whether a GEMM can run on some of its rows, or some of its batch, at a time.

@@ -20,7 +20,6 @@ inline constexpr std::int64_t contiguous_tile = 1024;
 /// And where a tile may finish early, which takes all of its points.
 inline constexpr std::int64_t masked_tile = 128;
 
-
 constexpr std::int64_t points_in_a_tile(graph& g, const list<usage>& uses, int loop, const node& seed) {
     bool is_contiguous = false;
     for (int axis = 0; axis < seed.counts.size; ++axis)

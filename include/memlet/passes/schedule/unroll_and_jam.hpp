@@ -84,7 +84,8 @@ constexpr bool needs_unrolling(graph& g, const node& map, bit_set axes) {
 
 constexpr bool may_be_jammed(const graph& g, const node& map) {
     return map.kind == node_kind::map && !map.writes_in_tasklet && map.counts.size > 0 && !map.keeps_its_loops() &&
-           map.mapping != loop_mapping::serial && !map.is_staging() && !is_scheduled(g, map) && !is_small(map.counts, 64);
+           map.mapping != loop_mapping::serial && !map.is_staging() && !is_scheduled(g, map) &&
+           !is_small(map.counts, 64);
 }
 
 /// Whether a map reads an array at subscripts from data that a member reads so too.

@@ -36,7 +36,8 @@ struct slow_rows {
 };
 
 constexpr slow_rows slow_rows_of(graph& g, const node& map) {
-    if (!may_be_jammed(g, map) || map.mapping != loop_mapping::automatic || map.counts.size < 2 || !is_rectangular(g, map))
+    if (!may_be_jammed(g, map) || map.mapping != loop_mapping::automatic || map.counts.size < 2 ||
+        !is_rectangular(g, map))
         return {};
     const bit_set unrolled = short_axes(g, map), looped = map.all_axes() & ~unrolled;
     bit_set batches = looped & ~(map.reduced | map.ordered);
@@ -159,7 +160,8 @@ constexpr int vectorise_batch(graph& g, int seed, const slow_rows& slow) {
     strip_plan plan(g, uses, found);
     if (!plan.is_sound) return none;
 
-    const std::int64_t size = std::max(size_of(ops::real_part(map.body.back().type)), 4), width = bytes_across_a_strip / size;
+    const std::int64_t size = std::max(size_of(ops::real_part(map.body.back().type)), 4),
+                       width = bytes_across_a_strip / size;
     const auto at_most = [&](affine a, affine b) { return symbols.apply(atom_kind::exceeds, symbols.add(b, {1}), a); };
     affine pays = symbols.min(at_most(plan.elements, {bytes_in_a_strip / bytes_across_a_strip}),
                               at_most(slow.length, {bytes_in_a_short_row}));
@@ -186,7 +188,8 @@ constexpr int vectorise_batch(graph& g, int seed, const slow_rows& slow) {
 constexpr int vectorise_batches(graph& g) {
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
-        if (g.nodes[position].is_parallel) position = end_of(g, position) - 1;
+        if (g.nodes[position].is_parallel)
+            position = end_of(g, position) - 1;
         else if (const slow_rows slow = slow_rows_of(g, g.nodes[position]); slow.exist)
             if (const int end = vectorise_batch(g, position, slow); end != none) position = end - 1, ++changes;
     }

@@ -56,7 +56,9 @@ private:
     static constexpr bool is_strip = Map::mapping == loop_mapping::strip;
     static constexpr bool may_use_registers = is_strip || is_short<Map>(typename Map::body{});
     /// Of results that are held in registers at a time.
-    static constexpr int vectors = is_short<Map>(typename Map::body{}) ? 4 : Map::body::cost <= 2 * short_tasklet ? 2 : 1;
+    static constexpr int vectors = is_short<Map>(typename Map::body{})    ? 4
+                                   : Map::body::cost <= 2 * short_tasklet ? 2
+                                                                          : 1;
 
     /// With short rows or only a few, clearing sums in memory and writing them out would take as long as adding them.
     /// Long rows that are taken a part at a time would come from memory more slowly, though.
@@ -119,7 +121,8 @@ private:
                 return (simd::store_first(results.next + starts[Vector], sums[Vector], count), ...);
             const cursor<typename Map::target, inner, lanes> target(frame, point);
             if constexpr (Map::accumulates)
-                ((sums[Vector] = combined(target.template load<Full>(frame, point, starts[Vector], count), sums[Vector])),
+                ((sums[Vector] =
+                      combined(target.template load<Full>(frame, point, starts[Vector], count), sums[Vector])),
                  ...);
             (target.template store<Full>(frame, point, starts[Vector], count, sums[Vector]), ...);
         }

@@ -1,0 +1,110 @@
+#pragma once
+
+// A reduction whose terms are masked by comparisons of its last axis runs over just the range that those leave.
+//
+//     map i, k < n: y(i) = sum of where(k <= i, x(i, k), 0)          map i, k < min(n, i + 1): y(i) = sum of x(i, k)
+
+#include <memlet/analysis/affine_integers.hpp>
+#include <memlet/transform/edit.hpp>
+#include <memlet/transform/simplify_subscripts.hpp>
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+
+namespace memlet::detail {
+
+class range_of_mask {
+public:
+    affine begin, end;
+
+    constexpr range_of_mask(graph& g, const node& map)
+        : end(map.counts[map.counts.size - 1]), g_(g), symbols_(g.symbols), map_(map), axis_(map.counts.size - 1) {}
+
+    /// Keeps the positions at which an instruction `holds`, or fails. Returns false unless those are a range.
+    constexpr bool narrow(int id, bool holds) {
+        using ops::code;
+        const instruction& entry = map_.body[id];
+        if (entry.is(code<ops::logical_not>)) return narrow(entry.operands[0], !holds);
+        if (entry.is(holds ? code<ops::logical_and> : code<ops::logical_or>))
+            return narrow(entry.operands[0], holds) && narrow(entry.operands[1], holds);
+        const bool rises = entry.is(code<ops::greater>) || entry.is(code<ops::greater_equal>);
+        const bool is_strict = (entry.is(code<ops::greater>) || entry.is(code<ops::less>)) == holds;
+        if (!rises && !entry.is(code<ops::less>) && !entry.is(code<ops::less_equal>)) return false;
+        const bound low = side(entry.operands[rises == holds ? 1 : 0]),
+                    high = side(entry.operands[rises == holds ? 0 : 1]);
+        if (!low.known || !high.known) return false;
+        // The mask holds where this is not negative.
+        const affine margin = symbols_.add(symbols_.subtract(high.value, low.value), {is_strict ? -1 : 0});
+        const std::int64_t slope = symbols_.coefficient(margin, axis_);
+        const affine at_start = symbols_.replace_term(margin, axis_, {});
+        if (slope == 1) begin = symbols_.max(begin, symbols_.scale(at_start, -1));
+        if (slope == -1) end = symbols_.min(end, symbols_.add(at_start, {1}));
+        return slope == 1 || slope == -1;
+    }
+
+private:
+    /// Beyond any index, and small enough that a few such add up without overflow.
+    static constexpr std::int64_t far = std::int64_t{1} << 59;
+
+    /// A sum of up to four indices and other integers, those cut off at `far`.
+    constexpr bound side(int id, int depth = 2) {
+        const instruction& entry = map_.body[id];
+        const bool is_widened = entry.is(ops::code<ops::cast>) && map_.body[entry.operands[0]].type < dtype::int64;
+        if (entry.type != dtype::int64) return {};
+        if (const instruction& source = is_widened ? map_.body[entry.operands[0]] : entry;
+            source.kind == instruction_kind::read) {
+            const array& data = g_.arrays[g_.array_of(source.code)];
+            const bool may_load =
+                data.where == storage::argument && !data.written && !data.by_value && !has(source.axes, axis_);
+            return may_load ? bound{limited(g_.load(source.code)), true} : bound{};
+        }
+        if (entry.kind != instruction_kind::apply) {
+            if (entry.axes == 0) return {limited(entry.value), true};
+            return {entry.value, symbols_.bare_variable({0, entry.value.terms}) != none && entry.value.constant < far &&
+                                     entry.value.constant > -far};
+        }
+        if (depth == 0 || !(entry.is(ops::code<ops::add>) || entry.is(ops::code<ops::subtract>))) return {};
+        const bound a = side(entry.operands[0], depth - 1), b = side(entry.operands[1], depth - 1);
+        return {affine_of_operation(symbols_, entry.code, a.value, b.value, {}).value, a.known && b.known};
+    }
+
+    constexpr affine limited(affine number) { return symbols_.max({-far}, symbols_.min({far}, number)); }
+
+    graph& g_;
+    algebra& symbols_;
+    const node& map_;
+    int axis_;
+};
+
+/// Returns false, and changes nothing, unless the other points only add the identity.
+constexpr bool mask_to_range(graph& g, node& map) {
+    const int axis = map.counts.size - 1;
+    if (!map.is_reduction() || map.accumulates || axis < 0 || !has(map.reduced, axis)) return false;
+    const int last = map.body.size() - 1;
+    const int choice = map.body[last].is(ops::code<ops::cast>) ? map.body[last].operands[0] : last;
+    if (!map.body[choice].is(ops::code<ops::where>) || (context_of(g, map) & may_throw) != 0) return false;
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    const std::optional<double> identity = map.combiner == ops::code<ops::add>   ? std::optional(0.0)
+                                           : map.combiner == ops::code<ops::min> ? std::optional(infinity)
+                                           : map.combiner == ops::code<ops::max> ? std::optional(-infinity)
+                                                                                 : std::nullopt;
+    const int* const operands = map.body[choice].operands;
+    const bool keeps_first = literal_in(map.body, operands[2]) == identity;
+    if (!identity || (!keeps_first && literal_in(map.body, operands[1]) != identity)) return false;
+    range_of_mask kept(g, map);
+    if (!kept.narrow(operands[0], keeps_first)) return false;
+
+    algebra& symbols = g.symbols;
+    const affine begin = without_idle_limits(symbols, kept.begin, map.counts);
+    substitution shifted;
+    shifted.bind(axis, symbols.add(symbols.variable(axis), begin));
+    tasklet_builder builder(g);
+    const int term = builder.copy(map.body, shifted)[operands[keeps_first ? 1 : 2]];
+    map.body = builder.finish(builder.cast(term, map.body[last].type));
+    const affine count = symbols.subtract(without_idle_limits(symbols, kept.end, map.counts), begin);
+    map.counts[axis] = symbols.variables(count) == 0 ? symbols.max({}, count) : count;
+    return true;
+}
+
+} // namespace memlet::detail

@@ -1,0 +1,94 @@
+// Work on each item of a batch, whose vectors run across the items where the rows are short.
+
+#include "lang/support.hpp"
+
+#include <array>
+#include <functional>
+
+namespace {
+
+using namespace support;
+using namespace ml::indices;
+
+/// On both sides of a strip, and of the sizes at which the call takes strips.
+constexpr size_2d batches[] = {{0, 3},   {5, 0},   {3, 2},   {200, 0},   {63, 3},    {200, 1},
+                               {201, 2}, {333, 3}, {257, 5}, {1000, 17}, {130, 129}, {70, 5000}};
+
+TEST_CASE("distances to a few centres, and the nearest") {
+    constexpr auto kernel = ml::kernel([](auto distance, auto nearest, auto x, auto centre) {
+        auto apart = x(i, k) - centre(j, k);
+        distance(i, j) += ml::sum(k, apart * apart);
+        nearest(i) = ml::argmin(j, distance(i, j));
+    });
+    for (const size_2d size : batches) {
+        for (const int centres : {1, 3, 19}) {
+            const matrix x = sample(1, size.rows, size.cols), centre = sample(2, centres, size.cols);
+            const matrix before = sample(3, size.rows, centres);
+            matrix distance = before;
+            ml::tensor<int, 1> nearest(size.rows);
+            kernel(distance, nearest, x, centre);
+            const values wanted = tabulate(size.rows, centres, [&](int r, int c) {
+                return before(r, c) +
+                       total(size.cols, [&](int t) { return (x(r, t) - centre(c, t)) * (x(r, t) - centre(c, t)); });
+            });
+            CHECK(elements(distance) == wanted);
+            CHECK(elements(nearest) == tabulate(size.rows, [&](std::ptrdiff_t r) {
+                      const auto row = wanted.all.begin() + (r * centres);
+                      return std::min_element(row, row + centres) - row;
+                  }));
+        }
+    }
+}
+
+TEST_CASE("a scan along each row, in place") {
+    constexpr auto kernel = ml::kernel([](auto x) { x(i, j) = ml::scan(j, std::plus<>{}, x(i, j)); });
+    for (const size_2d size : batches) {
+        auto x = sample<double>(1, size.rows, size.cols);
+        auto wanted = x;
+        for (int r = 0; r < size.rows; ++r)
+            for (int c = 1; c < size.cols; ++c) wanted(r, c) += wanted(r, c - 1);
+        kernel(x);
+        CHECK(elements(x) == elements(wanted));
+    }
+}
+
+TEST_CASE("small matrices whose extents a view fixes") {
+    constexpr auto kernel = ml::kernel([](auto y, auto a, auto b) {
+        y(n, i, j) = ml::sum(k, a(n, i, k) * b(n, k, j)) - ml::max_of(k, l, a(n, k, l));
+    });
+    const auto fixed = [](auto& x) { return ml::view<ml::dynamic_extent, 3, 3>(x); };
+    for (const int count : {0, 1, 17, 64, 1001}) {
+        const auto a = sample(1, count, 3, 3), b = sample(2, count, 3, 3);
+        ml::tensor<float, 3> y(count, 3, 3);
+        kernel(fixed(y), fixed(a), fixed(b));
+        CHECK(elements(y) == tabulate(count, 9, [&](int item, int at) {
+                  return total(3, [&](int t) { return a(item, at / 3, t) * b(item, t, at % 3); }) -
+                         *std::max_element(&a(item, 0, 0), &a(item, 0, 0) + 9);
+              }));
+    }
+    ml::tensor<float, 3> other(2, 3, 4);
+    CHECK_ERROR(fixed(other), "the extents (2, 3, 4) differ from those in the view's type");
+}
+
+TEST_CASE("a mask that amounts to a range") {
+    constexpr auto kernel = ml::kernel([](auto band, auto lower, auto a, auto b, auto width) {
+        band(i) = ml::sum(k, ml::where(k <= i && i - k < width, a(i, k), 0));
+        lower(i, j) = ml::sum(k, ml::where(k <= i, a(i, k) * b(k, j), 0));
+    });
+    for (const size_2d size : {size_2d{0, 3}, {3, 0}, {5, 16}, {200, 31}, {150, 260}}) {
+        for (const int64_t width : {int64_t{-1}, int64_t{7}, std::numeric_limits<int64_t>::max()}) {
+            const matrix a = sample(1, size.rows, size.cols), b = sample(2, size.cols, 20);
+            floats band(size.rows);
+            matrix lower(size.rows, 20);
+            kernel(band, lower, a, b, width);
+            CHECK(elements(band) == tabulate(size.rows, [&](int r) {
+                      return total(size.cols, [&](int t) { return t <= r && r - t < width ? a(r, t) : 0; });
+                  }));
+            CHECK(elements(lower) == tabulate(size.rows, 20, [&](int r, int c) {
+                      return total(size.cols, [&](int t) { return t <= r ? a(r, t) * b(t, c) : 0; });
+                  }));
+        }
+    }
+}
+
+} // namespace
