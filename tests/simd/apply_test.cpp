@@ -68,6 +68,22 @@ TEST_CASE_TEMPLATE("integer division is right beside a multiple of the divisor",
     check_lanes<ops::modulo, T, lanes_for<T>>(dividends.data(), divisors.data());
 }
 
+TEST_CASE_TEMPLATE("remainders of reals are exact beside a multiple of the divisor", T, float, double) {
+    std::vector<T> dividends, divisors;
+    std::mt19937_64 random(1);
+    const auto either_sign = [&](T x) { return random() % 2 == 0 ? x : -x; };
+    for (std::size_t n = 0; n < sample_count; ++n) {
+        const T divisor = std::ldexp(std::uniform_real_distribution<T>(1, 2)(random), int(random() % 120) - 60);
+        // Some of the quotients are too large to be exact.
+        const T multiple = divisor * T(random() >> (63 - (n % (std::numeric_limits<T>::digits + 4))));
+        dividends.push_back(either_sign(std::nextafter(multiple, multiple * T(n % 3))));
+        divisors.push_back(either_sign(divisor));
+    }
+    check_lanes<ops::fmod, T, lanes_for<T>>(dividends.data(), divisors.data());
+    check_lanes<ops::mod, T, lanes_for<T>>(dividends.data(), divisors.data());
+    check_lanes<ops::floor_div, T, lanes_for<T>>(dividends.data(), divisors.data());
+}
+
 TEST_CASE("a comparison in one width selects in another") {
     constexpr int lanes = lanes_for<double>;
     const float* const a = samples<float>(0);

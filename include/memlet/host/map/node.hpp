@@ -32,6 +32,8 @@ MEMLET_INLINE void run_box(const Frame& frame, const std::int64_t* begin, const 
             if (short_rows<Map>::suit(part, false)) return short_rows<Map>::write_box(frame, part);
         // Fetching ahead goes by the rows of the box.
         if (!part.is_followed) merge_axes<Map>(frame, part);
+        if constexpr (may_run_by_points<Map>())
+            if (part.count(Map::depth - 1) <= max_points_alone) return write_points<Map>(frame, part);
         write_part<Map>(frame, part, how.streams, unrolled_vectors<Map>{});
     } else if constexpr (writes_in_tasklet<Map>) {
         merge_axes<Map>(frame, part);

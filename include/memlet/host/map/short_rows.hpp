@@ -3,6 +3,7 @@
 // Maps whose rows turn out to have only a few points, as over N x 3 coordinates. Their vectors run down the columns.
 
 #include <memlet/host/map/columns.hpp>
+#include <memlet/host/map/element_wise.hpp>
 #include <memlet/host/map/reduction/terms.hpp>
 #include <memlet/host/map/row.hpp>
 #include <memlet/host/map/settled_frame.hpp>
@@ -21,6 +22,26 @@ template <class Map> constexpr bool may_have_short_rows() {
     } else {
         return false;
     }
+}
+
+/// A row of so few points takes longer to set up than they do one by one.
+inline constexpr std::int64_t max_points_alone = 3;
+
+/// For the maps that have no other way with such rows. A longer tasklet gains even by a vector that is nearly empty.
+template <class Map> constexpr bool may_run_by_points() {
+    if constexpr (Map::depth < 2 || !has_rows<Map>() || may_have_short_rows<Map>() || Map::keeps_its_loops || Map::mapping >= loop_mapping::strip)
+        return false;
+    else
+        return Map::is_rectangular && !count_of_axis<Map, Map::depth - 1>::is_constant && Map::body::cost <= short_tasklet && lanes_of<Map> > 1;
+}
+
+template <class Map, class Frame> MEMLET_PLANNING void write_points(const Frame& shared, const box<Map::depth> part) {
+    Frame copy = shared;
+    const auto& frame = settled_for<Map>(copy);
+    std::int64_t point[Map::depth] = {};
+    odometer<typename Map::counts, 0, Map::depth> all;
+    for (bool more = all.start(frame, part, point); more; more = all.next(frame, part, point))
+        run_point<Map>(typename Map::body{}, frame, point);
 }
 
 template <class Map> class short_rows {

@@ -15,6 +15,7 @@
 #include <memlet/host/simd/pack.hpp>
 #include <memlet/host/simd/power.hpp>
 #include <memlet/host/simd/real.hpp>
+#include <memlet/host/simd/remainders.hpp>
 #include <memlet/host/simd/trigonometric.hpp>
 #include <memlet/ops/registry.hpp>
 #include <memlet/ops/rounded.hpp>
