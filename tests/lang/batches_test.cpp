@@ -91,4 +91,66 @@ TEST_CASE("a mask that amounts to a range") {
     }
 }
 
+TEST_CASE("a loop that updates the fields of each item") {
+    constexpr auto kernel = ml::kernel([](auto state, auto push) {
+        ml::loop(0, push.extent(1), [&](auto r) {
+            state(n, 1) += push(n, r) - state(n, 2);
+            state(n, 0) += state(n, 1);
+        });
+    });
+    for (const size_2d size : {size_2d{0, 4}, {70, 0}, {5, 3}, {1001, 7}}) {
+        matrix state = sample(1, size.rows, 3), wanted = state;
+        const matrix push = sample(2, size.rows, size.cols);
+        for (int item = 0; item < size.rows; ++item)
+            for (int r = 0; r < size.cols; ++r) wanted(item, 0) += wanted(item, 1) += push(item, r) - wanted(item, 2);
+        kernel(ml::view<ml::dynamic_extent, 3>(state), push);
+        CHECK(elements(state) == elements(wanted));
+    }
+}
+
+TEST_CASE("a transform of each block by one small matrix, and a quadratic form of each row") {
+    constexpr auto blocks = ml::kernel(
+        [](auto y, auto x, auto c) { y(n, i, j) = ml::sum(l, ml::sum(k, c(i, k) * x(n, k, l)) * c(j, l)) + 1; });
+    constexpr auto form = ml::kernel([](auto y, auto x, auto a) { y(i) = ml::sum(k, l, x(i, k) * a(k, l) * x(i, l)); });
+    for (const int count : {0, 1, 700}) {
+        const auto x = sample(1, count, 8, 8);
+        const matrix c = sample(2, 8, 8);
+        ml::tensor<float, 3> y(count, 8, 8);
+        blocks(ml::view<ml::dynamic_extent, 8, 8>(y), ml::view<ml::dynamic_extent, 8, 8>(x), ml::view<8, 8>(c));
+        CHECK(elements(y) == tabulate(count, 64, [&](int item, int at) {
+                  return 1 +
+                         total(64, [&](int t) { return c(at / 8, t / 8) * x(item, t / 8, t % 8) * c(at % 8, t % 8); });
+              }));
+        for (const int width : {0, 2, 21}) {
+            const matrix rows = sample(3, count, width), a = sample(4, width, width);
+            floats forms(count);
+            form(forms, rows, a);
+            CHECK(elements(forms) == tabulate(count, [&](int r) {
+                      return total(width * width, [&](int t) {
+                          return rows(r, t / width) * a(t / width, t % width) * rows(r, t % width);
+                      });
+                  }));
+        }
+    }
+}
+
+TEST_CASE("a histogram of the pairs that are near, in a workspace far smaller than their number") {
+    constexpr auto kernel = ml::kernel([](auto count, auto x) {
+        count = 0;
+        auto bin = ml::cast<int>(ml::abs(x(i) - x(j.in(0, i))));
+        ml::when(bin < count.extent(0), [&] { count(bin) += 1; });
+    });
+    for (const int points : {0, 1, 40, 1500}) {
+        const floats x = sample(1, points);
+        std::vector<int> count(3), wanted(3);
+        for (int a = 0; a < points; ++a)
+            for (int b = 0; b < a; ++b)
+                if (const auto bin = static_cast<std::size_t>(std::abs(x(a) - x(b))); bin < 3) ++wanted[bin];
+        const auto threaded = kernel.on(ml::host{.threads = 3});
+        threaded(count, x);
+        CHECK(count == wanted);
+        CHECK(threaded.cost(count, x).workspace_bytes < 200'000);
+    }
+}
+
 } // namespace

@@ -64,7 +64,8 @@ $4        timed::report($0, size, ours, loops);
     }
 }
 )",
-                        {std::to_string(seed_), for_arguments("        argument<$1, ml::layout::$3, $2> $0(random, $4);\n"),
+                        {std::to_string(seed_),
+                         for_arguments("        argument<$1, ml::layout::$3, $2> $0(random, $4);\n"),
                          for_arguments("$0.view(), "), for_arguments("$0.expected, "),
                          for_arguments("        REQUIRE($0.first_difference() == \"\");\n"), static_extents_});
         return definitions +

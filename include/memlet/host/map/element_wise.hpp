@@ -3,6 +3,7 @@
 // Maps with a plain write, on one thread.
 
 #include <memlet/host/map/chunks.hpp>
+#include <memlet/host/map/guarded.hpp>
 #include <memlet/host/map/loops.hpp>
 #include <memlet/host/map/point.hpp>
 #include <memlet/host/map/recurrence.hpp>
@@ -121,7 +122,10 @@ MEMLET_NOINLINE void write_part(const Frame& shared, const box<Map::depth>& give
     Frame copy = shared;
     const box<Map::depth> part = box_between<Map::depth>(given.begin, given.end, given.is_followed);
     const auto& frame = settled_for<Map>(copy);
-    if constexpr (!has_rows<Map>() || Map::mapping == loop_mapping::border || Map::mapping >= loop_mapping::strip) {
+    if constexpr (is_guarded<Map>(typename Map::body{})) {
+        write_chosen<Map>(frame, part);
+    } else if constexpr (!has_rows<Map>() || Map::mapping == loop_mapping::border ||
+                         Map::mapping >= loop_mapping::strip) {
         write_box<Map>(frame, part);
     } else {
         using place = typename Map::target;

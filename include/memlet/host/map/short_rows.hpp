@@ -29,10 +29,12 @@ inline constexpr std::int64_t max_points_alone = 3;
 
 /// For the maps that have no other way with such rows. A longer tasklet gains even by a vector that is nearly empty.
 template <class Map> constexpr bool may_run_by_points() {
-    if constexpr (Map::depth < 2 || !has_rows<Map>() || may_have_short_rows<Map>() || Map::keeps_its_loops || Map::mapping >= loop_mapping::strip)
+    if constexpr (Map::depth < 2 || !has_rows<Map>() || may_have_short_rows<Map>() || Map::keeps_its_loops ||
+                  Map::mapping >= loop_mapping::strip)
         return false;
     else
-        return Map::is_rectangular && !count_of_axis<Map, Map::depth - 1>::is_constant && Map::body::cost <= short_tasklet && lanes_of<Map> > 1;
+        return Map::is_rectangular && !count_of_axis<Map, Map::depth - 1>::is_constant &&
+               Map::body::cost <= short_tasklet && lanes_of<Map> > 1;
 }
 
 template <class Map, class Frame> MEMLET_PLANNING void write_points(const Frame& shared, const box<Map::depth> part) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Remainders of reals on vectors. While the quotient is small enough to be exact, one fused multiply-add gives the exact
-// remainder. Other arguments, and processors without that instruction, go to the C library.
+// Remainders of reals on vectors. While the quotient is small enough to be exact, one fused multiply-add gives the
+// exact remainder. Other arguments, and processors without that instruction, go to the C library.
 
 #include <memlet/host/simd/each_lane.hpp>
 #include <memlet/host/simd/real.hpp>
@@ -12,7 +12,8 @@
 namespace memlet::detail::host::inline MEMLET_ISA::simd {
 
 template <class T, int Lanes>
-concept divides_exactly = std::floating_point<T> && has_native<ops::fma, pack<T, Lanes>, pack<T, Lanes>, pack<T, Lanes>>;
+concept divides_exactly =
+    std::floating_point<T> && has_native<ops::fma, pack<T, Lanes>, pack<T, Lanes>, pack<T, Lanes>>;
 
 /// |a| = quotient |b| + rest, with 0 <= rest < |b|, in the lanes that are not `doubtful`.
 template <class T, int Lanes> struct long_division {
@@ -24,9 +25,10 @@ template <class T, int Lanes> struct long_division {
         // By their bits, so that a NaN raises no exception.
         using bits = signed_like<T>;
         constexpr bits unit = bits{1} << format<T>::fraction_bits, one = format<T>::bias * unit;
-        const auto x = bits_as<bits>(vectorised(ops::fabs{}, a)).lanes, y = bits_as<bits>(vectorised(ops::fabs{}, b)).lanes;
-        const auto is_usual = (y > one - (48 * unit)) & (y < one + (48 * unit)) & (x - y < (format<T>::fraction_bits - 1) * unit) &
-                              ((x > one - (64 * unit)) | (x == 0));
+        const auto x = bits_as<bits>(vectorised(ops::fabs{}, a)).lanes,
+                   y = bits_as<bits>(vectorised(ops::fabs{}, b)).lanes;
+        const auto is_usual = (y > one - (48 * unit)) & (y < one + (48 * unit)) &
+                              (x - y < (format<T>::fraction_bits - 1) * unit) & ((x > one - (64 * unit)) | (x == 0));
         doubtful = MEMLET_SIMD_TEST(T, Lanes, ~is_usual);
         signs_differ = MEMLET_SIMD_TEST(T, Lanes, (bits_as<bits>(a).lanes ^ bits_as<bits>(b).lanes) < 0);
         const real dividend = bits_as<T>(pack<bits, Lanes>{x & is_usual});

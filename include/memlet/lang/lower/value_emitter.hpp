@@ -302,7 +302,8 @@ private:
         inner_nest loops;
         // Computed over all that it could be asked for, a reduction with several readers never has to be repeated.
         if (!is_reduction || !sharings[id].repeated || !natural_loops(context, reader, facts.free, facts.outer, loops))
-            loops = loops_for(context, reader, facts.free, facts.is_irregular && facts.free != 0);
+            loops = loops_for(context, reader, facts.free,
+                              facts.is_irregular && facts.free != 0 && !was_tested_everywhere(reader, id));
         int memlet = find_instance(id, loops.nest);
         if (memlet == none) {
             open_map map = begin_map(loops.nest);
@@ -311,6 +312,22 @@ private:
             if (!is_reduction && states[id].instances.size() > 1) round_instances(id);
         }
         return renamed(g, memlet, loops.reader_position);
+    }
+
+    /// Whether the first guard has computed a value at every point, as in `when(bin < n, count(bin) += 1)`. It then
+    /// needs no guard itself, and so has vectors.
+    constexpr bool was_tested_everywhere(const loop_nest& reader, int id) const {
+        const list<int>& guards = known.statements[current].guards;
+        if (reader.guards == 0 || guards.empty() || known.facts[guards[0]].free != known.facts[id].free) return false;
+        for (bit_set rest = known.facts[id].free; rest != 0; rest &= rest - 1)
+            if ((g.symbols.variables(reader.indices[lowest(rest)]) & ~first_bits(lowest(reader.guards))) != 0)
+                return false;
+        list<bool> is_part(guards[0] + 1);
+        is_part.back() = true;
+        for (int n = guards[0]; n > id; --n)
+            if (is_part[n] && code[n].kind == expression_kind::apply)
+                for (const int operand : code[n].operands) is_part[operand] = true;
+        return id <= guards[0] && is_part[id] && code[id].kind == expression_kind::apply;
     }
 
     /// A value that is computed over several ranges must have the same bits in each.

@@ -16,6 +16,8 @@ namespace memlet::detail::library {
 inline constexpr int max_inline_product = 1024;
 /// A product whose m, n and k are known to be at most this gets code of its own.
 inline constexpr int max_unrolled_extent = 32;
+/// Of such a product whose batch shares an operand, and could be taken as one long product instead.
+inline constexpr int max_shared_extent = 16;
 
 /// The axes of k are the reduced ones, and come last. Those of m are A's alone, those of n are B's alone, and the rest
 /// are a batch. C is its write; it `accumulates` unless beta is the literal 0.
@@ -88,11 +90,17 @@ struct gemm : descriptor_defaults {
                (is_ring_operation(pairs) || pairs == ops::code<ops::multiply>);
     }
 
-    static constexpr bool is_unrolled(const node& product) {
+    /// The row, column and term of a batch of small products; else 0. Outer axes that only one operand has count as a
+    /// batch too, if the products are tiny.
+    static constexpr bit_set unrolled_axes(const node& product) {
         const bit_set classes[] = {own_axes(product, a), own_axes(product, b), product.reduced};
+        const bool is_batch = is_single(classes[0]) && is_single(classes[1]);
+        const bit_set outer = is_batch ? 0 : first_bits(product.counts.size > 3 ? product.counts.size - 3 : 0);
         for (const bit_set axes : classes)
-            if (!is_single(axes) || !is_small({{product.counts[lowest(axes)]}, 1}, max_unrolled_extent)) return false;
-        return true;
+            if (!is_single(axes & ~outer) || !is_small({{product.counts[lowest(axes & ~outer)]}, 1},
+                                                       is_batch ? max_unrolled_extent : max_shared_extent))
+                return 0;
+        return is_single(product.reduced) ? (classes[0] | classes[1] | classes[2]) & ~outer : 0;
     }
 
     static constexpr bool suits_target(const graph& g, const node& product) {

@@ -72,7 +72,7 @@ constexpr bool can_keep_scale(graph& g, const list<usage>& uses, const node& pro
     for (const int read : reads_of(g, product)) sites += g.array_of(read) == g.target_of(scaling) ? 1 : 0;
     return sites == 1 && scaled.invariant.size() == 1 && kind_of(scaling.body.back().type) == number_kind::real &&
            scaling.depth == product.depth && uses[g.target_of(scaling)].readers.size() == 1 &&
-           !g.arrays[g.array_of(memlet)].is_fixed && !library::gemm::is_unrolled(product) &&
+           !g.arrays[g.array_of(memlet)].is_fixed && library::gemm::unrolled_axes(product) == 0 &&
            !library::gemm::is_lower_triangle(product);
 }
 

@@ -35,7 +35,7 @@ public:
         const bool is_known = !has_deciding_symbol();
         const bool is_open = !is_known && count_large_products() > 1 && can_be_network();
         // With an unknown count, only a gain that is huge for large extents is safe at ordinary ones.
-        if (!is_open && (first_sums + order_.cost) * (is_known ? 1 : 100) >= tree.cost) return;
+        if (!is_open && (first_sums + order_.cost) * (is_known ? 1 : 100) >= tree.cost && !holds_a_gemm()) return;
         for (int n = 0; n < tree.varying.size(); ++n) add_first_term(n, is_open);
         if (is_open) add_network();
         for (int n = 0; n < order_.steps.size && !is_open; ++n) add_step(order_.steps[n], n + 1 == order_.steps.size);
@@ -111,6 +111,17 @@ private:
             count += is_matrix_product && product_.points_on(pair.labels) > library::max_inline_product ? 1 : 0;
         }
         return count;
+    }
+
+    /// As a quadratic form of each row does. Its one matrix product has no more terms than the map, and no more results
+    /// than a factor has elements, so it gains whatever the extents are.
+    constexpr bool holds_a_gemm() const {
+        if (tree_.maps.size() > 1 || order_.steps.size != 2 || count_large_products() != 1) return false;
+        loop_counts summed;
+        for (bit_set rest = root_.reduced; rest != 0; rest &= rest - 1) summed.push(root_.counts[lowest(rest)]);
+        bool is_as_small = false;
+        for (const bit_set labels : product_.operands) is_as_small = is_as_small || labels == order_.steps[0].kept;
+        return is_as_small && !is_small(summed, 64);
     }
 
     constexpr bool can_be_network() const {

@@ -20,7 +20,7 @@ constexpr bool may_be_packed(const graph& g, const node& product, library::gemm:
     // Narrow integers are packed as reals, which the graph knows nothing of.
     return g.arrays[g.array_of(memlet)].is_fixed && is_single(columns) && is_single(product.reduced) &&
            operand.axes == (columns | product.reduced) && kind_of(operand.type) >= number_kind::real &&
-           !product.is_setup() && !gemm::is_lower_triangle(product) && !gemm::is_unrolled(product) &&
+           !product.is_setup() && !gemm::is_lower_triangle(product) && gemm::unrolled_axes(product) == 0 &&
            reads_whole_array(g, usage_of_arrays(g), memlet, product.counts);
 }
 

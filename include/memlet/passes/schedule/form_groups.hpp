@@ -129,7 +129,7 @@ private:
     constexpr bool suits_products(const list<group_axis>& kept) const {
         for (int member = 0; member < members.size(); ++member) {
             const node& product = g_.nodes[members[member]];
-            if (product.kind != node_kind::library || library::gemm::is_unrolled(product)) continue;
+            if (product.kind != node_kind::library || library::gemm::unrolled_axes(product) != 0) continue;
             bit_set tiled = 0;
             for (const group_axis& along : kept) tiled |= bit(along.of_member[member]);
             if ((tiled & (axes_of_product(g_, product, false) | axes_of_product(g_, product, true))) == 0) return false;

@@ -69,7 +69,8 @@ constexpr bool is_convolution_group(const graph& g, int position) {
 constexpr bool is_tileable(const graph& g, const node& map, int axis) {
     if (map.kind == node_kind::library) {
         const bit_set columns = axes_of_product(g, map, true);
-        if (library::gemm::is_unrolled(map)) return !has(map.reduced | columns | axes_of_product(g, map, false), axis);
+        if (const bit_set unrolled = library::gemm::unrolled_axes(map); unrolled != 0)
+            return !has(unrolled, axis) && (!has(columns, axis) || axis == lowest(columns));
         // Where a small matrix acts on an inner axis of a large array, the outer axes are columns too.
         return !has(map.reduced | columns, axis) || (count_of(columns) > 2 && axis == lowest(columns));
     }

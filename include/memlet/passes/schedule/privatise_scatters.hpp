@@ -17,7 +17,9 @@
 namespace memlet::detail::passes {
 
 /// So few that the maps of a chunk keep all their inputs flowing from memory at once.
-inline constexpr std::int64_t points_per_chunk = 64;
+inline constexpr std::int64_t rows_per_chunk = 64;
+/// It has fewer rows if they are long, so that what feeds the scatters stays in the cache.
+inline constexpr std::int64_t points_per_chunk = 4096;
 
 constexpr bool is_scatter(const graph& g, const node& map) {
     if (map.kind != node_kind::map || !has(map.ordered, 0)) return false;
@@ -45,7 +47,7 @@ constexpr bool joins_scatters(graph& g, const list<usage>& uses, node_range run)
         if (other == target || reads(g, map, other) || (scatters && reads(g, g.nodes[n], target))) return false;
     }
     if (scatters) return true;
-    if (map.ordered != 0 || map.accumulates || has(map.reduced, 0) || map.is_setup() || !is_rectangular(g, map) ||
+    if (map.ordered != 0 || map.accumulates || has(map.reduced, 0) || map.is_setup() ||
         g.arrays[target].where != storage::transient || g.arrays[target].wanted == wish::kept ||
         uses[target].writers.size() != 1 || g.is_sized_late(target) || g.arrays[target].rank() == 0)
         return false;
@@ -66,7 +68,7 @@ public:
 
     constexpr scatter_privatiser(graph& g, node_range run)
         : g_(g), symbols_(g.symbols), run_(run), last_(g.nodes[run.end - 1]), own_(g.arrays.size()) {
-        const affine points = regular_points(symbols_, last_.counts);
+        const affine points = points_at_most(symbols_, last_.counts);
         affine needed;
         bool widens = false;
         list<int> targets;
@@ -172,14 +174,23 @@ private:
 
     /// The run over one part of its first axis.
     constexpr void add_share(affine part, int slot) {
-        const affine length = symbols_.add(symbols_.floor_div(last_.counts[0], parts_), {1});
-        strip share = strip_of(symbols_, part, length, last_.counts[0]);
-        const bool is_chunked = run_.end - run_.begin > 1;
+        const affine rows = last_.counts[0];
+        const affine row = symbols_.max({1}, points_at_most(symbols_, last_.counts, 1));
+        const affine size =
+            symbols_.max({1}, symbols_.min({rows_per_chunk}, symbols_.floor_div({points_per_chunk}, row)));
+        // The rows of a triangle grow, so the parts take its chunks in turn.
+        bool is_sloped = false;
+        for (const affine& count : last_.counts) is_sloped = is_sloped || symbols_.coefficient(count, 0) != 0;
+        strip share = is_sloped ? strip{{}, rows}
+                                : strip_of(symbols_, part, symbols_.add(symbols_.floor_div(rows, parts_), {1}), rows);
+        const bool is_chunked = run_.end - run_.begin > 1 || is_sloped;
         if (is_chunked) {
-            const affine chunks = tiles_in(symbols_, share.length, {points_per_chunk});
+            const affine turn = is_sloped ? parts_ : affine{1};
+            const affine chunks = tiles_in(symbols_, tiles_in(symbols_, share.length, size), turn);
             node& loop = nodes[nodes.push(scope_node(node_kind::loop, chunks, last_.depth + 2, last_.line, slot))];
             loop.role = scope_role::cached_tiles;
-            const strip chunk = strip_of(symbols_, symbols_.counter(slot, chunks), {points_per_chunk}, share.length);
+            const affine number = symbols_.multiply(turn, symbols_.counter(slot, chunks));
+            const strip chunk = strip_of(symbols_, is_sloped ? symbols_.add(number, part) : number, size, share.length);
             share = {symbols_.add(share.first, chunk.first), chunk.length};
         }
         list<int> chunk_of(own_.size()); // for each array that feeds the scatters; else 0
@@ -192,7 +203,7 @@ private:
             const int target = g_.target_of(g_.nodes[n]);
             if (own_[target] == 0) {
                 array chunk = g_.arrays[target];
-                chunk.extents[0] = {points_per_chunk};
+                chunk.extents[0] = size;
                 chunk_of[target] = g_.arrays.push(chunk);
             }
             node map = on_strip(g_, g_.nodes[n], 0, share, relocate);

@@ -14,11 +14,13 @@ inline constexpr std::int64_t min_points_per_part = 16384;
 /// Partial results must be cleared and combined, which these many points for each of their elements repay.
 inline constexpr std::int64_t min_points_per_element = 4;
 
-/// The product of the counts that depend on no axis.
-constexpr affine regular_points(algebra& symbols, const loop_counts& counts) {
+/// Of the box around the axes from `first` on. A count that only the data bound is left out.
+constexpr affine points_at_most(algebra& symbols, const loop_counts& counts, int first = 0) {
     affine points{1};
-    for (const affine& count : counts)
-        if (symbols.variables(count) == 0) points = symbols.multiply(points, count);
+    for (int axis = first; axis < counts.size; ++axis)
+        if (const bound most = extreme(symbols, counts[axis], counts, true);
+            most.known && symbols.context(most.value) == 0)
+            points = symbols.multiply(points, symbols.max({}, most.value));
     return points;
 }
 

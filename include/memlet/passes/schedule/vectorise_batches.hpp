@@ -31,31 +31,37 @@ inline constexpr std::int64_t max_interleaved_elements = 8;
 /// Why a map would be slow with its vectors along its own rows.
 struct slow_rows {
     bool exist = false;
-    affine length;       // they are slow only while this is short
-    bit_set batches = 0; // the axes that could take the vectors
+    affine length;               // they are slow only while this is short
+    bit_set batches = 0;         // the axes that could take the vectors
+    bool needs_its_loop = false; // the copies pay only if all iterations of the loop around it share them
 };
 
 constexpr slow_rows slow_rows_of(graph& g, const node& map) {
-    if (!may_be_jammed(g, map) || map.mapping != loop_mapping::automatic || map.counts.size < 2 ||
+    if (!may_be_jammed(g, map) || map.mapping != loop_mapping::automatic || (map.counts.size < 2 && map.depth == 0) ||
         !is_rectangular(g, map))
         return {};
     const bit_set unrolled = short_axes(g, map), looped = map.all_axes() & ~unrolled;
     bit_set batches = looped & ~(map.reduced | map.ordered);
-    list<bool> laid_out(g.arrays.size());
-    for (bool& is_known : laid_out) is_known = true;
-    const int row = best_order(g, map, laid_out)[map.counts.size - 1];
     if (is_single(looped)) {
+        slow_rows found{false, {}, batches, true};
         for (const int memlet : reads_of(g, map)) {
             const array& data = g.arrays[g.array_of(memlet)];
             const bit_set own = g.memlets[memlet].axes;
-            loop_counts item;
-            for (bit_set rest = own & unrolled; rest != 0; rest &= rest - 1) item.push(map.counts[lowest(rest)]);
-            if (data.where == storage::argument && (own & looped) != 0 && is_permutation(g, memlet) &&
-                stride_penalty(g, memlet, lowest(looped)) > 0 && !is_small(item, max_interleaved_elements))
-                return {true, {}, batches};
+            if (data.where != storage::argument || (own & looped) == 0 ||
+                (g.memlets[memlet].context & ~any_counter) != 0 || stride_penalty(g, memlet, lowest(looped)) == 0)
+                continue;
+            loop_counts touched, item;
+            for (bit_set rest = own & unrolled; rest != 0; rest &= rest - 1) touched.push(map.counts[lowest(rest)]);
+            if (is_permutation(g, memlet) && !is_small(touched, max_interleaved_elements)) return {true, {}, batches};
+            for (int axis = 0; axis < data.rank(); ++axis)
+                if (axis != axis_along(g, memlet, lowest(looped))) item.push(data.extents[axis]);
+            found.exist = found.exist || (map.depth > 0 && is_small(item, max_unrolled_points));
         }
-        return {};
+        return found;
     }
+    list<bool> laid_out(g.arrays.size());
+    for (bool& is_known : laid_out) is_known = true;
+    const int row = best_order(g, map, laid_out)[map.counts.size - 1];
     // A recurrence that all its arguments have along their rows.
     if (is_single(map.ordered & looped) && (g.memlets[map.write].context & reads_data) == 0) {
         const int along = lowest(map.ordered & looped);
@@ -66,7 +72,8 @@ constexpr slow_rows slow_rows_of(graph& g, const node& map) {
     bool is_reused = false;
     for (const instruction& entry : map.body) {
         if (entry.kind != instruction_kind::read || !has(entry.axes, row)) continue;
-        if ((g.memlets[entry.code].context & ~any_counter) != 0) return {};
+        const affine along = g.memlets[entry.code].subscripts[axis_along(g, entry.code, row)];
+        if ((g.memlets[entry.code].context & ~any_counter) != 0 || g.symbols.variables(along) != bit(row)) return {};
         is_reused = is_reused || (batches & ~entry.axes) != 0;
     }
     return {is_reused, g.symbols.scale(map.counts[row], size_of(map.body.back().type)), batches};
@@ -157,6 +164,10 @@ constexpr int vectorise_batch(graph& g, int seed, const slow_rows& slow) {
     if (axis == none || symbols.context(map.counts[axis]) != 0 || symbols.context(slow.length) != 0) return none;
     const columns found = widest_columns(g, uses, seed, axis);
     if (!found.exist()) return none;
+    bool has_its_loop = false;
+    for (int scope = parent_of(g, seed); scope >= found.range.begin; scope = parent_of(g, scope))
+        has_its_loop = has_its_loop || (g.nodes[scope].kind == node_kind::loop && !is_small(g.nodes[scope].counts, 2));
+    if (slow.needs_its_loop && !has_its_loop) return none;
     strip_plan plan(g, uses, found);
     if (!plan.is_sound) return none;
 

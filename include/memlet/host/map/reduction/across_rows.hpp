@@ -60,11 +60,18 @@ private:
                                    : Map::body::cost <= 2 * short_tasklet ? 2
                                                                           : 1;
 
+    /// Whether each row that it reads serves many terms, and so comes from the cache.
+    template <class... Instructions> static constexpr bool rereads_all(plan::tasklet<Instructions...> /*body*/) {
+        return ((Instructions::operands.size > 0 || !has(Instructions::axes, inner) ||
+                 (Map::reduced & ~Instructions::axes) != 0) &&
+                ...);
+    }
+
     /// With short rows or only a few, clearing sums in memory and writing them out would take as long as adding them.
     /// Long rows that are taken a part at a time would come from memory more slowly, though.
     MEMLET_INLINE static bool suits_registers(const Frame& frame, const box<Map::depth>& part,
                                               [[maybe_unused]] const std::int64_t* point) {
-        if (part.count(inner) <= vectors * lanes) return true;
+        if (part.count(inner) <= vectors * lanes || rereads_all(typename Map::body{})) return true;
         if constexpr (first_reduced == inner - 1)
             return end_of<Map, inner - 1>(frame, part, point) - part.begin[inner - 1] <=
                    (part.count(inner) <= 4 * vectors * lanes ? 32 : 3);
