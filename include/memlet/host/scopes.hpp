@@ -86,7 +86,8 @@ MEMLET_PLANNING bool wants_a_team([[maybe_unused]] Frame& frame, [[maybe_unused]
     if constexpr (repeats<Node> && !node_runner<Node>::is_tiny) {
         if (threads == 1 || threads > team::max_size) return false;
         const work_estimate work = work_of<Node>::in(frame);
-        return !work.calls_a_library && work.largest_share >= 2 * work_per_team_member;
+        return !work.calls_a_library &&
+               (work.may_be_larger ? work.total : work.largest_share) >= 2 * work_per_team_member;
     } else {
         return false;
     }

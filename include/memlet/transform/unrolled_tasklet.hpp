@@ -1,7 +1,8 @@
 #pragma once
 
 // The tasklet of a jam: each map once for each point of its unrolled axes. A read takes the value of the write before
-// it, and an element of a table at a known place becomes a constant.
+// it, and an element of a table at a known place becomes a constant. Writes wait until a read needs them in memory, so
+// that neighbours are stored together, which a back end can do as one.
 
 #include <memlet/analysis/usage.hpp>
 #include <memlet/transform/tasklet_builder.hpp>
@@ -61,7 +62,7 @@ public:
             if (map.writes_in_tasklet) return;
             const int target = memlet_for(map.write, outer);
             if (map.accumulates && combiner == none) total = combined(map, value_at(target), total);
-            // Independent points are stored together, which lets a back end store neighbours as one.
+            // Independent points read nothing that they write.
             if (map.ordered != 0)
                 write({target, total, combiner});
             else
@@ -71,6 +72,7 @@ public:
     }
 
     constexpr void install(node& map) {
+        flush();
         for (const store& sum : sums_) builder_.write(sum.memlet, sum.value, ++time_, sum.combiner), last_ = sum;
         if (last_.memlet == none) {
             map.kind = node_kind::removed;
@@ -87,7 +89,7 @@ public:
 private:
     struct store {
         int memlet = none, value = none, combiner = none;
-        int time = 0; // of the last write to memory so far
+        int time = 0; // of the last write to memory, once it is among those
     };
 
     static constexpr std::int64_t points_on(const node& map, bit_set axes) {
@@ -160,17 +162,53 @@ private:
         for (int n = stores_.size() - 1; n >= 0 && time == 0; --n) {
             const store& earlier = stores_[n];
             if (earlier.memlet == memlet) return earlier.value;
-            if (g_.array_of(earlier.memlet) == id && !are_apart(earlier.memlet, memlet)) time = earlier.time + 1;
+            if (g_.array_of(earlier.memlet) != id || are_apart(earlier.memlet, memlet)) continue;
+            if (n >= flushed_) flush();
+            time = earlier.time + 1;
         }
         if (dropped_[id]) dropped_[id] = is_complete_ = false;
         return builder_.read(memlet, time);
     }
 
-    constexpr void write(store result) {
-        if (result.combiner != none) return static_cast<void>(sums_.push(result));
-        if (!dropped_[g_.array_of(result.memlet)]) builder_.write(result.memlet, result.value, ++time_), last_ = result;
-        result.time = time_;
-        stores_.push(result);
+    constexpr void write(store result) { (result.combiner != none ? sums_ : stores_).push(result); }
+
+    /// The waiting store, of those that are `due`, whose element lies `step` after that of another; or `none`.
+    constexpr int neighbour_of(int position, int step, const list<bool>& is_due) const {
+        memlet_entry place = g_.memlets[stores_[position].memlet];
+        const int axis = g_.arrays[place.array].unit_axis;
+        if (axis == none) return none;
+        place.subscripts[axis].constant += step;
+        for (int n = flushed_; n < stores_.size(); ++n)
+            if (const memlet_entry& other = g_.memlets[stores_[n].memlet];
+                is_due[n] && other.array == place.array && other.subscripts == place.subscripts)
+                return n;
+        return none;
+    }
+
+    constexpr void flush() {
+        list<bool> is_due(stores_.size()), keeps_order(g_.arrays.size());
+        for (int n = stores_.size() - 1; n >= flushed_; --n) {
+            const int memlet = stores_[n].memlet, id = g_.array_of(memlet);
+            is_due[n] = !dropped_[id];
+            for (int later = n + 1; later < stores_.size() && is_due[n]; ++later) {
+                const int other = stores_[later].memlet;
+                if (other == memlet)
+                    is_due[n] = false;
+                else if (g_.array_of(other) == id && !are_apart(memlet, other))
+                    keeps_order[id] = true;
+            }
+        }
+        for (int n = flushed_; n < stores_.size(); ++n) {
+            if (!is_due[n]) continue;
+            const bool is_free = !keeps_order[g_.array_of(stores_[n].memlet)];
+            int next = n;
+            for (int before = n; is_free && before != none; before = neighbour_of(next, -1, is_due)) next = before;
+            for (; next != none; next = is_free ? neighbour_of(next, 1, is_due) : none) {
+                last_ = stores_[next], is_due[next] = false;
+                builder_.write(last_.memlet, last_.value, ++time_);
+            }
+        }
+        for (; flushed_ < stores_.size(); ++flushed_) stores_[flushed_].time = time_;
     }
 
     graph& g_;
@@ -178,7 +216,7 @@ private:
     list<bool>& dropped_;
     list<store> stores_, sums_;
     store last_;
-    int time_ = 0;
+    int time_ = 0, flushed_ = 0;
     bool is_complete_ = true;
 };
 

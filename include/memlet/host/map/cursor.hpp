@@ -5,6 +5,7 @@
 #include <memlet/host/isa.hpp>
 #include <memlet/host/map/lookup.hpp>
 #include <memlet/host/map/runs.hpp>
+#include <memlet/host/map/upsampled.hpp>
 #include <memlet/host/simd/simd.hpp>
 #include <memlet/plan/evaluate.hpp>
 
@@ -105,7 +106,8 @@ public:
             return load_at_edge(frame, start, along, count);
         } else if constexpr (is_irregular) {
             const auto element = [&](int lane) MEMLET_INLINE_LAMBDA { return element_at(frame, start, along + lane); };
-            using table = lookup<Axis, Lanes, Memlet>;
+            using table = std::conditional_t<upsampled<Axis, Lanes, Memlet>::exists, upsampled<Axis, Lanes, Memlet>,
+                                             lookup<Axis, Lanes, Memlet>>;
             if constexpr (Full && table::exists)
                 if (values found; table::find(frame, moving_point<Axis>(start, along).at, found)) return found;
             if constexpr (Lanes == 1 || Full)

@@ -6,6 +6,7 @@
 
 #include <memlet/host/isa.hpp>
 #include <memlet/host/threads/job.hpp>
+#include <memlet/host/threads/pacing.hpp>
 #include <memlet/host/threads/pool.hpp>
 #include <memlet/host/threads/waiting.hpp>
 
@@ -38,10 +39,14 @@ public:
     void pin_parts(bool is_pinned) { is_pinned_ = is_pinned; }
 
     void share(const job& work) {
-        const int busy = std::min(work.parts, size_);
+        const std::int64_t start = nanoseconds();
+        const int threads = !is_pinned_ && pacing_.goes_alone(start) ? 1 : size_;
+        const int busy = std::min(work.parts, threads);
         offer(work, busy);
+        const std::int64_t offered = nanoseconds();
         led_by_this_thread() = nullptr;
-        work.run_share(0, size_);
+        work.run_share(0, threads);
+        pacing_.add_work(busy * (nanoseconds() - offered));
         for (int member = 1; member < busy && !is_pinned_; ++member)
             if (desk& other = desks_[member]; other.now == stage::offered && other.move(stage::offered, stage::idle))
                 work.run_share(member, size_);
@@ -127,6 +132,7 @@ private:
     desk desks_[max_size];
     int size_ = 1;
     bool is_pinned_ = false;
+    pacing pacing_;
     std::int64_t spin_time_ = spin_time_by_policy();
     condition work_is_offered_, work_is_done_;
     alignas(128) std::atomic<bool> has_sleepers_{false};

@@ -49,13 +49,17 @@ struct work_estimate {
     double total = work_of_a_node;
     double largest_share = 0; // of one node that threads can share
     bool calls_a_library = false;
+    bool may_be_larger = false; // data give the length of such a node
 
     void include(const work_estimate& other) {
         largest_share = std::max(largest_share, other.largest_share);
         calls_a_library = calls_a_library || other.calls_a_library;
+        may_be_larger = may_be_larger || other.may_be_larger;
     }
-    work_estimate times(double iterations) const { return {iterations * total, largest_share, calls_a_library}; }
-    work_estimate shared() const { return {total, total, calls_a_library}; }
+    work_estimate times(double iterations) const {
+        return {iterations * total, largest_share, calls_a_library, may_be_larger};
+    }
+    work_estimate shared() const { return {total, total, calls_a_library, may_be_larger}; }
 };
 
 template <class Node> struct work_of {
@@ -87,8 +91,10 @@ struct work_of<plan::map<Counts, Tasklet, Target, Write>> {
         constexpr double slowdown = Counts::size == 0 || Write::ordered != 0 ? 8
                                     : sizeof(typename Tasklet::result) > 4   ? 2
                                                                              : 1;
-        const work_estimate own{work_of_a_node + (guess_points(Counts{}, frame) * Tasklet::cost * slowdown)};
-        return Write::ordered == first_bits(Counts::size) ? own : own.shared();
+        work_estimate own{work_of_a_node + (guess_points(Counts{}, frame) * Tasklet::cost * slowdown)};
+        if constexpr (Write::ordered == first_bits(Counts::size)) return own;
+        own.may_be_larger = any_needs_data(Counts{});
+        return own.shared();
     }
 };
 
