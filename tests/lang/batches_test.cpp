@@ -91,6 +91,19 @@ TEST_CASE("a mask that amounts to a range") {
     }
 }
 
+TEST_CASE("a mask whose bounds are huge, but close to each other") {
+    constexpr auto kernel = ml::kernel([](auto y, auto x, auto time, auto start) {
+        y(i) =
+            ml::sum(k, ml::where(k <= time(i) - start, x(k), 0)) + ml::sum(k, ml::where(start + k < time(i), x(k), 0));
+    });
+    constexpr int64_t start = 1'700'000'000'000'000'000;
+    const std::vector<int64_t> time{start + 4, start - 1, 0, 2 * start};
+    const std::vector<float> x(50, 1);
+    std::vector<float> y(4);
+    kernel(y, x, time, start);
+    CHECK(y == std::vector<float>{9, 0, 0, 100});
+}
+
 TEST_CASE("a loop that updates the fields of each item") {
     constexpr auto kernel = ml::kernel([](auto state, auto push) {
         ml::loop(0, push.extent(1), [&](auto r) {

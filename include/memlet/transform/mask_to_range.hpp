@@ -4,7 +4,6 @@
 //
 //     map i, k < n: y(i) = sum of where(k <= i, x(i, k), 0)          map i, k < min(n, i + 1): y(i) = sum of x(i, k)
 
-#include <memlet/analysis/affine_integers.hpp>
 #include <memlet/transform/edit.hpp>
 #include <memlet/transform/simplify_subscripts.hpp>
 
@@ -31,11 +30,13 @@ public:
         const bool rises = entry.is(code<ops::greater>) || entry.is(code<ops::greater_equal>);
         const bool is_strict = (entry.is(code<ops::greater>) || entry.is(code<ops::less>)) == holds;
         if (!rises && !entry.is(code<ops::less>) && !entry.is(code<ops::less_equal>)) return false;
-        const bound low = side(entry.operands[rises == holds ? 1 : 0]),
-                    high = side(entry.operands[rises == holds ? 0 : 1]);
+        const sum low = side(entry.operands[rises == holds ? 1 : 0]),
+                  high = side(entry.operands[rises == holds ? 0 : 1]);
         if (!low.known || !high.known) return false;
         // The mask holds where this is not negative.
-        const affine margin = symbols_.add(symbols_.subtract(high.value, low.value), {is_strict ? -1 : 0});
+        const affine margin =
+            symbols_.add(symbols_.add(symbols_.subtract(high.indices, low.indices), {is_strict ? -1 : 0}),
+                         limited(symbols_.apply(atom_kind::span, high.offset, low.offset)));
         const std::int64_t slope = symbols_.coefficient(margin, axis_);
         const affine at_start = symbols_.replace_term(margin, axis_, {});
         if (slope == 1) begin = symbols_.max(begin, symbols_.scale(at_start, -1));
@@ -47,26 +48,32 @@ private:
     /// Beyond any index, and small enough that a few such add up without overflow.
     static constexpr std::int64_t far = std::int64_t{1} << 59;
 
-    /// A sum of up to four indices and other integers, those cut off at `far`.
-    constexpr bound side(int id, int depth = 2) {
+    /// Offsets such as times may be huge and yet close, so only the difference of the two sides' is cut off.
+    struct sum {
+        affine indices, offset;
+        bool known = false;
+    };
+
+    /// Of up to four indices and other integers.
+    constexpr sum side(int id, int depth = 2) {
         const instruction& entry = map_.body[id];
         const bool is_widened = entry.is(ops::code<ops::cast>) && map_.body[entry.operands[0]].type < dtype::int64;
         if (entry.type != dtype::int64) return {};
         if (const instruction& source = is_widened ? map_.body[entry.operands[0]] : entry;
             source.kind == instruction_kind::read) {
             const array& data = g_.arrays[g_.array_of(source.code)];
-            const bool may_load =
-                data.where == storage::argument && !data.written && !data.by_value && !has(source.axes, axis_);
-            return may_load ? bound{limited(g_.load(source.code)), true} : bound{};
+            if (data.where != storage::argument || data.written || data.by_value || has(source.axes, axis_)) return {};
+            return {{}, g_.load(source.code), true};
         }
         if (entry.kind != instruction_kind::apply) {
-            if (entry.axes == 0) return {limited(entry.value), true};
-            return {entry.value, symbols_.bare_variable({0, entry.value.terms}) != none && entry.value.constant < far &&
-                                     entry.value.constant > -far};
+            if (entry.axes == 0) return {{}, entry.value, true};
+            return {
+                {0, entry.value.terms}, {entry.value.constant}, symbols_.bare_variable({0, entry.value.terms}) != none};
         }
         if (depth == 0 || !(entry.is(ops::code<ops::add>) || entry.is(ops::code<ops::subtract>))) return {};
-        const bound a = side(entry.operands[0], depth - 1), b = side(entry.operands[1], depth - 1);
-        return {affine_of_operation(symbols_, entry.code, a.value, b.value, {}).value, a.known && b.known};
+        const sum a = side(entry.operands[0], depth - 1), b = side(entry.operands[1], depth - 1);
+        const int sign = entry.is(ops::code<ops::add>) ? 1 : -1;
+        return {symbols_.add(a.indices, b.indices, sign), symbols_.add(a.offset, b.offset, sign), a.known && b.known};
     }
 
     constexpr affine limited(affine number) { return symbols_.max({-far}, symbols_.min({far}, number)); }
