@@ -70,6 +70,47 @@ TEST_CASE("small matrices whose extents a view fixes") {
     CHECK_ERROR(fixed(other), "the extents (2, 3, 4) differ from those in the view's type");
 }
 
+TEST_CASE_TEMPLATE("points whose few coordinates only the call counts", T, float, double) {
+    constexpr auto kernel = ml::kernel([](auto y, auto x, auto turn, auto shift, auto weight) {
+        y(i, j) += ml::sum(k, turn(j, k) * x(i, k));
+        y(i, j) = y(i, j) * weight(i) + shift(j);
+    });
+    for (const int count : {15, 64, 1003}) {
+        for (const size_2d size : {size_2d{2, 1}, {3, 3}, {4, 2}, {3, 4}, {7, 3}, {1, 3}}) {
+            const auto x = sample<T>(1, count, size.cols), turn = sample<T>(2, size.rows, size.cols);
+            const auto shift = sample<T>(3, size.rows), weight = sample<T>(4, count);
+            const auto before = sample<T>(5, count, size.rows);
+            auto y = before;
+            kernel(y, x, turn, shift, weight);
+            CHECK(elements(y) == tabulate(count, size.rows, [&](int r, int c) {
+                      return ((before(r, c) + total(size.cols, [&](int t) { return turn(c, t) * x(r, t); })) *
+                              weight(r)) +
+                             shift(c);
+                  }));
+        }
+    }
+}
+
+TEST_CASE("the channels of a pixel, from a plane of half the width") {
+    constexpr auto kernel = ml::kernel([](auto pixel, auto half) {
+        pixel(i, 2) = half(i / 2, 0);
+        pixel(i, 0) = half((i + 1) / 2, 1);
+        pixel(i, 1) = pixel(i, 2) - pixel(i, 0);
+        pixel(i, 2) += 1;
+    });
+    for (const int channels : {2, 5}) {
+        for (const int count : {0, 7, 331}) {
+            const matrix half = sample(1, (count / 2) + 1, channels);
+            matrix pixel(count, 3);
+            kernel(pixel, half);
+            CHECK(elements(pixel) == tabulate(count, 3, [&](int r, int c) {
+                      const float even = half(r / 2, 0), odd = half((r + 1) / 2, 1);
+                      return c == 0 ? odd : c == 1 ? even - odd : even + 1;
+                  }));
+        }
+    }
+}
+
 TEST_CASE("a mask that amounts to a range") {
     constexpr auto kernel = ml::kernel([](auto band, auto lower, auto a, auto b, auto width) {
         band(i) = ml::sum(k, ml::where(k <= i && i - k < width, a(i, k), 0));

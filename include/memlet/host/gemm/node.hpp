@@ -4,6 +4,7 @@
 
 #include <memlet/host/gemm/contraction.hpp>
 #include <memlet/host/gemm/late_scale.hpp>
+#include <memlet/host/gemm/narrow_product.hpp>
 #include <memlet/host/gemm/product.hpp>
 #include <memlet/host/gemm/unrolled_product.hpp>
 #include <memlet/host/node.hpp>
@@ -108,9 +109,11 @@ public:
     template <class Frame> static void run(const Frame& frame, std::byte* scratch, int threads) {
         const box<Product::depth> all = whole_box(typename Product::counts{}, frame);
         if (points_on(all, Product::all_axes & ~Product::k_axes) == 0) return;
-        strategy::run(Product::kind, Product::axes_of(frame, all),
-                      Product::operands_for_engine(frame, all.begin, points_on(all, Product::k_axes) > 0), scratch,
-                      threads);
+        const auto axes = Product::axes_of(frame, all);
+        const auto data = Product::operands_for_engine(frame, all.begin, points_on(all, Product::k_axes) > 0);
+        if constexpr (narrow_product<T>::template may_take<Product>)
+            if (narrow_product<T>::run(axes, data, threads)) return;
+        strategy::run(Product::kind, axes, data, scratch, threads);
     }
 };
 

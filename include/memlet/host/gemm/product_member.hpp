@@ -116,9 +116,12 @@ private:
             unrolled_product<product>::run_part(frame, part);
         } else {
             const bool has_terms = points_on(part, product::k_axes) > 0;
+            const auto counts = product::axes_of(frame, part);
+            const auto data = product::operands_for_engine(frame, part.begin, has_terms);
+            if constexpr (narrow_product<T>::template may_take<product>)
+                if (narrow_product<T>::run(counts, data, 1)) return;
             multiply_rows<typename product::ring>(
-                how.results, product::kind, product::axes_of(frame, part),
-                product::operands_for_engine(frame, part.begin, has_terms),
+                how.results, product::kind, counts, data,
                 {tiled, has_terms, product::a::array_type::is_tile, product::b::array_type::is_tile});
         }
     }

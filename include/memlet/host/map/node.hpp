@@ -30,6 +30,8 @@ MEMLET_INLINE void run_box(const Frame& frame, const std::int64_t* begin, const 
     } else if constexpr (Map::reduced == 0) {
         if constexpr (may_have_short_rows<Map>())
             if (short_rows<Map>::suit(part, false)) return short_rows<Map>::write_box(frame, part);
+        if constexpr (may_pack_rows<Map>(typename Map::body{}))
+            if (packed_map<Map>::may_suit(part)) part.begin[0] = packed_map<Map>::write_blocks(frame, part);
         // Fetching ahead goes by the rows of the box.
         if (!part.is_followed) merge_axes<Map>(frame, part);
         if constexpr (may_run_by_points<Map>())

@@ -4,6 +4,7 @@
 
 #include <memlet/host/map/columns.hpp>
 #include <memlet/host/map/element_wise.hpp>
+#include <memlet/host/map/packed_rows.hpp>
 #include <memlet/host/map/reduction/terms.hpp>
 #include <memlet/host/map/row.hpp>
 #include <memlet/host/map/settled_frame.hpp>
@@ -16,7 +17,7 @@
 namespace memlet::detail::host::inline MEMLET_ISA {
 
 template <class Map> constexpr bool may_have_short_rows() {
-    if constexpr (has_plain_columns<Map>()) {
+    if constexpr (has_plain_columns<Map>() && !may_pack_rows<Map>(typename Map::body{})) {
         using length = count_of_axis<Map, Map::depth - 1>;
         return lanes_of<Map> > 1 && (!length::is_constant || length::constant < 4);
     } else {
