@@ -111,6 +111,25 @@ TEST_CASE("the channels of a pixel, from a plane of half the width") {
     }
 }
 
+TEST_CASE("even and odd elements, in place and from a clamped window") {
+    constexpr auto kernel = ml::kernel([](auto y, auto x, auto c) {
+        auto window = ml::map(i, ml::sum(k.in(-1, 2), ml::clamped(x)(i + k)));
+        y(2 * l) = window(l) * c(l) - y(2 * l + 1);
+        y(2 * l + 1) = y(2 * l) + c(l);
+    });
+    for (const int count : {1, 5, 203}) {
+        const floats x = sample(1, count), c = sample(2, count), before = sample(3, 2 * count);
+        floats y = before;
+        kernel(y, x, c);
+        CHECK(elements(y) == tabulate(2 * count, [&](int n) {
+                  const double window = total(3, [&](int t) { return x(std::clamp((n / 2) + t - 1, 0, count - 1)); });
+                  return (window * c(n / 2)) - before(n | 1) + (n % 2 == 1 ? c(n / 2) : 0);
+              }));
+    }
+    floats y(8);
+    CHECK_THROWS_AS(kernel(y, sample(1, 5), sample(2, 5)), ml::error);
+}
+
 TEST_CASE("a mask that amounts to a range") {
     constexpr auto kernel = ml::kernel([](auto band, auto lower, auto a, auto b, auto width) {
         band(i) = ml::sum(k, ml::where(k <= i && i - k < width, a(i, k), 0));

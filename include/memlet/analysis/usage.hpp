@@ -6,6 +6,7 @@
 #include <memlet/graph/graph.hpp>
 
 #include <cstdint>
+#include <numeric>
 
 namespace memlet::detail {
 
@@ -127,6 +128,20 @@ constexpr bool differ_by_odd(algebra& symbols, affine a, affine b, bit_set apart
     return difference.constant % 2 != 0;
 }
 
+/// The GCD test: whether two subscripts leave different remainders by a number that divides all their coefficients.
+constexpr bool differ_in_remainder(const algebra& symbols, affine a, affine b) {
+    std::int64_t divisor = 0;
+    for (const affine subscript : {a, b}) {
+        for (int at = subscript.terms; at != 0; at = symbols.terms[at].rest) {
+            if (symbols.terms[at].coefficient == INT64_MIN) return false;
+            divisor = std::gcd(divisor, symbols.terms[at].coefficient);
+            if (divisor == 1) return false;
+        }
+    }
+    return divisor > 1 &&
+           value_of_atom(atom_kind::mod, a.constant, divisor) != value_of_atom(atom_kind::mod, b.constant, divisor);
+}
+
 /// False only if two memlets, each over the axes of its own node, share no element. The counters `apart` may have
 /// other values for one than for the other.
 constexpr bool may_conflict(graph& g, int first, const loop_counts& first_counts, int second,
@@ -150,7 +165,8 @@ constexpr bool may_conflict(graph& g, int first, const loop_counts& first_counts
         if (a.subscripts[axis] == b.subscripts[axis] || spans(a.subscripts[axis], first_counts, axis) ||
             spans(b.subscripts[axis], second_counts, axis))
             continue;
-        if (differ_by_odd(g.symbols, a.subscripts[axis], b.subscripts[axis], apart) ||
+        if (differ_in_remainder(g.symbols, a.subscripts[axis], b.subscripts[axis]) ||
+            differ_by_odd(g.symbols, a.subscripts[axis], b.subscripts[axis], apart) ||
             lies_below(a.subscripts[axis], first_counts, b.subscripts[axis], second_counts) ||
             lies_below(b.subscripts[axis], second_counts, a.subscripts[axis], first_counts))
             return false;

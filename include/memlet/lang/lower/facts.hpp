@@ -239,7 +239,8 @@ protected:
             entry.usable = (symbols_.context(subscript) & reads_data) == 0;
             if (is_target) entry.usable = entry.usable && is_single(entry.mentioned);
             if (code_[base].kind == expression_kind::extended) {
-                entry.is_hint = symbols_.opaque_variables(subscript) == 0 && is_single(entry.mentioned);
+                entry.is_hint = symbols_.opaque_variables(subscript) == 0;
+                entry.is_window = !is_single(entry.mentioned);
                 entry.usable = entry.bare = false;
             }
             into.demands.push_unique(entry);

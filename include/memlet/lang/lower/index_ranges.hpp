@@ -15,8 +15,9 @@ struct demand {
     bit_set mentioned = 0; // the indices that the user wrote in the subscript
     bool bare = false;
     bool written = false;
-    bool usable = true;   // for inference; every access is bounds-checked as well
-    bool is_hint = false; // from an array that has no edge: it gives a range only where nothing else does
+    bool usable = true;     // for inference; every access is bounds-checked as well
+    bool is_hint = false;   // from an array that has no edge: it gives a range only where nothing else does
+    bool is_window = false; // a hint with further indices, as in x(i + k), which counts only if there is no other
 
     constexpr bool operator==(const demand& other) const {
         return source == other.source && upper == other.upper && subscript == other.subscript &&
@@ -95,8 +96,10 @@ public:
             bit_set inferred = 0;
             for (index_range& range : ranges)
                 if (has(open, range.variable) && infer(range, true)) inferred |= bit(range.variable);
-            for (index_range& range : ranges)
-                if (inferred == 0 && has(open, range.variable) && take_hints(range)) inferred = bit(range.variable);
+            for (const bool windows : {false, true})
+                for (index_range& range : ranges)
+                    if (inferred == 0 && has(open, range.variable) && take_hints(range, windows))
+                        inferred = bit(range.variable);
             if (inferred == 0) context_.fail(diagnostic_kind::unbounded_index, lowest(open));
             for (const index_range& range : ranges)
                 if (has(inferred, range.variable)) eliminate(range);
@@ -129,6 +132,15 @@ public:
         for (const demand& entry : constraints_.demands)
             if (entry.written && entry.upper && bounds(entry, range.variable) && !is_only_bare(entry, range.variable))
                 require_covered(range, entry, limits, false);
+        // Strided accesses may not narrow a bare axis, so past those checks they need no place in the count. The
+        // statements for even and odd elements then have the same one.
+        int unit_limits = 0;
+        for (const limit& entry : limits) unit_limits += entry.has_unit_stride ? 1 : 0;
+        const demand* const whole = bare.written != nullptr ? bare.written : bare.read;
+        for (const limit& entry : limits)
+            if (whole != nullptr && !whole->axis.is_thinned && unit_limits == 1 && entry.has_unit_stride &&
+                entry.end.known)
+                range.end = entry.end.value;
         return end.known;
     }
 
@@ -147,10 +159,10 @@ private:
         const demand* read = nullptr;
     };
 
-    constexpr bool take_hints(index_range& range) {
+    constexpr bool take_hints(index_range& range, bool windows) {
         bool found = false;
         for (const demand& entry : constraints_.demands) {
-            if (!entry.is_hint || entry.mentioned != bit(range.variable)) continue;
+            if (!entry.is_hint || entry.is_window != windows || entry.mentioned != bit(range.variable)) continue;
             if (found) context_.unify(range.narrowed_by, entry.axis);
             if (!found) range = {range.variable, entry.axis.low, entry.axis.high, {1}, false, entry.axis};
             found = true;

@@ -97,6 +97,19 @@ constexpr bool share_a_gather(graph& g, const node& a, const node& b) {
     return false;
 }
 
+/// Whether two maps write between each other's elements, as the even and the odd ones of a row.
+constexpr bool interleave(const graph& g, const node& a, const node& b) {
+    if (!a.is_plain_map() || !b.is_plain_map() || g.target_of(a) != g.target_of(b) || a.counts != b.counts)
+        return false;
+    const int axis = g.arrays[g.target_of(a)].unit_axis;
+    if (axis == none) return false;
+    coordinates place = g.memlets[a.write].subscripts;
+    const affine other = g.memlets[b.write].subscripts[axis];
+    const bool is_beside = place[axis].terms == other.terms && place[axis].constant != other.constant;
+    place[axis] = other;
+    return is_beside && place == g.memlets[b.write].subscripts;
+}
+
 /// The maps from `seed` on that can share its sweep, and whether that pays.
 class jam_planner {
 public:
@@ -126,7 +139,9 @@ private:
     constexpr bool is_related(const node& map) {
         for (int member = 0; member < all.size(); ++member) {
             const node& earlier = g_.nodes[all.position_of(member)];
-            if ((earlier.ordered != 0 && map.ordered != 0) || reads(g_, map, g_.target_of(earlier))) return true;
+            if ((earlier.ordered != 0 && map.ordered != 0) || interleave(g_, earlier, map) ||
+                reads(g_, map, g_.target_of(earlier)))
+                return true;
             for (const instruction& entry : earlier.body)
                 if (entry.kind == instruction_kind::read && entry.axes != 0 && reads(g_, map, g_.array_of(entry.code)))
                     return true;
@@ -146,6 +161,8 @@ private:
         size_ = size;
         unrolls_ = unrolls_ || unrolled != 0;
         gains_ = gains_ || (scatters && all.size() > 1) || (unrolled != 0 && needs_unrolling(g_, map, unrolled));
+        for (int member = 0; member + 1 < all.size(); ++member)
+            gains_ = gains_ || interleave(g_, g_.nodes[all.position_of(member)], map);
         if ((map.reduced & ~unrolled) == 0) return true;
         for (int member = 0; member + 1 < all.size() && sums_ > 0; ++member)
             gains_ = gains_ || share_a_gather(g_, g_.nodes[all.position_of(member)], map);
@@ -171,6 +188,8 @@ constexpr bool has_work_to_jam(const graph& g) {
     int sums = 0;
     for (const node& entry : g.nodes)
         sums += entry.kind == node_kind::map && (entry.reduced | entry.ordered) != 0 ? 1 : 0;
+    for (int n = 1; n < g.nodes.size(); ++n)
+        if (interleave(g, g.nodes[n - 1], g.nodes[n])) return true;
     return sums > 1 || has_short_axes(g);
 }
 

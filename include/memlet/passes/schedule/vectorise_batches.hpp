@@ -52,7 +52,9 @@ constexpr slow_rows slow_rows_of(graph& g, const node& map) {
                 continue;
             loop_counts touched, item;
             for (bit_set rest = own & unrolled; rest != 0; rest &= rest - 1) touched.push(map.counts[lowest(rest)]);
-            if (is_permutation(g, memlet) && !is_small(touched, max_interleaved_elements)) return {true, {}, batches};
+            if (is_permutation(g, memlet) &&
+                !is_small(touched, max_interleaved_elements / (kind_of(data.type) == number_kind::complex ? 2 : 1)))
+                return {true, {}, batches};
             for (int axis = 0; axis < data.rank(); ++axis)
                 if (axis != axis_along(g, memlet, lowest(looped))) item.push(data.extents[axis]);
             found.exist = found.exist || (map.depth > 0 && is_small(item, max_unrolled_points));

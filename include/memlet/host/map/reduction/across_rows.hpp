@@ -10,6 +10,17 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
+/// Whether an instruction takes no row from memory for just one term: it lacks a reduced axis, or slides along its row.
+template <class Map, class Instruction> inline constexpr bool reads_from_cache = true;
+template <class Map, class Array, class... Subscripts>
+inline constexpr bool reads_from_cache<Map, plan::read<plan::memlet<Array, Subscripts...>>> = [] {
+    using memlet = plan::memlet<Array, Subscripts...>;
+    constexpr int inner = Map::depth - 1;
+    const bool slides = ((has(Subscripts::axes, inner) && (Subscripts::unit_steps & Map::reduced) != 0) || ...);
+    return !has(memlet::axes, inner) ||
+           (!has(memlet::nonlinear, inner) && (slides || (Map::reduced & ~memlet::axes) != 0));
+}();
+
 template <class Map, class Frame> class across_rows : terms_of<Map> {
     using terms = terms_of<Map>;
     using terms::combined, terms::is_blocked, terms::lanes, terms::neutral;
@@ -26,12 +37,12 @@ public:
         odometer<typename Map::counts, 0, first_reduced> outer;
         for (bool more = outer.start(frame, part, point); more; more = outer.next(frame, part, point)) {
             if constexpr (may_use_registers) {
-                if (is_strip || suits_registers(frame, part, point)) {
+                if (is_cached || suits_registers(frame, part, point)) {
                     reduce_in_registers(frame, part, point, results, std::make_integer_sequence<int, vectors>{});
                     continue;
                 }
             }
-            if constexpr (!is_strip) {
+            if constexpr (!is_cached) {
                 const std::int64_t most = Joins ? part.count(inner) : strip;
                 for (point[inner] = part.begin[inner]; point[inner] < part.end[inner]; point[inner] += most) {
                     const std::int64_t length = std::min(part.end[inner] - point[inner], most);
@@ -53,25 +64,21 @@ private:
     /// A total in double adds nothing to the error of floats, so their blocks may as well be short.
     static constexpr std::int64_t block = sizeof(wide) > sizeof(T) ? 16 : terms::block;
 
-    static constexpr bool is_strip = Map::mapping == loop_mapping::strip;
-    static constexpr bool may_use_registers = is_strip || is_short<Map>(typename Map::body{});
+    static constexpr bool is_cached =
+        Map::mapping == loop_mapping::strip || []<class... Instructions>(plan::tasklet<Instructions...>) {
+            return Map::unrolling == 0 && (reads_from_cache<Map, Instructions> && ...);
+        }(typename Map::body{});
+    static constexpr bool may_use_registers = is_cached || is_short<Map>(typename Map::body{});
     /// Of results that are held in registers at a time.
-    static constexpr int vectors = is_short<Map>(typename Map::body{})    ? 4
-                                   : Map::body::cost <= 2 * short_tasklet ? 2
+    static constexpr int vectors = Map::body::cost <= 2 * short_tasklet   ? 4
+                                   : Map::body::cost <= 4 * short_tasklet ? 2
                                                                           : 1;
-
-    /// Whether each row that it reads serves many terms, and so comes from the cache.
-    template <class... Instructions> static constexpr bool rereads_all(plan::tasklet<Instructions...> /*body*/) {
-        return ((Instructions::operands.size > 0 || !has(Instructions::axes, inner) ||
-                 (Map::reduced & ~Instructions::axes) != 0) &&
-                ...);
-    }
 
     /// With short rows or only a few, clearing sums in memory and writing them out would take as long as adding them.
     /// Long rows that are taken a part at a time would come from memory more slowly, though.
     MEMLET_INLINE static bool suits_registers(const Frame& frame, const box<Map::depth>& part,
                                               [[maybe_unused]] const std::int64_t* point) {
-        if (part.count(inner) <= vectors * lanes || rereads_all(typename Map::body{})) return true;
+        if (part.count(inner) <= vectors * lanes) return true;
         if constexpr (first_reduced == inner - 1)
             return end_of<Map, inner - 1>(frame, part, point) - part.begin[inner - 1] <=
                    (part.count(inner) <= 4 * vectors * lanes ? 32 : 3);
