@@ -145,6 +145,7 @@ TEST_CASE_FIXTURE(sample_surroundings, "arrays, views and files") {
 #include <data_3.inc>
     CHECK(printed() == "");
     CHECK(elements(std::array{a(1, 0), b(1, 0), c(1, 0), d(), t(0, 1, 2)}) == values{3, 1, 2, 7, 1});
+    CHECK(e(1, 0) == 3);
     CHECK(elements(x) == values{5, 6});
     CHECK(ml::load_npy<float, 2>("y.npy")(0, 2) == 3);
 }
