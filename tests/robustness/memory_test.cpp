@@ -31,8 +31,10 @@ TEST_CASE("whichever allocation fails, the call throws, and has written and leak
             INFO(work.name, " on ", threads);
             matrix target = work.start;
             for (int number = 1;; ++number, ++failures) {
+                ml::release_workspace();
                 const int live = live_allocations;
                 const bool has_thrown = fails_at(number, [&] { work.run(target, threads); });
+                ml::release_workspace();
                 const int leaked = live_allocations - live;
                 CHECK(leaked == 0);
                 if (!has_thrown) break;
