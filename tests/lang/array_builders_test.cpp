@@ -108,7 +108,8 @@ TEST_CASE("a reshape is a place") {
         const int length = size.cols / 3;
         CHECK(kernel(split, merged, x, 3) == x(size.rows - 1, 2 * length) + 200);
         CHECK(elements(split) == tabulate(size.rows, size.cols, [&](int r, int c) {
-                  return x(r, c) + static_cast<float>((c / length * 100) + (c % length));
+                  const int place = (c / length * 100) + (c % length);
+                  return x(r, c) + static_cast<float>(place);
               }));
         CHECK(elements(merged) == tabulate(size.cols, size.rows, [&](int c, int r) {
                   return x(r, c) * (((r * size.cols) + c) % 3 == 1 ? 2.0F : 1.0F);

@@ -75,7 +75,8 @@ constexpr int assembled(emitter auto& emit, int id) {
     if (const int earlier = emit.find_instance(id, {}); earlier != none) return emit.g.array_of(earlier);
     const expression& e = emit.code[id];
     const bool is_flat = e.kind == expression_kind::reshape && !e.only_completes();
-    loop_counts extents = extents_of(emit, is_flat ? e.operands[0] : id);
+    // Both shapes have the same size, and that of fewer axes is the likelier to be known before the call.
+    loop_counts extents = extents_of(emit, is_flat && emit.code[e.operands[0]].rank <= e.rank ? e.operands[0] : id);
     if (is_flat) extents = reshaping_in(emit, id).flat_extents(emit.g.symbols, extents);
     for (affine& extent : extents) extent = emit.g.symbols.max({}, extent);
     const int memlet = add_transient(emit.g, e.value.type, extents, first_bits(extents.size));
