@@ -25,6 +25,13 @@ constexpr bool is_window(const graph& g, const node& map, int axis) {
     return false;
 }
 
+/// Whether all its axes share one subscript, so that no layout can change which of them is contiguous.
+constexpr bool mixes_axes(const graph& g, int memlet) {
+    for (const affine& subscript : g.memlets[memlet].subscripts)
+        if (g.memlets[memlet].axes == g.symbols.variables(subscript)) return count_of(g.memlets[memlet].axes) > 1;
+    return false;
+}
+
 constexpr int axis_penalty(const graph& g, const node& map, int axis, const list<bool>& laid_out) {
     const auto of_write = [&](int memlet) {
         // Strided stores cost more than strided loads, but a reduction stores seldom.
@@ -33,7 +40,7 @@ constexpr int axis_penalty(const graph& g, const node& map, int axis, const list
     int penalty = map.writes_in_tasklet ? 0 : of_write(map.write);
     for (const instruction& entry : map.body) {
         if (entry.kind == instruction_kind::write) penalty += of_write(entry.code);
-        if (entry.kind == instruction_kind::read && laid_out[g.array_of(entry.code)])
+        if (entry.kind == instruction_kind::read && (laid_out[g.array_of(entry.code)] || mixes_axes(g, entry.code)))
             penalty += stride_penalty(g, entry.code, axis) * (entry.axes == map.all_axes() ? 4 : 1);
     }
     if (has(map.ordered, axis)) penalty += 24;
