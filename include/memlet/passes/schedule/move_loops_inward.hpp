@@ -5,6 +5,7 @@
 // barrier.
 
 #include <memlet/analysis/dependence.hpp>
+#include <memlet/passes/schedule/order_loops.hpp>
 #include <memlet/passes/schedule/skip_idle_trips.hpp>
 #include <memlet/transform/edit.hpp>
 #include <memlet/transform/tile.hpp>
@@ -27,6 +28,17 @@ constexpr std::int64_t points_in_a_tile(graph& g, const list<usage>& uses, int l
     return !is_contiguous ? strided_tile : masked_map_in(g, uses, loop) != none ? masked_tile : contiguous_tile;
 }
 
+/// Whether gathers will have their vectors run across the columns, which must then fill whole ones.
+constexpr bool takes_the_vectors(graph& g, const columns& found) {
+    list<bool> laid_out(g.arrays.size());
+    for (int id = 0; id < laid_out.size(); ++id) laid_out[id] = g.arrays[id].where != storage::transient;
+    for (int n = found.range.begin; n < found.range.end; ++n)
+        if (const node& map = g.nodes[n]; has_order_to_choose(g, map) && (context_of(g, map) & reads_data) != 0 &&
+                                          best_order(g, map, laid_out)[map.counts.size - 1] == found.of(n).axis)
+            return true;
+    return false;
+}
+
 /// How many columns a tile has. It depends on the threads, but no result depends on it.
 constexpr affine tile_width(graph& g, const columns& found, int seed, std::int64_t points, bit_set tiled) {
     algebra& symbols = g.symbols;
@@ -36,6 +48,8 @@ constexpr affine tile_width(graph& g, const columns& found, int seed, std::int64
         if (axis != found.of(seed).axis && !has(tiled, axis))
             others = symbols.multiply(others, symbols.context(map.counts[axis]) == 0 ? map.counts[axis] : affine{16});
     const affine fitting = symbols.floor_div({points}, symbols.max({1}, others));
+    if (map.counts.size > 1 && takes_the_vectors(g, found))
+        return symbols.scale(tiles_in(symbols, symbols.max({1}, fitting), {16}), 16);
     if (symbols.context(found.end) != 0 || map.counts.size > 1) return symbols.max({1}, fitting);
     const affine share = symbols.add(symbols.floor_div(found.end, symbols.scale(symbols.threads(), 16)), {1});
     return symbols.min(fitting, symbols.scale(share, 16));

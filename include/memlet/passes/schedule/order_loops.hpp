@@ -43,6 +43,8 @@ constexpr int axis_penalty(const graph& g, const node& map, int axis, const list
         if (entry.kind == instruction_kind::read && (laid_out[g.array_of(entry.code)] || mixes_axes(g, entry.code)))
             penalty += stride_penalty(g, entry.code, axis) * (entry.axes == map.all_axes() ? 4 : 1);
     }
+    // Vectors that are gathered anyway had better not need reducing across their lanes as well.
+    if (has(map.reduced, axis) && penalty >= 4 * crossing_rows) penalty += penalty / 4;
     if (has(map.ordered, axis)) penalty += 24;
     return penalty + (is_window(g, map, axis) ? 2 : 0);
 }
