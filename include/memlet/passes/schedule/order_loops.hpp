@@ -38,13 +38,17 @@ constexpr int axis_penalty(const graph& g, const node& map, int axis, const list
         return laid_out[g.array_of(memlet)] ? stride_penalty(g, memlet, axis) * (map.is_reduction() ? 1 : 9) : 0;
     };
     int penalty = map.writes_in_tasklet ? 0 : of_write(map.write);
+    bool crosses_rows = false;
     for (const instruction& entry : map.body) {
         if (entry.kind == instruction_kind::write) penalty += of_write(entry.code);
-        if (entry.kind == instruction_kind::read && (laid_out[g.array_of(entry.code)] || mixes_axes(g, entry.code)))
-            penalty += stride_penalty(g, entry.code, axis) * (entry.axes == map.all_axes() ? 4 : 1);
+        if (entry.kind != instruction_kind::read || !(laid_out[g.array_of(entry.code)] || mixes_axes(g, entry.code)))
+            continue;
+        const int own = stride_penalty(g, entry.code, axis);
+        penalty += own * (entry.axes == map.all_axes() ? 4 : 1);
+        crosses_rows = crosses_rows || (own >= crossing_rows && entry.axes == map.all_axes());
     }
-    // Vectors that are gathered anyway had better not need reducing across their lanes as well.
-    if (has(map.reduced, axis) && penalty >= 4 * crossing_rows) penalty += penalty / 4;
+    // Vectors that cross rows anyway had better not need reducing across their lanes as well.
+    if (has(map.reduced, axis) && crosses_rows) penalty += penalty / 4;
     if (has(map.ordered, axis)) penalty += 24;
     return penalty + (is_window(g, map, axis) ? 2 : 0);
 }
