@@ -132,10 +132,10 @@ private:
     desk desks_[max_size];
     int size_ = 1;
     bool is_pinned_ = false;
-    pacing pacing_;
     std::int64_t spin_time_ = spin_time_by_policy();
     condition work_is_offered_, work_is_done_;
     alignas(128) std::atomic<bool> has_sleepers_{false};
+    alignas(128) pacing pacing_; // away from what the members read
 };
 
 } // namespace memlet::detail::host::inline MEMLET_ISA
