@@ -28,12 +28,12 @@ template <std::int64_t... Extent> struct shape {
 
 } // namespace memlet::detail_for_any_isa
 
-namespace memlet {
+namespace memlet::inline MEMLET_ISA {
 
 using detail_for_any_isa::dynamic_extent;
 using detail_for_any_isa::shape;
 
-} // namespace memlet
+} // namespace memlet::inline MEMLET_ISA
 
 namespace memlet::detail {
 
