@@ -75,6 +75,11 @@ def prepare_attention(*arrays: np.ndarray) -> Replayed:
     return Replayed(lambda: torch.nn.functional.scaled_dot_product_attention(query, key, value))
 
 
+def prepare_causal_attention(*arrays: np.ndarray) -> Replayed:
+    query, key, value = (operand[None] for operand in on_device(*arrays))
+    return Replayed(lambda: torch.nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True))
+
+
 def prepare_convolution(numbers: np.ndarray, *arrays: np.ndarray) -> Replayed:
     """The arrays are flat, and the result is in their layout."""
     channels, width, taps, stride, channels_last = numbers.tolist()

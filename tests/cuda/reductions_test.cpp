@@ -83,3 +83,26 @@ TEST_CASE("layer normalisation is one launch") {
                             }).within(1e-4));
     }
 }
+
+TEST_CASE("reductions over the same points share one sweep") {
+    constexpr auto moments = ml::kernel([](auto sums, auto greatest, auto cubes, auto x) {
+        sums(j) = ml::sum(i, x(i, j));
+        greatest(j) = ml::max_of(i, x(i, j) * x(i, j));
+        cubes(j) = ml::sum(i, ml::cast<int>(x(i, j) * x(i, j) * x(i, j)));
+    });
+    for (const auto [rows, cols] : {size_2d{1, 5}, {33, 65}, {5000, 3}}) {
+        const matrix x = sample(1, rows, cols);
+        ml::cuda::tensor<float, 1> sums(cols), greatest(cols);
+        ml::cuda::tensor<int64_t, 1> cubes(cols);
+        CHECK_COUNTED(launches, rows == 1 ? 1 : 2, moments.on(gpu())(sums, greatest, cubes, on_device(x)));
+        const auto of_powers = [&](int power) {
+            return tabulate(x.extent(1),
+                            [&](int c) { return total(x.extent(0), [&](int r) { return std::pow(x(r, c), power); }); });
+        };
+        CHECK(fetched(sums) == of_powers(1));
+        CHECK(fetched(cubes) == of_powers(3));
+        CHECK(fetched(greatest) == tabulate(cols, [&](int c) {
+                  return std::ranges::max(tabulate(x.extent(0), [&](int r) { return x(r, c) * x(r, c); }).all);
+              }));
+    }
+}

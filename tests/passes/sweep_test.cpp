@@ -156,6 +156,7 @@ private:
     void try_device(const graph& g) {
         for (const node& entry : g.nodes)
             if (entry.kind == node_kind::library && !library::gemm::is(entry) && !library::network::is(entry) &&
+                !library::attention::is(entry) &&
                 !(library::conv::is(entry) && is_literal(entry.body, entry.inputs[library::conv::bias], 0)))
                 accept("all passes", "a node remains that no device runs", g);
         for (std::size_t n = 0; n < expected_.size(); ++n)
@@ -182,6 +183,7 @@ TEST_CASE("every pass keeps the results of random programs") {
         if (seed % 4 == 1) all.try_seed(seed, make_random_contractions);
         if (seed % 4 == 3) all.try_seed(seed, make_random_convolutions);
         if (seed % 2 == 1 && !is_for_device(seed)) all.try_seed(seed, make_random_nodes);
+        if (seed % 12 == 0 && is_for_device(seed)) all.try_seed(seed, make_random_attention);
         if (seed % 8 == 0) all.try_seed(seed, make_random_stencils);
     }
     REQUIRE(all.failures == 0);

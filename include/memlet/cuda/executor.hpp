@@ -2,6 +2,7 @@
 
 // Runs a plan on a device, given a frame whose arguments are bound.
 
+#include <memlet/cuda/attention/node.hpp>
 #include <memlet/cuda/blas/nodes.hpp>
 #include <memlet/cuda/conv/node.hpp>
 #include <memlet/cuda/device/staging.hpp>
@@ -22,6 +23,14 @@
 
 namespace memlet::detail::cuda {
 
+/// The arguments that are not written, and that the call copies whenever they overlap one that is.
+template <class... Arguments, class... Written, class... Read, bool... SafeInPlace>
+constexpr bit_set inputs_of(plan::types<Arguments...>, plan::types<plan::hazard<Written, Read, SafeInPlace>...>) {
+    [[maybe_unused]] const auto bit_if = [](bool holds, int id) { return holds && id < 64 ? bit(id) : 0; };
+    return (bit_set{0} | ... | bit_if(!Arguments::written, Arguments::id)) &
+           ~(bit_set{0} | ... | bit_if(SafeInPlace && Written::rank == Read::rank, Read::id));
+}
+
 struct executor {
     static constexpr bool is_on_device = true;
 
@@ -38,7 +47,9 @@ struct executor {
     template <class Plan, class... Results>
     static auto run(typename Plan::frame& bound, plan::types<Results...> results, context* call) {
         const beside_captures relaxed;
-        driving_frame<typename Plan::frame, Plan::may_fail> frame{bound, call};
+        driving_frame<typename Plan::frame, Plan::may_fail,
+                      inputs_of(typename Plan::arguments{}, typename Plan::hazards{})>
+            frame{bound, call};
         runtime::lay_out_results(results, frame);
         const runtime::transient_layout<typename Plan::transients> transients(frame);
         call->begin_run(frame.symbols, Plan::may_fail);

@@ -4,6 +4,7 @@
 
 #include <memlet/cuda/device/elements.hpp>
 #include <memlet/cuda/device/failure.hpp>
+#include <memlet/cuda/device/short_arithmetic.hpp>
 #include <memlet/cuda/device/thread.hpp>
 #include <memlet/plan/types.hpp>
 
@@ -14,6 +15,8 @@ namespace memlet::detail::cuda {
 
 template <class Frame, bool MayFail> struct device_frame : Frame {
     static constexpr bool loads_for_itself = true, notes_failures = true, may_fail = MayFail;
+    static constexpr bit_set read_only = 0;
+    static constexpr bool has_short_indices = false;
 
     failure_record* failure;
     std::byte* scratch; // nodes make do with what there is
@@ -45,6 +48,36 @@ private:
         return !is_quiet && !has_any_failed() && thread::compare_and_swap(&failure->is_set, 0U, 1U) == 0;
     }
 };
+
+/// For a launch of which the host knows more: that nothing writes the arrays `ReadOnly`, or that `short_indices` fit.
+template <class Frame, bit_set ReadOnly, bool HasShortIndices> struct assured_frame : Frame {
+    static constexpr bit_set read_only = ReadOnly;
+    static constexpr bool has_short_indices = HasShortIndices;
+};
+
+/// Of an instruction, in as few bits as the frame allows.
+template <class Affine, class Frame>
+MEMLET_DEVICE std::int64_t index_of(const Frame& frame, const std::int64_t* point) {
+    if constexpr (Frame::has_short_indices && !Affine::needs_data)
+        return short_value<Affine>::at(frame, point);
+    else
+        return Affine::at(frame, point);
+}
+
+template <class Array, class... Subscripts, class Frame>
+MEMLET_DEVICE std::int64_t offset_of(plan::memlet<Array, Subscripts...> place, const Frame& frame,
+                                     const std::int64_t* point) {
+    if constexpr (Frame::has_short_indices && !Array::is_tile && !decltype(place)::needs_data) {
+        [[maybe_unused]] int n = -1;
+        int sum = 0;
+        ((++n, sum += short_value<Subscripts>::at(frame, point) *
+                      (n == Array::unit_axis ? 1 : thread::low_word(frame.arrays[Array::id].strides[n]))),
+         ...);
+        return sum;
+    } else {
+        return place.offset(frame, point);
+    }
+}
 
 /// 0 if it depends on a bad subscript. It also serves the host, which must size launches as the device will see them.
 template <class Affine, class Frame>

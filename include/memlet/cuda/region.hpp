@@ -4,7 +4,7 @@
 // threads and how much memory it can use.
 
 #include <memlet/cuda/device/launch.hpp>
-#include <memlet/cuda/resident.hpp>
+#include <memlet/cuda/parallel_loop.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -54,7 +54,7 @@ template <class... Nodes> struct survey<plan::types<Nodes...>> {
 
 template <class Node, bool IsSolo> struct survey<plan::resident<Node, IsSolo>> {
     template <class Frame> static demand of([[maybe_unused]] Frame& frame) {
-        if constexpr (IsSolo && !contents_of<Node>::late_arrays)
+        if constexpr (IsSolo && !contents_of<Node>.late_arrays)
             return {};
         else
             return survey<Node>::of(frame);
@@ -96,7 +96,7 @@ template <int Slot, class Count, class Nodes> struct survey<plan::loop<Slot, Cou
         std::int64_t iterations = 1;
         if constexpr (!Count::needs_data) iterations = Count::at(frame);
         // Memory must suffice in every iteration. For threads a guess will do.
-        const std::int64_t step = contents_of<Nodes>::late_arrays ? 1 : std::max<std::int64_t>((iterations - 1) / 2, 1);
+        const std::int64_t step = contents_of<Nodes>.late_arrays ? 1 : std::max<std::int64_t>((iterations - 1) / 2, 1);
         demand most;
         for (std::int64_t left = iterations; left > 0; left -= step) {
             frame.counters[Slot] = iterations - left;
@@ -106,18 +106,22 @@ template <int Slot, class Count, class Nodes> struct survey<plan::loop<Slot, Cou
     }
 };
 
+/// For the locals of all the iterations of a parallel loop that run at once.
+inline constexpr std::int64_t most_private_bytes = std::int64_t{1} << 28;
+
 template <int Slot, class Count, class Nodes, class Locals>
 struct survey<plan::parallel_loop<Slot, Count, Nodes, Locals>> {
     template <class Frame> static demand of(Frame& frame) {
-        constexpr std::int64_t most_private_bytes = std::int64_t{1} << 28;
         const std::int64_t most = frame.call->gpu.resident_threads;
         demand all = survey<plan::loop<Slot, Count, Nodes>>::of(frame);
-        if constexpr (contents_of<Nodes>::late_arrays) return all;
+        if constexpr (contents_of<Nodes>.late_arrays) return all;
         std::int64_t thread_groups = most;
-        if constexpr (!Count::needs_data) thread_groups = std::clamp<std::int64_t>(Count::at(frame), 0, most);
-        const std::int64_t bytes = std::min(private_copies<Locals>::bytes(frame), most_private_bytes);
-        all.raise_to(
-            {thread_groups * std::min(all.threads, most), std::min(thread_groups * bytes, most_private_bytes)});
+        using nested = nest_from<plan::parallel_loop<Slot, Count, Nodes, Locals>>;
+        if constexpr (nested::loops::is_box)
+            thread_groups = std::min(nested::loops::template typical_points<nested::axes>(frame), most);
+        const std::int64_t bytes = std::min(nested::locals::bytes(frame), most_private_bytes);
+        all.raise_to({thread_groups * std::min(nested::is_by_threads ? 1 : all.threads, most),
+                      std::min(thread_groups * bytes, most_private_bytes)});
         return all;
     }
 };

@@ -3,6 +3,7 @@
 // The inside of a persistent kernel: a team runs nodes and scopes one after another, with the barriers that the plan
 // asks for. Each `run` returns false, to the whole team, if a check has failed and the rest must be left out.
 
+#include <memlet/cuda/contents.hpp>
 #include <memlet/cuda/map/strategy.hpp>
 #include <memlet/runtime/checks.hpp>
 #include <memlet/runtime/workspace.hpp>
@@ -42,8 +43,8 @@ struct late_arrays_of<plan::late<Node, plan::types<plan::allocation<Arrays, Exte
 template <class Node, bool IsSolo, bool IsAlone> struct resident_runner<plan::resident<Node, IsSolo>, IsAlone> {
     template <class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
         using node = typename late_arrays_of<Node>::node;
-        // The workspace changes its type from node to node.
-        asm volatile("" ::: "memory");
+        // The workspace changes its type from node to node, but for the locals of one thread.
+        if constexpr (!requires { Frame::has_own_locals; }) asm volatile("" ::: "memory");
         late_arrays_of<Node>::lay_out(frame);
         if constexpr (IsSolo && !IsAlone) {
             if (threads.member == 0) resident_runner<node, true>::run(frame, {});
@@ -58,7 +59,7 @@ template <class Counts, class Tasklet, class Target, class Write, bool IsAlone>
 struct resident_runner<plan::map<Counts, Tasklet, Target, Write>, IsAlone> {
     using map = plan::map<Counts, Tasklet, Target, Write>;
     /// Only the host can tell whether the arrays allow packets.
-    using strategy = strategy_of<map, 0, IsAlone ? bundling::none : bundling::narrow>;
+    using strategy = strategy_of<map, 0, IsAlone ? bundling::alone : bundling::narrow>;
 
     template <class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
         const bool is_split = !IsAlone && strategy::is_split(frame, threads.size, frame.scratch_bytes);
@@ -113,107 +114,29 @@ template <class Condition, class Nodes, bool IsAlone> struct resident_runner<pla
 template <int Slot, class Count, class Nodes, bool IsAlone>
 struct resident_runner<plan::loop<Slot, Count, Nodes>, IsAlone> {
     template <class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
-        return run_iterations(frame, threads, 0, value_of<Count>(frame), 1);
-    }
-
-    template <class Frame>
-    MEMLET_DEVICE static bool run_iterations(Frame& frame, team threads, std::int64_t first, std::int64_t end,
-                                             int step) {
-        MEMLET_ROLLED_ON_DEVICE
-        for (std::int64_t iteration = first, made = 0; iteration < end; iteration += step) {
-            frame.counters[Slot] = iteration;
-            if (!run_resident<IsAlone>(Nodes{}, frame, threads)) return false;
-            if (Count::needs_data && gives_up(frame, threads, made++)) return false;
-        }
-        return true;
-    }
-};
-
-/// What a list of nodes holds, at any depth.
-template <class Node> struct contents_of {
-    static constexpr bool late_arrays = false, shared_work = false;
-};
-template <class... Nodes> struct contents_of<plan::types<Nodes...>> {
-    static constexpr bool late_arrays = std::max({false, contents_of<Nodes>::late_arrays...});
-    static constexpr bool shared_work = std::max({false, contents_of<Nodes>::shared_work...});
-};
-template <class Node, bool IsSolo> struct contents_of<plan::resident<Node, IsSolo>> {
-    static constexpr bool late_arrays = contents_of<Node>::late_arrays;
-    static constexpr bool shared_work = !IsSolo && contents_of<Node>::shared_work;
-};
-template <class... Parts> struct contents_of<plan::map<Parts...>> {
-    static constexpr bool late_arrays = false, shared_work = true;
-};
-template <class Node, class Allocations> struct contents_of<plan::late<Node, Allocations>> : contents_of<Node> {
-    static constexpr bool late_arrays = Allocations::size > 0;
-};
-template <class Condition, class Nodes> struct contents_of<plan::branch<Condition, Nodes>> : contents_of<Nodes> {};
-template <class Condition, class Nodes> struct contents_of<plan::repeat<Condition, Nodes>> : contents_of<Nodes> {};
-template <int Slot, class Count, class Nodes>
-struct contents_of<plan::loop<Slot, Count, Nodes>> : contents_of<Nodes> {};
-template <int Slot, class Count, class Nodes, class Locals>
-struct contents_of<plan::parallel_loop<Slot, Count, Nodes, Locals>> : contents_of<Nodes> {};
-
-/// Copies of the transients that each iteration of a parallel loop has to itself.
-template <class Locals> struct private_copies;
-
-template <class... Arrays, class... Extents, int... Slot>
-struct private_copies<plan::types<plan::allocation<Arrays, Extents, Slot>...>> {
-    template <class Frame>
-    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t bytes([[maybe_unused]] const Frame& frame) {
-        std::int64_t sum = 0;
-        [[maybe_unused]] const bool done[] = {true, (sum += bytes_of<Arrays>(frame), true)...};
-        return sum;
-    }
-
-    template <class Frame>
-    MEMLET_DEVICE static void place([[maybe_unused]] Frame& frame, [[maybe_unused]] std::byte* memory) {
-        [[maybe_unused]] const bool done[] = {
-            true, (frame.arrays[Arrays::id].data = memory, memory += bytes_of<Arrays>(frame), true)...};
-    }
-
-private:
-    template <class Array, class Frame>
-    MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t bytes_of(const Frame& frame) {
-        std::int64_t size = sizeof(typename Array::type);
-        MEMLET_UNROLLED
-        for (int axis = 0; axis < Array::rank; ++axis) size *= frame.arrays[Array::id].extents[axis];
-        return parts_of(size, max_element_bytes) * max_element_bytes;
-    }
-};
-
-/// Each iteration gets a thread group if there are enough of them, and else the whole team.
-template <int Slot, class Count, class Nodes, class Locals, bool IsAlone>
-struct resident_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>, IsAlone> {
-    template <class Frame> MEMLET_DEVICE static bool run(Frame& frame, team threads) {
-        const std::int64_t iterations = value_of<Count>(frame);
-        const std::int64_t bytes = private_copies<Locals>::bytes(frame);
-        const int thread_group_size = thread_group_size_for_iterations(iterations, threads.size);
-        std::int64_t thread_groups = threads.size / thread_group_size;
-        if (bytes > 0) thread_groups = lesser(thread_groups, frame.scratch_bytes / bytes);
-        Frame own = frame;
-        team thread_group = threads;
-        std::int64_t first = 0;
-        if (thread_groups > 1) {
-            if (bytes > 0 && frame.scratch_is_busy) threads.sync();
-            thread_group = threads.thread_group(thread_group_size);
-            first =
-                threads.member / thread_group_size < thread_groups ? threads.member / thread_group_size : iterations;
-            if (first < iterations) private_copies<Locals>::place(own, frame.scratch + (first * bytes));
-            own.scratch_bytes = 0;
-        }
-        resident_runner<plan::loop<Slot, Count, Nodes>, IsAlone>::run_iterations(
-            own, thread_group, first, iterations, thread_groups > 1 ? static_cast<int>(thread_groups) : 1);
-        frame.scratch_is_busy = true;
+        const std::int64_t end = value_of<Count>(frame);
+        MEMLET_UNROLLED_BY(unrolling)
+        for (std::int64_t iteration = 0; iteration < end; ++iteration)
+            if (!run_one(frame, threads, iteration)) return false;
         return true;
     }
 
 private:
-    MEMLET_DEVICE static int thread_group_size_for_iterations(std::int64_t iterations, int threads) {
-        if (contents_of<Nodes>::late_arrays) return threads;
-        if (!contents_of<Nodes>::shared_work || iterations >= threads) return 1;
-        if (iterations >= threads / warp_size) return lesser(threads, int{warp_size});
-        return iterations >= threads / (4 * block_size) ? lesser(threads, int{block_size}) : threads;
+    /// A thread that is alone then starts the loads of several iterations at once, and keeps short locals in registers.
+    static constexpr int unrolling = [] {
+        constexpr std::int64_t most_whole = 2400, most_in_part = 320;
+        if (!IsAlone || Count::needs_data) return 1;
+        if (contents_of<plan::loop<Slot, Count, Nodes>>.instructions <= most_whole)
+            return greater(static_cast<int>(Count::constant), 1);
+        int times = 8;
+        while (times > 1 && times * contents_of<Nodes>.instructions > most_in_part) times /= 2;
+        return times;
+    }();
+
+    template <class Frame> MEMLET_DEVICE static bool run_one(Frame& frame, team threads, std::int64_t iteration) {
+        frame.counters[Slot] = iteration;
+        return run_resident<IsAlone>(Nodes{}, frame, threads) &&
+               !(Count::needs_data && gives_up(frame, threads, iteration));
     }
 };
 

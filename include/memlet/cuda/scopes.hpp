@@ -4,10 +4,11 @@
 // on data, the host waits for the stream and reads it. Preparing reads none, and takes such a scope once.
 
 #include <memlet/cuda/device/launch.hpp>
-#include <memlet/cuda/region.hpp>
+#include <memlet/cuda/parallel_launch.hpp>
 #include <memlet/runtime/checks.hpp>
 
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 namespace memlet::detail::cuda {
@@ -17,6 +18,23 @@ template <class Node, bool IsSolo> inline constexpr bool is_resident<plan::resid
 
 template <class Nodes> struct region_runner {
     template <class Frame> static void run(Frame& frame) { launch_region<Nodes>(frame); }
+};
+
+template <class Node> inline constexpr bool has_a_launch_of_its_own = false;
+template <int Slot, class... Parts>
+inline constexpr bool has_a_launch_of_its_own<plan::resident<plan::parallel_loop<Slot, Parts...>, false>> =
+    parallel_launch<plan::parallel_loop<Slot, Parts...>>::suits;
+template <> inline constexpr bool has_a_launch_of_its_own<plan::resident<plan::barrier, false>> = true;
+
+/// Parallel loops, and the barriers between them that the end of a launch stands for.
+template <class... Nodes>
+    requires(has_a_launch_of_its_own<plan::resident<Nodes, false>> && ...)
+struct region_runner<plan::types<plan::resident<Nodes, false>...>> {
+    template <class Frame> static void run(Frame& frame) { (run_one<Nodes>(frame), ...); }
+
+    template <class Node, class Frame> static void run_one([[maybe_unused]] Frame& frame) {
+        if constexpr (!std::is_same_v<Node, plan::barrier>) parallel_launch<Node>::run(frame);
+    }
 };
 
 template <class Nodes> struct block_runner;

@@ -23,11 +23,13 @@ struct target_machine {
     bool raises_float_exceptions = true;
     /// It can call a user's code that is not marked for a device.
     bool runs_host_code = true;
+    /// Its own code can multiply tiles of a half type.
+    bool has_tensor_cores = false;
     /// Finds the passes that only it has. A loaded graph has none, as it runs no more passes.
     pass_function (*pass_named)(std::string_view) = nullptr;
 
     static constexpr target_machine host() { return {}; }
-    static constexpr target_machine cuda() { return {true, true, true, false, false}; }
+    static constexpr target_machine cuda() { return {true, true, true, false, false, true}; }
 };
 
 } // namespace memlet::detail

@@ -344,7 +344,15 @@ private:
         if (library::user::is(entry) && !library::user::can_expand(g_, entry))
             throw error("only compiled code can run an ml::user_node that has no expand");
         library::visit(entry.library, [&](auto kind) {
-            for (const node& map : kind.expand(g_, entry)) run_map(map);
+            const int known = g_.arrays.size();
+            const list<node> maps = kind.expand(g_, entry);
+            // An expansion may have transients of its own.
+            for (int id = known; id < g_.arrays.size(); ++id) {
+                arrays.emplace_back(), defined_.emplace_back(), tenants_.push(0), uses_.push({});
+                allocate(id);
+            }
+            for (const node& map : maps) run_map(map);
+            for (int id = known; id < g_.arrays.size(); ++id) at(id) = {};
         });
     }
 

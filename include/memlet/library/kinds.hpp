@@ -3,6 +3,7 @@
 // The one list of the kinds of library node.
 
 #include <memlet/analysis/verify.hpp>
+#include <memlet/library/attention/node.hpp>
 #include <memlet/library/conv/node.hpp>
 #include <memlet/library/conv/pack_filters.hpp>
 #include <memlet/library/einsum/network.hpp>
@@ -15,7 +16,7 @@
 
 namespace memlet::detail::library {
 
-using kinds = std::tuple<gemm, pack, network, conv, pack_filters, user>;
+using kinds = std::tuple<gemm, pack, network, conv, pack_filters, attention, user>;
 
 static_assert(std::apply(
     [](descriptor auto... kind) {

@@ -13,7 +13,7 @@ namespace memlet::detail::library {
 /// turn. So to the passes it reads all of every operand for each element. Its `library` is `tag` plus its place among
 /// the graph's extensions.
 struct user : descriptor_defaults {
-    static constexpr int tag = 5;
+    static constexpr int tag = 6;
     static constexpr std::string_view word = "user", name = "user node";
     static constexpr int max_operands = 6;
 

@@ -116,8 +116,8 @@ struct runner_of<Position, combining_write<Memlet, Operand, Op, T>, Arithmetic> 
     using type = runner_of;
 
     template <class Value>
-    MEMLET_INLINE static void run(const void* /*machine*/, Value& result, const Value& a, const Value& /*b*/,
-                                  const Value& /*c*/) {
+    MEMLET_HOST_DEVICE MEMLET_INLINE static void run(const void* /*machine*/, Value& result, const Value& a,
+                                                     const Value& /*b*/, const Value& /*c*/) {
         result = a;
     }
 };

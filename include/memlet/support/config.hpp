@@ -54,9 +54,12 @@
 #if defined(__CUDA_ARCH__)
 #define MEMLET_UNROLLED _Pragma("unroll")
 #define MEMLET_ROLLED_ON_DEVICE _Pragma("unroll 1")
+#define MEMLET_PRAGMA(text) _Pragma(#text)
+#define MEMLET_UNROLLED_BY(times) MEMLET_PRAGMA(unroll(times))
 #else
 #define MEMLET_UNROLLED
 #define MEMLET_ROLLED_ON_DEVICE
+#define MEMLET_UNROLLED_BY(times)
 #endif
 
 #define MEMLET_NOINLINE __attribute__((noinline))

@@ -212,9 +212,13 @@ constexpr node with_affines(graph& g, const node& source, const FormFor& expr_fo
     list<int> ids(source.body.size());
     for (int n = 0; n < ids.size(); ++n) {
         const instruction& entry = source.body[n];
-        ids[n] = entry.kind == instruction_kind::read       ? builder.read(memlet_for(entry.code))
-                 : entry.kind == instruction_kind::symbolic ? builder.symbolic(expr_for(entry.value))
-                                                            : builder.copy(entry, ids, unchanged);
+        const auto time = static_cast<int>(entry.value.constant);
+        if (entry.kind == instruction_kind::write)
+            ids[n] = builder.write(memlet_for(entry.code), ids[entry.operands[0]], time, entry.combiner);
+        else
+            ids[n] = entry.kind == instruction_kind::read       ? builder.read(memlet_for(entry.code), time)
+                     : entry.kind == instruction_kind::symbolic ? builder.symbolic(expr_for(entry.value))
+                                                                : builder.copy(entry, ids, unchanged);
     }
     builder.install(result, ids);
     result.write = memlet_for(source.write);

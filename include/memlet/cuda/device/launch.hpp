@@ -14,9 +14,13 @@
 
 namespace memlet::detail::cuda {
 
-template <class Frame, bool MayFail> struct driving_frame : Frame {
+/// No node writes the memory of the arrays `Inputs` while it reads them.
+template <class Frame, bool MayFail, bit_set Inputs = 0> struct driving_frame : Frame {
     static constexpr bool loads_for_itself = true, may_fail = MayFail;
     using for_device = device_frame<Frame, MayFail>;
+
+    /// For a launch that is no region: there, an input may be overwritten after a barrier.
+    template <bool HasShortIndices> using for_one_node = assured_frame<for_device, Inputs, HasShortIndices>;
 
     context* call;
 

@@ -46,7 +46,7 @@ template <class Frame, int Depth, int Lanes = 1, int Points = 1> struct machine 
         MEMLET_UNROLLED
         for (int n = 0; n < Points; ++n) {
             if constexpr (may_stray) frame.strayed = false, frame.is_quiet = Points > 1;
-            offsets[n] = Memlet::offset(frame, point + (n * Depth));
+            offsets[n] = offset_of(Memlet{}, frame, point + (n * Depth));
             if constexpr (may_stray) strays[n] = frame.strayed, frame.is_quiet = false;
         }
         if constexpr (may_stray && Points > 1) report<Memlet>(strays);
@@ -63,6 +63,8 @@ template <class Frame, int Depth, int Lanes = 1, int Points = 1> struct machine 
             packet<T, Lanes> loaded;
             if constexpr (varies(Memlet::axes))
                 loaded = *reinterpret_cast<const packet<T, Lanes>*>(address);
+            else if constexpr (is_read_only<Memlet>)
+                loaded.lanes[0] = thread::load_read_only(address);
             else
                 loaded.lanes[0] = load(address);
             MEMLET_UNROLLED
@@ -91,7 +93,7 @@ template <class Frame, int Depth, int Lanes = 1, int Points = 1> struct machine 
             MEMLET_UNROLLED
             for (int axis = 0; axis < Depth; ++axis)
                 own[axis] = point[(at / Lanes * Depth) + axis] + (axis == Depth - 1 ? at % Lanes : 0);
-            found.lanes[at] = value_of<Affine>(frame, own);
+            found.lanes[at] = Affine::needs_data ? value_of<Affine>(frame, own) : index_of<Affine>(frame, own);
         }
         return found;
     }
@@ -122,6 +124,11 @@ template <class Frame, int Depth, int Lanes = 1, int Points = 1> struct machine 
     }
 
 private:
+    template <class Memlet>
+    static constexpr bool is_read_only =
+        Memlet::array_type::id < 64 && has(Frame::read_only, Memlet::array_type::id % 64) &&
+        !complex_number<typename Memlet::type> && !std::is_same_v<typename Memlet::type, bool>;
+
     MEMLET_HOST_DEVICE static constexpr bool varies(bit_set axes) { return Lanes > 1 && has(axes, Depth - 1); }
 
     template <class T> MEMLET_DEVICE static lanes_of<T, Lanes * Points> repeated(T element) {

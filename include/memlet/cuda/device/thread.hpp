@@ -10,6 +10,7 @@
 #include <cub/block/block_scan.cuh>
 
 #include <cstddef>
+#include <cstdint>
 
 namespace memlet::detail::cuda::thread {
 
@@ -40,6 +41,16 @@ MEMLET_DEVICE void store_16_bytes(void* address, const unsigned (&words)[4]) {
                  "r"(words[3])
                  : "memory");
 }
+
+/// After a plain cast, nvcc would go on computing in 64 bits.
+MEMLET_DEVICE int low_word(std::int64_t number) {
+    int word;
+    asm("cvt.u32.u64 %0, %1;" : "=r"(word) : "l"(number));
+    return word;
+}
+
+/// Of memory that nothing writes during the launch. The compiler may then move the load ahead of any store.
+template <class T> MEMLET_DEVICE T load_read_only(const T* address) { return __ldg(address); }
 
 // Atomics order no other memory. A `Word` is `unsigned` or `unsigned long long`.
 

@@ -17,8 +17,9 @@
 
 namespace memlet::detail::cuda {
 
-/// The last two have packets. `flat` is for a plain map whose axes have all been merged into its last.
-enum class bundling : std::uint8_t { none, narrow, wide, flat };
+/// A thread that is `alone` has plain loops. The last two have packets. `flat` is for a plain map whose axes have all
+/// been merged into its last.
+enum class bundling : std::uint8_t { alone, none, narrow, wide, flat };
 
 /// The axes along which two reads of one array are apart.
 template <class First, class Second> inline constexpr bit_set axes_between = 0;
@@ -53,7 +54,7 @@ private:
     /// The greatest power of two up to `most` that the registers allow.
     static constexpr int affordable(int most) {
         while (most > 1 && most * lanes * Map::body::size > most_bundled_instructions) most /= 2;
-        return Bundling == bundling::none || Axes == 0 ? 1 : most;
+        return Bundling <= bundling::none || Axes == 0 ? 1 : most;
     }
 
     static constexpr bit_set stackable = lanes == 1 && loops::is_box && Map::reduced == 0 && affordable(2) > 1
@@ -88,7 +89,10 @@ public:
     /// has made the axes endless.
     template <class Frame, class Body>
     MEMLET_DEVICE static void for_each(const Frame& frame, loops& at, int first, int step, const Body& body) {
-        if constexpr (lanes * stacked * spread == 1) {
+        if constexpr (Bundling == bundling::alone) {
+            at.template in_order<Axes>(frame, {},
+                                       [&]() MEMLET_INLINE_LAMBDA { body(machine<Frame, depth>{frame, at.point}); });
+        } else if constexpr (lanes * stacked * spread == 1) {
             const auto by = at.template distance_of<Axes>(static_cast<unsigned>(step));
             std::int64_t iteration = 0;
             for (bool is_inside = at.template start_at<Axes>(first); is_inside;

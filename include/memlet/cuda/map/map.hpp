@@ -88,4 +88,12 @@ template <class Map, bit_set Fixed, bundling Bundling> struct plain_map : single
     }
 };
 
+/// For a thread that is alone with all that the map writes.
+template <class Map, bit_set Fixed> struct map_in_order : single_phase {
+    template <int Phase, class Frame> MEMLET_DEVICE static void run(const Frame& frame, team, nest_of<Map>& at) {
+        at.template in_order<Map::all_axes & ~Fixed>(
+            frame, {}, [&]() MEMLET_INLINE_LAMBDA { write_result<Map>(machine<Frame, Map::depth>{frame, at.point}); });
+    }
+};
+
 } // namespace memlet::detail::cuda

@@ -18,6 +18,8 @@ inline constexpr bool is_guard<plan::affine<Constant, plan::term<Sign, plan::ato
 
 MEMLET_HOST_DEVICE constexpr int highest(bit_set axes) { return axes <= 1 ? 0 : 1 + highest(axes >> 1); }
 
+inline constexpr int unknown_points = 1 << 20;
+
 /// The counts of a nest, and the place of one thread in it.
 template <class Counts> struct nest;
 
@@ -58,6 +60,18 @@ template <class... Counts> struct nest<plan::types<Counts...>> {
             if (has(from_data & ragged, axis) && (ragged & first_bits(axis) & ~known & ~found) != 0)
                 found &= ~bit(axis);
         return found;
+    }
+
+    /// The points on some axes; `unknown_points` unless that is a constant below it.
+    template <bit_set Axes> MEMLET_HOST_DEVICE static constexpr std::int64_t static_points() {
+        std::int64_t points = 1;
+        [[maybe_unused]] int axis = 0;
+        ((points = !has(Axes, axis++) ? points
+                   : Counts::is_constant && Counts::constant < unknown_points
+                       ? lesser(points * greater<std::int64_t>(Counts::constant, 1), std::int64_t{unknown_points})
+                       : unknown_points),
+         ...);
+        return points;
     }
 
     /// A guess at the points on some axes that is right for those that are not ragged. It saturates.

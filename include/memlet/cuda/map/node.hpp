@@ -4,6 +4,7 @@
 
 #include <memlet/cuda/device/launch.hpp>
 #include <memlet/cuda/map/private_scatter.hpp>
+#include <memlet/cuda/map/short_indices.hpp>
 #include <memlet/cuda/map/strategy.hpp>
 #include <memlet/cuda/map/transpose.hpp>
 
@@ -70,13 +71,19 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
                 return launch_phases<bundling::wide>(frame, box);
             }
         }
-        launch_phases<bundling::narrow>(frame, box);
+        if constexpr (short_indices<map>::pay) {
+            using for_short = assured_frame<typename Frame::for_device, 0, true>;
+            short_indices<map>::fit(frame) ? launch_phases<bundling::narrow, Frame, for_short>(frame, box)
+                                           : launch_phases<bundling::none>(frame, box);
+        } else {
+            launch_phases<bundling::narrow>(frame, box);
+        }
     }
 
 private:
-    template <bundling Bundling, class Frame> static void launch_phases(const Frame& frame, const nest_of<map>& box) {
+    template <bundling Bundling, class Frame, class SentFrame = typename Frame::for_device>
+    static void launch_phases(const Frame& frame, const nest_of<map>& box) {
         using strategy = strategy_of<map, 0, Bundling>;
-        using sent_frame = typename Frame::for_device;
         const context& call = *frame.call;
         std::int64_t wanted = call.gpu.resident_threads;
         if constexpr (!is_sized_by_data<map>) {
@@ -87,13 +94,13 @@ private:
         // These give each thread an equal share, so a second wave that is part empty would take as long as the first.
         if (strategy::phases > 1 && blocks > call.gpu.multiprocessors)
             blocks =
-                std::min(blocks, resident_blocks<map_kernel<map, Bundling, strategy::main_phase, sent_frame>>(call));
+                std::min(blocks, resident_blocks<map_kernel<map, Bundling, strategy::main_phase, SentFrame>>(call));
         bool is_split = strategy::phases > 1;
         if constexpr (!is_sized_by_data<map>) is_split = strategy::is_split(frame, blocks * block_size, INT64_MAX);
-        const auto sent = frame.with_scratch(is_split ? strategy::wanted_scratch(frame, blocks * block_size) : 0);
+        const SentFrame sent{frame.with_scratch(is_split ? strategy::wanted_scratch(frame, blocks * block_size) : 0)};
         [&]<int... Phase>(std::integer_sequence<int, Phase...>) {
             ((is_split || Phase == strategy::main_phase
-                  ? launch(call, map_kernel<map, Bundling, Phase, sent_frame>{sent, box}, {blocks})
+                  ? launch(call, map_kernel<map, Bundling, Phase, SentFrame>{sent, box}, {blocks})
                   : void()),
              ...);
         }(std::make_integer_sequence<int, strategy::phases>{});

@@ -1,9 +1,10 @@
 #pragma once
 
 // Atomics on one element wait for each other. So where many points go into a small target, as in a histogram, each
-// block combines its own in shared memory, and then goes to the target once for each element.
+// block combines its own in shared memory, and then goes to the target once for each element. The lanes
+// of a warp have copies of their own, as far as there is room.
 
-#include <memlet/cuda/map/scatter.hpp>
+#include <memlet/cuda/map/strategy.hpp>
 
 #include <concepts>
 #include <cstdint>
@@ -12,7 +13,7 @@
 namespace memlet::detail::cuda {
 
 template <class Map>
-concept has_private_copies = requires { Map::how; } && Map::how == ordering::atomic && nest_of<Map>::is_box &&
+concept has_private_copies = requires { Map::how; } && Map::how == ordering::atomic && !is_sized_by_data<Map> &&
                              !complex_number<typename Map::target::type>;
 
 template <has_private_copies Map> class private_scatter {
@@ -33,23 +34,24 @@ public:
         constexpr std::int64_t points_for_each_element = 4;
         const std::int64_t elements = elements_of(frame);
         const std::int64_t points = nest_of<Map>::template typical_points<Map::all_axes>(frame);
-        if (elements == 0 || elements > (max_shared_bytes - meeting_bytes) / int{sizeof(T)}) return 0;
+        if (elements == 0 || elements >= (max_shared_bytes - meeting_bytes) / int{sizeof(T)}) return 0;
         return points / (points_for_each_element * greater<std::int64_t>(elements, block_size));
     }
 
     template <class Frame> static int shared_bytes(const Frame& frame) {
-        return meeting_bytes + (static_cast<int>(elements_of(frame)) * int{sizeof(T)});
+        return meeting_bytes + (copies_of(frame) * pitch_of(frame) * int{sizeof(T)});
     }
 
     template <class Frame> MEMLET_DEVICE static void run(const Frame& frame) {
         const auto& target = frame.arrays[array::id];
         const int elements = static_cast<int>(elements_of(frame));
         T* const copy = reinterpret_cast<T*>(thread::shared() + meeting_bytes);
-        for (int at = thread::index(); at < elements; at += block_size) copy[at] = identity;
+        const int copies = copies_of(frame), pitch = pitch_of(frame);
+        for (int at = thread::index(); at < copies * pitch; at += block_size) copy[at] = identity;
         thread::sync_block();
 
         Frame own = frame;
-        own.arrays[array::id].data = copy;
+        own.arrays[array::id].data = copy + ((thread::index() & (copies - 1)) * pitch);
         std::int64_t stride = 1;
         for_axes_outwards([&](int axis) MEMLET_INLINE_LAMBDA {
             own.arrays[array::id].strides[axis] = stride;
@@ -60,8 +62,11 @@ public:
         thread::sync_block();
 
         for (int element = thread::index(); element < elements; element += block_size) {
+            T total = copy[element];
+            for (int other = 1; other < copies; ++other)
+                total = apply<combiner, T>(total, copy[(other * pitch) + element]);
             // What no point has touched may be another view's, or overlap the rest.
-            if (from_bits<word_for<T>>(copy[element]) == from_bits<word_for<T>>(T{identity})) continue;
+            if (from_bits<word_for<T>>(total) == from_bits<word_for<T>>(T{identity})) continue;
             std::int64_t offset = 0;
             int rest = element;
             for_axes_outwards([&](int axis) MEMLET_INLINE_LAMBDA {
@@ -69,11 +74,23 @@ public:
                 offset += rest % extent * (axis == array::unit_axis ? 1 : target.strides[axis]);
                 rest /= extent;
             });
-            combine_atomically<combiner>(static_cast<T*>(target.data) + offset, copy[element]);
+            combine_atomically<combiner>(static_cast<T*>(target.data) + offset, total);
         }
     }
 
 private:
+    /// It is odd, which puts an element's copies in different banks.
+    template <class Frame> MEMLET_HOST_DEVICE MEMLET_INLINE static int pitch_of(const Frame& frame) {
+        return static_cast<int>(elements_of(frame)) | 1;
+    }
+
+    template <class Frame> MEMLET_HOST_DEVICE MEMLET_INLINE static int copies_of(const Frame& frame) {
+        constexpr int most_elements = 2048;
+        int copies = warp_size;
+        while (copies > 1 && copies * pitch_of(frame) > most_elements) copies /= 2;
+        return copies;
+    }
+
     /// The unit axis comes first, since its stride cannot change.
     template <class Visit> MEMLET_DEVICE static void for_axes_outwards(const Visit& visit) {
         if constexpr (array::unit_axis >= 0) visit(array::unit_axis);

@@ -5,6 +5,7 @@
 // parts.
 
 #include <memlet/cuda/map/map.hpp>
+#include <memlet/cuda/map/totals.hpp>
 
 #include <cstdint>
 
@@ -12,16 +13,18 @@ namespace memlet::detail::cuda {
 
 template <class Map, bit_set Fixed, bundling Bundling> class reduction {
     using loops = nest_of<Map>;
-    using T = on_device<typename Map::target::type>;
-    using totals = totals_of<typename Map::combiner, typename Map::target::type>;
-    using total = typename totals::type;
+    static constexpr bool is_alone = Bundling == bundling::alone;
+    /// As many as an element of a scatter takes in `float`.
+    static constexpr bool has_few_terms = is_alone && loops::template static_points<Map::reduced>() <= 255;
+    using total = typename totals_of_map<Map, has_few_terms>::type;
 
     static constexpr bit_set results = Map::all_axes & ~Map::reduced & ~Fixed;
     static constexpr bit_set outer = results & ~loops::ragged;
     static constexpr bit_set terms = loops::countable(Map::reduced, Map::all_axes & ~Map::reduced);
     static constexpr bit_set nested_terms = Map::reduced & ~terms;
     static constexpr bool runs_along_terms = outer == 0 || highest(results) < highest(Map::reduced);
-    static constexpr bundling term_bundling = nested_terms != 0                                 ? bundling::none
+    static constexpr bundling term_bundling = is_alone                                          ? Bundling
+                                              : nested_terms != 0                               ? bundling::none
                                               : Bundling == bundling::wide && !runs_along_terms ? bundling::narrow
                                                                                                 : Bundling;
     using bundled = bundles<Map, terms, term_bundling,
@@ -30,7 +33,7 @@ template <class Map, bit_set Fixed, bundling Bundling> class reduction {
     /// Whether a group leaves it one result, for all its threads.
     static constexpr bool is_of_a_row = Fixed != 0 && outer == 0;
     static constexpr bool may_split =
-        Fixed == 0 && ((results | terms) & loops::ragged) == 0 && (nested_terms == 0 || !Map::accumulates);
+        Fixed == 0 && !is_alone && ((results | terms) & loops::ragged) == 0 && (nested_terms == 0 || !Map::accumulates);
 
 public:
     static constexpr int phases = may_split ? 2 : 1, main_phase = 0;
@@ -71,7 +74,7 @@ private:
     template <class Frame>
     MEMLET_HOST_DEVICE MEMLET_INLINE static layout layout_for(const Frame& frame, int threads,
                                                               [[maybe_unused]] std::int64_t scratch_bytes) {
-        if constexpr (is_of_a_row) return {1, threads, 1};
+        if constexpr (is_of_a_row || is_alone) return {1, threads, 1};
         const std::int64_t items = loops::template typical_points<outer>(frame);
         const std::int64_t loads = parts_of(loops::template typical_points<terms>(frame), lanes);
         layout shared{items, runs_along_terms ? thread_group_size_for(loads, items, threads, spread) : 1, 1};
@@ -101,22 +104,25 @@ private:
             if (part >= shared.parts) return;
         }
         const auto combine_one = [&]() MEMLET_INLINE_LAMBDA {
-            total sum = totals::identity();
+            total sum = total::of_nothing();
             bool has_terms = at.template count<terms>(frame);
             const bool has_nested_terms =
                 has_terms && add_terms(frame, at, (part * thread_group.size) + thread_group.member,
                                        shared.parts * thread_group.size, sum);
-            sum = thread_group.combined(sum, totals{});
+            sum.share_among(thread_group);
             if constexpr (Map::accumulates && nested_terms != 0) has_terms = thread_group.any(has_nested_terms);
             if (thread_group.member != 0) return;
             if (may_split && shared.parts > 1)
                 reinterpret_cast<total*>(frame.scratch)[(item * shared.parts) + part] = sum;
             else if (has_terms || !Map::accumulates)
-                finish(frame, at, sum);
+                sum.template write<Map::accumulates>(frame, at.point);
         };
-        at.template for_each<outer>(item, step, [&]() MEMLET_INLINE_LAMBDA {
-            at.template in_order<results & ~outer>(frame, thread_group, combine_one);
-        });
+        if constexpr (is_alone)
+            at.template in_order<results>(frame, {}, combine_one);
+        else
+            at.template for_each<outer>(item, step, [&]() MEMLET_INLINE_LAMBDA {
+                at.template in_order<results & ~outer>(frame, thread_group, combine_one);
+            });
     }
 
     /// Returns whether this thread had any.
@@ -125,7 +131,7 @@ private:
         bool has_terms = false;
         const auto add = [&](const auto& runner) MEMLET_INLINE_LAMBDA {
             at.template in_order<nested_terms>(frame, {}, [&]() MEMLET_INLINE_LAMBDA {
-                sum = totals{}(sum, convert<total>(combined(runner)));
+                sum.add(typename Map::body{}, runner);
                 has_terms = true;
             });
         };
@@ -137,20 +143,6 @@ private:
         return has_terms;
     }
 
-    template <class Machine> MEMLET_DEVICE static T combined(const Machine& runner) {
-        const auto values = result_of<Map>(runner);
-        T all{};
-        MEMLET_UNROLLED
-        for (int n = 0; n < Machine::points; ++n) {
-            T own = values.lanes[n * Machine::lanes];
-            MEMLET_UNROLLED
-            for (int lane = 1; lane < Machine::lanes; ++lane)
-                own = totals{}(own, values.lanes[(n * Machine::lanes) + lane]);
-            all = n == 0 ? own : n < runner.count ? totals{}(all, own) : all;
-        }
-        return all;
-    }
-
     template <class Frame>
     MEMLET_DEVICE static void combine_parts(const Frame& frame, team threads, loops& at, int parts,
                                             std::int64_t items) {
@@ -159,19 +151,13 @@ private:
                                     [&]() MEMLET_INLINE_LAMBDA {
                                         const total* const own = reinterpret_cast<const total*>(frame.scratch) +
                                                                  (at.template ordinal<outer>() * parts);
-                                        total sum = totals::identity();
+                                        total sum = total::of_nothing();
                                         for (int part = thread_group.member; part < parts; part += thread_group.size)
-                                            sum = totals{}(sum, own[part]);
-                                        sum = thread_group.combined(sum, totals{});
-                                        if (thread_group.member == 0) finish(frame, at, sum);
+                                            sum.add(own[part]);
+                                        sum.share_among(thread_group);
+                                        if (thread_group.member == 0)
+                                            sum.template write<Map::accumulates>(frame, at.point);
                                     });
-    }
-
-    template <class Frame> MEMLET_DEVICE static void finish(const Frame& frame, const loops& at, total sum) {
-        with_element<typename Map::target>(frame, at.point, [&](T* address) MEMLET_INLINE_LAMBDA {
-            if constexpr (Map::accumulates) sum = totals{}(convert<total>(load(address)), sum);
-            store(address, convert<T>(sum));
-        });
     }
 };
 

@@ -57,7 +57,7 @@ struct last_operation_of<plan::tasklet<Instructions...>>
     : operation_of<plan::type_at<sizeof...(Instructions) - 1, plan::types<Instructions...>>> {};
 
 template <class Map, bit_set Fixed, bundling Bundling> struct atomic_scatter : single_phase {
-    using points = shared_points<Map, 0, Fixed, Bundling == bundling::none ? Bundling : bundling::narrow>;
+    using points = shared_points<Map, 0, Fixed, Bundling <= bundling::none ? Bundling : bundling::narrow>;
     using operation = typename last_operation_of<typename Map::body>::type;
     static constexpr bool has_packets = false;
 

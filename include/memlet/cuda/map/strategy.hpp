@@ -14,6 +14,8 @@ namespace memlet::detail::cuda {
 template <class Map, bit_set Fixed, bundling Bundling> constexpr auto choose_strategy() {
     if constexpr (requires { typename Map::combiner; })
         return std::type_identity<reduction<Map, Fixed, Bundling>>{};
+    else if constexpr (Bundling == bundling::alone)
+        return std::type_identity<map_in_order<Map, Fixed>>{};
     else if constexpr (!requires { Map::how; })
         return std::type_identity<plain_map<Map, Fixed, Bundling>>{};
     else if constexpr (Map::how == ordering::atomic)

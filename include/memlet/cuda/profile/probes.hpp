@@ -38,7 +38,7 @@ inline constexpr bool sizing_reads_data<plan::probe<Position, Node, true>> = siz
 template <int Position, class First, int... Later, class... Rest>
 struct region_runner<plan::types<plan::probe<Position, First, true>, plan::probe<Later, Rest, true>...>> {
     template <class Frame> static void run(Frame& frame) {
-        watch_of(frame).measure(Position, [&] { launch_region<plan::types<First, Rest...>>(frame); });
+        watch_of(frame).measure(Position, [&] { region_runner<plan::types<First, Rest...>>::run(frame); });
     }
 };
 

@@ -21,9 +21,9 @@ public:
     constexpr product_group_splitter(graph& g, const list<usage>& uses, const group_builder& group)
         : g_(g), uses_(uses), group_(group), shrunk_(g.arrays.size()) {
         for (const int position : group.members)
-            if (const axis_list tiled = axes_to_shrink(g, uses, group, g.nodes[position].write);
-                tiled.size > 0 && !g.is_sized_late(target_at(position)))
-                shrunk_[target_at(position)] = tiled;
+            for (const int output : g.nodes[position].outputs())
+                if (!g.is_sized_late(g.array_of(output)))
+                    shrunk_[g.array_of(output)] = axes_to_shrink(g, uses, group, output);
     }
 
     constexpr bool gains() const {
@@ -32,7 +32,7 @@ public:
             const node& member = g_.nodes[position];
             if ((context_of(g_, member) & ~any_counter) != 0) return false;
             has_product = has_product || member.kind == node_kind::library;
-            has_large_transient = has_large_transient || is_large(target_at(position));
+            for (const int id : targets_at(position)) has_large_transient = has_large_transient || is_large(id);
         }
         return has_product && has_large_transient &&
                count_of(counters_around(g_, group_.members[0])) + group_.axes.size() <= max_counters;
@@ -42,11 +42,11 @@ public:
     constexpr void append_to(list<node>& nodes, std::int64_t elements, std::int64_t least_rows) {
         algebra& symbols = g_.symbols;
         const node& first = g_.nodes[group_.members[0]];
-        for (const int position : group_.members) {
-            const int id = target_at(position);
-            if (g_.arrays[id].where != storage::argument && shrunk_[id].size == 0 && uses_[id].writers[0] == position)
-                nodes.push(start_of_life(g_, id, first.depth, g_.nodes[position].line));
-        }
+        for (const int position : group_.members)
+            for (const int id : targets_at(position))
+                if (g_.arrays[id].where != storage::argument && shrunk_[id].size == 0 &&
+                    uses_[id].writers[0] == position)
+                    nodes.push(start_of_life(g_, id, first.depth, g_.nodes[position].line));
         const list<affine> sizes = sizes_for(symbols.max({least_rows}, symbols.floor_div({elements}, row_length())));
         list<strip> strips;
         bit_set taken = counters_around(g_, group_.members[0]);
@@ -75,7 +75,11 @@ public:
     }
 
 private:
-    constexpr int target_at(int position) const { return g_.target_of(g_.nodes[position]); }
+    constexpr list<int> targets_at(int position) const {
+        list<int> targets;
+        for (const int output : g_.nodes[position].outputs()) targets.push_unique(g_.array_of(output));
+        return targets;
+    }
 
     /// Whether it would shrink, and no whole array of the group has its size in any case.
     constexpr bool is_large(int id) const {
@@ -93,7 +97,8 @@ private:
             return has_all;
         };
         for (const int position : group_.members) {
-            if (is_as_large(target_at(position))) return false;
+            for (const int target : targets_at(position))
+                if (is_as_large(target)) return false;
             for (const int memlet : reads_of(g_, g_.nodes[position]))
                 if (is_as_large(g_.array_of(memlet))) return false;
         }

@@ -62,28 +62,38 @@ constexpr bool writes_along_rows(const graph& g, const node& map) {
     return false;
 }
 
-/// Returns the position of the outermost new loop, or `none`. One that `is_in_tile` has had an axis tiled already.
-constexpr int move_inward(graph& g, int loop, bool is_in_tile = false) {
+/// The map in whose axes to look for the columns of a loop, or `none`.
+constexpr int seed_of_columns(const graph& g, int loop) {
     const node_range body = body_of(g, loop);
     int seed = none;
     for (int n = body.begin; n < body.end; ++n) {
         if (g.nodes[n].kind == node_kind::library || g.nodes[n].is_parallel) return none;
         if (g.nodes[n].kind == node_kind::map && g.nodes[n].counts.size > 0 && seed == none) seed = n;
     }
-    if (seed == none || is_small(g.nodes[seed].counts, strided_tile)) return none;
+    return seed == none || is_small(g.nodes[seed].counts, strided_tile) ? none : seed;
+}
+
+/// The one that is outermost in memory goes first, which leaves the vectors or neighbouring threads the others.
+constexpr int outermost_of(graph& g, const node& map, bit_set axes) {
+    int axis = lowest(axes);
+    for (int other = axis + 1; other < map.counts.size; ++other)
+        if (has(axes, other) && spread_in_arguments(g, map, other) > spread_in_arguments(g, map, axis)) axis = other;
+    return axis;
+}
+
+/// Returns the position of the outermost new loop, or `none`. One that `is_in_tile` has had an axis tiled already.
+constexpr int move_inward(graph& g, int loop, bool is_in_tile = false) {
+    const node_range body = body_of(g, loop);
+    const int seed = seed_of_columns(g, loop);
+    if (seed == none) return none;
     const list<usage> uses = usage_of_arrays(g);
     const std::int64_t points = points_in_a_tile(g, uses, loop, g.nodes[seed]);
     if ((is_in_tile && points == contiguous_tile) || carried_arrays(g, uses, loop).empty()) return none;
     bit_set tiled = 0;
     for (int axis = 0; is_in_tile && axis < g.nodes[seed].counts.size; ++axis)
         if (has(g.symbols.context(g.nodes[seed].counts[axis]), g.nodes[parent_of(g, loop)].counter)) tiled |= bit(axis);
-    // The axis that is outermost in memory goes first, which leaves the vectors the others.
     for (bit_set left = g.nodes[seed].all_axes() & ~tiled; left != 0;) {
-        int axis = lowest(left);
-        for (int other = axis + 1; other < g.nodes[seed].counts.size; ++other)
-            if (has(left, other) &&
-                spread_in_arguments(g, g.nodes[seed], other) > spread_in_arguments(g, g.nodes[seed], axis))
-                axis = other;
+        const int axis = outermost_of(g, g.nodes[seed], left);
         left &= ~bit(axis);
         columns found(g, uses, {loop, body.end}, seed, axis);
         if (!found.exist()) continue;
@@ -106,6 +116,7 @@ constexpr int move_inward(graph& g, int loop, bool is_in_tile = false) {
 }
 
 constexpr int move_loops_inward(graph& g) {
+    if (g.asked.target.is_device) return g.asked.target.pass_named("move_loops_inward")(g);
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
         if (g.nodes[position].kind != node_kind::loop) continue;

@@ -111,7 +111,9 @@ public:
         if (has(map.ordered, axis) || is_small(map.counts, 64) || is_scheduled(g_, map)) return false;
         const list<integer_range> ranges = ranges_in(g_, map, ranges_);
         for (const dtype lane : {dtype::int16, dtype::int32})
-            if (lane_narrower(g_, map, ranges, axis, lane).narrow(map)) return true;
+            if ((lane == dtype::int32 || !g_.asked.target.is_device) &&
+                lane_narrower(g_, map, ranges, axis, lane).narrow(map))
+                return true;
         return false;
     }
 

@@ -114,17 +114,26 @@ constexpr bool interleave(const graph& g, const node& a, const node& b) {
 class jam_planner {
 public:
     jam all;
+    list<int> behind; // nodes among the members that need one of them, and so must follow the jam
 
     constexpr jam_planner(graph& g, int seed) : all(g), g_(g) {
         if (!try_to_add(seed)) return;
-        list<int> passed;
+        list<int> waiting;
         for (int n = seed + 1; n < g.nodes.size() && n <= seed + group_lookahead; ++n) {
             const node& map = g.nodes[n];
             if (!map.writes() || map.depth != all.nest.depth) break;
-            if (may_be_jammed(g, map) && is_related(map) && try_to_add(n)) continue;
+            bool must_wait = false;
+            for (const int other : waiting) must_wait = must_wait || may_conflict(g, g.nodes[other], map);
+            if (!must_wait && may_be_jammed(g, map) && is_related(map) && try_to_add(n)) {
+                behind = waiting;
+                continue;
+            }
             // The members will run in the place of the last, and so after this node.
             for (int member = 0; member < all.size(); ++member)
-                if (may_conflict(g, g.nodes[all.position_of(member)], map)) return;
+                must_wait = must_wait || may_conflict(g, g.nodes[all.position_of(member)], map);
+            // On the host, the tiles of a group keep in cache what such sums share.
+            if (must_wait && !g.asked.target.is_device) return;
+            if (must_wait) waiting.push(n);
         }
     }
 
@@ -155,7 +164,7 @@ private:
         const std::int64_t size = size_ + unrolled_size(map, unrolled);
         // Scatters go one point at a time, which must not cost another map its vectors.
         const bool scatters = (map.ordered & ~unrolled) != 0;
-        if (scatters && update_in(g_, map).combiner == none) return false;
+        if (scatters && (g_.asked.target.has_atomics || update_in(g_, map).combiner == none)) return false;
         if (all.size() > 0 && (scatters != (all.nest.ordered != 0) || size > max_unrolled_instructions)) return false;
         if (!all.add(position, unrolled)) return false;
         size_ = size;
@@ -165,7 +174,7 @@ private:
             gains_ = gains_ || interleave(g_, g_.nodes[all.position_of(member)], map);
         if ((map.reduced & ~unrolled) == 0) return true;
         for (int member = 0; member + 1 < all.size() && sums_ > 0; ++member)
-            gains_ = gains_ || share_a_gather(g_, g_.nodes[all.position_of(member)], map);
+            gains_ = gains_ || g_.asked.target.is_device || share_a_gather(g_, g_.nodes[all.position_of(member)], map);
         ++sums_;
         return true;
     }
@@ -211,7 +220,14 @@ constexpr int unroll_and_jam(graph& g) {
         added += made.body.size();
         for (int member = 0; member < plan.all.size(); ++member)
             g.nodes[plan.all.position_of(member)].kind = node_kind::removed;
-        g.nodes[plan.all.position_of(plan.all.size() - 1)] = std::move(made);
+        list<node> nodes;
+        nodes.push(std::move(made));
+        for (const int other : plan.behind) nodes.push(g.nodes[other]), g.nodes[other].kind = node_kind::removed;
+        const int last = plan.all.position_of(plan.all.size() - 1);
+        if (nodes.size() == 1)
+            g.nodes[last] = std::move(nodes[0]);
+        else
+            splice(g, last, last, nodes);
         sweep_removed_nodes(g);
         if (plan.all.size() > 1) --position;
         ++changes;

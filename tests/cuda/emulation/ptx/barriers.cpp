@@ -60,7 +60,12 @@ void block::complete_warp_barrier(const thread& first) {
             warp[lane].awaited_lanes != lanes || warp[lane].calls.back().latest().code != code)
             return;
     }
-    code == opcode::shfl_ ? shuffle(warp, lanes) : history.pass_warp_barrier(start, lanes);
+    switch (code) {
+    case opcode::shfl_: shuffle(warp, lanes); break;
+    case opcode::ldmatrix_: load_matrices(warp.first(warp_size)); break;
+    case opcode::mma_: multiply_matrices(warp.first(warp_size)); break;
+    default: history.pass_warp_barrier(start, lanes);
+    }
     for (int lane = 0; lane < warp_size; ++lane)
         if (has_lane(lanes, lane)) warp[lane].is = thread::state::ready;
 }

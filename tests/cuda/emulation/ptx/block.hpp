@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <map>
 #include <set>
+#include <span>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -34,7 +35,8 @@ struct thread {
     bool carry = false;
     std::uint32_t awaited_lanes = 0;
     std::vector<frame> calls;
-    std::map<const instruction*, int> accesses; // how often it has run each, if sectors are counted
+    std::vector<std::pair<word, std::array<std::byte, 16>>> copies; // to shared memory, that have only started
+    std::map<const instruction*, int> accesses;                     // how often it has run each, if sectors are counted
 };
 
 struct grid {
@@ -75,6 +77,11 @@ private:
     void complete_warp_barrier(const thread& first);
     void complete_block_barrier();
 
+    // Each of a whole warp.
+    void load_matrices(std::span<thread> warp);
+    static void multiply_matrices(std::span<thread> warp);
+
+    void copy_asynchronously(thread& self, const instruction& step, const word* registers);
     /// For `cvta`, loads, stores and atomics.
     void access_memory(thread& self, const instruction& step, word* registers);
     std::byte* reach(thread& self, const instruction& step, word address, std::size_t bytes);

@@ -17,8 +17,10 @@ constexpr std::string_view modifier_names[] = {MEMLET_PTX_MODIFIERS(MEMLET_PTX_N
 #undef MEMLET_PTX_NAME
 
 /// They ask for what is done anyway, or allow less accuracy, or are about caches.
-constexpr std::string_view ignored_modifiers[] = {"rn",    "approx", "full", "uni", "sync", "aligned", "idx", "r",
-                                                  "clamp", "gpu",    "gl",   "cta", "sc",   "acq_rel", "nc",  "const"};
+constexpr std::string_view ignored_modifiers[] = {"rn", "approx", "full", "uni", "sync", "aligned", "idx", "r", "clamp",
+                                                  "gpu", "gl", "cta", "sc", "acq_rel", "nc", "const",
+                                                  // The only forms of their instructions that are known.
+                                                  "async", "cg", "m8n8", "x4", "m16n8k16", "row", "col"};
 
 std::size_t position_in(std::span<const std::string_view> names, std::string_view name) {
     return std::ranges::find(names, name) - names.begin();
@@ -27,10 +29,12 @@ std::size_t position_in(std::span<const std::string_view> names, std::string_vie
 /// Such as `ld.global.v4.f32`. With a part that it does not know, the instruction faults if it is ever reached.
 void decode(std::string_view mnemonic, instruction& made) {
     made.code = static_cast<opcode>(position_in(opcode_names, mnemonic.substr(0, mnemonic.find('.'))));
+    int types = 0;
+    data_type later;
     for (const auto piece : mnemonic | std::views::split('.') | std::views::drop(1)) {
         const std::string_view part(piece.begin(), piece.end());
         if (const auto type = type_named(part))
-            (made.type.bits == 0 ? made.type : made.source_type) = *type;
+            *(types == 0 ? &made.type : types == 1 ? &made.source_type : &later) = *type, ++types;
         else if (const std::size_t found = position_in(modifier_names, part); found < std::size(modifier_names))
             made.modifiers |= std::uint64_t{1} << found;
         else if (position_in(ignored_modifiers, part) == std::size(ignored_modifiers))

@@ -87,6 +87,23 @@ std::byte* block::reach(thread& self, const instruction& step, word address, std
     return reinterpret_cast<std::byte*>(address); // NOLINT(performance-no-int-to-ptr)
 }
 
+/// The bytes arrive as late as they may, and the place counts as written at both times.
+void block::copy_asynchronously(thread& self, const instruction& step, const word* registers) {
+    const auto access = [&](opcode code, modifier space, word address) {
+        instruction plain;
+        plain.code = code, plain.modifiers = word{1} << static_cast<int>(space);
+        return reach(self, plain, address, sizeof(self.copies[0].second));
+    };
+    if (step.has(wait_all_)) {
+        for (const auto& [to, bytes] : self.copies) std::ranges::copy(bytes, access(opcode::st_, shared_, to));
+        return self.copies.clear();
+    }
+    auto& [to, bytes] = self.copies.emplace_back();
+    access(opcode::st_, shared_, to = value_of(step.operands[0], registers));
+    if (const auto count = static_cast<std::uint32_t>(value_of(step.operands[3], registers)); count > 0)
+        std::copy_n(access(opcode::ld_, global_, value_of(step.operands[1], registers)), count, bytes.begin());
+}
+
 void block::access_memory(thread& self, const instruction& step, word* registers) {
     const auto source = [&](int n) { return value_of(step.operands[n], registers); };
     const auto result = [&](int n) -> word& { return registers[step.operands[n].reg]; };

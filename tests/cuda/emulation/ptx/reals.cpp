@@ -84,6 +84,12 @@ word to_integer(double value, data_type to, data_type from) {
 
 /// Not inlined, so that none of it moves across a change of the rounding mode.
 [[gnu::noinline]] word rounded_result(const instruction& step, word a, word b, word c) {
+    if (step.has(f16x2_) || step.has(bf16x2_)) {
+        if (step.code != opcode::cvt_) throw fault{"the interpreter lacks this instruction"};
+        const data_type half{step.has(f16x2_) ? data_type::kind::real : data_type::kind::bfloat, 16};
+        const auto narrowed = [&](word bits) { return bits_of(real_in(bits, step.type, false), half, false); };
+        return narrowed(a) << 16 | narrowed(b);
+    }
     const bool flushes = step.has(ftz_);
     const auto real = [&](word bits) { return real_in(bits, step.type, flushes); };
     double value = step.code == opcode::cvt_ ? converted(step, a) : operation(step, real(a), real(b), real(c));

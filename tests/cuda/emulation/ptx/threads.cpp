@@ -95,6 +95,12 @@ void block::run(thread& self) {
             self.awaited_lanes =
                 static_cast<std::uint32_t>(value_of(step.operands[step.code == shfl_ ? 4 : 0], registers));
             return;
+        case ldmatrix_:
+        case mma_:
+            self.is = thread::state::waits_for_warp;
+            self.awaited_lanes = ~0U;
+            return;
+        case cp_: copy_asynchronously(self, step, registers); break;
         case ld_:
             access_memory(self, step, registers);
             // Others then get their turn, so that a compare-and-swap does have to try again.

@@ -7,6 +7,7 @@
 #include <memlet/support/config.hpp>
 
 #include <cstddef>
+#include <cstdint>
 
 namespace memlet::detail::cuda::thread {
 
@@ -22,6 +23,8 @@ void sync_grid();
 unsigned shuffle_xor(unsigned lanes, unsigned word, int distance);
 
 void store_16_bytes(void* address, const unsigned (&words)[4]);
+int low_word(std::int64_t number);
+template <class T> T load_read_only(const T* address);
 template <class T> void atomic_add(T* address, T value);
 template <class Word> Word compare_and_swap(Word* address, Word expected, Word desired);
 template <class Word> Word atomic_load(const Word* address);

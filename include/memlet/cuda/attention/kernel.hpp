@@ -1,0 +1,300 @@
+#pragma once
+
+// Attention in one pass over the keys, as in FlashAttention. A block takes some rows, and K and V go by in tiles. Each
+// row keeps its greatest score so far; when that grows, its sums are scaled down.
+
+#include <memlet/cuda/attention/tiles.hpp>
+#include <memlet/cuda/map/nest.hpp>
+#include <memlet/library/attention/node.hpp>
+#include <memlet/plan/operands.hpp>
+
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+
+namespace memlet::detail::cuda {
+
+/// The parts of an attention node. `Inputs` are in the order of its descriptor.
+template <class Node, int... Inputs> struct attention_parts : Node {
+    using kind = library::attention;
+    static constexpr int inputs[] = {Inputs...};
+    template <int Which> using memlet = typename plan::operand<typename Node::body, inputs[Which]>::memlet;
+    using half = on_device<typename memlet<kind::query>::type>;
+
+    static constexpr int score = inputs[kind::score], dot = inputs[kind::dot], first_key = inputs[kind::first_key],
+                         end_key = inputs[kind::end_key], may_skip = inputs[kind::may_skip];
+    static constexpr kind::axis_roles roles{Node::depth, memlet<kind::query>::axes, memlet<kind::key>::axes,
+                                            memlet<kind::value>::axes,
+                                            plan::type_at<score, typename Node::body::instructions>::axes};
+    static constexpr int row = roles.row, column = roles.column, key = roles.key, term = roles.term;
+
+    /// Those that make the score from the dot product.
+    struct scoring_instructions {
+        template <std::size_t Position, class Instruction>
+        static constexpr bool includes =
+            plan::instructions_needed_for<typename Node::body, score>::template includes<Position, Instruction> &&
+            (Position > dot || !has(Instruction::axes, term));
+    };
+};
+
+/// `Depth` is at least the length of the rows of Q, K and V.
+template <class Parts, int Depth, class Frame> struct attention_kernel {
+    using half = typename Parts::half;
+    using kind = library::attention;
+
+    static constexpr int threads = 128, keys_in_tile = 64;
+    /// Of 16 rows, for each warp. Two share the loads of K and V, where the registers allow it.
+    static constexpr int bands = Depth <= 64 ? 2 : 1;
+    static constexpr int rows_in_block = threads / warp_size * bands * 16;
+    using key_tile = shared_tile<half, keys_in_tile, Depth, threads>;
+    /// One pair of tiles arrives while the other is in use.
+    static constexpr int shared_bytes = meeting_bytes + (4 * key_tile::elements * int{sizeof(half)});
+
+    Frame frame;
+    nest_of<Parts> box;
+
+    MEMLET_DEVICE void operator()() const {
+        constexpr bit_set outer = Parts::all_axes & ~Parts::reduced & ~bit(Parts::column);
+        const Frame own = frame;
+        nest_of<Parts> at;
+        MEMLET_UNROLLED
+        for (int axis = 0; axis < Parts::depth; ++axis) at.counts[axis] = box.counts[axis];
+        // Under a causal mask the last rows take the longest, so they start first.
+        const auto blocks_of_rows = static_cast<unsigned>(parts_of(box.counts[Parts::row], rows_in_block));
+        const auto block = static_cast<unsigned>(thread::block());
+        at.template start_at<outer & ~bit(Parts::row)>(static_cast<int>(block / blocks_of_rows));
+        at.point[Parts::row] = std::int64_t{blocks_of_rows - 1 - (block % blocks_of_rows)} * rows_in_block;
+        block_of_rows{own, at.point, box.counts}.run();
+    }
+
+private:
+    /// A thread has two columns of eight, in rows 8 apart.
+    static constexpr int own_rows = 2 * bands;
+    static constexpr float log2_e = 1.44269504F;
+    /// Weights are scaled by this power of 2: `half` has little room below 1, and sums of `bfloat16` none above.
+    static constexpr float headroom = std::same_as<half, __half> ? 15 : -15;
+
+    struct key_range {
+        int first, end;
+    };
+
+    struct block_of_rows {
+        const Frame& frame;
+        std::int64_t* origin;
+        const std::int64_t* counts;
+        int rows = static_cast<int>(lesser<std::int64_t>(counts[Parts::row] - origin[Parts::row], rows_in_block));
+        int keys = static_cast<int>(counts[Parts::key]);
+
+        key_range seen[own_rows] = {};
+        float greatest[own_rows] = {}, total[own_rows] = {};
+        float sums[bands][Depth / 8][4] = {};
+        unsigned queries[bands][Depth / 16][4] = {};
+
+        MEMLET_DEVICE void run() {
+            const auto k = matrix<kind::key>(Parts::key, Parts::term),
+                       v = matrix<kind::value>(Parts::key, Parts::column);
+            const bool has_runs = k.has_runs_of(key_tile::run) && v.has_runs_of(key_tile::run);
+            key_range by_any{keys, 0}, by_all{0, keys};
+            MEMLET_UNROLLED
+            for (int n = 0; n < own_rows; ++n) {
+                seen[n] = {bound_at<Parts::first_key>(n), bound_at<Parts::end_key>(n)};
+                by_any = {lesser(by_any.first, seen[n].first), greater(by_any.end, seen[n].end)};
+                by_all = {greater(by_all.first, seen[n].first), lesser(by_all.end, seen[n].end)};
+                greatest[n] = -INFINITY;
+            }
+            by_any = team{thread::index(), threads}.combined(by_any, [](key_range a, key_range b) {
+                return key_range{lesser(a.first, b.first), greater(a.end, b.end)};
+            });
+            by_all = team{thread::index() % warp_size, warp_size}.combined(by_all, [](key_range a, key_range b) {
+                return key_range{greater(a.first, b.first), lesser(a.end, b.end)};
+            });
+            if (!instruction_at<Parts, Parts::may_skip>(frame, origin)) by_any = {0, keys};
+
+            const auto start_tiles = [&](int pair, int first) MEMLET_INLINE_LAMBDA {
+                if (first >= by_any.end) return;
+                tile(2 * pair).start_to_fill(k, has_runs, first, keys);
+                tile((2 * pair) + 1).start_to_fill(v, has_runs, first, keys);
+            };
+            start_tiles(0, by_any.first);
+            load_queries();
+            MEMLET_ROLLED_ON_DEVICE
+            for (int first = by_any.first, pair = 0; first < by_any.end; first += keys_in_tile, pair ^= 1) {
+                thread::finish_copies();
+                thread::sync_block();
+                start_tiles(pair ^ 1, first + keys_in_tile);
+                float scores[bands][keys_in_tile / 8][4] = {};
+                multiply_keys(scores, tile(2 * pair));
+                if (first >= by_all.first && first + keys_in_tile <= by_all.end)
+                    make_scores<false>(scores, first);
+                else
+                    make_scores<true>(scores, first);
+                make_weights(scores);
+                multiply_values(scores, tile((2 * pair) + 1));
+            }
+            store_results();
+        }
+
+        MEMLET_DEVICE static key_tile tile(int number) {
+            return {reinterpret_cast<half*>(thread::shared() + meeting_bytes) + (number * key_tile::elements)};
+        }
+
+        MEMLET_DEVICE static int first_row_of_warp() { return thread::index() / warp_size * bands * 16; }
+        MEMLET_DEVICE static int row_of(int n) {
+            return first_row_of_warp() + (thread::index() % warp_size / 4) + (8 * n);
+        }
+        MEMLET_DEVICE static int first_column() { return thread::index() % 4 * 2; }
+
+        template <int Which> MEMLET_DEVICE strided_matrix<half> matrix(int row_axis, int column_axis) const {
+            return strided_matrix<half>::template of<typename Parts::template memlet<Which>>(
+                frame, origin, row_axis, column_axis, counts[column_axis]);
+        }
+
+        /// A row past the end repeats the last.
+        MEMLET_DEVICE nest_of<Parts> place_of(int n, int key) const {
+            nest_of<Parts> at;
+            MEMLET_UNROLLED
+            for (int axis = 0; axis < Parts::depth; ++axis) at.point[axis] = origin[axis];
+            at.point[Parts::row] += lesser(row_of(n), rows - 1);
+            at.point[Parts::key] = key;
+            return at;
+        }
+
+        template <int Bound> MEMLET_DEVICE int bound_at(int n) const {
+            const std::int64_t bound = instruction_at<Parts, Bound>(frame, place_of(n, 0).point);
+            return static_cast<int>(lesser<std::int64_t>(greater<std::int64_t>(bound, 0), keys));
+        }
+
+        /// Through the second pair of tiles.
+        MEMLET_DEVICE void load_queries() {
+            const shared_tile<half, rows_in_block, Depth, threads> staged{tile(2).cells};
+            const auto q = matrix<kind::query>(Parts::row, Parts::term);
+            staged.start_to_fill(q, q.has_runs_of(key_tile::run), 0, rows);
+            thread::finish_copies();
+            thread::sync_block();
+            MEMLET_UNROLLED
+            for (int n = 0; n < bands * Depth / 16; ++n)
+                staged.template load<false, false>(queries[n % bands][n / bands],
+                                                   first_row_of_warp() + (n % bands * 16), n / bands * 16);
+        }
+
+        MEMLET_DEVICE void multiply_keys(float (&dots)[bands][keys_in_tile / 8][4], key_tile k) const {
+            MEMLET_UNROLLED
+            for (int term = 0; term < Depth / 16; ++term) {
+                MEMLET_UNROLLED
+                for (int key = 0; key < keys_in_tile / 8; key += 2) {
+                    unsigned words[4];
+                    k.template load<true, false>(words, key * 8, term * 16);
+                    MEMLET_UNROLLED
+                    for (int band = 0; band < bands; ++band) {
+                        thread::multiply_add<half>(dots[band][key], queries[band][term], words[0], words[1]);
+                        thread::multiply_add<half>(dots[band][key + 1], queries[band][term], words[2], words[3]);
+                    }
+                }
+            }
+        }
+
+        template <class... Instructions>
+        MEMLET_DEVICE float score_of(plan::tasklet<Instructions...> /*body*/, float dot,
+                                     const std::int64_t* point) const {
+            using runner = machine<Frame, Parts::depth>;
+            plan::registers<typename runner::template value<typename Instructions::type>...> values;
+            plan::get<std::size_t{Parts::dot}>(values).lanes[0] = dot;
+            plan::evaluator<typename Parts::body>::template run<typename Parts::scoring_instructions>(
+                values, runner{frame, point});
+            return plan::get<std::size_t{Parts::score}>(values).lanes[0];
+        }
+
+        /// From the dot products. Only a tile `AtAnEdge` has keys that some row does not see.
+        template <bool AtAnEdge>
+        MEMLET_DEVICE void make_scores(float (&scores)[bands][keys_in_tile / 8][4], int first) const {
+            MEMLET_UNROLLED
+            for (int n = 0; n < own_rows; ++n) {
+                MEMLET_UNROLLED
+                for (int at = 0; at < keys_in_tile / 4; ++at) {
+                    float& score = scores[n / 2][at / 2][(n % 2 * 2) + (at % 2)];
+                    const int key = first + first_column() + (at / 2 * 8) + (at % 2);
+                    score = score_of(typename Parts::body{}, score,
+                                     place_of(n, AtAnEdge ? lesser(key, keys - 1) : key).point);
+                    if (AtAnEdge && (key < seen[n].first || key >= seen[n].end)) score = -INFINITY;
+                }
+            }
+        }
+
+        MEMLET_DEVICE static team threads_of_a_row() { return {thread::index() % 4, 4}; }
+
+        /// From the scores. One that is NaN does not count as the greatest, but makes its row's total NaN.
+        MEMLET_DEVICE void make_weights(float (&scores)[bands][keys_in_tile / 8][4]) {
+            MEMLET_UNROLLED
+            for (int n = 0; n < own_rows; ++n) {
+                const int own = n % 2 * 2;
+                float most = greatest[n];
+                MEMLET_UNROLLED
+                for (const auto& part : scores[n / 2]) most = fmaxf(most, fmaxf(part[own], part[own + 1]));
+                most = threads_of_a_row().combined(most, [](float a, float b) { return fmaxf(a, b); });
+                const float base = most == -INFINITY ? 0 : most;
+                const float shrinkage = thread::quick_exp2((greatest[n] - base) * log2_e);
+                greatest[n] = most;
+                total[n] *= shrinkage;
+                MEMLET_UNROLLED
+                for (auto& part : sums[n / 2]) part[own] *= shrinkage, part[own + 1] *= shrinkage;
+                float added = 0;
+                MEMLET_UNROLLED
+                for (int at = 0; at < keys_in_tile / 4; ++at) {
+                    float& score = scores[n / 2][at / 2][own + (at % 2)];
+                    added += score = thread::quick_exp2((thread::difference(score, base) * log2_e) + headroom);
+                }
+                total[n] += added;
+            }
+        }
+
+        MEMLET_DEVICE void multiply_values(const float (&weights)[bands][keys_in_tile / 8][4], key_tile v) {
+            MEMLET_UNROLLED
+            for (int key = 0; key < keys_in_tile / 8; key += 2) {
+                unsigned rounded[bands][4];
+                MEMLET_UNROLLED
+                for (int n = 0; n < 4 * bands; ++n) {
+                    const float* const pair = weights[n / 4][key + (n % 4 / 2)] + (n % 2 * 2);
+                    rounded[n / 4][n % 4] = thread::rounded_pair<half>(pair[0], pair[1]);
+                }
+                MEMLET_UNROLLED
+                for (int column = 0; column < Depth / 8; column += 2) {
+                    unsigned words[4];
+                    v.template load<false, true>(words, key * 8, column * 8);
+                    MEMLET_UNROLLED
+                    for (int band = 0; band < bands; ++band) {
+                        thread::multiply_add<half>(sums[band][column], rounded[band], words[0], words[1]);
+                        thread::multiply_add<half>(sums[band][column + 1], rounded[band], words[2], words[3]);
+                    }
+                }
+            }
+        }
+
+        MEMLET_DEVICE void store_results() const {
+            using T = on_device<typename Parts::target::type>;
+            const auto y = strided_matrix<T>::template of<typename Parts::target>(frame, origin, Parts::row,
+                                                                                  Parts::column, counts[Parts::column]);
+            const bool has_pairs = y.has_runs_of(2);
+            MEMLET_UNROLLED
+            for (int n = 0; n < own_rows; ++n) {
+                const float scale = 1 / threads_of_a_row().combined(total[n], [](float a, float b) { return a + b; });
+                T* const row = y.data + (row_of(n) * y.row_stride);
+                MEMLET_UNROLLED
+                for (int part = 0; part < Depth / 8; ++part) {
+                    const int column = (part * 8) + first_column();
+                    const float* const own = sums[n / 2][part] + (n % 2 * 2);
+                    const packet<T, 2> pair{{convert<T>(own[0] * scale), convert<T>(own[1] * scale)}};
+                    if (row_of(n) >= rows || column >= y.columns) continue;
+                    if (has_pairs) {
+                        store_packet(row + column, pair);
+                    } else {
+                        row[column * y.column_stride] = pair.lanes[0];
+                        if (column + 1 < y.columns) row[(column + 1) * y.column_stride] = pair.lanes[1];
+                    }
+                }
+            }
+        }
+    };
+};
+
+} // namespace memlet::detail::cuda
