@@ -3,6 +3,7 @@
 #include "cuda/support.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -101,5 +102,28 @@ TEST_CASE("subscripts are worked out in 32 bits only where they fit") {
                          x(std::clamp<std::int64_t>(r - shift, 0, rows - 1), c / 3) +
                          (c + shift >= 0 && c + shift < cols ? x(r, c + shift) : 9);
               }));
+    }
+}
+
+TEST_CASE("quotients and remainders in 32 bits are the language's, whatever the signs") {
+    constexpr auto divided = ml::kernel([](auto y, auto x, auto start, auto divisor) {
+        const auto table = ml::periodic(x);
+        y(i) = table(ml::floor_div(i + start, divisor)) + 100 * table((i + start) / divisor) +
+               10000 * table(ml::mod(i + start, divisor));
+    });
+    constexpr int period = 97, count = 50;
+    const auto x = on_device(vector_of<int>(tabulate(period, [](int at) { return at; })));
+    const auto wrapped = [](double at) { return at - (period * std::floor(at / period)); };
+    for (const int start : {-25, 1000000, -(1 << 30) + 100, (1 << 30) - 100}) {
+        for (const int divisor : {0, 1, -1, 3, -7, 65536, (1 << 30) - 75}) {
+            ml::cuda::tensor<int, 1> y(count);
+            divided.on(gpu())(y, x, start, divisor);
+            CHECK(fetched(y) == tabulate(count, [&](int at) {
+                      const double a = at + start, below = std::floor(a / divisor);
+                      return divisor == 0 ? 0
+                                          : wrapped(below) + (100 * wrapped(std::trunc(a / divisor))) +
+                                                (10000 * wrapped(a - (below * divisor)));
+                  }));
+        }
     }
 }

@@ -14,9 +14,9 @@ namespace ml = memlet;
 namespace emulation = memlet::testing::emulation;
 using namespace ml::indices;
 
-template <class... Extents> auto array(Extents... extents) {
-    ml::tensor<float, sizeof...(Extents)> values(extents...);
-    for (int n = 0; float& value : values) value = static_cast<float>(n++ % 61) / 16;
+template <class T = float, class... Extents> auto array(Extents... extents) {
+    ml::tensor<T, sizeof...(Extents)> values(extents...);
+    for (int n = 0; T & value : values) value = T(static_cast<float>(n++ % 61) / 16);
     return ml::cuda::tensor(values);
 }
 
@@ -39,6 +39,28 @@ constexpr auto five_points =
 constexpr auto seven_points = ml::kernel([](auto y, auto x) {
     y(i, j, k) = x(i - 1, j, k) + x(i + 1, j, k) + x(i, j - 1, k) + x(i, j + 1, k) + x(i, j, k - 1) + x(i, j, k + 1) -
                  6 * x(i, j, k);
+});
+constexpr auto clamped_window = ml::kernel(
+    [](auto y, auto x) { y(i, j) = ml::sum(k.in(-1, 2), l.in(-1, 2), ml::clamped(x)(i + k, j + l)) * (1.0 / 9); });
+constexpr auto periodic_points = ml::kernel([](auto y, auto x) {
+    const auto u = ml::periodic(x);
+    y(i, j) = 0.25 * (u(i - 1, j) + u(i + 1, j) + u(i, j - 1) + u(i, j + 1));
+});
+constexpr auto filter_bank = ml::kernel([](auto y, auto x, auto c) {
+    auto state = ml::zeros<float>(x.extent(1));
+    ml::loop(0, x.extent(0), [&](auto t) {
+        y(t, i) = c(0, i) * x(t, i) + state(i);
+        state(i) = c(1, i) * x(t, i) - c(2, i) * y(t, i);
+    });
+});
+constexpr auto nearest = ml::kernel([](auto y, auto point, auto centre) {
+    auto d = point(i, k) - centre(j, k);
+    y(i) = ml::argmin(j, ml::sum(k.in(0, 3), d * d));
+});
+constexpr auto attention = ml::kernel([](auto out, auto query, auto key, auto value) {
+    auto score = ml::sum(l, query(n, i, l) * key(n, j, l)) / ml::sqrt(query.extent(2));
+    auto e = ml::exp(score - ml::max_of(j, score));
+    out(n, i, l) = ml::sum(j, e / ml::sum(j, e) * value(n, j, l));
 });
 constexpr auto softmax = ml::kernel([](auto y, auto x) {
     auto e = ml::exp(x(i, j) - ml::max_of(j, x(i, j)));
@@ -67,6 +89,14 @@ int main() {
     print_row("the same, 17 × 31 × 31 × 33", 17 * 31 * 31 * 33, chain, of_rank_4(), of_rank_4(), of_rank_4());
     print_row("stencil of 5 points", 722 * 722, five_points, array(724, 724), array(724, 724));
     print_row("stencil of 7 points", 80 * 80 * 80, seven_points, array(82, 82, 82), array(82, 82, 82));
+    print_row("periodic stencil of 5 points", 724 * 724, periodic_points, array(724, 724), array(724, 724));
+    print_row("clamped window of 3 × 3", 724 * 724, clamped_window, array(724, 724), array(724, 724));
+    print_row("recursive filters, 128 steps", size, filter_bank, array(128, 4096), array(128, 4096), array(3, 4096));
+    print_row("nearest of 32 centres, for each pair", size, nearest, array(size / 32), array(size / 32, 3),
+              array(32, 3));
+    const auto halves = [](int rows) { return array<Eigen::half>(1, rows, 64); };
+    print_row("attention on halves, depth 64, for each pair", size, attention, halves(256), halves(256), halves(2048),
+              halves(2048));
     for (const int length : {128, 1024, 50257}) {
         const int rows = size / length;
         const std::string of_rows = ", rows of " + std::to_string(length);

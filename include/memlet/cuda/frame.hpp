@@ -71,7 +71,7 @@ MEMLET_DEVICE std::int64_t offset_of(plan::memlet<Array, Subscripts...> place, c
         [[maybe_unused]] int n = -1;
         int sum = 0;
         ((++n, sum += short_value<Subscripts>::at(frame, point) *
-                      (n == Array::unit_axis ? 1 : thread::low_word(frame.arrays[Array::id].strides[n]))),
+                      (n == Array::unit_axis ? 1 : static_cast<int>(frame.arrays[Array::id].strides[n]))),
          ...);
         return sum;
     } else {

@@ -9,18 +9,28 @@
 
 namespace memlet::detail::cuda {
 
-MEMLET_HOST_DEVICE MEMLET_INLINE int remainder_of(int a, int b) {
-    return b == 0 ? 0 : (a % b) + (a % b != 0 && (a < 0) != (b < 0) ? b : 0);
-}
+/// As `floor_div` and `mod`, of numbers below 2^30. It has no branch, and all its divisions are of the divisor alone,
+/// so the compiler shares it between neighbours and moves those out of the loops.
+struct short_division {
+    int quotient, remainder;
 
-/// A stencil would otherwise be mostly divisions that never run.
-MEMLET_HOST_DEVICE MEMLET_NOINLINE inline int far_remainder_of(int a, int b) { return remainder_of(a, b); }
+    MEMLET_DEVICE short_division(int a, int b) {
+        const int sign = b > 0 ? 1 : b < 0 ? -1 : 0;
+        const unsigned divisor = b == 0 ? 1U : static_cast<unsigned>(b * sign);
+        const unsigned periods = ((1U << 30) / divisor) + 1;
+        const unsigned positive = static_cast<unsigned>(a * sign) + (periods * divisor);
+        const unsigned nearly = thread::high_product(positive, ~0U / divisor); // at most 1 too small
+        const unsigned rest = positive - (nearly * divisor);
+        quotient = static_cast<int>(nearly - periods) + (rest >= divisor ? 1 : 0);
+        remainder = sign * static_cast<int>(rest >= divisor ? rest - divisor : rest);
+    }
+};
 
 /// Of an axis, a counter or a symbol.
 template <class Symbol> struct short_value {
     template <class Frame> MEMLET_DEVICE static int at(const Frame& frame, const std::int64_t* point) {
         wrapping_arithmetic arithmetic;
-        return thread::low_word(Symbol::value(frame, point, arithmetic));
+        return static_cast<int>(Symbol::value(frame, point, arithmetic));
     }
 };
 
@@ -42,18 +52,15 @@ template <atom_kind Kind, class A, class B, int Slot> struct short_value<plan::a
             return a < b ? b : a;
         } else if constexpr (Kind == atom_kind::product) {
             return a * b;
-        } else if constexpr (Kind == atom_kind::truncated_div) {
-            return b == 0 ? 0 : a / b;
         } else if constexpr (Kind == atom_kind::floor_div) {
-            return b == 0 ? 0 : (a / b) - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+            return short_division(a, b).quotient;
+        } else if constexpr (Kind == atom_kind::truncated_div) {
+            const short_division found(a, b);
+            return found.quotient + (found.quotient < 0 && found.remainder != 0 ? 1 : 0);
         } else if constexpr (Kind == atom_kind::mod) {
-            // A periodic array is read at or near its own elements.
-            const int near = a < 0 ? a + b : a >= b ? a - b : a;
-            if (!B::is_constant && near >= 0 && near < b) [[likely]]
-                return near;
-            return B::is_constant ? remainder_of(a, b) : far_remainder_of(a, b);
+            return short_division(a, b).remainder;
         } else {
-            return thread::low_word(value_of_atom(Kind, a, b));
+            return static_cast<int>(value_of_atom(Kind, a, b));
         }
     }
 };

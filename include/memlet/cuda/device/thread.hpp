@@ -42,12 +42,14 @@ MEMLET_DEVICE void store_16_bytes(void* address, const unsigned (&words)[4]) {
                  : "memory");
 }
 
-/// After a plain cast, nvcc would go on computing in 64 bits.
+/// After a plain cast, nvcc would go on computing in 64 bits. It does not see that two calls give the same.
 MEMLET_DEVICE int low_word(std::int64_t number) {
     int word;
     asm("cvt.u32.u64 %0, %1;" : "=r"(word) : "l"(number));
     return word;
 }
+
+MEMLET_DEVICE unsigned high_product(unsigned a, unsigned b) { return __umulhi(a, b); }
 
 /// Of memory that nothing writes during the launch. The compiler may then move the load ahead of any store.
 template <class T> MEMLET_DEVICE T load_read_only(const T* address) { return __ldg(address); }

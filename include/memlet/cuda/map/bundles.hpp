@@ -92,7 +92,8 @@ public:
         if constexpr (Bundling == bundling::alone) {
             at.template in_order<Axes>(frame, {},
                                        [&]() MEMLET_INLINE_LAMBDA { body(machine<Frame, depth>{frame, at.point}); });
-        } else if constexpr (lanes * stacked * spread == 1) {
+        } else if constexpr (lanes * stacked * spread == 1 &&
+                             (!Frame::has_short_indices || Axes == 0 || Bundling == bundling::none)) {
             const auto by = at.template distance_of<Axes>(static_cast<unsigned>(step));
             std::int64_t iteration = 0;
             for (bool is_inside = at.template start_at<Axes>(first); is_inside;
@@ -126,17 +127,19 @@ private:
         for (std::int64_t iteration = 0; is_inside && !should_stop(frame, iteration); ++iteration) {
             std::int64_t points[stacked * spread * depth];
             int count = 0;
+            auto from = at.template for_subscripts<Axes, Frame>();
             MEMLET_UNROLLED
             for (int n = 0; n < stacked * spread; ++n) {
                 MEMLET_UNROLLED
                 for (int axis = 0; axis < depth; ++axis) {
                     const int in_stack = axis == upper ? n / along_lower : axis == lower ? n % along_lower : 0;
                     points[(n * depth) + axis] = n == 0 || stacked > 1 || !has(Axes, axis) || is_inside
-                                                     ? (at.point[axis] * side(axis)) + in_stack
+                                                     ? (from.point[axis] * side(axis)) + in_stack
                                                      : points[axis];
                 }
                 count += is_inside ? 1 : 0;
                 if (spread > 1 || n == stacked - 1) is_inside = at.template advance<Axes>(by);
+                if (spread > 1) from = at.template for_subscripts<Axes, Frame>();
             }
             body(machine<Frame, depth, lanes, stacked * spread>{frame, points, count});
         }

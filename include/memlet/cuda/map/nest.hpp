@@ -100,6 +100,15 @@ template <class... Counts> struct nest<plan::types<Counts...>> {
         }
     }
 
+    /// A copy from whose place on some axes the subscripts of a frame are to be worked out.
+    template <bit_set Axes, class Frame> MEMLET_DEVICE nest for_subscripts() const {
+        nest copy = *this;
+        MEMLET_UNROLLED
+        for (int axis = 0; axis < depth; ++axis)
+            if (Frame::has_short_indices && has(Axes, axis)) copy.point[axis] = thread::low_word(point[axis]);
+        return copy;
+    }
+
     /// The place of the point among those of some counted axes, in row-major order.
     template <bit_set Axes> MEMLET_DEVICE std::int64_t ordinal() const {
         if constexpr (Axes == 0) {

@@ -80,8 +80,9 @@ struct thread_rows_kernel<Counts, plan::types<Tiles...>, plan::types<Members...>
         auto rows = nest<Counts>::of(own);
         if (!rows.template count<axes>(own)) return;
         rows.template for_each<axes>(grid.member, grid.size, [&]() MEMLET_INLINE_LAMBDA {
-            (tile_of_rows<Tiles>::move_to(own, rows.point), ...);
-            (member_in_thread<Members>::run(own, rows.point), ...);
+            const auto row = rows.template for_subscripts<axes, Frame>();
+            (tile_of_rows<Tiles>::move_to(own, row.point), ...);
+            (member_in_thread<Members>::run(own, row.point), ...);
         });
     }
 };

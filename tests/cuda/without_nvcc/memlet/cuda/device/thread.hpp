@@ -23,6 +23,7 @@ void sync_grid();
 unsigned shuffle_xor(unsigned lanes, unsigned word, int distance);
 
 void store_16_bytes(void* address, const unsigned (&words)[4]);
+unsigned high_product(unsigned a, unsigned b);
 int low_word(std::int64_t number);
 template <class T> T load_read_only(const T* address);
 template <class T> void atomic_add(T* address, T value);
