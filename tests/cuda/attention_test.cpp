@@ -77,6 +77,7 @@ TEST_CASE("attention on a half type keeps its scores in registers, at any extent
     CHECK_COUNTED(cublas_calls, 0, halves{130, 200, 64, 64, 1000, 2000}.check());
     CHECK_COUNTED(cublas_calls, 0, halves{17, 3, 5, 7, 1000, 2000}.check());
     CHECK_COUNTED(cublas_calls, 0, halves{70, 65, 24, 128, 0, 2000}.check());
+    CHECK_COUNTED(cublas_calls, 0, attention_case<Eigen::bfloat16>{20, 70, 16, 24, 40, 2000}.check());
     CHECK_COUNTED(cublas_calls, 2, halves{15, 20, 8, 8, 20, 2000}.check());
     CHECK_COUNTED(cublas_calls, 2, halves{16, 20, 129, 8, 20, 2000}.check());
 }

@@ -23,10 +23,13 @@ template <class Map, bit_set Fixed, bundling Bundling> class reduction {
     static constexpr bit_set terms = loops::countable(Map::reduced, Map::all_axes & ~Map::reduced);
     static constexpr bit_set nested_terms = Map::reduced & ~terms;
     static constexpr bool runs_along_terms = outer == 0 || highest(results) < highest(Map::reduced);
-    static constexpr bundling term_bundling = is_alone                                          ? Bundling
-                                              : nested_terms != 0                               ? bundling::none
-                                              : Bundling == bundling::wide && !runs_along_terms ? bundling::narrow
-                                                                                                : Bundling;
+    /// Many devices are slow in `double`, so even a thread that is alone takes a bundle of terms to such a total.
+    static constexpr bool widens = sizeof(total) > sizeof(typename totals_of_map<Map, true>::type);
+    static constexpr bundling term_bundling = is_alone && !widens ? bundling::alone
+                                              : nested_terms != 0 ? bundling::none
+                                              : is_alone || (Bundling == bundling::wide && !runs_along_terms)
+                                                  ? bundling::narrow
+                                                  : Bundling;
     using bundled = bundles<Map, terms, term_bundling,
                             term_bundling == bundling::narrow && runs_along_terms && loops::is_box ? 8 : 4>;
     static constexpr int lanes = bundled::lanes;
