@@ -30,8 +30,8 @@ function(memlet_add_cuda_objects target)
     add_library(${target} OBJECT EXCLUDE_FROM_ALL ${ARGN})
     memlet_use_cuda_test_options(${target})
     target_link_libraries(${target} PRIVATE memlet::cuda $<TARGET_NAME_IF_EXISTS:memlet::cudnn>)
-    # One PTX, assembled twice.
-    target_compile_options(${target} PRIVATE "--generate-code=arch=compute_80,code=[compute_80,sm_80,sm_90]"
+    # The PTX runs on older devices too.
+    target_compile_options(${target} PRIVATE "--generate-code=arch=compute_80,code=[compute_80,sm_90]"
         --Werror=all-warnings -Xptxas=--warn-on-spills,--warning-as-error -Xfatbin=-compress=false)
     set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES OFF)
 endfunction()

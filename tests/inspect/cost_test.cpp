@@ -45,8 +45,12 @@ public:
         const array& data = g_.arrays[place.array];
         if (!map.writes() || data.by_value) return;
         // The running total of a reduction is no traffic.
-        const auto is_total = [&](int memlet) { return place == g_.memlets[memlet]; };
-        if (!writes && map.combiner != none && !map.accumulates && std::ranges::any_of(map.outputs(), is_total)) return;
+        const auto is_total = [&](const instruction& entry) {
+            return entry.kind == instruction_kind::write && entry.combiner != none && place == g_.memlets[entry.code];
+        };
+        if (!writes && map.combiner != none && !map.accumulates &&
+            (place == g_.memlets[map.write] || std::ranges::any_of(map.body, is_total)))
+            return;
         std::vector<std::int64_t> key{-2 - int{writes}, place.array};
         for (const affine& expr : place.subscripts) key.insert(key.end(), {expr.constant, expr.terms});
         if (is_new(key, place.axes, point)) of_node[position_].bytes += size_of(data.type);

@@ -92,6 +92,7 @@ private:
         versions_ = list<int>(g_.arrays.size());
         for (; position < end && !g_.nodes[position].is_scope(); position = end_of(g_, position)) {
             const node& entry = g_.nodes[position];
+            if (entry.kind == node_kind::barrier) add_node("barrier", "shape=note");
             if (entry.kind == node_kind::check)
                 add_node(control_text(printer(s_, position), entry) + line_text(entry), "shape=note");
             if (entry.writes()) draw_writer(position);
