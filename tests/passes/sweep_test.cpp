@@ -7,6 +7,7 @@
 #include "passes/copies.hpp"
 #include "passes/random_program.hpp"
 
+#include <memlet/library/attention/node.hpp>
 #include <memlet/library/conv/node.hpp>
 #include <memlet/library/einsum/network.hpp>
 #include <memlet/library/gemm/node.hpp>

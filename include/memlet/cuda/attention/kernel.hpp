@@ -18,7 +18,7 @@ namespace memlet::detail::cuda {
 /// The parts of an attention node. `Inputs` are in the order of its descriptor.
 template <class Node, int... Inputs> struct attention_parts : Node {
     using kind = library::attention;
-    static constexpr int inputs[] = {Inputs...};
+    static constexpr int inputs[sizeof...(Inputs)] = {Inputs...};
     template <int Which> using memlet = typename plan::operand<typename Node::body, inputs[Which]>::memlet;
     using half = on_device<typename memlet<kind::query>::type>;
 
