@@ -59,7 +59,9 @@ constexpr integer_range range_of_operation(int operation, integer_range a, integ
     case code<ops::modulo>: return {a.low < 0 ? -most_rest : 0, most_rest};
     case code<ops::mod>: return {b.low < 0 ? -most_rest : 0, most_rest};
     case code<ops::divide>:
-    case code<ops::floor_div>: return a.low >= 0 && b.low > 0 ? integer_range{0, a.high / b.low} : unknown;
+    case code<ops::floor_div>:
+        return b.low > 0 ? integer_range{a.low < 0 ? (a.low / b.low) - 1 : 0, a.high < 0 ? 0 : a.high / b.low}
+                         : unknown;
     case code<ops::bit_and>: return b.low >= 0 ? b.joined({}) : a.low >= 0 ? a.joined({}) : unknown;
     case code<ops::shift_right>:
         return b.low >= 0 && b.low < 64 ? integer_range{a.low >> b.low, a.high >> b.low}.joined({a.low < 0 ? -1 : 0, 0})

@@ -5,6 +5,7 @@
 #include <memlet/graph/graph.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <limits>
 
@@ -28,6 +29,37 @@ struct interval {
     interval times(std::int64_t factor) const { return between(__int128_t{low} * factor, __int128_t{high} * factor); }
 };
 
+inline interval interval_of_atom(atom_kind kind, interval a, interval b) {
+    const auto at = [kind](std::int64_t x, std::int64_t y) { return value_of_atom(kind, x, y); };
+    // One that fails may still be evaluated, and stand for any position that is allowed.
+    if (kind == atom_kind::inside)
+        return a.low >= 0 && a.high < b.low ? a : interval{0, std::max<std::int64_t>(b.high, 1) - 1};
+    if (a.is_point() && b.is_point()) return {at(a.low, b.low), at(a.low, b.low)};
+    switch (kind) {
+    case atom_kind::product: return a.times(b.low).joined(a.times(b.high));
+    case atom_kind::min:
+    case atom_kind::max: return {at(a.low, b.low), at(a.high, b.high)};
+    case atom_kind::exceeds: return {at(a.low, b.high), at(a.high, b.low)};
+    case atom_kind::differs: return {0, 1};
+    case atom_kind::floor_div:
+    case atom_kind::truncated_div:
+        if (b.low <= 0) return {};
+        return {std::min(at(a.low, b.low), at(a.low, b.high)), std::max(at(a.high, b.low), at(a.high, b.high))};
+    case atom_kind::mod:
+        if (b.low <= 0) return {};
+        return a.low >= 0 && a.high < b.low ? a : interval{0, b.high - 1};
+    case atom_kind::bit_and:
+        if (a.low >= 0 || b.low >= 0) return {0, std::min(a.low < 0 ? b.high : a.high, b.low < 0 ? a.high : b.high)};
+        return {};
+    case atom_kind::bit_or:
+    case atom_kind::bit_xor:
+        if (a.low < 0 || b.low < 0) return {};
+        return {0, static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(a.high | b.high) + 1) - 1)};
+    case atom_kind::shift_right: return b.is_point() ? interval{at(a.low, b.low), at(a.high, b.low)} : interval{};
+    default: return {};
+    }
+}
+
 class interval_evaluator {
 public:
     interval axes[max_axes], counters[max_counters];
@@ -49,30 +81,7 @@ private:
         if ((symbols_->variables(inner.a) | symbols_->variables(inner.b) | symbols_->context(inner)) == 0)
             return {values_[symbol - variable_count], values_[symbol - variable_count]};
         if (inner.kind == atom_kind::counter) return counters[inner.tag];
-        return inner.kind == atom_kind::load ? interval{} : of_operation(inner.kind, of(inner.a), of(inner.b));
-    }
-
-    static interval of_operation(atom_kind kind, interval a, interval b) {
-        const auto at = [kind](std::int64_t x, std::int64_t y) { return value_of_atom(kind, x, y); };
-        // One that fails may still be evaluated, and stand for any position that is allowed.
-        if (kind == atom_kind::inside)
-            return a.low >= 0 && a.high < b.low ? a : interval{0, std::max<std::int64_t>(b.high, 1) - 1};
-        if (a.is_point() && b.is_point()) return {at(a.low, b.low), at(a.low, b.low)};
-        switch (kind) {
-        case atom_kind::product: return a.times(b.low).joined(a.times(b.high));
-        case atom_kind::min:
-        case atom_kind::max: return {at(a.low, b.low), at(a.high, b.high)};
-        case atom_kind::exceeds: return {at(a.low, b.high), at(a.high, b.low)};
-        case atom_kind::differs: return {0, 1};
-        case atom_kind::floor_div:
-        case atom_kind::truncated_div:
-            if (b.low <= 0) return {};
-            return {std::min(at(a.low, b.low), at(a.low, b.high)), std::max(at(a.high, b.low), at(a.high, b.high))};
-        case atom_kind::mod:
-            if (b.low <= 0) return {};
-            return a.low >= 0 && a.high < b.low ? a : interval{0, b.high - 1};
-        default: return {};
-        }
+        return inner.kind == atom_kind::load ? interval{} : interval_of_atom(inner.kind, of(inner.a), of(inner.b));
     }
 
     const algebra* symbols_;

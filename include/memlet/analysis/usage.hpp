@@ -361,6 +361,14 @@ constexpr bool is_rectangular(const graph& g, const node& loops) {
     return true;
 }
 
+/// Whether its results fill a box, though they may have different numbers of terms. A device needs even those equal.
+constexpr bool has_even_results(const graph& g, const node& map) {
+    for (int axis = 0; axis < map.counts.size; ++axis)
+        if (g.symbols.variables(map.counts[axis]) != 0 && (g.asked.target.is_device || !has(map.reduced, axis)))
+            return false;
+    return true;
+}
+
 /// Whether all counts are known while compiling, and their product is at most `limit`.
 constexpr bool is_small(const loop_counts& counts, std::int64_t limit) {
     std::int64_t points = 1;

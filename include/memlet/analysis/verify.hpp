@@ -63,8 +63,12 @@ constexpr std::string_view verify_write(const graph& g, const node& user, int po
     if (const std::string_view violation = verify_memlet(g, user, entry.code); !violation.empty()) return violation;
     const array& target = g.arrays[g.array_of(entry.code)];
     if (target.where == storage::argument && !target.written) return "a read-only argument is written";
-    const bool widens =
-        entry.combiner == ops::code<ops::add> && entry.type < target.type && target.type <= dtype::uint64;
+    const bool is_position = ops::finds_position(entry.combiner);
+    if (is_position && (!is_single(user.reduced) || user.accumulates || target.type != dtype::int64 ||
+                        !ops::has_an_extreme(entry.type)))
+        return "a position is sought that is not defined";
+    const bool widens = is_position || (entry.combiner == ops::code<ops::add> && entry.type < target.type &&
+                                        target.type <= dtype::uint64);
     if (entry.type != user.body[entry.operands[0]].type || (entry.type != target.type && !widens))
         return "a write has the wrong type";
     if (entry.combiner == none) return {};
@@ -121,6 +125,7 @@ constexpr std::string_view verify_node(graph& g, const node& user, const list<bo
     if (user.kind == node_kind::map && !user.writes_in_tasklet && last.type != target.type)
         return "a write has the wrong type";
     if (user.accumulates && !defined[g.target_of(user)]) return "a node accumulates into an array that holds nothing";
+    if (ops::finds_position(user.combiner) && !user.writes_in_tasklet) return "a position is sought outside a tasklet";
     if (user.reduced != 0 && user.combiner == none) return "reduced axes have no combiner";
     if ((g.memlets[user.write].axes & user.reduced) != 0) return "a write mentions a reduced axis";
     const bool has_term = user.shared_as == ordering::atomic || user.shared_as == ordering::scan;

@@ -2,6 +2,7 @@
 
 // Reduces a graph to what every export can express: scopes, checks, and maps whose reductions only accumulate.
 
+#include <memlet/graph/atom_operations.hpp>
 #include <memlet/inspect/json_text.hpp>
 #include <memlet/inspect/subject.hpp>
 #include <memlet/library/kinds.hpp>
@@ -12,7 +13,6 @@
 #include <bit>
 #include <concepts>
 #include <cstdint>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -33,26 +33,6 @@ inline std::string sentence_for(diagnostic_kind kind) {
     constexpr const char* sentences[] = {"", MEMLET_FOR_EACH_DIAGNOSTIC(MEMLET_DIAGNOSTIC_SENTENCE)};
 #undef MEMLET_DIAGNOSTIC_SENTENCE
     return sentences[static_cast<int>(kind)];
-}
-
-/// The operation on int64 that gives the value of an atom of two affine expressions. `span` has none.
-constexpr int operation_behind(atom_kind kind) {
-    switch (kind) {
-    case atom_kind::product: return ops::code<ops::multiply>;
-    case atom_kind::floor_div: return ops::code<ops::floor_div>;
-    case atom_kind::truncated_div: return ops::code<ops::divide>;
-    case atom_kind::mod: return ops::code<ops::mod>;
-    case atom_kind::min: return ops::code<ops::min>;
-    case atom_kind::max: return ops::code<ops::max>;
-    case atom_kind::differs: return ops::code<ops::not_equal>;
-    case atom_kind::exceeds: return ops::code<ops::greater>;
-    case atom_kind::bit_and: return ops::code<ops::bit_and>;
-    case atom_kind::bit_or: return ops::code<ops::bit_or>;
-    case atom_kind::bit_xor: return ops::code<ops::bit_xor>;
-    case atom_kind::shift_left: return ops::code<ops::shift_left>;
-    case atom_kind::shift_right: return ops::code<ops::shift_right>;
-    default: throw std::logic_error("an atom is no operation");
-    }
 }
 
 /// What a check node tests, without what only its message needs.

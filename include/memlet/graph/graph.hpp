@@ -5,7 +5,7 @@
 #include <memlet/graph/diagnostic.hpp>
 #include <memlet/graph/remark.hpp>
 #include <memlet/graph/schedule.hpp>
-#include <memlet/ops/registry.hpp>
+#include <memlet/ops/combiners.hpp>
 #include <memlet/support/containers.hpp>
 #include <memlet/support/dtype.hpp>
 #include <memlet/symbolic/affine.hpp>
@@ -360,7 +360,7 @@ struct graph {
     /// Records a decision about a map.
     constexpr void note(const node& map, attempt tried, obstacle reason, motive gain = motive::none, int array = none) {
         const instruction& last = map.body.back();
-        const int operation = map.combiner != none                                                        ? map.combiner
+        const int operation = map.combiner != none ? ops::extreme_behind(map.combiner)
                               : last.kind == instruction_kind::apply && last.code != ops::code<ops::cast> ? last.code
                                                                                                           : none;
         remarks.push_unique(

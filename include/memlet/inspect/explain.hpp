@@ -64,8 +64,8 @@ inline std::string write_text(const printer& print, const node& map, int memlet,
     if (combiner == none) return target + " = " + value;
     std::string over;
     for (bit_set rest = map.reduced; rest != 0; rest &= rest - 1) over += ", " + print.symbol(lowest(rest));
-    return target + " = reduce(" + ops::about(combiner).name + (map.accumulates ? ", onto " + target : "") + over +
-           "; " + value + ")";
+    return target + " = reduce(" + ops::name_of_combiner(combiner) + (map.accumulates ? ", onto " + target : "") +
+           over + "; " + value + ")";
 }
 
 /// What a map or library node computes: its shared values, and then its writes.

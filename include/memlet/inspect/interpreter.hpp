@@ -8,6 +8,7 @@
 #include <memlet/analysis/scattered_sums.hpp>
 #include <memlet/graph/graph.hpp>
 #include <memlet/inspect/any_number.hpp>
+#include <memlet/inspect/first_extremes.hpp>
 #include <memlet/inspect/interpreter_observer.hpp>
 #include <memlet/inspect/race_detector.hpp>
 #include <memlet/inspect/wide_totals.hpp>
@@ -279,6 +280,7 @@ private:
         int memlet, instruction, combiner;
         update sum; // if its terms need wider totals
         wide_totals totals;
+        first_extremes extremes{};
     };
 
     /// Those that the tasklet does not store by itself.
@@ -304,15 +306,24 @@ private:
             visit_dtype(g_.arrays[g_.array_of(result.memlet)].type, [&]<class T>(std::type_identity<T>) {
                 identity = any_number::of(ops::identity_of<T>(result.combiner));
             });
+            if (ops::finds_position(result.combiner)) identity = any_number::of(ops::nowhere);
             if (!map.accumulates) for_each_point(map, ~map.reduced, 0, [&] { write(result.memlet, identity); });
         }
     }
 
-    void store(output& to, const tasklet& body, const list<any_number>& values) {
+    void store(output& to, const node& map, const list<any_number>& values) {
+        const tasklet& body = map.body;
         const int target = g_.array_of(to.memlet);
         const dtype type = g_.arrays[target].type;
         any_number result = values[to.instruction];
-        if (to.combiner != none) {
+        if (ops::finds_position(to.combiner)) {
+            const int extreme = ops::extreme_behind(to.combiner);
+            const dtype compared = body[to.instruction].type;
+            if (observer_ != nullptr) observer_->applies(to.instruction, extreme, compared, point_.data());
+            result = to.extremes.take(offset_of(to.memlet), extreme, compared, result)
+                         ? any_number::of(position(lowest(map.reduced)))
+                         : read(to.memlet);
+        } else if (to.combiner != none) {
             const any_number operands[] = {
                 read(to.memlet), apply_operation_code(ops::code<ops::cast>, body[to.instruction].type, type, &result)};
             const bool is_step = body[to.instruction].kind == instruction_kind::write;
@@ -335,7 +346,7 @@ private:
         std::vector<output> outputs = outputs_of(map);
         for_each_point(map, map.all_axes(), 0, [&] {
             const list<any_number> values = evaluate(map.body);
-            for (output& to : outputs) store(to, map.body, values);
+            for (output& to : outputs) store(to, map, values);
         });
     }
 

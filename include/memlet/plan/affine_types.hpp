@@ -169,7 +169,7 @@ template <class G, int Id, bool IsLast> constexpr auto instruction_of() {
             return read<memlet_t<G, source.code>>{};
     } else if constexpr (source.kind == instruction_kind::write) {
         if constexpr (source.combiner != none)
-            return combining_write<memlet_t<G, source.code>, source.operands[0], ops::operation_with<source.combiner>,
+            return combining_write<memlet_t<G, source.code>, source.operands[0], ops::combiner_with<source.combiner>,
                                    T>{};
         else if constexpr (is_left_to_loops<G>(Id, IsLast))
             return operation<ops::cast, T, G::value.instructions[Id].axes, source.operands[0]>{};

@@ -182,6 +182,7 @@ template <class Tasklet, class Positions = std::make_index_sequence<Tasklet::siz
 template <class... Instructions, std::size_t... Position>
 struct evaluator<tasklet<Instructions...>, std::index_sequence<Position...>> {
     using scalars = registers<typename Instructions::type...>;
+    template <std::size_t At> using instruction = type_at<static_cast<int>(At), types<Instructions...>>;
 
     template <class Choice, class Registers, class Machine>
     MEMLET_HOST_DEVICE MEMLET_INLINE static void run(Registers& values, const Machine& machine) {
@@ -193,6 +194,17 @@ struct evaluator<tasklet<Instructions...>, std::index_sequence<Position...>> {
                                                             get<operand_at<Position, Instructions, 0>>(values),
                                                             get<operand_at<Position, Instructions, 1>>(values),
                                                             get<operand_at<Position, Instructions, 2>>(values)),
+             true)...};
+    }
+
+    /// Only the instructions `At`. For a small part of a tasklet, that compiles faster than `run`.
+    template <class Registers, class Machine, std::size_t... At>
+    MEMLET_INLINE static void run_only(Registers& values, const Machine& machine, std::index_sequence<At...>) {
+        [[maybe_unused]] const bool done[] = {
+            true,
+            (runner_of<At, instruction<At>, typename Machine::arithmetic>::type::run(
+                 &machine, get<At>(values), get<operand_at<At, instruction<At>, 0>>(values),
+                 get<operand_at<At, instruction<At>, 1>>(values), get<operand_at<At, instruction<At>, 2>>(values)),
              true)...};
     }
 

@@ -86,7 +86,7 @@ template <class G, int Position> constexpr auto map_of() {
         return map<counts_t<G, Position>, body_t<G, Position>, target, overwrite<header.ordered, tuned>>{};
     else
         return map<counts_t<G, Position>, body_t<G, Position>, target,
-                   combine<ops::operation_with<header.combiner>, header.reduced, header.accumulates, tuned>>{};
+                   combine<ops::combiner_with<header.combiner>, header.reduced, header.accumulates, tuned>>{};
 }
 
 template <class G, int Position, int... N> constexpr auto kind_of_node(ids<N...> /*further outputs*/) {

@@ -4,6 +4,7 @@
 
 #include <memlet/plan/messages.hpp>
 #include <memlet/plan/types.hpp>
+#include <memlet/runtime/bounds.hpp>
 #include <memlet/support/config.hpp>
 
 #include <cstdint>
@@ -64,6 +65,12 @@ struct verifier<
     /// Axes along which the extremes need not lie at the ends.
     static constexpr bit_set walked = Value::nonlinear | Low::nonlinear | (High::nonlinear | ... | Counts::axes);
 
+    template <class Frame> MEMLET_INLINE static void verify_on_host(const Frame& frame, std::int64_t* point) {
+        if constexpr (Value::nonlinear != 0)
+            if (is_surely_between<Value, Low, High>(plan::types<Counts...>{}, frame)) return;
+        verify(frame, point);
+    }
+
     template <int Axis = 0, class Frame>
     MEMLET_HOST_DEVICE MEMLET_INLINE static void verify(const Frame& frame, std::int64_t* point) {
         checked_arithmetic arithmetic;
@@ -93,7 +100,7 @@ struct verifier<
 template <class... Checks, class Frame>
 MEMLET_INLINE void run_checks(plan::types<Checks...>, [[maybe_unused]] const Frame& frame) {
     [[maybe_unused]] std::int64_t point[max_axes];
-    [[maybe_unused]] const bool done[] = {true, (verifier<Checks>::verify(frame, point), true)...};
+    [[maybe_unused]] const bool done[] = {true, (verifier<Checks>::verify_on_host(frame, point), true)...};
 }
 
 template <class Plan, class Executor, class Frame> MEMLET_INLINE void define_and_check(Frame& frame) {

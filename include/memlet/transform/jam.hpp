@@ -96,7 +96,8 @@ private:
 
     constexpr bool can_unroll(const node& map, bit_set unrolled) const {
         if (map.kind != node_kind::map || map.shared_as != ordering::in_order || map.halos.size > 0 ||
-            map.writes_each_once || (map.writes_in_tasklet && (unrolled | map.reduced) != 0) ||
+            map.writes_each_once ||
+            (map.writes_in_tasklet && (unrolled != 0 || (map.reduced != 0 && !ops::finds_position(map.combiner)))) ||
             needs_wider_totals(*g_, map))
             return false;
         // Points that run in order must not overtake each other, nor change a subscript for a later one.

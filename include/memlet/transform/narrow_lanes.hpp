@@ -82,6 +82,12 @@ private:
     /// What a write takes. A sum may take terms that are narrower than its target, if a block of them fits.
     constexpr int stored(int id, int memlet, int combiner) {
         const dtype target = g_.arrays[g_.array_of(memlet)].type;
+        if (ops::finds_position(combiner)) {
+            if (!is_wide(id)) return ids_[id];
+            const dtype type =
+                kind_of(map_.body[id].type) == number_kind::integer ? type_for(ranges_[id]) : dtype::boolean;
+            return type == dtype::boolean ? refused() : low_bits(id, type);
+        }
         if (size_of(target) <= size_of(lane_)) return builder_.cast(ids_[id], target);
         const integer_range block{ranges_[id].low * max_narrow_terms, ranges_[id].high * max_narrow_terms};
         const bool adds_up =

@@ -81,7 +81,7 @@ public:
         map.write = last_.memlet;
         map.combiner = last_.combiner;
         map.body = builder_.finish(builder_.write(last_.memlet, last_.value, time_, last_.combiner));
-        map.writes_in_tasklet = time_ > 1;
+        map.writes_in_tasklet = time_ > 1 || ops::finds_position(last_.combiner);
         // With one write, its value is what comes just before.
         if (!map.writes_in_tasklet) map.body.pop();
     }
@@ -135,7 +135,7 @@ private:
         for (int n = 0; n < ids.size(); ++n) {
             const instruction& entry = map.body[n];
             if (entry.kind == instruction_kind::write)
-                write({memlet_for(entry.code, axes), ids[n] = ids[entry.operands[0]]});
+                write({memlet_for(entry.code, axes), ids[n] = ids[entry.operands[0]], entry.combiner});
             else
                 ids[n] = entry.kind == instruction_kind::read       ? value_at(memlet_for(entry.code, axes))
                          : entry.kind == instruction_kind::symbolic ? builder_.symbolic(expr_for(entry.value, axes))
@@ -144,10 +144,20 @@ private:
         return ids.back();
     }
 
+    constexpr affine unchecked(affine subscript) const {
+        const term& first = g_.symbols.terms[subscript.terms];
+        if (first.rest != 0 || first.coefficient != 1 || first.symbol < variable_count || subscript.constant != 0)
+            return subscript;
+        const atom& inner = g_.symbols.atom_of(first.symbol);
+        return inner.kind == atom_kind::inside ? inner.a : subscript;
+    }
+
     constexpr bool are_apart(int a, int b) const {
         const coordinates &first = g_.memlets[a].subscripts, &second = g_.memlets[b].subscripts;
         for (int n = 0; n < first.size; ++n)
-            if (first[n].terms == second[n].terms && first[n].constant != second[n].constant) return true;
+            if (const affine x = unchecked(first[n]), y = unchecked(second[n]);
+                x.terms == y.terms && x.constant != y.constant)
+                return true;
         return false;
     }
 

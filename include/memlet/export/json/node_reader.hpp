@@ -84,6 +84,8 @@ private:
         using namespace ops;
         const std::optional<value> given = in.find("combiner");
         if (!given) return none;
+        for (const int position : {code_of_position(code<min>), code_of_position(code<max>)})
+            if (given->text() == name_of_combiner(position)) return position;
         const int combiner = read_operation(*given, 2);
         const int with_identity[] = {code<add>,         code<multiply>,   code<min>,         code<max>,
                                      code<logical_and>, code<logical_or>, code<ops::bit_or>, code<ops::bit_xor>};

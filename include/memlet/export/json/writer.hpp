@@ -215,7 +215,7 @@ private:
             out.add_integer("extension", ops::extension_with(source.code));
         else if (source.kind == instruction_kind::apply)
             out.add_text("operation", ops::about(source.code).name);
-        if (source.combiner != none) out.add_text("combiner", ops::about(source.combiner).name);
+        if (source.combiner != none) out.add_text("combiner", ops::name_of_combiner(source.combiner));
         list<int> operands;
         for (const int operand : source.operands)
             if (operand != none) operands.push(operand);
@@ -269,7 +269,7 @@ private:
         add_tiling(out, source);
         out.add_list("reduced", axes(source.reduced));
         out.add_list("ordered", axes(source.ordered));
-        if (source.combiner != none) out.add_text("combiner", ops::about(source.combiner).name);
+        if (source.combiner != none) out.add_text("combiner", ops::name_of_combiner(source.combiner));
         if (source.shared_as != ordering::in_order) out.add_word("shared_as", ordering_words, source.shared_as);
         out.add_unless("term", source.term, none);
         for (const auto& [word, member] : node_flags) out.add_flag(word, source.*member);

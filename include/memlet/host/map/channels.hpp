@@ -18,6 +18,7 @@ struct channel {
     std::int64_t place = 0;       // the constant in its contiguous subscript
     bool is_constant = false;     // there is no more to that
     const void* others = nullptr; // the same for memlets that differ in nothing else
+    bool skips_rows = false;      // as x(i, 0, 1) does, so that its stride is more than one row
 };
 
 template <class... Parts> inline constexpr char identity_of = 0;
@@ -36,8 +37,13 @@ constexpr channel channel_in(plan::memlet<Array, Subscripts...> place, bool writ
         return {};
     } else {
         using unit = plan::type_at<Array::unit_axis, plan::types<Subscripts...>>;
-        return {Array::id, writes, unit::constant, unit::is_constant,
-                &identity_of<typename without_place<N == Array::unit_axis, Subscripts>::type...>};
+        constexpr int next = Array::unit_axis == 0 ? 1 : Array::unit_axis - 1;
+        return {Array::id,
+                writes,
+                unit::constant,
+                unit::is_constant,
+                &identity_of<typename without_place<N == Array::unit_axis, Subscripts>::type...>,
+                !has(unit::axes, Axis) && ((N == next && !has(Subscripts::axes, Axis)) || ...)};
     }
 }
 
@@ -50,8 +56,9 @@ inline constexpr channel channel_of<Axis, plan::write<Memlet, Operand>> =
     channel_in<Axis>(Memlet{}, true, std::make_integer_sequence<int, Memlet::array_type::rank>{});
 
 struct interleaving_guess {
-    int channels = 0;     // the likely stride; 0 if there is none
-    bool is_last = false; // of the adjacent writes that fill that stride
+    int channels = 0;        // the likely stride; 0 if there is none
+    bool is_last = false;    // of the adjacent writes that fill that stride
+    bool skips_rows = false; // those writes are neighbours, but their stride is longer
 };
 
 /// One for each instruction.
@@ -63,7 +70,7 @@ template <int Axis, class... Instructions> constexpr auto guess_interleaving() {
         if (all[n].array == none) continue;
         if (!all[n].writes) {
             for (const channel& other : all)
-                if (other.array == all[n].array && other.is_constant && other.place > 0 &&
+                if (!all[n].skips_rows && other.array == all[n].array && other.is_constant && other.place > 0 &&
                     other.place < max_step_in_run && other.place >= guesses[n].channels)
                     guesses[n].channels = static_cast<int>(other.place) + 1;
             continue;
@@ -72,7 +79,8 @@ template <int Axis, class... Instructions> constexpr auto guess_interleaving() {
         while (last + 1 < size && all[last + 1].writes && all[last + 1].array == all[n].array &&
                all[last + 1].others == all[n].others && all[last + 1].place == all[last].place + 1)
             ++last;
-        for (int member = n; member <= last && last > n; ++member) guesses[member] = {last - n + 1, member == last};
+        for (int member = n; member <= last && last > n; ++member)
+            guesses[member] = {last - n + 1, member == last, all[n].skips_rows};
         n = last;
     }
     return guesses;

@@ -18,7 +18,8 @@ inline constexpr bool is_counter<plan::term<Points, plan::counter<Slot>>> = true
 template <class Instruction> inline constexpr bool reads_a_chunk = false;
 template <class Array, std::int64_t Constant, class... Terms>
 inline constexpr bool reads_a_chunk<plan::read<plan::memlet<Array, plan::affine<Constant, Terms...>>>> =
-    (is_counter<Terms> || ...) && plan::memlet<Array, plan::affine<Constant, Terms...>>::is_contiguous(0);
+    (is_counter<Terms> || ...) && !plan::affine<Constant, Terms...>::needs_data &&
+    plan::memlet<Array, plan::affine<Constant, Terms...>>::is_contiguous(0);
 
 template <class Instruction, class Frame>
 MEMLET_INLINE bool fetch_later_chunk(Instruction /*instruction*/, const Frame& /*frame*/,

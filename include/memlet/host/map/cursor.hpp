@@ -3,6 +3,7 @@
 // A memlet along a row, a vector at a time.
 
 #include <memlet/host/isa.hpp>
+#include <memlet/host/map/gather.hpp>
 #include <memlet/host/map/lookup.hpp>
 #include <memlet/host/map/runs.hpp>
 #include <memlet/host/map/upsampled.hpp>
@@ -14,16 +15,6 @@
 #include <type_traits>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
-
-/// A point that moves along `Axis`, for whatever has to be evaluated lane by lane.
-template <int Axis> struct moving_point {
-    std::int64_t at[Axis + 1];
-
-    MEMLET_INLINE moving_point(const std::int64_t* start, std::int64_t steps) {
-        for (int axis = 0; axis <= Axis; ++axis) at[axis] = start[axis];
-        at[Axis] += steps;
-    }
-};
 
 /// Like `simd::generate`, but with a loop, for the few vectors at the edges of a row. Lanes from `count` on repeat the
 /// first.
@@ -103,6 +94,12 @@ public:
         if constexpr (has_run) {
             if (Full && (InRun || (along >= run_begin_ && along + Lanes <= run_end_))) [[likely]]
                 return simd::load_every<step, Lanes>(in_run(along));
+            using period = typename period_of<Axis, Memlet>::type;
+            if constexpr (Full && step == 1 && !std::is_void_v<period>) {
+                const std::int64_t length = period::at(frame, start),
+                                   same = along < run_begin_ ? along + length : along - length;
+                if (same >= run_begin_ && same + Lanes <= run_end_) return simd::load<Lanes>(in_run(same));
+            }
             return load_at_edge(frame, start, along, count);
         } else if constexpr (is_irregular) {
             const auto element = [&](int lane) MEMLET_INLINE_LAMBDA { return element_at(frame, start, along + lane); };
@@ -110,7 +107,10 @@ public:
                                              lookup<Axis, Lanes, Memlet>>;
             if constexpr (Full && table::exists)
                 if (values found; table::find(frame, moving_point<Axis>(start, along).at, found)) return found;
-            if constexpr (Lanes == 1 || Full)
+            if constexpr (Full && gathered_lanes<Axis, Lanes, Memlet>::is_vectorised)
+                return simd::gather<Lanes>(
+                    gathered_lanes<Axis, Lanes, Memlet>(frame, moving_point<Axis>(start, along).at));
+            else if constexpr (Lanes == 1 || Full)
                 return simd::generate<T, Lanes>(element);
             else
                 return generate_in_loop<T, Lanes>(count, element);
@@ -135,6 +135,19 @@ public:
                     return plan::load_element<T>(from + (lane * stride_));
                 });
         }
+    }
+
+    /// A full vector of this memlet, and of each after it in memory up to `Last`.
+    template <int Width, class Last, class Frame>
+    MEMLET_INLINE void load_pieces([[maybe_unused]] const Frame& frame, [[maybe_unused]] const std::int64_t* start,
+                                   std::int64_t along, values* places) const {
+        if constexpr (is_irregular)
+            simd::load_pieces<Width>(
+                gathered_lanes<Axis, Lanes, Memlet, Last>(frame, moving_point<Axis>(start, along).at), places);
+        else
+            simd::load_pieces<Width>([from = lane_zero(along), stride = stride_](int lane)
+                                         MEMLET_INLINE_LAMBDA -> const T* { return from + (lane * stride); },
+                                     places);
     }
 
     template <bool Full, class Frame>

@@ -93,6 +93,9 @@ private:
         // Cutting rows short costs their prefetching, and threads must not share cache lines.
         std::int64_t granules[max_axes];
         for (int axis = 0; axis <= inner; ++axis) granules[axis] = axis < inner ? 1 : inner == 0 ? 64 : 1024;
+        // Combining the threads' results for one element takes as long as about a thousand terms on vectors.
+        const bool few_terms = code_.reduced != 0 && points_on(counts, code_.reduced) < 1024.0 * threads;
+        if (few_terms && code_.parallel == bit(inner)) granules[inner] = 64;
         const partition by_results = divide(counts, code_.parallel & ~code_.ragged, granules, threads);
         if (code_.reduced == 0 || (code_.parallel & code_.ragged) != 0) return by_results;
         // With few results, each thread takes some of the terms of all of them.
@@ -100,7 +103,7 @@ private:
             points_on(counts, code_.parallel) <= 16384 && points_on(counts, code_.reduced) >= 64.0 * threads;
         const std::int64_t count = counts[by_results.axis];
         const bool uneven = by_results.parts < threads || (count % threads != 0 && count < std::int64_t{8} * threads);
-        if (!few_results || !(by_results.axis == inner || uneven)) return by_results;
+        if (!few_results || !(by_results.axis == inner || uneven) || (few_terms && !uneven)) return by_results;
         const partition by_terms = divide(counts, code_.reduced & ~code_.ragged, granules, threads);
         return by_terms.parts >= by_results.parts ? by_terms : by_results;
     }

@@ -9,6 +9,7 @@
 #include <memlet/host/map/recurrence.hpp>
 #include <memlet/host/map/row.hpp>
 #include <memlet/host/map/settled_frame.hpp>
+#include <memlet/host/map/stages.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -63,19 +64,25 @@ template <class Map>
 using target_cursor = std::conditional_t<writes_in_tasklet<Map>, written_target<Map>,
                                          cursor<typename Map::target, Map::depth - 1, lanes_of<Map>>>;
 
-/// For a row that is too short to repay more code.
+/// For a row that is too short to repay more code, or whose functions take all the time.
 template <class Map, class Frame>
 MEMLET_INLINE void write_row(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
                              std::int64_t length) {
     constexpr int lanes = lanes_of<Map>;
     row<Map, Frame> values(frame, part, point);
     const target_cursor<Map> target(frame, point);
-    std::int64_t along = 0;
-    for (; along + lanes <= length; along += lanes)
-        target.template store<true>(frame, point, along, lanes, values.template result<true>(along));
-    if constexpr (lanes > 1)
-        if (const int count = static_cast<int>(length - along); count > 0)
-            target.template store<false>(frame, point, along, count, values.template result<false>(along, count));
+    if constexpr (runs_in_stages<Map>) {
+        stages<Map>::run(values, length,
+                         [&](auto full, std::int64_t along, int count, const auto& result)
+                             MEMLET_INLINE_LAMBDA { target.template store<full>(frame, point, along, count, result); });
+    } else {
+        std::int64_t along = 0;
+        for (; along + lanes <= length; along += lanes)
+            target.template store<true>(frame, point, along, lanes, values.template result<true>(along));
+        if constexpr (lanes > 1)
+            if (const int count = static_cast<int>(length - along); count > 0)
+                target.template store<false>(frame, point, along, count, values.template result<false>(along, count));
+    }
 }
 
 /// For a tiny map, a border, a strip, or one whose points run one at a time.
@@ -94,11 +101,8 @@ template <class Map, class Frame> MEMLET_INLINE void write_box(const Frame& fram
                 write_row<Map>(frame, part, point, end - point[inner]);
         }
     } else {
-        for_each_point<Map, 0, Map::depth>(frame, part, point, [&]() MEMLET_INLINE_LAMBDA {
-            if constexpr (Map::mapping == loop_mapping::prefetching)
-                fetch_later_chunks(typename Map::body{}, frame, point);
-            run_point<Map>(typename Map::body{}, frame, point);
-        });
+        for_each_point<Map, 0, Map::depth>(
+            frame, part, point, [&]() MEMLET_INLINE_LAMBDA { run_point<Map>(typename Map::body{}, frame, point); });
     }
 }
 
@@ -122,10 +126,13 @@ MEMLET_NOINLINE void write_part(const Frame& shared, const box<Map::depth>& give
     Frame copy = shared;
     const box<Map::depth> part = box_between<Map::depth>(given.begin, given.end, given.is_followed);
     const auto& frame = settled_for<Map>(copy);
+    if constexpr (Map::mapping == loop_mapping::prefetching)
+        for (std::int64_t point[Map::depth] = {part.begin[0]}; point[0] < part.end[0]; point[0] += 8)
+            fetch_later_chunks(typename Map::body{}, frame, point);
     if constexpr (is_guarded<Map>(typename Map::body{})) {
         write_chosen<Map>(frame, part);
     } else if constexpr (!has_rows<Map>() || Map::mapping == loop_mapping::border ||
-                         Map::mapping >= loop_mapping::strip) {
+                         Map::mapping >= loop_mapping::strip || runs_in_stages<Map>) {
         write_box<Map>(frame, part);
     } else {
         using place = typename Map::target;
@@ -133,9 +140,6 @@ MEMLET_NOINLINE void write_part(const Frame& shared, const box<Map::depth>& give
         constexpr int lanes = lanes_of<Map>;
         constexpr int vectors = sizeof...(Vector);
         std::int64_t point[Map::depth] = {};
-        if constexpr (Map::mapping == loop_mapping::prefetching)
-            for (point[0] = part.begin[0]; point[0] < part.end[0]; point[0] += 8)
-                fetch_later_chunks(typename Map::body{}, frame, point);
         streams = streams && part.count(inner) >= std::int64_t{1024 / sizeof(typename place::type)};
 
         // With a loop of their own, the rows of a plane get their addresses by additions.

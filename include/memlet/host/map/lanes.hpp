@@ -93,13 +93,18 @@ template <class Instruction> inline constexpr bool narrows_index = false;
 template <class T, bit_set Axes, int Operand>
 inline constexpr bool narrows_index<plan::operation<ops::cast, T, Axes, Operand>> = sizeof(T) == 4 || sizeof(T) == 2;
 
+/// The lanes that count its steps need two bytes.
+template <class Instruction> inline constexpr bool seeks_position = false;
+template <class Memlet, int Operand, class Extreme, class T>
+inline constexpr bool seeks_position<plan::combining_write<Memlet, Operand, ops::position_of<Extreme>, T>> = true;
+
 /// As many lanes as the widest varying type allows, but no more than rows known while compiling need, if it must keep
 /// to those. An index that is only used as a float or an int is as wide as those.
 template <class Map, class... Instructions> constexpr int lanes_for(plan::tasklet<Instructions...>) {
     constexpr int axis = Map::depth - 1;
     const int sizes[] = {(has(Instructions::axes, axis) ? simd::lane_bytes<typename Instructions::type> : 0)...};
     const bool is_index[] = {is_index_instruction<Instructions>...};
-    int widest = simd::lane_bytes<typename Map::body::result>;
+    int widest = std::max({simd::lane_bytes<typename Map::body::result>, (seeks_position<Instructions> ? 2 : 1)...});
     for (std::size_t n = 0; n < sizeof...(Instructions); ++n)
         widest = !is_index[n] && sizes[n] > widest ? sizes[n] : widest;
     for (const small_list<int, 3>& operands :
@@ -124,10 +129,13 @@ template <int Axis, class Instruction> inline constexpr bool is_irregular_read =
 template <int Axis, class Memlet>
 inline constexpr bool is_irregular_read<Axis, plan::read<Memlet>> = has(Memlet::nonlinear, Axis);
 
+template <class Map, class... Instructions> constexpr bool has_gather(plan::tasklet<Instructions...>) {
+    return std::max({is_gather<Map::depth - 1, Instructions>...});
+}
+
 /// Whether its only irregular reads are, like those of a periodic array, contiguous for most of a row.
-template <class Map, class... Instructions> constexpr bool has_runs(plan::tasklet<Instructions...>) {
-    return std::max({is_irregular_read<Map::depth - 1, Instructions>...}) &&
-           !std::max({is_gather<Map::depth - 1, Instructions>...});
+template <class Map, class... Instructions> constexpr bool has_runs(plan::tasklet<Instructions...> body) {
+    return std::max({is_irregular_read<Map::depth - 1, Instructions>...}) && !has_gather<Map>(body);
 }
 
 template <class Map, class... Instructions> constexpr bool has_irregular_read(plan::tasklet<Instructions...>) {
@@ -144,10 +152,8 @@ template <class Map, class... Instructions> constexpr bool is_short(plan::taskle
 }
 
 /// Rows whose lengths are read from data tend to be short, and a gather leaves little for vectors to gain.
-template <class Map, class... Instructions> constexpr bool has_sparse_rows(plan::tasklet<Instructions...>) {
-    bool gathers = false;
-    for (const bool found : {is_gather<Map::depth - 1, Instructions>...}) gathers = gathers || found;
-    return gathers && count_of_axis<Map, Map::depth - 1>::needs_data && Map::body::cost <= short_tasklet;
+template <class Map, class... Instructions> constexpr bool has_sparse_rows(plan::tasklet<Instructions...> body) {
+    return has_gather<Map>(body) && count_of_axis<Map, Map::depth - 1>::needs_data && Map::body::cost <= short_tasklet;
 }
 
 template <class Map> inline constexpr bool is_serial = Map::mapping == loop_mapping::serial;

@@ -5,8 +5,10 @@
 #include <memlet/host/isa.hpp>
 #include <memlet/host/map/channels.hpp>
 #include <memlet/host/map/cursor.hpp>
+#include <memlet/host/map/index_values.hpp>
 #include <memlet/host/map/lanes.hpp>
 #include <memlet/host/map/loops.hpp>
+#include <memlet/host/map/pieces.hpp>
 #include <memlet/host/simd/simd.hpp>
 #include <memlet/plan/evaluate.hpp>
 
@@ -52,10 +54,12 @@ class row;
 
 template <class Map, class Frame, class... Instructions, std::size_t... Position>
 class row<Map, Frame, plan::tasklet<Instructions...>, std::index_sequence<Position...>> {
-    using evaluator = plan::evaluator<plan::tasklet<Instructions...>>;
     static constexpr int axis = Map::depth - 1;
+    using evaluator = plan::evaluator<plan::tasklet<typename as_run_in_row<axis, Instructions, plan::types<Instructions...>>::type...>>;
     static constexpr int lanes = lanes_of<Map>;
     static constexpr auto guesses = guess_interleaving<axis, Instructions...>();
+    static constexpr auto pieces =
+        find_pieces<Map>(plan::tasklet<Instructions...>{}, std::index_sequence<Position...>{});
 
 public:
     /// The row must not be empty, or its invariant reads could be out of bounds.
@@ -88,8 +92,13 @@ public:
         return plan::get<sizeof...(Instructions) - 1>(values_);
     }
 
-    /// What an instruction has given for the last `result`.
-    template <std::size_t At> MEMLET_INLINE auto value() const { return plan::get<At>(values_); }
+    template <bool Full, std::size_t... At>
+    MEMLET_INLINE void run_only(std::index_sequence<At...> instructions, std::int64_t along, int count) {
+        evaluator::run_only(values_, machine<Full, false>{*this, along, count}, instructions);
+    }
+
+    /// What an instruction has given last.
+    template <std::size_t At> MEMLET_INLINE auto& value() { return plan::get<At>(values_); }
 
     /// Narrows a stretch of the row to where `InRun` may be claimed.
     MEMLET_INLINE void narrow_to_runs(std::int64_t& begin, std::int64_t& end) const {
@@ -120,9 +129,29 @@ private:
     template <bool Full, bool InRun> struct machine {
         using arithmetic = vector_arithmetic;
 
-        const row& owner;
+        row& owner;
         std::int64_t along;
         int count;
+
+        template <std::size_t At, class Memlet>
+            requires(Full && (pieces.items[At].width > 0 || pieces.items[At].is_loaded))
+        MEMLET_INLINE auto fetch(plan::read<Memlet>) const {
+            if constexpr (pieces.items[At].width > 0)
+                load_piece<At, typename Memlet::type>(std::make_index_sequence<pieces.items[At].width>{});
+            return plan::get<At>(owner.values_);
+        }
+
+        template <std::size_t At, class T, std::size_t... N>
+        MEMLET_INLINE void load_piece(std::index_sequence<N...> /*places*/) const {
+            constexpr piece own = pieces.items[At];
+            using last =
+                typename plan::memlet_in<typename evaluator::template instruction<own.reads[own.width - 1]>>::type;
+            simd::pack<T, lanes> places[own.width];
+            plan::get<own.reads[0]>(owner.cursors_)
+                .template load_pieces<own.width, last>(owner.frame_, owner.start_, along, places);
+            ((plan::get<own.reads[own.reads[N] == none ? 0 : N]>(owner.values_) = places[own.reads[N] == none ? 0 : N]),
+             ...);
+        }
 
         template <std::size_t At, class Memlet> MEMLET_INLINE auto fetch(plan::read<Memlet>) const {
             // A reduction is over before memory could deliver more than the start of each row.
@@ -137,25 +166,25 @@ private:
                 return loaded;
         }
 
-        template <std::size_t, class Affine> MEMLET_INLINE auto fetch(plan::symbolic<Affine>) const {
+        template <std::size_t At, class Affine> MEMLET_INLINE auto fetch(plan::symbolic<Affine>) const {
+            using T = typename evaluator::template instruction<At>::type;
             const auto at_lane = [this](int lane) MEMLET_INLINE_LAMBDA {
                 return Affine::at(owner.frame_, moving_point<axis>(owner.start_, along + lane).at);
             };
-            if constexpr (has(Affine::nonlinear, axis) && Full)
-                return simd::generate<std::int64_t, lanes>(at_lane);
-            else if constexpr (has(Affine::nonlinear, axis))
-                return generate_in_loop<std::int64_t, lanes>(count, at_lane);
+            if constexpr (!has(Affine::nonlinear, axis))
+                return counted_from<T, lanes, Full>(at_lane(0), wrapping_add(at_lane(1), wrapping_multiply(at_lane(0), -1)), count);
             else if constexpr (Full)
-                return simd::iota<lanes>(at_lane(0), wrapping_add(at_lane(1), wrapping_multiply(at_lane(0), -1)));
+                return simd::generate<T, lanes>(at_lane);
             else
-                return simd::iota_repeating<lanes>(
-                    at_lane(0), wrapping_add(at_lane(1), wrapping_multiply(at_lane(0), -1)), count, 0);
+                return generate_in_loop<T, lanes>(count, at_lane);
         }
 
         template <std::size_t At, class Memlet, class Pack>
         MEMLET_INLINE void store(Memlet /*target*/, const Pack& values) const {
             constexpr interleaving_guess guess = guesses.items[At];
-            if constexpr (!simd::shuffles_steps<typename Memlet::type, lanes, guess.channels>)
+            using T = typename Memlet::type;
+            if constexpr (!simd::shuffles_steps<T, lanes, guess.channels> &&
+                          (guess.channels == 0 || !simd::moves_in_pieces<T, lanes>))
                 plan::get<At>(owner.cursors_).template store<Full>(owner.frame_, owner.start_, along, count, values);
             else if constexpr (guess.is_last)
                 store_channels<At + 1 - guess.channels>(std::make_index_sequence<guess.channels>{});
@@ -167,8 +196,14 @@ private:
             const auto& first = plan::get<First>(owner.cursors_);
             const std::remove_cvref_t<decltype(plan::get<First>(owner.values_))> all[] = {
                 plan::get<First + N>(owner.values_)...};
-            if (Full && first.stride() == channels) [[likely]]
-                return simd::store_interleaved<channels>(first.first() + (along * channels), all);
+            using T = typename evaluator::template instruction<First>::type;
+            if constexpr (simd::is_short_step(channels, lanes) &&
+                          !(guesses.items[First].skips_rows && simd::moves_in_pieces<T, lanes>)) {
+                if (Full && first.stride() == channels) [[likely]]
+                    return simd::store_interleaved<channels>(first.first() + (along * channels), all);
+            } else if constexpr (Full) {
+                return simd::store_pieces<channels>(first.first() + (along * first.stride()), first.stride(), all);
+            }
             MEMLET_ROLLED for (int n = 0; n < channels; ++n) first.scatter(n, along, count, all[n]);
         }
     };

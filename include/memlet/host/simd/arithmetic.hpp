@@ -74,20 +74,22 @@ MEMLET_INLINE pack<T, Lanes> pick(greater_or_second tag, pack<T, Lanes> a, pack<
 
 template <integer_or_real T, int Lanes>
 MEMLET_INLINE pack<T, Lanes> vectorised(ops::min, pack<T, Lanes> a, pack<T, Lanes> b) {
-    const pack<T, Lanes> least = pick(lesser_or_second{}, b, a);
     if constexpr (integer<T>)
-        return least;
+        return pick(lesser_or_second{}, b, a);
+    else if constexpr (!ops::under_fast_math<T> && has_native<lesser_or_nan, pack<T, Lanes>, pack<T, Lanes>>)
+        return native(lesser_or_nan{}, b, a);
     else
-        return by_nan(b, b, least);
+        return by_nan(b, b, pick(lesser_or_second{}, b, a));
 }
 
 template <integer_or_real T, int Lanes>
 MEMLET_INLINE pack<T, Lanes> vectorised(ops::max, pack<T, Lanes> a, pack<T, Lanes> b) {
-    const pack<T, Lanes> greatest = pick(greater_or_second{}, b, a);
     if constexpr (integer<T>)
-        return greatest;
+        return pick(greater_or_second{}, b, a);
+    else if constexpr (!ops::under_fast_math<T> && has_native<greater_or_nan, pack<T, Lanes>, pack<T, Lanes>>)
+        return native(greater_or_nan{}, b, a);
     else
-        return by_nan(b, b, greatest);
+        return by_nan(b, b, pick(greater_or_second{}, b, a));
 }
 
 /// Limits `a` to [low, high], which are not NaN. NaN passes through.

@@ -11,9 +11,13 @@
 namespace memlet::detail::host::inline MEMLET_ISA::simd {
 
 /// A few wide elements are moved faster one by one.
+constexpr bool is_short_step(std::int64_t step, int lanes) {
+    return step == -1 || (step >= 2 && step <= 10 && (step == 2 || 2 * step <= lanes + 4));
+}
+
 template <class T, int Lanes, std::int64_t Step>
 concept shuffles_steps = vector_backed<T, Lanes> && !std::same_as<T, bool> && sizeof(T) * Lanes <= vector_bytes &&
-                         (Step == -1 || (Step >= 2 && Step <= 10 && (Step == 2 || 2 * Step <= Lanes + 4)));
+                         is_short_step(Step, Lanes);
 
 /// The last vector steps back, to end with the last element.
 template <int Step, int Lanes, int Vector = Step - 1, class T> MEMLET_INLINE pack<T, Lanes> pick_every(const T* first) {

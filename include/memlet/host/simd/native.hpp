@@ -11,6 +11,9 @@ namespace memlet::detail::host::inline MEMLET_ISA::simd {
 struct lesser_or_second {};
 /// `a > b ? a : b`.
 struct greater_or_second {};
+/// Those two, but `a` if that is NaN.
+struct lesser_or_nan {};
+struct greater_or_nan {};
 /// Lanes `First`, `First + 2` and so on of two packs.
 template <int First> struct every_other_lane {};
 /// `signbit(a) ? b : c`.

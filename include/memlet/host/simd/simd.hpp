@@ -10,4 +10,5 @@
 #include <memlet/host/simd/lane_bits.hpp>
 #include <memlet/host/simd/memory.hpp>
 #include <memlet/host/simd/pack.hpp>
+#include <memlet/host/simd/pieces.hpp>
 #include <memlet/host/simd/stream.hpp>

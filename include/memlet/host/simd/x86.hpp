@@ -130,6 +130,12 @@ MEMLET_X86_SIGNS(64, 8, __m512i, _mm512_movepi64_mask(a))
     MEMLET_INLINE pack<T, Lanes> native(greater_or_second, pack<T, Lanes> a, pack<T, Lanes> b) {                       \
         return {_mm512_maskz_max_##suffix(all, a.lanes, b.lanes)};                                                     \
     }                                                                                                                  \
+    MEMLET_INLINE pack<T, Lanes> native(lesser_or_nan, pack<T, Lanes> a, pack<T, Lanes> b) {                           \
+        return {_mm512_mask_min_##suffix(a.lanes, _mm512_cmpord_##suffix##_mask(a.lanes, a.lanes), a.lanes, b.lanes)}; \
+    }                                                                                                                  \
+    MEMLET_INLINE pack<T, Lanes> native(greater_or_nan, pack<T, Lanes> a, pack<T, Lanes> b) {                          \
+        return {_mm512_mask_max_##suffix(a.lanes, _mm512_cmpord_##suffix##_mask(a.lanes, a.lanes), a.lanes, b.lanes)}; \
+    }                                                                                                                  \
     MEMLET_INLINE pack<T, Lanes> native(scale_by_power_of_two, pack<T, Lanes> a, pack<T, Lanes> b) {                   \
         return {_mm512_maskz_scalef_##suffix(all, a.lanes, b.lanes)};                                                  \
     }                                                                                                                  \

@@ -140,7 +140,8 @@ private:
             axes.push(entry.axes | (recurs ? writer_.ordered : 0));
             for (const int operand : entry.operands)
                 if (operand != none) axes.back() |= axes[operand];
-            if (entry.combiner != none) add_operation(terms, writer_.all_axes(), entry.combiner, entry.type);
+            if (entry.combiner != none)
+                add_operation(terms, writer_.all_axes(), ops::extreme_behind(entry.combiner), entry.type);
             if (entry.kind == instruction_kind::apply && (axes.back() != 0 || writer_.counts.size == 0))
                 add_operation(terms, axes.back(), entry.code, writer_.body[entry.operands[0]].type);
         }

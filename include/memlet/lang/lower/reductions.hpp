@@ -6,7 +6,6 @@
 #include <memlet/lang/program.hpp>
 
 #include <cstdint>
-#include <limits>
 
 namespace memlet::detail {
 
@@ -93,7 +92,7 @@ private:
     };
 
     static constexpr extreme_found first_extreme(map_builder& map, reduction kind, int value, int ordinal, bit_set axes,
-                                                 std::int64_t beyond = nowhere) {
+                                                 std::int64_t beyond = ops::nowhere) {
         tasklet_builder& instructions = map.instructions;
         const int best =
             kind == reduction::argmin ? map.reduce<ops::min>(value, axes) : map.reduce<ops::max>(value, axes);
@@ -141,12 +140,10 @@ private:
         const int ordinal = instructions.read(found);
         const int position = position_at(ordinal);
         const int is_empty =
-            instructions.apply(ops::code<ops::equal>, dtype::boolean, ordinal, instructions.symbolic({nowhere}));
+            instructions.apply(ops::code<ops::equal>, dtype::boolean, ordinal, instructions.symbolic({ops::nowhere}));
         return outer_.store(
             instructions.apply(ops::code<ops::where>, dtype::int64, is_empty, instructions.symbolic({-1}), position));
     }
-
-    static constexpr std::int64_t nowhere = std::numeric_limits<std::int64_t>::max();
 
     lowering_context& context_;
     map_builder& outer_;

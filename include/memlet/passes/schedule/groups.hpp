@@ -16,9 +16,16 @@ inline constexpr int max_jammed_instructions = 200;
 /// Work known to be this small is in cache anyway.
 inline constexpr int max_ungrouped_points = 1024;
 
+/// Tiles would divide a triangle unevenly among the threads. Nothing is known of sparse rows anyway.
+constexpr bool has_even_tiles(const graph& g, const node& map) {
+    for (const affine& count : map.counts)
+        if (g.symbols.variables(count) != 0 && (g.symbols.context(count) & reads_data) == 0) return false;
+    return has_even_results(g, map);
+}
+
 constexpr bool may_be_member(const graph& g, const node& map) {
     return map.kind == node_kind::map && !map.is_setup() && !map.is_resident() && !map.is_staging() &&
-           map.shared_as == ordering::in_order && map.all_axes() != map.ordered && is_rectangular(g, map);
+           map.shared_as == ordering::in_order && map.all_axes() != map.ordered && has_even_tiles(g, map);
 }
 
 /// Whether a GEMM can run on some of its rows, or some of its batch, at a time.
@@ -75,7 +82,7 @@ constexpr bool is_tileable(const graph& g, const node& map, int axis) {
         return !has(map.reduced | columns, axis) || (count_of(columns) > 2 && axis == lowest(columns));
     }
     if (!has(map.reduced, axis)) return !has(map.ordered, axis);
-    if (g.asked.target.has_atomics || map.writes_in_tasklet) return false;
+    if (g.asked.target.has_atomics || map.writes_in_tasklet || !is_rectangular(g, map)) return false;
     for (const instruction& entry : map.body) {
         if (entry.kind != instruction_kind::read || entry.axes != map.all_axes()) continue;
         bool is_outermost = true;

@@ -58,17 +58,21 @@ constexpr axis_list best_order(const graph& g, const node& map, const list<bool>
     int penalties[max_axes] = {};
     for (int axis = 0; axis < map.counts.size; ++axis)
         penalties[axis] = (2 * axis_penalty(g, map, axis, laid_out)) - (axis == preferred ? 1 : 0);
+    bit_set left = map.all_axes();
     const auto cheapest = [&](bit_set among) {
         int best = none;
+        bit_set bounds = 0;
+        for (bit_set rest = left; rest != 0; rest &= rest - 1) bounds |= g.symbols.variables(map.counts[lowest(rest)]);
         for (int axis = 0; axis < map.counts.size; ++axis) {
             const bool overtakes = has(map.ordered, axis) && (among & map.ordered & ~first_bits(axis + 1)) != 0;
-            if (has(among, axis) && !overtakes && (best == none || penalties[axis] <= penalties[best])) best = axis;
+            if (has(among, axis) && !overtakes && !has(bounds, axis) &&
+                (best == none || penalties[axis] <= penalties[best]))
+                best = axis;
         }
         return best;
     };
     // From the inside out: the vector axis, then reduced axes, then the others.
     axis_list order{{}, map.counts.size};
-    bit_set left = map.all_axes();
     for (int depth = map.counts.size - 1; depth >= 0; --depth) {
         const bool reduced_next = depth < map.counts.size - 1 && (left & map.reduced) != 0;
         order[depth] = cheapest(reduced_next ? left & map.reduced : left);
@@ -90,7 +94,7 @@ constexpr int densest_result_axis(const graph& g, const node& product) {
 }
 
 constexpr bool has_order_to_choose(const graph& g, const node& map) {
-    return map.kind == node_kind::map && map.counts.size > 1 && is_rectangular(g, map) && !map.keeps_its_loops();
+    return map.kind == node_kind::map && map.counts.size > 1 && has_even_results(g, map) && !map.keeps_its_loops();
 }
 
 /// The axis of a map along which its target's readers would like their vectors to run, or `none`.

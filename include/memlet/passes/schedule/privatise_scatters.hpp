@@ -21,6 +21,9 @@ inline constexpr std::int64_t rows_per_chunk = 64;
 /// It has fewer rows if they are long, so that what feeds the scatters stays in the cache.
 inline constexpr std::int64_t points_per_chunk = 4096;
 
+/// In elements; a larger slice of the results has none.
+inline constexpr std::int64_t gap_between_parts = 512;
+
 constexpr bool is_scatter(const graph& g, const node& map) {
     if (map.kind != node_kind::map || !has(map.ordered, 0)) return false;
     if ((g.memlets[map.write].context & reads_data) == 0 && !(needs_wider_totals(g, map) && is_rectangular(g, map)))
@@ -79,7 +82,10 @@ public:
             targets.push(g.target_of(g.nodes[n]));
             needed = symbols_.add(needed, points_to_repay(symbols_, g.arrays[g.target_of(g.nodes[n])].extents));
         }
-        parts_ = symbols_.min(symbols_.threads(), parts_repaid(symbols_, points, needed));
+        // Threads clear and combine side by side, so once one set is repaid, only memory limits their number.
+        parts_ =
+            symbols_.min(symbols_.threads(), symbols_.min(symbols_.scale(parts_repaid(symbols_, points, needed), 2),
+                                                          symbols_.floor_div(points, {min_points_per_part})));
         // Without totals, a scatter of floats must count each element's terms. That costs more, even on one thread.
         if (widens)
             parts_ = symbols_.max(
@@ -96,7 +102,7 @@ private:
     struct partial_results {
         int target = none, combiner = none;
         loop_counts extents;
-        int of_all = none, own = none; // memlets
+        int of_all = none; // a memlet over the extents and then the parts
     };
 
     constexpr node& add_map(const loop_counts& counts, int write, tasklet&& body, int deeper) {
@@ -125,20 +131,33 @@ private:
         partial_results results{g_.target_of(scatter), update_in(g_, scatter).combiner, {}};
         for (const affine& extent : g_.arrays[results.target].extents) results.extents.push(extent);
         const dtype wide = type_of_totals(results.combiner, g_.arrays[results.target].type);
-        results.own = add_transient(g_, wide, results.extents, first_bits(results.extents.size));
         // They are laid out as the target is, with one part after another.
-        array& own = g_.arrays[g_.array_of(results.own)];
-        if (g_.arrays[results.target].unit_axis == 0) own.unit_axis = 0;
-        own.keeps_its_layout = true;
-        array all = own;
-        coordinates place = g_.memlets[results.own].subscripts;
-        all.extents.push(parts_), place.push(symbols_.variable(place.size));
-        for (int axis = own.rank(); axis > 0 && (own.unit_axis > 0 || own.rank() == 1); --axis)
-            std::swap(all.extents[axis], all.extents[axis - 1]), std::swap(place[axis], place[axis - 1]);
-        all.unit_axis = own.unit_axis > 0 || own.rank() == 1 ? own.rank() : 0;
-        results.of_all = g_.memlet_at(g_.arrays.push(all), place);
-        own_[results.target] = g_.array_of(results.own);
+        const int rank = results.extents.size;
+        const bool is_column_major = g_.arrays[results.target].unit_axis == 0 && rank > 1;
+        array all{.type = wide,
+                  .extents = g_.arrays[results.target].extents,
+                  .unit_axis = is_column_major ? 0 : rank,
+                  .keeps_its_layout = true};
+        coordinates place;
+        affine slice{1};
+        const int outermost = is_column_major ? rank - 1 : 0;
+        for (int axis = 0; axis < rank; ++axis) {
+            place.push(symbols_.variable(axis));
+            if (axis != outermost) slice = symbols_.multiply(slice, all.extents[axis]);
+        }
+        // Threads that add to few elements must not share their cache lines.
+        all.extents[outermost] =
+            symbols_.add(all.extents[outermost], symbols_.floor_div({gap_between_parts}, symbols_.max({1}, slice)));
+        add_part_axis(all, all.extents, parts_), add_part_axis(all, place, symbols_.variable(rank));
+        own_[results.target] = g_.arrays.push(all);
+        results.of_all = g_.memlet_at(own_[results.target], place);
         return results;
+    }
+
+    static constexpr void add_part_axis(const array& all, coordinates& entries, affine entry) {
+        entries.push(entry);
+        for (int axis = entries.size - 1; axis > 0 && all.unit_axis > 0; --axis)
+            std::swap(entries[axis], entries[axis - 1]);
     }
 
     constexpr void add_parts(bit_set counters) {
@@ -152,18 +171,18 @@ private:
         const int slot = lowest(~counters);
         nodes[nodes.push(scope_node(node_kind::loop, parts_, last_.depth + 1, last_.line, slot))].is_parallel = true;
         const affine part = symbols_.counter(slot, parts_);
-        for (const partial_results& results : all) add_clearing(results, results.extents, results.own, 2);
-        add_share(part, lowest(~(counters | bit(slot))));
-        tasklet_builder builder(g_);
         for (const partial_results& results : all) {
             substitution this_part;
             this_part.bind(results.extents.size, part);
-            add_map(results.extents, renamed(g_, results.of_all, this_part), builder.finish(builder.read(results.own)),
-                    2);
+            add_clearing(results, results.extents, renamed(g_, results.of_all, this_part), 2);
         }
+        add_share(part, lowest(~(counters | bit(slot))));
 
+        tasklet_builder builder(g_);
         for (const partial_results& results : all) {
-            const int target = g_.memlet_at(results.target, coordinates(g_.memlets[results.own].subscripts));
+            coordinates place;
+            while (place.size < results.extents.size) place.push(symbols_.variable(place.size));
+            const int target = g_.memlet_at(results.target, place);
             const int total = builder.cast(builder.read(results.of_all), g_.arrays[results.target].type);
             node& merge = add_map(with_parts(results.extents), target, builder.finish(total), 1);
             merge.reduced = bit(results.extents.size);
@@ -208,9 +227,12 @@ private:
             }
             node map = on_strip(g_, g_.nodes[n], 0, share, relocate);
             map.depth += is_chunked ? 3 : 2;
-            if (is_chunked && map.counts.size == 1) map.mapping = loop_mapping::prefetching;
-            if (own_[target] != 0)
-                redirect_update(g_, map, g_.memlet_at(own_[target], coordinates(g_.memlets[map.write].subscripts)));
+            if (is_chunked && map.reduced == 0 && row.is(1)) map.mapping = loop_mapping::prefetching;
+            if (own_[target] != 0) {
+                coordinates place = g_.memlets[map.write].subscripts;
+                add_part_axis(g_.arrays[own_[target]], place, part);
+                redirect_update(g_, map, g_.memlet_at(own_[target], place));
+            }
             nodes.push(static_cast<node&&>(map));
         }
     }
@@ -220,7 +242,7 @@ private:
     node_range run_;
     node_header last_;
     affine parts_;
-    list<int> own_; // for each target of a scatter, the array of one thread's results; else 0
+    list<int> own_; // for each target of a scatter, the array of all threads' results; else 0
 };
 
 constexpr int privatise_scatters(graph& g) {

@@ -8,6 +8,7 @@
 #include <memlet/passes/schedule/groups.hpp>
 #include <memlet/passes/simplify/remove_dead_code.hpp>
 #include <memlet/transform/jam.hpp>
+#include <memlet/transform/seek_position.hpp>
 #include <memlet/transform/simplify_subscripts.hpp>
 #include <memlet/transform/split_by_divisor.hpp>
 
@@ -82,10 +83,14 @@ constexpr bool needs_unrolling(graph& g, const node& map, bit_set axes) {
     return !is_permutation(g, map.write);
 }
 
+constexpr bool seeks_position(const node& map) {
+    return ops::finds_position(map.combiner) && map.outputs().size() == 1;
+}
+
 constexpr bool may_be_jammed(const graph& g, const node& map) {
-    return map.kind == node_kind::map && !map.writes_in_tasklet && map.counts.size > 0 && !map.keeps_its_loops() &&
-           map.mapping != loop_mapping::serial && !map.is_staging() && !is_scheduled(g, map) &&
-           !is_small(map.counts, 64);
+    return map.kind == node_kind::map && (!map.writes_in_tasklet || seeks_position(map)) && map.counts.size > 0 &&
+           !map.keeps_its_loops() && map.mapping != loop_mapping::serial && !map.is_staging() &&
+           !is_scheduled(g, map) && !is_small(map.counts, 64);
 }
 
 /// Whether a map reads an array at subscripts from data that a member reads so too.
@@ -94,6 +99,16 @@ constexpr bool share_a_gather(graph& g, const node& a, const node& b) {
         if (first.kind != instruction_kind::read || (g.memlets[first.code].context & reads_data) == 0) continue;
         if (reads(g, b, g.array_of(first.code))) return true;
     }
+    return false;
+}
+
+/// Whether two maps take each new element from the same array.
+constexpr bool share_a_stream(graph& g, const node& a, const node& b) {
+    for (const instruction& first : a.body)
+        for (int n = 0; first.kind == instruction_kind::read && first.axes == a.all_axes() && n < b.body.size(); ++n)
+            if (b.body[n].kind == instruction_kind::read && b.body[n].axes == b.all_axes() &&
+                g.array_of(b.body[n].code) == g.array_of(first.code))
+                return true;
     return false;
 }
 
@@ -131,8 +146,8 @@ public:
             // The members will run in the place of the last, and so after this node.
             for (int member = 0; member < all.size(); ++member)
                 must_wait = must_wait || may_conflict(g, g.nodes[all.position_of(member)], map);
-            // On the host, the tiles of a group keep in cache what such sums share.
-            if (must_wait && !g.asked.target.is_device) return;
+            // On the host, the tiles of a group keep in cache what other maps share.
+            if (must_wait && !g.asked.target.is_device && sums_ == 0) return;
             if (must_wait) waiting.push(n);
         }
     }
@@ -173,8 +188,12 @@ private:
         for (int member = 0; member + 1 < all.size(); ++member)
             gains_ = gains_ || interleave(g_, g_.nodes[all.position_of(member)], map);
         if ((map.reduced & ~unrolled) == 0) return true;
-        for (int member = 0; member + 1 < all.size() && sums_ > 0; ++member)
-            gains_ = gains_ || g_.asked.target.is_device || share_a_gather(g_, g_.nodes[all.position_of(member)], map);
+        for (int member = 0; member + 1 < all.size(); ++member) {
+            const node& earlier = g_.nodes[all.position_of(member)];
+            gains_ = gains_ || seeks_position(map) ||
+                     (sums_ > 0 && (g_.asked.target.is_device || share_a_gather(g_, earlier, map))) ||
+                     (sums_ > 0 && share_a_stream(g_, earlier, map));
+        }
         ++sums_;
         return true;
     }
@@ -208,6 +227,11 @@ constexpr int unroll_and_jam(graph& g) {
             position += split_at_quotients(g, position);
     if (!has_work_to_jam(g)) return 0;
     int changes = 0;
+    for (int position = 0; position < g.nodes.size() && !g.asked.target.is_device; ++position)
+        if (const node& map = g.nodes[position];
+            map.combiner == ops::code<ops::min> && may_be_jammed(g, map) && short_axes(g, map) == 0)
+            changes += seek_position(g, position) ? 1 : 0;
+    if (changes > 0) remove_dead_code(g);
     for (int position = 0, added = 0; position < g.nodes.size() && added < max_added_instructions; ++position) {
         if (!may_be_jammed(g, g.nodes[position])) continue;
         const jam_planner plan(g, position);

@@ -65,9 +65,10 @@ private:
     static constexpr std::int64_t block = sizeof(wide) > sizeof(T) ? 16 : terms::block;
 
     static constexpr bool is_cached =
-        Map::mapping == loop_mapping::strip || []<class... Instructions>(plan::tasklet<Instructions...>) {
+        !runs_in_stages<Map> &&
+        (Map::mapping == loop_mapping::strip || []<class... Instructions>(plan::tasklet<Instructions...>) {
             return Map::unrolling == 0 && (reads_from_cache<Map, Instructions> && ...);
-        }(typename Map::body{});
+        }(typename Map::body{}));
     static constexpr bool may_use_registers = is_cached || is_short<Map>(typename Map::body{});
     /// Of results that are held in registers at a time.
     static constexpr int vectors = Map::body::cost <= 2 * short_tasklet   ? 4
@@ -168,16 +169,25 @@ private:
         moving_point<inner> starts[] = {(static_cast<void>(Row), moving_point<inner>(point, 0))...};
         ((starts[Row].at[inner - 1] += Row), ...);
         row<Map, Frame> sources[] = {row<Map, Frame>(frame, part, starts[Row].at)...};
-        std::int64_t along = 0;
-        if constexpr (lanes > 1 && has_runs<Map>(typename Map::body{}))
-            if ((sources[Row].is_one_run(length) && ...))
-                for (; along + lanes <= length; along += lanes)
-                    add_vector<true>(sums, along, lanes, combined(sources[Row].template result<true, true>(along)...));
-        for (; along + lanes <= length; along += lanes)
-            add_vector<true>(sums, along, lanes, combined(sources[Row].template result<true>(along)...));
-        if constexpr (lanes > 1)
-            if (const int count = static_cast<int>(length - along); count > 0)
-                add_vector<false>(sums, along, count, combined(sources[Row].template result<false>(along, count)...));
+        if constexpr (runs_in_stages<Map>) {
+            for (row<Map, Frame>& source : sources)
+                stages<Map>::run(source, length,
+                                 [&](auto full, std::int64_t along, int count, const values& term)
+                                     MEMLET_INLINE_LAMBDA { add_vector<full>(sums, along, count, term); });
+        } else {
+            std::int64_t along = 0;
+            if constexpr (lanes > 1 && has_runs<Map>(typename Map::body{}))
+                if ((sources[Row].is_one_run(length) && ...))
+                    for (; along + lanes <= length; along += lanes)
+                        add_vector<true>(sums, along, lanes,
+                                         combined(sources[Row].template result<true, true>(along)...));
+            for (; along + lanes <= length; along += lanes)
+                add_vector<true>(sums, along, lanes, combined(sources[Row].template result<true>(along)...));
+            if constexpr (lanes > 1)
+                if (const int count = static_cast<int>(length - along); count > 0)
+                    add_vector<false>(sums, along, count,
+                                      combined(sources[Row].template result<false>(along, count)...));
+        }
     }
 
     /// With `Joins`, `results` are the totals that it adds to. Otherwise they are null or take the place of the target.

@@ -98,25 +98,34 @@ public:
             const std::int64_t length = end_of<Map, inner>(frame, part, point) - point[inner];
             if (length <= 0) continue;
             row<Map, Frame> source(frame, part, point);
-            const interleaving route = interleaver<Map, chains>::over(length);
-            std::int64_t along = 0;
-            for (std::int64_t left = route.iterations; left > 0;) {
-                const std::int64_t iterations = is_blocked && left > block ? block : left;
-                for (const std::int64_t stop = along + (iterations * route.step); along < stop; along += route.step)
-                    ((sums[Chain] = combined(sums[Chain], source.template result<true>(along + (Chain * route.gap)))),
-                     ...);
-                count_terms(iterations);
-                left -= iterations;
+            if constexpr (runs_in_stages<Map>) {
+                stages<Map>::run(
+                    source, length, [&](auto full, std::int64_t, int count, const values& term) MEMLET_INLINE_LAMBDA {
+                        sums[0] = combined(sums[0], full ? term : simd::keep_first(term, neutral(), count));
+                        count_terms(1);
+                    });
+            } else {
+                const interleaving route = interleaver<Map, chains>::over(length);
+                std::int64_t along = 0;
+                for (std::int64_t left = route.iterations; left > 0;) {
+                    const std::int64_t iterations = is_blocked && left > block ? block : left;
+                    for (const std::int64_t stop = along + (iterations * route.step); along < stop; along += route.step)
+                        ((sums[Chain] =
+                              combined(sums[Chain], source.template result<true>(along + (Chain * route.gap)))),
+                         ...);
+                    count_terms(iterations);
+                    left -= iterations;
+                }
+                along = route.iterations * chains * lanes;
+                for (; chains > 1 && along + lanes <= length; along += lanes)
+                    sums[0] = combined(sums[0], source.template result<true>(along));
+                if (lanes > 1 && along < length) {
+                    const int count = static_cast<int>(length - along);
+                    sums[0] = combined(sums[0],
+                                       simd::keep_first(source.template result<false>(along, count), neutral(), count));
+                }
+                count_terms(chains);
             }
-            along = route.iterations * chains * lanes;
-            for (; chains > 1 && along + lanes <= length; along += lanes)
-                sums[0] = combined(sums[0], source.template result<true>(along));
-            if (lanes > 1 && along < length) {
-                const int count = static_cast<int>(length - along);
-                sums[0] =
-                    combined(sums[0], simd::keep_first(source.template result<false>(along, count), neutral(), count));
-            }
-            count_terms(chains);
         }
         return total.finished(combined(sums[Chain]...));
     }

@@ -4,6 +4,7 @@
 
 #include <memlet/host/map/loops.hpp>
 #include <memlet/host/map/row.hpp>
+#include <memlet/host/map/stages.hpp>
 
 #include <complex>
 #include <concepts>
