@@ -31,11 +31,12 @@ public:
         for (int left = random_.between(1, 3); left > 0 && is_batch_; --left) per_item();
         for (int left = random_.between(1, 2); left > 0 && !is_batch_; --left) {
             constexpr void (point_maker::* kinds[])() = {
-                &point_maker::per_point, &point_maker::per_point,  &point_maker::pairs,    &point_maker::scatters,
-                &point_maker::quotients, &point_maker::integers,   &point_maker::integers, &point_maker::triangle,
-                &point_maker::samples,   &point_maker::recurrence, &point_maker::sweeps,   &point_maker::masked_sum,
-                &point_maker::reshaped};
-            (this->*kinds[random_.below(13)])();
+                &point_maker::per_point,  &point_maker::per_point, &point_maker::pairs,
+                &point_maker::scatters,   &point_maker::quotients, &point_maker::integers,
+                &point_maker::integers,   &point_maker::triangle,  &point_maker::samples,
+                &point_maker::recurrence, &point_maker::sweeps,    &point_maker::masked_sum,
+                &point_maker::reshaped,   &point_maker::positions, &point_maker::sparse_product};
+            (this->*kinds[random_.below(15)])();
         }
     }
 
@@ -246,6 +247,29 @@ private:
         if (random_.one_in(2))
             term = code_.apply<ops::subtract>(term, code_.apply<ops::multiply>(at(wide, i, k), at(rows, j, k)));
         assign(at(wide, i, j), small(sum(term, random_.one_in(4) ? k : over)), perhaps_add());
+    }
+
+    /// Beside other reductions of the same terms.
+    void positions() {
+        const int i = index('i'), j = index('j');
+        const bool is_narrow = random_.one_in(3);
+        const int over = is_narrow ? i : random_.pick({i, j}), kept = over == i ? j : i;
+        const int term = is_narrow ? code_.apply<ops::multiply>(at(bytes, i, number(1)), at(picked, j))
+                                   : random_.pick({at(rows, i, j), mixed(at(rows, i, j), at(points, i, number(0)))});
+        const auto over_terms = [&](reduction kind) { return code_.reduce(kind, term, {{over}, 1}); };
+        if (random_.one_in(2))
+            assign(at(moved, kept, number(0)),
+                   small(over_terms(random_.pick({reduction::min, reduction::max, reduction::sum}))));
+        assign(at(moved, kept, number(1)), over_terms(random_.pick({reduction::argmin, reduction::argmax})));
+    }
+
+    void sparse_product() {
+        const int i = index('i'), j = index('j'), k = index('k');
+        const int row = between(i, number(0), size());
+        const int entries = between(k, at(starts, i), at(starts, plus(i, 1)));
+        const int dense = random_.one_in(2) ? at(wide, at(picked, k), j) : at(wide, j, at(picked, k));
+        const int total = reduced(mixed(at(points, k, number(0)), dense), entries);
+        assign(at(rows, row, j), small(mixed(code_.apply<ops::max>(total, number(-9)), at(wide, i, j))), perhaps_add());
     }
 
     void samples() {

@@ -257,12 +257,12 @@ TEST_CASE("constants take the place of symbols") {
 
 TEST_CASE("a scatter gets partial results, and an array that is only copied is built in place") {
     CHECK(outline(graph_of<vector, integers, vector>([](auto h, auto bin, auto w) { h(bin(i)) += w(i); })) ==
-          "when(map parallel(map map map) reduce) when(map)");
+          "when(map parallel(map map) reduce) when(map)");
     CHECK(outline(graph_of<vector, vector, vector>([](auto count, auto total, auto x) {
               auto bin = cast<int>(x(i) * 10);
               count(bin) += 1;
               total(bin) += x(i);
-          })) == "when(map map parallel(map map loop(map map) map map) reduce reduce) when(map map map)");
+          })) == "when(map map parallel(map map loop(map map)) reduce reduce) when(map map map)");
     CHECK(count_of(graph_of<vector, vector>([](auto y, auto x) { y = concat(x, x * 2); }), storage::transient) == 0);
 }
 

@@ -12,7 +12,9 @@ namespace memlet::detail {
 class first_extremes {
 public:
     /// Whether a term is the first for its element, or beats those before it. `extreme` is the code of `min` or `max`.
-    bool take(std::size_t element, int extreme, dtype type, any_number term) {
+    bool take(std::size_t element, int extreme, dtype given, any_number term) {
+        const dtype type = ops::promoted(given);
+        term = apply_operation_code(ops::code<ops::cast>, given, type, &term);
         const auto [held, is_first] = best_.try_emplace(element, term);
         const auto holds = [type](int comparison, any_number a, any_number b) {
             const any_number operands[] = {a, b};

@@ -13,9 +13,6 @@
 #include <type_traits>
 #include <utility>
 
-#ifndef GATHER_WORK
-#define GATHER_WORK 3
-#endif
 namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// A point that moves along `Axis`, for whatever has to be evaluated lane by lane.
@@ -111,6 +108,9 @@ struct subscript_lanes<Axis, Lanes, plan::atom<Kind, A, B, Slot>> {
     }
 };
 
+/// Less is done as fast lane by lane, since each offset must pass through memory.
+inline constexpr int min_vectorised_work = 3;
+
 template <int Axis, int Lanes, class Memlet, class Last = Memlet> class gathered_lanes;
 
 /// Gives the address of a memlet for each lane. `Last` differs from it only by a constant, and is checked too.
@@ -130,7 +130,7 @@ public:
             ((work += subscript_work<Axis, step, Subscripts> +
                       (n++ != Array::unit_axis && has(Subscripts::axes, Axis) ? 2 : 0)),
              ...);
-            return work >= GATHER_WORK && (has_subscript_lanes<Axis, step, Subscripts> && ...);
+            return work >= min_vectorised_work && (has_subscript_lanes<Axis, step, Subscripts> && ...);
         }
     }();
 

@@ -46,7 +46,8 @@ MEMLET_INLINE simd::pack<T, Lanes> counted_from(std::int64_t first, std::int64_t
         });
     } else {
         const auto start = simd::broadcast<Lanes>(static_cast<T>(first));
-        const auto steps = simd::generate<T, Lanes>([step](int lane) MEMLET_INLINE_LAMBDA { return wrapping_multiply(step, lane); });
+        const auto steps =
+            simd::generate<T, Lanes>([step](int lane) MEMLET_INLINE_LAMBDA { return wrapping_multiply(step, lane); });
         const auto all = simd::apply<ops::add, T>(start, steps);
         return Full ? all : simd::keep_first(all, start, count);
     }

@@ -55,7 +55,8 @@ class row;
 template <class Map, class Frame, class... Instructions, std::size_t... Position>
 class row<Map, Frame, plan::tasklet<Instructions...>, std::index_sequence<Position...>> {
     static constexpr int axis = Map::depth - 1;
-    using evaluator = plan::evaluator<plan::tasklet<typename as_run_in_row<axis, Instructions, plan::types<Instructions...>>::type...>>;
+    using evaluator = plan::evaluator<
+        plan::tasklet<typename as_run_in_row<axis, Instructions, plan::types<Instructions...>>::type...>>;
     static constexpr int lanes = lanes_of<Map>;
     static constexpr auto guesses = guess_interleaving<axis, Instructions...>();
     static constexpr auto pieces =
@@ -172,7 +173,8 @@ private:
                 return Affine::at(owner.frame_, moving_point<axis>(owner.start_, along + lane).at);
             };
             if constexpr (!has(Affine::nonlinear, axis))
-                return counted_from<T, lanes, Full>(at_lane(0), wrapping_add(at_lane(1), wrapping_multiply(at_lane(0), -1)), count);
+                return counted_from<T, lanes, Full>(at_lane(0),
+                                                    wrapping_add(at_lane(1), wrapping_multiply(at_lane(0), -1)), count);
             else if constexpr (Full)
                 return simd::generate<T, lanes>(at_lane);
             else

@@ -102,13 +102,11 @@ constexpr bool share_a_gather(graph& g, const node& a, const node& b) {
     return false;
 }
 
-/// Whether two maps take each new element from the same array.
-constexpr bool share_a_stream(graph& g, const node& a, const node& b) {
+/// Whether two maps read the same new element at each point.
+constexpr bool share_a_stream(const node& a, const node& b) {
     for (const instruction& first : a.body)
         for (int n = 0; first.kind == instruction_kind::read && first.axes == a.all_axes() && n < b.body.size(); ++n)
-            if (b.body[n].kind == instruction_kind::read && b.body[n].axes == b.all_axes() &&
-                g.array_of(b.body[n].code) == g.array_of(first.code))
-                return true;
+            if (b.body[n] == first) return true;
     return false;
 }
 
@@ -191,8 +189,8 @@ private:
         for (int member = 0; member + 1 < all.size(); ++member) {
             const node& earlier = g_.nodes[all.position_of(member)];
             gains_ = gains_ || seeks_position(map) ||
-                     (sums_ > 0 && (g_.asked.target.is_device || share_a_gather(g_, earlier, map))) ||
-                     (sums_ > 0 && share_a_stream(g_, earlier, map));
+                     (sums_ > 0 &&
+                      (g_.asked.target.is_device || share_a_gather(g_, earlier, map) || share_a_stream(earlier, map)));
         }
         ++sums_;
         return true;
