@@ -14,6 +14,9 @@ inline constexpr int cost_of_a_tile = 4;
 /// The cost above which reading an instruction's value from a table beats computing it.
 inline constexpr int min_hoisted_cost = 10;
 
+/// A guess at a count that only data can tell.
+inline constexpr int typical_count = 8;
+
 /// The arithmetic of one instruction at each point. Instructions that depend on no axis are done once.
 constexpr int own_cost(const tasklet& body, const instruction& entry) {
     if (entry.kind != instruction_kind::apply || entry.axes == 0) return 0;

@@ -2,6 +2,7 @@
 
 // Boxes of points, and loops over them.
 
+#include <memlet/analysis/cost_model.hpp>
 #include <memlet/host/isa.hpp>
 #include <memlet/plan/types.hpp>
 #include <memlet/support/config.hpp>
@@ -52,9 +53,6 @@ template <class... Counts> constexpr bit_set ragged_axes(plan::types<Counts...>)
 template <class... Affines> constexpr bool any_needs_data(plan::types<Affines...>) {
     return (Affines::needs_data || ...);
 }
-
-/// A guess at a count that only data can tell.
-inline constexpr std::int64_t typical_count = 8;
 
 /// For a ragged axis, `end` is only a typical count: the one in the middle of the outer axes.
 template <class... Counts, class Frame>

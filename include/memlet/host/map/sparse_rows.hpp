@@ -43,8 +43,7 @@ public:
                                             : reduce_in_turn(shared, first, stop, results);
                     if (point[down] == stop) break;
                     using long_rows = along_rows<Map, std::decay_t<decltype(frame)>>;
-                    results.take(frame, point,
-                                 long_rows::reduce_one(frame, part, point, typename long_rows::chain_numbers{}));
+                    results.take(frame, point, long_rows::reduce_one(frame, part, point));
                     ++point[down];
                 }
             }

@@ -77,4 +77,29 @@ template <class Op, class T, int Lanes> MEMLET_INLINE T reduce(pack<T, Lanes> a)
     }
 }
 
+/// Of `Rows` packs, each reduced as far as it then takes `Lanes / Rows` lanes of the result.
+template <class Op, int Rows, class T, int Lanes>
+MEMLET_INLINE pack<T, Lanes> reduce_rows_partly(const pack<T, Lanes>* rows) {
+    if constexpr (Rows == 1) {
+        return rows[0];
+    } else {
+        const auto a = reduce_rows_partly<Op, Rows / 2>(rows), b = reduce_rows_partly<Op, Rows / 2>(rows + (Rows / 2));
+        constexpr int width = Lanes / Rows;
+        return apply<Op, T>(shuffle<Lanes>(a, b, [](int n) { return n + (n / width * width); }),
+                            shuffle<Lanes>(a, b, [](int n) { return n + (n / width * width) + width; }));
+    }
+}
+
+/// `results[n]` becomes what `reduce` makes of `rows[n]`, for `count` of them. Many together take fewer shuffles, and
+/// need not wait for each other. Both arrays have room for `Lanes`.
+template <class Op, integer_or_real T, int Lanes>
+MEMLET_NOINLINE void reduce_rows(pack<T, Lanes>* rows, int count, T* results) {
+    if (4 * count <= Lanes) {
+        MEMLET_ROLLED for (int n = 0; n < count; ++n) results[n] = reduce<Op>(rows[n]);
+        return;
+    }
+    MEMLET_ROLLED for (int n = count; n < Lanes; ++n) rows[n] = rows[0];
+    store(results, reduce_rows_partly<Op, Lanes>(rows));
+}
+
 } // namespace memlet::detail::host::inline MEMLET_ISA::simd

@@ -14,13 +14,15 @@ inline constexpr std::int64_t min_points_per_part = 16384;
 /// Partial results must be cleared and combined, which these many points for each of their elements repay.
 inline constexpr std::int64_t min_points_per_element = 4;
 
-/// Of the box around the axes from `first` on. A count that only the data bound is left out.
+/// Of the box around the axes from `first` on, with a guess for a count that only the data bound.
 constexpr affine points_at_most(algebra& symbols, const loop_counts& counts, int first = 0) {
     affine points{1};
     for (int axis = first; axis < counts.size; ++axis)
         if (const bound most = extreme(symbols, counts[axis], counts, true);
             most.known && symbols.context(most.value) == 0)
             points = symbols.multiply(points, symbols.max({}, most.value));
+        else
+            points = symbols.scale(points, typical_count);
     return points;
 }
 

@@ -3,6 +3,7 @@
 // When it pays to compute a transient inside its readers. Both fusion passes decide by this.
 
 #include <memlet/analysis/usage.hpp>
+#include <memlet/passes/simplify/remove_dead_code.hpp>
 #include <memlet/transform/edit.hpp>
 
 #include <cstdint>
@@ -83,6 +84,8 @@ constexpr int inline_producers(graph& g, reader_kinds allowed) {
         }
     }
     sweep_removed_nodes(g);
+    // The sizes of transients that are gone may have been computed by maps.
+    if (changes > 0 && g.has_context()) remove_dead_code(g);
     return changes;
 }
 

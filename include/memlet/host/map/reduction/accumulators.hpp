@@ -5,6 +5,7 @@
 
 #include <memlet/host/map/reduction/terms.hpp>
 
+#include <bit>
 #include <complex>
 #include <concepts>
 #include <cstddef>
@@ -60,7 +61,7 @@ template <class Map, class Write, class Combiner = typename Write::combiner> str
         return simd::apply<ops::cast, result>(own);
     }
 
-    MEMLET_INLINE static partial of_row(const total& sum, const block& own, block_start start) {
+    MEMLET_INLINE static partial of_row(const total& sum, const block& own, block_start start, int /*steps*/) {
         return simd::reduce<Combiner>(finished(sum, own, start));
     }
 
@@ -143,7 +144,7 @@ template <class Map, class Write, class Extreme> struct accumulator<Map, Write, 
         return generate_in_loop<result, lanes>(lanes, [&](int lane) { return sum.of_lane[lane].position; });
     }
 
-    MEMLET_INLINE static partial of_row(total& sum, block& own, block_start start) {
+    MEMLET_INLINE static partial of_row(total& sum, block& own, block_start start, int steps_taken) {
         if (start.has_total) [[unlikely]] {
             end_block(sum, own, start);
             partial found = sum.of_lane[0];
@@ -155,6 +156,7 @@ template <class Map, class Write, class Extreme> struct accumulator<Map, Write, 
         if constexpr (std::floating_point<T>)
             is_best =
                 simd::apply<ops::logical_or, bool>(is_best, simd::apply<ops::not_equal, bool>(own.best, own.best));
+        if (steps_taken == 1) return {best, start.first + std::countr_zero(simd::lane_bits(is_best))};
         const steps places = simd::apply<ops::add, step_type>(
             simd::apply<ops::multiply, step_type>(own.step, simd::broadcast<lanes>(step_type{lanes})),
             simd::generate<step_type, lanes>([](int lane) MEMLET_INLINE_LAMBDA { return lane; }));

@@ -44,7 +44,8 @@ public:
                                          destination<Map, Joins> results) {
         if (results.stays_as_it_is(part)) return;
         std::int64_t point[Map::depth] = {};
-        odometer<typename Map::counts, 0, reduces_in_blocks<Map> ? inner - 1 : first_reduced> outer;
+        odometer<typename Map::counts, 0, reduces_in_blocks<Map> || ends_together ? first_reduced - 1 : first_reduced>
+            outer;
         for (bool more = outer.start(frame, part, point); more; more = outer.next(frame, part, point)) {
             if constexpr (reduces_in_blocks<Map>) {
                 const std::int64_t end = end_of<Map, inner - 1>(frame, part, point);
@@ -55,10 +56,24 @@ public:
                     reduce_block(frame, part, point, rows, found, std::make_integer_sequence<int, rows_in_a_block>{});
                     for (int n = 0; n < rows; ++n, ++point[inner - 1]) results.take(frame, point, found[n]);
                 }
+            } else if constexpr (ends_together) {
+                constexpr int down = first_reduced - 1;
+                const std::int64_t end = end_of<Map, down>(frame, part, point);
+                for (std::int64_t first = part.begin[down]; first < end; first += lanes) {
+                    const auto rows = static_cast<int>(std::min<std::int64_t>(end - first, lanes));
+                    values sums[lanes];
+                    T found[lanes];
+                    MEMLET_ROLLED for (int n = 0; n < rows; ++n) point[down] = first + n,
+                                                                 sums[n] =
+                                                                     sum_in_lanes(frame, part, point, chain_numbers{});
+                    simd::reduce_rows<combiner>(sums, rows, found);
+                    MEMLET_ROLLED for (int n = 0; n < rows; ++n) point[down] = first + n,
+                                                                 results.take(frame, point, found[n]);
+                }
             } else if constexpr (is_serial<Map>) {
                 results.take(frame, point, reduce_one_by_one(frame, part, point));
             } else {
-                results.take(frame, point, reduce_one(frame, part, point, chain_numbers{}));
+                results.take(frame, point, reduce_one(frame, part, point));
             }
         }
     }
@@ -70,15 +85,24 @@ public:
         return Map::unrolling > 0 ? Map::unrolling : is_short<Map>(typename Map::body{}) && !has_few_vectors ? 4 : 1;
     }();
 
-    using chain_numbers = std::make_integer_sequence<int, chains>;
-
-    template <int... Chain>
-    MEMLET_INLINE static T reduce_one(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
-                                      std::integer_sequence<int, Chain...> /*chains*/) {
+    MEMLET_INLINE static T reduce_one(const Frame& frame, const box<Map::depth>& part, std::int64_t* point) {
         // Each branch on a length from data is a guess that often fails, so a short row gets just one.
         if constexpr (first_reduced == inner && has_sparse_rows<Map>(typename Map::body{}))
             if (end_of<Map, inner>(frame, part, point) - part.begin[inner] <= terms::block) [[likely]]
                 return reduce_one_by_one(frame, part, point);
+        return simd::reduce<combiner>(sum_in_lanes(frame, part, point, chain_numbers{}));
+    }
+
+private:
+    using chain_numbers = std::make_integer_sequence<int, chains>;
+
+    /// Whether as many results as there are lanes are reduced across their lanes at once.
+    static constexpr bool ends_together =
+        first_reduced > 0 && simd::integer_or_real<T>&& lanes >= 4 && lanes <= 16 && Map::static_points < 0;
+
+    template <int... Chain>
+    MEMLET_INLINE static values sum_in_lanes(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
+                                             std::integer_sequence<int, Chain...> /*chains*/) {
         values sums[] = {(static_cast<void>(Chain), neutral())...};
         pairwise_sum<Map> total;
         std::int64_t taken = 0;
@@ -130,7 +154,6 @@ public:
         return total.finished(combined(sums[Chain]...));
     }
 
-private:
     MEMLET_INLINE static T reduce_one_by_one(const Frame& frame, const box<Map::depth>& part, std::int64_t* point) {
         T result = terms::identity;
         const std::int64_t end = end_of<Map, inner>(frame, part, point);
@@ -163,7 +186,7 @@ private:
             ((sums[Row] = combined(
                   sums[Row], simd::keep_first(sources[Row].template result<false>(along, count), neutral(), count))),
              ...);
-        ((found[Row] = totals[Row].finished(sums[Row])), ...);
+        ((found[Row] = simd::reduce<combiner>(totals[Row].finished(sums[Row]))), ...);
     }
 };
 

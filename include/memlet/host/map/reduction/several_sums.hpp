@@ -181,7 +181,7 @@ private:
                 }
             }
         }
-        const results found{{sum<N>::of_row(plan::get<N>(total), plan::get<N>(sums), start)}...};
+        const results found{{sum<N>::of_row(plan::get<N>(total), plan::get<N>(sums), start, step)}...};
         if (next != nullptr) [[unlikely]]
             plan::store_element(next++, found);
         else

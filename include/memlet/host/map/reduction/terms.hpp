@@ -63,11 +63,11 @@ public:
         pending_[size_++] = sum;
     }
 
-    /// The result, given the terms since the last block.
-    MEMLET_INLINE typename terms::T finished(values last) {
+    /// The sum in each lane, given the terms since the last block.
+    MEMLET_INLINE values finished(values last) {
         if constexpr (terms::is_blocked)
             while (size_ > 0) last = terms::combined(pending_[--size_], last);
-        return simd::reduce<typename terms::combiner>(last);
+        return last;
     }
 
 private:
