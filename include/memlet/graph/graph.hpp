@@ -151,10 +151,12 @@ enum class loop_mapping : std::uint8_t {
     serial,      // it has so few points that neither vectors nor threads pay
     prefetching, // its loop takes long arrays in short chunks, too far apart in time for the hardware to fetch ahead
     in_cache,    // as `automatic`, on a tile that stays in the cache, so no store need pass that by
-    strip,       // vectors run along a strip of a batch, which is a few of them long
+    strip,       // vectors run along a strip of a batch, of at most `max_strip_length` points
     staging_in,  // it copies rows of the batch to such a strip...
     staging_out, // ...or back
 };
+
+inline constexpr int max_strip_length = 1024;
 
 /// How the threads of a device share the ordered axes of a map.
 enum class ordering : std::uint8_t {

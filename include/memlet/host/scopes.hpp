@@ -192,7 +192,9 @@ struct node_runner<plan::parallel_loop<Slot, Count, Nodes, Locals>> : late_runne
             Frame mine = frame;
             resources<Frame>& alone = own.workers[static_cast<std::size_t>(part)];
             if (part > 0) locals.place(mine, memory + ((part - 1) * locals.bytes()));
-            for (std::int64_t round = 0; round < rounds; ++round) {
+            for (std::int64_t done = 0; done < rounds; ++done) {
+                // Neighbouring runs may write to one cache line, so threads start far apart.
+                const std::int64_t round = (done + (part * rounds / parts)) % rounds;
                 const std::int64_t run = (round * parts) + (round % 2 == 0 ? part : parts - 1 - part);
                 run_some(start_of(run), start_of(run + 1), mine, alone);
             }

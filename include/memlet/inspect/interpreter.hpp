@@ -362,8 +362,21 @@ private:
                 arrays.emplace_back(), defined_.emplace_back(), tenants_.push(0), uses_.push({});
                 allocate(id);
             }
-            for (const node& map : maps) run_map(map);
+            for (const node& map : maps)
+                if (!is_privatised(entry) || map.is_reduction()) run_map(map);
             for (int id = known; id < g_.arrays.size(); ++id) at(id) = {};
+        });
+    }
+
+    /// What a member whose terms are tiled does once, before or after all tiles.
+    void run_beside_tiles(const node& member, bool is_before) {
+        if (member.kind == node_kind::map) return start_reduction(member);
+        library::visit(member.library, [&](auto kind) {
+            bool is_past_sum = false;
+            for (const node& map : kind.expand(g_, member)) {
+                if (is_past_sum != is_before) map.is_reduction() ? start_reduction(map) : run_map(map);
+                is_past_sum = is_past_sum || map.is_reduction();
+            }
         });
     }
 
@@ -433,10 +446,13 @@ private:
                 if (const int id = g_.array_of(memlet);
                     starts_in(g_, uses_, id, {n, n + 1}) || g_.arrays[id].where == storage::tile)
                     allocate(id);
-            if (is_privatised(g_.nodes[n])) start_reduction(turn_to(n));
+            if (is_privatised(g_.nodes[n])) run_beside_tiles(turn_to(n), true);
         }
-        if (entry.kind == node_kind::group) return run_tiles(at_position, 0);
-        run_writer(entry);
+        if (entry.kind != node_kind::group) return run_writer(entry);
+        run_tiles(at_position, 0);
+        for (int n = at_position + 1; n <= at_position + entry.members; ++n)
+            if (is_privatised(g_.nodes[n]) && g_.nodes[n].kind == node_kind::library)
+                run_beside_tiles(turn_to(n), false);
     }
 
     graph g_;

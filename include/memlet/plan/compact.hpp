@@ -90,6 +90,11 @@ private:
         new_.checks.push(condition);
     }
 
+    constexpr bool is_one_short_row(const node& copy) {
+        return copy.kind == node_kind::map && copy.counts.size == 1 && (copy.reduced | copy.ordered) == 0 &&
+               copy.tiled_axes.size == 0 && is_capped_at(new_.symbols, copy.counts[0], max_strip_length);
+    }
+
     constexpr void copy_node(const node& source) {
         node copy = source;
         int axes[max_axes] = {};
@@ -106,7 +111,7 @@ private:
         if (source.depth <= cached_depth_)
             cached_depth_ = source.role == scope_role::cached_tiles ? source.depth : outside;
         if (source.depth > cached_depth_ && !source.is_scope() && source.mapping == loop_mapping::automatic)
-            copy.mapping = loop_mapping::in_cache;
+            copy.mapping = is_one_short_row(copy) ? loop_mapping::strip : loop_mapping::in_cache;
         copy.reduced = renumbered(source.reduced);
         copy.ordered = renumbered(source.ordered);
         for (instruction& entry : copy.body) {

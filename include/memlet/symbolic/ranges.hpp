@@ -87,6 +87,17 @@ constexpr bound extreme(algebra& symbols, affine expr, const loop_counts& counts
     return {expr, true};
 }
 
+/// Whether minima with constants keep an expression from exceeding `limit`.
+constexpr bool is_capped_at(const algebra& symbols, affine expr, std::int64_t limit) {
+    if (expr.is_constant()) return expr.constant <= limit;
+    const term& only = symbols.terms[expr.terms];
+    if (expr.constant != 0 || only.rest != 0 || only.coefficient != 1 || only.symbol < variable_count) return false;
+    const atom& inner = symbols.atom_of(only.symbol);
+    if (inner.kind != atom_kind::min && inner.kind != atom_kind::max) return false;
+    const bool first = is_capped_at(symbols, inner.a, limit);
+    return first == (inner.kind == atom_kind::min) ? first : is_capped_at(symbols, inner.b, limit);
+}
+
 /// Like `is_at_most(0, expr)`, but splits into cases at the first few minima and maxima.
 constexpr bool proves_nonnegative(algebra& symbols, affine expr, int splits = 3) {
     if (symbols.is_at_most({}, expr)) return true;

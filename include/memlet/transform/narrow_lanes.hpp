@@ -95,12 +95,26 @@ private:
         return adds_up ? low_bits(id, lane_) : refused();
     }
 
+    /// The host compares such a pair in lanes of any width.
+    constexpr bool is_index_and_bound(int moving, int other) const {
+        const instruction &index = map_.body[moving], &bound = map_.body[other];
+        return !g_.asked.target.is_device && index.kind == instruction_kind::symbolic &&
+               !has(g_.symbols.opaque_variables(index.value), axis_) &&
+               g_.symbols.coefficient(index.value, axis_) == 1 && !varies(other) &&
+               (bound.kind == instruction_kind::symbolic || bound.kind == instruction_kind::constant);
+    }
+
     /// A comparison says the same of any invariant beyond the range of the other side.
     constexpr int compared(const instruction& entry) {
         const int side = varies(entry.operands[0]) ? 0 : 1;
         const int moving = entry.operands[side], other = entry.operands[1 - side];
         const integer_range around{ranges_[moving].low - 1, ranges_[moving].high + 1};
         dtype type = type_for(ranges_[moving].joined(ranges_[other]));
+        if (type == dtype::boolean && is_index_and_bound(moving, other)) {
+            int operands[2] = {};
+            operands[side] = builder_.symbolic(map_.body[moving].value), operands[1 - side] = ids_[other];
+            return builder_.apply(entry.code, dtype::boolean, operands[0], operands[1]);
+        }
         int limit = ids_[other];
         if (type == dtype::boolean && !varies(other) && !is_unsigned(map_.body[other].type)) {
             type = type_for(around);

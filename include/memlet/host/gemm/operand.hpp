@@ -27,8 +27,9 @@ template <class Stored, class... Operations> struct conversions {
     template <class T, bool Scales>
     static void convert(const std::byte* from, std::byte* to, const engine::axis& run, const engine::axis& lines,
                         [[maybe_unused]] double scale) {
-        constexpr int lanes = std::max(1, vector_bytes / std::max({simd::lane_bytes<Stored>, simd::lane_bytes<T>,
-                                                                   simd::lane_bytes<typename Operations::type>...}));
+        constexpr int lanes =
+            std::max(1, vector_bytes / std::max({simd::lane_bytes<Stored>, simd::lane_bytes<T>,
+                                                 (is_narrow ? 1 : simd::lane_bytes<typename Operations::type>)...}));
         constexpr std::int64_t lines_ahead = 8;
         const auto scaled = [&]<int Lanes>(simd::pack<T, Lanes> value) MEMLET_INLINE_LAMBDA {
             if constexpr (Scales)
@@ -58,6 +59,8 @@ private:
     template <class T, int Lanes> MEMLET_INLINE static simd::pack<T, Lanes> applied(simd::pack<Stored, Lanes> value) {
         if constexpr (is_narrow && std::floating_point<T>)
             return simd::convert<T>(simd::convert<std::int32_t>(value));
+        else if constexpr (is_narrow)
+            return simd::convert<T>(value);
         else
             return simd::convert<T>(after(value, Operations{}...));
     }

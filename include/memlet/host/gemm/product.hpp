@@ -78,10 +78,14 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
     static constexpr bit_set m_axes = a::axes & ~b::axes & ~k_axes;
     static constexpr bit_set n_axes = b::axes & ~a::axes & ~k_axes;
 
+    static constexpr bool is_narrow = std::same_as<T, std::int64_t> && left::converted::is_narrow &&
+                                      right::converted::is_narrow && Options::combiner == ops::code<ops::add>;
+    using sums = simd::pack<std::int32_t, engine::tile_size<std::int32_t>::lanes>;
+    static constexpr bool takes_pairs = is_narrow && pairing == ops::code<ops::multiply> &&
+                                        sizeof(typename a::type) == 1 && sizeof(typename b::type) == 1 &&
+                                        simd::has_native<simd::add_products_of_halves, sums, sums, sums>;
     /// Doubles hold a run of products of narrow integers exactly, and multiply much faster.
-    using computed = std::conditional_t<std::same_as<T, std::int64_t> && left::converted::is_narrow &&
-                                            right::converted::is_narrow && Options::combiner == ops::code<ops::add>,
-                                        double, T>;
+    using computed = std::conditional_t<takes_pairs, std::int16_t, std::conditional_t<is_narrow, double, T>>;
     using ring = engine::ring<T, ops::operation_with<Options::combiner>, ops::operation_with<pairing>, computed>;
 
     static constexpr engine::circumstances circumstances = [] {

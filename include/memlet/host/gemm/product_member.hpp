@@ -31,33 +31,38 @@ MEMLET_NOINLINE void multiply_rows(void* worker, const product_kind& kind, std::
     multiply_scaled(kind, axes, data, false, [&running](const auto& given) { running.run(given); });
 }
 
+/// What does not depend on how a GEMM is tiled.
+template <class Node, class Frame>
+constexpr member_code code_of_product(const member_axis* axes, bit_set own_axes, part_kernel* run_tile) {
+    member_code own{axes,     Node::depth,
+                    own_axes, sizeof(typename Node::target::type) / 8.0,
+                    {},       read_counts<typename Node::counts, Frame>,
+                    run_tile};
+    own.scratch_bytes = [](const void* frame, int threads) {
+        return node_runner<Node>::scratch_bytes(*static_cast<const Frame*>(frame), threads);
+    };
+    own.run_whole = [](const void* frame, std::byte* scratch, int threads) {
+        node_runner<Node>::run(*static_cast<const Frame*>(frame), scratch, threads);
+    };
+    return own;
+}
+
 template <class Counts, class Tasklet, class C, class Options, int... Inputs, int... TiledAxes>
+    requires(!(has(Options::reduced, TiledAxes) || ...))
 struct group_member<plan::member<plan::library_node<library::gemm, Counts, Tasklet, C, Options, Inputs...>,
                                  plan::along<TiledAxes, 0, 0>...>> {
     using node = plan::library_node<library::gemm, Counts, Tasklet, C, Options, Inputs...>;
-    using runner = node_runner<node>;
     using target = typename C::array_type;
     template <int Array> static constexpr bool writes = target::id == Array;
     template <class Array> static constexpr bool reads = reads_array<Array>(Tasklet{});
     template <class Array> static constexpr bool reads_rows_of = reads<Array>;
 
     template <class Frame, class Leader> static constexpr member_code code(bool /*is_read*/) {
-        member_code own{axes,
-                        node::depth,
-                        own_axes,
-                        sizeof(T) / 8.0,
-                        {{row_operand & own_axes, sizeof(T)}, {C::axes & own_axes, sizeof(T)}},
-                        read_counts<Counts, Frame>,
-                        run_tile<Frame>};
+        member_code own = code_of_product<node, Frame>(axes, own_axes, run_tile<Frame>);
+        own.streamed[0] = {row_operand & own_axes, sizeof(T)}, own.streamed[1] = {C::axes & own_axes, sizeof(T)};
         if constexpr (!unrolled_product<product>::suits) own.own_bytes = own_bytes<Frame>, own.start = start<Frame>;
         own.packed = {((product::m_axes | product::n_axes) & ~row_operand) | product::k_axes, sizeof(T)};
         own.most_packed = engine::b_box_bytes;
-        own.scratch_bytes = [](const void* frame, int threads) {
-            return runner::scratch_bytes(*static_cast<const Frame*>(frame), threads);
-        };
-        own.run_whole = [](const void* frame, std::byte* scratch, int threads) {
-            runner::run(*static_cast<const Frame*>(frame), scratch, threads);
-        };
         return own;
     }
 

@@ -163,8 +163,9 @@ MEMLET_NOINLINE void write_part(const Frame& shared, const box<Map::depth>& give
                                                                                                         length);
                 std::int64_t along = head;
 
-                if constexpr (can_stream<Map>()) {
-                    constexpr std::size_t bytes = lanes * sizeof(typename place::type);
+                constexpr bool goes_by_runs = lanes > 1 && has_runs<Map>(typename Map::body{});
+                [[maybe_unused]] constexpr std::size_t bytes = lanes * sizeof(typename place::type);
+                if constexpr (can_stream<Map>() && !goes_by_runs) {
                     if (streams && reinterpret_cast<std::uintptr_t>(target.first() + head) % bytes == 0) {
                         // A cache line that is left half written may go to memory in two parts, which is several times
                         // slower.
@@ -178,11 +179,15 @@ MEMLET_NOINLINE void write_part(const Frame& shared, const box<Map::depth>& give
                         along += route.iterations * runs * lanes;
                     }
                 }
-                if constexpr (lanes > 1 && has_runs<Map>(typename Map::body{})) {
+                if constexpr (goes_by_runs) {
                     std::int64_t begin = 0;
                     std::int64_t end = length;
                     values.narrow_to_runs(begin, end);
                     for (; along + lanes <= length; along += lanes) {
+                        if constexpr (can_stream<Map>())
+                            if (streams && reinterpret_cast<std::uintptr_t>(target.first() + along) % bytes == 0)
+                                for (; along >= begin && along + lanes <= end; along += lanes)
+                                    simd::stream(target.first() + along, values.template result<true, true>(along));
                         for (; along >= begin && along + lanes <= end; along += lanes)
                             target.template store<true>(frame, point, along, lanes,
                                                         values.template result<true, true>(along));

@@ -144,8 +144,9 @@ public:
                 (find_offsets(frame, moving_point<Axis>(point, N * step).at, offsets_ + (N * step), stray), ...);
             }(std::make_integer_sequence<int, Lanes / step>{});
             if (simd::any_lane(simd::apply<ops::less, bool>(simd::bits_as<std::int64_t>(stray),
-                                                            simd::broadcast<step>(std::int64_t{0})))) [[unlikely]]
+                                                            simd::broadcast<step>(std::int64_t{0})))) [[unlikely]] {
                 MEMLET_ROLLED for (int lane = 0; lane < Lanes; ++lane) offsets_[lane] = offset_at(frame, point, lane);
+            }
             // Loading them costs less than taking them from the registers would.
             __asm__("" : "+m"(offsets_));
         } else {

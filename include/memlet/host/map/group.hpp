@@ -3,6 +3,7 @@
 // Describes a group to the code that runs it.
 
 #include <memlet/host/gemm/product_member.hpp>
+#include <memlet/host/gemm/summing_member.hpp>
 #include <memlet/host/map/group_driver.hpp>
 #include <memlet/host/map/group_member.hpp>
 #include <memlet/runtime/workspace.hpp>

@@ -47,6 +47,7 @@ struct member_code {
     // A GEMM.
     traffic packed{};       // an operand that it must pack again for each tile...
     double most_packed = 0; // ...if it has more bytes than this
+    traffic totals{};       // that each thread keeps, if tiles cut its terms
     std::int64_t (*scratch_bytes)(const void* frame, int threads) = nullptr;
     void (*run_whole)(const void* frame, std::byte* scratch, int threads) = nullptr;
 

@@ -3,6 +3,7 @@
 // What a map's types say about its rows: how wide its vectors are, and how they go along.
 
 #include <memlet/host/isa.hpp>
+#include <memlet/host/map/index_values.hpp>
 #include <memlet/host/map/loops.hpp>
 #include <memlet/host/map/merged_axes.hpp>
 #include <memlet/host/map/runs.hpp>
@@ -108,7 +109,9 @@ template <class Map, class... Instructions> constexpr int lanes_for(plan::taskle
     for (std::size_t n = 0; n < sizeof...(Instructions); ++n)
         widest = !is_index[n] && sizes[n] > widest ? sizes[n] : widest;
     for (const small_list<int, 3>& operands :
-         {(narrows_index<Instructions> ? small_list<int, 3>{} : Instructions::operands)...})
+         {(narrows_index<Instructions>
+               ? small_list<int, 3>{}
+               : as_run_in_row<axis, Instructions, plan::types<Instructions...>>::type::operands)...})
         for (const int operand : operands) widest = sizes[operand] > widest ? sizes[operand] : widest;
     int lanes = vector_bytes == 0 ? 1 : vector_bytes / widest;
     if (Map::most_lanes > 0 && lanes > Map::most_lanes) lanes = Map::most_lanes;

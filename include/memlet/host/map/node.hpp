@@ -109,9 +109,17 @@ template <class Counts, class Tasklet, class Target, class Write>
 struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
     using map = plan::map<Counts, Tasklet, Target, Write>;
 
-    static constexpr bool is_tiny =
-        is_serial<map> || (!adds_up<map> && map::static_points >= 0 && map::static_points <= 1024 &&
-                           map::static_points * point_cost<map> < work_per_thread);
+    /// Its one row takes less time than a call would.
+    static constexpr bool is_short_row = [] {
+        if constexpr (map::mapping == loop_mapping::strip && map::depth == 1 && has_rows<map>())
+            return Tasklet::cost <= 8 * short_tasklet && !is_guarded<map>(Tasklet{}) &&
+                   !has_irregular_read<map>(Tasklet{});
+        else
+            return false;
+    }();
+    static constexpr bool is_tiny = is_serial<map> || is_short_row ||
+                                    (!adds_up<map> && map::static_points >= 0 && map::static_points <= 1024 &&
+                                     map::static_points * point_cost<map> < work_per_thread);
 
     template <class Frame> MEMLET_INLINE static bool wants_threads(const Frame& frame) {
         return !is_tiny && threads_for(points_of<Counts>(frame) * point_cost<map>, frame.has_team, 2) > 1;

@@ -55,8 +55,9 @@ class row;
 template <class Map, class Frame, class... Instructions, std::size_t... Position>
 class row<Map, Frame, plan::tasklet<Instructions...>, std::index_sequence<Position...>> {
     static constexpr int axis = Map::depth - 1;
-    using evaluator = plan::evaluator<
-        plan::tasklet<typename as_run_in_row<axis, Instructions, plan::types<Instructions...>>::type...>>;
+    template <class Instruction>
+    using as_run = typename as_run_in_row<axis, Instruction, plan::types<Instructions...>>::type;
+    using evaluator = plan::evaluator<plan::tasklet<as_run<Instructions>...>>;
     static constexpr int lanes = lanes_of<Map>;
     static constexpr auto guesses = guess_interleaving<axis, Instructions...>();
     static constexpr auto pieces =
@@ -75,7 +76,7 @@ public:
              plan::get<Position>(cursors_).aim(frame, start), true)...};
         if constexpr (has_irregular_read<Map>(plan::tasklet<Instructions...>{})) {
             const std::int64_t length = end_of<Map, axis>(frame, part, start) - start[axis];
-            [[maybe_unused]] const bool found[] = {(is_irregular_read<axis, Instructions> &&
+            [[maybe_unused]] const bool found[] = {(array_written_by<Instructions> == none &&
                                                     plan::get<Position>(cursors_).find_run(frame, start, length))...};
         }
         if constexpr (constexpr int ahead = axis_ahead<Map>; ahead != none) {
@@ -169,16 +170,24 @@ private:
 
         template <std::size_t At, class Affine> MEMLET_INLINE auto fetch(plan::symbolic<Affine>) const {
             using T = typename evaluator::template instruction<At>::type;
-            const auto at_lane = [this](int lane) MEMLET_INLINE_LAMBDA {
+            [[maybe_unused]] const auto at_lane = [this](int lane) MEMLET_INLINE_LAMBDA {
                 return Affine::at(owner.frame_, moving_point<axis>(owner.start_, along + lane).at);
             };
-            if constexpr (!has(Affine::nonlinear, axis))
+            // Its readers count for themselves. GCC 12 crashes on a masked addition whose result is not used.
+            if constexpr (vector_uses.items[At] == 0)
+                return simd::pack<T, lanes>{};
+            else if constexpr (!has(Affine::nonlinear, axis))
                 return counted_from<T, lanes, Full>(at_lane(0),
                                                     wrapping_add(at_lane(1), wrapping_multiply(at_lane(0), -1)), count);
             else if constexpr (Full)
                 return simd::generate<T, lanes>(at_lane);
             else
                 return generate_in_loop<T, lanes>(count, at_lane);
+        }
+
+        template <std::size_t At, class Op, class Index, class Bound, bool IsSwapped>
+        MEMLET_INLINE auto fetch(compared_index<Op, Index, Bound, IsSwapped> /*instruction*/) const {
+            return plan::get<At>(owner.cursors_).template load<Full, InRun>(along, count);
         }
 
         template <std::size_t At, class Memlet, class Pack>
@@ -213,7 +222,7 @@ private:
     /// How often vector code needs each instruction.
     static constexpr auto vector_uses = [] {
         const small_list<int, 3> operands[] = {
-            (has(Instructions::axes, axis) ? Instructions::operands : small_list<int, 3>{})...};
+            (has(Instructions::axes, axis) ? as_run<Instructions>::operands : small_list<int, 3>{})...};
         small_list<int, sizeof...(Instructions)> uses;
         uses[sizeof...(Instructions) - 1] = 1;
         for (const small_list<int, 3>& of_instruction : operands)
@@ -228,7 +237,8 @@ private:
     const Frame& frame_;
     const std::int64_t* start_;
     plan::registers<value_of<Position, Instructions>...> values_;
-    plan::registers<typename cursor_for<Instructions, axis, lanes, guesses.items[Position].channels>::type...> cursors_;
+    plan::registers<typename cursor_for<as_run<Instructions>, axis, lanes, guesses.items[Position].channels>::type...>
+        cursors_;
 };
 
 /// Calls `body(full, along, count)` for each vector of a row; `full` is a std::bool_constant. The tail runs the very

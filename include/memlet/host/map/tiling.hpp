@@ -48,7 +48,7 @@ public:
             return;
         }
         is_whole = (threads > 1 && shares_badly(threads, work)) ||
-                   (is_privatised_ && all.end[0] < min_rows_per_thread * threads) || is_better_whole(tiles);
+                   (is_privatised_ && all.end[0] < min_rows_per_thread * threads) || is_better_whole(tiles, threads);
         if (is_whole)
             cut = {};
         else
@@ -105,6 +105,7 @@ private:
         point_work_ += work;
         if (has_halo) halo_work_ += work;
         repacks_ = repacks_ || repacks;
+        total_bytes_ += bytes_of(member.totals);
         is_privatised_ = is_privatised_ || member.is_privatised;
         has_total_rows_ = has_total_rows_ || member.has_total_rows;
         return bytes_of(member.streamed[0]) + bytes_of(member.streamed[1]);
@@ -128,13 +129,14 @@ private:
                (5 * pieces < 4 * longest * threads && work > 20 * work_per_thread * threads);
     }
 
-    /// A large GEMM runs faster in one piece, unless the tiles would then be huge.
-    bool is_better_whole(std::span<const tile_array> tiles) const {
-        if (!repacks_) return false;
+    /// A large GEMM runs faster in one piece, unless the tiles would then be huge. Nor may its totals take much of the
+    /// memory that tiles save.
+    bool is_better_whole(std::span<const tile_array> tiles, int threads) const {
+        if (!repacks_ && total_bytes_ <= large_tile) return false;
         double bytes = 0;
         for (const tile_array& tile : tiles)
             bytes += points_on(tile.extents, first_bits(tile.rank)) * static_cast<double>(tile.element_bytes);
-        return bytes <= 32 << 20;
+        return bytes <= 32 << 20 || bytes < 8 * total_bytes_ * threads;
     }
 
     /// Each axis gets the least that it needs, and then, from the innermost out, what is left of the budget.
@@ -165,6 +167,7 @@ private:
     axis_needs needs_[max_axes];
     double streamed_[max_group_members];
     double point_work_ = 0, halo_work_ = 0; // for one point of the group: of all members, and of those with halos
+    double total_bytes_ = 0;                // of GEMMs, for each thread
     bool repacks_ = false, is_privatised_ = false, has_total_rows_ = false;
 };
 

@@ -3,7 +3,8 @@
 // Row groups. Maps that work on the same rows of shared arrays run one after another on a few rows at a time, so that
 // those rows come from memory once; a transient that stays inside the group shrinks to one tile for each thread. A
 // member may even reduce over the rows, as the second product of transpose(a) * (a * x) does, if no other needs its
-// result. A GEMM joins the maps that make its rows or use them, which gives it a prologue and an epilogue.
+// result. A GEMM joins the maps that make its rows or use them, which gives it a prologue and an epilogue, or
+// those that make its terms.
 
 #include <memlet/analysis/dependence.hpp>
 #include <memlet/analysis/regions.hpp>
@@ -31,7 +32,8 @@ public:
         add_member(first);
         const node& map = g_.nodes[first];
         for (int level = 0; level < map.counts.size; ++level)
-            if (const int axis = map.axis_at(level); is_tileable(g_, map, axis))
+            if (const int axis = map.axis_at(level);
+                is_tileable(g_, map, axis) && !(map.kind == node_kind::library && has(map.reduced, axis)))
                 axes.push({map.counts[axis], {{axis}, 1}, has(map.reduced, axis)});
     }
 
@@ -94,7 +96,8 @@ private:
                 group_axis extended = candidate;
                 extended.of_member.push(axis);
                 extended.privatises = extended.privatises || has(map.reduced, axis);
-                if (!shares_tiles(extended, earlier.size(), is_needed)) continue;
+                if (!shares_tiles(extended, earlier.size(), is_needed || (must_jam_ && !g_.asked.target.is_device)))
+                    continue;
                 kept.push(extended);
                 taken |= bit(axis);
                 break;
@@ -132,7 +135,9 @@ private:
             if (product.kind != node_kind::library || library::gemm::unrolled_axes(product) != 0) continue;
             bit_set tiled = 0;
             for (const group_axis& along : kept) tiled |= bit(along.of_member[member]);
-            if ((tiled & (axes_of_product(g_, product, false) | axes_of_product(g_, product, true))) == 0) return false;
+            if ((tiled &
+                 (axes_of_product(g_, product, false) | axes_of_product(g_, product, true) | product.reduced)) == 0)
+                return false;
         }
         return true;
     }
@@ -193,7 +198,7 @@ private:
 
     graph& g_;
     bool takes_products_;
-    bool must_jam_;       // in cache, tiles gain nothing
+    bool must_jam_;       // in cache, tiles gain nothing, but one loop for several maps does
     list<touch> touches_; // their positions are those among the members
 };
 

@@ -7,6 +7,8 @@
 #include <memlet/library/conv/node.hpp>
 #include <memlet/library/gemm/node.hpp>
 
+#include <initializer_list>
+
 namespace memlet::detail::passes {
 
 /// How far a group looks for members; bounds the time that the passes take.
@@ -72,14 +74,29 @@ constexpr bool is_convolution_group(const graph& g, int position) {
     return position != none && g.nodes[position].kind == node_kind::group && library::conv::is(g.nodes[position + 1]);
 }
 
+/// Whether the terms of a GEMM are the rows of both its operands, as the samples are in transpose(x) * y.
+constexpr bool sums_over_rows(const graph& g, const node& product) {
+    using library::gemm;
+    const dtype type = g.arrays[g.target_of(product)].type;
+    bool fits = !g.asked.target.is_device && product.counts.size == 3 && product.reduced == bit(2) &&
+                gemm::scales(product) && !gemm::b_is_packed(product) &&
+                (type == dtype::float32 || type == dtype::float64);
+    for (const gemm::input which : {gemm::a, gemm::b})
+        fits =
+            fits && is_single(gemm::own_axes(product, which)) &&
+            stride_penalty(g, library::memlet_behind(product.body, gemm::unscaled(product, which)), 2) >= crossing_rows;
+    return fits;
+}
+
 /// A reduced axis counts only if its tiles are whole rows of something that the map streams through.
 constexpr bool is_tileable(const graph& g, const node& map, int axis) {
     if (map.kind == node_kind::library) {
         const bit_set columns = axes_of_product(g, map, true);
         if (const bit_set unrolled = library::gemm::unrolled_axes(map); unrolled != 0)
             return !has(unrolled, axis) && (!has(columns, axis) || axis == lowest(columns));
+        if (has(map.reduced, axis)) return sums_over_rows(g, map);
         // Where a small matrix acts on an inner axis of a large array, the outer axes are columns too.
-        return !has(map.reduced | columns, axis) || (count_of(columns) > 2 && axis == lowest(columns));
+        return !has(columns, axis) || (count_of(columns) > 2 && axis == lowest(columns));
     }
     if (!has(map.reduced, axis)) return !has(map.ordered, axis);
     if (g.asked.target.has_atomics || map.writes_in_tasklet || !is_rectangular(g, map)) return false;
@@ -96,7 +113,7 @@ constexpr bool is_tileable(const graph& g, const node& map, int axis) {
 
 /// Whether tiles along an axis are strips of the map's rows.
 constexpr bool cuts_rows(const node& map, int axis) {
-    return map.counts.size > 1 && axis == map.axis_at(map.counts.size - 1);
+    return map.kind == node_kind::map && map.counts.size > 1 && axis == map.axis_at(map.counts.size - 1);
 }
 
 /// The axes of a group of just this map, outermost first. Totals for each thread allow no second axis, and are worth

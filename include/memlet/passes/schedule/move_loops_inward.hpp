@@ -11,15 +11,18 @@
 #include <memlet/transform/tile.hpp>
 
 #include <cstdint>
+#include <utility>
 
 namespace memlet::detail::passes {
 
 /// Points in a tile: where each has a cache line of its own, and where they are neighbours in memory. The first is
 /// an odd number of vectors, so that the rows of its locals spread over all sets of the cache.
 inline constexpr std::int64_t strided_tile = 144;
-inline constexpr std::int64_t contiguous_tile = 1024;
+inline constexpr std::int64_t contiguous_tile = max_strip_length;
 /// And where a tile may finish early, which takes all of its points.
 inline constexpr std::int64_t masked_tile = 128;
+/// What a tile sweeps again and again should stay in L2.
+inline constexpr std::int64_t swept_bytes = 1 << 18;
 
 constexpr std::int64_t points_in_a_tile(graph& g, const list<usage>& uses, int loop, const node& seed) {
     bool is_contiguous = false;
@@ -39,6 +42,28 @@ constexpr bool takes_the_vectors(graph& g, const columns& found) {
     return false;
 }
 
+/// For each column, the bytes of the arrays that a loop sweeps again and again; beyond what fits, it says only that.
+constexpr affine bytes_swept_again(graph& g, const columns& found) {
+    algebra& symbols = g.symbols;
+    const bit_set loops = counters_in(g, found.range);
+    list<bool> is_counted(g.arrays.size());
+    affine total;
+    for (const touch& used : written_touches(g, found.range)) {
+        const array& data = g.arrays[used.array];
+        const bit_set around = counters_around(g, used.position) & loops, own = g.memlets[used.memlet].context;
+        if ((around & own) == 0 || (around & ~own) == 0 || data.rank() < 2 || g.is_sized_late(used.array) ||
+            std::exchange(is_counted[used.array], true))
+            continue;
+        affine bytes{size_of(data.type)};
+        for (int axis = 0; axis < data.rank(); ++axis)
+            if (axis != found.alignments[used.array].axis)
+                bytes =
+                    symbols.min({swept_bytes}, symbols.multiply(bytes, symbols.min({swept_bytes}, data.extents[axis])));
+        total = symbols.add(total, bytes);
+    }
+    return total;
+}
+
 /// How many columns a tile has. It depends on the threads, but no result depends on it.
 constexpr affine tile_width(graph& g, const columns& found, int seed, std::int64_t points, bit_set tiled) {
     algebra& symbols = g.symbols;
@@ -51,8 +76,12 @@ constexpr affine tile_width(graph& g, const columns& found, int seed, std::int64
     if (map.counts.size > 1 && takes_the_vectors(g, found))
         return symbols.scale(tiles_in(symbols, symbols.max({1}, fitting), {16}), 16);
     if (symbols.context(found.end) != 0 || map.counts.size > 1) return symbols.max({1}, fitting);
-    const affine share = symbols.add(symbols.floor_div(found.end, symbols.scale(symbols.threads(), 16)), {1});
-    return symbols.min(fitting, symbols.scale(share, 16));
+    const affine share = symbols.max({1}, tiles_in(symbols, found.end, symbols.scale(symbols.threads(), 16)));
+    const affine width = symbols.min(fitting, symbols.scale(share, 16));
+    const affine swept = bytes_swept_again(g, found);
+    if (swept.is(0)) return width;
+    return symbols.min(
+        width, symbols.scale(symbols.max({1}, symbols.floor_div({swept_bytes / 64}, symbols.max({1}, swept))), 64));
 }
 
 constexpr bool writes_along_rows(const graph& g, const node& map) {

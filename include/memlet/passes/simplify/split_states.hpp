@@ -26,6 +26,18 @@ constexpr void split_state(graph& g, int loop, int cut) {
     splice(g, cut, cut, second);
 }
 
+/// Whether a map has vectors as it is, and shares its target with a node that stays in the loop. Apart from that, it
+/// would only sweep the array once more.
+constexpr bool is_better_kept(const graph& g, int loop, node_range part, const node& map) {
+    if (!map.is_plain_map() || is_small(map.counts, max_negligible_extent)) return false;
+    const node_range body = body_of(g, loop);
+    for (int n = body.begin; n < body.end; ++n)
+        if (!part.holds(n) && g.nodes[n].is_plain_map() && g.nodes[n].counts == map.counts &&
+            reads(g, g.nodes[n], g.target_of(map)))
+            return true;
+    return false;
+}
+
 /// Whether the nodes would gain by becoming maps: one alone that passes a value from iteration to iteration does not.
 constexpr bool is_worth_spreading(graph& g, const list<usage>& uses, int loop, node_range part) {
     if (!can_spread(g, uses, loop, part)) return false;
@@ -33,7 +45,7 @@ constexpr bool is_worth_spreading(graph& g, const list<usage>& uses, int loop, n
     for (int n = part.begin; n < part.end; ++n) {
         const node& entry = g.nodes[n];
         if (entry.writes() && !carried.contains(g.target_of(entry)) &&
-            has(g.memlets[entry.write].context, g.nodes[loop].counter))
+            has(g.memlets[entry.write].context, g.nodes[loop].counter) && !is_better_kept(g, loop, part, entry))
             return true;
     }
     return false;

@@ -56,7 +56,7 @@ public:
         const double least_width =
             plan_.merges_columns ? given_.width : std::min<double>(given_.width, static_cast<double>(plan_.n[0].share));
         double widest = std::min(b_room / depth, max_box_panels * least_width / 2);
-        if (plan_.stages_c) widest = std::min(widest, stage_bytes / size / std::min(m, 48.0));
+        if (plan_.stages_c) widest = std::min(widest, stage_bytes / given_.result_size / std::min(m, 48.0));
         fill(plan_.n, widest, given_.width, {&offsets::b, k}, {&offsets::c, 2 * m});
         const double width = points_of(plan_.n, &axis::block);
 
@@ -72,7 +72,7 @@ public:
 
         double tallest = max_box_rows;
         if (plan_.packs_a) tallest = std::min(tallest, a_box_bytes / size / depth);
-        if (plan_.stages_c) tallest = std::min(tallest, stage_bytes / size / width);
+        if (plan_.stages_c) tallest = std::min(tallest, stage_bytes / given_.result_size / width);
         fill(plan_.m, tallest, plan_.m.size == 1 ? given_.rows : 1, {&offsets::a, k}, {&offsets::c, 2 * n});
 
         plan_.sums_inside = plan_.sums_in_double || points_of(plan_.m, &axis::block) == m;
@@ -99,7 +99,7 @@ private:
                 const std::int64_t share = rounded_up(pieces_of(along.share, strategies), unit);
                 const double fraction = static_cast<double>(share) / static_cast<double>(along.share);
                 const double repeated = group == &plan_.batch ? 0 : group == &plan_.m ? 24 : 12;
-                const auto span = static_cast<double>(share * std::abs(along.strides.c) * given_.size);
+                const auto span = static_cast<double>(share * std::abs(along.strides.c) * given_.result_size);
                 const double cost = strategies * fraction *
                                     (1 + (repeated / fraction / points_of(*group, &axis::share)) + (32 / (span + 32)));
                 if (share < along.share && cost < least) best = &along, best_share = share, least = cost;
@@ -170,13 +170,13 @@ private:
         plan_.b_pitch =
             plan_.merges_columns ? plan_.c_pitch : std::min<std::int64_t>(given_.width, rounded_up(run, given_.lanes));
         const std::int64_t b_rows = depth * (plan_.merges_columns ? 1 : width / run * pieces_of(run, given_.width));
-        const auto bytes = [this](bool is_needed, std::int64_t elements) {
-            return is_needed ? rounded_up(elements * given_.size, 64) : 0;
+        const auto bytes = [](bool is_needed, std::int64_t elements, int size) {
+            return is_needed ? rounded_up(elements * size, 64) : 0;
         };
-        plan_.b_start = bytes(plan_.packs_a, rows * plan_.a_pitch);
-        plan_.c_start = plan_.b_start + bytes(plan_.packs_b, b_rows * plan_.b_pitch);
-        plan_.totals_start = plan_.c_start + bytes(plan_.stages_c, rows * plan_.c_pitch);
-        plan_.bytes = plan_.totals_start + bytes(plan_.sums_in_double, 2 * rows * plan_.c_pitch);
+        plan_.b_start = bytes(plan_.packs_a, rows * plan_.a_pitch, given_.size);
+        plan_.c_start = plan_.b_start + bytes(plan_.packs_b, b_rows * plan_.b_pitch, given_.size);
+        plan_.totals_start = plan_.c_start + bytes(plan_.stages_c, rows * plan_.c_pitch, given_.result_size);
+        plan_.bytes = plan_.totals_start + bytes(plan_.sums_in_double, 2 * rows * plan_.c_pitch, given_.result_size);
     }
 
     layout& plan_;

@@ -53,7 +53,7 @@ template <class Ring, bool ScalesB, int Vectors, bool IsNarrow>
 MEMLET_NOINLINE void multiply_tile(const box_product<Ring>& box, int first, const panel& columns,
                                    const std::int64_t* ahead, const std::int64_t* ahead_end) {
     using T = typename Ring::computed;
-    using size = tile_size<T>;
+    using size = tile_size<typename Ring::summed>;
     constexpr int chunk = 32;
     constexpr int line = 64 / sizeof(T);
 
@@ -85,6 +85,13 @@ MEMLET_NOINLINE void multiply_tile(const box_product<Ring>& box, int first, cons
                 add_terms<4>(tile, rows, at, 1, b, size::width);
             if (is_packed) terms %= 4;
         }
+        if constexpr (Ring::takes_pairs) {
+            MEMLET_ROLLED
+            for (; a_step == 1 && terms > 1; terms -= 2, at += 2, b += 2 * b_step) {
+                __asm__("" : "+r"(at));
+                tile.add_term([&](int row) MEMLET_INLINE_LAMBDA { return rows[row] + at; }, b, b + b_step);
+            }
+        }
         MEMLET_ROLLED
         for (; terms > 0; --terms) {
             if constexpr (ScalesB)
@@ -97,9 +104,9 @@ MEMLET_NOINLINE void multiply_tile(const box_product<Ring>& box, int first, cons
                box.row_count - first, box.alpha, box.beta);
 }
 
-template <class Ring, bool ScalesB, int Vectors = tile_size<typename Ring::computed>::vectors, class... Arguments>
+template <class Ring, bool ScalesB, int Vectors = tile_size<typename Ring::summed>::vectors, class... Arguments>
 MEMLET_INLINE void multiply_tile_of(std::int64_t width, const Arguments&... arguments) {
-    constexpr int lanes = tile_size<typename Ring::computed>::lanes;
+    constexpr int lanes = tile_size<typename Ring::summed>::lanes;
     if constexpr (Vectors == 0)
         multiply_tile<Ring, ScalesB, 1, (lanes > 1)>(arguments...);
     else if (width > (Vectors == 1 ? lanes - 1 : (Vectors - 1) * lanes))
@@ -110,7 +117,7 @@ MEMLET_INLINE void multiply_tile_of(std::int64_t width, const Arguments&... argu
 
 /// A few rows of A stay close while all of B streams past them.
 template <class Ring, bool ScalesB = false> void multiply_box(const box_product<Ring>& box) {
-    constexpr int rows = tile_size<typename Ring::computed>::rows;
+    constexpr int rows = tile_size<typename Ring::summed>::rows;
     const int fetched = box.fetches_a ? (rows + box.panel_count - 1) / box.panel_count : 0;
     for (int first = 0; first < box.row_count; first += rows) {
         const std::int64_t* ahead = box.a_rows + first + rows;

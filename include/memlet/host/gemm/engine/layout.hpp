@@ -13,7 +13,7 @@ namespace memlet::detail::host::inline MEMLET_ISA::engine {
 
 /// What planning must know beside the shape.
 struct circumstances {
-    int size = 4;                       // of an element in the buffers
+    int size = 4, result_size = 4;      // of an element in the buffers
     int lanes = 1, rows = 1, width = 1; // of a tile
     bool loses_accuracy = false;        // in very long sums
     bool converts_a = false, converts_b = false;

@@ -5,14 +5,19 @@
 #include <memlet/host/simd/simd.hpp>
 
 #include <concepts>
+#include <cstdint>
+#include <type_traits>
 
 namespace memlet::detail::host::inline MEMLET_ISA::engine {
 
 /// `Pair` makes a term of two operands, and `Combine` joins terms. A run of at most `max_depth` terms is formed in
-/// `Computed`, which for narrow integers may be a real that holds it exactly.
+/// `Computed`, which for narrow integers may be a real that holds it exactly. Bytes may be held in int16 instead: one
+/// instruction then adds two of their terms to each sum of 32 bits.
 template <class Result, class Combine = ops::add, class Pair = ops::multiply, class Computed = Result> struct ring {
     using result = Result;
     using computed = Computed;
+    static constexpr bool takes_pairs = std::same_as<Computed, std::int16_t>;
+    using summed = std::conditional_t<takes_pairs, std::int32_t, Computed>;
 
     /// Otherwise alpha is 1, and beta is 0 or 1.
     static constexpr bool scales = std::same_as<Combine, ops::add> && std::same_as<Pair, ops::multiply>;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 #include <utility>
 
 namespace memlet::detail::host::inline MEMLET_ISA::engine {
@@ -35,6 +36,7 @@ template <int Count> inline constexpr unroller<std::make_integer_sequence<int, C
 /// The last vector of a row steps back to end with it, so only a tile that `IsNarrow`, with less than one, needs masks.
 template <class Ring, int Rows, int Vectors, int Lanes, bool IsNarrow = false> class register_tile {
     using T = typename Ring::computed;
+    using summed = typename Ring::summed;
     using result = typename Ring::result;
 
 public:
@@ -42,12 +44,13 @@ public:
     static constexpr int lines = Vectors * Lanes * int{sizeof(T)} / 64;
 
     MEMLET_INLINE explicit register_tile(std::int64_t width) : width_(width) {
-        constexpr T identity = Ring::template identity<T>;
+        constexpr summed identity = Ring::template identity<summed>;
         unrolled<Rows * Vectors>([&](int n) MEMLET_INLINE_LAMBDA { sums_[n] = simd::broadcast<Lanes>(identity); });
     }
 
     /// `a_at(row)` is the address of that row's element. B is multiplied by its `scale` first, if it is given one.
     template <class Address, std::same_as<T>... Scale>
+        requires(!Ring::takes_pairs)
     MEMLET_INLINE void add_term(const Address& a_at, const T* b, Scale... scale) {
         simd::pack<T, Lanes> columns[Vectors];
         unrolled<Vectors>([&](int n) MEMLET_INLINE_LAMBDA {
@@ -58,6 +61,28 @@ public:
             const auto a = simd::broadcast<Lanes>(simd::lane(simd::load<1>(a_at(row)), 0));
             unrolled<Vectors>([&](int n) MEMLET_INLINE_LAMBDA {
                 sums_[(row * Vectors) + n] = Ring::with_term(sums_[(row * Vectors) + n], a, columns[n]);
+            });
+        });
+    }
+
+    /// For a ring that takes pairs: one term, or with `next_b` the following one too, which must be adjacent in A.
+    template <class Address, std::same_as<const T*>... Next>
+        requires(Ring::takes_pairs)
+    MEMLET_INLINE void add_term(const Address& a_at, const T* b, Next... next_b) {
+        const auto low_halves = [this](const T* row, int n) MEMLET_INLINE_LAMBDA {
+            return simd::convert<std::uint32_t>(simd::bits_as<std::uint16_t>(load(row, n))).lanes;
+        };
+        simd::pack<summed, Lanes> columns[Vectors];
+        unrolled<Vectors>([&](int n) MEMLET_INLINE_LAMBDA {
+            columns[n] = simd::bits_as<summed>(
+                simd::pack<std::uint32_t, Lanes>{(low_halves(b, n) | ... | (low_halves(next_b, n) << 16))});
+        });
+        unrolled<Rows>([&](int row) MEMLET_INLINE_LAMBDA {
+            summed pair = 0;
+            std::memcpy(&pair, a_at(row), sizeof(T) * (1 + sizeof...(Next)));
+            unrolled<Vectors>([&](int n) MEMLET_INLINE_LAMBDA {
+                auto& sum = sums_[(row * Vectors) + n];
+                sum = simd::native(simd::add_products_of_halves{}, sum, simd::broadcast<Lanes>(pair), columns[n]);
             });
         });
     }
@@ -130,7 +155,7 @@ private:
             return simd::load_first_repeating<Lanes>(row, static_cast<int>(width_));
     }
 
-    simd::pack<T, Lanes> sums_[Rows * Vectors];
+    simd::pack<summed, Lanes> sums_[Rows * Vectors];
     std::int64_t width_;
 };
 

@@ -34,7 +34,7 @@ template <class Ring> void expect_batch([[maybe_unused]] operands<typename Ring:
 template <class Ring> class worker {
     using T = typename Ring::computed;
     using result = typename Ring::result;
-    using size = tile_size<T>;
+    using size = tile_size<typename Ring::summed>;
 
 public:
     /// `scratch` is 64-byte aligned and holds `plan.bytes`.
@@ -61,11 +61,12 @@ public:
 
     /// Gives an axis a count from 1 up to the one that was planned for.
     void resize(int name, std::int64_t count) {
-        for (axes* group : {&plan_.batch, &plan_.m, &plan_.n}) {
+        for (axes* group : {&plan_.batch, &plan_.m, &plan_.n, &plan_.k}) {
             for (axis& along : *group) {
                 if (along.name != name || std::exchange(along.count, count) == count) continue;
                 if (group == &plan_.m) row_edges_ = unknown, packed_a_ = {};
                 if (group == &plan_.n) panel_edges_ = unknown, packed_b_ = {};
+                if (group == &plan_.k) packed_a_ = packed_b_ = {};
             }
         }
     }

@@ -63,12 +63,15 @@ public:
                     const auto rows = static_cast<int>(std::min<std::int64_t>(end - first, lanes));
                     values sums[lanes];
                     T found[lanes];
-                    MEMLET_ROLLED for (int n = 0; n < rows; ++n) point[down] = first + n,
-                                                                 sums[n] =
-                                                                     sum_in_lanes(frame, part, point, chain_numbers{});
+                    MEMLET_ROLLED for (int n = 0; n < rows; ++n) {
+                        point[down] = first + n;
+                        sums[n] = sum_in_lanes(frame, part, point, chain_numbers{});
+                    }
                     simd::reduce_rows<combiner>(sums, rows, found);
-                    MEMLET_ROLLED for (int n = 0; n < rows; ++n) point[down] = first + n,
-                                                                 results.take(frame, point, found[n]);
+                    MEMLET_ROLLED for (int n = 0; n < rows; ++n) {
+                        point[down] = first + n;
+                        results.take(frame, point, found[n]);
+                    }
                 }
             } else if constexpr (is_serial<Map>) {
                 results.take(frame, point, reduce_one_by_one(frame, part, point));
