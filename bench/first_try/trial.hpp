@@ -15,8 +15,9 @@
 
 // glibc has vector forms of these, but declares them only under -ffast-math.
 #define VECTOR_FORMS(name)                                                                                             \
-    _Pragma("omp declare simd notinbranch") extern "C" double name(double) noexcept;                                   \
-    _Pragma("omp declare simd notinbranch") extern "C" float name##f(float) noexcept;
+    _Pragma("omp declare simd notinbranch") double name(double) noexcept;                                              \
+    _Pragma("omp declare simd notinbranch") float name##f(float) noexcept;
+extern "C" {
 VECTOR_FORMS(exp)
 VECTOR_FORMS(log)
 VECTOR_FORMS(log1p)
@@ -32,13 +33,14 @@ VECTOR_FORMS(erfc)
 VECTOR_FORMS(cbrt)
 #undef VECTOR_FORMS
 #pragma omp declare simd notinbranch
-extern "C" double pow(double, double) noexcept;
+double pow(double, double) noexcept;
 #pragma omp declare simd notinbranch
-extern "C" float powf(float, float) noexcept;
+float powf(float, float) noexcept;
 #pragma omp declare simd notinbranch
-extern "C" double atan2(double, double) noexcept;
+double atan2(double, double) noexcept;
 #pragma omp declare simd notinbranch
-extern "C" float atan2f(float, float) noexcept;
+float atan2f(float, float) noexcept;
+}
 
 namespace ml = memlet;
 

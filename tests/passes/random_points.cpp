@@ -35,8 +35,9 @@ public:
                 &point_maker::scatters,   &point_maker::quotients, &point_maker::integers,
                 &point_maker::integers,   &point_maker::triangle,  &point_maker::samples,
                 &point_maker::recurrence, &point_maker::sweeps,    &point_maker::masked_sum,
-                &point_maker::reshaped,   &point_maker::positions, &point_maker::sparse_product};
-            (this->*kinds[random_.below(15)])();
+                &point_maker::reshaped,   &point_maker::positions, &point_maker::sparse_product,
+                &point_maker::masked_sum};
+            (this->*kinds[random_.below(16)])();
         }
     }
 

@@ -127,7 +127,7 @@ TEST_CASE("tiles of columns change no result, whether or not they are transposed
             for (int axis = 0; axis < g.arrays[id].rank() && g.arrays[id].where == storage::argument; ++axis)
                 if (can_stage(g, all, id, axis) && all.alignments[id].axis == axis) staged.push({id, axis, true, true});
         list<node> nodes = lives_started_for(g, uses, all);
-        const column_tiler tiled(g, uses, all, {1 + (seed % 3)}, 0, seed % 5 < 3 ? &staged : nullptr);
+        const column_tiler tiled(g, uses, all, {1 + (seed % 3)}, 0, staged, seed % 5 < 3);
         for (const node& entry : tiled.nodes) nodes.push(entry);
         splice(g, all.range.begin, all.range.end, nodes);
         arrays_staged += staged.size();

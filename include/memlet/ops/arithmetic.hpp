@@ -146,7 +146,7 @@ struct min {
                 return b;
         if constexpr (under_fast_math<T>)
             if (a = opaque(a), b = opaque(b); is_nan(a)) return a;
-        return b < a ? b : a;
+        return unbranched<T>(b < a ? b : a);
     }
 };
 
@@ -158,7 +158,7 @@ struct max {
                 return b;
         if constexpr (under_fast_math<T>)
             if (a = opaque(a), b = opaque(b); is_nan(a)) return a;
-        return b > a ? b : a;
+        return unbranched<T>(b > a ? b : a);
     }
 };
 

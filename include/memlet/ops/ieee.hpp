@@ -37,6 +37,16 @@ template <class T> MEMLET_HOST_DEVICE MEMLET_INLINE constexpr T opaque(T value) 
     return value;
 }
 
+/// A choice between two reals. Unless it must be in a register, GCC may branch on it, and data would then decide how
+/// often the processor guesses wrong.
+template <class T> MEMLET_HOST_DEVICE MEMLET_INLINE constexpr T unbranched(T chosen) {
+#if defined(__SSE2__) && !defined(__clang__) && !defined(__CUDACC__)
+    if constexpr (std::same_as<T, float> || std::same_as<T, double>)
+        if (!std::is_constant_evaluated()) __asm__("" : MEMLET_IN_REAL_REGISTER(chosen));
+#endif
+    return chosen;
+}
+
 /// Above 0 for NaN, 0 for an infinity, and below 0 for the rest.
 template <under_fast_math T> MEMLET_INLINE constexpr auto beyond_infinity(T value) {
     using bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;

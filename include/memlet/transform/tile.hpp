@@ -16,7 +16,7 @@
 
 namespace memlet::detail {
 
-/// An array of which each tile works on a copy of its own rows, with the columns side by side.
+/// An array of which each tile works on a copy of its own rows.
 struct staged_array {
     int array = none;
     int axis = 0; // of its columns
@@ -55,10 +55,10 @@ public:
     /// A loop and its body. The nodes themselves stay as they are, since the tiles have locals of their own.
     list<node> nodes;
 
-    /// With `staged` arrays, all locals have their columns side by side too, and vectors run along those.
+    /// If it `turns`, all locals have their columns side by side, and vectors run along those.
     constexpr column_tiler(graph& g, const list<usage>& uses, const columns& found, affine width, int line,
-                           const list<staged_array>* staged = nullptr)
-        : g_(g), symbols_(g.symbols), found_(found), width_(width), turns_(staged != nullptr), locals_(uses.size()) {
+                           const list<staged_array>& staged, bool turns)
+        : g_(g), symbols_(g.symbols), found_(found), width_(width), turns_(turns), locals_(uses.size()) {
         const node_range range = found.range;
         const int slot = lowest(~(counters_in(g, range) | counters_around(g, range.begin)));
         const affine tiles = tiles_in(symbols_, symbols_.add(found.end, {-found.first}), width);
@@ -72,13 +72,13 @@ public:
             for (int axis = 0; own.array != none && axis < g.arrays[own.array].rank(); ++axis)
                 g.arrays[own.array].extents[axis] = with_loads_moved(g, g.arrays[own.array].extents[axis],
                                                                      [this](memlet_entry& place) { relocate(place); });
-        for (int n = 0; turns_ && n < staged->size(); ++n) add_local((*staged)[n].array, {(*staged)[n].axis, {}});
+        for (const staged_array& copy : staged) add_local(copy.array, {copy.axis, {}});
         for (int n = range.begin; n < range.end; n = end_of(g, n)) {
-            for (int k = 0; turns_ && k < staged->size(); ++k) copy_in_before((*staged)[k], {n, end_of(g, n)});
+            for (const staged_array& copy : staged) copy_in_before(copy, {n, end_of(g, n)});
             for (int inner = n; inner < end_of(g, n); ++inner) add_member(inner);
         }
-        for (int n = 0; turns_ && n < staged->size(); ++n)
-            if ((*staged)[n].is_written) add_copy((*staged)[n], false);
+        for (const staged_array& copy : staged)
+            if (copy.is_written) add_copy(copy, false);
     }
 
 private:
@@ -97,7 +97,10 @@ private:
         const array& source = g_.arrays[id];
         array own = source;
         if (source.where != storage::transient)
-            own = {.type = source.type, .extents = source.extents, .is_loaded = source.is_loaded};
+            own = {.type = source.type,
+                   .extents = source.extents,
+                   .unit_axis = source.rank() - 1,
+                   .is_loaded = source.is_loaded};
         if (along.axis != none) own.extents[along.axis] = width_;
         if (turns_ && along.axis != none) {
             turn(own.extents, along.axis);
@@ -148,7 +151,7 @@ private:
     constexpr void add_copy(const staged_array& staged, bool is_inward) {
         node copy;
         copy.line = nodes[0].line, copy.depth = nodes[0].depth + 1;
-        copy.mapping = is_inward ? loop_mapping::staging_in : loop_mapping::staging_out;
+        if (turns_) copy.mapping = is_inward ? loop_mapping::staging_in : loop_mapping::staging_out;
         memlet_entry place{staged.array, g_.arrays[staged.array].extents};
         for (int axis = 0; axis < place.subscripts.size; ++axis)
             copy.counts.push(std::exchange(place.subscripts[axis], symbols_.variable(axis)));
@@ -172,9 +175,10 @@ private:
 };
 
 /// What can stand in the place of the nodes.
-constexpr list<node> tile_columns(graph& g, const list<usage>& uses, const columns& found, affine width, int line) {
+constexpr list<node> tile_columns(graph& g, const list<usage>& uses, const columns& found, affine width, int line,
+                                  const list<staged_array>& staged) {
     list<node> nodes = lives_started_for(g, uses, found);
-    column_tiler tiled(g, uses, found, width, line);
+    column_tiler tiled(g, uses, found, width, line, staged, false);
     for (node& entry : tiled.nodes) nodes.push(std::move(entry));
     return nodes;
 }

@@ -5,6 +5,7 @@
 #include <memlet/cuda/device/machine.hpp>
 #include <memlet/cuda/map/nest.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -66,7 +67,7 @@ private:
 public:
     static constexpr int across = staged.across, shared_bytes = staged.bytes;
     static constexpr bool suits = across != none && along != none && Map::is_rectangular && Map::ordered == 0 &&
-                                  !(is_write<Instructions> || ...) && !requires { typename Map::combiner; };
+                                  !std::max({is_write<Instructions>...}) && !requires { typename Map::combiner; };
 
     /// 0 if most of each tile would be empty.
     template <class Frame> static std::int64_t tiles(const Frame& frame) {

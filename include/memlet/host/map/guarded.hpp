@@ -26,7 +26,7 @@ template <class Map, class... Instructions> constexpr bool is_guarded(plan::task
         using count = count_of_axis<Map, Map::depth - 1>;
         constexpr int mask = mask_behind<count>;
         return mask != none && has(count::axes, Map::depth - 2) && mask != Map::target::array_type::id &&
-               ((array_written_by<Instructions> != mask) && ...);
+               std::min({(array_written_by<Instructions> != mask)...});
     }
 }
 

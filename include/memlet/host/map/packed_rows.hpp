@@ -30,7 +30,7 @@ template <class Map, class... Instructions> constexpr bool may_pack_rows(plan::t
     else
         return lanes_of<Map> >= simd::max_packed_length && Map::body::cost <= short_tasklet && Map::target::axes == 3 &&
                Map::target::is_contiguous(1) && !count_of_axis<Map, 1>::is_constant &&
-               (fits_packed_rows<lanes_of<Map>, Instructions> && ...);
+               std::min({fits_packed_rows<lanes_of<Map>, Instructions>...});
 }
 
 template <class Map, class = typename Map::body, class = std::make_index_sequence<Map::body::size>> class packed_map;
@@ -100,7 +100,8 @@ public:
         using target = typename Map::target;
         std::int64_t point[] = {part.begin[0], part.begin[1]};
         const auto length = static_cast<int>(part.count(1));
-        if (target::stride(frame, point, 0) != length || !(is_packed(Instructions{}, frame, point, length) && ...))
+        if (target::stride(frame, point, 0) != length ||
+            !std::min({is_packed(Instructions{}, frame, point, length)...}))
             return point[0];
         const simd::packed_rows<lanes> places(length);
         typename evaluator::scalars invariants;

@@ -53,23 +53,39 @@ template <class T, int SideBytes = vector_bytes == 64 && sizeof(T) >= 4 ? 64 : 1
         finish_block<side>(positions, to, to_stride, source_row(from + (N * from_stride), from_stride)...);
     }
 
-    MEMLET_NOINLINE static void copy_tile(const T* from, std::int64_t from_stride, T* to, std::int64_t to_stride,
-                                          std::int64_t rows, std::int64_t columns) {
-        constexpr std::int64_t line = 64 / sizeof(T);
-        if (vector_bytes == 0 || rows < side || columns < lanes) {
+    MEMLET_INLINE static void copy_one_by_one(const T* from, std::int64_t from_stride, T* to, std::int64_t to_stride,
+                                              std::int64_t rows, std::int64_t columns) {
+        if (rows < columns) {
             for (std::int64_t row = 0; row < rows; ++row)
                 for (std::int64_t column = 0; column < columns; ++column)
                     std::memcpy(to + (row * to_stride) + column, from + (column * from_stride) + row, sizeof(T));
-            return;
+        } else {
+            for (std::int64_t column = 0; column < columns; ++column)
+                for (std::int64_t row = 0; row < rows; ++row)
+                    std::memcpy(to + (row * to_stride) + column, from + (column * from_stride) + row, sizeof(T));
         }
-        // The last block on each axis steps back to be whole.
+    }
+
+    MEMLET_NOINLINE static void copy_tile(const T* from, std::int64_t from_stride, T* to, std::int64_t to_stride,
+                                          std::int64_t rows, std::int64_t columns) {
+        constexpr std::int64_t line = 64 / sizeof(T);
+        if (vector_bytes == 0 || rows < side || columns < lanes)
+            return copy_one_by_one(from, from_stride, to, to_stride, rows, columns);
+        // The last block on each axis steps back to be whole, unless it would bring only a sliver that is new.
+        if (const std::int64_t rest = rows % side; rest > 0 && 4 * rest <= side && rows < 4 * side)
+            rows -= rest, copy_one_by_one(from + rows, from_stride, to + (rows * to_stride), to_stride, rest, columns);
+        if (const std::int64_t rest = columns % lanes; rest > 0 && 4 * rest <= side && columns < 4 * lanes)
+            columns -= rest,
+                copy_one_by_one(from + (columns * from_stride), from_stride, to + columns, to_stride, rows, rest);
+        // Short rows follow each other closely enough for the hardware to fetch them ahead.
+        const bool is_strip = from_stride <= 4 * line && to_stride <= 8 * line;
         for (std::int64_t next = 0; next < columns; next += lanes) {
             const std::int64_t column = std::min(next, columns - lanes);
             const std::int64_t ahead = std::min(next + (2 * lanes), columns - lanes);
             for (std::int64_t below = 0; below < rows; below += side) {
                 const std::int64_t row = std::min(below, rows - side);
                 // Each run is over before the hardware would start to fetch ahead.
-                for (int n = 0; n < lanes && below % line == 0; ++n)
+                for (int n = 0; n < lanes && below % line == 0 && !is_strip; ++n)
                     __builtin_prefetch(from + ((ahead + n) * from_stride) + row, 0, 2);
                 copy_block(std::make_integer_sequence<int, side>{}, from + (column * from_stride) + row, from_stride,
                            to + (row * to_stride) + column, to_stride);

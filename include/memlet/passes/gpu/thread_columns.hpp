@@ -36,7 +36,7 @@ constexpr bool may_go_by_columns(graph& g, node_range range) {
 
 /// The parallel loop over single columns, after the maps that start the lives of its results.
 constexpr list<node> by_single_columns(graph& g, const list<usage>& uses, const columns& found, int line) {
-    list<node> nodes = tile_columns(g, uses, found, {1}, line);
+    list<node> nodes = tile_columns(g, uses, found, {1}, line, {});
     const int first = nodes.size() - (found.range.end - found.range.begin);
     for (int n = found.range.begin; n < found.range.end; ++n)
         if (const columns::placement own = found.of(n);

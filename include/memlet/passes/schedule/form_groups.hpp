@@ -170,6 +170,22 @@ private:
         for (const int memlet : reads_of(g_, map)) touches_.push({member, memlet, g_.array_of(memlet), false});
     }
 
+    /// Whether all members that read an input are stencils on the same axis of it, and so mostly need the same rows.
+    constexpr bool share_neighbours(int array, const group_axis& along) const {
+        for (int axis = 0; axis < g_.arrays[array].rank() && !g_.asked.target.is_device; ++axis) {
+            bool follows = true;
+            for (const touch& entry : touches_) {
+                if (entry.array != array || !follows) continue;
+                const affine subscript = g_.memlets[entry.memlet].subscripts[axis];
+                const int own = along.of_member[entry.position];
+                follows = g_.nodes[members[entry.position]].is_plain_map() &&
+                          g_.symbols.variables(subscript) == bit(own) && step_along(g_.symbols, subscript, own) == 1;
+            }
+            if (follows) return true;
+        }
+        return false;
+    }
+
     /// Whether the newest member, whose touches start at `first`, meets the others in some array along this axis, and
     /// in every array where a write is involved.
     constexpr bool shares_tiles(const group_axis& along, int first, bool meets) const {
@@ -191,7 +207,8 @@ private:
             const bool aligned = aligned_axis(touches_[n].array, along) != none;
             if (written && !aligned) return false;
             // Beside its arithmetic, a GEMM gains nothing by sharing an input.
-            meets = meets || (aligned && (written || among_maps));
+            meets = meets || (aligned && (written || among_maps)) ||
+                    (among_maps && share_neighbours(touches_[n].array, along));
         }
         return meets;
     }

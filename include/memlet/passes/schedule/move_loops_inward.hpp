@@ -110,6 +110,20 @@ constexpr int outermost_of(graph& g, const node& map, bit_set axes) {
     return axis;
 }
 
+/// The arguments of which each iteration rewrites the same elements. A tile's own copy is aligned, and shares no cache
+/// line with another thread.
+constexpr list<staged_array> state_of(graph& g, const columns& found, int loop) {
+    list<staged_array> state;
+    list<bool> is_seen(g.arrays.size());
+    for (const touch& used : written_touches(g, body_of(g, loop)))
+        if (const array& data = g.arrays[used.array]; used.writes && data.where == storage::argument &&
+                                                      data.rank() == 1 && found.alignments[used.array].axis == 0 &&
+                                                      !std::exchange(is_seen[used.array], true) &&
+                                                      can_stage(g, found, used.array, 0))
+            state.push({used.array, 0, true, true});
+    return state;
+}
+
 /// Returns the position of the outermost new loop, or `none`. One that `is_in_tile` has had an axis tiled already.
 constexpr int move_inward(graph& g, int loop, bool is_in_tile = false) {
     const node_range body = body_of(g, loop);
@@ -131,7 +145,8 @@ constexpr int move_inward(graph& g, int loop, bool is_in_tile = false) {
             return !is_in_tile || points != strided_tile || next.depth == depth || next.kind != node_kind::map ||
                    !writes_along_rows(g, next);
         });
-        list<node> nodes = tile_columns(g, uses, found, tile_width(g, found, seed, points, tiled), g.nodes[loop].line);
+        list<node> nodes = tile_columns(g, uses, found, tile_width(g, found, seed, points, tiled), g.nodes[loop].line,
+                                        state_of(g, found, loop));
         splice(g, found.range.begin, found.range.end, nodes);
         int tiles = found.range.begin;
         while (!g.nodes[tiles].is_parallel) ++tiles;

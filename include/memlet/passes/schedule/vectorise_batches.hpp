@@ -184,7 +184,7 @@ constexpr int vectorise_batch(graph& g, int seed, const slow_rows& slow) {
     if (pays.is(0) || is_small({{found.end}, 1}, width / 2)) return none;
 
     list<node> nodes = lives_started_for(g, uses, found);
-    column_tiler strips(g, uses, found, {width}, map.line, &plan.staged);
+    column_tiler strips(g, uses, found, {width}, map.line, plan.staged, true);
     if (pays.is(1)) {
         for (node& entry : strips.nodes) nodes.push(std::move(entry));
     } else {
