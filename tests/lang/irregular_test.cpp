@@ -259,3 +259,17 @@ TEST_CASE("scans along either axis, backwards, and of narrow integers") {
 }
 
 } // namespace
+
+TEST_CASE("each item of a batch scatters into its own table") {
+    constexpr auto count_pairs =
+        ml::kernel([](auto counts, auto level) { counts(n, level(n, i), level(n, i + 1)) += 1; });
+    for (const auto [items, length] : {size_2d{1, 2}, {19, 40}, {70, 3001}}) {
+        auto level = sample<int>(1, items, length);
+        for (int& element : level) element += 4;
+        ml::tensor<int, 3> counts(items, 9, 9), wanted(items, 9, 9);
+        for (int item = 0; item < items; ++item)
+            for (int at = 1; at < length; ++at) ++wanted(item, level(item, at - 1), level(item, at));
+        count_pairs(counts, level);
+        CHECK(elements(counts) == elements(wanted));
+    }
+}

@@ -139,3 +139,22 @@ TEST_CASE("the first of equal extremes wins over several axes, and a NaN over th
         CHECK(peak(x) == (rows / 2 * cols) + (cols / 2));
     }
 }
+
+TEST_CASE("the state that a recurrence keeps in its arguments is read and left there") {
+    constexpr auto follow = ml::kernel([](auto level, auto peak, auto x) {
+        ml::loop(0, x.extent(0), [&](auto t) {
+            level(i) = ml::max(level(i) + x(t, i), -9);
+            peak(i) = ml::max(peak(i), level(i));
+        });
+    });
+    for (const auto [steps, items] : sizes) {
+        const matrix x = sample(1, steps, items);
+        floats level = sample(2, items), peak = sample(3, items), levels = level, peaks = peak;
+        for (int t = 0; t < steps; ++t)
+            for (int at = 0; at < items; ++at)
+                levels(at) = std::max(levels(at) + x(t, at), -9.F), peaks(at) = std::max(peaks(at), levels(at));
+        follow(level, peak, x);
+        CHECK(elements(level) == elements(levels));
+        CHECK(elements(peak) == elements(peaks));
+    }
+}

@@ -7,6 +7,7 @@
 #include <memlet/analysis/scheduled_loops.hpp>
 #include <memlet/transform/double_buffer.hpp>
 #include <memlet/transform/in_place.hpp>
+#include <memlet/transform/skew.hpp>
 #include <memlet/transform/split.hpp>
 #include <memlet/transform/tile.hpp>
 #include <memlet/transform/unroll_for_twin.hpp>
@@ -136,6 +137,71 @@ TEST_CASE("tiles of columns change no result, whether or not they are transposed
     CHECK(found.accepted > 300);
     CHECK(found.refused > 30);
     CHECK(arrays_staged > 100);
+}
+
+/// Two loops around statements that update two grids from neighbours on any side, and now and then from afar.
+random_program make_random_nest(int seed) {
+    constexpr int halo = 3;
+    dice random(seed);
+    random_program made;
+    program& code = made.code;
+    const std::vector<std::int64_t> extents{random.between(5, 15), random.between(5, 24)};
+    made.inputs.emplace_back();
+    for (int grid = 1; grid <= 2; ++grid) {
+        code.arrays.push({{.where = storage::argument,
+                           .type = dtype::float64,
+                           .extents = {{{none}, {none}}, 2},
+                           .unit_axis = 1,
+                           .number = grid}});
+        numbers& cells = made.inputs[0].emplace_back(numbers{extents, {}});
+        for (std::int64_t left = extents[0] * extents[1]; left > 0; --left) cells.elements.push_back(random.below(97));
+    }
+    const auto plus = [&](int value, int offset) { return code.apply<ops::add>(value, code.integer(offset)); };
+    const auto open = [&](int axis) {
+        return code.open_loop(code.integer(halo), plus(code.extent(code.read(0), axis), -halo), code.integer(1), 1);
+    };
+    const int row = open(0), column = open(1);
+    const auto at = [&](int grid, int down, int across) {
+        return code.element(code.read(grid), {{plus(row, down), plus(column, across)}, 2});
+    };
+    for (int grid = random.below(2); grid >= 0; --grid) {
+        int value = code.apply<ops::add>(at(grid, 0, -1), at(grid, -1, random.between(-halo, halo)));
+        for (int left = random.below(3); left > 0; --left) {
+            const int other = random.one_in(8)
+                                  ? code.element(code.read(grid), {{plus(row, -1), code.integer(4)}, 2})
+                                  : at(random.below(2), random.between(-2, 2), random.between(-halo, halo));
+            value = code.apply<ops::add>(code.apply<ops::multiply>(value, code.real(3)), other);
+        }
+        code.assign(at(grid, 0, 0), code.apply<ops::fmod>(value, code.real(97)), none, 2);
+    }
+    code.close_scope(), code.close_scope();
+    return made;
+}
+
+TEST_CASE("a wavefront changes no result, whatever its tiles") {
+    verdicts all;
+    for (int seed = 1; seed <= setting("MEMLET_SWEEP_GRAPHS", 2000) / 5; ++seed) {
+        const random_program source = make_random_nest(seed);
+        graph g = lowered(source.code);
+        const outcome wanted = interpret(g, source.inputs[0]);
+        while (pass_names()[static_cast<std::size_t>(g.history.size())] != "parallelise_loops") apply_next_pass(g);
+        for (int loop = 0; loop < g.nodes.size(); ++loop) {
+            if (g.nodes[loop].kind != node_kind::loop || g.nodes[loop].depth > 0) continue;
+            graph skewed = g;
+            const list<usage> uses = usage_of_arrays(skewed);
+            wavefront nest(skewed, uses, loop);
+            ++(nest.exists() ? all.accepted : all.refused);
+            if (!nest.exists()) continue;
+            const std::int64_t depth = nest.has_locals ? 1 : 1 + (seed % 3);
+            list<node> nodes = nest.in_tiles(uses, depth * (1 + (seed % 2)), {seed % 7}, depth);
+            splice(skewed, loop, end_of(g, loop), nodes);
+            INFO("seed ", seed, "\n", listing(skewed));
+            REQUIRE(violation_in_form(skewed) == "");
+            REQUIRE(same_results(interpret(compacted(skewed), source.inputs[0]), wanted));
+        }
+    }
+    CHECK(all.accepted > 200);
+    CHECK(all.refused > 10);
 }
 
 TEST_CASE("each way to remove a copy back changes no result, or declines") {
