@@ -38,7 +38,7 @@ void by_hand(Totals& revenue, Totals& count, const Sales& sales, const Column& n
         int chosen[block], found = 0;
         for (int row = first; row < std::min(first + block, rows); ++row) {
             chosen[found] = row;
-            found += (sales.date[row] >= from) & (sales.date[row] < until);
+            found += int{sales.date[row] >= from} & int{sales.date[row] < until};
         }
         for (int at = 0; at < found; ++at) {
             const int row = chosen[at], group = nation[sales.customer[row]];

@@ -44,7 +44,8 @@ MEMLET_X86_BASIC(double, 2, _mm, pd)
                                                    pack<std::int32_t, Lanes> second) {                                 \
         const auto a = reinterpret_cast<Bits>(total.lanes), b = reinterpret_cast<Bits>(first.lanes),                   \
                    c = reinterpret_cast<Bits>(second.lanes);                                                           \
-        return {reinterpret_cast<vector<std::int32_t, Lanes>>(sum)};                                                   \
+        const auto added = (sum);                                                                                      \
+        return {reinterpret_cast<decltype(total.lanes)>(added)};                                                       \
     }
 
 #if defined(__SSE2__)
