@@ -82,6 +82,14 @@ public:
                            2);
     }
 
+    /// Rows shorter than a vector have only masked loads, from which a processor may not learn to fetch ahead.
+    MEMLET_INLINE void fetch_next_rows() const {
+        constexpr std::uintptr_t bytes_ahead = 1024;
+        if constexpr (!is_irregular && !Memlet::array_type::is_tile && Memlet::axes != bit(Axis))
+            // NOLINTNEXTLINE(performance-no-int-to-ptr)
+            __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(first_) + bytes_ahead));
+    }
+
     /// Narrows a stretch of the row to the part that is in the run.
     MEMLET_INLINE void narrow_to_run(std::int64_t& begin, std::int64_t& end) const {
         begin = std::max(begin, run_begin_);
@@ -120,7 +128,6 @@ public:
             if constexpr (Full && simd::shuffles_steps<T, Lanes, Channels>)
                 if (stride_ == Channels) [[likely]]
                     return simd::load_every<Channels, Lanes>(first_ + (along * Channels));
-            if constexpr (!Full && !Memlet::array_type::is_tile && Memlet::axes != bit(Axis)) fetch_next_rows();
             if constexpr (!Full && EndsInNans)
                 if (is_contiguous()) return simd::with_nans_from(simd::load_first<Lanes>(first_ + along, count), count);
             if (is_contiguous())
@@ -181,13 +188,6 @@ private:
     template <class Frame>
     MEMLET_INLINE static T element_at(const Frame& frame, const std::int64_t* start, std::int64_t along) {
         return plan::load_element<T>(Memlet::address(frame, moving_point<Axis>(start, along).at));
-    }
-
-    /// Rows shorter than a vector have only masked loads, from which a processor may not learn to fetch ahead.
-    MEMLET_INLINE void fetch_next_rows() const {
-        constexpr std::uintptr_t bytes_ahead = 1024;
-        // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(first_) + bytes_ahead));
     }
 
     MEMLET_INLINE const T* in_run(std::int64_t along) const {

@@ -159,6 +159,9 @@ private:
             // A reduction is over before memory could deliver more than the start of each row.
             if constexpr (Full && is_prefetched<At>)
                 plan::get<At>(owner.cursors_).prefetch(Map::reduced == 0 ? along : along >> 1);
+            // Element-wise maps gain nothing by it, and a stencil would run out of registers for the addresses.
+            if constexpr (!Full && Map::reduced != 0)
+                if (along == 0) plan::get<At>(owner.cursors_).fetch_next_rows();
             const auto loaded =
                 plan::get<At>(owner.cursors_)
                     .template load<Full, InRun, is_plain_arithmetic<Map>>(owner.frame_, owner.start_, along, count);
