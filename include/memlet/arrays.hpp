@@ -5,6 +5,7 @@
 #include <memlet/support/hide_macros.inc>
 
 #include <memlet/data/adapt.hpp>
+#include <memlet/data/for_each.hpp>
 #include <memlet/data/tensor.hpp>
 #include <memlet/support/error.hpp>
 

@@ -28,7 +28,7 @@ template <class Normalised> void note_extents(verilog::argument_extents& extents
     } else if constexpr (is_fixed<Normalised>) {
         note_extents(extents, argument.held);
     } else if constexpr (!is_integral_constant<Normalised>) {
-        std::apply([&](const auto&... member) { (note_extents(extents, member), ...); }, argument);
+        visit_members(argument, [&](const auto&... member) { (note_extents(extents, member), ...); });
     }
 }
 

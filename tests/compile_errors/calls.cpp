@@ -14,9 +14,9 @@ void kernels() {
     const float scale = u(0);
     // error: a kernel cannot capture
     MISTAKE(ml::kernel([scale](auto x) { x *= scale; })(u));
-    // error: a kernel returns nothing, a value, or a tuple of values
+    // error: a kernel returns nothing, a value, or a tuple or struct of values
     MISTAKE(ml::kernel([](auto) { return "text"; })(u));
-    // error: an argument must be an array, a number or a tuple of them
+    // error: an argument must be an array, a number, or a tuple or struct of them
     MISTAKE(ml::kernel([](auto) {})(std::tuple{1, nullptr}));
     // error: so use std::vector<std::uint8_t>
     MISTAKE(ml::kernel([](auto) {})(std::vector<bool>(3)));
@@ -39,6 +39,43 @@ void kernels() {
         MISTAKE(std::swap(a, b));
     });
     swaps_constants(u, v);
+}
+
+struct undeclared {
+    float x;
+};
+struct linked {
+    float value;
+    const float* next;
+};
+struct wave {
+    std::complex<double> amplitude;
+    double potential;
+};
+struct point {
+    float x, y;
+};
+struct swapped {
+    float y, x;
+};
+MEMLET_STRUCT(linked, value, next);
+MEMLET_STRUCT(wave, amplitude, potential);
+MEMLET_STRUCT(point, x, y);
+MEMLET_STRUCT(swapped, y, x);
+
+void structs() {
+    // error: declare the members of this struct with MEMLET_STRUCT
+    MISTAKE(ml::kernel([](auto) {})(std::vector<undeclared>(3)));
+    // error: in_member_named<.*in_argument<1>.*a pointer has no extents|a pointer has no extents.*in_member_named<
+    MISTAKE(ml::kernel([](auto) {})(linked{}));
+    // error: only structs of numbers and fixed-size arrays make an array
+    MISTAKE(ml::kernel([](auto) {})(std::vector<linked>(3)));
+    // error: must be a multiple of that of each of its numbers
+    MISTAKE(ml::kernel([](auto) {})(std::vector<wave>(3)));
+    // error: this statement writes to an argument that is const
+    ml::kernel([]([[maybe_unused]] auto p) { MISTAKE(p.x = 0); })(std::vector<point>(3));
+    // error: structs with the same names in the same order
+    MISTAKE(ml::for_each([](auto, auto) {}, point{}, swapped{}));
 }
 
 void statements() {

@@ -33,7 +33,7 @@ template <class Frame, bool MayFail> struct device_frame : Frame {
 
     template <class Label> MEMLET_DEVICE void refuse(const plan::failed_check& found) const {
         constexpr plan::check_label label = Label::value;
-        if (is_first_to_fail()) failure->label = label, failure->found = found;
+        if (is_first_to_fail()) failure->label = label, failure->found = found, failure->names = this->names;
     }
 
     MEMLET_DEVICE void refuse_overflow() const {

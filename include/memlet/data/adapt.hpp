@@ -8,6 +8,7 @@
 #include <memlet/data/adapters_std.hpp>
 #include <memlet/data/refusal.hpp>
 #include <memlet/data/shape.hpp>
+#include <memlet/data/struct_arrays.hpp>
 #include <memlet/data/tensor.hpp>
 #include <memlet/data/view.hpp>
 #include <memlet/support/config.hpp>
@@ -31,6 +32,10 @@ concept array_like = requires { adapter<std::remove_cvref_t<X>>::owning; };
 template <class X> inline constexpr bool owns_elements = false;
 template <array_like X> inline constexpr bool owns_elements<X> = adapter<std::remove_cvref_t<X>>::owning;
 
+/// Likewise for arrays of numbers or of structs.
+template <class X>
+concept owning_array = owns_elements<X> || (!array_like<X> && owns_structs<X>);
+
 template <array_like X> MEMLET_INLINE constexpr auto as_view(X& x) { return adapter<std::remove_cv_t<X>>::view(x); }
 
 template <array_like X> using view_of = decltype(as_view(std::declval<X&>()));
@@ -52,20 +57,24 @@ template <std::size_t Rank> MEMLET_INLINE constexpr per_axis<Rank> widened(const
 
 /// A view of an array, or a rank-0 view of a number. Its type keeps the static extents, layout and constness of `x`.
 template <class X>
-    requires detail::array_like<X> || detail::element<std::remove_reference_t<X>>
+    requires detail::array_like<X> || detail::element<std::remove_reference_t<X>> || detail::struct_array<X>
 MEMLET_INLINE constexpr auto view(X&& x) {
-    static_assert(std::is_lvalue_reference_v<X> || (detail::array_like<X> && !detail::owns_elements<X>),
+    static_assert(std::is_lvalue_reference_v<X> ||
+                      !(detail::element<std::remove_reference_t<X>> || detail::owning_array<std::remove_cvref_t<X>>),
                   "ml::view of a temporary that owns its elements would dangle: give the temporary a name first");
     if constexpr (detail::array_like<X>) {
         return detail::as_view(x);
+    } else if constexpr (detail::struct_array<X>) {
+        return detail::view_of_structs(x);
     } else {
         return detail::packed_view<layout::row_major, detail::shape<>>(&x, {});
     }
 }
 
 /// A view whose type fixes some extents, as in `view<dynamic_extent, 3>(points)`. Throws `error` if `x` has others.
-template <std::int64_t... Extents, detail::array_like X>
-    requires(sizeof...(Extents) > 0 && ((Extents >= dynamic_extent) && ...))
+template <std::int64_t... Extents, class X>
+    requires(sizeof...(Extents) > 0 && ((Extents >= dynamic_extent) && ...)) &&
+            (detail::array_like<X> || detail::struct_array<X>)
 MEMLET_INLINE constexpr auto view(X&& x) {
     const auto given = view(std::forward<X>(x));
     using any = std::remove_cvref_t<decltype(given)>;
@@ -80,13 +89,13 @@ MEMLET_INLINE constexpr auto view(X&& x) {
 
 /// Stops the build, and says what to use.
 template <class X>
-    requires(!detail::array_like<X> && !detail::element<std::remove_reference_t<X>>)
+    requires(!detail::array_like<X> && !detail::element<std::remove_reference_t<X>> && !detail::struct_array<X>)
 auto view(X&& /*refused*/) {
     detail::refuse_type<std::remove_cvref_t<X>>();
 }
 
 /// A row-major view with no gaps: `view(ptr, {rows, cols})`.
-template <detail::element T, std::size_t Rank>
+template <detail::storable T, std::size_t Rank>
 MEMLET_INLINE constexpr array_view<T, Rank> view(T* data, const detail::any_integer (&extents)[Rank]) {
     const auto wide_extents = detail::widened(extents);
     detail::checked_size(wide_extents, sizeof(T)); // before the strides multiply them
@@ -94,7 +103,7 @@ MEMLET_INLINE constexpr array_view<T, Rank> view(T* data, const detail::any_inte
 }
 
 /// A view with any strides, counted in elements: `view(ptr, {rows, cols}, {1, ld})`.
-template <detail::element T, std::size_t Rank>
+template <detail::storable T, std::size_t Rank>
 MEMLET_INLINE constexpr array_view<T, Rank, layout::strided> view(T* data, const detail::any_integer (&extents)[Rank],
                                                                   const detail::any_integer (&strides)[Rank]) {
     return {data, detail::widened(extents), detail::widened(strides)};

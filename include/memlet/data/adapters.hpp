@@ -32,16 +32,17 @@ MEMLET_INLINE constexpr auto packed_view(T* data, const per_axis<Shape::rank>& e
         data, extents, Layout == layout::row_major ? row_major_strides(extents) : column_major_strides(extents));
 }
 
-template <class T, std::size_t Rank, layout Layout, class Shape> struct adapter<array_view<T, Rank, Layout, Shape>> {
+struct view_adapter {
     static constexpr bool owning = false;
 
+    template <class T, std::size_t Rank, layout Layout, class Shape>
     MEMLET_INLINE static constexpr array_view<T, Rank, canonical_layout(Layout, Rank), Shape>
     view(const array_view<T, Rank, Layout, Shape>& x) {
         return x;
     }
 };
 
-template <class T, std::size_t Rank> struct adapter<tensor<T, Rank>> {
+template <std::size_t Rank> struct tensor_adapter {
     static constexpr bool owning = true;
 
     MEMLET_INLINE static auto view(auto& x) {
@@ -49,5 +50,10 @@ template <class T, std::size_t Rank> struct adapter<tensor<T, Rank>> {
         return packed_view<layout::row_major, dynamic_shape<Rank>>(x.data(), extents);
     }
 };
+
+template <element T, std::size_t Rank, layout Layout, class Shape>
+struct adapter<array_view<T, Rank, Layout, Shape>> : view_adapter {};
+
+template <number T, std::size_t Rank> struct adapter<tensor<T, Rank>> : tensor_adapter<Rank> {};
 
 } // namespace memlet::detail

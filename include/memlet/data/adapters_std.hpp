@@ -89,8 +89,10 @@ struct adapter<std::array<Item, Size>> : sequence_adapter<static_cast<std::int64
 template <sequence_item Item, std::size_t Size>
 struct adapter<Item[Size]> : sequence_adapter<static_cast<std::int64_t>(Size), true> {};
 
-template <sequence_item Item, std::size_t Size>
-struct adapter<std::span<Item, Size>>
-    : sequence_adapter<Size == std::dynamic_extent ? dynamic_extent : static_cast<std::int64_t>(Size), false> {};
+template <std::size_t Size>
+using span_adapter =
+    sequence_adapter<Size == std::dynamic_extent ? dynamic_extent : static_cast<std::int64_t>(Size), false>;
+
+template <sequence_item Item, std::size_t Size> struct adapter<std::span<Item, Size>> : span_adapter<Size> {};
 
 } // namespace memlet::detail

@@ -26,8 +26,11 @@ struct uninitialised {};
 } // namespace detail
 
 /// Owns its elements: row-major, 64-byte aligned and zeroed. Copies are deep, and a move leaves every extent 0.
-template <detail::number T, std::size_t Rank> class tensor {
+template <detail::storable T, std::size_t Rank>
+    requires(!std::is_const_v<T>)
+class tensor {
     static_assert(Rank <= detail::max_rank, "an array has at most 12 axes");
+    static_assert(alignof(T) <= detail::tensor_alignment, "a tensor aligns its elements to at most 64 bytes");
 
 public:
     using element_type = T;
@@ -45,7 +48,10 @@ public:
     MEMLET_PER_ISA explicit tensor(const std::array<std::int64_t, Rank>& extents)
         : tensor(detail::uninitialised{}, extents) {
         // Not std::fill_n or std::copy_n, which other instruction sets would share.
-        for (T& element : *this) element = T(0);
+        if constexpr (detail::number<T>)
+            for (T& element : *this) element = T(0);
+        else if (size() > 0)
+            std::memset(static_cast<void*>(data()), 0, static_cast<std::size_t>(size()) * sizeof(T));
     }
 
     MEMLET_PER_ISA tensor(detail::uninitialised, const std::array<std::int64_t, Rank>& extents)

@@ -47,7 +47,7 @@ constexpr bool layout_implies(layout from, layout to, std::size_t rank) {
 } // namespace detail
 
 /// Refers to elements that it does not own. Copying a view copies no elements; assigning to one writes them.
-template <detail::element T, std::size_t Rank, layout Layout = layout::row_major,
+template <detail::storable T, std::size_t Rank, layout Layout = layout::row_major,
           class Shape = detail::dynamic_shape<Rank>>
 class array_view {
     static_assert(Rank <= detail::max_rank, "an array has at most 12 axes");

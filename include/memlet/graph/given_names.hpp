@@ -4,6 +4,7 @@
 
 #include <memlet/graph/diagnostic.hpp>
 #include <memlet/support/containers.hpp>
+#include <memlet/support/naming.hpp>
 
 namespace memlet::detail {
 
@@ -21,6 +22,7 @@ struct given_names {
     static constexpr int max_names = 64, max_uses = 256;
 
     small_list<index_name, max_names> arguments, values, indices;
+    const naming* of_members = &numbered_arguments;
     small_list<index_use, max_uses> uses;
 };
 

@@ -42,7 +42,7 @@ struct array {
     bool written = false;   // for an argument: the kernel assigns to it
     bool by_value = false;  // for an argument: it is a scalar, so it aliases nothing
     int number = 0;         // for an argument: its place among the caller's, from 1...
-    int member = 0;         // ...and likewise inside a tuple, else 0
+    int member = 0;         // ...and likewise among the leaves of a tuple or struct, else 0
     bool pinned = false;    // all readers must see the very same bits, so it is never computed twice
     bool is_fixed = false;  // it is the same in every run of a prepared kernel
     bool is_loaded = false; // affine expressions read it, so it is neither inlined nor replaced by another

@@ -91,14 +91,14 @@ private:
 #pragma GCC diagnostic pop
 #endif
         to.threads = from.threads;
-        to.noun = from.noun;
+        to.names = from.names;
         if constexpr (requires { to.watch; }) to.watch = from.watch; // of a profiled call
     }
 
     template <class Plan, class Kept>
     MEMLET_NOINLINE static void run_overlapping(typename Plan::frame& frame, Kept kept) {
         heap_storage<std::byte> copies[std::extent_v<decltype(frame.arrays)>];
-        runtime::resolve_overlap(typename Plan::arguments{}, typename Plan::hazards{}, frame, copies, frame.noun);
+        runtime::resolve_overlap(typename Plan::arguments{}, typename Plan::hazards{}, frame, copies, frame.names);
         run_out_of_line<Plan>(frame, kept);
     }
 

@@ -30,7 +30,7 @@ inline list<std::string> name_arrays(const graph& g, const given_names& given) {
         std::string name = place >= 0 && place < known.size
                                ? text_of(known[place])
                                : nouns[kind] + std::to_string(is_argument ? entry.number : ++ordinals[kind]);
-        if (entry.member != 0) name += "." + std::to_string(entry.member);
+        if (entry.member != 0) name += path_to(entry.member, given.of_members->outline_of(entry.number)).text();
         while (names.contains(name)) name += "'";
         names.push(name);
     }

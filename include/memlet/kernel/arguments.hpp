@@ -3,11 +3,11 @@
 // From the arguments of a kernel's call to the parameters that it is traced with, and from its results to the caller.
 
 #include <memlet/data/device_array.hpp>
+#include <memlet/kernel/argument_naming.hpp>
 #include <memlet/kernel/call.hpp>
 #include <memlet/kernel/schedule.hpp>
 #include <memlet/lang/trace.hpp>
 
-#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <tuple>
@@ -32,51 +32,58 @@ template <class X> struct named_argument {
 template <class X> inline constexpr bool is_named = false;
 template <class X> inline constexpr bool is_named<named_argument<X>> = true;
 
+/// Its members are arguments in their turn.
 template <class X>
-concept argument_tuple = !array_like<X> && tuple_like<X>;
+concept compound_argument = !plain_number<X> && !array_like<X> && !struct_array<X> && has_members<X>;
 
 template <class X> constexpr bool is_argument() {
     using plain = std::remove_cvref_t<X>;
-    if constexpr (is_fixed<plain>)
+    if constexpr (plain_number<X> || is_integral_constant<plain> || array_like<X>)
+        return true;
+    else if constexpr (is_fixed<plain>)
         return is_argument<decltype(plain::held)>();
     else if constexpr (is_named<plain>)
         return is_argument<decltype(*plain{}.address)>();
-    else if constexpr (argument_tuple<X>)
-        return []<std::size_t... N>(std::index_sequence<N...>) {
-            return (is_argument<std::tuple_element_t<N, plain>>() && ...);
-        }(std::make_index_sequence<std::tuple_size_v<plain>>{});
+    else if constexpr (struct_array<X>)
+        return has_whole_strides<struct_in<plain>, sizeof(struct_in<plain>)>();
+    else if constexpr (compound_argument<X>)
+        return
+            []<class... Members>(member_list<Members...>) { return (is_argument<Members>() && ...); }(members_of<X>{});
     else
-        return plain_number<X> || is_integral_constant<plain> || array_like<X> || lazy_eigen_expression<plain> ||
-               device_array<X>;
+        return lazy_eigen_expression<plain> || device_array<X>;
 }
+
+template <class... Items> constexpr std::size_t first_refused(member_list<Items...> /*items*/) {
+    std::size_t position = 0;
+    static_cast<void>(((is_argument<Items>() && ++position != 0) && ...));
+    return position;
+}
+
+template <std::size_t N, class... Items>
+auto item_at(member_list<Items...> /*items*/) -> std::tuple_element<N, std::tuple<Items...>>;
 
 /// Stops the build at the first type in `X` that is no argument.
-template <class X, class... Where> constexpr auto refuse_argument();
-
-template <template <int> class Place, class... Where, class... Items, int... N>
-constexpr auto refuse_first_of(plan::types<Items...> /*items*/, std::integer_sequence<int, N...> /*positions*/) {
-    constexpr int first = std::min({(is_argument<Items>() ? int{sizeof...(N)} : N)...});
-    refuse_argument<std::tuple_element_t<first, std::tuple<Items...>>, Place<first + 1>, Where...>();
-}
-
 template <class X, class... Where> constexpr auto refuse_argument() {
     using plain = std::remove_cvref_t<X>;
-    if constexpr (is_fixed<plain>)
+    if constexpr (is_fixed<plain>) {
         refuse_argument<decltype(plain::held), Where...>();
-    else if constexpr (is_named<plain>)
+    } else if constexpr (is_named<plain>) {
         refuse_argument<decltype(*plain{}.address), Where...>();
-    else if constexpr (argument_tuple<X> && !has_items<plain>)
-        []<int... N>(std::integer_sequence<int, N...> positions) {
-            refuse_first_of<in_member, Where...>(plan::types<std::tuple_element_t<N, plain>...>{}, positions);
-        }(std::make_integer_sequence<int, std::tuple_size_v<plain>>{});
-    else
+    } else if constexpr (compound_argument<X> && (struct_like<X> || !has_items<plain> ||
+                                                  struct_like<std::remove_cv_t<typename nesting<plain>::leaf>>)) {
+        constexpr std::size_t first = first_refused(members_of<X>{});
+        refuse_argument<typename decltype(item_at<first>(members_of<X>{}))::type,
+                        decltype(place_of_member<plain, first>()), Where...>();
+    } else {
         refuse_type<plain, Where...>();
+    }
 }
 
 /// `Callee` tells one case from another, since a compiler reports each instantiation once.
 template <class Callee, class... Arguments> constexpr auto refuse_arguments() {
-    refuse_first_of<in_argument, Callee>(plan::types<std::remove_cvref_t<Arguments>...>{},
-                                         std::make_integer_sequence<int, sizeof...(Arguments)>{});
+    using all = member_list<std::remove_cvref_t<Arguments>...>;
+    constexpr std::size_t first = first_refused(all{});
+    refuse_argument<typename decltype(item_at<first>(all{}))::type, in_argument<int{first} + 1>, Callee>();
 }
 
 template <class X> constexpr bool holds_device_array() {
@@ -85,10 +92,10 @@ template <class X> constexpr bool holds_device_array() {
         return holds_device_array<decltype(plain::held)>();
     else if constexpr (is_named<plain>)
         return holds_device_array<decltype(*plain{}.address)>();
-    else if constexpr (argument_tuple<X>)
-        return []<std::size_t... N>(std::index_sequence<N...>) {
-            return (holds_device_array<std::tuple_element_t<N, plain>>() || ...);
-        }(std::make_index_sequence<std::tuple_size_v<plain>>{});
+    else if constexpr (compound_argument<X>)
+        return []<class... Members>(member_list<Members...>) {
+            return (holds_device_array<Members>() || ...);
+        }(members_of<X>{});
     else
         return device_array<X>;
 }
@@ -96,7 +103,7 @@ template <class X> constexpr bool holds_device_array() {
 template <class Schedule> inline constexpr bool is_for_device = false;
 template <class... Options> inline constexpr bool is_for_device<plan::types<device_option, Options...>> = true;
 
-/// An argument as a weak number, a view, an evaluated Eigen expression, or a tuple of those.
+/// An argument as a weak number, a view, an evaluated Eigen expression, or a tuple or mirror of those.
 template <class X> MEMLET_INLINE auto normalised(X&& x) {
     if constexpr (plain_number<X>) {
         return ops::convert<weak_type<std::remove_cvref_t<X>>>(x);
@@ -117,13 +124,14 @@ template <class X> MEMLET_INLINE auto normalised(X&& x) {
             return device_view(std::as_const(x));
         else
             return device_view(x);
-    } else if constexpr (argument_tuple<X>) {
-        return std::apply(
-            []<class... Members>(Members&&... members) {
-                return std::tuple<decltype(normalised(std::forward<Members>(members)))...>(
-                    normalised(std::forward<Members>(members))...);
-            },
-            std::forward<X>(x));
+    } else if constexpr (struct_array<X>) {
+        if constexpr (owns_structs<std::remove_cvref_t<X>> && !std::is_lvalue_reference_v<X>)
+            return member_views(std::as_const(x));
+        else
+            return member_views(x);
+    } else if constexpr (compound_argument<X>) {
+        return map_members(std::forward<X>(x),
+                           []<class Member>(Member&& member) { return normalised(std::forward<Member>(member)); });
     } else {
         return x.eval();
     }
@@ -146,9 +154,9 @@ template <class Normalised> constexpr auto parameter_for() {
     } else if constexpr (device_array<Normalised>) {
         return parameter_for<decltype(device_addresses(std::declval<const Normalised&>()))>();
     } else {
-        return []<class... Members>(std::type_identity<std::tuple<Members...>>) {
-            return tuple_parameter<decltype(parameter_for<Members>())...>{};
-        }(std::type_identity<Normalised>{});
+        return []<class... Members>(member_list<Members...>) {
+            return compound_parameter<form_of<Normalised>, decltype(parameter_for<Members>())...>{};
+        }(members_of<Normalised>{});
     }
 }
 
@@ -165,26 +173,24 @@ MEMLET_INLINE void bind_argument(Frame& frame, int& next, const Normalised& argu
     else if constexpr (is_fixed<Normalised>)
         bind_argument(frame, next, argument.held);
     else if constexpr (!is_integral_constant<Normalised>)
-        std::apply([&](const auto&... member) { (bind_argument(frame, next, member), ...); }, argument);
+        visit_members(argument, [&](const auto&... member) { (bind_argument(frame, next, member), ...); });
 }
 
 template <class Returned> inline constexpr std::size_t results_in = 1;
-template <tuple_like Returned>
-inline constexpr std::size_t results_in<Returned> = []<std::size_t... N>(std::index_sequence<N...>) {
-    return (std::size_t{0} + ... + results_in<std::remove_cvref_t<std::tuple_element_t<N, Returned>>>);
-}(std::make_index_sequence<std::tuple_size_v<Returned>>{});
+template <has_members Returned>
+inline constexpr std::size_t results_in<Returned> = []<class... Members>(member_list<Members...>) {
+    return (std::size_t{0} + ... + results_in<Members>);
+}(members_of<Returned>{});
 
 /// Arranges the flat results, from `First` on, the way the kernel's body returned them.
 template <class Returned, std::size_t First, class Results> MEMLET_INLINE auto arranged(Results& results) {
-    if constexpr (tuple_like<Returned>) {
-        return [&]<std::size_t... N>(std::index_sequence<N...>) {
+    if constexpr (has_members<Returned>) {
+        return [&]<class... Members, std::size_t... N>(member_list<Members...>, std::index_sequence<N...>) {
             constexpr auto start_of = [](std::size_t member) {
-                return (First + ... +
-                        (N < member ? results_in<std::remove_cvref_t<std::tuple_element_t<N, Returned>>> : 0));
+                return (First + ... + (N < member ? results_in<Members> : 0));
             };
-            return std::make_tuple(
-                arranged<std::remove_cvref_t<std::tuple_element_t<N, Returned>>, start_of(N)>(results)...);
-        }(std::make_index_sequence<std::tuple_size_v<Returned>>{});
+            return returned_like<Returned>(arranged<Members, start_of(N)>(results)...);
+        }(members_of<Returned>{}, std::make_index_sequence<members_of<Returned>::size>{});
     } else {
         return as_returned(std::get<First>(results));
     }
@@ -221,11 +227,12 @@ template <class Body, class Schedule, class... Arguments> auto accepts() {
 }
 
 /// Binds normalised arguments, runs the plan, and returns what the kernel's body does.
-template <class Source, class Plan, class Executor, class Memory, class... Normalised>
+template <class Source, class Schedule, class Plan, class Executor, class Memory, class... Normalised>
 MEMLET_INLINE auto call_plan(typename Plan::frame& frame, Memory memory, const Normalised&... arguments) {
     [[maybe_unused]] int next = 0;
     (bind_argument(frame, next, arguments), ...);
-    [[maybe_unused]] auto results = run_plan<Plan, Executor>(frame, "argument", typename Plan::results{}, memory);
+    [[maybe_unused]] auto results =
+        run_plan<Plan, Executor>(frame, naming_for<Source, Schedule>, typename Plan::results{}, memory);
     if constexpr (!std::is_void_v<typename Source::returned>) return arranged<typename Source::returned, 0>(results);
 }
 

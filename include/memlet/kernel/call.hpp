@@ -32,9 +32,9 @@ struct parameter_for_view<array_view<T, Rank, Layout, shape<Extents...>>, MayWri
 /// Runs a plan whose arguments are bound in `frame`. Returns a tuple with a tensor for each of its results. `memory`
 /// points to what a prepared kernel keeps, or is `nullptr`.
 template <class Plan, class Executor, class Memory, class... Results>
-MEMLET_INLINE auto run_plan(typename Plan::frame& frame, const char* noun, plan::types<Results...> /*results*/,
+MEMLET_INLINE auto run_plan(typename Plan::frame& frame, const naming* names, plan::types<Results...> /*results*/,
                             Memory memory) {
-    frame.noun = noun;
+    frame.names = names;
     // Only a small plan gains by keeping its frame in registers.
     if constexpr (Plan::symbols::size + Plan::checks::size <= 16)
         runtime::define_and_check<Plan, Executor>(frame);
@@ -65,12 +65,18 @@ template <class T, std::size_t Rank> MEMLET_INLINE auto as_returned(tensor<T, Ra
         return std::move(result);
 }
 
+/// The caller gets a mirror for a struct, and a std::tuple for anything else that has members.
+template <class Returned, class... Members> auto returned_like(Members&&... members) {
+    using form = std::conditional_t<struct_like<Returned>, form_of<Returned>, tuple_form>;
+    return typename form::template holding<Members...>{std::forward<Members>(members)...};
+}
+
 /// What a call would have returned but for a mistake, so that the caller's use of it gives no further error.
 template <class Returned> auto as_if_returned() {
-    if constexpr (tuple_like<Returned>) {
-        return []<std::size_t... N>(std::index_sequence<N...>) {
-            return std::make_tuple(as_if_returned<std::remove_cvref_t<std::tuple_element_t<N, Returned>>>()...);
-        }(std::make_index_sequence<std::tuple_size_v<Returned>>{});
+    if constexpr (has_members<Returned>) {
+        return []<class... Members>(member_list<Members...>) {
+            return returned_like<Returned>(as_if_returned<Members>()...);
+        }(members_of<Returned>{});
     } else if constexpr (operand<Returned>) {
         constexpr expression_traits traits = value_type_of<Returned>::traits;
         constexpr std::size_t rank = traits.rank < max_rank ? traits.rank : max_rank;

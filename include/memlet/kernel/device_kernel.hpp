@@ -31,7 +31,8 @@ public:
             using plan = typename compiled<source, schedule>::type;
             typename plan::frame frame{};
             context call(settings_, graph_of<source>, false);
-            return call_plan<source, plan, Executor>(frame, &call, normalised(std::forward<Arguments>(arguments))...);
+            return call_plan<source, schedule, plan, Executor>(frame, &call,
+                                                               normalised(std::forward<Arguments>(arguments))...);
         }
     }
 
@@ -69,11 +70,11 @@ public:
 private:
     template <class Source, class... Normalised> auto profile_of(const Normalised&... arguments) const {
         using plan = typename Executor::template probed_plan<typename compiled<Source, schedule>::graph>;
-        auto frame = checked_frame_for<plan, Executor>(0, arguments...);
+        auto frame = checked_frame_for<plan, Executor>(naming_for<Source, schedule>, 0, arguments...);
         auto log = plan::empty_log();
         profile_maker maker(subject_of<Source, schedule>(frame.symbols), nullptr, log, nullptr);
         typename Executor::template timing_context<run_log> call(settings_, graph_of<Source>, log);
-        log.time = call.time_of([&] { call_plan<Source, plan, Executor>(frame, &call, arguments...); });
+        log.time = call.time_of([&] { call_plan<Source, schedule, plan, Executor>(frame, &call, arguments...); });
         return maker.finish(Executor::measured_roofline(call));
     }
 

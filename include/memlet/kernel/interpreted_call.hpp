@@ -88,7 +88,7 @@ private:
         else if constexpr (is_fixed<Normalised>)
             add(argument.held);
         else
-            std::apply([this](const auto&... member) { (this->add(member), ...); }, argument);
+            visit_members(argument, [this](const auto&... member) { (this->add(member), ...); });
     }
 
     static std::string kind_text(dtype type, int rank) {
@@ -104,7 +104,7 @@ private:
         for (const given_array& entry : given_) {
             const array& wanted = g_.arrays[static_cast<int>(all.size())];
             all.push_back({entry.memory, {wanted.number, wanted.member}, wanted.written});
-            const std::string name = plan::name_of_array(all.back().label, "argument").text();
+            const std::string name = plan::name_of_array(all.back().label, &numbered_arguments).text();
             if (entry.type != wanted.type || entry.memory.rank != wanted.rank())
                 throw error(name + " must be " + kind_text(wanted.type, wanted.rank()) + ", not " +
                             kind_text(entry.type, entry.memory.rank));
@@ -114,7 +114,7 @@ private:
                     throw error("axis " + std::to_string(axis) + " of " + name + " must have the extent " +
                                 std::to_string(wanted.extents[axis].constant));
         }
-        runtime::refuse_colliding_writes(all.data(), static_cast<int>(all.size()), "argument");
+        runtime::refuse_colliding_writes(all.data(), static_cast<int>(all.size()), &numbered_arguments);
     }
 
     void check_results(const std::vector<std::pair<dtype, int>>& asked) {
@@ -161,7 +161,8 @@ private:
             outputs_ = interpreter(g_, std::move(inputs)).arrays;
         } catch (const check_failure& failure) {
             const auto [value, low, high, first, second] = failure.found;
-            plan::refuse(plan::label_of(g_.arrays, failure.site), {value, low, high, first, second}, "argument");
+            plan::refuse(plan::label_of(g_.arrays, failure.site), {value, low, high, first, second},
+                         &numbered_arguments);
         } catch (const std::logic_error& violation) {
             throw error(std::string("the graph cannot be run: ") + violation.what());
         }

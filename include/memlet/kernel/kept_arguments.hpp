@@ -11,8 +11,8 @@
 
 namespace memlet::detail {
 
-/// A named container is kept by its address, since its elements may move. A temporary is taken over. Of a view or a
-/// number there is a copy, and of an Eigen expression that `IsFixed`, the value.
+/// A named container or struct is kept by its address, since its elements may move. A temporary is taken over. Of a
+/// view or a number there is a copy, and of an Eigen expression that `IsFixed`, the value.
 template <bool IsFixed = false, class X> auto kept(X&& x) {
     using plain = std::remove_cvref_t<X>;
     constexpr bool is_lvalue = std::is_lvalue_reference_v<X>;
@@ -20,16 +20,12 @@ template <bool IsFixed = false, class X> auto kept(X&& x) {
         return x;
     } else if constexpr (is_fixed<plain>) {
         return fixed_argument<decltype(kept<true>(std::forward<X>(x).held))>{kept<true>(std::forward<X>(x).held)};
-    } else if constexpr (argument_tuple<X>) {
-        return std::apply(
-            []<class... Members>(Members&&... members) {
-                return std::tuple<decltype(kept<IsFixed>(std::forward<Members>(members)))...>(
-                    kept<IsFixed>(std::forward<Members>(members))...);
-            },
-            std::forward<X>(x));
+    } else if constexpr (compound_argument<X> && !struct_like<X>) {
+        return map_members(std::forward<X>(x),
+                           []<class Member>(Member&& member) { return kept<IsFixed>(std::forward<Member>(member)); });
     } else if constexpr (!is_argument<X>()) {
         return named_argument<std::remove_reference_t<X>>{}; // for `prepare` to refuse, which knows its place
-    } else if constexpr (is_lvalue && (owns_elements<plain> || owns_device_elements<plain> ||
+    } else if constexpr (is_lvalue && (owning_array<plain> || owns_device_elements<plain> || struct_like<plain> ||
                                        (!IsFixed && lazy_eigen_expression<plain>))) {
         return named_argument<std::remove_reference_t<X>>{std::addressof(x)};
     } else if constexpr (is_lvalue || lazy_eigen_expression<plain>) {

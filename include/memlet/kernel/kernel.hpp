@@ -41,7 +41,7 @@ inline constexpr bool skips_plans = false;
 template <class Plan, class Executor, class... Normalised> auto frame_for(int threads, const Normalised&... arguments) {
     typename Plan::frame frame{};
     frame.threads = threads;
-    frame.noun = "argument";
+    frame.names = &numbered_arguments;
     [[maybe_unused]] int next = 0;
     (bind_argument(frame, next, arguments), ...);
     runtime::define_symbols<Executor>(typename Plan::symbols{}, frame);
@@ -49,8 +49,9 @@ template <class Plan, class Executor, class... Normalised> auto frame_for(int th
 }
 
 template <class Plan, class Executor, class... Normalised>
-auto checked_frame_for(int threads, const Normalised&... arguments) {
+auto checked_frame_for(const naming* names, int threads, const Normalised&... arguments) {
     auto frame = frame_for<Plan, Executor>(threads, arguments...);
+    frame.names = names;
     runtime::run_checks(typename Plan::checks{}, frame);
     return frame;
 }
@@ -66,7 +67,9 @@ template <class Source, class... Options> constexpr given_names names_for(plan::
     program code;
     (Options::add_to(code.asked), ...);
     Source::trace(code);
-    return names_in(code);
+    given_names found = names_in(code);
+    found.of_members = naming_for<Source, plan::types<>>;
+    return found;
 }
 
 /// `symbols` are those of a frame.
@@ -118,7 +121,8 @@ template <class Source, class Schedule, class Executor, class... Normalised>
 auto profile_on_host(int threads, counter_source* counters, const Normalised&... arguments) {
     using plain = compiled<Source, Schedule>;
     using probed = plan::probed_program<typename plain::graph, host::probing>;
-    const auto bound = checked_frame_for<typename plain::type, Executor>(threads, arguments...);
+    const auto bound =
+        checked_frame_for<typename plain::type, Executor>(naming_for<Source, Schedule>, threads, arguments...);
     auto log = probed::empty_log();
     profile_maker maker(subject_of<Source, Schedule>(bound.symbols), data_in(bound).begin(), log, counters);
     {
@@ -126,7 +130,7 @@ auto profile_on_host(int threads, counter_source* counters, const Normalised&...
         typename probed::frame frame;
         frame.threads = threads;
         frame.watch = &watch;
-        call_plan<Source, probed, Executor>(frame, nullptr, arguments...);
+        call_plan<Source, Schedule, probed, Executor>(frame, nullptr, arguments...);
         log.time = watch.now();
     }
     // Afterwards, as it empties the caches.
@@ -270,13 +274,14 @@ private:
         using plan = typename detail::compiled<Source, Schedule>::type;
         typename plan::frame frame;
         frame.threads = threads_;
-        return detail::call_plan<Source, plan, Executor>(frame, nullptr, arguments...);
+        return detail::call_plan<Source, Schedule, plan, Executor>(frame, nullptr, arguments...);
     }
 
     template <class Source, class Executor, class... Normalised> auto cost_of(const Normalised&... arguments) const {
         const auto of_plan = [&]<class Schedule>(std::type_identity<Schedule>) {
             using plan = typename detail::compiled<Source, Schedule>::type;
-            auto frame = detail::checked_frame_for<plan, Executor>(threads_, arguments...);
+            auto frame =
+                detail::checked_frame_for<plan, Executor>(detail::naming_for<Source, Schedule>, threads_, arguments...);
             const auto data = detail::data_in(frame);
             return detail::cost_of_call(detail::subject_of<Source, Schedule>(frame.symbols), data.begin(),
                                         Executor::template workspace_bytes<plan>(frame));

@@ -38,11 +38,12 @@ public:
         if constexpr (has_fixed_arguments) {
             int next = 0;
             (bind_argument(frame, next, arguments), ...);
+            frame.names = naming_for<Source, Schedule>;
             fixed_.refuse_writes(frame);
             if (fixed_.have_moved(frame)) memory_->forget_setup();
         }
         memory_->only_prepares = only_prepares;
-        return call_plan<Source, plan, Executor>(frame, memory_.get(), arguments...);
+        return call_plan<Source, Schedule, plan, Executor>(frame, memory_.get(), arguments...);
     }
 
     void forget_setup() { memory_->forget_setup(); }

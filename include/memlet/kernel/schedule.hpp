@@ -117,7 +117,7 @@ template <name_literal... Names> struct argument_names_option {
 
 } // namespace detail
 
-/// What listings, pictures and exports call the first arguments.
+/// What errors, listings, pictures and exports call the first arguments.
 template <detail::name_literal... Names> inline constexpr detail::argument_names_option<Names...> argument_names{};
 
 /// Runs statement by statement, each through a temporary.

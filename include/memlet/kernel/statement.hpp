@@ -46,6 +46,8 @@ struct container
 
 } // namespace tags
 
+inline constexpr naming statement_arrays{"the statement's array"};
+
 template <class X> inline constexpr bool is_own_array = false;
 template <class T, std::size_t Rank> inline constexpr bool is_own_array<tensor<T, Rank>> = true;
 template <class T, std::size_t Rank, layout Layout, class Shape>
@@ -157,7 +159,7 @@ template <class Source, class Executor, class... Trees> MEMLET_INLINE auto run_s
     (bind_leaves(frame, next, trees), ...);
     if constexpr (std::extent_v<decltype(frame.scalars)> > (leaves_in<Trees> + ...) && (leaves_in<Trees> + ...) > 0)
         runtime::bind(frame, next, aliases_of_target(typename plan::arguments{}, frame));
-    return run_plan<plan, Executor>(frame, "the statement's array", typename plan::results{}, nullptr);
+    return run_plan<plan, Executor>(frame, &statement_arrays, typename plan::results{}, nullptr);
 }
 
 template <class Target> struct immediate_assignment {

@@ -13,15 +13,14 @@
 namespace memlet::detail {
 
 template <class X> constexpr bool belongs_to_a_kernel() {
-    using plain = std::remove_cvref_t<X>;
     if constexpr (any_expr<X>)
-        return plain::traits.is_traced;
-    else if constexpr (operand<X> || !tuple_like<X>)
+        return std::remove_cvref_t<X>::traits.is_traced;
+    else if constexpr (operand<X> || !has_members<X>)
         return false;
     else
-        return []<std::size_t... N>(std::index_sequence<N...>) {
-            return (belongs_to_a_kernel<std::tuple_element_t<N, plain>>() || ...);
-        }(std::make_index_sequence<std::tuple_size_v<plain>>{});
+        return []<class... Members>(member_list<Members...>) {
+            return (belongs_to_a_kernel<Members>() || ...);
+        }(members_of<X>{});
 }
 
 template <class X> constexpr void find_trace(const X& x, program*& found) {
@@ -30,7 +29,7 @@ template <class X> constexpr void find_trace(const X& x, program*& found) {
     else if constexpr (any_expr<X>)
         found = x.trace();
     else
-        std::apply([&](const auto&... member) { (find_trace(member, found), ...); }, x);
+        visit_members(x, [&](const auto&... member) { (find_trace(member, found), ...); });
 }
 
 /// Records all of `x` that names an index, which fixes whose index that is. With `KeepsPlaces` a place stays one, of
@@ -53,14 +52,8 @@ constexpr auto recorded(program& code, const X& x, const Rebind& rebind) {
                     x.tag(), recorded<true>(code, part, rebind)...};
             });
         }
-    } else if constexpr (tuple_like<X>) {
-        return std::apply(
-            [&](const auto&... member) {
-                // Braces, because they fix the order of evaluation.
-                return std::tuple<decltype(recorded<KeepsPlaces>(code, member, rebind))...>{
-                    recorded<KeepsPlaces>(code, member, rebind)...};
-            },
-            x);
+    } else if constexpr (has_members<X>) {
+        return map_members(x, [&](const auto& member) { return recorded<KeepsPlaces>(code, member, rebind); });
     } else if constexpr (is_integral_constant<X>) {
         return recorded<KeepsPlaces>(code, X::value, rebind);
     } else {

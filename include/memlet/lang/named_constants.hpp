@@ -41,9 +41,10 @@ template <class Source> constexpr list<named_constant> named_constants_of() {
 /// Like `kernel_source`, but one more argument follows the kernel's own for each of its named constants.
 template <class Body, class... Parameters> struct parameterised_source {
     using original = kernel_source<Body, Parameters...>;
+    using parameters = typename original::parameters;
 
     static constexpr void trace(program& code) {
-        auto stand_ins = tuple_parameter<Parameters...>::declare(code, 0);
+        auto stand_ins = parameters::declare(code, 0);
         for (const named_constant& constant : named_constants_of<original>()) {
             const declaration entry{.traits = {.where = storage::argument,
                                                .type = constant.type,

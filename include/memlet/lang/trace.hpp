@@ -4,6 +4,8 @@
 
 #include <memlet/lang/expression.hpp>
 #include <memlet/lang/program.hpp>
+#include <memlet/support/members.hpp>
+#include <memlet/support/naming.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -75,27 +77,47 @@ template <class Parameter> struct fixed_parameter {
     }
 };
 
-template <class... Members> struct tuple_parameter {
+template <class Parameter> inline constexpr const outline* outline_of = nullptr;
+template <class Parameter>
+inline constexpr const outline* outline_of<fixed_parameter<Parameter>> = outline_of<Parameter>;
+
+/// A tuple, a struct, or a std::array of either. Its leaves are numbered in one run, however deep they lie.
+template <class Form, class... Members> struct compound_parameter {
+    static constexpr const outline* outlines[sizeof...(Members) + 1] = {outline_of<Members>..., nullptr};
+    static constexpr outline parts{(0 + ... + leaves_of(outline_of<Members>)), outlines, Form::names,
+                                   std::is_same_v<Form, array_form>};
+
     /// With a `number` of 0, the members are the arguments themselves.
-    static constexpr auto declare([[maybe_unused]] program& code, [[maybe_unused]] int number, int /*member*/ = 0) {
+    static constexpr auto declare([[maybe_unused]] program& code, [[maybe_unused]] int number,
+                                  [[maybe_unused]] int member = 0) {
         return [&]<int... N>(std::integer_sequence<int, N...>) {
             // Braces, because they fix the order of evaluation.
-            return std::tuple<stand_in<Members>...>{
-                Members::declare(code, number == 0 ? N + 1 : number, number == 0 ? 0 : N + 1)...};
+            return typename Form::template holding<stand_in<Members>...>{
+                Members::declare(code, number == 0 ? N + 1 : number,
+                                 number == 0 ? 0 : (member == 0 ? 1 : member) + leaves_before(N))...};
         }(std::make_integer_sequence<int, sizeof...(Members)>{});
+    }
+
+    static constexpr int leaves_before(int position) {
+        int count = 0;
+        for (int n = 0; n < position; ++n) count += leaves_of(outlines[n]);
+        return count;
     }
 };
 
-template <class X>
-concept tuple_like = !any_expr<X> && requires { std::tuple_size<std::remove_cvref_t<X>>::value; };
+template <class Form, class... Members>
+inline constexpr const outline* outline_of<compound_parameter<Form, Members...>> =
+    &compound_parameter<Form, Members...>::parts;
+
+template <class... Members> using tuple_parameter = compound_parameter<tuple_form, Members...>;
 
 template <class Returned> constexpr type_diagnostic check_results() {
     if constexpr (std::is_void_v<Returned>) {
         return type_diagnostic::none;
-    } else if constexpr (tuple_like<Returned>) {
-        return []<std::size_t... N>(std::index_sequence<N...>) {
-            return first_of(check_results<std::remove_cvref_t<std::tuple_element_t<N, Returned>>>()...);
-        }(std::make_index_sequence<std::tuple_size_v<Returned>>{});
+    } else if constexpr (has_members<Returned>) {
+        return []<class... Members>(member_list<Members...>) {
+            return first_of(check_results<Members>()...);
+        }(members_of<Returned>{});
     } else if constexpr (operand<Returned>) {
         constexpr expression_traits traits = value_type_of<Returned>::traits;
         return first_of(traits.diagnosed, unless(!traits.is_foreign, type_diagnostic::foreign_data));
@@ -105,8 +127,8 @@ template <class Returned> constexpr type_diagnostic check_results() {
 }
 
 template <class Returned> constexpr void define_results(program& code, const Returned& returned) {
-    if constexpr (tuple_like<Returned>) {
-        std::apply([&](const auto&... member) { (define_results(code, member), ...); }, returned);
+    if constexpr (has_members<Returned>) {
+        visit_members(returned, [&](const auto&... member) { (define_results(code, member), ...); });
     } else {
         code.define(storage::result, to_value(returned).record(code), 0);
     }
@@ -117,10 +139,11 @@ concept callable_with = requires(stand_in<Parameters>&... stand_ins) { Body{}(st
 
 /// A kernel's body, with the types of its arguments.
 template <class Body, class... Parameters> struct kernel_source {
+    using parameters = tuple_parameter<Parameters...>;
     using returned = std::remove_cvref_t<decltype(Body{}(std::declval<stand_in<Parameters>&>()...))>;
 
     static constexpr void trace(program& code) {
-        auto stand_ins = tuple_parameter<Parameters...>::declare(code, 0);
+        auto stand_ins = parameters::declare(code, 0);
         if constexpr (std::is_void_v<returned>)
             std::apply(Body{}, stand_ins);
         else

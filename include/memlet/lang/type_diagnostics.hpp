@@ -9,12 +9,12 @@
 
 #define MEMLET_FOR_EACH_TYPE_DIAGNOSTIC(X)                                                                             \
     X(captures, "a kernel cannot capture; pass what it needs as arguments")                                            \
-    X(not_an_argument, "an argument must be an array, a number or a tuple of them")                                    \
+    X(not_an_argument, "an argument must be an array, a number, or a tuple or struct of them")                         \
     X(device_array_on_host,                                                                                            \
       "an argument is in device memory; run the kernel with .on(ml::cuda::executor{}), or copy it with to_host()")     \
     X(not_callable, "the kernel cannot be called with these arguments; it needs one auto parameter for each")          \
     X(other_arguments, "a prepared kernel takes no arguments, or one of the same type for each that is not fixed")     \
-    X(not_a_result, "a kernel returns nothing, a value, or a tuple of values")                                         \
+    X(not_a_result, "a kernel returns nothing, a value, or a tuple or struct of values")                               \
     X(foreign_data, "a kernel can use only the data that it is given; pass this array as an argument")                 \
     X(let_without_kernel,                                                                                              \
       "ml::let and ml::zeros work in kernels, and need a value that belongs to one; for a number write x.constant(4)") \

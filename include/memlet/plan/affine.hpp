@@ -148,14 +148,15 @@ template <class Label, class Position, class Extent> struct inside {
             if constexpr (notes_failures<Frame>)
                 frame.template refuse<Label>({position, 0, extent, extent, 0});
             else
-                refuse_position(position, extent, frame.noun);
+                refuse_position(position, extent, frame.names);
         }
         return position;
     }
 
 private:
-    [[noreturn]] MEMLET_COLD static void refuse_position(std::int64_t position, std::int64_t extent, const char* noun) {
-        refuse(Label::value, {position, 0, extent, extent, 0}, noun);
+    [[noreturn]] MEMLET_COLD static void refuse_position(std::int64_t position, std::int64_t extent,
+                                                         const naming* names) {
+        refuse(Label::value, {position, 0, extent, extent, 0}, names);
     }
 };
 

@@ -3,6 +3,7 @@
 // The numbers of one call. A frame is plain data, so a device kernel can take it by value.
 
 #include <memlet/support/isa.hpp>
+#include <memlet/support/naming.hpp>
 
 #include <cstdint>
 
@@ -21,9 +22,9 @@ template <int Arrays, int Rank, int Arguments, int Symbols, int Counters> struct
     std::int64_t scalars[Arguments][2]; // the bytes of each scalar argument
     std::int64_t symbols[Symbols];
     std::int64_t counters[Counters];
-    int threads;      // that the caller asks for; 0 leaves it to the executor
-    bool has_team;    // threads are standing by, so less work repays using them
-    const char* noun; // what the caller would call one of its arrays
+    int threads;         // that the caller asks for; 0 leaves it to the executor
+    bool has_team;       // threads are standing by, so less work repays using them
+    const naming* names; // for messages
 };
 
 } // namespace memlet::detail::plan

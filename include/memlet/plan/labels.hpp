@@ -6,7 +6,7 @@
 
 namespace memlet::detail::plan {
 
-/// How a message names an axis: the argument, its member if it is a tuple, and so on; argument 0 is none.
+/// How a message names an axis: the argument, its leaf if it is a tuple or struct, and so on; argument 0 is none.
 struct axis_label {
     static constexpr int of_conv = -1; // for an argument: its result
 

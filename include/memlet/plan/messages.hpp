@@ -6,28 +6,27 @@
 #include <memlet/support/config.hpp>
 #include <memlet/support/dtype.hpp>
 #include <memlet/support/error.hpp>
+#include <memlet/support/naming.hpp>
 
 #include <algorithm>
 #include <cstdint>
 
 namespace memlet::detail::plan {
 
-/// `noun` is what the caller would call one of its arrays.
-MEMLET_COLD inline sentence name_of_array(const axis_label& label, const char* noun) {
+MEMLET_COLD inline sentence name_of_array(const axis_label& label, const naming* names) {
     sentence name;
     if (label.argument == axis_label::of_conv) return name << "the result of ml::conv";
     if (label.argument == 0) return name << "a computed array";
-    if (label.member != 0) name << "member " << label.member << " of ";
-    return name << noun << " " << label.argument;
+    return names->name_of(label.argument, label.member);
 }
 
-MEMLET_COLD inline sentence describe_axis(const axis_label& label, std::int64_t extent, const char* noun) {
+MEMLET_COLD inline sentence describe_axis(const axis_label& label, std::int64_t extent, const naming* names) {
     sentence name;
     if (label.argument == 0)
         name << "an axis";
     else
         name << (label.whole ? "axis " : "a slice of axis ") << label.axis;
-    return name << " of " << name_of_array(label, noun) << " (extent " << extent << ")";
+    return name << " of " << name_of_array(label, names) << " (extent " << extent << ")";
 }
 
 struct failed_check {
@@ -69,9 +68,9 @@ MEMLET_COLD inline void add_misfit(sentence& cause, const failed_check& found) {
     cause << " does not fit " << name_of(type).data() << "; say what is meant with ml::cast<T>";
 }
 
-[[noreturn]] MEMLET_COLD inline void refuse(const check_label label, const failed_check found, const char* noun) {
-    const sentence first = describe_axis(label.first, found.first_extent, noun);
-    const sentence second = describe_axis(label.second, found.second_extent, noun);
+[[noreturn]] MEMLET_COLD inline void refuse(const check_label label, const failed_check found, const naming* names) {
+    const sentence first = describe_axis(label.first, found.first_extent, names);
+    const sentence second = describe_axis(label.second, found.second_extent, names);
     sentence cause;
     switch (label.failure) {
     case diagnostic_kind::extents_differ:
@@ -91,7 +90,7 @@ MEMLET_COLD inline void add_misfit(sentence& cause, const failed_check& found) {
         break;
     case diagnostic_kind::sizes_differ:
         cause << "ml::reshape cannot make " << found.second_extent << " elements of the " << found.first_extent
-              << " of " << name_of_array(label.first, noun);
+              << " of " << name_of_array(label.first, names);
         break;
     case diagnostic_kind::stream_full: cause << "a stream is full: it fills " << first; break;
     case diagnostic_kind::does_not_fit: add_misfit(cause, found); break;

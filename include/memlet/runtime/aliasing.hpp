@@ -105,18 +105,18 @@ struct labelled_footprint {
     bool written;
 };
 
-MEMLET_COLD inline void refuse_colliding_writes(const labelled_footprint* arrays, int count, const char* noun) {
+MEMLET_COLD inline void refuse_colliding_writes(const labelled_footprint* arrays, int count, const naming* names) {
     for (int a = 0; a < count; ++a) {
         for (int b = a; b < count && arrays[a].written; ++b) {
             if (!arrays[b].written) continue;
             const overlap found =
                 a == b ? overlap_within(arrays[a].memory) : overlap_between(arrays[a].memory, arrays[b].memory);
             if (found == overlap::none) continue;
-            sentence cause = plan::name_of_array(arrays[a].label, noun);
+            sentence cause = plan::name_of_array(arrays[a].label, names);
             cause << " is written, but "
                   << (found == overlap::some ? "" : "has strides too tangled to rule out that it ") << "overlaps ";
             if (a == b) throw error(cause << "itself");
-            throw error(cause << plan::name_of_array(arrays[b].label, noun) << ", which is written too");
+            throw error(cause << plan::name_of_array(arrays[b].label, names) << ", which is written too");
         }
     }
 }
@@ -173,9 +173,9 @@ MEMLET_INLINE void copy_if_it_shows(plan::hazard<Written, Read, SafeInPlace>, Fr
 /// Throws if written arguments overlap, and points the frame at copies, which it keeps in `copies` by array id.
 template <class... Arguments, class... Hazards, class Frame>
 MEMLET_COLD void resolve_overlap(plan::types<Arguments...>, plan::types<Hazards...>, Frame& frame,
-                                 [[maybe_unused]] heap_storage<std::byte>* copies, const char* noun) {
+                                 [[maybe_unused]] heap_storage<std::byte>* copies, const naming* names) {
     const labelled_footprint arrays[] = {{footprint_of<Arguments>(frame), Arguments::label, Arguments::written}..., {}};
-    refuse_colliding_writes(arrays, sizeof...(Arguments), noun);
+    refuse_colliding_writes(arrays, sizeof...(Arguments), names);
     [[maybe_unused]] const bool done[] = {true, (copy_if_it_shows(Hazards{}, frame, copies), true)...};
 }
 

@@ -44,7 +44,7 @@ MEMLET_HOST_DEVICE MEMLET_INLINE void refuse(const Frame& frame, const plan::fai
     if constexpr (plan::notes_failures<Frame>)
         frame.template refuse<Label>(found);
     else
-        plan::refuse(Label::value, found, frame.noun);
+        plan::refuse(Label::value, found, frame.names);
 }
 
 MEMLET_EITHER_SIDE

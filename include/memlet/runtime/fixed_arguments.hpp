@@ -33,18 +33,18 @@ private:
             [[maybe_unused]] const bool done[] = {
                 (is_fixed<Arguments> && ranges_meet<Written, Arguments>(frame) &&
                  refuse_overlap(footprint_of<Written>(frame), Written::label, footprint_of<Arguments>(frame),
-                                Arguments::label))...};
+                                Arguments::label, frame.names))...};
         }
     }
 
     MEMLET_COLD static bool refuse_overlap(const footprint& written, plan::axis_label writer, const footprint& fixed,
-                                           plan::axis_label promised) {
+                                           plan::axis_label promised, const naming* names) {
         const overlap found = overlap_between(written, fixed);
         if (found == overlap::none) return false;
-        throw error(plan::name_of_array(writer, "argument")
+        throw error(plan::name_of_array(writer, names)
                     << " is written, but "
                     << (found == overlap::some ? "" : "has strides too tangled to rule out that it ") << "overlaps "
-                    << plan::name_of_array(promised, "argument") << ", which is fixed");
+                    << plan::name_of_array(promised, names) << ", which is fixed");
     }
 
     template <class Argument, class Frame>

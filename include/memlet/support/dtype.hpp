@@ -55,6 +55,10 @@ concept number =
 template <class T>
 concept element = number<std::remove_const_t<T>>;
 
+/// A type that a view or a tensor may hold: a number, or a struct that owns nothing. Its members need not be known yet.
+template <class T>
+concept storable = element<T> || (std::is_class_v<T> && std::is_trivially_destructible_v<T>);
+
 /// `long long`, `char` and the like map to the fixed-width type of the same size and sign.
 template <element Qualified>
 inline constexpr dtype dtype_of = [] {

@@ -13,11 +13,12 @@ struct failure_record {
     bool is_overflow;
     plan::check_label label;
     plan::failed_check found;
+    const naming* names; // in the host's memory
 
     void rethrow() const {
         if (is_set == 0) return;
         if (is_overflow) plan::refuse_overflow();
-        plan::refuse(label, found, "argument");
+        plan::refuse(label, found, names);
     }
 };
 

@@ -126,7 +126,7 @@ public:
         ((places[Arguments::id] = place_of(runtime::footprint_of<Arguments>(frame))), ...);
         (stand_in_if_empty<Arguments>(frame), ...);
         if (runtime::may_overlap(arguments, hazards, frame)) {
-            runtime::resolve_overlap(arguments, plan::types<>{}, frame, nullptr, frame.noun);
+            runtime::resolve_overlap(arguments, plan::types<>{}, frame, nullptr, frame.names);
             [[maybe_unused]] const bool done[] = {true, (copy_if_it_shows(Hazards{}, frame, places), true)...};
         }
         [[maybe_unused]] const auto is_in = [&](int id, residence place) { return places[id] == place; };

@@ -67,7 +67,7 @@ template <class Frame> struct settled_frame {
     const decltype(Frame::scalars)& scalars;
     const decltype(Frame::symbols)& symbols;
     const decltype(Frame::counters)& counters;
-    const char* noun;
+    const naming* names;
 };
 
 /// `copy` is the caller's own, which the compiler knows that no store changes.
@@ -76,7 +76,7 @@ template <class Map, class Frame> MEMLET_INLINE decltype(auto) settled_for(Frame
     using parts = settler<typename Map::plain>;
     if constexpr (parts::has_work && (Map::ordered == 0 || Map::target::array_type::rank > 0)) {
         parts::run(copy);
-        return settled_frame<Frame>{copy.arrays, copy.scalars, copy.symbols, copy.counters, copy.noun};
+        return settled_frame<Frame>{copy.arrays, copy.scalars, copy.symbols, copy.counters, copy.names};
     } else {
         return static_cast<const Frame&>(copy);
     }
