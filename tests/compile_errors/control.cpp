@@ -41,8 +41,9 @@ void scopes() {
         MISTAKE(ml::loop_while(y(0) > 0, [&] { y -= 1; }));
     })(u);
     ml::kernel([](auto y) {
-        // error: the condition of ml::loop_while must be one truth
-        MISTAKE(ml::loop_while([&] { return y > 0; }, [&] { y -= 1; }));
+        [[maybe_unused]] auto steps = ml::let(y.constant(0));
+        // error: this local is one number
+        MISTAKE(ml::loop_while([&] { return y(i) > 0; }, [&] { y(i) -= 1, steps += 1; }));
     })(u);
     ml::kernel([](auto y) {
         // error: this index is on the right only

@@ -16,8 +16,8 @@ void indices() {
         MISTAKE(y(i) = a(i, j));
     })(u, matrix);
     ml::kernel([](auto x) {
-        // error: this value still has a free index
-        MISTAKE(ml::let(x(i)));
+        // error: no access bounds this index
+        MISTAKE(auto n = ml::let(i, x.constant(1)); ml::loop(0, x.extent(0), [&](auto) { n *= 2; }));
     })(u);
     ml::kernel([](auto y, auto a) {
         // error: a reduction of a subscripted value must name its index

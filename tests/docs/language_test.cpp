@@ -46,6 +46,13 @@ TEST_CASE_FIXTURE(dense_layer, "language: whole arrays") {
     CHECK(elements(sums) == tabulate(5, [&](int c) { return (2 * y[c]) + y[5 + c] + y[10 + c]; }));
 }
 
+TEST_CASE("language: locals with free indices") {
+#include <language_7.inc>
+    floats y(6);
+    laplace(y, vector_of({0, 1, 4, 9, 16, 25}));
+    CHECK(elements(y) == values{0, 0, 2, 2, 0, 0}.within(1e-5));
+}
+
 TEST_CASE("control: loops") {
 #include <control_1.inc>
     floats x(2);
@@ -67,13 +74,32 @@ TEST_CASE("control: conditional writes and streams") {
     choose(y, x, vector_of<int>({-1, -9, 0}));
     CHECK(elements(y) == values{1, 8, 1});
 
-#include <control_3.inc>
+#include <control_4.inc>
     CHECK(positives(y, x) == std::tuple{2, 4.0F});
+}
+
+TEST_CASE("control: a while for each element") {
+#include <control_3.inc>
+    auto x = vector_of<double>({1, 1, 1});
+    roots(x, vector_of<double>({1, 4, 81}));
+    CHECK(elements(x) == values{1, 2, 9}.within(1e-12));
+
+    // Several tiles to a row, and arithmetic that is exact.
+    const std::complex<double> points[] = {0, 1, {0, 1}, 3, 0.5};
+    ml::tensor<std::complex<double>, 2> c(2, 300);
+    for (int at = 0; at < 600; ++at) c(at / 300, at % 300) = points[at < 130 ? 3 : at % 5];
+    ml::tensor<int, 2> counts(2, 300);
+    mandelbrot(counts, c, 9);
+    CHECK(elements(counts) == tabulate(2, 300, [&](int r, int column) {
+              int n = 0;
+              for (auto z = c(r, column); std::abs(z) < 2 && n < 9; ++n) z = z * z + c(r, column);
+              return n;
+          }));
 }
 
 TEST_CASE("control: pipelines") {
     constexpr auto scan = ml::kernel([](auto window, auto x, auto rows, auto cols) {
-#include <control_4.inc>
+#include <control_5.inc>
     });
     floats window(1);
     const matrix x = sample(1, 3, 4);

@@ -3,6 +3,8 @@
 #include "passes/random_program.hpp"
 #include "passes/random_terms.hpp"
 
+#include <memlet/lang/per_element_loop.hpp>
+
 #include <algorithm>
 #include <utility>
 
@@ -13,7 +15,7 @@ using action = std::function<void(machine&)>;
 
 class control_maker : term_maker {
 public:
-    explicit control_maker(int seed) : term_maker(seed) {
+    control_maker(int seed, bool has_indexed_locals) : term_maker(seed), has_indexed_locals_(has_indexed_locals) {
         is_regular_ = seed % 2 == 0;
         for (const int rank : ranks) {
             const int id = code_.arrays.size();
@@ -26,7 +28,7 @@ public:
         }
         code_.arrays[positions].traits.is_fixed = seed % 3 == 0;
         stream_size_ = code_.define(storage::transient, code_.cast(code_.integer(0), dtype::int64), 0);
-        body_ = block(3, random_.between(1, 3));
+        body_ = block(has_indexed_locals ? 2 : 3, has_indexed_locals ? 5 : random_.between(1, 3));
     }
 
     random_program finish() && {
@@ -62,10 +64,10 @@ private:
     }
 
     action block(int depth, int length) {
-        const auto outer = std::tuple(arrays_, kept_, counters_);
+        const auto outer = std::tuple(arrays_, indexed_locals_, kept_, counters_);
         std::vector<action> actions;
         for (; length > 0; --length) actions.push_back(some_statement(depth));
-        std::tie(arrays_, kept_, counters_) = outer;
+        std::tie(arrays_, indexed_locals_, kept_, counters_) = outer;
         return [=](machine& state) {
             for (const action& next : actions) next(state);
         };
@@ -78,6 +80,11 @@ private:
     }
 
     action some_statement(int depth) {
+        if (has_indexed_locals_ && !random_.one_in(3)) {
+            if (indexed_locals_.empty() || random_.one_in(8)) return new_indexed_local();
+            if (depth == 0 || random_.one_in(2)) return random_.one_in(2) ? rebinding() : assignment();
+            return random_.one_in(2) ? masked(depth) : loop_per_element(depth);
+        }
         switch (random_.below(depth > 0 ? 20 : 11)) {
         case 0: return local(random_.below(2)).second;
         case 1: return kept();
@@ -127,6 +134,68 @@ private:
         const int id = code_.define(storage::transient, code_.cast(whole, dtype::int64), ++line_);
         arrays_.push_back({id, rank});
         return {id, evaluation(id, start, rank)};
+    }
+
+    action new_indexed_local() {
+        const bool is_number = random_.one_in(4);
+        const twin start = is_number ? number(1) : bounded_term(1, 1);
+        const int id = code_.define(storage::transient, code_.spread(start.id, index(0).id), ++line_);
+        indexed_locals_.push_back(id);
+        const action first = evaluation(id, start, 1);
+        if (!is_number) return first;
+        // Some statement must bound its index.
+        const action next = rebinding(id, element(positions, {index(0)}), ops::code<ops::add>, random_.one_in(2));
+        return [=](machine& state) { first(state), next(state); };
+    }
+
+    action rebinding() {
+        const int code = random_.pick({none, ops::code<ops::add>, ops::code<ops::multiply>});
+        return rebinding(random_.pick(indexed_locals_), bounded_term(1, random_.below(3)), code, false);
+    }
+
+    action rebinding(int local, const twin& value, int code, bool is_in_branch) {
+        if (is_in_branch) code_.open_branch(code_.boolean(true), ++line_);
+        code_.assign(code_.read(local), value.id, code, ++line_);
+        if (is_in_branch) code_.close_scope();
+        return [=, masks = masks_](machine& state) {
+            std::vector<std::int64_t> next = state.arrays.at(local);
+            for_each_point(state, 1, masks, [&] {
+                std::int64_t& element = next.at(state.variables[0]);
+                element = applied(code, element, value.plain(state));
+            });
+            state.arrays[local] = next;
+        };
+    }
+
+    /// A count of its own ends it for each element, if nothing else does.
+    action loop_per_element(int depth) {
+        const twin start = element(positions, {index(0)});
+        const int left = code_.define(storage::transient, start.id, ++line_);
+        const int watched = random_.pick(indexed_locals_);
+        const auto goes_on = [&] {
+            const twin parity = operation(ops::code<ops::mod>, indexed_local(watched), number(5));
+            return operation(ops::code<ops::less>, number(0),
+                             operation(ops::code<ops::min>, indexed_local(left), parity));
+        };
+        const twin truth = goes_on();
+        const int active = open_per_element(code_, truth.id, line_);
+        masks_.push_back(--slots_);
+        const std::vector<int> masks = masks_;
+        const action count = rebinding(left, number(1), ops::code<ops::subtract>, false);
+        const action body = block(depth - 1, random_.between(1, 3));
+        close_per_element(code_, active, goes_on().id, line_);
+        masks_.pop_back();
+        return [=](machine& state) {
+            evaluation(left, start, 1)(state);
+            state.arrays[masks.back()].assign(state.n, 1);
+            for (bool any = true; any;) {
+                any = false;
+                std::vector<std::int64_t> next(state.n);
+                for_each_point(state, 1, masks, [&] { any |= (next[state.variables[0]] = truth.plain(state)) != 0; });
+                state.arrays[masks.back()] = next;
+                if (any) count(state), body(state);
+            }
+        };
     }
 
     action kept() {
@@ -259,6 +328,7 @@ private:
         };
     }
 
+    bool has_indexed_locals_;
     action body_;
     std::vector<int> masks_; // the slots of the element-wise conditions that hold here
     int stream_size_ = none;
@@ -268,6 +338,7 @@ private:
 
 } // namespace
 
-random_program make_random_control(int seed) { return control_maker(seed).finish(); }
+random_program make_random_control(int seed) { return control_maker(seed, false).finish(); }
+random_program make_random_locals(int seed) { return control_maker(seed, true).finish(); }
 
 } // namespace memlet::testing

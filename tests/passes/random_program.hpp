@@ -15,6 +15,8 @@ struct random_program {
 
 random_program make_random_program(int seed);
 random_program make_random_control(int seed);
+/// Likewise, with locals that have a free index, and loops that each element leaves on its own.
+random_program make_random_locals(int seed);
 random_program make_random_stencils(int seed);
 random_program make_random_grids(int seed);
 random_program make_random_points(int seed);

@@ -51,6 +51,10 @@ twin term_maker::element(int array, const std::vector<twin>& subscripts) {
             [=](machine& state) { return state.arrays.at(array).at(offset_of(state, subscripts)); }};
 }
 
+twin term_maker::indexed_local(int array) {
+    return {code_.read(array), [=](machine& state) { return state.arrays.at(array).at(state.variables.at(0)); }};
+}
+
 twin term_maker::subscript(int indices) {
     const int choice = random_.below(12);
     if (choice < 5 && indices > 0) return index(random_.below(indices));
@@ -81,6 +85,7 @@ twin term_maker::leaf(int indices) {
                         return state.arrays.at(kept.slot).at(kept.has_index ? state.variables.at(0) : 0);
                     }};
     }
+    if (choice < 9 && indices > 0 && !indexed_locals_.empty()) return indexed_local(random_.pick(indexed_locals_));
     const array_in_scope array = random_.pick(arrays_);
     std::vector<twin> subscripts;
     for (int axis = 0; axis < array.rank; ++axis) {

@@ -53,6 +53,7 @@ protected:
     /// Always inside the arrays.
     twin subscript(int indices);
     twin element(int array, const std::vector<twin>& subscripts);
+    twin indexed_local(int array);
     twin index(int number);
     twin number(std::int64_t value);
     twin extent(int offset = 0);
@@ -66,6 +67,7 @@ protected:
     dice random_;
     program code_;
     std::vector<array_in_scope> arrays_;
+    std::vector<int> indexed_locals_; // index 0 is free in each
     std::vector<kept_value> kept_;
     std::vector<counter_in_scope> counters_;
     /// Makes most subscripts follow the counters and indices in order, which is what gives loop passes their work.

@@ -179,6 +179,7 @@ TEST_CASE("every pass keeps the results of random programs") {
     for (int seed = first; seed < first + count && all.failures < 5; ++seed) {
         all.try_seed(seed, make_random_program);
         all.try_seed(seed, make_random_control);
+        if (seed % 3 == 0) all.try_seed(seed, make_random_locals);
         if (seed % 2 == 0) all.try_seed(seed, make_random_grids);
         if (seed % 2 == 1) all.try_seed(seed, make_random_points);
         if (seed % 4 == 1) all.try_seed(seed, make_random_contractions);

@@ -32,10 +32,13 @@ public:
     list<placement> placements; // for each node in the range
     list<alignment> alignments; // for each array
 
-    constexpr columns(graph& g, const list<usage>& uses, node_range nodes, int seed, int seed_axis)
+    /// If they `may_end_apart`, each tile can leave a loop that repeats per element as soon as its own elements have.
+    constexpr columns(graph& g, const list<usage>& uses, node_range nodes, int seed, int seed_axis,
+                      bool may_end_apart = false)
         : range(nodes), end(g.nodes[seed].counts[seed_axis]), placements(nodes.end - nodes.begin),
           alignments(g.arrays.size()), g_(&g), seed_(seed), seed_count_(end),
-          varying_(counters_in(g, nodes) | reads_data | may_throw), touches_(written_touches(g, nodes)) {
+          varying_(counters_in(g, nodes) | reads_data | may_throw), touches_(written_touches(g, nodes)),
+          may_end_apart_(may_end_apart) {
         exist_ = try_axis(seed, seed_axis);
         // Such a life must then start before the tiles.
         for (const touch& used : touches_)
@@ -46,6 +49,8 @@ public:
         for (int n = seed + 1; n < range.end && exist_; ++n) place(n);
         for (int n = seed - 1; n >= range.begin && exist_; --n) place(n);
         list<bool> repeated(g.arrays.size());
+        for (int n = range.begin; n < range.end && may_end_apart; ++n)
+            if (is_exit_test(n)) repeated[g.target_of(g.nodes[n])] = true;
         for (int n = range.begin; n < range.end && exist_; ++n) {
             const node& entry = g.nodes[n];
             if (of(n).axis != none) continue;
@@ -81,7 +86,7 @@ public:
         const auto grow_to = [&](node_range wider) {
             for (int n = wider.begin; n < wider.end; ++n)
                 if (!range.holds(n) && !wanted(nodes[n])) return false;
-            const columns more(*g_, uses, wider, seed_, of(seed_).axis);
+            const columns more(*g_, uses, wider, seed_, of(seed_).axis, may_end_apart_);
             if (more.exist()) *this = more;
             return more.exist();
         };
@@ -95,6 +100,15 @@ public:
     }
 
 private:
+    /// Whether a node asks if any element of such a loop is still active.
+    constexpr bool is_exit_test(int position) const {
+        const node& test = g_->nodes[position];
+        if (!may_end_apart_ || !test.is_reduction() || test.combiner != ops::code<ops::logical_or>) return false;
+        const int scope = parent_of(*g_, position);
+        return scope >= range.begin && g_->nodes[scope].role == scope_role::per_element &&
+               g_->arrays[g_->target_of(test)].rank() == 0 && loads(*g_, g_->nodes[scope], g_->target_of(test));
+    }
+
     constexpr void place(int position) {
         const node& entry = g_->nodes[position];
         for (int axis = 0; axis < entry.counts.size && entry.kind == node_kind::map; ++axis)
@@ -116,8 +130,9 @@ private:
     constexpr bool try_axis(int position, int axis) {
         graph& g = *g_;
         const node& map = g.nodes[position];
-        if ((g.symbols.context(map.counts[axis]) & varying_) != 0 || has(map.reduced | map.ordered, axis) ||
-            !is_rectangular(g, map))
+        const bool is_exit = is_exit_test(position);
+        if ((g.symbols.context(map.counts[axis]) & varying_) != 0 ||
+            (has(map.reduced | map.ordered, axis) && !is_exit) || !is_rectangular(g, map))
             return false;
         const bound shift = shift_of(position, axis);
         if (!shift.known && map.counts[axis] != seed_count_) return false;
@@ -125,7 +140,7 @@ private:
             return false;
         list<alignment> found = alignments;
         for (const touch& used : touches_) {
-            if (used.position != position || (g.arrays[used.array].rank() == 0 && !used.writes)) continue;
+            if (used.position != position || (g.arrays[used.array].rank() == 0 && (is_exit || !used.writes))) continue;
             alignment& known = found[used.array];
             bool fits = false;
             for (int n = 0; n < g.arrays[used.array].rank() && !fits; ++n) {
@@ -158,6 +173,7 @@ private:
     list<affine> ends_;
     bit_set varying_;
     list<touch> touches_;
+    bool may_end_apart_;
     bool exist_ = false;
 };
 

@@ -25,7 +25,12 @@
     X(operation_reads_target, "the operation of ml::combine cannot read the array that it writes; use an ml::let")     \
     X(extent_from_data, "the extents of a result cannot be read from an array; return its length beside it")           \
     X(escaped_value, "this value or local belongs to a loop or branch that has ended")                                 \
-    X(not_a_single_truth, "the condition of ml::loop_while must be one truth; reduce it with ml::any or ml::all")      \
+    X(not_a_single_truth,                                                                                              \
+      "the condition of this ml::loop_while gains an index only in the loop; make its locals with "                    \
+      "that index, as in ml::let(i, value)")                                                                           \
+    X(local_without_index, "this local is one number; reduce over this index, or make the local with it, as in "       \
+                           "ml::let(i, value)")                                                                        \
+    X(local_in_fold, "the operation of ml::reduce cannot reduce over an index of a local; rename that index")          \
     X(sizes_differ, "ml::reshape must keep the number of elements")                                                    \
     X(stream_full, "a stream is full")                                                                                 \
     X(too_deep, "loops may be nested at most 12 deep")                                                                 \

@@ -181,6 +181,7 @@ enum class scope_role : std::uint8_t {
     time_blocks,  // time tiling made it, so its iterations depend on each other
     expansion,    // it stands for a part of a library node, so the user never wrote it
     alternative,  // one of two ways to do the same work, of which the call's extents choose
+    per_element,  // it repeats while any element is active, and an iteration leaves all others as they are
 };
 
 /// All of a node but its tasklet.

@@ -71,9 +71,10 @@ template <detail::operand X, detail::operand Padding> constexpr auto padded(X&& 
                               std::forward<Padding>(padding));
 }
 
-/// A local that starts as a copy of `value`, and can be assigned to.
+/// A local that starts as a copy of `value`, and can be assigned to. If `value` has free indices, so has the local.
 template <detail::operand X>
-constexpr auto let([[maybe_unused]] const X& value, [[maybe_unused]] int line = MEMLET_CALLER_LINE) {
+constexpr auto let([[maybe_unused]] const X& value,
+                   [[maybe_unused]] detail::source_line line = detail::source_line::of_caller()) {
     constexpr detail::expression_traits traits = detail::value_type_of<const X&>::traits;
     constexpr detail::type_diagnostic diagnosed =
         first_of(traits.diagnosed, unless(traits.is_traced, detail::type_diagnostic::let_without_kernel));
@@ -81,10 +82,28 @@ constexpr auto let([[maybe_unused]] const X& value, [[maybe_unused]] int line = 
         return detail::erroneous<diagnosed, traits, X>();
     } else {
         detail::program& code = *value.trace();
-        const int local = code.define(detail::storage::transient, value.record(code), line);
+        const int local = code.define(detail::storage::transient, value.record(code), line.number);
         return detail::expr<detail::tags::array<traits.value.type, traits.rank>>({&code, local});
     }
 }
+
+namespace detail {
+
+template <class Index, class... Rest> constexpr auto spread_over(const Index& index, const Rest&... rest) {
+    if constexpr (sizeof...(Rest) == 0)
+        return to_value(index);
+    else
+        return make_value({}, tags::spread{}, spread_over(rest...), index);
+}
+
+template <class... Operands> constexpr auto let_for_each(source_line line, const Operands&... operands) {
+    return let(spread_over(operands...), line);
+}
+
+} // namespace detail
+
+/// A local with the indices given, which starts as the last argument for each of their values.
+MEMLET_FOR_SEVERAL_OPERANDS(let, detail::let_for_each)
 
 /// The value of `x`, under a name by which a schedule can keep or inline it.
 template <detail::name_literal Name, detail::operand X> constexpr auto named(X&& x) {
@@ -94,7 +113,7 @@ template <detail::name_literal Name, detail::operand X> constexpr auto named(X&&
 /// A local of zeros.
 template <detail::number T, detail::operand... Extents> constexpr auto zeros(const Extents&... extents) {
     const auto zero = detail::make_value({}, detail::tags::cast<detail::dtype_of<T>>{}, 0);
-    return let(broadcast(zero, extents...), 0);
+    return let(broadcast(zero, extents...), detail::source_line{});
 }
 
 namespace detail {
@@ -104,7 +123,7 @@ template <number T, class X, int... Axis> constexpr auto zeros_over(const X& x, 
     if constexpr (!X::traits.is_traced)
         return let(x);
     else if constexpr (sizeof...(Axis) == 0)
-        return let(make_value({}, tags::cast<dtype_of<T>>{}, x.constant(0)), 0);
+        return let(make_value({}, tags::cast<dtype_of<T>>{}, x.constant(0)), source_line{});
     else
         return zeros<T>(x.extent(Axis)...);
 }

@@ -4,6 +4,7 @@
 
 #include <memlet/lang/expression.hpp>
 #include <memlet/lang/functions.hpp>
+#include <memlet/lang/per_element_loop.hpp>
 #include <memlet/support/config.hpp>
 
 #include <concepts>
@@ -92,7 +93,8 @@ constexpr auto parallel(const Begin& begin, const End& end, Body&& body, int lin
     return loop(begin, end, 1, body, line);
 }
 
-/// Runs `body()` for as long as `condition()` holds.
+/// Runs `body()` for as long as `condition()` holds. With indices or axes in the condition, each element goes on until
+/// its own fails.
 template <std::destructible Condition, detail::scope_body Body>
 constexpr auto loop_while([[maybe_unused]] Condition&& condition, [[maybe_unused]] Body&& body,
                           [[maybe_unused]] int line = MEMLET_CALLER_LINE) {
@@ -103,13 +105,24 @@ constexpr auto loop_while([[maybe_unused]] Condition&& condition, [[maybe_unused
                          diagnosed != type_diagnostic::none) {
         detail::report<diagnosed, Body>();
     } else {
-        // Only its value says which kernel this is. A second call shows how many statements of its own the first left.
-        detail::program& code = detail::trace_of(condition());
-        const int after_one = code.statements.size();
-        condition();
-        code.forget_statements(2 * (code.statements.size() - after_one));
-        code.open_repeat(line);
-        detail::trace_branch(code, detail::as_truth(condition()).record(code), body, line);
+        // Only its value says which kernel this is.
+        const auto first = detail::as_truth(condition());
+        detail::program& code = *first.trace();
+        int active = detail::none;
+        if (const int truth = first.record(code); code.varies_by_element(truth)) {
+            active = detail::open_per_element(code, truth, line);
+        } else {
+            // A second call shows how many statements of its own the first left.
+            const int after_one = code.statements.size();
+            condition();
+            code.forget_statements(2 * (code.statements.size() - after_one));
+            code.open_repeat(line);
+            code.open_branch(detail::as_truth(condition()).record(code), line);
+        }
+        body();
+        if (active != detail::none)
+            return detail::close_per_element(code, active, detail::as_truth(condition()).record(code), line);
+        code.close_scope();
         code.close_scope();
     }
 }

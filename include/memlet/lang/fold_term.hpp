@@ -40,10 +40,6 @@ private:
     static constexpr bool is_binder(const expression& e) {
         return e.kind == expression_kind::reduce || e.kind == expression_kind::map || e.kind == expression_kind::scan;
     }
-    static constexpr bool is_index(const expression& e) {
-        return e.kind == expression_kind::index || e.kind == expression_kind::ranged_index;
-    }
-
     constexpr int renamed(int id, const list<renaming>& names) {
         scope inside{names, {}};
         return rebuilt(id, inside);
@@ -56,7 +52,11 @@ private:
         expression e = code_[id];
         scope own{around.names, {}};
         const bool binds = is_binder(e) && holds_term(id);
-        const bool is_fold = e.kind == expression_kind::reduce && e.code == static_cast<int>(reduction::fold);
+        const bool is_fold = e.is_fold();
+        // The indices of a local are out of reach here.
+        for (const renaming& name : around.names)
+            if (e.kind == expression_kind::array && has(e.free, name.from))
+                code_.fail_at_next_statement(diagnostic_kind::local_in_fold);
         const int indices_end = e.kind == expression_kind::scan ? 2 : e.operands.size - (is_fold ? 1 : 0);
         for (int n = 1; n < indices_end && binds; ++n)
             if (const int name = code_[e.operands[n]].code; name < program::max_names)
@@ -64,7 +64,7 @@ private:
         for (int n = 0; n < e.operands.size; ++n)
             e.operands[n] = rebuilt(e.operands[n], binds && (n < indices_end || !is_fold) ? own : around);
         if (e.kind == expression_kind::accumulator && e.code != none) e.code = rebuilt(e.code, around);
-        for (int n = around.names.size() - 1; n >= 0 && is_index(e); --n)
+        for (int n = around.names.size() - 1; n >= 0 && e.is_index(); --n)
             if (around.names[n].from == code_[id].code && e.code == code_[id].code) e.code = around.names[n].to;
         return around.done[around.done.push({id, code_.add(e)})].to;
     }

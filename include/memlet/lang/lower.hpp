@@ -4,6 +4,7 @@
 
 #include <memlet/graph/graph.hpp>
 #include <memlet/lang/lower/context.hpp>
+#include <memlet/lang/lower/indexed_locals.hpp>
 #include <memlet/lang/lower/inference.hpp>
 #include <memlet/lang/lower/scheduling.hpp>
 #include <memlet/lang/lower/statement_emitter.hpp>
@@ -40,8 +41,11 @@ constexpr list<bool> plain_expressions(const program& code) {
     return plain;
 }
 
-/// Applies the user's rules over whole arrays first. If the program has a mistake, the graph holds only that.
+/// Resolves locals with free indices first, and then applies the user's rules over whole arrays. If the program has a
+/// mistake, the graph holds only that.
 constexpr graph lower(const program& code) {
+    if (code.has_indexed_locals && code.diagnosed.kind == diagnostic_kind::none)
+        return lower(local_resolver(code).resolved);
     list<int> rules;
     for (int n = 0; n < code.asked.extensions.size(); ++n)
         if (code.asked.extensions[n].after == before_passes) rules.push(n);

@@ -19,6 +19,9 @@ struct declaration {
     bool writable = true;
     int assigned = 0; // the time of the last assignment
     int scope = none; // of a local
+    // Of a local that was made with free indices: the names of those that it has now.
+    bool is_indexed = false;
+    bit_set free = 0;
     // Of a scalar, as in ops::typed.
     dtype given = dtype::int32;
     bool is_signed = false;
@@ -67,6 +70,7 @@ public:
     diagnostic diagnosed;
     int folds = 0;      // begun so far
     int call_depth = 0; // of the inlined kernel at hand
+    bool has_indexed_locals = false;
 
     constexpr const expression& operator[](int id) const { return expressions[id]; }
 
@@ -74,9 +78,17 @@ public:
         if (diagnosed.kind == diagnostic_kind::none) diagnosed = {kind, line, {}};
     }
 
+    /// For a mistake in an expression, which has no line until a statement takes it.
+    constexpr void fail_at_next_statement(diagnostic_kind kind) { pending_ = kind; }
+
     constexpr int add(expression entry) {
-        for (int n = 0; n < entry.operands.size && !statements.empty(); ++n)
-            if (const int born = expressions[entry.operands.items[n]].born; born > entry.born) entry.born = born;
+        if (entry.kind != expression_kind::array) entry.free = entry.is_index() ? bit(entry.code % 64) : 0;
+        for (int n = 0; n < entry.operands.size; ++n) {
+            const expression& operand = expressions[entry.operands.items[n]];
+            entry.free |= operand.free;
+            if (operand.born > entry.born) entry.born = operand.born;
+        }
+        if (entry.kind == expression_kind::reduce || entry.kind == expression_kind::map) hide_bound_indices(entry);
         return expressions.intern(entry);
     }
 
@@ -161,7 +173,7 @@ public:
         if (entry.scope != none && statements[entry.scope].end != none)
             fail(diagnostic_kind::escaped_value, statements[entry.scope].line);
         const int time = entry.assigned > last_marker_ ? entry.assigned : last_marker_;
-        return add({expression_kind::array, {traits.type, false}, traits.rank(), id, time, {}, time});
+        return add({expression_kind::array, {traits.type, false}, traits.rank(), id, time, {}, time, entry.free});
     }
 
     constexpr int apply(int code, const id_list& operands) {
@@ -183,6 +195,24 @@ public:
     constexpr int cast(int operand, dtype type) {
         return add(
             {expression_kind::apply, {type, false}, (*this)[operand].rank, ops::code<ops::cast>, 0, {{operand}, 1}});
+    }
+
+    /// What a place of this type would hold once `value` is assigned to it.
+    constexpr int as_stored(int value, dtype type) {
+        const expression& given = (*this)[value];
+        if (given.value == ops::typed{type, false}) return value;
+        return add({expression_kind::apply,
+                    {type, false},
+                    given.rank,
+                    ops::code<ops::cast>,
+                    expression::as_stored,
+                    {{value}, 1}});
+    }
+
+    /// The same value for each value of an index, which is then free in it.
+    constexpr int spread(int value, int index) {
+        const ops::typed type{(*this)[value].value.type, false};
+        return add({expression_kind::apply, type, 0, ops::code<ops::cast>, 0, {{value, index}, 2}});
     }
 
     constexpr int element(int of, const id_list& subscripts) {
@@ -304,15 +334,35 @@ public:
         return scope == none || (scope < inner && inner <= statements[scope].end);
     }
 
+    /// The free indices of the conditions around the statement at hand, inside the scope `outer`.
+    constexpr bit_set free_in_guards(int outer = none) const {
+        bit_set free = 0;
+        for (int scope = scope_; scope > outer; scope = statements[scope].scope)
+            if (statements[scope].kind == statement_kind::branch) free |= (*this)[statements[scope].value].free;
+        return free;
+    }
+
+    /// Whether a condition around the statement at hand chooses for each element.
+    constexpr bool is_masked() const {
+        for (int scope = scope_; scope != none; scope = statements[scope].scope)
+            if (statements[scope].kind == statement_kind::branch && varies_by_element(statements[scope].value))
+                return true;
+        return false;
+    }
+
+    constexpr bool varies_by_element(int id) const { return (*this)[id].free != 0 || (*this)[id].rank > 0; }
+
     constexpr void assign(int target, int value, int operation, int line) {
         add_statement({statement_kind::assign, line, target, value, operation});
         note_assignment(target, line);
+        if (has_indexed_locals) note_indices(target, value, operation != none);
     }
 
     /// `operation` gives what the target holds next from two `parameter`s.
     constexpr void combine(int target, int value, int operation, int line) {
         add_statement({statement_kind::assign, line, target, value, none, {{operation}, 1}});
         note_assignment(target, line);
+        if (has_indexed_locals) note_indices(target, value, true), note_indices(target, operation, true);
     }
 
     constexpr void push(int elements, int size, int value, int line) {
@@ -328,9 +378,16 @@ public:
         created.traits.type = (*this)[value].value.type;
         created.traits.extents.size = (*this)[value].rank;
         created.traits.unit_axis = (*this)[value].rank - 1;
-        created.assigned = statements.size() + 1;
-        created.scope = scope_;
-        const int id = arrays.push(created);
+        created.free = where == storage::transient && (*this)[value].rank == 0 ? (*this)[value].free : 0;
+        created.is_indexed = created.free != 0;
+        has_indexed_locals = has_indexed_locals || created.is_indexed;
+        return define(arrays.push(created), value, line);
+    }
+
+    /// Likewise for an array that is already declared.
+    constexpr int define(int id, int value, int line) {
+        arrays[id].assigned = statements.size() + 1;
+        arrays[id].scope = scope_;
         add_statement({statement_kind::define, line, read(id), value});
         return id;
     }
@@ -356,7 +413,9 @@ public:
                    add({.kind = expression_kind::counter, .code = scope_, .born = last_marker_});
     }
     constexpr void open_branch(int condition, int line) { open({statement_kind::branch, line, none, condition}); }
-    constexpr void open_repeat(int line) { open({statement_kind::repeat, line}); }
+    constexpr void open_repeat(int line, bool is_per_element = false) {
+        open({.kind = statement_kind::repeat, .line = line, .is_per_element = is_per_element});
+    }
 
     constexpr void close_scope() {
         statements[scope_].end = statements.size();
@@ -366,7 +425,22 @@ public:
     }
 
 private:
+    /// The identity of a fold stands outside it.
+    constexpr void hide_bound_indices(expression& binder) const {
+        const int end = binder.operands.size - (binder.is_fold() ? 1 : 0);
+        for (int n = 1; n < end; ++n) binder.free &= ~bit(expressions[binder.operands[n]].code % 64);
+        if (binder.is_fold()) binder.free |= expressions[binder.operands[end]].free;
+    }
+
+    constexpr void note_indices(int target, int value, bool keeps_old_value) {
+        declaration& local = arrays[array_of(target)];
+        if (!local.is_indexed) return;
+        if (!keeps_old_value && local.scope == scope_) local.free = 0;
+        local.free |= (*this)[value].free | free_in_guards(local.scope);
+    }
+
     constexpr void add_statement(statement entry) {
+        if (pending_ != diagnostic_kind::none) fail(pending_, entry.line);
         if (names.size() > max_names) fail(diagnostic_kind::too_many_names, entry.line);
         if (statements.size() == max_statements) fail(diagnostic_kind::too_many_statements, entry.line);
         entry.scope = scope_;
@@ -397,6 +471,7 @@ private:
     }
 
     list<int> lines_;
+    diagnostic_kind pending_ = diagnostic_kind::none;
     int scope_ = none;
     int last_marker_ = 0; // the time at which a scope last opened or ended
 };

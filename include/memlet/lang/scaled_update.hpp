@@ -59,7 +59,7 @@ private:
     /// Whether it is one number for the whole statement.
     constexpr bool is_uniform(int id, int depth = reach) const {
         const expression& e = code_[id];
-        if (e.kind == expression_kind::index || e.kind == expression_kind::ranged_index || depth == 0) return false;
+        if (e.free != 0 || depth == 0) return false;
         if (e.kind == expression_kind::reduce) return code_[e.operands[1]].code >= program::max_names;
         bool uniform = e.rank == 0;
         for (int n = e.kind == expression_kind::apply ? 0 : 1; n < e.operands.size; ++n)
@@ -75,10 +75,7 @@ private:
         for (int n = 0; n < read.operands.size; ++n) {
             const expression& a = code_[read.operands[n]];
             const expression& b = code_[written.operands[n]];
-            const auto is_index = [](const expression& e) {
-                return e.kind == expression_kind::index || e.kind == expression_kind::ranged_index;
-            };
-            if (read.operands[n] != written.operands[n] && !(is_index(a) && is_index(b) && a.code == b.code))
+            if (read.operands[n] != written.operands[n] && !(a.is_index() && b.is_index() && a.code == b.code))
                 return false;
         }
         return true;

@@ -87,7 +87,16 @@ struct expression {
     int code = 0;
     std::int64_t payload = 0;
     id_list operands{};
-    int born = 0; // the earliest time at which it could be computed
+    int born = 0;     // the earliest time at which it could be computed
+    bit_set free = 0; // the names of its free indices
+
+    /// The payload of a cast that converts as an assignment does, so that a weak integer must fit.
+    static constexpr int as_stored = -1;
+
+    constexpr bool is_index() const { return kind == expression_kind::index || kind == expression_kind::ranged_index; }
+    constexpr bool is_fold() const {
+        return kind == expression_kind::reduce && code == static_cast<int>(reduction::fold);
+    }
 
     constexpr bool only_completes() const { return kind == expression_kind::reshape && code == 1; }
 
@@ -104,7 +113,8 @@ struct expression {
 
 enum class statement_kind : std::uint8_t {
     assign, // operands: a combining operation, if it has one
-    define, // the target is a new array, which takes the shape of the value
+    define, // the target is a new array, which takes the shape of the value; operands: perhaps an extent of an array
+            // whose interior it takes too
     push,   // the target is the size of a stream; operands: the array that holds its elements
     // These open a scope.
     loop,   // operands: begin, end, step
@@ -120,9 +130,10 @@ struct statement {
     int value = none;
     int operation = none; // of a compound assignment
     small_list<int, 3> operands{};
-    int scope = none;   // the statement that opens the innermost scope around it, or the one that it ends
-    int end = none;     // of a scope: the statement that ends it
-    int counter = none; // of a loop: its variable
+    int scope = none;            // the statement that opens the innermost scope around it, or the one that it ends
+    int end = none;              // of a scope: the statement that ends it
+    int counter = none;          // of a loop: its variable
+    bool is_per_element = false; // of a repeat: its branch asks whether any element is active, and holds one for those
 
     constexpr bool is_marker() const { return kind >= statement_kind::loop; }
 };

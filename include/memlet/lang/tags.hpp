@@ -257,6 +257,13 @@ template <name_literal Name> struct named {
     static constexpr int record(program& code, const id_list& ids) { return code.name_value(spelled<Name>(), ids[0]); }
 };
 
+struct spread {
+    template <expression_traits Value, expression_traits Index> static constexpr expression_traits describe() {
+        return made_of<Value, Index>({Value.value.type, false}, 0, check_binder<Value, Index>());
+    }
+    static constexpr int record(program& code, const id_list& ids) { return code.spread(ids[0], ids[1]); }
+};
+
 /// Operands: the body, then the indices.
 struct map {
     template <expression_traits Body, expression_traits... Indices> static constexpr expression_traits describe() {

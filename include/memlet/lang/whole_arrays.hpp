@@ -47,6 +47,13 @@ constexpr int broadcast_to(program& code, int array, id_list extents) {
     return code.view(array, extents);
 }
 
+/// One number throughout an array with the extents of `like`.
+constexpr int filled_like(program& code, int like, int number) {
+    id_list extents;
+    for (int axis = 0; axis < code[like].rank; ++axis) extents.push(code.extent(like, axis));
+    return broadcast_to(code, number, extents);
+}
+
 /// With `keep`, each reduced axis stays, with an extent of 1.
 constexpr int reduced_over(program& code, reduction kind, int array, bit_set axes, bool keep) {
     id_list all;

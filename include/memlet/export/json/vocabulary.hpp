@@ -31,7 +31,8 @@ inline constexpr std::string_view convolution_words[] = {"automatic", "im2row", 
 inline constexpr std::string_view mapping_words[] = {
     "automatic", "as_ordered", "border", "serial", "prefetching", "in_cache", "strip", "staging_in", "staging_out"};
 inline constexpr std::string_view placement_words[] = {"call", "setup", "resident", "solo"};
-inline constexpr std::string_view role_words[] = {"plain", "cached_tiles", "time_blocks", "expansion", "alternative"};
+inline constexpr std::string_view role_words[] = {"plain",     "cached_tiles", "time_blocks",
+                                                  "expansion", "alternative",  "per_element"};
 inline constexpr auto library_words =
     std::apply([](auto... kind) { return std::array{kind.word...}; }, library::kinds{});
 inline constexpr std::string_view atom_words[] = {

@@ -56,6 +56,7 @@ protected:
             own.free |= inner.free, own.tested |= inner.tested, own.shifted |= inner.shifted,
                 own.guarded |= inner.guarded;
             own.is_irregular = own.is_irregular || (inner.is_irregular && code_[operand].rank == 0);
+            own.strays = own.strays || (inner.strays && code_[operand].rank == 0);
             own.checks_late = own.checks_late || inner.checks_late;
             own.is_timeless = own.is_timeless && (inner.is_timeless || e.kind == expression_kind::extent);
             if (inner.running != none) {
@@ -130,9 +131,7 @@ private:
         const int first = e.operands[0];
         if (e.code == ops::code<ops::where>)
             own.guarded |= facts[first].tested & (facts[e.operands[1]].shifted | facts[e.operands[2]].shifted);
-        const bool starts_with_index =
-            code_[first].kind == expression_kind::index || code_[first].kind == expression_kind::ranged_index;
-        if ((e.code == ops::code<ops::min> || e.code == ops::code<ops::max>) && starts_with_index) {
+        if ((e.code == ops::code<ops::min> || e.code == ops::code<ops::max>) && code_[first].is_index()) {
             const int variable = context_.variable_for(code_[first].code);
             const expression_facts& second = facts[e.operands[1]];
             if (second.reads_array && has(second.free, variable))
@@ -161,8 +160,9 @@ private:
             const affine subscript = with_end(subscript_of(e.operands[axis + 1], is_extended), base[axis]);
             own.mappings.push({subscript});
             if (is_extended) continue;
-            own.is_irregular = own.is_irregular || count_of(symbols_.variables(subscript)) > 1 ||
-                               (symbols_.opaque_variables(subscript) | (symbols_.context(subscript) & reads_data)) != 0;
+            own.strays = own.strays || count_of(symbols_.variables(subscript)) > 1 ||
+                         (symbols_.opaque_variables(subscript) | (symbols_.context(subscript) & reads_data)) != 0;
+            own.is_irregular = own.is_irregular || own.strays;
             const affine mirrored = symbols_.subtract(symbols_.add(base[axis].extent, {-1}), subscript);
             const bool spans = symbols_.bare_variable(subscript) != none || symbols_.bare_variable(mirrored) != none;
             if (!spans || base[axis].is_partial())
@@ -269,11 +269,12 @@ private:
         variables.push(variable);
         own.ranges = solve(inner, variables, own.guarded);
         own.guarded &= ~bit(variable), own.tested &= ~bit(variable);
+        own.strays = own.is_irregular;
         own.reads_array = true;
     }
 
     constexpr void infer_binder(const expression& e, expression_facts& own) {
-        const bool is_fold = e.kind == expression_kind::reduce && e.code == static_cast<int>(reduction::fold);
+        const bool is_fold = e.is_fold();
         const int indices_end = e.operands.size - (is_fold ? 1 : 0);
         list<int> variables;
         bit_set bound_here = 0;
@@ -290,6 +291,7 @@ private:
 
         const bit_set hidden = bound_here | (is_fold ? bit(accumulator_variable) : 0);
         own.free &= ~hidden, own.tested &= ~hidden, own.shifted &= ~hidden, own.guarded &= ~hidden;
+        own.strays = own.is_irregular;
         own.reads_array = true;
         if (is_fold) {
             if (has(facts[e.operands[0]].free, accumulator_variable) && own.running == none)

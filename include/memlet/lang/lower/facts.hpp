@@ -15,8 +15,9 @@ struct expression_facts {
     bool is_timeless = true;   // no array is in it, so nothing tells in which scope it was made
     bool is_datum = false;     // some affine expression needs its value
     bool is_irregular = false; // the ranges of its indices may not keep all its accesses in bounds
-    bool checks_late = false;  // it or a part of it has a check that cannot be made before the call
-    affine expr;               // of a counter
+    bool strays = false; // likewise, even if the ranges that are set outright lie inside the axes that they subscript
+    bool checks_late = false; // it or a part of it has a check that cannot be made before the call
+    affine expr;              // of a counter
     bit_set free = 0;
     bit_set tested = 0;  // indices used as values
     bit_set shifted = 0; // indices that an access may narrow

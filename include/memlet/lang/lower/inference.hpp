@@ -119,6 +119,7 @@ private:
             if (code_.arrays[id].traits.where == storage::result && symbols_.context(axis.extent) != 0)
                 context_.fail(diagnostic_kind::extent_from_data);
         }
+        if (s.operands.size > 0) array_shapes_[id] = facts[code_[s.operands[0]].operands[0]].shape;
     }
 
     /// The value and the guards of a statement on whole arrays all broadcast to its shape.
@@ -157,7 +158,10 @@ private:
         collect(s.value, constraints, ++visits_);
         collect(operation, constraints, visits_);
         free |= collect_guards(s, own, constraints);
-        require_closed(free & ~subscripts, diagnostic_kind::index_on_right_only);
+        const bool is_number = code_[s.target].kind == expression_kind::array &&
+                               code_.arrays[code_[s.target].code].traits.where == storage::transient;
+        require_closed(free & ~subscripts,
+                       is_number ? diagnostic_kind::local_without_index : diagnostic_kind::index_on_right_only);
         list<int> variables;
         for (bit_set rest = subscripts; rest != 0; rest &= rest - 1) variables.push(lowest(rest));
         own.ranges = solve(constraints, variables, facts[s.value].guarded);
@@ -172,19 +176,37 @@ private:
         return found;
     }
 
+    /// Whether each index with a range of its own is only a bare subscript, of axes that surely hold that range.
+    constexpr bool stays_in_bounds(const index_constraints& constraints) {
+        for (const index_range& range : constraints.settings) {
+            if (!range.step.is(1) || dependencies(symbols_, range) != 0) return false;
+            for (const demand& entry : constraints.demands) {
+                if (!has(entry.mentioned, range.variable)) continue;
+                const affine margin = entry.upper ? symbols_.subtract(entry.axis.high, range.end)
+                                                  : symbols_.subtract(range.begin, entry.axis.low);
+                if (!entry.bare || !proves_nonnegative(symbols_, context_.canonical(margin), loop_counts{}))
+                    return false;
+            }
+        }
+        return true;
+    }
+
     /// Returns their free indices.
     constexpr bit_set collect_guards(const statement& s, statement_facts& own, index_constraints& constraints) {
         bit_set free = 0;
-        own.is_irregular =
-            s.kind == statement_kind::push || facts[s.target].is_irregular || facts[s.value].is_irregular;
-        if (s.kind == statement_kind::assign && s.operands.size > 0)
-            own.is_irregular = own.is_irregular || facts[s.operands[0]].is_irregular;
+        bool strays = own.is_irregular = s.kind == statement_kind::push;
+        const auto note = [&](int id) {
+            own.is_irregular = own.is_irregular || facts[id].is_irregular, strays = strays || facts[id].strays;
+        };
+        note(s.target), note(s.value);
+        if (s.kind == statement_kind::assign && s.operands.size > 0) note(s.operands[0]);
         for (const int guard : own.guards) {
             if (code_[guard].rank > 0) context_.fail(diagnostic_kind::mixed_notations);
             collect(guard, constraints, ++visits_);
             free |= facts[guard].free;
-            own.is_irregular = own.is_irregular || (guard != own.guards[0] && facts[guard].is_irregular);
+            if (guard != own.guards[0]) note(guard);
         }
+        if (own.is_irregular && !strays && !own.guards.empty()) own.is_irregular = !stays_in_bounds(constraints);
         for (const int guard : own.guards)
             if (own.is_irregular && !context_.failed()) truth_of(guard);
         return free;

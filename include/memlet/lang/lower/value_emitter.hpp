@@ -169,6 +169,8 @@ private:
         if (const int risky = masks.empty() || masks[id].count == 0 ? none : operand_to_mask(e.code); risky != none)
             if (kind_of(e.value.type) >= number_kind::real && !is_square(e))
                 operands[risky] = map.masked(mask_for(map, id, position), e.code, types, operands[risky]);
+        if (e.payload == expression::as_stored)
+            require_storable(*this, map, e.operands[0], aligned(e.operands[0], position), e.value.type);
         states[id].instruction = e.code == ops::code<ops::cast>
                                      ? map.instructions.cast(operands[0], e.value.type)
                                      : weak_integers(context, map).combine(e.code, types, operands);

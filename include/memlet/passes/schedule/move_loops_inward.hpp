@@ -28,7 +28,9 @@ constexpr std::int64_t points_in_a_tile(graph& g, const list<usage>& uses, int l
     bool is_contiguous = false;
     for (int axis = 0; axis < seed.counts.size; ++axis)
         is_contiguous = is_contiguous || spread_in_arguments(g, seed, axis) == 0;
-    return !is_contiguous ? strided_tile : masked_map_in(g, uses, loop) != none ? masked_tile : contiguous_tile;
+    if (!is_contiguous) return strided_tile;
+    return g.nodes[loop].kind == node_kind::repeat || masked_map_in(g, uses, loop) != none ? masked_tile
+                                                                                           : contiguous_tile;
 }
 
 /// Whether gathers will have their vectors run across the columns, which must then fill whole ones.
@@ -124,6 +126,10 @@ constexpr list<staged_array> state_of(graph& g, const columns& found, int loop) 
     return state;
 }
 
+constexpr bool may_move_inward(const node& scope) {
+    return scope.kind == node_kind::loop || scope.role == scope_role::per_element;
+}
+
 /// Returns the position of the outermost new loop, or `none`. One that `is_in_tile` has had an axis tiled already.
 constexpr int move_inward(graph& g, int loop, bool is_in_tile = false) {
     const node_range body = body_of(g, loop);
@@ -131,14 +137,15 @@ constexpr int move_inward(graph& g, int loop, bool is_in_tile = false) {
     if (seed == none) return none;
     const list<usage> uses = usage_of_arrays(g);
     const std::int64_t points = points_in_a_tile(g, uses, loop, g.nodes[seed]);
-    if ((is_in_tile && points == contiguous_tile) || carried_arrays(g, uses, loop).empty()) return none;
+    if (is_in_tile && points == contiguous_tile) return none;
+    if (g.nodes[loop].kind == node_kind::loop && carried_arrays(g, uses, loop).empty()) return none;
     bit_set tiled = 0;
     for (int axis = 0; is_in_tile && axis < g.nodes[seed].counts.size; ++axis)
         if (has(g.symbols.context(g.nodes[seed].counts[axis]), g.nodes[parent_of(g, loop)].counter)) tiled |= bit(axis);
     for (bit_set left = g.nodes[seed].all_axes() & ~tiled; left != 0;) {
         const int axis = outermost_of(g, g.nodes[seed], left);
         left &= ~bit(axis);
-        columns found(g, uses, {loop, body.end}, seed, axis);
+        columns found(g, uses, {loop, body.end}, seed, axis, true);
         if (!found.exist()) continue;
         // Strided columns take in no loop whose vectors run along memory as it is.
         found.take_in_neighbours(uses, [&, depth = g.nodes[loop].depth](const node& next) {
@@ -152,7 +159,7 @@ constexpr int move_inward(graph& g, int loop, bool is_in_tile = false) {
         while (!g.nodes[tiles].is_parallel) ++tiles;
         // One row may be far more than a small tile.
         for (int n = tiles + 1; !is_in_tile && n < end_of(g, tiles); n = end_of(g, n))
-            if (g.nodes[n].kind == node_kind::loop && !g.nodes[n].is_parallel)
+            if (may_move_inward(g.nodes[n]) && !g.nodes[n].is_parallel)
                 if (const int inner = move_inward(g, n, true); inner != none) n = inner;
         return tiles;
     }
@@ -163,7 +170,7 @@ constexpr int move_loops_inward(graph& g) {
     if (g.asked.target.is_device) return g.asked.target.pass_named("move_loops_inward")(g);
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
-        if (g.nodes[position].kind != node_kind::loop) continue;
+        if (!may_move_inward(g.nodes[position])) continue;
         if (!g.nodes[position].is_parallel) {
             const int outermost = move_inward(g, position);
             if (outermost == none) continue;
