@@ -87,11 +87,13 @@ MEMLET_INLINE bool may_overlap(plan::types<Arguments...>, plan::types<Hazards...
 
 // Then the exact ones, which are cold so that each file that calls a kernel spends little on optimising them.
 
+/// Arrays of structs come here in every call. In cold code, filling or copying a block takes longer than all the rest.
 template <int Rank>
 MEMLET_COLD footprint footprint_of(const plan::bound_array<Rank>& bound, std::int64_t element_bytes, int rank) {
-    footprint result{bound.data, element_bytes, rank, {}, {}};
-    std::memcpy(result.extents, bound.extents, sizeof(std::int64_t) * static_cast<std::size_t>(rank));
-    std::memcpy(result.strides, bound.strides, sizeof(std::int64_t) * static_cast<std::size_t>(rank));
+    footprint result;
+    result.data = bound.data, result.element_bytes = element_bytes, result.rank = rank;
+    for (int axis = 0; axis < Rank; ++axis)
+        if (axis < rank) result.extents[axis] = bound.extents[axis], result.strides[axis] = bound.strides[axis];
     return result;
 }
 

@@ -8,6 +8,7 @@
 #include <memlet/support/limits.hpp>
 
 #include <cstdint>
+#include <cstdlib>
 
 namespace memlet::detail {
 
@@ -57,12 +58,38 @@ MEMLET_COLD inline void add_axes(bounded_sum& sum, const footprint& array, std::
     }
 }
 
+/// How many bytes an array covers, from its lowest on, if addresses that lie `period` apart count as one.
+inline std::int64_t width_within(std::int64_t period, const footprint& array) {
+    std::int64_t width = array.element_bytes;
+    for (int axis = 0; axis < array.rank; ++axis) {
+        if (array.extents[axis] == 1) continue;
+        const std::int64_t step = std::abs(array.strides[axis]) * array.element_bytes;
+        if (step != period && (step < period || step % period != 0)) width += step * (array.extents[axis] - 1);
+    }
+    return width;
+}
+
+/// Whether each keeps to its own part of some period, as the members of an array of structs do. `b` starts `distance`
+/// bytes after `a`.
+inline bool take_turns(const footprint& a, const footprint& b, std::int64_t distance) {
+    for (int axis = 0; axis < a.rank; ++axis) {
+        if (a.extents[axis] == 1) continue;
+        const std::int64_t period = std::abs(a.strides[axis]) * a.element_bytes;
+        if (period == 0) continue;
+        const std::int64_t start = distance < period ? distance : distance % period;
+        if (width_within(period, a) <= start && width_within(period, b) <= period - start) return true;
+    }
+    return false;
+}
+
 /// Whether two arrays share a byte. `unknown` only after `overlap_search::budget` steps.
 MEMLET_COLD inline overlap overlap_between(const footprint& a, const footprint& b) {
     if (has_no_elements(a) || has_no_elements(b)) return overlap::none;
     const byte_range in_a(a);
     const byte_range in_b(b);
     if (in_a.last < in_b.first || in_b.last < in_a.first) return overlap::none;
+    const auto distance = static_cast<std::int64_t>(in_b.first - in_a.first);
+    if (distance >= 0 ? take_turns(a, b, distance) : take_turns(b, a, -distance)) return overlap::none;
 
     // A walk up from the first byte of `a` meets a walk down from the last byte of `b`.
     bounded_sum walks;
@@ -75,8 +102,15 @@ MEMLET_COLD inline overlap overlap_between(const footprint& a, const footprint& 
 /// Whether two different positions of one array are the same element. `unknown` as above.
 MEMLET_COLD inline overlap overlap_within(const footprint& array) {
     if (has_no_elements(array)) return overlap::none;
-    for (int axis = 0; axis < array.rank; ++axis)
-        if (array.extents[axis] > 1 && array.strides[axis] == 0) return overlap::some;
+    std::int64_t inner_reach = 0;
+    bool is_nested = true;
+    for (int axis = array.rank; axis-- > 0;) {
+        if (array.extents[axis] == 1) continue;
+        if (array.strides[axis] == 0) return overlap::some;
+        is_nested = is_nested && std::abs(array.strides[axis]) > inner_reach;
+        inner_reach += std::abs(array.strides[axis]) * (array.extents[axis] - 1);
+    }
+    if (is_nested) return overlap::none;
 
     bounded_sum axes;
     add_axes(axes, array, 1);

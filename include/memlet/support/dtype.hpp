@@ -39,8 +39,17 @@ using element_types =
 
 template <dtype Type> using type_of = std::tuple_element_t<static_cast<std::size_t>(Type), element_types>;
 
+// GCC 12 defines the macro for C on Arm, where its C++ lacks the type.
+#if defined(__FLT16_MAX__) && (defined(__clang__) || __GNUC__ >= 13 || defined(__x86_64__))
+#define MEMLET_HAS_FLOAT16 1
+__extension__ using native_half = _Float16;
+#else
+using native_half = Eigen::half;
+#endif
+
+/// Kernels take the compiler's own half type for Eigen's, which has the same bits.
 template <class T>
-concept half_number = std::same_as<T, Eigen::half> || std::same_as<T, Eigen::bfloat16>;
+concept half_number = std::same_as<T, Eigen::half> || std::same_as<T, Eigen::bfloat16> || std::same_as<T, native_half>;
 
 template <class T>
 concept complex_number = std::same_as<T, std::complex<float>> || std::same_as<T, std::complex<double>>;
@@ -69,8 +78,9 @@ inline constexpr dtype dtype_of = [] {
         const int pairs_before = int{sizeof(T) >= 2} + int{sizeof(T) >= 4} + int{sizeof(T) >= 8};
         return static_cast<dtype>(1 + (2 * pairs_before) + int{std::is_unsigned_v<T>});
     } else if constexpr (half_number<T>) {
-        static_assert(requires { sizeof(T); }, "Eigen::half and Eigen::bfloat16 need #include <Eigen/Core>");
-        return std::same_as<T, Eigen::half> ? dtype::float16 : dtype::bfloat16;
+        constexpr dtype type = std::same_as<T, Eigen::bfloat16> ? dtype::bfloat16 : dtype::float16;
+        static_assert(requires { sizeof(type_of<type>); }, "half types need #include <Eigen/Core>");
+        return type;
     } else if constexpr (complex_number<T>) {
         return sizeof(T) == 8 ? dtype::complex64 : dtype::complex128;
     } else {
