@@ -73,3 +73,14 @@ configure() {
 build() {
     cmake --build "$build_dir" --parallel "$jobs" --target "$@" >&2
 }
+
+# python_with <requirements file> <name>: prints the path of a Python with those packages, kept in build/<name>-python.
+python_with() {
+    local environment=$root/build/$2-python
+    if ! cmp -s "$1" "$environment/requirements.txt"; then
+        python3 -c 'import ensurepip' 2>/dev/null || require_packages python3-venv
+        python3 -m venv "$environment" >&2 && "$environment/bin/pip" install --quiet -r "$1" >&2 || return
+        cp "$1" "$environment/requirements.txt"
+    fi
+    echo "$environment/bin/python"
+}

@@ -5,7 +5,7 @@
 #include <memlet/support/hide_macros.inc>
 
 #include <memlet/data/adapt.hpp>
-#include <memlet/data/npy_file.hpp>
+#include <memlet/data/files.hpp>
 #include <memlet/data/npy_read.hpp>
 #include <memlet/data/npy_write.hpp>
 #include <memlet/data/tensor.hpp>

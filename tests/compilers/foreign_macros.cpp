@@ -31,6 +31,8 @@
 #include <memlet/npy.hpp>
 
 #if __has_include(<nlohmann/json.hpp>)
+#include <memlet/safetensors.hpp>
+
 #include <memlet/json.hpp>
 #endif
 

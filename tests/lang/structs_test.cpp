@@ -232,3 +232,13 @@ TEST_CASE("for_each outside a kernel reaches the leaves in order") {
     CHECK(to.layers[1].slope == 3);
     CHECK(std::get<1>(to.type).size() == 4);
 }
+
+#if defined(MEMLET_HAS_FLOAT16)
+TEST_CASE("_Float16 is a half") {
+    constexpr auto scale = ml::kernel([](auto y, auto x, auto by) { y = x * by; });
+    const auto x = sample<_Float16>(1, 37);
+    std::vector<_Float16> y(37);
+    scale(y, x, static_cast<_Float16>(0.25F));
+    CHECK(elements(y) == tabulate(37, [&](int n) { return static_cast<float>(x(n)) / 4; }));
+}
+#endif

@@ -3,8 +3,8 @@
 // What precedes the elements of a .npy file: a magic string, a version, a length, and a Python dictionary such as
 //     {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
 
+#include <memlet/data/files.hpp>
 #include <memlet/data/npy_descr.hpp>
-#include <memlet/data/npy_file.hpp>
 #include <memlet/data/shape.hpp>
 #include <memlet/support/dtype.hpp>
 

@@ -3,10 +3,10 @@
 // Checks a .npy header against the file and the request, then reads the elements.
 
 #include <memlet/data/cursor.hpp>
-#include <memlet/data/npy_convert.hpp>
-#include <memlet/data/npy_file.hpp>
+#include <memlet/data/files.hpp>
 #include <memlet/data/npy_header.hpp>
 #include <memlet/data/shape.hpp>
+#include <memlet/data/stored_elements.hpp>
 #include <memlet/data/tensor.hpp>
 #include <memlet/data/view.hpp>
 #include <memlet/support/dtype.hpp>

@@ -158,6 +158,8 @@ template <struct_array X> MEMLET_INLINE auto member_views(X& x) {
     const auto all = view_of_structs(x);
     using view = decltype(all);
     using item = typename view::element_type;
+    static_assert(has_whole_strides<item, sizeof(item)>(),
+                  "the size of a struct in an array must be a multiple of that of each of its numbers, so pad it");
     return member_views_at<item>(struct_positions<item, typename view::shape_type>{
         all.data(), for_each_axis<view::rank>([&](std::size_t axis) MEMLET_INLINE_LAMBDA { return all.extent(axis); }),
         for_each_axis<view::rank>([&](std::size_t axis) MEMLET_INLINE_LAMBDA {

@@ -3,6 +3,7 @@
 // A graph with all that it takes to show it.
 
 #include <memlet/graph/graph.hpp>
+#include <memlet/support/printable.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -62,27 +63,6 @@ struct subject {
 /// The large functions on a subject are templates only so that a program can compile them once, with `extern template`.
 template <class S>
 concept a_subject = std::same_as<S, subject>;
-
-/// With U+FFFD for control characters and for bytes that are no UTF-8, which not every format can hold.
-inline std::string printable(std::string_view text) {
-    std::string result;
-    for (std::size_t at = 0; at < text.size();) {
-        const auto byte = [&](std::size_t n) { return at + n < text.size() ? text[at + n] & 0xff : 0; };
-        const std::size_t length = byte(0) < 0x80 ? 1 : byte(0) < 0xe0 ? 2 : byte(0) < 0xf0 ? 3 : 4;
-        int point = length == 1 ? byte(0) : byte(0) & (0x7f >> length);
-        bool is_right = length == 1 || (byte(0) >= 0xc0 && byte(0) < 0xf8);
-        for (std::size_t n = 1; n < length; ++n) {
-            is_right = is_right && (byte(n) & 0xc0) == 0x80;
-            point = (point << 6) | (byte(n) & 0x3f);
-        }
-        constexpr int least[] = {0, 0x20, 0xa0, 0x800, 0x10000};
-        is_right = is_right && point >= least[length] && point != 0x7f && point <= 0x10ffff &&
-                   (point < 0xd800 || point > 0xdfff) && (point | 1) != 0xffff;
-        result += is_right ? text.substr(at, length) : "\xef\xbf\xbd";
-        at += is_right ? length : 1;
-    }
-    return result;
-}
 
 /// Puts `separator` between what is there and `more`.
 inline void append(std::string& text, std::string_view separator, std::string_view more) {

@@ -4,6 +4,7 @@
 
 #include <memlet/inspect/subject.hpp>
 #include <memlet/support/error.hpp>
+#include <memlet/support/json_text.hpp>
 
 #include <nlohmann/json.hpp>
 
@@ -24,92 +25,16 @@
 namespace memlet::detail::json {
 
 inline constexpr std::size_t max_text_bytes = std::size_t{1} << 25;
-inline constexpr std::size_t max_nesting = 16;
-inline constexpr int max_values = 1 << 20;
-
-/// Text from the file, as a message may show it.
-inline std::string excerpt(std::string_view text, std::size_t most = 40) {
-    return printable(text.substr(0, most)) + (text.size() > most ? "..." : "");
-}
+inline constexpr int value_bits = 20;
+inline constexpr int max_values = 1 << value_bits;
 
 [[noreturn]] inline void refuse(const std::string& path, const std::string& cause) {
     throw error("cannot load the graph: " + (path.empty() ? "" : "at " + path + ": ") + cause);
 }
 
-/// Goes over the text before anything is built from it. The parser itself takes any depth, and a repeated key.
-class screener final : public nlohmann::json_sax<nlohmann::json> {
-public:
-    bool null() override { return count(); }
-    bool boolean(bool /*value*/) override { return count(); }
-    bool number_integer(number_integer_t /*value*/) override { return count(); }
-    bool number_unsigned(number_unsigned_t /*value*/) override { return count(); }
-    bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return count(); }
-    bool string(string_t& /*value*/) override { return count(); }
-    bool binary(binary_t& /*value*/) override { return count(); }
-    bool start_object(std::size_t /*size*/) override { return open(); }
-    bool start_array(std::size_t /*size*/) override { return open(); }
-    bool end_object() override { return close(); }
-    bool end_array() override { return close(); }
-
-    bool key(string_t& name) override {
-        levels_.back().key = excerpt(name);
-        if (!levels_.back().keys.insert(name).second) refuse(path(), "this key is given twice");
-        return true;
-    }
-
-    bool parse_error(std::size_t /*byte*/, const std::string& /*token*/,
-                     const nlohmann::json::exception& why) override {
-        const std::string_view message = why.what();
-        refuse(path(), excerpt(message.substr(message.find("] ") + 2), 200));
-    }
-
-private:
-    struct level {
-        std::set<std::string> keys;
-        std::string key;
-        int items = 0;
-    };
-
-    bool count() {
-        if (!levels_.empty()) ++levels_.back().items;
-        if (++values_ > max_values) refuse(path(), "a file may hold at most 2^20 values");
-        return true;
-    }
-
-    bool open() {
-        count();
-        if (levels_.size() == max_nesting) refuse(path(), "values may be nested at most 16 deep");
-        levels_.emplace_back();
-        return true;
-    }
-
-    bool close() {
-        levels_.pop_back();
-        return true;
-    }
-
-    std::string path() const {
-        std::string text;
-        for (const level& open : levels_)
-            if (open.items > 0 || !open.keys.empty())
-                text += "/" + (open.keys.empty() ? std::to_string(open.items - 1) : open.key);
-        return text;
-    }
-
-    std::vector<level> levels_;
-    int values_ = 0;
-};
-
 inline nlohmann::json parse(std::string_view text) {
     if (text.size() > max_text_bytes) refuse("", "a file may have at most 32 MiB");
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-        refuse("", "the text is UTF-16; save it as UTF-8");
-    // The parser would take it for the end.
-    if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos)
-        refuse("byte " + std::to_string(zero), "JSON holds no zero byte");
-    screener screen;
-    nlohmann::json::sax_parse(text, &screen);
-    return nlohmann::json::parse(text);
+    return parse_json(text, value_bits, refuse);
 }
 
 /// A part of a document, and the way to it.

@@ -24,6 +24,14 @@ using file_handle = std::unique_ptr<std::FILE, close_file>;
 
 inline std::string last_system_error() { return std::generic_category().message(errno); }
 
+[[noreturn]] inline void refuse_to_load(const std::filesystem::path& path, const std::string& cause) {
+    throw error("cannot load '" + path.string() + "': " + cause);
+}
+
+[[noreturn]] inline void refuse_to_save(const std::filesystem::path& path, const std::string& cause) {
+    throw error("cannot save '" + path.string() + "': " + cause);
+}
+
 /// Knows its length, so that what a header claims can be checked before memory is set aside for it.
 class input_file {
 public:
@@ -38,6 +46,7 @@ public:
     }
 
     std::uint64_t remaining() const { return remaining_; }
+    std::FILE* handle() const { return file_.get(); }
 
     void read(void* target, std::size_t bytes) {
         if (bytes > remaining_ || (bytes > 0 && std::fread(target, 1, bytes, file_.get()) != bytes))
@@ -45,9 +54,7 @@ public:
         remaining_ -= bytes;
     }
 
-    [[noreturn]] void refuse(const std::string& cause) const {
-        throw error("cannot load '" + path_.string() + "': " + cause);
-    }
+    [[noreturn]] void refuse(const std::string& cause) const { refuse_to_load(path_, cause); }
 
 private:
     std::filesystem::path path_;
@@ -96,9 +103,7 @@ public:
     }
 
 private:
-    [[noreturn]] void refuse(const std::string& cause) const {
-        throw error("cannot save '" + path_.string() + "': " + cause);
-    }
+    [[noreturn]] void refuse(const std::string& cause) const { refuse_to_save(path_, cause); }
 
     /// Saving through a symbolic link replaces the file that it names, and keeps the link.
     static std::filesystem::path behind_links(std::filesystem::path path) {

@@ -1,0 +1,186 @@
+#pragma once
+
+// Views the tensors of an archive, and fills numbers, arrays and structs of them.
+
+#include <memlet/data/adapt.hpp>
+#include <memlet/data/cursor.hpp>
+#include <memlet/data/refusal.hpp>
+#include <memlet/data/safetensors/archive.hpp>
+#include <memlet/data/safetensors/names.hpp>
+#include <memlet/data/safetensors/types.hpp>
+#include <memlet/data/struct_arrays.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <span>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace memlet::detail::safetensors {
+
+/// An extent of -1 matches any.
+inline void check_shape(const archive& file, const entry& stored, std::span<const std::int64_t> wanted) {
+    const auto match = [](std::int64_t found, std::int64_t extent) {
+        return extent == dynamic_extent || extent == found;
+    };
+    if (std::ranges::equal(stored.shape, wanted, match)) return;
+    const bool is_rank = std::ranges::all_of(wanted, [](std::int64_t extent) { return extent == dynamic_extent; });
+    file.refuse(
+        quoted_name(stored.name) + " has shape " + shape_text(stored.shape) + ", but " +
+        (is_rank ? "rank " + std::to_string(wanted.size()) : std::string("shape ") + parenthesised(wanted).text()) +
+        " was asked for");
+}
+
+inline const stored_type& convertible_type(const archive& file, const entry& stored, dtype wanted) {
+    const stored_type* type = type_named(stored.type);
+    const std::string holds = quoted_name(stored.name) + " holds " + excerpt(stored.type);
+    if (type == nullptr || !type->can_become(dtype::complex128)) file.refuse(holds + ", which memlet cannot convert");
+    if (!type->can_become(wanted))
+        file.refuse(holds + ", which cannot become " + std::string(name_of(wanted)) + " without loss");
+    return *type;
+}
+
+/// `View` is only a type here: this comes before memory is set aside.
+template <class View> const entry& fitting_entry(const archive& file, std::string_view name) {
+    const entry& stored = file.at(name);
+    check_shape(file, stored, for_each_axis<View::rank>([](std::size_t axis) { return View::static_extent(axis); }));
+    convertible_type(file, stored, dtype_of<typename View::element_type>);
+    return stored;
+}
+
+template <number T>
+void read_run(const archive& file, const entry& stored, std::size_t first, T* target, std::size_t count) {
+    const stored_type& type = convertible_type(file, stored, dtype_of<T>);
+    const char* source = stored.bytes.data() + (first * static_cast<std::size_t>(type.bits / 8));
+    if (const std::string misfit = convert_elements(type, source, target, count); !misfit.empty())
+        file.refuse(quoted_name(stored.name) + " holds " + misfit + ", which does not fit in " +
+                    std::string(name_of(dtype_of<T>)));
+}
+
+template <number T, std::size_t Rank>
+void read_elements(const archive& file, const entry& stored, const array_view<T, Rank, layout::strided>& target) {
+    // Scalars are often saved with one axis.
+    if (Rank != 0 || stored.shape != std::vector<std::int64_t>{1})
+        check_shape(file, stored, for_each_axis<Rank>([&](std::size_t axis) { return target.extent(axis); }));
+    const auto size = static_cast<std::size_t>(target.size());
+    if (size == 0 || is_packed_row_major(target)) return read_run(file, stored, 0, target.data(), size);
+
+    constexpr std::size_t chunk_size = 16384 / sizeof(T);
+    T chunk[chunk_size];
+    row_major_cursor<T, Rank> cursor(target);
+    for (std::size_t done = 0; done < size; done += chunk_size) {
+        const std::size_t count = std::min(size - done, chunk_size);
+        read_run(file, stored, done, chunk, count);
+        for (std::size_t n = 0; n < count; ++n) cursor.next() = chunk[n];
+    }
+}
+
+template <number T, std::size_t Rank>
+array_view<const T, Rank> view_in_place(const archive& file, std::string_view name) {
+    const entry& stored = file.at(name);
+    if (stored.type != name_in_files(dtype_of<T>))
+        file.refuse(quoted_name(name) + " holds " + excerpt(stored.type) + ", not " +
+                    std::string(name_of(dtype_of<T>)) + "; load converts, but view does not");
+    check_shape(file, stored, for_each_axis<Rank>([](std::size_t /*axis*/) { return dynamic_extent; }));
+    if (std::is_same_v<T, bool> && stored.bytes.find_first_not_of({"\0\1", 2}) != std::string_view::npos)
+        file.refuse(quoted_name(name) + " holds a BOOL that is neither 0 nor 1; load converts it");
+    return packed_view<layout::row_major, dynamic_shape<Rank>>(
+        static_cast<const T*>(file.aligned_bytes(stored, alignof(T))),
+        for_each_axis<Rank>([&](std::size_t axis) { return stored.shape[axis]; }));
+}
+
+/// Gives a container the first of these extents, if it can change its own.
+template <class X> void take_extents(X& x, const std::vector<std::int64_t>& shape) {
+    constexpr std::size_t rank = decltype(view(x))::rank;
+    [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
+        if constexpr (is_vector<X>)
+            x.resize(static_cast<std::size_t>(shape[0]));
+        else if constexpr (requires { x.resize(shape[Axis]...); })
+            x.resize(shape[Axis]...);
+        else if constexpr (std::is_constructible_v<X, uninitialised, per_axis<rank>>)
+            x = X(per_axis<rank>{shape[Axis]...});
+    }(std::make_index_sequence<rank>{});
+}
+
+/// How many items the file has below a name: one more than the highest number there.
+inline std::size_t items_below(const archive& file, std::string_view name) {
+    const std::string prefix = joined(name, "");
+    const auto below = file.starting_with(prefix);
+    std::size_t count = 0;
+    for (const entry& each : below) {
+        const char* end = each.name.data() + each.name.size();
+        std::size_t number = 0;
+        const auto [stop, failure] = std::from_chars(each.name.data() + prefix.size(), end, number);
+        // Past as many items as there are tensors, one is missing, and will be named.
+        if (failure == std::errc{} && (stop == end || *stop == '.'))
+            count = std::max(count, std::min(number, below.size()) + 1);
+    }
+    return count;
+}
+
+template <class X> void load_into(const archive& file, const std::string& name, X& x);
+
+/// Checks each member against its type, and returns the first.
+template <class Views> const entry& first_fitting_member(const archive& file, const std::string& name, Views& views) {
+    if constexpr (array_like<Views>) {
+        return fitting_entry<Views>(file, name);
+    } else {
+        const entry* first = nullptr;
+        for_each_part(name, views, [&](const std::string& inner, auto& member) {
+            const entry& found = first_fitting_member(file, inner, member);
+            if (first == nullptr) first = &found;
+        });
+        return *first;
+    }
+}
+
+template <class X> void load_members_as_arrays(const archive& file, const std::string& name, X& x) {
+    if constexpr (owning_array<X>) {
+        auto present = member_views(x);
+        if (view(x).size() == 0) take_extents(x, first_fitting_member(file, name, present).shape);
+    }
+    auto views = member_views(x);
+    load_into(file, name, views);
+}
+
+template <class X> void load_parts(const archive& file, const std::string& name, X& x) {
+    if constexpr (requires { std::size(x); } && !struct_like<X>) {
+        const std::size_t count = items_below(file, name);
+        if constexpr (is_vector<X>)
+            if (x.empty()) x.resize(std::max<std::size_t>(count, 1)); // without any, the first is reported missing
+        if (count > std::size(x))
+            file.refuse("it has more items below " + quoted_name(name) + " than the " + std::to_string(std::size(x)) +
+                        " that were asked for");
+    }
+    for_each_part(name, x, [&](const std::string& inner, auto& part) { load_into(file, inner, part); });
+}
+
+template <class X> void load_into(const archive& file, const std::string& name, X& x) {
+    if constexpr (single_tensor<X>) {
+        using view_type = decltype(view(x));
+        using T = typename view_type::element_type;
+        static_assert(!std::is_const_v<T>, "load cannot write to what is const; a read-only view comes from view");
+        if constexpr (!std::is_const_v<T>) {
+            if constexpr (owning_array<X>)
+                if (view(x).size() == 0) take_extents(x, fitting_entry<view_type>(file, name).shape);
+            read_elements<T, view_type::rank>(file, file.at(name), view(x));
+        }
+    } else if constexpr (struct_array<X>) {
+        if constexpr (has_parts<X>)
+            if (items_below(file, name) > 0) return load_parts(file, name, x);
+        load_members_as_arrays(file, name, x);
+    } else if constexpr (has_parts<X>) {
+        load_parts(file, name, x);
+    } else {
+        refuse_type<std::remove_const_t<X>>();
+    }
+}
+
+} // namespace memlet::detail::safetensors

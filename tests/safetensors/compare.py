@@ -1,0 +1,60 @@
+"""Has copy_safetensors load and save again what the safetensors package wrote: compare.py PROGRAM"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import torch
+from huggingface_hub import save_torch_state_dict
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+# In the order of copy.cpp.
+TYPES = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 bfloat16 float32 float64 complex64"
+METADATA = {"format": "pt", "größe": 'a "quoted"\nline'}
+
+
+def samples() -> dict[str, Tensor]:
+    tensors = {}
+    for number, name in enumerate(TYPES.split()):
+        for place, shape in enumerate([(), (0,), (3, 5, 7)]):
+            values = torch.randint(0, 2 if name == "bool" else 100, shape).to(getattr(torch, name))
+            tensors[f"same.{number}.{place}"] = values * (1 + 2j) if values.is_complex() else values
+    # Every value of each short float.
+    for number, real in enumerate([torch.float8_e4m3fn, torch.float8_e5m2, torch.float16, torch.bfloat16]):
+        bits = torch.arange(256**real.itemsize).to(torch.uint8 if real.itemsize == 1 else torch.int16)
+        tensors[f"widened.{number}"] = bits.view(real)
+    tensors["narrowed.0"] = torch.randn(100_000)
+    return tensors
+
+
+def check(program: str, source: Path, given: dict[str, Tensor]) -> None:
+    target = source.with_name("copy.safetensors")
+    subprocess.run([program, source, target], check=True)
+    found = load_file(target)
+    assert found.keys() == given.keys()
+    for name, tensor in given.items():
+        wanted = {"widened": torch.float64, "narrowed": torch.bfloat16}.get(name.split(".")[0], tensor.dtype)
+        torch.testing.assert_close(found[name], tensor.to(wanted), rtol=0, atol=0, equal_nan=True, msg=name)
+    with safe_open(target, "pt") as file:
+        assert METADATA.items() <= file.metadata().items()
+    print(f"{source.name}: all {len(given)} tensors agree")
+
+
+def main(program: str) -> None:
+    torch.manual_seed(1)
+    given = samples()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        save_file(given, folder / "whole.safetensors", METADATA)
+        check(program, folder / "whole.safetensors", given)
+        save_torch_state_dict(given, folder, max_shard_size="150KB", metadata=dict(METADATA))
+        check(program, folder / "model.safetensors.index.json", given)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(sys.argv[1])
