@@ -1,3 +1,6 @@
+memlet_add_test(language_model language_model_test.cpp)
+target_include_directories(language_model_test PRIVATE "${PROJECT_SOURCE_DIR}/examples")
+
 if(NOT MEMLET_BUILD_EXAMPLES)
     return()
 endif()
