@@ -25,6 +25,8 @@ random_program make_random_convolutions(int seed);
 /// For the host only.
 random_program make_random_nodes(int seed);
 random_program make_random_attention(int seed);
+random_program make_random_pairs(int seed);
+random_program make_random_scaled_weights(int seed);
 
 /// It need not be legal.
 void add_random_schedule(program& code, int seed);

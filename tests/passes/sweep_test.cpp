@@ -187,6 +187,8 @@ TEST_CASE("every pass keeps the results of random programs") {
         if (seed % 2 == 1 && !is_for_device(seed)) all.try_seed(seed, make_random_nodes);
         if (seed % 12 == 0 && is_for_device(seed)) all.try_seed(seed, make_random_attention);
         if (seed % 8 == 0) all.try_seed(seed, make_random_stencils);
+        if (seed % 16 == 1) all.try_seed(seed, make_random_pairs);
+        if (seed % 16 == 2) all.try_seed(seed, make_random_scaled_weights);
     }
     REQUIRE(all.failures == 0);
     if (count < 1000) return;

@@ -380,6 +380,14 @@ constexpr bool is_small(const loop_counts& counts, std::int64_t limit) {
     return true;
 }
 
+/// Up to this many rows, a product reads its matrix again for each rather than store or pack it.
+inline constexpr std::int64_t max_streamed_rows = 4;
+
+/// Whether the call gives an axis at most that many points, and most often one.
+constexpr bool has_few_rows(const graph& g, const node& map, int axis) {
+    return !map.counts[axis].is_constant() && is_capped_at(g.symbols, map.counts[axis], max_streamed_rows);
+}
+
 constexpr bool is_copy(const node& user) {
     return user.is_plain_map() && user.body.size() == 1 && user.body[0].kind == instruction_kind::read;
 }

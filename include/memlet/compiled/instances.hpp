@@ -47,7 +47,7 @@ MEMLET_EXTERN template roofline roofline_of<float, double>(int);
 namespace memlet::detail {
 
 MEMLET_EXTERN template subject describe(graph, const given_names&, const std::int64_t*, std::span<const pass_label>);
-MEMLET_EXTERN template std::string plan_text(const subject&);
+MEMLET_EXTERN template std::string plan_text(const subject&, abbreviations);
 MEMLET_EXTERN template std::string explain(const subject&);
 MEMLET_EXTERN template std::string graphviz(const subject&);
 MEMLET_EXTERN template std::string json::write(const subject&);

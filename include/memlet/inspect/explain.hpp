@@ -112,7 +112,7 @@ inline std::string node_text(const printer& print, const node& entry) {
 }
 
 /// All nodes, with the persistent kernels around them.
-template <a_subject S> std::string plan_text(const S& shown) {
+template <a_subject S> std::string plan_text(const S& shown, abbreviations names = {}) {
     const graph& g = shown.g;
     std::string text;
     int region_depth = none;
@@ -123,18 +123,21 @@ template <a_subject S> std::string plan_text(const S& shown) {
             region_depth = entry.depth;
             text += indent_of(entry).substr(2) + "persistent kernel\n";
         }
-        text += node_text(printer(shown, n), entry);
+        text += node_text(printer(shown, n).abbreviating(names), entry);
     }
+    if (!names.texts.empty()) text += "sizes\n";
+    for (int n = 0; n < names.texts.size(); ++n) text += "  " + abbreviations::name(n) + " = " + names.texts[n] + "\n";
     return text;
 }
 
-inline std::string array_text(const subject& shown, int id) {
+inline std::string array_text(const subject& shown, int id, abbreviations& names) {
     const array& entry = shown.g.arrays[id];
     std::string text = "  " + shown.array_names[id] + ": " + std::string(name_of(entry.type));
     for (int axis = 0; axis < entry.rank(); ++axis) {
         bool is_tiled = false;
         for (const int tiled : entry.tiled_axes) is_tiled = is_tiled || tiled == axis;
-        text += (axis == 0 ? " [" : ", ") + (is_tiled ? "tile" : printer(shown).expr(entry.extents[axis]));
+        text += (axis == 0 ? " [" : ", ") +
+                (is_tiled ? "tile" : printer(shown).abbreviating(names).expr(entry.extents[axis]));
     }
     text += entry.rank() == 0 ? "" : "]";
     if (entry.rank() > 1 && entry.unit_axis == 0) text += ", column-major";
@@ -144,9 +147,10 @@ inline std::string array_text(const subject& shown, int id) {
 }
 
 template <a_subject S> std::string explain(const S& shown) {
+    abbreviations names;
     std::string text = "arrays\n";
-    for (int id = 0; id < shown.g.arrays.size(); ++id) text += array_text(shown, id);
-    text += "plan\n" + plan_text(shown) + "passes\n";
+    for (int id = 0; id < shown.g.arrays.size(); ++id) text += array_text(shown, id, names);
+    text += "plan\n" + plan_text(shown, names) + "passes\n";
     for (const pass_record& pass : shown.passes)
         if (pass.is_off || pass.changes != 0)
             text += "  " + pass.name + ": " +

@@ -20,11 +20,30 @@ inline std::string real_text(double value) {
     return {digits, std::to_chars(digits, digits + sizeof(digits), value).ptr};
 }
 
+/// Long parts of sizes and subscripts, which a listing spells only once.
+struct abbreviations {
+    list<std::string> texts;
+
+    static std::string name(int place) { return "s" + std::to_string(place + 1); }
+    std::string name_for(const std::string& text) {
+        int place = 0;
+        while (place < texts.size() && texts[place] != text) ++place;
+        if (place == texts.size()) texts.push(text);
+        return name(place);
+    }
+};
+
 /// Spells what belongs to the node at `position`, or to none.
 class printer {
 public:
     explicit printer(const subject& shown, int position = none, bool wants_values = true)
         : s_(&shown), position_(position), gives_values_(wants_values && shown.has_values) {}
+
+    printer abbreviating(abbreviations& names) const {
+        printer copy = *this;
+        copy.names_ = &names;
+        return copy;
+    }
 
     const subject& shown() const { return *s_; }
     /// Whether all that is fixed for the call is given as a number.
@@ -40,8 +59,12 @@ public:
         if (inner.kind == atom_kind::counter) return counter_name(inner.tag);
         if (inner.kind == atom_kind::load) return element(inner.tag, s_->g.symbols.position_of(inner));
         if (is_tagged(inner.kind)) return "checked(" + expr(inner.a) + ")";
-        if (!is_input(inner.kind))
-            return function_names[static_cast<int>(inner.kind)] + ("(" + expr(inner.a) + ", " + expr(inner.b) + ")");
+        if (!is_input(inner.kind)) {
+            std::string text = function_names[static_cast<int>(inner.kind)] + ("(" + expr(inner.a));
+            text += ", " + expr(inner.b) + ")";
+            const bool has_axes = (s_->g.symbols.variables(inner.a) | s_->g.symbols.variables(inner.b)) != 0;
+            return names_ != nullptr && !has_axes && text.size() > 40 ? names_->name_for(text) : text;
+        }
         return s_->array_names[static_cast<int>(inner.a.constant)] +
                (inner.kind == atom_kind::extent ? ".extent(" + std::to_string(inner.b.constant) + ")" : "");
     }
@@ -77,6 +100,7 @@ private:
     const subject* s_;
     int position_;
     bool gives_values_;
+    abbreviations* names_ = nullptr;
 };
 
 inline std::string constant_text(const instruction& entry) {

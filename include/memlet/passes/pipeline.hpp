@@ -10,6 +10,7 @@
 #include <memlet/passes/lift/order_contractions.hpp>
 #include <memlet/passes/lift/pack_weights.hpp>
 #include <memlet/passes/lift/reuse_outputs.hpp>
+#include <memlet/passes/lift/tile_pairs.hpp>
 #include <memlet/passes/memory/assign_slots.hpp>
 #include <memlet/passes/memory/bufferize.hpp>
 #include <memlet/passes/memory/cache_read.hpp>
@@ -76,7 +77,7 @@ inline constexpr pass pipeline[] = {
     {"remove_copies", remove_copies, "copies removed"},
     {"remove_dead_stores", remove_dead_stores, "unread writes dropped"},
     {"hoist", hoist, "maps moved out of loops"},
-    {"share", share, "repeated maps shared"},
+    {"share", share, "repeated maps shared, and unread rows dropped"},
     {"split_states", split_states, "loops split"},
     {"loops_to_maps", loops_to_maps, "loops made maps"},
     {"fuse_states", fuse_states, "loops and branches fused"},
@@ -85,6 +86,7 @@ inline constexpr pass pipeline[] = {
     {"lift_attention", nullptr, "attention made one node", side::device},
     {"lift_conv", lift_conv, "sums lifted to convolutions"},
     {"order_contractions", order_contractions, "sums of products put in order"},
+    {"tile_pairs", tile_pairs, "chains of products over pairs run by tiles", side::host},
     {"lift_gemm", lift_gemm, "sums lifted to GEMM"},
     {"fuse_maps", fuse_maps, "maps fused into their readers"},
     {"fuse_reductions", fuse_reductions, "maps fused with reductions"},

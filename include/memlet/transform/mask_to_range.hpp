@@ -17,16 +17,18 @@ class range_of_mask {
 public:
     affine begin, end;
 
-    constexpr range_of_mask(graph& g, const node& map)
-        : end(map.counts[map.counts.size - 1]), g_(g), symbols_(g.symbols), map_(map), axis_(map.counts.size - 1) {}
+    constexpr range_of_mask(graph& g, const node& map, int axis)
+        : end(map.counts[axis]), g_(g), symbols_(g.symbols), map_(map), axis_(axis) {}
 
-    /// Keeps the positions at which an instruction `holds`, or fails. Returns false unless those are a range.
+    /// Keeps the positions at which an instruction `holds`, or fails. Returns false if it has had to keep others too.
     constexpr bool narrow(int id, bool holds) {
         using ops::code;
         const instruction& entry = map_.body[id];
         if (entry.is(code<ops::logical_not>)) return narrow(entry.operands[0], !holds);
-        if (entry.is(holds ? code<ops::logical_and> : code<ops::logical_or>))
-            return narrow(entry.operands[0], holds) && narrow(entry.operands[1], holds);
+        if (entry.is(holds ? code<ops::logical_and> : code<ops::logical_or>)) {
+            const bool is_range = narrow(entry.operands[0], holds);
+            return narrow(entry.operands[1], holds) && is_range;
+        }
         const bool rises = entry.is(code<ops::greater>) || entry.is(code<ops::greater_equal>);
         const bool is_strict = (entry.is(code<ops::greater>) || entry.is(code<ops::less>)) == holds;
         if (!rises && !entry.is(code<ops::less>) && !entry.is(code<ops::less_equal>)) return false;
@@ -99,7 +101,7 @@ constexpr bool mask_to_range(graph& g, node& map) {
     const int* const operands = map.body[choice].operands;
     const bool keeps_first = literal_in(map.body, operands[2]) == identity;
     if (!identity || (!keeps_first && literal_in(map.body, operands[1]) != identity)) return false;
-    range_of_mask kept(g, map);
+    range_of_mask kept(g, map, axis);
     if (!kept.narrow(operands[0], keeps_first)) return false;
 
     algebra& symbols = g.symbols;

@@ -29,9 +29,12 @@ constexpr affine without_idle_limits(algebra& symbols, affine expr, const loop_c
         const bool is_plain = symbols.opaque_variables(a) == 0 && symbols.opaque_variables(b) == 0 &&
                               ((symbols.context(a) | symbols.context(b)) & ~any_counter) == 0;
         const bool wraps = inner.kind == atom_kind::mod || inner.kind == atom_kind::inside;
+        const bool divides = inner.kind == atom_kind::floor_div || inner.kind == atom_kind::truncated_div;
         const bool clamps = inner.kind == atom_kind::min || inner.kind == atom_kind::max;
         if (is_plain && wraps && is_below({}, a, 0) && is_below(a, b, 1))
             value = a;
+        else if (is_plain && divides && is_below({}, a, 0) && is_below(a, b, 1))
+            value = {};
         else if (is_plain && clamps && is_below(a, b, 0))
             value = inner.kind == atom_kind::min ? a : b;
         else if (is_plain && clamps && is_below(b, a, 0))

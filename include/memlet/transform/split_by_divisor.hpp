@@ -7,6 +7,7 @@
 //                                         map j < n % 2: y(n / 2 * 2 + j) = x((n / 2 * 2 + j) / 2)
 
 #include <memlet/transform/edit.hpp>
+#include <memlet/transform/simplify_subscripts.hpp>
 
 #include <cstdint>
 #include <utility>
@@ -15,13 +16,17 @@ namespace memlet::detail {
 
 inline constexpr std::int64_t max_split_divisor = 4;
 
-constexpr bool takes_quotient(const atom& inner) {
+constexpr bool divides_by_constant(const atom& inner) {
     return (inner.kind == atom_kind::floor_div || inner.kind == atom_kind::truncated_div ||
             inner.kind == atom_kind::mod) &&
-           inner.b.is_constant() && inner.b.constant > 1 && inner.b.constant <= max_split_divisor;
+           inner.b.is_constant() && inner.b.constant > 1;
 }
 
-/// Whether a quotient goes up by exactly 1 with each `step` of `axis` in its dividend.
+constexpr bool takes_quotient(const atom& inner) {
+    return divides_by_constant(inner) && inner.b.constant <= max_split_divisor;
+}
+
+/// Whether the dividend of a quotient is `step` times `axis`, plus a rest that can be divided by itself.
 constexpr bool follows_axis(algebra& symbols, const atom& quotient, int axis, std::int64_t step) {
     if (symbols.coefficient(quotient.a, axis) != step || has(symbols.opaque_variables(quotient.a), axis)) return false;
     const affine left = symbols.replace_term(quotient.a, axis, {});
@@ -41,7 +46,7 @@ constexpr std::int64_t divisor_of(algebra& symbols, affine expr, int axis) {
     return 0;
 }
 
-/// Moves `axis` out of the quotients in which it is multiplied by the divisor.
+/// Moves `axis` out of the quotients in which it is multiplied by the divisor, or by a multiple of that.
 constexpr affine with_quotients_reduced(algebra& symbols, affine expr, int axis) {
     const term first = symbols.terms[expr.terms];
     if (!has(first.opaque, axis)) return expr;
@@ -50,9 +55,12 @@ constexpr affine with_quotients_reduced(algebra& symbols, affine expr, int axis)
         atom inner = symbols.atom_of(first.symbol);
         inner.a = with_quotients_reduced(symbols, inner.a, axis);
         inner.b = with_quotients_reduced(symbols, inner.b, axis);
-        const bool reduces = takes_quotient(inner) && follows_axis(symbols, inner, axis, inner.b.constant);
+        const std::int64_t step = symbols.coefficient(inner.a, axis);
+        const bool reduces = divides_by_constant(inner) && step > 0 && step % inner.b.constant == 0 &&
+                             follows_axis(symbols, inner, axis, step);
         value = symbols.rebuilt(inner, reduces ? symbols.replace_term(inner.a, axis, {}) : inner.a, inner.b);
-        if (reduces && inner.kind != atom_kind::mod) value = symbols.add(value, symbols.variable(axis));
+        if (reduces && inner.kind != atom_kind::mod)
+            value = symbols.add(value, symbols.variable(axis), step / inner.b.constant);
     }
     return symbols.add(with_quotients_reduced(symbols, {expr.constant, first.rest}, axis), value, first.coefficient);
 }
@@ -95,7 +103,43 @@ constexpr int split_by_divisor(graph& g, int position, int axis, std::int64_t di
     return exact.known ? 0 : 1;
 }
 
-/// Likewise, if the map divides the axis along which it writes neighbours.
+/// The largest number from 16 to 256 by which an affine expression divides just `axis`, or else `found`.
+constexpr std::int64_t block_in(const algebra& symbols, affine expr, int axis, std::int64_t found) {
+    for (int at = expr.terms; has(symbols.terms[at].opaque, axis); at = symbols.terms[at].rest) {
+        if (symbols.terms[at].symbol < variable_count) continue;
+        const atom& inner = symbols.atom_of(symbols.terms[at].symbol);
+        if (divides_by_constant(inner) && symbols.bare_variable(inner.a) == axis && inner.b.constant >= 16 &&
+            inner.b.constant <= 256 && inner.b.constant > found)
+            found = inner.b.constant;
+    }
+    return found;
+}
+
+/// Gives a rectangular sum that divides its last axis into blocks, as in scale(k / 32), an axis for the block and one
+/// for the place in it. Returns what is 1 if the blocks are whole, and so the sum is still the same.
+constexpr affine split_into_blocks(graph& g, node& sum) {
+    algebra& symbols = g.symbols;
+    const int axis = sum.counts.size - 1;
+    std::int64_t block = 0;
+    for (const int memlet : reads_of(g, sum))
+        for (const affine subscript : g.memlets[memlet].subscripts) block = block_in(symbols, subscript, axis, block);
+    if (block == 0 || !has(sum.reduced, axis) || sum.counts.size == max_axes) return {1};
+    const affine count = sum.counts[axis];
+    substitution digits;
+    digits.bind(axis, symbols.add(symbols.variable(axis + 1), symbols.variable(axis), block));
+    loop_counts counts = sum.counts;
+    counts[axis] = symbols.floor_div(count, {block});
+    counts.push({block});
+    const auto split = [&](affine expr) {
+        return without_idle_limits(symbols, with_quotients_reduced(symbols, symbols.substitute(expr, digits), axis),
+                                   counts);
+    };
+    sum = with_affines(g, sum, split, stay);
+    sum.counts = counts, sum.reduced |= bit(axis + 1);
+    return symbols.subtract({1}, symbols.differs(symbols.apply(atom_kind::mod, count, {block}), {}));
+}
+
+/// Like `split_by_divisor`, if the map divides the axis along which it writes neighbours.
 constexpr int split_at_quotients(graph& g, int position) {
     const node& map = g.nodes[position];
     std::int64_t divisor = 0;

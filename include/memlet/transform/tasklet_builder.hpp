@@ -145,6 +145,8 @@ public:
         }
         const int* const operands = source.operands;
         if (source.code == ops::code<ops::cast>) return cast(ids[operands[0]], source.type);
+        if (source.code == ops::code<ops::modulo> || source.code == ops::code<ops::mod>)
+            return remainder(source, ids[operands[0]], ids[operands[1]]);
         const int id = apply(source.code, source.type, ids[operands[0]], operands[1] == none ? none : ids[operands[1]],
                              operands[2] == none ? none : ids[operands[2]]);
         if (source.is_rounded) keep_rounded(id);
@@ -201,6 +203,25 @@ public:
     }
 
 private:
+    /// Leaves out the axes whose steps are multiples of the divisor, as q is in (32 q + r) % 2.
+    constexpr int remainder(const instruction& source, int dividend, int divisor) {
+        algebra& symbols = graph_->symbols;
+        const affine whole = instructions_[dividend].value;
+        const std::int64_t period = instructions_[divisor].value.constant;
+        bool is_small = instructions_[dividend].kind == instruction_kind::symbolic && source.type == dtype::int64 &&
+                        instructions_[divisor].kind == instruction_kind::constant && period > 0 &&
+                        whole.constant >= 0 && whole.constant <= INT32_MAX;
+        affine rest{whole.constant};
+        for (int at = whole.terms; at != 0 && is_small; at = symbols.terms[at].rest) {
+            const term part = symbols.terms[at];
+            is_small = part.symbol < max_axes && part.coefficient > 0 && part.coefficient <= 256;
+            if (part.coefficient % period != 0)
+                rest = symbols.add(rest, symbols.variable(part.symbol), part.coefficient);
+        }
+        if (is_small && rest.is_constant()) return constant(dtype::int64, rest.constant % period);
+        return apply(source.code, source.type, is_small ? symbolic(rest) : dividend, divisor);
+    }
+
     constexpr bool is_widening(const instruction& entry) const {
         return entry.is(ops::code<ops::cast>) && instructions_[entry.operands[0]].type <= dtype::uint64 &&
                size_of(instructions_[entry.operands[0]].type) < size_of(entry.type);

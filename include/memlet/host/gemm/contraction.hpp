@@ -25,6 +25,7 @@ using library_for =
 inline bool is_thin(std::int64_t m, std::int64_t n, std::int64_t k) {
     const auto [narrow, wide] = std::minmax(m, n);
     if (narrow > 1 && wide <= 128 && k >= 8192) return true;
+    if (narrow > 64 && narrow <= 256 && 2 * wide >= 3 * narrow && k >= 512) return true;
     return narrow <= 64 ? wide >= 512 && k >= 32 : narrow <= 256 && wide >= 8 * narrow && k >= 32 && k <= 512;
 }
 

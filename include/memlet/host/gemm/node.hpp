@@ -3,6 +3,7 @@
 // The GEMM node, and the pack node that may precede it. Only the ways that a node could take are compiled for it.
 
 #include <memlet/host/gemm/contraction.hpp>
+#include <memlet/host/gemm/few_rows.hpp>
 #include <memlet/host/gemm/late_scale.hpp>
 #include <memlet/host/gemm/narrow_product.hpp>
 #include <memlet/host/gemm/product.hpp>
@@ -113,7 +114,8 @@ public:
         const auto data = Product::operands_for_engine(frame, all.begin, points_on(all, Product::k_axes) > 0);
         if constexpr (narrow_product<T>::template may_take<Product>)
             if (narrow_product<T>::run(axes, data, threads)) return;
-        strategy::run(Product::kind, axes, data, scratch, threads);
+        if (!run_with_few_rows<Product>(axes, data, threads))
+            strategy::run(Product::kind, axes, data, scratch, threads);
     }
 };
 

@@ -15,6 +15,8 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// The conversions that make elements of `Stored` into those of an operand, each a `plan::operation`.
 template <class Stored, class... Operations> struct conversions {
+    using stored = Stored;
+
     /// Whether the values are integers of at most 16 bits, whatever type they end in.
     static constexpr bool is_narrow = std::integral<Stored> && sizeof(Stored) <= 2 &&
                                       ((std::same_as<typename Operations::type, std::int32_t> ||
@@ -22,6 +24,10 @@ template <class Stored, class... Operations> struct conversions {
                                        ...);
 
     template <class T> static constexpr bool are_needed_for = sizeof...(Operations) > 0 || !std::same_as<T, Stored>;
+
+    template <class T, int Lanes> MEMLET_INLINE static simd::pack<T, Lanes> load(const Stored* from) {
+        return applied<T>(simd::load<Lanes>(from));
+    }
 
     /// An `engine::converter`.
     template <class T, bool Scales>

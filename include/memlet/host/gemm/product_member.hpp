@@ -111,6 +111,12 @@ private:
             new (own) worker(engine::plan_for(all, circumstances, 1), 0, own + worker_bytes);
     }
 
+    /// Whether a tile has all the rows. The few in a last tile had better meet the B that is packed already.
+    template <class Frame> MEMLET_INLINE static bool is_whole(const Frame& frame, const box<node::depth>& part) {
+        constexpr bit_set matrices = product::m_axes | product::n_axes;
+        return points_on(part, matrices) == points_on(whole_box(Counts{}, frame), matrices);
+    }
+
     template <class Frame>
     static void run_tile(const void* erased, const std::int64_t* begin, const std::int64_t* end,
                          [[maybe_unused]] part_options how) {
@@ -125,6 +131,7 @@ private:
             const auto data = product::operands_for_engine(frame, part.begin, has_terms);
             if constexpr (narrow_product<T>::template may_take<product>)
                 if (narrow_product<T>::run(counts, data, 1)) return;
+            if (is_whole(frame, part) && run_with_few_rows<product>(counts, data, 1)) return;
             multiply_rows<typename product::ring>(
                 how.results, product::kind, counts, data,
                 {tiled, has_terms, product::a::array_type::is_tile, product::b::array_type::is_tile});

@@ -3,6 +3,7 @@
 // A memlet along a row, a vector at a time.
 
 #include <memlet/host/isa.hpp>
+#include <memlet/host/map/blocks.hpp>
 #include <memlet/host/map/gather.hpp>
 #include <memlet/host/map/lookup.hpp>
 #include <memlet/host/map/runs.hpp>
@@ -109,6 +110,16 @@ public:
                 if (same >= run_begin_ && same + Lanes <= run_end_) return simd::load<Lanes>(in_run(same));
             }
             return load_at_edge(frame, start, along, count);
+        } else if constexpr (is_irregular && in_blocks<Axis, Lanes, Memlet>::exists) {
+            using blocks = in_blocks<Axis, Lanes, Memlet>;
+            const moving_point<Axis> here(start, along);
+            if (Full && blocks::is_in_one_block(frame, here.at)) [[likely]] {
+                const T* const from = Memlet::address(frame, here.at);
+                return blocks::moving == 0 ? simd::broadcast<Lanes>(plan::load_element<T>(from))
+                                           : simd::load<Lanes>(from);
+            }
+            return generate_in_loop<T, Lanes>(
+                count, [&](int lane) MEMLET_INLINE_LAMBDA { return element_at(frame, start, along + lane); });
         } else if constexpr (is_irregular) {
             const auto element = [&](int lane) MEMLET_INLINE_LAMBDA { return element_at(frame, start, along + lane); };
             using table = std::conditional_t<upsampled<Axis, Lanes, Memlet>::exists, upsampled<Axis, Lanes, Memlet>,

@@ -182,8 +182,11 @@ private:
             else if constexpr (!has(Affine::nonlinear, axis))
                 return counted_from<T, lanes, Full>(at_lane(0),
                                                     wrapping_add(at_lane(1), wrapping_multiply(at_lane(0), -1)), count);
-            else if constexpr (Full)
+            else if constexpr (Full && !in_blocks<axis, lanes, Affine>::exists)
                 return simd::generate<T, lanes>(at_lane);
+            else if (Full && in_blocks<axis, lanes, Affine>::is_in_one_block(
+                                 owner.frame_, moving_point<axis>(owner.start_, along).at))
+                return counted_from<T, lanes, Full>(at_lane(0), in_blocks<axis, lanes, Affine>::step, count);
             else
                 return generate_in_loop<T, lanes>(count, at_lane);
         }

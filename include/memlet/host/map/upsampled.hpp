@@ -21,8 +21,13 @@ template <int Axis, atom_kind Kind, class A, int Slot>
 struct halved<Axis, plan::atom<Kind, A, plan::affine<2>, Slot>> {
     using type = A;
 };
-template <int Axis, std::int64_t Constant, class Quotient>
-struct halved<Axis, plan::affine<Constant, plan::term<1, Quotient>>> : halved<Axis, Quotient> {};
+template <int Axis, std::int64_t Constant, std::int64_t Coefficient, class Symbol, class... Others>
+struct halved<Axis, plan::affine<Constant, plan::term<Coefficient, Symbol>, Others...>>
+    : std::conditional_t<
+          !has(Symbol::axes, Axis), halved<Axis, plan::affine<0, Others...>>,
+          halved<Axis,
+                 std::conditional_t<Coefficient == 1 && !has(plan::affine<0, Others...>::axes, Axis), Symbol, void>>> {
+};
 
 template <int Axis, int Lanes, class Memlet> struct upsampled {
     static constexpr bool exists = false;

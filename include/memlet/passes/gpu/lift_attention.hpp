@@ -219,7 +219,7 @@ private:
         int score = ids.back();
         node masked{fused_, scores};
         --masked.counts.size;
-        range_of_mask seen(g_, masked);
+        range_of_mask seen(g_, masked, key);
         if (const instruction& last = scores.back(); last.is(ops::code<ops::where>)) {
             constexpr double hidden = -std::numeric_limits<double>::infinity();
             const bool keeps_first = literal_in(scores, last.operands[2]) == hidden;

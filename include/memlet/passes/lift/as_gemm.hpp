@@ -65,6 +65,28 @@ constexpr dtype narrowest_type(const node& sum, const list<int>& factors) {
     return is_widened ? sum.body[factor.operands[0]].type : dtype::float32;
 }
 
+/// Whether a tasklet reads only elements that exist, even if no check has seen them.
+constexpr bool reads_whole_arrays(const graph& g, const tasklet& body, const loop_counts& counts) {
+    const list<usage> uses = usage_of_arrays(g);
+    const auto follows_producer = [&](int memlet) {
+        const int source = sole_producer(g, uses, g.array_of(memlet));
+        if (source == none || !is_permutation(g, memlet)) return false;
+        const node& producer = g.nodes[source];
+        const substitution axes = solve_axes(g, producer.write, memlet);
+        for (bit_set rest = producer.all_axes() & ~producer.reduced; rest != 0; rest &= rest - 1) {
+            const int own = has(axes.variables, lowest(rest)) ? g.symbols.bare_variable(axes[lowest(rest)]) : none;
+            if (own == none || counts[own] != producer.counts[lowest(rest)]) return false;
+        }
+        return is_rectangular(g, producer);
+    };
+    for (const instruction& entry : body)
+        if (entry.kind == instruction_kind::read
+                ? !reads_whole_array(g, uses, entry.code, counts) && !follows_producer(entry.code)
+                : (g.symbols.context(entry.value) & ~any_counter) != 0)
+            return false;
+    return true;
+}
+
 /// The product of `factors` as a memlet over the axes of `sum`, computed by a map of its own; or `none` if it is an
 /// operand as it stands. A device converts only half types as it reads, and only if both operands `stay_narrow`.
 constexpr int stored_operand(graph& g, const node& sum, list<int> factors, bool stay_narrow, list<node>& nodes) {
@@ -79,9 +101,13 @@ constexpr int stored_operand(graph& g, const node& sum, list<int> factors, bool 
     for (const check& condition : g.checks)
         bounds_checked = bounds_checked || condition.failure == diagnostic_kind::out_of_bounds;
     substitution compacted;
-    node producer = producer_over(g, sum, axes, bounds_checked, compacted);
+    node producer = producer_over(g, sum, axes, false, compacted);
     tasklet_builder builder(g);
-    producer.body = builder.finish(product_of(builder, builder.copy(sum.body, compacted), factors, type));
+    const tasklet body = builder.finish(product_of(builder, builder.copy(sum.body, compacted), factors, type));
+    // A guard changes the count of the rows, so that no group could take them.
+    if (bounds_checked && !reads_whole_arrays(g, body, producer.counts))
+        producer = producer_over(g, sum, axes, true, compacted = {});
+    producer.body = body;
     const int operand = add_transient(g, type, sum.counts, axes);
     producer.write = renamed(g, operand, compacted);
     nodes.push(std::move(producer));

@@ -5,6 +5,7 @@
 
 #include <memlet/passes/lift/as_gemm.hpp>
 #include <memlet/passes/lift/invert_scale.hpp>
+#include <memlet/passes/lift/narrow_operands.hpp>
 #include <memlet/passes/lift/triangles.hpp>
 
 #include <initializer_list>
@@ -16,7 +17,7 @@ namespace memlet::detail::passes {
 constexpr obstacle append_as_products(graph& g, const node& sum, bit_set counters, list<node>& nodes, int splits = 3) {
     const obstacle found = append_as_gemm(g, sum, nodes);
     if (found == obstacle::none || append_as_triangle(g, sum, nodes)) return obstacle::none;
-    if (found == obstacle::ragged && triangular_product(g, sum).append_to(nodes, counters)) return obstacle::none;
+    if (found == obstacle::ragged && banded_product(g, sum).append_to(nodes, counters)) return obstacle::none;
     const instruction& last = sum.body.back();
     if (!(last.is(ops::code<ops::add>) || last.is(ops::code<ops::subtract>)) || sum.combiner != ops::code<ops::add> ||
         sum.accumulates || splits == 0 ||
@@ -53,13 +54,18 @@ constexpr int lift_gemm(graph& g) {
     list<node> nodes;
     nodes.reserve(g.nodes.size());
     int changes = 0;
+    for (int position = 1; position < g.nodes.size(); ++position) position -= take_in_block_sums(g, position) ? 1 : 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
         node& entry = g.nodes[position];
         if (!nodes.empty()) invert_scale(g, nodes.back(), entry);
         if (entry.is_reduction() && entry.reduced != 0) {
-            const obstacle found = append_as_products(g, entry, counters_around(g, position), nodes);
-            changes += found == obstacle::none ? 1 : 0;
-            if (found == obstacle::none) continue;
+            list<node> made;
+            const obstacle found = append_as_products(g, entry, counters_around(g, position), made);
+            if (found == obstacle::none) {
+                append_with_narrow_operand(g, entry, counters_around(g, position), made, nodes);
+                ++changes;
+                continue;
+            }
             if (looks_like_product(entry)) g.note(entry, attempt::lifting, found);
         }
         nodes.push(std::move(entry));

@@ -1,6 +1,6 @@
 #pragma once
 
-// Products over triangles.
+// Products over triangles and bands.
 
 #include <memlet/analysis/dependence.hpp>
 #include <memlet/passes/lift/as_gemm.hpp>
@@ -22,6 +22,10 @@ constexpr bool append_as_triangle(graph& g, const node& sum, list<node>& nodes) 
     if (g.arrays[g.target_of(sum)].where != storage::transient ||
         !spans_array(g, sum.write, {{sum.counts[0], sum.counts[0]}, 2}))
         return false;
+    // The other half is overwritten, so nothing else may have been stored there.
+    int writers = 0;
+    for (const node& other : g.nodes) writers += g.writes_to(other, g.target_of(sum)) ? 1 : 0;
+    if (writers > 1) return false;
     for (const int memlet : reads_of(g, sum))
         if ((g.memlets[memlet].axes & 3) == 3 || (g.memlets[memlet].context & ~any_counter) != 0) return false;
     if (append_as_gemm(g, rectangle, nodes) != obstacle::none) return false;
@@ -29,139 +33,242 @@ constexpr bool append_as_triangle(graph& g, const node& sum, list<node>& nodes) 
     return true;
 }
 
-/// By how much a count grows along an axis, until it reaches a limit if it has one; 0 if there is no such number.
-constexpr std::int64_t growth_of_count(const algebra& symbols, affine count, int axis) {
-    if (!has(symbols.opaque_variables(count), axis)) return symbols.coefficient(count, axis);
-    const term& only = symbols.terms[count.terms];
-    if (only.rest != 0 || only.coefficient != 1 || symbols.atom_of(only.symbol).kind != atom_kind::min) return 0;
-    const atom& lesser = symbols.atom_of(only.symbol);
-    const bool in_a = has(symbols.variables(lesser.a), axis);
-    const affine moving = in_a ? lesser.a : lesser.b;
-    const bool is_plain = in_a != has(symbols.variables(lesser.b), axis) && symbols.opaque_variables(moving) == 0;
-    return is_plain && symbols.coefficient(moving, axis) == 1 ? 1 : 0;
+/// 1 if an expression never falls along an axis, 2 if it never rises, 0 if it does neither, and 3 if it may do both.
+constexpr int directions_along(const algebra& symbols, affine expr, int axis) {
+    int found = 0;
+    for (int at = expr.terms; has(symbols.terms[at].variables, axis); at = symbols.terms[at].rest) {
+        const term& entry = symbols.terms[at];
+        int own = entry.symbol == axis ? 1 : 0;
+        if (entry.symbol >= variable_count) {
+            const atom& inner = symbols.atom_of(entry.symbol);
+            own = directions_along(symbols, inner.a, axis) | directions_along(symbols, inner.b, axis);
+            const bool divides = (inner.kind == atom_kind::floor_div || inner.kind == atom_kind::truncated_div) &&
+                                 inner.b.is_constant() && inner.b.constant > 0;
+            if (own != 0 && inner.kind != atom_kind::min && inner.kind != atom_kind::max && !divides) own = 3;
+        }
+        found |= entry.coefficient > 0 ? own : ((own & 1) << 1) | (own >> 1);
+    }
+    return found;
 }
 
 /// Higher strips multiply more zeros, and lower ones pack the other operand more often.
 inline constexpr std::int64_t rows_in_a_strip = 96;
+/// Rows that are known to be no more than this are one strip.
+inline constexpr std::int64_t tallest_strip = 192;
+/// A sum that is known to be no longer is better unrolled into its readers.
+inline constexpr int max_unrolled_terms = 8;
 
-/// A product whose terms run over a triangle, as in the sum over k <= i of a(i, k) b(k, j). Each strip of rows is one
-/// GEMM, with zeros in a copy of `a` for the terms that its shorter rows lack.
-class triangular_product {
+/// A product in which each row has a range of its own, of terms or else of results, and both ends of that move
+/// steadily. Each strip of rows is one GEMM over the hull of its ranges. In the sum over k <= i of a(i, k) b(k, j), a
+/// copy of `a` has zeros for the terms that its shorter rows lack. Of results, a copy takes those that are wanted.
+class banded_product {
 public:
-    constexpr triangular_product(graph& g, const node& sum)
-        : g_(g), symbols_(g.symbols), sum_(sum), terms_(sum.counts.size - 1) {
+    constexpr banded_product(graph& g, const node& sum) : g_(g), symbols_(g.symbols), sum_(sum) {
         const instruction& last = sum.body.back();
-        if (sum.reduced != bit(terms_) || sum.combiner != ops::code<ops::add> || !last.is(ops::code<ops::multiply>) ||
-            kind_of(last.type) == number_kind::complex || (context_of(g, sum) & ~any_counter) != 0 ||
-            !is_single(symbols_.variables(sum.counts[terms_])))
+        if (sum.reduced != bit(sum.counts.size - 1) || sum.combiner != ops::code<ops::add> ||
+            !last.is(ops::code<ops::multiply>) || kind_of(last.type) == number_kind::complex ||
+            (context_of(g, sum) & ~any_counter) != 0)
             return;
-        rows_ = lowest(symbols_.variables(sum.counts[terms_]));
-        growth_ = growth_of_count(symbols_, sum.counts[terms_], rows_);
-        for (int axis = 0; axis < terms_; ++axis)
-            if (symbols_.variables(sum.counts[axis]) != 0) return;
-        // Either all rows start with the same term, or they end with the same.
-        for (shift_ = 0; shift_ <= (growth_ == -1 ? 1 : 0) && (growth_ == 1 || growth_ == -1); ++shift_) {
-            substitution aligned;
-            aligned.bind(terms_, symbols_.add(symbols_.variable(terms_), symbols_.variable(rows_), -shift_));
-            tasklet_builder builder(g);
-            const list<int> ids = builder.copy(sum.body, aligned);
-            for (const int side : {0, 1}) {
-                const bit_set left = sum.body[last.operands[side]].axes;
-                const bit_set right = builder[ids[last.operands[1 - side]]].axes;
-                if (has(right, rows_) || (right & ~left) == 0 || !has(right, terms_) || !has(left, rows_)) continue;
+        for (int axis = 0; axis < sum.counts.size; ++axis)
+            if (symbols_.variables(sum.counts[axis]) != 0 && std::exchange(ragged_, axis) != none) return;
+        if (ragged_ == none || !is_single(symbols_.variables(sum.counts[ragged_]))) return;
+        rows_ = lowest(symbols_.variables(sum.counts[ragged_]));
+        for (const int side : {0, 1})
+            if (b_ == none && has(sum.body[last.operands[side]].axes, rows_) && align(last.operands[1 - side]))
                 a_ = last.operands[side], b_ = last.operands[1 - side];
-                return;
-            }
-        }
+        end_ = symbols_.add(begin_, sum.counts[ragged_]);
+        if (directions_along(symbols_, begin_, rows_) == 3 || directions_along(symbols_, end_, rows_) == 3 ||
+            (b_ != none && !suits_operands()))
+            b_ = none;
     }
 
     /// `counters` are those of the loops around it. Returns false, and appends nothing, if it is no such product.
     constexpr bool append_to(list<node>& nodes, bit_set counters) {
-        if (a_ == none || g_.asked.target.is_device || count_of(counters) == max_counters || is_scheduled(g_, sum_) ||
-            g_.is_sized_late(g_.target_of(sum_)))
+        const int target = g_.target_of(sum_);
+        if (b_ == none || g_.asked.target.is_device || count_of(counters) == max_counters || is_scheduled(g_, sum_))
             return false;
-        const bool is_guarded = !is_exact(sum_.body.back().type);
+        const bool is_one_strip = is_capped_at(symbols_, sum_.counts[rows_], tallest_strip);
+        // Maps that read such results could have shared a sweep with it, and so have stored none.
+        if (!cuts_terms() && !is_one_strip && g_.arrays[target].where == storage::transient) return false;
         list<node> made;
-        if (g_.arrays[g_.target_of(sum_)].where != storage::argument && !sum_.accumulates)
-            made.push(start_of_life(g_, g_.target_of(sum_), sum_.depth, sum_.line));
-        if (is_guarded) add_guard(made);
-        if (!add_strips(made, sum_.depth + (is_guarded ? 1 : 0), lowest(~counters))) return false;
+        if (g_.arrays[target].where != storage::argument && !sum_.accumulates)
+            made.push(start_of_life(g_, target, sum_.depth, sum_.line));
+        strip rows{{}, sum_.counts[rows_]};
+        if (!is_one_strip) {
+            const affine count = tiles_in(symbols_, rows.length, {rows_in_a_strip});
+            rows = strip_of(symbols_, symbols_.counter(lowest(~counters), count), {rows_in_a_strip}, rows.length);
+            made.push(scope_node(node_kind::loop, count, sum_.depth, sum_.line, lowest(~counters)));
+        }
+        if (!add_strip(made, rows, sum_.depth + (is_one_strip ? 0 : 1))) return false;
         for (node& entry : made) nodes.push(std::move(entry));
         return true;
     }
 
 private:
-    /// The sum on some rows, as a rectangle with the terms of the longest of them.
-    constexpr node on_rows(strip rows) {
-        substitution first;
-        first.bind(rows_, growth_ > 0 ? symbols_.add(symbols_.add(rows.first, rows.length), {-1}) : rows.first);
-        node part = on_strip(g_, sum_, rows_, rows, stay);
-        part.counts[terms_] = symbols_.max({}, symbols_.substitute(sum_.counts[terms_], first));
-        return part;
-    }
+    constexpr bool cuts_terms() const { return has(sum_.reduced, ragged_); }
 
-    /// Its instruction for b, which is then the same in all rows.
-    constexpr int shared_operand(tasklet_builder& builder, affine first_row, const substitution& compacted) {
-        substitution axes = compacted;
-        axes.bind(rows_, first_row);
-        return builder.copy(sum_.body, axes)[b_];
-    }
-
-    /// A zero times an infinity would be NaN, so a `b` that holds one takes the plain sum.
-    constexpr void add_guard(list<node>& nodes) {
-        const node all = on_rows({{}, sum_.counts[rows_]});
-        substitution compacted;
-        node test = producer_over(g_, all, (sum_.body[b_].axes & ~bit(rows_)) | bit(terms_), true, compacted);
+    /// Finds where each row starts in the operand `id`, which must then be the same for all rows.
+    constexpr bool align(int id) {
         tasklet_builder builder(g_);
-        test.body = builder.finish(
-            builder.apply(ops::code<ops::isfinite>, dtype::boolean, shared_operand(builder, {}, compacted)));
-        test.reduced = test.all_axes();
-        test.combiner = ops::code<ops::logical_and>;
-        test.write = add_transient(g_, dtype::boolean, {}, 0);
-        const affine is_finite = symbols_.differs(g_.load(test.write), {});
-        nodes.push(std::move(test));
-        nodes.push(scope_node(node_kind::branch, symbols_.subtract({1}, is_finite), sum_.depth, sum_.line));
-        ++nodes[nodes.push(sum_)].depth;
-        nodes.push(scope_node(node_kind::branch, is_finite, sum_.depth, sum_.line));
+        const tasklet own = builder.finish(builder.copy(sum_.body, {})[id]);
+        begin_ = {};
+        for (const instruction& entry : own) {
+            if (entry.kind != instruction_kind::read) continue;
+            for (const affine subscript : g_.memlets[entry.code].subscripts) {
+                if (!has(symbols_.variables(subscript), ragged_)) continue;
+                // Only then does a position between two that were checked lie inside the array too.
+                if (symbols_.coefficient(subscript, ragged_) == 0 || has(symbols_.opaque_variables(subscript), ragged_))
+                    return false;
+                begin_ = {};
+                for (int at = subscript.terms; at != 0; at = symbols_.terms[at].rest) {
+                    const term part = symbols_.terms[at];
+                    if (symbols_.variables(symbols_.variable(part.symbol)) == bit(rows_))
+                        begin_ = symbols_.add(begin_, symbols_.variable(part.symbol), part.coefficient);
+                }
+            }
+        }
+        const bit_set axes = builder[builder.copy(own, on_hull({}, {})).back()].axes;
+        return !has(axes, rows_) && has(axes, ragged_);
     }
 
-    constexpr bool add_strips(list<node>& nodes, int depth, int slot) {
-        const affine count = tiles_in(symbols_, sum_.counts[rows_], {rows_in_a_strip});
-        const strip rows = strip_of(symbols_, symbols_.counter(slot, count), {rows_in_a_strip}, sum_.counts[rows_]);
-        nodes.push(scope_node(node_kind::loop, count, depth, sum_.line, slot));
-        node product = on_rows(rows);
-        product.depth = depth + 1;
+    constexpr bool suits_operands() const {
+        const bit_set of_a = sum_.body[a_].axes;
+        if (cuts_terms()) return (sum_.body[b_].axes & ~of_a & ~bit(rows_)) != 0;
+        bool fits = !has(of_a, ragged_) && !sum_.accumulates &&
+                    !is_small({{sum_.counts[sum_.counts.size - 1]}, 1}, max_unrolled_terms);
+        for (const instruction& entry : sum_.body)
+            fits = fits && (entry.kind != instruction_kind::read || has(entry.axes, ragged_) ||
+                            library::has_strides(g_, entry.code));
+        return fits;
+    }
+
+    /// Counts rows from `first_row`, and the ragged axis from the position `first` of the shared operand.
+    constexpr substitution on_hull(affine first_row, affine first) const {
+        substitution axes;
+        axes.bind(rows_, symbols_.add(first_row, symbols_.variable(rows_)));
+        const affine own = symbols_.subtract(first, symbols_.substitute(begin_, axes));
+        axes.bind(ragged_, symbols_.add(symbols_.variable(ragged_), own));
+        return axes;
+    }
+
+    constexpr affine at_row(affine expr, affine row) const {
+        substitution axes;
+        axes.bind(rows_, row);
+        return symbols_.substitute(expr, axes);
+    }
+
+    constexpr strip between(affine first, affine end) const {
+        return {first, symbols_.max({}, symbols_.subtract(end, first))};
+    }
+
+    constexpr bool add_strip(list<node>& nodes, strip rows, int depth) {
+        const affine top = rows.first, bottom = symbols_.add(symbols_.add(rows.first, rows.length), {-1});
+        const auto limit = [&](affine expr, bool upper) {
+            return at_row(expr, (directions_along(symbols_, expr, rows_) == 2) == upper ? top : bottom);
+        };
+        const strip hull = between(limit(begin_, false), limit(end_, true));
+        const affine end = symbols_.add(hull.first, hull.length);
+        // The parts of the hull that some rows lack.
+        const strip edges[] = {between(hull.first, symbols_.min(end, limit(begin_, true))),
+                               between(symbols_.max(hull.first, limit(end_, false)), end)};
+        node plain = on_strip(g_, sum_, rows_, rows, stay);
+        plain.depth = depth;
+        node product = plain;
+        product.counts[ragged_] = hull.length;
+
+        // Bounds checks have seen the hull if it is one row's range, or if the first and last rows have points.
+        affine suits = symbols_.min({1}, rows.length);
+        if (!cuts_terms() || (symbols_.variables(begin_) != 0 && symbols_.variables(end_) != 0)) {
+            const affine first = at_row(sum_.counts[ragged_], top), last = at_row(sum_.counts[ragged_], bottom);
+            suits = symbols_.min(suits, symbols_.apply(atom_kind::exceeds, symbols_.min(first, last), {}));
+            const affine useful = symbols_.scale(symbols_.max(first, last), 8);
+            suits = symbols_.min(suits, symbols_.apply(atom_kind::exceeds, useful, hull.length));
+        }
+        if (cuts_terms() && !is_exact(sum_.body.back().type)) suits = add_guard(nodes, product, edges, suits);
+
+        list<node> made;
+        tasklet_builder builder(g_);
+        const list<int> ids = builder.copy(sum_.body, on_hull(rows.first, hull.first));
+        const int left = cuts_terms() ? builder.read(add_padded_copy(made, plain, rows, hull, edges)) : ids[a_];
+        product.body = builder.finish(builder.apply<ops::multiply>(left, ids[b_]));
+        if (!cuts_terms()) product.write = add_transient(g_, builder[left].type, product.counts, ~product.reduced);
+        if (append_as_gemm(g_, product, made) != obstacle::none) return false;
+        if (!cuts_terms()) {
+            node copy = plain;
+            --copy.counts.size, copy.reduced = 0, copy.combiner = none;
+            copy.body = builder.finish(builder.read(renamed(g_, product.write, into_hull(rows, hull))));
+            made.push(std::move(copy));
+        }
+        nodes.push(scope_node(node_kind::branch, symbols_.subtract({1}, suits), depth, sum_.line));
+        ++nodes[nodes.push(std::move(plain))].depth;
+        nodes.push(scope_node(node_kind::branch, suits, depth, sum_.line));
+        for (node& entry : made) ++nodes[nodes.push(std::move(entry))].depth;
+        return true;
+    }
+
+    /// From a position in a row's own range to that in the hull.
+    constexpr substitution into_hull(strip rows, strip hull) const {
+        const affine begin = at_row(begin_, symbols_.add(rows.first, symbols_.variable(rows_)));
+        substitution axes;
+        axes.bind(ragged_, symbols_.add(symbols_.variable(ragged_), symbols_.subtract(begin, hull.first)));
+        return axes;
+    }
+
+    /// A zero times an infinity would be NaN, so a strip suits only if `b` is finite where it meets zeros.
+    constexpr affine add_guard(list<node>& nodes, node product, const strip (&edges)[2], affine suits) {
+        for (const strip edge : edges) {
+            if (edge.length.is(0)) continue;
+            product.counts[ragged_] = symbols_.multiply(edge.length, suits);
+            substitution compacted;
+            node test = producer_over(g_, product, sum_.body[b_].axes & ~bit(rows_), true, compacted);
+            tasklet_builder builder(g_);
+            const tasklet element = builder.finish(builder.copy(sum_.body, on_hull({}, edge.first))[b_]);
+            test.body = builder.finish(
+                builder.apply(ops::code<ops::isfinite>, dtype::boolean, builder.copy(element, compacted).back()));
+            test.reduced = test.all_axes(), test.combiner = ops::code<ops::logical_and>;
+            test.write = add_transient(g_, dtype::boolean, {}, 0);
+            flags_.push(nodes[nodes.push(std::move(test))].write);
+        }
+        for (const int flag : flags_) suits = symbols_.min(suits, symbols_.differs(g_.load(flag), {}));
+        return suits;
+    }
+
+    /// Returns the memlet that reads the copy of `a`.
+    constexpr int add_padded_copy(list<node>& nodes, const node& plain, strip rows, strip hull,
+                                  const strip (&edges)[2]) {
         const dtype type = sum_.body.back().type;
-        const bit_set own = sum_.body[a_].axes | bit(terms_);
+        const bit_set own = sum_.body[a_].axes | bit(ragged_);
+        node product = plain;
+        product.counts[ragged_] = hull.length;
         const int copy = add_transient(g_, type, product.counts, own);
-
         substitution compacted;
-        node clear = producer_over(g_, product, own, true, compacted);
+        node part = producer_over(g_, product, own, true, compacted);
         tasklet_builder builder(g_);
-        clear.body = builder.finish(builder.number(0, type));
-        clear.write = renamed(g_, copy, compacted);
-        node fill = clear;
-        const affine row = compacted[rows_];
+        part.body = builder.finish(builder.number(0, type));
+        for (const strip edge : edges) {
+            if (edge.length.is(0)) continue;
+            substitution moved = compacted;
+            moved.bind(ragged_, symbols_.add(compacted[ragged_], symbols_.subtract(edge.first, hull.first)));
+            part.counts[part.counts.size - 1] = edge.length;
+            part.write = renamed(g_, copy, moved);
+            nodes.push(part);
+        }
+        part.counts[part.counts.size - 1] = symbols_.substitute(plain.counts[ragged_], compacted);
         substitution moved = compacted;
-        moved.bind(rows_, symbols_.add(rows.first, row));
-        fill.counts[fill.counts.size - 1] = symbols_.substitute(sum_.counts[terms_], moved);
-        fill.body = builder.finish(builder.copy(sum_.body, moved)[a_]);
-        compacted.bind(terms_, symbols_.add(compacted[terms_], row, shift_));
-        fill.write = renamed(g_, copy, compacted);
-        nodes.push(std::move(clear)), nodes.push(std::move(fill));
-
-        const int left = builder.read(copy);
-        product.body = builder.finish(builder.apply<ops::multiply>(left, shared_operand(builder, rows.first, {})));
-        return append_as_gemm(g_, product, nodes) == obstacle::none;
+        moved.bind(rows_, symbols_.add(rows.first, compacted[rows_]));
+        part.body = builder.finish(builder.copy(sum_.body, moved)[a_]);
+        part.write = renamed(g_, renamed(g_, copy, into_hull(rows, hull)), compacted);
+        nodes.push(std::move(part));
+        return copy;
     }
 
     graph& g_;
     algebra& symbols_;
     const node& sum_;
-    int terms_, rows_ = none; // axes
-    std::int64_t growth_ = 0; // of the count of terms, from row to row
-    std::int64_t shift_ = 0;  // of the first term
-    int a_ = none, b_ = none; // instructions
+    int ragged_ = none, rows_ = none; // axes
+    affine begin_, end_;              // of a row's range, as positions in the shared operand
+    int a_ = none, b_ = none;         // instructions; `b_` is the shared operand
+    list<int> flags_;
 };
 
 } // namespace memlet::detail::passes

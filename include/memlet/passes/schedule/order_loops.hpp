@@ -49,6 +49,7 @@ constexpr int axis_penalty(const graph& g, const node& map, int axis, const list
     }
     // Vectors that cross rows anyway had better not need reducing across their lanes as well.
     if (has(map.reduced, axis) && crosses_rows) penalty += penalty / 4;
+    if (map.is_reduction() && has_few_rows(g, map, axis) && !has(map.reduced, axis)) penalty += 1000;
     if (has(map.ordered, axis)) penalty += 24;
     // Vectors gain a scatter nothing unless it writes rows, and they would take its subscripts out of their order.
     else if (map.ordered != 0 && (g.memlets[map.write].context & reads_data) != 0 &&

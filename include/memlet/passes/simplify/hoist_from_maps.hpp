@@ -21,6 +21,8 @@ constexpr int cost_of_a_table(const node& map, bit_set axes, bool follows_convol
 /// Whether a table over `axes` would be read more often than it is written, and be no larger than an array at hand.
 constexpr bool is_worth_a_table(graph& g, const node& map, bit_set axes) {
     if (axes == 0 || axes == map.all_axes() || count_of(axes) > max_rank) return false;
+    if (const bit_set others = map.all_axes() & ~axes; is_single(others) && has_few_rows(g, map, lowest(others)))
+        return false;
     bool fits = (axes & ~determined_axes(g, map.write, map.counts)) == 0;
     for (const instruction& entry : map.body)
         fits =

@@ -1,6 +1,7 @@
 #pragma once
 
-// Two maps that compute the same transient from unchanged inputs become one.
+// Two maps that compute the same transient from unchanged inputs become one. Each first drops the rows that no reader
+// needs, since lowering gives a reduction all the rows that its own operands allow.
 
 #include <memlet/analysis/usage.hpp>
 #include <memlet/transform/edit.hpp>
@@ -31,9 +32,58 @@ constexpr void read_instead(graph& g, list<usage>& uses, int old_array, int new_
     }
 }
 
+/// Whether `lesser` is a minimum of all that `count` is a minimum of.
+constexpr bool is_minimum_of(const algebra& symbols, affine lesser, affine count) {
+    const auto minimum_in = [&](affine expr) -> const atom* {
+        const term& only = symbols.terms[expr.terms];
+        const bool is_atom =
+            expr.constant == 0 && only.coefficient == 1 && only.rest == 0 && only.symbol >= variable_count;
+        return is_atom && symbols.atom_of(only.symbol).kind == atom_kind::min ? &symbols.atom_of(only.symbol) : nullptr;
+    };
+    if (lesser == count) return true;
+    if (const atom* parts = minimum_in(count))
+        return is_minimum_of(symbols, lesser, parts->a) && is_minimum_of(symbols, lesser, parts->b);
+    const atom* parts = minimum_in(lesser);
+    return parts != nullptr && (is_minimum_of(symbols, parts->a, count) || is_minimum_of(symbols, parts->b, count));
+}
+
+/// The count with which all readers run along an axis of an array, if they agree.
+constexpr bound count_of_readers(const graph& g, const list<usage>& uses, int array, int axis) {
+    bound found;
+    for (const int position : uses[array].readers) {
+        const node& reader = g.nodes[position];
+        for (const instruction& entry : reader.body) {
+            if (entry.kind != instruction_kind::read || g.array_of(entry.code) != array) continue;
+            const int own = g.symbols.bare_variable(g.memlets[entry.code].subscripts[axis]);
+            if (own == none || (found.known && found.value != reader.counts[own])) return {};
+            found = {reader.counts[own], true};
+        }
+    }
+    return {found.value, found.known && g.symbols.variables(found.value) == 0 && g.symbols.context(found.value) == 0};
+}
+
+constexpr int drop_unread_rows(graph& g, const list<usage>& uses) {
+    int changes = 0;
+    for (int position = g.nodes.size() - 1; position >= 0; --position) {
+        node& map = g.nodes[position];
+        if (map.kind != node_kind::map || sole_producer(g, uses, g.target_of(map)) != position) continue;
+        array& target = g.arrays[g.target_of(map)];
+        for (int axis = 0; axis < target.rank() && !target.is_padded; ++axis) {
+            const int own = g.symbols.bare_variable(g.memlets[map.write].subscripts[axis]);
+            const bound needed = count_of_readers(g, uses, g.target_of(map), axis);
+            if (own == none || !needed.known || needed.value == map.counts[own] ||
+                !is_minimum_of(g.symbols, needed.value, map.counts[own]) || !g.symbols.is_at_most({}, needed.value))
+                continue;
+            target.extents[axis] = map.counts[own] = needed.value;
+            ++changes;
+        }
+    }
+    return changes;
+}
+
 constexpr int share(graph& g) {
     list<usage> uses = usage_of_arrays(g);
-    int changes = 0;
+    int changes = drop_unread_rows(g, uses);
     for (int position = 0; position < g.nodes.size(); ++position) {
         const node& later = g.nodes[position];
         if (!later.writes()) continue;

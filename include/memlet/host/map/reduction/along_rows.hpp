@@ -13,18 +13,29 @@ namespace memlet::detail::host::inline MEMLET_ISA {
 /// Rows that are reduced together, sharing in registers what they all read.
 inline constexpr int rows_in_a_block = 4;
 
+template <int Axis, int Lanes, class Instruction> inline constexpr bool has_vector_form = true;
+template <int Axis, int Lanes, class Memlet>
+    requires(has(Memlet::nonlinear, Axis))
+inline constexpr bool has_vector_form<Axis, Lanes, plan::read<Memlet>> =
+    in_blocks<Axis, Lanes, Memlet>::exists || upsampled<Axis, Lanes, Memlet>::exists;
+template <int Axis, int Lanes, class Affine>
+    requires(has(Affine::nonlinear, Axis))
+inline constexpr bool has_vector_form<Axis, Lanes, plan::symbolic<Affine>> = in_blocks<Axis, Lanes, Affine>::exists;
+
 /// Whether, as in a matrix-vector product, neighbouring rows have a whole row of input in common.
-template <class Map, class... Instructions> constexpr bool shares_a_row(plan::tasklet<Instructions...> body) {
+template <class Map, class... Instructions> constexpr bool shares_a_row(plan::tasklet<Instructions...> /*body*/) {
     constexpr int inner = Map::depth - 1;
-    if constexpr (inner < 1 || Map::reduced != bit(inner)) {
+    constexpr int down = lowest(Map::reduced | bit(inner + 1)) - 1;
+    if constexpr (down < 0 || !has(Map::reduced, inner) || (ragged_axes(typename Map::counts{}) & Map::reduced) != 0) {
         return false;
     } else {
-        constexpr bit_set last_two = bit(inner) | bit(inner - 1);
-        using rows = count_of_axis<Map, inner - 1>;
-        using length = count_of_axis<Map, inner>;
-        return is_short<Map>(body) && Map::unrolling == 0 && length::axes == 0 &&
+        constexpr bit_set both = bit(inner) | bit(down);
+        using rows = count_of_axis<Map, down>;
+        const bool has_plain_reads = std::min({has_vector_form<inner, lanes_of<Map>, Instructions>...});
+        return Map::body::cost <= 3 * short_tasklet && has_plain_reads && Map::unrolling == 0 &&
+               (Map::reduced == bit(inner) || Map::static_points < 0) && !runs_in_stages<Map> &&
                !(rows::is_constant && rows::constant < rows_in_a_block) &&
-               std::max({(Instructions::operands.size == 0 && (Instructions::axes & last_two) == bit(inner))...});
+               std::max({(Instructions::operands.size == 0 && (Instructions::axes & both) == bit(inner))...});
     }
 }
 
@@ -48,13 +59,22 @@ public:
             outer;
         for (bool more = outer.start(frame, part, point); more; more = outer.next(frame, part, point)) {
             if constexpr (reduces_in_blocks<Map>) {
-                const std::int64_t end = end_of<Map, inner - 1>(frame, part, point);
-                point[inner] = part.begin[inner];
-                for (point[inner - 1] = part.begin[inner - 1]; point[inner - 1] < end;) {
-                    const std::int64_t rows = std::min<std::int64_t>(end - point[inner - 1], rows_in_a_block);
+                constexpr int down = first_reduced - 1;
+                const std::int64_t begin = part.begin[down], end = end_of<Map, down>(frame, part, point);
+                // One core gets more from memory in a few long streams than in many short ones.
+                const bool spreads = results.next == nullptr && axis_ahead<Map> == none && end - begin >= 64;
+                const std::int64_t gap = spreads ? (end - begin + rows_in_a_block - 1) / rows_in_a_block : 1;
+                for (std::int64_t first = begin; first < (spreads ? begin + gap : end);
+                     first += spreads ? 1 : rows_in_a_block) {
                     T found[rows_in_a_block];
-                    reduce_block(frame, part, point, rows, found, std::make_integer_sequence<int, rows_in_a_block>{});
-                    for (int n = 0; n < rows; ++n, ++point[inner - 1]) results.take(frame, point, found[n]);
+                    point[down] = first;
+                    constexpr std::make_integer_sequence<int, rows_in_a_block> rows;
+                    if (has_static_pieces && part.begin[inner] == 0 && part.end[inner] == piece::constant)
+                        reduce_block<has_static_pieces>(frame, part, point, gap, end - 1, found, rows);
+                    else
+                        reduce_block<false>(frame, part, point, gap, end - 1, found, rows);
+                    for (int n = 0; n < rows_in_a_block && point[down] < end; ++n, point[down] += gap)
+                        results.take(frame, point, found[n]);
                 }
             } else if constexpr (ends_together) {
                 constexpr int down = first_reduced - 1;
@@ -97,6 +117,10 @@ public:
     }
 
 private:
+    /// Short pieces of a known length, as the blocks of quantised weights are, become straight code.
+    using piece = count_of_axis<Map, inner>;
+    static constexpr bool has_static_pieces = first_reduced != inner && piece::is_constant && piece::constant <= 256;
+
     using chain_numbers = std::make_integer_sequence<int, chains>;
 
     /// Whether as many results as there are lanes are reduced across their lanes at once.
@@ -165,30 +189,40 @@ private:
         return result;
     }
 
-    /// A short block repeats its last row, so that every row runs the same code.
-    template <int... Row>
-    MEMLET_INLINE static void reduce_block(const Frame& frame, const box<Map::depth>& part, const std::int64_t* point,
-                                           std::int64_t rows, T* found, std::integer_sequence<int, Row...> /*rows*/) {
-        const std::int64_t length = part.count(inner);
-        ((found[Row] = terms::identity), ...);
-        if (length <= 0) return;
-        moving_point<inner> starts[] = {(static_cast<void>(Row), moving_point<inner>(point, 0))...};
-        ((starts[Row].at[inner - 1] += std::min<std::int64_t>(Row, rows - 1)), ...);
-        row<Map, Frame> sources[] = {row<Map, Frame>(frame, part, starts[Row].at)...};
+    /// The rows are `gap` apart. A short block repeats the `last`, so that every row runs the same code.
+    template <bool IsStatic, int... Row>
+    MEMLET_INLINE static void reduce_block(const Frame& frame, const box<Map::depth>& part, std::int64_t* point,
+                                           std::int64_t gap, std::int64_t last, T* found,
+                                           std::integer_sequence<int, Row...> /*rows*/) {
+        constexpr int down = first_reduced - 1;
+        const std::int64_t length = IsStatic ? piece::constant : part.count(inner);
         values sums[] = {(static_cast<void>(Row), neutral())...};
         pairwise_sum<Map> totals[rows_in_a_block];
-        std::int64_t along = 0;
-        for (const std::int64_t full = length / lanes * lanes;;) {
-            const std::int64_t stop = is_blocked ? std::min(full, along + (block * lanes)) : full;
-            for (; along < stop; along += lanes)
-                ((sums[Row] = combined(sums[Row], sources[Row].template result<true>(along))), ...);
-            if (along == full) break;
-            if constexpr (is_blocked) ((totals[Row].add(sums[Row]), sums[Row] = neutral()), ...);
+        std::int64_t room = terms::block * lanes;
+        odometer<typename Map::counts, first_reduced, inner> pieces;
+        for (bool more = length > 0 && pieces.start(frame, part, point); more; more = pieces.next(frame, part, point)) {
+            point[inner] = IsStatic ? 0 : part.begin[inner];
+            moving_point<inner> starts[] = {(static_cast<void>(Row), moving_point<inner>(point, 0))...};
+            ((starts[Row].at[down] = std::min(point[down] + (Row * gap), last)), ...);
+            row<Map, Frame> sources[] = {row<Map, Frame>(frame, part, starts[Row].at)...};
+            std::int64_t along = 0;
+            for (const std::int64_t full = length / lanes * lanes;;) {
+                const std::int64_t stop = is_blocked && !IsStatic ? std::min(full, along + room) : full;
+                room -= stop - along;
+                for (; along < stop; along += lanes)
+                    ((sums[Row] = combined(sums[Row], sources[Row].template result<true>(along))), ...);
+                if constexpr (is_blocked)
+                    if (room <= 0) [[unlikely]]
+                        ((totals[Row].add(sums[Row]), sums[Row] = neutral()), ...), room = terms::block * lanes;
+                if (along == full) break;
+            }
+            if (const int count = static_cast<int>(length - along); lanes > 1 && count > 0) {
+                ((sums[Row] = combined(sums[Row], simd::keep_first(sources[Row].template result<false>(along, count),
+                                                                   neutral(), count))),
+                 ...);
+                room -= lanes;
+            }
         }
-        if (const int count = static_cast<int>(length - along); lanes > 1 && count > 0)
-            ((sums[Row] = combined(
-                  sums[Row], simd::keep_first(sources[Row].template result<false>(along, count), neutral(), count))),
-             ...);
         ((found[Row] = simd::reduce<combiner>(totals[Row].finished(sums[Row]))), ...);
     }
 };

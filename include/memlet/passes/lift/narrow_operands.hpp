@@ -1,0 +1,147 @@
+#pragma once
+
+// A matrix that is computed from narrower elements, as weights are from bytes and their scales, is never stored whole.
+// For a few rows the sum stays a map, which widens it in registers. For more, the GEMM takes a strip of it at a time.
+
+#include <memlet/analysis/scheduled_loops.hpp>
+#include <memlet/library/gemm/node.hpp>
+#include <memlet/transform/split.hpp>
+#include <memlet/transform/split_by_divisor.hpp>
+
+#include <utility>
+
+namespace memlet::detail::passes {
+
+/// Whether an instruction reads a matrix whose elements are narrower than `type`.
+constexpr bool is_narrow_matrix(const instruction& entry, dtype type) {
+    return entry.kind == instruction_kind::read && count_of(entry.axes) > 1 && entry.type != dtype::boolean &&
+           size_of(entry.type) < size_of(type);
+}
+
+/// Makes one sum of `s(j, b) * sum(l, x(i, b, l) * w(j, b, l))` over b at `position`, with s * w as its operand.
+constexpr bool take_in_block_sums(graph& g, int position) {
+    const auto is_sum_of_products = [&](const node& map) {
+        return map.kind == node_kind::map && map.combiner == ops::code<ops::add> && map.reduced != 0 &&
+               map.body.back().is(ops::code<ops::multiply>) && is_rectangular(g, map) && !is_scheduled(g, map) &&
+               kind_of(map.body.back().type) == number_kind::real && (context_of(g, map) & ~any_counter) == 0;
+    };
+    const node &inner = g.nodes[position - 1], &outer = g.nodes[position];
+    if (!is_sum_of_products(outer) || !is_sum_of_products(inner) || inner.depth != outer.depth ||
+        outer.counts.size + count_of(inner.reduced) > max_axes || reads(g, inner, g.target_of(outer)))
+        return false;
+    const int sums = g.target_of(inner);
+    const int* const factors = outer.body.back().operands;
+    const auto reads_sums = [&](const instruction& entry) {
+        return entry.kind == instruction_kind::read && g.array_of(entry.code) == sums;
+    };
+    const int side = reads_sums(outer.body[factors[0]]) ? 0 : 1;
+    if (!reads_sums(outer.body[factors[side]]) || !reads_each_once(g, outer, outer.body[factors[side]].code, inner))
+        return false;
+    const list<usage> uses = usage_of_arrays(g);
+    if (sole_producer(g, uses, sums) != position - 1 || uses[sums].readers.size() != 1 ||
+        g.arrays[sums].wanted == wish::kept)
+        return false;
+
+    node merged = outer;
+    substitution axes = solve_axes(g, inner.write, outer.body[factors[side]].code);
+    for (bit_set rest = inner.reduced; rest != 0; rest &= rest - 1) {
+        axes.bind(lowest(rest), g.symbols.variable(merged.counts.size));
+        merged.reduced |= bit(merged.counts.size);
+        merged.counts.push(inner.counts[lowest(rest)]);
+    }
+    tasklet_builder builder(g);
+    const int scale = builder.copy(outer.body, {})[factors[1 - side]];
+    for (const instruction& entry : builder.finish(scale))
+        if (reads_sums(entry)) return false;
+    const instruction term = builder[builder.copy(inner.body, axes).back()];
+    for (const int which : {0, 1}) {
+        const int matrix = term.operands[which];
+        bool widens = false;
+        for (const instruction& entry : builder.finish(matrix)) widens = widens || is_narrow_matrix(entry, term.type);
+        if (!widens || (builder[scale].axes & ~builder[matrix].axes) != 0 || builder[matrix].axes == merged.all_axes())
+            continue;
+        const int scaled = builder.apply<ops::multiply>(matrix, scale);
+        merged.body = builder.finish(builder.apply<ops::multiply>(term.operands[1 - which], scaled));
+        g.nodes[position] = std::move(merged);
+        g.nodes[position - 1].kind = node_kind::removed;
+        sweep_removed_nodes(g);
+        return true;
+    }
+    return false;
+}
+
+/// Puts the last map of `made`, and the GEMM after it, in a parallel loop over strips of the operand that it writes.
+constexpr void compute_by_strips(graph& g, list<node>& made, affine rows, int slot) {
+    using library::gemm;
+    algebra& symbols = g.symbols;
+    const node producer = made[made.size() - 2], product = made.back();
+    const int operand = g.target_of(producer);
+    int own = none, place = none;
+    for (const gemm::input which : {gemm::a, gemm::b}) {
+        const int memlet = library::memlet_behind(product.body, product.inputs[which]);
+        if (g.array_of(memlet) != operand) continue;
+        own = lowest(gemm::own_axes(product, which));
+        place = axis_along(g, memlet, own);
+    }
+    affine rest{1};
+    for (int axis = 0; axis < g.arrays[operand].rank(); ++axis)
+        if (axis != place) rest = symbols.multiply(rest, g.arrays[operand].extents[axis]);
+    // A strip stays in the cache, unless so many rows would be packed again for each that this costs more.
+    const affine room = symbols.scale(symbols.max({16}, symbols.min({512}, rows)), 4096);
+    const affine widest = symbols.max({48}, symbols.floor_div(room, symbols.max({1}, rest)));
+    const affine rounds = tiles_in(symbols, product.counts[own], symbols.multiply(widest, symbols.threads()));
+    const affine strips = symbols.multiply(symbols.max({1}, rounds), symbols.threads());
+    const affine width =
+        symbols.scale(symbols.max({1}, tiles_in(symbols, product.counts[own], symbols.scale(strips, 16))), 16);
+    const affine count = tiles_in(symbols, product.counts[own], width);
+    const strip columns = strip_of(symbols, symbols.counter(slot, count), width, product.counts[own]);
+    const auto relocate = [&](memlet_entry& at) {
+        if (at.array == operand) at.subscripts[place] = symbols.subtract(at.subscripts[place], columns.first);
+    };
+    g.arrays[operand].extents[place] = symbols.min(width, product.counts[own]);
+    made[made.size() - 2] = scope_node(node_kind::loop, count, product.depth, product.line, slot);
+    made[made.size() - 2].is_parallel = true, made[made.size() - 2].role = scope_role::expansion;
+    made.back() = on_strip(g, producer, place, columns, relocate);
+    ++made.back().depth;
+    ++made[made.push(on_strip(g, product, own, columns, relocate))].depth;
+}
+
+/// The one axis of a sum that a matrix lacks which `producer` widens, or `none`.
+constexpr int rows_beside(const graph& g, const node& sum, const node& producer) {
+    if (producer.counts.size + 1 != sum.counts.size || !producer.is_plain_map()) return none;
+    for (const instruction& entry : sum.body)
+        if (const bit_set lacked = sum.all_axes() & ~entry.axes; is_narrow_matrix(entry, sum.body.back().type) &&
+                                                                 is_single(lacked) && (lacked & sum.reduced) == 0 &&
+                                                                 reads(g, producer, g.array_of(entry.code)))
+            return lowest(lacked);
+    return none;
+}
+
+/// Appends `made`, which is what `sum` has been lifted to; or else the two ways, if it widens an operand.
+constexpr void append_with_narrow_operand(graph& g, const node& sum, bit_set counters, list<node>& made,
+                                          list<node>& nodes) {
+    algebra& symbols = g.symbols;
+    const bool has_producers = (made.size() == 2 || made.size() == 3) && made[0].is_plain_map() &&
+                               library::gemm::is(made.back()) && !g.asked.target.is_device &&
+                               count_of(counters) < max_counters && (context_of(g, sum) & ~any_counter) == 0 &&
+                               is_rectangular(g, sum) && kind_of(sum.body.back().type) == number_kind::real;
+    if (has_producers && made.size() == 3 && rows_beside(g, sum, made[1]) == none) std::swap(made[0], made[1]);
+    const int rows = has_producers ? rows_beside(g, sum, made[made.size() - 2]) : none;
+    if (rows == none) {
+        for (node& entry : made) nodes.push(std::move(entry));
+        return;
+    }
+    list<node> streamed;
+    node& map = streamed[streamed.push(sum)];
+    map.counts[rows] = symbols.min(sum.counts[rows], {max_streamed_rows});
+    affine is_short = symbols.apply(atom_kind::exceeds, {max_streamed_rows + 1}, sum.counts[rows]);
+    // The GEMM's operand may be computed only if there are rows, as no check has seen its reads otherwise.
+    is_short = symbols.min(is_short, symbols.max(split_into_blocks(g, map), symbols.subtract({1}, map.counts[rows])));
+    compute_by_strips(g, made, sum.counts[rows], lowest(~counters));
+    if (g.arrays[g.target_of(sum)].where != storage::argument && !sum.accumulates)
+        nodes.push(start_of_life(g, g.target_of(sum), sum.depth, sum.line));
+    if (!is_short.is(0)) append_alternative(is_short, streamed, nodes);
+    if (!is_short.is(1)) append_alternative(symbols.subtract({1}, is_short), made, nodes);
+}
+
+} // namespace memlet::detail::passes
