@@ -8,6 +8,10 @@ template <> struct ml::user_function<"narrow"> {
     static int apply(int x) { return x; }
 };
 
+template <> struct ml::user_function<"twice"> {
+    static std::tuple<int, int> apply(int x) { return {x, x}; }
+};
+
 template <> struct ml::user_node<"same"> {
     static constexpr auto extents(auto x) { return std::tuple(x.extent(0)); }
     static void run(auto /*result*/, auto /*x*/) {}
@@ -23,8 +27,16 @@ void calls() {
         MISTAKE(y = ml::call<"misspelt">(y));
     })(u);
     ml::kernel([](auto y) {
-        // error: the apply of an ml::user_function must take 1 to 3 of its operands' common type
+        // error: needs ml::cast
         MISTAKE(y = ml::call<"narrow">(y));
+    })(u);
+    ml::kernel([](auto y) {
+        // error: the apply of an ml::user_function must take these operands
+        MISTAKE(y = ml::call<"narrow">(1, y, y));
+    })(u);
+    ml::kernel([](auto y) {
+        // error: needs ml::cast
+        MISTAKE(auto [first, second] = ml::call<"twice">(y); y = first + second);
     })(u);
     ml::kernel([](auto y) {
         // error: results of 1 to 6 axes

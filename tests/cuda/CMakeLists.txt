@@ -33,7 +33,8 @@ if(MEMLET_LONG_CUDA_TESTS)
     file(GLOB gallery CONFIGURE_DEPENDS ../gallery/*_test.cpp)
     file(GLOB language CONFIGURE_DEPENDS ../lang/*_test.cpp)
     # These are about the host, or make no kernel.
-    list(FILTER language EXCLUDE REGEX "/(allocation|cost|extensions|prepare|schedules|statements|structs)_test")
+    list(FILTER language EXCLUDE REGEX
+        "/(allocation|callables|cost|extensions|prepare|schedules|statements|structs|user_functions)_test")
     foreach(list IN ITEMS gallery language)
         memlet_add_kernel_tests(cuda_${list} ${${list}})
         target_compile_options(cuda_${list}_objects PRIVATE

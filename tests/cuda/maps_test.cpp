@@ -19,6 +19,14 @@ template <> struct ml::user_function<"folded"> {
     MEMLET_HOST_DEVICE static float apply(float x, float edge) { return x < edge ? x : (2 * edge) - x; }
 };
 
+template <> struct ml::user_function<"split"> {
+    static constexpr bool on_device = true;
+    MEMLET_HOST_DEVICE static cuda::std::tuple<double, int> apply(float x, int parts, double scale, bool negates) {
+        const int whole = static_cast<int>(x) / parts;
+        return {scale * (x - static_cast<float>(whole * parts)), negates ? -whole : whole};
+    }
+};
+
 namespace {
 
 constexpr auto chain = ml::kernel([](auto y, auto a, auto b, auto scale) {
@@ -75,6 +83,18 @@ TEST_CASE("a user's function runs on the device if it says so, and a node as its
     ml::cuda::tensor<float, 1> y(3);
     fold.on(gpu())(y, on_device(vector_of({1, 3, 7})));
     CHECK(fetched(y) == values{1, 1, -3});
+}
+
+TEST_CASE("a user's function of mixed types gives several results there, and each element leaves a while on its own") {
+    constexpr auto divide = ml::kernel([](auto y, auto x) {
+        auto left = ml::let(x(i));
+        ml::loop_while([&] { return left < 20; }, [&] { left *= 3; });
+        auto [rest, whole] = ml::call<"split">(left, 4, 0.5, x(i) > 2);
+        y(i) = rest + 10 * whole;
+    });
+    ml::cuda::tensor<float, 1> y(3);
+    divide.on(gpu())(y, on_device(vector_of({1, 7, 22})));
+    CHECK(fetched(y) == values{61.5, -49.5, -49});
 }
 
 TEST_CASE("rows that adjoin are one, whatever their length") {

@@ -14,6 +14,7 @@
 #include <gallery/plain/vector_products.hpp>
 
 #include <user_functions_1.inc>
+#include <user_functions_2.inc>
 #include <user_nodes_1.inc>
 #include <user_nodes_2.inc>
 #include <user_rewrites_1.inc>
@@ -21,6 +22,11 @@
 
 TEST_CASE("your own function, node and rewrite") {
     CHECK(loss(vector_of({1, 5}), vector_of({0, 0})) == 8.5);
+    auto places = vector_of<double>({0, 0.75});
+    auto hits = vector_of<int>({5, 5});
+    advance(places, hits, vector_of({0.5, 0.5}));
+    CHECK(elements(places) == values{0.5, 0.75});
+    CHECK(elements(hits) == values{5, 6});
     const double identity[2][2] = {{1, 0}, {0, 1}};
     CHECK(log_determinant(identity, 2.0) == doctest::Approx(std::log(9)));
     CHECK(growth.with(ml::rewrite<use_log1p>)(std::vector{1e-20}) == 1e-20);

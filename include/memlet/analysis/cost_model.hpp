@@ -32,8 +32,9 @@ constexpr int arithmetic_cost(const tasklet& body) {
     return cost;
 }
 
-/// The arithmetic of an instruction and of all that it needs.
+/// The arithmetic of an instruction and of all that it needs. No array can hold a list, so storing one saves nothing.
 constexpr int cost_of_instruction(const tasklet& body, int id) {
+    if (body[id].is_operand_list()) return 0;
     list<bool> needed(id + 1);
     needed[id] = true;
     int cost = 0;

@@ -39,8 +39,15 @@ constexpr std::string_view verify_operation(const graph& g, const tasklet& body,
         if ((entry.operands[n] != none) != (n < about.arity)) return "a step has the wrong number of operands";
         if (entry.operands[n] >= position) return "a step uses one that does not precede it";
         if (n < about.arity) operands[n] = {body[entry.operands[n]].type, false};
+        if (n < about.arity && body[entry.operands[n]].is_operand_list() &&
+            (n > 0 || about.typing != ops::rule::declared))
+            return "a list of operands is used as a value";
     }
-    if (about.typing == ops::rule::conversion) return {};
+    if (entry.is_operand_list() && position + 1 == body.size()) return "a list of operands is used as a value";
+    int listed = 1;
+    for (int at = position; body[at].is_operand_list(); at = body[at].operands[0]) ++listed;
+    if (listed > ops::max_function_operands) return "a step has the wrong number of operands";
+    if (about.typing == ops::rule::conversion || about.typing == ops::rule::declared) return {};
     ops::signature expected = ops::signature_of(about.typing, operands, about.arity);
     if (const dtype own = operands[about.arity - 1].type;
         ops::is_narrow_lane(own) && expected.computed == dtype::int32) {

@@ -92,6 +92,9 @@ struct instruction {
 
     constexpr bool is(int operation) const { return kind == instruction_kind::apply && code == operation; }
 
+    constexpr bool is_result_of_call() const { return kind == instruction_kind::apply && ops::result_with(code) >= 0; }
+    constexpr bool is_operand_list() const { return kind == instruction_kind::apply && ops::is_operand_list(code); }
+
     /// Whether a compiler could fuse its last rounding into an addition that reads it.
     constexpr bool may_be_fused() const {
         return kind == instruction_kind::apply && (type == dtype::float32 || type == dtype::float64) &&
@@ -109,6 +112,16 @@ struct instruction {
 
 /// A flat list of instructions; the last one is the result.
 using tasklet = list<instruction>;
+
+using operand_list = small_list<int, ops::max_function_operands>;
+
+/// The instructions that the one at `id` lists; or just that, if it is no list.
+constexpr operand_list listed_by(const instruction* body, int id) {
+    if (!body[id].is_operand_list()) return {{id}, 1};
+    operand_list all = listed_by(body, body[id].operands[0]);
+    all.push(body[id].operands[1]);
+    return all;
+}
 
 /// Has all readers of an instruction see the same bits.
 constexpr void round_once(tasklet& body, int id) {

@@ -133,7 +133,9 @@ public:
                     {print.expr(entry.value), g.symbols.bare_variable(entry.value) == none && entry.axes != 0, false});
             else
                 instructions_.push(operation_text(entry, print.shown().name_of_operation(entry.code)));
-            if (users[n] < 2 || entry.kind != instruction_kind::apply || instructions_.back().is_weak) continue;
+            if (users[n] < 2 || entry.kind != instruction_kind::apply || entry.is_operand_list() ||
+                instructions_.back().is_weak)
+                continue;
             const std::string name = "v" + std::to_string(definitions.size() + 1);
             definitions.push(name + " = " + instructions_.back().text);
             instructions_.back() = {name, false, false};
@@ -160,6 +162,9 @@ private:
             if (instructions_[operands[0]].is_weak) return instructions_[operands[0]];
             return {std::string(name_of(entry.type)) + "(" + instructions_[operands[0]].text + ")"};
         }
+        if (entry.is_operand_list()) return {instructions_[operands[0]].text + ", " + instructions_[operands[1]].text};
+        if (const int which = ops::result_with(entry.code); which > 0)
+            return {text + "(" + instructions_[operands[0]].text + ")[" + std::to_string(which) + "]"};
         if (std::isalpha(about.name[0]) == 0) {
             if (about.arity == 1) return {about.name + bracketed(operands[0]), true};
             return {bracketed(operands[0]) + " " + about.name + " " + bracketed(operands[1]), true};

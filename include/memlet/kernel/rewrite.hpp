@@ -105,6 +105,10 @@ private:
                 ids.push(builder.read(e.code));
             } else if (e.kind == expression_kind::constant) {
                 ids.push(builder.constant(e.value.type, e.payload));
+            } else if (e.kind == expression_kind::apply && ops::result_with(e.code) >= 0) {
+                operand_list operands;
+                for (const int operand : e.operands) operands.push(ids[operand]);
+                ids.push(builder.call(e.code, e.value.type, operands));
             } else if (e.kind == expression_kind::apply) {
                 ops::typed types[3];
                 int operands[3] = {};

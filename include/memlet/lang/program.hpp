@@ -300,6 +300,13 @@ public:
         return asked.extensions.push({name, runs_on_device});
     }
 
+    /// One result of a user's function, whose operands already have the types that it takes.
+    constexpr int function_result(int extension, int which, dtype type, const id_list& operands) {
+        int rank = 0;
+        for (const int operand : operands) rank = (*this)[operand].rank > rank ? (*this)[operand].rank : rank;
+        return add({expression_kind::apply, {type, false}, rank, ops::code_of_result(extension, which), 0, operands});
+    }
+
     constexpr int node_shape(dtype type, const id_list& extents) {
         return add({expression_kind::node_shape, {type, false}, 0, 0, 0, extents});
     }

@@ -81,7 +81,7 @@
     X(conv_option_count, "an option of ml::conv takes one number, or one for each spatial axis")                       \
     X(unknown_call, "ml::call needs one ml::user_function or ml::user_node of this name, specialised before it")       \
     X(bad_user_function,                                                                                               \
-      "the apply of an ml::user_function must take 1 to 3 of its operands' common type, and return it")                \
+      "the apply of an ml::user_function must take these operands, at most 14, and return 1 to 14 numbers")            \
     X(bad_user_node,                                                                                                   \
       "an ml::user_node has at most 6 operands, 1 to 4 results of 1 to 6 axes, and at most 12 axes in all")            \
     X(bad_node_result_types, "the result_type of an ml::user_node is one type, or a tuple with one for each result")   \

@@ -39,13 +39,32 @@ template <std::size_t Code, class Op> Op find_operation(const numbered<Code, Op>
 template <class Op> inline constexpr int code = find_code<Op>(registry{});
 template <int Code> using operation_with = decltype(find_operation<static_cast<std::size_t>(Code)>(registry{}));
 
-/// The codes beyond the registry's stand for users' functions. `extension` is a place in a graph's list of those.
-constexpr int code_of_user_function(int extension, int arity) { return registry::size + (3 * extension) + arity - 1; }
+// The codes beyond the registry's stand for users' functions. `extension` is a place in a graph's list of those.
+inline constexpr int codes_of_a_function = 4 + max_function_operands;
+
+/// For one to three operands and a result, all of one type.
+constexpr int code_of_user_function(int extension, int arity) {
+    return registry::size + (codes_of_a_function * extension) + arity - 1;
+}
+/// An instruction has room for three operands, so any other function takes a list. This operation makes one, of a first
+/// operand or a shorter list, and one more operand. A list is no value, and stays in the tasklet of its call.
+constexpr int code_of_operand_list(int extension) { return code_of_user_function(extension, 4); }
+/// Gives one result of the function, for a list or a lone operand.
+constexpr int code_of_result(int extension, int which) { return code_of_operand_list(extension) + 1 + which; }
+
 constexpr bool is_user_function(int code) { return code >= registry::size; }
-constexpr int extension_with(int code) { return (code - registry::size) / 3; }
+constexpr int extension_with(int code) { return (code - registry::size) / codes_of_a_function; }
+/// Negative for any code that `code_of_result` has not made.
+constexpr int result_with(int code) {
+    return is_user_function(code) ? code - code_of_result(extension_with(code), 0) : -1;
+}
+constexpr bool is_operand_list(int code) {
+    return is_user_function(code) && code == code_of_operand_list(extension_with(code));
+}
 
 constexpr const description& about(int code) {
-    return code < registry::size ? registry::descriptions[code] : user_descriptions[(code - registry::size) % 3];
+    if (code < registry::size) return registry::descriptions[code];
+    return user_descriptions[result_with(code) >= 0 ? 4 : (code - registry::size) % codes_of_a_function];
 }
 
 /// What a reduction by `combiner` gives for no values.

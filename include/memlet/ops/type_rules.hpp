@@ -118,6 +118,7 @@ enum class rule : std::uint8_t {
     complexify, // analytic, returns the complex form
     selection,  // a condition, then a choice
     conversion, // the result type is given
+    declared,   // so are those of the operands, which may differ
 };
 
 /// The kinds of number for which an operation is defined.

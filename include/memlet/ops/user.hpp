@@ -6,9 +6,14 @@
 #include <memlet/support/config.hpp>
 #include <memlet/support/name_literal.hpp>
 
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
 namespace memlet::inline MEMLET_ISA {
 
-/// Specialise it with a static `apply` of one to three numbers, and use it as `ml::call<Name>(...)`.
+/// Specialise it with a static `apply` from numbers to a number or a tuple of them, and use it as
+/// `ml::call<Name>(...)`.
 template <detail::name_literal Name> struct user_function {
     using unspecialised = void;
 };
@@ -30,10 +35,15 @@ template <char... Letters> struct user_code {
     using node = user_node<name_literal<sizeof...(Letters) + 1>(name)>;
 };
 
-/// What passes assume of any user's function, by its arity less one.
+/// Of a user's function: its operands, and likewise its results.
+inline constexpr int max_function_operands = 14;
+
+/// What passes assume of any user's function. The first three are for one of a single type, by its arity less one.
 inline constexpr description user_descriptions[] = {{"call", 1, rule::arithmetic, domain::all, 20},
                                                     {"call", 2, rule::arithmetic, domain::all, 20},
-                                                    {"call", 3, rule::arithmetic, domain::all, 20}};
+                                                    {"call", 3, rule::arithmetic, domain::all, 20},
+                                                    {"operands", 2, rule::declared, domain::all, 0},
+                                                    {"call", 1, rule::declared, domain::all, 20}};
 
 template <class Code, int Arity> struct user_operation {
     /// Cheap enough to be inlined lane by lane, which lets the compiler vectorise it.
@@ -56,6 +66,50 @@ private:
     template <class... T> MEMLET_DEVICE static auto apply_on_device(T... operands) {
         return Code::function::apply(operands...);
     }
+};
+
+template <class Returned>
+concept several_results = requires { std::tuple_size<Returned>::value; };
+
+/// One result of a function of any other signature.
+template <class Code, int Which, bool IsRounded, class... Operands> struct user_result {
+    using code = Code;
+    static constexpr int which = Which;
+    static constexpr bool is_rounded = IsRounded;
+    using returned = std::remove_cvref_t<decltype(Code::function::apply(std::declval<Operands&>()...))>;
+    static constexpr bool is_one_of_several = several_results<returned>;
+    /// Costly functions of the same operands share a stage of the host's, and so one call.
+    static constexpr description about{"call", 1, rule::declared, domain::all, is_one_of_several ? 20 : 10};
+
+    /// All results.
+    MEMLET_EITHER_SIDE
+    template <class... T> MEMLET_HOST_DEVICE static auto apply([[maybe_unused]] T... operands) {
+#if defined(__CUDA_ARCH__)
+        if constexpr (runs_on_device<typename Code::function>)
+            return apply_on_device(operands...);
+        else
+            return returned{}; // lowering has refused it
+#else
+        return Code::function::apply(operands...);
+#endif
+    }
+
+    MEMLET_EITHER_SIDE
+    template <class Returned> MEMLET_HOST_DEVICE static auto among(const Returned& all) {
+        using std::get;
+        return get<Which>(all);
+    }
+
+private:
+    template <class... T> MEMLET_DEVICE static auto apply_on_device(T... operands) {
+        return Code::function::apply(operands...);
+    }
+};
+
+/// For rounding a value that is already there.
+struct unchanged {
+    static constexpr description about{"unchanged", 1, rule::choice, domain::all, 0};
+    template <class T> MEMLET_HOST_DEVICE static constexpr T apply(T value) { return value; }
 };
 
 } // namespace detail::ops

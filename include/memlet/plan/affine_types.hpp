@@ -154,10 +154,30 @@ template <class G> constexpr bool is_left_to_loops(int id, bool is_last) {
                        G::value.memlets[before.code].array != G::value.memlets[own.code].array);
 }
 
-template <class G, int Id, bool IsLast> constexpr auto instruction_of() {
+/// The result of a user's function at `Id`, in a tasklet that starts at `First`. It names all its operands itself.
+template <class G, int First, int Id> struct call_builder {
+    static constexpr instruction source = G::value.instructions[Id];
+    static constexpr operand_list operands = listed_by(G::value.instructions.items + First, source.operands[0]);
+
+    template <int... N> static constexpr auto build(ids<N...> /*operands*/) {
+        using result = ops::user_result<typename user_code_of<G, ops::extension_with(source.code)>::type,
+                                        ops::result_with(source.code), source.is_rounded,
+                                        type_of<G::value.instructions[First + operands.items[N]].type>...>;
+        return operation<result, type_of<source.type>, source.axes, operands.items[N]...>{};
+    }
+    using type = decltype(build(ids_below<operands.size>{}));
+};
+
+template <class G, int First, int Id, bool IsLast> constexpr auto instruction_of() {
     constexpr instruction source = G::value.instructions[Id];
     using T = type_of<source.type>;
-    if constexpr (source.kind == instruction_kind::constant) {
+    if constexpr (source.kind == instruction_kind::apply && source.code >= ops::registry::size &&
+                  ops::about(source.code).typing == ops::rule::declared) {
+        if constexpr (source.is_operand_list())
+            return constant<bool, 0>{};
+        else
+            return typename call_builder<G, First, Id>::type{};
+    } else if constexpr (source.kind == instruction_kind::constant) {
         return constant<T, source.value.constant>{};
     } else if constexpr (source.kind == instruction_kind::symbolic) {
         return symbolic<typename affine_builder<G, source.value.terms, source.value.constant>::type>{};
@@ -189,7 +209,7 @@ template <class G, int Id, bool IsLast> constexpr auto instruction_of() {
 
 template <class G, int First, class Positions> struct instructions_builder;
 template <class G, int First, int... N> struct instructions_builder<G, First, ids<N...>> {
-    using type = tasklet<decltype(instruction_of<G, First + N, N + 1 == sizeof...(N)>())...>;
+    using type = tasklet<decltype(instruction_of<G, First, First + N, N + 1 == sizeof...(N)>())...>;
 };
 
 } // namespace memlet::detail::plan

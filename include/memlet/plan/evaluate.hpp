@@ -46,7 +46,19 @@ template <class T> MEMLET_INLINE void store_element(void* address, const T& valu
     memcpy(address, static_cast<const void*>(&value), sizeof(T));
 }
 
+/// Where one result of a user's function goes. `Op` is its `ops::user_result`.
+template <class Op, class T, class Value> struct result_slot {
+    Value& value;
+};
+template <class... Slots> struct result_slots : Slots... {};
+
 struct scalar_arithmetic {
+    template <class First, class... Op, class... T, class... Values>
+    MEMLET_INLINE static void call(result_slots<result_slot<Op, T, T>...> slots, Values... operands) {
+        const auto all = First::apply(operands...);
+        ((static_cast<result_slot<Op, T, T>&>(slots).value = Op::among(all)), ...);
+    }
+
     template <class Op, class T, class... Values> MEMLET_INLINE static T apply(Values... operands) {
         return ops::apply<Op, T>(operands...);
     }
@@ -167,7 +179,7 @@ template <int Axis, bool Varying> struct instructions_along {
 template <class Tasklet, int Root> struct instructions_needed_for;
 template <class... Instructions, int Root> struct instructions_needed_for<tasklet<Instructions...>, Root> {
     static constexpr auto needed = [] {
-        const small_list<int, 3> operands[] = {Instructions::operands...};
+        const operand_list operands[] = {Instructions::operands...};
         small_list<bool, sizeof...(Instructions)> found;
         found[Root] = true;
         for (int n = Root; n >= 0; --n)
@@ -177,12 +189,95 @@ template <class... Instructions, int Root> struct instructions_needed_for<taskle
     template <std::size_t Position, class> static constexpr bool includes = needed.items[Position];
 };
 
+template <std::size_t... At> struct instructions_at {
+    template <std::size_t Position, class> static constexpr bool includes = ((Position == At) || ...);
+};
+
+/// Of an instruction that gives a result of a user's function: what tells that call from others. Else void.
+template <class Instruction> struct call_in : std::type_identity<void> {};
+template <class Op, class T, bit_set Axes, int... Operands>
+    requires(Op::about.typing == ops::rule::declared)
+struct call_in<operation<Op, T, Axes, Operands...>> : std::type_identity<types<typename Op::code, ids<Operands...>>> {
+    using result = Op;
+    using operands = std::index_sequence<static_cast<std::size_t>(Operands)...>;
+};
+
+/// Runs the instructions of a tasklet that has such calls. The first result that is chosen computes the others too.
+template <class Choice, class Positions, class... Instructions> class calling_runner;
+template <class Choice, std::size_t... Position, class... Instructions>
+class calling_runner<Choice, std::index_sequence<Position...>, Instructions...> {
+public:
+    template <class Registers, class Machine>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static void run(Registers& values, const Machine& machine) {
+        [[maybe_unused]] const bool done[] = {(run_one<Position, Instructions>(values, machine), true)...};
+    }
+
+private:
+    template <std::size_t At> using instruction = type_at<static_cast<int>(At), types<Instructions...>>;
+    template <std::size_t At> using result = typename call_in<instruction<At>>::result;
+
+    template <class Call>
+    static constexpr auto results_of = [] {
+        const bool is_wanted[] = {(Choice::template includes<Position, Instructions> &&
+                                   std::is_same_v<typename call_in<Instructions>::type, Call>)...};
+        small_list<std::size_t, sizeof...(Instructions)> found;
+        for (std::size_t n = 0; n < sizeof...(Instructions); ++n)
+            if (is_wanted[n]) found.push(n);
+        return found;
+    }();
+    template <class Call, int N> static constexpr std::size_t position_of = results_of<Call>.items[N];
+    template <class Call> static constexpr int count_of = results_of<Call>.size;
+
+    template <std::size_t At, class Instruction, class Registers, class Machine>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static void run_one([[maybe_unused]] Registers& values,
+                                                         [[maybe_unused]] const Machine& machine) {
+        using arithmetic = typename Machine::arithmetic;
+        using call = typename call_in<Instruction>::type;
+        if constexpr (!Choice::template includes<At, Instruction>) {
+            return;
+        } else if constexpr (std::is_void_v<call>) {
+            runner_of<At, Instruction, arithmetic>::type::run(
+                &machine, get<At>(values), get<operand_at<At, Instruction, 0>>(values),
+                get<operand_at<At, Instruction, 1>>(values), get<operand_at<At, Instruction, 2>>(values));
+        } else {
+            if constexpr (position_of<call, 0> == At)
+                run_call<arithmetic, call>(values, ids_below<count_of<call>>{},
+                                           typename call_in<Instruction>::operands{});
+            if constexpr (result<At>::is_rounded)
+                get<At>(values) = arithmetic::template apply<ops::rounded<ops::unchanged>, typename Instruction::type>(
+                    get<At>(values));
+        }
+    }
+
+    MEMLET_EITHER_SIDE
+    template <class Arithmetic, class Call, class Registers, int... N, std::size_t... Operands>
+    MEMLET_HOST_DEVICE MEMLET_INLINE static void run_call(Registers& values, ids<N...> /*results*/,
+                                                          std::index_sequence<Operands...> /*operands*/) {
+        constexpr std::size_t first = position_of<Call, 0>;
+        if constexpr (result<first>::is_one_of_several)
+            Arithmetic::template call<result<first>>(
+                result_slots<result_slot<result<position_of<Call, N>>, typename instruction<position_of<Call, N>>::type,
+                                         std::remove_reference_t<decltype(get<position_of<Call, N>>(values))>>...>{
+                    {get<position_of<Call, N>>(values)}...},
+                get<Operands>(values)...);
+        else
+            get<first>(values) =
+                Arithmetic::template apply<result<first>, typename instruction<first>::type>(get<Operands>(values)...);
+    }
+};
+
 template <class Tasklet, class Positions = std::make_index_sequence<Tasklet::size>> struct evaluator;
 
 template <class... Instructions, std::size_t... Position>
 struct evaluator<tasklet<Instructions...>, std::index_sequence<Position...>> {
     using scalars = registers<typename Instructions::type...>;
     template <std::size_t At> using instruction = type_at<static_cast<int>(At), types<Instructions...>>;
+
+    template <class Choice, class Registers, class Machine>
+        requires(tasklet<Instructions...>::has_calls)
+    MEMLET_HOST_DEVICE MEMLET_INLINE static void run(Registers& values, const Machine& machine) {
+        calling_runner<Choice, std::index_sequence<Position...>, Instructions...>::run(values, machine);
+    }
 
     template <class Choice, class Registers, class Machine>
     MEMLET_HOST_DEVICE MEMLET_INLINE static void run(Registers& values, const Machine& machine) {
@@ -195,6 +290,12 @@ struct evaluator<tasklet<Instructions...>, std::index_sequence<Position...>> {
                                                             get<operand_at<Position, Instructions, 1>>(values),
                                                             get<operand_at<Position, Instructions, 2>>(values)),
              true)...};
+    }
+
+    template <class Registers, class Machine, std::size_t... At>
+        requires(tasklet<Instructions...>::has_calls)
+    MEMLET_INLINE static void run_only(Registers& values, const Machine& machine, std::index_sequence<At...>) {
+        run<instructions_at<At...>>(values, machine);
     }
 
     /// Only the instructions `At`. For a small part of a tasklet, that compiles faster than `run`.

@@ -15,7 +15,7 @@ namespace memlet::detail::plan {
 // The instructions of a tasklet. Each has a `type`, the `axes` that it depends on, and a `cost` in additions.
 
 struct leaf_instruction {
-    static constexpr small_list<int, 3> operands{};
+    static constexpr operand_list operands{};
     static constexpr int cost = 0;
 };
 
@@ -29,7 +29,7 @@ template <class Memlet> struct read : leaf_instruction {
 template <class Memlet, int Operand> struct write {
     using type = typename Memlet::type;
     static constexpr bit_set axes = Memlet::axes;
-    static constexpr small_list<int, 3> operands{{Operand}, 1};
+    static constexpr operand_list operands{{Operand}, 1};
     static constexpr int cost = 1;
 };
 
@@ -39,7 +39,7 @@ template <class Memlet, int Operand, class Op, class T> struct combining_write {
     using target = Memlet;
     using combiner = Op;
     static constexpr bit_set axes = ~bit_set{0};
-    static constexpr small_list<int, 3> operands{{Operand}, 1};
+    static constexpr operand_list operands{{Operand}, 1};
     static constexpr int cost = 1;
 };
 
@@ -61,11 +61,22 @@ template <class Affine> struct symbolic : leaf_instruction {
 template <class Op, class T, bit_set Axes, int... Operands> struct operation {
     using type = T;
     static constexpr bit_set axes = Axes;
-    static constexpr small_list<int, 3> operands{{Operands...}, sizeof...(Operands)};
+    static constexpr operand_list operands{{Operands...}, sizeof...(Operands)};
     static constexpr int cost = Op::about.cost;
 };
 
+/// Whether an instruction gives a result of a user's function that has a signature of its own.
+template <class Instruction> inline constexpr bool is_call = false;
+template <class Code, int Which, bool IsRounded, class... Types, class T, bit_set Axes, int... Operands>
+inline constexpr bool is_call<operation<ops::user_result<Code, Which, IsRounded, Types...>, T, Axes, Operands...>> =
+    true;
+
 template <class... Instructions> struct tasklet {
+    static constexpr bool has_calls = [] {
+        bool found = false;
+        for (const bool each : {is_call<Instructions>...}) found = found || each;
+        return found;
+    }();
     static constexpr int size = sizeof...(Instructions);
     using instructions = types<Instructions...>;
     using last = type_at<size - 1, instructions>;

@@ -127,6 +127,14 @@ public:
         return apply(code, signature.result.type, converted[0], converted[1], converted[2]);
     }
 
+    /// One result of a user's function, whose operands already have the types that it takes.
+    constexpr int call(int code, dtype result, const operand_list& operands) {
+        int all = operands[0];
+        for (int n = 1; n < operands.size; ++n)
+            all = apply(ops::code_of_operand_list(ops::extension_with(code)), dtype::boolean, all, operands[n]);
+        return apply(code, result, all);
+    }
+
     constexpr void keep_rounded(int id) { rounded_.push_unique(id); }
 
     /// Adds one instruction of another tasklet, whose operands already stand here at `ids`.

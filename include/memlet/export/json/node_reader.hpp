@@ -71,6 +71,16 @@ private:
             if (given->text() == words[n]) hint = static_cast<Enum>(n);
     }
 
+    static int read_call(fields& in, int extension, int arity) {
+        if (const std::optional<value> result = in.find("result"))
+            return ops::code_of_result(extension, result->below(ops::max_function_operands));
+        const std::optional<value> operation = in.find("operation");
+        if (!operation) return ops::code_of_user_function(extension, arity);
+        const int code = ops::code_of_operand_list(extension);
+        operation->require(operation->text() == ops::about(code).name, "a user's function has no such operation");
+        return code;
+    }
+
     static int read_operation(const value& source, int arity) {
         const std::string name = source.text();
         int code = 0;
@@ -133,7 +143,7 @@ private:
             const int arity = read_operands(in["operands"], user.body, entry, 3);
             for (int n = 0; n < arity; ++n) entry.axes |= user.body[entry.operands[n]].axes;
             const std::optional<value> extension = in.find("extension");
-            entry.code = extension ? ops::code_of_user_function(extension->below(g_.extensions.size()), arity)
+            entry.code = extension ? read_call(in, extension->below(g_.extensions.size()), arity)
                                    : read_operation(in["operation"], arity);
         } else {
             entry.code = read_memlet(in, user);

@@ -215,6 +215,8 @@ private:
             out.add_integer("extension", ops::extension_with(source.code));
         else if (source.kind == instruction_kind::apply)
             out.add_text("operation", ops::about(source.code).name);
+        if (source.is_operand_list()) out.add_text("operation", ops::about(source.code).name);
+        if (source.is_result_of_call()) out.add_integer("result", ops::result_with(source.code));
         if (source.combiner != none) out.add_text("combiner", ops::name_of_combiner(source.combiner));
         list<int> operands;
         for (const int operand : source.operands)

@@ -55,7 +55,7 @@ struct convolution_of<
 
 private:
     static constexpr bool has_bias = []<class... Instructions>(plan::tasklet<Instructions...>) {
-        const small_list<int, 3> operands[] = {Instructions::operands...};
+        const operand_list operands[] = {Instructions::operands...};
         const bool is_read[] = {array_read_by<Instructions> != none...};
         int id = Bias;
         while (operands[id].size > 0) id = operands[id][0];

@@ -108,9 +108,9 @@ template <class Map, class... Instructions> constexpr int lanes_for(plan::taskle
     int widest = std::max({simd::lane_bytes<typename Map::body::result>, (seeks_position<Instructions> ? 2 : 1)...});
     for (std::size_t n = 0; n < sizeof...(Instructions); ++n)
         widest = !is_index[n] && sizes[n] > widest ? sizes[n] : widest;
-    for (const small_list<int, 3>& operands :
+    for (const operand_list& operands :
          {(narrows_index<Instructions>
-               ? small_list<int, 3>{}
+               ? operand_list{}
                : as_run_in_row<axis, Instructions, plan::types<Instructions...>>::type::operands)...})
         for (const int operand : operands) widest = sizes[operand] > widest ? sizes[operand] : widest;
     int lanes = vector_bytes == 0 ? 1 : vector_bytes / widest;

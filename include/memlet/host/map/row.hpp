@@ -15,6 +15,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 #include <utility>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
@@ -38,6 +39,13 @@ template <class Instruction> inline constexpr int array_read_by = none;
 template <class Memlet> inline constexpr int array_read_by<plan::read<Memlet>> = Memlet::array_type::id;
 
 struct vector_arithmetic {
+    template <class First, int Lanes, class... Op, class... T, class... Operands>
+    MEMLET_INLINE static void call(plan::result_slots<plan::result_slot<Op, T, simd::pack<T, Lanes>>...> slots,
+                                   const simd::pack<Operands, Lanes>&... operands) {
+        simd::apply_for_several<First, Op...>(
+            std::tie(static_cast<plan::result_slot<Op, T, simd::pack<T, Lanes>>&>(slots).value...), operands...);
+    }
+
     template <class Op, class T, class... Packs> MEMLET_INLINE static auto apply(const Packs&... operands) {
         return simd::apply<Op, T>(operands...);
     }
@@ -227,11 +235,11 @@ private:
 
     /// How often vector code needs each instruction.
     static constexpr auto vector_uses = [] {
-        const small_list<int, 3> operands[] = {
-            (has(Instructions::axes, axis) ? as_run<Instructions>::operands : small_list<int, 3>{})...};
+        const operand_list operands[] = {
+            (has(Instructions::axes, axis) ? as_run<Instructions>::operands : operand_list{})...};
         small_list<int, sizeof...(Instructions)> uses;
         uses[sizeof...(Instructions) - 1] = 1;
-        for (const small_list<int, 3>& of_instruction : operands)
+        for (const operand_list& of_instruction : operands)
             for (const int operand : of_instruction) ++uses[operand];
         return uses;
     }();

@@ -44,7 +44,7 @@ constexpr bool runs_in_stages = [] {
 /// Only the first stage and the last touch memory, so a partial vector goes through the very code of the others.
 template <int Size> struct stage_plan {
     int stage_of[Size] = {}; // `none` for an instruction that is the same along a row
-    small_list<int, 3> operands[Size] = {};
+    operand_list operands[Size] = {};
     int last = 1;
 
     constexpr auto running_in(int stage) const {

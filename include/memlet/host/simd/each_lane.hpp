@@ -7,7 +7,9 @@
 #include <memlet/host/simd/pack.hpp>
 #include <memlet/ops/registry.hpp>
 
+#include <array>
 #include <cstddef>
+#include <tuple>
 
 namespace memlet::detail::host::inline MEMLET_ISA::simd {
 
@@ -16,6 +18,21 @@ MEMLET_NOINLINE pack<Result, Lanes> apply_in_loop(pack<T, Lanes>... operands) {
     Result results[static_cast<std::size_t>(Lanes)];
     for (int n = 0; n < Lanes; ++n) results[n] = ops::apply<Op, Result>(lane(operands, n)...);
     return load<Lanes>(results);
+}
+
+/// One call of `Function` for each lane, from which each of `Ops` picks a result. It goes through plain arrays, so that
+/// the compiler may vectorise the loop.
+template <class Function, class... Ops, int Lanes, class... Results, class... T>
+MEMLET_INLINE void apply_for_several(std::tuple<pack<Results, Lanes>&...> results, pack<T, Lanes>... operands) {
+    [&](const spilled<T, Lanes>&... given) MEMLET_INLINE_LAMBDA {
+        [&](std::array<Results, Lanes>... found) MEMLET_INLINE_LAMBDA {
+            for (std::size_t n = 0; n < Lanes; ++n) {
+                const auto all = Function::apply(given.elements[n]...);
+                ((found[n] = Ops::among(all)), ...);
+            }
+            results = std::tuple(load<Lanes>(found.data())...);
+        }(std::array<Results, Lanes>{}...);
+    }(spilled<T, Lanes>(operands)...);
 }
 
 template <class Op, class Result, int Lanes, class... T>

@@ -168,7 +168,8 @@ private:
     }
 
     void add_operation(list<cost_term>& terms, bit_set axes, int operation, dtype type) {
-        const int flops = ops::is_user_function(operation) ? 1 : flops_of(operation, type);
+        const int flops =
+            ops::is_user_function(operation) ? int{!ops::is_operand_list(operation)} : flops_of(operation, type);
         if (flops == 0) return;
         note_type(type);
         for (cost_term& term : terms) {

@@ -63,7 +63,8 @@ public:
         }
         // ml::end has a value only in an affine expression, so a narrow sum that holds it is made in 64 bits.
         const bool mentions_end = has(facts[id].free, end_variable);
-        bool has_affine = e.kind == expression_kind::apply && (is_integer || mentions_end);
+        bool has_affine =
+            e.kind == expression_kind::apply && !ops::is_user_function(e.code) && (is_integer || mentions_end);
         for (int n = 0; has_affine && n < e.operands.size; ++n) {
             // Loading a uint64 loses its value from 2^63 on.
             const ops::typed operand = code_[e.operands[n]].value;

@@ -132,7 +132,8 @@ private:
                                                  : map.instructions.constant(e.value.type, e.payload);
         case expression_kind::accumulator: return map.instructions.read(map.accumulator);
         case expression_kind::parameter: return map.instructions.cast(map.parameters[e.code], e.value.type);
-        case expression_kind::apply: return operation(map, id, position);
+        case expression_kind::apply:
+            return ops::result_with(e.code) >= 0 ? result_of_call(map, id, position) : operation(map, id, position);
         case expression_kind::element:
         case expression_kind::view: {
             if (states[id].snapshot != none) return map.instructions.read(in_saved_row(map.nest, id));
@@ -176,6 +177,17 @@ private:
                                      : weak_integers(context, map).combine(e.code, types, operands);
         states[id].scope = map.number;
         // What reads no array is computed anew for each reader.
+        if (sharings[id].repeated && !known.facts[id].reads_array)
+            map.instructions.keep_rounded(states[id].instruction);
+        return states[id].instruction;
+    }
+
+    constexpr int result_of_call(open_map& map, int id, const coordinates& position) {
+        if (states[id].scope == map.number) return states[id].instruction;
+        operand_list operands;
+        for (const int operand : code[id].operands) operands.push(value(map, operand, aligned(operand, position)));
+        states[id].instruction = map.instructions.call(code[id].code, code[id].value.type, operands);
+        states[id].scope = map.number;
         if (sharings[id].repeated && !known.facts[id].reads_array)
             map.instructions.keep_rounded(states[id].instruction);
         return states[id].instruction;

@@ -87,10 +87,33 @@ constexpr bool seeks_position(const node& map) {
     return ops::finds_position(map.combiner) && map.outputs().size() == 1;
 }
 
+/// Whether two maps take different results of one of the user's functions, which one tasklet gets from a single call.
+constexpr bool share_a_call(const node& a, const node& b) {
+    for (const instruction& first : a.body)
+        for (int n = 0; first.is_result_of_call() && n < b.body.size(); ++n)
+            if (const instruction& other = b.body[n];
+                other.is_result_of_call() && other.code != first.code &&
+                ops::extension_with(other.code) == ops::extension_with(first.code))
+                return true;
+    return false;
+}
+
+constexpr bool has_a_call(const node& map) {
+    for (const instruction& entry : map.body)
+        if (entry.is_result_of_call()) return true;
+    return false;
+}
+
 constexpr bool may_be_jammed(const graph& g, const node& map) {
     return map.kind == node_kind::map && (!map.writes_in_tasklet || seeks_position(map)) && map.counts.size > 0 &&
            !map.keeps_its_loops() && map.mapping != loop_mapping::serial && !map.is_staging() &&
            !is_scheduled(g, map) && !is_small(map.counts, 64);
+}
+
+/// Single numbers gain only by sharing a call. A copy that saves an operand of one would hide that it is the same.
+constexpr bool may_be_a_member(const graph& g, const node& map) {
+    if (!map.is_plain_map() || map.counts.size > 0) return may_be_jammed(g, map);
+    return !g.asked.target.is_device && (has_a_call(map) || (is_copy(map) && g.arrays[g.target_of(map)].rank() == 0));
 }
 
 /// Whether a map reads an array at subscripts from data that a member reads so too.
@@ -137,7 +160,7 @@ public:
             if (!map.writes() || map.depth != all.nest.depth) break;
             bool must_wait = false;
             for (const int other : waiting) must_wait = must_wait || may_conflict(g, g.nodes[other], map);
-            if (!must_wait && may_be_jammed(g, map) && is_related(map) && try_to_add(n)) {
+            if (!must_wait && may_be_a_member(g, map) && is_related(map) && try_to_add(n)) {
                 behind = waiting;
                 continue;
             }
@@ -159,10 +182,11 @@ public:
 
 private:
     constexpr bool is_related(const node& map) {
+        if (map.counts.size == 0 && all.nest.counts.size == 0 && has_a_call(map)) return true;
         for (int member = 0; member < all.size(); ++member) {
             const node& earlier = g_.nodes[all.position_of(member)];
             if ((earlier.ordered != 0 && map.ordered != 0) || interleave(g_, earlier, map) ||
-                reads(g_, map, g_.target_of(earlier)))
+                share_a_call(earlier, map) || reads(g_, map, g_.target_of(earlier)))
                 return true;
             for (const instruction& entry : earlier.body)
                 if (entry.kind == instruction_kind::read && entry.axes != 0 && reads(g_, map, g_.array_of(entry.code)))
@@ -184,7 +208,9 @@ private:
         unrolls_ = unrolls_ || unrolled != 0;
         gains_ = gains_ || (scatters && all.size() > 1) || (unrolled != 0 && needs_unrolling(g_, map, unrolled));
         for (int member = 0; member + 1 < all.size(); ++member)
-            gains_ = gains_ || interleave(g_, g_.nodes[all.position_of(member)], map);
+            if (const node& earlier = g_.nodes[all.position_of(member)];
+                interleave(g_, earlier, map) || share_a_call(earlier, map))
+                gains_ = true;
         if ((map.reduced & ~unrolled) == 0) return true;
         for (int member = 0; member + 1 < all.size(); ++member) {
             const node& earlier = g_.nodes[all.position_of(member)];
@@ -215,7 +241,7 @@ constexpr bool has_work_to_jam(const graph& g) {
     for (const node& entry : g.nodes)
         sums += entry.kind == node_kind::map && (entry.reduced | entry.ordered) != 0 ? 1 : 0;
     for (int n = 1; n < g.nodes.size(); ++n)
-        if (interleave(g, g.nodes[n - 1], g.nodes[n])) return true;
+        if (interleave(g, g.nodes[n - 1], g.nodes[n]) || has_a_call(g.nodes[n])) return true;
     return sums > 1 || has_short_axes(g);
 }
 
@@ -231,7 +257,7 @@ constexpr int unroll_and_jam(graph& g) {
             changes += seek_position(g, position) ? 1 : 0;
     if (changes > 0) remove_dead_code(g);
     for (int position = 0, added = 0; position < g.nodes.size() && added < max_added_instructions; ++position) {
-        if (!may_be_jammed(g, g.nodes[position])) continue;
+        if (!may_be_a_member(g, g.nodes[position])) continue;
         const jam_planner plan(g, position);
         if (!plan.may_pay()) continue;
         list<bool> dropped = plan.all.own_arrays(usage_of_arrays(g));
