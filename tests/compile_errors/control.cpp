@@ -1,6 +1,7 @@
 #include "mistakes.hpp"
 
 #include <optional>
+#include <tuple>
 
 void scopes() {
     ml::kernel([](auto y) {
@@ -59,6 +60,25 @@ void scopes() {
         // error: this value or local belongs to a loop or branch that has ended
         MISTAKE(y = *kept);
     })(u);
+}
+
+void callables() {
+    ml::kernel([](auto y, [[maybe_unused]] auto look) {
+        // error: a callable argument cannot be called under a condition for each element
+        MISTAKE(ml::when(y > 0, [&] { look(y); }));
+    })(u, [](auto) {});
+    ml::kernel([](auto y, [[maybe_unused]] auto look) {
+        // error: this value still has a free index
+        MISTAKE(look(y(i)));
+    })(u, [](auto) {});
+    ml::kernel([](auto y, [[maybe_unused]] auto look) {
+        // error: this callable cannot take these operands
+        MISTAKE(look(y));
+    })(u, [](float) {});
+    ml::kernel([](auto y, [[maybe_unused]] auto look) {
+        // error: a callable argument takes at most 6 arrays and numbers
+        MISTAKE(look(std::tuple(y, y)));
+    })(u, [](auto...) {});
 }
 
 void data_in_affines() {

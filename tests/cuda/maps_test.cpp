@@ -1,5 +1,7 @@
 #include "cuda/support.hpp"
 
+#include <cuda/std/tuple>
+
 #include <complex>
 #include <vector>
 
@@ -21,7 +23,7 @@ template <> struct ml::user_function<"folded"> {
 
 template <> struct ml::user_function<"split"> {
     static constexpr bool on_device = true;
-    MEMLET_HOST_DEVICE static cuda::std::tuple<double, int> apply(float x, int parts, double scale, bool negates) {
+    MEMLET_HOST_DEVICE static ::cuda::std::tuple<double, int> apply(float x, int parts, double scale, bool negates) {
         const int whole = static_cast<int>(x) / parts;
         return {scale * (x - static_cast<float>(whole * parts)), negates ? -whole : whole};
     }

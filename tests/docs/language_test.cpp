@@ -107,6 +107,12 @@ TEST_CASE("control: pipelines") {
     CHECK(window(0) == x(2, 3));
 }
 
+TEST_CASE_FIXTURE(sample_surroundings, "control: callable arguments") {
+    auto U = vector_of<double>({0x1p103});
+#include <control_6.inc>
+    CHECK(printed() == doctest::Contains("\n100: 4\n200: "));
+}
+
 TEST_CASE("irregular access") {
 #include <irregular_1.inc>
     floats y(3);

@@ -107,5 +107,6 @@ TEST_CASE("what DaCe cannot compute is refused with the cause") {
     CHECK(contains(refusal(traced<vector>([](auto y) { y = ml::call<"say \"twice\"">(y); })),
                    R"(ml::user_function "say \"twice\"")"));
     CHECK(contains(refusal(traced<vector>([](auto y) { y = ml::call<"same">(y); })), "ml::user_node \"same\""));
+    CHECK(contains(refusal(traced<vector, any_callable>([](auto y, auto look) { look(y); })), "callable argument"));
     CHECK(contains(refusal(traced<vector>([](auto y) { y = ml::cast<Eigen::bfloat16>(y); })), "no bfloat16"));
 }

@@ -14,6 +14,11 @@
 #include <iterator>
 #include <limits>
 #include <numeric>
+#include <utility>
+
+template <> struct memlet::user_function<"sorted"> {
+    static std::pair<float, int> apply(float a, double b, int c) { return {a, b < 0 ? c : 0}; }
+};
 
 namespace memlet::testing {
 namespace {
@@ -87,6 +92,22 @@ TEST_CASE("a graph loads though a pass has hidden why one of its maps may run in
     const outcome found = interpret(json::read(json::write(original)).g, {{{3}, {0, 0, 0}}, {{3, 1}, {0, 0, 10}}});
     CHECK(found.arrays.at(0).elements == std::vector<double>{1, 12, 0});
     CHECK(found.arrays.at(1).elements == std::vector<double>{11, 22, 10});
+}
+
+TEST_CASE("calls of the user's code load back equal, and refuse to run") {
+    const subject mixed = shown(traced<vector>([](auto x) {
+        auto [first, second] = call<"sorted">(x, 0.5, 3);
+        x = first + second;
+    }));
+    check_equal(mixed, json::read(json::write(mixed)));
+
+    const subject observed = shown(traced<vector, any_callable>([](auto x, auto look) { x = 1, look(x); }));
+    check_equal(observed, json::read(json::write(observed)));
+    std::vector<float> x(2);
+    const saved_graph loaded = graph_from_json(json::write(observed));
+    CHECK(contains(refusal_of([&] { loaded.run(x, ignores_all{}); }), "only compiled code can call a callable"));
+    CHECK(contains(refusal_of([&] { loaded.run(x, 0); }), "only compiled code can call a callable"));
+    CHECK(x[0] == 0);
 }
 
 TEST_CASE("names and extreme numbers survive, also through a tool that sorts keys and indents") {

@@ -171,6 +171,13 @@ TEST_CASE("what a local cannot do is a mistake") {
               y(0) = reduce(k, [&](auto held, auto term) { return held + sum(k, v * term); }, 0.0, x(k));
           }) == diagnostic_kind::local_in_fold);
     CHECK(mistake_in([](auto y, auto x) {
+              when(x(i) > 0, [&] {
+                  auto v = let(x(i));
+                  loop(0, x.extent(0), [&](auto) { v += 1; });
+                  y(i) = v / sum(i, v);
+              });
+          }) == diagnostic_kind::local_of_chosen);
+    CHECK(mistake_in([](auto y, auto x) {
               auto v = let(x(i));
               v = 0;
               loop_while([&] { return v < 3; }, [&] { v += y(i); });

@@ -28,6 +28,9 @@ random_program make_random_attention(int seed);
 random_program make_random_pairs(int seed);
 random_program make_random_scaled_weights(int seed);
 
+/// For the host only.
+void add_random_effects(graph& g, int seed);
+
 /// It need not be legal.
 void add_random_schedule(program& code, int seed);
 

@@ -26,6 +26,8 @@ struct outcome {
     std::vector<numbers> arrays;
     bool refused = false;  // by one of the graph's checks
     std::string violation; // the graph did what none may
+    // For each call of a callable, in order: its line as an array, its operands, and then all written arguments.
+    std::vector<std::vector<numbers>> observations{};
 };
 
 outcome interpret(const graph& g, const std::vector<numbers>& arguments, interpreter_observer* observer = nullptr);

@@ -1,5 +1,6 @@
 // Random programs give the same results after every pass as before the first, and those with control flow the same as
 // plain C++. A fifth run under a random schedule, and two in seven go through the passes for a device.
+// Some run again with calls of a callable among their nodes, which must see the same things in the same order.
 // MEMLET_SWEEP_GRAPHS sets how many are tried, and MEMLET_SWEEP_SEED the seed of the first.
 
 #include "dice.hpp"
@@ -33,6 +34,11 @@ std::string difference(const outcome& found, const outcome& expected) {
     if (found.refused != expected.refused || found.arrays.size() != expected.arrays.size()) return "it ends otherwise";
     for (int n = 0; n < std::ssize(found.arrays); ++n)
         if (!same_numbers(found.arrays[n], expected.arrays[n])) return "array " + std::to_string(n + 1) + " differs";
+    if (found.refused) return "";
+    if (found.observations.size() != expected.observations.size()) return "it makes other calls";
+    for (int n = 0; n < std::ssize(found.observations); ++n)
+        if (!std::ranges::equal(found.observations[n], expected.observations[n], same_numbers))
+            return "call " + std::to_string(n + 1) + " sees something else";
     return "";
 }
 
@@ -73,13 +79,22 @@ public:
     int failures = 0;
 
     void try_seed(int seed, random_program (*make)(int)) {
+        try_seed(seed, make, false);
+        if (seed % period_of_effects < 8 && !is_for_device(seed)) try_seed(seed, make, true);
+    }
+
+private:
+    /// Eight seeds in a row meet every maker.
+    static constexpr int period_of_effects = 41;
+
+    void try_seed(int seed, random_program (*make)(int), bool has_effects) {
         seed_ = seed;
         source_ = make(seed);
         const bool on_device = is_for_device(seed);
         if (on_device) source_.code.asked.target = device_target();
         graph g = lowered(source_.code);
         if (g.diagnosed.kind != diagnostic_kind::none) {
-            if (!source_.expected.empty())
+            if (!source_.expected.empty() && g.diagnosed.kind != diagnostic_kind::local_of_chosen)
                 accept("lower", "mistake " + std::to_string(static_cast<int>(g.diagnosed.kind)), g);
             return;
         }
@@ -91,9 +106,13 @@ public:
             if (graph scheduled = lowered(source_.code); scheduled.diagnosed.kind == diagnostic_kind::none)
                 g = scheduled;
         }
+        if (has_effects) add_random_effects(g, seed);
+        for (std::size_t n = 0; n < expected_.size() && has_effects; ++n)
+            expected_[n].observations = interpret(g, source_.inputs[n]).observations;
         previous_ = {};
         if (!still_holds("lower", g)) return;
-        graphs_with["a run"] += expected_[0].refused ? 0 : 1;
+        graphs_with["a run"] += expected_[0].refused || has_effects ? 0 : 1;
+        graphs_with["a call"] += expected_[0].observations.empty() ? 0 : 1;
         const std::vector<std::string_view> names = pass_names();
         for (int n = 0; n < std::ssize(names); ++n) {
             if (n == g.history.size()) {
@@ -112,7 +131,6 @@ public:
         if (on_device) try_device(g);
     }
 
-private:
     bool accept(std::string_view stage, const std::string& problem, const graph& g) {
         if (problem.empty()) return true;
         ++failures;
@@ -196,6 +214,7 @@ TEST_CASE("every pass keeps the results of random programs") {
     // The sweep says little unless most programs run, and each pass has work to do.
     const int for_device = count * 2 / 7;
     CHECK(all.graphs_with["a run"] > 2 * count * 3 / 4);
+    CHECK(all.graphs_with["a call"] > count / 4);
     CHECK(all.graphs_with["an alias"] > count / 10);
     for (const std::string_view pass : pass_names()) {
         INFO(pass);

@@ -18,6 +18,11 @@ using cube = array_parameter<dtype::float32, 2, true, -1, -1, -1>;
 using integer = scalar_parameter<dtype::int64>;
 using real_scalar = scalar_parameter<dtype::float64>;
 
+struct ignores_all {
+    template <class... Operands> void operator()(const Operands&... /*operands*/) const {}
+};
+using any_callable = callable_parameter<callable_argument<ignores_all>>;
+
 template <class... Parameters, class Body> program traced(Body /*body*/) {
     program code;
     kernel_source<Body, Parameters...>::trace(code);

@@ -34,6 +34,13 @@ constexpr list<bool> arrays_written_in(const graph& g, node_range range) {
     return written;
 }
 
+/// The position of the first node in `range` that has effects, or `none`.
+constexpr int effect_in(const graph& g, node_range range) {
+    for (int n = range.begin; n < range.end; ++n)
+        if (g.nodes[n].has_effects) return n;
+    return none;
+}
+
 /// The touches of those arrays that are written in `range`.
 constexpr list<touch> written_touches(graph& g, node_range range) {
     const list<bool> written = arrays_written_in(g, range);
@@ -110,11 +117,15 @@ constexpr dependence dependence_of(graph& g, const touch& first, const touch& se
                          g.nodes[second.position].counts, bit(slot) | inner)};
 }
 
+/// The callable argument through which a node has its effects.
+constexpr int callable_of(const graph& g, const node& user) { return g.array_of(user.body[user.inputs[0]].code); }
+
 /// The arrays through which one iteration of the loop `slot` over `body` may affect another.
 constexpr list<int> carried_arrays(graph& g, const list<usage>& uses, node_range body, const list<touch>& touches,
                                    int slot) {
     const bit_set inner = counters_in(g, body);
     list<int> carried;
+    if (const int effect = effect_in(g, body); effect != none) carried.push(callable_of(g, g.nodes[effect]));
     for (const touch& write : touches) {
         if (!write.writes || starts_in(g, uses, write.array, body)) continue;
         for (const touch& other : touches) {
@@ -133,6 +144,7 @@ constexpr list<int> carried_arrays(graph& g, const list<usage>& uses, int loop) 
 /// The array for which it matters whether all iterations over the nodes before `cut` run before any over those after
 /// it, or else `none`. Splitting a loop and fusing two both depend on this.
 constexpr int reordered_array(graph& g, node_range body, const list<touch>& touches, int cut, int slot) {
+    if (const int effect = effect_in(g, body); effect != none) return callable_of(g, g.nodes[effect]);
     const bit_set inner = counters_in(g, body) & ~bit(slot);
     for (const touch& first : touches) {
         if (first.position >= cut) break;

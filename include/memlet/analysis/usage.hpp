@@ -64,7 +64,13 @@ constexpr bool loads(const graph& g, const node& reader, int array) {
     return found;
 }
 
+/// Whether a node may look at an array that is none of its operands, as the caller's code may at the caller's own.
+constexpr bool observes(const graph& g, const node& user, int array) {
+    return user.has_effects && g.arrays[array].where == storage::argument && g.arrays[array].written;
+}
+
 constexpr bool reads(const graph& g, const node& reader, int array) {
+    if (observes(g, reader, array)) return true;
     for (const instruction& entry : reader.body)
         if (entry.kind == instruction_kind::read && g.array_of(entry.code) == array) return true;
     return (reader.accumulates && g.writes_to(reader, array)) || loads(g, reader, array);
@@ -95,6 +101,8 @@ constexpr void note_uses(const graph& g, list<usage>& uses, int position) {
     if (user.kind == node_kind::removed || user.kind == node_kind::group) return;
     for_each_load(g, user, [&](const atom& loaded) { uses[loaded.tag].readers.push_unique(position); });
     if (!user.writes()) return;
+    for (int id = 0; user.has_effects && id < uses.size(); ++id)
+        if (observes(g, user, id)) uses[id].readers.push_unique(position);
     const auto note_output = [&](int memlet) {
         usage& users = uses[g.array_of(memlet)];
         if (user.accumulates) users.readers.push_unique(position);
@@ -181,7 +189,7 @@ constexpr bool overwrites_input(graph& g, const node& writer, int output, const 
         if (entry.kind == instruction_kind::read && g.array_of(entry.code) == target &&
             may_conflict(g, entry.code, reader.counts, output, writer.counts))
             return true;
-    return loads(g, reader, target);
+    return loads(g, reader, target) || observes(g, reader, target);
 }
 
 /// Likewise for all its outputs.
@@ -201,6 +209,7 @@ constexpr bool may_conflict(graph& g, const node& a, const node& b) {
                    ? reads(g, reader, target)
                    : overwrites_input(g, writer, reader);
     };
+    if (a.has_effects && b.has_effects) return true;
     if (!a.has_one_output() || !b.has_one_output())
         for (const int output : a.outputs())
             if (g.writes_to(b, g.array_of(output))) return true;
@@ -351,7 +360,7 @@ constexpr int sole_producer(const graph& g, const list<usage>& uses, int array) 
     const int position = uses[array].writers[0];
     const node& producer = g.nodes[position];
     const bool simple = producer.kind != node_kind::removed && producer.ordered == 0 && !producer.accumulates &&
-                        producer.has_one_output();
+                        producer.has_one_output() && !producer.has_effects;
     return simple && is_permutation(g, producer.write) ? position : none;
 }
 

@@ -43,7 +43,6 @@ constexpr std::string_view verify_operation(const graph& g, const tasklet& body,
             (n > 0 || about.typing != ops::rule::declared))
             return "a list of operands is used as a value";
     }
-    if (entry.is_operand_list() && position + 1 == body.size()) return "a list of operands is used as a value";
     int listed = 1;
     for (int at = position; body[at].is_operand_list(); at = body[at].operands[0]) ++listed;
     if (listed > ops::max_function_operands) return "a step has the wrong number of operands";
@@ -88,6 +87,7 @@ constexpr std::string_view verify_write(const graph& g, const node& user, int po
 
 constexpr std::string_view verify_tasklet(const graph& g, const node& user, const list<bool>& defined) {
     if (user.body.empty()) return "a tasklet is empty";
+    if (user.body.back().is_operand_list()) return "a list of operands is used as a value";
     for (int n = 0; n < user.body.size(); ++n) {
         const instruction& entry = user.body[n];
         if ((entry.axes & ~user.all_axes()) != 0) return "a step uses an axis that its node lacks";
@@ -133,6 +133,9 @@ constexpr std::string_view verify_node(graph& g, const node& user, const list<bo
         return "a write has the wrong type";
     if (user.accumulates && !defined[g.target_of(user)]) return "a node accumulates into an array that holds nothing";
     if (ops::finds_position(user.combiner) && !user.writes_in_tasklet) return "a position is sought outside a tasklet";
+    if (user.has_effects &&
+        (user.kind != node_kind::library || user.placed != placement::call || user.tiled_axes.size > 0))
+        return "a node with effects does not run by itself in each call";
     if (user.reduced != 0 && user.combiner == none) return "reduced axes have no combiner";
     if ((g.memlets[user.write].axes & user.reduced) != 0) return "a write mentions a reduced axis";
     const bool has_term = user.shared_as == ordering::atomic || user.shared_as == ordering::scan;
@@ -200,6 +203,8 @@ constexpr std::string_view verify_block(graph& g, int begin, int end, int depth,
         std::string_view violation = verify_affines(g, entry, counters, defined);
         if (violation.empty() && entry.kind == node_kind::group) violation = verify_group(g, n);
         if (violation.empty() && entry.writes()) violation = verify_node(g, entry, defined);
+        for (int inner = n + 1; entry.is_parallel && inner < end_of(g, n); ++inner)
+            if (g.nodes[inner].has_effects) violation = "a parallel loop holds a node with effects";
         if (violation.empty() && entry.is_scope()) {
             list<bool> inside = defined;
             const bit_set own = entry.kind == node_kind::loop ? bit(entry.counter) : 0;

@@ -65,6 +65,7 @@ public:
 
 private:
     void require_no_extension(const node& entry, std::string_view format) const {
+        if (entry.has_effects) refuse_export(format, "only compiled code can call a callable argument", entry.line);
         if (library::user::is(entry))
             refuse_export(format,
                           "only compiled code can run the ml::user_node " +

@@ -30,6 +30,9 @@
       "that index, as in ml::let(i, value)")                                                                           \
     X(local_without_index, "this local is one number; reduce over this index, or make the local with it, as in "       \
                            "ml::let(i, value)")                                                                        \
+    X(local_of_chosen,                                                                                                 \
+      "a local that is made and changed under a condition for each element has only the chosen ones; "                 \
+      "make it before the condition to reduce over them all")                                                          \
     X(local_in_fold, "the operation of ml::reduce cannot reduce over an index of a local; rename that index")          \
     X(sizes_differ, "ml::reshape must keep the number of elements")                                                    \
     X(stream_full, "a stream is full")                                                                                 \
@@ -65,6 +68,9 @@
     X(conv_kernel, "the kernel of ml::conv is larger than its padded input")                                           \
     X(host_code_on_device,                                                                                             \
       "a device runs only an ml::user_node with an expand, and an ml::user_function with on_device = true")            \
+    X(callable_on_device, "a device cannot run a callable argument; call it between kernels that run there")           \
+    X(callable_per_element, "a callable argument cannot be called under a condition for each element; reduce that "    \
+                            "with ml::any or ml::all")                                                                 \
     X(too_many_names, "one kernel may use at most 36 index names")                                                     \
     X(too_many_statements,                                                                                             \
       "one kernel may have at most 500 statements; split it, or use ml::loop where a for unrolls")                     \

@@ -220,6 +220,10 @@ struct node_header {
     int combiner = none;      // the operation that combines along reduced axes, starting from its identity...
     bool accumulates = false; // ...or from what the target holds, which it leaves alone if it has no terms
 
+    // The caller can tell that it runs. So it runs as often as written, in order and on the calling thread, and finds
+    // every argument as the statements before it have left that.
+    bool has_effects = false;
+
     // For a map.
     loop_mapping mapping = loop_mapping::automatic;
     ordering shared_as = ordering::in_order;

@@ -5,6 +5,7 @@
 #include <memlet/graph/diagnostic.hpp>
 #include <memlet/graph/target.hpp>
 #include <memlet/support/containers.hpp>
+#include <memlet/support/dtype.hpp>
 #include <memlet/support/limits.hpp>
 
 #include <cstdint>
@@ -58,7 +59,15 @@ class program;
 /// The place of a rewrite of whole arrays.
 inline constexpr int before_passes = -2;
 
-/// A user's scalar function, library node or rewrite.
+/// Calls the object at the address `callable` with what the pointers lead to: views and numbers.
+using callback = void (*)(std::uint64_t callable, const void* const* operands);
+
+/// The signature of a callback with one more operand. That of none is 0.
+constexpr std::uint64_t with_operand(std::uint64_t signature, dtype type, int rank) {
+    return (signature << 10U) + (static_cast<std::uint64_t>(type) << 4U) + static_cast<std::uint64_t>(rank) + 1;
+}
+
+/// A user's scalar function, library node or rewrite, or one way to call a callable argument.
 struct extension {
     index_name name;
     bool runs_on_device = true;
@@ -67,6 +76,10 @@ struct extension {
     bool has_expansion = false; // in memlet's language, which tracing puts in its place where that is asked for
     list<node> (*expand)(graph&, const node&) = nullptr; // into maps, if the node was added to the graph with them
 
+    // For a callable.
+    int argument = none; // holds its address
+    std::uint64_t signature = 0;
+    callback invoke = nullptr;
     // For a rewrite.
     int after = none; // the pass that it follows, or `before_passes`
     int (*rewrite)(graph&) = nullptr;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Hands the operands and the results of a user's node to its code, as views.
+// Hands the operands and the results of a user's node to its code, as views; or the operands to a callable argument.
 
 #include <memlet/data/cursor.hpp>
 #include <memlet/data/view.hpp>
@@ -29,6 +29,27 @@ struct node_runner<plan::library_node<library::user_kind<Code, MoreWrites...>, C
     }
 
     template <class Frame> static void run(const Frame& frame, std::byte* /*scratch*/, int /*threads*/) {
+        run_code(frame, Code{}, plan::ids_below<sizeof...(Inputs) / 2>{});
+    }
+
+private:
+    template <class Frame, callback Invoke, std::uint64_t Signature, int... N>
+    static void run_code(const Frame& frame, library::callback_code<Invoke, Signature> /*code*/,
+                         plan::ids<N...> /*operands*/) {
+        // The callback takes them to be what tracing saw.
+        static_assert(Signature == [] {
+            std::uint64_t found = 0;
+            ((found = with_operand(found, dtype_of<typename instruction<input_of(N)>::type>, rank_of<N>)), ...);
+            return found;
+        }());
+        [&](const auto&... operands) {
+            const void* const addresses[] = {&operands..., nullptr};
+            Invoke(number<library::user::flops>(frame), addresses);
+        }(operand<N>(frame)...);
+    }
+
+    template <class Frame, char... Letters, class Operands>
+    static void run_code(const Frame& frame, ops::user_code<Letters...> /*code*/, Operands operands) {
         int first_axis = 0;
         // Braces, because they fix the order of evaluation.
         const std::tuple results{result<Target, result_rank>(frame, first_axis),
@@ -36,12 +57,11 @@ struct node_runner<plan::library_node<library::user_kind<Code, MoreWrites...>, C
         std::apply(
             [&](const auto&... each) {
                 if (((each.size() == 0) && ...)) return;
-                call(frame, plan::ids_below<sizeof...(Inputs) / 2>{}, each...);
+                call(frame, operands, each...);
             },
             results);
     }
 
-private:
     using loops = plan::loops<Counts>;
     static constexpr int result_rank = loops::depth - count_of(Options::reduced);
     static constexpr int axes_of_results = (result_rank + ... + MoreWrites::array_type::rank);
@@ -83,11 +103,17 @@ private:
         Code::node::run(results..., operand<N>(frame)...);
     }
 
+    static constexpr int input_of(int operand) { return library::user::first_operand + (2 * operand) + 1; }
+
+    template <int Input, class Frame> static auto number(const Frame& frame) {
+        return plan::evaluator<plan::tasklet<Instructions...>>::template instruction_at<inputs[Input]>(
+            frame, whole_box(typename loops::counts{}, frame).begin);
+    }
+
     template <int N, class Frame> static auto operand(const Frame& frame) {
-        constexpr int input = library::user::first_operand + (2 * N) + 1;
+        constexpr int input = input_of(N);
         if constexpr (rank_of<N> == 0) {
-            return plan::evaluator<plan::tasklet<Instructions...>>::template instruction_at<inputs[input]>(
-                frame, whole_box(typename loops::counts{}, frame).begin);
+            return number<input>(frame);
         } else {
             constexpr int first_axis = []<int... Earlier>(plan::ids<Earlier...>) {
                 return (axes_of_results + ... + rank_of<Earlier>);

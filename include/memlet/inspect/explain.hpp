@@ -72,7 +72,11 @@ inline std::string write_text(const printer& print, const node& map, int memlet,
 inline list<std::string> statements_of(const printer& print, const node& writer) {
     tasklet_text instructions(print, writer.body);
     std::string statement;
-    if (writer.kind == node_kind::library) {
+    if (writer.has_effects) {
+        for (int n = library::user::first_operand + 1; n < writer.inputs.size; n += 2)
+            append(statement, ", ", instructions[writer.inputs[n]]);
+        statement = instructions[writer.inputs[0]] + "(" + statement + ")";
+    } else if (writer.kind == node_kind::library) {
         const std::string_view* input_names = nullptr;
         std::string_view output_name;
         library::visit(writer.library,

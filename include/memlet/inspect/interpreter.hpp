@@ -9,8 +9,8 @@
 #include <memlet/graph/graph.hpp>
 #include <memlet/inspect/any_number.hpp>
 #include <memlet/inspect/first_extremes.hpp>
+#include <memlet/inspect/interpreter_memory.hpp>
 #include <memlet/inspect/interpreter_observer.hpp>
-#include <memlet/inspect/race_detector.hpp>
 #include <memlet/inspect/wide_totals.hpp>
 #include <memlet/library/kinds.hpp>
 #include <memlet/support/error.hpp>
@@ -19,53 +19,22 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <stdexcept>
-#include <string>
 #include <utility>
 #include <vector>
 
 namespace memlet::detail {
 
-/// An array for the interpreter: row-major, whatever layout the graph gives it.
-struct interpreted_array {
-    std::vector<std::int64_t> extents;
-    std::vector<any_number> elements;
-};
-
-/// What the interpreter throws. Wording it is left to the caller.
-struct check_failure : error {
-    check_site site;
-    std::array<std::int64_t, 5> found; // the value, its two bounds and the two extents
-
-    check_failure(const check_site& place, const std::array<std::int64_t, 5>& values)
-        : error("a check failed on line " + std::to_string(place.line)), site(place), found(values) {}
-};
-
-class interpreter {
+class interpreter : public interpreter_memory {
 public:
-    /// One for each array of the graph. Those of the arguments are given; the results are there afterwards.
-    std::vector<interpreted_array> arrays;
-
     /// Throws `error` if a check fails, and std::logic_error if the graph does what none may. `patience` bounds
     /// the points, iterations and allocated elements together.
     interpreter(graph source, std::vector<interpreted_array> arguments, bool has_barriers = false,
                 std::int64_t patience = std::numeric_limits<std::int64_t>::max(),
                 interpreter_observer* observer = nullptr)
-        : arrays(std::move(arguments)), g_(std::move(source)), has_barriers_(has_barriers), patience_(patience),
-          tenants_(g_.arrays.size()) {
-        const int given = static_cast<int>(arrays.size());
-        arrays.resize(static_cast<std::size_t>(g_.arrays.size()));
-        for (const check& condition : g_.checks) run_check(condition, 0);
-        uses_ = usage_of_arrays(g_);
-        defined_.resize(arrays.size());
-        for (int id = 0; id < g_.arrays.size(); ++id) {
-            if (id < given)
-                defined(id).assign(at(id).elements.size(), true);
-            else if (!g_.is_sized_late(id))
-                allocate(id);
-        }
+        : interpreter_memory(std::move(source), std::move(arguments), has_barriers, patience),
+          uses_(usage_of_arrays(g_)) {
         observer_ = observer;
         run_block(0, g_.nodes.size());
         for (int id = 0; id < g_.arrays.size(); ++id)
@@ -74,148 +43,7 @@ public:
     }
 
 private:
-    using point = std::array<std::int64_t, max_axes>;
     static constexpr std::int64_t tile_size = 2;
-    static constexpr std::int64_t threads = 3;
-    static constexpr std::int64_t max_elements = std::int64_t{1} << 28;
-
-    interpreted_array& at(int id) { return arrays[static_cast<std::size_t>(id)]; }
-    std::vector<bool>& defined(int id) { return defined_[static_cast<std::size_t>(id)]; }
-    std::int64_t& position(int axis) { return point_[static_cast<std::size_t>(axis)]; }
-
-    void spend(std::int64_t work = 1) {
-        patience_ -= work;
-        if (patience_ < 0) throw error("the graph takes too long to interpret");
-    }
-
-    std::int64_t value_of(affine expr) {
-        std::int64_t sum = expr.constant;
-        for (int link = expr.terms; link != 0; link = g_.symbols.terms[link].rest) {
-            const term& entry = g_.symbols.terms[link];
-            sum = wrapping_add(sum,
-                               wrapping_multiply(entry.coefficient, entry.symbol < variable_count
-                                                                        ? position(entry.symbol)
-                                                                        : value_of(g_.symbols.atom_of(entry.symbol))));
-        }
-        return sum;
-    }
-
-    std::int64_t value_of(const atom& inner) {
-        if (inner.kind == atom_kind::threads) return threads;
-        if (inner.kind == atom_kind::counter) return counters_[static_cast<std::size_t>(inner.tag)];
-        if (inner.kind == atom_kind::load) {
-            const any_number element = read(g_.memlet_at(inner.tag, g_.symbols.position_of(inner)));
-            if (g_.arrays[inner.tag].type == dtype::uint64) return loaded_value(element.as<std::uint64_t>());
-            return apply_operation_code(ops::code<ops::cast>, g_.arrays[inner.tag].type, dtype::int64, &element)
-                .as<std::int64_t>();
-        }
-        if (inner.kind == atom_kind::inside) {
-            const std::int64_t subscript = value_of(inner.a);
-            const std::int64_t extent = value_of(inner.b);
-            if (subscript < 0 || subscript >= extent)
-                throw check_failure(g_.sites[inner.tag], {subscript, 0, extent, extent, 0});
-            return subscript;
-        }
-        if (!is_input(inner.kind)) return value_of_atom(inner.kind, value_of(inner.a), value_of(inner.b));
-        const interpreted_array& argument = at(static_cast<int>(inner.a.constant));
-        return inner.kind == atom_kind::scalar ? argument.elements.at(0).as<std::int64_t>()
-                                               : argument.extents.at(static_cast<std::size_t>(inner.b.constant));
-    }
-
-    void run_check(const check& condition, int axis) {
-        spend();
-        if (axis < condition.counts.size) {
-            for (position(axis) = 0; position(axis) < value_of(condition.counts[axis]); ++position(axis))
-                run_check(condition, axis + 1);
-        } else if (value_of(condition.value) < value_of(condition.low) ||
-                   value_of(condition.value) >= value_of(condition.high)) {
-            throw check_failure(condition.site(),
-                                {value_of(condition.value), value_of(condition.low), value_of(condition.high),
-                                 value_of(condition.extents[0]), value_of(condition.extents[1])});
-        }
-    }
-
-    void allocate(int id) {
-        std::vector<std::int64_t> extents;
-        checked_arithmetic arithmetic;
-        std::int64_t size = 1;
-        for (const affine& extent : g_.arrays[id].extents) {
-            extents.push_back(value_of(extent));
-            if (extents.back() < 0) throw std::logic_error("an extent is negative");
-            size = arithmetic.multiply(size, extents.back());
-        }
-        if (arithmetic.overflowed || size > max_elements)
-            throw error("the interpreter holds at most 2^28 elements in an array");
-        spend(size);
-        if (tenants_[id] == 0 || at(id).extents != extents) tenants_[id] = ++last_tenant_;
-        at(id).extents = std::move(extents);
-        at(id).elements.resize(static_cast<std::size_t>(size));
-        defined(id).assign(static_cast<std::size_t>(size), g_.arrays[id].where == storage::table);
-        if (g_.arrays[id].where == storage::table) fill_table(id);
-    }
-
-    void fill_table(int id) {
-        const dtype type = g_.arrays[id].type;
-        const dtype stored = kind_of(type) <= number_kind::integer ? dtype::int64 : ops::weak_form(kind_of(type)).type;
-        const std::int64_t* words = g_.constants.begin() + g_.arrays[id].slot;
-        for (any_number& element : at(id).elements) {
-            std::memcpy(element.bytes.data(), words, static_cast<std::size_t>(size_of(stored)));
-            words += size_of(stored) / 8;
-            element = apply_operation_code(ops::code<ops::cast>, stored, type, &element);
-        }
-    }
-
-    void forget(int id) { defined(id).assign(defined(id).size(), false); }
-
-    std::size_t offset_of(int memlet) {
-        const memlet_entry entry = g_.memlets[memlet];
-        std::int64_t offset = 0;
-        for (int axis = 0; axis < entry.subscripts.size; ++axis) {
-            const std::int64_t subscript = value_of(entry.subscripts[axis]);
-            const std::int64_t extent = at(entry.array).extents.at(static_cast<std::size_t>(axis));
-            if (subscript < 0 || subscript >= extent) throw std::logic_error("an access is out of bounds");
-            offset = (offset * extent) + subscript;
-        }
-        return static_cast<std::size_t>(offset);
-    }
-
-    /// Returns the offset of the element.
-    std::size_t touch(int memlet, bool writes) {
-        const std::size_t offset = offset_of(memlet);
-        const int id = g_.array_of(memlet);
-        const int slot = g_.arrays[id].where == storage::transient ? g_.arrays[id].slot : none;
-        if (has_barriers_) races_.touch(id, offset, slot, tenants_[id], writes);
-        if (observer_ != nullptr) observer_->touches(g_.memlets[memlet], offset, writes, point_.data());
-        return offset;
-    }
-
-    /// Whether a memlet reads a padded array where that has no elements.
-    bool reads_nothing(int memlet) {
-        const memlet_entry entry = g_.memlets[memlet];
-        if (!g_.arrays[entry.array].is_padded) return false;
-        const std::vector<std::int64_t>& extents = at(entry.array).extents;
-        if (!at(entry.array).elements.empty())
-            return !defined(entry.array)[offset_of(memlet)] && std::ranges::count(extents, 1) > 0;
-        for (int axis = 0; axis < entry.subscripts.size; ++axis) {
-            const std::int64_t subscript = value_of(entry.subscripts[axis]);
-            if (subscript < 0 || subscript >= std::max<std::int64_t>(extents.at(static_cast<std::size_t>(axis)), 1))
-                return false;
-        }
-        return true;
-    }
-
-    any_number read(int memlet) {
-        if (reads_nothing(memlet)) return {};
-        const std::size_t offset = touch(memlet, false);
-        if (!defined(g_.array_of(memlet)).at(offset)) throw std::logic_error("an element is read that holds nothing");
-        return at(g_.array_of(memlet)).elements[offset];
-    }
-
-    void write(int memlet, any_number value) {
-        const std::size_t offset = touch(memlet, true);
-        defined(g_.array_of(memlet)).at(offset) = true;
-        at(g_.array_of(memlet)).elements[offset] = value;
-    }
 
     any_number apply(int id, int code, dtype computed, dtype result, const any_number* operands) {
         if (observer_ != nullptr) observer_->applies(id, code, computed, point_.data());
@@ -350,8 +178,24 @@ private:
         });
     }
 
+    void run_call(const node& call) {
+        if (observer_ == nullptr) throw error("only compiled code can call a callable argument");
+        std::vector<interpreted_array> operands;
+        for (int n = library::user::first_operand, axis = 0; n < call.inputs.size; n += 2) {
+            const int rank = static_cast<int>(call.body[call.inputs[n]].value.constant);
+            interpreted_array& operand = operands.emplace_back();
+            const bit_set own = first_bits(rank) << axis;
+            while (std::ssize(operand.extents) < rank) operand.extents.push_back(value_of(call.counts[axis++]));
+            tasklet_builder builder(g_);
+            const tasklet part = builder.finish(builder.copy(call.body, {})[call.inputs[n + 1]]);
+            for_each_point(call, own, 0, [&] { operand.elements.push_back(evaluate(part).back()); });
+        }
+        observer_->calls(operands, arrays);
+    }
+
     void run_writer(const node& entry) {
         if (entry.kind == node_kind::map) return run_map(entry);
+        if (entry.has_effects) return run_call(entry);
         if (library::user::is(entry) && !library::user::can_expand(g_, entry))
             throw error("only compiled code can run an ml::user_node that has no expand");
         library::visit(entry.library, [&](auto kind) {
@@ -359,7 +203,7 @@ private:
             const list<node> maps = kind.expand(g_, entry);
             // An expansion may have transients of its own.
             for (int id = known; id < g_.arrays.size(); ++id) {
-                arrays.emplace_back(), defined_.emplace_back(), tenants_.push(0), uses_.push({});
+                add_array(), uses_.push({});
                 allocate(id);
             }
             for (const node& map : maps)
@@ -455,17 +299,7 @@ private:
                 run_beside_tiles(turn_to(n), false);
     }
 
-    graph g_;
-    bool has_barriers_;
-    std::int64_t patience_;
-    interpreter_observer* observer_ = nullptr;
-    race_detector races_;
-    list<int> tenants_; // for each array, a number that no other has, and that changes with its extents
-    int last_tenant_ = 0;
-    std::vector<std::vector<bool>> defined_;
-    point point_{};
     point tile_{}, tile_end_{};
-    std::array<std::int64_t, max_counters> counters_{};
     list<usage> uses_;
 };
 

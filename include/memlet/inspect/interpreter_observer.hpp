@@ -3,11 +3,19 @@
 // What the interpreter tells of a run, so that its work can be counted.
 
 #include <memlet/graph/graph.hpp>
+#include <memlet/inspect/any_number.hpp>
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace memlet::detail {
+
+/// An array for the interpreter: row-major, whatever layout the graph gives it.
+struct interpreted_array {
+    std::vector<std::int64_t> extents;
+    std::vector<any_number> elements;
+};
 
 class interpreter_observer {
 public:
@@ -19,6 +27,9 @@ public:
     virtual void turns_to(int position) = 0;
     /// `id` is an instruction, or `none` for a combiner that is the node's own.
     virtual void applies(int id, int operation, dtype operands, const std::int64_t* point) = 0;
+    /// A node with effects, in the place of its callable. `arrays` are all those of the graph.
+    virtual void calls(const std::vector<interpreted_array>& /*operands*/,
+                       const std::vector<interpreted_array>& /*arrays*/) {}
     virtual void touches(const memlet_entry& place, std::size_t offset, bool writes, const std::int64_t* point) = 0;
 };
 

@@ -5,6 +5,7 @@
 #include <memlet/data/device_array.hpp>
 #include <memlet/kernel/argument_naming.hpp>
 #include <memlet/kernel/call.hpp>
+#include <memlet/kernel/callable_argument.hpp>
 #include <memlet/kernel/schedule.hpp>
 #include <memlet/lang/trace.hpp>
 
@@ -49,8 +50,10 @@ template <class X> constexpr bool is_argument() {
     else if constexpr (compound_argument<X>)
         return
             []<class... Members>(member_list<Members...>) { return (is_argument<Members>() && ...); }(members_of<X>{});
+    else if constexpr (lazy_eigen_expression<plain> || device_array<X> || is_callable_argument<plain>)
+        return true;
     else
-        return lazy_eigen_expression<plain> || device_array<X>;
+        return callable<X>;
 }
 
 template <class... Items> constexpr std::size_t first_refused(member_list<Items...> /*items*/) {
@@ -103,7 +106,8 @@ template <class X> constexpr bool holds_device_array() {
 template <class Schedule> inline constexpr bool is_for_device = false;
 template <class... Options> inline constexpr bool is_for_device<plan::types<device_option, Options...>> = true;
 
-/// An argument as a weak number, a view, an evaluated Eigen expression, or a tuple or mirror of those.
+/// An argument as a weak number, a view, an evaluated Eigen expression, the address of a callable, or a tuple or mirror
+/// of those.
 template <class X> MEMLET_INLINE auto normalised(X&& x) {
     if constexpr (plain_number<X>) {
         return ops::convert<weak_type<std::remove_cvref_t<X>>>(x);
@@ -111,7 +115,7 @@ template <class X> MEMLET_INLINE auto normalised(X&& x) {
         return fixed_argument<decltype(normalised(std::as_const(x.held)))>{normalised(std::as_const(x.held))};
     } else if constexpr (is_named<std::remove_cvref_t<X>>) {
         return normalised(*x.address);
-    } else if constexpr (is_integral_constant<std::remove_cvref_t<X>>) {
+    } else if constexpr (is_integral_constant<std::remove_cvref_t<X>> || is_callable_argument<std::remove_cvref_t<X>>) {
         return x;
     } else if constexpr (array_like<X>) {
         // Writing to a temporary container would be lost, so it counts as const.
@@ -132,8 +136,10 @@ template <class X> MEMLET_INLINE auto normalised(X&& x) {
     } else if constexpr (compound_argument<X>) {
         return map_members(std::forward<X>(x),
                            []<class Member>(Member&& member) { return normalised(std::forward<Member>(member)); });
-    } else {
+    } else if constexpr (lazy_eigen_expression<std::remove_cvref_t<X>>) {
         return x.eval();
+    } else {
+        return refer_to_callable(x);
     }
 }
 
@@ -149,6 +155,8 @@ template <class Normalised> constexpr auto parameter_for() {
                                 : std::in_range<std::int64_t>(value) ? dtype::int64
                                                                      : dtype::uint64;
         return constant_parameter<static_cast<std::int64_t>(value), given>{};
+    } else if constexpr (is_callable_argument<Normalised>) {
+        return callable_parameter<Normalised>{};
     } else if constexpr (array_like<Normalised>) {
         return typename parameter_for_view<decltype(as_view(std::declval<const Normalised&>())), true>::type{};
     } else if constexpr (device_array<Normalised>) {
@@ -170,6 +178,8 @@ MEMLET_INLINE void bind_argument(Frame& frame, int& next, const Normalised& argu
         runtime::bind(frame, next++, as_view(argument));
     else if constexpr (device_array<Normalised>)
         runtime::bind(frame, next++, device_addresses(argument));
+    else if constexpr (is_callable_argument<Normalised>)
+        runtime::bind(frame, next++, argument.address());
     else if constexpr (is_fixed<Normalised>)
         bind_argument(frame, next, argument.held);
     else if constexpr (!is_integral_constant<Normalised>)

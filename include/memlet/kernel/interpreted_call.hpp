@@ -85,6 +85,8 @@ private:
             add_number(argument);
         else if constexpr (array_like<Normalised>)
             add_view(as_view(argument));
+        else if constexpr (is_callable_argument<Normalised>)
+            throw error("only compiled code can call a callable argument");
         else if constexpr (is_fixed<Normalised>)
             add(argument.held);
         else

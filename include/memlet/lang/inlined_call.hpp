@@ -15,6 +15,8 @@ namespace memlet::detail {
 template <class X> constexpr bool belongs_to_a_kernel() {
     if constexpr (any_expr<X>)
         return std::remove_cvref_t<X>::traits.is_traced;
+    else if constexpr (is_traced_callable<std::remove_cvref_t<X>>)
+        return true;
     else if constexpr (operand<X> || !has_members<X>)
         return false;
     else
@@ -28,6 +30,8 @@ template <class X> constexpr void find_trace(const X& x, program*& found) {
         return;
     else if constexpr (any_expr<X>)
         found = x.trace();
+    else if constexpr (is_traced_callable<X>)
+        found = x.code;
     else
         visit_members(x, [&](const auto&... member) { (find_trace(member, found), ...); });
 }
@@ -54,6 +58,8 @@ constexpr auto recorded(program& code, const X& x, const Rebind& rebind) {
         }
     } else if constexpr (has_members<X>) {
         return map_members(x, [&](const auto& member) { return recorded<KeepsPlaces>(code, member, rebind); });
+    } else if constexpr (is_traced_callable<X>) {
+        return x;
     } else if constexpr (is_integral_constant<X>) {
         return recorded<KeepsPlaces>(code, X::value, rebind);
     } else {

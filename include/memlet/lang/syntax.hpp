@@ -38,6 +38,7 @@ enum class expression_kind : std::uint8_t {
     user_node,   // its first result; code: the extension; payload: how many it has; operands: their shapes, the flops,
                  // then its own
     node_result, // a further one; code: which; operands: the `user_node`
+    handed,      // what a `call` hands to a callable; code: the extension; operands: its address, then those
     wildcard,    // in a user's rule; code: which; payload: its rank
 };
 
@@ -116,6 +117,7 @@ enum class statement_kind : std::uint8_t {
     define, // the target is a new array, which takes the shape of the value; operands: perhaps an extent of an array
             // whose interior it takes too
     push,   // the target is the size of a stream; operands: the array that holds its elements
+    call,   // of a callable argument; it has no target
     // These open a scope.
     loop,   // operands: begin, end, step
     branch, // the value is its condition
@@ -136,6 +138,7 @@ struct statement {
     bool is_per_element = false; // of a repeat: its branch asks whether any element is active, and holds one for those
 
     constexpr bool is_marker() const { return kind >= statement_kind::loop; }
+    constexpr bool has_target() const { return kind < statement_kind::call; }
 };
 
 } // namespace memlet::detail

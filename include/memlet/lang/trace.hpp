@@ -2,6 +2,7 @@
 
 // Runs a kernel's body on stand-ins for its arguments, and records what it does.
 
+#include <memlet/lang/callable.hpp>
 #include <memlet/lang/expression.hpp>
 #include <memlet/lang/program.hpp>
 #include <memlet/support/members.hpp>
@@ -55,6 +56,14 @@ template <dtype Given, bool IsLiteral = false> struct scalar_parameter {
 template <std::int64_t Value, dtype Given> struct constant_parameter {
     static constexpr auto declare(program& code, int /*number*/, int /*member*/ = 0) {
         return expr<tags::handle<ops::weak_number(Given), 0>>({&code, code.integer(Value, Given)});
+    }
+};
+
+/// A callable, whose address is bound as a number.
+template <class Caller> struct callable_parameter {
+    static constexpr auto declare(program& code, int number, int member = 0) {
+        return traced_callable<Caller>{&code,
+                                       scalar_parameter<dtype::uint64>::declare(code, number, member).record(code)};
     }
 };
 

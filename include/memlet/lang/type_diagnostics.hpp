@@ -9,7 +9,7 @@
 
 #define MEMLET_FOR_EACH_TYPE_DIAGNOSTIC(X)                                                                             \
     X(captures, "a kernel cannot capture; pass what it needs as arguments")                                            \
-    X(not_an_argument, "an argument must be an array, a number, or a tuple or struct of them")                         \
+    X(not_an_argument, "an argument must be an array, a number, or a tuple or struct of them, or else a callable")     \
     X(device_array_on_host,                                                                                            \
       "an argument is in device memory; run the kernel with .on(ml::cuda::executor{}), or copy it with to_host()")     \
     X(not_callable, "the kernel cannot be called with these arguments; it needs one auto parameter for each")          \
@@ -82,6 +82,9 @@
     X(unknown_call, "ml::call needs one ml::user_function or ml::user_node of this name, specialised before it")       \
     X(bad_user_function,                                                                                               \
       "the apply of an ml::user_function must take these operands, at most 14, and return 1 to 14 numbers")            \
+    X(bad_callable, "this callable cannot take these operands: an array comes as a read-only, strided ml::array_view") \
+    X(bad_callable_operands,                                                                                           \
+      "a callable argument takes at most 6 arrays and numbers of the kernel, with 12 axes in all")                     \
     X(bad_user_node,                                                                                                   \
       "an ml::user_node has at most 6 operands, 1 to 4 results of 1 to 6 axes, and at most 12 axes in all")            \
     X(bad_node_result_types, "the result_type of an ml::user_node is one type, or a tuple with one for each result")   \

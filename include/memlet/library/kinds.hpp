@@ -46,8 +46,10 @@ constexpr std::string_view verify(graph& g, int& culprit) {
     std::string_view violation = verify_graph(g, culprit);
     for (int n = 0; n < g.nodes.size() && violation.empty(); ++n) {
         if (g.nodes[n].kind != node_kind::library) continue;
+        culprit = n;
+        if (g.nodes[n].has_effects && !user::is(g.nodes[n])) return "a built-in node has effects";
         violation = "a library node is of no known kind";
-        visit(g.nodes[culprit = n].library, [&](auto kind) { violation = kind.violation(g, g.nodes[n]); });
+        visit(g.nodes[n].library, [&](auto kind) { violation = kind.violation(g, g.nodes[n]); });
     }
     return violation;
 }

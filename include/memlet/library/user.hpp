@@ -12,6 +12,9 @@ namespace memlet::detail::library {
 /// Its axes are those of its first result and then, as if reduced, those of its other results and of each operand in
 /// turn. So to the passes it reads all of every operand for each element. Its `library` is `tag` plus its place among
 /// the graph's extensions.
+///
+/// One with effects calls a callable argument, whose address stands in the place of the flops. Nothing reads its
+/// result.
 struct user : descriptor_defaults {
     static constexpr int tag = 6;
     static constexpr std::string_view word = "user", name = "user node";
@@ -28,6 +31,8 @@ struct user : descriptor_defaults {
         if (entry.library - tag >= g.extensions.size() || entry.inputs.size % 2 != first_operand ||
             entry.inputs.size > first_operand + (2 * max_operands) || !is_rectangular(g, entry) || entry.accumulates)
             return "a user's node is malformed";
+        if (entry.has_effects && entry.body[entry.inputs[flops]].kind != instruction_kind::read)
+            return "a node with effects has no callable";
         for (int n = first_operand; n < entry.inputs.size; n += 2) {
             const instruction& element = entry.body[entry.inputs[n + 1]];
             const bool is_array = element.kind == instruction_kind::read && has_strides(g, element.code);
@@ -48,5 +53,8 @@ struct user : descriptor_defaults {
 
 /// In a plan. `Code` is an `ops::user_code`, and `MoreWrites` are memlets.
 template <class Code, class... MoreWrites> struct user_kind : user {};
+
+/// The `Code` of one with effects.
+template <callback Invoke, std::uint64_t Signature> struct callback_code {};
 
 } // namespace memlet::detail::library

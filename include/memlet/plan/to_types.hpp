@@ -91,7 +91,11 @@ template <class G, int Position> constexpr auto map_of() {
 
 template <class G, int Position, int... N> constexpr auto kind_of_node(ids<N...> /*further outputs*/) {
     using source = node_source<G, Position>;
-    if constexpr (source::header.library >= library::user::tag)
+    if constexpr (source::header.has_effects)
+        return library::user_kind<
+            library::callback_code<G::value.extensions[source::header.library - library::user::tag].invoke,
+                                   G::value.extensions[source::header.library - library::user::tag].signature>>{};
+    else if constexpr (source::header.library >= library::user::tag)
         return library::user_kind<typename user_code_of<G, source::header.library - library::user::tag>::type,
                                   memlet_t<G, source::header.more_writes.items[N]>...>{};
     else

@@ -31,6 +31,7 @@ constexpr void remove_node(graph& g, list<usage>& uses, int position) {
     }
     for (const instruction& entry : old.body)
         if (entry.kind == instruction_kind::read) uses[g.array_of(entry.code)].readers.erase(position);
+    for (int id = 0; old.has_effects && id < uses.size(); ++id) uses[id].readers.erase(position);
     old.kind = node_kind::removed;
 }
 

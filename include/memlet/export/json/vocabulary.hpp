@@ -58,7 +58,8 @@ inline constexpr flag<array> array_flags[] = {{"written", &array::written},  {"b
                                               {"padded", &array::is_padded}};
 
 inline constexpr flag<node_header> node_flags[] = {{"accumulates", &node_header::accumulates},
-                                                   {"parallel", &node_header::is_parallel}};
+                                                   {"parallel", &node_header::is_parallel},
+                                                   {"effects", &node_header::has_effects}};
 
 /// How many of the graph's constants an element of a table takes.
 constexpr int words_in(dtype type) { return kind_of(type) == number_kind::complex ? 2 : 1; }

@@ -14,6 +14,8 @@
 #include <memlet/lang/program.hpp>
 #include <memlet/lang/whole_arrays.hpp>
 
+#include <utility>
+
 namespace memlet::detail {
 
 class local_resolver {
@@ -22,7 +24,8 @@ public:
     program resolved;
 
     constexpr explicit local_resolver(const program& code)
-        : code_(code), locals_(code.arrays.size()), successors_(code.expressions.size()) {
+        : code_(code), locals_(code.arrays.size()), successors_(code.expressions.size()),
+          masked_(code.expressions.size()) {
         resolved.arrays = code.arrays, resolved.names = code.names, resolved.tables = code.tables;
         resolved.stand_ins = code.stand_ins, resolved.asked = code.asked;
         for (declaration& entry : resolved.arrays) entry.assigned = 0, entry.scope = none;
@@ -45,6 +48,7 @@ private:
         int value = none; // unless it is in an array
         int array = none;
         id_list subscripts{};
+        bit_set masked = 0; // the indices along which it holds only the elements that a condition has chosen
     };
 
     constexpr int value_of(int id) {
@@ -55,14 +59,24 @@ private:
 
     constexpr int as_it_is_now(int leaf) {
         const expression& e = code_[leaf];
-        return e.kind == expression_kind::table ? resolved.table(code_.tables[e.code]) : value_of(e.code);
+        if (e.kind == expression_kind::table) return resolved.table(code_.tables[e.code]);
+        masked_[leaf] = locals_[e.code].masked;
+        return value_of(e.code);
     }
 
     constexpr int successor(int id) {
         if (successors_[id] != none) return successors_[id];
         expression e = code_[id];
         e.born = 0;
-        for (int& operand : e.operands) operand = successor(operand);
+        for (int& operand : e.operands) {
+            const int old = std::exchange(operand, successor(operand));
+            masked_[id] |= masked_[old];
+        }
+        const bool binds =
+            e.kind == expression_kind::reduce || e.kind == expression_kind::map || e.kind == expression_kind::scan;
+        for (int n = 1; n < e.operands.size && binds; ++n)
+            if (const expression& index = resolved[e.operands[n]]; index.is_index() && has(masked_[id], index.code))
+                resolved.fail_at_next_statement(diagnostic_kind::local_of_chosen);
         if (e.kind == expression_kind::accumulator && e.code != none) e.code = successor(e.code);
         successors_[id] = resolved.add(e);
         if (code_.line_of(id) != 0) resolved.note_line(successors_[id], code_.line_of(id));
@@ -71,7 +85,7 @@ private:
 
     /// The local with free indices that a statement defines or assigns to, or `none`.
     constexpr int local_in(const statement& s) const {
-        const int id = s.is_marker() ? none : code_.array_of(s.target);
+        const int id = s.has_target() ? code_.array_of(s.target) : none;
         return id != none && code_.arrays[id].is_indexed ? id : none;
     }
 
@@ -89,6 +103,7 @@ private:
             const int elements = successor(s.operands[0]);
             return resolved.push(elements, successor(s.target), value, s.line);
         }
+        case statement_kind::call: return resolved.call(value, s.line);
         case statement_kind::loop: {
             const id_list bounds{{successor(s.operands[0]), successor(s.operands[1]), successor(s.operands[2])}, 3};
             successors_[s.counter] = resolved.open_loop(bounds[0], bounds[1], bounds[2], s.line);
@@ -118,6 +133,7 @@ private:
         int value = successor(s.value);
         if (s.kind == statement_kind::define) locals_[id].line = s.line;
         const bool is_own_scope = s.scope == code_.arrays[id].scope;
+        if (is_own_scope) locals_[id].masked |= masked_[s.value];
         if (is_own_scope && s.operands.size > 0) keep_in_array(id, position, position + 1);
         if (!is_own_scope || s.operands.size > 0) return assign(value_of(id), value, s);
         if (s.operation != none) value = resolved.apply(s.operation, id_list{{value_of(id), value}, 2});
@@ -158,6 +174,7 @@ private:
             resolved.define(storage::transient, is_masked ? filled_like(resolved, whole, zero) : whole, own.line);
         if (binders.size > 0) resolved.statements.back().operands.push(resolved.extent(whole, 0));
         if (is_masked) resolved.assign(value_of(id), first, none, own.line);
+        own.masked |= resolved.free_in_guards();
     }
 
     /// `first` is the value that the array starts with, before the statement at `position`.
@@ -186,6 +203,7 @@ private:
     const program& code_;
     list<local> locals_; // for each array
     list<int> successors_;
+    list<bit_set> masked_; // for each expression, as for the locals in it
 };
 
 } // namespace memlet::detail

@@ -76,6 +76,10 @@ private:
         case statement_kind::push:
             own.guards = guards_;
             return s.kind == statement_kind::push ? infer_push(s, own) : infer_assignment(s, own);
+        case statement_kind::call:
+            if (!guards_.empty()) context_.fail(diagnostic_kind::callable_per_element);
+            if (!code_.asked.target.runs_host_code) context_.fail(diagnostic_kind::callable_on_device);
+            return require_closed(facts[s.value].free, diagnostic_kind::free_index);
         case statement_kind::loop: return open_loop(position, s, own);
         case statement_kind::branch: return open_branch(position, s, own);
         case statement_kind::repeat: return static_cast<void>(context_.scopes.push({position, {}, none, true}));

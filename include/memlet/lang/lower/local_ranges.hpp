@@ -70,7 +70,7 @@ constexpr list<int> parts_around(const program& code, int local, int name) {
     list<int> found;
     for (int n = 0; n < code.statements.size(); ++n) {
         const statement& s = code.statements[n];
-        if (is_taken[n] || s.is_marker()) continue;
+        if (is_taken[n] || !s.has_target()) continue;
         list<int> parts;
         for (int scope = s.scope; scope != none; scope = code.statements[scope].scope)
             add_parts_with(code, code.statements[scope].value, name, parts);

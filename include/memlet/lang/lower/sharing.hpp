@@ -143,7 +143,8 @@ private:
         // Keeps every array inside one tasklet at one position.
         const bool moves = e.kind == expression_kind::element || e.kind == expression_kind::view ||
                            e.kind == expression_kind::extended || e.kind == expression_kind::reshape;
-        const bool is_library = e.kind == expression_kind::conv || e.kind == expression_kind::user_node;
+        const bool is_library = e.kind == expression_kind::conv || e.kind == expression_kind::user_node ||
+                                e.kind == expression_kind::handed;
         for (int n = 0; n < (is_library ? e.operands.size : moves ? 1 : 0); ++n)
             if (code_[e.operands[n]].kind == expression_kind::apply && code_[e.operands[n]].rank > 0)
                 all[e.operands[n]].stored = true;

@@ -46,6 +46,7 @@ private:
         case statement_kind::assign: return emit_assignment(s, facts);
         case statement_kind::define: return emit_definition(s);
         case statement_kind::push: return emit_push(s, facts);
+        case statement_kind::call: return emit_call(*this, s.value);
         case statement_kind::end: return close(s.scope);
         default: return facts.is_element_wise ? void() : open(s, facts);
         }

@@ -60,7 +60,7 @@ constexpr int find_setup(graph& g) {
         node& user = g.nodes[position];
         // What follows a check may rely on it.
         if (user.kind == node_kind::check && user.depth == 0) break;
-        if (!user.writes() || user.depth > 0 || context_of(g, user) != 0) continue;
+        if (!user.writes() || user.has_effects || user.depth > 0 || context_of(g, user) != 0) continue;
         const list<bool> fixed = fixed_instructions(g, user);
         const int target = g.target_of(user);
         const bool is_fixed = !fixed.contains(false) && !user.accumulates;

@@ -22,7 +22,8 @@ constexpr int remove_dead_code(graph& g) {
         for (int position = g.nodes.size() - 1; position >= 0; --position) {
             const node& entry = g.nodes[position];
             if (alive[position]) continue;
-            alive[position] = entry.is_scope() ? holds_live_node(g, alive, position) : !entry.writes();
+            alive[position] =
+                entry.is_scope() ? holds_live_node(g, alive, position) : !entry.writes() || entry.has_effects;
             for (const int memlet : entry.outputs())
                 if (const int id = g.array_of(memlet); needed[id] || g.arrays[id].where != storage::transient)
                     alive[position] = true;

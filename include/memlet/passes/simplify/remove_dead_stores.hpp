@@ -37,7 +37,8 @@ constexpr int remove_dead_stores(graph& g) {
     list<usage> uses = usage_of_arrays(g);
     int changes = 0;
     for (int position = g.nodes.size() - 1; position >= 0; --position) {
-        if (!g.nodes[position].writes() || !g.nodes[position].has_one_output()) continue;
+        if (!g.nodes[position].writes() || !g.nodes[position].has_one_output() || g.nodes[position].has_effects)
+            continue;
         const usage& of_target = uses[g.target_of(g.nodes[position])];
         if ((of_target.writers.size() == 1 && !of_target.readers.empty()) || !is_dead_store(g, uses, position))
             continue;
