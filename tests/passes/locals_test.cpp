@@ -150,6 +150,17 @@ TEST_CASE("one that starts as a number takes its extents from the statements aro
           }) == row{1, 0, 1, 0, 0, 0, 0});
 }
 
+TEST_CASE("so does one that starts as a strided read") {
+    const program decimate = traced<reals, reals>([](auto y, auto x) {
+        auto v = let(x(2 * i));
+        loop(1, x.constant(3), [&](auto t) { v += x(2 * i + t); });
+        y(i) = v;
+    });
+    CHECK(first_left_by(decimate, {given(row(3)), given(xs)}) ==
+          tabulated(3, [](size_t n) { return xs[2 * n] + xs[(2 * n) + 1] + xs[(2 * n) + 2]; }));
+    CHECK(first_left_by(decimate, {given(row(4)), given(xs)}).empty());
+}
+
 TEST_CASE("what a local cannot do is a mistake") {
     CHECK(mistake_in([](auto y, auto x) {
               auto total = let(x.constant(0.0));

@@ -9,8 +9,7 @@
 #include <tuple>
 #include <utility>
 
-namespace memlet::inline MEMLET_ISA {
-namespace detail {
+namespace memlet::detail {
 
 /// `Signature` is a `function_signature`.
 template <name_literal Name, class Signature, int Which> struct function_result_tag {
@@ -66,5 +65,4 @@ template <name_literal Name, number... Numbers> constexpr auto function_of_numbe
     }
 }
 
-} // namespace detail
-} // namespace memlet::inline MEMLET_ISA
+} // namespace memlet::detail

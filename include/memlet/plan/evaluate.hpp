@@ -4,6 +4,8 @@
 // one.
 
 #include <memlet/ops/registry.hpp>
+#include <memlet/ops/rounded.hpp>
+#include <memlet/ops/user.hpp>
 #include <memlet/plan/types.hpp>
 #include <memlet/support/config.hpp>
 
@@ -197,7 +199,8 @@ template <std::size_t... At> struct instructions_at {
 template <class Instruction> struct call_in : std::type_identity<void> {};
 template <class Op, class T, bit_set Axes, int... Operands>
     requires(Op::about.typing == ops::rule::declared)
-struct call_in<operation<Op, T, Axes, Operands...>> : std::type_identity<types<typename Op::code, ids<Operands...>>> {
+struct call_in<operation<Op, T, Axes, Operands...>>
+    : std::type_identity<types<typename Op::code, std::integer_sequence<int, Operands...>>> {
     using result = Op;
     using operands = std::index_sequence<static_cast<std::size_t>(Operands)...>;
 };
@@ -241,7 +244,7 @@ private:
                 get<operand_at<At, Instruction, 1>>(values), get<operand_at<At, Instruction, 2>>(values));
         } else {
             if constexpr (position_of<call, 0> == At)
-                run_call<arithmetic, call>(values, ids_below<count_of<call>>{},
+                run_call<arithmetic, call>(values, std::make_integer_sequence<int, count_of<call>>{},
                                            typename call_in<Instruction>::operands{});
             if constexpr (result<At>::is_rounded)
                 get<At>(values) = arithmetic::template apply<ops::rounded<ops::unchanged>, typename Instruction::type>(
@@ -251,7 +254,8 @@ private:
 
     MEMLET_EITHER_SIDE
     template <class Arithmetic, class Call, class Registers, int... N, std::size_t... Operands>
-    MEMLET_HOST_DEVICE MEMLET_INLINE static void run_call(Registers& values, ids<N...> /*results*/,
+    MEMLET_HOST_DEVICE MEMLET_INLINE static void run_call(Registers& values,
+                                                          std::integer_sequence<int, N...> /*results*/,
                                                           std::index_sequence<Operands...> /*operands*/) {
         constexpr std::size_t first = position_of<Call, 0>;
         if constexpr (result<first>::is_one_of_several)

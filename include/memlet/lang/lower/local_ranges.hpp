@@ -16,26 +16,23 @@ constexpr void add_parts_with(const program& code, int id, int name, list<int>& 
     for (const int operand : code[id].operands) add_parts_with(code, operand, name, parts);
 }
 
-/// Whether a subscript takes equal steps with the index `name`.
-constexpr bool is_linear_in(const program& code, int id, int name) {
+/// Whether a subscript only shifts or mirrors the index `name`.
+constexpr bool has_unit_stride(const program& code, int id, int name) {
     const expression& e = code[id];
     if (!has(e.free, name) || e.is_index()) return true;
-    if (e.kind != expression_kind::apply) return false;
-    const int first = e.operands[0];
-    const int last = e.operands[e.operands.size - 1];
-    const bool scales = e.code == ops::code<ops::multiply> &&
-                        (code[first].kind == expression_kind::constant || code[last].kind == expression_kind::constant);
     const bool shifts = e.code == ops::code<ops::add> || e.code == ops::code<ops::subtract> ||
                         e.code == ops::code<ops::negate> || e.code == ops::code<ops::cast>;
-    return (scales || shifts) && is_linear_in(code, first, name) && is_linear_in(code, last, name);
+    return e.kind == expression_kind::apply && shifts && has_unit_stride(code, e.operands[0], name) &&
+           has_unit_stride(code, e.operands[e.operands.size - 1], name);
 }
 
-/// Whether an access among `parts` bounds the index `name` without help from the `others`.
+/// Whether an access among `parts` bounds the index `name` without help from the `others`. A strided one need not be
+/// read to its end, so it does not count.
 constexpr bool is_bounded_by(const program& code, const list<int>& parts, int name, bit_set others) {
     for (const int id : parts) {
         for (int n = 1; n < code[id].operands.size && code[id].kind == expression_kind::element; ++n) {
             const int subscript = code[id].operands[n];
-            if ((code[subscript].free & (others | bit(name))) == bit(name) && is_linear_in(code, subscript, name))
+            if ((code[subscript].free & (others | bit(name))) == bit(name) && has_unit_stride(code, subscript, name))
                 return true;
         }
     }
