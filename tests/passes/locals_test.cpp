@@ -244,8 +244,10 @@ TEST_CASE("an element that has left a while stays out, whatever its neighbours d
     std::vector<bool> is_active(6, true);
     for (int step = 0; step < 50; ++step) {
         const row old = expected;
-        for (size_t n = 0; n < 6; ++n)
-            if ((is_active[n] = is_active[n] && old[n] < old[n + 1])) expected[n] += 2;
+        for (size_t n = 0; n < 6; ++n) {
+            is_active[n] = is_active[n] && old[n] < old[n + 1];
+            if (is_active[n]) expected[n] += 2;
+        }
     }
     CHECK(from_xs([](auto y, auto x) {
               y = x;

@@ -141,7 +141,7 @@ private:
         const twin start = is_number ? number(1) : bounded_term(1, 1);
         const int id = code_.define(storage::transient, code_.spread(start.id, index(0).id), ++line_);
         indexed_locals_.push_back(id);
-        const action first = evaluation(id, start, 1);
+        action first = evaluation(id, start, 1);
         if (!is_number) return first;
         // Some statement must bound its index.
         const action next = rebinding(id, element(positions, {index(0)}), ops::code<ops::add>, random_.one_in(2));
