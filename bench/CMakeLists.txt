@@ -48,3 +48,10 @@ target_compile_definitions(bench PRIVATE "MEMLET_BENCH_DIR=\"${CMAKE_CURRENT_SOU
 target_precompile_headers(bench PRIVATE <Eigen/Core> <boost/hana.hpp> <complex> <functional> <map> <random> <ranges>)
 # Where a loop happens to start can change its speed by a third, on either side.
 memlet_cxx_options(bench PRIVATE -falign-functions=64 -falign-loops=64)
+
+find_package(nlohmann_json 3.7 QUIET)
+if(nlohmann_json_FOUND)
+    memlet_add_program(language_model_side language_model/side.cpp)
+    target_include_directories(language_model_side PRIVATE "${PROJECT_SOURCE_DIR}/examples")
+    target_link_libraries(language_model_side PRIVATE nlohmann_json::nlohmann_json)
+endif()

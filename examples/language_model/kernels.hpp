@@ -15,7 +15,16 @@ constexpr auto normalised(auto x, auto norm, auto epsilon) {
     return x / ml::sqrt(ml::mean(ml::keep<1>, x * x) + epsilon) * norm.weight;
 }
 
-constexpr auto projected(auto x, auto linear) { return ml::matmul(x, ml::transpose(linear.weight)); }
+/// The weights of a layer, which may be stored in blocks of bytes `q` with a `scale`.
+constexpr auto matrix_of(auto linear) {
+    if constexpr (auto w = linear.weight; requires { w.q; })
+        return ml::reshape(ml::map(j, m, l, w.q(j, m, l) * ml::cast<float>(w.scale(j, m))), w.q.extent(0),
+                           w.q.extent(1) * w.q.extent(2));
+    else
+        return w;
+}
+
+constexpr auto projected(auto x, auto linear) { return ml::matmul(x, ml::transpose(matrix_of(linear))); }
 
 /// Tokens by heads by the width of a head.
 constexpr auto in_heads(auto x, auto width) { return ml::reshape(x, x.extent(0), x.extent(1) / width, width); }
@@ -40,7 +49,7 @@ constexpr auto attended(auto queries, auto keys, auto values, auto start) {
 }
 
 inline constexpr auto embed = ml::kernel([](auto tokens, auto embedding) {
-                                  return ml::map(i, k, embedding.weight(tokens(i), k));
+                                  return ml::map(i, k, matrix_of(embedding)(tokens(i), k));
                               }).with(ml::argument_names<"tokens", "embedding">);
 
 /// The cache holds the keys and values of `start` earlier tokens, and gains those of the new ones.
@@ -67,7 +76,7 @@ inline constexpr auto decoder_layer =
 inline constexpr auto predict = ml::kernel([](auto x, auto norm, auto embedding, auto epsilon) {
                                     auto last =
                                         normalised(x(ml::slice(ml::end - 1, ml::end), ml::whole), norm, epsilon);
-                                    return ml::matmul(embedding.weight, last(0, ml::whole));
+                                    return ml::matmul(matrix_of(embedding), last(0, ml::whole));
                                 }).with(ml::argument_names<"x", "norm", "embedding", "epsilon">);
 
 } // namespace language_model

@@ -46,12 +46,12 @@ inline rotation_table rotations(const settings& given, std::int64_t positions) {
     return table;
 }
 
-class sequence {
+template <class Weights> class sequence {
 public:
     /// Has room for `capacity` tokens. The weights must outlive it.
-    sequence(const weights& model, const settings& given, std::int64_t capacity)
+    sequence(const Weights& model, const settings& given, std::int64_t capacity)
         : model_(&model), epsilon_(given.epsilon), rotation_(rotations(given, capacity)) {
-        for (const layer& each : model.layers) {
+        for (const auto& each : model.layers) {
             const std::int64_t heads = each.self_attn.k_proj.weight.extent(0) / given.head_width;
             const ml::tensor<float, 3> empty(heads, capacity, given.head_width);
             caches_.push_back({empty, empty});
@@ -68,7 +68,7 @@ public:
     }
 
 private:
-    const weights* model_;
+    const Weights* model_;
     float epsilon_;
     rotation_table rotation_;
     std::vector<layer_cache> caches_;

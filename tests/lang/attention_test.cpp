@@ -114,6 +114,12 @@ TEST_CASE("a few rows times a matrix, in either layout and in a half type") {
             }
         };
         check(sample(2, terms * columns));
+        const matrix fixed = sample(2, terms, columns);
+        matrix y = old;
+        update.prepare(y, x, ml::fixed(fixed))();
+        CHECK(elements(y) == tabulate(rows, columns, [&](int r, int c) {
+                  return (2 * total(terms, [&](int t) { return x(r, t) * fixed(t, c); })) - old(r, c);
+              }));
         check(sample<Eigen::bfloat16>(2, terms * columns));
     }
 }

@@ -101,7 +101,8 @@ private:
         bit_set taken = 0;
         for (int label = 0; label < counts.size; ++label) {
             const int axis = one.axes[label];
-            if (has(shared, label) && (axis == none || !has(determined_axes(g_, map.write), axis))) return false;
+            if (has(shared, label) && (axis == none || !has(determined_axes(g_, map.write, map.counts), axis)))
+                return false;
             if (axis == none) continue;
             if (has(taken, axis) || g_.symbols.substitute(counts[label], own) != map.counts[axis]) return false;
             taken |= bit(axis);

@@ -397,6 +397,12 @@ constexpr bool has_few_rows(const graph& g, const node& map, int axis) {
     return !map.counts[axis].is_constant() && is_capped_at(g.symbols, map.counts[axis], max_streamed_rows);
 }
 
+/// Whether an instruction reads a matrix whose elements are narrower than `type`.
+constexpr bool is_narrow_matrix(const instruction& entry, dtype type) {
+    return entry.kind == instruction_kind::read && count_of(entry.axes) > 1 && entry.type != dtype::boolean &&
+           size_of(entry.type) < size_of(type);
+}
+
 constexpr bool is_copy(const node& user) {
     return user.is_plain_map() && user.body.size() == 1 && user.body[0].kind == instruction_kind::read;
 }

@@ -165,12 +165,17 @@ private:
         return labels;
     }
 
-    /// An axis that tiles take one position of is dropped.
+    /// The batch and the rows come first. An axis that tiles take one position of is dropped.
     constexpr node on_tile(const node& map, const pair_chain::member& one) {
         substitution moved;
         loop_counts counts;
         bit_set reduced = 0;
-        for (int axis = 0; axis < map.counts.size; ++axis) {
+        bit_set outer = 0;
+        for (bit_set rest = chain_.shared; rest != 0; rest &= rest - 1) outer |= bit(one.axes[lowest(rest)]);
+        axis_list order;
+        for (const bit_set some : {outer, map.all_axes() & ~outer})
+            for (bit_set rest = some; rest != 0; rest &= rest - 1) order.push(lowest(rest));
+        for (const int axis : order) {
             int label = none;
             for (int n = 0; n < one.axes.size; ++n) label = one.axes[n] == axis ? n : label;
             const bool is_cut = label != none && symbols_.variables(map.counts[axis]) == 0;
@@ -198,9 +203,11 @@ private:
         for (int n = 0; const int label : labels_in_target(one)) {
             affine& extent = target.extents[n++];
             if (label == none) continue;
+            if (label == chain_.key) target.unit_axis = n - 1, target.keeps_its_layout = true;
             // Rows that are an odd number of cache lines apart spread over all sets of the cache.
             extent = label == chain_.key ? symbols_.add({16}, symbols_.floor_div(symbols_.add(extent, {15}), {32}), 32)
-                                         : symbols_.min(extent, sizes_[label]);
+                     : sizes_[label].is(1) ? affine{1}
+                                           : symbols_.min(extent, sizes_[label]);
         }
     }
 

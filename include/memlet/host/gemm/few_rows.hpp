@@ -15,10 +15,11 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
-/// `A` and `B` are the `conversions` of the rows and of the matrix.
-template <std::floating_point T, class A, class B> class few_rows {
+/// `A` and `B` are the `conversions` of the rows and of the matrix. One that `IsPacked` is in the engine's panels.
+template <std::floating_point T, class A, class B, bool IsPacked = false> class few_rows {
     static constexpr int lanes = std::max<int>(vector_bytes / sizeof(T), 1);
     static constexpr int most_rows = 4, streams = 4, bytes_ahead = 1024;
+    static constexpr int width = engine::tile_size<T>::width; // of a panel
     using values = simd::pack<T, lanes>;
 
 public:
@@ -29,20 +30,20 @@ public:
         constexpr std::int64_t most_terms = 8192;
         engine::shape all = shape_of(kind, axes);
         if (all.has_no_terms || all.k.size != 1 || all.m.size > 1 || all.n.size > 1) return false;
-        if (std::same_as<A, B>) is_swapped = engine::points_of(all.m) > engine::points_of(all.n);
+        if (std::same_as<A, B> && !IsPacked) is_swapped = engine::points_of(all.m) > engine::points_of(all.n);
         if (is_swapped) engine::swap_operands(all), std::swap(data.a, data.b);
         const product given{all.m.size == 0 ? engine::axis{} : all.m[0], all.n.size == 0 ? engine::axis{} : all.n[0],
                             all.k[0], data};
-        const bool by_dots = given.k.strides.a == 1 && given.k.strides.b == 1 && given.k.count >= 2 * lanes;
+        const bool by_dots =
+            !IsPacked && given.k.strides.a == 1 && given.k.strides.b == 1 && given.k.count >= 2 * lanes;
         if (given.m.count > most_rows || given.n.count < 2 * lanes || given.k.count > most_terms ||
-            !(by_dots || (given.n.strides.b == 1 && given.k.count >= 2 * streams)))
+            !(by_dots || IsPacked || (given.n.strides.b == 1 && given.k.count >= 2 * streams)))
             return false;
-        const auto kernel = given.m.count == 1 ? (by_dots ? take_dots<1> : add_rows<1>)
-                                               : (by_dots ? take_dots<most_rows> : add_rows<most_rows>);
+        const auto kernel = given.m.count == 1 ? kernel_for<1>(by_dots) : kernel_for<most_rows>(by_dots);
         const double items = engine::points_of(all.batch);
         const int parts = threads_for(items * static_cast<double>(given.n.count * given.k.count) * 4, false, threads);
         const bool shares_items = items >= 4 * parts;
-        const std::int64_t granules[] = {lanes};
+        const std::int64_t granules[] = {IsPacked ? width : lanes};
         const partition cut = shares_items ? partition{parts} : divide(&given.n.count, 1, granules, parts);
         for_each_part(cut.parts, [&](int part) {
             box<1> own{{0}, {shares_items ? static_cast<std::int64_t>(items) : given.n.count}};
@@ -76,6 +77,52 @@ private:
                                                   : (data.alpha * sum) + (data.beta * plan::load_element<T>(c)));
         }
     };
+
+    template <int Rows> static auto* kernel_for([[maybe_unused]] bool by_dots) {
+        if constexpr (IsPacked)
+            return add_panels<Rows>;
+        else
+            return by_dots ? take_dots<Rows> : add_rows<Rows>;
+    }
+
+    /// Each of two streams takes half the terms of a panel.
+    template <int Rows> static void add_panels(const product& given, const engine::offsets& at, std::int64_t columns) {
+        constexpr int vectors = width / lanes, halves = Rows == 1 ? 2 : 1;
+        const std::int64_t gap = given.k.count / halves;
+        for (std::int64_t first = 0; first < columns; first += width) {
+            const T* const panel = given.matrix(at) + (first * given.n.strides.b);
+            const auto count = static_cast<int>(std::min<std::int64_t>(width, columns - first));
+            values sums[halves][Rows][vectors] = {};
+            const auto add_term = [&](int half, std::int64_t term) MEMLET_INLINE_LAMBDA {
+                engine::unrolled<vectors>([&](int n) MEMLET_INLINE_LAMBDA {
+                    const T* const from = panel + (term * width) + (n * lanes);
+                    __builtin_prefetch(reinterpret_cast<const char*>(from) + bytes_ahead);
+                    values b = simd::loaded_once(simd::load<lanes>(from));
+                    // The last panel ends in what was never written. NaN raises no exception in a product.
+                    if (count < width)
+                        b = simd::with_nans_from(
+                            simd::keep_first(b, values{}, std::clamp(count - (n * lanes), 0, lanes)),
+                            std::clamp(count - (n * lanes), 0, lanes));
+                    engine::unrolled<Rows>([&](int row) MEMLET_INLINE_LAMBDA {
+                        const T a =
+                            simd::lane(A::template load<T, 1>(given.row_of_a(at, row) + (term * given.k.strides.a)), 0);
+                        sums[half][row][n].lanes += a * b.lanes;
+                    });
+                });
+            };
+            MEMLET_ROLLED for (std::int64_t term = 0; term < gap; ++term)
+                engine::unrolled<halves>([&](int half) MEMLET_INLINE_LAMBDA { add_term(half, term + (half * gap)); });
+            if (gap * halves < given.k.count) add_term(0, given.k.count - 1);
+            T found[Rows][width];
+            engine::unrolled<Rows * vectors>([&](int n) MEMLET_INLINE_LAMBDA {
+                values sum = sums[0][n / vectors][n % vectors];
+                if constexpr (halves == 2) sum.lanes += sums[1][n / vectors][n % vectors].lanes;
+                simd::store(found[n / vectors] + (n % vectors * lanes), sum);
+            });
+            for (int row = 0; row < std::min<std::int64_t>(Rows, given.m.count); ++row)
+                for (int n = 0; n < count; ++n) given.write(at, row, first + n, found[row][n]);
+        }
+    }
 
     /// For terms that are adjacent in both. Each stream takes a quarter of the columns.
     template <int Rows> static void take_dots(const product& given, const engine::offsets& at, std::int64_t columns) {
@@ -170,13 +217,15 @@ MEMLET_INLINE bool run_with_few_rows([[maybe_unused]] std::span<const product_ax
                                      [[maybe_unused]] int threads) {
     using T = typename Product::T;
     if constexpr (std::floating_point<T> && vector_bytes > 0 && std::same_as<typename Product::ring, engine::ring<T>> &&
-                  !Product::b_is_packed && !Product::left::is_scaled && !Product::right::is_scaled &&
-                  !Product::is_lower_triangle && Product::expanded == expansion::automatic) {
+                  !Product::left::is_scaled && !Product::right::is_scaled && !Product::is_lower_triangle &&
+                  Product::expanded == expansion::automatic) {
         using left = typename Product::left::converted;
         using right = typename Product::right::converted;
         // The narrower operand is likely to be the large one.
-        constexpr bool is_swapped = sizeof(typename left::stored) < sizeof(typename right::stored);
-        using chosen = std::conditional_t<is_swapped, few_rows<T, right, left>, few_rows<T, left, right>>;
+        constexpr bool is_swapped =
+            !Product::b_is_packed && sizeof(typename left::stored) < sizeof(typename right::stored);
+        using chosen =
+            std::conditional_t<is_swapped, few_rows<T, right, left>, few_rows<T, left, right, Product::b_is_packed>>;
         return chosen::run(Product::kind, axes, data, is_swapped, threads);
     } else {
         return false;

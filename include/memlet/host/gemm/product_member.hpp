@@ -90,9 +90,13 @@ private:
     }();
 
     /// A B that does not stay in the cache is packed again for each tile, which must then be taller.
-    static constexpr member_axis axes[sizeof...(TiledAxes)] = {
-        {TiledAxes, 0, 0, false, TiledAxes == row_axis ? circumstances.rows : 1, TiledAxes == row_axis ? 24 : 1,
-         TiledAxes == row_axis ? 192 : 1}...};
+    static constexpr auto along = [](int axis) {
+        const bool is_row =
+            row_axis != none && has(has(product::m_axes, row_axis) ? product::m_axes : product::n_axes, axis);
+        return is_row ? member_axis{axis, 0, 0, false, circumstances.rows, 24, 192, true}
+                      : member_axis{axis, 0, 0, false, 1, 1, 1};
+    };
+    static constexpr member_axis axes[sizeof...(TiledAxes)] = {along(TiledAxes)...};
 
     template <class Frame> static engine::shape shape_of_tile(const void* erased, const std::int64_t* sizes) {
         const Frame& frame = *static_cast<const Frame*>(erased);

@@ -49,17 +49,17 @@ struct in_blocks<Axis, Lanes, plan::atom<Kind, A, B, Slot>> {
     }
 };
 
-/// What a remainder takes away, where the divisor is no constant.
+/// A remainder by what is no constant has products: of a quotient, and of the whole with what is 1 unless that is 0.
 template <int Axis, int Lanes, class A, class B, int Slot>
-    requires(has(A::axes | B::axes, Axis))
+    requires(has(A::axes, Axis) != has(B::axes, Axis))
 struct in_blocks<Axis, Lanes, plan::atom<atom_kind::product, A, B, Slot>> {
-    using first = in_blocks<Axis, Lanes, A>;
-    using second = in_blocks<Axis, Lanes, B>;
-    static constexpr bool exists = first::exists && second::exists && first::step == 0 && second::step == 0;
-    static constexpr std::int64_t step = 0;
+    using moving = in_blocks<Axis, Lanes, std::conditional_t<has(A::axes, Axis), A, B>>;
+    static constexpr bool exists = moving::exists && has(A::nonlinear | B::nonlinear, Axis);
+    static constexpr std::int64_t step = moving::step;
 
     MEMLET_INLINE static bool is_in_one_block(const auto& frame, const std::int64_t* point) {
-        return first::is_in_one_block(frame, point) && second::is_in_one_block(frame, point);
+        return moving::is_in_one_block(frame, point) &&
+               (step == 0 || std::conditional_t<has(A::axes, Axis), B, A>::at(frame, point) == 1);
     }
 };
 

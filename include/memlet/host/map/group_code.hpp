@@ -20,6 +20,7 @@ struct member_axis {
     bool is_row;
     std::int64_t granule;
     std::int64_t least_size, least_size_if_repacked;
+    bool is_row_of_product = false; // a GEMM's needs are for all such axes together
 };
 
 /// So many bytes for each point of some axes.

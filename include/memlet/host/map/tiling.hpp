@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <span>
 
 namespace memlet::detail::host::inline MEMLET_ISA {
@@ -91,9 +92,17 @@ private:
         const auto bytes_of = [own_counts](traffic some) { return points_on(own_counts, some.axes) * some.bytes; };
         const bool repacks = bytes_of(member.packed) > member.most_packed;
         bool has_halo = false;
-        for (int axis = 0; axis < depth_; ++axis) {
-            const member_axis& along = member.axes[axis];
+        std::int64_t inner_rows = 1;
+        for (int axis = depth_ - 1; axis >= 0; --axis) {
+            member_axis along = member.axes[axis];
             axis_needs& needs = needs_[axis];
+            if (along.is_row_of_product) {
+                along.granule = inner_rows < along.least_size ? along.granule / std::gcd(along.granule, inner_rows) : 1;
+                for (std::int64_t* least : {&along.least_size, &along.least_size_if_repacked})
+                    *least = (*least + inner_rows - 1) / inner_rows;
+                inner_rows =
+                    std::min<std::int64_t>(inner_rows * std::clamp<std::int64_t>(all.end[axis], 1, 1024), 1024);
+            }
             needs.granule = std::max(needs.granule, along.granule);
             needs.least_size =
                 std::max({needs.least_size, along.granule, along.is_row && depth_ > 1 ? narrowest_strip : 1,

@@ -54,6 +54,7 @@ constexpr int lift_gemm(graph& g) {
     list<node> nodes;
     nodes.reserve(g.nodes.size());
     int changes = 0;
+    take_in_widened_operands(g);
     for (int position = 1; position < g.nodes.size(); ++position) position -= take_in_block_sums(g, position) ? 1 : 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
         node& entry = g.nodes[position];

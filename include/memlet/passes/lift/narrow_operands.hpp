@@ -4,7 +4,7 @@
 // For a few rows the sum stays a map, which widens it in registers. For more, the GEMM takes a strip of it at a time.
 
 #include <memlet/analysis/scheduled_loops.hpp>
-#include <memlet/library/gemm/node.hpp>
+#include <memlet/passes/lift/as_gemm.hpp>
 #include <memlet/transform/split.hpp>
 #include <memlet/transform/split_by_divisor.hpp>
 
@@ -12,10 +12,39 @@
 
 namespace memlet::detail::passes {
 
-/// Whether an instruction reads a matrix whose elements are narrower than `type`.
-constexpr bool is_narrow_matrix(const instruction& entry, dtype type) {
-    return entry.kind == instruction_kind::read && count_of(entry.axes) > 1 && entry.type != dtype::boolean &&
-           size_of(entry.type) < size_of(type);
+/// Whether a plain map widens a matrix, itself or through at most `steps` others that only it reads.
+constexpr bool widens_matrix(const graph& g, const list<usage>& uses, int array, int steps = 2) {
+    const int source = sole_producer(g, uses, array);
+    if (source == none || !g.nodes[source].is_plain_map() || uses[array].readers.size() != 1 ||
+        g.arrays[array].wanted == wish::kept || g.arrays[array].pinned || g.nodes[source].body.size() > 32 ||
+        kind_of(g.arrays[array].type) != number_kind::real)
+        return false;
+    for (const instruction& entry : g.nodes[source].body)
+        if (entry.kind == instruction_kind::read && entry.axes == g.nodes[source].all_axes() &&
+            (is_narrow_matrix(entry, g.arrays[array].type) ||
+             (steps > 0 && widens_matrix(g, uses, g.array_of(entry.code), steps - 1))))
+            return true;
+    return false;
+}
+
+/// Has each product compute the operands that maps before it widen, so that all spellings of those meet.
+constexpr void take_in_widened_operands(graph& g) {
+    bool has_narrow_matrix = false;
+    for (const array& entry : g.arrays)
+        has_narrow_matrix = has_narrow_matrix || (entry.rank() > 1 && size_of(entry.type) < 4);
+    if (!has_narrow_matrix || g.asked.target.is_device) return;
+    list<usage> uses = usage_of_arrays(g);
+    for (const node& sum : g.nodes) {
+        for (int n = 0; n < sum.body.size() && looks_like_product(sum) && is_rectangular(g, sum); ++n) {
+            const instruction entry = sum.body[n];
+            const bit_set lacked = sum.all_axes() & ~entry.axes;
+            if (entry.kind == instruction_kind::read && is_single(lacked) && (lacked & sum.reduced) == 0 &&
+                widens_matrix(g, uses, g.array_of(entry.code)) &&
+                inline_producer(g, uses, uses[g.array_of(entry.code)].writers[0]) == obstacle::none)
+                n = -1;
+        }
+    }
+    sweep_removed_nodes(g);
 }
 
 /// Makes one sum of `s(j, b) * sum(l, x(i, b, l) * w(j, b, l))` over b at `position`, with s * w as its operand.

@@ -33,9 +33,10 @@ public:
         if (!order_.is_possible()) return;
 
         const bool is_known = !has_deciding_symbol();
-        const bool is_open = !is_known && count_large_products() > 1 && can_be_network();
+        const bool is_open = !is_known && count_large_products() > 1 && can_be_network() && !is_best_as_written();
         // With an unknown count, only a gain that is huge for large extents is safe at ordinary ones.
-        if (!is_open && (first_sums + order_.cost) * (is_known ? 1 : 100) >= tree.cost && !holds_a_gemm()) return;
+        if (!is_open && (first_sums + order_.cost) * (is_known ? 1 : 100) >= tree.cost(tree.product) && !holds_a_gemm())
+            return;
         for (int n = 0; n < tree.varying.size(); ++n) add_first_term(n, is_open);
         if (is_open) add_network();
         for (int n = 0; n < order_.steps.size && !is_open; ++n) add_step(order_.steps[n], n + 1 == order_.steps.size);
@@ -96,6 +97,19 @@ private:
             has_symbol = has_symbol || !tree_.counts[label].is_constant();
         }
         return has_symbol && counts.size() > 1;
+    }
+
+    /// Whether no order gains, whichever count is far below the others; as in a gated layer, (g * (x U)) D.
+    constexpr bool is_best_as_written() const {
+        if (tree_.maps.size() < 2 || product_.operands.size > 5 || product_.operands != tree_.product.operands)
+            return false;
+        for (int label = 0; label < tree_.counts.size(); ++label) {
+            library::labelled_product sized = product_;
+            if (tree_.counts[label].is_constant()) continue;
+            sized.extents[label] = 4;
+            if (2 * library::best_order(sized).cost < tree_.cost(sized)) return false;
+        }
+        return true;
     }
 
     constexpr int count_large_products() const {

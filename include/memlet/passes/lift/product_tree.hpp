@@ -22,7 +22,6 @@ public:
     list<affine> counts;               // of each label; the first are the root's axes
     list<int> maps;                    // the root first
     library::labelled_product product; // a count that is not known is taken to be large
-    double cost = 0;                   // of the maps as they are
     bool sums = false;
 
     /// `root` is a map that `can_be_regrouped`.
@@ -44,6 +43,13 @@ public:
             if (entry.kind == instruction_kind::read && !reads_whole_array(g, uses, entry.code, map.counts))
                 return false;
         return true;
+    }
+
+    /// Of the maps as they are, with the extents of `sized`.
+    constexpr double cost(const library::labelled_product& sized) const {
+        double total = 0;
+        for (const library::pairwise_step& step : steps_) total += sized.cost_of_instruction(step.labels, step.kept);
+        return total;
     }
 
     constexpr bool is_too_large() const { return varying.size() > max_operands; }
@@ -113,7 +119,7 @@ private:
         negated = negated != own.negated;
         sums = sums || map.reduced != 0;
         if (map.reduced != 0 || own.varying.size() > 1)
-            cost += product.cost_of_instruction(labels_on(map.all_axes(), labels), labels_on(~map.reduced, labels));
+            steps_.push({0, 0, labels_on(map.all_axes(), labels), labels_on(~map.reduced, labels)});
         for (const int id : own.invariant) invariant.push({position, id, labels});
         for (const int id : own.varying) {
             const int source = private_producer(map, id);
@@ -138,6 +144,7 @@ private:
     graph& g_;
     const list<usage>& uses_;
     int root_;
+    list<library::pairwise_step> steps_; // only their labels
 };
 
 } // namespace memlet::detail::passes

@@ -56,7 +56,8 @@ constexpr bool tile_pairs_from(graph& g, const list<usage>& uses, int position, 
     const affine units = symbols.min(in_cache, symbols.add({2}, symbols.floor_div(keys, {256})));
     sizes[row] = symbols.min({tallest_strip}, symbols.scale(units, 24));
     // Items that are small by themselves go several to a tile.
-    if (const bit_set batch = chain.shared & ~bit(row) & ~irregular & ~bounding; batch != 0) {
+    if (bit_set batch = chain.shared & ~bit(row) & ~irregular & ~bounding; batch != 0) {
+        if ((batch & rows) != 0) batch &= rows; // those share their keys
         const affine pairs = symbols.multiply(symbols.max({1}, symbols.min(sizes[row], chain.counts[row])), keys);
         sizes[static_cast<int>(std::bit_width(batch)) - 1] = symbols.max({1}, symbols.floor_div({8192}, pairs));
     }

@@ -8,6 +8,7 @@
 
 #include <memlet/analysis/usage.hpp>
 #include <memlet/transform/edit.hpp>
+#include <memlet/transform/split_by_divisor.hpp>
 
 namespace memlet::detail::passes {
 
@@ -26,7 +27,11 @@ constexpr int picking_read(graph& g, const node& reader, const node& producer) {
         found = n;
     }
     const int axes = found == none ? 0 : count_of(reader.body[found].axes);
-    return axes > 0 && axes < count_of(g.memlets[producer.write].axes) &&
+    // It may also pick whole rows of a matrix that is widened, as an embedding does.
+    bool widens = false;
+    for (const instruction& entry : producer.body)
+        widens = widens || (producer.is_plain_map() && is_narrow_matrix(entry, producer.body.back().type));
+    return axes > 0 && axes < count_of(g.memlets[producer.write].axes) + (widens ? 1 : 0) &&
                    (g.memlets[reader.body[found].code].context & reads_data) != 0
                ? found
                : none;
@@ -88,7 +93,24 @@ constexpr bool compute_at_reader(graph& g, const list<usage>& uses, int position
     return true;
 }
 
+/// A matrix that is widened from blocks and reshaped can then be computed by its reader, here or in a product.
+constexpr void merge_widened_blocks(graph& g) {
+    for (node& map : g.nodes) {
+        if (!map.is_plain_map() || g.arrays[g.target_of(map)].where != storage::transient || map.counts.size < 3 ||
+            kind_of(map.body.back().type) != number_kind::real || is_scheduled(g, map) || g.asked.target.is_device)
+            continue;
+        // Pixels have no such scale.
+        bool widens = false, is_scaled = false;
+        for (const instruction& entry : map.body) {
+            widens = widens || is_narrow_matrix(entry, map.body.back().type);
+            is_scaled = is_scaled || (entry.kind == instruction_kind::read && entry.axes == map.all_axes() >> 1U);
+        }
+        if (widens && is_scaled) merge_blocks(g, map);
+    }
+}
+
 constexpr int compute_at_readers(graph& g) {
+    merge_widened_blocks(g);
     int changes = 0;
     list<usage> uses;
     for (int position = g.nodes.size() - 2; position >= 0 && g.has_context(); --position) {

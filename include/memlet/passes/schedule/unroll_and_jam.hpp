@@ -245,10 +245,27 @@ constexpr bool has_work_to_jam(const graph& g) {
     return sums > 1 || has_short_axes(g);
 }
 
+/// Whether a map widens a matrix whose rows run along its last axis.
+constexpr bool has_narrow_rows(const graph& g, const node& map) {
+    for (const instruction& entry : map.body)
+        if (is_narrow_matrix(entry, map.body.back().type)) {
+            const memlet_entry& read = g.memlets[entry.code];
+            const int unit = g.arrays[read.array].unit_axis;
+            if (has(g.symbols.variables(read.subscripts[unit == none ? read.subscripts.size - 1 : unit]),
+                    map.counts.size - 1))
+                return true;
+        }
+    return false;
+}
+
 constexpr int unroll_and_jam(graph& g) {
-    for (int position = 0; position < g.nodes.size(); ++position)
-        if (g.nodes[position].is_plain_map() && may_be_jammed(g, g.nodes[position]))
+    for (int position = 0; position < g.nodes.size(); ++position) {
+        if (!may_be_jammed(g, g.nodes[position])) continue;
+        if (g.nodes[position].is_plain_map())
             position += split_at_quotients(g, position);
+        else if (!g.asked.target.is_device && has_narrow_rows(g, g.nodes[position]))
+            position += split_sum_into_blocks(g, position);
+    }
     if (!has_work_to_jam(g)) return 0;
     int changes = 0;
     for (int position = 0; position < g.nodes.size() && !g.asked.target.is_device; ++position)
