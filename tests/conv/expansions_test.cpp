@@ -45,6 +45,22 @@ TEST_CASE("layers of several blocks, panels and chunks") {
     }
 }
 
+TEST_CASE("depthwise layers with each width of window, whose padding meets an infinite weight") {
+    dice random(1);
+    for (int64_t taps = 2; taps <= 8; ++taps) {
+        for (const int64_t stride : {1, 2}) {
+            const int64_t groups = taps == 3 ? 2070 : 133, pad = taps / 2;
+            volume given{{1, 2, stride}, {0, 1, pad}, {0, 1, pad}, {1, 1, 1}, groups, {}, {}, {}, {}};
+            given.allocate({2, groups, 1, 5, 31}, {groups, 1, 1, 3, taps}, random,
+                           {order::channels_last, order::channels_first, order::channels_last});
+            given.w[{7, 0, 0, 0, 0}] = std::numeric_limits<float>::infinity();
+            INFO(taps, " taps, stride ", stride);
+            convolve(given, "automatic", static_cast<int>(stride));
+            CHECK(given.difference_from(given.expected(), 0) == "");
+        }
+    }
+}
+
 TEST_CASE("NaNs and infinities reach only the windows that hold them") {
     volume given = plain_layer(1, 32, 20, 32, order::channels_last);
     given.x[{0, 3, 0, 5, 6}] = std::numeric_limits<float>::quiet_NaN();

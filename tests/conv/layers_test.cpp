@@ -14,10 +14,12 @@ namespace {
 using namespace ml::indices;
 using plane = layer<float, 2>;
 
-plane square_layer(int64_t images, int64_t channels, int64_t side, int64_t filters, int64_t taps, order layout) {
+plane square_layer(int64_t images, int64_t channels, int64_t side, int64_t filters, int64_t taps, order layout,
+                   int64_t groups = 1) {
     plane made{{1, 1}, {1, 1}, {1, 1}, {1, 1}, 1, {}, {}, {}, {}};
     dice random(static_cast<std::uint64_t>(side));
-    made.allocate({images, channels, side, side + 1}, {filters, channels, taps, taps}, random,
+    made.groups = groups;
+    made.allocate({images, channels, side, side + 1}, {filters, channels / groups, taps, taps}, random,
                   {layout, layout, layout});
     return made;
 }
@@ -46,10 +48,12 @@ TEST_CASE("halves in one dimension are summed as floats, and rounded once") {
     check_single_statements<Eigen::half>(0x1p-11);
 }
 
-constexpr auto residual_layer = ml::kernel([](auto y, auto x, auto w, auto bias, auto variance, auto residual) {
-    auto sums = ml::conv(x, w, bias, {.pad = 1});
-    y(n, m, i, j) = ml::relu((sums(n, m, i, j) - bias(m)) / ml::sqrt(variance(m) + 1) * bias(m) + residual(n, m, i, j));
-});
+constexpr auto residual_layer =
+    ml::kernel([](auto y, auto x, auto w, auto bias, auto variance, auto groups, auto residual) {
+        auto sums = ml::conv(x, w, bias, {.pad = 1, .groups = groups});
+        y(n, m, i, j) =
+            ml::relu((sums(n, m, i, j) - bias(m)) / ml::sqrt(variance(m) + 1) * bias(m) + residual(n, m, i, j));
+    });
 
 std::vector<double> expected_of_residual_layer(plane& given, const std::vector<float>& variance,
                                                strided_array<float, 4>& residual) {
@@ -64,22 +68,29 @@ std::vector<double> expected_of_residual_layer(plane& given, const std::vector<f
 
 TEST_CASE("a prepared layer with batch norm, a residual and an activation, in each layout") {
     dice random(1);
-    for (const auto& [channels, side, filters, taps] :
-         {std::array{32, 21, 80, 3}, {64, 6, 64, 3}, {3, 30, 300, 2}, {40, 19, 100, 1}, {2, 40, 1, 3}, {0, 4, 3, 3}}) {
-        plane first = square_layer(2, channels, side, filters, taps, order::channels_last);
+    for (const auto& [channels, side, filters, taps, groups] : {std::array{32, 21, 80, 3, 1},
+                                                                {64, 6, 64, 3, 1},
+                                                                {3, 30, 300, 2, 1},
+                                                                {40, 19, 100, 1, 1},
+                                                                {2, 40, 1, 3, 1},
+                                                                {0, 4, 3, 3, 1},
+                                                                {300, 17, 300, 3, 300},
+                                                                {20, 5, 20, 4, 20}}) {
+        plane first = square_layer(2, channels, side, filters, taps, order::channels_last, groups);
         std::vector<float> variance;
         while (std::ssize(variance) < filters) variance.push_back(static_cast<float>(random.below(9)));
         strided_array<float, 4> residual(first.y.extents, order::channels_last, random);
         auto run = residual_layer.prepare(first.y.view(), first.x.view(), ml::fixed(first.w.view()),
-                                          ml::fixed(first.bias.view()), ml::fixed(variance), residual.view());
+                                          ml::fixed(first.bias.view()), ml::fixed(variance), groups, residual.view());
         for (const order layout : {order::channels_last, order::channels_first, order::scattered}) {
             INFO(channels, " channels in layout ", static_cast<int>(layout));
             // Another batch has the filters packed anew; other strides alone do not.
-            plane given = square_layer(layout == order::scattered ? 1 : 2, channels, side, filters, taps, layout);
+            plane given =
+                square_layer(layout == order::scattered ? 1 : 2, channels, side, filters, taps, layout, groups);
             given.w = first.w, given.bias = first.bias;
             residual = {given.y.extents, layout, random};
             residual.fill(random);
-            const int allocated = allocations_of([&] { run(given.y.view(), given.x.view(), residual.view()); });
+            const int allocated = allocations_of([&] { run(given.y.view(), given.x.view(), groups, residual.view()); });
             CHECK((allocated == 0 || layout != order::channels_last));
             CHECK(given.difference_from(expected_of_residual_layer(given, variance, residual), 1e-5) == "");
         }

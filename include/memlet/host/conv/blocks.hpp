@@ -65,6 +65,10 @@ template <class Method> blocking blocking_for(const problem& all, int threads) {
             tried.cycles = (static_cast<double>(pieces_of(tried.blocks, tried.parts)) * each) +
                            (tried.parts > 1 ? cycles_to_wake + (unevenness * each) : 0);
             if (tried.cycles < best.cycles) best = tried;
+            if constexpr (requires { Method::takes_any_block(all); })
+                if (Method::takes_any_block(all) &&
+                    (parts < 2 || tried.blocks % threads == 0 || tried.blocks >= std::int64_t{4} * threads))
+                    break;
             if (tried.blocks >= std::int64_t{4} * threads && 2 * pixels < most) break;
         }
     }
@@ -102,16 +106,22 @@ inline block block_numbered(std::int64_t number, const problem& all, const block
 template <class Method, class T>
 void run_blocks(const problem& all, const blocking& cut, const operands<T>& data, const T* bias, std::byte* scratch) {
     const std::int64_t bytes = bytes_per_part<Method>(all, cut);
-    for (int part = 0; part < cut.parts; ++part)
+    const bool has_queues = cut.blocks > cut.parts;
+    for (int part = 0; part < cut.parts && has_queues; ++part)
         new (scratch + (part * bytes)) block_queue{cut.blocks * part / cut.parts, cut.blocks * (part + 1) / cut.parts};
     for_each_part(cut.parts, [&](int part) {
+        // These come from the caller's cache, which is quicker all at once than line by line as they are needed.
+        const problem own = all;
+        const block largest = cut.largest;
+        const operands<T> arrays = data;
         arena memory{scratch + (part * bytes)};
         memory.take<block_queue>(1);
-        Method method(all, cut.largest, memory);
+        Method method(own, largest, memory);
+        if (!has_queues) return method.run(arrays, bias, block_numbered(part, own, largest));
         for (int turn = 0; turn < cut.parts; ++turn) {
             auto& queue = *std::launder(reinterpret_cast<block_queue*>(scratch + ((part + turn) % cut.parts * bytes)));
             for (std::int64_t number = queue.next++; number < queue.end; number = queue.next++)
-                method.run(data, bias, block_numbered(number, all, cut.largest));
+                method.run(arrays, bias, block_numbered(number, own, largest));
         }
     });
 }

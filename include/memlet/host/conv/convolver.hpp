@@ -26,6 +26,10 @@ struct circumstances {
     bool y_has_adjacent_filters = false;
 };
 
+constexpr bool leaves_choice(convolution asked) {
+    return asked == convolution::automatic || asked == convolution::pointwise || asked == convolution::winograd;
+}
+
 // Winograd's error is relative to a whole square of inputs, so it is compiled and tried only `WithWinograd`.
 
 template <class T, bool WithWinograd, class Visitor> auto visit(method chosen, const Visitor& visitor) {
@@ -104,10 +108,10 @@ public:
             consider(method::planar);
             return;
         }
-        const bool is_free = given.asked == convolution::automatic || given.asked == convolution::pointwise ||
-                             given.asked == convolution::winograd;
+        const bool is_free = leaves_choice(given.asked);
         if (is_free && depthwise<T>::suits(all)) {
-            consider(method::depthwise), consider(method::planar);
+            consider(method::depthwise);
+            if (!depthwise<T>::is_channels_last(all) || !given.y_has_adjacent_filters) consider(method::planar);
             return;
         }
         if (given.asked != convolution::direct) consider(method_for_panels<T, WithWinograd>(all, given.is_packed));
@@ -130,14 +134,18 @@ public:
 
     MEMLET_NOINLINE void run(operands<T> data, std::byte* scratch) {
         arena shared{scratch};
-        T* const bias = shared.take<T>(filter_count());
+        T* const copied_bias = shared.take<T>(filter_count());
+        const T* bias = copied_bias;
         T* const weights = shared.take<T>(copied_weights());
         if (data.bias.data == nullptr) {
-            std::memset(bias, 0, static_cast<std::size_t>(filter_count()) * sizeof(T));
+            std::memset(copied_bias, 0, static_cast<std::size_t>(filter_count()) * sizeof(T));
+        } else if (chosen_ == method::depthwise && data.bias.convert == nullptr && data.bias_stride == 1) {
+            // A copy would have to travel from this core's cache to the others', which a small layer notices.
+            bias = reinterpret_cast<const T*>(data.bias.data);
         } else {
             engine::copy_of<T> copy(true);
             copy.add(filter_count(), data.bias_stride, 1);
-            copy.run(data.bias, bias);
+            copy.run(data.bias, copied_bias);
         }
         if (copied_weights() > 0 && chosen_ == method::planar) {
             make_dense(data.w, weights);

@@ -87,11 +87,15 @@ public:
 
     const input_layout& staged() const { return staged_; }
 
+    bool has_adjacent_channels(const input& x, const block& part) const {
+        const window& channels = all_.axes[channel_axis];
+        return x.array.convert == nullptr && (channels.taps == 1 || channels.x_tap == 1) &&
+               (part.count[channel_axis] == 1 || channels.x_output == channels.taps);
+    }
+
     /// Like `copy`, but leaves the input where it is if that has adjacent channels.
     void find(const input& x, const block& part) {
-        const window& channels = all_.axes[channel_axis];
-        bool is_ready = x.array.convert == nullptr && (channels.taps == 1 || channels.x_tap == 1) &&
-                        (part.count[channel_axis] == 1 || channels.x_output == channels.taps);
+        bool is_ready = has_adjacent_channels(x, part);
         for (int axis = 0; axis < axis_count; ++axis)
             is_ready = is_ready && !meets_padding(all_.axes[axis], part.begin[axis], part.count[axis]);
         if (!is_ready) return copy(x, part);

@@ -150,6 +150,9 @@ struct node_runner<
             along.outputs = own[0], along.stride = own[1], along.dilation = own[2];
         }
         if (!all.has_results() || all.terms() == 0) return;
+        if (conv::leaves_choice(Options::convolved) && conv::depthwise<T>::suits(all))
+            return conv::depthwise<T>::pack(all, filters::template source_at<T>(frame, point), all.groups(),
+                                            Target::address(frame, point), all.groups());
         constexpr bool with_winograd = Options::convolved == convolution::winograd;
         conv::pack_filters<T, with_winograd>(conv::method_for_panels<T, with_winograd>(all, true), all,
                                              filters::template source_at<T>(frame, point),
