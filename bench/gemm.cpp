@@ -3,7 +3,11 @@
 
 #include <cblas.h>
 
+#include <algorithm>
+#include <array>
+#include <cstdint>
 #include <memory>
+#include <random>
 #include <string>
 #include <type_traits>
 
@@ -42,6 +46,31 @@ template <class T, class Ours> sides product_of(int rows, int columns, int depth
     return {timed(ours), timed(peer)};
 }
 
+/// Floats hold these sums exactly, since the bytes are random and mostly cancel.
+sides product_of_bytes(int rows, int columns, int depth) {
+    struct matrices {
+        ml::tensor<std::int8_t, 2> a, b;
+        ml::tensor<std::int32_t, 2> c;
+        ml::tensor<float, 2> real_a, real_b, real_c;
+    };
+    using bytes = ml::tensor<std::int8_t, 2>;
+    using reals = ml::tensor<float, 2>;
+    const auto data = std::make_shared<matrices>(
+        matrices{bytes(rows, depth), bytes(depth, columns), ml::tensor<std::int32_t, 2>(rows, columns),
+                 reals(rows, depth), reals(depth, columns), reals(rows, columns)});
+    std::mt19937 random(1);
+    for (bytes* const filled : {&data->a, &data->b})
+        for (std::int8_t& element : *filled) element = static_cast<std::int8_t>(random());
+    std::ranges::copy(data->a, data->real_a.begin());
+    std::ranges::copy(data->b, data->real_b.begin());
+    const auto ours = [data] { product(data->c, data->a, data->b); };
+    const auto peer = [data] { product(data->real_c, data->real_a, data->real_b); };
+    ours();
+    peer();
+    require_close(data->c, data->real_c, 0);
+    return {timed(ours), timed(peer)};
+}
+
 } // namespace
 
 void add_gemm(std::vector<comparison>& rows) {
@@ -58,6 +87,10 @@ void add_gemm(std::vector<comparison>& rows) {
                     }});
     rows.push_back({"GEMM, double, 20000 x 64, k = 64", "OpenBLAS", 0, 2,
                     [] { return product_of<double>(20000, 64, 64, product); }});
+    for (const auto size : {std::array{1024, 1024, 1024}, {128, 1536, 576}, {8, 4096, 4096}, {1, 4096, 4096}})
+        rows.push_back({"GEMM, int8, " + std::to_string(size[0]) + " x " + std::to_string(size[1]) +
+                            ", k = " + std::to_string(size[2]),
+                        "memlet, float", 1.5, 2, [size] { return product_of_bytes(size[0], size[1], size[2]); }});
 }
 
 void add_engine(std::vector<comparison>& rows) {

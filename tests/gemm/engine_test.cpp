@@ -127,6 +127,35 @@ template <class T, bool IsMinPlus = false> bool is_right(std::vector<test_axis> 
            c == expected;
 }
 
+/// Bytes of any value, or if they `are_extreme` the farthest from 0. The seed says which are signed.
+template <class Ring> bool are_bytes_right(std::vector<test_axis> axes, unsigned seed, bool are_extreme = false) {
+    std::mt19937 random(seed);
+    engine::offsets origin;
+    const bool a_is_unsigned = seed % 2 == 0, b_is_unsigned = seed / 2 % 2 == 0;
+    const auto bytes = [&](int64_t count, bool is_unsigned) {
+        std::vector<std::uint8_t> values(static_cast<std::size_t>(count), is_unsigned ? 255 : 128);
+        if (!are_extreme) std::ranges::generate(values, [&] { return static_cast<std::uint8_t>(random()); });
+        return values;
+    };
+    const auto value_of = [](int byte, bool is_unsigned) { return is_unsigned || byte < 128 ? byte : byte - 256; };
+    const auto a = bytes(lay_out(axes, &engine::offsets::a, role::n, random, origin.a), a_is_unsigned);
+    const auto b = bytes(lay_out(axes, &engine::offsets::b, role::m, random, origin.b), b_is_unsigned);
+    auto c = whole_numbers<int64_t>(lay_out(axes, &engine::offsets::c, role::k, random, origin.c), random);
+    const auto factors = whole_numbers<int64_t>(2, random);
+    auto expected = c;
+    at_each_point(axes, false, origin, [&](engine::offsets result) {
+        int64_t sum = 0;
+        at_each_point(axes, true, result, [&](engine::offsets at) {
+            sum += int64_t{value_of(a.data()[at.a], a_is_unsigned)} * value_of(b.data()[at.b], b_is_unsigned);
+        });
+        expected.data()[result.c] = ((factors[0] | 1) * sum) + (factors[1] * c.data()[result.c]);
+    });
+    engine::operands<int64_t> data{source_at(a.data() + origin.a), source_at(b.data() + origin.b), c.data() + origin.c,
+                                   factors[0] | 1, factors[1]};
+    data.a.is_unsigned = a_is_unsigned, data.b.is_unsigned = b_is_unsigned;
+    return run<Ring>(axes, data, 1 + static_cast<int>(random() % 6)) && c == expected;
+}
+
 /// Up to 7 axes, of which some are long enough to need several boxes.
 std::vector<test_axis> random_axes(unsigned seed, int64_t room) {
     constexpr int64_t counts[] = {1,  2,  3,  4,  5,  7,  8,   9,   15,  16,   17,
@@ -164,6 +193,22 @@ TEST_CASE("the engine with several boxes on every side") {
         CHECK(is_right<float>({{role::m, 3}, {role::n, 5}, {role::k, 140'001}}, seed));
     }
 }
+
+#if defined(__SSE2__) && MEMLET_VECTOR_BYTES > 0
+TEST_CASE("the engine on bytes, with the dot instructions") {
+    using ring = engine::ring<int64_t, ops::add, ops::multiply, std::int32_t>;
+    for (unsigned seed = 0; seed < 600; ++seed) {
+        INFO("seed ", seed);
+        REQUIRE(are_bytes_right<ring>(random_axes(seed, seed % 9 == 0 ? 2'000'000 : 60'000), seed));
+    }
+    for (unsigned seed = 0; seed < 12; ++seed) {
+        INFO("seed ", seed);
+        CHECK(are_bytes_right<ring>({{role::m, 9}, {role::n, 530}, {role::k, 2051}}, seed));
+        CHECK(are_bytes_right<ring>({{role::m, 150}, {role::n, 7}, {role::n, 9}, {role::k, 23}, {role::k, 97}}, seed));
+        CHECK(are_bytes_right<ring>({{role::m, 3}, {role::n, 5}, {role::k, 140'001}}, seed, true));
+    }
+}
+#endif
 
 TEST_CASE("long sums of floats in the engine stay accurate") {
     constexpr int64_t terms = 20'000'000;

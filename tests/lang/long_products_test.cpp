@@ -3,6 +3,7 @@
 #include "support.hpp"
 
 #include <array>
+#include <random>
 
 using namespace ml::indices;
 using namespace support;
@@ -12,7 +13,8 @@ TEST_CASE("bytes multiply exactly, with an odd number of terms and with sums bey
         c = ml::matmul(a, b);
         d(i, j) = ml::sum(k, a(i, k) * turned(j, k));
     });
-    for (const auto [m, n, terms] : {std::array{1, 1, 1}, {5, 17, 2}, {13, 70, 33}, {40, 3, 1027}, {7, 9, 70001}}) {
+    for (const auto [m, n, terms] :
+         {std::array{1, 1, 1}, {5, 17, 2}, {13, 70, 33}, {40, 3, 1027}, {2, 150, 131}, {150, 2, 131}, {7, 9, 70001}}) {
         auto a = sample<std::uint8_t>(1, m, terms);
         auto b = sample<std::int8_t>(2, terms, n);
         ml::tensor<std::int8_t, 2> turned(n, terms);
@@ -26,6 +28,28 @@ TEST_CASE("bytes multiply exactly, with an odd number of terms and with sums bey
             tabulate(m, n, [&](int r, int col) { return total(terms, [&](int t) { return a(r, t) * b(t, col); }); });
         CHECK(elements(c) == expected);
         CHECK(elements(d) == expected);
+    }
+}
+
+TEST_CASE_TEMPLATE("a few rows of bytes times a matrix of their kind", T, std::int8_t, std::uint8_t) {
+    constexpr auto product = ml::kernel([](auto c, auto a, auto b) { c = ml::matmul(a, b); });
+    constexpr T extreme = std::is_signed_v<T> ? T(-128) : T(255);
+    for (const auto [m, n, terms] :
+         {std::array{1, 131, 9}, {3, 4200, 130}, {4, 129, 257}, {1, 128, 65536}, {131, 2, 200}}) {
+        ml::tensor<T, 2> a(m, terms), b(terms, n);
+        std::minstd_rand random(1);
+        for (auto* const filled : {&a, &b})
+            for (T& element : *filled) element = static_cast<T>(random());
+        for (int t = 0; t < terms; ++t) a(0, t) = b(t, 0) = extreme, b(t, 1) = static_cast<T>(~extreme);
+        ml::tensor<int64_t, 2> c(m, n);
+        // The same bytes, with adjacent columns and with adjacent terms.
+        for (const int64_t step : {n, 1}) {
+            const int64_t spacing = step == 1 ? terms : 1;
+            product(c, a, ml::view(b.data(), {terms, n}, {step, spacing}));
+            CHECK(elements(c) == tabulate(m, n, [&](int r, int col) {
+                      return total(terms, [&](int t) { return a(r, t) * b.data()[(t * step) + (col * spacing)]; });
+                  }));
+        }
     }
 }
 

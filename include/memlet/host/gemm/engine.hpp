@@ -13,13 +13,16 @@
 namespace memlet::detail::host::inline MEMLET_ISA::engine {
 
 template <class Ring> constexpr circumstances circumstances_of() {
-    using size = tile_size<typename Ring::summed>;
+    using size = tile_size<typename Ring::computed>;
     return {sizeof(typename Ring::computed),
             sizeof(typename Ring::result),
             size::lanes,
             size::rows,
             size::width,
-            Ring::loses_accuracy};
+            Ring::group,
+            Ring::loses_accuracy,
+            Ring::group > 1,
+            Ring::group > 1};
 }
 
 /// Threads that shared the few results of a long sum would each read most of the operands. They take a part of the

@@ -3,6 +3,7 @@
 // A few rows times a large matrix, as when a model takes one token, where only the call knows the extents. Memory sets
 // the pace, so the matrix is read once, in a few long streams, and converted in registers.
 
+#include <memlet/host/gemm/few_byte_rows.hpp>
 #include <memlet/host/gemm/product.hpp>
 #include <memlet/host/threads/partition.hpp>
 
@@ -16,8 +17,9 @@
 namespace memlet::detail::host::inline MEMLET_ISA {
 
 /// `A` and `B` are the `conversions` of the rows and of the matrix. One that `IsPacked` is in the engine's panels.
-template <std::floating_point T, class A, class B, bool IsPacked = false> class few_rows {
-    static constexpr int lanes = std::max<int>(vector_bytes / sizeof(T), 1);
+template <class T, class A, class B, bool IsPacked = false> class few_rows {
+    static constexpr bool has_bytes = std::integral<T>;
+    static constexpr int lanes = std::max<int>(vector_bytes / (has_bytes ? 1 : sizeof(T)), 1);
     static constexpr int most_rows = 4, streams = 4, bytes_ahead = 1024;
     static constexpr int width = engine::tile_size<T>::width; // of a panel
     using values = simd::pack<T, lanes>;
@@ -26,8 +28,8 @@ public:
     /// Returns false, and does nothing, for any other shape. The matrix is the caller's A if it `is_swapped`.
     MEMLET_NOINLINE static bool run(const product_kind& kind, std::span<const product_axis> axes,
                                     engine::operands<T> data, bool is_swapped, int threads) {
-        // Beyond it, a sum of floats needs totals.
-        constexpr std::int64_t most_terms = 8192;
+        // Beyond it, a sum of floats needs totals, and one of bytes may overflow 32 bits.
+        constexpr std::int64_t most_terms = has_bytes ? 65536 : 8192;
         engine::shape all = shape_of(kind, axes);
         if (all.has_no_terms || all.k.size != 1 || all.m.size > 1 || all.n.size > 1) return false;
         if (std::same_as<A, B> && !IsPacked) is_swapped = engine::points_of(all.m) > engine::points_of(all.n);
@@ -79,7 +81,10 @@ private:
     };
 
     template <int Rows> static auto* kernel_for([[maybe_unused]] bool by_dots) {
-        if constexpr (IsPacked)
+        using for_bytes = few_byte_rows<typename A::stored, typename B::stored, product>;
+        if constexpr (has_bytes)
+            return by_dots ? for_bytes::template take_dots<Rows> : for_bytes::template add_rows<Rows>;
+        else if constexpr (IsPacked)
             return add_panels<Rows>;
         else
             return by_dots ? take_dots<Rows> : add_rows<Rows>;
@@ -216,9 +221,10 @@ MEMLET_INLINE bool run_with_few_rows([[maybe_unused]] std::span<const product_ax
                                      [[maybe_unused]] const engine::operands<typename Product::T>& data,
                                      [[maybe_unused]] int threads) {
     using T = typename Product::T;
-    if constexpr (std::floating_point<T> && vector_bytes > 0 && std::same_as<typename Product::ring, engine::ring<T>> &&
-                  !Product::left::is_scaled && !Product::right::is_scaled && !Product::is_lower_triangle &&
-                  Product::expanded == expansion::automatic) {
+    if constexpr ((Product::takes_dots ||
+                   (std::floating_point<T> && std::same_as<typename Product::ring, engine::ring<T>>)) &&
+                  vector_bytes > 0 && !Product::left::is_scaled && !Product::right::is_scaled &&
+                  !Product::is_lower_triangle && Product::expanded == expansion::automatic) {
         using left = typename Product::left::converted;
         using right = typename Product::right::converted;
         // The narrower operand is likely to be the large one.
@@ -226,6 +232,8 @@ MEMLET_INLINE bool run_with_few_rows([[maybe_unused]] std::span<const product_ax
             !Product::b_is_packed && sizeof(typename left::stored) < sizeof(typename right::stored);
         using chosen =
             std::conditional_t<is_swapped, few_rows<T, right, left>, few_rows<T, left, right, Product::b_is_packed>>;
+        if constexpr (Product::takes_dots && !std::same_as<left, right>)
+            if (few_rows<T, right, left>::run(Product::kind, axes, data, true, threads)) return true;
         return chosen::run(Product::kind, axes, data, is_swapped, threads);
     } else {
         return false;

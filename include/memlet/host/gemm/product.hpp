@@ -10,6 +10,7 @@
 
 #include <array>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <type_traits>
@@ -80,12 +81,11 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
 
     static constexpr bool is_narrow = std::same_as<T, std::int64_t> && left::converted::is_narrow &&
                                       right::converted::is_narrow && Options::combiner == ops::code<ops::add>;
-    using sums = simd::pack<std::int32_t, engine::tile_size<std::int32_t>::lanes>;
-    static constexpr bool takes_pairs = is_narrow && pairing == ops::code<ops::multiply> &&
-                                        sizeof(typename a::type) == 1 && sizeof(typename b::type) == 1 &&
-                                        simd::has_native<simd::add_products_of_halves, sums, sums, sums>;
+    static constexpr bool takes_dots = is_narrow && pairing == ops::code<ops::multiply> &&
+                                       sizeof(typename a::type) == 1 && sizeof(typename b::type) == 1 &&
+                                       engine::terms_in_a_dot > 1;
     /// Doubles hold a run of products of narrow integers exactly, and multiply much faster.
-    using computed = std::conditional_t<takes_pairs, std::int16_t, std::conditional_t<is_narrow, double, T>>;
+    using computed = std::conditional_t<takes_dots, std::int32_t, std::conditional_t<is_narrow, double, T>>;
     using ring = engine::ring<T, ops::operation_with<Options::combiner>, ops::operation_with<pairing>, computed>;
 
     static constexpr engine::circumstances circumstances = [] {
@@ -114,6 +114,16 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
         }(std::make_integer_sequence<int, loops::depth>{});
     }
 
+    /// The engine takes bytes as they are stored.
+    template <class Operand, class Frame>
+    MEMLET_INLINE static engine::source source_of(const Frame& frame, const std::int64_t* point) {
+        if constexpr (takes_dots)
+            return {reinterpret_cast<const std::byte*>(Operand::memlet::address(frame, point)), 1, nullptr, 1,
+                    std::is_unsigned_v<typename Operand::memlet::type>};
+        else
+            return Operand::template source_at<computed>(frame, point);
+    }
+
     /// An empty sum reads no operand; and unless it changes C, that need not exist.
     template <class Frame>
     MEMLET_INLINE static engine::operands<T> operands_at(const Frame& frame, const std::int64_t* point,
@@ -128,8 +138,8 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
         }
         if (has_terms || data.beta != T{1}) data.c = C::address(frame, point);
         if (!has_terms) return data;
-        data.a = left::template source_at<computed>(frame, point);
-        data.b = right::template source_at<computed>(frame, point);
+        data.a = source_of<left>(frame, point);
+        data.b = source_of<right>(frame, point);
         data.alpha = plan::evaluator<Tasklet>::template instruction_at<Alpha>(frame, point);
         return data;
     }

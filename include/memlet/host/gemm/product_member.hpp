@@ -61,7 +61,8 @@ struct group_member<plan::member<plan::library_node<library::gemm, Counts, Taskl
         member_code own = code_of_product<node, Frame>(axes, own_axes, run_tile<Frame>);
         own.streamed[0] = {row_operand & own_axes, sizeof(T)}, own.streamed[1] = {C::axes & own_axes, sizeof(T)};
         if constexpr (!unrolled_product<product>::suits) own.own_bytes = own_bytes<Frame>, own.start = start<Frame>;
-        own.packed = {((product::m_axes | product::n_axes) & ~row_operand) | product::k_axes, sizeof(T)};
+        own.packed = {((product::m_axes | product::n_axes) & ~row_operand) | product::k_axes,
+                      product::takes_dots ? 4.0 / product::ring::group : sizeof(T)};
         own.most_packed = engine::b_box_bytes;
         return own;
     }

@@ -19,5 +19,8 @@
 #include <avx2intrin.h>
 #include <f16cintrin.h>
 #include <fmaintrin.h>
+#if defined(__AVXVNNI__)
+#include <avxvnniintrin.h>
+#endif
 #pragma pop_macro("_IMMINTRIN_H_INCLUDED")
 #endif

@@ -22,6 +22,8 @@ struct select_by_sign {};
 struct scale_by_power_of_two {};
 /// `a + b.low * c.low + b.high * c.high`, for the signed halves of lanes of 32 bits.
 struct add_products_of_halves {};
+/// Likewise for their four bytes, which are signed in b and unsigned in c.
+struct add_products_of_bytes {};
 /// Operands: an address and a count of lanes. The other lanes are zero, and their memory is not touched.
 template <class T, int Lanes> struct masked_load {};
 /// Operands: the address of lane 0, which may lie outside the array, and the lanes from which and up to which to load.

@@ -38,8 +38,8 @@ MEMLET_X86_BASIC(float, 4, _mm, ps)
 MEMLET_X86_BASIC(double, 2, _mm, pd)
 #endif
 
-#define MEMLET_X86_HALVES(Lanes, Bits, sum)                                                                            \
-    MEMLET_INLINE pack<std::int32_t, Lanes> native(add_products_of_halves, pack<std::int32_t, Lanes> total,            \
+#define MEMLET_X86_DOT(parts, Lanes, Bits, sum)                                                                        \
+    MEMLET_INLINE pack<std::int32_t, Lanes> native(add_products_of_##parts, pack<std::int32_t, Lanes> total,           \
                                                    pack<std::int32_t, Lanes> first,                                    \
                                                    pack<std::int32_t, Lanes> second) {                                 \
         const auto a = reinterpret_cast<Bits>(total.lanes), b = reinterpret_cast<Bits>(first.lanes),                   \
@@ -49,17 +49,21 @@ MEMLET_X86_BASIC(double, 2, _mm, pd)
     }
 
 #if defined(__SSE2__)
-MEMLET_X86_HALVES(4, __m128i, _mm_add_epi32(a, _mm_madd_epi16(b, c)))
+MEMLET_X86_DOT(halves, 4, __m128i, _mm_add_epi32(a, _mm_madd_epi16(b, c)))
 #endif
 #if defined(__AVX2__)
-MEMLET_X86_HALVES(8, __m256i, _mm256_add_epi32(a, _mm256_madd_epi16(b, c)))
+MEMLET_X86_DOT(halves, 8, __m256i, _mm256_add_epi32(a, _mm256_madd_epi16(b, c)))
+#endif
+#if defined(__AVXVNNI__)
+MEMLET_X86_DOT(bytes, 8, __m256i, _mm256_dpbusd_avx_epi32(a, c, b))
 #endif
 #if defined(MEMLET_HAS_AVX512) && defined(__AVX512VNNI__)
-MEMLET_X86_HALVES(16, __m512i, _mm512_dpwssd_epi32(a, b, c))
-#elif defined(MEMLET_HAS_AVX512)
-MEMLET_X86_HALVES(16, __m512i, _mm512_add_epi32(a, _mm512_madd_epi16(b, c)))
+MEMLET_X86_DOT(bytes, 16, __m512i, _mm512_dpbusd_epi32(a, c, b))
 #endif
-#undef MEMLET_X86_HALVES
+#if defined(MEMLET_HAS_AVX512)
+MEMLET_X86_DOT(halves, 16, __m512i, _mm512_add_epi32(a, _mm512_madd_epi16(b, c)))
+#endif
+#undef MEMLET_X86_DOT
 
 #if defined(__SSE2__) && !defined(__SSE4_2__)
 // Without a comparison of 64-bit integers, GCC would test each lane by itself.

@@ -50,17 +50,22 @@ public:
         const double deepest = plan_.sweeps_b ? followed_rows
                                : streams_b    ? 128
                                               : std::clamp<double>(b_room / (n + given_.lanes), usual_depth, max_depth);
-        fill(plan_.k, deepest, 1, {&offsets::a, m}, {&offsets::b, n});
-        const double depth = points_of(plan_.k, &axis::block);
+        const bool groups = given_.group > 1;
+        fill(plan_.k, groups ? std::min<double>(deepest, max_groups) * given_.group : deepest,
+             plan_.k.size == 1 && groups ? 64 : 1, {&offsets::a, m}, {&offsets::b, n});
+        const auto depth = static_cast<double>(packed_depth());
+        const bool has_flat_terms = points_of(plan_.k, &axis::block) == static_cast<double>(plan_.k[0].block);
+        plan_.gathers_a = groups && (!has_flat_terms || plan_.k[0].strides.a != 1);
+        plan_.gathers_b = groups && (!has_flat_terms || plan_.merges_columns ||
+                                     (plan_.k[0].strides.b != 1 && plan_.n[0].strides.b != 1));
 
         const double least_width =
             plan_.merges_columns ? given_.width : std::min<double>(given_.width, static_cast<double>(plan_.n[0].share));
-        double widest = std::min(b_room / depth, max_box_panels * least_width / 2);
+        double widest = std::min(b_room / depth / (plan_.gathers_b ? 2 : 1), max_box_panels * least_width / 2);
         if (plan_.stages_c) widest = std::min(widest, stage_bytes / given_.result_size / std::min(m, 48.0));
         fill(plan_.n, widest, given_.width, {&offsets::b, k}, {&offsets::c, 2 * m});
         const double width = points_of(plan_.n, &axis::block);
 
-        const bool has_flat_terms = depth == static_cast<double>(plan_.k[0].block);
         const double a_step = size * static_cast<double>(std::abs(plan_.k[0].strides.a));
         const double b_step = size * static_cast<double>(std::abs(plan_.k[0].strides.b));
         plan_.packs_a =
@@ -151,6 +156,12 @@ private:
                                                            &along == &group[0] ? unit : 1));
     }
 
+    /// A line of groups ends with a correction.
+    std::int64_t packed_depth() const {
+        const auto terms = static_cast<std::int64_t>(points_of(plan_.k, &axis::block));
+        return given_.group == 1 ? terms : pieces_of(terms, given_.group) + 1;
+    }
+
     /// An odd number of cache lines, so that rows spread over all sets of the cache.
     std::int64_t pitch_of(std::int64_t elements) const {
         const std::int64_t line = 64 / given_.size;
@@ -163,12 +174,13 @@ private:
         };
         const std::int64_t rows = block_of(plan_.m);
         const std::int64_t width = block_of(plan_.n);
-        const std::int64_t depth = block_of(plan_.k);
+        const std::int64_t depth = packed_depth();
         const std::int64_t run = plan_.n[0].block;
         plan_.a_pitch = pitch_of(depth);
         plan_.c_pitch = pitch_of(width);
         plan_.b_pitch =
             plan_.merges_columns ? plan_.c_pitch : std::min<std::int64_t>(given_.width, rounded_up(run, given_.lanes));
+        plan_.panel_spacing = depth * plan_.b_pitch;
         const std::int64_t b_rows = depth * (plan_.merges_columns ? 1 : width / run * pieces_of(run, given_.width));
         const auto bytes = [](bool is_needed, std::int64_t elements, int size) {
             return is_needed ? rounded_up(elements * size, 64) : 0;
@@ -176,7 +188,10 @@ private:
         plan_.b_start = bytes(plan_.packs_a, rows * plan_.a_pitch, given_.size);
         plan_.c_start = plan_.b_start + bytes(plan_.packs_b, b_rows * plan_.b_pitch, given_.size);
         plan_.totals_start = plan_.c_start + bytes(plan_.stages_c, rows * plan_.c_pitch, given_.result_size);
-        plan_.bytes = plan_.totals_start + bytes(plan_.sums_in_double, 2 * rows * plan_.c_pitch, given_.result_size);
+        plan_.gathered_start =
+            plan_.totals_start + bytes(plan_.sums_in_double, 2 * rows * plan_.c_pitch, given_.result_size);
+        const std::int64_t gathered = std::max(plan_.gathers_a ? rows : 0, plan_.gathers_b ? width : 0);
+        plan_.bytes = plan_.gathered_start + rounded_up(gathered * block_of(plan_.k), 64);
     }
 
     layout& plan_;

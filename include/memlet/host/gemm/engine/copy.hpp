@@ -23,8 +23,9 @@ struct source {
     std::int64_t size = 0;       // of an element
     converter convert = nullptr; // null if they are taken as they are
     double scale = 1;            // for a converter that multiplies
+    bool is_unsigned = false;    // of bytes that are packed in groups
 
-    source starting_at(const std::byte* start) const { return {start, size, convert, scale}; }
+    source starting_at(const std::byte* start) const { return {start, size, convert, scale, is_unsigned}; }
     source starting_at(std::int64_t element) const { return starting_at(data + (element * size)); }
 };
 

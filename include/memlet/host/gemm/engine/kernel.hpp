@@ -53,7 +53,7 @@ template <class Ring, bool ScalesB, int Vectors, bool IsNarrow>
 MEMLET_NOINLINE void multiply_tile(const box_product<Ring>& box, int first, const panel& columns,
                                    const std::int64_t* ahead, const std::int64_t* ahead_end) {
     using T = typename Ring::computed;
-    using size = tile_size<typename Ring::summed>;
+    using size = tile_size<typename Ring::computed>;
     constexpr int chunk = 32;
     constexpr int line = 64 / sizeof(T);
 
@@ -63,6 +63,9 @@ MEMLET_NOINLINE void multiply_tile(const box_product<Ring>& box, int first, cons
     const T* b = box.b + columns.b;
     const std::int64_t a_step = box.a_step;
     const std::int64_t b_step = box.b_step;
+    if constexpr (Ring::group == 4)
+        tile.add_corrections([&](int row) MEMLET_INLINE_LAMBDA { return rows[row] + box.depth; },
+                             b + (box.depth * b_step));
     std::int64_t at = 0;
     // Fetches are spread over the terms, since a burst of them would hold up the loads of B.
     const std::int64_t* c_row = box.c_rows + first;
@@ -79,18 +82,11 @@ MEMLET_NOINLINE void multiply_tile(const box_product<Ring>& box, int first, cons
             for (int term = 0; term < chunk; term += line) __builtin_prefetch(box.a + *row + at + term, 0, 2);
         std::int64_t terms = c_row == c_end && ahead == ahead_end ? left : std::min<std::int64_t>(left, chunk);
         left -= terms;
-        if constexpr (Vectors > 1 && std::floating_point<T> && Ring::scales && !ScalesB) {
+        if constexpr (Vectors > 1 && (std::floating_point<T> || Ring::group > 1) && Ring::scales && !ScalesB) {
             MEMLET_ROLLED
             for (std::int64_t fours = is_packed ? terms / 4 : 0; fours > 0; --fours)
                 add_terms<4>(tile, rows, at, 1, b, size::width);
             if (is_packed) terms %= 4;
-        }
-        if constexpr (Ring::takes_pairs) {
-            MEMLET_ROLLED
-            for (; a_step == 1 && terms > 1; terms -= 2, at += 2, b += 2 * b_step) {
-                __asm__("" : "+r"(at));
-                tile.add_term([&](int row) MEMLET_INLINE_LAMBDA { return rows[row] + at; }, b, b + b_step);
-            }
         }
         MEMLET_ROLLED
         for (; terms > 0; --terms) {
@@ -104,9 +100,9 @@ MEMLET_NOINLINE void multiply_tile(const box_product<Ring>& box, int first, cons
                box.row_count - first, box.alpha, box.beta);
 }
 
-template <class Ring, bool ScalesB, int Vectors = tile_size<typename Ring::summed>::vectors, class... Arguments>
+template <class Ring, bool ScalesB, int Vectors = tile_size<typename Ring::computed>::vectors, class... Arguments>
 MEMLET_INLINE void multiply_tile_of(std::int64_t width, const Arguments&... arguments) {
-    constexpr int lanes = tile_size<typename Ring::summed>::lanes;
+    constexpr int lanes = tile_size<typename Ring::computed>::lanes;
     if constexpr (Vectors == 0)
         multiply_tile<Ring, ScalesB, 1, (lanes > 1)>(arguments...);
     else if (width > (Vectors == 1 ? lanes - 1 : (Vectors - 1) * lanes))
@@ -117,7 +113,7 @@ MEMLET_INLINE void multiply_tile_of(std::int64_t width, const Arguments&... argu
 
 /// A few rows of A stay close while all of B streams past them.
 template <class Ring, bool ScalesB = false> void multiply_box(const box_product<Ring>& box) {
-    constexpr int rows = tile_size<typename Ring::summed>::rows;
+    constexpr int rows = tile_size<typename Ring::computed>::rows;
     const int fetched = box.fetches_a ? (rows + box.panel_count - 1) / box.panel_count : 0;
     for (int first = 0; first < box.row_count; first += rows) {
         const std::int64_t* ahead = box.a_rows + first + rows;

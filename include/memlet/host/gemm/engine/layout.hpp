@@ -15,6 +15,7 @@ namespace memlet::detail::host::inline MEMLET_ISA::engine {
 struct circumstances {
     int size = 4, result_size = 4;      // of an element in the buffers
     int lanes = 1, rows = 1, width = 1; // of a tile
+    int group = 1;                      // terms in an element
     bool loses_accuracy = false;        // in very long sums
     bool converts_a = false, converts_b = false;
     bool scales_a = false, scales_b = false; // the kernel can do that to a B which is not packed
@@ -34,11 +35,14 @@ struct layout : shape {
 
     // The rest is set with the blocks.
     bool packs_a = false, packs_b = false;
-    bool sums_inside = false; // each box of C is finished before the next starts
-    bool is_far = false;      // the operands are too large for the cache
+    bool gathers_a = false, gathers_b = false; // bytes are made adjacent before they are grouped
+    bool sums_inside = false;                  // each box of C is finished before the next starts
+    bool is_far = false;                       // the operands are too large for the cache
     int parts = 1;
-    std::int64_t a_pitch = 0, b_pitch = 0, c_pitch = 0;                 // of the rows of the buffers
-    std::int64_t b_start = 0, c_start = 0, totals_start = 0, bytes = 0; // in the scratch memory of one part
+    std::int64_t a_pitch = 0, b_pitch = 0, c_pitch = 0; // of the rows of the buffers
+    std::int64_t panel_spacing = 0;
+    std::int64_t b_start = 0, c_start = 0, totals_start = 0, gathered_start = 0,
+                 bytes = 0; // in the scratch memory of one part
 };
 
 inline int densest_axis(const axes& group, operand array) {
@@ -85,7 +89,7 @@ private:
         const operand b = is_swapped ? &offsets::a : &offsets::b;
         const double m = points_of(is_swapped ? all_.n : all_.m);
         const double n = points_of(columns);
-        const double k = points_of(all_.k);
+        const double k = points_of(all_.k) / given_.group;
         const axis& along = columns[inner];
         const auto run = static_cast<double>(along.count);
 

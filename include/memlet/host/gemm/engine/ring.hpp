@@ -4,20 +4,28 @@
 
 #include <memlet/host/simd/simd.hpp>
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
-#include <type_traits>
 
 namespace memlet::detail::host::inline MEMLET_ISA::engine {
 
+template <class Dot, class Words = simd::pack<std::int32_t, std::max(vector_bytes / 4, 1)>>
+inline constexpr bool has_dot = simd::has_native<Dot, Words, Words, Words>;
+
+/// How many products of bytes one instruction adds to a sum of 32 bits.
+inline constexpr int terms_in_a_dot = has_dot<simd::add_products_of_bytes>    ? 4
+                                      : has_dot<simd::add_products_of_halves> ? 2
+                                                                              : 1;
+
 /// `Pair` makes a term of two operands, and `Combine` joins terms. A run of at most `max_depth` terms is formed in
-/// `Computed`, which for narrow integers may be a real that holds it exactly. Bytes may be held in int16 instead: one
-/// instruction then adds two of their terms to each sum of 32 bits.
+/// `Computed`, which for narrow integers may be a real that holds it exactly. For bytes it may be int32, of which each
+/// holds a `group` of terms.
 template <class Result, class Combine = ops::add, class Pair = ops::multiply, class Computed = Result> struct ring {
     using result = Result;
     using computed = Computed;
-    static constexpr bool takes_pairs = std::same_as<Computed, std::int16_t>;
-    using summed = std::conditional_t<takes_pairs, std::int32_t, Computed>;
+    static constexpr int group =
+        std::same_as<Result, std::int64_t> && std::same_as<Computed, std::int32_t> ? terms_in_a_dot : 1;
 
     /// Otherwise alpha is 1, and beta is 0 or 1.
     static constexpr bool scales = std::same_as<Combine, ops::add> && std::same_as<Pair, ops::multiply>;
@@ -34,6 +42,10 @@ template <class Result, class Combine = ops::add, class Pair = ops::multiply, cl
             const auto real = with_term(sum.real, a.real, b.real);
             return {simd::apply<ops::subtract, part>(real, simd::apply<ops::multiply, part>(a.imaginary, b.imaginary)),
                     with_term(with_term(sum.imaginary, a.real, b.imaginary), a.imaginary, b.real)};
+        } else if constexpr (group == 4) {
+            return simd::native(simd::add_products_of_bytes{}, sum, a, b);
+        } else if constexpr (group == 2) {
+            return simd::native(simd::add_products_of_halves{}, sum, a, b);
         } else {
             return simd::apply<Combine, T>(sum, simd::apply<Pair, T>(a, b));
         }
@@ -57,5 +69,7 @@ template <class Result, class Combine = ops::add, class Pair = ops::multiply, cl
 };
 
 inline constexpr int max_depth = 1024;
+/// Likewise for groups. Their terms are too few to overflow a sum of 32 bits.
+inline constexpr int max_groups = 512;
 
 } // namespace memlet::detail::host::inline MEMLET_ISA::engine

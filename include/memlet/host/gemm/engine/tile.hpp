@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <concepts>
 #include <cstdint>
-#include <cstring>
 #include <utility>
 
 namespace memlet::detail::host::inline MEMLET_ISA::engine {
@@ -36,7 +35,6 @@ template <int Count> inline constexpr unroller<std::make_integer_sequence<int, C
 /// The last vector of a row steps back to end with it, so only a tile that `IsNarrow`, with less than one, needs masks.
 template <class Ring, int Rows, int Vectors, int Lanes, bool IsNarrow = false> class register_tile {
     using T = typename Ring::computed;
-    using summed = typename Ring::summed;
     using result = typename Ring::result;
 
 public:
@@ -44,13 +42,12 @@ public:
     static constexpr int lines = Vectors * Lanes * int{sizeof(T)} / 64;
 
     MEMLET_INLINE explicit register_tile(std::int64_t width) : width_(width) {
-        constexpr summed identity = Ring::template identity<summed>;
+        constexpr T identity = Ring::template identity<T>;
         unrolled<Rows * Vectors>([&](int n) MEMLET_INLINE_LAMBDA { sums_[n] = simd::broadcast<Lanes>(identity); });
     }
 
     /// `a_at(row)` is the address of that row's element. B is multiplied by its `scale` first, if it is given one.
     template <class Address, std::same_as<T>... Scale>
-        requires(!Ring::takes_pairs)
     MEMLET_INLINE void add_term(const Address& a_at, const T* b, Scale... scale) {
         simd::pack<T, Lanes> columns[Vectors];
         unrolled<Vectors>([&](int n) MEMLET_INLINE_LAMBDA {
@@ -65,31 +62,17 @@ public:
         });
     }
 
-    /// For a ring that takes pairs: one term, or with `next_b` the following one too, which must be adjacent in A.
-    template <class Address, std::same_as<const T*>... Next>
-        requires(Ring::takes_pairs)
-    MEMLET_INLINE void add_term(const Address& a_at, const T* b, Next... next_b) {
-        const auto low_halves = [this](const T* row, int n) MEMLET_INLINE_LAMBDA {
-            return simd::convert<std::uint32_t>(simd::bits_as<std::uint16_t>(load(row, n))).lanes;
-        };
-        simd::pack<summed, Lanes> columns[Vectors];
-        unrolled<Vectors>([&](int n) MEMLET_INLINE_LAMBDA {
-            columns[n] = simd::bits_as<summed>(
-                simd::pack<std::uint32_t, Lanes>{(low_halves(b, n) | ... | (low_halves(next_b, n) << 16))});
-        });
-        unrolled<Rows>([&](int row) MEMLET_INLINE_LAMBDA {
-            summed pair = 0;
-            std::memcpy(&pair, a_at(row), sizeof(T) * (1 + sizeof...(Next)));
-            unrolled<Vectors>([&](int n) MEMLET_INLINE_LAMBDA {
-                auto& sum = sums_[(row * Vectors) + n];
-                sum = simd::native(simd::add_products_of_halves{}, sum, simd::broadcast<Lanes>(pair), columns[n]);
-            });
-        });
+    /// Adds each row's number and each column's to their sums.
+    template <class Address> MEMLET_INLINE void add_corrections(const Address& a_at, const T* b) {
+        unrolled<Rows * Vectors>(
+            [&](int n) MEMLET_INLINE_LAMBDA { sums_[n].lanes += load(b, n % Vectors).lanes + *a_at(n / Vectors); });
     }
 
     /// Writes the first `rows` rows, each at `c_at(row)`. It does not read them if beta is 0.
     template <class Address> MEMLET_INLINE void write(const Address& c_at, int rows, result alpha, result beta) const {
         const bool reads = beta != result{0};
+        if constexpr (Ring::group > 1 && !IsNarrow)
+            if (alpha == 1 && !reads) return write_widened(c_at, rows);
         unrolled<Rows>([&](int row) MEMLET_INLINE_LAMBDA {
             if (row >= rows) return;
             result* const c = c_at(row);
@@ -123,6 +106,19 @@ public:
     }
 
 private:
+    /// In halves, since GCC keeps a pack that is wider than a register in memory.
+    template <class Address> MEMLET_INLINE void write_widened(const Address& c_at, int rows) const {
+        unrolled<Rows>([&](int row) MEMLET_INLINE_LAMBDA {
+            if (row >= rows) return;
+            result* const c = c_at(row);
+            unrolled<Vectors>([&](int n) MEMLET_INLINE_LAMBDA {
+                const auto sums = sums_[(row * Vectors) + n];
+                simd::store(c + start_of(n), simd::convert<result>(simd::low_half(sums)));
+                simd::store(c + start_of(n) + (Lanes / 2), simd::convert<result>(simd::high_half(sums)));
+            });
+        });
+    }
+
     template <class Addend> MEMLET_INLINE void write_row(result* c, int row, const Addend& addend) const {
         simd::pack<result, Lanes> values[Vectors];
         unrolled<Vectors>(
@@ -155,7 +151,7 @@ private:
             return simd::load_first_repeating<Lanes>(row, static_cast<int>(width_));
     }
 
-    simd::pack<summed, Lanes> sums_[Rows * Vectors];
+    simd::pack<T, Lanes> sums_[Rows * Vectors];
     std::int64_t width_;
 };
 

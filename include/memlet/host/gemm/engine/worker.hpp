@@ -5,12 +5,14 @@
 #include <memlet/host/gemm/engine/batch.hpp>
 #include <memlet/host/gemm/engine/blocking.hpp>
 #include <memlet/host/gemm/engine/copy.hpp>
+#include <memlet/host/gemm/engine/dots.hpp>
 #include <memlet/host/gemm/engine/kernel.hpp>
 
 #include <algorithm>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <type_traits>
 
 namespace memlet::detail::host::inline MEMLET_ISA::engine {
@@ -34,7 +36,7 @@ template <class Ring> void expect_batch([[maybe_unused]] operands<typename Ring:
 template <class Ring> class worker {
     using T = typename Ring::computed;
     using result = typename Ring::result;
-    using size = tile_size<typename Ring::summed>;
+    using size = tile_size<typename Ring::computed>;
 
 public:
     /// `scratch` is 64-byte aligned and holds `plan.bytes`.
@@ -193,15 +195,10 @@ private:
         const packed_box a{a_.data + ((at_.a + m.start.a + k.start.a) * a_.size), m.edges << max_axes | k.edges};
         const packed_box b{b_.data + ((at_.b + n.start.b + k.start.b) * b_.size), n.edges << max_axes | k.edges};
         if (plan_.packs_b && std::exchange(packed_b_, b) != b) pack_b(b.start, n, k);
-        if (plan_.packs_a && std::exchange(packed_a_, a) != a) {
-            copy_of<T> copy(true);
-            copy.add(k, &offsets::a, 1);
-            copy.add(m, &offsets::a, plan_.a_pitch);
-            copy.run(a_.starting_at(a.start), scratch_);
-        }
+        if (plan_.packs_a && std::exchange(packed_a_, a) != a) pack_a(a.start, m, k);
         product_.a = reinterpret_cast<const T*>(plan_.packs_a ? scratch_ : a.start);
         product_.b = reinterpret_cast<const T*>(plan_.packs_b ? scratch_ + plan_.b_start : b.start);
-        product_.depth = k.points;
+        product_.depth = pieces_of(k.points, Ring::group);
         product_.beta = beta;
         kernel_(product_);
     }
@@ -224,11 +221,18 @@ private:
         return all;
     }
 
-    std::int64_t panel_spacing() const {
-        return plan_.b_pitch * static_cast<std::int64_t>(points_of(plan_.k, &axis::block));
+    void pack_a(const std::byte* start, const box_cursor& m, const box_cursor& k)
+        requires(Ring::group == 1)
+    {
+        copy_of<T> copy(true);
+        copy.add(k, &offsets::a, 1);
+        copy.add(m, &offsets::a, plan_.a_pitch);
+        copy.run(a_.starting_at(start), scratch_);
     }
 
-    MEMLET_PLANNING void pack_b(const std::byte* start, const box_cursor& n, const box_cursor& k) {
+    MEMLET_PLANNING void pack_b(const std::byte* start, const box_cursor& n, const box_cursor& k)
+        requires(Ring::group == 1)
+    {
         T* to = reinterpret_cast<T*>(scratch_ + plan_.b_start);
         if (plan_.merges_columns) {
             copy_of<T> copy(true);
@@ -237,7 +241,7 @@ private:
             return copy.run(b_.starting_at(start), to);
         }
         const std::int64_t stride = plan_.n[0].strides.b;
-        const std::int64_t spacing = panel_spacing();
+        const std::int64_t spacing = plan_.panel_spacing;
         for (const stretch& some : stretches_of(n.count(0))) {
             copy_of<T> copy(true);
             copy.add(some.width, stride, 1);
@@ -248,6 +252,54 @@ private:
             start += some.panels * some.width * stride * b_.size;
             to += some.panels * spacing;
         }
+    }
+
+    /// Copies a box of bytes so that its terms are adjacent, or else its lines.
+    const std::byte* gathered(const std::byte* start, operand array, const box_cursor& lines, const box_cursor& k,
+                              bool along_terms)
+        requires(Ring::group > 1)
+    {
+        box_copy<std::int8_t> copy(true);
+        copy.add(along_terms ? lines : k, array, copy.add(along_terms ? k : lines, array, 1));
+        copy.run({start, 1}, scratch_ + plan_.gathered_start);
+        return scratch_ + plan_.gathered_start;
+    }
+
+    MEMLET_NOINLINE void pack_a(const std::byte* start, const box_cursor& m, const box_cursor& k)
+        requires(Ring::group > 1)
+    {
+        const group_packer<Ring> packer(a_, b_, k.points);
+        if (plan_.gathers_a) start = gathered(start, &offsets::a, m, k, true);
+        const std::int64_t ahead = plan_.gathers_a ? 0 : 4 * plan_.m[0].strides.a;
+        std::int64_t row = 0;
+        for_each_offset(
+            plan_.m, 0, [&m](int n) { return m.count(n); },
+            [&](const offsets& at) {
+                packer.pack_row(start + (plan_.gathers_a ? row * k.points : at.a), ahead,
+                                reinterpret_cast<T*>(scratch_) + (row * plan_.a_pitch));
+                ++row;
+            });
+    }
+
+    MEMLET_PLANNING void pack_b(const std::byte* start, const box_cursor& n, const box_cursor& k)
+        requires(Ring::group > 1)
+    {
+        const group_packer<Ring> packer(a_, b_, k.points);
+        T* const to = reinterpret_cast<T*>(scratch_ + plan_.b_start);
+        const std::span<const panel> panels(panels_, static_cast<std::size_t>(product_.panel_count));
+        if (plan_.gathers_b) {
+            const bool along_terms = plan_.n[0].strides.b != 1;
+            return packer.pack_panels(gathered(start, &offsets::b, n, k, along_terms), along_terms ? k.points : 1,
+                                      along_terms ? 1 : n.points, panels, to, plan_.b_pitch);
+        }
+        const std::size_t in_a_run = panels.size() / static_cast<std::size_t>(n.points / n.count(0));
+        std::size_t first = 0;
+        for_each_offset(
+            plan_.n, 1, [&n](int axis) { return n.count(axis); },
+            [&](const offsets& at) {
+                packer.pack_panels(start + at.b, plan_.n[0].strides.b, plan_.k[0].strides.b,
+                                   panels.subspan(std::exchange(first, first + in_a_run), in_a_run), to, plan_.b_pitch);
+            });
     }
 
     MEMLET_PLANNING void list_rows(const box_cursor& m) {
@@ -268,7 +320,7 @@ private:
     MEMLET_PLANNING void list_panels(const box_cursor& n) {
         if (std::exchange(panel_edges_, n.edges) == n.edges) return;
         const small_list<stretch, 3> stretches = stretches_of(plan_.merges_columns ? n.points : n.count(0));
-        const std::int64_t spacing = panel_spacing();
+        const std::int64_t spacing = plan_.panel_spacing;
         int count = 0;
         std::int64_t column = 0;
         const auto list_run = [&](offsets at) {
