@@ -160,8 +160,13 @@ private:
                 add_terms(depth - lanes,
                           [done](values all) MEMLET_INLINE_LAMBDA { return simd::keep_first(values{}, all, done); });
             T found[Rows * streams];
-            engine::unrolled<Rows * streams>([&](int n)
-                                                 MEMLET_INLINE_LAMBDA { found[n] = simd::reduce<ops::add>(sums[n]); });
+            constexpr bool ends_together = Rows > 1 && lanes >= 4 && lanes <= Rows * streams;
+            values ends[Rows * streams];
+            engine::unrolled<Rows * streams>([&](int n) MEMLET_INLINE_LAMBDA {
+                ends_together ? void(ends[n] = sums[n]) : void(found[n] = simd::reduce<ops::add>(sums[n]));
+            });
+            if constexpr (ends_together)
+                for (int n = 0; n < Rows * streams; n += lanes) simd::reduce_rows<ops::add>(ends + n, lanes, found + n);
             for (int row = 0; row < std::min<std::int64_t>(Rows, given.m.count); ++row)
                 for (int n = 0; n < streams && first + (n * gap) < columns; ++n)
                     given.write(at, row, first + (n * gap), found[(row * streams) + n]);

@@ -44,15 +44,17 @@ constexpr bool tile_pairs_from(graph& g, const list<usage>& uses, int position, 
     if (!hidden.exist() && irregular == 0 && symbols.variables(chain.counts[key]) == 0) return false;
 
     // Taller strips hold more hidden pairs and outgrow the cache, and lower ones pack the keys more often.
-    substitution middle;
-    for (bit_set rest = chain.shared; rest != 0; rest &= rest - 1)
-        middle.bind(lowest(rest), symbols.floor_div(chain.counts[lowest(rest)], {2}));
-    affine keys = symbols.substitute(hidden.exist() ? seen : chain.counts[key], middle);
-    if ((symbols.context(keys) & ~any_counter) != 0) keys = chain.counts[key];
-    keys = symbols.max({1}, keys);
+    const auto keys_of = [&](bool is_last_row) {
+        substitution place;
+        for (bit_set rest = chain.shared; rest != 0; rest &= rest - 1)
+            place.bind(lowest(rest), symbols.floor_div(chain.counts[lowest(rest)], {is_last_row ? 1 : 2}));
+        const affine count = symbols.substitute(hidden.exist() ? seen : chain.counts[key], place);
+        return symbols.max({1}, (symbols.context(count) & ~any_counter) == 0 ? count : chain.counts[key]);
+    };
+    const affine keys = keys_of(false);
     loop_counts sizes = chain.counts;
     for (affine& size : sizes) size = {1};
-    const affine in_cache = symbols.max({2}, symbols.floor_div({8192}, keys));
+    const affine in_cache = symbols.max({2}, symbols.floor_div({8704}, symbols.max(keys, keys_of(true))));
     const affine units = symbols.min(in_cache, symbols.add({2}, symbols.floor_div(keys, {256})));
     sizes[row] = symbols.min({tallest_strip}, symbols.scale(units, 24));
     // Items that are small by themselves go several to a tile.
