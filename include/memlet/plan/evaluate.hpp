@@ -48,17 +48,15 @@ template <class T> MEMLET_INLINE void store_element(void* address, const T& valu
     memcpy(address, static_cast<const void*>(&value), sizeof(T));
 }
 
-/// Where one result of a user's function goes. `Op` is its `ops::user_result`.
-template <class Op, class T, class Value> struct result_slot {
-    Value& value;
-};
-template <class... Slots> struct result_slots : Slots... {};
+/// The register for one result of a user's function, whose `ops::user_result` is `Op`. It does not name the register's
+/// type, as nvcc takes no vector in code for either side.
+template <class Op, std::size_t At> struct result_slot {};
 
 struct scalar_arithmetic {
-    template <class First, class... Op, class... T, class... Values>
-    MEMLET_INLINE static void call(result_slots<result_slot<Op, T, T>...> slots, Values... operands) {
+    template <class First, class Registers, class... Op, std::size_t... At, class... Values>
+    MEMLET_INLINE static void call(Registers& values, types<result_slot<Op, At>...> /*results*/, Values... operands) {
         const auto all = First::apply(operands...);
-        ((static_cast<result_slot<Op, T, T>&>(slots).value = Op::among(all)), ...);
+        ((get<At>(values) = Op::among(all)), ...);
     }
 
     template <class Op, class T, class... Values> MEMLET_INLINE static T apply(Values... operands) {
@@ -231,6 +229,7 @@ private:
     template <class Call, int N> static constexpr std::size_t position_of = results_of<Call>.items[N];
     template <class Call> static constexpr int count_of = results_of<Call>.size;
 
+    MEMLET_EITHER_SIDE
     template <std::size_t At, class Instruction, class Registers, class Machine>
     MEMLET_HOST_DEVICE MEMLET_INLINE static void run_one([[maybe_unused]] Registers& values,
                                                          [[maybe_unused]] const Machine& machine) {
@@ -260,9 +259,7 @@ private:
         constexpr std::size_t first = position_of<Call, 0>;
         if constexpr (result<first>::is_one_of_several)
             Arithmetic::template call<result<first>>(
-                result_slots<result_slot<result<position_of<Call, N>>, typename instruction<position_of<Call, N>>::type,
-                                         std::remove_reference_t<decltype(get<position_of<Call, N>>(values))>>...>{
-                    {get<position_of<Call, N>>(values)}...},
+                values, types<result_slot<result<position_of<Call, N>>, position_of<Call, N>>...>{},
                 get<Operands>(values)...);
         else
             get<first>(values) =

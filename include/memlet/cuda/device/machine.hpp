@@ -115,13 +115,13 @@ template <class Frame, int Depth, int Lanes = 1, int Points = 1> struct machine 
 
     using arithmetic = machine;
 
-    template <class First, class... Op, class... T, class... Results, class... Values>
-    MEMLET_DEVICE static void call(plan::result_slots<plan::result_slot<Op, T, Results>...> slots,
+    template <class First, class Registers, class... Op, std::size_t... At, class... Values>
+    MEMLET_DEVICE static void call(Registers& values, plan::types<plan::result_slot<Op, At>...> /*results*/,
                                    const Values&... operands) {
         MEMLET_UNROLLED
         for (int lane = 0; lane < Lanes * Points; ++lane) {
             const auto all = First::apply(operands.lanes[lane]...);
-            ((static_cast<plan::result_slot<Op, T, Results>&>(slots).value.lanes[lane] = Op::among(all)), ...);
+            ((plan::get<At>(values).lanes[lane] = Op::among(all)), ...);
         }
     }
 

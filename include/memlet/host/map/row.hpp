@@ -39,11 +39,10 @@ template <class Instruction> inline constexpr int array_read_by = none;
 template <class Memlet> inline constexpr int array_read_by<plan::read<Memlet>> = Memlet::array_type::id;
 
 struct vector_arithmetic {
-    template <class First, int Lanes, class... Op, class... T, class... Operands>
-    MEMLET_INLINE static void call(plan::result_slots<plan::result_slot<Op, T, simd::pack<T, Lanes>>...> slots,
-                                   const simd::pack<Operands, Lanes>&... operands) {
-        simd::apply_for_several<First, Op...>(
-            std::tie(static_cast<plan::result_slot<Op, T, simd::pack<T, Lanes>>&>(slots).value...), operands...);
+    template <class First, class Registers, class... Op, std::size_t... At, class... Packs>
+    MEMLET_INLINE static void call(Registers& values, plan::types<plan::result_slot<Op, At>...> /*results*/,
+                                   const Packs&... operands) {
+        simd::apply_for_several<First, Op...>(std::tie(plan::get<At>(values)...), operands...);
     }
 
     template <class Op, class T, class... Packs> MEMLET_INLINE static auto apply(const Packs&... operands) {
