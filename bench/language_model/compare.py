@@ -8,10 +8,11 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import gguf
 import numpy as np
+import torch
 from huggingface_hub import snapshot_download
 from onnx_side import Floats, OnnxSide
 from safetensors.torch import load_file
@@ -48,20 +49,49 @@ def llama_cpp_step(path: Path, prompt: int) -> float:
     return float(report[0]["samples_ns"][-1]) * 1e-9 / STEPS
 
 
+def print_row(title: str, times: dict[str, list[float]]) -> None:
+    """The first round is a warm-up."""
+    own = statistics.median(times.pop("memlet")[1:])
+    for peer, all_times in times.items():
+        theirs = statistics.median(all_times[1:])
+        print(f"| {title} | {peer} | {own * 1e3:.4g} ms | {theirs * 1e3:.4g} ms | {theirs / own:.2f} |", flush=True)
+
+
+def compare_attention(title: str, commands: IO[str], answers: IO[str], path: Path) -> None:
+    inputs = torch.randn(3, 9, 4096, 64)
+    times: dict[str, list[float]] = {"memlet": [], "PyTorch, fused": []}
+    for _ in range(8):
+        np.save(path, inputs.numpy())
+        time.sleep(0.2)
+        print("attention 0 0", file=commands, flush=True)
+        times["memlet"].append(float(answers.readline()))
+        time.sleep(0.2)
+        start = time.perf_counter()
+        theirs = torch.nn.functional.scaled_dot_product_attention(inputs[:1], inputs[1:2], inputs[2:], is_causal=True)
+        times["PyTorch, fused"].append(time.perf_counter() - start)
+        np.testing.assert_allclose(np.load(path), theirs[0].transpose(0, 1).reshape(4096, -1), atol=1e-4)
+    print_row(title, times)
+
+
 def main(program: str, work: Path, wanted: str = "") -> None:
     folder = Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.safetensors", "*.json"]))
     config = json.loads((folder / "config.json").read_text())
     weights = {name: value.float().numpy() for name, value in load_file(folder / "model.safetensors").items()}
-    ours = subprocess.Popen([program, folder, work / "logits.npy"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    ours = subprocess.Popen(
+        [program, folder, work / "logits.npy"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    )
     assert ours.stdin and ours.stdout
     has_llama_cpp = shutil.which("llama-bench") is not None
     if has_llama_cpp and not (work / "model.gguf").exists():
         write_gguf(work / "model.gguf", weights, config)
     sessions: dict[str, OnnxSide] = {}
     print("| Work | Peer | memlet | Peer | Ratio |\n| --- | --- | --: | --: | --: |")
-    for title, kind, prompt, steps in [("a prompt of 128, float", "float", 128, 0), ("a prompt of 2048, float", "float", 2048, 0),
-                                       ("one token after 128, float", "float", 128, STEPS),
-                                       ("one token after 128, 8-bit blocks", "bytes", 128, STEPS)]:
+    for title, kind, prompt, steps in [
+        ("a prompt of 128, float", "float", 128, 0),
+        ("a prompt of 2048, float", "float", 2048, 0),
+        ("one token after 128, float", "float", 128, STEPS),
+        ("one token after 128, 8-bit blocks", "bytes", 128, STEPS),
+    ]:
         if wanted not in title:
             continue
         if kind not in sessions:
@@ -80,10 +110,9 @@ def main(program: str, work: Path, wanted: str = "") -> None:
             time.sleep(0.2)
             if kind == "bytes" and has_llama_cpp:
                 times.setdefault("llama.cpp", []).append(llama_cpp_step(work / "model.gguf", prompt))
-        own = statistics.median(times.pop("memlet")[1:])
-        for peer, all_times in times.items():
-            theirs = statistics.median(all_times[1:])
-            print(f"| {title} | {peer} | {own * 1e3:.4g} ms | {theirs * 1e3:.4g} ms | {theirs / own:.2f} |", flush=True)
+        print_row(title, times)
+    if wanted in (title := "causal attention, 9 × 4096 × 64"):
+        compare_attention(title, ours.stdin, ours.stdout, work / "logits.npy")
     ours.communicate()
 
 

@@ -34,8 +34,16 @@ class Builder:
         steps = np.abs(blocks).max(-1) / 127
         stored = (np.rint(blocks / np.maximum(steps, 1e-30)[..., None]) + 128).astype(np.uint8)
         # Level 4 is its fastest: it also rounds the activations to bytes.
-        return self.node("MatMulNBits", [x, self.constant(stored), self.constant(steps)], domain="com.microsoft",
-                         K=matrix.shape[1], N=len(matrix), bits=8, block_size=32, accuracy_level=4)
+        return self.node(
+            "MatMulNBits",
+            [x, self.constant(stored), self.constant(steps)],
+            domain="com.microsoft",
+            K=matrix.shape[1],
+            N=len(matrix),
+            bits=8,
+            block_size=32,
+            accuracy_level=4,
+        )
 
     def normalised(self, x: str, added: str, name: str) -> tuple[str, str]:
         """Returns the norm of the sum, and the sum."""
@@ -51,9 +59,11 @@ class Builder:
         width = self.config["hidden_size"] // heads
         angles = np.outer(np.arange(POSITIONS), self.config["rope_theta"] ** (-np.arange(0, width, 2) / width))
         rotation = [self.constant(turn(angles).astype(np.float32)) for turn in (np.cos, np.sin)]
-        inputs = [helper.make_tensor_value_info("tokens", TensorProto.INT64, [1, "new"]),
-                  helper.make_tensor_value_info("last", TensorProto.INT32, [1]),
-                  helper.make_tensor_value_info("length", TensorProto.INT32, [])]
+        inputs = [
+            helper.make_tensor_value_info("tokens", TensorProto.INT64, [1, "new"]),
+            helper.make_tensor_value_info("last", TensorProto.INT32, [1]),
+            helper.make_tensor_value_info("length", TensorProto.INT32, []),
+        ]
         outputs = [helper.make_tensor_value_info("logits", TensorProto.FLOAT, None)]
         x, added = self.node("Gather", [self.constant(self.weights["model.embed_tokens.weight"]), "tokens"]), ""
         for depth in range(self.config["num_hidden_layers"]):
@@ -64,13 +74,24 @@ class Builder:
             outputs += [helper.make_tensor_value_info(f"{name}.new", TensorProto.FLOAT, shape) for name in caches]
             norm, x = self.normalised(x, added, f"{layer}.input_layernorm")
             packed = self.linear(norm, *(f"{layer}.self_attn.{part}_proj" for part in "qkv"))
-            mixed = self.node("GroupQueryAttention", [packed, "", "", *caches, "last", "length", *rotation],
-                              domain="com.microsoft", num_heads=heads, kv_num_heads=groups, do_rotary=1)
+            mixed = self.node(
+                "GroupQueryAttention",
+                [packed, "", "", *caches, "last", "length", *rotation],
+                domain="com.microsoft",
+                num_heads=heads,
+                kv_num_heads=groups,
+                do_rotary=1,
+            )
             self.nodes[-1].output.extend(f"{name}.new" for name in caches)
-            norm, x = self.normalised(x, self.linear(mixed, f"{layer}.self_attn.o_proj"),
-                                      f"{layer}.post_attention_layernorm")
-            gate = self.node("QuickGelu", [self.linear(norm, f"{layer}.mlp.gate_proj")], domain="com.microsoft", alpha=1.0)
-            added = self.linear(self.node("Mul", [gate, self.linear(norm, f"{layer}.mlp.up_proj")]), f"{layer}.mlp.down_proj")
+            norm, x = self.normalised(
+                x, self.linear(mixed, f"{layer}.self_attn.o_proj"), f"{layer}.post_attention_layernorm"
+            )
+            gate = self.node(
+                "QuickGelu", [self.linear(norm, f"{layer}.mlp.gate_proj")], domain="com.microsoft", alpha=1.0
+            )
+            added = self.linear(
+                self.node("Mul", [gate, self.linear(norm, f"{layer}.mlp.up_proj")]), f"{layer}.mlp.down_proj"
+            )
         last = self.node("Gather", [self.normalised(x, added, "norm")[0], self.constant(np.array([-1]))], axis=1)
         self.linear(last, "embed_tokens")
         self.nodes[-1].output[0] = "logits"
@@ -97,8 +118,11 @@ class OnnxSide:
             binding.bind_ortvalue_output(f"{entry.name}.new", caches[-1])
         times = [time.perf_counter()]
         for end in range(prompt, len(tokens) + 1):
-            given = {"tokens": tokens[None, 0 if end == prompt else end - 1:end], "last": np.array([end - 1], np.int32),
-                     "length": np.array(end, np.int32)}
+            given = {
+                "tokens": tokens[None, 0 if end == prompt else end - 1 : end],
+                "last": np.array([end - 1], np.int32),
+                "length": np.array(end, np.int32),
+            }
             for name, value in given.items():
                 binding.bind_cpu_input(name, value)
             self.session.run_with_iobinding(binding)

@@ -1,5 +1,6 @@
 // memlet's side of compare.py. For each line `float|bytes PROMPT STEPS` of its input, it reads a prompt of that length
-// and then single tokens, saves the last logits, and prints the seconds of the prompt and of each step.
+// and then single tokens, saves the last logits, and prints the seconds of the prompt and of each step. The line
+// `attention 0 0` takes queries, keys and values from the file instead, and saves their causal attention there.
 //
 //   side FOLDER LOGITS.npy
 
@@ -99,6 +100,23 @@ void run(const auto& model, const language_model::settings& settings, int prompt
     std::cout << reading.count() << ' ' << writing.count() / std::max(steps, 1) << '\n' << std::flush;
 }
 
+void attend(const char* path) {
+    namespace ml = memlet;
+    constexpr auto kernel = ml::kernel([](auto out, auto query, auto key, auto value) {
+        out = language_model::attended(ml::transpose<1, 0, 2>(query), key, value, 0);
+    });
+    const auto inputs = ml::load_npy<float, 4>(path);
+    const auto part = [&](int n) {
+        return ml::view(&inputs(n, 0, 0, 0), {inputs.extent(1), inputs.extent(2), inputs.extent(3)});
+    };
+    ml::tensor<float, 2> out(inputs.extent(2), inputs.extent(1) * inputs.extent(3));
+    const auto start = std::chrono::steady_clock::now();
+    kernel(out, part(0), part(1), part(2));
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    ml::save_npy(path, out);
+    std::cout << time.count() << '\n' << std::flush;
+}
+
 } // namespace
 
 int main(int argc, char** argv) try {
@@ -107,8 +125,14 @@ int main(int argc, char** argv) try {
     const auto dense = language_model::load_weights(argv[1]);
     const auto bytes = in_blocks(dense);
     std::string kind;
-    for (int prompt = 0, steps = 0; std::cin >> kind >> prompt >> steps;)
-        kind == "bytes" ? run(bytes, settings, prompt, steps, argv[2]) : run(dense, settings, prompt, steps, argv[2]);
+    for (int prompt = 0, steps = 0; std::cin >> kind >> prompt >> steps;) {
+        if (kind == "attention")
+            attend(argv[2]);
+        else if (kind == "bytes")
+            run(bytes, settings, prompt, steps, argv[2]);
+        else
+            run(dense, settings, prompt, steps, argv[2]);
+    }
     return 0;
 } catch (const std::exception& failure) {
     std::cerr << failure.what() << '\n';
