@@ -146,6 +146,23 @@ TEST_CASE("products") {
     CHECK(y(0, 0, 0) == (value(0, 0, 0) + value(0, 1, 0)) / 2);
 }
 
+TEST_CASE("attention under a mask, and quantised weights") {
+#include <contractions_2.inc>
+    const ml::tensor<float, 3> query(3, 2, 1);
+    const auto value = sample(3, 1, 2, 1);
+    ml::tensor<float, 3> out(3, 2, 1);
+    causal(out, query, value, value, 2);
+    CHECK(elements(out) ==
+          tabulate(3, 2, [&](int /*head*/, int row) { return (value(0, 0, 0) + value(0, row, 0)) / 2; }));
+
+#include <contractions_3.inc>
+    const matrix x = sample(1, 1, 64), scale = sample(2, 1, 2);
+    const auto bytes = sample<std::int8_t>(4, 1, 64);
+    matrix y(1, 1);
+    layer(y, x, bytes, scale);
+    CHECK(y(0, 0) == total(64, [&](int t) { return x(0, t) * static_cast<float>(bytes(0, t)) * scale(0, t / 32); }));
+}
+
 TEST_CASE("convolution") {
     const auto X = sample(1, 1, 1, 2, 2), W = sample(2, 1, 1, 3, 3), S = sample(3, 1, 1, 1, 1);
     const floats b = vector_of({100});
