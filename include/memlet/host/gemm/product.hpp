@@ -88,6 +88,9 @@ struct product_of<plan::library_node<library::gemm, Counts, Tasklet, C, Options,
     using computed = std::conditional_t<takes_dots, std::int32_t, std::conditional_t<is_narrow, double, T>>;
     using ring = engine::ring<T, ops::operation_with<Options::combiner>, ops::operation_with<pairing>, computed>;
 
+    /// Of a term, as the engine multiplies it.
+    static constexpr double term_bytes = double{sizeof(computed)} / ring::group;
+
     static constexpr engine::circumstances circumstances = [] {
         engine::circumstances given = engine::circumstances_of<ring>();
         given.converts_a = left::converted::template are_needed_for<computed>;

@@ -34,10 +34,9 @@ MEMLET_NOINLINE void multiply_rows(void* worker, const product_kind& kind, std::
 /// What does not depend on how a GEMM is tiled.
 template <class Node, class Frame>
 constexpr member_code code_of_product(const member_axis* axes, bit_set own_axes, part_kernel* run_tile) {
-    member_code own{axes,     Node::depth,
-                    own_axes, sizeof(typename Node::target::type) / 8.0,
-                    {},       read_counts<typename Node::counts, Frame>,
-                    run_tile};
+    member_code own{
+        axes,    Node::depth, own_axes, product_of<Node>::term_bytes / 8, {}, read_counts<typename Node::counts, Frame>,
+        run_tile};
     own.scratch_bytes = [](const void* frame, int threads) {
         return node_runner<Node>::scratch_bytes(*static_cast<const Frame*>(frame), threads);
     };
@@ -61,8 +60,7 @@ struct group_member<plan::member<plan::library_node<library::gemm, Counts, Taskl
         member_code own = code_of_product<node, Frame>(axes, own_axes, run_tile<Frame>);
         own.streamed[0] = {row_operand & own_axes, sizeof(T)}, own.streamed[1] = {C::axes & own_axes, sizeof(T)};
         if constexpr (!unrolled_product<product>::suits) own.own_bytes = own_bytes<Frame>, own.start = start<Frame>;
-        own.packed = {((product::m_axes | product::n_axes) & ~row_operand) | product::k_axes,
-                      product::takes_dots ? 4.0 / product::ring::group : sizeof(T)};
+        own.packed = {((product::m_axes | product::n_axes) & ~row_operand) | product::k_axes, product::term_bytes};
         own.most_packed = engine::b_box_bytes;
         return own;
     }
