@@ -43,6 +43,13 @@ template <class Method> block block_of(const problem& all, std::int64_t pixels, 
     return part;
 }
 
+template <class Method> bool takes_any_block([[maybe_unused]] const problem& all) {
+    if constexpr (requires { Method::takes_any_block(all); })
+        return Method::takes_any_block(all);
+    else
+        return false;
+}
+
 /// Tries a few sizes of block, and a few ways to share out the filters.
 template <class Method> blocking blocking_for(const problem& all, int threads) {
     constexpr double cycles_per_block = 1500;
@@ -65,10 +72,9 @@ template <class Method> blocking blocking_for(const problem& all, int threads) {
             tried.cycles = (static_cast<double>(pieces_of(tried.blocks, tried.parts)) * each) +
                            (tried.parts > 1 ? cycles_to_wake + (unevenness * each) : 0);
             if (tried.cycles < best.cycles) best = tried;
-            if constexpr (requires { Method::takes_any_block(all); })
-                if (Method::takes_any_block(all) &&
-                    (parts < 2 || tried.blocks % threads == 0 || tried.blocks >= std::int64_t{4} * threads))
-                    break;
+            if (takes_any_block<Method>(all) &&
+                (parts < 2 || tried.blocks % threads == 0 || tried.blocks >= std::int64_t{4} * threads))
+                break;
             if (tried.blocks >= std::int64_t{4} * threads && 2 * pixels < most) break;
         }
     }
@@ -106,10 +112,12 @@ inline block block_numbered(std::int64_t number, const problem& all, const block
 template <class Method, class T>
 void run_blocks(const problem& all, const blocking& cut, const operands<T>& data, const T* bias, std::byte* scratch) {
     const std::int64_t bytes = bytes_per_part<Method>(all, cut);
-    const bool has_queues = cut.blocks > cut.parts;
+    // A few such blocks cost less to finish than to move to another core's cache.
+    const bool has_queues =
+        cut.blocks > cut.parts * (takes_any_block<Method>(all) && cut.blocks % cut.parts == 0 ? 4 : 1);
     for (int part = 0; part < cut.parts && has_queues; ++part)
         new (scratch + (part * bytes)) block_queue{cut.blocks * part / cut.parts, cut.blocks * (part + 1) / cut.parts};
-    for_each_part(cut.parts, [&](int part) {
+    for_each_part(cut.parts, [=](int part) {
         // These come from the caller's cache, which is quicker all at once than line by line as they are needed.
         const problem own = all;
         const block largest = cut.largest;
@@ -117,11 +125,12 @@ void run_blocks(const problem& all, const blocking& cut, const operands<T>& data
         arena memory{scratch + (part * bytes)};
         memory.take<block_queue>(1);
         Method method(own, largest, memory);
-        if (!has_queues) return method.run(arrays, bias, block_numbered(part, own, largest));
-        for (int turn = 0; turn < cut.parts; ++turn) {
+        const auto run = [&](std::int64_t number) { method.run(arrays, bias, block_numbered(number, own, largest)); };
+        const std::int64_t share = has_queues ? 0 : cut.blocks / cut.parts;
+        for (std::int64_t number = part * share; number < (part + 1) * share; ++number) run(number);
+        for (int turn = 0; turn < cut.parts && has_queues; ++turn) {
             auto& queue = *std::launder(reinterpret_cast<block_queue*>(scratch + ((part + turn) % cut.parts * bytes)));
-            for (std::int64_t number = queue.next++; number < queue.end; number = queue.next++)
-                method.run(arrays, bias, block_numbered(number, own, largest));
+            for (std::int64_t number = queue.next++; number < queue.end; number = queue.next++) run(number);
         }
     });
 }
