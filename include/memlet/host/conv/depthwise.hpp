@@ -207,8 +207,10 @@ private:
         rows.count[column_axis] = 1;
         const std::int64_t* const a_rows = a_rows_.of(rows, steps);
         const std::int64_t* const c_rows = c_rows_.of(rows, sums.strides);
-        // The filters of a chunk of groups stay in the L1 cache, and so do the inputs that rows share.
-        const std::int64_t chunk = (width > 3 ? 256 : 512) / sizeof(T);
+        // The filters of a chunk of groups stay in the L1 cache, and so do the inputs that rows share. A few rows
+        // gain less by that than they lose when each pass fetches ahead into the next thread's sums.
+        const std::int64_t chunk =
+            rows.pixels() <= 4 ? given.end_group : (width > 3 ? 256 : 512) / std::int64_t{sizeof(T)};
         for (block_operands some = given; some.first_group < given.end_group; some.first_group += chunk) {
             some.end_group = std::min(some.first_group + chunk, given.end_group);
             for (std::int64_t row = 0; row < rows.pixels(); ++row)
