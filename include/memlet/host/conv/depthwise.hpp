@@ -159,6 +159,7 @@ private:
         const std::int64_t* const first_tap = taps_;
         const std::int64_t* const last_tap = taps_ + all_.taps();
         const std::int64_t pitch = row.pitch, width = Width > 0 ? Width : all_.axes[column_axis].taps;
+        [[maybe_unused]] const std::int64_t in_twos = (3 - (width % 3)) % 3 * 2;
         // Only the last rows of a window are new.
         const std::int64_t* const first_fetched = last_tap - (is_far_ ? std::min(width * Stride, all_.taps()) : 0);
         for (std::int64_t done = 0; done < length; done += tile_pixels) {
@@ -179,7 +180,7 @@ private:
                     } else {
                         // Seeing through `columns`, GCC would carry inputs from turn to turn, and shuffle registers.
                         std::int64_t left = width;
-                        MEMLET_ROLLED for (; left == 3 || left > 4; left -= 3, columns += 3, filter += 3 * pitch)
+                        MEMLET_ROLLED for (; left > in_twos; left -= 3, columns += 3, filter += 3 * pitch)
                             slide<3, Stride>(totals, simd::opaque(columns), group, filter, pitch);
                         MEMLET_ROLLED for (; left > 0; left -= 2, columns += 2, filter += 2 * pitch)
                             slide<2, Stride>(totals, simd::opaque(columns), group, filter, pitch);

@@ -118,10 +118,10 @@ private:
 
     /// What the shift adds to each sum of a row.
     static std::int64_t excess_of(const Product& given, const engine::offsets& at, int row) {
+        if (shift == 0) return 0;
         const A* const terms = given.row_of_a(at, row);
         std::int64_t sum = 0;
-        MEMLET_ROLLED for (std::int64_t term = 0; term < given.k.count && shift != 0; ++term) sum +=
-            terms[term * given.k.strides.a];
+        MEMLET_ROLLED for (std::int64_t term = 0; term < given.k.count; ++term) sum += terms[term * given.k.strides.a];
         return shift * sum;
     }
 
