@@ -45,7 +45,8 @@ template <class Result, class Combine = ops::add, class Pair = ops::multiply, cl
         } else if constexpr (group == 4) {
             return simd::native(simd::add_products_of_bytes{}, sum, a, b);
         } else if constexpr (group == 2) {
-            return simd::native(simd::add_products_of_halves{}, sum, a, b);
+            // GCC would put off the additions, and spill the products.
+            return simd::loaded_once(simd::native(simd::add_products_of_halves{}, sum, a, b));
         } else {
             return simd::apply<Combine, T>(sum, simd::apply<Pair, T>(a, b));
         }
