@@ -2,6 +2,8 @@
 
 #include "trial.hpp"
 
+#include <cstdint>
+
 namespace {
 
 using namespace ml::indices;
@@ -34,7 +36,7 @@ void by_hand(float* __restrict energy, const float* position, const float* charg
 } // namespace
 
 int main() {
-    const int atoms = 3000;
+    const int atoms = 3008;
     ml::tensor<float, 2> position(atoms, 3);
     std::vector<float> charge(atoms), radius(atoms), energy(atoms), expected(atoms);
     bench::fill_between(position, 0, 32);

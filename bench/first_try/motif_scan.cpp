@@ -15,6 +15,11 @@ constexpr auto scan = ml::kernel([](auto score, auto bases, auto weights) {
     score(i) = ml::max(forward, reverse);
 });
 
+inline float choose(int base, float a, float c, float g, float t) {
+    const float low = (base & 1) != 0 ? c : a, high = (base & 1) != 0 ? t : g;
+    return (base & 2) != 0 ? high : low;
+}
+
 // `places` is a multiple of the block. Choosing among four weights is faster than gathering them.
 void by_hand(float* __restrict score, const std::uint8_t* bases, const float* weights, int places, int width) {
     constexpr int block = 256;
@@ -28,8 +33,8 @@ void by_hand(float* __restrict score, const std::uint8_t* bases, const float* we
 #pragma omp simd
             for (int at = 0; at < block; ++at) {
                 const int base = bases[first + column + at];
-                forward[at] += base < 2 ? (base == 0 ? a0 : a1) : (base == 2 ? a2 : a3);
-                reverse[at] += base < 2 ? (base == 0 ? b0 : b1) : (base == 2 ? b2 : b3);
+                forward[at] += choose(base, a0, a1, a2, a3);
+                reverse[at] += choose(base, b0, b1, b2, b3);
             }
         }
 #pragma omp simd

@@ -2,6 +2,9 @@
 
 #include "trial.hpp"
 
+#include <algorithm>
+#include <cstdint>
+
 namespace {
 
 using namespace ml::indices;
@@ -18,19 +21,24 @@ constexpr auto smooth = ml::kernel([](auto out, auto u, auto sharpness, auto dt)
 });
 
 void by_hand(float* __restrict out, const float* u, float sharpness, float dt) {
-    constexpr int plane = rows * columns;
+    constexpr int plane = rows * columns, lanes = 16;
 #pragma omp parallel for
     for (int slice = 1; slice < slices - 1; ++slice)
         for (int row = 1; row < rows - 1; ++row) {
             const int first = slice * plane + row * columns;
+            // The last vector of a row overlaps the one before it, which leaves no scalar remainder.
+            for (int column = 1; column < columns - 1; column += lanes) {
+                const std::int64_t begin = first + std::min(column, columns - 1 - lanes);
 #pragma omp simd
-            for (int at = first + 1; at < first + columns - 1; ++at) {
-                const auto flux = [&](int offset) {
-                    const float d = u[at + offset] - u[at];
-                    return d / (1 + sharpness * d * d);
-                };
-                out[at] =
-                    u[at] + dt * (flux(-plane) + flux(plane) + flux(-columns) + flux(columns) + flux(-1) + flux(1));
+                for (int lane = 0; lane < lanes; ++lane) {
+                    const std::int64_t at = begin + lane;
+                    const auto flux = [&](int offset) {
+                        const float d = u[at + offset] - u[at];
+                        return d / (1 + sharpness * d * d);
+                    };
+                    out[at] =
+                        u[at] + dt * (flux(-plane) + flux(plane) + flux(-columns) + flux(columns) + flux(-1) + flux(1));
+                }
             }
         }
 }

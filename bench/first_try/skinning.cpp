@@ -24,11 +24,13 @@ void by_hand(float* __restrict out, const Vertex* mesh, const float* bones, int 
 #pragma omp parallel for
     for (int at = 0; at < vertices; ++at) {
         const Vertex& vertex = mesh[at];
-        float blend[12] = {};
-        for (int slot = 0; slot < 4; ++slot) {
-            const float* bone = bones + 12 * vertex.bone[slot];
-            for (int entry = 0; entry < 12; ++entry) blend[entry] += vertex.weight[slot] * bone[entry];
-        }
+        const float *a = bones + 12 * vertex.bone[0], *b = bones + 12 * vertex.bone[1];
+        const float *c = bones + 12 * vertex.bone[2], *d = bones + 12 * vertex.bone[3];
+        const float wa = vertex.weight[0], wb = vertex.weight[1], wc = vertex.weight[2], wd = vertex.weight[3];
+        float blend[12];
+#pragma omp simd simdlen(4)
+        for (int entry = 0; entry < 12; ++entry)
+            blend[entry] = wa * a[entry] + wb * b[entry] + wc * c[entry] + wd * d[entry];
         for (int row = 0; row < 3; ++row)
             out[3 * at + row] = blend[4 * row] * vertex.position[0] + blend[4 * row + 1] * vertex.position[1] +
                                 blend[4 * row + 2] * vertex.position[2] + blend[4 * row + 3];

@@ -45,7 +45,7 @@ void by_hand(float* __restrict ratio, const Complex* received, const Complex* co
 } // namespace
 
 int main() {
-    const int symbols = 400000;
+    const int symbols = 600000;
     std::array<Complex, points> constellation;
     for (int point = 0; point < points; ++point)
         constellation[point] = std::polar(point < 4 ? 0.4F : 1.1F, float(point) * (point < 4 ? 1.571F : 0.524F));
