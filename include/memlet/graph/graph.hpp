@@ -52,6 +52,7 @@ struct array {
     int slot = none;        // for a transient: its place in the workspace; for a table: in the graph's constants
     axis_list tiled_axes{}; // for a tile: the axis that each axis of its group runs along
     int name = none;        // which of the program's named values it holds
+    int first_sibling = none; // for a member of an array of structs: the array of the first
 
     constexpr int rank() const { return extents.size; }
     constexpr bool operator==(const array&) const = default;

@@ -33,6 +33,15 @@ template <class X> struct named_argument {
 template <class X> inline constexpr bool is_named = false;
 template <class X> inline constexpr bool is_named<named_argument<X>> = true;
 
+/// The `Views` of the members of an array of structs, which has `Rank` axes.
+template <std::size_t Rank, class Views> struct views_of_structs : Views {
+    static constexpr int memlet_rank = Rank;
+};
+
+template <class X> MEMLET_INLINE auto as_views_of_structs(X& x) {
+    return views_of_structs<decltype(view_of_structs(x))::rank, decltype(member_views(x))>{member_views(x)};
+}
+
 /// Its members are arguments in their turn.
 template <class X>
 concept compound_argument = !plain_number<X> && !array_like<X> && !struct_array<X> && has_members<X>;
@@ -130,9 +139,9 @@ template <class X> MEMLET_INLINE auto normalised(X&& x) {
             return device_view(x);
     } else if constexpr (struct_array<X>) {
         if constexpr (owns_structs<std::remove_cvref_t<X>> && !std::is_lvalue_reference_v<X>)
-            return member_views(std::as_const(x));
+            return as_views_of_structs(std::as_const(x));
         else
-            return member_views(x);
+            return as_views_of_structs(x);
     } else if constexpr (compound_argument<X>) {
         return map_members(std::forward<X>(x),
                            []<class Member>(Member&& member) { return normalised(std::forward<Member>(member)); });
@@ -163,7 +172,11 @@ template <class Normalised> constexpr auto parameter_for() {
         return parameter_for<decltype(device_addresses(std::declval<const Normalised&>()))>();
     } else {
         return []<class... Members>(member_list<Members...>) {
-            return compound_parameter<form_of<Normalised>, decltype(parameter_for<Members>())...>{};
+            using all = compound_parameter<form_of<Normalised>, decltype(parameter_for<Members>())...>;
+            if constexpr (requires { Normalised::memlet_rank; })
+                return structs_parameter<Normalised::memlet_rank, all>{};
+            else
+                return all{};
         }(members_of<Normalised>{});
     }
 }

@@ -90,6 +90,20 @@ template <class Parameter> inline constexpr const outline* outline_of = nullptr;
 template <class Parameter>
 inline constexpr const outline* outline_of<fixed_parameter<Parameter>> = outline_of<Parameter>;
 
+/// An array of structs. The first `Rank` extents of all its members are the same.
+template <int Rank, class Parameter> struct structs_parameter {
+    static constexpr auto declare(program& code, int number, int member = 0) {
+        const int first = code.arrays.size();
+        const auto declared = Parameter::declare(code, number, member);
+        for (int id = first; id < code.arrays.size(); ++id)
+            code.arrays[id].traits.first_sibling = first, code.arrays[id].shared_axes = Rank;
+        return declared;
+    }
+};
+
+template <int Rank, class Parameter>
+inline constexpr const outline* outline_of<structs_parameter<Rank, Parameter>> = outline_of<Parameter>;
+
 /// A tuple, a struct, or a std::array of either. Its leaves are numbered in one run, however deep they lie.
 template <class Form, class... Members> struct compound_parameter {
     static constexpr const outline* outlines[sizeof...(Members) + 1] = {outline_of<Members>..., nullptr};

@@ -147,7 +147,7 @@ public:
             if (Memlet::may_be_contiguous(Axis) && stride_ == 0)
                 return simd::broadcast<Lanes>(plan::load_element<T>(first_));
             const T* const from = lane_zero(along);
-            if constexpr (Full && !simd::shuffles_steps<T, Lanes, Channels>)
+            if constexpr (Full && (!simd::shuffles_steps<T, Lanes, Channels> || Lanes <= 8))
                 return simd::load_strided<Lanes>(from, stride_, Lanes);
             else
                 return generate_in_loop<T, Lanes>(count, [&](int lane) MEMLET_INLINE_LAMBDA {

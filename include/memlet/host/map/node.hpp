@@ -10,6 +10,7 @@
 #include <memlet/host/map/settled_frame.hpp>
 #include <memlet/host/map/short_rows.hpp>
 #include <memlet/host/map/sparse_rows.hpp>
+#include <memlet/host/map/strided_points.hpp>
 #include <memlet/host/map/transpose.hpp>
 #include <memlet/host/node.hpp>
 
@@ -34,6 +35,8 @@ MEMLET_INLINE void run_box(const Frame& frame, const std::int64_t* begin, const 
             if (packed_map<Map>::may_suit(part)) part.begin[0] = packed_map<Map>::write_blocks(frame, part);
         // Fetching ahead goes by the rows of the box.
         if (!part.is_followed) merge_axes<Map>(frame, part);
+        if constexpr (strided_points<Map>::may_suit)
+            if (strided_points<Map>::suit(frame, part)) return strided_points<Map>::write_box(frame, part);
         if constexpr (may_run_by_points<Map>())
             if (part.count(Map::depth - 1) <= max_points_alone) return write_points<Map>(frame, part);
         write_part<Map>(frame, part, how.streams, unrolled_vectors<Map>{});

@@ -44,7 +44,10 @@ public:
                 if (guess.array == id) traits.extents[guess.axis] = {guess.extent};
             context.result.arrays.push(traits);
             for (int axis = 0; axis < traits.rank() && traits.where == storage::argument; ++axis) {
-                const affine extent = traits.extents[axis].is(none) ? symbols_.extent(id, axis) : traits.extents[axis];
+                const int owner = axis < code_.arrays[id].shared_axes ? traits.first_sibling : id;
+                const affine extent = !traits.extents[axis].is(none) ? traits.extents[axis]
+                                      : owner == id                  ? symbols_.extent(id, axis)
+                                                                     : array_shapes_[owner][axis].extent;
                 array_shapes_[id].push(full_axis(extent, {id, axis}));
             }
         }

@@ -186,6 +186,16 @@ private:
         return false;
     }
 
+    /// Whether two touches run along the axis through members of one array of structs, which share cache lines.
+    constexpr bool share_structs(const touch& a, const touch& b, const group_axis& along) const {
+        const int first = g_.arrays[a.array].first_sibling;
+        const auto runs_along = [&](const touch& entry) {
+            return !is_product(entry) &&
+                   g_.symbols.bare_variable(g_.memlets[entry.memlet].subscripts[0]) == along.of_member[entry.position];
+        };
+        return first != none && first == g_.arrays[b.array].first_sibling && runs_along(a) && runs_along(b);
+    }
+
     /// Whether the newest member, whose touches start at `first`, meets the others in some array along this axis, and
     /// in every array where a write is involved.
     constexpr bool shares_tiles(const group_axis& along, int first, bool meets) const {
@@ -198,6 +208,7 @@ private:
             bool written = touches_[n].writes;
             bool among_maps = false;
             for (int other = 0; other < first; ++other) {
+                meets = meets || share_structs(touches_[n], touches_[other], along);
                 if (touches_[other].array != touches_[n].array) continue;
                 shared = true;
                 written = written || touches_[other].writes;
