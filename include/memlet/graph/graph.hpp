@@ -49,9 +49,9 @@ struct array {
     bool is_padded = false; // it may be read at 0 along an empty axis, where it holds any value
     bool keeps_its_layout = false;
     wish wanted = wish::none;
-    int slot = none;        // for a transient: its place in the workspace; for a table: in the graph's constants
-    axis_list tiled_axes{}; // for a tile: the axis that each axis of its group runs along
-    int name = none;        // which of the program's named values it holds
+    int slot = none;          // for a transient: its place in the workspace; for a table: in the graph's constants
+    axis_list tiled_axes{};   // for a tile: the axis that each axis of its group runs along
+    int name = none;          // which of the program's named values it holds
     int first_sibling = none; // for a member of an array of structs: the array of the first
 
     constexpr int rank() const { return extents.size; }

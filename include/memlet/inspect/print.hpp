@@ -24,7 +24,7 @@ inline std::string real_text(double value) {
 struct abbreviations {
     list<std::string> texts;
 
-    static std::string name(int place) { return "s" + std::to_string(place + 1); }
+    static std::string name(int place) { return std::string("s").append(std::to_string(place + 1)); }
     std::string name_for(const std::string& text) {
         int place = 0;
         while (place < texts.size() && texts[place] != text) ++place;

@@ -17,8 +17,8 @@ struct declaration {
     array traits; // with an extent of `none` where only the call knows it
     bool writable = true;
     int shared_axes = 0; // whose extents are those of its `first_sibling`
-    int assigned = 0; // the time of the last assignment
-    int scope = none; // of a local
+    int assigned = 0;    // the time of the last assignment
+    int scope = none;    // of a local
     // Of a local that was made with free indices: the names of those that it has now.
     bool is_indexed = false;
     bit_set free = 0;

@@ -61,8 +61,12 @@ public:
         checked_arithmetic arithmetic;
         [[maybe_unused]] const bool done[] = {
             true, (set_extents<Arrays>(Extents{}, frame, arithmetic), need(Slot, pack<Arrays>(frame, arithmetic)))...};
-        for (int slot = 0; slot < slots; ++slot)
-            starts_[slot + 1] = arithmetic.add(starts_[slot], whole_cache_lines(starts_[slot + 1], arithmetic));
+        for (int slot = 0; slot < slots; ++slot) {
+            const std::int64_t size = whole_cache_lines(starts_[slot + 1], arithmetic);
+            // Several arrays of a tile's size would otherwise meet in the same sets of the cache.
+            const bool collides = slots > 2 && slot + 1 < slots && size > 0 && size <= 65536 && size % 2048 == 0;
+            starts_[slot + 1] = arithmetic.add(starts_[slot], collides ? size + (9 * cache_line) : size);
+        }
         if (arithmetic.overflowed) plan::refuse_overflow();
     }
 

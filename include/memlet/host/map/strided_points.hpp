@@ -18,8 +18,8 @@ template <class Map> class strided_points {
     static constexpr bool has_short_rows = [] {
         if constexpr (inner > 0) {
             using length = count_of_axis<Map, inner>;
-            return length::is_constant && length::constant > 0 && length::constant <= 4 && Map::target::is_contiguous(inner) &&
-                   plan::may_merge<Map>(typename Map::body{}, inner - 1);
+            return length::is_constant && length::constant > 0 && length::constant <= 4 &&
+                   Map::target::is_contiguous(inner) && plan::may_merge<Map>(typename Map::body{}, inner - 1);
         } else {
             return false;
         }

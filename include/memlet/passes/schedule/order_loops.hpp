@@ -47,6 +47,15 @@ constexpr int axis_penalty(const graph& g, const node& map, int axis, const list
         penalty += own * (entry.axes == map.all_axes() ? 4 : 1);
         crosses_rows = crosses_rows || (own >= crossing_rows && entry.axes == map.all_axes());
     }
+    // A gather costs the same along any axis, but its subscripts are read too.
+    for_each_load(g, map, [&](const atom& loaded) {
+        const array& held = g.arrays[loaded.tag];
+        const coordinates place = g.symbols.position_of(loaded);
+        for (int n = 0; n < place.size && laid_out[loaded.tag] && place.size > 1 && map.ordered == 0; ++n)
+            if (n != (held.unit_axis == none ? place.size - 1 : held.unit_axis) &&
+                has(g.symbols.variables(place[n]), axis))
+                penalty += 2 * crossing_rows;
+    });
     // Vectors that cross rows anyway had better not need reducing across their lanes as well.
     if (has(map.reduced, axis) && crosses_rows) penalty += penalty / 4;
     if (map.is_reduction() && has_few_rows(g, map, axis) && !has(map.reduced, axis)) penalty += 1000;

@@ -47,8 +47,19 @@ constexpr bool is_contiguous_in_argument(graph& g, const node& map, int axis) {
 
 constexpr std::int64_t unrolled_size(const node& map, bit_set axes) {
     std::int64_t points = 1;
-    for (; axes != 0 && points <= max_unrolled_points; axes &= axes - 1) points *= map.counts[lowest(axes)].constant;
-    return points <= max_unrolled_points ? points * (map.body.size() + 1) : max_unrolled_instructions + 1;
+    for (bit_set rest = axes; rest != 0 && points <= max_unrolled_points; rest &= rest - 1)
+        points *= map.counts[lowest(rest)].constant;
+    // What is made of just those indices and literals becomes a literal.
+    list<bool> is_known(map.body.size());
+    int size = 1;
+    for (int n = 0; n < map.body.size(); ++n) {
+        const instruction& entry = map.body[n];
+        is_known[n] = entry.kind != instruction_kind::read && entry.kind != instruction_kind::write &&
+                      (entry.axes & ~axes) == 0 && (entry.kind != instruction_kind::symbolic || entry.axes != 0);
+        for (const int operand : entry.operands) is_known[n] = is_known[n] && (operand == none || is_known[operand]);
+        size += is_known[n] && points > 16 ? 0 : 1;
+    }
+    return points <= max_unrolled_points ? points * size : max_unrolled_instructions + 1;
 }
 
 constexpr bit_set short_axes(graph& g, const node& map) {
