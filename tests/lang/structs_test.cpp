@@ -242,3 +242,19 @@ TEST_CASE("_Float16 is a half") {
     CHECK(elements(y) == tabulate(37, [&](int n) { return static_cast<float>(x(n)) / 4; }));
 }
 #endif
+
+TEST_CASE("statements on different members of an array of structs share one sweep") {
+    constexpr auto step = ml::kernel([](auto corners, auto shift) {
+        corners.x += shift;
+        corners.y *= 2;
+    });
+    for (const int count : {0, 1, 37, 70001}) {
+        std::vector<corner> corners;
+        for (int n = 0; n < count; ++n) corners.push_back({static_cast<float>(n), static_cast<float>(-n), 7});
+        CHECK(step.cost(corners, 3).nodes.size() == 1);
+        step(corners, 3);
+        CHECK(tabulate(count, [&](int n) { return corners[n].x; }) == tabulate(count, [](int n) { return n + 3; }));
+        CHECK(tabulate(count, [&](int n) { return corners[n].y + static_cast<float>(corners[n].unlisted); }) ==
+              tabulate(count, [](int n) { return 7 - (2 * n); }));
+    }
+}
