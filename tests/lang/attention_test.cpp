@@ -146,6 +146,28 @@ TEST_CASE("weights in four bits, with a scale for each block") {
     }
 }
 
+TEST_CASE("a scale of a block's sum keeps that in range") {
+    constexpr auto layer = ml::kernel([](auto y, auto x, auto w, auto scale) {
+        y(i, j) = ml::sum(k, scale(j, k) * ml::sum(l, x(i, k, l) * w(j, k, l)));
+    });
+    for (const int length : {0, 32}) {
+        for (const float large : {2.0F, 0x1p126F, infinity}) {
+            cube x = sample(1, 3, 2, length);
+            for (float& element : x) element *= 0x1p-60F;
+            const auto w = sample<std::int8_t>(2, 5, 2, length);
+            matrix scale = sample(3, 5, 2), y(3, 5);
+            scale(4, 1) = large;
+            layer(y, x, w, scale);
+            CHECK(elements(y) == tabulate(3, 5, [&](int r, int c) {
+                      return static_cast<float>(total(2, [&](int b) {
+                          return scale(c, b) *
+                                 total(length, [&](int t) { return x(r, b, t) * static_cast<float>(w(c, b, t)); });
+                      }));
+                  }));
+        }
+    }
+}
+
 TEST_CASE("subscripts that go by blocks of any length, from any start") {
     constexpr auto spread = ml::kernel([](auto y, auto x, auto table, auto length, auto start) {
         auto place = i + start;

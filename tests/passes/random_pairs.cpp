@@ -41,7 +41,7 @@ constexpr auto pairs = [](auto out, auto query, auto key, auto value, auto lengt
     switch (drawn.range) {
     case 0: return finish(out, score, value, j);
     case 1: return finish(out, where(j <= at + i, score, drawn.hidden), value, j);
-    case 2: return finish(out, where(j > i || j + window < i, drawn.hidden, score), value, j);
+    case 2: return finish(out, where(j > i + 5 || abs(i - j) > window, drawn.hidden, score), value, j);
     case 3: return finish(out, where(j < lengths(n) && j % 3 != 1 && j >= i - window, score, drawn.hidden), value, j);
     case 4: return finish(out, where(j >= lengths(n) && j > i, score, drawn.hidden), value, j);
     case 5: return finish(out, score, value, j.in(0, min(last, at + i + 1)));

@@ -32,18 +32,13 @@ public:
         const bool rises = entry.is(code<ops::greater>) || entry.is(code<ops::greater_equal>);
         const bool is_strict = (entry.is(code<ops::greater>) || entry.is(code<ops::less>)) == holds;
         if (!rises && !entry.is(code<ops::less>) && !entry.is(code<ops::less_equal>)) return false;
-        const sum low = side(entry.operands[rises == holds ? 1 : 0]),
-                  high = side(entry.operands[rises == holds ? 0 : 1]);
-        if (!low.known || !high.known) return false;
-        // The mask holds where this is not negative.
-        const affine margin =
-            symbols_.add(symbols_.add(symbols_.subtract(high.indices, low.indices), {is_strict ? -1 : 0}),
-                         limited(symbols_.apply(atom_kind::span, high.offset, low.offset)));
-        const std::int64_t slope = symbols_.coefficient(margin, axis_);
-        const affine at_start = symbols_.replace_term(margin, axis_, {});
-        if (slope == 1) begin = symbols_.max(begin, symbols_.scale(at_start, -1));
-        if (slope == -1) end = symbols_.min(end, symbols_.add(at_start, {1}));
-        return slope == 1 || slope == -1;
+        const int lesser = entry.operands[rises == holds ? 1 : 0];
+        const sum high = side(entry.operands[rises == holds ? 0 : 1]);
+        if (!map_.body[lesser].is(code<ops::abs>)) return keep(side(lesser), high, is_strict);
+        const sum inner = side(map_.body[lesser].operands[0]);
+        if (!inner.known || !inner.offset.is(0) || inner.is_narrowed) return false;
+        const bool is_range = keep(inner, high, is_strict);
+        return keep({symbols_.scale(inner.indices, -1), {}, true}, high, is_strict) && is_range;
     }
 
 private:
@@ -54,13 +49,43 @@ private:
     struct sum {
         affine indices, offset;
         bool known = false;
+        bool is_narrowed = false; // an index was cast to 32 bits, as beside an `int`
     };
+
+    /// Keeps the positions at which `low` is below `high`, or else at most that.
+    constexpr bool keep(sum low, sum high, bool is_strict) {
+        if (!low.known || !high.known) return false;
+        // The mask holds where this is not negative.
+        const affine margin =
+            symbols_.add(symbols_.add(symbols_.subtract(high.indices, low.indices), {is_strict ? -1 : 0}),
+                         limited(symbols_.apply(atom_kind::span, high.offset, low.offset)));
+        const std::int64_t slope = symbols_.coefficient(margin, axis_);
+        const affine at_start = symbols_.replace_term(margin, axis_, {});
+        // An index that could wrap leaves all positions.
+        affine slack;
+        for (const sum& one : {low, high})
+            if (one.is_narrowed)
+                slack = symbols_.add(
+                    slack,
+                    symbols_.apply(atom_kind::exceeds, map_.counts[symbols_.bare_variable(one.indices)], {INT32_MAX}),
+                    far);
+        if (slope == 1) begin = symbols_.max(begin, symbols_.scale(symbols_.add(at_start, slack), -1));
+        if (slope == -1) end = symbols_.min(end, symbols_.add(symbols_.add(at_start, slack), {1}));
+        return (slope == 1 || slope == -1) && slack.is(0);
+    }
 
     /// Of up to four indices and other integers.
     constexpr sum side(int id, int depth = 2) {
         const instruction& entry = map_.body[id];
         const bool is_widened = entry.is(ops::code<ops::cast>) && map_.body[entry.operands[0]].type < dtype::int64;
-        if (entry.type != dtype::int64) return {};
+        if (entry.type == dtype::int32 && depth == 2 && entry.is(ops::code<ops::cast>)) {
+            const instruction& index = map_.body[entry.operands[0]];
+            const bool is_bare =
+                index.kind == instruction_kind::symbolic && symbols_.bare_variable(index.value) != none;
+            return {index.value, {}, is_bare && is_rectangular(g_, map_), true};
+        }
+        if (entry.type != dtype::int64 && (entry.type != dtype::int32 || entry.kind != instruction_kind::read))
+            return {};
         if (const instruction& source = is_widened ? map_.body[entry.operands[0]] : entry;
             source.kind == instruction_kind::read) {
             const array& data = g_.arrays[g_.array_of(source.code)];

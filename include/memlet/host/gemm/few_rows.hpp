@@ -28,8 +28,6 @@ public:
     /// Returns false, and does nothing, for any other shape. The matrix is the caller's A if it `is_swapped`.
     MEMLET_NOINLINE static bool run(const product_kind& kind, std::span<const product_axis> axes,
                                     engine::operands<T> data, bool is_swapped, int threads) {
-        // Beyond it, a sum of floats needs totals, and one of bytes may overflow 32 bits.
-        constexpr std::int64_t most_terms = has_bytes ? 65536 : 8192;
         engine::shape all = shape_of(kind, axes);
         if (all.has_no_terms || all.k.size != 1 || all.m.size > 1 || all.n.size > 1) return false;
         if (std::same_as<A, B> && !IsPacked) is_swapped = engine::points_of(all.m) > engine::points_of(all.n);
@@ -38,6 +36,8 @@ public:
                             all.k[0], data};
         const bool by_dots =
             !IsPacked && given.k.strides.a == 1 && given.k.strides.b == 1 && given.k.count >= 2 * lanes;
+        // Beyond it, a lane's sum of floats needs totals, and one of bytes may overflow 32 bits.
+        const std::int64_t most_terms = has_bytes ? 65536 : 2048 * (by_dots ? lanes : IsPacked ? 1 : streams);
         if (given.m.count > most_rows || given.n.count < 2 * lanes || given.k.count > most_terms ||
             !(by_dots || IsPacked || (given.n.strides.b == 1 && given.k.count >= 2 * streams)))
             return false;

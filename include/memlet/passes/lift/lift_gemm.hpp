@@ -55,7 +55,8 @@ constexpr int lift_gemm(graph& g) {
     nodes.reserve(g.nodes.size());
     int changes = 0;
     take_in_widened_operands(g);
-    for (int position = 1; position < g.nodes.size(); ++position) position -= take_in_block_sums(g, position) ? 1 : 0;
+    for (int position = 1; position < g.nodes.size(); ++position)
+        position += take_in_block_sums(g, position) ? 4 : 0; // past the sums as written
     for (int position = 0; position < g.nodes.size(); ++position) {
         node& entry = g.nodes[position];
         if (!nodes.empty()) invert_scale(g, nodes.back(), entry);

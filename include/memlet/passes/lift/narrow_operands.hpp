@@ -3,6 +3,7 @@
 // A matrix that is computed from narrower elements, as weights are from bytes and their scales, is never stored whole.
 // For a few rows the sum stays a map, which widens it in registers. For more, the GEMM takes a strip of it at a time.
 
+#include <memlet/analysis/dependence.hpp>
 #include <memlet/analysis/scheduled_loops.hpp>
 #include <memlet/passes/lift/as_gemm.hpp>
 #include <memlet/transform/split.hpp>
@@ -47,15 +48,50 @@ constexpr void take_in_widened_operands(graph& g) {
     sweep_removed_nodes(g);
 }
 
-/// Makes one sum of `s(j, b) * sum(l, x(i, b, l) * w(j, b, l))` over b at `position`, with s * w as its operand.
+/// Appends a test of the results of `merged`, and the two sums that it was made of, to run a row at a time if a scale
+/// may have overflowed or met no term. `rows` is an axis of `outer`, which reads the `inner` sums by `read`.
+constexpr void append_as_written(graph& g, const node& merged, const node& inner, const node& outer, int read, int rows,
+                                 int slot, list<node>& nodes) {
+    algebra& symbols = g.symbols;
+    substitution compacted;
+    node test = producer_over(g, merged, merged.all_axes() & ~merged.reduced, false, compacted);
+    tasklet_builder builder(g);
+    const int result = builder.read(renamed(g, merged.write, compacted));
+    test.body = builder.finish(builder.apply(ops::code<ops::isfinite>, dtype::boolean, result));
+    test.reduced = test.all_axes(), test.combiner = ops::code<ops::logical_and>;
+    test.write = add_transient(g, dtype::boolean, {}, 0);
+    affine holds = symbols.differs(g.load(test.write), {});
+    for (int axis = outer.counts.size; axis < merged.counts.size; ++axis)
+        holds = symbols.min(holds, merged.counts[axis]);
+    nodes.push(std::move(test));
+    nodes.push(scope_node(node_kind::branch, symbols.subtract({1}, holds), outer.depth, outer.line));
+    nodes[nodes.push(scope_node(node_kind::loop, outer.counts[rows], outer.depth + 1, outer.line, slot))].role =
+        scope_role::expansion;
+    const int sums = g.target_of(inner), place = axis_along(g, read, rows);
+    g.arrays[sums].extents[place] = {1};
+    for (const node* map : {&inner, &outer}) {
+        const int axis = map == &outer ? rows : symbols.bare_variable(g.memlets[inner.write].subscripts[place]);
+        substitution row;
+        row.bind(axis, symbols.counter(slot, outer.counts[rows]));
+        node& part = nodes[nodes.push(rewritten(g, *map, row, [&](memlet_entry& at) {
+            if (at.array == sums) at.subscripts[place] = {};
+        }))];
+        part.counts[axis] = {1}, part.depth += 2;
+    }
+}
+
+/// Makes one sum of `s(j, b) * sum(l, x(i, b, l) * w(j, b, l))` over b at `position`, with s * w as its operand. The
+/// weights must be integers, so that this cannot underflow.
 constexpr bool take_in_block_sums(graph& g, int position) {
     const auto is_sum_of_products = [&](const node& map) {
         return map.kind == node_kind::map && map.combiner == ops::code<ops::add> && map.reduced != 0 &&
                map.body.back().is(ops::code<ops::multiply>) && is_rectangular(g, map) && !is_scheduled(g, map) &&
-               kind_of(map.body.back().type) == number_kind::real && (context_of(g, map) & ~any_counter) == 0;
+               kind_of(map.body.back().type) == number_kind::real;
     };
     const node &inner = g.nodes[position - 1], &outer = g.nodes[position];
-    if (!is_sum_of_products(outer) || !is_sum_of_products(inner) || inner.depth != outer.depth ||
+    if (!is_sum_of_products(outer) || !is_sum_of_products(inner) || inner.depth != outer.depth || outer.accumulates ||
+        reads(g, outer, g.target_of(outer)) || ((context_of(g, outer) | context_of(g, inner)) & ~any_counter) != 0 ||
+        g.asked.target.is_device || count_of(counters_around(g, position)) == max_counters ||
         outer.counts.size + count_of(inner.reduced) > max_axes || reads(g, inner, g.target_of(outer)))
         return false;
     const int sums = g.target_of(inner);
@@ -87,13 +123,17 @@ constexpr bool take_in_block_sums(graph& g, int position) {
         const int matrix = term.operands[which];
         bool widens = false;
         for (const instruction& entry : builder.finish(matrix)) widens = widens || is_narrow_matrix(entry, term.type);
-        if (!widens || (builder[scale].axes & ~builder[matrix].axes) != 0 || builder[matrix].axes == merged.all_axes())
+        const bit_set rows = outer.all_axes() & ~outer.reduced & ~builder[matrix].axes;
+        if (!widens || (builder[scale].axes & ~builder[matrix].axes) != 0 || rows == 0 ||
+            !builder[matrix].is(ops::code<ops::cast>) || !is_exact(builder[builder[matrix].operands[0]].type))
             continue;
         const int scaled = builder.apply<ops::multiply>(matrix, scale);
         merged.body = builder.finish(builder.apply<ops::multiply>(term.operands[1 - which], scaled));
-        g.nodes[position] = std::move(merged);
-        g.nodes[position - 1].kind = node_kind::removed;
-        sweep_removed_nodes(g);
+        list<node> nodes;
+        nodes.push(merged);
+        append_as_written(g, merged, inner, outer, outer.body[factors[side]].code, lowest(rows),
+                          lowest(~counters_around(g, position)), nodes);
+        splice(g, position - 1, position + 1, nodes);
         return true;
     }
     return false;

@@ -88,8 +88,10 @@ public:
         if (b_ == none || g_.asked.target.is_device || count_of(counters) == max_counters || is_scheduled(g_, sum_))
             return false;
         const bool is_one_strip = is_capped_at(symbols_, sum_.counts[rows_], tallest_strip);
-        // Maps that read such results could have shared a sweep with it, and so have stored none.
-        if (!cuts_terms() && !is_one_strip && g_.arrays[target].where == storage::transient) return false;
+        // A scatter of such results could have shared a sweep with it, and so have stored none.
+        for (const node& other : g_.nodes)
+            if (other.ordered != 0 && !cuts_terms() && !is_one_strip && g_.arrays[target].where == storage::transient)
+                return false;
         list<node> made;
         if (g_.arrays[target].where != storage::argument && !sum_.accumulates)
             made.push(start_of_life(g_, target, sum_.depth, sum_.line));
