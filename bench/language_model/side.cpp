@@ -87,9 +87,9 @@ quantised::weights in_blocks(const language_model::weights& dense) {
 }
 
 void run(const auto& model, const language_model::settings& settings, int prompt, int steps, const char* path) {
-    std::vector<int> tokens;
+    std::vector<int> tokens(prompt + steps);
     // compare.py has the same.
-    for (int n = 0; n < prompt + steps; ++n) tokens.push_back(((n * 7919) + 13) % 40000);
+    for (int n = 0; n < prompt + steps; ++n) tokens[n] = ((n * 7919) + 13) % 40000;
     language_model::sequence text(model, settings, prompt + steps);
     const auto start = std::chrono::steady_clock::now();
     auto logits = text.read(std::span(tokens).first(prompt));

@@ -249,8 +249,8 @@ TEST_CASE("statements on different members of an array of structs share one swee
         corners.y *= 2;
     });
     for (const int count : {0, 1, 37, 70001}) {
-        std::vector<corner> corners;
-        for (int n = 0; n < count; ++n) corners.push_back({static_cast<float>(n), static_cast<float>(-n), 7});
+        std::vector<corner> corners(count);
+        for (int n = 0; n < count; ++n) corners[n] = {static_cast<float>(n), static_cast<float>(-n), 7};
         CHECK(step.cost(corners, 3).nodes.size() == 1);
         step(corners, 3);
         CHECK(tabulate(count, [&](int n) { return corners[n].x; }) == tabulate(count, [](int n) { return n + 3; }));
