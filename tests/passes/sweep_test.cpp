@@ -190,6 +190,14 @@ private:
     graph previous_;
 };
 
+TEST_CASE("a map that is pulled out of its group still finds its subscripts") {
+    sweep all;
+    all.try_seed(204639, make_random_control);
+    all.try_seed(204639, make_random_locals);
+    CHECK(all.failures == 0);
+    CHECK(all.graphs_with["pull_producers"] > 0);
+}
+
 TEST_CASE("every pass keeps the results of random programs") {
     const int first = setting("MEMLET_SWEEP_SEED", 1);
     const int count = setting("MEMLET_SWEEP_GRAPHS", 2000);

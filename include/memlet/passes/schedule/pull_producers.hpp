@@ -159,9 +159,8 @@ private:
         const int group = group_of(g_, position);
         if (group == none) return;
         --g_.nodes[group].members;
-        for (const instruction& entry : g_.nodes[position].body) {
-            if (entry.kind != instruction_kind::read) continue;
-            array& input = g_.arrays[g_.array_of(entry.code)];
+        for (const int memlet : reads_of(g_, g_.nodes[position])) {
+            array& input = g_.arrays[g_.array_of(memlet)];
             if (input.where == storage::tile) input.where = storage::transient, input.tiled_axes = {};
         }
     }
