@@ -35,7 +35,8 @@ void finish(auto out, auto score, auto value, auto keys) {
 
 /// Under `exp`, the scores are so far apart that each weight is exactly 0 or 1.
 constexpr auto pairs = [](auto out, auto query, auto key, auto value, auto lengths, auto at, auto window) {
-    const auto dot = sum(l, query(n, i, l) * key(n / drawn.group, j, l));
+    const auto turned = map(n, i, l, query(n, i, l) - query(n, i, query.extent(2) - 1 - l) / 2);
+    const auto dot = sum(l, turned(n, i, l) * key(n / drawn.group, j, l));
     const auto score = dot * (drawn.ending < 2 ? 16384 : 1) + (drawn.ending < 2 ? 128 : 0) * cast<float>(j);
     const auto last = key.extent(1);
     switch (drawn.range) {

@@ -30,6 +30,7 @@ public:
         axis_list axes;
         for (int axis = 0; axis < counts.size; ++axis) axes.push(has(shared | bit(key), axis) ? axis : none);
         if (!add({seed, axes}) || !take_in_between() || !is_closed()) members = {};
+        if (!members.empty() && members[0].position > 0) take_in_rows(members[0].position - 1);
     }
 
     constexpr bool writes_pairs(const member& one) const {
@@ -149,6 +150,20 @@ private:
             }
         }
         return true;
+    }
+
+    /// A map just before the chain joins it if it only makes rows for the first member, such as turned queries.
+    constexpr void take_in_rows(int position) {
+        const node& map = g_.nodes[position];
+        if (!map.is_plain_map() || sole_producer(g_, uses_, g_.target_of(map)) != position) return;
+        const list<member> before = members;
+        for (const instruction& entry : g_.nodes[position + 1].body) {
+            if (entry.kind != instruction_kind::read || g_.array_of(entry.code) != g_.target_of(map)) continue;
+            const member writer{position, carried(before[0].axes, entry.code, map.write)};
+            if (writer.axes[key] != none || !add(writer) || !stays_inside(writer) || !take_in_between() || !is_closed())
+                members = before;
+            return;
+        }
     }
 
     /// Whether no pair leaves the chain, and each member needs of the others only its own row.
