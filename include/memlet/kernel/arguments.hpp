@@ -34,9 +34,12 @@ template <class X> inline constexpr bool is_named = false;
 template <class X> inline constexpr bool is_named<named_argument<X>> = true;
 
 /// The `Views` of the members of an array of structs, which has `Rank` axes.
-template <std::size_t Rank, class Views> struct views_of_structs : Views {
-    static constexpr int memlet_rank = Rank;
-};
+template <std::size_t Rank, class Views> struct views_of_structs : Views {};
+
+template <class Normalised, class Members> struct parameter_with : std::type_identity<Members> {};
+template <std::size_t Rank, class Views, class Members>
+struct parameter_with<views_of_structs<Rank, Views>, Members>
+    : std::type_identity<structs_parameter<static_cast<int>(Rank), Members>> {};
 
 template <class X> MEMLET_INLINE auto as_views_of_structs(X& x) {
     return views_of_structs<decltype(view_of_structs(x))::rank, decltype(member_views(x))>{member_views(x)};
@@ -173,10 +176,7 @@ template <class Normalised> constexpr auto parameter_for() {
     } else {
         return []<class... Members>(member_list<Members...>) {
             using all = compound_parameter<form_of<Normalised>, decltype(parameter_for<Members>())...>;
-            if constexpr (requires { Normalised::memlet_rank; })
-                return structs_parameter<Normalised::memlet_rank, all>{};
-            else
-                return all{};
+            return typename parameter_with<Normalised, all>::type{};
         }(members_of<Normalised>{});
     }
 }
