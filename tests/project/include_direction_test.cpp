@@ -25,6 +25,7 @@ const std::map<std::string, std::vector<std::string>> foundations = {
     {"transform", {"analysis"}},
     {"library", {"transform"}},
     {"lang", {"library"}},
+    {"autodiff", {"lang"}},
     {"passes", {"library"}},
     {"plan", {"library"}},
     {"inspect", {"library"}},

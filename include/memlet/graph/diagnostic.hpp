@@ -71,6 +71,10 @@
     X(callable_on_device, "a device cannot run a callable argument; call it between kernels that run there")           \
     X(callable_per_element, "a callable argument cannot be called under a condition for each element; reduce that "    \
                             "with ml::any or ml::all")                                                                 \
+    X(no_derivative, "this has no derivative; give the ml::user_function or ml::user_node a gradient, or put the "     \
+                     "call in ml::stop_gradient")                                                                      \
+    X(derivative_per_element,                                                                                          \
+      "a derivative takes and gives whole arrays and numbers; make a value with free indices an array with ml::map")   \
     X(too_many_names, "one kernel may use at most 36 index names")                                                     \
     X(too_many_statements,                                                                                             \
       "one kernel may have at most 500 statements; split it, or use ml::loop where a for unrolls")                     \

@@ -48,6 +48,7 @@ struct array {
     bool is_loaded = false; // affine expressions read it, so it is neither inlined nor replaced by another
     bool is_padded = false; // it may be read at 0 along an empty axis, where it holds any value
     bool keeps_its_layout = false;
+    bool is_recomputed = false; // so that an equal one need not be kept; the two are never merged
     wish wanted = wish::none;
     int slot = none;          // for a transient: its place in the workspace; for a table: in the graph's constants
     axis_list tiled_axes{};   // for a tile: the axis that each axis of its group runs along

@@ -90,10 +90,11 @@ struct extension {
 struct schedule : pass_options {
     list<int> skipped_passes; // places in the pipeline
     list<extension> extensions;
-    list<index_name> tiled, ordered; // indices
-    list<index_name> kept, inlined;  // values
-    list<index_name> arguments;      // only for showing the graph
-    bool avoids_host_code = false;   // the graph is to run where no user's code is compiled in
+    list<index_name> tiled, ordered;                 // indices
+    list<index_name> kept, inlined;                  // values
+    list<index_name> arguments;                      // only for showing the graph
+    bool avoids_host_code = false;                   // the graph is to run where no user's code is compiled in
+    std::int64_t tape_bytes = std::int64_t{1} << 27; // a loop that would store more for its gradient takes checkpoints
 
     constexpr bool expands_user_nodes() const {
         return avoids_host_code || !target.runs_host_code || expanded == expansion::maps;

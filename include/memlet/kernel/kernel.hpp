@@ -197,6 +197,13 @@ public:
         }
     }
 
+    /// For the library: another body, under this schedule and on these threads.
+    template <std::default_initializable Other> constexpr auto with_body() const {
+        kernel<Other, Options...> other;
+        other.threads_ = threads_;
+        return other;
+    }
+
     constexpr kernel on(host executor) const {
         if (executor.threads < 0 || executor.threads > detail::max_threads)
             throw error("ml::host takes 1 to 4096 threads, or 0 for OpenMP's own setting");

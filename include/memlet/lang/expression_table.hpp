@@ -113,6 +113,12 @@ public:
             {expression_kind::apply, {type, false}, (*this)[operand].rank, ops::code<ops::cast>, 0, {{operand}, 1}});
     }
 
+    /// Likewise, to a type that may be weak.
+    constexpr int retyped(int operand, ops::typed type) {
+        if ((*this)[operand].value == type) return operand;
+        return add({expression_kind::apply, type, (*this)[operand].rank, ops::code<ops::cast>, 0, {{operand}, 1}});
+    }
+
     /// What a place of this type would hold once `value` is assigned to it.
     constexpr int as_stored(int value, dtype type) {
         const expression& given = (*this)[value];

@@ -4,6 +4,7 @@
 
 #include <memlet/lang/expression.hpp>
 #include <memlet/lang/function_signature.hpp>
+#include <memlet/lang/gradient_rules.hpp>
 #include <memlet/ops/user.hpp>
 
 #include <tuple>
@@ -22,6 +23,31 @@ template <name_literal Name, class Signature, int Which> struct function_result_
     }
 
     template <class Ids> static constexpr int record(program& code, const Ids& ids) {
+        if constexpr (has_gradient<user_function<Name>> &&
+                      kind_of(Signature::results::items[Which]) == number_kind::real)
+            if (code.derivative_order > 0)
+                return record_with_rule(code, ids, typename Signature::parameters{}, typename Signature::results{},
+                                        std::make_integer_sequence<int, Signature::results::size>{});
+        return record_call(code, ids);
+    }
+
+private:
+    template <class Ids, dtype... Parameters, dtype... Results, int... N>
+    static constexpr int record_with_rule(program& code, const Ids& ids, dtypes<Parameters...> /*parameters*/,
+                                          dtypes<Results...> /*results*/, std::integer_sequence<int, N...> /*all*/) {
+        using rule = gradient_rule<user_function<Name>, Signature::has_several_results,
+                                   member_list<handle_of<Results, 0>...>, handle_of<Parameters, 0>...>;
+        if (((kind_of(Parameters) == number_kind::complex) || ...)) return record_call(code, ids);
+        id_list operands;
+        for (int n = 0; n < ids.size; ++n) operands.push(code.as_stored(ids[n], Signature::parameters::items[n]));
+        --code.derivative_order;
+        const id_list results{{function_result_tag<Name, Signature, N>::record(code, ids)...}, sizeof...(N)};
+        const int result = rule::attached(code, Which, results, operands);
+        ++code.derivative_order;
+        return result;
+    }
+
+    template <class Ids> static constexpr int record_call(program& code, const Ids& ids) {
         const int id = code.extension_named(spelled<Name>(), ops::runs_on_device<user_function<Name>>);
         id_list operands;
         for (int n = 0; n < ids.size; ++n)

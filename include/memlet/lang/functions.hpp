@@ -4,6 +4,7 @@
 
 #include <memlet/lang/expression.hpp>
 #include <memlet/ops/constant_math.hpp>
+#include <memlet/ops/derivative_marks.hpp>
 
 #include <type_traits>
 #include <utility>
@@ -30,6 +31,22 @@ template <class Op, class... X> constexpr auto apply_operation([[maybe_unused]] 
         return apply_to_numbers<Op, std::remove_cvref_t<X>...>(operands...);
     else
         return make_value(line, tags::tasklet<Op>{}, std::forward<X>(operands)...);
+}
+
+/// One half of a clamp. Its derivative differs from that of `Op` where the operands are equal.
+template <class Op> struct clamping_tag : tags::tasklet<Op> {
+    static constexpr int record(program& code, const id_list& ids) {
+        const int plain = code.apply(ops::code<Op>, ids);
+        if (code.derivative_order == 0 || kind_of(code[plain].value.type) != number_kind::real) return plain;
+        return code.apply(std::same_as<Op, ops::max> ? ops::marks::at_least : ops::marks::at_most, ids);
+    }
+};
+
+template <class Op, class... X> constexpr auto clamping([[maybe_unused]] source_line line, X&&... operands) {
+    if constexpr ((plain_number<X> && ...))
+        return apply_to_numbers<Op, std::remove_cvref_t<X>...>(operands...);
+    else
+        return make_value(line, clamping_tag<Op>{}, std::forward<X>(operands)...);
 }
 
 /// In the place of an operand that a function does not take.
@@ -153,8 +170,9 @@ MEMLET_FUNCTION(sigmoid, )
 template <detail::operand X, detail::operand Low, detail::operand High>
 constexpr auto clamp(X&& x, Low&& low, High&& high, detail::source_line line = detail::source_line::of_caller()) {
     // x comes second, so that clamping an index by an array is not taken for a reduction over that index.
-    return memlet::min(memlet::max(std::forward<Low>(low), std::forward<X>(x), {}, line), std::forward<High>(high), {},
-                       line);
+    return detail::clamping<detail::ops::min>(
+        line, detail::clamping<detail::ops::max>(line, std::forward<Low>(low), std::forward<X>(x)),
+        std::forward<High>(high));
 }
 
 /// Reals saturate at the ends of an integer type, and NaN becomes 0.

@@ -20,6 +20,7 @@ constexpr graph lower_as_it_stands(const program& code) {
     if (!context.failed()) statement_emitter(context, known).emit_statements();
     if (!context.failed()) context.settle_checks();
     if (!context.failed()) check_schedule(context);
+    if (!context.failed() && code.differentiate != nullptr) code.differentiate(context.result, code);
     if (context.result.symbols.checked.overflowed) context.fail(diagnostic_kind::size_overflow);
     if (!context.failed()) return std::move(context.result);
     graph empty;

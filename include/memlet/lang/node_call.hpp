@@ -3,6 +3,7 @@
 // A call of an ml::user_node. It is recorded at once: as the node, or else as its expansion.
 
 #include <memlet/lang/expression.hpp>
+#include <memlet/lang/gradient_rules.hpp>
 #include <memlet/lang/inlined_call.hpp>
 #include <memlet/library/user.hpp>
 #include <memlet/ops/user.hpp>
@@ -17,13 +18,6 @@ namespace memlet::detail {
 /// What `extents` returns: a tuple of integers for one result, and a tuple of those for several.
 template <class Extents>
 concept several_shapes = std::tuple_size_v<Extents> > 0 && tuple_like<std::tuple_element_t<0, Extents>>;
-
-template <bool IsTuple, class X> constexpr auto as_tuple(const X& x) {
-    if constexpr (IsTuple)
-        return x;
-    else
-        return std::tuple<X>(x);
-}
 
 template <class Node, class... Operands>
 concept counts_flops = requires(const Operands&... operands) { Node::flops(operands...); };
@@ -128,7 +122,8 @@ template <name_literal Name, class... Operands> class node_call {
         const shapes given = as_tuple<has_several>(node::extents(operands...));
         id_list parts{{shape_of(type_of_result<N>().type, std::get<N>(given))...}, count};
         if constexpr (has_expand<node, whole<Operands>...>)
-            if (code.asked.expands_user_nodes()) return expanded(code, parts, results, operands...);
+            if (code.asked.expands_user_nodes() || code.derivative_order > 0)
+                return expanded(code, parts, results, operands...);
 
         int flops = code.integer(1);
         if constexpr (counts_flops<node, Operands...>)
@@ -143,6 +138,24 @@ template <name_literal Name, class... Operands> class node_call {
     }
 
     template <std::size_t... N>
+    static constexpr id_list record_with_rule(program& code, [[maybe_unused]] int line,
+                                              std::index_sequence<N...> results, const Operands&... operands) {
+        if constexpr (has_gradient<node>) {
+            using rule =
+                gradient_rule<node, has_several, member_list<handle_of<type_of_result<N>().type, rank_of<N>>...>,
+                              whole<Operands>...>;
+            if (code.derivative_order > 0) {
+                const id_list given{{operands.record(code)...}, sizeof...(Operands)};
+                const int order = std::exchange(code.derivative_order, 0);
+                const id_list plain = record(code, results, operands...);
+                code.derivative_order = order;
+                return rule::beside(code, plain, given, line);
+            }
+        }
+        return record(code, results, operands...);
+    }
+
+    template <std::size_t... N>
     static constexpr auto results_of([[maybe_unused]] source_line line, std::index_sequence<N...> results,
                                      [[maybe_unused]] const Operands&... operands) {
         if constexpr (constexpr type_diagnostic diagnosed = check_results(decltype(results){});
@@ -152,7 +165,7 @@ template <name_literal Name, class... Operands> class node_call {
         } else {
             program* code = nullptr;
             (find_trace(operands, code), ...);
-            const id_list ids = record(*code, results, operands...);
+            const id_list ids = record_with_rule(*code, line.number, results, operands...);
             if (line.number != 0) code->note_line(ids[0], line.number);
             return std::tuple(expr<tags::handle<type_of_result<N>(), rank_of<N>>>({code, ids[N]})...);
         }

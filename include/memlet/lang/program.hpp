@@ -3,6 +3,7 @@
 // A kernel as it was written: shared expressions, and the statements that assign them. Tracing fills one in, and
 // `lower` turns it into a graph.
 
+#include <memlet/graph/derivative.hpp>
 #include <memlet/graph/diagnostic.hpp>
 #include <memlet/graph/graph.hpp>
 #include <memlet/lang/expression_table.hpp>
@@ -66,6 +67,10 @@ public:
     diagnostic diagnosed;
     int folds = 0; // begun so far
     bool has_indexed_locals = false;
+
+    int derivative_order = 0;     // how often what is being traced will be differentiated, at most
+    list<derivative> derivatives; // inner ones first
+    void (*differentiate)(graph&, const program&) = nullptr; // they bring it, so that other programs need not parse it
 
     constexpr void fail(diagnostic_kind kind, int line) {
         if (diagnosed.kind == diagnostic_kind::none) diagnosed = {kind, line, {}};

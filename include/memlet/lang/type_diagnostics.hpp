@@ -94,6 +94,14 @@
                 "it holds no table or statement, and over numbers it is element-wise")                                 \
     X(place_for_whole_array_rule, "a rule over arrays runs before all passes, so ml::rewrite takes no pass for it")    \
     X(bad_place_for_rewrite, "ml::rewrite needs the name of a pass that comes before apply_schedule")                  \
+    X(bad_derivative_argument,                                                                                         \
+      "a derivative is for arguments that the kernel has, each named once, and each with a real number in it")         \
+    X(gradient_of_array,                                                                                               \
+      "ml::grad needs a kernel that returns one real number; for other results use ml::vjp or ml::jvp")                \
+    X(nothing_to_differentiate, "a differentiated kernel returns its results, and assigns only to locals")             \
+    X(bad_seed,                                                                                                        \
+      "the last arguments of ml::vjp must be shaped like the result, and those of ml::jvp like the arguments named")   \
+    X(bad_gradient_rule, "the gradient of an ml::user_function or ml::user_node returns one value for each operand")   \
     X(subscripted_matmul, "ml::matmul takes whole arrays; in index notation write ml::sum(k, a(i, k) * b(k, j))")
 
 namespace memlet::detail {

@@ -28,6 +28,7 @@ public:
           masked_(code.expressions.size()) {
         resolved.arrays = code.arrays, resolved.names = code.names, resolved.tables = code.tables;
         resolved.stand_ins = code.stand_ins, resolved.asked = code.asked;
+        resolved.derivatives = code.derivatives, resolved.differentiate = code.differentiate;
         for (declaration& entry : resolved.arrays) entry.assigned = 0, entry.scope = none;
         list<list<int>> leaves(code.statements.size() + 1);
         for (int id = 0; id < successors_.size(); ++id) {

@@ -89,6 +89,7 @@ constexpr int share(graph& g) {
         if (!later.writes()) continue;
         const int transient = g.target_of(later);
         if (sole_producer(g, uses, transient) != position) continue;
+        const bool is_recomputed = g.arrays[transient].is_recomputed;
         // An equal map reads the same arrays, so only the other readers of one of them are candidates.
         int input = none;
         for (const instruction& entry : later.body)
@@ -97,6 +98,7 @@ constexpr int share(graph& g) {
         for (int n = 0; input != none && twin == none && n < uses[input].readers.size(); ++n) {
             const int earlier = uses[input].readers[n];
             if (earlier < position && g.nodes[earlier].writes() && compute_the_same(g, g.nodes[earlier], later) &&
+                g.arrays[g.target_of(g.nodes[earlier])].is_recomputed == is_recomputed &&
                 sole_producer(g, uses, g.target_of(g.nodes[earlier])) == earlier && can_delay(g, earlier, position))
                 twin = g.target_of(g.nodes[earlier]);
         }
