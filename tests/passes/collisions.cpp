@@ -1,5 +1,6 @@
 #include "passes/collisions.hpp"
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/usage.hpp>
 
 #include <array>
@@ -16,7 +17,8 @@ std::string doubt_in(graph& g, const node& user, bool watches = false) {
     bit_set safe = determined_axes(g, user.write, user.counts) | user.reduced | user.ordered;
     for (int axis = 0; axis < user.counts.size; ++axis)
         safe |= user.counts[axis].is(0) ? user.all_axes() : user.counts[axis].is(1) ? bit(axis) : 0;
-    if (safe != user.all_axes() && !user.writes_each_once) return "independent points may write the same element";
+    if (safe != user.all_axes() && !(user.kind == node_kind::map && user.as_map().writes_each_once))
+        return "independent points may write the same element";
     return user.ordered == 0 && !reads_before_writing(g, user) ? "a node may read what it has overwritten" : "";
 }
 

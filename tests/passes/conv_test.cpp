@@ -14,7 +14,9 @@ using images = array_parameter<dtype::float32, 3, true, -1, -1, -1, -1>;
 using halves = array_parameter<dtype::float16, 3, true, -1, -1, -1, -1>;
 using bytes = array_parameter<dtype::int8, 3, true, -1, -1, -1, -1>;
 
-template <class Kind> auto nodes_of(const graph& g) { return std::ranges::count(g.nodes, Kind::tag, &node::library); }
+template <class Kind> auto nodes_of(const graph& g) {
+    return std::ranges::count(g.nodes, Kind::tag, &node::library_tag);
+}
 
 TEST_CASE("bias, batch norm, residual and activation are one epilogue, and the setup folds and packs") {
     const graph g = graph_of<images, images, fixed_parameter<images>, fixed_parameter<vector>, fixed_parameter<vector>>(
@@ -71,7 +73,7 @@ TEST_CASE("an input that repeats the elements of a temporary is copied first") {
         return conv(map(n, m.in(0, 4), i, t(n, m / 2, i)), w, {.groups = 4});
     });
     const node& layer = *std::ranges::find_if(grouped.nodes, library::conv::is);
-    CHECK(grouped.arrays[grouped.array_of(layer.body[layer.inputs[library::conv::x]].code)].extents[1].is(4));
+    CHECK(grouped.arrays[grouped.array_of(layer.body[layer.input(library::conv::x)].code)].extents[1].is(4));
 }
 
 TEST_CASE("options from the kernel hold for a constant input too") {

@@ -115,8 +115,8 @@ TEST_CASE("an operand that is rounded to a half type is stored so, for the tenso
     INFO(listing(g));
     const node& product = g.nodes.back();
     REQUIRE(library::gemm::is(product));
-    CHECK(library::cublas::are_widened_halves(product.body, product.inputs[library::gemm::a],
-                                              product.inputs[library::gemm::b]));
+    CHECK(library::cublas::are_widened_halves(product.body, product.input(library::gemm::a),
+                                              product.input(library::gemm::b)));
 }
 
 TEST_CASE("Jacobi sweeps are one persistent kernel with two barriers an iteration") {

@@ -33,7 +33,7 @@ TEST_CASE("a callable is handed values as they were, and finds the arguments as 
 TEST_CASE("independent iterations stay in order around a call, and the steps between two calls are tiled in time") {
     const graph apart = graph_of<grid, any_callable>(
         [](auto a, auto look) { parallel(0, a.extent(0), [&](auto r) { a(r, j) *= 2, look(r); }); });
-    CHECK(std::ranges::none_of(apart.nodes, &node::is_parallel));
+    CHECK(std::ranges::none_of(apart.nodes, &node::is_parallel_loop));
     CHECK(declined(apart, attempt::loop_to_map, obstacle::carried_value));
 
     const graph nested = graph_of<grid, grid, integer, any_callable>([](auto a, auto b, auto steps, auto look) {
@@ -45,7 +45,7 @@ TEST_CASE("independent iterations stay in order around a call, and the steps bet
             look(a);
         });
     });
-    CHECK(std::ranges::count(nested.nodes, scope_role::time_blocks, &node::role) > 0);
+    CHECK(std::ranges::any_of(nested.nodes, [](const node& entry) { return entry.has_role(scope_role::time_blocks); }));
     CHECK(nested.nodes.back().has_effects);
     CHECK(nested.nodes.back().depth == 1);
 }

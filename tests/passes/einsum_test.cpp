@@ -156,7 +156,7 @@ double cost_of(const graph& g) {
 }
 
 int count_of_kind(const graph& g, int tag) {
-    return static_cast<int>(std::ranges::count(g.nodes, tag, &node::library));
+    return static_cast<int>(std::ranges::count(g.nodes, tag, &node::library_tag));
 }
 
 TEST_CASE("einsum gives the values of plain loops") {

@@ -31,7 +31,7 @@ public:
         std::vector<numbers>& seen = result_.observations.emplace_back(1, numbers{{}, {1.0 * call.line}});
         for (int n = 0; n < std::ssize(operands); ++n)
             seen.push_back(
-                numbers_in(operands[n], call.body[call.inputs[library::user::first_operand + (2 * n) + 1]].type));
+                numbers_in(operands[n], call.body[call.input(library::user::first_operand + (2 * n) + 1)].type));
         for (int id = 0; id < g_.arrays.size(); ++id)
             if (g_.arrays[id].where == storage::argument && g_.arrays[id].written)
                 seen.push_back(numbers_in(arrays[id], g_.arrays[id].type));

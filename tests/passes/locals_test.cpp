@@ -235,7 +235,7 @@ TEST_CASE("a while runs tile by tile, with no guard on the ranges of its locals"
     });
     const auto repeat = std::ranges::find(g.nodes, node_kind::repeat, &node::kind);
     CHECK(repeat->depth == 2);
-    CHECK(g.nodes[0].is_parallel);
+    CHECK(g.nodes[0].is_parallel_loop());
     for (const node& entry : g.nodes) CHECK(entry.counts.size <= 2);
 }
 

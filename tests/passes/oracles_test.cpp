@@ -32,7 +32,8 @@ TEST_CASE("the validator names what is broken") {
 
     CHECK(violation_after([](graph& g) { std::swap(g.nodes[1], g.nodes[2]); }) ==
           "an array is read before it is written");
-    CHECK(violation_after([](graph& g) { g.nodes[0].members = 3; }) == "a group has the wrong number of members");
+    CHECK(violation_after([](graph& g) { g.nodes[0].as_group().members = 3; }) ==
+          "a group has the wrong number of members");
     CHECK(violation_after([](graph& g) { g.nodes[1].tiled_axes[0] = 1; }) == "a group tiles a dependent axis");
     CHECK(violation_after([](graph& g) { g.nodes[1].reduced = 0; }) == "independent points may write the same element");
     CHECK(violation_after([](graph& g) { g.nodes[1].combiner = none; }) == "reduced axes have no combiner");
@@ -69,7 +70,7 @@ TEST_CASE("the validator knows what a GEMM must be") {
     REQUIRE(violation_in(good) == "");
     CHECK(violation_in(edited(good, [](graph& g) { g.nodes[0].accumulates = false; })) ==
           "a GEMM hides that it reads C");
-    CHECK(violation_in(edited(good, [](graph& g) { g.nodes[0].inputs[2] = g.nodes[0].inputs[1]; })) ==
+    CHECK(violation_in(edited(good, [](graph& g) { g.nodes[0].as_library().inputs[2] = g.nodes[0].input(1); })) ==
           "a GEMM's factor depends on an axis");
 }
 

@@ -60,20 +60,20 @@ private:
 
     node call_with(int operand, int depth) {
         node call;
-        call.kind = node_kind::library, call.library = library::user::tag + extension_, call.has_effects = true;
+        call.become_library(library::user::tag + extension_), call.has_effects = true;
         call.depth = depth, call.line = ++line_, call.combiner = ops::code<ops::add>;
         tasklet_builder builder(g_);
-        call.inputs.push(builder.read(g_.memlet_at(callable_, {})));
+        call.as_library().inputs.push(builder.read(g_.memlet_at(callable_, {})));
         if (operand != none) {
             coordinates position;
             for (const affine& extent : g_.arrays[operand].extents) {
                 position.push(extent.is(1) ? affine{} : g_.symbols.variable(call.counts.size));
                 call.counts.push(extent);
             }
-            call.inputs.push(builder.symbolic({position.size}));
-            call.inputs.push(builder.read(g_.memlet_at(operand, position)));
+            call.as_library().inputs.push(builder.symbolic({position.size}));
+            call.as_library().inputs.push(builder.read(g_.memlet_at(operand, position)));
         }
-        call.body = builder.finish(call.inputs);
+        call.body = builder.finish(call.as_library().inputs);
         call.reduced = call.all_axes();
         call.write = add_transient(g_, dtype::boolean, {}, 0);
         return call;

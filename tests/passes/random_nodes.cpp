@@ -17,7 +17,7 @@ namespace {
 /// The first result is the operand plus 1, and the second the operand reversed. The node's axes are those of the three.
 list<node> successors_and_reverse(graph& g, const node& entry) {
     algebra& symbols = g.symbols;
-    const int operand = entry.body[entry.inputs[library::user::first_operand + 1]].code;
+    const int operand = entry.body[entry.input(library::user::first_operand + 1)].code;
     list<node> maps;
     for (const int result : {0, 1}) {
         const affine at = symbols.variable(0);

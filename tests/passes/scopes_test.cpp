@@ -21,7 +21,9 @@ std::string outline(const graph& g, int begin = 0, int end = none) {
     for (int n = begin; n < (end == none ? g.nodes.size() : end); n = end_of(g, n)) {
         const node& entry = g.nodes[n];
         text += text.empty() ? "" : " ";
-        text += entry.is_parallel ? "parallel" : entry.is_reduction() ? "reduce" : names[static_cast<int>(entry.kind)];
+        text += entry.is_parallel_loop() ? "parallel"
+                : entry.is_reduction()   ? "reduce"
+                                         : names[static_cast<int>(entry.kind)];
         if (entry.is_scope()) text += "(" + outline(g, n + 1, end_of(g, n)) + ")";
     }
     return text;
@@ -97,7 +99,7 @@ TEST_CASE("a loop that replaces a whole array alternates between two buffers, an
 TEST_CASE("a loop that updates interiors in place copies only their borders in each iteration") {
     const auto copied_in_loops = [](const graph& g) {
         return std::ranges::count_if(g.nodes, [](const node& entry) {
-            return entry.depth > 1 && is_copy(entry) && entry.mapping != loop_mapping::border;
+            return entry.depth > 1 && is_copy(entry) && !entry.has_role(map_role::border);
         });
     };
     const graph g = graph_of<vector, vector, integer>([](auto u, auto v, auto iterations) {

@@ -30,7 +30,7 @@ void check_is_one_node(const graph& g, node_kind kind) {
 void check_is_one_group(const graph& g) {
     INFO(t::listing(g));
     CHECK(g.nodes[0].kind == node_kind::group);
-    CHECK(g.nodes[0].members == g.nodes.size() - 1);
+    CHECK(g.nodes[0].members() == g.nodes.size() - 1);
     CHECK(count_of(g, storage::transient) == 0);
     CHECK(count_of(g, storage::tile) > 0);
 }
@@ -65,7 +65,7 @@ TEST_CASE("products with a matrix and with its transpose share one sweep") {
         graph_of<vector, matrix, vector>([](auto y, auto a, auto x) { y = ml::matmul(ml::matmul(a, x), a); }));
     const graph siblings =
         graph_of<matrix, vector>([](auto a, auto x) { return std::tuple{ml::matmul(x, a), ml::matmul(a, x)}; });
-    CHECK(siblings.nodes[0].members == 2);
+    CHECK(siblings.nodes[0].members() == 2);
 }
 
 TEST_CASE("layer norm is one group") {

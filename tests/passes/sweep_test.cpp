@@ -176,7 +176,7 @@ private:
         for (const node& entry : g.nodes)
             if (entry.kind == node_kind::library && !library::gemm::is(entry) && !library::network::is(entry) &&
                 !library::attention::is(entry) &&
-                !(library::conv::is(entry) && is_literal(entry.body, entry.inputs[library::conv::bias], 0)))
+                !(library::conv::is(entry) && is_literal(entry.body, entry.input(library::conv::bias), 0)))
                 accept("all passes", "a node remains that no device runs", g);
         for (std::size_t n = 0; n < expected_.size(); ++n)
             accept("copying touched ranges", difference(interpret_on_copies(g, source_.inputs[n]), expected_[n]), g);

@@ -57,7 +57,7 @@ public:
             const bool is_scalar = entry.is_plain_map() && g.arrays[g.target_of(entry)].rank() == 0 &&
                                    stays_inside(uses, g.target_of(entry));
             if (is_scalar) repeated[g.target_of(entry)] = true;
-            exist_ = is_scalar || (entry.is_scope() && !entry.is_parallel);
+            exist_ = is_scalar || (entry.is_scope() && !entry.is_parallel_loop());
             for (const touch& used : touches_) exist_ = exist_ && (used.position != n || repeated[used.array]);
         }
     }
@@ -105,7 +105,7 @@ private:
         const node& test = g_->nodes[position];
         if (!may_end_apart_ || !test.is_reduction() || test.combiner != ops::code<ops::logical_or>) return false;
         const int scope = parent_of(*g_, position);
-        return scope >= range.begin && g_->nodes[scope].role == scope_role::per_element &&
+        return scope >= range.begin && g_->nodes[scope].has_role(scope_role::per_element) &&
                g_->arrays[g_->target_of(test)].rank() == 0 && loads(*g_, g_->nodes[scope], g_->target_of(test));
     }
 

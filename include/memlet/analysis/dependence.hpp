@@ -2,6 +2,7 @@
 
 // What the iterations of a loop have to do with each other.
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/usage.hpp>
 #include <memlet/graph/graph.hpp>
 
@@ -63,14 +64,14 @@ constexpr bool starts_in(const graph& g, const list<usage>& uses, int array, nod
 constexpr bit_set counters_in(const graph& g, node_range range) {
     bit_set counters = 0;
     for (int n = range.begin; n < range.end; ++n)
-        if (g.nodes[n].kind == node_kind::loop) counters |= bit(g.nodes[n].counter);
+        if (g.nodes[n].kind == node_kind::loop) counters |= bit(g.nodes[n].counter());
     return counters;
 }
 
 constexpr bit_set counters_around(const graph& g, int position) {
     bit_set counters = 0;
     for (int scope = parent_of(g, position); scope != none; scope = parent_of(g, scope))
-        if (g.nodes[scope].kind == node_kind::loop) counters |= bit(g.nodes[scope].counter);
+        if (g.nodes[scope].kind == node_kind::loop) counters |= bit(g.nodes[scope].counter());
     return counters;
 }
 
@@ -118,7 +119,7 @@ constexpr dependence dependence_of(graph& g, const touch& first, const touch& se
 }
 
 /// The callable argument through which a node has its effects.
-constexpr int callable_of(const graph& g, const node& user) { return g.array_of(user.body[user.inputs[0]].code); }
+constexpr int callable_of(const graph& g, const node& user) { return g.array_of(user.body[user.input(0)].code); }
 
 /// The arrays through which one iteration of the loop `slot` over `body` may affect another.
 constexpr list<int> carried_arrays(graph& g, const list<usage>& uses, node_range body, const list<touch>& touches,
@@ -138,7 +139,7 @@ constexpr list<int> carried_arrays(graph& g, const list<usage>& uses, node_range
 
 constexpr list<int> carried_arrays(graph& g, const list<usage>& uses, int loop) {
     const node_range body = body_of(g, loop);
-    return carried_arrays(g, uses, body, written_touches(g, body), g.nodes[loop].counter);
+    return carried_arrays(g, uses, body, written_touches(g, body), g.nodes[loop].counter());
 }
 
 /// The array for which it matters whether all iterations over the nodes before `cut` run before any over those after

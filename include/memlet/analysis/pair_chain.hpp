@@ -3,6 +3,7 @@
 // Maps that pass each other a value for each pair of a row and a key, and in the end reduce all of those along the
 // keys, as attention does. Each row, in each item of a batch, can go through all of them by itself.
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/dependence.hpp>
 #include <memlet/analysis/scheduled_loops.hpp>
 

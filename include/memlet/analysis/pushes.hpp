@@ -89,7 +89,7 @@ private:
             if ((context & counters_) == 0) {
                 // An inner count is not evaluated where an outer one is 0, and may then be unable to.
                 if (n > range.begin && (context & ~any_counter) != 0) return false;
-                if (g_.nodes[n].kind == node_kind::loop) axis_of_[g_.nodes[n].counter] = counts.size;
+                if (g_.nodes[n].kind == node_kind::loop) axis_of_[g_.nodes[n].counter()] = counts.size;
                 counts.push(symbols_.max({}, count));
                 continue;
             }
@@ -97,7 +97,7 @@ private:
             const bound least = extreme(symbols_, count, {}, false, ~bit_set{0});
             if (n != range.end - 3 || !most.known || !most.value.is(1) || !least.known || !least.value.is(0))
                 return false;
-            if (g_.nodes[n].kind == node_kind::loop) axis_of_[g_.nodes[n].counter] = counts.size;
+            if (g_.nodes[n].kind == node_kind::loop) axis_of_[g_.nodes[n].counter()] = counts.size;
             mask = in_axes(count);
         }
         return true;

@@ -104,7 +104,8 @@ constexpr std::string_view verify_tasklet(const graph& g, const node& user, cons
 }
 
 constexpr std::string_view verify_further_outputs(const graph& g, const node& user) {
-    for (const int memlet : user.more_writes) {
+    if (user.kind != node_kind::library) return {};
+    for (const int memlet : user.as_library().more_writes) {
         if (const std::string_view violation = verify_memlet(g, user, memlet); !violation.empty()) return violation;
         int writes = 0;
         for (const node& other : g.nodes)
@@ -138,8 +139,9 @@ constexpr std::string_view verify_node(graph& g, const node& user, const list<bo
         return "a node with effects does not run by itself in each call";
     if (user.reduced != 0 && user.combiner == none) return "reduced axes have no combiner";
     if ((g.memlets[user.write].axes & user.reduced) != 0) return "a write mentions a reduced axis";
-    const bool has_term = user.shared_as == ordering::atomic || user.shared_as == ordering::scan;
-    if (has_term && user.term != user.body.back().operands[0] && user.term != user.body.back().operands[1])
+    const bool has_term = user.shares_ordered_axes() && user.as_map().shared_as != ordering::last_wins;
+    if (has_term && user.as_map().term != user.body.back().operands[0] &&
+        user.as_map().term != user.body.back().operands[1])
         return "a shared map has lost its term";
 
     bit_set seen = 0;
@@ -152,23 +154,23 @@ constexpr std::string_view verify_node(graph& g, const node& user, const list<bo
 
 constexpr std::string_view verify_group(const graph& g, int position) {
     const node& group = g.nodes[position];
-    if (group.members < 1 || position + group.members >= g.nodes.size())
+    if (group.members() < 1 || position + group.members() >= g.nodes.size())
         return "a group has the wrong number of members";
-    for (int n = position + 1; n <= position + group.members; ++n) {
+    for (int n = position + 1; n <= position + group.members(); ++n) {
         const node& member = g.nodes[n];
         if (!member.writes() || member.tiled_axes.size != group.counts.size) return "a member does not fit its group";
         for (int axis = 0; axis < group.counts.size; ++axis) {
             bool is_needed_early = group.counts.size > 1;
-            for (int other = position + 1; other <= position + group.members; ++other)
+            for (int other = position + 1; other <= position + group.members(); ++other)
                 is_needed_early =
                     is_needed_early || (other != n && (reads(g, g.nodes[other], g.target_of(member)) ||
                                                        g.target_of(g.nodes[other]) == g.target_of(member)));
             if (has(member.ordered | (is_needed_early || member.writes_in_tasklet ? member.reduced : 0),
                     member.tiled_axes[axis]))
                 return "a group tiles a dependent axis";
-            if (member.halos.size > 0 && g.arrays[g.target_of(member)].where != storage::tile)
+            if (member.has_halos() && g.arrays[g.target_of(member)].where != storage::tile)
                 return "tiles that overlap write one array";
-            if (member.halos.size == 0 && member.counts[member.tiled_axes[axis]] != group.counts[axis])
+            if (!member.has_halos() && member.counts[member.tiled_axes[axis]] != group.counts[axis])
                 return "a member's count is not its group's";
         }
     }
@@ -181,7 +183,7 @@ constexpr std::string_view verify_affines(const graph& g, const node& user, bit_
     if ((context_of(g, user) & (has_datum | (any_counter & ~counters))) != 0) return "a form uses what is not in scope";
     if (user.is_scope() && (user.counts.size != 1 || g.symbols.variables(user.counts[0]) != 0))
         return "a scope has the wrong counts";
-    if (user.kind == node_kind::loop && has(counters, user.counter)) return "nested loops share a counter";
+    if (user.kind == node_kind::loop && has(counters, user.counter())) return "nested loops share a counter";
     std::string_view violation;
     for_each_load(g, user, [&](const atom& loaded) {
         if (!defined[loaded.tag] && user.kind != node_kind::repeat)
@@ -203,11 +205,11 @@ constexpr std::string_view verify_block(graph& g, int begin, int end, int depth,
         std::string_view violation = verify_affines(g, entry, counters, defined);
         if (violation.empty() && entry.kind == node_kind::group) violation = verify_group(g, n);
         if (violation.empty() && entry.writes()) violation = verify_node(g, entry, defined);
-        for (int inner = n + 1; entry.is_parallel && inner < end_of(g, n); ++inner)
+        for (int inner = n + 1; entry.is_parallel_loop() && inner < end_of(g, n); ++inner)
             if (g.nodes[inner].has_effects) violation = "a parallel loop holds a node with effects";
         if (violation.empty() && entry.is_scope()) {
             list<bool> inside = defined;
-            const bit_set own = entry.kind == node_kind::loop ? bit(entry.counter) : 0;
+            const bit_set own = entry.kind == node_kind::loop ? bit(entry.counter()) : 0;
             violation = verify_block(g, n + 1, end_of(g, n), depth + 1, counters | own, inside, culprit);
             // The call makes its results, so they outlast the loop over tiles that writes them.
             for (int id = 0; id < inside.size(); ++id)

@@ -38,8 +38,8 @@ inline std::string sentence_for(diagnostic_kind kind) {
 /// What a check node tests, without what only its message needs.
 constexpr check check_in(const graph& g, const node& entry) {
     check condition;
-    condition.failure = g.sites[entry.site].failure;
-    condition.line = g.sites[entry.site].line;
+    condition.failure = g.sites[entry.as_check().site].failure;
+    condition.line = g.sites[entry.as_check().site].line;
     condition.counts = entry.counts;
     condition.value = entry.body[0].value, condition.low = entry.body[1].value, condition.high = entry.body[2].value;
     return condition;
@@ -57,7 +57,7 @@ public:
                 add(entry, names[n]);
                 continue;
             }
-            library::visit(entry.library, [&](auto kind) {
+            library::visit(entry.library_tag(), [&](auto kind) {
                 for (const node& map : kind.expand(g_, entry)) add(map, names[n]);
             });
         }
@@ -69,7 +69,7 @@ private:
         if (library::user::is(entry))
             refuse_export(format,
                           "only compiled code can run the ml::user_node " +
-                              json::string_of(s_.extension_names[entry.library - library::user::tag]),
+                              json::string_of(s_.extension_names[entry.library_tag() - library::user::tag]),
                           entry.line);
         for (const instruction& operation : entry.body)
             if (operation.kind == instruction_kind::apply && ops::is_user_function(operation.code))

@@ -12,8 +12,6 @@
 
 namespace memlet::detail {
 
-inline constexpr int none = -1;
-
 using tile_size_list = small_list<int, max_tiled_axes>;
 
 /// What runs a GEMM node, unless it declines.

@@ -45,7 +45,7 @@ public:
     cost_finder(S& shown, const strided_data* data, std::int64_t known_workspace)
         : s_(shown), counter_(shown, data, traffic_rule::volumes), slots_(shown.g.arrays.size()),
           sized_by_data_(shown.g.arrays.size()) {
-        for (int n = 0; n < s_.g.nodes.size(); n += 1 + s_.g.nodes[n].members) {
+        for (int n = 0; n < s_.g.nodes.size(); n += 1 + s_.g.nodes[n].members()) {
             if (!s_.g.nodes[n].writes() && s_.g.nodes[n].kind != node_kind::group) continue;
             int position = counter_.writers_at(n).begin;
             for (const work& own : counter_.of_writers_at(n)) add_node(position++, own);

@@ -99,7 +99,7 @@ S describe(graph source, const given_names& given, const std::int64_t* values, s
     axis_namer namer(g, given);
     for (const node& entry : g.nodes) shown.axis_names.push(namer.names_for(entry));
     for (int n = 0; n < g.nodes.size(); ++n)
-        for (int axis = 0; axis < g.nodes[n].counts.size && g.nodes[n].members > 0; ++axis)
+        for (int axis = 0; axis < g.nodes[n].counts.size && g.nodes[n].members() > 0; ++axis)
             shown.axis_names[n][axis] = shown.axis_names[n + 1][g.nodes[n + 1].tiled_axes[axis]];
 
     for (const extension& entry : g.extensions) shown.extension_names.push(text_of(entry.name));

@@ -17,8 +17,12 @@ inline std::string line_text(const node& entry) {
 
 inline std::string loops_text(const printer& print, const node& loops) {
     std::string text;
-    for (int axis = 0; axis < loops.counts.size; ++axis)
-        append(text, ", ", print.symbol(axis) + " < " + print.expr(loops.counts[axis]));
+    for (int id = 0; id < loops.counts.size; ++id) {
+        const axis_entry axis = loops.axis(id);
+        append(text, ", ", print.symbol(id) + " < " + print.expr(axis.extent));
+        if (axis.mapping == mapping_kind::serial) text += " serially";
+        if (axis.mapping == mapping_kind::vector) text += " in vectors";
+    }
     return text;
 }
 
@@ -29,20 +33,21 @@ inline std::string control_text(const printer& print, const node& entry) {
                print.expr(entry.body[2].value);
     const std::string count = print.expr(entry.counts[0]);
     if (entry.kind != node_kind::loop) return (entry.kind == node_kind::branch ? "when " : "repeat while ") + count;
-    return (entry.is_parallel ? "parallel loop " : "loop ") + counter_name(entry.counter) + " < " + count;
+    return (entry.is_parallel_loop() ? "parallel loop " : "loop ") + counter_name(entry.counter()) + " < " + count;
 }
 
 inline std::string group_text(const printer& print, const node& group) {
     std::string sizes;
-    for (const int size : group.tile_sizes) sizes += (sizes.empty() ? ", each " : " by ") + std::to_string(size);
+    for (const int size : group.as_group().tile_sizes)
+        sizes += (sizes.empty() ? ", each " : " by ") + std::to_string(size);
     return "group, in tiles of " + loops_text(print, group) + sizes;
 }
 
 /// Of a map or library node.
 inline std::string kind_text(const subject& shown, const node& writer) {
-    if (library::user::is(writer)) return shown.extension_names[writer.library - library::user::tag];
+    if (library::user::is(writer)) return shown.extension_names[writer.library_tag() - library::user::tag];
     std::string kind = "map";
-    library::visit(writer.library, [&](auto library_kind) { kind = library_kind.name; });
+    library::visit(writer.library_tag(), [&](auto library_kind) { kind = library_kind.name; });
     return kind;
 }
 
@@ -50,10 +55,12 @@ inline std::string heading_text(const printer& print, const node& writer) {
     constexpr const char* strategies[] = {", in order", ", by atomics", ", the last point wins", ", as a scan"};
     std::string text = kind_text(print.shown(), writer) + (writer.counts.size == 0 ? "" : " ") +
                        loops_text(print, writer) +
-                       (writer.ordered == 0 ? "" : strategies[static_cast<int>(writer.shared_as)]) +
+                       (writer.kind != node_kind::map || writer.ordered == 0
+                            ? ""
+                            : strategies[static_cast<int>(writer.as_map().shared_as)]) +
                        (writer.is_setup() ? ", once" : "");
-    for (int n = 0; n < writer.halos.size; ++n)
-        if (const long long halo = 0LL + writer.halos[n].last - writer.halos[n].first; halo > 0)
+    for (int n = 0; writer.has_halos() && n < writer.as_map().halos.size; ++n)
+        if (const long long halo = 0LL + writer.as_map().halos[n].last - writer.as_map().halos[n].first; halo > 0)
             text += ", with a halo of " + std::to_string(halo) + " on " + print.symbol(writer.tiled_axes[n]);
     return text + line_text(writer);
 }
@@ -73,19 +80,19 @@ inline list<std::string> statements_of(const printer& print, const node& writer)
     tasklet_text instructions(print, writer.body);
     std::string statement;
     if (writer.has_effects) {
-        for (int n = library::user::first_operand + 1; n < writer.inputs.size; n += 2)
-            append(statement, ", ", instructions[writer.inputs[n]]);
-        statement = instructions[writer.inputs[0]] + "(" + statement + ")";
+        for (int n = library::user::first_operand + 1; n < writer.as_library().inputs.size; n += 2)
+            append(statement, ", ", instructions[writer.input(n)]);
+        statement = instructions[writer.input(0)] + "(" + statement + ")";
     } else if (writer.kind == node_kind::library) {
         const std::string_view* input_names = nullptr;
         std::string_view output_name;
-        library::visit(writer.library,
+        library::visit(writer.library_tag(),
                        [&](auto kind) { input_names = kind.input_names, output_name = kind.output_name; });
-        for (int n = 0; n < writer.inputs.size; ++n)
+        for (int n = 0; n < writer.as_library().inputs.size; ++n)
             if (!input_names[n].empty())
-                statement.append(input_names[n]).append(" = ").append(instructions[writer.inputs[n]]).append(", ");
+                statement.append(input_names[n]).append(" = ").append(instructions[writer.input(n)]).append(", ");
         statement.append(output_name).append(" = ").append(print.memlet(writer.write));
-        for (const int memlet : writer.more_writes) statement.append(" and ").append(print.memlet(memlet));
+        for (const int memlet : writer.as_library().more_writes) statement.append(" and ").append(print.memlet(memlet));
         if (library::gemm::is(writer) && !library::gemm::scales(writer))
             statement += std::string(", with ") + ops::about(writer.combiner).name + " for + and " +
                          ops::about(library::pairing_of(writer)).name + " for *";

@@ -86,15 +86,17 @@ private:
         const int axis = map.axis_at(depth);
         if (!has(axes, axis)) return for_each_point(map, axes, depth + 1, body);
         std::int64_t begin = 0;
-        std::int64_t end = value_of(map.counts[axis]);
+        const axis_entry along = map.axis(axis);
+        std::int64_t end = value_of(along.extent);
         for (int n = 0; n < map.tiled_axes.size; ++n) {
             if (map.tiled_axes[n] != axis) continue;
             begin = tile_[static_cast<std::size_t>(n)] + map.halo_along(n).first;
             end = std::min(end, tile_end_[static_cast<std::size_t>(n)] + map.halo_along(n).last);
         }
-        const bit_set forwards = map.shared_as == ordering::atomic ? 0 : map.ordered | map.reduced;
+        const bool is_atomic = map.shares_ordered_axes() && map.as_map().shared_as == ordering::atomic;
+        const bool forwards = along.iterator != iterator_kind::parallel && !is_atomic;
         for (std::int64_t n = begin; n < end; ++n) {
-            position(axis) = has(forwards, axis) ? n : end - 1 - (n - begin);
+            position(axis) = forwards ? n : end - 1 - (n - begin);
             for_each_point(map, axes, depth + 1, body);
         }
     }
@@ -181,13 +183,13 @@ private:
     void run_call(const node& call) {
         if (observer_ == nullptr) throw error("only compiled code can call a callable argument");
         std::vector<interpreted_array> operands;
-        for (int n = library::user::first_operand, axis = 0; n < call.inputs.size; n += 2) {
-            const int rank = static_cast<int>(call.body[call.inputs[n]].value.constant);
+        for (int n = library::user::first_operand, axis = 0; n < call.as_library().inputs.size; n += 2) {
+            const int rank = static_cast<int>(call.body[call.input(n)].value.constant);
             interpreted_array& operand = operands.emplace_back();
             const bit_set own = first_bits(rank) << axis;
             while (std::ssize(operand.extents) < rank) operand.extents.push_back(value_of(call.counts[axis++]));
             tasklet_builder builder(g_);
-            const tasklet part = builder.finish(builder.copy(call.body, {})[call.inputs[n + 1]]);
+            const tasklet part = builder.finish(builder.copy(call.body, {})[call.input(n + 1)]);
             for_each_point(call, own, 0, [&] { operand.elements.push_back(evaluate(part).back()); });
         }
         observer_->calls(operands, arrays);
@@ -198,7 +200,7 @@ private:
         if (entry.has_effects) return run_call(entry);
         if (library::user::is(entry) && !library::user::can_expand(g_, entry))
             throw error("only compiled code can run an ml::user_node that has no expand");
-        library::visit(entry.library, [&](auto kind) {
+        library::visit(entry.library_tag(), [&](auto kind) {
             const int known = g_.arrays.size();
             const list<node> maps = kind.expand(g_, entry);
             // An expansion may have transients of its own.
@@ -215,7 +217,7 @@ private:
     /// What a member whose terms are tiled does once, before or after all tiles.
     void run_beside_tiles(const node& member, bool is_before) {
         if (member.kind == node_kind::map) return start_reduction(member);
-        library::visit(member.library, [&](auto kind) {
+        library::visit(member.library_tag(), [&](auto kind) {
             bool is_past_sum = false;
             for (const node& map : kind.expand(g_, member)) {
                 if (is_past_sum != is_before) map.is_reduction() ? start_reduction(map) : run_map(map);
@@ -237,7 +239,7 @@ private:
             }
             return;
         }
-        for (int n = 1; n <= g_.nodes[group].members; ++n) run_writer(turn_to(group + n));
+        for (int n = 1; n <= g_.nodes[group].members(); ++n) run_writer(turn_to(group + n));
         for (int id = 0; id < g_.arrays.size(); ++id)
             if (g_.arrays[id].where == storage::tile) forget(id);
     }
@@ -258,12 +260,12 @@ private:
             return;
         }
         const std::int64_t iterations = value_of(scope.counts[0]);
-        const bool is_shared = scope.is_parallel && scope.is_resident();
+        const bool is_shared = scope.is_parallel_loop() && scope.is_resident();
         if (is_shared) races_.enter_parallel_loop();
         for (std::int64_t iteration = 0; iteration < iterations; ++iteration) {
             if (scope.kind == node_kind::loop)
-                counters_[static_cast<std::size_t>(scope.counter)] =
-                    scope.is_parallel ? iterations - 1 - iteration : iteration;
+                counters_[static_cast<std::size_t>(scope.counter())] =
+                    scope.is_parallel_loop() ? iterations - 1 - iteration : iteration;
             run_block(at_position + 1, end);
             if (!scope.is_resident()) races_.synchronise();
         }
@@ -271,7 +273,7 @@ private:
     }
 
     check check_in(const node& entry) const {
-        const check_site& site = g_.sites[entry.site];
+        const check_site& site = g_.sites[entry.as_check().site];
         const auto expr = [&](int n) { return entry.body[n].value; };
         return {
             site.failure,       site.line,         entry.counts, expr(0), expr(1), expr(2), {site.first, site.second},
@@ -285,7 +287,7 @@ private:
         races_.begin_work(entry);
         if (entry.is_scope()) return run_scope(at_position);
         if (entry.kind == node_kind::check) return run_check(check_in(entry), 0);
-        for (int n = at_position; n <= at_position + entry.members; ++n) {
+        for (int n = at_position; n <= at_position + entry.members(); ++n) {
             for (const int memlet : g_.nodes[n].outputs())
                 if (const int id = g_.array_of(memlet);
                     starts_in(g_, uses_, id, {n, n + 1}) || g_.arrays[id].where == storage::tile)
@@ -294,7 +296,7 @@ private:
         }
         if (entry.kind != node_kind::group) return run_writer(entry);
         run_tiles(at_position, 0);
-        for (int n = at_position + 1; n <= at_position + entry.members; ++n)
+        for (int n = at_position + 1; n <= at_position + entry.members(); ++n)
             if (is_privatised(g_.nodes[n]) && g_.nodes[n].kind == node_kind::library)
                 run_beside_tiles(turn_to(n), false);
     }

@@ -61,7 +61,7 @@ template <std::same_as<graph> Graph> bound most_iterations(Graph& g, int positio
             for (int n = body.begin; n < body.end; ++n)
                 is_invariant = is_invariant && !g.writes_to(g.nodes[n], loaded.tag);
         });
-        return is_invariant && growth_per_iteration(g.symbols, subscript, scope.counter, bit(scope.counter)) != 0;
+        return is_invariant && growth_per_iteration(g.symbols, subscript, scope.counter(), bit(scope.counter())) != 0;
     };
     for (int n = body.begin; n < body.end && !most.known; n = end_of(g, n)) {
         if (g.nodes[n].kind != node_kind::map || g.nodes[n].counts.size > 0) continue;
@@ -116,7 +116,7 @@ public:
     formula in_all_runs(int position, formula each, int within = none) {
         while ((position = parent_of(s_.g, position)) != within) {
             const node& scope = s_.g.nodes[position];
-            each.value = each.value.summed(max_axes + (scope.counter == none ? max_counters : scope.counter),
+            each.value = each.value.summed(max_axes + (scope.counter() == none ? max_counters : scope.counter()),
                                            count_along(position, scope, 0, each.basis));
         }
         return each;

@@ -12,7 +12,7 @@
 
 namespace memlet::detail::library {
 
-/// One entry of `node::attributes`.
+/// One entry of `library_attributes::constants`.
 struct attribute {
     enum class type : std::uint8_t { flag, operation };
 

@@ -36,7 +36,7 @@ template <class Visitor> constexpr void visit(int tag, const Visitor& visitor) {
 /// `none` unless the node is one that combines terms of two operands.
 constexpr int pairing_of(const node_header& entry) {
     int operation = none;
-    visit(entry.library, [&](auto kind) { operation = kind.pairing_of(entry); });
+    visit(entry.library_tag(), [&](auto kind) { operation = kind.pairing_of(entry); });
     return operation;
 }
 
@@ -49,7 +49,7 @@ constexpr std::string_view verify(graph& g, int& culprit) {
         culprit = n;
         if (g.nodes[n].has_effects && !user::is(g.nodes[n])) return "a built-in node has effects";
         violation = "a library node is of no known kind";
-        visit(g.nodes[n].library, [&](auto kind) { violation = kind.violation(g, g.nodes[n]); });
+        visit(g.nodes[n].library_tag(), [&](auto kind) { violation = kind.violation(g, g.nodes[n]); });
     }
     return violation;
 }

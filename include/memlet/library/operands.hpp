@@ -33,10 +33,7 @@ constexpr bool is_operand(const graph& g, const tasklet& body, int id) {
 /// A map with the axes and the write of a library node, and no tasklet yet.
 constexpr node map_in_place_of(const node& entry) {
     node map{entry, {}};
-    map.kind = node_kind::map;
-    map.library = none;
-    for (int& value : map.attributes) value = 0;
-    map.inputs = {};
+    map.become(node_kind::map);
     return map;
 }
 

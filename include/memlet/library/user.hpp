@@ -25,29 +25,32 @@ struct user : descriptor_defaults {
     static constexpr std::string_view input_names[] = {"flops", "", "A", "", "B", "", "C", "", "D", "", "E", "", "F"};
     static constexpr std::string_view output_name = "result";
 
-    static constexpr bool is(const node& entry) { return entry.kind == node_kind::library && entry.library >= tag; }
+    static constexpr bool is(const node& entry) {
+        return entry.kind == node_kind::library && entry.library_tag() >= tag;
+    }
 
     static constexpr std::string_view violation(const graph& g, const node& entry) {
-        if (entry.library - tag >= g.extensions.size() || entry.inputs.size % 2 != first_operand ||
-            entry.inputs.size > first_operand + (2 * max_operands) || !is_rectangular(g, entry) || entry.accumulates)
+        if (entry.library_tag() - tag >= g.extensions.size() || entry.as_library().inputs.size % 2 != first_operand ||
+            entry.as_library().inputs.size > first_operand + (2 * max_operands) || !is_rectangular(g, entry) ||
+            entry.accumulates)
             return "a user's node is malformed";
-        if (entry.has_effects && entry.body[entry.inputs[flops]].kind != instruction_kind::read)
+        if (entry.has_effects && entry.body[entry.input(flops)].kind != instruction_kind::read)
             return "a node with effects has no callable";
-        for (int n = first_operand; n < entry.inputs.size; n += 2) {
-            const instruction& element = entry.body[entry.inputs[n + 1]];
+        for (int n = first_operand; n < entry.as_library().inputs.size; n += 2) {
+            const instruction& element = entry.body[entry.input(n + 1)];
             const bool is_array = element.kind == instruction_kind::read && has_strides(g, element.code);
-            if (entry.body[entry.inputs[n]].value.is(0) ? element.axes != 0 : !is_array)
+            if (entry.body[entry.input(n)].value.is(0) ? element.axes != 0 : !is_array)
                 return "an operand of a user's node is no array";
         }
         return has_strides(g, entry.write) ? "" : "the result of a user's node is no array";
     }
 
     static constexpr bool can_expand(const graph& g, const node& entry) {
-        return g.extensions[entry.library - tag].expand != nullptr;
+        return g.extensions[entry.library_tag() - tag].expand != nullptr;
     }
 
     static constexpr list<node> expand(graph& g, const node& entry) {
-        return g.extensions[entry.library - tag].expand(g, entry);
+        return g.extensions[entry.library_tag() - tag].expand(g, entry);
     }
 };
 

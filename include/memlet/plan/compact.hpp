@@ -91,8 +91,8 @@ private:
     }
 
     constexpr bool is_one_short_row(const node& copy) {
-        return copy.kind == node_kind::map && copy.counts.size == 1 && (copy.reduced | copy.ordered) == 0 &&
-               copy.tiled_axes.size == 0 && is_capped_at(new_.symbols, copy.counts[0], max_strip_length);
+        return copy.counts.size == 1 && (copy.reduced | copy.ordered) == 0 && copy.tiled_axes.size == 0 &&
+               is_capped_at(new_.symbols, copy.counts[0], max_strip_length);
     }
 
     constexpr void copy_node(const node& source) {
@@ -109,9 +109,13 @@ private:
         for (int& axis : copy.tiled_axes) axis = axes[axis];
         copy.loop_order = copy.named_axes = {};
         if (source.depth <= cached_depth_)
-            cached_depth_ = source.role == scope_role::cached_tiles ? source.depth : outside;
-        if (source.depth > cached_depth_ && !source.is_scope() && source.mapping == loop_mapping::automatic)
-            copy.mapping = is_one_short_row(copy) ? loop_mapping::strip : loop_mapping::in_cache;
+            cached_depth_ = source.has_role(scope_role::cached_tiles) ? source.depth : outside;
+        if (source.depth > cached_depth_ && source.kind == node_kind::map && source.is_unmapped()) {
+            if (is_one_short_row(copy))
+                copy.run_as(in_vectors, map_role::strip);
+            else
+                copy.run_as({}, map_role::in_cache);
+        }
         copy.reduced = renumbered(source.reduced);
         copy.ordered = renumbered(source.ordered);
         for (instruction& entry : copy.body) {
@@ -121,7 +125,8 @@ private:
             if (entry.axes != 0 && source.loop_order.size != 0) entry.axes = renumbered(entry.axes);
         }
         if (source.write != none) copy.write = copy_memlet(source.write, axes);
-        for (int& memlet : copy.more_writes) memlet = copy_memlet(memlet, axes);
+        if (source.kind == node_kind::library)
+            for (int& memlet : copy.as_library().more_writes) memlet = copy_memlet(memlet, axes);
         // A compiler may pass a stored value on in a register. A library rounds in its own way.
         if (source.is_plain_map()) round_once(copy.body, copy.body.size() - 1);
         for (int n = 0; source.writes_in_tasklet && n < copy.body.size(); ++n)
@@ -131,7 +136,7 @@ private:
             if (entry.is_rounded && (source.kind == node_kind::library || is_exact_product(copy.body, entry)))
                 entry.is_rounded = false;
         if (!old_.asked.target.has_atomics && source.ordered != 0 && needs_wider_totals(old_, source))
-            copy.term = sum_in(old_, source).term;
+            copy.as_map().term = sum_in(old_, source).term;
         new_.nodes.push(std::move(copy));
     }
 

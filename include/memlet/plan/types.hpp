@@ -89,12 +89,15 @@ template <class... Instructions> struct tasklet {
     }();
 };
 
-/// What a schedule says of a map. A 0 leaves the choice to the back end.
-template <int Lanes = 0, int Unrolling = 0, loop_mapping Mapping = loop_mapping::automatic> struct tuning {
+/// What the schedule and the passes say of a map. A 0 leaves the choice to the back end.
+template <int Lanes = 0, int Unrolling = 0, mapping_kind Outer = mapping_kind::automatic,
+          mapping_kind Innermost = mapping_kind::automatic, map_role Role = map_role::plain>
+struct tuning {
     static constexpr int most_lanes = Lanes;
     static constexpr int unrolling = Unrolling;
-    static constexpr loop_mapping mapping = Mapping;
-    static constexpr bool keeps_its_loops = Mapping == loop_mapping::as_ordered || Mapping == loop_mapping::border;
+    static constexpr mapping_kind outer = Outer, innermost = Innermost;
+    static constexpr map_role role = Role;
+    static constexpr bool keeps_its_loops = Innermost == mapping_kind::vector && Role <= map_role::border;
 };
 
 /// A combining write: results are combined over the axes `Reduced`.

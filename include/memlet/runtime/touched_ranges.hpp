@@ -152,7 +152,7 @@ private:
         note_loads(scope.counts[0]);
         const interval iterations = scope.kind == node_kind::repeat ? interval{1, 1} : values_.of(scope.counts[0]);
         if (iterations.high <= 0) return;
-        if (scope.kind == node_kind::loop) values_.counters[scope.counter] = {0, iterations.high - 1};
+        if (scope.kind == node_kind::loop) values_.counters[scope.counter()] = {0, iterations.high - 1};
         visit_block(body_of(g_, position), surely_runs && iterations.low > 0);
     }
 

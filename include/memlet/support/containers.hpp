@@ -9,6 +9,9 @@
 
 namespace memlet::detail {
 
+/// In the place of an id or a position.
+inline constexpr int none = -1;
+
 /// At most Capacity elements, held in place.
 template <class T, int Capacity> struct small_list {
     T items[Capacity]{};

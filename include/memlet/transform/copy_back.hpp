@@ -13,7 +13,7 @@ inline constexpr int max_small_copy = 1024;
 /// Whether a node is a sequential loop whose count reads no data.
 constexpr bool has_fixed_iterations(const graph& g, int position) {
     const node& scope = g.nodes[position];
-    return scope.kind == node_kind::loop && !scope.is_parallel &&
+    return scope.kind == node_kind::loop && !scope.is_parallel_loop() &&
            (g.symbols.context(scope.counts[0]) & ~any_counter) == 0;
 }
 

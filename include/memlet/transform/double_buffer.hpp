@@ -65,7 +65,7 @@ constexpr bool double_buffer(graph& g, int position) {
         nodes.push(copy_between(g, outside, half_after({}, copy.write), copy.write));
     nodes.push(g.nodes[loop]);
 
-    const affine old_half = symbols.apply(atom_kind::mod, symbols.counter(g.nodes[loop].counter, iterations), {2});
+    const affine old_half = symbols.apply(atom_kind::mod, symbols.counter(g.nodes[loop].counter(), iterations), {2});
     const affine new_half = symbols.subtract({1}, old_half);
     const int end = end_of(g, loop);
     for (int n = loop + 1; n < end; ++n) {

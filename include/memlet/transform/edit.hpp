@@ -2,6 +2,7 @@
 
 // The edits that passes share.
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/usage.hpp>
 #include <memlet/graph/graph.hpp>
 #include <memlet/transform/tasklet_builder.hpp>
@@ -223,7 +224,8 @@ constexpr node with_affines(graph& g, const node& source, const FormFor& expr_fo
     }
     builder.install(result, ids);
     result.write = memlet_for(source.write);
-    for (int& memlet : result.more_writes) memlet = memlet_for(memlet);
+    if (result.kind == node_kind::library)
+        for (int& memlet : result.as_library().more_writes) memlet = memlet_for(memlet);
     return result;
 }
 
@@ -241,10 +243,10 @@ constexpr void splice(graph& g, int begin, int end, list<node>& replacement) {
 
 constexpr node scope_node(node_kind kind, affine count, int depth, int line, int counter = none) {
     node scope;
-    scope.kind = kind;
+    scope.become(kind);
     scope.line = line;
     scope.depth = depth;
-    scope.counter = counter;
+    if (kind == node_kind::loop) scope.as_scope().counter = counter;
     scope.counts.push(count);
     return scope;
 }
@@ -278,7 +280,7 @@ constexpr node rewritten(graph& g, const node& source, const substitution& chang
 
 /// Appends a branch that holds `body` and is one of two ways to do some work. Its locals take no memory unless it runs.
 constexpr void append_alternative(affine condition, list<node>& body, list<node>& nodes) {
-    nodes[nodes.push(scope_node(node_kind::branch, condition, body[0].depth, body[0].line))].role =
+    nodes[nodes.push(scope_node(node_kind::branch, condition, body[0].depth, body[0].line))].as_scope().role =
         scope_role::alternative;
     for (node& entry : body) ++nodes[nodes.push(std::move(entry))].depth;
 }

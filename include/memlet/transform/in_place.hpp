@@ -6,6 +6,7 @@
 //     r(i, j) = f(a(i, j), a(k, j))           s(j) = a(k, j)
 //     a(i, j) = r(i, j)                       a(i, j) = f(a(i, j), s(j))
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/usage.hpp>
 #include <memlet/transform/edit.hpp>
 

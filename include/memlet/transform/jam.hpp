@@ -7,6 +7,7 @@
 //     map i, k < 2: r(i) = sum of d(i, k)^2                  d1 = x(i, 1) - c(1)
 //     map i, k < 2: y(i, k) = d(i, k) / r(i)                 y(i, 0) = d0 / (d0^2 + d1^2), and y(i, 1) likewise
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/dependence.hpp>
 #include <memlet/analysis/regions.hpp>
 #include <memlet/analysis/scattered_sums.hpp>
@@ -95,8 +96,8 @@ private:
     }
 
     constexpr bool can_unroll(const node& map, bit_set unrolled) const {
-        if (map.kind != node_kind::map || map.shared_as != ordering::in_order || map.halos.size > 0 ||
-            map.writes_each_once ||
+        if (map.kind != node_kind::map || map.shares_ordered_axes() || map.has_halos() ||
+            map.as_map().writes_each_once ||
             (map.writes_in_tasklet && (unrolled != 0 || (map.reduced != 0 && !ops::finds_position(map.combiner)))) ||
             needs_wider_totals(*g_, map))
             return false;
@@ -130,7 +131,8 @@ private:
     constexpr node_header first_nest(member& first) const {
         const node& map = g_->nodes[first.position];
         node_header made;
-        made.depth = map.depth, made.placed = map.placed, made.mapping = map.mapping;
+        made.depth = map.depth, made.placed = map.placed;
+        made.run_as(map.mapping, map.as_map().role);
         for (int axis = 0; axis < map.counts.size; ++axis)
             first.axes[axis] = has(first.unrolled, axis) ? none : made.counts.size++;
         const substitution axes = axes_of(first);

@@ -5,6 +5,7 @@
 //     map i, k: m(i) = min of x(i, k)
 //     map i, k: p(i) = min of where(x(i, k) == m(i), k, nowhere)          map i, k: p(i) = argmin of x(i, k)
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/transform/edit.hpp>
 
 namespace memlet::detail {

@@ -37,12 +37,12 @@ public:
             return;
         rows = g.nodes[loop].counts[0], columns = inner.counts[0];
         points = {is_one_map_ ? body.begin : body.begin + 1, body.end};
-        row_slot_ = g.nodes[loop].counter;
+        row_slot_ = g.nodes[loop].counter();
         taken_ = counters_around(g, loop) | counters_in(g, {loop, body.end});
         if (count_of(any_counter & ~taken_) < 6 ||
             ((symbols_.context(rows) | symbols_.context(columns)) & (~any_counter | bit(row_slot_))) != 0)
             return;
-        column_slot_ = is_one_map_ ? new_slot() : inner.counter;
+        column_slot_ = is_one_map_ ? new_slot() : inner.counter();
         for (int n = points.begin; n < points.end; ++n) {
             const node& map = g.nodes[n];
             if (map.kind != node_kind::map || map.combiner != none || !map.has_one_output() ||
@@ -72,7 +72,7 @@ public:
         const affine step = add_loop(nodes, symbols_.add(tiles, symbols_.scale(bands, lag)));
         const strip busy = within(step, lag, tiles, bands);
         const affine band = symbols_.add(busy.first, add_loop(nodes, busy.length));
-        nodes.back().is_parallel = true;
+        nodes.back().mapping = on_threads;
         const affine start = symbols_.multiply(width, symbols_.subtract(step, symbols_.scale(band, lag)));
         const strip own = strip_of(symbols_, band, {height}, rows);
         const affine down = symbols_.scale(add_loop(nodes, tiles_in(symbols_, own.length, {depth})), depth);

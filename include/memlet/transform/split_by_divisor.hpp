@@ -97,7 +97,7 @@ constexpr int split_by_divisor(graph& g, int position, int axis, std::int64_t di
         after.bind(axis, symbols.add(symbols.variable(axis), whole, divisor));
         nodes.push(rewritten(g, map, after, stay));
         nodes[1].counts[axis] = symbols.apply(atom_kind::mod, map.counts[axis], {divisor});
-        nodes[1].mapping = loop_mapping::border;
+        nodes[1].run_as(in_vectors, map_role::border);
     }
     splice(g, position, position + 1, nodes);
     return exact.known ? 0 : 1;

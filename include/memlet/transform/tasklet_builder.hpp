@@ -203,11 +203,12 @@ public:
 
     /// Gives `target` the instructions that its result or inputs need, given where its old instructions now stand.
     constexpr void install(node& target, const list<int>& ids) const {
-        for (int& input : target.inputs) input = ids[input];
-        if (target.inputs.size == 0)
+        if (target.kind == node_kind::library) {
+            for (int& input : target.as_library().inputs) input = ids[input];
+            target.body = finish(target.as_library().inputs);
+        } else {
             target.body = finish(ids.back());
-        else
-            target.body = finish(target.inputs);
+        }
     }
 
 private:

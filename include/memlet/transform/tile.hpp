@@ -64,7 +64,7 @@ public:
         const affine tiles = tiles_in(symbols_, symbols_.add(found.end, {-found.first}), width);
         first_ = symbols_.add({found.first}, symbols_.multiply(width, symbols_.counter(slot, tiles)));
         nodes.push(scope_node(node_kind::loop, tiles, g.nodes[range.begin].depth, line, slot));
-        nodes[0].is_parallel = true, nodes[0].role = scope_role::cached_tiles;
+        nodes[0].mapping = on_threads, nodes[0].as_scope().role = scope_role::cached_tiles;
         for (int id = 0; id < uses.size(); ++id)
             if (found.stays_inside(uses, id)) add_local(id, found.alignments[id]);
         // Their extents may be read from each other.
@@ -131,7 +131,7 @@ private:
             const affine room = symbols_.subtract(symbols_.add(start, width_), begin);
             nodes.push(
                 on_strip(g_, source, own.axis, strip_from(symbols_, begin, room, source.counts[own.axis]), move));
-            if (turns_) nodes.back().mapping = loop_mapping::strip;
+            if (turns_ && source.kind == node_kind::map) nodes.back().run_as(in_vectors, map_role::strip);
         }
         ++nodes.back().depth;
     }
@@ -151,7 +151,7 @@ private:
     constexpr void add_copy(const staged_array& staged, bool is_inward) {
         node copy;
         copy.line = nodes[0].line, copy.depth = nodes[0].depth + 1;
-        if (turns_) copy.mapping = is_inward ? loop_mapping::staging_in : loop_mapping::staging_out;
+        if (turns_) copy.run_as(in_vectors, is_inward ? map_role::staging_in : map_role::staging_out);
         memlet_entry place{staged.array, g_.arrays[staged.array].extents};
         for (int axis = 0; axis < place.subscripts.size; ++axis)
             copy.counts.push(std::exchange(place.subscripts[axis], symbols_.variable(axis)));

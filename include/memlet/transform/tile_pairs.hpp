@@ -106,7 +106,7 @@ private:
         affine tiles{1};
         for (const int label : labels) tiles = symbols_.multiply(tiles, tiles_of(label));
         affine rest = open_loop(tiles);
-        nodes.back().is_parallel = true, nodes.back().role = scope_role::expansion;
+        nodes.back().mapping = on_threads, nodes.back().as_scope().role = scope_role::expansion;
         for (const int label : labels) {
             const affine count = tiles_of(label);
             affine number = label == labels[labels.size - 1] ? rest : symbols_.apply(atom_kind::mod, rest, count);
@@ -142,7 +142,7 @@ private:
         const int must_redo = add_flag(is_flawed);
         const affine hides = symbols_.differs(symbols_.subtract(end, begin), keys);
         const affine attempt = open_loop(symbols_.add({1}, hides));
-        nodes.back().role = scope_role::expansion;
+        nodes.back().as_scope().role = scope_role::expansion;
         const affine is_first = symbols_.subtract({1}, attempt);
         nodes.push(scope_node(node_kind::branch, symbols_.max(is_first, symbols_.differs(g_.load(must_redo), {})),
                               depth_++, line_));

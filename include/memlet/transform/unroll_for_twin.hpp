@@ -35,7 +35,7 @@ public:
         node pairs = g.nodes[loop];
         const affine iterations = symbols_.max({}, pairs.counts[0]);
         pairs.counts[0] = symbols_.subtract(iterations, symbols_.floor_div(iterations, {2}));
-        const affine first = symbols_.scale(symbols_.counter(pairs.counter, pairs.counts[0]), 2);
+        const affine first = symbols_.scale(symbols_.counter(pairs.counter(), pairs.counts[0]), 2);
         const affine second = symbols_.add(first, {1});
         nodes.push(pairs);
         add_iteration(first, false);
@@ -107,7 +107,7 @@ private:
             const affine extent = all.counts[n];
             const int axis = symbols_.bare_variable(symbols_.subtract(subscript, first));
             if (axis == none || first.constant < 0 || !nearly_spans(copy.counts[axis], extent) ||
-                (symbols_.context(copy.counts[axis]) & bit(g_.nodes[loop_].counter)) != 0)
+                (symbols_.context(copy.counts[axis]) & bit(g_.nodes[loop_].counter())) != 0)
                 return {};
             if (first.constant > 0) found.border.push({n, {}, symbols_.min(first, extent)});
             if (symbols_.add(first, unclamped(symbols_, copy.counts[axis])) == extent) continue;
@@ -127,7 +127,7 @@ private:
             subscripts[side.axis] = symbols_.add(side.first, subscripts[side.axis]);
             map.counts[side.axis] = side.count;
             // Its thin axis would make poor rows, even if it is contiguous.
-            map.mapping = loop_mapping::border;
+            map.run_as(in_vectors, map_role::border);
             map.loop_order.push(side.axis);
             for (int n = 0; n < map.counts.size; ++n)
                 if (const int axis = is_reversed ? map.counts.size - 1 - n : n; axis != side.axis)
@@ -153,7 +153,7 @@ private:
 
     constexpr void add_iteration(affine iteration, bool is_second) {
         substitution changes;
-        changes.bind_counter(g_.nodes[loop_].counter, iteration);
+        changes.bind_counter(g_.nodes[loop_].counter(), iteration);
         const int depth = depth_ + (is_second ? 2 : 1);
         list<int> own_locals(uses_.size()); // plus one
         for (int n = body_.begin; n < body_.end; ++n) {

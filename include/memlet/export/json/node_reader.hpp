@@ -34,7 +34,7 @@ public:
     void read_node(const value& source) {
         fields in(source);
         node entry;
-        entry.kind = in["kind"].word<node_kind>(node_words);
+        entry.become(in["kind"].word<node_kind>(node_words));
         entry.line = in.from("line", 0);
         entry.depth = in.from("depth", 0, 4 * max_counters);
         entry.counts = exprs_.counts(in["counts"].items(0, max_axes));
@@ -42,11 +42,13 @@ public:
         for (const value& name : in["axes"].items(entry.counts.size, entry.counts.size))
             names.push(name.text(max_name_bytes));
         s_.axis_names.push(std::move(names));
-        for (const auto& [word, member] : node_flags) entry.*member = in.flag(word);
+        entry.accumulates = in.flag("accumulates");
+        entry.has_effects = in.flag("effects");
+        if (entry.kind == node_kind::loop && in.flag("parallel")) entry.mapping = on_threads;
         entry.placed = in.word<placement>("placement", placement_words);
         if (const std::optional<value> hints = in.find("hints")) read_hints(fields(*hints), entry);
 
-        if (entry.kind == node_kind::loop) entry.counter = in["counter"].below(max_counters);
+        if (entry.kind == node_kind::loop) entry.as_scope().counter = in["counter"].below(max_counters);
         if (entry.writes() || entry.kind == node_kind::check) read_instructions(in, entry);
         if (entry.kind == node_kind::check) read_check(in, entry);
         if (entry.kind == node_kind::library) read_library(in, entry);
@@ -58,17 +60,23 @@ public:
     }
 
 private:
-    /// Those that this release does not know are passed over.
+    /// Those that this release does not know, or that mean nothing for the node's kind, are passed over.
     static void read_hints(fields in, node& entry) {
-        entry.writes_each_once = in.flag("writes_each_once");
-        read_hint(in.find("mapping"), mapping_words, entry.mapping);
-        read_hint(in.find("role"), role_words, entry.role);
+        const bool writes_each_once = in.flag("writes_each_once");
+        const std::string mapping = read_hint(in, "mapping"), role = read_hint(in, "role");
+        if (entry.kind == node_kind::map) {
+            entry.as_map().writes_each_once = writes_each_once;
+            for (const mapping_hint& hint : mapping_hints)
+                if (mapping == hint.word) entry.run_as(hint.mapping, hint.role);
+        }
+        if (entry.kind == node_kind::group) entry.as_group().prefetches = mapping == "prefetching";
+        for (std::size_t n = 0; entry.is_scope() && n < std::size(role_words); ++n)
+            if (role == role_words[n]) entry.as_scope().role = static_cast<scope_role>(n);
     }
 
-    template <class Enum>
-    static void read_hint(const std::optional<value>& given, std::span<const std::string_view> words, Enum& hint) {
-        for (std::size_t n = 0; given && n < words.size(); ++n)
-            if (given->text() == words[n]) hint = static_cast<Enum>(n);
+    static std::string read_hint(fields& in, std::string_view key) {
+        const std::optional<value> given = in.find(key);
+        return given ? given->text() : "";
     }
 
     static int read_call(fields& in, int extension, int arity) {
@@ -182,23 +190,23 @@ private:
     }
 
     void read_check(fields& in, node& entry) const {
-        entry.site = in["site"].below(g_.sites.size());
+        entry.as_check().site = in["site"].below(g_.sites.size());
         bool has_affines = entry.body.size() == 6;
         for (const instruction& expr : entry.body) has_affines = has_affines && expr.kind == instruction_kind::symbolic;
         in.require(has_affines, "a check has six steps, all forms");
     }
 
     void read_library(fields& in, node& entry) const {
-        entry.library = in["library"].word<int>(library_words);
-        if (library::user::is(entry)) entry.library += in["extension"].below(g_.extensions.size());
-        for (const value& input : in["inputs"].items(1, static_cast<int>(std::size(entry.inputs.items))))
-            entry.inputs.push(input.below(entry.body.size()));
+        entry.as_library().tag = in["library"].word<int>(library_words);
+        if (library::user::is(entry)) entry.as_library().tag += in["extension"].below(g_.extensions.size());
+        for (const value& input : in["inputs"].items(1, static_cast<int>(std::size(entry.as_library().inputs.items))))
+            entry.as_library().inputs.push(input.below(entry.body.size()));
         std::span<const library::attribute> attributes;
-        library::visit(entry.library, [&](auto kind) { attributes = kind.attributes; });
+        library::visit(entry.library_tag(), [&](auto kind) { attributes = kind.attributes; });
         for (std::size_t n = 0; n < attributes.size(); ++n)
-            entry.attributes[n] = attributes[n].held == library::attribute::type::flag
-                                      ? int{in.flag(attributes[n].word)}
-                                      : read_operation(in[attributes[n].word], 2);
+            entry.as_library().constants[n] = attributes[n].held == library::attribute::type::flag
+                                                  ? int{in.flag(attributes[n].word)}
+                                                  : read_operation(in[attributes[n].word], 2);
     }
 
     void read_write(fields& in, node& entry) {
@@ -210,7 +218,7 @@ private:
         target.finish();
         for (const value& output : in.items("more_writes", library::user::is(entry) ? max_outputs - 1 : 0)) {
             fields further(output);
-            entry.more_writes.push(read_memlet(further, entry));
+            entry.as_library().more_writes.push(read_memlet(further, entry));
             further.finish();
         }
         const dtype type = g_.arrays[g_.target_of(entry)].type;
@@ -220,8 +228,9 @@ private:
         entry.combiner = read_combiner(in);
         in.require(entry.combiner != none || (library::pairing_of(entry) == none && !entry.accumulates),
                    "'combiner' is missing");
-        entry.shared_as = in.word<ordering>("shared_as", ordering_words);
-        entry.term = in.from("term", none, entry.body.size() - 1);
+        if (entry.kind != node_kind::map) return;
+        entry.as_map().shared_as = in.word<ordering>("shared_as", ordering_words);
+        entry.as_map().term = in.from("term", none, entry.body.size() - 1);
     }
 
     void read_tiling(fields& in, node& entry) {
@@ -231,18 +240,18 @@ private:
             in.require(entry.writes() && entry.depth == group.depth, "a member does not fit its group");
             for (const value& axis : in["tiled_axes"].items(group.counts.size, group.counts.size))
                 entry.tiled_axes.push(axis.below(entry.counts.size));
-            for (const value& halo : in.items("reaches", max_tiled_axes)) {
+            for (const value& halo : in.items("reaches", entry.kind == node_kind::map ? max_tiled_axes : 0)) {
                 const std::vector<value> ends = halo.items(2, 2);
-                entry.halos.push(
+                entry.as_map().halos.push(
                     {ends[0].between(-max_tile_size, max_tile_size), ends[1].between(-max_tile_size, max_tile_size)});
             }
-            in.require(entry.halos.size == 0 || entry.halos.size == group.counts.size,
+            in.require(!entry.has_halos() || entry.as_map().halos.size == group.counts.size,
                        "a member has a reach for each tiled axis, or none");
         } else if (entry.kind == node_kind::group) {
             group_ = g_.nodes.size();
-            members_left_ = entry.members = in["members"].between(1, max_nodes);
+            members_left_ = entry.as_group().members = in["members"].between(1, max_nodes);
             for (const value& size : in.items("tile_sizes", max_tiled_axes))
-                entry.tile_sizes.push(size.between(0, max_tile_size));
+                entry.as_group().tile_sizes.push(size.between(0, max_tile_size));
         }
     }
 

@@ -28,8 +28,6 @@ inline constexpr std::string_view ordering_words[] = {"in_order", "atomic", "las
 inline constexpr std::string_view expansion_words[] = {"automatic", "openblas", "eigen", "engine", "maps"};
 inline constexpr std::string_view convolution_words[] = {"automatic", "im2row",   "implicit_gemm", "pointwise",
                                                          "direct",    "winograd", "maps"};
-inline constexpr std::string_view mapping_words[] = {
-    "automatic", "as_ordered", "border", "serial", "prefetching", "in_cache", "strip", "staging_in", "staging_out"};
 inline constexpr std::string_view placement_words[] = {"call", "setup", "resident", "solo"};
 inline constexpr std::string_view role_words[] = {"plain",     "cached_tiles", "time_blocks",
                                                   "expansion", "alternative",  "per_element"};
@@ -45,6 +43,22 @@ inline constexpr std::string_view failure_words[] = {"",
 #undef MEMLET_DIAGNOSTIC_WORD
 };
 
+/// One word stands for the mapping of a map's axes and for its role.
+struct mapping_hint {
+    std::string_view word;
+    loop_mapping mapping;
+    map_role role;
+};
+
+inline constexpr mapping_hint mapping_hints[] = {{"as_ordered", in_vectors, map_role::plain},
+                                                 {"border", in_vectors, map_role::border},
+                                                 {"serial", serially, map_role::plain},
+                                                 {"prefetching", {}, map_role::prefetching},
+                                                 {"in_cache", {}, map_role::in_cache},
+                                                 {"strip", in_vectors, map_role::strip},
+                                                 {"staging_in", in_vectors, map_role::staging_in},
+                                                 {"staging_out", in_vectors, map_role::staging_out}};
+
 /// A member that is saved only where it is true.
 template <class Owner> struct flag {
     std::string_view word;
@@ -56,10 +70,6 @@ inline constexpr flag<array> array_flags[] = {{"written", &array::written},  {"b
                                               {"pinned", &array::pinned},    {"fixed", &array::is_fixed},
                                               {"loaded", &array::is_loaded}, {"keeps_layout", &array::keeps_its_layout},
                                               {"padded", &array::is_padded}};
-
-inline constexpr flag<node_header> node_flags[] = {{"accumulates", &node_header::accumulates},
-                                                   {"parallel", &node_header::is_parallel},
-                                                   {"effects", &node_header::has_effects}};
 
 /// How many of the graph's constants an element of a table takes.
 constexpr int words_in(dtype type) { return kind_of(type) == number_kind::complex ? 2 : 1; }

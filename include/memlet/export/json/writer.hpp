@@ -226,10 +226,12 @@ private:
     }
 
     static void add_tiling(entry& out, const node& source) {
-        out.add_unless("members", source.members, 0);
-        out.add_list("tile_sizes", array_of(source.tile_sizes, integer));
+        out.add_unless("members", source.members(), 0);
+        if (source.kind == node_kind::group)
+            out.add_list("tile_sizes", array_of(source.as_group().tile_sizes, integer));
         out.add_list("tiled_axes", array_of(source.tiled_axes, integer));
-        out.add_list("reaches", array_of(source.halos, [](const halo& halo) {
+        if (!source.has_halos()) return;
+        out.add_list("reaches", array_of(source.as_map().halos, [](const halo& halo) {
                          return "[" + integer(halo.first) + ", " + integer(halo.last) + "]";
                      }));
     }
@@ -239,18 +241,20 @@ private:
         out.add_text("library", word);
         for (std::size_t n = 0; n < attributes.size(); ++n) {
             if (attributes[n].held == library::attribute::type::flag)
-                out.add_flag(attributes[n].word, source.attributes[n] != 0);
+                out.add_flag(attributes[n].word, source.as_library().constants[n] != 0);
             else
-                out.add_text(attributes[n].word, ops::about(source.attributes[n]).name);
+                out.add_text(attributes[n].word, ops::about(source.as_library().constants[n]).name);
         }
     }
 
     /// No result depends on them, so they may come and go without a new version.
     static void add_hints(entry& out, const node& source) {
         entry hints;
-        if (source.mapping != loop_mapping::automatic) hints.add_word("mapping", mapping_words, source.mapping);
-        if (source.role != scope_role::plain) hints.add_word("role", role_words, source.role);
-        hints.add_flag("writes_each_once", source.writes_each_once);
+        for (const mapping_hint& hint : mapping_hints)
+            if (source.mapping == hint.mapping && source.has_role(hint.role)) hints.add_text("mapping", hint.word);
+        if (source.kind == node_kind::group && source.as_group().prefetches) hints.add_text("mapping", "prefetching");
+        if (!source.has_role(scope_role::plain)) hints.add_word("role", role_words, source.as_scope().role);
+        if (source.kind == node_kind::map) hints.add_flag("writes_each_once", source.as_map().writes_each_once);
         if (hints.text() != "{}") out.add("hints", hints.text());
     }
 
@@ -259,22 +263,25 @@ private:
         entry out;
         out.add_word("kind", node_words, source.kind);
         if (source.kind == node_kind::library) {
-            library::visit(source.library, [&](auto kind) { add_library(out, source, kind.word, kind.attributes); });
-            if (library::user::is(source)) out.add_integer("extension", source.library - library::user::tag);
-            out.add("inputs", array_of(source.inputs, integer));
+            library::visit(source.library_tag(),
+                           [&](auto kind) { add_library(out, source, kind.word, kind.attributes); });
+            if (library::user::is(source)) out.add_integer("extension", source.library_tag() - library::user::tag);
+            out.add("inputs", array_of(source.as_library().inputs, integer));
         }
         out.add_unless("line", source.line, 0);
         out.add_unless("depth", source.depth, 0);
         out.add("axes", array_of(s_.axis_names[position], string_of)).add("counts", exprs(source.counts));
-        out.add_unless("counter", source.counter, none);
-        out.add_unless("site", source.site, none);
+        out.add_unless("counter", source.counter(), none);
+        if (source.kind == node_kind::check) out.add_integer("site", source.as_check().site);
         add_tiling(out, source);
         out.add_list("reduced", axes(source.reduced));
         out.add_list("ordered", axes(source.ordered));
         if (source.combiner != none) out.add_text("combiner", ops::name_of_combiner(source.combiner));
-        if (source.shared_as != ordering::in_order) out.add_word("shared_as", ordering_words, source.shared_as);
-        out.add_unless("term", source.term, none);
-        for (const auto& [word, member] : node_flags) out.add_flag(word, source.*member);
+        if (source.shares_ordered_axes()) out.add_word("shared_as", ordering_words, source.as_map().shared_as);
+        if (source.kind == node_kind::map) out.add_unless("term", source.as_map().term, none);
+        out.add_flag("accumulates", source.accumulates);
+        out.add_flag("parallel", source.is_parallel_loop());
+        out.add_flag("effects", source.has_effects);
         if (source.placed != placement::call) out.add_word("placement", placement_words, source.placed);
         add_hints(out, source);
         const auto output = [&](int memlet) {
@@ -283,7 +290,8 @@ private:
             return target.text();
         };
         if (source.write != none) out.add("write", output(source.write));
-        out.add_list("more_writes", array_of(source.more_writes, output));
+        if (source.kind == node_kind::library)
+            out.add_list("more_writes", array_of(source.as_library().more_writes, output));
         out.add_list("steps",
                      lines(source.body.size(), "  ", [&](int n) { return instruction_entry(source.body[n]); }));
         return out.text();

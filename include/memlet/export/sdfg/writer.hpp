@@ -230,7 +230,7 @@ private:
         if (scope.kind == node_kind::branch) {
             condition = count_text(scope.counts[0]) + " > 0";
         } else if (scope.kind == node_kind::loop) {
-            const std::string counter = counter_name(scope.counter);
+            const std::string counter = counter_name(scope.counter());
             symbols_.declared.push_unique(counter);
             condition = counter + " < " + count_text(scope.counts[0]);
             entry = {.symbol = counter, .value = "0"};

@@ -98,16 +98,16 @@ private:
                 continue;
             }
             for_each_iteration(entry.counts[0], entry.kind == node_kind::branch, [&](std::int64_t iteration) {
-                known_.counters[entry.counter] = iteration;
+                known_.counters[entry.counter()] = iteration;
                 run_block(n + 1, end_of(g_, n));
-                known_.counters.erase(entry.counter);
+                known_.counters.erase(entry.counter());
             });
         }
     }
 
     void require(const node& late_check) {
         const check condition = check_in(g_, late_check);
-        const int array = g_.sites[late_check.site].first.array;
+        const int array = g_.sites[late_check.as_check().site].first.array;
         // Only whoever sends or receives a stream knows where it ends.
         if (array >= 0 && streams_.is_streamed[array] && is_beat_number(condition.value)) return;
         known_values for_these_arguments = known_;
@@ -117,7 +117,7 @@ private:
 
     bool is_beat_number(affine expr) {
         // A loop before the pipeline's may have its counter in the same slot.
-        return streams_.loop != none && !known_.counters.contains(g_.nodes[streams_.loop].counter) &&
+        return streams_.loop != none && !known_.counters.contains(g_.nodes[streams_.loop].counter()) &&
                is_iteration_number(g_.symbols, g_.nodes[streams_.loop], expr);
     }
 

@@ -38,7 +38,7 @@ inline bool is_iteration_number(algebra& symbols, const node& loop, affine expr)
     const atom* const found = bare_atom(symbols, expr);
     if (found == nullptr) return false;
     const atom inner = *found;
-    if (inner.kind == atom_kind::counter) return inner.tag == loop.counter;
+    if (inner.kind == atom_kind::counter) return inner.tag == loop.counter();
     const auto leaves_alone = [&](affine limit, affine clamped) {
         if (!is_iteration_number(symbols, loop, clamped)) return false;
         if (inner.kind == atom_kind::max) return symbols.is_at_most(limit, {});
@@ -152,7 +152,7 @@ private:
         const int end = end_of(g_, found.loop);
         for (int n = found.loop + 1; n < end; ++n) {
             for (const int read : reads_of(g_, g_.nodes[n]))
-                if (is_argument(g_.array_of(read)) && has(g_.memlets[read].context, loop.counter))
+                if (is_argument(g_.array_of(read)) && has(g_.memlets[read].context, loop.counter()))
                     found.is_streamed[g_.array_of(read)] = true;
             if (g_.nodes[n].writes() && is_argument(g_.target_of(g_.nodes[n])))
                 found.is_streamed[g_.target_of(g_.nodes[n])] = true;

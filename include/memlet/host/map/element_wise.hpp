@@ -37,8 +37,8 @@ template <class Map> constexpr bool has_rows() {
 template <class Map> constexpr bool can_stream() {
     using target = typename Map::target;
     if constexpr (!has_rows<Map>() || Map::ordered != 0 || writes_in_tasklet<Map> || target::needs_data ||
-                  target::array_type::is_tile || Map::mapping == loop_mapping::border ||
-                  Map::mapping >= loop_mapping::in_cache || (Map::static_points >= 0 && Map::static_points < 1 << 20))
+                  target::array_type::is_tile || Map::role == map_role::border || Map::role >= map_role::in_cache ||
+                  (Map::static_points >= 0 && Map::static_points < 1 << 20))
         return false;
     else
         return simd::streamable<typename target::type, lanes_of<Map>> && target::is_contiguous(Map::depth - 1) &&
@@ -126,13 +126,13 @@ MEMLET_NOINLINE void write_part(const Frame& shared, const box<Map::depth>& give
     Frame copy = shared;
     const box<Map::depth> part = box_between<Map::depth>(given.begin, given.end, given.is_followed);
     const auto& frame = settled_for<Map>(copy);
-    if constexpr (Map::mapping == loop_mapping::prefetching)
+    if constexpr (Map::role == map_role::prefetching)
         for (std::int64_t point[Map::depth] = {part.begin[0]}; point[0] < part.end[0]; point[0] += 8)
             fetch_later_chunks(typename Map::body{}, frame, point);
     if constexpr (is_guarded<Map>(typename Map::body{})) {
         write_chosen<Map>(frame, part);
-    } else if constexpr (!has_rows<Map>() || Map::mapping == loop_mapping::border ||
-                         Map::mapping >= loop_mapping::strip || runs_in_stages<Map>) {
+    } else if constexpr (!has_rows<Map>() || Map::role == map_role::border || Map::role >= map_role::strip ||
+                         runs_in_stages<Map>) {
         write_box<Map>(frame, part);
     } else {
         using place = typename Map::target;

@@ -70,7 +70,7 @@ template <class Map, class... Instructions> constexpr bool is_stencil_along_rows
 
 /// Whether its vectors could run down its columns, should its rows be short. Rows that can be merged have a better way.
 template <class Map> constexpr bool has_plain_columns() {
-    if constexpr (Map::depth < 2 || Map::ordered != 0 || Map::keeps_its_loops || Map::mapping >= loop_mapping::strip ||
+    if constexpr (Map::depth < 2 || Map::ordered != 0 || Map::innermost == mapping_kind::vector ||
                   Map::static_points >= 0) {
         return false;
     } else {
@@ -159,7 +159,7 @@ template <class Map, class... Instructions> constexpr bool has_sparse_rows(plan:
     return has_gather<Map>(body) && count_of_axis<Map, Map::depth - 1>::needs_data && Map::body::cost <= short_tasklet;
 }
 
-template <class Map> inline constexpr bool is_serial = Map::mapping == loop_mapping::serial;
+template <class Map> inline constexpr bool is_serial = Map::innermost == mapping_kind::serial;
 
 template <class Map>
 inline constexpr int lanes_of =

@@ -114,13 +114,13 @@ struct node_runner<plan::map<Counts, Tasklet, Target, Write>> {
 
     /// Its one row takes less time than a call would.
     static constexpr bool is_short_row = [] {
-        if constexpr (map::mapping == loop_mapping::strip && map::depth == 1 && has_rows<map>())
+        if constexpr (map::role == map_role::strip && map::depth == 1 && has_rows<map>())
             return Tasklet::cost <= 8 * short_tasklet && !is_guarded<map>(Tasklet{}) &&
                    !has_irregular_read<map>(Tasklet{});
         else
             return false;
     }();
-    static constexpr bool is_tiny = is_serial<map> || is_short_row ||
+    static constexpr bool is_tiny = map::outer == mapping_kind::serial || is_short_row ||
                                     (!adds_up<map> && map::static_points >= 0 && map::static_points <= 1024 &&
                                      map::static_points * point_cost<map> < work_per_thread);
 

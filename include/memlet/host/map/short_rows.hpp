@@ -30,8 +30,8 @@ inline constexpr std::int64_t max_points_alone = 3;
 
 /// For the maps that have no other way with such rows. A longer tasklet gains even by a vector that is nearly empty.
 template <class Map> constexpr bool may_run_by_points() {
-    if constexpr (Map::depth < 2 || !has_rows<Map>() || may_have_short_rows<Map>() || Map::keeps_its_loops ||
-                  Map::mapping >= loop_mapping::strip)
+    if constexpr (Map::depth < 2 || !has_rows<Map>() || may_have_short_rows<Map>() ||
+                  Map::innermost == mapping_kind::vector)
         return false;
     else
         return Map::is_rectangular && !count_of_axis<Map, Map::depth - 1>::is_constant &&

@@ -35,8 +35,8 @@ template <class Map> class strided_points {
 
 public:
     static constexpr bool may_suit = [] {
-        if constexpr (!has_rows<Map>() || Map::ordered != 0 || !Map::is_rectangular || Map::keeps_its_loops ||
-                      Map::mapping >= loop_mapping::strip || Map::target::nonlinear != 0 || Map::target::needs_data)
+        if constexpr (!has_rows<Map>() || Map::ordered != 0 || !Map::is_rectangular ||
+                      Map::innermost == mapping_kind::vector || Map::target::nonlinear != 0 || Map::target::needs_data)
             return false;
         else
             return lanes_of<Map> > 1 && (has_short_rows || Map::target::array_type::unit_axis == none) &&

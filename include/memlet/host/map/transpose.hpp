@@ -203,9 +203,9 @@ template <class Map, class Source> struct transposition<Map, plan::tasklet<plan:
             transposer<simd::signed_like<typename Source::type>>::copy(
                 Source::address(frame, point), from_stride, target::address(frame, point), to_stride, rows, columns);
         });
-        if constexpr (Map::mapping == loop_mapping::staging_in)
+        if constexpr (Map::role == map_role::staging_in)
             fetch_next_strip(Source::address(frame, first), from_stride, columns);
-        if constexpr (Map::mapping == loop_mapping::staging_out)
+        if constexpr (Map::role == map_role::staging_out)
             fetch_next_strip(target::address(frame, first), to_stride, rows);
     }
 

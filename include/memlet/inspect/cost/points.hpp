@@ -63,7 +63,7 @@ public:
             }
         }
         for (enclosing& scope : scopes_) {
-            scope.iterations_differ = scope.entry->kind == node_kind::loop && has(context, scope.entry->counter);
+            scope.iterations_differ = scope.entry->kind == node_kind::loop && has(context, scope.entry->counter());
             context |= s_.g.symbols.context(scope.entry->counts[0]);
         }
         return terms.empty() ? amount{} : in_scope(scopes_.size() - 1);
@@ -180,13 +180,13 @@ private:
             entry.kind == node_kind::repeat ? scope.limit : count_or(entry.counts[0], scope.limit);
         amount all{0, iterations.basis};
         if (iterations.value == 0) return all;
-        if (entry.kind == node_kind::loop) counters_[entry.counter] = {};
+        if (entry.kind == node_kind::loop) counters_[entry.counter()] = {};
         if (!scope.iterations_differ || iterations.basis == certainty::per_trip) {
             all.add(in_scope(level - 1), iterations.value);
             return all;
         }
         for (std::int64_t iteration = 0; iteration < iterations.value && --patience_ >= 0; ++iteration) {
-            counters_[entry.counter] = {iteration, true};
+            counters_[entry.counter()] = {iteration, true};
             all.add(in_scope(level - 1));
         }
         return all;

@@ -100,15 +100,15 @@ private:
 
     /// A member of a group computes only what its readers need.
     void keep_to_halos(int position) {
-        if (writer_.halos.size == 0) return;
+        if (!writer_.has_halos()) return;
         while (s_.g.nodes[position].kind != node_kind::group) --position;
         algebra& symbols = s_.g.symbols;
-        for (int n = 0; n < writer_.halos.size; ++n) {
+        for (int n = 0; n < writer_.as_map().halos.size; ++n) {
             const affine tiled = s_.g.nodes[position].counts[n];
             affine& count = writer_.counts[writer_.tiled_axes[n]];
-            const affine end = symbols.min(count, symbols.add(tiled, {writer_.halos[n].last}));
+            const affine end = symbols.min(count, symbols.add(tiled, {writer_.as_map().halos[n].last}));
             const bool has_no_tiles = s_.is_fixed(tiled) && s_.fixed_value(tiled) <= 0;
-            count = has_no_tiles ? affine{} : symbols.max({}, symbols.add(end, {-writer_.halos[n].first}));
+            count = has_no_tiles ? affine{} : symbols.max({}, symbols.add(end, {-writer_.as_map().halos[n].first}));
         }
     }
 
@@ -186,7 +186,7 @@ private:
         node loops;
         loops.counts = writer_.counts;
         loops.counts.size -= count_of(writer_.reduced);
-        loops.counts.push(writer_.body[writer_.inputs[library::user::flops]].value);
+        loops.counts.push(writer_.body[writer_.input(library::user::flops)].value);
         terms.push({loops, bit(loops.counts.size - 1), 1});
     }
 

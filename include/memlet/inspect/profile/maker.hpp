@@ -74,7 +74,7 @@ private:
         switch (first.kind) {
         case node_kind::group: return "group";
         case node_kind::check: return "check";
-        case node_kind::loop: return first.is_parallel ? "parallel loop" : "loop";
+        case node_kind::loop: return first.is_parallel_loop() ? "parallel loop" : "loop";
         case node_kind::branch: return "when";
         case node_kind::repeat: return "loop_while";
         default: return "";

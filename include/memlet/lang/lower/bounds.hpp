@@ -17,11 +17,11 @@ constexpr void check_here(lowering_context& context, check condition) {
     for_each_affine(condition, [&](affine& expr) { expr = loop_nest{}.in_axes(context, expr); });
     if (context.always_holds(condition)) return;
     node test;
-    test.kind = node_kind::check;
+    test.become(node_kind::check);
     test.line = condition.line;
     test.depth = context.scopes.size();
     test.counts = condition.counts;
-    test.site = context.result.number_of(condition.site());
+    test.as_check().site = context.result.number_of(condition.site());
     const affine exprs[] = {condition.value,      condition.low,        condition.high,
                             condition.extents[0], condition.extents[1], condition.margin};
     test.body = instructions_for(context.result, exprs);

@@ -48,13 +48,13 @@ constexpr int emit_convolution(emitter auto& emit, int id) {
     const auto operand = [&](int which, const coordinates& position) {
         return map.instructions.cast(strided_operand(emit, map, e.operands[which], position), e.value.type);
     };
-    entry.inputs.push(operand(0, in_x));
-    entry.inputs.push(operand(1, in_w));
-    entry.inputs.push(entry.inputs[conv::w]);
-    entry.inputs.push(emit.code[e.operands[2]].rank == 0 ? map.instructions.number(0, e.value.type)
-                                                         : operand(2, {{along(conv::filter_axis)}, 1}));
-    for (const affine& expr : exprs) entry.inputs.push(map.instructions.symbolic(expr));
-    entry.body = map.instructions.finish(entry.inputs);
+    entry.as_library().inputs.push(operand(0, in_x));
+    entry.as_library().inputs.push(operand(1, in_w));
+    entry.as_library().inputs.push(entry.input(conv::w));
+    entry.as_library().inputs.push(emit.code[e.operands[2]].rank == 0 ? map.instructions.number(0, e.value.type)
+                                                                      : operand(2, {{along(conv::filter_axis)}, 1}));
+    for (const affine& expr : exprs) entry.as_library().inputs.push(map.instructions.symbolic(expr));
+    entry.body = map.instructions.finish(entry.as_library().inputs);
 
     bit_set written = 0;
     substitution to_box;

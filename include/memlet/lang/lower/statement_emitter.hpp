@@ -146,7 +146,7 @@ private:
                                : s.kind == statement_kind::branch ? node_kind::branch
                                                                   : node_kind::repeat;
         open_nodes_.push(g.nodes.push(scope_node(kind, count, context.scopes.size(), s.line, counter)));
-        if (s.is_per_element) g.nodes.back().role = scope_role::per_element;
+        if (s.is_per_element) g.nodes.back().as_scope().role = scope_role::per_element;
         context.scopes.push(
             {current, count, counter, kind == node_kind::repeat || (g.symbols.context(count) & ~any_counter) != 0});
     }

@@ -12,8 +12,7 @@ namespace memlet::detail {
 /// The start of a node for the extension that an expression names.
 constexpr node node_for_extension(const emitter_state& emit, int id) {
     node entry;
-    entry.kind = node_kind::library;
-    entry.library = library::user::tag + emit.code[id].code;
+    entry.become_library(library::user::tag + emit.code[id].code);
     entry.line = emit.context.value_line;
     entry.depth = emit.context.scopes.size();
     entry.combiner = ops::code<ops::add>;
@@ -37,18 +36,18 @@ constexpr void add_operands_of(emitter auto& emit, int id, int first, open_map& 
     for (int n = first; n < emit.code[id].operands.size; ++n) {
         const int operand = emit.code[id].operands[n];
         const coordinates position = add_axes_of(emit, operand, entry);
-        entry.inputs.push(map.instructions.symbolic({position.size}));
-        entry.inputs.push(position.size == 0 ? emit.value(map, operand, position)
-                                             : strided_operand(emit, map, operand, position));
+        entry.as_library().inputs.push(map.instructions.symbolic({position.size}));
+        entry.as_library().inputs.push(position.size == 0 ? emit.value(map, operand, position)
+                                                          : strided_operand(emit, map, operand, position));
     }
-    entry.body = map.instructions.finish(entry.inputs);
+    entry.body = map.instructions.finish(entry.as_library().inputs);
 }
 
 constexpr void emit_call(emitter auto& emit, int handed) {
     node entry = node_for_extension(emit, handed);
     entry.has_effects = true;
     open_map map = emit.begin_map();
-    entry.inputs.push(emit.value(map, emit.code[handed].operands[0], emit.nowhere));
+    entry.as_library().inputs.push(emit.value(map, emit.code[handed].operands[0], emit.nowhere));
     add_operands_of(emit, handed, 1, map, entry);
     entry.reduced = entry.all_axes();
     entry.write = add_transient(emit.g, dtype::boolean, {}, 0);
@@ -72,7 +71,7 @@ constexpr int emit_user_node(emitter auto& emit, int id) {
     list<coordinates> further;
     for (int n = 1; n < results; ++n) further.push(add_axes_of(emit, e.operands[n], entry));
     open_map map = emit.begin_map();
-    entry.inputs.push(
+    entry.as_library().inputs.push(
         map.instructions.symbolic(loop_nest{}.in_axes(emit.context, emit.known.affine_of(e.operands[results]))));
     add_operands_of(emit, id, results + 1, map, entry);
     entry.reduced = entry.all_axes() & ~first_bits(e.rank);
@@ -80,7 +79,7 @@ constexpr int emit_user_node(emitter auto& emit, int id) {
     for (int n = 1, first_axis = e.rank; n < results; first_axis += further[n++ - 1].size) {
         const bit_set axes = first_bits(further[n - 1].size) << first_axis;
         const int all = add_transient(emit.g, emit.code[e.operands[n]].value.type, entry.counts, axes);
-        entry.more_writes.push(emit.g.memlet_at(emit.g.array_of(all), further[n - 1]));
+        entry.as_library().more_writes.push(emit.g.memlet_at(emit.g.array_of(all), further[n - 1]));
     }
     const int result = renamed(emit.g, entry.write, to_box);
     emit.g.nodes.push(std::move(entry));

@@ -36,7 +36,7 @@ struct attention : descriptor_defaults {
     static constexpr std::string_view output_name = "result";
 
     static constexpr bool is(const node_header& entry) {
-        return entry.kind == node_kind::library && entry.library == tag;
+        return entry.kind == node_kind::library && entry.library_tag() == tag;
     }
 
     /// Each is `none` if the operands' axes leave no such.
@@ -52,23 +52,23 @@ struct attention : descriptor_defaults {
     };
 
     static constexpr axis_roles roles_of(const node& entry) {
-        const auto axes = [&](input which) { return entry.body[entry.inputs[which]].axes; };
+        const auto axes = [&](input which) { return entry.body[entry.input(which)].axes; };
         return {entry.counts.size, axes(query), axes(key), axes(value), axes(score)};
     }
 
     static constexpr std::string_view violation(const graph& g, const node& entry) {
-        if (entry.inputs.size != may_skip + 1 || entry.counts.size < 4 || !is_rectangular(g, entry) ||
+        if (entry.as_library().inputs.size != may_skip + 1 || entry.counts.size < 4 || !is_rectangular(g, entry) ||
             entry.accumulates || entry.reduced != (entry.all_axes() & ~first_bits(entry.counts.size - 2)))
             return "an attention node is malformed";
-        const auto at = [&](input which) -> const instruction& { return entry.body[entry.inputs[which]]; };
+        const auto at = [&](input which) -> const instruction& { return entry.body[entry.input(which)]; };
         const axis_roles axis = roles_of(entry);
         if (axis.row == none || axis.column == none || (at(query).axes & entry.reduced) != bit(axis.term) ||
             (at(key).axes & entry.reduced) != entry.reduced || (at(value).axes & entry.reduced) != bit(axis.key) ||
             ((at(first_key).axes | at(end_key).axes) & (entry.reduced | bit(axis.column))) != 0 ||
             at(may_skip).axes != 0)
             return "an operand of attention has the wrong axes";
-        if (!cublas::are_widened_halves(entry.body, entry.inputs[query], entry.inputs[key]) ||
-            !cublas::are_widened_halves(entry.body, entry.inputs[query], entry.inputs[value]) ||
+        if (!cublas::are_widened_halves(entry.body, entry.input(query), entry.input(key)) ||
+            !cublas::are_widened_halves(entry.body, entry.input(query), entry.input(value)) ||
             !at(dot).is(ops::code<ops::multiply>) || at(score).type != dtype::float32 ||
             at(first_key).type != dtype::int64 || at(end_key).type != dtype::int64 ||
             at(may_skip).type != dtype::boolean)
@@ -80,7 +80,7 @@ struct attention : descriptor_defaults {
             return (g.memlets[memlet].context & ~any_counter) == 0;
         };
         for (const input which : {query, key, value})
-            if (!is_matrix(memlet_behind(entry.body, entry.inputs[which])))
+            if (!is_matrix(memlet_behind(entry.body, entry.input(which))))
                 return "an operand of attention is no matrix";
         return is_matrix(entry.write) ? "" : "the result of attention is no matrix";
     }
@@ -103,9 +103,9 @@ struct attention : descriptor_defaults {
         list<int> ids(entry.body.size());
         for (int n = 0; n < ids.size(); ++n) {
             ids[n] = builder.copy(entry.body[n], ids, {});
-            if (n == entry.inputs[dot]) ids[n] = stored(ids[n], pairs, bit(axis.term), ops::code<ops::add>);
+            if (n == entry.input(dot)) ids[n] = stored(ids[n], pairs, bit(axis.term), ops::code<ops::add>);
         }
-        const auto operand = [&](input which) { return ids[entry.inputs[which]]; };
+        const auto operand = [&](input which) { return ids[entry.input(which)]; };
         const int position = builder.symbolic(g.symbols.variable(axis.key));
         const int has_begun = builder.compare(ops::code<ops::less_equal>, operand(first_key), position);
         const int goes_on = builder.compare(ops::code<ops::less>, position, operand(end_key));

@@ -36,13 +36,15 @@ struct conv : descriptor_defaults {
     /// The extent of a window whose positions are never outside it.
     static constexpr std::int64_t unbounded = -1;
 
-    static constexpr bool is(const node& entry) { return entry.kind == node_kind::library && entry.library == tag; }
-    static constexpr int pairing_of(const node_header& entry) { return entry.attributes[0]; }
+    static constexpr bool is(const node& entry) {
+        return entry.kind == node_kind::library && entry.library_tag() == tag;
+    }
+    static constexpr int pairing_of(const node_header& entry) { return entry.as_library().constants[0]; }
     static constexpr int dimensions_of(const node& entry) { return (entry.counts.size - 3) / 2; }
     static constexpr int channel_axis(const node& entry) { return first_output_axis + dimensions_of(entry); }
     static constexpr int windows_of(const node& entry) { return 2 + dimensions_of(entry); }
 
-    static constexpr affine affine_of(const node& entry, int which) { return entry.body[entry.inputs[which]].value; }
+    static constexpr affine affine_of(const node& entry, int which) { return entry.body[entry.input(which)].value; }
     static constexpr affine position_of(const node& entry, int window) {
         return affine_of(entry, first_window + (2 * window));
     }
@@ -53,14 +55,13 @@ struct conv : descriptor_defaults {
     /// The start of a node with these counts.
     static constexpr node over(const loop_counts& counts, int line, int depth) {
         node entry;
-        entry.kind = node_kind::library;
-        entry.library = tag;
+        entry.become_library(tag);
         entry.line = line;
         entry.depth = depth;
         entry.counts = counts;
         entry.reduced = entry.all_axes() & ~first_bits(channel_axis(entry));
         entry.combiner = ops::code<ops::add>;
-        entry.attributes[0] = ops::code<ops::multiply>;
+        entry.as_library().constants[0] = ops::code<ops::multiply>;
         return entry;
     }
 
@@ -75,16 +76,16 @@ struct conv : descriptor_defaults {
     static constexpr std::string_view violation(const graph& g, const node& entry) {
         const int dimensions = dimensions_of(entry);
         if (dimensions < 1 || dimensions > max_dimensions || !is_rectangular(g, entry) || entry.accumulates ||
-            entry.inputs.size != first_window + (2 * windows_of(entry)))
+            entry.as_library().inputs.size != first_window + (2 * windows_of(entry)))
             return "a convolution is malformed";
         if (entry.combiner != ops::code<ops::add> || pairing_of(entry) != ops::code<ops::multiply>)
             return "a convolution sums products";
         for (const input which : {x, w, packed, bias})
-            if (entry.body[entry.inputs[which]].type != g.arrays[g.target_of(entry)].type)
+            if (entry.body[entry.input(which)].type != g.arrays[g.target_of(entry)].type)
                 return "an operand of a convolution has the wrong type";
         const bool has_operands =
-            is_input(g, entry.body, entry.inputs[x]) && is_operand(g, entry.body, entry.inputs[w]) &&
-            (is_literal(entry.body, entry.inputs[bias], 0) || is_operand(g, entry.body, entry.inputs[bias]));
+            is_input(g, entry.body, entry.input(x)) && is_operand(g, entry.body, entry.input(w)) &&
+            (is_literal(entry.body, entry.input(bias), 0) || is_operand(g, entry.body, entry.input(bias)));
         return has_operands && can_address(g, entry.write) ? "" : "an operand of a convolution is no array";
     }
 
@@ -102,7 +103,7 @@ struct conv : descriptor_defaults {
                 builder.apply(ops::code<ops::less>, dtype::boolean, here, builder.symbolic(extent_of(entry, window))));
             is_inside = is_inside == none ? within : builder.apply<ops::logical_and>(is_inside, within);
         }
-        const int original = memlet_behind(entry.body, entry.inputs[x]);
+        const int original = memlet_behind(entry.body, entry.input(x));
         memlet_entry place = g.memlets[original];
         for (int axis = 0; axis < place.subscripts.size; ++axis) {
             affine& expr = place.subscripts[axis];
@@ -111,7 +112,7 @@ struct conv : descriptor_defaults {
             if (((own == 0 ? bit(max_axes) : own) & straying) != 0)
                 expr = symbols.max(symbols.min(expr, symbols.add(g.arrays[place.array].extents[axis], {-1})), {});
         }
-        const int element = converted(builder, entry.body, entry.inputs[x], g.memlet_at(place.array, place.subscripts));
+        const int element = converted(builder, entry.body, entry.input(x), g.memlet_at(place.array, place.subscripts));
         if (is_inside == none) return element;
         const dtype type = builder[element].type;
         return builder.apply(ops::code<ops::where>, type, is_inside, element, builder.number(0, type));
@@ -124,12 +125,12 @@ struct conv : descriptor_defaults {
         list<node> maps;
         node sum = map_in_place_of(entry);
         sum.body =
-            builder.finish(builder.apply<ops::multiply>(padded_input(g, builder, entry, {}), ids[entry.inputs[w]]));
-        if (!is_literal(entry.body, entry.inputs[bias], 0)) {
+            builder.finish(builder.apply<ops::multiply>(padded_input(g, builder, entry, {}), ids[entry.input(w)]));
+        if (!is_literal(entry.body, entry.input(bias), 0)) {
             node start = map_in_place_of(entry);
             start.counts.size = channel_axis(entry);
             start.reduced = 0, start.combiner = none;
-            start.body = builder.finish(ids[entry.inputs[bias]]);
+            start.body = builder.finish(ids[entry.input(bias)]);
             maps.push(std::move(start));
             sum.accumulates = true;
         }

@@ -29,10 +29,10 @@ struct pack_filters : descriptor_defaults {
 
     static constexpr std::string_view violation(const graph& g, const node& copy) {
         const bool is_right = copy.counts.size >= 3 && copy.counts.size <= 5 &&
-                              copy.inputs.size == first_window + (3 * (copy.counts.size - 2)) &&
-                              is_rectangular(g, copy) && is_operand(g, copy.body, copy.inputs[w]) &&
+                              copy.as_library().inputs.size == first_window + (3 * (copy.counts.size - 2)) &&
+                              is_rectangular(g, copy) && is_operand(g, copy.body, copy.input(w)) &&
                               copy.combiner == none &&
-                              copy.body[copy.inputs[w]].type == g.arrays[g.target_of(copy)].type;
+                              copy.body[copy.input(w)].type == g.arrays[g.target_of(copy)].type;
         return is_right ? "" : "a node that packs filters is malformed";
     }
 
@@ -40,7 +40,7 @@ struct pack_filters : descriptor_defaults {
         tasklet_builder builder(g);
         list<node> maps;
         maps.push(map_in_place_of(copy));
-        maps[0].body = builder.finish(builder.copy(copy.body, {})[copy.inputs[w]]);
+        maps[0].body = builder.finish(builder.copy(copy.body, {})[copy.input(w)]);
         return maps;
     }
 };

@@ -22,12 +22,14 @@ struct network : descriptor_defaults {
     static constexpr std::string_view input_names[] = {"product", "alpha"};
     static constexpr std::string_view output_name = "sum";
 
-    static constexpr bool is(const node& entry) { return entry.kind == node_kind::library && entry.library == tag; }
+    static constexpr bool is(const node& entry) {
+        return entry.kind == node_kind::library && entry.library_tag() == tag;
+    }
 
     /// The instructions that are its factors. The product is nested to the left.
     static constexpr list<int> factors_of(const node& sum) {
         list<int> factors;
-        int id = sum.inputs[product];
+        int id = sum.input(product);
         for (; sum.body[id].is(ops::code<ops::multiply>); id = sum.body[id].operands[0])
             factors.push(sum.body[id].operands[1]);
         factors.push(id);
@@ -35,11 +37,11 @@ struct network : descriptor_defaults {
     }
 
     static constexpr std::string_view violation(const graph& g, const node& sum) {
-        if (sum.inputs.size != 2 || !is_rectangular(g, sum) || sum.accumulates || sum.combiner != ops::code<ops::add> ||
-            sum.body[sum.inputs[alpha]].axes != 0)
+        if (sum.as_library().inputs.size != 2 || !is_rectangular(g, sum) || sum.accumulates ||
+            sum.combiner != ops::code<ops::add> || sum.body[sum.input(alpha)].axes != 0)
             return "a network is malformed";
         for (const input which : {product, alpha})
-            if (sum.body[sum.inputs[which]].type != g.arrays[g.target_of(sum)].type)
+            if (sum.body[sum.input(which)].type != g.arrays[g.target_of(sum)].type)
                 return "an operand of a network has the wrong type";
         bit_set once = 0;
         bit_set twice = 0;
@@ -50,7 +52,7 @@ struct network : descriptor_defaults {
             once |= sum.body[id].axes;
         }
         if (once != sum.all_axes() || (sum.reduced & ~twice) != 0) return "a network has a loose axis";
-        if (g.asked.target.uses_cublas && !cublas::sums_in(sum.body[sum.inputs[product]].type))
+        if (g.asked.target.uses_cublas && !cublas::sums_in(sum.body[sum.input(product)].type))
             return "cuBLAS cannot run a network";
         return can_address(g, sum.write) ? "" : "a network's result is no array";
     }
@@ -60,7 +62,7 @@ struct network : descriptor_defaults {
         const list<int> ids = builder.copy(sum.body, {});
         list<node> maps;
         maps.push(map_in_place_of(sum));
-        maps[0].body = builder.finish(builder.apply<ops::multiply>(ids[sum.inputs[alpha]], ids[sum.inputs[product]]));
+        maps[0].body = builder.finish(builder.apply<ops::multiply>(ids[sum.input(alpha)], ids[sum.input(product)]));
         return maps;
     }
 };

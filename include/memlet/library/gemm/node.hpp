@@ -30,7 +30,7 @@ struct gemm : descriptor_defaults {
     static constexpr std::string_view input_names[] = {"A", "B", "alpha", "beta"};
     static constexpr std::string_view output_name = "C";
 
-    /// Positions in `node::attributes`.
+    /// Positions in `library_attributes::constants`.
     enum attribute_position : std::uint8_t {
         pairing,
         lower_triangle, // no result above the diagonal is ever read
@@ -40,28 +40,30 @@ struct gemm : descriptor_defaults {
         {"pairing", attribute::type::operation}, {"lower_triangle"}, {"b_packed"}};
 
     static constexpr bool is(const node_header& entry) {
-        return entry.kind == node_kind::library && entry.library == tag;
+        return entry.kind == node_kind::library && entry.library_tag() == tag;
     }
-    static constexpr int pairing_of(const node_header& product) { return product.attributes[pairing]; }
+    static constexpr int pairing_of(const node_header& product) { return product.as_library().constants[pairing]; }
     static constexpr bool is_lower_triangle(const node_header& entry) {
-        return is(entry) && entry.attributes[lower_triangle] != 0;
+        return is(entry) && entry.as_library().constants[lower_triangle] != 0;
     }
-    static constexpr bool b_is_packed(const node_header& product) { return product.attributes[packed_b] != 0; }
+    static constexpr bool b_is_packed(const node_header& product) {
+        return product.as_library().constants[packed_b] != 0;
+    }
 
     /// The instruction that holds A or B before its scale. That comes first in its product, and depends on no axis.
     static constexpr int unscaled(const node& product, input which) {
-        const instruction& operand = product.body[product.inputs[which]];
+        const instruction& operand = product.body[product.input(which)];
         const bool has_scale = operand.is(ops::code<ops::multiply>) && product.body[operand.operands[0]].axes == 0 &&
                                kind_of(operand.type) == number_kind::real && scales(product);
-        return has_scale ? operand.operands[1] : product.inputs[which];
+        return has_scale ? operand.operands[1] : product.input(which);
     }
     static constexpr bool is_scaled(const node& product, input which) {
-        return unscaled(product, which) != product.inputs[which];
+        return unscaled(product, which) != product.input(which);
     }
 
     /// The axes of m for A, and of n for B.
     static constexpr bit_set own_axes(const node& product, input which) {
-        return product.body[product.inputs[which]].axes & ~product.body[product.inputs[which == a ? b : a]].axes &
+        return product.body[product.input(which)].axes & ~product.body[product.input(which == a ? b : a)].axes &
                ~product.reduced;
     }
 
@@ -106,26 +108,26 @@ struct gemm : descriptor_defaults {
     static constexpr bool suits_target(const graph& g, const node& product) {
         return !g.asked.target.uses_cublas ||
                (scales(product) && !is_lower_triangle(product) && !is_scaled(product, a) && !is_scaled(product, b) &&
-                cublas::takes(product.body, product.inputs[a], product.inputs[b]));
+                cublas::takes(product.body, product.input(a), product.input(b)));
     }
 
     static constexpr std::string_view violation(const graph& g, const node& product) {
-        if (product.inputs.size != 4 || !is_rectangular(g, product) || product.reduced == 0 ||
+        if (product.as_library().inputs.size != 4 || !is_rectangular(g, product) || product.reduced == 0 ||
             (product.reduced | first_bits(lowest(product.reduced))) != product.all_axes())
             return "a GEMM is malformed";
         const dtype type = g.arrays[g.target_of(product)].type;
         if (!supports(type, product.combiner, pairing_of(product))) return "a GEMM has no semiring";
         for (const input which : {a, b, alpha, beta}) {
-            const int id = product.inputs[which];
+            const int id = product.input(which);
             if (product.body[id].type != type) return "a GEMM operand has the wrong type";
             if (which > b && product.body[id].axes != 0) return "a GEMM's factor depends on an axis";
             if (which <= b && !is_operand(g, product.body, unscaled(product, which)))
                 return "a GEMM operand is no matrix";
         }
-        if (!product.accumulates && !is_literal(product.body, product.inputs[beta], 0))
+        if (!product.accumulates && !is_literal(product.body, product.input(beta), 0))
             return "a GEMM hides that it reads C";
-        if (!scales(product) && !(is_literal(product.body, product.inputs[alpha], 1) &&
-                                  is_literal(product.body, product.inputs[beta], product.accumulates ? 1 : 0)))
+        if (!scales(product) && !(is_literal(product.body, product.input(alpha), 1) &&
+                                  is_literal(product.body, product.input(beta), product.accumulates ? 1 : 0)))
             return "a GEMM has factors that its semiring lacks";
         if (!suits_target(g, product)) return "cuBLAS cannot run a GEMM";
         return can_address(g, product.write) ? "" : "a GEMM's result is no matrix";
@@ -135,7 +137,7 @@ struct gemm : descriptor_defaults {
     static constexpr list<node> expand(graph& g, const node& product) {
         tasklet_builder builder(g);
         const list<int> ids = builder.copy(product.body, {});
-        const auto operand = [&](input which) { return ids[product.inputs[which]]; };
+        const auto operand = [&](input which) { return ids[product.input(which)]; };
         const int term = builder.apply(pairing_of(product), builder[operand(a)].type, operand(a), operand(b));
         node sum = map_in_place_of(product);
         // The terms are scaled one by one only where the sum has no room of its own.
@@ -154,13 +156,13 @@ struct gemm : descriptor_defaults {
             maps.push(scale);
         };
         const int held = builder.read(product.write);
-        if (product.accumulates && !is_literal(product.body, product.inputs[beta], 1)) {
+        if (product.accumulates && !is_literal(product.body, product.input(beta), 1)) {
             const int zero = builder.number(0, builder[held].type);
             const int is_unread = builder.apply(ops::code<ops::equal>, dtype::boolean, operand(beta), zero);
             scale_by(beta, builder.apply(ops::code<ops::where>, builder[held].type, is_unread, zero, held));
         }
         maps.push(sum);
-        if (!product.accumulates && !is_literal(product.body, product.inputs[alpha], 1)) scale_by(alpha, held);
+        if (!product.accumulates && !is_literal(product.body, product.input(alpha), 1)) scale_by(alpha, held);
         return maps;
     }
 };

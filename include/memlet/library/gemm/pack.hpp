@@ -20,8 +20,8 @@ struct pack : descriptor_defaults {
     static constexpr int spare_columns = 64;
 
     static constexpr std::string_view violation(const graph& g, const node& copy) {
-        const bool is_right = copy.counts.size == 2 && copy.inputs.size == 1 && is_rectangular(g, copy) &&
-                              is_operand(g, copy.body, copy.inputs[0]) && is_permutation(g, copy.write) &&
+        const bool is_right = copy.counts.size == 2 && copy.as_library().inputs.size == 1 && is_rectangular(g, copy) &&
+                              is_operand(g, copy.body, copy.input(0)) && is_permutation(g, copy.write) &&
                               copy.combiner == none && copy.body.back().type == g.arrays[g.target_of(copy)].type;
         return is_right ? "" : "a pack node is malformed";
     }

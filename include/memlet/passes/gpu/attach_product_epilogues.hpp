@@ -25,7 +25,7 @@ constexpr bool is_product_epilogue(const graph& g, const node& product, const no
     int id = body.size() - 1;
     if (body[id].is(ops::code<ops::cast>)) {
         if (!library::cublas::is_half(body[id].type) ||
-            body[id].type != library::cublas::stored_type(product.body, product.inputs[library::gemm::a]))
+            body[id].type != library::cublas::stored_type(product.body, product.input(library::gemm::a)))
             return false;
         id = body[id].operands[0];
     }

@@ -29,7 +29,7 @@ constexpr need_of_host need_of_host_in(const graph& g, int position, bit_set ope
         return {};
     }
     if (entry.kind == node_kind::loop && (g.symbols.context(entry.counts[0]) & (~any_counter | open)) != 0)
-        open |= bit(entry.counter);
+        open |= bit(entry.counter());
     const node_range body = body_of(g, position);
     for (int n = body.begin; n < body.end; n = end_of(g, n))
         if (const need_of_host need = need_of_host_in(g, n, open); need.reason != obstacle::none) return need;
@@ -37,17 +37,17 @@ constexpr need_of_host need_of_host_in(const graph& g, int position, bit_set ope
 }
 
 constexpr bool is_serial_map(const node& map) {
-    return map.kind == node_kind::map && map.ordered == map.all_axes() && map.shared_as == ordering::in_order;
+    return map.kind == node_kind::map && map.ordered == map.all_axes() && !map.shares_ordered_axes();
 }
 
 /// In an iteration of a parallel loop, a map of so few points is not worth a barrier.
 inline constexpr int max_points_of_one_thread = 64;
 
 constexpr bool is_for_one_thread(const node& entry) {
-    if (!entry.writes() || is_serial_map(entry)) return !entry.is_parallel;
+    if (!entry.writes() || is_serial_map(entry)) return !entry.is_parallel_loop();
     loop_counts shared;
     for (int axis = 0; axis < entry.counts.size; ++axis)
-        if (!has(entry.ordered, axis) || entry.shared_as != ordering::in_order) shared.push(entry.counts[axis]);
+        if (!has(entry.ordered, axis) || entry.shares_ordered_axes()) shared.push(entry.counts[axis]);
     return is_small(shared, max_points_of_one_thread);
 }
 
@@ -58,12 +58,12 @@ constexpr void make_resident(graph& g, int position, bool is_in_parallel = false
     for (int n = position; n < end; ++n) {
         const node& entry = g.nodes[n];
         is_solo = is_solo && (is_in_parallel ? is_for_one_thread(entry)
-                                             : !entry.is_parallel && (!entry.writes() || is_serial_map(entry)));
+                                             : !entry.is_parallel_loop() && (!entry.writes() || is_serial_map(entry)));
     }
     g.nodes[position].placed = placement::resident;
     for (int n = position; n < end && is_solo; ++n) g.nodes[n].placed = placement::solo;
     for (int n = position + 1; n < end && !is_solo; n = end_of(g, n))
-        make_resident(g, n, is_in_parallel || g.nodes[position].is_parallel);
+        make_resident(g, n, is_in_parallel || g.nodes[position].is_parallel_loop());
 }
 
 /// Returns how many regions there are among the siblings in `block` and inside them.
@@ -77,13 +77,13 @@ constexpr int find_regions_in(graph& g, node_range block) {
         const need_of_host need = need_of_host_in(g, n);
         siblings.push(n);
         // Each way would add its registers and its threads to those of the other.
-        const bool is_choice = entry.role == scope_role::alternative && entry.depth == 0;
+        const bool is_choice = entry.has_role(scope_role::alternative) && entry.depth == 0;
         is_able.push(need.reason == obstacle::none && !entry.is_setup() && !is_choice);
         if (is_able.back()) continue;
         last_unable = n;
         if (!entry.is_scope()) continue;
         const attempt tried = entry.kind == node_kind::branch ? attempt::persistent_branch : attempt::persistence;
-        if (entry.role != scope_role::expansion && !is_choice)
+        if (!entry.has_role(scope_role::expansion) && !is_choice)
             g.remarks.push_unique({tried, need.reason, entry.line, need.array});
         regions += find_regions_in(g, body_of(g, n));
     }
@@ -94,9 +94,10 @@ constexpr int find_regions_in(graph& g, node_range block) {
     for (int first = 0, end = 0; first < siblings.size(); first = ++end) {
         bool has_control = false;
         for (; end < siblings.size() && is_able[end]; ++end)
-            has_control = has_control || (!g.nodes[siblings[end]].writes() && !g.nodes[siblings[end]].is_parallel);
+            has_control =
+                has_control || (!g.nodes[siblings[end]].writes() && !g.nodes[siblings[end]].is_parallel_loop());
         for (int n = first; n < end; ++n) {
-            if (!has_control && !g.nodes[siblings[n]].is_parallel) continue;
+            if (!has_control && !g.nodes[siblings[n]].is_parallel_loop()) continue;
             make_resident(g, siblings[n]);
             regions += has_control ? 0 : 1;
         }

@@ -11,6 +11,7 @@
 //     map i, c, j: o(i, c) = sum of e(i, j) / t(i) v(j, c)
 //     map i, c: y(i, c) = half(o(i, c))
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/library/attention/node.hpp>
 #include <memlet/transform/mask_to_range.hpp>
 
@@ -171,7 +172,7 @@ private:
         if (sum.counts.size == max_axes) return false;
         const int key = sum.counts.size - 1;
         fused_ = sum;
-        fused_.kind = node_kind::library, fused_.library = attention::tag;
+        fused_.become_library(attention::tag);
         fused_.named_axes = {};
         fused_.reduced |= bit(key + 1);
         fused_.counts.push(product.counts[product.counts.size - 1]);
@@ -238,13 +239,13 @@ private:
         inputs.push(
             builder_.apply(ops::code<ops::equal>, dtype::boolean, is_masked_ ? builder_.read(flaws_) : zero, zero));
         fused_.body = builder_.finish(inputs);
-        fused_.inputs = inputs;
+        fused_.as_library().inputs = inputs;
         return true;
     }
 
     /// The sum of 0 * V, which is NaN unless V is finite.
     constexpr node test_of_values() {
-        const int value = fused_.inputs[attention::value];
+        const int value = fused_.input(attention::value);
         substitution compacted;
         node test = producer_over(g_, fused_, fused_.body[value].axes, false, compacted);
         tasklet_builder builder(g_);

@@ -4,6 +4,7 @@
 // what another has yet to finish with. Scopes are settled from the inside out, so a conflict with what precedes a loop
 // costs one barrier before it, and not one in each iteration.
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/dependence.hpp>
 #include <memlet/transform/edit.hpp>
 
@@ -20,7 +21,7 @@ public:
         list<node> nodes;
         const auto add_barrier = [&nodes](int depth) {
             node& added = nodes[nodes.push({})];
-            added.kind = node_kind::barrier, added.placed = placement::resident, added.depth = depth;
+            added.become(node_kind::barrier), added.placed = placement::resident, added.depth = depth;
         };
         for (int n = 0; n < g_.nodes.size(); ++n) {
             if (before_[n]) add_barrier(g_.nodes[n].depth);
@@ -168,7 +169,7 @@ private:
     constexpr stretch place_in_scope(int position) {
         const node& scope = g_.nodes[position];
         const node_range body = body_of(g_, position);
-        const bit_set own = scope.kind == node_kind::loop ? bit(scope.counter) : 0;
+        const bit_set own = scope.kind == node_kind::loop ? bit(scope.counter()) : 0;
         const bit_set inner = any_counter & ~(counters_around(g_, position) | own);
         list<stretch> parts = stretches_in(body);
         touches count;
@@ -182,7 +183,7 @@ private:
             place_in_cycle(parts, count, inner, own);
         commit(parts);
         // The barriers of a parallel loop may hold only the threads of one iteration.
-        if (scope.is_parallel) return leaf(position, body.end);
+        if (scope.is_parallel_loop()) return leaf(position, body.end);
 
         stretch whole = joined(parts, 0);
         whole.position = position;

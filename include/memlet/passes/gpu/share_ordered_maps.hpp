@@ -51,11 +51,11 @@ constexpr int term_of_scan(graph& g, const node& map) {
 
 constexpr void choose_sharing(graph& g, node& map) {
     if (!reads(g, map, g.target_of(map))) {
-        map.shared_as = ordering::last_wins;
-    } else if (map.term = term_of_atomic(g, map); map.term != none) {
-        map.shared_as = ordering::atomic;
-    } else if (map.term = term_of_scan(g, map); map.term != none) {
-        map.shared_as = ordering::scan;
+        map.as_map().shared_as = ordering::last_wins;
+    } else if (map.as_map().term = term_of_atomic(g, map); map.as_map().term != none) {
+        map.as_map().shared_as = ordering::atomic;
+    } else if (map.as_map().term = term_of_scan(g, map); map.as_map().term != none) {
+        map.as_map().shared_as = ordering::scan;
     }
 }
 
@@ -65,7 +65,7 @@ constexpr int share_ordered_maps(graph& g) {
     int changes = 0;
     for (node& map : g.nodes) {
         if (has_ordered_axes(map)) choose_sharing(g, map);
-        changes += map.shared_as == ordering::in_order ? 0 : 1;
+        changes += map.shares_ordered_axes() ? 1 : 0;
     }
     return changes;
 }

@@ -54,7 +54,7 @@ public:
             const affine count = symbols.max({}, tiles_in(symbols, group_.axes[n].count, sizes[n]));
             const int slot = lowest(~taken);
             taken |= bit(slot);
-            nodes[nodes.push(scope_node(node_kind::loop, count, first.depth + n, first.line, slot))].role =
+            nodes[nodes.push(scope_node(node_kind::loop, count, first.depth + n, first.line, slot))].as_scope().role =
                 scope_role::expansion;
             strips.push(strip_of(symbols, symbols.counter(slot, count), sizes[n], group_.axes[n].count));
         }

@@ -24,7 +24,7 @@ constexpr bound largest(graph& g, affine extent) {
 /// Whether a device could run all the nodes by itself, with one set of locals for each column.
 constexpr bool may_go_by_columns(graph& g, node_range range) {
     for (int n = range.begin; n < range.end; ++n) {
-        if (g.nodes[n].is_parallel || g.nodes[n].is_setup() || g.nodes[n].kind == node_kind::check) return false;
+        if (g.nodes[n].is_parallel_loop() || g.nodes[n].is_setup() || g.nodes[n].kind == node_kind::check) return false;
         for (const int output : g.nodes[n].outputs())
             for (const affine& extent : g.arrays[g.array_of(output)].extents)
                 if (g.symbols.context(extent) != 0 && !largest(g, extent).known) return false;
@@ -70,7 +70,7 @@ private:
         const bool is_by_threads = has_only_short_axes(found);
         const columns alone = found;
         found.take_in_neighbours(uses, [&](const node& next) {
-            return next.kind != node_kind::library && !next.is_parallel && !next.is_setup() &&
+            return next.kind != node_kind::library && !next.is_parallel_loop() && !next.is_setup() &&
                    next.kind != node_kind::check && (!next.writes() || suits_as_neighbour(next, is_by_threads));
         });
         if (!may_go_by_columns(g_, found.range)) found = alone;
@@ -158,7 +158,7 @@ constexpr int move_loops_into_threads(graph& g) {
     for (int position = 0; position < g.nodes.size(); ++position) {
         if (g.nodes[position].kind != node_kind::loop) continue;
         // A loop whose own iterations are independent will be shared among the threads as it is.
-        if (g.nodes[position].is_parallel ||
+        if (g.nodes[position].is_parallel_loop() ||
             (device_can_share(g, position) && carried_arrays(g, usage_of_arrays(g), position).empty()))
             position = end_of(g, position) - 1;
         else if (const int end = column_mover(g, position).move(); end != none)

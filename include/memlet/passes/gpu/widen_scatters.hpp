@@ -82,7 +82,7 @@ private:
         map.counts = box_;
         map.write = write;
         map.body = std::move(body);
-        map.writes_each_once = true;
+        map.as_map().writes_each_once = true;
         for (int axis = 0; axis < box_.size && dense_axis_ != none; ++axis)
             if (axis != dense_axis_) map.loop_order.push(axis);
         if (dense_axis_ != none) map.loop_order.push(dense_axis_);
@@ -99,7 +99,7 @@ private:
 /// Whether the iterations of the parallel loops around a node are still independent.
 constexpr bool keeps_iterations_apart(graph& g, int position) {
     for (int scope = parent_of(g, position); scope != none; scope = parent_of(g, scope))
-        if (g.nodes[scope].is_parallel && !carried_arrays(g, usage_of_arrays(g), scope).empty()) return false;
+        if (g.nodes[scope].is_parallel_loop() && !carried_arrays(g, usage_of_arrays(g), scope).empty()) return false;
     return true;
 }
 

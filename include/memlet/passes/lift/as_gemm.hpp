@@ -170,10 +170,9 @@ constexpr obstacle append_as_gemm(graph& g, const node& given, list<node>& nodes
     widen_product(g, sum);
     const instruction& last = sum.body.back();
     node lifted{sum, {}};
-    lifted.kind = node_kind::library;
-    lifted.library = gemm::tag;
+    lifted.become_library(gemm::tag);
     const bool is_pair = last.kind == instruction_kind::apply && ops::about(last.code).arity == 2;
-    lifted.attributes[gemm::pairing] = is_pair ? last.code : ops::code<ops::multiply>;
+    lifted.as_library().constants[gemm::pairing] = is_pair ? last.code : ops::code<ops::multiply>;
     if (!gemm::supports(last.type, lifted.combiner, gemm::pairing_of(lifted)) || (!is_pair && !gemm::scales(lifted)))
         return obstacle::no_semiring;
     if (g.asked.target.uses_cublas && !(gemm::scales(lifted) && library::cublas::sums_in(last.type)))
@@ -209,10 +208,11 @@ constexpr obstacle append_as_gemm(graph& g, const node& given, list<node>& nodes
     const auto operand = [&](int stored, const list<int>& factors) {
         return stored == none ? ids[factors[0]] : builder.cast(builder.read(renamed(g, stored, order)), last.type);
     };
-    lifted.inputs = {{operand(a, shape.left), operand(b, shape.right), scale_of(builder, ids, product, last.type),
-                      builder.number(sum.accumulates ? 1 : 0, last.type)},
-                     4};
-    lifted.body = builder.finish(lifted.inputs);
+    lifted.as_library().inputs = {{operand(a, shape.left), operand(b, shape.right),
+                                   scale_of(builder, ids, product, last.type),
+                                   builder.number(sum.accumulates ? 1 : 0, last.type)},
+                                  4};
+    lifted.body = builder.finish(lifted.as_library().inputs);
     nodes.push(std::move(lifted));
     return obstacle::none;
 }

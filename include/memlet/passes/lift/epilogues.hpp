@@ -2,6 +2,7 @@
 
 // What the passes that work on the epilogue of a convolution or GEMM share.
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/usage.hpp>
 #include <memlet/library/conv/node.hpp>
 #include <memlet/transform/edit.hpp>

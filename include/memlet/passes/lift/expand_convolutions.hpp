@@ -24,7 +24,7 @@ public:
           channel_(conv::channel_axis(sum)), per_group_(conv::affine_of(sum, conv::filters_per_group)),
           has_groups_(per_group_ != sum.counts[conv::filter_axis]), depth_(sum.depth), taken_(taken) {
         // The terms of a patch are in the order of the input's memory.
-        const int input = library::memlet_behind(sum.body, sum.inputs[conv::x]);
+        const int input = library::memlet_behind(sum.body, sum.input(conv::x));
         const bool channels_last = has(g.memlets[input].axes, channel_) && stride_penalty(g, input, channel_) == 0;
         for (int axis = channel_ + int{channels_last}; axis < sum.counts.size; ++axis) terms_.push(axis);
         if (channels_last) terms_.push(channel_);
@@ -122,14 +122,15 @@ private:
     constexpr int copy_filters() {
         nest made = nest_over(order_of_filters());
         tasklet_builder builder(g_);
-        return add_stored(made, builder, builder.copy(sum_.body, made.axes)[sum_.inputs[conv::w]]);
+        return add_stored(made, builder, builder.copy(sum_.body, made.axes)[sum_.input(conv::w)]);
     }
 
     constexpr affine open_loop(affine count) {
         if (count.is(1)) return {};
         const int slot = lowest(~taken_);
         taken_ |= bit(slot);
-        nodes[nodes.push(scope_node(node_kind::loop, count, depth_++, sum_.line, slot))].role = scope_role::expansion;
+        nodes[nodes.push(scope_node(node_kind::loop, count, depth_++, sum_.line, slot))].as_scope().role =
+            scope_role::expansion;
         return symbols_.counter(slot, count);
     }
 
@@ -163,18 +164,17 @@ private:
         nest made = channels_last_ ? nest_over(joined(outputs(), filter_, terms_))
                                    : nest_over(joined(filter_, outputs(), terms_));
         node& product = made.map;
-        product.kind = node_kind::library;
-        product.library = gemm::tag;
-        product.combiner = sum_.combiner, product.attributes[gemm::pairing] = conv::pairing_of(sum_);
+        product.become_library(gemm::tag);
+        product.combiner = sum_.combiner, product.as_library().constants[gemm::pairing] = conv::pairing_of(sum_);
         for (const int axis : terms_) product.reduced |= symbols_.variables(made.of_axis[axis]);
         product.write = add_transient(g_, type_, made.room, ~product.reduced);
         tasklet_builder builder(g_);
         const int rows = builder.read(element_of(patches, order_of_patches(), made));
         const int columns = builder.read(element_of(filters, order_of_filters(), made));
-        product.inputs = {{channels_last_ ? rows : columns, channels_last_ ? columns : rows, builder.number(1, type_),
-                           builder.number(0, type_)},
-                          4};
-        product.body = builder.finish(product.inputs);
+        product.as_library().inputs = {{channels_last_ ? rows : columns, channels_last_ ? columns : rows,
+                                        builder.number(1, type_), builder.number(0, type_)},
+                                       4};
+        product.body = builder.finish(product.as_library().inputs);
         return add_writer(product);
     }
 
@@ -182,8 +182,8 @@ private:
         nest made = nest_over(order_of_products());
         tasklet_builder builder(g_);
         int value = builder.read(element_of(products, order_of_products(), made));
-        if (!is_literal(sum_.body, sum_.inputs[conv::bias], 0))
-            value = builder.apply<ops::add>(value, builder.copy(sum_.body, made.axes)[sum_.inputs[conv::bias]]);
+        if (!is_literal(sum_.body, sum_.input(conv::bias), 0))
+            value = builder.apply<ops::add>(value, builder.copy(sum_.body, made.axes)[sum_.input(conv::bias)]);
         made.map.write = renamed(g_, sum_.write, made.axes);
         if (last != nullptr) {
             const substitution axes = solve_axes(g_, read, made.map.write);
@@ -222,11 +222,11 @@ constexpr void move_bias_to_map(graph& g, int position) {
     node add = library::map_in_place_of(sum);
     add.counts.size = conv::channel_axis(sum);
     add.reduced = 0, add.combiner = none;
-    add.body = builder.finish(builder.apply<ops::add>(builder.read(sum.write), ids[sum.inputs[conv::bias]]));
+    add.body = builder.finish(builder.apply<ops::add>(builder.read(sum.write), ids[sum.input(conv::bias)]));
 
-    for (int& input : sum.inputs) input = ids[input];
-    sum.inputs[conv::bias] = builder.number(0, add.body.back().type);
-    sum.body = builder.finish(sum.inputs);
+    for (int& input : sum.as_library().inputs) input = ids[input];
+    sum.as_library().inputs[conv::bias] = builder.number(0, add.body.back().type);
+    sum.body = builder.finish(sum.as_library().inputs);
     if (after.position != none) {
         g.nodes[after.position] = with_producer_inlined(g, g.nodes[after.position], add);
         return;
@@ -248,7 +248,7 @@ constexpr int expand_convolutions(graph& g) {
             list<node> maps = library::conv::expand(g, sum);
             splice(g, position, position + 1, maps);
         } else if (g.asked.target.is_device) {
-            if (is_literal(sum.body, sum.inputs[library::conv::bias], 0)) continue;
+            if (is_literal(sum.body, sum.input(library::conv::bias), 0)) continue;
             move_bias_to_map(g, position);
         } else if (asked == convolution::im2row || kind_of(type) != number_kind::real) {
             const epilogue after = fusable_epilogue_of(g, usage_of_arrays(g), position);

@@ -4,6 +4,7 @@
 // crosses the sum but a sign, and two scales are never multiplied first, as either could leave the range. So the
 // scale of an operand stays with it, and the host applies it on reading each element.
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/literals.hpp>
 #include <memlet/analysis/usage.hpp>
 #include <memlet/library/gemm/node.hpp>
@@ -34,7 +35,7 @@ constexpr bool is_nonzero_literal(const tasklet& body, int id) {
 /// Whether a GEMM's result times the invariants of `term` is still one GEMM.
 constexpr bool can_be_alpha(const graph& g, const node& product, const tasklet& body, const factorisation& term) {
     if (is_exact(body.back().type) || term.invariant.empty()) return true;
-    const int alpha = product.inputs[library::gemm::alpha];
+    const int alpha = product.input(library::gemm::alpha);
     // With an alpha of 0, cuBLAS would not pass on a NaN.
     return term.invariant.size() == 1 && (is_literal(product.body, alpha, 1) || is_literal(product.body, alpha, -1)) &&
            (!g.asked.target.uses_cublas || is_nonzero_literal(body, term.invariant[0]));
@@ -57,7 +58,7 @@ constexpr bool can_be_beta(const node& update, const factorisation& rest) {
 }
 
 constexpr int times(tasklet_builder& builder, const node& product, const list<int>& ids, int scale) {
-    const int alpha = product.inputs[library::gemm::alpha];
+    const int alpha = product.input(library::gemm::alpha);
     return is_literal(product.body, alpha, 1) ? scale : builder.apply<ops::multiply>(scale, ids[alpha]);
 }
 
@@ -79,8 +80,8 @@ constexpr bool can_keep_scale(graph& g, const list<usage>& uses, const node& pro
 /// (-X) * B is -(X * B), and likewise for a scale of integers. X may be converted or conjugated.
 constexpr bool fold_operand(graph& g, list<usage>& uses, int position, library::gemm::input which) {
     const node& product = g.nodes[position];
-    if (product.body[product.inputs[which]].kind != instruction_kind::read) return false;
-    const int read = product.body[product.inputs[which]].code;
+    if (product.body[product.input(which)].kind != instruction_kind::read) return false;
+    const int read = product.body[product.input(which)].code;
     const int source = sole_producer(g, uses, g.array_of(read));
     if (source == none || !g.nodes[source].is_plain_map()) return false;
     const node& scaling = g.nodes[source];
@@ -95,16 +96,17 @@ constexpr bool fold_operand(graph& g, list<usage>& uses, int position, library::
     const list<int> outer = builder.copy(product.body, {});
     const list<int> inner = builder.copy(scaling.body, solve_axes(g, scaling.write, read));
     node folded{product, {}};
-    for (int& input : folded.inputs) input = outer[input];
-    folded.inputs[which] = inner[scaled.varying[0]];
+    for (int& input : folded.as_library().inputs) input = outer[input];
+    folded.as_library().inputs[which] = inner[scaled.varying[0]];
     if (keeps_scale) {
-        folded.inputs[which] = builder.apply<ops::multiply>(inner[scaled.invariant[0]], folded.inputs[which]);
+        folded.as_library().inputs[which] =
+            builder.apply<ops::multiply>(inner[scaled.invariant[0]], folded.input(which));
         scaled.invariant = {};
     }
     if (scaled.negated || !scaled.invariant.empty())
-        folded.inputs[library::gemm::alpha] =
+        folded.as_library().inputs[library::gemm::alpha] =
             times(builder, product, outer, scale_of(builder, inner, scaled, scaling.body.back().type));
-    folded.body = builder.finish(folded.inputs);
+    folded.body = builder.finish(folded.as_library().inputs);
     if (!library::gemm::suits_target(g, folded) || !reads_before_writing(g, folded)) return false;
     replace_node(g, uses, position, std::move(folded));
     if (uses[g.array_of(read)].readers.empty()) remove_node(g, uses, source);
@@ -129,11 +131,11 @@ constexpr bool fold_terms(graph& g, list<usage>& uses, int position, const facto
     const list<int> own = builder.copy(product.body, {});
     const list<int> outer = builder.copy(update.body, {});
     const int alpha = times(builder, product, own, scale_of(builder, outer, term, type));
-    for (int& input : product.inputs) input = own[input];
-    product.inputs[library::gemm::alpha] = alpha;
-    if (rest != nullptr) product.inputs[library::gemm::beta] = scale_of(builder, outer, *rest, type);
+    for (int& input : product.as_library().inputs) input = own[input];
+    product.as_library().inputs[library::gemm::alpha] = alpha;
+    if (rest != nullptr) product.as_library().inputs[library::gemm::beta] = scale_of(builder, outer, *rest, type);
     product.accumulates = rest != nullptr;
-    product.body = builder.finish(product.inputs);
+    product.body = builder.finish(product.as_library().inputs);
     if (!reads_before_writing(g, product)) return false;
     replace_consumer(g, uses, position, producer);
     return true;

@@ -60,15 +60,15 @@ public:
         const int element = builder.read(renamed(g_, g_.memlet_at(place_.array, place_.subscripts), renaming));
         const int filters = builder.copy(sum_.body, renaming)[filters_];
         const affine per_group = has(axes_of(channels_), filter_) ? affine{1} : sum_.counts[filter_];
-        entry.inputs = {
+        entry.as_library().inputs = {
             {builder.cast(element, type), filters, filters, builder.number(0, type), builder.symbolic(per_group)}, 5};
         const auto add_window = [&](const window& along) {
-            entry.inputs.push(builder.symbolic(g_.symbols.substitute(along.position, renaming)));
-            entry.inputs.push(builder.symbolic(along.extent));
+            entry.as_library().inputs.push(builder.symbolic(g_.symbols.substitute(along.position, renaming)));
+            entry.as_library().inputs.push(builder.symbolic(along.extent));
         };
         add_window(channels_), add_window(images_);
         for (const window& along : spatial_) add_window(along);
-        entry.body = builder.finish(entry.inputs);
+        entry.body = builder.finish(entry.as_library().inputs);
         entry.write = renamed(g_, sum_.write, renaming);
         return entry;
     }

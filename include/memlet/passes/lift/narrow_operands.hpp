@@ -65,8 +65,9 @@ constexpr void append_as_written(graph& g, const node& merged, const node& inner
         holds = symbols.min(holds, merged.counts[axis]);
     nodes.push(std::move(test));
     nodes.push(scope_node(node_kind::branch, symbols.subtract({1}, holds), outer.depth, outer.line));
-    nodes[nodes.push(scope_node(node_kind::loop, outer.counts[rows], outer.depth + 1, outer.line, slot))].role =
-        scope_role::expansion;
+    nodes[nodes.push(scope_node(node_kind::loop, outer.counts[rows], outer.depth + 1, outer.line, slot))]
+        .as_scope()
+        .role = scope_role::expansion;
     const int sums = g.target_of(inner), place = axis_along(g, read, rows);
     g.arrays[sums].extents[place] = {1};
     for (const node* map : {&inner, &outer}) {
@@ -147,7 +148,7 @@ constexpr void compute_by_strips(graph& g, list<node>& made, affine rows, int sl
     const int operand = g.target_of(producer);
     int own = none, place = none;
     for (const gemm::input which : {gemm::a, gemm::b}) {
-        const int memlet = library::memlet_behind(product.body, product.inputs[which]);
+        const int memlet = library::memlet_behind(product.body, product.input(which));
         if (g.array_of(memlet) != operand) continue;
         own = lowest(gemm::own_axes(product, which));
         place = axis_along(g, memlet, own);
@@ -169,7 +170,7 @@ constexpr void compute_by_strips(graph& g, list<node>& made, affine rows, int sl
     };
     g.arrays[operand].extents[place] = symbols.min(width, product.counts[own]);
     made[made.size() - 2] = scope_node(node_kind::loop, count, product.depth, product.line, slot);
-    made[made.size() - 2].is_parallel = true, made[made.size() - 2].role = scope_role::expansion;
+    made[made.size() - 2].mapping = on_threads, made[made.size() - 2].as_scope().role = scope_role::expansion;
     made.back() = on_strip(g, producer, place, columns, relocate);
     ++made.back().depth;
     ++made[made.push(on_strip(g, product, own, columns, relocate))].depth;

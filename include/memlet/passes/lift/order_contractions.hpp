@@ -227,14 +227,13 @@ private:
 
     constexpr void add_network() {
         node sum = map_over(all_labels(), product_.output);
-        sum.kind = node_kind::library;
-        sum.library = library::network::tag;
+        sum.become_library(library::network::tag);
         tasklet_builder builder(g_);
         int product = value_of(builder, terms_[0]);
         for (int n = 1; n < terms_.size(); ++n)
             product = builder.apply<ops::multiply>(product, value_of(builder, terms_[n]));
-        sum.inputs = {{product, scale(builder)}, 2};
-        sum.body = builder.finish(sum.inputs);
+        sum.as_library().inputs = {{product, scale(builder)}, 2};
+        sum.body = builder.finish(sum.as_library().inputs);
         sum.write = write_of_root();
         nodes.push(std::move(sum));
     }

@@ -10,10 +10,10 @@ namespace memlet::detail::passes {
 
 constexpr bool may_pack_filters(const graph& g, const node& entry) {
     using library::conv;
-    const int memlet = library::memlet_behind(entry.body, entry.inputs[conv::w]);
+    const int memlet = library::memlet_behind(entry.body, entry.input(conv::w));
     bit_set context = g.memlets[memlet].context;
     for (const affine& count : entry.counts) context |= g.symbols.context(count);
-    for (int which = conv::filters_per_group; which < entry.inputs.size; ++which)
+    for (int which = conv::filters_per_group; which < entry.as_library().inputs.size; ++which)
         context |= g.symbols.context(conv::affine_of(entry, which));
     return g.arrays[g.array_of(memlet)].is_fixed && context == 0 && !entry.is_setup() &&
            g.asked.convolution_asked() != convolution::direct &&
@@ -38,17 +38,18 @@ constexpr node packing_of_filters(graph& g, node& entry) {
     const int channel = conv::channel_axis(entry);
     substitution compacted;
     node copy = producer_over(g, entry, bit(conv::filter_axis) | entry.reduced, false, compacted);
-    copy.kind = node_kind::library;
-    copy.library = library::pack_filters::tag;
+    copy.become_library(library::pack_filters::tag);
     copy.depth = 0;
     copy.placed = placement::setup;
 
     tasklet_builder source(g);
-    copy.inputs.push(source.copy(entry.body, compacted)[entry.inputs[conv::w]]);
-    copy.inputs.push(source.symbolic(conv::affine_of(entry, conv::filters_per_group)));
+    copy.as_library().inputs.push(source.copy(entry.body, compacted)[entry.input(conv::w)]);
+    copy.as_library().inputs.push(source.symbolic(conv::affine_of(entry, conv::filters_per_group)));
     // Other layouts depend on the filters alone, and so outlast a change in the size of the images.
     const bool may_transform = g.asked.convolution_asked() == convolution::winograd;
-    const auto push_size = [&](affine expr) { copy.inputs.push(source.symbolic(may_transform ? expr : affine{1})); };
+    const auto push_size = [&](affine expr) {
+        copy.as_library().inputs.push(source.symbolic(may_transform ? expr : affine{1}));
+    };
     push_size(entry.counts[conv::image_axis]);
     const int dimensions = conv::dimensions_of(entry);
     affine misfits{dimensions < 2 || !may_transform ? 1 : 0};
@@ -62,22 +63,22 @@ constexpr node packing_of_filters(graph& g, node& entry) {
         misfits = symbols.add(misfits, symbols.differs(stride, {1}));
         misfits = symbols.add(misfits, symbols.differs(dilation, {1}));
     }
-    copy.body = source.finish(copy.inputs);
+    copy.body = source.finish(copy.as_library().inputs);
 
     loop_counts room = copy.counts;
     const affine fits = symbols.subtract({1}, symbols.differs(misfits, {}));
     for (int axis = room.size - 2; axis < room.size; ++axis)
         room[axis] = symbols.add(room[axis], fits, library::pack_filters::transformed_taps - 3);
-    copy.write = add_transient(g, entry.body[entry.inputs[conv::w]].type, room, copy.all_axes());
+    copy.write = add_transient(g, entry.body[entry.input(conv::w)].type, room, copy.all_axes());
     g.arrays[g.target_of(copy)].is_fixed = true;
 
     coordinates subscripts{{symbols.variable(conv::filter_axis)}, 1};
     for (int axis = channel; axis < entry.counts.size; ++axis) subscripts.push(symbols.variable(axis));
     tasklet_builder builder(g);
     const list<int> ids = builder.copy(entry.body, {});
-    for (int& input : entry.inputs) input = ids[input];
-    entry.inputs[conv::packed] = builder.read(g.memlet_at(g.target_of(copy), subscripts));
-    entry.body = builder.finish(entry.inputs);
+    for (int& input : entry.as_library().inputs) input = ids[input];
+    entry.as_library().inputs[conv::packed] = builder.read(g.memlet_at(g.target_of(copy), subscripts));
+    entry.body = builder.finish(entry.as_library().inputs);
     return copy;
 }
 

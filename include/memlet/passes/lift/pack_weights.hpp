@@ -14,8 +14,8 @@ namespace memlet::detail::passes {
 constexpr bool may_be_packed(const graph& g, const node& product, library::gemm::input which) {
     using library::gemm;
     if (gemm::is_scaled(product, which)) return false;
-    const instruction& operand = product.body[product.inputs[which]];
-    const int memlet = library::memlet_behind(product.body, product.inputs[which]);
+    const instruction& operand = product.body[product.input(which)];
+    const int memlet = library::memlet_behind(product.body, product.input(which));
     const bit_set columns = gemm::own_axes(product, which);
     // Narrow integers are packed as reals, which the graph knows nothing of.
     return g.arrays[g.array_of(memlet)].is_fixed && is_single(columns) && is_single(product.reduced) &&
@@ -29,10 +29,9 @@ constexpr node packing_for(graph& g, node& product, library::gemm::input which) 
     using library::gemm;
     const int k = lowest(product.reduced);
     const int n = lowest(gemm::own_axes(product, which));
-    const int operand = product.inputs[which];
+    const int operand = product.input(which);
     node copy;
-    copy.kind = node_kind::library;
-    copy.library = library::pack::tag;
+    copy.become_library(library::pack::tag);
     copy.line = product.line;
     copy.placed = placement::setup;
     copy.counts = {{product.counts[k], product.counts[n]}, 2};
@@ -43,17 +42,17 @@ constexpr node packing_for(graph& g, node& product, library::gemm::input which) 
     axes.bind(k, g.symbols.variable(0));
     axes.bind(n, g.symbols.variable(1));
     tasklet_builder source(g);
-    copy.inputs = {{source.copy(product.body, axes)[operand]}, 1};
-    copy.body = source.finish(copy.inputs);
+    copy.as_library().inputs = {{source.copy(product.body, axes)[operand]}, 1};
+    copy.body = source.finish(copy.as_library().inputs);
 
     tasklet_builder builder(g);
     const list<int> ids = builder.copy(product.body, {});
-    for (int& input : product.inputs) input = ids[input];
-    if (which == gemm::a) product.inputs[gemm::a] = product.inputs[gemm::b];
-    product.inputs[gemm::b] =
+    for (int& input : product.as_library().inputs) input = ids[input];
+    if (which == gemm::a) product.as_library().inputs[gemm::a] = product.input(gemm::b);
+    product.as_library().inputs[gemm::b] =
         builder.read(g.memlet_at(g.target_of(copy), {{g.symbols.variable(k), g.symbols.variable(n)}, 2}));
-    product.body = builder.finish(product.inputs);
-    product.attributes[gemm::packed_b] = 1;
+    product.body = builder.finish(product.as_library().inputs);
+    product.as_library().constants[gemm::packed_b] = 1;
     return copy;
 }
 

@@ -2,6 +2,7 @@
 
 // A sum of products, with the sums of products that feed it alone taken apart into their own factors.
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/scheduled_loops.hpp>
 #include <memlet/library/einsum/contraction_order.hpp>
 #include <memlet/passes/simplify/factors.hpp>

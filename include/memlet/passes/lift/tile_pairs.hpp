@@ -76,7 +76,7 @@ constexpr int tile_pairs(graph& g) {
     list<usage> uses;
     for (int position = 0; position < g.nodes.size(); ++position) {
         const node& product = g.nodes[position];
-        if (product.kind == node_kind::loop && product.role == scope_role::expansion)
+        if (product.kind == node_kind::loop && product.has_role(scope_role::expansion))
             position = end_of(g, position) - 1;
         if (!looks_like_product(product) || product.counts.size < count_of(product.reduced) + 2 ||
             g.arrays[g.target_of(product)].where != storage::transient ||

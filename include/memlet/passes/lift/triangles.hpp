@@ -29,7 +29,7 @@ constexpr bool append_as_triangle(graph& g, const node& sum, list<node>& nodes) 
     for (const int memlet : reads_of(g, sum))
         if ((g.memlets[memlet].axes & 3) == 3 || (g.memlets[memlet].context & ~any_counter) != 0) return false;
     if (append_as_gemm(g, rectangle, nodes) != obstacle::none) return false;
-    nodes.back().attributes[library::gemm::lower_triangle] = g.asked.target.uses_cublas ? 0 : 1;
+    nodes.back().as_library().constants[library::gemm::lower_triangle] = g.asked.target.uses_cublas ? 0 : 1;
     return true;
 }
 

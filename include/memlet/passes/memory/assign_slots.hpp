@@ -16,8 +16,8 @@ constexpr int likeness(const array& a, const array& b) {
 constexpr int assign_slots(graph& g) {
     // The members of a group interleave, so they all count as running at the group's own time.
     list<int> time(g.nodes.size());
-    for (int position = 0; position < g.nodes.size(); position += 1 + g.nodes[position].members)
-        for (int n = 0; n <= g.nodes[position].members; ++n) time[position + n] = position;
+    for (int position = 0; position < g.nodes.size(); position += 1 + g.nodes[position].members())
+        for (int n = 0; n <= g.nodes[position].members(); ++n) time[position + n] = position;
 
     struct slot {
         int last_tenant;
@@ -36,7 +36,7 @@ constexpr int assign_slots(graph& g) {
         array& entry = g.arrays[id];
         const int position = uses[id].writers[0];
         for (int scope = parent_of(g, position); scope != none && entry.rank() > 0; scope = parent_of(g, scope))
-            if (g.nodes[scope].role == scope_role::alternative)
+            if (g.nodes[scope].has_role(scope_role::alternative))
                 entry.extents[0] = g.symbols.multiply(entry.extents[0], g.nodes[scope].counts[0]);
         int until = uses[id].writers.back();
         for (const int reader : uses[id].readers) {

@@ -40,7 +40,8 @@ constexpr list<node> copies_for_map(graph& g, int position) {
     if (map.counts.size < 2 || map.counts.size > max_tiled_axes || map.ordered != 0 || map.keeps_its_loops())
         return copy;
     const int group = group_of(g, position);
-    if (group == none ? is_copy(map) || !may_start_group(g, position) : g.nodes[group].tile_sizes.size > 0) return copy;
+    if (group == none ? is_copy(map) || !may_start_group(g, position) : g.nodes[group].as_group().tile_sizes.size > 0)
+        return copy;
     if (is_in_cache(g, position) || is_convolution_group(g, group)) return copy;
     const int id = transposed_read(g, map, group == none ? axes_of_lone_group(g, map) : map.tiled_axes);
     const int start = group == none ? position : group;
@@ -63,7 +64,8 @@ constexpr bool cache_repeated_read(graph& g, int position) {
         is_convolution_group(g, group))
         return false;
     const int scope = parent_of(g, start);
-    const bool is_in_loop = scope != none && g.nodes[scope].kind == node_kind::loop && !g.nodes[scope].is_parallel &&
+    const bool is_in_loop = scope != none && g.nodes[scope].kind == node_kind::loop &&
+                            !g.nodes[scope].is_parallel_loop() &&
                             (g.symbols.context(g.nodes[scope].counts[0]) & ~any_counter) == 0;
     for (int id = 0; id < map.body.size(); ++id) {
         const instruction& entry = map.body[id];
@@ -76,7 +78,7 @@ constexpr bool cache_repeated_read(graph& g, int position) {
         bit_set context = place.context;
         for (const affine& count : map.counts) context |= g.symbols.context(count);
         if ((context & ~any_counter) != 0) continue;
-        const bool leaves_loop = is_in_loop && !has(context, g.nodes[scope].counter) &&
+        const bool leaves_loop = is_in_loop && !has(context, g.nodes[scope].counter()) &&
                                  !arrays_written_in(g, body_of(g, scope))[place.array];
         bool repeats = false;
         for (int axis = 0; axis < map.counts.size; ++axis)
@@ -105,8 +107,8 @@ constexpr bool cache_repeated_read(graph& g, int position) {
 
 constexpr list<node> copies_for_loop(graph& g, int position) {
     const node& loop = g.nodes[position];
-    if (loop.is_parallel || loop.depth == 0 || is_small(loop.counts, min_transposed_count - 1) ||
-        g.nodes[parent_of(g, position)].role != scope_role::cached_tiles ||
+    if (loop.is_parallel_loop() || loop.depth == 0 || is_small(loop.counts, min_transposed_count - 1) ||
+        !g.nodes[parent_of(g, position)].has_role(scope_role::cached_tiles) ||
         (g.symbols.context(loop.counts[0]) & ~any_counter) != 0)
         return {};
     return column_stager(g, position).copies;
@@ -115,7 +117,7 @@ constexpr list<node> copies_for_loop(graph& g, int position) {
 constexpr int cache_read(graph& g) {
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
-        if (g.nodes[position].role == scope_role::cached_tiles) changes += cache_written_rows(g, position);
+        if (g.nodes[position].has_role(scope_role::cached_tiles)) changes += cache_written_rows(g, position);
         // The copy stands before it, so the map comes up again.
         if (g.nodes[position].kind == node_kind::map && cache_repeated_read(g, position)) {
             ++changes;

@@ -52,14 +52,14 @@ private:
     }
 
     constexpr std::int64_t growth_of(affine subscript) const {
-        return growth_per_iteration(g_.symbols, subscript, loop_.counter, bit(loop_.counter));
+        return growth_per_iteration(g_.symbols, subscript, loop_.counter(), bit(loop_.counter()));
     }
 
     constexpr bool may_stage_for(const node& map) const {
         if (!map.is_plain_map() || map.counts.size == 0 || map.counts.size >= max_rank || !is_rectangular(g_, map))
             return false;
         for (const affine& count : map.counts)
-            if ((g_.symbols.context(count) & (bit(loop_.counter) | ~any_counter)) != 0) return false;
+            if ((g_.symbols.context(count) & (bit(loop_.counter()) | ~any_counter)) != 0) return false;
         return !map.keeps_its_loops();
     }
 
@@ -73,7 +73,7 @@ private:
             return false;
         for (int axis = 0; axis < source.rank(); ++axis)
             if (g_.symbols.opaque_variables(entry.subscripts[axis]) != 0 ||
-                (axis != source.unit_axis && has(g_.symbols.context(entry.subscripts[axis]), loop_.counter)))
+                (axis != source.unit_axis && has(g_.symbols.context(entry.subscripts[axis]), loop_.counter())))
                 return false;
         const std::int64_t growth = growth_of(along_row(read.code));
         return growth == 1 || growth == -1;
@@ -97,7 +97,8 @@ private:
     constexpr affine start_of(const slab& rows) const {
         const affine subscript = rows.place.subscripts[g_.arrays[rows.place.array].unit_axis];
         substitution iteration;
-        iteration.bind_counter(loop_.counter, growth_of(subscript) > 0 ? affine{} : g_.symbols.add(iterations_, {-1}));
+        iteration.bind_counter(loop_.counter(),
+                               growth_of(subscript) > 0 ? affine{} : g_.symbols.add(iterations_, {-1}));
         return g_.symbols.add(g_.symbols.substitute(subscript, iteration), {rows.lowest});
     }
 

@@ -6,6 +6,7 @@
 //     map i, j, k: t(i, j) = sum of a(i, k) b(j, k)          map p, k: s(p) = sum of a(row(p), k) b(col(p), k)
 //     map p: y(p) = f(t(row(p), col(p)))                     map p: y(p) = f(s(p))
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/scheduled_loops.hpp>
 #include <memlet/analysis/usage.hpp>
 #include <memlet/transform/edit.hpp>

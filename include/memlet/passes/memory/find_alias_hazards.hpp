@@ -56,9 +56,10 @@ constexpr int find_alias_hazards(graph& g) {
                 }
             }
             // With further writers in the group, the first one's memlet no longer says where the tile is written.
-            safe = safe && (writers.size() == 1 || writers[1] > start + g.nodes[start].members);
+            safe = safe && (writers.size() == 1 || writers[1] > start + g.nodes[start].members());
             // cuBLASLt runs such a group whole, and may write before it has read.
-            if (g.asked.target.is_device && g.nodes[start].members > 0 && g.nodes[start + 1].kind == node_kind::library)
+            if (g.asked.target.is_device && g.nodes[start].members() > 0 &&
+                g.nodes[start + 1].kind == node_kind::library)
                 safe = false;
             g.hazards.push({written, read, safe});
         }

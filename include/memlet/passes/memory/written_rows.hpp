@@ -52,7 +52,8 @@ constexpr int cache_written_rows(graph& g, int position) {
     for (int id = 0; id < g.arrays.size() && g.arrays[id].where == storage::argument; ++id) {
         const node_range body = body_of(g, position);
         const int along = g.arrays[id].unit_axis;
-        if (along == none || !g.arrays[id].written || !g.nodes[position].is_parallel || !arrays_written_in(g, body)[id])
+        if (along == none || !g.arrays[id].written || !g.nodes[position].is_parallel_loop() ||
+            !arrays_written_in(g, body)[id])
             continue;
         const int model = sweep_along_rows(g, body, id);
         if (model == none) continue;

@@ -21,7 +21,7 @@ constexpr void append_in_tiles(const graph& g, node map, list<node>& nodes) {
         map.tiled_axes.push(map.named_axes[n]);
         sizes.push(g.asked.tile_sizes[n]);
     }
-    if (sizes.size > 0) nodes[nodes.push(group_node(map, 1))].tile_sizes = sizes;
+    if (sizes.size > 0) nodes[nodes.push(group_node(map, 1))].as_group().tile_sizes = sizes;
     nodes.push(std::move(map));
 }
 
@@ -66,7 +66,7 @@ constexpr int apply_schedule(graph& g) {
         // Passes may have given it axes that rule out what was legal as written.
         if (const axis_list order = order_asked_for(g, map);
             order.size > 0 && obstacle_to_order(g, map, order) == diagnostic_kind::none)
-            map.loop_order = order, map.mapping = loop_mapping::as_ordered;
+            map.loop_order = order, map.run_as(in_vectors);
         if (axes_to_tile(g, map) == 0 || map.is_setup() || !can_tile(g, map)) continue;
         list<node> nodes;
         const bit_set counters = counters_around(g, position);

@@ -5,6 +5,7 @@
 // old terms for a whole block, sharing inputs and threads, and each iteration adds only those that its own block has
 // made.
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/dependence.hpp>
 #include <memlet/transform/edit.hpp>
 #include <memlet/transform/split.hpp>
@@ -27,10 +28,10 @@ public:
         const affine blocks = tiles_in(symbols_, old.counts[0], {iterations_per_block});
         first_ = symbols_.scale(symbols_.counter(slot, blocks), iterations_per_block);
         const affine length = symbols_.min({iterations_per_block}, symbols_.subtract(old.counts[0], first_));
-        iteration_ = symbols_.counter(old.counter, length);
+        iteration_ = symbols_.counter(old.counter(), length);
         outer_ = scope_node(node_kind::loop, blocks, old.depth, old.line, slot);
-        inner_ = scope_node(node_kind::loop, length, old.depth + 1, old.line, old.counter);
-        to_block_.bind_counter(old.counter, symbols_.add(first_, iteration_));
+        inner_ = scope_node(node_kind::loop, length, old.depth + 1, old.line, old.counter());
+        to_block_.bind_counter(old.counter(), symbols_.add(first_, iteration_));
         for (int n = loop + 1; n < end_of(g, loop); ++n)
             ++body_[body_.push(rewritten(g, g.nodes[n], to_block_, stay))].depth;
     }
@@ -49,7 +50,7 @@ public:
 private:
     constexpr affine old_count(const node& sum) {
         substitution start;
-        start.bind_counter(inner_.counter, first_);
+        start.bind_counter(inner_.counter(), first_);
         return symbols_.substitute(sum.counts[0], start);
     }
 
@@ -57,7 +58,7 @@ private:
     constexpr node old_terms(const node& sum, bool come_first) {
         const affine iteration = symbols_.variable(0);
         substitution changes;
-        changes.bind_counter(inner_.counter, symbols_.add(first_, iteration));
+        changes.bind_counter(inner_.counter(), symbols_.add(first_, iteration));
         changes.bind(0, symbols_.add(symbols_.variable(1), iteration, come_first ? 0 : 1));
         node ahead = rewritten(g_, sum, changes, stay);
         ahead.counts = {{inner_.counts[0], old_count(sum)}, 2};
@@ -67,7 +68,7 @@ private:
 
     constexpr bool is_known_ahead(const list<usage>& uses, const node& ahead) {
         const node_range body = body_of(g_, loop_);
-        const bit_set varying = bit(inner_.counter) | counters_in(g_, body);
+        const bit_set varying = bit(inner_.counter()) | counters_in(g_, body);
         for (const int read : reads_of(g_, ahead)) {
             if (starts_in(g_, uses, g_.array_of(read), body)) return false;
             for (const node& writer : body_)
@@ -90,7 +91,7 @@ private:
         skip_old.bind(0, symbols_.add(symbols_.variable(0), ahead.counts[1], old_come_first ? 1 : 0));
         node newest = rewritten(g_, sum, skip_old, stay);
         newest.counts[0] = iteration_;
-        newest.mapping = loop_mapping::serial;
+        newest.run_as(serially);
         newest.write = add_transient(g_, type, {}, 0);
 
         node total;
@@ -130,13 +131,13 @@ constexpr bool is_growing_sum(const graph& g, int position) {
         return false;
     const int loop = parent_of(g, position);
     const node& scope = g.nodes[loop];
-    if (scope.kind != node_kind::loop || scope.is_parallel || scope.role == scope_role::time_blocks ||
+    if (scope.kind != node_kind::loop || scope.is_parallel_loop() || scope.has_role(scope_role::time_blocks) ||
         is_small(scope.counts, 2 * iterations_per_block) || (g.symbols.context(scope.counts[0]) & ~any_counter) != 0)
         return false;
     // A check may be what keeps a later iteration's reads in bounds.
     for (int n = loop + 1; n < end_of(g, loop); ++n)
         if (g.nodes[n].kind == node_kind::check) return false;
-    return growth_per_iteration(g.symbols, sum.counts[0], scope.counter, bit(scope.counter)) == 1;
+    return growth_per_iteration(g.symbols, sum.counts[0], scope.counter(), bit(scope.counter())) == 1;
 }
 
 constexpr int block_growing_sums(graph& g) {

@@ -4,6 +4,7 @@
 // maps that store them all, and an update of the stream's size. The values end up in index order. A device scans all
 // points. The host scans only the counts of blocks, and each thread then lists the chosen points of its own.
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/pushes.hpp>
 #include <memlet/passes/simplify/remove_dead_code.hpp>
 #include <memlet/transform/edit.hpp>
@@ -86,7 +87,7 @@ private:
         target.subscripts[target.subscripts.size - 1] =
             symbols_.inside(symbols_.add(place.a, offset), place.b, place.tag);
         store.write = g_.memlet_at(target.array, target.subscripts);
-        store.counts = counts, store.depth = depth_, store.writes_each_once = true;
+        store.counts = counts, store.depth = depth_, store.as_map().writes_each_once = true;
         nodes.push(std::move(store));
     }
 
@@ -129,7 +130,7 @@ private:
         };
         const auto open_loop = [&] {
             node& loop = nodes[nodes.push(scope_node(node_kind::loop, blocks, depth_++, nest_.store().line, slot))];
-            loop.is_parallel = true, loop.role = scope_role::cached_tiles;
+            loop.mapping = on_threads, loop.as_scope().role = scope_role::cached_tiles;
         };
         const int is_chosen = builder_.read(renamed(g_, mask_array(), at(point)));
 

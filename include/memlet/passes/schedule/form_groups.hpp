@@ -6,6 +6,7 @@
 // result. A GEMM joins the maps that make its rows or use them, which gives it a prologue and an epilogue, or
 // those that make its terms.
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/dependence.hpp>
 #include <memlet/analysis/regions.hpp>
 #include <memlet/graph/graph.hpp>
@@ -252,7 +253,7 @@ constexpr bool conflicts_with_any(graph& g, int position, const list<int>& other
 }
 
 constexpr bool is_time_tiled(const graph& g, int position) {
-    while (position != none && g.nodes[position].role != scope_role::time_blocks) position = parent_of(g, position);
+    while (position != none && !g.nodes[position].has_role(scope_role::time_blocks)) position = parent_of(g, position);
     return position != none;
 }
 

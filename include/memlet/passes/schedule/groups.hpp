@@ -27,7 +27,7 @@ constexpr bool has_even_tiles(const graph& g, const node& map) {
 
 constexpr bool may_be_member(const graph& g, const node& map) {
     return map.kind == node_kind::map && !map.is_setup() && !map.is_resident() && !map.is_staging() &&
-           map.shared_as == ordering::in_order && map.all_axes() != map.ordered && has_even_tiles(g, map);
+           !map.shares_ordered_axes() && map.all_axes() != map.ordered && has_even_tiles(g, map);
 }
 
 /// Whether a GEMM can run on some of its rows, or some of its batch, at a time.
@@ -43,7 +43,7 @@ constexpr bit_set axes_of_product(const graph& g, const node& product, bool of_c
 }
 
 constexpr bool is_in_cache(const graph& g, int position) {
-    while (position != none && g.nodes[position].role != scope_role::cached_tiles) position = parent_of(g, position);
+    while (position != none && !g.nodes[position].has_role(scope_role::cached_tiles)) position = parent_of(g, position);
     return position != none;
 }
 
@@ -55,7 +55,7 @@ constexpr bool may_start_group(const graph& g, int position) {
 
 /// Whether a member could run in one loop with others: it is element-wise, and the `tiled` axes are its loops.
 constexpr bool runs_by_points(const graph& g, const node& map, const axis_list& tiled) {
-    bool fits = map.kind == node_kind::map && map.combiner == none && map.ordered == 0 && map.halos.size == 0 &&
+    bool fits = map.kind == node_kind::map && map.combiner == none && map.ordered == 0 && !map.has_halos() &&
                 tiled.size == map.counts.size && !map.keeps_its_loops() &&
                 (g.memlets[map.write].context & ~any_counter) == 0 && !g.arrays[g.target_of(map)].is_loaded;
     for (int level = 0; level < tiled.size; ++level) fits = fits && map.axis_at(level) == tiled[level];
@@ -131,11 +131,11 @@ constexpr axis_list axes_of_lone_group(const graph& g, const node& map) {
 
 constexpr node group_node(const node& last_member, int members) {
     node group;
-    group.kind = node_kind::group;
+    group.become(node_kind::group);
     group.line = last_member.line;
     group.depth = last_member.depth;
-    group.members = members;
-    if (last_member.mapping == loop_mapping::prefetching) group.mapping = last_member.mapping;
+    group.as_group().members = members;
+    group.as_group().prefetches = last_member.has_role(map_role::prefetching);
     for (const int axis : last_member.tiled_axes) group.counts.push(last_member.counts[axis]);
     return group;
 }

@@ -28,7 +28,7 @@ constexpr bool jam_group(graph& g, int position) {
         if (g.arrays[g.array_of(output)].where == storage::tile) return false;
     if (made.kind == node_kind::removed) return false;
     made.loop_order = g.nodes[members.begin].loop_order;
-    made.mapping = g.nodes[position].mapping;
+    made.run_as({}, g.nodes[position].as_group().prefetches ? map_role::prefetching : map_role::plain);
     list<node> replacement;
     replacement.push(std::move(made));
     splice(g, position, members.end, replacement);
@@ -38,7 +38,7 @@ constexpr bool jam_group(graph& g, int position) {
 constexpr int jam_groups(graph& g) {
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position)
-        if (g.nodes[position].kind == node_kind::group && g.nodes[position].tile_sizes.size == 0)
+        if (g.nodes[position].kind == node_kind::group && g.nodes[position].as_group().tile_sizes.size == 0)
             changes += jam_group(g, position) ? 1 : 0;
     return changes;
 }

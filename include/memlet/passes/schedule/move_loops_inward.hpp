@@ -98,7 +98,7 @@ constexpr int seed_of_columns(const graph& g, int loop) {
     const node_range body = body_of(g, loop);
     int seed = none;
     for (int n = body.begin; n < body.end; ++n) {
-        if (g.nodes[n].kind == node_kind::library || g.nodes[n].is_parallel) return none;
+        if (g.nodes[n].kind == node_kind::library || g.nodes[n].is_parallel_loop()) return none;
         if (g.nodes[n].kind == node_kind::map && g.nodes[n].counts.size > 0 && seed == none) seed = n;
     }
     return seed == none || is_small(g.nodes[seed].counts, strided_tile) ? none : seed;
@@ -127,7 +127,7 @@ constexpr list<staged_array> state_of(graph& g, const columns& found, int loop) 
 }
 
 constexpr bool may_move_inward(const node& scope) {
-    return scope.kind == node_kind::loop || scope.role == scope_role::per_element;
+    return scope.kind == node_kind::loop || scope.has_role(scope_role::per_element);
 }
 
 /// Returns the position of the outermost new loop, or `none`. One that `is_in_tile` has had an axis tiled already.
@@ -141,7 +141,8 @@ constexpr int move_inward(graph& g, int loop, bool is_in_tile = false) {
     if (g.nodes[loop].kind == node_kind::loop && carried_arrays(g, uses, loop).empty()) return none;
     bit_set tiled = 0;
     for (int axis = 0; is_in_tile && axis < g.nodes[seed].counts.size; ++axis)
-        if (has(g.symbols.context(g.nodes[seed].counts[axis]), g.nodes[parent_of(g, loop)].counter)) tiled |= bit(axis);
+        if (has(g.symbols.context(g.nodes[seed].counts[axis]), g.nodes[parent_of(g, loop)].counter()))
+            tiled |= bit(axis);
     for (bit_set left = g.nodes[seed].all_axes() & ~tiled; left != 0;) {
         const int axis = outermost_of(g, g.nodes[seed], left);
         left &= ~bit(axis);
@@ -156,10 +157,10 @@ constexpr int move_inward(graph& g, int loop, bool is_in_tile = false) {
                                         state_of(g, found, loop));
         splice(g, found.range.begin, found.range.end, nodes);
         int tiles = found.range.begin;
-        while (!g.nodes[tiles].is_parallel) ++tiles;
+        while (!g.nodes[tiles].is_parallel_loop()) ++tiles;
         // One row may be far more than a small tile.
         for (int n = tiles + 1; !is_in_tile && n < end_of(g, tiles); n = end_of(g, n))
-            if (may_move_inward(g.nodes[n]) && !g.nodes[n].is_parallel)
+            if (may_move_inward(g.nodes[n]) && !g.nodes[n].is_parallel_loop())
                 if (const int inner = move_inward(g, n, true); inner != none) n = inner;
         return tiles;
     }
@@ -171,7 +172,7 @@ constexpr int move_loops_inward(graph& g) {
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
         if (!may_move_inward(g.nodes[position])) continue;
-        if (!g.nodes[position].is_parallel) {
+        if (!g.nodes[position].is_parallel_loop()) {
             const int outermost = move_inward(g, position);
             if (outermost == none) continue;
             ++changes;

@@ -50,10 +50,13 @@ constexpr int run_as_wavefront(graph& g, const list<usage>& uses, int loop) {
     const affine width =
         symbols.min({1024}, symbols.max({64}, symbols.floor_div(nest.columns, symbols.scale(symbols.threads(), 4))));
     list<node> wave = nest.in_tiles(uses, rows_in_a_wave_tile, width, waits ? rows_in_a_diagonal : 1);
-    for (node& map : wave)
-        if (waits && map.writes())
-            map.mapping =
-                arithmetic_cost(map.body) > max_cost_without_vectors ? loop_mapping::strip : loop_mapping::serial;
+    for (node& map : wave) {
+        if (!waits || map.kind != node_kind::map) continue;
+        if (arithmetic_cost(map.body) > max_cost_without_vectors)
+            map.run_as(in_vectors, map_role::strip);
+        else
+            map.run_as(serially);
+    }
     list<node> plain, nodes;
     const int end = end_of(g, loop);
     for (int n = loop; n < end; ++n) plain.push(g.nodes[n]);
@@ -69,9 +72,9 @@ constexpr int parallelise_loops(graph& g) {
     list<usage> uses = usage_of_arrays(g);
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
-        if (g.nodes[position].kind != node_kind::loop || g.nodes[position].role == scope_role::time_blocks) continue;
+        if (g.nodes[position].kind != node_kind::loop || g.nodes[position].has_role(scope_role::time_blocks)) continue;
         if (g.asked.target.is_device && !device_can_share(g, position)) continue;
-        if (!g.nodes[position].is_parallel) {
+        if (!g.nodes[position].is_parallel_loop()) {
             const list<int> carried = carried_arrays(g, uses, position);
             if (!carried.empty()) {
                 if (const int after = g.asked.target.is_device ? none : run_as_wavefront(g, uses, position);
@@ -83,7 +86,7 @@ constexpr int parallelise_loops(graph& g) {
                     {attempt::loop_to_map, obstacle::carried_value, g.nodes[position].line, carried[0]});
                 continue;
             }
-            g.nodes[position].is_parallel = true;
+            g.nodes[position].mapping = on_threads;
             ++changes;
         }
         position = end_of(g, position) - 1;

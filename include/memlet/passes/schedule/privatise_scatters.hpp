@@ -91,7 +91,8 @@ public:
             parts_ = symbols_.max(
                 parts_, symbols_.min({1}, symbols_.floor_div(points, symbols_.max({max_plain_terms + 1}, needed))));
         const affine pays = symbols_.min({1}, parts_);
-        nodes[nodes.push(scope_node(node_kind::branch, pays, last_.depth, last_.line))].role = scope_role::alternative;
+        nodes[nodes.push(scope_node(node_kind::branch, pays, last_.depth, last_.line))].as_scope().role =
+            scope_role::alternative;
         add_parts(counters_around(g, run.begin));
         list<node> in_order;
         for (int n = run.begin; n < run.end; ++n) in_order.push(g.nodes[n]);
@@ -169,7 +170,7 @@ private:
             nodes.push(start_of_life(g_, g_.array_of(results.of_all), last_.depth + 1, last_.line));
 
         const int slot = lowest(~counters);
-        nodes[nodes.push(scope_node(node_kind::loop, parts_, last_.depth + 1, last_.line, slot))].is_parallel = true;
+        nodes[nodes.push(scope_node(node_kind::loop, parts_, last_.depth + 1, last_.line, slot))].mapping = on_threads;
         const affine part = symbols_.counter(slot, parts_);
         for (const partial_results& results : all) {
             substitution this_part;
@@ -207,7 +208,7 @@ private:
             const affine turn = is_sloped ? parts_ : affine{1};
             const affine chunks = tiles_in(symbols_, tiles_in(symbols_, share.length, size), turn);
             node& loop = nodes[nodes.push(scope_node(node_kind::loop, chunks, last_.depth + 2, last_.line, slot))];
-            loop.role = scope_role::cached_tiles;
+            loop.as_scope().role = scope_role::cached_tiles;
             const affine number = symbols_.multiply(turn, symbols_.counter(slot, chunks));
             const strip chunk = strip_of(symbols_, is_sloped ? symbols_.add(number, part) : number, size, share.length);
             share = {symbols_.add(share.first, chunk.first), chunk.length};
@@ -227,7 +228,7 @@ private:
             }
             node map = on_strip(g_, g_.nodes[n], 0, share, relocate);
             map.depth += is_chunked ? 3 : 2;
-            if (is_chunked && map.reduced == 0 && row.is(1)) map.mapping = loop_mapping::prefetching;
+            if (is_chunked && map.reduced == 0 && row.is(1)) map.run_as({}, map_role::prefetching);
             if (own_[target] != 0) {
                 coordinates place = g_.memlets[map.write].subscripts;
                 add_part_axis(g_.arrays[own_[target]], place, part);

@@ -3,6 +3,7 @@
 // Halos. A transient that only one group or map reads, within a constant distance of its own rows, is computed a tile
 // at a time just before that. Neighbouring tiles compute what they both need twice, so the distance is capped.
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/regions.hpp>
 #include <memlet/passes/schedule/groups.hpp>
 #include <memlet/transform/edit.hpp>
@@ -18,8 +19,11 @@ class producer_puller {
 public:
     /// `start` is a group, or a map that may start one.
     constexpr producer_puller(graph& g, const list<usage>& uses, int start)
-        : g_(g), uses_(uses), start_(start), end_(end_of(g, start)), sizes_(g.nodes[start].tile_sizes) {
-        if (g.nodes[start].kind != node_kind::group) members_.push({start, axes_of_lone_group(g, g.nodes[start]), {}});
+        : g_(g), uses_(uses), start_(start), end_(end_of(g, start)) {
+        if (g.nodes[start].kind == node_kind::group)
+            sizes_ = g.nodes[start].as_group().tile_sizes;
+        else
+            members_.push({start, axes_of_lone_group(g, g.nodes[start]), {}});
         for (int n = end_ - 1; n > start; --n) members_.push({n, g.nodes[n].tiled_axes, {}});
         own_members_ = members_.size();
         const int axes = members_[0].axes.size;
@@ -41,7 +45,7 @@ public:
             if (n >= own_members_) g_.nodes[members_[n].position].kind = node_kind::removed;
         }
         nodes[0] = group_node(nodes.back(), members_.size());
-        nodes[0].tile_sizes = sizes_;
+        nodes[0].as_group().tile_sizes = sizes_;
         list<bool> is_settled(g_.arrays.size());
         for (int n = 1; n < nodes.size(); ++n)
             for (const int output : nodes[n].outputs())
@@ -82,8 +86,8 @@ private:
         // It would lose the tiles that the user chose, the input that it shares with its group, or its GEMM.
         const int group = group_of(g_, position);
         for (int n = group; n != none && n < position; ++n) feeds = feeds && g_.nodes[n].kind != node_kind::library;
-        return feeds &&
-               (group == none || sizes_.size > 0 || (g_.nodes[group].tile_sizes.size == 0 && map.reduced == 0));
+        return feeds && (group == none || sizes_.size > 0 ||
+                         (g_.nodes[group].as_group().tile_sizes.size == 0 && map.reduced == 0));
     }
 
     constexpr obstacle obstacle_to_moving(int position) {
@@ -158,7 +162,7 @@ private:
     constexpr void leave_old_group(int position) {
         const int group = group_of(g_, position);
         if (group == none) return;
-        --g_.nodes[group].members;
+        --g_.nodes[group].as_group().members;
         for (const int memlet : reads_of(g_, g_.nodes[position])) {
             array& input = g_.arrays[g_.array_of(memlet)];
             if (input.where == storage::tile) input.where = storage::transient, input.tiled_axes = {};
@@ -171,7 +175,7 @@ private:
         for (int along = 0; along < entry.axes.size; ++along) {
             if (!has(kept_, along)) continue;
             map.tiled_axes.push(entry.axes[along]);
-            if (is_pulled) map.halos.push(entry.halos[along]);
+            if (is_pulled) map.as_map().halos.push(entry.halos[along]);
         }
         return map;
     }
@@ -179,7 +183,7 @@ private:
     constexpr void settle_tile(const node& writer, int id) {
         array& target = g_.arrays[id];
         const axis_list old = std::exchange(target.tiled_axes, {});
-        if (writer.halos.size == 0) {
+        if (!writer.has_halos()) {
             for (int along = 0; along < old.size; ++along)
                 if (has(kept_, along)) target.tiled_axes.push(old[along]);
             return;
@@ -191,10 +195,11 @@ private:
     constexpr void dissolve_emptied_groups() {
         for (int position = 0; position < start_; ++position) {
             node& group = g_.nodes[position];
-            if (group.kind != node_kind::group || group.members > (group.tile_sizes.size == 0 ? 1 : 0)) continue;
+            if (group.kind != node_kind::group || group.members() > (group.as_group().tile_sizes.size == 0 ? 1 : 0))
+                continue;
             group.kind = node_kind::removed;
             int left = position;
-            while (group.members == 1 && g_.nodes[left].kind == node_kind::removed) ++left;
+            while (group.members() == 1 && g_.nodes[left].kind == node_kind::removed) ++left;
             g_.nodes[left].tiled_axes = {};
         }
     }

@@ -31,7 +31,7 @@ constexpr bool is_invariant(const graph& g, const node& map, int id, int slot, c
 /// The last map of such a loop whose mask stands for all, or `none`. Several must read theirs from one local.
 constexpr int masked_map_in(graph& g, const list<usage>& uses, int loop) {
     const node_range body = body_of(g, loop);
-    const int slot = g.nodes[loop].counter;
+    const int slot = g.nodes[loop].counter();
     list<bool> fickle(g.arrays.size());
     int found = none;
     for (int n = body.begin; n < body.end; ++n) {
@@ -97,7 +97,7 @@ constexpr void guard_iterations(graph& g, const list<usage>& uses, int loop, int
 constexpr int skip_idle_trips(graph& g) {
     int changes = 0;
     for (int position = g.nodes.size() - 2; position >= 0; --position) {
-        if (g.nodes[position].kind != node_kind::loop || g.nodes[position].is_parallel) continue;
+        if (g.nodes[position].kind != node_kind::loop || g.nodes[position].is_parallel_loop()) continue;
         const int last = mask_in(g.nodes[end_of(g, position) - 1]);
         if (last == none || g.nodes[end_of(g, position) - 1].body[last].axes == 0) continue;
         const list<usage> uses = usage_of_arrays(g);

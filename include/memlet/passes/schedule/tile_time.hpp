@@ -48,7 +48,7 @@ public:
 
     constexpr row_structure(graph& g, int loop) : g_(g), row_axis_(g.arrays.size()) {
         const node_range body = body_of(g, loop);
-        const bit_set varying = bit(g.nodes[loop].counter) | ~any_counter;
+        const bit_set varying = bit(g.nodes[loop].counter()) | ~any_counter;
         for (int n = body.begin; n < body.end; ++n)
             if (!is_plain(g.nodes[n], varying)) return;
         for (int n = body.begin; n < body.end; ++n)
@@ -113,7 +113,7 @@ private:
         algebra& symbols = g_.symbols;
         const int id = g_.target_of(map);
         const array target = g_.arrays[id];
-        sweeps += map.counts.size >= target.rank() && map.mapping != loop_mapping::border ? 1 : 0;
+        sweeps += map.counts.size >= target.rank() && !map.has_role(map_role::border) ? 1 : 0;
         if (row_axis_[id] == 0) {
             row_axis_[id] = 1 + (target.unit_axis == 0 ? target.rank() - 1 : 0);
             affine bytes{size_of(target.type)};
@@ -159,7 +159,7 @@ class time_tiler {
         const int slot = lowest(~taken_);
         taken_ |= bit(slot);
         node& opened = nodes[nodes.push(scope_node(node_kind::loop, count, loop_.depth + deeper, loop_.line, slot))];
-        if (is_parallel) opened.is_parallel = true, opened.role = scope_role::cached_tiles;
+        if (is_parallel) opened.mapping = on_threads, opened.as_scope().role = scope_role::cached_tiles;
         return symbols_.counter(slot, count);
     }
 
@@ -176,7 +176,7 @@ class time_tiler {
             const affine count = symbols_.max(
                 {}, symbols_.subtract(symbols_.min(own.count, symbols_.subtract(wanted.end, own.first)), skipped));
             substitution changes;
-            changes.bind_counter(loop_.counter, symbols_.add(done, iteration));
+            changes.bind_counter(loop_.counter(), symbols_.add(done, iteration));
             if (own.axis != none) changes.bind(own.axis, symbols_.add(skipped, symbols_.variable(own.axis)));
             node map = rewritten(g_, g_.nodes[first_map_ + n], changes, stay);
             map.depth += deeper;
@@ -193,7 +193,7 @@ public:
 
     constexpr time_tiler(graph& g, int loop, const row_structure& found)
         : g_(g), symbols_(g.symbols), loop_(g.nodes[loop]), first_map_(loop + 1), found_(found),
-          taken_(counters_around(g, loop) | bit(loop_.counter)) {
+          taken_(counters_around(g, loop) | bit(loop_.counter())) {
         const std::int64_t per_trip = found.skew;
         affine rows;
         for (const row_structure::rows& own : found.of_map)
@@ -214,10 +214,10 @@ public:
 
         start_locals_early(loop);
         block_ = open_loop(tiles_in(symbols_, loop_.counts[0], block_length_), 0);
-        nodes.back().role = scope_role::time_blocks;
+        nodes.back().as_scope().role = scope_role::time_blocks;
         // First the bands, then the wedge below each but the last. Both use one copy of the maps, to compile faster.
         const affine in_wedge = open_loop(symbols_.min({2}, bands), 1);
-        nodes.back().role = scope_role::time_blocks;
+        nodes.back().as_scope().role = scope_role::time_blocks;
         const affine band = open_loop(symbols_.subtract(bands, in_wedge), 2, true);
         const affine waves = tiles_in(symbols_, symbols_.add(tallest, block_length_, per_trip), step);
         const affine wave = open_loop(at_least_one(symbols_.multiply(symbols_.subtract({1}, in_wedge), waves)), 3);
@@ -250,7 +250,8 @@ private:
 
 constexpr bool may_tile_time(const graph& g, int position) {
     const node& loop = g.nodes[position];
-    if (loop.kind != node_kind::loop || loop.is_parallel || (g.symbols.context(loop.counts[0]) & ~any_counter) != 0)
+    if (loop.kind != node_kind::loop || loop.is_parallel_loop() ||
+        (g.symbols.context(loop.counts[0]) & ~any_counter) != 0)
         return false;
     for (int n = end_of(g, position) - 1; n > position; --n)
         if (g.nodes[n].writes() && !is_small(g.nodes[n].counts, 1 << 16))
@@ -261,7 +262,7 @@ constexpr bool may_tile_time(const graph& g, int position) {
 constexpr int tile_time(graph& g) {
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
-        if (g.nodes[position].is_parallel) position = end_of(g, position) - 1;
+        if (g.nodes[position].is_parallel_loop()) position = end_of(g, position) - 1;
         if (!may_tile_time(g, position)) continue;
         const row_structure found(g, position);
         if (found.skew == 0 || found.sweeps > max_maps_per_block) continue;

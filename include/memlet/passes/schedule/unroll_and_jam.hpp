@@ -4,6 +4,7 @@
 // along a long one. Maps over the same points then share one sweep: those that pass values on through such axes, sums
 // that share a costly term, and scatters.
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/scheduled_loops.hpp>
 #include <memlet/passes/schedule/groups.hpp>
 #include <memlet/passes/simplify/remove_dead_code.hpp>
@@ -117,8 +118,8 @@ constexpr bool has_a_call(const node& map) {
 
 constexpr bool may_be_jammed(const graph& g, const node& map) {
     return map.kind == node_kind::map && (!map.writes_in_tasklet || seeks_position(map)) && map.counts.size > 0 &&
-           !map.keeps_its_loops() && map.mapping != loop_mapping::serial && !map.is_staging() &&
-           !is_scheduled(g, map) && !is_small(map.counts, 64);
+           !map.keeps_its_loops() && map.mapping != serially && !map.is_staging() && !is_scheduled(g, map) &&
+           !is_small(map.counts, 64);
 }
 
 /// Single numbers gain only by sharing a call. A copy that saves an operand of one would hide that it is the same.

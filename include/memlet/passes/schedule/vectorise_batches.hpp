@@ -37,7 +37,7 @@ struct slow_rows {
 };
 
 constexpr slow_rows slow_rows_of(graph& g, const node& map) {
-    if (!may_be_jammed(g, map) || map.mapping != loop_mapping::automatic || (map.counts.size < 2 && map.depth == 0) ||
+    if (!may_be_jammed(g, map) || !map.is_unmapped() || (map.counts.size < 2 && map.depth == 0) ||
         !is_rectangular(g, map))
         return {};
     const bit_set unrolled = short_axes(g, map), looped = map.all_axes() & ~unrolled;
@@ -137,8 +137,8 @@ private:
 /// The most nodes around `seed` that have the columns of one of its axes.
 constexpr columns widest_columns(graph& g, const list<usage>& uses, int seed, int axis) {
     const auto is_wanted = [&g](const node& entry) {
-        return !entry.is_parallel && entry.role == scope_role::plain && entry.kind != node_kind::repeat &&
-               (!entry.writes() || (entry.mapping == loop_mapping::automatic && !is_scheduled(g, entry)));
+        return !entry.is_parallel_loop() && entry.has_role(scope_role::plain) && entry.kind != node_kind::repeat &&
+               (!entry.writes() || (entry.is_unmapped() && !is_scheduled(g, entry)));
     };
     columns found(g, uses, {seed, seed + 1}, seed, axis);
     for (int scope = parent_of(g, seed); scope != none && found.exist(); scope = parent_of(g, scope)) {
@@ -201,7 +201,7 @@ constexpr int vectorise_batch(graph& g, int seed, const slow_rows& slow) {
 constexpr int vectorise_batches(graph& g) {
     int changes = 0;
     for (int position = 0; position < g.nodes.size(); ++position) {
-        if (g.nodes[position].is_parallel)
+        if (g.nodes[position].is_parallel_loop())
             position = end_of(g, position) - 1;
         else if (const slow_rows slow = slow_rows_of(g, g.nodes[position]); slow.exist)
             if (const int end = vectorise_batch(g, position, slow); end != none) position = end - 1, ++changes;

@@ -15,14 +15,14 @@ constexpr remark obstacle_to_fusion(graph& g, int first) {
     const auto refusal = [&](obstacle reason, int array) {
         return remark{attempt::state_fusion, reason, scope.line, array};
     };
-    if (g.nodes[first].counts != scope.counts || g.nodes[first].counter != scope.counter)
+    if (g.nodes[first].counts != scope.counts || g.nodes[first].counter() != scope.counter())
         return refusal(obstacle::other_iterations, none);
     for (int n = first + 1; n < second; ++n)
         for (const int memlet : g.nodes[n].outputs())
             if (loads(g, scope, g.array_of(memlet))) return refusal(obstacle::other_iterations, none);
     if (scope.kind == node_kind::branch) return {};
     const node_range both{first + 1, end_of(g, second)};
-    const int array = reordered_array(g, both, written_touches(g, both), second, scope.counter);
+    const int array = reordered_array(g, both, written_touches(g, both), second, scope.counter());
     return refusal(array == none ? obstacle::none : obstacle::reordered_access, array);
 }
 

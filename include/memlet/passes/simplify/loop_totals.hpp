@@ -57,7 +57,8 @@ private:
     constexpr bool moves_on(int memlet, bit_set varying) const {
         const node& loop = g_.nodes[loop_];
         for (const affine& subscript : g_.memlets[memlet].subscripts)
-            if (loop.kind == node_kind::loop && growth_per_iteration(g_.symbols, subscript, loop.counter, varying) != 0)
+            if (loop.kind == node_kind::loop &&
+                growth_per_iteration(g_.symbols, subscript, loop.counter(), varying) != 0)
                 return true;
         return false;
     }

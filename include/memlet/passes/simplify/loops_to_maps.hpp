@@ -72,7 +72,7 @@ constexpr bool survives_spreading(const graph& g, int array, const list<touch>& 
 
 /// Whether `loop` could become maps if it held just `body`. One that `is_short` may multiply the size of any local.
 constexpr bool can_spread(graph& g, const list<usage>& uses, int loop, node_range body, bool is_short = false) {
-    const int slot = g.nodes[loop].counter;
+    const int slot = g.nodes[loop].counter();
     // Where counts follow the counter, each iteration is better off choosing its own loop order.
     for (int n = body.begin; n < body.end; ++n) {
         const node& entry = g.nodes[n];
@@ -118,7 +118,7 @@ constexpr void spread_loop(graph& g, const list<usage>& uses, int loop) {
     const affine iterations = g.nodes[loop].counts[0];
     const list<int> carried = carried_arrays(g, uses, loop);
     substitution changes;
-    changes.bind_counter(g.nodes[loop].counter, g.symbols.variable(0));
+    changes.bind_counter(g.nodes[loop].counter(), g.symbols.variable(0));
     for (int axis = 0; axis + 1 < max_axes; ++axis) changes.bind(axis, g.symbols.variable(axis + 1));
     const auto with_first = [](affine first, auto& exprs) {
         for (int n = exprs.size++; n > 0; --n) exprs[n] = exprs[n - 1];
@@ -150,7 +150,7 @@ constexpr void spread_loop(graph& g, const list<usage>& uses, int loop) {
 constexpr bool is_time_loop(const graph& g, int loop) {
     const node_range body = body_of(g, loop);
     for (int n = body.begin; n < body.end; ++n)
-        if (has(context_of(g, g.nodes[n]), g.nodes[loop].counter)) return false;
+        if (has(context_of(g, g.nodes[n]), g.nodes[loop].counter())) return false;
     return true;
 }
 
@@ -187,11 +187,11 @@ constexpr void spread_in_strips(graph& g, int loop) {
     for (int id = 0; id < copy_of.size(); ++id)
         copy_of[id] = starts_in(g, uses, id, body) ? g.arrays.push(array(g.arrays[id])) : id;
     substitution within;
-    within.bind_counter(old.counter, symbols.add(part.first, symbols.counter(old.counter, part.length)));
+    within.bind_counter(old.counter(), symbols.add(part.first, symbols.counter(old.counter(), part.length)));
     list<node> nodes;
     nodes.push(scope_node(node_kind::loop, strips, old.depth, old.line, slot));
-    nodes[0].is_parallel = true, nodes[0].role = scope_role::cached_tiles;
-    nodes.push(scope_node(node_kind::loop, part.length, old.depth + 1, old.line, old.counter));
+    nodes[0].mapping = on_threads, nodes[0].as_scope().role = scope_role::cached_tiles;
+    nodes.push(scope_node(node_kind::loop, part.length, old.depth + 1, old.line, old.counter()));
     for (int n = body.begin; n < body.end; ++n)
         ++nodes[nodes.push(rewritten(g, g.nodes[n], within, [&](memlet_entry& place) {
               place.array = copy_of[place.array];

@@ -3,15 +3,14 @@
 // Two maps that compute the same transient from unchanged inputs become one. Each first drops the rows that no reader
 // needs, since lowering gives a reduction all the rows that its own operands allow.
 
+#include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/usage.hpp>
 #include <memlet/transform/edit.hpp>
 
 namespace memlet::detail::passes {
 
 constexpr bool compute_the_same(const graph& g, const node& a, const node& b) {
-    for (int n = 0; n < max_attributes; ++n)
-        if (a.attributes[n] != b.attributes[n]) return false;
-    return a.body == b.body && a.kind == b.kind && a.library == b.library && a.inputs == b.inputs &&
+    return a.body == b.body && a.kind == b.kind && (a.kind != node_kind::library || a.as_library() == b.as_library()) &&
            a.counts == b.counts && a.reduced == b.reduced && a.combiner == b.combiner &&
            g.memlets[a.write].subscripts == g.memlets[b.write].subscripts;
 }

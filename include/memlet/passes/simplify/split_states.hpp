@@ -16,7 +16,7 @@ constexpr remark obstacle_to_split(graph& g, const list<usage>& uses, int loop, 
     for (const touch& entry : touches)
         if (entry.position >= cut && starts_in(g, uses, entry.array, {body.begin, cut}))
             return {attempt::state_fission, obstacle::shared_local, line, entry.array};
-    const int array = reordered_array(g, body, touches, cut, g.nodes[loop].counter);
+    const int array = reordered_array(g, body, touches, cut, g.nodes[loop].counter());
     return {attempt::state_fission, array == none ? obstacle::none : obstacle::reordered_access, line, array};
 }
 
@@ -41,11 +41,11 @@ constexpr bool is_better_kept(const graph& g, int loop, node_range part, const n
 /// Whether the nodes would gain by becoming maps: one alone that passes a value from iteration to iteration does not.
 constexpr bool is_worth_spreading(graph& g, const list<usage>& uses, int loop, node_range part) {
     if (!can_spread(g, uses, loop, part)) return false;
-    const list<int> carried = carried_arrays(g, uses, part, written_touches(g, part), g.nodes[loop].counter);
+    const list<int> carried = carried_arrays(g, uses, part, written_touches(g, part), g.nodes[loop].counter());
     for (int n = part.begin; n < part.end; ++n) {
         const node& entry = g.nodes[n];
         if (entry.writes() && !carried.contains(g.target_of(entry)) &&
-            has(g.memlets[entry.write].context, g.nodes[loop].counter) && !is_better_kept(g, loop, part, entry))
+            has(g.memlets[entry.write].context, g.nodes[loop].counter()) && !is_better_kept(g, loop, part, entry))
             return true;
     }
     return false;

@@ -78,8 +78,8 @@ constexpr int substitute_symbols(graph& g) {
         const node_range body = body_of(g, position);
         if (scope.kind == node_kind::loop) {
             substitution first_iteration;
-            first_iteration.bind_counter(scope.counter, {});
-            replace_affines(g, body, bit(scope.counter),
+            first_iteration.bind_counter(scope.counter(), {});
+            replace_affines(g, body, bit(scope.counter()),
                             [&](affine expr) { return g.symbols.substitute(expr, first_iteration); });
         }
         for (int n = body.begin; n < body.end; ++n) {

@@ -66,7 +66,7 @@ private:
 
     static constexpr bool is_cached =
         !runs_in_stages<Map> &&
-        (Map::mapping == loop_mapping::strip || []<class... Instructions>(plan::tasklet<Instructions...>) {
+        (Map::role == map_role::strip || []<class... Instructions>(plan::tasklet<Instructions...>) {
             return Map::unrolling == 0 && std::min({reads_from_cache<Map, Instructions>...});
         }(typename Map::body{}));
     static constexpr bool may_use_registers = is_cached || is_short<Map>(typename Map::body{});
