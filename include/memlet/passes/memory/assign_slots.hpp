@@ -36,7 +36,7 @@ constexpr int assign_slots(graph& g) {
         array& entry = g.arrays[id];
         const int position = uses[id].writers[0];
         for (int scope = parent_of(g, position); scope != none && entry.rank() > 0; scope = parent_of(g, scope))
-            if (g.nodes[scope].has_role(scope_role::alternative))
+            if (g.nodes[scope].has_role(scope_role::alternative) && uses[id].writers.back() < end_of(g, scope))
                 entry.extents[0] = g.symbols.multiply(entry.extents[0], g.nodes[scope].counts[0]);
         int until = uses[id].writers.back();
         for (const int reader : uses[id].readers) {

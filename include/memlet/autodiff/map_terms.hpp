@@ -1,0 +1,140 @@
+#pragma once
+
+// What one map adds to the cotangents of the arrays that it reads.
+
+#include <memlet/analysis/cost_model.hpp>
+#include <memlet/autodiff/extremes.hpp>
+#include <memlet/autodiff/tasklets.hpp>
+
+#include <cstdint>
+#include <utility>
+
+namespace memlet::detail::autodiff {
+
+/// How to keep a cotangent of 0 from becoming NaN beside a value that no one has chosen.
+enum class caution : std::uint8_t {
+    none,
+    test_terms,
+    finite_factors, // a product takes 0 for such a factor; for pairs, which must not be needed twice
+};
+
+class map_terms {
+public:
+    list<node> nodes;      // to run first
+    list<node> terms;      // as for a `gatherer`
+    list<tasklet> careful; // for each of those, as for `adjoints::add`
+
+    /// `seed` gives the cotangent of the result, and `result_lasts` says that the map's own target still holds that.
+    constexpr map_terms(graph& g, node map, const list<bool>& active, const tasklet& seed, bool result_lasts,
+                        caution care)
+        : g_(g), map_(std::move(map)), care_(care) {
+        if (finds_extreme(map_)) {
+            ties tied(g, map_);
+            chain_rule chain(g, map_, active);
+            nodes = std::move(tied.nodes);
+            const formula share = tied.share_of(chain.at(chain.builder.copy(seed, {}).back()));
+            nodes.push(stored(g, results_of(map_), chain.builder.finish(share.id), map_.line));
+            seed_ = chain.builder.read(nodes.back().write);
+            collect(chain, chain.backwards(chain.at(seed_), tied.has(chain.at(chain.values.back()))));
+            return;
+        }
+        chain_rule chain(g, map_, active);
+        if (result_lasts && map_.is_plain_map() && map_.body.back().kind == instruction_kind::apply)
+            chain.values.back() = chain.builder.read(map_.write);
+        seed_ = chain.builder.copy(seed, {}).back();
+        collect(chain, chain.backwards(chain.at(seed_)));
+    }
+
+private:
+    /// Cheaper parts are computed for each term that needs them.
+    static constexpr int min_shared_cost = 12;
+
+    constexpr void collect(chain_rule& chain, const list<formula>& found) {
+        const int passing = read_that_passes(g_, map_);
+        list<int> roots;
+        for (int n = 0; n < found.size(); ++n) {
+            if (found[n].id == none || n == passing) continue;
+            roots.push(found[n].id);
+            terms.push(map_of(map_.counts, map_.body[n].code, {}, map_.line));
+        }
+        if (roots.size() > 1 && map_.reduced == 0 && can_store(g_, map_.counts))
+            store_shared_parts(chain.builder, roots);
+        careful = list<tasklet>(roots.size());
+        for (int n = 0; n < roots.size(); ++n) {
+            terms[n].body = chain.builder.finish(roots[n]);
+            if (care_ != caution::none && may_make_nan(chain.builder, roots[n])) take_care(chain.at(roots[n]), n);
+        }
+    }
+
+    constexpr bool may_make_nan(const tasklet_builder& builder, int id) const {
+        const instruction& entry = builder[id];
+        if (id == seed_ || entry.kind == instruction_kind::constant) return false;
+        if (entry.is(ops::code<ops::where>))
+            return may_make_nan(builder, entry.operands[1]) || may_make_nan(builder, entry.operands[2]);
+        const application op{entry.code, {}, {}, {}, {}};
+        if (entry.kind != instruction_kind::apply ||
+            !op.is<ops::cast, ops::negate, ops::add, ops::subtract, ops::multiply>())
+            return true;
+        return may_make_nan(builder, entry.operands[0]) ||
+               (entry.operands[1] != none && may_make_nan(builder, entry.operands[1]));
+    }
+
+    constexpr void take_care(formula term, int n) {
+        tasklet_builder& builder = *term.builder;
+        const instruction last = builder[term.id];
+        const bool is_product = last.is(ops::code<ops::multiply>) && last.operands[0] == seed_ && map_.reduced != 0 &&
+                                map_.counts.size > 2 && g_.memlets[terms[n].write].axes != map_.all_axes();
+        if (is_product && care_ == caution::finite_factors) {
+            const formula factor{&builder, last.operands[1]};
+            const formula finite = (factor - factor).is_nan().choose(factor.literal(0), factor);
+            if (count_of(builder[factor.id].axes) <= count_of(builder[seed_].axes) &&
+                (builder[factor.id].axes & map_.reduced) != 0)
+                terms[n].body = builder.finish((formula{&builder, seed_} * finite).id);
+            return;
+        }
+        // Only NaN is replaced, so that a second derivative still sees the term.
+        const formula is_void = formula{&builder, seed_}.is<ops::equal>(0) & term.is_nan();
+        (is_product ? careful[n] : terms[n].body) = builder.finish(is_void.choose(term.literal(0), term).id);
+    }
+
+    /// Terms go into different maps, each of which would compute all that they have in common.
+    constexpr void store_shared_parts(tasklet_builder& builder, list<int>& roots) {
+        int size = 0;
+        for (const int root : roots) size = root >= size ? root + 1 : size;
+        list<bit_set> users(size); // the roots that need an instruction
+        list<bool> forks(size);    // not all of them through the same reader
+        for (int n = 0; n < roots.size(); ++n) forks[roots[n]] = true, users[roots[n]] |= bit(n % 64);
+        for (int n = size - 1; n >= 0; --n) {
+            for (const int operand : builder[n].operands) {
+                if (operand == none || users[n] == 0) continue;
+                forks[operand] = forks[operand] || (users[operand] != 0 && users[operand] != users[n]);
+                users[operand] |= users[n];
+            }
+        }
+        list<int> ids(size);
+        list<int> costs(size);
+        for (int n = 0; n < size; ++n) {
+            const instruction entry = builder[n];
+            ids[n] = n;
+            costs[n] = entry.kind == instruction_kind::read && entry.axes != 0 ? 1 : 0;
+            if (users[n] == 0 || entry.kind != instruction_kind::apply || entry.axes == 0) continue;
+            ids[n] = builder.copy(entry, ids, {});
+            costs[n] = ops::about(entry.code).cost;
+            for (const int operand : entry.operands) costs[n] += operand == none ? 0 : costs[operand];
+            costs[n] = costs[n] > 1000 ? 1000 : costs[n];
+            if (!forks[n] || entry.axes != map_.all_axes() || entry.is_operand_list() ||
+                (count_of(users[n]) - 1) * costs[n] < min_shared_cost)
+                continue;
+            nodes.push(stored(g_, map_.counts, builder.finish(ids[n]), map_.line));
+            ids[n] = builder.read(nodes.back().write), costs[n] = 1;
+        }
+        for (int& root : roots) root = ids[root];
+    }
+
+    graph& g_;
+    node map_;
+    caution care_;
+    int seed_ = none; // an instruction
+};
+
+} // namespace memlet::detail::autodiff

@@ -1,0 +1,124 @@
+#pragma once
+
+// Leaves only maps that the chain rule applies to point by point: their points are independent, are summed, give an
+// extreme, or only add to their target. Recurrences and products become loops.
+//
+//     map k in order: s(k + 1) = f(s(k), x(k))        loop k: s(k + 1) = f(s(k), x(k))
+
+#include <memlet/autodiff/activity.hpp>
+#include <memlet/library/kinds.hpp>
+
+#include <utility>
+
+namespace memlet::detail::autodiff {
+
+/// Has a statement that computes into a transient and copies that write to its target, where that changes nothing.
+/// `own_arrays` counts those of the program, which other derivatives may name.
+constexpr void merge_copies(graph& g, node_range region, int own_arrays) {
+    list<usage> uses = usage_of_arrays(g);
+    for (int position = region.begin; position < region.end; ++position) {
+        const node& copy = g.nodes[position];
+        if (!is_copy(copy) || g.array_of(copy.body[0].code) < own_arrays) continue;
+        redirected_producer producer = redirect_producer(g, uses, position, copy.body[0].code);
+        if (producer.position >= region.begin && producer.writer.is_plain_map())
+            replace_consumer(g, uses, position, producer);
+    }
+    sweep_removed_nodes(g);
+}
+
+/// `taken` are the counters around the map.
+constexpr void append_as_loops(graph& g, const node& map, bit_set taken, list<node>& nodes) {
+    bit_set outer = map.ordered;
+    for (int axis = map.counts.size - 1; axis >= 0; --axis)
+        if (has(outer, axis)) outer |= g.symbols.variables(map.counts[axis]);
+    substitution changes;
+    loop_counts counts;
+    int depth = map.depth;
+    for (int axis = 0; axis < map.counts.size; ++axis) {
+        const affine count = g.symbols.substitute(map.counts[axis], changes);
+        if (!has(outer, axis)) {
+            changes.bind(axis, g.symbols.variable(counts.size));
+            counts.push(count);
+            continue;
+        }
+        const int slot = lowest(~taken);
+        if (slot >= max_counters - 1) return refuse(g, diagnostic_kind::too_deep, map.line);
+        taken |= bit(slot);
+        nodes.push(scope_node(node_kind::loop, g.symbols.max({}, count), depth++, map.line, slot));
+        changes.bind(axis, g.symbols.counter(slot, nodes.back().counts[0]));
+    }
+    const node inner = rewritten(g, map, changes, stay);
+    nodes[nodes.push(map_of(counts, inner.write, inner.body, map.line))].depth = depth;
+}
+
+/// A reduction as a map that updates its target in order. Unlike a quotient of the whole, that also serves a product
+/// with zeros among its factors.
+constexpr void append_as_fold(graph& g, const node& map, bit_set taken, list<node>& nodes) {
+    tasklet_builder builder(g);
+    const dtype type = map.body.back().type;
+    loop_counts results = map.counts;
+    results.size -= count_of(map.reduced);
+    nodes[nodes.push(map_of(results, map.write, builder.finish(builder.number(1, type)), map.line))].depth = map.depth;
+    const int factor = builder.copy(map.body, {}).back();
+    node fold = map_of(map.counts, map.write,
+                       builder.finish(builder.apply<ops::multiply>(builder.read(map.write), factor)), map.line);
+    fold.depth = map.depth, fold.ordered = map.reduced;
+    append_as_loops(g, fold, taken, nodes);
+}
+
+/// Passes expect a map's write to mention all axes that it does not reduce, which a library node's need not.
+constexpr void drop_single_axes(graph& g, node& map) {
+    substitution changes;
+    loop_counts counts;
+    bit_set reduced = 0;
+    for (int axis = 0; axis < map.counts.size; ++axis) {
+        changes.bind(axis, map.counts[axis].is(1) ? affine{} : g.symbols.variable(counts.size));
+        if (map.counts[axis].is(1)) continue;
+        reduced |= has(map.reduced, axis) ? bit(counts.size) : 0;
+        counts.push(map.counts[axis]);
+    }
+    map = rewritten(g, map, changes, stay);
+    map.counts = counts, map.reduced = reduced;
+    if (reduced == 0) map.combiner = none;
+}
+
+constexpr void append_expanded(graph& g, const node& entry, list<node>& nodes) {
+    if (library::user::is(entry) && !library::user::can_expand(g, entry))
+        return refuse(g, diagnostic_kind::no_derivative, entry.line);
+    list<node> maps;
+    library::visit(entry.library_tag(), [&](auto kind) { maps = kind.expand(g, entry); });
+    for (node& map : maps) {
+        drop_single_axes(g, map);
+        if (!map.accumulates) {
+            nodes.push(std::move(map));
+            continue;
+        }
+        const int terms = nodes.push(stored(g, map.counts, map.body, map.line, map.reduced));
+        tasklet_builder builder(g);
+        const int old = builder.read(map.write);
+        map.counts.size -= count_of(map.reduced);
+        nodes.push(map_of(map.counts, map.write,
+                          builder.finish(builder.apply<ops::add>(old, builder.read(nodes[terms].write))), map.line));
+        nodes[terms].depth = nodes.back().depth = map.depth;
+    }
+}
+
+constexpr void normalise(graph& g, const derivative& wanted, int own_arrays) {
+    merge_copies(g, region_of(g, wanted), own_arrays);
+    const node_range region = region_of(g, wanted);
+    const activity active(g, region, wanted);
+    for (int position = region.end - 1; position >= region.begin; --position) {
+        if (!active.writes_active(g.nodes[position])) continue;
+        const node& entry = g.nodes[position];
+        list<node> nodes;
+        if (entry.kind == node_kind::library)
+            append_expanded(g, entry, nodes);
+        else if (entry.combiner == ops::code<ops::multiply>)
+            append_as_fold(g, entry, counters_around(g, position), nodes);
+        else if (entry.ordered != 0 && read_that_passes(g, entry) == none)
+            append_as_loops(g, entry, counters_around(g, position), nodes);
+        if (!nodes.empty()) splice(g, position, position + 1, nodes);
+    }
+}
+
+} // namespace memlet::detail::autodiff
