@@ -7,6 +7,17 @@
 
 namespace memlet::detail::autodiff {
 
+/// As in `derivative_entry`.
+struct derivative {
+    bool is_forward = false, is_nested = false;
+    list<int> inputs{}, outputs{}, seeds{}, derivatives{};
+
+    constexpr list<int>& arrays(derivative_part part) {
+        list<int>* const all[] = {&inputs, &outputs, &seeds, &derivatives};
+        return *all[static_cast<int>(part)];
+    }
+};
+
 /// The nodes that a derivative is of. The maps that define its derivatives follow them.
 constexpr node_range region_of(const graph& g, const derivative& wanted) {
     node_range region{0, none};

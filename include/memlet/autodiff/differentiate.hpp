@@ -5,7 +5,6 @@
 #include <memlet/autodiff/forward.hpp>
 #include <memlet/autodiff/normalise.hpp>
 #include <memlet/autodiff/reverse.hpp>
-#include <memlet/lang/program.hpp>
 
 #include <utility>
 
@@ -47,36 +46,66 @@ constexpr void remove_marks(graph& g) {
     sweep_removed_nodes(g);
 }
 
-/// Tracing copies an input to tell it from other uses of its array. No pass would see through that from inside a loop.
-constexpr void read_original(graph& g, int input) {
-    const list<usage> uses = usage_of_arrays(g);
-    if (uses[input].writers.size() != 1) return;
-    const int position = uses[input].writers[0];
-    const node copy = g.nodes[position];
+/// The array that the node at `position` copies whole, if that stays as it is while the copy is read; else `none`.
+constexpr int lasting_original(const graph& g, const list<usage>& uses, int position) {
+    const node& copy = g.nodes[position];
     if (!is_copy(copy) || !spans_array(g, copy.write, copy.counts) || !spans_array(g, copy.body[0].code, copy.counts) ||
         g.memlets[copy.body[0].code].subscripts != g.memlets[copy.write].subscripts)
-        return;
+        return none;
     const int original = g.array_of(copy.body[0].code);
     int last = position;
-    for (const int reader : uses[input].readers) last = reader > last ? reader : last;
+    for (const int reader : uses[g.target_of(copy)].readers) last = reader > last ? reader : last;
     while (last + 1 < g.nodes.size() && g.nodes[last + 1].depth > copy.depth) ++last;
     for (const int writer : uses[original].writers)
-        if (writer > position && writer <= last) return;
-    if (g.arrays[original].by_value) return;
-    array_renaming renaming;
-    renaming.add(input, original);
-    g.arrays[original].is_padded = g.arrays[original].is_padded || g.arrays[input].is_padded;
-    for (const int reader : uses[input].readers) g.nodes[reader] = rewritten(g, g.nodes[reader], {}, renaming);
-    g.nodes[position].kind = node_kind::removed;
+        if (writer > position && writer <= last) return none;
+    return g.arrays[original].by_value ? none : original;
+}
+
+/// Tracing copies an input to tell it from other uses of its array. No pass would see through that from inside a loop.
+/// Inner derivatives come first, since their inputs may be copies of an outer one's.
+constexpr void read_originals(graph& g, const list<int>& inputs) {
+    list<usage> uses = usage_of_arrays(g);
+    for (const int input : inputs) {
+        const int original = uses[input].writers.size() == 1 ? lasting_original(g, uses, uses[input].writers[0]) : none;
+        if (original == none) continue;
+        g.arrays[original].is_padded = g.arrays[original].is_padded || g.arrays[input].is_padded;
+        for (const int reader : uses[input].readers) {
+            for (instruction& entry : g.nodes[reader].body)
+                if (entry.kind == instruction_kind::read && g.array_of(entry.code) == input)
+                    entry.code = in_array(g, entry.code, original);
+            // Two reads may have become the same.
+            if (uses[original].readers.contains(reader)) g.nodes[reader] = rewritten(g, g.nodes[reader], {}, stay);
+            uses[original].readers.push_unique(reader);
+        }
+        remove_node(g, uses, uses[input].writers[0]);
+    }
     sweep_removed_nodes(g);
 }
 
-constexpr void differentiate(graph& g, const program& code) {
-    for (const derivative& wanted : code.derivatives) derive(g, wanted, code.arrays.size(), code.asked.tape_bytes);
-    if (g.diagnosed.kind != diagnostic_kind::none) return;
+/// A `differentiation::step`.
+constexpr void differentiate(graph& g) {
+    derivative wanted;
+    for (const derivative_entry& entry : g.derivatives) {
+        if (entry.number != g.differentiating.done) continue;
+        wanted.is_forward = entry.is_forward, wanted.is_nested = entry.is_nested;
+        wanted.arrays(entry.part).push(entry.array);
+    }
+    ++g.differentiating.done;
+    if (!wanted.derivatives.empty()) {
+        derive(g, wanted, g.differentiating.own_arrays, g.differentiating.tape_bytes);
+        if (g.symbols.checked.overflowed) refuse(g, diagnostic_kind::size_overflow, 0);
+        if (g.diagnosed.kind == diagnostic_kind::none) return;
+        graph empty;
+        empty.diagnosed = g.diagnosed;
+        g = std::move(empty);
+        return;
+    }
     remove_marks(g);
-    for (const derivative& wanted : code.derivatives)
-        for (const int input : wanted.inputs) read_original(g, input);
+    list<int> inputs;
+    for (const derivative_entry& entry : g.derivatives)
+        if (entry.part == derivative_part::input) inputs.push(entry.array);
+    read_originals(g, inputs);
+    g.derivatives = {}, g.differentiating = {};
 }
 
 } // namespace memlet::detail::autodiff

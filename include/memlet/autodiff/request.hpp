@@ -51,7 +51,12 @@ public:
         for (int n = 0; n < answers_.size(); ++n)
             answers_[n] =
                 code_.retyped(code_.read(answers_[n]), code_[(wanted_.is_forward ? outputs_ : inputs_)[n]].value);
-        if (!wanted_.derivatives.empty()) code_.derivatives.push(wanted_);
+        const int number = code_.derivatives.empty() ? 0 : code_.derivatives.back().number + 1;
+        for (const derivative_part part :
+             {derivative_part::input, derivative_part::output, derivative_part::seed, derivative_part::derivative})
+            for (const int array : wanted_.arrays(part))
+                if (!wanted_.derivatives.empty())
+                    code_.derivatives.push({number, part, array, wanted_.is_forward, wanted_.is_nested});
         code_.differentiate = differentiate;
     }
 

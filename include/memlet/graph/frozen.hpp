@@ -30,6 +30,8 @@ template <int Scale> struct frozen_graph {
     small_list<remark, 12 * Scale> remarks;
     small_list<extension, Scale> extensions;
     small_list<int, 16 * Scale> history, skipped_passes;
+    small_list<derivative_entry, 4 * Scale> derivatives;
+    differentiation differentiating;
     pass_options asked;
     diagnostic diagnosed;
     int needed_scale = 1; // if this exceeds Scale, the tables are empty and the graph must be frozen anew
@@ -45,7 +47,7 @@ constexpr int scale_for(const graph& source) {
            source.checks.size() > 8 * scale || source.hazards.size() > 16 * scale || source.sites.size() > 4 * scale ||
            source.constants.size() > 32 * scale || source.remarks.size() > 12 * scale ||
            source.extensions.size() > scale || source.history.size() > 16 * scale ||
-           source.skipped_passes.size() > 16 * scale)
+           source.skipped_passes.size() > 16 * scale || source.derivatives.size() > 4 * scale)
         scale *= 2;
     return scale;
 }
@@ -54,6 +56,7 @@ template <int Scale> constexpr frozen_graph<Scale> freeze(const graph& source) {
     frozen_graph<Scale> frozen;
     frozen.diagnosed = source.diagnosed;
     frozen.asked = source.asked;
+    frozen.differentiating = source.differentiating;
     frozen.needed_scale = scale_for(source);
     if (frozen.needed_scale > Scale) return frozen;
     const auto copy = [](const auto& from, auto& to) {
@@ -70,6 +73,7 @@ template <int Scale> constexpr frozen_graph<Scale> freeze(const graph& source) {
     copy(source.constants, frozen.constants);
     copy(source.remarks, frozen.remarks);
     copy(source.extensions, frozen.extensions);
+    copy(source.derivatives, frozen.derivatives);
     copy(source.history, frozen.history);
     copy(source.skipped_passes, frozen.skipped_passes);
     for (const node& entry : source.nodes) {
@@ -83,6 +87,7 @@ template <int Scale> constexpr graph thaw(const frozen_graph<Scale>& frozen) {
     graph result;
     result.diagnosed = frozen.diagnosed;
     result.asked = frozen.asked;
+    result.differentiating = frozen.differentiating;
     const auto copy = [](const auto& from, auto& to) {
         to.reserve(from.size);
         for (const auto& entry : from) to.push(entry);
@@ -100,6 +105,7 @@ template <int Scale> constexpr graph thaw(const frozen_graph<Scale>& frozen) {
     copy(frozen.constants, result.constants);
     copy(frozen.remarks, result.remarks);
     copy(frozen.extensions, result.extensions);
+    copy(frozen.derivatives, result.derivatives);
     copy(frozen.history, result.history);
     copy(frozen.skipped_passes, result.skipped_passes);
     result.nodes = list<node>(frozen.nodes.size);

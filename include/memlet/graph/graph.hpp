@@ -4,6 +4,7 @@
 
 #include <memlet/graph/array.hpp>
 #include <memlet/graph/check.hpp>
+#include <memlet/graph/derivative.hpp>
 #include <memlet/graph/diagnostic.hpp>
 #include <memlet/graph/node.hpp>
 #include <memlet/graph/remark.hpp>
@@ -35,6 +36,8 @@ struct graph {
     list<extension> extensions;
     list<int> history; // for each pass that has run, how many changes it made; `none` if it serves another target
     list<int> skipped_passes;
+    list<derivative_entry> derivatives;
+    differentiation differentiating;
     pass_options asked;
     diagnostic diagnosed;
 

@@ -34,9 +34,13 @@ inline constexpr int weight_per_stage = 12000;
 inline constexpr int most_untried_expressions = 0;
 #endif
 inline constexpr int passes_worth_a_lowering = 6;
+inline constexpr int passes_worth_a_derivative = 12;
 
-/// Runs passes until the budget is spent, and compacts the graph after the last.
+/// Adds derivatives and runs passes until the budget is spent, and compacts the graph after the last.
 constexpr graph advance(graph&& g, int budget, bool is_tried) {
+    for (; g.differentiating.step != nullptr && budget > 0 && is_tried; g.differentiating.step(g))
+        budget -= passes_worth_a_derivative * weight_of(g);
+    if (g.differentiating.step != nullptr) return std::move(g);
     while (g.diagnosed.kind == diagnostic_kind::none && budget > 0 && (is_tried || !passes::may_outgrow(g))) {
         budget -= weight_of(g);
         passes::run_next_pass(g);
@@ -58,7 +62,7 @@ template <class Source, int Frames, class... Options> struct first_stage {
         program code;
         (Options::add_to(code.asked), ...);
         Source::trace(code);
-        graph lowered = lower(code);
+        graph lowered = lower_but_for_derivatives(code);
         const int spent = passes_worth_a_lowering * weight_of(lowered);
         return advance(std::move(lowered), budget - spent, code.expressions.size() > most_untried_expressions);
     }
@@ -75,8 +79,9 @@ template <diagnostic_kind Cause> struct refused_stage {
 /// A pass that the compiler cannot afford is left out, if it only optimises. Both compilers of a device's plan would
 /// have to agree on that.
 template <class Previous, bool Skips = false> struct next_stage {
-    static constexpr bool may_skip =
-        !Skips && !Previous::value.asked.target.is_device && passes::pipeline[Previous::value.history.size].optimises;
+    static constexpr bool may_skip = !Skips && !Previous::value.asked.target.is_device &&
+                                     Previous::value.derivatives.size == 0 &&
+                                     passes::pipeline[Previous::value.history.size].optimises;
     using skipping = next_stage<Previous, true>;
 
     static constexpr graph make(int budget) {

@@ -35,6 +35,12 @@ template <bool IsTuple, class X> constexpr auto as_tuple(const X& x) {
 
 template <dtype Type, int Rank> using handle_of = expr<tags::handle<ops::typed{Type, false}, Rank>>;
 
+template <class... Handles> constexpr std::tuple<Handles...> handles_for(program& code, const id_list& ids) {
+    return [&]<int... N>(std::integer_sequence<int, N...>) {
+        return std::tuple<Handles...>(Handles({&code, ids[N]})...);
+    }(std::make_integer_sequence<int, sizeof...(Handles)>{});
+}
+
 /// `Results` is a `member_list` of handles, which the rule gets as a tuple if there are `Several`.
 template <class Code, bool Several, class Results, class... Operands> struct gradient_rule;
 
@@ -44,20 +50,17 @@ struct gradient_rule<Code, Several, member_list<Results...>, Operands...> {
     static constexpr id_list trace(program& code, const id_list& cotangents, const id_list& results,
                                    const id_list& operands) {
         const auto as_results = [&code](const id_list& ids) {
-            int n = 0;
-            const std::tuple<Results...> all{Results({&code, ids[n++]})...};
+            const auto all = handles_for<Results...>(code, ids);
             if constexpr (Several)
                 return all;
             else
                 return std::get<0>(all);
         };
-        int n = 0;
-        const std::tuple<Operands...> given{Operands({&code, operands[n++]})...};
         const auto made = std::apply(
             [&](const auto&... operand) {
                 return inline_call<gradient_of<Code>>(as_results(cotangents), as_results(results), operand...);
             },
-            given);
+            handles_for<Operands...>(code, operands));
         const auto all = as_tuple<tuple_like<decltype(made)>>(made);
         if constexpr (std::tuple_size_v<decltype(all)> != sizeof...(Operands)) {
             report<type_diagnostic::bad_gradient_rule, Code>();

@@ -20,7 +20,8 @@ constexpr graph lower_as_it_stands(const program& code) {
     if (!context.failed()) statement_emitter(context, known).emit_statements();
     if (!context.failed()) context.settle_checks();
     if (!context.failed()) check_schedule(context);
-    if (!context.failed() && code.differentiate != nullptr) code.differentiate(context.result, code);
+    context.result.derivatives = code.derivatives;
+    context.result.differentiating = {code.differentiate, 0, code.arrays.size(), code.asked.tape_bytes};
     if (context.result.symbols.checked.overflowed) context.fail(diagnostic_kind::size_overflow);
     if (!context.failed()) return std::move(context.result);
     graph empty;
@@ -44,9 +45,9 @@ constexpr list<bool> plain_expressions(const program& code) {
 
 /// Resolves locals with free indices first, and then applies the user's rules over whole arrays. If the program has a
 /// mistake, the graph holds only that.
-constexpr graph lower(const program& code) {
+constexpr graph lower_but_for_derivatives(const program& code) {
     if (code.has_indexed_locals && code.diagnosed.kind == diagnostic_kind::none)
-        return lower(local_resolver(code).resolved);
+        return lower_but_for_derivatives(local_resolver(code).resolved);
     list<int> rules;
     for (int n = 0; n < code.asked.extensions.size(); ++n)
         if (code.asked.extensions[n].after == before_passes) rules.push(n);
@@ -59,6 +60,12 @@ constexpr graph lower(const program& code) {
         rewritten.asked.extensions[n].changes = changes;
     }
     return lower_as_it_stands(rewritten);
+}
+
+constexpr graph lower(const program& code) {
+    graph g = lower_but_for_derivatives(code);
+    while (g.differentiating.step != nullptr) g.differentiating.step(g);
+    return g;
 }
 
 } // namespace memlet::detail

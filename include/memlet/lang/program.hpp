@@ -68,9 +68,9 @@ public:
     int folds = 0; // begun so far
     bool has_indexed_locals = false;
 
-    int derivative_order = 0;     // how often what is being traced will be differentiated, at most
-    list<derivative> derivatives; // inner ones first
-    void (*differentiate)(graph&, const program&) = nullptr; // they bring it, so that other programs need not parse it
+    int derivative_order = 0; // how often what is being traced will be differentiated, at most
+    list<derivative_entry> derivatives;
+    void (*differentiate)(graph&) = nullptr; // as in `differentiation`
 
     constexpr void fail(diagnostic_kind kind, int line) {
         if (diagnosed.kind == diagnostic_kind::none) diagnosed = {kind, line, {}};
