@@ -47,7 +47,10 @@ public:
             given.forward_locals.erase(tape), given.backward_locals.erase(tape);
             g.arrays[tape].extents = with_first(length_, given.sizes[n]);
             g.arrays[tape].unit_axis = given.sizes[n].size;
-            made.forward.push(are_differentiated ? zeros_in(g, tape, line_) : start_of_life(g, tape, 0, line_));
+            if (are_differentiated)
+                made.forward.push(zeros_in(g, tape, line_));
+            else
+                made.forward.push(start_of_life(g, tape, 0, line_));
         }
         takes_checkpoints ? run_by_segments(slot) : run_at_once();
     }
