@@ -12,6 +12,7 @@
 #include <memlet/support/dtype.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -55,12 +56,15 @@ public:
     }
 
     /// Fills a number, an array, or a struct, tuple or std::vector of such, whose parts are named `prefix.member` and
-    /// `prefix.0`. An empty container takes the file's extents; any other must have them.
+    /// `prefix.0`. An empty container takes the file's extents; any other must have them. If it throws `error`,
+    /// the target is as it was.
     template <class Target>
         requires std::is_lvalue_reference_v<Target> ||
                  (!detail::owning_array<std::remove_cvref_t<Target>> && !detail::declared_struct<Target>)
     void load(std::string_view prefix, Target&& target) const {
-        detail::safetensors::load_into(*archive_, std::string(prefix), target);
+        using detail::safetensors::phase;
+        for (const phase now : {phase::check, phase::write})
+            detail::safetensors::load_into(*archive_, now, std::string(prefix), target);
     }
 
 private:
@@ -76,6 +80,19 @@ void save_safetensors(const std::filesystem::path& path, const Source& source,
     detail::safetensors::writer file(path);
     file.add("", source);
     file.write(metadata);
+}
+
+/// Likewise, in shards of at most `max_shard_bytes` of elements, which are named after `path` as Hugging Face's
+/// packages name theirs. Returns what to open: the index, or `path` if one file holds it all. The files of an earlier
+/// save to `path` are removed, but stay as they were if this fails.
+template <class Source>
+    requires(!detail::safetensors::single_tensor<Source>)
+std::filesystem::path save_sharded_safetensors(const std::filesystem::path& path, const Source& source,
+                                               std::int64_t max_shard_bytes,
+                                               const std::map<std::string, std::string>& metadata = {}) {
+    detail::safetensors::writer files(path);
+    files.add("", source);
+    return files.write_shards(max_shard_bytes, metadata);
 }
 
 } // namespace memlet::inline MEMLET_ISA

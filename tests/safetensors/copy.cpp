@@ -1,6 +1,6 @@
 // Loads what compare.py has saved, and saves it again.
 //
-//   copy_safetensors IN OUT
+//   copy_safetensors IN OUT [MAX_SHARD_BYTES]
 
 #include <memlet/safetensors.hpp>
 
@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <exception>
 #include <stdexcept>
+#include <string>
 #include <tuple>
 #include <vector>
 
@@ -33,11 +34,14 @@ MEMLET_STRUCT(contents, same, widened, narrowed);
 
 int main(int argc, char** argv) {
     try {
-        if (argc != 3) throw std::invalid_argument("name the file to read and the one to write");
+        if (argc != 3 && argc != 4) throw std::invalid_argument("name the file to read and the one to write");
         const memlet::safetensors file(argv[1]);
         contents all;
         file.load("", all);
-        memlet::save_safetensors(argv[2], all, file.metadata());
+        if (argc == 4)
+            memlet::save_sharded_safetensors(argv[2], all, std::stoll(argv[3]), file.metadata());
+        else
+            memlet::save_safetensors(argv[2], all, file.metadata());
         return 0;
     } catch (const std::exception& failure) {
         std::fprintf(stderr, "%s\n", failure.what());

@@ -6,6 +6,7 @@
 
 #include <Eigen/Core>
 #include <doctest/doctest.h>
+#include <nlohmann/json.hpp>
 
 #include <sys/resource.h>
 
@@ -15,10 +16,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+#include <iterator>
 #include <map>
 #include <random>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 namespace ml = memlet;
@@ -100,6 +103,31 @@ template <class Call> doctest::String error_of(const Call& call) {
         return error.what();
     }
     return "nothing was thrown";
+}
+
+/// As on a disk that is full after 1000 bytes of any file.
+template <class Call> doctest::String error_on_small_disk(const Call& call) {
+    rlimit usual{};
+    REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
+    const rlimit tight{1000, usual.rlim_max};
+    const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+    REQUIRE(setrlimit(RLIMIT_FSIZE, &tight) == 0);
+    auto cause = error_of(call);
+    REQUIRE(setrlimit(RLIMIT_FSIZE, &usual) == 0);
+    static_cast<void>(std::signal(SIGXFSZ, handler));
+    return cause;
+}
+
+using named = std::map<std::string, floats>;
+using files = std::map<std::string, std::string>;
+
+files files_in(const std::filesystem::path& folder) {
+    files found;
+    for (const auto& each : std::filesystem::directory_iterator(folder)) {
+        std::ifstream in(each.path(), std::ios::binary);
+        found[each.path().filename()] = {std::istreambuf_iterator<char>(in), {}};
+    }
+    return found;
 }
 
 } // namespace
@@ -184,6 +212,32 @@ TEST_CASE_FIXTURE(scratch, "a wrong name, shape or type is named") {
         file_of({{"layers.99999999999999.bias", "F32", "2", one_two}, {"flags", "BOOL", "2", words('<', 1, {1, 2})}})));
     CHECK_ERROR("no tensor named 'layers.0.weight'", network net; odd.load("", net));
     CHECK_ERROR("neither 0 nor 1", odd.view<bool, 1>("flags"));
+}
+
+TEST_CASE_FIXTURE(scratch, "a load that throws leaves its target as it was") {
+    const std::pair<stored, const char*> last_tensors[] = {
+        {{"net.stop", "I32", "", words('<', 4, {1})}, "no tensor named 'net.step'"},
+        {{"net.step", "I32", "2", words('<', 4, {1, 2})}, "has shape (2)"},
+        {{"net.step", "F32", "", words('<', 4, {0})}, "cannot become int32"},
+        {{"net.step", "I64", "", words('<', 8, {0x100000000})}, "does not fit"}};
+    for (const auto& last : last_tensors) {
+        auto tensors = two_layers();
+        tensors.back() = last.first;
+        const scratch own;
+        const ml::safetensors wrong(own.holding(file_of(tensors)));
+        network empty;
+        CHECK_ERROR(last.second, wrong.load("net", empty));
+        CHECK(empty.layers.empty());
+        network sized{{{{}, {8, 9}}, {}}, 5};
+        CHECK_ERROR(last.second, wrong.load("net", sized));
+        CHECK(sized.layers[0].weight.size() == 0);
+        CHECK(sized.layers[0].bias == floats{8, 9});
+        CHECK(sized.step == 5);
+    }
+    const ml::safetensors uneven(holding(file_of({{"position", "F32", "1,2", one_two}, {"kind", "I8", "2", "\7\7"}})));
+    std::vector<atom> atoms;
+    CHECK_ERROR("'kind' has shape (2)", uneven.load("", atoms));
+    CHECK(atoms.empty());
 }
 
 TEST_CASE_FIXTURE(scratch, "a broken file is refused with its cause") {
@@ -291,7 +345,6 @@ TEST_CASE_FIXTURE(scratch, "an array of structs also loads from numbered items")
 }
 
 TEST_CASE_FIXTURE(scratch, "a failed save leaves the old file, and a mapped file outlasts a new one") {
-    using named = std::map<std::string, std::vector<float>>;
     const std::string old = file_of({{"w", "F32", "2", one_two}});
     const ml::safetensors before(holding(old));
     CHECK_ERROR("must be UTF-8", ml::save_safetensors(file, named{{"\xff", {}}}));
@@ -299,14 +352,7 @@ TEST_CASE_FIXTURE(scratch, "a failed save leaves the old file, and a mapped file
     CHECK_ERROR("two tensors are named 'a.b.c'",
                 ml::save_safetensors(file, std::map<std::string, named>{{"a", {{"b.c", {}}}}, {"a.b", {{"c", {}}}}}));
 
-    rlimit usual{};
-    REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
-    const rlimit tight{1000, usual.rlim_max};
-    const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-    REQUIRE(setrlimit(RLIMIT_FSIZE, &tight) == 0);
-    const auto cause = error_of([&] { ml::save_safetensors(file, named{{"w", floats(10000)}}); });
-    REQUIRE(setrlimit(RLIMIT_FSIZE, &usual) == 0);
-    static_cast<void>(std::signal(SIGXFSZ, handler));
+    const auto cause = error_on_small_disk([&] { ml::save_safetensors(file, named{{"w", floats(10000)}}); });
     CHECK(cause == doctest::Contains("cannot save"));
     CHECK(contents() == old);
     CHECK(file_count() == 1);
@@ -314,4 +360,38 @@ TEST_CASE_FIXTURE(scratch, "a failed save leaves the old file, and a mapped file
     ml::save_safetensors(file, named{{"w", {7}}});
     CHECK(before.view<float, 1>("w")(1) == 2);
     CHECK(ml::safetensors(file).load<float, 1>("w")(0) == 7);
+}
+
+TEST_CASE_FIXTURE(scratch, "shards are saved with their index, and replace those of an earlier save") {
+    const auto whole = folder / "model.safetensors";
+    const files others{{"model-0000x-of-00002.safetensors", "a"}, {"other-00001-of-00002.safetensors", "b"}};
+    for (const auto& [name, bytes] : others) std::ofstream(folder / name) << bytes;
+    const named given{{"a", {1}}, {"b", {2}}, {"c", {3, 4, 5}}, {"d", {1, 2}}};
+    CHECK(ml::save_sharded_safetensors(whole, given, 28) == whole);
+    CHECK(file_count() == 3);
+    ml::save_sharded_safetensors(whole, given, 1);
+    CHECK(file_count() == 7);
+
+    const auto index = ml::save_sharded_safetensors(whole, given, 8, {{"by", "me"}});
+    CHECK(index == folder / "model.safetensors.index.json");
+    CHECK(file_count() == 6);
+    const files saved = files_in(folder);
+    CHECK(nlohmann::json::parse(saved.at(index.filename())) == nlohmann::json::parse(R"({
+        "metadata": {"by": "me", "total_size": 28},
+        "weight_map": {"a": "model-00001-of-00003.safetensors", "b": "model-00001-of-00003.safetensors",
+                       "c": "model-00002-of-00003.safetensors", "d": "model-00003-of-00003.safetensors"}})"));
+    CHECK(saved.at("model-00003-of-00003.safetensors") ==
+          raw_file(R"({"__metadata__":{"by":"me"},"d":{"data_offsets":[0,8],"dtype":"F32","shape":[2]}})", one_two));
+    CHECK(all_of(ml::safetensors(index).load<float, 1>("c")) == floats{3, 4, 5});
+
+    const named last_too_large{{"a", {7, 7}}, {"b", {7, 7}}, {"c", floats(300)}};
+    CHECK(error_on_small_disk([&] { ml::save_sharded_safetensors(whole, last_too_large, 8); }) ==
+          doctest::Contains("00003-of-00003.safetensors': File too large"));
+    CHECK_ERROR("must be positive", ml::save_sharded_safetensors(whole, given, 0));
+    CHECK_ERROR("not that of its index", ml::save_sharded_safetensors(index, given, 8));
+    CHECK(files_in(folder) == saved);
+
+    ml::save_sharded_safetensors(whole, given, 1000);
+    std::filesystem::remove(whole);
+    CHECK(files_in(folder) == others);
 }

@@ -92,9 +92,13 @@ public:
         if (bytes > 0 && std::fwrite(source, 1, bytes, file_.get()) != bytes) refuse(last_system_error());
     }
 
+    /// A full disk may show only now, when the last buffer is flushed.
+    void close() {
+        if (file_ && std::fclose(file_.release()) != 0) refuse(last_system_error());
+    }
+
     void commit() {
-        // A full disk may show only now, when the last buffer is flushed.
-        if (std::fclose(file_.release()) != 0) refuse(last_system_error());
+        close();
         if (draft_.empty()) return;
         std::error_code failure;
         std::filesystem::rename(draft_, destination_, failure);

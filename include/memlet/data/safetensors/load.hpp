@@ -25,6 +25,9 @@
 
 namespace memlet::detail::safetensors {
 
+/// A target is walked twice, so that whatever is wrong shows before the first write.
+enum class phase : std::uint8_t { check, write };
+
 /// An extent of -1 matches any.
 inline void check_shape(const archive& file, const entry& stored, std::span<const std::int64_t> wanted) {
     const auto match = [](std::int64_t found, std::int64_t extent) {
@@ -64,19 +67,32 @@ void read_run(const archive& file, const entry& stored, std::size_t first, T* ta
                     std::string(name_of(dtype_of<T>)));
 }
 
+template <number T> constexpr std::size_t chunk_size = 16384 / sizeof(T);
+
+/// Only integers can fail to fit.
+template <number T> void check_elements(const archive& file, const entry& stored) {
+    const stored_type& type = convertible_type(file, stored, dtype_of<T>);
+    if (!type.own || kind_of(*type.own) != number_kind::integer || *type.own == dtype_of<T>) return;
+    const std::size_t size = stored.bytes.size() / static_cast<std::size_t>(type.bits / 8);
+    T chunk[chunk_size<T>];
+    for (std::size_t done = 0; done < size; done += chunk_size<T>)
+        read_run(file, stored, done, chunk, std::min(size - done, chunk_size<T>));
+}
+
 template <number T, std::size_t Rank>
-void read_elements(const archive& file, const entry& stored, const array_view<T, Rank, layout::strided>& target) {
+void read_elements(const archive& file, phase now, const entry& stored,
+                   const array_view<T, Rank, layout::strided>& target) {
     // Scalars are often saved with one axis.
     if (Rank != 0 || stored.shape != std::vector<std::int64_t>{1})
         check_shape(file, stored, for_each_axis<Rank>([&](std::size_t axis) { return target.extent(axis); }));
+    if (now == phase::check) return check_elements<T>(file, stored);
     const auto size = static_cast<std::size_t>(target.size());
     if (size == 0 || is_packed_row_major(target)) return read_run(file, stored, 0, target.data(), size);
 
-    constexpr std::size_t chunk_size = 16384 / sizeof(T);
-    T chunk[chunk_size];
+    T chunk[chunk_size<T>];
     row_major_cursor<T, Rank> cursor(target);
-    for (std::size_t done = 0; done < size; done += chunk_size) {
-        const std::size_t count = std::min(size - done, chunk_size);
+    for (std::size_t done = 0; done < size; done += chunk_size<T>) {
+        const std::size_t count = std::min(size - done, chunk_size<T>);
         read_run(file, stored, done, chunk, count);
         for (std::size_t n = 0; n < count; ++n) cursor.next() = chunk[n];
     }
@@ -96,17 +112,28 @@ array_view<const T, Rank> view_in_place(const archive& file, std::string_view na
         for_each_axis<Rank>([&](std::size_t axis) { return stored.shape[axis]; }));
 }
 
-/// Gives a container the first of these extents, if it can change its own.
-template <class X> void take_extents(X& x, const std::vector<std::int64_t>& shape) {
-    constexpr std::size_t rank = decltype(view(x))::rank;
-    [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
+template <class X, std::size_t... Axis> constexpr bool can_resize(std::index_sequence<Axis...> /*axes*/) {
+    return requires(X& x, const std::int64_t* extents) { x.resize(extents[Axis]...); };
+}
+
+template <class X> constexpr std::size_t rank_of_container = decltype(view(std::declval<X&>()))::rank;
+
+/// Whether a container can change its extents.
+template <class X>
+concept resizable =
+    owning_array<X> && (is_vector<X> || can_resize<X>(std::make_index_sequence<rank_of_container<X>>{}) ||
+                        std::is_constructible_v<X, uninitialised, per_axis<rank_of_container<X>>>);
+
+/// Gives a container the first of these extents.
+template <resizable X> void take_extents(X& x, const std::vector<std::int64_t>& shape) {
+    [&]<std::size_t... Axis>(std::index_sequence<Axis...> axes) {
         if constexpr (is_vector<X>)
             x.resize(static_cast<std::size_t>(shape[0]));
-        else if constexpr (requires { x.resize(shape[Axis]...); })
+        else if constexpr (can_resize<X>(decltype(axes){}))
             x.resize(shape[Axis]...);
-        else if constexpr (std::is_constructible_v<X, uninitialised, per_axis<rank>>)
-            x = X(per_axis<rank>{shape[Axis]...});
-    }(std::make_index_sequence<rank>{});
+        else
+            x = X(per_axis<sizeof...(Axis)>{shape[Axis]...});
+    }(std::make_index_sequence<rank_of_container<X>>{});
 }
 
 /// How many items the file has below a name: one more than the highest number there.
@@ -125,7 +152,7 @@ inline std::size_t items_below(const archive& file, std::string_view name) {
     return count;
 }
 
-template <class X> void load_into(const archive& file, const std::string& name, X& x);
+template <class X> void load_into(const archive& file, phase now, const std::string& name, X& x);
 
 /// Checks each member against its type, and returns the first.
 template <class Views> const entry& first_fitting_member(const archive& file, const std::string& name, Views& views) {
@@ -141,43 +168,60 @@ template <class Views> const entry& first_fitting_member(const archive& file, co
     }
 }
 
-template <class X> void load_members_as_arrays(const archive& file, const std::string& name, X& x) {
-    if constexpr (owning_array<X>) {
-        auto present = member_views(x);
-        if (view(x).size() == 0) take_extents(x, first_fitting_member(file, name, present).shape);
-    }
+template <class X> void load_members_as_arrays(const archive& file, phase now, const std::string& name, X& x) {
     auto views = member_views(x);
-    load_into(file, name, views);
+    if constexpr (resizable<X>) {
+        if (view(x).size() == 0) {
+            X trial = x;
+            X& sized = now == phase::check ? trial : x;
+            take_extents(sized, first_fitting_member(file, name, views).shape);
+            auto new_views = member_views(sized);
+            return load_into(file, now, name, new_views);
+        }
+    }
+    load_into(file, now, name, views);
 }
 
-template <class X> void load_parts(const archive& file, const std::string& name, X& x) {
+template <class X> void load_parts(const archive& file, phase now, const std::string& name, X& x) {
     if constexpr (requires { std::size(x); } && !struct_like<X>) {
-        const std::size_t count = items_below(file, name);
-        if constexpr (is_vector<X>)
-            if (x.empty()) x.resize(std::max<std::size_t>(count, 1)); // without any, the first is reported missing
+        // An empty vector needs an item too, so that the first is reported missing if there are none.
+        const std::size_t count = std::max<std::size_t>(items_below(file, name), is_vector<X> ? 1 : 0);
+        if constexpr (is_vector<X>) {
+            if (x.empty() && now == phase::check) {
+                X trial(1, x.get_allocator());
+                for (std::size_t n = 0; n < count; ++n) load_into(file, now, joined(name, std::to_string(n)), trial[0]);
+                return;
+            }
+            if (x.empty()) x.resize(count);
+        }
         if (count > std::size(x))
             file.refuse("it has more items below " + quoted_name(name) + " than the " + std::to_string(std::size(x)) +
                         " that were asked for");
     }
-    for_each_part(name, x, [&](const std::string& inner, auto& part) { load_into(file, inner, part); });
+    for_each_part(name, x, [&](const std::string& inner, auto& part) { load_into(file, now, inner, part); });
 }
 
-template <class X> void load_into(const archive& file, const std::string& name, X& x) {
+template <class X> void load_into(const archive& file, phase now, const std::string& name, X& x) {
     if constexpr (single_tensor<X>) {
         using view_type = decltype(view(x));
         using T = typename view_type::element_type;
         static_assert(!std::is_const_v<T>, "load cannot write to what is const; a read-only view comes from view");
         if constexpr (!std::is_const_v<T>) {
-            if constexpr (owning_array<X>)
-                if (view(x).size() == 0) take_extents(x, fitting_entry<view_type>(file, name).shape);
-            read_elements<T, view_type::rank>(file, file.at(name), view(x));
+            if constexpr (resizable<X>) {
+                if (view(x).size() == 0) {
+                    const entry& stored = fitting_entry<view_type>(file, name);
+                    if (now == phase::check) return check_elements<T>(file, stored);
+                    take_extents(x, stored.shape);
+                }
+            }
+            read_elements<T, view_type::rank>(file, now, file.at(name), view(x));
         }
     } else if constexpr (struct_array<X>) {
         if constexpr (has_parts<X>)
-            if (items_below(file, name) > 0) return load_parts(file, name, x);
-        load_members_as_arrays(file, name, x);
+            if (items_below(file, name) > 0) return load_parts(file, now, name, x);
+        load_members_as_arrays(file, now, name, x);
     } else if constexpr (has_parts<X>) {
-        load_parts(file, name, x);
+        load_parts(file, now, name, x);
     } else {
         refuse_type<std::remove_const_t<X>>();
     }
