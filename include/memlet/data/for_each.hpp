@@ -6,9 +6,11 @@
 #include <memlet/data/struct_arrays.hpp>
 #include <memlet/support/members.hpp>
 
+#include <boost/hana/at.hpp>
+#include <boost/hana/basic_tuple.hpp>
+
 #include <concepts>
 #include <cstddef>
-#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -35,7 +37,9 @@ template <class A, class B> constexpr bool have_matching_members() {
 }
 
 template <std::size_t N, class X> constexpr auto& member_at(X& x) {
-    return *visit_members(x, [](auto&... member) { return std::get<N>(std::tuple{__builtin_addressof(member)...}); });
+    return *visit_members(x, [](auto&... member) {
+        return boost::hana::at_c<N>(boost::hana::make_basic_tuple(__builtin_addressof(member)...));
+    });
 }
 
 template <class Function, class First, class... Rest>

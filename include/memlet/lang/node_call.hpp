@@ -113,11 +113,9 @@ template <name_literal Name, class... Operands> class node_call {
     template <std::size_t... N>
     static constexpr id_list record(program& code, std::index_sequence<N...> results, const Operands&... operands) {
         const auto shape_of = [&code](dtype type, const auto& shape) {
-            return std::apply(
-                [&](const auto&... extent) {
-                    return code.node_shape(type, {{to_value(extent).record(code)...}, sizeof...(extent)});
-                },
-                shape);
+            return visit_members(shape, [&](const auto&... extent) {
+                return code.node_shape(type, {{to_value(extent).record(code)...}, sizeof...(extent)});
+            });
         };
         const shapes given = as_tuple<has_several>(node::extents(operands...));
         id_list parts{{shape_of(type_of_result<N>().type, std::get<N>(given))...}, count};

@@ -6,6 +6,10 @@
 #include <memlet/support/name_literal.hpp>
 #include <memlet/support/structs.hpp>
 
+#include <boost/hana/concept/foldable.hpp>
+#include <boost/hana/ext/std/array.hpp>
+#include <boost/hana/ext/std/pair.hpp>
+#include <boost/hana/ext/std/tuple.hpp>
 #include <boost/hana/first.hpp>
 #include <boost/hana/second.hpp>
 #include <boost/hana/string.hpp>
@@ -20,7 +24,7 @@
 namespace memlet::detail {
 
 template <class X>
-concept tuple_like = requires { std::tuple_size<std::remove_cvref_t<X>>::value; };
+concept tuple_like = requires { std::tuple_size<std::remove_cvref_t<X>>::value; } && boost::hana::Foldable<X>::value;
 
 template <class X>
 concept struct_like = std::is_class_v<std::remove_cvref_t<X>> && (mirror_struct<X> || declared_struct<X>);
@@ -31,14 +35,8 @@ concept has_members = tuple_like<X> || std::is_bounded_array_v<std::remove_cvref
 /// Calls `visitor` with all members. They are const if `x` is, and rvalues if it is one.
 template <has_members X, class Visitor> MEMLET_INLINE constexpr auto visit_members(X&& x, const Visitor& visitor) {
     using plain = std::remove_cvref_t<X>;
-    if constexpr (tuple_like<X>) {
-        return std::apply(visitor, std::forward<X>(x));
-    } else if constexpr (std::is_array_v<plain>) {
-        using item = std::remove_extent_t<std::remove_reference_t<X>>;
-        using reference = std::conditional_t<std::is_lvalue_reference_v<X>, item&, item&&>;
-        return [&]<std::size_t... N>(std::index_sequence<N...>) {
-            return visitor(static_cast<reference>(x[N])...);
-        }(std::make_index_sequence<std::extent_v<plain>>{});
+    if constexpr (!struct_like<X>) {
+        return boost::hana::unpack(std::forward<X>(x), visitor);
     } else if constexpr (mirror_struct<X>) {
         return mirror_of<typename plain::memlet_original>::visit(std::forward<X>(x), visitor);
     } else {
@@ -58,17 +56,9 @@ struct list_members {
     }
 };
 
-template <class X> constexpr auto list_members_of() {
-    if constexpr (tuple_like<X>)
-        return []<std::size_t... N>(std::index_sequence<N...>) {
-            return member_list<std::remove_cvref_t<std::tuple_element_t<N, X>>...>{};
-        }(std::make_index_sequence<std::tuple_size_v<X>>{});
-    else
-        return decltype(visit_members(std::declval<X&>(), list_members{})){};
-}
-
 /// The types of the members, without const or references.
-template <has_members X> using members_of = decltype(list_members_of<std::remove_cvref_t<X>>());
+template <has_members X>
+using members_of = decltype(visit_members(std::declval<std::remove_cvref_t<X>&>(), list_members{}));
 
 // A form says what holds other members in the same way: `Form::holding<Members...>`.
 
