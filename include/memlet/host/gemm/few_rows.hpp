@@ -25,15 +25,16 @@ template <class T, class A, class B, bool IsPacked = false> class few_rows {
     using values = simd::pack<T, lanes>;
 
 public:
-    /// Returns false, and does nothing, for any other shape. The matrix is the caller's A if it `is_swapped`.
+    /// Returns false, and does nothing, for any other shape. With no `arrays` it only tells which. The matrix is the
+    /// caller's A if it `is_swapped`.
     MEMLET_NOINLINE static bool run(const product_kind& kind, std::span<const product_axis> axes,
-                                    engine::operands<T> data, bool is_swapped, int threads) {
+                                    const engine::operands<T>* arrays, bool is_swapped, int threads) {
         engine::shape all = shape_of(kind, axes);
         if (all.has_no_terms || all.k.size != 1 || all.m.size > 1 || all.n.size > 1) return false;
         if (std::same_as<A, B> && !IsPacked) is_swapped = engine::points_of(all.m) > engine::points_of(all.n);
-        if (is_swapped) engine::swap_operands(all), std::swap(data.a, data.b);
-        const product given{all.m.size == 0 ? engine::axis{} : all.m[0], all.n.size == 0 ? engine::axis{} : all.n[0],
-                            all.k[0], data};
+        if (is_swapped) engine::swap_operands(all);
+        product given{
+            all.m.size == 0 ? engine::axis{} : all.m[0], all.n.size == 0 ? engine::axis{} : all.n[0], all.k[0], {}};
         const bool by_dots =
             !IsPacked && given.k.strides.a == 1 && given.k.strides.b == 1 && given.k.count >= 2 * lanes;
         // Beyond it, a lane's sum of floats needs totals, and one of bytes may overflow 32 bits.
@@ -41,6 +42,9 @@ public:
         if (given.m.count > most_rows || given.n.count < 2 * lanes || given.k.count > most_terms ||
             !(by_dots || IsPacked || (given.n.strides.b == 1 && given.k.count >= 2 * streams)))
             return false;
+        if (arrays == nullptr) return true;
+        given.data = *arrays;
+        if (is_swapped) std::swap(given.data.a, given.data.b);
         const auto kernel = given.m.count == 1 ? kernel_for<1>(by_dots) : kernel_for<most_rows>(by_dots);
         const double items = engine::points_of(all.batch);
         const int parts = threads_for(items * static_cast<double>(given.n.count * given.k.count) * 4, false, threads);
@@ -220,10 +224,10 @@ private:
     }
 };
 
-/// Returns false, and does nothing, unless the product has few rows or columns.
+/// Returns false, and does nothing, unless the product has few rows or columns. With no `data` it only tells which.
 template <class Product>
 MEMLET_INLINE bool run_with_few_rows([[maybe_unused]] std::span<const product_axis> axes,
-                                     [[maybe_unused]] const engine::operands<typename Product::T>& data,
+                                     [[maybe_unused]] const engine::operands<typename Product::T>* data,
                                      [[maybe_unused]] int threads) {
     using T = typename Product::T;
     if constexpr ((Product::takes_dots ||

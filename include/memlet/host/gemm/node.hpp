@@ -103,8 +103,9 @@ template <class Product> class shared_product {
 
 public:
     template <class Frame> static std::int64_t scratch_bytes(const Frame& frame, int threads) {
-        return strategy::scratch_bytes(Product::kind,
-                                       Product::axes_of(frame, whole_box(typename Product::counts{}, frame)), threads);
+        const auto axes = Product::axes_of(frame, whole_box(typename Product::counts{}, frame));
+        if (run_with_few_rows<Product>(axes, nullptr, threads)) return 0;
+        return strategy::scratch_bytes(Product::kind, axes, threads);
     }
 
     template <class Frame> static void run(const Frame& frame, std::byte* scratch, int threads) {
@@ -114,7 +115,7 @@ public:
         const auto data = Product::operands_for_engine(frame, all.begin, points_on(all, Product::k_axes) > 0);
         if constexpr (narrow_product<T>::template may_take<Product>)
             if (narrow_product<T>::run(axes, data, threads)) return;
-        if (!run_with_few_rows<Product>(axes, data, threads))
+        if (!run_with_few_rows<Product>(axes, &data, threads))
             strategy::run(Product::kind, axes, data, scratch, threads);
     }
 };

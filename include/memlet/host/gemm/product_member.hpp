@@ -134,7 +134,7 @@ private:
             const auto data = product::operands_for_engine(frame, part.begin, has_terms);
             if constexpr (narrow_product<T>::template may_take<product>)
                 if (narrow_product<T>::run(counts, data, 1)) return;
-            if (is_whole(frame, part) && run_with_few_rows<product>(counts, data, 1)) return;
+            if (is_whole(frame, part) && run_with_few_rows<product>(counts, &data, 1)) return;
             multiply_rows<typename product::ring>(
                 how.results, product::kind, counts, data,
                 {tiled, has_terms, product::a::array_type::is_tile, product::b::array_type::is_tile});

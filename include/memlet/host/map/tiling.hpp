@@ -50,10 +50,14 @@ public:
         }
         is_whole = (threads > 1 && shares_badly(threads, work)) ||
                    (is_privatised_ && all.end[0] < min_rows_per_thread * threads) || is_better_whole(tiles, threads);
-        if (is_whole)
+        if (is_whole) {
             cut = {};
-        else
-            choose_sizes();
+            return;
+        }
+        choose_sizes();
+        // A tile's GEMMs get the engine ready, which takes longer than multiplying a few rows.
+        is_whole = has_product_ && cut.parts == 1 && points_on(all.end, first_bits(depth_)) <= few_rows_of_tile &&
+                   std::equal(all.end, all.end + depth_, sizes);
     }
 
 private:
@@ -68,6 +72,8 @@ private:
     /// A larger tile falls out of L2, which costs more than computing twice as much of a cheap halo again. Each read
     /// of a stencil counts, so the tile itself is about a third of this.
     static constexpr double overlarge_tile = 2 << 20;
+
+    static constexpr double few_rows_of_tile = 4;
 
     struct axis_needs {
         std::int64_t granule, least_size, halo;
@@ -114,6 +120,7 @@ private:
         point_work_ += work;
         if (has_halo) halo_work_ += work;
         repacks_ = repacks_ || repacks;
+        has_product_ = has_product_ || member.map == nullptr;
         total_bytes_ += bytes_of(member.totals);
         is_privatised_ = is_privatised_ || member.is_privatised;
         has_total_rows_ = has_total_rows_ || member.has_total_rows;
@@ -177,7 +184,7 @@ private:
     double streamed_[max_group_members];
     double point_work_ = 0, halo_work_ = 0; // for one point of the group: of all members, and of those with halos
     double total_bytes_ = 0;                // of GEMMs, for each thread
-    bool repacks_ = false, is_privatised_ = false, has_total_rows_ = false;
+    bool repacks_ = false, is_privatised_ = false, has_total_rows_ = false, has_product_ = false;
 };
 
 } // namespace memlet::detail::host::inline MEMLET_ISA
