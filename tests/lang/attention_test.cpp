@@ -146,6 +146,23 @@ TEST_CASE("weights in four bits, with a scale for each block") {
     }
 }
 
+TEST_CASE("blocks whose length the call gives") {
+    constexpr auto layer = ml::kernel([](auto y, auto x, auto w, auto scale, auto length) {
+        y(j) = ml::sum(k, x(k) * w(j, k) * scale(j, k / length));
+    });
+    for (const int length : {1, 20, 32, 500}) {
+        const int columns = 9, terms = 100;
+        const auto x = sample(1, terms);
+        const auto w = sample<std::int8_t>(2, columns, terms);
+        const matrix scale = sample(3, columns, (terms + length - 1) / length);
+        ml::tensor<float, 1> y(columns);
+        layer(y, x, w, scale, length);
+        for (int c = 0; c < columns; ++c)
+            CHECK(y(c) ==
+                  total(terms, [&](int t) { return x(t) * static_cast<float>(w(c, t)) * scale(c, t / length); }));
+    }
+}
+
 TEST_CASE("a scale of a block's sum keeps that in range") {
     constexpr auto layer = ml::kernel([](auto y, auto x, auto w, auto scale) {
         y(i, j) = ml::sum(k, scale(j, k) * ml::sum(l, x(i, k, l) * w(j, k, l)));
@@ -187,3 +204,28 @@ TEST_CASE("subscripts that go by blocks of any length, from any start") {
 }
 
 } // namespace
+
+TEST_CASE("a scale of a block's sum does not make real weights underflow") {
+    constexpr auto layer = ml::kernel([](auto y, auto x, auto w, auto scale) {
+        y(i, j) = ml::sum(k, scale(j, k) * ml::sum(l, x(i, k, l) * w(j, k, l)));
+    });
+    // The weights of one column are ordinary, all 0, or too small for their scales.
+    for (const float small : {1.0F, 0.0F, 0x1p-100F}) {
+        for (const int rows : {1, 5}) {
+            cube x = sample(1, rows, 2, 32);
+            for (float& element : x) element *= 0x1p100F;
+            auto w = sample<Eigen::bfloat16>(2, 5, 2, 32);
+            for (int n = 0; n < 64; ++n) w(4, n / 32, n % 32) *= Eigen::bfloat16(small);
+            matrix scale = sample(3, 5, 2), y(rows, 5);
+            for (float& element : scale) element *= 0x1p-80F;
+            layer(y, x, w, scale);
+            for (int n = 0; n < rows * 5; ++n) {
+                const int r = n / 5, c = n % 5;
+                CHECK(y(r, c) == total(2, [&](int b) {
+                          return scale(c, b) *
+                                 total(32, [&](int t) { return x(r, b, t) * static_cast<float>(w(c, b, t)); });
+                      }));
+            }
+        }
+    }
+}

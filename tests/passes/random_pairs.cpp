@@ -51,12 +51,18 @@ constexpr auto pairs = [](auto out, auto query, auto key, auto value, auto lengt
     }
 };
 
-constexpr auto scaled = [](auto y, auto x, auto w, auto scale) {
+constexpr auto scaled = [](auto y, auto x, auto w, auto scale, auto block) {
     switch (drawn.ending) {
     case 0: y(i, j) = sum(k, x(i, k) * (w(j, k) * scale(j, k / 16))); break;
     case 1: y(i, j) += sum(k, (x(i, k) + 1) * (((w(j, k / 2) >> (k % 2 * 2)) & 3) - 1) * scale(j, k / 32)); break;
     case 2:
         y(i, j) = sum(l.in(0, x.extent(1) / 8), scale(j, l) * sum(k.in(0, 8), x(i, 8 * l + k) * w(j, 8 * l + k)));
+        break;
+    case 4: y(i, j) = sum(k, x(i, k) * (w(j, k) * scale(j, k / block) + w(j, k % block))); break;
+    case 5: y(i, j) += sum(k, x(i, k) * (((w(j, k / 2) >> (k % 2 * 2)) & 3) * scale(j, k / block))); break;
+    case 6:
+        y(i, j) = sum(l.in(0, x.extent(1) / 8),
+                      scale(j, l) * sum(k.in(0, 8), x(i, 8 * l + k) * (w(j, 8 * l + k) - scale(j, l))));
         break;
     default: y(i, j) = sum(k, w(j, k % 16) * scale(j, 0) * x(i, k));
     }
@@ -96,17 +102,20 @@ random_program make_random_pairs(int seed) {
 
 random_program make_random_scaled_weights(int seed) {
     dice random(seed);
-    drawn.ending = random.below(4);
+    drawn.ending = random.below(7);
+    const bool has_block = drawn.ending == 4 || drawn.ending == 5;
     std::vector<std::vector<numbers>> inputs;
     for (const int rows : {random.below(5), 5}) {
-        const int columns = random.below(4) == 0 ? 17 : random.below(3), terms = 8 * random.below(5);
+        constexpr double blocks[] = {32, 64, 64, 24, 25, 1e18, 0, -100};
+        const int columns = random.below(4) == 0 && !has_block ? 17 : random.below(3);
+        const int terms = 8 * random.below(has_block ? 12 : 5);
         inputs.push_back({filled(random, {rows, columns}), filled(random, {rows, terms}),
-                          filled(random, {columns, drawn.ending == 3   ? 16
-                                                   : drawn.ending == 1 ? terms / 2
-                                                                       : terms}),
-                          filled(random, {columns, 4})});
+                          filled(random, {columns, drawn.ending == 3                        ? 16
+                                                   : drawn.ending == 1 || drawn.ending == 5 ? terms / 2
+                                                                                            : terms}),
+                          filled(random, {columns, 4}), numbers{{}, {blocks[random.below(8)]}}});
     }
-    return {traced<matrix, matrix, bytes, matrix>(scaled), std::move(inputs)};
+    return {traced<matrix, matrix, bytes, matrix, integer>(scaled), std::move(inputs)};
 }
 
 } // namespace memlet::testing

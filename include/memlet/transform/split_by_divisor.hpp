@@ -103,52 +103,7 @@ constexpr int split_by_divisor(graph& g, int position, int axis, std::int64_t di
     return exact.known ? 0 : 1;
 }
 
-/// The largest number from 16 to 256 by which an affine expression divides just `axis`, or else `found`.
-constexpr std::int64_t block_in(const algebra& symbols, affine expr, int axis, std::int64_t found) {
-    for (int at = expr.terms; has(symbols.terms[at].opaque, axis); at = symbols.terms[at].rest) {
-        if (symbols.terms[at].symbol < variable_count) continue;
-        const atom& inner = symbols.atom_of(symbols.terms[at].symbol);
-        if (divides_by_constant(inner) && symbols.bare_variable(inner.a) == axis && inner.b.constant >= 16 &&
-            inner.b.constant <= 256 && inner.b.constant > found)
-            found = inner.b.constant;
-    }
-    return found;
-}
-
-/// Into which a sum divides its last axis, or 0.
-constexpr std::int64_t block_of(const graph& g, const node& sum) {
-    const int axis = sum.counts.size - 1;
-    std::int64_t block = 0;
-    for (const instruction& entry : sum.body)
-        if (entry.kind == instruction_kind::read && has(sum.reduced, axis) && sum.counts.size < max_axes)
-            for (const affine subscript : g.memlets[entry.code].subscripts)
-                block = block_in(g.symbols, subscript, axis, block);
-    return block;
-}
-
-/// Gives a rectangular sum that divides its last axis into blocks, as in scale(k / 32), an axis for the block and one
-/// for the place in it. Returns what is 1 if the blocks are whole, and so the sum is still the same.
-constexpr affine split_into_blocks(graph& g, node& sum) {
-    algebra& symbols = g.symbols;
-    const int axis = sum.counts.size - 1;
-    const std::int64_t block = block_of(g, sum);
-    if (block == 0) return {1};
-    const affine count = sum.counts[axis];
-    substitution digits;
-    digits.bind(axis, symbols.add(symbols.variable(axis + 1), symbols.variable(axis), block));
-    loop_counts counts = sum.counts;
-    counts[axis] = symbols.floor_div(count, {block});
-    counts.push({block});
-    const auto split = [&](affine expr) {
-        return without_idle_limits(symbols, with_quotients_reduced(symbols, symbols.substitute(expr, digits), axis),
-                                   counts);
-    };
-    sum = with_affines(g, sum, split, stay);
-    sum.counts = counts, sum.reduced |= bit(axis + 1);
-    return symbols.subtract({1}, symbols.differs(symbols.apply(atom_kind::mod, count, {block}), {}));
-}
-
-/// The reverse, for a plain map that writes its last two axes as one, as under a reshape. Returns whether it does.
+/// Joins the last two axes of a plain map that writes them as one, as under a reshape. Returns whether it does.
 constexpr bool merge_blocks(graph& g, node& map) {
     algebra& symbols = g.symbols;
     const int last = map.counts.size - 1;
@@ -164,30 +119,6 @@ constexpr bool merge_blocks(graph& g, node& map) {
     map.counts[last - 1] = count, --map.counts.size;
     map.named_axes = {};
     return true;
-}
-
-/// Splits the sum at `position` into blocks, if it has any. Returns how many nodes now follow it for the terms left
-/// over.
-constexpr int split_sum_into_blocks(graph& g, int position) {
-    algebra& symbols = g.symbols;
-    const int axis = g.nodes[position].counts.size - 1;
-    if (!is_rectangular(g, g.nodes[position]) || g.nodes[position].combiner != ops::code<ops::add> ||
-        g.nodes[position].reduced != bit(axis) || axis == 0 ||
-        !symbols.is_at_most({}, g.nodes[position].counts[axis]) || block_of(g, g.nodes[position]) == 0 ||
-        loads(g, g.nodes[position], g.target_of(g.nodes[position])))
-        return 0;
-    const node sum = g.nodes[position];
-    const std::int64_t block = block_of(g, sum);
-    split_into_blocks(g, g.nodes[position]);
-    if (exact_quotient(symbols, sum.counts[axis], block).known) return 0;
-    substitution after;
-    after.bind(axis, symbols.add(symbols.variable(axis), g.nodes[position].counts[axis], block));
-    list<node> rest;
-    node& tail = rest[rest.push(rewritten(g, sum, after, stay))];
-    tail.counts[axis] = symbols.apply(atom_kind::mod, sum.counts[axis], {block});
-    tail.accumulates = true;
-    splice(g, position + 1, position + 1, rest);
-    return 1;
 }
 
 /// Like `split_by_divisor`, if the map divides the axis along which it writes neighbours.

@@ -4,6 +4,7 @@
 // their neighbours.
 
 #include <memlet/passes/lift/as_gemm.hpp>
+#include <memlet/passes/lift/block_sums.hpp>
 #include <memlet/passes/lift/invert_scale.hpp>
 #include <memlet/passes/lift/narrow_operands.hpp>
 #include <memlet/passes/lift/triangles.hpp>
@@ -55,8 +56,7 @@ constexpr int lift_gemm(graph& g) {
     nodes.reserve(g.nodes.size());
     int changes = 0;
     take_in_widened_operands(g);
-    for (int position = 1; position < g.nodes.size(); ++position)
-        position += take_in_block_sums(g, position) ? 4 : 0; // past the sums as written
+    for (int position = 1; position < g.nodes.size(); ++position) position += take_in_block_sums(g, position);
     for (int position = 0; position < g.nodes.size(); ++position) {
         node& entry = g.nodes[position];
         if (!nodes.empty()) invert_scale(g, nodes.back(), entry);

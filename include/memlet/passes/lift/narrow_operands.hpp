@@ -7,7 +7,7 @@
 #include <memlet/analysis/scheduled_loops.hpp>
 #include <memlet/passes/lift/as_gemm.hpp>
 #include <memlet/transform/split.hpp>
-#include <memlet/transform/split_by_divisor.hpp>
+#include <memlet/transform/split_into_blocks.hpp>
 
 #include <utility>
 
@@ -46,98 +46,6 @@ constexpr void take_in_widened_operands(graph& g) {
         }
     }
     sweep_removed_nodes(g);
-}
-
-/// Appends a test of the results of `merged`, and the two sums that it was made of, to run a row at a time if a scale
-/// may have overflowed or met no term. `rows` is an axis of `outer`, which reads the `inner` sums by `read`.
-constexpr void append_as_written(graph& g, const node& merged, const node& inner, const node& outer, int read, int rows,
-                                 int slot, list<node>& nodes) {
-    algebra& symbols = g.symbols;
-    substitution compacted;
-    node test = producer_over(g, merged, merged.all_axes() & ~merged.reduced, false, compacted);
-    tasklet_builder builder(g);
-    const int result = builder.read(renamed(g, merged.write, compacted));
-    test.body = builder.finish(builder.apply(ops::code<ops::isfinite>, dtype::boolean, result));
-    test.reduced = test.all_axes(), test.combiner = ops::code<ops::logical_and>;
-    test.write = add_transient(g, dtype::boolean, {}, 0);
-    affine holds = symbols.differs(g.load(test.write), {});
-    for (int axis = outer.counts.size; axis < merged.counts.size; ++axis)
-        holds = symbols.min(holds, merged.counts[axis]);
-    nodes.push(std::move(test));
-    nodes.push(scope_node(node_kind::branch, symbols.subtract({1}, holds), outer.depth, outer.line));
-    nodes[nodes.push(scope_node(node_kind::loop, outer.counts[rows], outer.depth + 1, outer.line, slot))]
-        .as_scope()
-        .role = scope_role::expansion;
-    const int sums = g.target_of(inner), place = axis_along(g, read, rows);
-    g.arrays[sums].extents[place] = {1};
-    for (const node* map : {&inner, &outer}) {
-        const int axis = map == &outer ? rows : symbols.bare_variable(g.memlets[inner.write].subscripts[place]);
-        substitution row;
-        row.bind(axis, symbols.counter(slot, outer.counts[rows]));
-        node& part = nodes[nodes.push(rewritten(g, *map, row, [&](memlet_entry& at) {
-            if (at.array == sums) at.subscripts[place] = {};
-        }))];
-        part.counts[axis] = {1}, part.depth += 2;
-    }
-}
-
-/// Makes one sum of `s(j, b) * sum(l, x(i, b, l) * w(j, b, l))` over b at `position`, with s * w as its operand. The
-/// weights must be integers, so that this cannot underflow.
-constexpr bool take_in_block_sums(graph& g, int position) {
-    const auto is_sum_of_products = [&](const node& map) {
-        return map.kind == node_kind::map && map.combiner == ops::code<ops::add> && map.reduced != 0 &&
-               map.body.back().is(ops::code<ops::multiply>) && is_rectangular(g, map) && !is_scheduled(g, map) &&
-               kind_of(map.body.back().type) == number_kind::real;
-    };
-    const node &inner = g.nodes[position - 1], &outer = g.nodes[position];
-    if (!is_sum_of_products(outer) || !is_sum_of_products(inner) || inner.depth != outer.depth || outer.accumulates ||
-        reads(g, outer, g.target_of(outer)) || ((context_of(g, outer) | context_of(g, inner)) & ~any_counter) != 0 ||
-        g.asked.target.is_device || count_of(counters_around(g, position)) == max_counters ||
-        outer.counts.size + count_of(inner.reduced) > max_axes || reads(g, inner, g.target_of(outer)))
-        return false;
-    const int sums = g.target_of(inner);
-    const int* const factors = outer.body.back().operands;
-    const auto reads_sums = [&](const instruction& entry) {
-        return entry.kind == instruction_kind::read && g.array_of(entry.code) == sums;
-    };
-    const int side = reads_sums(outer.body[factors[0]]) ? 0 : 1;
-    if (!reads_sums(outer.body[factors[side]]) || !reads_each_once(g, outer, outer.body[factors[side]].code, inner))
-        return false;
-    const list<usage> uses = usage_of_arrays(g);
-    if (sole_producer(g, uses, sums) != position - 1 || uses[sums].readers.size() != 1 ||
-        g.arrays[sums].wanted == wish::kept)
-        return false;
-
-    node merged = outer;
-    substitution axes = solve_axes(g, inner.write, outer.body[factors[side]].code);
-    for (bit_set rest = inner.reduced; rest != 0; rest &= rest - 1) {
-        axes.bind(lowest(rest), g.symbols.variable(merged.counts.size));
-        merged.reduced |= bit(merged.counts.size);
-        merged.counts.push(inner.counts[lowest(rest)]);
-    }
-    tasklet_builder builder(g);
-    const int scale = builder.copy(outer.body, {})[factors[1 - side]];
-    for (const instruction& entry : builder.finish(scale))
-        if (reads_sums(entry)) return false;
-    const instruction term = builder[builder.copy(inner.body, axes).back()];
-    for (const int which : {0, 1}) {
-        const int matrix = term.operands[which];
-        bool widens = false;
-        for (const instruction& entry : builder.finish(matrix)) widens = widens || is_narrow_matrix(entry, term.type);
-        const bit_set rows = outer.all_axes() & ~outer.reduced & ~builder[matrix].axes;
-        if (!widens || (builder[scale].axes & ~builder[matrix].axes) != 0 || rows == 0 ||
-            !builder[matrix].is(ops::code<ops::cast>) || !is_exact(builder[builder[matrix].operands[0]].type))
-            continue;
-        const int scaled = builder.apply<ops::multiply>(matrix, scale);
-        merged.body = builder.finish(builder.apply<ops::multiply>(term.operands[1 - which], scaled));
-        list<node> nodes;
-        nodes.push(merged);
-        append_as_written(g, merged, inner, outer, outer.body[factors[side]].code, lowest(rows),
-                          lowest(~counters_around(g, position)), nodes);
-        splice(g, position - 1, position + 1, nodes);
-        return true;
-    }
-    return false;
 }
 
 /// Puts the last map of `made`, and the GEMM after it, in a parallel loop over strips of the operand that it writes.
@@ -201,12 +109,11 @@ constexpr void append_with_narrow_operand(graph& g, const node& sum, bit_set cou
         for (node& entry : made) nodes.push(std::move(entry));
         return;
     }
-    list<node> streamed;
-    node& map = streamed[streamed.push(sum)];
+    node map = sum;
     map.counts[rows] = symbols.min(sum.counts[rows], {max_streamed_rows});
-    affine is_short = symbols.apply(atom_kind::exceeds, {max_streamed_rows + 1}, sum.counts[rows]);
-    // The GEMM's operand may be computed only if there are rows, as no check has seen its reads otherwise.
-    is_short = symbols.min(is_short, symbols.max(split_into_blocks(g, map), symbols.subtract({1}, map.counts[rows])));
+    list<node> streamed;
+    if (!append_in_blocks(g, map, streamed)) streamed.push(std::move(map));
+    const affine is_short = symbols.apply(atom_kind::exceeds, {max_streamed_rows + 1}, sum.counts[rows]);
     compute_by_strips(g, made, sum.counts[rows], lowest(~counters));
     if (g.arrays[g.target_of(sum)].where != storage::argument && !sum.accumulates)
         nodes.push(start_of_life(g, g.target_of(sum), sum.depth, sum.line));

@@ -12,6 +12,7 @@
 #include <memlet/transform/seek_position.hpp>
 #include <memlet/transform/simplify_subscripts.hpp>
 #include <memlet/transform/split_by_divisor.hpp>
+#include <memlet/transform/split_into_blocks.hpp>
 
 #include <cstdint>
 #include <utility>
