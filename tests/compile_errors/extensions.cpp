@@ -8,6 +8,10 @@ template <> struct ml::user_function<"narrow"> {
     static int apply(int x) { return x; }
 };
 
+template <> struct ml::user_function<"total"> {
+    static auto apply(auto... terms) { return (terms + ...); }
+};
+
 template <> struct ml::user_function<"twice"> {
     static std::tuple<int, int> apply(int x) { return {x, x}; }
 };
@@ -33,6 +37,10 @@ void calls() {
     ml::kernel([](auto y) {
         // error: the apply of an ml::user_function must take these operands
         MISTAKE(y = ml::call<"narrow">(1, y, y));
+    })(u);
+    ml::kernel([](auto y) {
+        // error: at most 14
+        MISTAKE(y = ml::call<"total">(y, y, y, y, y, y, y, y, y, y, y, y, y, y, y));
     })(u);
     ml::kernel([](auto y) {
         // error: needs ml::cast

@@ -26,4 +26,8 @@ TEST_CASE_FIXTURE(sample_surroundings, "safetensors") {
 #include <safetensors_2.inc>
     CHECK(printed() == "layers.0.bias F32\nlayers.0.weight F32\nscale F32\n");
     CHECK(values{net.layers.at(0).weight(0, 0), w(0, 1), b(0), net.scale} == values{1, 2, 3, 4});
+    const int max_shard_bytes = 4;
+#include <safetensors_3.inc>
+    CHECK(index == "model.safetensors.index.json");
+    CHECK(ml::safetensors("model-00001-of-00003.safetensors").contains("layers.0.weight"));
 }

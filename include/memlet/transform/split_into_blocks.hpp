@@ -115,7 +115,7 @@ constexpr bool append_in_blocks(graph& g, const node& sum, list<node>& nodes) {
     node rest = rewritten(g, sum, after, stay);
     rest.counts[axis] = symbols.max({}, symbols.subtract(count, done));
     rest.accumulates = true;
-    nodes.push(scope_node(node_kind::branch, rest.counts[axis], sum.depth, sum.line));
+    nodes.push(scope_node(node_kind::branch, symbols.min({1}, rest.counts[axis]), sum.depth, sum.line));
     ++nodes[nodes.push(std::move(rest))].depth;
     return true;
 }
