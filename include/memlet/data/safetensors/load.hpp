@@ -112,24 +112,24 @@ array_view<const T, Rank> view_in_place(const archive& file, std::string_view na
         for_each_axis<Rank>([&](std::size_t axis) { return stored.shape[axis]; }));
 }
 
-template <class X, std::size_t... Axis> constexpr bool can_resize(std::index_sequence<Axis...> /*axes*/) {
-    return requires(X& x, const std::int64_t* extents) { x.resize(extents[Axis]...); };
-}
-
 template <class X> constexpr std::size_t rank_of_container = decltype(view(std::declval<X&>()))::rank;
+
+template <class X, class Axes = std::make_index_sequence<rank_of_container<X>>> constexpr bool has_resize = false;
+template <class X, std::size_t... Axis>
+    requires requires(X& x, const std::int64_t* extents) { x.resize(extents[Axis]...); }
+constexpr bool has_resize<X, std::index_sequence<Axis...>> = true;
 
 /// Whether a container can change its extents.
 template <class X>
-concept resizable =
-    owning_array<X> && (is_vector<X> || can_resize<X>(std::make_index_sequence<rank_of_container<X>>{}) ||
-                        std::is_constructible_v<X, uninitialised, per_axis<rank_of_container<X>>>);
+concept resizable = owning_array<X> && (is_vector<X> || has_resize<X> ||
+                                        std::is_constructible_v<X, uninitialised, per_axis<rank_of_container<X>>>);
 
 /// Gives a container the first of these extents.
 template <resizable X> void take_extents(X& x, const std::vector<std::int64_t>& shape) {
-    [&]<std::size_t... Axis>(std::index_sequence<Axis...> axes) {
+    [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
         if constexpr (is_vector<X>)
             x.resize(static_cast<std::size_t>(shape[0]));
-        else if constexpr (can_resize<X>(decltype(axes){}))
+        else if constexpr (has_resize<X>)
             x.resize(shape[Axis]...);
         else
             x = X(per_axis<sizeof...(Axis)>{shape[Axis]...});
