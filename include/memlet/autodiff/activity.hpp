@@ -34,9 +34,11 @@ public:
     list<bool> active; // for each array
     /// For each array, whether a `where` may leave some of it unused. That may be NaN, and still must get nothing.
     list<bool> may_be_unchosen;
+    /// Likewise, but only by comparing two indices, as in `j <= i`. That leaves no whole row of pairs unused.
+    list<bool> has_unchosen_pairs;
 
     constexpr activity(const graph& g, node_range region, const derivative& wanted)
-        : active(g.arrays.size()), may_be_unchosen(g.arrays.size()), g_(g) {
+        : active(g.arrays.size()), may_be_unchosen(g.arrays.size()), has_unchosen_pairs(g.arrays.size()), g_(g) {
         for (int n = region.begin; n < region.end; ++n) {
             if (opens_rule(g.nodes, n))
                 add_rule(n), n = end_of(g, n) - 1;
@@ -53,7 +55,9 @@ public:
             for (int n = flows_.size() - 1; n >= 0; --n) {
                 const flow& edge = flows_[n];
                 spread(useful[edge.from], useful[edge.to]);
-                spread(may_be_unchosen[edge.from], may_be_unchosen[edge.to] || (edge.is_masked && useful[edge.to]));
+                const bool is_masked = edge.is_masked && useful[edge.to];
+                spread(may_be_unchosen[edge.from], may_be_unchosen[edge.to] || (is_masked && !edge.masks_pairs));
+                spread(has_unchosen_pairs[edge.from], edge.keeps_pairs && (has_unchosen_pairs[edge.to] || is_masked));
             }
         }
         for (int id = 0; id < active.size(); ++id) active[id] = active[id] && useful[id];
@@ -70,12 +74,29 @@ public:
 private:
     struct flow {
         int from = none, to = none;
-        bool is_masked = false;
+        bool is_masked = false, masks_pairs = false;
+        bool keeps_pairs = true; // it is read along all axes that are written
     };
 
-    constexpr void add_flow(int from, int to, bool is_masked) {
-        if (is_fractional(g_.arrays[from].type) && is_fractional(g_.arrays[to].type))
-            flows_.push({from, to, is_masked});
+    constexpr void add_flow(const flow& edge) {
+        if (is_fractional(g_.arrays[edge.from].type) && is_fractional(g_.arrays[edge.to].type)) flows_.push(edge);
+    }
+
+    /// Whether the condition of every `where` only compares two indices or more.
+    static constexpr bool only_masks_pairs(const tasklet& body) {
+        list<bool> needs_data(body.size());
+        list<bool> has_pairs(body.size());
+        for (int n = 0; n < body.size(); ++n) {
+            const instruction& entry = body[n];
+            if (entry.is(ops::code<ops::where>) && !has_pairs[entry.operands[0]]) return false;
+            needs_data[n] = entry.kind == instruction_kind::read;
+            for (const int operand : entry.operands)
+                needs_data[n] = needs_data[n] || (operand != none && needs_data[operand]);
+            const bool joins = entry.is(ops::code<ops::logical_and>) || entry.is(ops::code<ops::logical_or>);
+            has_pairs[n] = joins ? has_pairs[entry.operands[0]] && has_pairs[entry.operands[1]]
+                                 : !needs_data[n] && count_of(entry.axes) > 1;
+        }
+        return true;
     }
 
     constexpr void add_rule(int position) {
@@ -84,7 +105,7 @@ private:
             const int result = marked_memlet(g_.nodes[first], ops::marks::cotangent_of);
             for (int last = first; last < rule.end && result != none; last = end_of(g_, last))
                 if (const int operand = marked_memlet(g_.nodes[last], ops::marks::passes_to); operand != none)
-                    add_flow(g_.array_of(operand), g_.array_of(result), false);
+                    add_flow({g_.array_of(operand), g_.array_of(result)});
         }
     }
 
@@ -115,6 +136,7 @@ private:
     constexpr void add_node(const node& entry) {
         const bool is_map = entry.kind == node_kind::map;
         const bit_set certain = is_map ? certain_reads(entry.body).back() : ~bit_set{0};
+        const bool masks_pairs = certain != ~bit_set{0} && only_masks_pairs(entry.body);
         list<bool> counts(entry.body.size());
         counts.back() = true;
         for (int n = counts.size() - 1; n >= 0; --n) {
@@ -124,7 +146,8 @@ private:
                 counts[step.operands[k]] = counts[step.operands[k]] || depends_smoothly(step.code, k);
             if (step.kind != instruction_kind::read) continue;
             for (const int memlet : entry.outputs())
-                add_flow(g_.array_of(step.code), g_.array_of(memlet), !has(certain, n % 64));
+                add_flow({g_.array_of(step.code), g_.array_of(memlet), !has(certain, n % 64), masks_pairs,
+                          (g_.memlets[memlet].axes & ~step.axes) == 0});
         }
     }
 

@@ -62,11 +62,28 @@ public:
         memory_[array] = none;
     }
 
-    /// Likewise for the elements that a memlet writes.
+    /// Whether the next function changes the array that holds the cotangent.
+    constexpr bool clears_in_place(int memlet, const loop_counts& counts) const {
+        const stencil shape(g_, counts, memlet);
+        return !shape.exists || (shape.taps | shape.periodic | shape.clamped) != 0;
+    }
+
+    /// For the elements that a memlet overwrites.
     constexpr void clear(int memlet, const loop_counts& counts, int line) {
-        const int memory = memory_of(g_.array_of(memlet), line);
-        protect(memory);
-        nodes.push(map_of(counts, in_array(g_, memlet, memory), zero_of(g_, g_.arrays[memory].type), line));
+        const int array = g_.array_of(memlet);
+        const int memory = memory_of(array, line);
+        const node cleared = map_of(counts, in_array(g_, memlet, memory), zero_of(g_, g_.arrays[memory].type), line);
+        if (clears_in_place(memlet, counts)) return protect(cleared), static_cast<void>(nodes.push(cleared));
+        // Of a stencil's target only the border is left. That joins its next terms, which saves a sweep.
+        const stencil shape(g_, counts, memlet);
+        const box all(g_, array);
+        tasklet_builder builder(g_);
+        const formula is_cleared = stencil_solver(g_, cleared, shape, all.counts, all.position).point_exists(builder);
+        const formula old{&builder, builder.read(g_.memlet_at(memory, all.position))};
+        memory_[array] = none;
+        if (is_cleared.id != none)
+            wait(map_of(all.counts, g_.memlet_at(array, all.position),
+                        builder.finish(is_cleared.choose(old.literal(0), old).id), line));
     }
 
     /// What the sweep has left outside a scope that it is in.
@@ -165,6 +182,12 @@ private:
             if (reads(g_, terms, memory)) detach(terms, memory);
     }
 
+    /// Likewise for the elements that a map is about to write.
+    constexpr void protect(const node& writer) {
+        for (node& terms : waiting_)
+            if (overwrites_input(g_, writer, terms)) detach(terms, g_.target_of(writer));
+    }
+
     constexpr void detach(node& terms, int memory) {
         if (can_store(g_, terms.counts) && !stencil(g_, terms.counts, terms.write).is_window) {
             nodes.push(stored(g_, terms.counts, std::move(terms.body), terms.line));
@@ -212,7 +235,7 @@ private:
             nodes.push(zeros_in(g_, memory, line));
         }
         list<node> all = take(array);
-        if (!all.empty()) protect(memory);
+        for (const node& terms : all) protect(map_of(terms.counts, in_array(g_, terms.write, memory), {}, line));
         for (node& terms : all)
             if (reads(g_, terms, memory)) detach(terms, memory);
         for (const node& terms : all) {

@@ -15,7 +15,8 @@ namespace memlet::detail::autodiff {
 enum class caution : std::uint8_t {
     none,
     test_terms,
-    finite_factors, // a product takes 0 for such a factor; for pairs, which must not be needed twice
+    all_but_products, // whose factors are chosen elsewhere
+    finite_factors,   // a product takes 0 for such a factor; for pairs, which must not be needed twice
 };
 
 class map_terms {
@@ -66,17 +67,19 @@ private:
         }
     }
 
-    constexpr bool may_make_nan(const tasklet_builder& builder, int id) const {
-        const instruction& entry = builder[id];
-        if (id == seed_ || entry.kind == instruction_kind::constant) return false;
-        if (entry.is(ops::code<ops::where>))
-            return may_make_nan(builder, entry.operands[1]) || may_make_nan(builder, entry.operands[2]);
-        const application op{entry.code, {}, {}, {}, {}};
-        if (entry.kind != instruction_kind::apply ||
-            !op.is<ops::cast, ops::negate, ops::add, ops::subtract, ops::multiply>())
-            return true;
-        return may_make_nan(builder, entry.operands[0]) ||
-               (entry.operands[1] != none && may_make_nan(builder, entry.operands[1]));
+    /// False for the seed with nothing but literals for factors.
+    constexpr bool may_make_nan(const tasklet_builder& builder, int root) const {
+        list<bool> may(root + 1);
+        for (int n = 0; n <= root; ++n) {
+            const instruction& entry = builder[n];
+            const application op{entry.code, {}, {}, {}, {}};
+            if (n == seed_ || entry.kind == instruction_kind::constant) continue;
+            may[n] = entry.kind != instruction_kind::apply ||
+                     !op.is<ops::where, ops::cast, ops::negate, ops::add, ops::subtract, ops::multiply>();
+            for (int k = op.is<ops::where>() ? 1 : 0; k < 3 && !may[n] && entry.operands[k] != none; ++k)
+                may[n] = may[entry.operands[k]];
+        }
+        return may[root];
     }
 
     constexpr void take_care(formula term, int n) {
@@ -84,6 +87,7 @@ private:
         const instruction last = builder[term.id];
         const bool is_product = last.is(ops::code<ops::multiply>) && last.operands[0] == seed_ && map_.reduced != 0 &&
                                 map_.counts.size > 2 && g_.memlets[terms[n].write].axes != map_.all_axes();
+        if (is_product && care_ == caution::all_but_products) return;
         if (is_product && care_ == caution::finite_factors) {
             const formula factor{&builder, last.operands[1]};
             const formula finite = (factor - factor).is_nan().choose(factor.literal(0), factor);

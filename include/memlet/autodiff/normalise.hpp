@@ -5,7 +5,9 @@
 //
 //     map k in order: s(k + 1) = f(s(k), x(k))        loop k: s(k + 1) = f(s(k), x(k))
 
+#include <memlet/analysis/cost_model.hpp>
 #include <memlet/autodiff/activity.hpp>
+#include <memlet/autodiff/extremes.hpp>
 #include <memlet/library/kinds.hpp>
 
 #include <utility>
@@ -103,10 +105,67 @@ constexpr void append_expanded(graph& g, const node& entry, list<node>& nodes) {
     }
 }
 
+/// For each instruction, whether it is a sum of reads with factors that are the same at all points, perhaps under a
+/// mask.
+constexpr list<bool> linear_instructions(const tasklet& body) {
+    list<bool> linear(body.size());
+    for (int n = 0; n < body.size(); ++n) {
+        const instruction& entry = body[n];
+        const application op{entry.code, {}, {}, {}, {}};
+        const auto is_linear = [&](int k) { return entry.operands[k] == none || linear[entry.operands[k]]; };
+        const auto is_invariant = [&](int k) { return body[entry.operands[k]].axes == 0; };
+        if (entry.kind != instruction_kind::apply || entry.axes == 0)
+            linear[n] = true;
+        else if (op.is<ops::where>())
+            linear[n] = is_linear(1) && is_linear(2);
+        else if (op.is<ops::multiply, ops::divide>())
+            linear[n] =
+                (is_invariant(1) && is_linear(0)) || (op.is<ops::multiply>() && is_invariant(0) && is_linear(1));
+        else
+            linear[n] =
+                op.is<ops::add, ops::subtract, ops::negate, ops::cast, ops::conj>() && is_linear(0) && is_linear(1);
+    }
+    return linear;
+}
+
+/// A part of a tasklet that lacks a long axis of its map, or `none`. In a map of its own, its cotangent is summed along
+/// that axis before the chain rule goes on, and the gradient of a product stays a product.
+constexpr int part_with_fewer_axes(const graph& g, const node& map, const list<bool>& active) {
+    if (map.ordered != 0 || finds_extreme(map) || !is_rectangular(g, map) || (context_of(g, map) & ~any_counter) != 0)
+        return none;
+    bit_set long_axes = 0;
+    for (int axis = 0; axis < map.counts.size; ++axis)
+        long_axes |= is_small({{map.counts[axis]}, 1}, typical_count) ? 0 : bit(axis);
+    const list<bool> varies = varying_instructions(g, map.body, active);
+    const list<bool> linear = linear_instructions(map.body);
+    for (int n = map.body.size() - 2; n >= 0; --n)
+        if (const instruction& entry = map.body[n];
+            varies[n] && entry.axes != 0 && (long_axes & ~entry.axes) != 0 && !entry.is_operand_list() && !linear[n])
+            return n;
+    return none;
+}
+
+/// Returns false if the map has no such part.
+constexpr bool append_in_parts(graph& g, node map, activity& active, list<node>& nodes) {
+    bool has_parts = false;
+    for (int part = 0; (part = part_with_fewer_axes(g, map, active.active)) != none; has_parts = true) {
+        bool is_guarded = false;
+        for (const instruction& entry : map.body)
+            is_guarded =
+                is_guarded || (entry.kind == instruction_kind::read && (entry.axes & ~map.body[part].axes) == 0 &&
+                               !is_inside_anyway(g, entry.code, map.counts));
+        node producer = extract_instruction(g, map, part, is_guarded);
+        while (active.active.size() < g.arrays.size()) active.active.push(true);
+        if (!append_in_parts(g, producer, active, nodes)) nodes.push(std::move(producer));
+    }
+    if (has_parts) nodes.push(std::move(map));
+    return has_parts;
+}
+
 constexpr void normalise(graph& g, const derivative& wanted, int own_arrays) {
     merge_copies(g, region_of(g, wanted), own_arrays);
     const node_range region = region_of(g, wanted);
-    const activity active(g, region, wanted);
+    activity active(g, region, wanted);
     for (int position = region.end - 1; position >= region.begin; --position) {
         if (!active.writes_active(g.nodes[position])) continue;
         const node& entry = g.nodes[position];
@@ -117,6 +176,8 @@ constexpr void normalise(graph& g, const derivative& wanted, int own_arrays) {
             append_as_fold(g, entry, counters_around(g, position), nodes);
         else if (entry.ordered != 0 && read_that_passes(g, entry) == none)
             append_as_loops(g, entry, counters_around(g, position), nodes);
+        else if (entry.counts.size > 1)
+            append_in_parts(g, entry, active, nodes);
         if (!nodes.empty()) splice(g, position, position + 1, nodes);
     }
 }

@@ -11,26 +11,31 @@ namespace memlet::detail::autodiff {
 class pairwise_values {
 public:
     constexpr pairwise_values(const graph& g, node_range region, const list<usage>& uses)
-        : g_(g), uses_(uses), region_(region), chain_of_(g.arrays.size()) {
-        for (int& id : chain_of_) id = none;
+        : g_(g), uses_(uses), region_(region), members_(g.arrays.size()) {
         for (int position = region.begin; position < region.end; ++position)
             if (g.nodes[position].writes()) visit(position);
     }
 
     constexpr bool holds(int array) const {
-        if (array >= chain_of_.size() || chain_of_[array] == none) return false;
-        const chain& own = chains_[chain_of_[array]];
-        return !own.escapes && (own.is_cheap || own.is_square || (own.has_exp && own.has_sum && own.has_product));
+        if (array >= members_.size() || members_[array].chain == none) return false;
+        const chain& own = chains_[members_[array].chain];
+        return !own.escapes &&
+               (members_[array].is_cheap || own.is_square || (own.has_exp && own.has_sum && own.has_product));
     }
 
 private:
     /// Maps that pass each other the same pairs. A hidden layer is one too, but is no larger than its data and costs a
     /// product to make, so it takes a softmax between two products to tell attention from it.
     struct chain {
-        int axes = 0;
-        bool is_cheap = false, is_square = false;
+        bool is_square = false;
         bool has_exp = false, has_sum = false, has_product = false;
         bool escapes = false; // something of that size is stored anyway
+    };
+
+    struct member {
+        int chain = none;
+        int sides[2] = {};     // the axes of the array that run over the two of a pair
+        bool is_cheap = false; // no long sum leads to it
     };
 
     constexpr bit_set long_axes(const node& map) const {
@@ -50,47 +55,61 @@ private:
         return can;
     }
 
-    constexpr void visit(int position) {
-        const node& map = g_.nodes[position];
-        const bit_set kept = long_axes(map) & ~map.reduced;
-        bit_set read_axes = 0;
-        bool is_covered = false;
-        int joined = none;
-        for (const instruction& entry : map.body) {
-            if (entry.kind != instruction_kind::read) continue;
-            const bool covers = (entry.axes & kept) == kept;
-            read_axes |= entry.axes, is_covered = is_covered || covers;
-            const int source = chain_of_[g_.array_of(entry.code)];
-            if (source == none) continue;
-            chain& own = chains_[source];
-            own.has_exp = own.has_exp || find_operation(map.body, ops::code<ops::exp>) != none;
-            own.has_product = own.has_product || (!covers && map.reduced != 0);
-            own.has_sum = own.has_sum || (covers && map.reduced != 0);
-            const bool is_as_large = covers && count_of(kept & g_.memlets[map.write].axes) >= own.axes;
-            own.escapes = own.escapes || map.kind != node_kind::map || (is_as_large && !can_recompute(position));
-            if (is_as_large && joined == none) joined = source;
-        }
-        if (count_of(kept) < 2 || !can_recompute(position)) return;
-        if (!is_covered && (read_axes & kept) == kept) joined = chains_.push(chain_from(map, kept));
-        chain_of_[g_.target_of(map)] = joined;
+    constexpr member member_for(const node& map, int chain_id, int first, int second, bool is_cheap) const {
+        return {chain_id,
+                {axis_along(g_, map.write, first), axis_along(g_, map.write, second)},
+                is_cheap && (long_axes(map) & map.reduced) == 0};
     }
 
-    constexpr chain chain_from(const node& map, bit_set kept) const {
-        chain made{count_of(kept), (long_axes(map) & map.reduced) == 0};
-        for (int axis = 0; axis < map.counts.size; ++axis) {
-            int equal = 0;
-            for (int other = 0; other < map.counts.size; ++other)
-                if (map.counts[other] == map.counts[axis]) equal += has(kept, other) ? 1 : -max_axes;
-            made.is_square = made.is_square || (equal > 1 && has(kept, axis) && !map.counts[axis].is_constant());
+    constexpr void visit(int position) {
+        const node& map = g_.nodes[position];
+        const bit_set written = g_.memlets[map.write].axes;
+        member joined;
+        for (const instruction& entry : map.body) {
+            if (entry.kind != instruction_kind::read || members_[g_.array_of(entry.code)].chain == none) continue;
+            const member& source = members_[g_.array_of(entry.code)];
+            const auto side = [&](int n) {
+                return g_.symbols.variables(g_.memlets[entry.code].subscripts[source.sides[n]]);
+            };
+            const bool keeps_pairs = (side(0) & written) != 0 && (side(1) & written) != 0 && side(0) != side(1);
+            const bool gains_axes = (written & ~entry.axes) != 0;
+            chain& own = chains_[source.chain];
+            own.has_exp = own.has_exp || find_operation(map.body, ops::code<ops::exp>) != none;
+            own.has_product = own.has_product || (!keeps_pairs && gains_axes);
+            own.has_sum = own.has_sum || (!keeps_pairs && !gains_axes);
+            own.escapes = own.escapes || map.kind != node_kind::map || (keeps_pairs && !can_recompute(position));
+            if (keeps_pairs && (joined.chain == none || !source.is_cheap))
+                joined = member_for(map, source.chain, lowest(side(0) & written), lowest(side(1) & written),
+                                    source.is_cheap);
         }
-        made.has_exp = find_operation(map.body, ops::code<ops::exp>) != none;
-        return made;
+        if (can_recompute(position)) members_[g_.target_of(map)] = joined.chain != none ? joined : first_member(map);
+    }
+
+    /// A map starts a chain if it has two long axes that it reads along, but never together.
+    constexpr member first_member(const node& map) {
+        bit_set read = 0;
+        for (const instruction& entry : map.body) read |= entry.kind == instruction_kind::read ? entry.axes : 0;
+        const bit_set kept = long_axes(map) & ~map.reduced & read;
+        for (bit_set firsts = kept; firsts != 0; firsts &= firsts - 1) {
+            const int first = lowest(firsts);
+            bit_set apart = kept;
+            for (const instruction& entry : map.body)
+                if (entry.kind == instruction_kind::read && has(entry.axes, first)) apart &= ~entry.axes;
+            if (apart == 0) continue;
+            const int second = lowest(apart);
+            bool is_square = map.counts[first] == map.counts[second] && !map.counts[first].is_constant();
+            for (bit_set rest = map.reduced; rest != 0; rest &= rest - 1)
+                is_square = is_square && map.counts[lowest(rest)] != map.counts[first];
+            return member_for(map, chains_.push({is_square, find_operation(map.body, ops::code<ops::exp>) != none}),
+                              first, second, true);
+        }
+        return {};
     }
 
     const graph& g_;
     const list<usage>& uses_;
     node_range region_;
-    list<int> chain_of_; // for each array
+    list<member> members_; // for each array
     list<chain> chains_;
 };
 

@@ -52,8 +52,12 @@ struct formula {
         return (*builder)[other.id].is(ops::code<ops::negate>) ? of<ops::subtract>(-other) : of<ops::add>(other);
     }
     constexpr formula operator-(formula other) const { return of<ops::subtract>(other); }
-    constexpr formula operator*(formula other) const { return of<ops::multiply>(other); }
-    constexpr formula operator/(formula other) const { return of<ops::divide>(other); }
+    /// A sign moves outwards, where it can join a sum.
+    template <class Op> constexpr formula scaled(formula other) const {
+        return (*builder)[id].is(ops::code<ops::negate>) ? -(-*this).of<Op>(other) : of<Op>(other);
+    }
+    constexpr formula operator*(formula other) const { return scaled<ops::multiply>(other); }
+    constexpr formula operator/(formula other) const { return scaled<ops::divide>(other); }
     constexpr formula operator&(formula other) const { return of<ops::logical_and>(other); }
     constexpr formula operator|(formula other) const { return of<ops::logical_or>(other); }
     constexpr formula operator+(double other) const { return *this + literal(other); }

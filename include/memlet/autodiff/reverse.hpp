@@ -155,7 +155,8 @@ private:
         const node& map = g_.nodes[position];
         tasklet seed;
         if (varies) seed = adjoints_.of_result(map, covers);
-        if (varies && clears_part) seed = set_aside(map, std::move(seed));
+        if (varies && clears_part && adjoints_.clears_in_place(map.write, results_of(map)))
+            seed = set_aside(map, std::move(seed));
         if (clears_part) adjoints_.clear(map.write, results_of(map), map.line);
         if (covers || is_first) adjoints_.clear(target);
         if (!varies) return;
@@ -187,7 +188,8 @@ private:
     }
 
     constexpr caution caution_for(const node& map) const {
-        if (!active_.may_be_unchosen[g_.target_of(map)]) return caution::none;
+        if (!active_.may_be_unchosen[g_.target_of(map)])
+            return active_.has_unchosen_pairs[g_.target_of(map)] ? caution::all_but_products : caution::none;
         bool has_pairs = pairs_.holds(g_.target_of(map));
         for_each_input(g_, map, [&](int array) { has_pairs = has_pairs || pairs_.holds(array); });
         return has_pairs ? caution::finite_factors : caution::test_terms;

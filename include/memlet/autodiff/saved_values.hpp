@@ -40,16 +40,17 @@ public:
         for (const int scope : loops) {
             const node& loop = g_.nodes[scope];
             substitution later;
+            substitution now;
             if (loop.kind == node_kind::loop) {
+                now.bind_counter(loop.counter(), g_.symbols.counter(loop.counter(), loop.counts[0]));
                 const affine unbounded = g_.symbols.rebuilt({atom_kind::counter, {}, {}, spare_counter}, {}, {});
                 const affine distance = g_.symbols.add(unbounded, {1});
-                later.bind_counter(loop.counter(),
-                                   g_.symbols.add(g_.symbols.counter(loop.counter(), loop.counts[0]), distance));
+                later.bind_counter(loop.counter(), g_.symbols.add(now.counter_value, distance));
             }
             loop_counts counts = second_counts;
             for (affine& count : counts) count = g_.symbols.substitute(count, later);
-            if (may_conflict(g_, first.memlet, first_counts, renamed(g_, second.memlet, later), counts,
-                             inner | bit(spare_counter)))
+            if (may_conflict(g_, renamed(g_, first.memlet, now), first_counts, renamed(g_, second.memlet, later),
+                             counts, inner | bit(spare_counter)))
                 return true;
             if (loop.kind == node_kind::loop) inner |= bit(loop.counter());
         }

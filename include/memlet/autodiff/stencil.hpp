@@ -169,7 +169,7 @@ public:
         return masked(ids[root]);
     }
 
-private:
+    /// Has no `id` if every point of the box is reached.
     constexpr formula point_exists(tasklet_builder& builder) {
         formula all{&builder, none};
         for (int axis = 0; axis < shape_.pivots.size; ++axis) {
@@ -178,13 +178,16 @@ private:
             const affine count = terms_.counts[shape_.pivots[axis]];
             if (const int own = symbols_.bare_variable(point); own != none && counts[own] == count) continue;
             const formula here{&builder, builder.symbolic(point)};
-            const formula inside = here.is<ops::greater_equal>(formula{&builder, builder.symbolic({})}) &
-                                   here.is<ops::less>(formula{&builder, builder.symbolic(count)});
+            const formula low = here.is<ops::greater_equal>(formula{&builder, builder.symbolic({})});
+            const formula high = here.is<ops::less>(formula{&builder, builder.symbolic(count)});
+            // A convolution is known by both tests.
+            const formula inside = !shape_.is_window && proves_nonnegative(symbols_, point, counts) ? high : low & high;
             all = all.id == none ? inside : all & inside;
         }
         return all;
     }
 
+private:
     /// A read where no point exists takes the nearest element instead.
     constexpr int kept_inside(int memlet) {
         memlet_entry place = g_.memlets[memlet];

@@ -9,6 +9,7 @@
 
 #include <memlet/autodiff/slice.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -38,6 +39,7 @@ public:
     constexpr tape_builder(graph& g, taped_scope& given, bit_set taken, std::int64_t budget, bool are_differentiated)
         : g_(g), symbols_(g.symbols), given_(given), count_(given.scope.counts[0]), line_(given.scope.line) {
         const int slot = free_counter(taken);
+        for (list<node>* nodes : {&given.body.forward, &given.replay}) drop_starts_of_tapes(*nodes);
         const bool takes_checkpoints = budget > 0 && slot < max_counters - 1 && gains_by_checkpoints();
         length_ = takes_checkpoints ? segment_length(budget) : count_;
         for (int n = 0; n < given.tapes.size(); ++n) {
@@ -56,6 +58,16 @@ public:
     }
 
 private:
+    /// Those of inner loops now start before this one.
+    constexpr void drop_starts_of_tapes(list<node>& nodes) const {
+        list<node> kept;
+        for (node& entry : nodes)
+            if (!entry.writes() || entry.counts.size != 1 || !entry.counts[0].is(0) ||
+                !given_.tapes.contains(g_.target_of(entry)))
+                kept.push(std::move(entry));
+        nodes = std::move(kept);
+    }
+
     constexpr void run_at_once() {
         const affine step = counter_of(count_);
         append_scope(made.forward, given_.scope, at(given_.body.forward, step, step, {}, given_.forward_locals));
@@ -93,23 +105,32 @@ private:
         return moved(g_, body, changes, relocate, locals);
     }
 
-    /// Not if the state has a row for each iteration, and so is as long as the tapes.
+    /// Not if the state has a row for each iteration that is like the rest of it, and so is as large as the tapes.
     constexpr bool gains_by_checkpoints() const {
         if (given_.scope.kind != node_kind::loop || given_.tapes.empty() || is_small(given_.scope.counts, 8))
             return false;
-        bool has_rows = false;
+        for (const int id : given_.state)
+            if (g_.arrays[id].rank() == max_rank) return false;
+        const int slot = given_.scope.counter();
+        int rows = none;   // the highest rank of one
+        int others = none; // and of an array that each iteration replaces
         for (const node& entry : given_.replay) {
             if (!entry.writes() || !given_.state.contains(g_.target_of(entry))) continue;
             bool moves = false;
             for (const affine subscript : g_.memlets[entry.write].subscripts)
-                moves = moves || growth_per_iteration(symbols_, subscript, given_.scope.counter(),
-                                                      reads_data | may_throw | bit(given_.scope.counter())) != 0;
-            if (!moves && g_.arrays[g_.target_of(entry)].rank() > 0) return true;
-            has_rows = has_rows || moves;
+                moves = moves || growth_per_iteration(symbols_, {0, without_axes(subscript)}, slot,
+                                                      reads_data | may_throw | bit(slot)) != 0;
+            const int rank = g_.arrays[g_.target_of(entry)].rank();
+            int& highest = moves ? rows : others;
+            highest = std::max(highest, moves ? rank - 1 : rank);
         }
-        for (const int id : given_.state)
-            if (g_.arrays[id].rank() == max_rank) return false;
-        return !has_rows;
+        return others > rows;
+    }
+
+    constexpr int without_axes(affine subscript) const {
+        while (symbols_.variables(subscript) != 0 && symbols_.terms[subscript.terms].symbol < variable_count)
+            subscript.terms = symbols_.terms[subscript.terms].rest;
+        return subscript.terms;
     }
 
     constexpr affine bytes_in(int array, const coordinates& extents) const {
@@ -118,7 +139,8 @@ private:
         return bytes;
     }
 
-    /// As many iterations as fit in the budget, but at least so many that the checkpoints are no larger than the tapes.
+    /// All iterations if they fit in the budget, and else at least so many that the checkpoints are no larger than the
+    /// tapes.
     constexpr affine segment_length(std::int64_t budget) const {
         affine tapes;
         affine state;
@@ -131,7 +153,11 @@ private:
         affine root = count_;
         for (int bits = 2; bits < 20; bits += 3)
             root = symbols_.min(root, symbols_.add({1 << (bits - 1)}, symbols_.floor_div(square, {2 << bits})));
-        return symbols_.max({1}, symbols_.min(count_, symbols_.max(root, symbols_.floor_div({budget}, tapes))));
+        const affine fits =
+            symbols_.apply(atom_kind::exceeds, symbols_.add(symbols_.floor_div({budget}, tapes), {1}), count_);
+        // Once most iterations run twice anyway, shorter tapes stay in the cache.
+        const affine shorter = symbols_.max(root, symbols_.floor_div({budget / 16}, tapes));
+        return symbols_.max({1}, symbols_.min(count_, symbols_.max(shorter, symbols_.multiply(fits, count_))));
     }
 
     constexpr node loop_of(affine count, int slot) const { return scope_node(node_kind::loop, count, 0, line_, slot); }

@@ -93,13 +93,25 @@ constexpr bool writes_along_rows(const graph& g, const node& map) {
     return false;
 }
 
+/// Only those have a layout yet.
+constexpr bool touches_argument(const graph& g, const node& map) {
+    for (const instruction& entry : map.body)
+        if (entry.kind == instruction_kind::read && entry.axes != 0 &&
+            g.arrays[g.array_of(entry.code)].where == storage::argument)
+            return true;
+    return g.arrays[g.target_of(map)].where == storage::argument;
+}
+
 /// The map in whose axes to look for the columns of a loop, or `none`.
 constexpr int seed_of_columns(const graph& g, int loop) {
     const node_range body = body_of(g, loop);
     int seed = none;
     for (int n = body.begin; n < body.end; ++n) {
         if (g.nodes[n].kind == node_kind::library || g.nodes[n].is_parallel_loop()) return none;
-        if (g.nodes[n].kind == node_kind::map && g.nodes[n].counts.size > 0 && seed == none) seed = n;
+        if (g.nodes[n].kind != node_kind::map || g.nodes[n].counts.size == 0) continue;
+        if (seed == none || (!touches_argument(g, g.nodes[seed]) && touches_argument(g, g.nodes[n]) &&
+                             g.nodes[n].counts == g.nodes[seed].counts))
+            seed = n;
     }
     return seed == none || is_small(g.nodes[seed].counts, strided_tile) ? none : seed;
 }

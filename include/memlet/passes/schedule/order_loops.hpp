@@ -113,8 +113,13 @@ constexpr bool has_order_to_choose(const graph& g, const node& map) {
 
 /// The axis of a map along which its target's readers would like their vectors to run, or `none`.
 constexpr int axis_for_readers(const graph& g, const node& map, const list<int>& wanted) {
-    const int axis = wanted[g.target_of(map)] - 1;
-    return axis == none ? none : g.symbols.bare_variable(g.memlets[map.write].subscripts[axis]);
+    int axis = wanted[g.target_of(map)] - 1;
+    // The axes of a statement are in the order in which the kernel first met their indices, which says nothing.
+    if (axis == none && map.is_plain_map()) axis = g.arrays[g.target_of(map)].unit_axis;
+    if (axis == none) return none;
+    const affine subscript = g.memlets[map.write].subscripts[axis];
+    const bit_set own = g.symbols.variables(subscript);
+    return is_single(own) && g.symbols.coefficient(subscript, lowest(own)) == 1 ? lowest(own) : none;
 }
 
 /// For each array that has no layout yet, one more than the axis along which a reader would run anyway; else 0.

@@ -32,7 +32,7 @@ constexpr bool build_in_place(graph& g, list<usage>& uses, int position) {
         if (between.kind == node_kind::check || reads(g, between, target) || g.writes_to(between, target)) return false;
     }
     // One strided copy is cheaper than strided accesses in every iteration of a loop.
-    bool is_strided = copy.counts.size > 0 && g.arrays[target].where == storage::argument;
+    bool is_strided = copy.counts.size > 0 && g.arrays[target].where != storage::transient;
     for (int axis = 0; axis < copy.counts.size; ++axis)
         is_strided = is_strided && stride_penalty(g, copy.write, axis) >= crossing_rows;
     for (const int writer : uses[source].writers)
