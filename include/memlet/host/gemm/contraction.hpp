@@ -24,6 +24,10 @@ using library_for =
 /// OpenBLAS packs both operands, which a thin product does not repay. The engine reads the long one where it lies.
 inline bool is_thin(std::int64_t m, std::int64_t n, std::int64_t k) {
     const auto [narrow, wide] = std::minmax(m, n);
+    // The widest vectors multiply so fast that OpenBLAS's copies, and its pass to clear C, show at larger sizes too.
+    if (const std::int64_t least = std::min(narrow, k);
+        vector_bytes == 64 && least >= 192 && least <= 640 && wide >= 1024)
+        return true;
     if (narrow > 1 && wide <= 128 && k >= 8192) return true;
     if (narrow > 64 && narrow <= 256 && 2 * wide >= 3 * narrow && k >= 512) return true;
     return narrow <= 64 ? wide >= 512 && k >= 32 : narrow <= 256 && wide >= 8 * narrow && k >= 32 && k <= 512;
