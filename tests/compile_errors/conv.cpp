@@ -12,7 +12,7 @@ void convolutions() {
     MISTAKE(ml::eval(ml::conv(images, lines)));
     // error: the bias of ml::conv must be an array with one axis
     MISTAKE(ml::eval(ml::conv(images, filters, matrix)));
-    // error: an option of ml::conv takes one number, or one for each spatial axis
+    // error: an option of a convolution takes one number, or one for each spatial axis
     MISTAKE(static_cast<void>(ml::conv(images, filters, {.stride = {1, 2, 3}})));
     // error: subscripts, bounds and extents must be integers
     MISTAKE(static_cast<void>(ml::conv(images, filters, {.groups = 1.5})));
@@ -20,4 +20,8 @@ void convolutions() {
     MISTAKE(ml::kernel([](auto y, auto x) { y = ml::conv(x, x, {.stride = 0}); })(images, filters));
     // error: a pad of ml::conv must not be negative
     MISTAKE(ml::kernel([](auto y, auto x) { y = ml::conv(x, x, {.pad = {1, -1}}); })(images, filters));
+    // error: ml::conv_transpose needs an input of 3 to 5 axes
+    MISTAKE(ml::eval(ml::conv_transpose(images, lines)));
+    // error: an output_pad of ml::conv_transpose must be less than its stride or its dilation
+    MISTAKE(ml::kernel([](auto y, auto x) { y = ml::conv_transpose(x, x, {.output_pad = 1}); })(images, filters));
 }

@@ -185,4 +185,7 @@ inline constexpr const char* expansions[] = {"automatic", "im2row",   "implicit_
 /// Runs ml::conv through one of the `expansions`. Compiled once, for several tests.
 void convolve(layer<float, 3>& given, const std::string& expansion, int threads = 0);
 
+/// Runs ml::conv_transpose from y to x, with a bias for each channel of x.
+void convolve_transposed(layer<float, 3>& given, const std::array<int64_t, 3>& output_pad, int threads = 0);
+
 } // namespace conv_tests

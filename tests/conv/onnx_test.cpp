@@ -1,5 +1,5 @@
-// ONNX's own tests of Conv, as conv.tsv lists them. $MEMLET_ONNX_DATA is the folder `backend/test/data` of the onnx
-// package; by default it is where Debian's libonnx-testdata puts that.
+// ONNX's own tests of Conv, as conv.tsv lists them, and of ConvTranspose. $MEMLET_ONNX_DATA is the folder
+// `backend/test/data` of the onnx package; by default it is where Debian's libonnx-testdata puts that.
 
 #include "cases.hpp"
 #include "conv/layer.hpp"
@@ -115,6 +115,49 @@ TEST_CASE("ONNX's stored outputs" * doctest::skip(cases_are_absent() || !std::fi
         }
     }
     CHECK(rows > 30);
+}
+
+TEST_CASE("ONNX's stored outputs of ConvTranspose" * doctest::skip(!std::filesystem::is_directory(onnx_data()))) {
+    struct stored_case {
+        const char *name, *input, *filters, *output, *stride, *pad, *pad_end, *output_pad, *dilation;
+    };
+    for (const stored_case& row : std::initializer_list<stored_case>{
+             {"node/test_convtranspose", "1x1x3x3", "1x2x3x3", "1x2x5x5", "", "", "", "", ""},
+             {"node/test_convtranspose_1d", "1x1x3", "1x2x3", "1x2x5", "", "", "", "", ""},
+             {"node/test_convtranspose_3d", "1x1x3x4x5", "1x2x3x3x3", "1x2x5x6x7", "", "", "", "", ""},
+             {"node/test_convtranspose_autopad_same", "1x1x3x3", "1x2x3x3", "1x2x6x6", "2,2", "", "1,1", "", ""},
+             {"node/test_convtranspose_dilations", "1x1x3x3", "1x1x2x2", "1x1x5x5", "", "", "", "", "2,2"},
+             {"node/test_convtranspose_pad", "1x1x3x3", "1x2x3x3", "1x2x10x8", "3,2", "", "", "1,1", ""},
+             {"node/test_convtranspose_pads", "1x1x3x3", "1x2x3x3", "1x2x7x3", "3,2", "1,2", "1,2", "", ""},
+             {"pytorch-converted/test_ConvTranspose2d", "1x3x7x6", "3x4x3x3", "1x4x20x12", "3,2", "1,1", "1,1", "1,1",
+              ""}}) {
+        INFO(row.name);
+        const std::filesystem::path data = onnx_data() / row.name / "test_data_set_0";
+        constexpr int graph = 7, initializer = 5;
+        std::vector<std::string> stored =
+            fields_of(fields_of(contents_of(data / "../model.onnx"), graph).at(0), initializer);
+        if (stored.empty()) stored = {contents_of(data / "input_1.pb")};
+
+        layer<float, 3> given{numbers_in<3>(row.stride, 1),
+                              numbers_in<3>(row.pad, 0),
+                              numbers_in<3>(row.pad_end, 0),
+                              numbers_in<3>(row.dilation, 1),
+                              1,
+                              {},
+                              {},
+                              {},
+                              {}};
+        dice random(1);
+        given.allocate(numbers_in<5>(row.output, 1), numbers_in<5>(row.filters, 1), random, {});
+        REQUIRE(given.y.extents == numbers_in<5>(row.input, 1));
+        given.bias = {{given.x.extents[1]}, order::channels_first, random};
+        fill(given.y, elements_of(contents_of(data / "input_0.pb")));
+        fill(given.w, elements_of(stored[0]));
+        fill(given.bias, stored.size() > 1 ? elements_of(stored[1]) : std::vector<double>(given.bias.memory.size()));
+        convolve_transposed(given, numbers_in<3>(row.output_pad, 0));
+        given.y = given.x;
+        CHECK(given.difference_from(elements_of(contents_of(data / "output_0.pb")), 1e-5) == "");
+    }
 }
 
 } // namespace

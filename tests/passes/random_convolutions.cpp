@@ -1,10 +1,12 @@
-// Random layers: convolutions by name or in index notation, on views and values, with epilogues, in loops and in place.
+// Random layers: convolutions by name, transposed or in index notation, on views and values, with epilogues, in loops
+// and in place.
 
 #include "dice.hpp"
 #include "passes/random_program.hpp"
 
 #include <memlet/lang/whole_arrays.hpp>
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -28,7 +30,8 @@ public:
         if (is_in_loop) code_.open_loop(code_.integer(0), code_.integer(2), code_.integer(1), ++line_);
         int value = code_.read(input);
         for (int layers = random_.pick({1, 1, 2}); layers > 0; --layers)
-            value = epilogue(layer(viewed(value), keeps_shape));
+            value =
+                epilogue(seed % 5 == 3 && !keeps_shape ? transposed(viewed(value)) : layer(viewed(value), keeps_shape));
         if (keeps_shape || random_.one_in(2)) {
             const int target = code_.read(keeps_shape ? input : argument(shape_, true));
             code_.assign(target, value, random_.pick({none, ops::code<ops::add>}), ++line_);
@@ -100,6 +103,29 @@ private:
         if (!by_name) return in_index_notation(operands, groups > 1);
         if (random_.one_in(2)) operands[2] = code_.read(argument({filters[0]}));
         return code_.conv(type_, operands);
+    }
+
+    int transposed(int input) {
+        const std::int64_t groups = shape_[1] % 2 == 0 && random_.one_in(2) ? 2 : 1;
+        shape filters{shape_[1], random_.between(1, 2)};
+        id_list operands{{input, none, code_.integer(0), option(groups)}, 4};
+        for (std::size_t axis = 2; axis < shape_.size(); ++axis) {
+            const int taps = random_.between(1, 5 - dimensions_);
+            const int dilation = random_.between(1, dimensions_ < 3 ? 2 : 1);
+            const int stride = random_.between(1, dimensions_ == 1 ? 3 : 2);
+            const int output_pad = random_.below(stride);
+            const std::int64_t whole = ((shape_[axis] - 1) * stride) + (dilation * (taps - 1)) + 1 + output_pad;
+            const std::int64_t pad = std::min<std::int64_t>(random_.below(4), whole - 1);
+            const std::int64_t pad_end = std::min<std::int64_t>(random_.below(4), whole - 1 - pad);
+            filters.push_back(taps);
+            shape_[axis] = whole - pad - pad_end;
+            operands.push(code_.conv_axis(
+                {{option(stride), option(pad), option(pad_end), option(dilation), option(output_pad)}, 5}));
+        }
+        shape_[1] = groups * filters[1];
+        operands[1] = code_.read(argument(filters));
+        if (random_.one_in(2)) operands[2] = code_.read(argument({shape_[1]}));
+        return code_.conv(type_, operands, true);
     }
 
     int in_index_notation(const id_list& operands, bool is_depthwise) {

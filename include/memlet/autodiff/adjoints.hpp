@@ -86,6 +86,21 @@ public:
                         builder.finish(is_cleared.choose(old.literal(0), old).id), line));
     }
 
+    /// Sums the careful terms instead if any result is NaN, so that a product can stay a GEMM.
+    constexpr void mend(node sum, tasklet careful) {
+        tasklet_builder builder(g_);
+        loop_counts results = sum.counts;
+        results.size -= count_of(sum.reduced);
+        const int is_nan = formula{&builder, builder.read(sum.write)}.is_nan().id;
+        nodes.push(stored(g_, results, builder.finish(is_nan), sum.line, first_bits(results.size),
+                          ops::code<ops::logical_or>));
+        nodes.back().depth = sum.depth;
+        nodes.push(
+            scope_node(node_kind::branch, g_.symbols.differs(g_.load(nodes.back().write), {}), sum.depth, sum.line));
+        sum.body = std::move(careful), ++sum.depth;
+        nodes.push(std::move(sum));
+    }
+
     /// What the sweep has left outside a scope that it is in.
     struct outside {
         list<node> nodes, waiting;
@@ -161,19 +176,6 @@ private:
         const int total = is_negated ? builder.apply<ops::negate>(builder.read(sum)) : builder.read(sum);
         return map_of(parts.guarded(g_.symbols), renamed(g_, terms.write, parts.axes),
                       builder.finish(builder.cast(total, terms.body.back().type)), terms.line);
-    }
-
-    /// Sums the careful terms instead if any result is NaN, so that a product can stay a GEMM.
-    constexpr void mend(node sum, tasklet careful) {
-        tasklet_builder builder(g_);
-        loop_counts results = sum.counts;
-        results.size -= count_of(sum.reduced);
-        const int is_nan = formula{&builder, builder.read(sum.write)}.is_nan().id;
-        nodes.push(stored(g_, results, builder.finish(is_nan), sum.line, first_bits(results.size),
-                          ops::code<ops::logical_or>));
-        nodes.push(scope_node(node_kind::branch, g_.symbols.differs(g_.load(nodes.back().write), {}), 0, sum.line));
-        sum.body = std::move(careful), sum.depth = 1;
-        nodes.push(std::move(sum));
     }
 
     /// Has waiting terms let go of an array that is about to change.

@@ -13,7 +13,10 @@ namespace memlet::detail::autodiff {
 constexpr void derive(graph& g, const derivative& wanted, int own_arrays, std::int64_t budget) {
     if (g.diagnosed.kind == diagnostic_kind::none) normalise(g, wanted, own_arrays);
     if (g.diagnosed.kind != diagnostic_kind::none) return;
-    if (!wanted.is_forward) return reverse_sweep(g, wanted, budget).run();
+    if (!wanted.is_forward) {
+        reverse_sweep(g, wanted, budget).run();
+        return expand_where_data_decides(g);
+    }
     const node_range region = region_of(g, wanted);
     forward_sweep sweep(g, region, wanted);
     install(g, region, wanted, std::move(sweep.nodes));

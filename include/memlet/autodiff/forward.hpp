@@ -4,6 +4,7 @@
 
 #include <memlet/autodiff/activity.hpp>
 #include <memlet/autodiff/extremes.hpp>
+#include <memlet/library/gradients.hpp>
 
 #include <utility>
 
@@ -37,6 +38,15 @@ public:
     }
 
 private:
+    /// What a `library::gradient` asks for.
+    struct library_sweep {
+        forward_sweep& own;
+
+        constexpr bool is_active(int memlet) const { return own.active_[own.g_.array_of(memlet)]; }
+        constexpr int tangent_of(int memlet) const { return own.tangent_of(memlet); }
+        constexpr void emit(node entry) const { own.emit(std::move(entry)); }
+    };
+
     constexpr void emit(node entry) { nodes[nodes.push(std::move(entry))].depth += depth_; }
 
     constexpr int tangent_of(int memlet) {
@@ -49,6 +59,8 @@ private:
 
     /// It runs first, while the map's target still holds what the map reads of it.
     constexpr void add_tangent_of(node map) {
+        if (const library_sweep sweep{*this}; map.kind == node_kind::library)
+            return library::visit_gradient(map, [&](auto rule) { rule.forward(g_, map, sweep); });
         const auto tangent_in = [this](chain_rule& chain) {
             return chain.forwards([&](int memlet) { return chain.builder.read(tangent_of(memlet)); });
         };

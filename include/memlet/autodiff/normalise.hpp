@@ -1,14 +1,14 @@
 #pragma once
 
 // Leaves only maps that the chain rule applies to point by point: their points are independent, are summed, give an
-// extreme, or only add to their target. Recurrences and products become loops.
+// extreme, or only add to their target. Recurrences and products become loops. Library nodes stay if they have a rule.
 //
 //     map k in order: s(k + 1) = f(s(k), x(k))        loop k: s(k + 1) = f(s(k), x(k))
 
 #include <memlet/analysis/cost_model.hpp>
 #include <memlet/autodiff/activity.hpp>
 #include <memlet/autodiff/extremes.hpp>
-#include <memlet/library/kinds.hpp>
+#include <memlet/library/gradients.hpp>
 
 #include <utility>
 
@@ -66,22 +66,6 @@ constexpr void append_as_fold(graph& g, const node& map, bit_set taken, list<nod
                        builder.finish(builder.apply<ops::multiply>(builder.read(map.write), factor)), map.line);
     fold.depth = map.depth, fold.ordered = map.reduced;
     append_as_loops(g, fold, taken, nodes);
-}
-
-/// Passes expect a map's write to mention all axes that it does not reduce, which a library node's need not.
-constexpr void drop_single_axes(graph& g, node& map) {
-    substitution changes;
-    loop_counts counts;
-    bit_set reduced = 0;
-    for (int axis = 0; axis < map.counts.size; ++axis) {
-        changes.bind(axis, map.counts[axis].is(1) ? affine{} : g.symbols.variable(counts.size));
-        if (map.counts[axis].is(1)) continue;
-        reduced |= has(map.reduced, axis) ? bit(counts.size) : 0;
-        counts.push(map.counts[axis]);
-    }
-    map = rewritten(g, map, changes, stay);
-    map.counts = counts, map.reduced = reduced;
-    if (reduced == 0) map.combiner = none;
 }
 
 constexpr void append_expanded(graph& g, const node& entry, list<node>& nodes) {
@@ -162,6 +146,18 @@ constexpr bool append_in_parts(graph& g, node map, activity& active, list<node>&
     return has_parts;
 }
 
+/// The place in the tape of a while is read from an array, and a library cannot follow that.
+constexpr void expand_where_data_decides(graph& g) {
+    for (int position = g.nodes.size() - 1; position >= 0; --position) {
+        const node& entry = g.nodes[position];
+        if (entry.kind != node_kind::library || library::user::is(entry) || (context_of(g, entry) & ~any_counter) == 0)
+            continue;
+        list<node> nodes;
+        append_expanded(g, entry, nodes);
+        splice(g, position, position + 1, nodes);
+    }
+}
+
 constexpr void normalise(graph& g, const derivative& wanted, int own_arrays) {
     merge_copies(g, region_of(g, wanted), own_arrays);
     const node_range region = region_of(g, wanted);
@@ -170,6 +166,7 @@ constexpr void normalise(graph& g, const derivative& wanted, int own_arrays) {
         if (!active.writes_active(g.nodes[position])) continue;
         const node& entry = g.nodes[position];
         list<node> nodes;
+        if (entry.kind == node_kind::library && library::has_own_rule(g, entry)) continue;
         if (entry.kind == node_kind::library)
             append_expanded(g, entry, nodes);
         else if (entry.combiner == ops::code<ops::multiply>)

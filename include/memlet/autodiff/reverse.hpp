@@ -8,6 +8,7 @@
 #include <memlet/autodiff/pairs.hpp>
 #include <memlet/autodiff/saved_values.hpp>
 #include <memlet/autodiff/scopes.hpp>
+#include <memlet/library/gradients.hpp>
 
 #include <cstdint>
 #include <utility>
@@ -128,7 +129,7 @@ private:
     }
 
     constexpr bool has_derivative(const node& map) const {
-        return varying_instructions(g_, map.body, active_.active).back() ||
+        return map.kind == node_kind::library || varying_instructions(g_, map.body, active_.active).back() ||
                find_operation(map.body, ops::marks::stop) != none;
     }
 
@@ -145,6 +146,7 @@ private:
     constexpr void reverse_map(int position) {
         const int target = g_.target_of(g_.nodes[position]);
         if (adjoints_.is_zero(target)) return;
+        if (g_.nodes[position].kind == node_kind::library) return reverse_library_node(position);
         const bool passes = read_that_passes(g_, g_.nodes[position]) != none;
         const bool is_first = uses_[target].writers[0] == position;
         const bool covers = !passes && spans_array(g_, g_.nodes[position].write, results_of(g_.nodes[position]));
@@ -168,6 +170,40 @@ private:
             const tasklet careful = available(found.careful[n], position);
             adjoints_.add(std::move(found.terms[n]), careful);
         }
+    }
+
+    /// What a `library::gradient` asks for.
+    struct library_sweep {
+        reverse_sweep& own;
+        int position;
+
+        constexpr bool is_active(int memlet) const { return own.active_[own.g_.array_of(memlet)]; }
+        constexpr void emit(node entry) const { own.emit(std::move(entry)); }
+        constexpr void add(node terms) const { own.adjoints_.add(std::move(terms)); }
+        constexpr int lasting(int memlet) const { return own.available(read_of(own.g_, memlet), position)[0].code; }
+        constexpr int free_counter() const {
+            const int slot = lowest(~counters_around(own.g_, position));
+            if (slot >= max_counters - 1) refuse(own.g_, diagnostic_kind::too_deep, own.g_.nodes[position].line);
+            return slot % max_counters;
+        }
+        constexpr bool may_be_unchosen() const {
+            return own.active_.may_be_unchosen[own.g_.target_of(own.g_.nodes[position])];
+        }
+        constexpr void mend(const node& sum, int seed) const {
+            tasklet_builder builder(own.g_);
+            const list<int> ids = builder.copy(sum.body, {});
+            const formula term{&builder, ids.back()};
+            const formula is_void = formula{&builder, ids[seed]}.is<ops::equal>(0) & term.is_nan();
+            own.adjoints_.mend(sum, builder.finish(is_void.choose(term.literal(0), term).id));
+        }
+    };
+
+    constexpr void reverse_library_node(int position) {
+        const node& entry = g_.nodes[position];
+        const int cotangent = in_array(g_, entry.write, adjoints_.memory_of(g_.target_of(entry), entry.line));
+        adjoints_.clear(g_.target_of(entry));
+        const library_sweep sweep{*this, position};
+        library::visit_gradient(entry, [&](auto rule) { rule.reverse(g_, entry, cotangent, sweep); });
     }
 
     /// A seed that outlasts a change to the cotangent that it reads.

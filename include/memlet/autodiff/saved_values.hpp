@@ -111,7 +111,7 @@ public:
     constexpr node forward_node(int position) const {
         node reader = g_.nodes[position];
         for (const kept_read& entry : kept_[position - region_.begin])
-            if (entry.original != entry.lasting)
+            if (entry.original != entry.lasting && reader.kind != node_kind::library)
                 reader.body = with_reads(g_, reader.body,
                                          [&](int memlet) { return memlet == entry.original ? entry.lasting : memlet; });
         return reader;
@@ -171,7 +171,8 @@ private:
         const int array = g_.array_of(read.memlet);
         const int depth = g_.nodes[since_last_change(array, read.position)].depth;
         const bool leaves_loops = depth < reader.depth && depth == g_.nodes[region_.end].depth;
-        if (!leaves_loops && !stencil(g_, reader.counts, read.memlet).exists && !g_.arrays[array].is_padded) {
+        const bool may_stray = g_.arrays[array].is_padded || reader.kind == node_kind::library;
+        if (!leaves_loops && !may_stray && !stencil(g_, reader.counts, read.memlet).exists) {
             const projection parts(g_, reader.is_scope() ? loop_counts{} : reader.counts, read.memlet);
             if (parts.exists && !(is_load && !parts.has_points.is(1))) {
                 const loop_counts counts = parts.guarded(g_.symbols);

@@ -66,6 +66,15 @@
     X(conv_pad, "a pad of ml::conv must not be negative")                                                              \
     X(conv_empty, "no spatial axis of the input or the kernel of ml::conv may be empty")                               \
     X(conv_kernel, "the kernel of ml::conv is larger than its padded input")                                           \
+    X(transposed_option, "the groups, strides and dilations of ml::conv_transpose must be at least 1")                 \
+    X(transposed_channels,                                                                                             \
+      "the input of ml::conv_transpose must have as many channels as the first axis of its filters")                   \
+    X(transposed_groups, "the groups of ml::conv_transpose must divide the channels of its input")                     \
+    X(transposed_bias, "the bias of ml::conv_transpose must have one element for each channel of its result")          \
+    X(transposed_pad, "a pad of ml::conv_transpose must not be negative")                                              \
+    X(transposed_output_pad, "an output_pad of ml::conv_transpose must be less than its stride or its dilation")       \
+    X(transposed_empty, "no spatial axis of the input or the kernel of ml::conv_transpose may be empty")               \
+    X(transposed_result, "the pads of ml::conv_transpose leave nothing of its result")                                 \
     X(host_code_on_device,                                                                                             \
       "a device runs only an ml::user_node with an expand, and an ml::user_function with on_device = true")            \
     X(callable_on_device, "a device cannot run a callable argument; call it between kernels that run there")           \

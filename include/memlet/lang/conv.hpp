@@ -1,6 +1,6 @@
 #pragma once
 
-// ml::conv and its options.
+// ml::conv, ml::conv_transpose and their options.
 
 #include <memlet/lang/expression.hpp>
 
@@ -79,7 +79,7 @@ template <int Dimensions> struct conv_numbers {
 
 namespace tags {
 
-/// Operands: the stride, the padding before and after, and the dilation.
+/// Operands: the stride, the padding before and after, the dilation, and for a transpose the output pad.
 struct conv_axis {
     template <expression_traits... Numbers> static constexpr expression_traits describe() {
         return made_of<Numbers...>({dtype::int64, true}, 0);
@@ -88,17 +88,19 @@ struct conv_axis {
 };
 
 /// Operands: the input, the filters, the bias or else 0, the groups, and a `conv_axis` for each spatial axis.
-template <bool HasBias> struct conv {
+template <bool HasBias, bool IsTransposed = false> struct conv {
     template <expression_traits X, expression_traits W, expression_traits Bias, expression_traits... Rest>
     static constexpr expression_traits describe() {
         const type_diagnostic diagnosed =
             first_of(unless(X.rank >= 3 && X.rank <= 5 && W.rank == X.rank, type_diagnostic::bad_conv),
                      unless(Bias.rank == int{HasBias}, type_diagnostic::bad_conv_bias));
-        return made_of<X, W, Bias, Rest...>({type_of_sums(X.value, W.value, Bias.value), false}, X.rank, diagnosed);
+        return made_of<X, W, Bias, Rest...>(
+            {type_of_sums(X.value, W.value, Bias.value), false}, X.rank,
+            IsTransposed ? unless(diagnosed == type_diagnostic::none, type_diagnostic::bad_conv_transpose) : diagnosed);
     }
 
     static constexpr int record(program& code, const id_list& ids) {
-        return code.conv(type_of_sums(code[ids[0]].value, code[ids[1]].value, code[ids[2]].value), ids);
+        return code.conv(type_of_sums(code[ids[0]].value, code[ids[1]].value, code[ids[2]].value), ids, IsTransposed);
     }
 
 private:
@@ -120,18 +122,33 @@ template <int Dimensions> struct conv_options {
     detail::conv_number groups = 1;
 };
 
+/// Those of `ml::conv_transpose`. The pads are cut off its result, and `output_pad` is added at the end of that.
+template <int Dimensions> struct conv_transpose_options {
+    detail::conv_numbers<Dimensions> stride{}, pad{}, pad_end{}, output_pad{}, dilation{};
+    detail::conv_number groups = 1;
+};
+
 namespace detail {
 
-template <bool HasBias, class X, class W, class Bias, int Dimensions>
+template <bool HasBias, class X, class W, class Bias, template <int> class Options, int Dimensions>
 constexpr auto convolved(source_line line, const X& x, const W& w, const Bias& bias,
-                         const conv_options<Dimensions>& options) {
-    const auto along = [&](int axis) {
+                         const Options<Dimensions>& options) {
+    constexpr bool is_transposed = std::is_same_v<Options<Dimensions>, conv_transpose_options<Dimensions>>;
+    const auto numbers = [&](int axis, const auto&... more) {
         const conv_number pad = options.pad.at(axis, 0);
         return make_value({}, tags::conv_axis{}, options.stride.at(axis, 1).as_operand(), pad.as_operand(),
-                          options.pad_end.at(axis, pad).as_operand(), options.dilation.at(axis, 1).as_operand());
+                          options.pad_end.at(axis, pad).as_operand(), options.dilation.at(axis, 1).as_operand(),
+                          more...);
+    };
+    const auto along = [&](int axis) {
+        if constexpr (is_transposed)
+            return numbers(axis, options.output_pad.at(axis, 0).as_operand());
+        else
+            return numbers(axis);
     };
     return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
-        return make_value(line, tags::conv<HasBias>{}, x, w, bias, options.groups.as_operand(), along(Axis)...);
+        return make_value(line, tags::conv<HasBias, is_transposed>{}, x, w, bias, options.groups.as_operand(),
+                          along(Axis)...);
     }(std::make_integer_sequence<int, (Dimensions > 3 ? 0 : Dimensions)>{});
 }
 
@@ -150,6 +167,24 @@ constexpr auto conv(X&& x, W&& w, const conv_options<detail::spatial_axes_of<X>>
 template <detail::operand X, detail::operand W, detail::operand Bias>
 constexpr auto conv(X&& x, W&& w, Bias&& bias, const conv_options<detail::spatial_axes_of<X>>& options = {},
                     detail::source_line line = detail::source_line::of_caller()) {
+    return detail::convolved<true>(line, detail::to_value(std::forward<X>(x)), detail::to_value(std::forward<W>(w)),
+                                   detail::to_value(std::forward<Bias>(bias)), options);
+}
+
+/// The transpose of `ml::conv` with the same filters and options, as PyTorch's and ONNX's. So the axes of `w` are the
+/// channels of `x`, those of one group of the result, and the taps.
+template <detail::operand X, detail::operand W>
+constexpr auto conv_transpose(X&& x, W&& w, const conv_transpose_options<detail::spatial_axes_of<X>>& options = {},
+                              detail::source_line line = detail::source_line::of_caller()) {
+    return detail::convolved<false>(line, detail::to_value(std::forward<X>(x)), detail::to_value(std::forward<W>(w)),
+                                    detail::expr<detail::tags::integer<0>>{}, options);
+}
+
+/// Likewise, and adds one number for each channel of the result.
+template <detail::operand X, detail::operand W, detail::operand Bias>
+constexpr auto conv_transpose(X&& x, W&& w, Bias&& bias,
+                              const conv_transpose_options<detail::spatial_axes_of<X>>& options = {},
+                              detail::source_line line = detail::source_line::of_caller()) {
     return detail::convolved<true>(line, detail::to_value(std::forward<X>(x)), detail::to_value(std::forward<W>(w)),
                                    detail::to_value(std::forward<Bias>(bias)), options);
 }

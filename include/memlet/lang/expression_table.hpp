@@ -199,8 +199,8 @@ public:
         return add({expression_kind::concat, {type, false}, (*this)[first].rank, axis, 0, {{first, second}, 2}});
     }
 
-    constexpr int conv(dtype type, const id_list& operands) {
-        return add({expression_kind::conv, {type, false}, (*this)[operands[0]].rank, 0, 0, operands});
+    constexpr int conv(dtype type, const id_list& operands, bool is_transposed = false) {
+        return add({expression_kind::conv, {type, false}, (*this)[operands[0]].rank, int{is_transposed}, 0, operands});
     }
 
     constexpr int conv_axis(const id_list& options) {

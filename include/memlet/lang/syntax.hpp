@@ -32,8 +32,9 @@ enum class expression_kind : std::uint8_t {
     extended,    // code: a `boundary`; operands: an array, and what pads it
     reshape,     // operands: an array, then the extents; code: 1 if it has none, and keeps its own
     concat,      // code: the axis; operands: two arrays
-    conv,        // operands: the input, the filters, the bias or else 0, the groups, then each `conv_axis`
-    conv_axis,   // operands: the stride, the padding before and after, and the dilation
+    conv,        // operands: the input, the filters, the bias or else 0, the groups, then each `conv_axis`; code: 1
+                 // if it is transposed
+    conv_axis,   // operands: the stride, the padding before and after, the dilation, and if transposed the output pad
     node_shape,  // of one result of a user's node; operands: the extents
     user_node,   // its first result; code: the extension; payload: how many it has; operands: their shapes, the flops,
                  // then its own

@@ -77,8 +77,10 @@
     X(missing_eigen_header, "ml::expansion<\"eigen\"> needs #include <memlet/eigen.hpp>")                              \
     X(bad_conv, "ml::conv needs an input of 3 to 5 axes, and filters with as many")                                    \
     X(bad_conv_bias, "the bias of ml::conv must be an array with one axis")                                            \
-    X(bad_conv_option, "an option of ml::conv must be a plain integer, or one that belongs to the kernel")             \
-    X(conv_option_count, "an option of ml::conv takes one number, or one for each spatial axis")                       \
+    X(bad_conv_transpose,                                                                                              \
+      "ml::conv_transpose needs an input of 3 to 5 axes, filters with as many, and a bias with one")                   \
+    X(bad_conv_option, "an option of a convolution must be a plain integer, or one that belongs to the kernel")        \
+    X(conv_option_count, "an option of a convolution takes one number, or one for each spatial axis")                  \
     X(unknown_call, "ml::call needs one ml::user_function or ml::user_node of this name, specialised before it")       \
     X(bad_user_function,                                                                                               \
       "the apply of an ml::user_function must take these operands, at most 14, and return 1 to 14 numbers")            \

@@ -50,6 +50,24 @@ MEMLET_COLD inline sentence& add_cause_in_conv(sentence& cause, diagnostic_kind 
         return cause << "the bias of ml::conv, " << first << ", must agree with its filters, " << second;
     case diagnostic_kind::conv_empty:
         return cause << "ml::conv cannot take an empty spatial axis: " << first << " and " << second;
+    case diagnostic_kind::transposed_option:
+        return cause << "the groups, strides and dilations of ml::conv_transpose must be at least 1, not "
+                     << found.value;
+    case diagnostic_kind::transposed_channels:
+        return cause << "the channels of ml::conv_transpose do not match: " << first << " must agree with " << second;
+    case diagnostic_kind::transposed_groups:
+        return cause << "groups = " << found.low << " does not divide the channels of ml::conv_transpose, " << first;
+    case diagnostic_kind::transposed_bias:
+        return cause << "the bias of ml::conv_transpose, " << first << ", must be " << second
+                     << " times groups = " << found.low;
+    case diagnostic_kind::transposed_pad: return cause << "a pad of ml::conv_transpose is negative: " << found.value;
+    case diagnostic_kind::transposed_output_pad:
+        return cause << "an output_pad of ml::conv_transpose must be less than its stride or its dilation, not "
+                     << (found.low - 1);
+    case diagnostic_kind::transposed_empty:
+        return cause << "ml::conv_transpose cannot take an empty spatial axis: " << first << " and " << second;
+    case diagnostic_kind::transposed_result:
+        return cause << "the pads of ml::conv_transpose leave its result an extent of " << found.value;
     default:
         return cause << "the kernel of ml::conv is larger than its padded input: " << second << " spans " << found.low
                      << ", and " << first << " only " << found.value;

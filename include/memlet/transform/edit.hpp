@@ -278,6 +278,22 @@ constexpr node rewritten(graph& g, const node& source, const substitution& chang
     return with_affines(g, source, expr_for, relocate);
 }
 
+/// Passes expect a map's write to mention all axes that it does not reduce, which a library node's need not.
+constexpr void drop_single_axes(graph& g, node& map) {
+    substitution changes;
+    loop_counts counts;
+    bit_set reduced = 0;
+    for (int axis = 0; axis < map.counts.size; ++axis) {
+        changes.bind(axis, map.counts[axis].is(1) ? affine{} : g.symbols.variable(counts.size));
+        if (map.counts[axis].is(1)) continue;
+        reduced |= has(map.reduced, axis) ? bit(counts.size) : 0;
+        counts.push(map.counts[axis]);
+    }
+    map = rewritten(g, map, changes, stay);
+    map.counts = counts, map.reduced = reduced;
+    if (reduced == 0) map.combiner = none;
+}
+
 /// Appends a branch that holds `body` and is one of two ways to do some work. Its locals take no memory unless it runs.
 constexpr void append_alternative(affine condition, list<node>& body, list<node>& nodes) {
     nodes[nodes.push(scope_node(node_kind::branch, condition, body[0].depth, body[0].line))].as_scope().role =

@@ -6,6 +6,7 @@
 #include <memlet/host/conv/blocks.hpp>
 #include <memlet/host/conv/depthwise.hpp>
 #include <memlet/host/conv/implicit_gemm.hpp>
+#include <memlet/host/conv/long_windows.hpp>
 #include <memlet/host/conv/planar.hpp>
 #include <memlet/host/conv/winograd.hpp>
 
@@ -16,7 +17,15 @@
 namespace memlet::detail::host::inline MEMLET_ISA::conv {
 
 /// The first three need all filters packed first.
-enum class method : std::uint8_t { implicit_gemm, small_winograd, large_winograd, packing_gemm, depthwise, planar };
+enum class method : std::uint8_t {
+    implicit_gemm,
+    small_winograd,
+    large_winograd,
+    packing_gemm,
+    depthwise,
+    planar,
+    long_windows
+};
 
 /// What the choice must know beside the shape.
 struct circumstances {
@@ -109,6 +118,10 @@ public:
             return;
         }
         const bool is_free = leaves_choice(given.asked);
+        if (is_free && !given.is_packed && long_windows<T>::suits(all)) {
+            chosen_ = method::long_windows;
+            return;
+        }
         if (is_free && depthwise<T>::suits(all)) {
             consider(method::depthwise);
             if (!depthwise<T>::is_channels_last(all) || !given.y_has_adjacent_filters) consider(method::planar);
@@ -126,6 +139,7 @@ public:
     MEMLET_NOINLINE std::int64_t scratch_bytes() const {
         arena shared;
         shared.take<T>(filter_count()), shared.take<T>(copied_weights());
+        if (chosen_ == method::long_windows) return shared.bytes + long_windows<T>(all_, threads_).scratch_bytes();
         return shared.bytes +
                (cut_.parts * visit<T, WithWinograd>(chosen_, [this]<class Method>(std::type_identity<Method>) {
                     return bytes_per_part<Method>(all_, cut_);
@@ -147,6 +161,8 @@ public:
             copy.add(filter_count(), data.bias_stride, 1);
             copy.run(data.bias, copied_bias);
         }
+        if (chosen_ == method::long_windows)
+            return long_windows<T>(all_, threads_).run(data, bias, scratch + shared.bytes);
         if (copied_weights() > 0 && chosen_ == method::planar) {
             make_dense(data.w, weights);
         } else if (copied_weights() > 0) {

@@ -239,11 +239,13 @@ private:
         list<conv_axis_options> options;
         for (int n = 4; n < e.operands.size && !context_.failed(); ++n) {
             const id_list& given = code_[e.operands[n]].operands;
-            options.push({affine_of(given[0]), affine_of(given[1]), affine_of(given[2]), affine_of(given[3])});
+            options.push({affine_of(given[0]), affine_of(given[1]), affine_of(given[2]), affine_of(given[3]),
+                          given.size > 4 ? affine_of(given[4]) : affine{}});
         }
         if (context_.failed()) return;
-        own.shape = convolved_shape(context_, facts[e.operands[0]].shape, facts[e.operands[1]].shape,
-                                    facts[e.operands[2]].shape, affine_of(e.operands[3]), options);
+        const auto shape_of = e.code == 0 ? convolved_shape : transposed_conv_shape;
+        own.shape = shape_of(context_, facts[e.operands[0]].shape, facts[e.operands[1]].shape,
+                             facts[e.operands[2]].shape, affine_of(e.operands[3]), options);
     }
 
     constexpr void infer_node_shape(const expression& e, expression_facts& own) {

@@ -108,9 +108,14 @@ struct conv : descriptor_defaults {
         for (int axis = 0; axis < place.subscripts.size; ++axis) {
             affine& expr = place.subscripts[axis];
             const bit_set own = symbols.variables(expr);
+            // Beyond its window, an array may hold nothing.
+            affine end = g.arrays[place.array].extents[axis];
+            for (int window = 0; window < windows_of(entry) && own != 0; ++window)
+                if (position_of(entry, window) == expr && !extent_of(entry, window).is(unbounded))
+                    end = extent_of(entry, window);
             expr = symbols.substitute(expr, axes);
             if (((own == 0 ? bit(max_axes) : own) & straying) != 0)
-                expr = symbols.max(symbols.min(expr, symbols.add(g.arrays[place.array].extents[axis], {-1})), {});
+                expr = symbols.max(symbols.min(expr, symbols.add(end, {-1})), {});
         }
         const int element = converted(builder, entry.body, entry.input(x), g.memlet_at(place.array, place.subscripts));
         if (is_inside == none) return element;

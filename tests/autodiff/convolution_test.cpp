@@ -1,0 +1,53 @@
+// The rule of the convolution node: what it makes, and how that fares in scopes and beside NaN.
+
+#include "autodiff/derived_call.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace memlet::testing {
+namespace {
+
+using namespace indices;
+using support::values;
+
+int convolutions_in(const program& code) {
+    return static_cast<int>(std::ranges::count_if(optimised(code).nodes, library::conv::is));
+}
+
+TEST_CASE("the derivatives of a convolution are convolutions") {
+    constexpr auto loss = kernel(
+        [](auto x, auto w, auto stride) { return sum(sin(conv(x, w, {.stride = stride, .pad = 1, .groups = 2}))); });
+    using cube = reals<3>;
+    CHECK(convolutions_in(program_of<cube, cube, count>(grad<0, 1>(loss))) == 3);
+    CHECK(convolutions_in(program_of<cube, cube, count, cube, cube>(jvp<0, 1>(loss))) == 3);
+}
+
+TEST_CASE("a convolution and its transpose in loops that overwrite their operands") {
+    const auto cycles = [](auto x, auto w, auto steps) {
+        auto u = let(x);
+        auto v = let(w);
+        loop(0, steps, [&](auto /*t*/) {
+            u = sin(conv_transpose(conv(u, v, {.stride = 2, .pad = 1}), v, {.stride = 2, .pad = 1}));
+            v = v * mean(u);
+        });
+        loop_while([&] { return sum(u * u) < 50; }, [&] { u = u + conv(u * u, w, {.pad = 1}) + 0.3; });
+        return sum(sin(u));
+    };
+    check_derivative(cycles, some(1, 1, 2, 5), some(2, 2, 2, 3), count(3));
+}
+
+TEST_CASE("a result of a convolution that is not chosen passes nothing on, even from a NaN") {
+    const auto masked = [](auto x, auto w) {
+        auto y = conv(x, w, {.stride = 2});
+        return sum(where(y == y, y, 0));
+    };
+    constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+    // The second filter and the last window are NaN.
+    const reals<3> x{{{1, 1, 6}, {1, 2, 3, 4, nan, 6}}};
+    const reals<3> w{{{2, 1, 2}, {10, 20, nan, 40}}};
+    CHECK(both(masked, x, w) == values{10, 20, 10, 20, 0, 0, 4, 6, 0, 0});
+}
+
+} // namespace
+} // namespace memlet::testing
