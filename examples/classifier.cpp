@@ -40,9 +40,9 @@ void train_and_report(const classifier::dataset& data) {
     const auto test_features = data.features_of(training, data.size() - training);
     const auto test_labels = data.labels_of(training, data.size() - training);
 
-    classifier::model ours(data.features.extent(1), width, data.classes(), batch);
+    classifier::model ours(data.features.extent(1), width, data.classes());
     classifier::eigen_model eigen(ours);
-    std::printf("%s\n", ours.plans(data.features_of(0, batch), data.labels_of(0, batch)).c_str());
+    std::printf("%s\n", ours.plan(data.features_of(0, batch), data.labels_of(0, batch)).c_str());
     std::printf("A %ld-%ld-%ld classifier: %ld samples to train on, %ld to test on\n", long{data.features.extent(1)},
                 long{width}, long{data.classes()}, long{training}, long{test_labels.size()});
 

@@ -24,6 +24,9 @@ constexpr bool follows_extent(const algebra& symbols, affine count, affine exten
     const term& first = symbols.terms[extent.terms];
     if (symbols.coefficient(count, first.symbol) == first.coefficient) return true;
     const atom* limits = sole_atom(symbols, {0, count.terms});
+    const auto is_guard = [&](affine factor) { return is_capped_at(symbols, factor, 1); };
+    if (limits != nullptr && limits->kind == atom_kind::product && (is_guard(limits->a) || is_guard(limits->b)))
+        return follows_extent(symbols, is_guard(limits->a) ? limits->b : limits->a, extent);
     return limits != nullptr && limits->kind == atom_kind::min &&
            (follows_extent(symbols, limits->a, extent) || follows_extent(symbols, limits->b, extent));
 }

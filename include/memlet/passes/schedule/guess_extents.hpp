@@ -15,7 +15,16 @@ inline constexpr int max_guessed_extent = 4;
 /// What the memlets say of the contiguous axis of the arguments whose extent there is one symbol.
 class row_evidence {
 public:
-    constexpr row_evidence(graph& g, affine extent) : g_(g), extent_(extent) {
+    constexpr row_evidence(graph& g, affine extent) : g_(g), extent_(extent), is_state_(g.arrays.size()) {
+        // A local that a loop updates is most often a copy of an argument.
+        list<int> depth_of_first(g.arrays.size());
+        for (const node& map : g.nodes) {
+            if (!map.writes()) continue;
+            int& first = depth_of_first[g.target_of(map)];
+            if (first == 0) first = map.depth + 1;
+            if (map.depth >= first) is_state_[g.target_of(map)] = true;
+        }
+
         for (const node& map : g.nodes) {
             if (!map.writes()) continue;
             list<int> memlets = reads_of(g, map);
@@ -35,7 +44,7 @@ public:
 private:
     constexpr bool has_such_rows(int memlet) const {
         const array& data = g_.arrays[g_.array_of(memlet)];
-        return data.where == storage::argument && data.rank() > 1 && data.unit_axis == data.rank() - 1 &&
+        return (data.where == storage::argument || is_state_[g_.array_of(memlet)]) && data.rank() > 1 && data.unit_axis == data.rank() - 1 &&
                data.extents[data.unit_axis] == extent_;
     }
 
@@ -64,12 +73,13 @@ private:
             is_paired = is_paired || (g_.array_of(other) == entry.array && g_.memlets[other].axes != entry.axes &&
                                       g_.memlets[other].subscripts[data.unit_axis] == place);
         holds_triples_ = holds_triples_ || (data.rank() == 3 && data.type == dtype::uint8) ||
-                         (data.rank() == 2 && is_paired && (axes & map.reduced) != 0);
+                         (count_of(entry.axes) <= 2 && (data.rank() == 2 || entry.context != 0) && is_paired && (axes & map.reduced) != 0);
         return 0;
     }
 
     graph& g_;
     affine extent_;
+    list<bool> is_state_;
     int channels_ = 0;
     bool is_long_ = false, has_loop_ = false, holds_triples_ = false;
 };
