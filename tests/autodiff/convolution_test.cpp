@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace memlet::testing {
 namespace {
@@ -21,6 +22,23 @@ TEST_CASE("the derivatives of a convolution are convolutions") {
     using cube = reals<3>;
     CHECK(convolutions_in(program_of<cube, cube, count>(grad<0, 1>(loss))) == 3);
     CHECK(convolutions_in(program_of<cube, cube, count, cube, cube>(jvp<0, 1>(loss))) == 3);
+}
+
+TEST_CASE("so are those of a convolution in index notation, whatever is padded, flipped or empty") {
+    const auto layers = [](auto x, auto w) {
+        auto wide = padded(x, 0);
+        auto flipped = map(n.in(0, 3), m, i.in(0, 3), sum(p, k, wide(n, p, 2 * i - k + 1) * w(m, p, k)));
+        auto depthwise = map(n, m, i, sum(k, wide(n, m, i + 2 * k - 1) * w(m, 0, k)));
+        auto inside = map(n, m, i, sum(p, k, flipped(n, p, i + k) * w(p, m, k)));
+        return sum(sin(flipped)) + sum(sin(depthwise)) + sum(sin(inside));
+    };
+    const auto by_filters = [](auto w, auto x) { return decltype(layers){}(x, w); };
+    // The last has no outputs of `inside`.
+    for (const auto& [channels, taps] : {std::pair{2, 2}, std::pair{1, 3}, std::pair{3, 4}}) {
+        check_derivative(layers, some(1, 2, 2, 5), some(2, 2, channels, taps));
+        check_derivative(by_filters, some(2, 2, channels, taps), some(1, 2, 2, 5));
+    }
+    CHECK(convolutions_in(program_of<reals<3>, reals<3>>(grad<0, 1>(kernel(layers)))) >= 6);
 }
 
 TEST_CASE("a convolution and its transpose in loops that overwrite their operands") {

@@ -166,7 +166,9 @@ constexpr void normalise(graph& g, const derivative& wanted, int own_arrays) {
         if (!active.writes_active(g.nodes[position])) continue;
         const node& entry = g.nodes[position];
         list<node> nodes;
-        if (entry.kind == node_kind::library && library::has_own_rule(g, entry)) continue;
+        if (entry.kind == node_kind::library ? library::has_own_rule(g, entry)
+                                             : library::lift_for_rule(g, g.nodes[position]))
+            continue;
         if (entry.kind == node_kind::library)
             append_expanded(g, entry, nodes);
         else if (entry.combiner == ops::code<ops::multiply>)

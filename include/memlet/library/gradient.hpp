@@ -23,11 +23,18 @@ namespace memlet::detail::library {
 /// - `free_counter()`, for a loop;
 /// - `may_be_unchosen()`, whether a cotangent of 0 may stand beside a NaN, and then must give 0. After a sum that may
 ///   not have, `mend(map, seed)` takes a map for the same sum, and the instruction of that with the cotangent.
+///
+/// It may also have `lift(g, map)`, which makes a map such a node if the rule applies to that, and says whether it did.
 template <class Kind> struct gradient {};
 
 template <class Kind>
 concept has_gradient = requires(graph& g, const node& entry) {
     { gradient<Kind>::applies(g, entry) } -> std::same_as<bool>;
+};
+
+template <class Kind>
+concept lifts_maps = requires(graph& g, node& map) {
+    { gradient<Kind>::lift(g, map) } -> std::same_as<bool>;
 };
 
 } // namespace memlet::detail::library

@@ -4,6 +4,7 @@
 // images and the channels have changed places, as have the outputs and the taps, with the cotangent for its filters.
 
 #include <memlet/analysis/usage.hpp>
+#include <memlet/library/conv/matcher.hpp>
 #include <memlet/library/conv/node.hpp>
 #include <memlet/library/conv/transposed.hpp>
 #include <memlet/library/gradient.hpp>
@@ -19,8 +20,40 @@ template <> struct gradient<conv> {
             if (g.symbols.variables(conv::position_of(entry, window)) == 0 &&
                 !conv::extent_of(entry, window).is(conv::unbounded) && !conv::position_of(entry, window).is(0))
                 return false;
+        // Padded images and channels change places as they are.
+        const bool has_groups = conv::affine_of(entry, conv::filters_per_group) != entry.counts[conv::filter_axis];
+        const auto runs_along = [&](int window, int axis) {
+            return conv::position_of(entry, window) == position_along(g.symbols, entry.counts, axis);
+        };
+        if (is_padded(entry, channels) &&
+            !(has_groups ? runs_along(channels, conv::filter_axis) : runs_along(channels, conv::channel_axis(entry))))
+            return false;
+        if (is_padded(entry, channels) && has_groups && !entry.counts[conv::channel_axis(entry)].is(1)) return false;
+        if (is_padded(entry, images) && (has_groups || !runs_along(images, conv::image_axis))) return false;
         return kind_of(g.arrays[g.target_of(entry)].type) == number_kind::real && is_permutation(g, entry.write) &&
                runs_over_extents(g, entry.write, entry.counts);
+    }
+
+    /// Takes a convolution in index notation, if its windows move forwards once its taps do.
+    static constexpr bool lift(graph& g, node& map) {
+        node entry = map;
+        if (!lift_to_conv(g, entry)) return false;
+        for (int axis = conv::first_output_axis; axis < conv::channel_axis(entry); ++axis) {
+            const int tap = conv::channel_axis(entry) + axis - 1;
+            if (g.symbols.coefficient(conv::position_of(entry, axis), tap) < 0) {
+                substitution flipped;
+                flipped.bind(tap, g.symbols.subtract(g.symbols.add(entry.counts[tap], {-1}), g.symbols.variable(tap)));
+                entry = rewritten(g, entry, flipped, stay);
+            }
+            const affine position = conv::position_of(entry, axis);
+            for (const int own : {axis, tap})
+                if (has(g.symbols.variables(position), own) &&
+                    !g.symbols.is_at_most({1}, step_of(g.symbols, position, own)))
+                    return false;
+        }
+        if (!applies(g, entry) || !stays_inside(g, entry, conv::x) || !stays_inside(g, entry, conv::w)) return false;
+        map = std::move(entry);
+        return true;
     }
 
     template <class Sweep> static constexpr void forward(graph& g, const node& entry, Sweep& sweep) {
@@ -41,7 +74,6 @@ template <> struct gradient<conv> {
         };
         const auto add_conv = [&](int input, int filters) {
             node term = conv_of(g, type, entry.counts, input, filters, std::exchange(bias, none), numbers, entry.line);
-            g.arrays[g.target_of(term)].is_padded = g.arrays[g.target_of(entry)].is_padded;
             add(term.write);
             sweep.emit(std::move(term));
         };
@@ -76,7 +108,8 @@ template <> struct gradient<conv> {
             add(counts, filters, renamed(g, sums.write, turned));
         }
         if (sweep.is_active(x)) {
-            if (g.arrays[g.target_of(entry)].is_padded) g.arrays[g.array_of(cotangent)].is_padded = true;
+            // With no results, the input of the transpose is all padding.
+            g.arrays[g.array_of(cotangent)].is_padded = true;
             const int filters = sweep.lasting(w);
             const transposed_conv spread(g, layer, cotangent, filters, none, sweep.free_counter());
             for (const node& step : spread.nodes) emit(g, step, conv::x, sweep);
@@ -87,6 +120,38 @@ template <> struct gradient<conv> {
 private:
     /// An axis that no convolution has.
     static constexpr int group_axis = max_axes - 1;
+
+    /// The first two windows.
+    static constexpr int channels = 0, images = 1;
+
+    static constexpr bool is_padded(const node& entry, int window) {
+        return !conv::extent_of(entry, window).is(conv::unbounded);
+    }
+
+    /// Whether the transpose keeps to an operand's array. No check says so if the sum has no points.
+    static constexpr bool stays_inside(graph& g, const node& entry, conv::input which) {
+        algebra& symbols = g.symbols;
+        const memlet_entry place = g.memlets[operand(entry, which)];
+        for (int axis = 0; axis < place.subscripts.size; ++axis) {
+            const affine subscript = place.subscripts[axis];
+            const affine extent = unclamped(symbols, g.arrays[place.array].extents[axis]);
+            const int own = symbols.bare_variable(subscript);
+            bool is_inside =
+                (own != none && unclamped(symbols, entry.counts[own]) == extent) ||
+                (proves_nonnegative(symbols, subscript, entry.counts) &&
+                 proves_nonnegative(symbols, symbols.subtract(symbols.add(extent, {-1}), subscript), entry.counts));
+            for (int window = 0; window < conv::windows_of(entry) && which == conv::x; ++window) {
+                if (symbols.variables(conv::position_of(entry, window)) != symbols.variables(subscript) ||
+                    symbols.variables(subscript) == 0)
+                    continue;
+                is_inside = is_padded(entry, window) ? conv::position_of(entry, window) == subscript &&
+                                                           unclamped(symbols, conv::extent_of(entry, window)) == extent
+                                                     : is_inside || window > images;
+            }
+            if (!is_inside) return false;
+        }
+        return true;
+    }
 
     static constexpr int operand(const node& entry, conv::input which) {
         return memlet_behind(entry.body, entry.input(which));
@@ -136,7 +201,12 @@ private:
                          {},
                          {},
                          entry.line};
-        layer.all_channels = all_channels(g, entry, layer);
+        const auto unpadded = [&](int window, affine count) {
+            return is_padded(entry, window) ? symbols.min(count, conv::extent_of(entry, window)) : count;
+        };
+        layer.images = unpadded(images, layer.images);
+        layer.all_channels = unpadded(channels, all_channels(g, entry, layer));
+        if (layer.groups.is(1)) layer.channels = layer.all_channels;
         for (int axis = conv::first_output_axis; axis < channel; ++axis) {
             const affine position = conv::position_of(entry, axis);
             const auto step = [&](int own) {
@@ -247,10 +317,13 @@ private:
         };
         exchange(conv::image_axis, channel);
         list<affine> numbers;
-        for (const affine expr :
-             {conv::affine_of(entry, conv::filters_per_group), position_along(g.symbols, counts, channel),
-              affine{conv::unbounded}, position_along(g.symbols, counts, conv::image_axis), affine{conv::unbounded}})
-            numbers.push(expr);
+        numbers.push(conv::affine_of(entry, conv::filters_per_group));
+        // Padded groups stay in the first window.
+        const bool pads_groups = is_padded(entry, channels) && numbers[0] != counts[conv::filter_axis];
+        numbers.push(position_along(g.symbols, counts, pads_groups ? conv::filter_axis : channel));
+        numbers.push(conv::extent_of(entry, pads_groups ? channels : images));
+        numbers.push(position_along(g.symbols, counts, conv::image_axis));
+        numbers.push(conv::extent_of(entry, pads_groups ? images : channels));
         for (int axis = conv::first_output_axis; axis < channel; ++axis) {
             exchange(axis, channel + axis - 1);
             numbers.push(g.symbols.substitute(conv::position_of(entry, axis), exchanged));

@@ -168,7 +168,6 @@ private:
         loop_counts counts = extents_;
         counts.push(layer_.filters);
         const auto along = [&](int axis) { return position_along(symbols_, counts, axis); };
-        bool may_be_empty = false;
         substitution in_y;
         substitution in_w;
         in_y.bind(conv::filter_axis, filter_for(along(channel)));
@@ -197,13 +196,9 @@ private:
             in_w.bind(tap, symbols_.add(first_tap, symbols_.multiply(window.stride, back)));
             reached_.bind(axis, symbols_.add(start, symbols_.multiply(window.stride, along(axis))));
             numbers.push(position), numbers.push(window.outputs);
-            may_be_empty = may_be_empty || !start.is(0);
         }
         const int input = renamed(g_, y, in_y);
-        node sums = conv_of(g_, layer_.type, counts, input, renamed(g_, w, in_w), bias, numbers, layer_.line);
-        // A phase may reach no position, and its own transpose then has nothing but padding for an input.
-        g_.arrays[g_.target_of(sums)].is_padded = may_be_empty;
-        return sums;
+        return conv_of(g_, layer_.type, counts, input, renamed(g_, w, in_w), bias, numbers, layer_.line);
     }
 
     graph& g_;
