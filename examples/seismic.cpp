@@ -32,7 +32,8 @@ constexpr auto record = ml::kernel([](auto speed, auto survey) {
     auto stiffness = speed * speed;
     ml::loop(0, survey.wavelet.extent(0), [&](auto t) {
         auto bend = u(s, i - 1, j) + u(s, i + 1, j) + u(s, i, j - 1) + u(s, i, j + 1) - 4 * u(s, i, j);
-        auto next = ml::map(s, i, j, u(s, i, j) + survey.kept(i, j) * (u(s, i, j) - before(s, i, j)) + stiffness(i, j) * bend);
+        auto next =
+            ml::map(s, i, j, u(s, i, j) + survey.kept(i, j) * (u(s, i, j) - before(s, i, j)) + stiffness(i, j) * bend);
         auto now = ml::let(next);
         before = u;
         u = now;
@@ -48,12 +49,13 @@ constexpr auto misfit = ml::kernel([](auto speed, auto survey, auto heard) {
 });
 
 /// One step of Adam, with one scale for the whole map. It leaves the ground outside the receivers as it is.
-constexpr auto descend = ml::kernel([](auto speed, auto mean, auto square, auto slope, auto is_unknown, auto iteration) {
-    auto inside = ml::where(is_unknown, slope, 0);
-    mean += 0.2 * (inside - mean);
-    square(0) += 0.1 * (ml::max_of(inside * inside) - square(0));
-    speed -= 1e-3 * mean / (1 - ml::pow(0.8, iteration)) / ml::sqrt(square(0) / (1 - ml::pow(0.9, iteration)));
-});
+constexpr auto descend =
+    ml::kernel([](auto speed, auto mean, auto square, auto slope, auto is_unknown, auto iteration) {
+        auto inside = ml::where(is_unknown, slope, 0);
+        mean += 0.2 * (inside - mean);
+        square(0) += 0.1 * (ml::max_of(inside * inside) - square(0));
+        speed -= 1e-3 * mean / (1 - ml::pow(0.8, iteration)) / ml::sqrt(square(0) / (1 - ml::pow(0.9, iteration)));
+    });
 
 constexpr auto distance = ml::kernel([](auto a, auto b) { return ml::sqrt(ml::sum((a - b) * (a - b))); });
 

@@ -44,8 +44,8 @@ public:
 private:
     constexpr bool has_such_rows(int memlet) const {
         const array& data = g_.arrays[g_.array_of(memlet)];
-        return (data.where == storage::argument || is_state_[g_.array_of(memlet)]) && data.rank() > 1 && data.unit_axis == data.rank() - 1 &&
-               data.extents[data.unit_axis] == extent_;
+        return (data.where == storage::argument || is_state_[g_.array_of(memlet)]) && data.rank() > 1 &&
+               data.unit_axis == data.rank() - 1 && data.extents[data.unit_axis] == extent_;
     }
 
     /// Returns a bit for its place in the row, if that is a small constant.
@@ -73,7 +73,8 @@ private:
             is_paired = is_paired || (g_.array_of(other) == entry.array && g_.memlets[other].axes != entry.axes &&
                                       g_.memlets[other].subscripts[data.unit_axis] == place);
         holds_triples_ = holds_triples_ || (data.rank() == 3 && data.type == dtype::uint8) ||
-                         (count_of(entry.axes) <= 2 && (data.rank() == 2 || entry.context != 0) && is_paired && (axes & map.reduced) != 0);
+                         (count_of(entry.axes) <= 2 && (data.rank() == 2 || entry.context != 0) && is_paired &&
+                          (axes & map.reduced) != 0);
         return 0;
     }
 

@@ -10,6 +10,7 @@
 #include <memlet/transform/edit.hpp>
 #include <memlet/transform/tile.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -37,8 +38,14 @@ constexpr std::int64_t points_in_a_tile(graph& g, const list<usage>& uses, int l
 constexpr bool takes_the_vectors(graph& g, const columns& found) {
     list<bool> laid_out(g.arrays.size());
     for (int id = 0; id < laid_out.size(); ++id) laid_out[id] = g.arrays[id].where != storage::transient;
+    // A gather of a few samples from a grid has no say.
+    int most_axes = 0;
+    for (int n = found.range.begin; n < found.range.end; ++n)
+        if (const node& map = g.nodes[n]; map.kind == node_kind::map && map.depth > g.nodes[found.range.begin].depth)
+            most_axes = std::max(most_axes, map.counts.size);
     for (int n = found.range.begin; n < found.range.end; ++n)
         if (const node& map = g.nodes[n]; has_order_to_choose(g, map) && (context_of(g, map) & reads_data) != 0 &&
+                                          map.counts.size >= most_axes &&
                                           best_order(g, map, laid_out)[map.counts.size - 1] == found.of(n).axis)
             return true;
     return false;

@@ -122,6 +122,12 @@ constexpr int axis_for_readers(const graph& g, const node& map, const list<int>&
     return is_single(own) && g.symbols.coefficient(subscript, lowest(own)) == 1 ? lowest(own) : none;
 }
 
+/// Whether a gather or scatter has fewer axes than its array. It then touches few elements, and has the last say in
+/// the array's layout.
+constexpr bool takes_samples(const graph& g, const node& map, int memlet) {
+    return (g.memlets[memlet].context & reads_data) != 0 && map.counts.size < g.arrays[g.array_of(memlet)].rank();
+}
+
 /// For each array that has no layout yet, one more than the axis along which a reader would run anyway; else 0.
 constexpr list<int> layouts_wanted(graph& g, const list<bool>& laid_out) {
     list<int> wanted(g.arrays.size());
@@ -131,7 +137,7 @@ constexpr list<int> layouts_wanted(graph& g, const list<bool>& laid_out) {
         int row = none;
         for (const int memlet : reads_of(g, map)) {
             const int id = g.array_of(memlet);
-            if (laid_out[id] || wanted[id] != 0 || g.arrays[id].rank() < 2) continue;
+            if (laid_out[id] || wanted[id] != 0 || g.arrays[id].rank() < 2 || takes_samples(g, map, memlet)) continue;
             if (row == none) row = best_order(g, map, laid_out, axis_for_readers(g, map, wanted))[map.counts.size - 1];
             if (has(g.memlets[memlet].axes, row)) wanted[id] = 1 + axis_along(g, memlet, row);
         }
@@ -150,8 +156,11 @@ constexpr int order_loops(graph& g) {
     int deepest = 0;
     for (const node& entry : g.nodes) deepest = entry.depth > deepest ? entry.depth : deepest;
     for (int depth = deepest; depth >= 0; --depth)
-        for (int position = 0; position < g.nodes.size(); ++position)
-            if (g.nodes[position].depth == depth && g.nodes[position].writes()) writers.push(position);
+        for (const bool samples : {false, true})
+            for (int position = 0; position < g.nodes.size(); ++position)
+                if (const node& entry = g.nodes[position];
+                    entry.depth == depth && entry.writes() && takes_samples(g, entry, entry.write) == samples)
+                    writers.push(position);
     for (const int position : writers) {
         node& entry = g.nodes[position];
         if (has_order_to_choose(g, entry)) {
