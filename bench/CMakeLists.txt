@@ -55,3 +55,9 @@ if(nlohmann_json_FOUND)
     target_include_directories(language_model_side PRIVATE "${PROJECT_SOURCE_DIR}/examples")
     target_link_libraries(language_model_side PRIVATE nlohmann_json::nlohmann_json)
 endif()
+
+# Never built, as bench/gradient compiles them: clang-tidy needs a command for each file.
+file(GLOB gradient_sources CONFIGURE_DEPENDS gradients/*.cpp)
+add_library(gradients_lint OBJECT EXCLUDE_FROM_ALL ${gradient_sources})
+target_link_libraries(gradients_lint PRIVATE memlet::memlet)
+target_include_directories(gradients_lint PRIVATE "${PROJECT_SOURCE_DIR}/examples")

@@ -85,7 +85,7 @@ void invert(int iterations, const std::string& picture) {
 } // namespace
 
 int main(int argc, char** argv) {
-    const std::string count = argc > 1 ? argv[1] : "60";
+    const std::string count = argc > 1 ? argv[1] : "50";
     if (argc > 3 || count.empty() || count.size() > 6 || count.find_first_not_of("0123456789") != std::string::npos) {
         std::fprintf(stderr, "usage: seismic [ITERATIONS [PICTURE.ppm]]\n");
         return 2;

@@ -15,6 +15,11 @@ foreach(data IN ITEMS generated digits)
                          RUN_SERIAL ON) # OpenMP threads that spin for a busy core take a hundred times as long
 endforeach()
 
+add_dependencies(memlet_tests seismic)
+add_test(NAME example_seismic COMMAND seismic 10 "${CMAKE_CURRENT_BINARY_DIR}/seismic.ppm")
+set_tests_properties(example_seismic PROPERTIES RUN_SERIAL ON PASS_REGULAR_EXPRESSION
+    "iteration  10 of 10 [^\n]* error of the map  [1-4][0-9]%\nIt took [1-4]?[0-9]?[0-9] MB")
+
 # What each prints is worked out by hand.
 foreach(example IN ITEMS "scalar_function:loss 8.5" "cholesky_node:determinant 14"
         "rewrite_rule:plain 0, rewritten 3e-20, product 23 31 34 46")
