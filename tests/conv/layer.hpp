@@ -120,6 +120,33 @@ template <class T, std::size_t Dimensions> struct layer {
         return all;
     }
 
+    /// Calls `body` with the places in y, w and x of each term that meets no padding.
+    template <class Body> void for_each_term(const Body& body) const {
+        strided_array<T, rank> one_filter;
+        one_filter.extents = w.extents, one_filter.extents[0] = 1;
+        y.for_each_position([&](const position& at) {
+            one_filter.for_each_position([&](position tap) {
+                position source{at[0], (at[1] / (w.extents[0] / groups) * w.extents[1]) + tap[1]};
+                for (std::size_t axis = 0; axis < Dimensions; ++axis) {
+                    source[axis + 2] = (at[axis + 2] * stride[axis]) + (tap[axis + 2] * dilation[axis]) - pad[axis];
+                    if (source[axis + 2] < 0 || source[axis + 2] >= x.extents[axis + 2]) return;
+                }
+                tap[0] = at[1];
+                body(at, tap, source);
+            });
+        });
+    }
+
+    /// For x and w, if y holds the cotangent.
+    std::array<strided_array<T, rank>, 2> expected_gradients() {
+        std::array found{x, w};
+        for (auto& gradient : found) std::ranges::fill(gradient.memory, T(0));
+        for_each_term([&](const position& at, const position& tap, const position& source) {
+            found[0][source] += y[at] * w[tap], found[1][tap] += y[at] * x[source];
+        });
+        return found;
+    }
+
     /// Compares y with `wanted`, and fills it with NaNs again. The error is relative to the largest finite value.
     std::string difference_from(const std::vector<double>& wanted, double tolerance) {
         double largest = 1;

@@ -12,29 +12,6 @@ namespace {
 using volume = layer<float, 3>;
 using position = volume::position;
 
-/// Calls `body` with the places in y, w and x of each term of a convolution that meets no padding.
-template <class Body> void for_each_term(volume& given, const Body& body) {
-    strided_array<float, 5> one_filter;
-    one_filter.extents = given.w.extents, one_filter.extents[0] = 1;
-    given.y.for_each_position([&](const position& at) {
-        one_filter.for_each_position([&](position tap) {
-            position source{at[0], (at[1] / (given.w.extents[0] / given.groups) * given.w.extents[1]) + tap[1]};
-            for (std::size_t axis = 0; axis < 3; ++axis) {
-                source[axis + 2] =
-                    (at[axis + 2] * given.stride[axis]) + (tap[axis + 2] * given.dilation[axis]) - given.pad[axis];
-                if (source[axis + 2] < 0 || source[axis + 2] >= given.x.extents[axis + 2]) return;
-            }
-            tap[0] = at[1];
-            body(at, tap, source);
-        });
-    });
-}
-
-strided_array<float, 5> zeros_like(strided_array<float, 5> array) {
-    std::ranges::fill(array.memory, 0);
-    return array;
-}
-
 /// The operands have few bits, so no sum rounds.
 template <class Found> int differences(strided_array<float, 5>& expected, const Found& found) {
     int count = 0;
@@ -59,9 +36,8 @@ void check_transpose(volume given, int threads) {
     given.bias.fill(random);
     strided_array<float, 5> expected = given.x;
     expected.for_each_position([&](const position& at) { expected[at] = given.bias[{at[1]}]; });
-    for_each_term(given, [&](const position& y, const position& w, const position& x) {
-        expected[x] += given.y[y] * given.w[w];
-    });
+    given.for_each_term(
+        [&](const position& y, const position& w, const position& x) { expected[x] += given.y[y] * given.w[w]; });
     convolve_transposed(given, output_pad_of(given), threads);
     CHECK(differences(expected, given.x.view()) == 0);
 }
@@ -78,11 +54,7 @@ void check_gradients(volume given, int threads) {
     });
     dice random(1);
     given.y.fill(random);
-    strided_array<float, 5> of_x = zeros_like(given.x);
-    strided_array<float, 5> of_w = zeros_like(given.w);
-    for_each_term(given, [&](const position& y, const position& w, const position& x) {
-        of_x[x] += given.y[y] * given.w[w], of_w[w] += given.y[y] * given.x[x];
-    });
+    auto [of_x, of_w] = given.expected_gradients();
     const auto [value, dx, dw] = ml::vjp<0, 1>(kernel).on(ml::host{.threads = threads})(
         given.x.view(), given.w.view(), std::tuple_cat(given.stride), std::tuple_cat(given.pad),
         std::tuple_cat(given.pad_end), std::tuple_cat(given.dilation), given.groups, given.y.view());

@@ -84,10 +84,11 @@ constexpr int stride_penalty(const graph& g, int memlet, int axis) {
     for (int n = 0; n < data.rank(); ++n) {
         const affine subscript = entry.subscripts[n];
         if (!has(g.symbols.variables(subscript), axis)) continue;
-        // Strides that the type does not give are taken to be row-major.
-        const int distance = data.unit_axis == none ? data.rank() - 1 - n
-                             : n > data.unit_axis   ? n - data.unit_axis
-                                                    : data.unit_axis - n;
+        // The other axes lie in row-major order, unless the first is the contiguous one.
+        const bool follows_unit = data.unit_axis != none && n > data.unit_axis;
+        const int distance = n == data.unit_axis   ? 0
+                             : data.unit_axis == 0 ? n
+                                                   : data.rank() - 1 - n + int{follows_unit};
         const std::int64_t step = distance > 0 ? 0 : step_along(g.symbols, subscript, axis);
         const int edges = has(g.symbols.opaque_variables(subscript), axis) ? 1 : 0;
         const int own = distance > 0 ? 8 + distance : step == 1 ? edges : step == -1 ? 2 + edges : 4;

@@ -140,7 +140,7 @@ template <int Axis, class Array, class... Subscripts> struct run_of<Axis, plan::
     static constexpr std::int64_t step = [] {
         const std::int64_t steps[] = {run_of<Axis, Subscripts>::step..., 0};
         const bool is_single = (0 + ... + int{has(Subscripts::axes, Axis)}) == 1;
-        return is_single ? steps[Array::unit_axis == none ? sizeof...(Subscripts) : Array::unit_axis] : 0;
+        return is_single ? steps[Array::unit_axis == none ? int{sizeof...(Subscripts)} : Array::unit_axis] : 0;
     }();
 
     /// Returns the offset in the array.
