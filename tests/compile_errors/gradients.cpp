@@ -22,7 +22,7 @@ void derivatives() {
     // error: a derivative is for arguments that the kernel has
     MISTAKE(ml::grad<1>(total)(u));
     // error: each with a real number in it
-    MISTAKE(ml::grad(total)(integers));
+    MISTAKE(ml::grad(twice)(integers));
     // error: ml::grad needs a kernel that returns one real number
     MISTAKE(ml::grad(twice)(u));
     // error: must be shaped like the result
@@ -37,8 +37,6 @@ void derivatives() {
         MISTAKE(y = ml::call<"opaque">(y));
         return ml::sum(y);
     }))(u);
-    ml::kernel([](auto y) {
-        // error: a derivative takes and gives whole arrays and numbers
-        MISTAKE(y(i) = ml::grad(twice)(y(i)));
-    })(u);
+    // error: a derivative takes and gives whole arrays and numbers
+    MISTAKE(ml::kernel([](auto y) { y(i) = ml::grad(twice)(y(i)); })(u));
 }

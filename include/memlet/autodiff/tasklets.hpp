@@ -62,6 +62,14 @@ public:
 
     constexpr formula at(int id) { return {&builder, id}; }
 
+    /// Those that vary, and that the result depends on smoothly. Clang needs this template before its uses.
+    template <class Visitor> constexpr void for_each_operand(int n, const Visitor& visitor) const {
+        const instruction& entry = map_.body[n];
+        for (int k = 0; k < 3 && entry.operands[k] != none; ++k)
+            if (varies[entry.operands[k]] && depends_smoothly(entry.code, k) && !entry.is_operand_list())
+                visitor(k, entry.operands[k]);
+    }
+
     /// The tangent of the result, given a function from the memlet of a read to its tangent.
     template <class TangentOf> constexpr formula forwards(const TangentOf& tangent_of) {
         list<bool> needed(values.size());
@@ -139,13 +147,6 @@ private:
         const bool has = !ops::is_user_function(code) || ops::extension_with(code) >= ops::marks::first_extension;
         if (!has) refuse(g_, diagnostic_kind::no_derivative, map_.line);
         return has;
-    }
-
-    template <class Visitor> constexpr void for_each_operand(int n, const Visitor& visitor) const {
-        const instruction& entry = map_.body[n];
-        for (int k = 0; k < 3 && entry.operands[k] != none; ++k)
-            if (varies[entry.operands[k]] && depends_smoothly(entry.code, k) && !entry.is_operand_list())
-                visitor(k, entry.operands[k]);
     }
 
     constexpr application application_at(int n) {
