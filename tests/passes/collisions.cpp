@@ -2,6 +2,8 @@
 
 #include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/usage.hpp>
+#include <memlet/library/conv/node.hpp>
+#include <memlet/transform/edit.hpp>
 
 #include <array>
 #include <map>
@@ -72,6 +74,11 @@ std::string collision_in(graph g, const std::vector<std::vector<numbers>>& input
         std::string doubt = doubt_in(g, g.nodes[position], true);
         if (doubt.empty()) continue;
         // The points of a library node are not those that the interpreter reports.
+        if (library::conv::is(g.nodes[position])) {
+            list<node> maps = library::conv::expand(g, g.nodes[position]);
+            splice(g, position, position + 1, maps);
+            return collision_in(g, inputs);
+        }
         if (g.nodes[position].kind != node_kind::map) return doubt;
         collision_watch watch(g, position);
         for (const std::vector<numbers>& arguments : inputs) interpret(g, arguments, &watch);
