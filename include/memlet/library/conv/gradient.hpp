@@ -179,11 +179,13 @@ private:
     /// The value of `expr` where all axes are 0, but for `axis`, which is 1.
     static constexpr affine value_at(algebra& symbols, affine expr, int axis = none) {
         substitution point;
-        for (int other = 0; other < max_axes; ++other) point.bind(other, {other == axis ? 1 : 0});
+        for (bit_set rest = symbols.variables(expr); rest != 0; rest &= rest - 1)
+            point.bind(lowest(rest), {lowest(rest) == axis ? 1 : 0});
         return symbols.substitute(expr, point);
     }
 
     static constexpr affine step_of(algebra& symbols, affine expr, int axis) {
+        if (!has(symbols.opaque_variables(expr), axis)) return {symbols.coefficient(expr, axis)};
         const affine origin = value_at(symbols, expr);
         return symbols.subtract(value_at(symbols, expr, axis), origin);
     }
