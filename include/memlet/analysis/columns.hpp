@@ -48,6 +48,9 @@ public:
         // Outwards from the seed, as an array that is already aligned tells where a map lies.
         for (int n = seed + 1; n < range.end && exist_; ++n) place(n);
         for (int n = seed - 1; n >= range.begin && exist_; --n) place(n);
+        // A map that only fills an array learns that from a later one.
+        for (int n = seed + 1; n < range.end && exist_; ++n)
+            if (of(n).axis == none) place(n);
         list<bool> repeated(g.arrays.size());
         for (int n = range.begin; n < range.end && may_end_apart; ++n)
             if (is_exit_test(n)) repeated[g.target_of(g.nodes[n])] = true;

@@ -205,7 +205,7 @@ private:
     /// Takes the terms of stencils, unless updating in place is less work.
     constexpr void gather(int array, int line) {
         list<node> stencils;
-        bool updates = memory_[array] != none;
+        bool updates = memory_[array] != none, is_in_corner = true;
         for (node& terms : take(array)) {
             const stencil shape(g_, terms.counts, terms.write);
             const bool gathers = shape.exists && (shape.taps == 0 || shape.is_window) &&
@@ -213,9 +213,13 @@ private:
             if (gathers)
                 updates = updates && stencils.empty() && (shape.taps | shape.periodic | shape.clamped) == 0 &&
                           (homes_.contains(memory_[array]) || !spans_array(g_, terms.write, terms.counts));
+            for (const affine& subscript : g_.memlets[terms.write].subscripts)
+                is_in_corner = is_in_corner && (!gathers || g_.symbols.bare_variable(subscript) != none);
+            is_in_corner = is_in_corner && !(gathers && spans_array(g_, terms.write, terms.counts));
             (gathers ? stencils : waiting_).push(std::move(terms));
         }
-        if (updates || stencils.empty()) return append(waiting_, std::move(stencils));
+        // Without shifts there is nothing to turn around, and a clamp would hide that columns are independent.
+        if (updates || is_in_corner) return append(waiting_, std::move(stencils));
         gatherer all(g_, array, stencils[0].line != 0 ? stencils[0].line : line);
         memory_[array] = all.sum_of(std::move(stencils), memory_[array]);
         append(nodes, std::move(all.nodes));

@@ -5,6 +5,7 @@
 #include <memlet/autodiff/forward.hpp>
 #include <memlet/autodiff/normalise.hpp>
 #include <memlet/autodiff/reverse.hpp>
+#include <memlet/autodiff/shifted_reads.hpp>
 
 #include <utility>
 
@@ -14,6 +15,7 @@ constexpr void derive(graph& g, const derivative& wanted, int own_arrays, std::i
     if (g.diagnosed.kind == diagnostic_kind::none) normalise(g, wanted, own_arrays);
     if (g.diagnosed.kind != diagnostic_kind::none) return;
     if (!wanted.is_forward) {
+        separate_shifted_reads(g, wanted);
         reverse_sweep(g, wanted, budget).run();
         return expand_where_data_decides(g);
     }

@@ -117,7 +117,7 @@ constexpr int seed_of_columns(const graph& g, int loop) {
         if (g.nodes[n].kind == node_kind::library || g.nodes[n].is_parallel_loop()) return none;
         if (g.nodes[n].kind != node_kind::map || g.nodes[n].counts.size == 0) continue;
         if (seed == none || (!touches_argument(g, g.nodes[seed]) && touches_argument(g, g.nodes[n]) &&
-                             g.nodes[n].counts == g.nodes[seed].counts))
+                             g.nodes[n].counts.size == g.nodes[seed].counts.size))
             seed = n;
     }
     return seed == none || is_small(g.nodes[seed].counts, strided_tile) ? none : seed;

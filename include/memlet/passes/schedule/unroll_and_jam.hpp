@@ -27,6 +27,9 @@ inline constexpr std::int64_t max_unrolled_points = 64;
 /// Before repeated instructions are merged. Beyond it a tasklet spills more than it saves, and compiles slowly.
 inline constexpr std::int64_t max_unrolled_instructions = 640;
 
+/// So many steps of an iteration, as a derivative has them, would not fit in one group, and each costs a loop's start.
+inline constexpr int many_steps = 10;
+
 /// For a whole graph, which bounds the time that this pass and the later ones take.
 inline constexpr int max_added_instructions = 1200;
 
@@ -168,7 +171,7 @@ public:
     constexpr jam_planner(graph& g, int seed) : all(g), g_(g) {
         if (!try_to_add(seed)) return;
         list<int> waiting;
-        for (int n = seed + 1; n < g.nodes.size() && n <= seed + group_lookahead; ++n) {
+        for (int n = seed + 1; n < g.nodes.size() && n <= all.position_of(all.size() - 1) + group_lookahead; ++n) {
             const node& map = g.nodes[n];
             if (!map.writes() || map.depth != all.nest.depth) break;
             bool must_wait = false;
@@ -224,6 +227,7 @@ private:
             if (const node& earlier = g_.nodes[all.position_of(member)];
                 interleave(g_, earlier, map) || share_a_call(earlier, map))
                 gains_ = true;
+        gains_ = gains_ || (all.size() >= many_steps && map.depth > 0);
         if ((map.reduced & ~unrolled) == 0) return true;
         for (int member = 0; member + 1 < all.size(); ++member) {
             const node& earlier = g_.nodes[all.position_of(member)];
@@ -253,8 +257,10 @@ constexpr bool has_work_to_jam(const graph& g) {
     int sums = 0;
     for (const node& entry : g.nodes)
         sums += entry.kind == node_kind::map && (entry.reduced | entry.ordered) != 0 ? 1 : 0;
-    for (int n = 1; n < g.nodes.size(); ++n)
-        if (interleave(g, g.nodes[n - 1], g.nodes[n]) || has_a_call(g.nodes[n])) return true;
+    for (int n = 1, steps = 0; n < g.nodes.size(); ++n) {
+        steps = g.nodes[n].depth > 0 && g.nodes[n].writes() ? steps + 1 : 0;
+        if (interleave(g, g.nodes[n - 1], g.nodes[n]) || has_a_call(g.nodes[n]) || steps == many_steps) return true;
+    }
     return sums > 1 || has_short_axes(g);
 }
 
