@@ -198,6 +198,13 @@ TEST_CASE("a map that is pulled out of its group still finds its subscripts") {
     CHECK(all.graphs_with["pull_producers"] > 0);
 }
 
+TEST_CASE("a jam leaves a valid graph where a subscript runs past the end of a transient") {
+    sweep all;
+    all.try_seed(3980, make_random_program);
+    CHECK(all.failures == 0);
+    CHECK(all.graphs_with["unroll_and_jam"] > 0);
+}
+
 TEST_CASE("every pass keeps the results of random programs") {
     const int first = setting("MEMLET_SWEEP_SEED", 1);
     const int count = setting("MEMLET_SWEEP_GRAPHS", 2000);

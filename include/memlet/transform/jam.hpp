@@ -13,6 +13,8 @@
 #include <memlet/analysis/scattered_sums.hpp>
 #include <memlet/transform/unrolled_tasklet.hpp>
 
+#include <algorithm>
+
 namespace memlet::detail {
 
 class jam {
@@ -66,7 +68,7 @@ public:
     }
 
     /// The one map. Of the arrays that are `dropped`, those that it needs after all are taken off that list. It is
-    /// `removed` if it would write nothing.
+    /// `removed` if it would write nothing, or read what nothing has written.
     constexpr node build(list<bool>& dropped) const {
         for (;;) {
             unrolled_tasklet body(*g_, dropped);
@@ -75,6 +77,7 @@ public:
             node made{nest, {}};
             made.line = g_->nodes[members_[members_.size() - 1].position].line;
             body.install(made);
+            if (reads_unwritten(made)) made.kind = node_kind::removed;
             for (const bit_set axes : {~nest.reduced, nest.reduced})
                 for (int axis = 0; axis < nest.counts.size && !ends_with_reduced(nest); ++axis)
                     if (has(axes, axis)) made.loop_order.push(axis);
@@ -93,6 +96,25 @@ private:
         int held = 0;
         for (const member& entry : members_) held += positions.contains(entry.position) ? 1 : 0;
         return held == positions.size();
+    }
+
+    /// Unrolling can expose a read that misses every write of the members, as one past the end of their array does.
+    /// A check then refuses the call, but the graph must still be valid.
+    constexpr bool reads_unwritten(const node& made) const {
+        for (const instruction& entry : made.body) {
+            if (entry.kind != instruction_kind::read || !entry.value.is(0)) continue;
+            const int id = g_->array_of(entry.code);
+            const auto writes_it = [&](const node& other) {
+                return other.writes() &&
+                       std::ranges::any_of(other.outputs(), [&](int output) { return g_->array_of(output) == id; });
+            };
+            if (g_->arrays[id].where == storage::argument || !writes_it(made)) continue;
+            int first = 0;
+            while (!writes_it(g_->nodes[first])) ++first;
+            for (const member& one : members_)
+                if (one.position == first) return true;
+        }
+        return false;
     }
 
     constexpr bool can_unroll(const node& map, bit_set unrolled) const {
