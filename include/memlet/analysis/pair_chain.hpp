@@ -2,6 +2,8 @@
 
 // Maps that pass each other a value for each pair of a row and a key, and in the end reduce all of those along the
 // keys, as attention does. Each row, in each item of a batch, can go through all of them by itself.
+//
+// A backward sweep that computes the pairs again also sums them over the rows. Such members are the chain's totals.
 
 #include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/dependence.hpp>
@@ -22,20 +24,38 @@ public:
     list<member> members; // in the order of the graph; empty if there is no such chain
     loop_counts counts;   // of each label
     int key;
-    bit_set shared; // the labels of the row and the batch
+    bit_set shared;   // the labels of the row and the batch
+    list<int> behind; // nodes among the members that need a total, and so must follow the chain
 
     constexpr pair_chain(graph& g, const list<usage>& uses, int seed, int key_axis)
         : counts(g.nodes[seed].counts), key(key_axis),
           shared(g.nodes[seed].all_axes() & ~g.nodes[seed].reduced & ~bit(key_axis)), g_(g), uses_(uses),
-          depth_(g.nodes[seed].depth) {
+          depth_(g.nodes[seed].depth), allows_totals_(g.arrays[g.target_of(g.nodes[seed])].is_recomputed) {
         axis_list axes;
         for (int axis = 0; axis < counts.size; ++axis) axes.push(has(shared | bit(key), axis) ? axis : none);
         if (!add({seed, axes}) || !take_in_between() || !is_closed()) members = {};
         if (!members.empty() && members[0].position > 0) take_in_rows(members[0].position - 1);
     }
 
+    /// The shared labels that a member sums over. Only a total has any.
+    constexpr bit_set summed_by(const member& one) const {
+        bit_set labels = 0;
+        for (bit_set rest = shared; rest != 0; rest &= rest - 1)
+            if (has(g_.nodes[one.position].reduced, one.axes[lowest(rest)])) labels |= bit(lowest(rest));
+        return labels;
+    }
+
+    constexpr bool is_total(const member& one) const { return summed_by(one) != 0; }
+
+    /// The labels that any total sums over.
+    constexpr bit_set summed() const {
+        bit_set labels = 0;
+        for (const member& one : members) labels |= summed_by(one);
+        return labels;
+    }
+
     constexpr bool writes_pairs(const member& one) const {
-        return one.axes[key] != none && !has(g_.nodes[one.position].reduced, one.axes[key]);
+        return one.axes[key] != none && !is_total(one) && !has(g_.nodes[one.position].reduced, one.axes[key]);
     }
 
     /// The member that writes an array, or null.
@@ -48,8 +68,8 @@ public:
     /// Whether only members need what this one writes.
     constexpr bool stays_inside(const member& one) const {
         const int target = g_.target_of(g_.nodes[one.position]);
-        bool inside = sole_producer(g_, uses_, target) == one.position && g_.arrays[target].wanted != wish::kept &&
-                      !g_.arrays[target].is_padded;
+        bool inside = !is_total(one) && sole_producer(g_, uses_, target) == one.position &&
+                      g_.arrays[target].wanted != wish::kept && !g_.arrays[target].is_padded;
         for (const int reader : uses_[target].readers) inside = inside && find(reader) != nullptr;
         return inside;
     }
@@ -65,7 +85,7 @@ public:
 
 private:
     /// Bounds the time that the search takes.
-    static constexpr int max_members = 24;
+    static constexpr int max_members = 32;
 
     constexpr const member* find(int position) const {
         for (const member& one : members)
@@ -100,18 +120,20 @@ private:
             !map.has_one_output() || is_scheduled(g_, map) || (context_of(g_, map) & ~any_counter) != 0)
             return false;
         const substitution own = renaming(one);
+        const bool may_sum = allows_totals_ && one.axes[key] != none && map.combiner == ops::code<ops::add> &&
+                             map.body.back().type == g_.arrays[g_.target_of(map)].type;
+        const bit_set apart = determined_axes(g_, map.write, map.counts) | (may_sum ? map.reduced : 0);
         bit_set taken = 0;
         for (int label = 0; label < counts.size; ++label) {
             const int axis = one.axes[label];
-            if (has(shared, label) && (axis == none || !has(determined_axes(g_, map.write, map.counts), axis)))
-                return false;
+            if (has(shared, label) && (axis == none || !has(apart, axis))) return false;
             if (axis == none) continue;
             if (has(taken, axis) || g_.symbols.substitute(counts[label], own) != map.counts[axis]) return false;
             taken |= bit(axis);
         }
         for (int axis = 0; axis < map.counts.size; ++axis)
             if (axis != one.axes[key] && g_.symbols.variables(map.counts[axis]) != 0) return false;
-        return true;
+        return !is_total(one) || is_rectangular(g_, map);
     }
 
     /// With all that read its pairs, and those that make the pairs which it reads.
@@ -140,9 +162,15 @@ private:
 
     /// A node between the members becomes one if it needs their results. Otherwise they must be able to pass it.
     constexpr bool take_in_between() {
+        behind = {};
         for (int position = members[0].position; position < members.back().position; ++position) {
             const node& other = g_.nodes[position];
             if (!other.writes() || other.depth != depth_) return false;
+            if (must_follow(other)) {
+                if (find(position) != nullptr) return false;
+                behind.push(position);
+                continue;
+            }
             for (int n = 0; n < members.size() && members[n].position < position && find(position) == nullptr; ++n) {
                 const node& earlier = g_.nodes[members[n].position];
                 if (reads(g_, other, g_.target_of(earlier)) ? !add(as_reader(position, members[n]))
@@ -150,7 +178,17 @@ private:
                     return false;
             }
         }
+        for (const int position : behind)
+            if (find(position) != nullptr) return false;
         return true;
+    }
+
+    constexpr bool must_follow(const node& other) const {
+        for (const member& one : members)
+            if (is_total(one) && reads(g_, other, g_.target_of(g_.nodes[one.position]))) return true;
+        for (const int position : behind)
+            if (may_conflict(g_, g_.nodes[position], other)) return true;
+        return false;
     }
 
     /// A map just before the chain joins it if it only makes rows for the first member, such as turned queries.
@@ -158,11 +196,12 @@ private:
         const node& map = g_.nodes[position];
         if (!map.is_plain_map() || sole_producer(g_, uses_, g_.target_of(map)) != position) return;
         const list<member> before = members;
+        const list<int> behind_before = behind;
         for (const instruction& entry : g_.nodes[position + 1].body) {
             if (entry.kind != instruction_kind::read || g_.array_of(entry.code) != g_.target_of(map)) continue;
             const member writer{position, carried(before[0].axes, entry.code, map.write)};
             if (writer.axes[key] != none || !add(writer) || !stays_inside(writer) || !take_in_between() || !is_closed())
-                members = before;
+                members = before, behind = behind_before;
             return;
         }
     }
@@ -176,9 +215,10 @@ private:
                 const member* source =
                     entry.kind == instruction_kind::read ? writer_of(g_.array_of(entry.code)) : nullptr;
                 if (source == nullptr) continue;
+                if (is_total(*source)) return false;
                 axis_list expected = one.axes;
                 if (!writes_pairs(*source)) expected[key] = none;
-                if (sole_producer(g_, uses_, g_.array_of(entry.code)) != source->position ||
+                if (source->position >= one.position ||
                     carried(source->axes, g_.nodes[source->position].write, entry.code) != expected)
                     return false;
             }
@@ -189,6 +229,7 @@ private:
     graph& g_;
     const list<usage>& uses_;
     int depth_;
+    bool allows_totals_;
 };
 
 } // namespace memlet::detail

@@ -19,8 +19,8 @@ public:
     constexpr bool holds(int array) const {
         if (array >= members_.size() || members_[array].chain == none) return false;
         const chain& own = chains_[members_[array].chain];
-        return !own.escapes &&
-               (members_[array].is_cheap || own.is_square || (own.has_exp && own.has_sum && own.has_product));
+        return !own.escapes && (members_[array].is_cheap || own.is_square ||
+                                (own.has_exp && (own.has_weights || (own.has_sum && own.has_product))));
     }
 
 private:
@@ -29,7 +29,8 @@ private:
     struct chain {
         bool is_square = false;
         bool has_exp = false, has_sum = false, has_product = false;
-        bool escapes = false; // something of that size is stored anyway
+        bool has_weights = false; // a sum weighs the pairs by a vector, as a kernel method does
+        bool escapes = false;     // something of that size is stored anyway
     };
 
     struct member {
@@ -61,6 +62,12 @@ private:
                 is_cheap && (long_axes(map) & map.reduced) == 0};
     }
 
+    static constexpr bool is_weighted(const node& sum) {
+        const instruction& term = sum.body.back();
+        if (sum.reduced == 0 || !term.is(ops::code<ops::multiply>)) return false;
+        return sum.body[term.operands[0]].axes == sum.reduced || sum.body[term.operands[1]].axes == sum.reduced;
+    }
+
     constexpr void visit(int position) {
         const node& map = g_.nodes[position];
         const bit_set written = g_.memlets[map.write].axes;
@@ -77,8 +84,11 @@ private:
             own.has_exp = own.has_exp || find_operation(map.body, ops::code<ops::exp>) != none;
             own.has_product = own.has_product || (!keeps_pairs && gains_axes);
             own.has_sum = own.has_sum || (!keeps_pairs && !gains_axes);
+            own.has_weights = own.has_weights || (!keeps_pairs && !gains_axes && is_weighted(map));
             own.escapes = own.escapes || map.kind != node_kind::map || (keeps_pairs && !can_recompute(position));
-            if (keeps_pairs && (joined.chain == none || !source.is_cheap))
+            // A product that gains an axis, as scores do from queries, has other pairs than its factors.
+            const bool starts_anew = gains_axes && (entry.axes & map.reduced) != 0;
+            if (keeps_pairs && !starts_anew && (joined.chain == none || !source.is_cheap))
                 joined = member_for(map, source.chain, lowest(side(0) & written), lowest(side(1) & written),
                                     source.is_cheap);
         }

@@ -6,6 +6,8 @@
 #include <memlet/analysis/pair_chain.hpp>
 #include <memlet/transform/mask_to_range.hpp>
 
+#include <bit>
+#include <cstdint>
 #include <utility>
 
 namespace memlet::detail {
@@ -32,6 +34,9 @@ public:
     constexpr bool exist() const { return exist_; }
 
 private:
+    /// Of reads and operands to follow, since a value that is used twice is visited twice.
+    static constexpr int max_steps = 64;
+
     /// Whether an instruction of a member is a `where` whose condition `holds` only in a range of keys.
     constexpr bool is_mask(const pair_chain::member& one, int id, bool holds, affine& first, affine& last) const {
         const node& map = g_.nodes[one.position];
@@ -79,7 +84,64 @@ private:
         return ids.back();
     }
 
-    /// For a member that reduces the keys. Returns false if its hidden terms differ from each other.
+    constexpr void add_test(list<test>& tests, const pair_chain::member& one, tasklet_builder& builder, int passes) {
+        node map{g_.nodes[one.position], builder.finish(builder.apply<ops::logical_not>(passes))};
+        map.reduced |= bit(one.axes[chain_.key]);
+        tests.push({one, std::move(map)});
+    }
+
+    constexpr bool reads_a_member(const tasklet& body) const {
+        for (const instruction& entry : body)
+            if (entry.kind == instruction_kind::read && chain_.writer_of(g_.array_of(entry.code)) != nullptr)
+                return true;
+        return false;
+    }
+
+    static constexpr int real(tasklet_builder& builder, double value, dtype type) {
+        return builder.cast(builder.constant(dtype::float64, std::bit_cast<std::int64_t>(value)), type);
+    }
+
+    /// Tests that both factors of a product are at most 2^32. No array is so long that their sum then reaches 2^104.
+    constexpr bool limit_factors(const pair_chain::member& one) {
+        if (limited_.contains(one.position)) return true;
+        const node& map = g_.nodes[one.position];
+        if (map.combiner != ops::code<ops::add> || !map.body.back().is(ops::code<ops::multiply>)) return false;
+        const dtype type = map.body.back().type;
+        for (int side = 0; side < 2; ++side) {
+            tasklet_builder builder(g_);
+            const int factor = builder.copy(map.body, {})[map.body.back().operands[side]];
+            const bool has_key = has(builder[factor].axes, one.axes[chain_.key]);
+            if (builder[factor].type != type || (has_key && reads_a_member(builder.finish(factor)))) return false;
+            const int size = builder.apply(ops::code<ops::abs>, type, factor);
+            add_test(has_key ? factor_tests : row_tests, one, builder,
+                     builder.apply(ops::code<ops::less_equal>, dtype::boolean, size, real(builder, 0x1p32, type)));
+        }
+        limited_.push(one.position);
+        return true;
+    }
+
+    /// A limit on the size of a value at all hidden keys, where the products that it reads were left out; or `none`.
+    constexpr int size_limit(tasklet_builder& builder, int id, int key, dtype type) {
+        using ops::code;
+        const instruction entry = builder[id];
+        if (entry.type != type || --budget_ < 0) return none;
+        if (!has(entry.axes, key)) return builder.apply(code<ops::abs>, type, id);
+        if (entry.kind == instruction_kind::read) {
+            const pair_chain::member* source = chain_.writer_of(g_.array_of(entry.code));
+            return source != nullptr && limit_factors(*source) ? real(builder, 0x1p104, type) : none;
+        }
+        if (entry.is(code<ops::negate>)) return size_limit(builder, entry.operands[0], key, type);
+        const bool chooses = entry.is(code<ops::where>);
+        const bool adds = chooses || entry.is(code<ops::add>) || entry.is(code<ops::subtract>);
+        const bool divides = entry.is(code<ops::divide>) && !has(builder[entry.operands[1]].axes, key);
+        if (!adds && !divides && !entry.is(code<ops::multiply>)) return none;
+        const int first = size_limit(builder, entry.operands[chooses ? 1 : 0], key, type);
+        const int second = size_limit(builder, entry.operands[chooses ? 2 : 1], key, type);
+        if (first == none || second == none) return none;
+        return builder.apply(adds ? code<ops::add> : entry.code, type, first, second);
+    }
+
+    /// For a member that reduces the keys, or a total. Returns false if its hidden terms differ from each other.
     constexpr bool add_tests(const pair_chain::member& one) {
         using ops::code;
         const node& map = g_.nodes[one.position];
@@ -87,18 +149,18 @@ private:
         const bool adds = map.combiner == code<ops::add>;
         if (!adds && map.combiner != code<ops::min> && map.combiner != code<ops::max>) return false;
         tasklet_builder builder(g_);
+        budget_ = max_steps;
         int term = at_hidden_key(builder, one, {});
         const instruction whole = builder[term];
         if (whole.type != dtype::float32 && whole.type != dtype::float64) return false;
-        const auto add_test = [&](list<test>& tests, int passes) {
-            tests.push({one, {map, builder.finish(builder.apply<ops::logical_not>(passes))}});
-        };
         if (adds && has(whole.axes, key) && whole.is(code<ops::multiply>)) {
             const int side = has(builder[whole.operands[0]].axes, key) ? 1 : 0;
-            add_test(factor_tests, builder.apply(code<ops::isfinite>, dtype::boolean, whole.operands[1 - side]));
-            for (const instruction& entry : factor_tests.back().map.body)
-                if (entry.kind == instruction_kind::read && chain_.writer_of(g_.array_of(entry.code)) != nullptr)
-                    return false;
+            int factor = whole.operands[1 - side];
+            const bool is_unknown = reads_a_member(builder.finish(factor));
+            if (is_unknown) factor = size_limit(builder, factor, key, whole.type);
+            if (factor == none) return false;
+            add_test(is_unknown ? row_tests : factor_tests, one, builder,
+                     builder.apply(code<ops::isfinite>, dtype::boolean, factor));
             term = whole.operands[side];
         }
         if (has(builder[term].axes, key)) return false;
@@ -106,14 +168,15 @@ private:
                                : map.combiner == code<ops::max> ? code<ops::less_equal>
                                                                 : code<ops::greater_equal>;
         const int limit = adds ? builder.number(0, whole.type) : builder.read(map.write);
-        add_test(row_tests, builder.apply(comparison, dtype::boolean, term, limit));
+        add_test(row_tests, one, builder, builder.apply(comparison, dtype::boolean, term, limit));
         return true;
     }
 
     graph& g_;
     const pair_chain& chain_;
     bool exist_ = false;
-    int budget_ = 64; // of reads to follow, since a value that is read twice is copied twice
+    int budget_ = 0;    // of the steps that are left for the member at hand
+    list<int> limited_; // the products whose factors are tested
 };
 
 } // namespace memlet::detail

@@ -6,6 +6,9 @@
 //     map i, j: p(i, j) = where(j <= i, f(i, j), 0)      parallel loop t:
 //     map i, l, j: y(i, l) = sum of p(i, j) v(j, l)          map i < 48, j < 48 t + 48: p(i, j) = ...
 //                                                            map i < 48, l, j < 48 t + 48: y(48 t + i, l) = ...
+//
+// Tiles that add to the same total run in turn. They are dealt out to a few parts, each with a partial total of its
+// own, so that threads have work even without a batch, and the result does not depend on their number.
 
 #include <memlet/transform/hidden_pairs.hpp>
 #include <memlet/transform/split.hpp>
@@ -18,7 +21,7 @@ class pair_tiler {
 public:
     list<node> nodes; // to stand in the place of the last member
 
-    /// `sizes` has that of a tile for each shared label, and its `row` changes fastest. Two counters must be free.
+    /// `sizes` has that of a tile for each shared label, and its `row` changes fastest. Three counters must be free.
     constexpr pair_tiler(graph& g, const list<usage>& uses, const pair_chain& chain, const hidden_pairs& hidden,
                          const loop_counts& sizes, int row)
         : g_(g), symbols_(g.symbols), chain_(chain), hidden_(hidden), sizes_(sizes),
@@ -26,24 +29,113 @@ public:
           taken_(counters_around(g, chain.members[0].position)) {
         for (const pair_chain::member& one : chain.members) {
             const int target = g.target_of(g.nodes[one.position]);
-            if (!chain.stays_inside(one) && g.arrays[target].where != storage::argument &&
+            if (!chain.stays_inside(one) && !chain.is_total(one) && g.arrays[target].where != storage::argument &&
                 uses[target].writers[0] == one.position)
                 nodes.push(start_of_life(g, target, depth_, line_));
         }
         const int is_flawed = hidden.exist() ? test_factors() : none;
+        const int outside = depth_;
+        count_parts();
+        list<total> totals;
+        for (const pair_chain::member& one : chain.members)
+            if (chain.is_total(one)) totals.push(start_total(one));
         open_tiles(row);
-        parts_[chain.key] = {{}, chain.counts[chain.key]};
+        strips_[chain.key] = {{}, chain.counts[chain.key]};
         const int must_redo = hidden.exist() ? open_attempts(is_flawed) : none;
-        for (const pair_chain::member& one : chain.members) nodes.push(on_tile(g.nodes[one.position], one));
+        for (const pair_chain::member& one : chain.members)
+            if (!chain.is_total(one)) nodes.push(on_tile(g.nodes[one.position], one));
         if (must_redo != none) {
             nodes.push(scope_node(node_kind::branch, leaves_out_, depth_++, line_));
             for (const hidden_pairs::test& rows : hidden.row_tests) add_test(on_tile(rows.map, rows.of), must_redo);
+            --depth_;
         }
+        // What has been added cannot be taken back, so the totals wait for an attempt that stands.
+        if (must_redo != none && !totals.empty()) {
+            const affine fails = symbols_.min(leaves_out_, symbols_.differs(g.load(must_redo), {}));
+            nodes.push(scope_node(node_kind::branch, symbols_.subtract({1}, fails), depth_++, line_));
+        }
+        for (const total& sum : totals) add_to_total(sum);
+        depth_ = outside;
+        for (const total& sum : totals) finish_total(sum);
         for (const pair_chain::member& one : chain.members)
             if (chain.stays_inside(one)) shrink_target(one);
     }
 
 private:
+    /// Enough tasks to share among threads, unless each would get too few tiles to repay its partial totals.
+    static constexpr int wanted_tasks = 16, least_tiles = 4;
+
+    struct total {
+        pair_chain::member of;
+        axis_list kept;     // the axes of the member that it does not reduce, the batch first
+        int partial = none; // the array over the parts and those
+    };
+
+    constexpr affine tiles_on(bit_set labels) const {
+        affine tiles{1};
+        for (; labels != 0; labels &= labels - 1)
+            tiles = symbols_.multiply(tiles, tiles_in(symbols_, chain_.counts[lowest(labels)], sizes_[lowest(labels)]));
+        return tiles;
+    }
+
+    constexpr void count_parts() {
+        if (chain_.summed() == 0) return;
+        const affine tasks = symbols_.max({1}, tiles_on(chain_.shared & ~chain_.summed()));
+        const affine most = symbols_.floor_div(tiles_on(chain_.summed()), {least_tiles});
+        part_count_ = symbols_.max({1}, symbols_.min(symbols_.floor_div({wanted_tasks}, tasks), most));
+    }
+
+    constexpr total start_total(const pair_chain::member& one) {
+        const node& map = g_.nodes[one.position];
+        total sum{one, {}};
+        for (const bit_set some : {shared_axes(one), ~shared_axes(one)})
+            for (bit_set rest = some & map.all_axes() & ~map.reduced; rest != 0; rest &= rest - 1)
+                sum.kept.push(lowest(rest));
+        node zero;
+        zero.line = line_, zero.depth = depth_;
+        zero.counts.push(part_count_);
+        for (const int axis : sum.kept) zero.counts.push(map.counts[axis]);
+        tasklet_builder builder(g_);
+        zero.body = builder.finish(builder.number(0, map.body.back().type));
+        zero.write = add_transient(g_, map.body.back().type, zero.counts, zero.all_axes());
+        sum.partial = g_.target_of(zero);
+        nodes.push(std::move(zero));
+        return sum;
+    }
+
+    constexpr void add_to_total(const total& sum) {
+        node map = g_.nodes[sum.of.position];
+        coordinates place{{part_}, 1};
+        for (const int axis : sum.kept) place.push(symbols_.variable(axis));
+        map.write = g_.memlet_at(sum.partial, place), map.accumulates = true;
+        nodes.push(on_tile(map, sum.of));
+    }
+
+    constexpr void finish_total(const total& sum) {
+        const node& map = g_.nodes[sum.of.position];
+        node all;
+        all.line = map.line, all.depth = depth_;
+        substitution axes;
+        coordinates place{{symbols_.variable(sum.kept.size)}, 1};
+        for (const int axis : sum.kept) {
+            place.push(symbols_.variable(all.counts.size));
+            axes.bind(axis, symbols_.variable(all.counts.size));
+            all.counts.push(map.counts[axis]);
+        }
+        all.reduced = bit(all.counts.size), all.combiner = map.combiner;
+        all.counts.push(part_count_);
+        tasklet_builder builder(g_);
+        all.body = builder.finish(builder.read(g_.memlet_at(sum.partial, place)));
+        all.write = renamed(g_, map.write, axes);
+        nodes.push(std::move(all));
+    }
+
+    constexpr bit_set shared_axes(const pair_chain::member& one) const {
+        bit_set axes = 0;
+        for (bit_set rest = chain_.shared; rest != 0; rest &= rest - 1) axes |= bit(one.axes[lowest(rest)]);
+        return axes;
+    }
+
     constexpr int add_flag(int source = none) {
         node flag;
         flag.line = line_, flag.depth = depth_;
@@ -99,20 +191,32 @@ private:
     }
 
     constexpr void open_tiles(int row) {
-        const auto tiles_of = [&](int label) { return tiles_in(symbols_, chain_.counts[label], sizes_[label]); };
-        axis_list labels{{row}, 1};
-        for (int label = chain_.counts.size - 1; label >= 0; --label)
-            if (label != row && has(chain_.shared, label)) labels.push(label);
-        affine tiles{1};
-        for (const int label : labels) tiles = symbols_.multiply(tiles, tiles_of(label));
-        affine rest = open_loop(tiles);
+        const bit_set summed = chain_.summed();
+        const affine task = open_loop(symbols_.multiply(tiles_on(chain_.shared & ~summed), part_count_));
         nodes.back().mapping = on_threads, nodes.back().as_scope().role = scope_role::expansion;
+        if (summed == 0) return place_tile(task, chain_.shared, row);
+        place_tile(symbols_.floor_div(task, part_count_), chain_.shared & ~summed, row);
+        part_ = symbols_.apply(atom_kind::mod, task, part_count_);
+        const auto first_of = [&](affine part) {
+            return symbols_.floor_div(symbols_.multiply(part, tiles_on(summed)), part_count_);
+        };
+        const affine first = first_of(part_);
+        const affine turn = open_loop(symbols_.subtract(first_of(symbols_.add(part_, {1})), first));
+        nodes.back().as_scope().role = scope_role::expansion;
+        place_tile(symbols_.add(first, turn), summed, row);
+    }
+
+    /// Takes the number of a tile apart into its place on each of `some` labels.
+    constexpr void place_tile(affine rest, bit_set some, int row) {
+        axis_list labels{{row}, has(some, row) ? 1 : 0};
+        for (int label = chain_.counts.size - 1; label >= 0; --label)
+            if (label != row && has(some, label)) labels.push(label);
         for (const int label : labels) {
-            const affine count = tiles_of(label);
+            const affine count = tiles_on(bit(label));
             affine number = label == labels[labels.size - 1] ? rest : symbols_.apply(atom_kind::mod, rest, count);
             rest = symbols_.floor_div(rest, count);
             if (label == row) number = from_both_ends(number, count);
-            parts_[label] = strip_of(symbols_, number, sizes_[label], chain_.counts[label]);
+            strips_[label] = strip_of(symbols_, number, sizes_[label], chain_.counts[label]);
         }
     }
 
@@ -130,8 +234,8 @@ private:
         for (bit_set rest = chain_.shared; rest != 0; rest &= rest - 1) {
             const int label = lowest(rest);
             tile.bind(label,
-                      symbols_.add(parts_[label].first, sizes_[label].is(1) ? affine{} : symbols_.variable(label)));
-            counts[label] = parts_[label].length;
+                      symbols_.add(strips_[label].first, sizes_[label].is(1) ? affine{} : symbols_.variable(label)));
+            counts[label] = strips_[label].length;
         }
         const affine keys = chain_.counts[chain_.key];
         // A library takes no address that depends on data.
@@ -148,7 +252,7 @@ private:
                               depth_++, line_));
         leaves_out_ = symbols_.min(is_first, hides);
         const affine first = symbols_.multiply(begin, is_first);
-        parts_[chain_.key] = {
+        strips_[chain_.key] = {
             first, symbols_.max({}, symbols_.subtract(symbols_.max(end, symbols_.multiply(attempt, keys)), first))};
         return must_redo;
     }
@@ -170,8 +274,7 @@ private:
         substitution moved;
         loop_counts counts;
         bit_set reduced = 0;
-        bit_set outer = 0;
-        for (bit_set rest = chain_.shared; rest != 0; rest &= rest - 1) outer |= bit(one.axes[lowest(rest)]);
+        const bit_set outer = shared_axes(one) & ~map.reduced;
         axis_list order;
         for (const bit_set some : {outer, map.all_axes() & ~outer})
             for (bit_set rest = some; rest != 0; rest &= rest - 1) order.push(lowest(rest));
@@ -179,17 +282,17 @@ private:
             int label = none;
             for (int n = 0; n < one.axes.size; ++n) label = one.axes[n] == axis ? n : label;
             const bool is_cut = label != none && symbols_.variables(map.counts[axis]) == 0;
-            const strip part = is_cut ? parts_[label] : strip{{}, symbols_.substitute(map.counts[axis], moved)};
+            const strip part = is_cut ? strips_[label] : strip{{}, symbols_.substitute(map.counts[axis], moved)};
             const bool stays = !is_cut || label == chain_.key || !sizes_[label].is(1);
             moved.bind(axis, symbols_.add(part.first, stays ? symbols_.variable(counts.size) : affine{}));
-            if (has(map.reduced, axis)) reduced |= bit(counts.size);
+            if (stays && has(map.reduced, axis)) reduced |= bit(counts.size);
             if (stays) counts.push(part.length);
         }
         node result = rewritten(g_, map, moved, [this](memlet_entry& place) {
             const pair_chain::member* source = chain_.writer_of(place.array);
             if (source == nullptr || !chain_.stays_inside(*source)) return;
             for (int n = 0; const int label : labels_in_target(*source)) {
-                if (label != none) place.subscripts[n] = symbols_.subtract(place.subscripts[n], parts_[label].first);
+                if (label != none) place.subscripts[n] = symbols_.subtract(place.subscripts[n], strips_[label].first);
                 ++n;
             }
         });
@@ -217,9 +320,10 @@ private:
     const hidden_pairs& hidden_;
     loop_counts sizes_;
     int depth_, line_;
-    affine leaves_out_;       // 1 in an attempt that does not take all keys
-    bit_set taken_;           // counters
-    strip parts_[max_axes]{}; // of each label, in the tile at hand
+    affine leaves_out_;           // 1 in an attempt that does not take all keys
+    affine part_count_{1}, part_; // of the partial totals, and the one at hand
+    bit_set taken_;               // counters
+    strip strips_[max_axes]{};    // of each label, in the tile at hand
 };
 
 } // namespace memlet::detail

@@ -6,11 +6,14 @@
 // `sum(j, w(i) * x(j))` becomes `w(i) * sum(j, x(j))`, though w may be what keeps the terms in range. So where a scale
 // of reals crosses a sum, the results are tested, and the sum is made again as it was written if any is suspect.
 
+#include <memlet/analysis/pair_chain.hpp>
 #include <memlet/library/einsum/network.hpp>
 #include <memlet/library/gemm/node.hpp>
+#include <memlet/passes/lift/as_gemm.hpp>
 #include <memlet/passes/lift/product_tree.hpp>
 #include <memlet/passes/simplify/remove_dead_code.hpp>
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <utility>
@@ -22,7 +25,7 @@ public:
     list<node> nodes;        // to stand in the root's place; none if it is best left as it is
     bool is_guarded = false; // they end with the tree's own maps
 
-    constexpr contraction_orderer(graph& g, const product_tree& tree)
+    constexpr contraction_orderer(graph& g, const product_tree& tree, bool may_be_network)
         : g_(g), tree_(tree), root_(g.nodes[tree.maps[0]]), product_(tree.product) {
         if (!tree.sums || tree.is_too_large() || tree.varying.size() < 2) return;
         for (const int position : tree.maps)
@@ -33,7 +36,8 @@ public:
         if (!order_.is_possible()) return;
 
         const bool is_known = !has_deciding_symbol();
-        const bool is_open = !is_known && count_large_products() > 1 && can_be_network() && !is_best_as_written();
+        const bool is_open =
+            may_be_network && !is_known && count_large_products() > 1 && can_be_network() && !is_best_as_written();
         // With an unknown count, only a gain that is huge for large extents is safe at ordinary ones.
         if (!is_open && (first_sums + order_.cost) * (is_known ? 1 : 100) >= tree.cost(tree.product) && !holds_a_gemm())
             return;
@@ -286,12 +290,43 @@ private:
     list<int> axis_of_; // of each label, in the map at hand
 };
 
+/// For each node, whether it is in a chain of pairs that has a softmax between two products. The host runs those by
+/// tiles, where a network node would store all the pairs.
+constexpr list<bool> nodes_of_attention(graph& g, const list<usage>& uses) {
+    list<bool> found(g.nodes.size());
+    const auto has_exp = [](const node& map) {
+        return std::ranges::any_of(map.body, [](const instruction& entry) { return entry.is(ops::code<ops::exp>); });
+    };
+    if (g.asked.target.is_device || std::ranges::none_of(g.nodes, has_exp)) return found;
+    for (int position = 0; position < g.nodes.size(); ++position) {
+        const node& seed = g.nodes[position];
+        if (!looks_like_product(seed) || g.arrays[g.target_of(seed)].where != storage::transient) continue;
+        for (int key = seed.counts.size - 1; key >= 0 && !found[position]; --key) {
+            if (has(seed.reduced, key)) continue;
+            const pair_chain chain(g, uses, position, key);
+            bool exponentiates = false, normalises = false, multiplies = false;
+            for (const pair_chain::member& one : chain.members) {
+                const node& map = g.nodes[one.position];
+                exponentiates = exponentiates || has_exp(map);
+                if (one.axes[key] == none || chain.writes_pairs(one)) continue;
+                (map.counts.size > count_of(chain.shared) + 1 ? multiplies : normalises) = true;
+            }
+            const bool is_backward = g.arrays[g.target_of(seed)].is_recomputed;
+            for (const pair_chain::member& one : chain.members)
+                found[one.position] =
+                    found[one.position] || (exponentiates && multiplies && (normalises || is_backward));
+        }
+    }
+    return found;
+}
+
 constexpr int order_contractions(graph& g) {
     bool has_sum = false;
     for (const node& entry : g.nodes) has_sum = has_sum || entry.combiner == ops::code<ops::add>;
     if (!has_sum) return 0;
     list<usage> uses = usage_of_arrays(g);
     list<bool> is_replaced(g.nodes.size());
+    const list<bool> in_attention = nodes_of_attention(g, uses);
     int changes = 0;
     for (int position = g.nodes.size() - 1; position >= 0; --position) {
         if (is_replaced[position] || !product_tree::can_be_regrouped(g, uses, g.nodes[position])) continue;
@@ -299,7 +334,8 @@ constexpr int order_contractions(graph& g) {
         const node& root = g.nodes[position];
         if (root.is_plain_map() && is_scaling(root.body, root.body.size() - 1, 0)) continue;
         const product_tree tree(g, uses, position);
-        contraction_orderer ordered(g, tree);
+        contraction_orderer ordered(g, tree,
+                                    std::ranges::none_of(tree.maps, [&](int map) { return in_attention[map]; }));
         if (ordered.nodes.empty()) continue;
         for (const int map : tree.maps) {
             is_replaced[map] = true;

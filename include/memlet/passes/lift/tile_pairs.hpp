@@ -1,7 +1,8 @@
 #pragma once
 
 // A group takes a chain of products over pairs a few rows at a time, but needs rectangles and operands with strides.
-// A chain that has a mask, a ragged range, or an operand such as k(n / 3, j, l) gets a loop over tiles instead.
+// A chain that has a mask, a ragged range, or an operand such as k(n / 3, j, l) gets a loop over tiles instead,
+// and so does one that a backward sweep computes again.
 
 #include <memlet/passes/lift/triangles.hpp>
 #include <memlet/transform/tile_pairs.hpp>
@@ -24,11 +25,12 @@ constexpr bit_set irregular_labels(graph& g, const pair_chain& chain) {
 }
 
 /// Returns whether it has tiled the chain of the product at `position`, whose keys run along `key`.
-constexpr bool tile_pairs_from(graph& g, const list<usage>& uses, int position, int key) {
+constexpr bool tile_pairs_from(graph& g, const list<usage>& uses, int position, int key, bool must_hide) {
     algebra& symbols = g.symbols;
     const pair_chain chain(g, uses, position, key);
     if (chain.members.empty()) return false;
     const hidden_pairs hidden(g, chain);
+    if (must_hide && !hidden.exist()) return false;
     const affine seen = symbols.subtract(hidden.end, hidden.begin);
     const bit_set bounding = symbols.variables(hidden.begin) | symbols.variables(hidden.end);
 
@@ -38,10 +40,13 @@ constexpr bool tile_pairs_from(graph& g, const list<usage>& uses, int position, 
     for (const instruction& entry : body)
         if (entry.kind == instruction_kind::read && has(entry.axes, key))
             rows &= ~entry.axes | symbols.variables(chain.counts[key]);
+    for (const pair_chain::member& one : chain.members)
+        if (chain.is_total(one)) rows &= chain.summed_by(one);
     if (rows == 0) return false;
     const int row = static_cast<int>(std::bit_width((rows & bounding) != 0 ? rows & bounding : rows)) - 1;
     const bit_set irregular = irregular_labels(g, chain) & ~bit(row);
-    if (!hidden.exist() && irregular == 0 && symbols.variables(chain.counts[key]) == 0) return false;
+    const bool is_backward = g.arrays[g.target_of(g.nodes[position])].is_recomputed;
+    if (!hidden.exist() && !is_backward && irregular == 0 && symbols.variables(chain.counts[key]) == 0) return false;
 
     // Taller strips hold more hidden pairs and outgrow the cache, and lower ones pack the keys more often.
     const auto keys_of = [&](bool is_last_row) {
@@ -65,6 +70,7 @@ constexpr bool tile_pairs_from(graph& g, const list<usage>& uses, int position, 
     }
     pair_tiler tiled(g, uses, chain, hidden, sizes, row);
     for (const pair_chain::member& one : chain.members) g.nodes[one.position].kind = node_kind::removed;
+    for (const int other : chain.behind) tiled.nodes.push(g.nodes[other]), g.nodes[other].kind = node_kind::removed;
     splice(g, chain.members.back().position, chain.members.back().position, tiled.nodes);
     sweep_removed_nodes(g);
     return true;
@@ -87,11 +93,14 @@ constexpr int tile_pairs(graph& g) {
         for (bit_set rest = product.reduced; rest != 0; rest &= rest - 1) terms.push(product.counts[lowest(rest)]);
         if (is_small(terms, max_unrolled_terms) || is_small(product.counts, 1 << 16)) continue;
         if (uses.empty()) uses = usage_of_arrays(g);
-        for (int key = product.counts.size - 1; key >= 0; --key) {
-            if (has(product.reduced, key) || !tile_pairs_from(g, uses, position, key)) continue;
+        const auto tile = [&](bool must_hide) {
+            for (int key = product.counts.size - 1; key >= 0; --key)
+                if (!has(product.reduced, key) && tile_pairs_from(g, uses, position, key, must_hide)) return true;
+            return false;
+        };
+        // With totals, either side of the pairs may serve as the keys, but a mask saves work for only one.
+        if ((g.arrays[g.target_of(product)].is_recomputed && tile(true)) || tile(false))
             ++changes, uses = {}, position = -1;
-            break;
-        }
     }
     return changes;
 }

@@ -1,0 +1,270 @@
+// Gradients of attention, and of other sums over pairs, run by tiles: their workspace is linear, and their values are
+// those of plain loops.
+
+#include "autodiff/derived_call.hpp"
+
+#include <memlet/inspect/interpreter_memory.hpp>
+#include <memlet/library/einsum/network.hpp>
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+namespace memlet::testing {
+namespace {
+
+using namespace indices;
+using shapes = std::vector<std::vector<std::int64_t>>;
+
+/// Evaluates the extents of a graph's arrays, without making room for them.
+class sizes_at_call : interpreter_memory {
+public:
+    sizes_at_call(const graph& g, const shapes& arguments)
+        : interpreter_memory(hollow(g), bare(arguments), false, 1000) {}
+
+    std::int64_t size_of(const detail::array& entry) {
+        std::int64_t size = 1;
+        for (const affine extent : entry.extents) size *= value_of(extent);
+        return size;
+    }
+
+private:
+    static graph hollow(graph g) {
+        g.checks = {};
+        for (detail::array& entry : g.arrays) entry.extents = {};
+        return g;
+    }
+
+    static std::vector<interpreted_array> bare(const shapes& arguments) {
+        std::vector<interpreted_array> all;
+        for (const auto& extents : arguments) all.push_back({extents, {}});
+        return all;
+    }
+};
+
+/// `shapes_at` gives those of the arguments for a length of the sequence.
+void check_linear_workspace(const program& code, shapes (*shapes_at)(std::int64_t)) {
+    const graph g = optimised(code);
+    INFO(listing(g));
+    const auto elements = [&](std::int64_t length) {
+        sizes_at_call sizes(g, shapes_at(length));
+        std::int64_t all = 0;
+        for (const detail::array& entry : g.arrays) all += entry.where == storage::transient ? sizes.size_of(entry) : 0;
+        return all;
+    };
+    CHECK(elements(1 << 17) < 9 * elements(1 << 14));
+    CHECK(std::ranges::none_of(g.nodes, [](const node& entry) { return library::network::is(entry); }));
+}
+
+class product_counter : public interpreter_observer {
+public:
+    std::int64_t products = 0;
+
+    void begins(int /*position*/) override {}
+    void turns_to(int /*position*/) override {}
+    void applies(int /*id*/, int operation, dtype /*operands*/, const std::int64_t* /*point*/) override {
+        products += operation == ops::code<ops::multiply> ? 1 : 0;
+    }
+    void touches(const memlet_entry& /*place*/, std::size_t /*offset*/, bool /*writes*/,
+                 const std::int64_t* /*point*/) override {}
+};
+
+/// The gradient of the sum of the squares of attention, by plain loops.
+class attention_loops {
+public:
+    bool is_causal = false, has_heads_first = true;
+
+    support::values gradient(const numbers& query, const numbers& key, const numbers& value) const {
+        std::vector<double> d_query(query.elements.size()), d_key(key.elements.size()), d_value(value.elements.size());
+        const std::int64_t heads = query.extents[has_heads_first ? 0 : 1];
+        const std::int64_t group = heads / key.extents[has_heads_first ? 0 : 1];
+        for (std::int64_t head = 0; head < heads; ++head) {
+            for (std::int64_t row = 0; row < length_of(query); ++row) {
+                const std::int64_t keys = is_causal ? std::min(row + 1, length_of(key)) : length_of(key);
+                const auto each = [&](const numbers& array, auto visit) {
+                    for (std::int64_t other = 0; other < keys; ++other)
+                        for (std::int64_t at = 0; at < array.extents[2]; ++at)
+                            visit(static_cast<std::size_t>(other), static_cast<std::size_t>(at),
+                                  start_of(array, head / group, other) + static_cast<std::size_t>(at));
+                };
+                const std::size_t own = start_of(query, head, row);
+                std::vector<double> weight(static_cast<std::size_t>(keys)), d_weight(weight.size());
+                std::vector<double> out(static_cast<std::size_t>(value.extents[2]));
+                each(key, [&](auto other, auto at, auto place) {
+                    weight[other] += query.elements[own + at] * key.elements[place];
+                });
+                double total = 0, mean = 0;
+                for (double& score : weight) total += score = std::exp(score);
+                for (double& share : weight) share /= total;
+                each(value, [&](auto other, auto at, auto place) { out[at] += weight[other] * value.elements[place]; });
+                each(value, [&](auto other, auto at, auto place) {
+                    d_value[place] += 2 * out[at] * weight[other];
+                    d_weight[other] += 2 * out[at] * value.elements[place];
+                    mean += 2 * out[at] * value.elements[place] * weight[other];
+                });
+                each(key, [&](auto other, auto at, auto place) {
+                    const double d_score = weight[other] * (d_weight[other] - mean);
+                    d_query[own + at] += d_score * key.elements[place];
+                    d_key[place] += d_score * query.elements[own + at];
+                });
+            }
+        }
+        support::values all;
+        for (const auto* part : {&d_query, &d_key, &d_value}) all.all.insert(all.all.end(), part->begin(), part->end());
+        return all.within(1e-11);
+    }
+
+private:
+    std::int64_t length_of(const numbers& array) const { return array.extents[has_heads_first ? 1 : 0]; }
+
+    std::size_t start_of(const numbers& array, std::int64_t head, std::int64_t row) const {
+        const std::int64_t line = has_heads_first ? (head * array.extents[1]) + row : (row * array.extents[1]) + head;
+        return static_cast<std::size_t>(line * array.extents[2]);
+    }
+};
+
+constexpr auto softmax(auto score) {
+    const auto e = exp(score - max_of(j, score));
+    return e / sum(j, e);
+}
+
+constexpr auto causal = kernel([](auto query, auto key, auto value) {
+    const auto score = where(j <= i, sum(k, query(n, i, k) * key(n, j, k)), -1e30);
+    const auto out = map(n, i, l, sum(j, softmax(score) * value(n, j, l)));
+    return sum(out * out);
+});
+
+constexpr auto grouped = kernel([](auto query, auto key, auto value) {
+    const auto score = sum(k, query(i, n, k) * key(j, n / 2, k));
+    const auto e = exp(score - stop_gradient(max_of(j, score)));
+    const auto out = map(i, n, l, sum(j, e * value(j, n / 2, l)) / sum(j, e));
+    return sum(out * out);
+});
+
+template <class Kernel> program gradient_of(Kernel objective) {
+    return program_of<reals<3>, reals<3>, reals<3>>(grad<0, 1, 2>(objective));
+}
+
+shapes heads_first(std::int64_t length) { return {{4, length, 64}, {4, length, 64}, {4, length, 32}}; }
+
+TEST_CASE("the gradient of causal attention has a linear workspace") {
+    const program code = gradient_of(causal);
+    check_linear_workspace(code, heads_first);
+    check_linear_workspace(program_of<reals<3>, reals<3>, reals<3>>(grad<2>(causal)), heads_first);
+    // The last has enough tiles for two partial totals.
+    for (const auto& sizes : shapes{{2, 0, 3}, {2, 3, 0}, {2, 50, 50}, {1, 400, 5}}) {
+        const std::int64_t heads = sizes[0], rows = sizes[1], keys = sizes[2];
+        const std::vector<numbers> given{some(1, heads, rows, 2), some(2, heads, keys, 2), some(3, heads, keys, 1)};
+        CHECK(results_of(code, given) == attention_loops{.is_causal = true}.gradient(given[0], given[1], given[2]));
+    }
+}
+
+TEST_CASE("the gradient of attention leaves out hidden keys, unless they would count") {
+    const program code = gradient_of(causal);
+    const auto products = [&](std::int64_t keys) {
+        product_counter counter;
+        interpret(optimised(code), {some(1, 1, 50, 2), some(2, 1, keys, 2), some(3, 1, keys, 1)}, &counter);
+        return counter.products;
+    };
+    CHECK(products(200) == products(60));
+
+    // The passes must keep what the source gives, also where it is NaN.
+    for (const double odd : {std::numeric_limits<double>::infinity(), 1e308, 1e12, -1e31}) {
+        for (const std::size_t argument : {0U, 1U, 2U}) {
+            for (const bool is_last : {false, true}) {
+                CAPTURE(odd);
+                CAPTURE(argument);
+                std::vector<numbers> given{some(1, 1, 4, 2), some(2, 1, 7, 2), some(3, 1, 7, 1)};
+                (is_last ? given[argument].elements.back() : given[argument].elements.front()) = odd;
+                results_of(code, given);
+            }
+        }
+    }
+}
+
+TEST_CASE("the gradient of attention with grouped heads, which lie inside the rows") {
+    const program code = gradient_of(grouped);
+    check_linear_workspace(
+        code, [](std::int64_t length) { return shapes{{length, 4, 64}, {length, 2, 64}, {length, 2, 64}}; });
+    const std::vector<numbers> given{some(1, 50, 4, 2), some(2, 5, 2, 2), some(3, 5, 2, 3)};
+    CHECK(results_of(code, given) == attention_loops{.has_heads_first = false}.gradient(given[0], given[1], given[2]));
+}
+
+TEST_CASE("the gradient of attention whose heads all share their keys") {
+    constexpr auto shared = kernel([](auto query, auto key, auto value) {
+        const auto dot = sum(k, query(n, i, k) * key(0, j, k));
+        const auto score = where(j > i, -std::numeric_limits<double>::infinity(), dot);
+        const auto out = map(n, i, l, sum(j, softmax(score) * value(0, j, l)));
+        return sum(out * out);
+    });
+    const program code = gradient_of(shared);
+    check_linear_workspace(code, heads_first);
+    const std::vector<numbers> given{some(1, 3, 50, 2), some(2, 1, 9, 2), some(3, 1, 9, 2)};
+    CHECK(results_of(code, given) == attention_loops{.is_causal = true}.gradient(given[0], given[1], given[2]));
+}
+
+TEST_CASE("attention with projections has a linear workspace, and so has its gradient") {
+    constexpr auto layer = kernel([](auto x, auto w_query, auto w_key, auto w_value) {
+        const auto score = matmul(matmul(x, w_query), transpose(matmul(x, w_key)));
+        const auto e = exp(score - max_of(keep<1>, score));
+        const auto out = matmul(e / sum(keep<1>, e), matmul(x, w_value));
+        return sum(out * out);
+    });
+    const auto sizes = [](std::int64_t length) { return shapes{{length, 64}, {64, 32}, {64, 32}, {64, 16}}; };
+    using two = reals<2>;
+    check_linear_workspace(program_of<two, two, two, two>(layer), sizes);
+    const program code = program_of<two, two, two, two>(grad(layer));
+    check_linear_workspace(code, sizes);
+    const std::vector<numbers> given{some(1, 5, 3), some(2, 3, 2), some(3, 3, 2), some(4, 3, 2)};
+    CHECK(results_of(code, given) == slopes_of(program_of<two, two, two, two>(layer), given));
+}
+
+TEST_CASE("layers of attention in a loop have a gradient with a linear workspace") {
+    constexpr auto layers = kernel([](auto start) {
+        auto x = let(start);
+        loop(0, x.constant(2), [&](auto) {
+            const auto score = where(j <= i, sum(k, x(n, i, k) * x(n, j, k)), -1e30);
+            x += map(n, i, l, sum(j, softmax(score) * x(n, j, l)));
+        });
+        return sum(x * x);
+    });
+    const program code = program_of<reals<3>>(grad(layers));
+    check_linear_workspace(code, [](std::int64_t length) { return shapes{{4, length, 64}}; });
+    const std::vector<numbers> given{some(1, 2, 4, 2)};
+    CHECK(results_of(code, given) == slopes_of(program_of<reals<3>>(layers), given));
+}
+
+TEST_CASE("the gradient of a kernel matrix times a vector has a linear workspace") {
+    constexpr auto smoothed = kernel([](auto x, auto y, auto weight) {
+        const auto offset = x(i, k) - y(j, k);
+        return sum(i, sum(j, exp(-sum(k, offset * offset)) * weight(j)));
+    });
+    const program code = program_of<reals<2>, reals<2>, reals<1>>(grad<0, 1, 2>(smoothed));
+    check_linear_workspace(code,
+                           [](std::int64_t length) { return shapes{{length, 20}, {length / 2, 20}, {length / 2}}; });
+
+    constexpr std::size_t rows = 100, keys = 3;
+    const numbers x = uneven({rows, 2}, 1), y = uneven({keys, 2}, 2), weight = uneven({keys}, 3);
+    support::values expected;
+    expected.all.resize((2 * rows) + (3 * keys));
+    for (std::size_t row = 0; row < rows; ++row) {
+        for (std::size_t key = 0; key < keys; ++key) {
+            const auto offset = [&](std::size_t at) { return x.elements[(2 * row) + at] - y.elements[(2 * key) + at]; };
+            const double near = std::exp(-(offset(0) * offset(0)) - (offset(1) * offset(1)));
+            expected.all[(2 * (rows + keys)) + key] += near;
+            for (const std::size_t at : {0U, 1U}) {
+                expected.all[(2 * row) + at] -= 2 * offset(at) * near * weight.elements[key];
+                expected.all[(2 * (rows + key)) + at] += 2 * offset(at) * near * weight.elements[key];
+            }
+        }
+    }
+    CHECK(results_of(code, {x, y, weight}) == expected.within(1e-12));
+}
+
+} // namespace
+} // namespace memlet::testing
