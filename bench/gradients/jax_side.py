@@ -10,7 +10,7 @@ from jax import Array, lax
 from jax.scipy.special import logsumexp
 from problems import Problem
 
-jax.config.update("jax_enable_x64", True)
+jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
 Pair = tuple[Array, Array]
 
 
@@ -208,4 +208,4 @@ def prepare(name: str, problem: Problem) -> Callable[[], list[Any]]:
         jax.value_and_grad(globals()[name], tuple(range(problem.differentiated)))
     )
     arguments = [jnp.asarray(array) for array in problem.arguments.values()]
-    return lambda: list(jax.tree.leaves(jax.block_until_ready(both(*arguments))))
+    return lambda: list(jax.tree.leaves(jax.block_until_ready(both(*arguments))))  # type: ignore[no-untyped-call]

@@ -20,7 +20,7 @@ def problems() -> dict[str, Problem]:
         return random.standard_normal(shape)
 
     def floats(*shape: int, fan_in: int = 1) -> NDArray[np.float32]:
-        return (doubles(*shape) / fan_in**0.5).astype(np.float32)
+        return np.asarray(doubles(*shape) / fan_in**0.5, dtype=np.float32)
 
     def labels(count: int) -> NDArray[np.int32]:
         return random.integers(0, 10, count, dtype=np.int32)
