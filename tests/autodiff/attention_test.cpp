@@ -156,8 +156,8 @@ TEST_CASE("the gradient of causal attention has a linear workspace") {
     const program code = gradient_of(causal);
     check_linear_workspace(code, heads_first);
     check_linear_workspace(program_of<reals<3>, reals<3>, reals<3>>(grad<2>(causal)), heads_first);
-    // The last has enough tiles for two partial totals.
-    for (const auto& sizes : shapes{{2, 0, 3}, {2, 3, 0}, {2, 50, 50}, {1, 400, 5}}) {
+    // The last has enough tiles for each partial total to take several.
+    for (const auto& sizes : shapes{{2, 0, 3}, {2, 3, 0}, {2, 50, 50}, {1, 200, 5}}) {
         const std::int64_t heads = sizes[0], rows = sizes[1], keys = sizes[2];
         const std::vector<numbers> given{some(1, heads, rows, 2), some(2, heads, keys, 2), some(3, heads, keys, 1)};
         CHECK(results_of(code, given) == attention_loops{.is_causal = true}.gradient(given[0], given[1], given[2]));

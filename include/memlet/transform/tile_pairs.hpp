@@ -7,8 +7,8 @@
 //     map i, l, j: y(i, l) = sum of p(i, j) v(j, l)          map i < 48, j < 48 t + 48: p(i, j) = ...
 //                                                            map i < 48, l, j < 48 t + 48: y(48 t + i, l) = ...
 //
-// Tiles that add to the same total run in turn. They are dealt out to a few parts, each with a partial total of its
-// own, so that threads have work even without a batch, and the result does not depend on their number.
+// Tiles that add to the same total run in turn. Where the batch leaves threads without work, they are dealt out to
+// several parts, each with a partial total of its own.
 
 #include <memlet/transform/hidden_pairs.hpp>
 #include <memlet/transform/split.hpp>
@@ -62,9 +62,6 @@ public:
     }
 
 private:
-    /// Enough tasks to share among threads, unless each would get too few tiles to repay its partial totals.
-    static constexpr int wanted_tasks = 16, least_tiles = 4;
-
     struct total {
         pair_chain::member of;
         axis_list kept;     // the axes of the member that it does not reduce, the batch first
@@ -81,8 +78,10 @@ private:
     constexpr void count_parts() {
         if (chain_.summed() == 0) return;
         const affine tasks = symbols_.max({1}, tiles_on(chain_.shared & ~chain_.summed()));
-        const affine most = symbols_.floor_div(tiles_on(chain_.summed()), {least_tiles});
-        part_count_ = symbols_.max({1}, symbols_.min(symbols_.floor_div({wanted_tasks}, tasks), most));
+        const affine threads = symbols_.threads();
+        // Two tasks for each thread even out the work.
+        const affine wanted = symbols_.min(threads, tiles_in(symbols_, symbols_.scale(threads, 2), tasks));
+        part_count_ = symbols_.max({1}, symbols_.min(wanted, tiles_on(chain_.summed())));
     }
 
     constexpr total start_total(const pair_chain::member& one) {
