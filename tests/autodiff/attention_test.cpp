@@ -239,6 +239,21 @@ TEST_CASE("layers of attention in a loop have a gradient with a linear workspace
     CHECK(results_of(code, given) == slopes_of(program_of<reals<3>>(layers), given));
 }
 
+TEST_CASE("the gradient of forces between all points in space has a linear workspace") {
+    struct points {
+        using parameter [[maybe_unused]] = array_parameter<dtype::float64, 1, true, -1, 3>;
+    };
+    constexpr auto strain = kernel([](auto x) {
+        const auto offset = x(j, k) - x(i, k);
+        const auto force = map(i, k, sum(j, offset / (sum(k, offset * offset) + 1)));
+        return sum(force * force);
+    });
+    const program code = program_of<points>(grad(strain));
+    check_linear_workspace(code, [](std::int64_t length) { return shapes{{length, 3}}; });
+    const std::vector<numbers> given{some(1, 6, 3)};
+    CHECK(results_of(code, given) == slopes_of(program_of<points>(strain), given));
+}
+
 TEST_CASE("the gradient of a kernel matrix times a vector has a linear workspace") {
     constexpr auto smoothed = kernel([](auto x, auto y, auto weight) {
         const auto offset = x(i, k) - y(j, k);

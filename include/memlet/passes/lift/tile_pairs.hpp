@@ -24,6 +24,21 @@ constexpr bit_set irregular_labels(graph& g, const pair_chain& chain) {
     return found;
 }
 
+/// The labels that the keys' own operand lacks, but for where a ragged range starts. That is an operand of the seed if
+/// it is a product, and else of the first member that makes pairs, such as the offsets between points.
+constexpr bit_set possible_rows(graph& g, const pair_chain& chain, int seed) {
+    const pair_chain::member* origin = chain.writer_of(g.target_of(g.nodes[seed]));
+    for (int n = chain.members.size() - 1; n >= 0 && !looks_like_product(g.nodes[seed]); --n)
+        if (chain.writes_pairs(chain.members[n])) origin = &chain.members[n];
+    bit_set with_keys = 0;
+    for (const instruction& entry : g.nodes[origin->position].body)
+        if (entry.kind == instruction_kind::read && has(entry.axes, origin->axes[chain.key])) with_keys |= entry.axes;
+    bit_set rows = chain.shared & g.symbols.variables(chain.counts[chain.key]);
+    for (bit_set rest = chain.shared; rest != 0; rest &= rest - 1)
+        if (!has(with_keys, origin->axes[lowest(rest)])) rows |= bit(lowest(rest));
+    return rows;
+}
+
 /// Returns whether it has tiled the chain of the product at `position`, whose keys run along `key`.
 constexpr bool tile_pairs_from(graph& g, const list<usage>& uses, int position, int key, bool must_hide) {
     algebra& symbols = g.symbols;
@@ -34,12 +49,7 @@ constexpr bool tile_pairs_from(graph& g, const list<usage>& uses, int position, 
     const affine seen = symbols.subtract(hidden.end, hidden.begin);
     const bit_set bounding = symbols.variables(hidden.begin) | symbols.variables(hidden.end);
 
-    // The rows are those of the product: the keys' own operand lacks them, but for where a ragged range starts.
-    const tasklet& body = g.nodes[position].body;
-    bit_set rows = chain.shared;
-    for (const instruction& entry : body)
-        if (entry.kind == instruction_kind::read && has(entry.axes, key))
-            rows &= ~entry.axes | symbols.variables(chain.counts[key]);
+    bit_set rows = possible_rows(g, chain, position);
     for (const pair_chain::member& one : chain.members)
         if (chain.is_total(one)) rows &= chain.summed_by(one);
     if (rows == 0) return false;
@@ -84,14 +94,15 @@ constexpr int tile_pairs(graph& g) {
         const node& product = g.nodes[position];
         if (product.kind == node_kind::loop && product.has_role(scope_role::expansion))
             position = end_of(g, position) - 1;
-        if (!looks_like_product(product) || product.counts.size < count_of(product.reduced) + 2 ||
+        const bool is_backward = product.is_reduction() && g.arrays[g.target_of(product)].is_recomputed;
+        if (!(is_backward || looks_like_product(product)) || product.counts.size < count_of(product.reduced) + 2 ||
             g.arrays[g.target_of(product)].where != storage::transient ||
             count_of(counters_around(g, position)) + 3 > max_counters)
             continue;
         // Short sums are better unrolled into their readers.
         loop_counts terms;
         for (bit_set rest = product.reduced; rest != 0; rest &= rest - 1) terms.push(product.counts[lowest(rest)]);
-        if (is_small(terms, max_unrolled_terms) || is_small(product.counts, 1 << 16)) continue;
+        if ((!is_backward && is_small(terms, max_unrolled_terms)) || is_small(product.counts, 1 << 16)) continue;
         if (uses.empty()) uses = usage_of_arrays(g);
         const auto tile = [&](bool must_hide) {
             for (int key = product.counts.size - 1; key >= 0; --key)
@@ -99,8 +110,7 @@ constexpr int tile_pairs(graph& g) {
             return false;
         };
         // With totals, either side of the pairs may serve as the keys, but a mask saves work for only one.
-        if ((g.arrays[g.target_of(product)].is_recomputed && tile(true)) || tile(false))
-            ++changes, uses = {}, position = -1;
+        if ((is_backward && tile(true)) || tile(false)) ++changes, uses = {}, position = -1;
     }
     return changes;
 }
