@@ -87,6 +87,16 @@ TEST_CASE("a long loop takes memory for the root of its steps") {
     CHECK(slopes.cost(start, 1000000).workspace_bytes < 4 * 1000 * size * 8);
 }
 
+TEST_CASE("a while, whose checkpoints depend on data, is within the compiler's means") {
+    constexpr auto roots = ml::kernel([](auto a) {
+        auto x = ml::let(a);
+        ml::loop_while([&] { return ml::abs(x * x - a) > 1e-13; }, [&] { x = (x + a / x) / 2; });
+        return ml::sum(x);
+    });
+    CHECK(elements(ml::grad(roots).with(ml::tape_budget<64>)(vector_of<double>({4, 16}))) ==
+          values{0.25, 0.125}.within(1e-10));
+}
+
 TEST_CASE("users' rules serve both modes, and second derivatives") {
     static constexpr auto f = ml::kernel([](auto b, auto lower) {
         auto x = ml::call<"substitute">(lower, b);

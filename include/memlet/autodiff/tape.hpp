@@ -41,7 +41,7 @@ public:
         const int slot = free_counter(taken);
         for (list<node>* nodes : {&given.body.forward, &given.replay}) drop_starts_of_tapes(*nodes);
         const bool takes_checkpoints = budget > 0 && slot < max_counters - 1 && gains_by_checkpoints();
-        length_ = takes_checkpoints ? segment_length(budget) : count_;
+        length_ = takes_checkpoints ? kept(segment_length(budget)) : count_;
         for (int n = 0; n < given.tapes.size(); ++n) {
             const int tape = given.tapes[n];
             if (given.sizes[n].size == max_rank) refuse(g, diagnostic_kind::too_many_axes, line_);
@@ -158,6 +158,14 @@ private:
         // Once most iterations run twice anyway, shorter tapes stay in the cache.
         const affine shorter = symbols_.max(root, symbols_.floor_div({budget / 16}, tapes));
         return symbols_.max({1}, symbols_.min(count_, symbols_.max(shorter, symbols_.multiply(fits, count_))));
+    }
+
+    /// A length that depends on data goes in a local, or each search for loads would walk its whole formula.
+    constexpr affine kept(affine length) {
+        if ((symbols_.context(length) & reads_data) == 0) return length;
+        tasklet_builder builder(g_);
+        made.forward.push(stored(g_, {}, builder.finish(builder.symbolic(length)), line_));
+        return symbols_.max({1}, g_.load(made.forward.back().write));
     }
 
     constexpr node loop_of(affine count, int slot) const { return scope_node(node_kind::loop, count, 0, line_, slot); }
