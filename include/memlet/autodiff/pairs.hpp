@@ -19,7 +19,7 @@ public:
     constexpr bool holds(int array) const {
         if (array >= members_.size() || members_[array].chain == none) return false;
         const chain& own = chains_[members_[array].chain];
-        return !own.escapes && (members_[array].is_cheap || own.is_square ||
+        return !own.escapes && (members_[array].is_cheap || own.is_square || own.is_distance ||
                                 (own.has_exp && (own.has_weights || (own.has_sum && own.has_product))));
     }
 
@@ -28,6 +28,7 @@ private:
     /// product to make, so it takes a softmax between two products to tell attention from it.
     struct chain {
         bool is_square = false;
+        bool is_distance = false; // its first map sums squares
         bool has_exp = false, has_sum = false, has_product = false;
         bool has_weights = false; // a sum weighs the pairs by a vector, as a kernel method does
         bool escapes = false;     // something of that size is stored anyway
@@ -110,8 +111,13 @@ private:
             bool is_square = map.counts[first] == map.counts[second] && !map.counts[first].is_constant();
             for (bit_set rest = map.reduced; rest != 0; rest &= rest - 1)
                 is_square = is_square && map.counts[lowest(rest)] != map.counts[first];
-            return member_for(map, chains_.push({is_square, find_operation(map.body, ops::code<ops::exp>) != none}),
-                              first, second, true);
+            const bit_set pair = bit(first) | bit(second);
+            const instruction& term = map.body.back();
+            const bool is_distance = map.reduced != 0 && term.is(ops::code<ops::multiply>) &&
+                                     term.operands[0] == term.operands[1] && (term.axes & pair) == pair;
+            return member_for(
+                map, chains_.push({is_square, is_distance, find_operation(map.body, ops::code<ops::exp>) != none}),
+                first, second, true);
         }
         return {};
     }
