@@ -15,7 +15,9 @@ TEST_CASE("gradients") {
 #include <gradients_2.inc>
 #include <gradients_3.inc>
     CHECK(value == 5);
-    CHECK(values{dw(0), dw(1), dw2(1), slope(1), dx(1, 1), curvature(0), curvature(1)} == values{4, 6, 6, 6, 6, 2, 4});
+    CHECK(values{dw(0), dw(1), dw2(1), dx(1, 1), curvature(0), curvature(1)} == values{4, 6, 6, 6, 2, 4});
+    // After the step of training they are 0.6 and 1.4.
     CHECK(elements(W) == values{0.6, 1.4}.within(1e-6));
+    CHECK(elements(slope) == values{2, 2.8}.within(1e-6));
     CHECK(elements(ml::grad(smooth_total)(V)) == values{0.5, 1 / (1 + std::exp(-1.0))}.within(1e-6));
 }
