@@ -3,6 +3,8 @@
 // What Hugging Face's packages call the parts of "model.safetensors": "model-00001-of-00002.safetensors" and so on,
 // and "model.safetensors.index.json".
 
+#include <memlet/support/isa.hpp>
+
 #include <algorithm>
 #include <cstddef>
 #include <filesystem>
