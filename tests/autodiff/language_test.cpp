@@ -146,6 +146,21 @@ TEST_CASE("users' code without a rule") {
           }).kind == diagnostic_kind::none);
 }
 
+TEST_CASE("a sweep over columns that reads its neighbours' inputs") {
+    const auto two_shifts = [](auto w) {
+        auto s = zeros<double>(w.extent(0) - 2);
+        loop(0, w.extent(1), [&](auto t) { s(i) = sin(s(i)) * w(i, t) + w(i + 1, t) * w(i + 2, t); });
+        return sum(s * s);
+    };
+    check_derivative(two_shifts, some(1, 5, 3));
+    const auto also_outside = [](auto w) {
+        auto s = zeros<double>(w.extent(0), w.extent(1) - 1);
+        loop(0, w.extent(2), [&](auto t) { s(i, j) = s(i, j) * w(i, j, t) + w(i, j + 1, t); });
+        return sum(i, j, w(i, j + 1, 0) * s(i, j));
+    };
+    check_derivative(also_outside, some(1, 2, 3, 3));
+}
+
 TEST_CASE("a linear stencil stores nothing, and its gradient is a stencil") {
     const auto heat = [](auto start, auto steps) {
         auto u = let(start);
