@@ -62,9 +62,7 @@ public:
         requires std::is_lvalue_reference_v<Target> ||
                  (!detail::owning_array<std::remove_cvref_t<Target>> && !detail::declared_struct<Target>)
     void load(std::string_view prefix, Target&& target) const {
-        using detail::safetensors::phase;
-        for (const phase now : {phase::check, phase::write})
-            detail::safetensors::load_into(*archive_, now, std::string(prefix), target);
+        detail::safetensors::load(*archive_, std::string(prefix), target);
     }
 
 private:

@@ -18,6 +18,8 @@
 #include <fstream>
 #include <iterator>
 #include <map>
+#include <memory>
+#include <new>
 #include <random>
 #include <string>
 #include <tuple>
@@ -238,6 +240,26 @@ TEST_CASE_FIXTURE(scratch, "a load that throws leaves its target as it was") {
     std::vector<atom> atoms;
     CHECK_ERROR("'kind' has shape (2)", uneven.load("", atoms));
     CHECK(atoms.empty());
+}
+
+template <class T> struct no_memory : std::allocator<T> {
+    template <class U> struct rebind {
+        using other = no_memory<U>;
+    };
+    static T* allocate(std::size_t /*count*/) { throw std::bad_alloc(); }
+};
+
+TEST_CASE_FIXTURE(scratch, "so does one that runs out of memory") {
+    const ml::safetensors file(holding(file_of({{"0", "F32", "2", one_two},
+                                                {"1.0", "F32", "2", one_two},
+                                                {"2", "F32", "1,2", one_two},
+                                                {"3", "F32", "2", one_two}})));
+    std::tuple<floats, std::vector<floats>, ml::tensor<float, 2>, std::vector<float, no_memory<float>>> target{
+        {8, 9}, {}, ml::tensor<float, 2>(0, 7), {}};
+    CHECK_THROWS_AS(file.load("", target), std::bad_alloc);
+    CHECK(std::get<0>(target) == floats{8, 9});
+    CHECK(std::get<1>(target).empty());
+    CHECK(std::get<2>(target).extent(1) == 7);
 }
 
 TEST_CASE_FIXTURE(scratch, "a broken file is refused with its cause") {

@@ -14,6 +14,7 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <iterator>
 #include <span>
 #include <string>
@@ -25,8 +26,13 @@
 
 namespace memlet::detail::safetensors {
 
-/// A target is walked twice, so that whatever is wrong shows before the first write.
-enum class phase : std::uint8_t { check, write };
+/// A target is walked three times, so that whatever is wrong, a lack of memory too, shows before the first write.
+enum class phase : std::uint8_t { check, allocate, write };
+
+struct walk {
+    phase stage = phase::check;
+    std::vector<std::function<void()>> undo; // each empties a container again
+};
 
 /// An extent of -1 matches any.
 inline void check_shape(const archive& file, const entry& stored, std::span<const std::int64_t> wanted) {
@@ -85,7 +91,8 @@ void read_elements(const archive& file, phase now, const entry& stored,
     // Scalars are often saved with one axis.
     if (Rank != 0 || stored.shape != std::vector<std::int64_t>{1})
         check_shape(file, stored, for_each_axis<Rank>([&](std::size_t axis) { return target.extent(axis); }));
-    if (now == phase::check) return check_elements<T>(file, stored);
+    if (now == phase::check) check_elements<T>(file, stored);
+    if (now != phase::write) return;
     const auto size = static_cast<std::size_t>(target.size());
     if (size == 0 || is_packed_row_major(target)) return read_run(file, stored, 0, target.data(), size);
 
@@ -136,6 +143,16 @@ template <resizable X> void take_extents(X& x, const std::vector<std::int64_t>& 
     }(std::make_index_sequence<rank_of_container<X>>{});
 }
 
+/// Likewise for an empty one, in a way that can be undone.
+template <resizable X> void allocate(walk& now, X& x, const std::vector<std::int64_t>& shape) {
+    if (now.stage == phase::allocate) {
+        const auto old = for_each_axis<rank_of_container<X>>([&](std::size_t axis) { return view(x).extent(axis); });
+        now.undo.emplace_back(
+            [&x, extents = std::vector<std::int64_t>(old.begin(), old.end())] { take_extents(x, extents); });
+    }
+    take_extents(x, shape);
+}
+
 /// How many items the file has below a name: one more than the highest number there.
 inline std::size_t items_below(const archive& file, std::string_view name) {
     const std::string prefix = joined(name, "");
@@ -152,7 +169,7 @@ inline std::size_t items_below(const archive& file, std::string_view name) {
     return count;
 }
 
-template <class X> void load_into(const archive& file, phase now, const std::string& name, X& x);
+template <class X> void load_into(const archive& file, walk& now, const std::string& name, X& x);
 
 /// Checks each member against its type, and returns the first.
 template <class Views> const entry& first_fitting_member(const archive& file, const std::string& name, Views& views) {
@@ -168,13 +185,13 @@ template <class Views> const entry& first_fitting_member(const archive& file, co
     }
 }
 
-template <class X> void load_members_as_arrays(const archive& file, phase now, const std::string& name, X& x) {
+template <class X> void load_members_as_arrays(const archive& file, walk& now, const std::string& name, X& x) {
     auto views = member_views(x);
     if constexpr (resizable<X>) {
         if (view(x).size() == 0) {
             X trial = x;
-            X& sized = now == phase::check ? trial : x;
-            take_extents(sized, first_fitting_member(file, name, views).shape);
+            X& sized = now.stage == phase::check ? trial : x;
+            allocate(now, sized, first_fitting_member(file, name, views).shape);
             auto new_views = member_views(sized);
             return load_into(file, now, name, new_views);
         }
@@ -182,17 +199,20 @@ template <class X> void load_members_as_arrays(const archive& file, phase now, c
     load_into(file, now, name, views);
 }
 
-template <class X> void load_parts(const archive& file, phase now, const std::string& name, X& x) {
+template <class X> void load_parts(const archive& file, walk& now, const std::string& name, X& x) {
     if constexpr (requires { std::size(x); } && !struct_like<X>) {
         // An empty vector needs an item too, so that the first is reported missing if there are none.
         const std::size_t count = std::max<std::size_t>(items_below(file, name), is_vector<X> ? 1 : 0);
         if constexpr (is_vector<X>) {
-            if (x.empty() && now == phase::check) {
+            if (x.empty() && now.stage == phase::check) {
                 X trial(1, x.get_allocator());
                 for (std::size_t n = 0; n < count; ++n) load_into(file, now, joined(name, std::to_string(n)), trial[0]);
                 return;
             }
-            if (x.empty()) x.resize(count);
+            if (x.empty()) {
+                now.undo.emplace_back([&x] { x.clear(); });
+                x.resize(count);
+            }
         }
         if (count > std::size(x))
             file.refuse("it has more items below " + quoted_name(name) + " than the " + std::to_string(std::size(x)) +
@@ -201,7 +221,7 @@ template <class X> void load_parts(const archive& file, phase now, const std::st
     for_each_part(name, x, [&](const std::string& inner, auto& part) { load_into(file, now, inner, part); });
 }
 
-template <class X> void load_into(const archive& file, phase now, const std::string& name, X& x) {
+template <class X> void load_into(const archive& file, walk& now, const std::string& name, X& x) {
     if constexpr (single_tensor<X>) {
         using view_type = decltype(view(x));
         using T = typename view_type::element_type;
@@ -210,11 +230,11 @@ template <class X> void load_into(const archive& file, phase now, const std::str
             if constexpr (resizable<X>) {
                 if (view(x).size() == 0) {
                     const entry& stored = fitting_entry<view_type>(file, name);
-                    if (now == phase::check) return check_elements<T>(file, stored);
-                    take_extents(x, stored.shape);
+                    if (now.stage == phase::check) return check_elements<T>(file, stored);
+                    allocate(now, x, stored.shape);
                 }
             }
-            read_elements<T, view_type::rank>(file, now, file.at(name), view(x));
+            read_elements<T, view_type::rank>(file, now.stage, file.at(name), view(x));
         }
     } else if constexpr (struct_array<X>) {
         if constexpr (has_parts<X>)
@@ -225,6 +245,21 @@ template <class X> void load_into(const archive& file, phase now, const std::str
     } else {
         refuse_type<std::remove_const_t<X>>();
     }
+}
+
+/// Leaves `x` as it was if it throws.
+template <class X> void load(const archive& file, const std::string& name, X& x) {
+    walk now;
+    load_into(file, now, name, x);
+    try {
+        now.stage = phase::allocate;
+        load_into(file, now, name, x);
+    } catch (...) {
+        for (; !now.undo.empty(); now.undo.pop_back()) now.undo.back()();
+        throw;
+    }
+    now.stage = phase::write;
+    load_into(file, now, name, x);
 }
 
 } // namespace memlet::detail::safetensors
