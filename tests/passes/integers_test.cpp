@@ -141,6 +141,29 @@ TEST_CASE("comparisons go by value") {
     CHECK(call(branch, ints(1), -1, uint64_t{0}) == gives({1}));
 }
 
+TEST_CASE("a sum of indices and scalars does not wrap where it is compared") {
+    const longs x(40, 1);
+    const auto each_spelling = [&](auto body) {
+        CHECK(call(body, x, int64_t{0}) == gives({1, 2, 3}));
+        CHECK(call(body, x, INT64_MAX - 2) == gives({40, 40, 40}));
+        CHECK(call(body, x, INT64_MAX - 1) == misfit);
+    };
+    each_spelling([](auto a, auto w) { return ml::map(i.in(0, 3), ml::sum(j, ml::where(j <= i + w, a(j), 0))); });
+    each_spelling([](auto a, auto w) { return ml::map(i.in(0, 3), ml::sum(j, a(j) * (j <= ml::min(i + w, 99)))); });
+    each_spelling([](auto a, auto w) { return ml::map(i.in(0, 3), ml::sum(j.in(0, ml::min(i + w, 39) + 1), a(j))); });
+    const auto nearest = [](auto a, auto w) { return ml::map(i.in(0, 2), ml::clamped(a)(i + w)); };
+    CHECK(call(nearest, longs{5, 6}, INT64_MAX - 1) == gives({6, 6}));
+    CHECK(call(nearest, longs{5, 6}, INT64_MAX) == misfit);
+    const auto behind = [](auto a, auto w) { return ml::map(i.in(0, 3), ml::sum(j, ml::where(j - i <= w, a(j), 0))); };
+    CHECK(call(behind, x, INT64_MAX) == gives({40, 40, 40}));
+    const auto past = [](auto a, auto w) { return ml::sum(j, ml::where(j < w + 1, a(j), 0)); };
+    CHECK(call(past, x, int64_t{4}) == gives({5}));
+    CHECK(call(past, x, INT64_MAX) == misfit);
+    // Elements wrap, before the passes and after them.
+    const auto by_row = [](auto a, auto w) { return ml::map(i, ml::sum(j, ml::where(j <= i + w(i), a(j), 0))); };
+    CHECK(call(by_row, x, longs{INT64_MAX, INT64_MAX, 3, INT64_MIN}) == gives({40, 0, 6, 0}));
+}
+
 TEST_CASE("subscripts and bounds go by value") {
     const ints x{0, 1, 2, 3, 4, 5, 6};
     const auto edges = [](auto a, auto at) {

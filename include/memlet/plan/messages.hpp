@@ -74,8 +74,12 @@ MEMLET_COLD inline sentence& add_cause_in_conv(sentence& cause, diagnostic_kind 
     }
 }
 
-/// The two extents of such a check are the type that the integer must take, and its own.
+/// The two extents of such a check are the type that the integer must take, and its own: both int64 for a sum.
 MEMLET_COLD inline void add_misfit(sentence& cause, const failed_check& found) {
+    if (found.first_extent == found.second_extent && found.first_extent == static_cast<std::int64_t>(dtype::int64)) {
+        cause << "a sum of indices and scalars overflows 64 bits; for \"no limit\", pass an extent and not INT64_MAX";
+        return;
+    }
     if (found.second_extent == static_cast<std::int64_t>(dtype::uint64))
         cause << "an unsigned integer of 2^63 or more";
     else

@@ -16,6 +16,7 @@ namespace memlet::detail {
 class range_of_mask {
 public:
     affine begin, end;
+    bool may_wrap = false; // a sum with an element of 64 bits could, and the range is then all positions
 
     constexpr range_of_mask(graph& g, const node& map, int axis)
         : end(map.counts[axis]), g_(g), symbols_(g.symbols), map_(map), axis_(axis) {}
@@ -50,6 +51,8 @@ private:
         affine indices, offset;
         bool known = false;
         bool is_narrowed = false; // an index was cast to 32 bits, as beside an `int`
+        bool has_element = false; // of 64 bits
+        affine wraps{};           // not 0 if the sum may have, with such an element
     };
 
     /// Keeps the positions at which `low` is below `high`, or else at most that.
@@ -69,9 +72,13 @@ private:
                     slack,
                     symbols_.apply(atom_kind::exceeds, map_.counts[symbols_.bare_variable(one.indices)], {INT32_MAX}),
                     far);
+        const bool is_exact = slack.is(0);
+        const affine wraps = symbols_.max(low.wraps, high.wraps);
+        may_wrap = may_wrap || !wraps.is(0);
+        slack = symbols_.add(slack, wraps, 2 * far);
         if (slope == 1) begin = symbols_.max(begin, symbols_.scale(symbols_.add(at_start, slack), -1));
         if (slope == -1) end = symbols_.min(end, symbols_.add(symbols_.add(at_start, slack), {1}));
-        return (slope == 1 || slope == -1) && slack.is(0);
+        return (slope == 1 || slope == -1) && is_exact;
     }
 
     /// Of up to four indices and other integers.
@@ -90,7 +97,7 @@ private:
             source.kind == instruction_kind::read) {
             const array& data = g_.arrays[g_.array_of(source.code)];
             if (data.where != storage::argument || data.written || data.by_value || has(source.axes, axis_)) return {};
-            return {{}, g_.load(source.code), true};
+            return {{}, g_.load(source.code), true, false, source.type == dtype::int64};
         }
         if (entry.kind != instruction_kind::apply) {
             if (entry.axes == 0) return {{}, entry.value, true};
@@ -100,10 +107,19 @@ private:
         if (depth == 0 || !(entry.is(ops::code<ops::add>) || entry.is(ops::code<ops::subtract>))) return {};
         const sum a = side(entry.operands[0], depth - 1), b = side(entry.operands[1], depth - 1);
         const int sign = entry.is(ops::code<ops::add>) ? 1 : -1;
-        return {symbols_.add(a.indices, b.indices, sign), symbols_.add(a.offset, b.offset, sign), a.known && b.known};
+        sum both{symbols_.add(a.indices, b.indices, sign), symbols_.add(a.offset, b.offset, sign), a.known && b.known};
+        if (!both.known || !(a.has_element || b.has_element)) return both;
+        // Unlike one of scalars, such a sum is not checked before the call.
+        both.offset = symbols_.add(limited(a.offset, 7 * far), limited(b.offset, 7 * far), sign);
+        both.has_element = true;
+        both.wraps = symbols_.max(symbols_.max(a.wraps, symbols_.differs(a.offset, limited(a.offset, 7 * far))),
+                                  symbols_.max(b.wraps, symbols_.differs(b.offset, limited(b.offset, 7 * far))));
+        return both;
     }
 
-    constexpr affine limited(affine number) { return symbols_.max({-far}, symbols_.min({far}, number)); }
+    constexpr affine limited(affine number, std::int64_t most = far) {
+        return symbols_.max({-most}, symbols_.min({most}, number));
+    }
 
     graph& g_;
     algebra& symbols_;
@@ -134,7 +150,7 @@ constexpr bool mask_to_range(graph& g, node& map) {
     substitution shifted;
     shifted.bind(axis, symbols.add(symbols.variable(axis), begin));
     tasklet_builder builder(g);
-    const int term = builder.copy(map.body, shifted)[operands[keeps_first ? 1 : 2]];
+    const int term = builder.copy(map.body, shifted)[kept.may_wrap ? choice : operands[keeps_first ? 1 : 2]];
     map.body = builder.finish(builder.cast(term, map.body[last].type));
     const affine count = symbols.subtract(without_idle_limits(symbols, kept.end, map.counts), begin);
     map.counts[axis] = symbols.variables(count) == 0 ? symbols.max({}, count) : count;

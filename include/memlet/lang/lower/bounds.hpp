@@ -87,6 +87,9 @@ constexpr affine brought_inside(lowering_context& context, const loop_nest& nest
     const bool clears_low = proves_nonnegative(symbols, symbols.subtract(position, low), nest.counts);
     const bool clears_high = proves_nonnegative(symbols, symbols.subtract(last, position), nest.counts);
     if (clears_low && clears_high) return position;
+    overflow_checks checks(context, nest.counts);
+    if (wanted != stand_in_element::nearest_if_any && symbols.variables(position) != 0) checks.add(position);
+    for (const check& condition : checks.found) check_in_time(context, condition);
     // An axis with no elements has none to stand for the rest.
     const bool may_be_empty = wanted == stand_in_element::nearest_if_any;
     const affine first = may_be_empty ? low : kept_inside(context, nest, low, axis);

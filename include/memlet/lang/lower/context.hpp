@@ -190,7 +190,8 @@ public:
             is_reached = is_reached && count.is_constant();
             ragged = ragged || symbols.variables(count) != 0;
         }
-        if (condition.failure == diagnostic_kind::does_not_fit && condition.value.is_constant()) {
+        if (condition.failure == diagnostic_kind::does_not_fit && condition.value.is_constant() &&
+            condition.low.is_constant()) {
             // Its margins could overflow.
             const bool holds = condition.value.constant >= condition.low.constant &&
                                condition.value.constant < condition.high.constant;

@@ -5,6 +5,7 @@
 #include <memlet/lang/lower/context.hpp>
 #include <memlet/lang/lower/index_ranges.hpp>
 #include <memlet/lang/lower/shapes.hpp>
+#include <memlet/lang/lower/sum_overflow.hpp>
 
 namespace memlet::detail {
 
@@ -49,7 +50,9 @@ struct loop_nest {
 
     constexpr void add_guard(lowering_context& context, affine truth) {
         const int axis = counts.size;
-        add_axis(context, in_axes(context, truth), none);
+        truth = in_axes(context, truth);
+        require_no_overflow(context, truth);
+        add_axis(context, truth, none);
         if (counts.size > axis) guards |= bit(axis);
     }
 
@@ -58,6 +61,7 @@ struct loop_nest {
         const affine begin = in_axes(context, range.begin);
         const affine end = in_axes(context, range.end);
         const affine step = in_axes(context, range.step);
+        if (range.set_outright) require_no_overflow(context, begin), require_no_overflow(context, end);
         const affine axis = add_axis(context, iteration_count(symbols, begin, end, step), range.variable);
         bind(context, range.variable, symbols.add(begin, symbols.multiply(step, axis)));
         set_outright = (set_outright & ~bit(range.variable)) | (range.set_outright ? bit(range.variable) : 0);
@@ -73,6 +77,16 @@ struct loop_nest {
                 symbols.add(low, add_axis(context, symbols.subtract(in_axes(context, axis.high), low), none)));
         }
         return position;
+    }
+
+private:
+    constexpr void require_no_overflow(lowering_context& context, affine limit) const {
+        if (context.result.symbols.opaque_variables(limit) == 0 || context.result.symbols.context(limit) != 0) return;
+        for (const affine count : counts)
+            if (context.result.symbols.context(count) != 0) return;
+        overflow_checks checks(context, counts);
+        checks.add_within(limit);
+        for (const check& condition : checks.found) context.require(condition);
     }
 };
 

@@ -7,6 +7,7 @@
 #include <memlet/analysis/integer_ranges.hpp>
 #include <memlet/lang/lower/bounds.hpp>
 #include <memlet/lang/lower/map_builder.hpp>
+#include <memlet/lang/lower/sum_overflow.hpp>
 
 namespace memlet::detail {
 
@@ -42,6 +43,9 @@ public:
         const dtype computed = ops::signature_of(about, types).computed;
         const int first = about.typing == ops::rule::selection ? 1 : 0;
         const int end = about.typing == ops::rule::shift ? 1 : about.arity;
+        if (about.typing == ops::rule::comparison || code == ops::code<ops::min> || code == ops::code<ops::max> ||
+            code == ops::code<ops::abs>)
+            for (int n = 0; n < end; ++n) require_no_overflow(operands[n], types[n]);
         for (int n = first; n < end && kind_of(computed) == number_kind::integer; ++n) {
             if (!ops::is_weak_integer(types[n])) continue;
             if (about.typing == ops::rule::comparison) return compare(code, types, operands, n);
@@ -52,6 +56,16 @@ public:
     }
 
 private:
+    constexpr void require_no_overflow(int id, ops::typed value) {
+        if (!value.weak || value.type != dtype::int64) return;
+        const instruction entry = instructions_[id];
+        if (!entry.is(ops::code<ops::add>) && !entry.is(ops::code<ops::subtract>)) return;
+        list<affine> huge_leaves;
+        overflow_checks checks(context_, counts_for(entry.axes));
+        if (const bound sum = exact_form(id, huge_leaves); sum.known) checks.add(sum.value);
+        for (const check& condition : checks.found) check_in_time(context_, condition);
+    }
+
     /// An operand that is ready to be cast to `type`.
     constexpr int converted(int code, int id, dtype type, bool is_beside_weak) {
         const dtype own = instructions_[id].type;

@@ -226,7 +226,8 @@ private:
             const bool keeps_first = literal_in(scores, last.operands[2]) == hidden;
             const int kept = ids[last.operands[keeps_first ? 1 : 2]];
             is_masked_ = (keeps_first || literal_in(scores, last.operands[1]) == hidden) &&
-                         has(builder_[kept].axes, key + 1) && seen.narrow(last.operands[0], keeps_first);
+                         has(builder_[kept].axes, key + 1) && seen.narrow(last.operands[0], keeps_first) &&
+                         !seen.may_wrap;
             if (is_masked_) score = kept;
         }
         const int* const factors = builder_[dot].operands;
