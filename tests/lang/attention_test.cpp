@@ -146,6 +146,30 @@ TEST_CASE("weights in four bits, with a scale for each block") {
     }
 }
 
+TEST_CASE("eight weights in a word are not stored whole") {
+    constexpr auto layer = ml::kernel([](auto y, auto x, auto w, auto scale, auto skip) {
+        y(i, j) =
+            ml::sum(k, x(i, k) * ((((w(j, (k + skip) / 8) >> ((k + skip) % 8 * 4)) & 15) - 8) * scale(j, k / 128)));
+    });
+    const int columns = 2000, terms = 300;
+    const matrix scale = sample(2, columns, 3);
+    ml::tensor<int, 2> w(columns, 38);
+    for (unsigned n = 0; int& word : w) word = static_cast<int>(++n * 2654435761U);
+    for (const int rows : {2, 3}) {
+        const matrix x = sample(1, rows, terms);
+        const int skip = rows == 2 ? 0 : 3;
+        matrix y(rows, columns);
+        layer(y, x, w, scale, skip);
+        CHECK(elements(y) == tabulate(rows, columns, [&](int r, int c) {
+                  return total(terms, [&](int t) {
+                      const unsigned code = (static_cast<unsigned>(w(c, (t + skip) / 8)) >> ((t + skip) % 8 * 4U)) % 16;
+                      return x(r, t) * (static_cast<float>(code) - 8) * scale(c, t / 128);
+                  });
+              }));
+        CHECK(layer.on(ml::host{.threads = 1}).cost(y, x, w, scale, skip).workspace_bytes < columns * terms * 4);
+    }
+}
+
 TEST_CASE("blocks whose length the call gives") {
     constexpr auto layer = ml::kernel([](auto y, auto x, auto w, auto scale, auto length) {
         y(j) = ml::sum(k, x(k) * w(j, k) * scale(j, k / length));

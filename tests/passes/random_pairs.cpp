@@ -64,6 +64,9 @@ constexpr auto scaled = [](auto y, auto x, auto w, auto scale, auto block) {
         y(i, j) = sum(l.in(0, x.extent(1) / 8),
                       scale(j, l) * sum(k.in(0, 8), x(i, 8 * l + k) * (w(j, 8 * l + k) - scale(j, l))));
         break;
+    case 7:
+        y(i, j) = sum(k, x(i, k) * (((w(j, k / 4) >> (k % 4 * 2)) & 3) * scale(j, k / 64) + w(j, k % 64 / 4)));
+        break;
     default: y(i, j) = sum(k, w(j, k % 16) * scale(j, 0) * x(i, k));
     }
 };
@@ -102,15 +105,16 @@ random_program make_random_pairs(int seed) {
 
 random_program make_random_scaled_weights(int seed) {
     dice random(seed);
-    drawn.ending = random.below(7);
+    drawn.ending = random.below(8);
     const bool has_block = drawn.ending == 4 || drawn.ending == 5;
     std::vector<std::vector<numbers>> inputs;
     for (const int rows : {random.below(5), 5}) {
         constexpr double blocks[] = {32, 64, 64, 24, 25, 1e18, 0, -100};
         const int columns = random.below(4) == 0 && !has_block ? 17 : random.below(3);
-        const int terms = 8 * random.below(has_block ? 12 : 5);
+        const int terms = 8 * random.below(drawn.ending == 7 ? 20 : has_block ? 12 : 5);
         inputs.push_back({filled(random, {rows, columns}), filled(random, {rows, terms}),
                           filled(random, {columns, drawn.ending == 3                        ? 16
+                                                   : drawn.ending == 7                      ? terms / 4
                                                    : drawn.ending == 1 || drawn.ending == 5 ? terms / 2
                                                                                             : terms}),
                           filled(random, {columns, 4}), numbers{{}, {blocks[random.below(8)]}}});

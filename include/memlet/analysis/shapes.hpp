@@ -122,10 +122,12 @@ constexpr bool has_few_rows(const graph& g, const node& map, int axis) {
     return !map.counts[axis].is_constant() && is_capped_at(g.symbols, map.counts[axis], max_streamed_rows);
 }
 
-/// Whether an instruction reads a matrix whose elements are narrower than `type`.
+/// Whether an instruction reads a matrix whose elements are narrower than `type`, or are words that may hold several.
 constexpr bool is_narrow_matrix(const instruction& entry, dtype type) {
+    const bool is_word =
+        kind_of(entry.type) == number_kind::integer && size_of(entry.type) == 4 && type == dtype::float32;
     return entry.kind == instruction_kind::read && count_of(entry.axes) > 1 && entry.type != dtype::boolean &&
-           size_of(entry.type) < size_of(type);
+           (size_of(entry.type) < size_of(type) || is_word);
 }
 
 constexpr bool is_copy(const node& user) {

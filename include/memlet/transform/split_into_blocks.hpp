@@ -80,7 +80,8 @@ constexpr bool append_in_blocks(graph& g, const node& sum, list<node>& nodes) {
         return false;
     // Parts of a byte are picked out quickly only along a short axis of a constant length. Several of those then make a
     // block.
-    const bool is_short = block.length.is_constant() && block.length.constant <= 256;
+    const bool is_short = block.length.is_constant() && block.length.constant <= 256 &&
+                          (block.length.constant == 32 || block.length.constant % 32 != 0);
     const bool has_pieces = block.unit > 1 && !is_short;
     const affine count = sum.counts[axis], length = symbols.max({1}, block.length);
     const affine piece = has_pieces ? affine{std::lcm(block.unit, std::int64_t{32})} : length;
@@ -110,9 +111,16 @@ constexpr bool append_in_blocks(graph& g, const node& sum, list<node>& nodes) {
     if (is_valid.is(1) && piece.is_constant() && exact_quotient(symbols, count, piece.constant).known) return true;
 
     const affine done = symbols.multiply(counts[axis], piece);
+    // Less than a piece lies in one block, whose scale is then read once.
+    const affine last = symbols.floor_div(counts[axis], pieces);
+    const affine within = symbols.subtract(symbols.variable(axis), symbols.multiply(length, last));
     substitution after;
     after.bind(axis, symbols.add(symbols.variable(axis), done));
-    node rest = rewritten(g, sum, after, stay);
+    const auto shifted = [&](affine expr) {
+        if (is_valid.is(1)) expr = with_digits(symbols, expr, axis, block.length, last, within);
+        return symbols.substitute(expr, after);
+    };
+    node rest = with_affines(g, sum, shifted, stay);
     rest.counts[axis] = symbols.max({}, symbols.subtract(count, done));
     rest.accumulates = true;
     nodes.push(scope_node(node_kind::branch, symbols.min({1}, rest.counts[axis]), sum.depth, sum.line));

@@ -32,7 +32,8 @@ constexpr bool widens_matrix(const graph& g, const list<usage>& uses, int array,
 constexpr void take_in_widened_operands(graph& g) {
     bool has_narrow_matrix = false;
     for (const array& entry : g.arrays)
-        has_narrow_matrix = has_narrow_matrix || (entry.rank() > 1 && size_of(entry.type) < 4);
+        has_narrow_matrix =
+            has_narrow_matrix || (entry.rank() > 1 && size_of(entry.type) < (is_exact(entry.type) ? 8 : 4));
     if (!has_narrow_matrix || g.asked.target.is_device) return;
     list<usage> uses = usage_of_arrays(g);
     for (const node& sum : g.nodes) {
@@ -110,10 +111,12 @@ constexpr void append_with_narrow_operand(graph& g, const node& sum, bit_set cou
         return;
     }
     node map = sum;
-    map.counts[rows] = symbols.min(sum.counts[rows], {max_streamed_rows});
+    // Each row widens the matrix anew, which costs twice as much where an element holds several weights.
+    const std::int64_t most_rows = max_streamed_rows / (block_length(g, sum).unit > 1 ? 2 : 1);
+    map.counts[rows] = symbols.min(sum.counts[rows], {most_rows});
     list<node> streamed;
     if (!append_in_blocks(g, map, streamed)) streamed.push(std::move(map));
-    const affine is_short = symbols.apply(atom_kind::exceeds, {max_streamed_rows + 1}, sum.counts[rows]);
+    const affine is_short = symbols.apply(atom_kind::exceeds, {most_rows + 1}, sum.counts[rows]);
     compute_by_strips(g, made, sum.counts[rows], lowest(~counters));
     if (g.arrays[g.target_of(sum)].where != storage::argument && !sum.accumulates)
         nodes.push(start_of_life(g, g.target_of(sum), sum.depth, sum.line));
