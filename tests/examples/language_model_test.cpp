@@ -15,12 +15,12 @@ namespace lm = language_model;
 
 namespace {
 
-constexpr int vocabulary = 29, hidden = 20, inner = 33, heads = 6, shared_heads = 2, width = 10;
+constexpr int vocabulary = 29, hidden = 20, heads = 6, shared_heads = 2, width = 10;
 constexpr lm::settings settings{.head_width = width, .epsilon = 1e-2F, .rope_theta = 50};
 
 using row = std::vector<double>;
 
-lm::weights random_model() {
+lm::weights random_model(int inner = 33) {
     const auto linear = [](int outputs, int inputs) { return lm::linear{matrix(outputs, inputs)}; };
     const lm::layer layer{{floats(hidden)},
                           {linear(heads * width, hidden), linear(shared_heads * width, hidden),
@@ -122,6 +122,14 @@ TEST_CASE("the logits are the same however the tokens are divided among calls") 
             CHECK(elements(logits) == expected[done - 1].within(1e-4));
         }
     }
+}
+
+TEST_CASE("threads keep their own tokens through weights that are too large to stay packed") {
+    const lm::weights model = random_model(6700);
+    std::vector<int> tokens(120);
+    for (int n = 0; n < 120; ++n) tokens[n] = ((n * n) + 3) % vocabulary;
+    const floats logits = lm::sequence(model, settings, 120).read(tokens);
+    CHECK(elements(logits) == by_loops(model, tokens).back().within(1e-3));
 }
 
 TEST_CASE("an unknown token and a full cache throw") {

@@ -6,6 +6,7 @@
 #include <memlet/host/gemm/node.hpp>
 #include <memlet/host/map/group_member.hpp>
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <new>
@@ -62,6 +63,9 @@ struct group_member<plan::member<plan::library_node<library::gemm, Counts, Taskl
         if constexpr (!unrolled_product<product>::suits) own.own_bytes = own_bytes<Frame>, own.start = start<Frame>;
         own.packed = {((product::m_axes | product::n_axes) & ~row_operand) | product::k_axes, product::term_bytes};
         own.most_packed = engine::b_box_bytes;
+        own.may_stream = std::floating_point<T> && (tiled & product::m_axes) != 0 && is_single(product::k_axes) &&
+                         product::b::is_contiguous(lowest(product::k_axes)) && !circumstances.converts_b &&
+                         !circumstances.b_is_in_panels;
         return own;
     }
 
@@ -88,6 +92,10 @@ private:
         return given;
     }();
 
+    static engine::circumstances circumstances_for(tile_shape tile) {
+        return tile.is_whole_share ? product::circumstances : circumstances;
+    }
+
     /// A B that does not stay in the cache is packed again for each tile, which must then be taller.
     static constexpr auto along = [](int axis) {
         const bool is_row =
@@ -104,14 +112,15 @@ private:
         return shape_of(product::kind, product::axes_of(frame, part), tiled);
     }
 
-    template <class Frame> static std::int64_t own_bytes(const void* frame, const std::int64_t* sizes) {
-        return worker_bytes + engine::scratch_bytes(shape_of_tile<Frame>(frame, sizes), circumstances, 1);
+    template <class Frame> static std::int64_t own_bytes(const void* frame, tile_shape tile) {
+        return worker_bytes +
+               engine::scratch_bytes(shape_of_tile<Frame>(frame, tile.sizes), circumstances_for(tile), 1);
     }
 
-    template <class Frame> static void start(const void* frame, const std::int64_t* sizes, std::byte* own) {
-        const engine::shape all = shape_of_tile<Frame>(frame, sizes);
+    template <class Frame> static void start(const void* frame, tile_shape tile, std::byte* own) {
+        const engine::shape all = shape_of_tile<Frame>(frame, tile.sizes);
         if (!all.has_no_results && !all.has_no_terms)
-            new (own) worker(engine::plan_for(all, circumstances, 1), 0, own + worker_bytes);
+            new (own) worker(engine::plan_for(all, circumstances_for(tile), 1), 0, own + worker_bytes);
     }
 
     /// Whether a tile has all the rows. The few in a last tile had better meet the B that is packed already.

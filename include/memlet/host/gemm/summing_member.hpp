@@ -56,15 +56,15 @@ private:
         return found;
     }
 
-    template <class Frame> static std::int64_t own_bytes(const void* erased, const std::int64_t* sizes) {
+    template <class Frame> static std::int64_t own_bytes(const void* erased, tile_shape tile) {
         const Frame& frame = *static_cast<const Frame*>(erased);
-        const engine::shape all = shape_of(product::kind, axes_of_tile(frame, *sizes), bit(Terms));
+        const engine::shape all = shape_of(product::kind, axes_of_tile(frame, *tile.sizes), bit(Terms));
         return start_of_scratch(frame) + engine::scratch_bytes(all, product::circumstances, 1);
     }
 
-    template <class Frame> static void start(const void* erased, const std::int64_t* sizes, std::byte* own) {
+    template <class Frame> static void start(const void* erased, tile_shape tile, std::byte* own) {
         const Frame& frame = *static_cast<const Frame*>(erased);
-        const engine::shape all = shape_of(product::kind, axes_of_tile(frame, *sizes), bit(Terms));
+        const engine::shape all = shape_of(product::kind, axes_of_tile(frame, *tile.sizes), bit(Terms));
         if (!all.has_no_results && !all.has_no_terms)
             new (own) worker(engine::plan_for(all, product::circumstances, 1), 0, own + start_of_scratch(frame));
         std::fill_n(reinterpret_cast<double*>(own + worker_bytes), results_in(frame), 0.0);

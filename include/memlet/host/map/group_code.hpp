@@ -29,6 +29,12 @@ struct traffic {
     double bytes = 0;
 };
 
+/// What a member is told of the tiles before the first.
+struct tile_shape {
+    const std::int64_t* sizes;
+    bool is_whole_share; // so whatever a GEMM packs serves only once
+};
+
 struct member_code {
     const member_axis* axes;
     int depth;
@@ -46,15 +52,16 @@ struct member_code {
     bool looks_ahead = false;
 
     // A GEMM.
-    traffic packed{};       // an operand that it must pack again for each tile...
-    double most_packed = 0; // ...if it has more bytes than this
-    traffic totals{};       // that each thread keeps, if tiles cut its terms
+    traffic packed{};        // an operand that it must pack again for each tile...
+    double most_packed = 0;  // ...if it has more bytes than this
+    bool may_stream = false; // it could instead read that in place, and pack its rows
+    traffic totals{};        // that each thread keeps, if tiles cut its terms
     std::int64_t (*scratch_bytes)(const void* frame, int threads) = nullptr;
     void (*run_whole)(const void* frame, std::byte* scratch, int threads) = nullptr;
 
     // For a member with memory that each thread keeps from tile to tile.
-    std::int64_t (*own_bytes)(const void* frame, const std::int64_t* tile_sizes) = nullptr;
-    void (*start)(const void* frame, const std::int64_t* tile_sizes, std::byte* own) = nullptr;
+    std::int64_t (*own_bytes)(const void* frame, tile_shape tile) = nullptr;
+    void (*start)(const void* frame, tile_shape tile, std::byte* own) = nullptr;
     void (*finish)(const void* frame, const std::byte* own, int parts, std::int64_t spacing) = nullptr;
 };
 

@@ -28,7 +28,7 @@ public:
         for (std::size_t n = 0; n < group.members.size(); ++n) {
             own_starts_[n] = bytes_;
             if (!plan.is_whole && group.members[n].own_bytes != nullptr)
-                bytes_ = arithmetic.add(bytes_, group.members[n].own_bytes(frame, plan.sizes));
+                bytes_ = arithmetic.add(bytes_, group.members[n].own_bytes(frame, plan.shape()));
         }
         if (arithmetic.overflowed) plan::refuse_overflow();
     }
@@ -74,7 +74,7 @@ public:
             streams = streams || options[n].streams;
             if (member.start == nullptr) continue;
             options[n].results = memory + own_starts_[n];
-            member.start(frame_, plan_.sizes, memory + own_starts_[n]);
+            member.start(frame_, plan_.shape(), memory + own_starts_[n]);
         }
         for (std::size_t n = 0; n < tiles_.size(); ++n) *tiles_[n].data = memory + tile_starts_[n];
         any_box share = plan_.all;

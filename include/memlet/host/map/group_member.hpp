@@ -73,13 +73,12 @@ private:
         return static_cast<std::int64_t>(points_on(all, Map::all_axes & ~Map::reduced));
     }
 
-    template <class Frame> static std::int64_t bytes_of_totals(const void* frame, const std::int64_t* /*tile_sizes*/) {
+    template <class Frame> static std::int64_t bytes_of_totals(const void* frame, tile_shape /*tile*/) {
         const std::int64_t bytes = totals_in<Frame>(frame) * std::int64_t{sizeof(typename terms_of<Map>::wide)};
         return ((bytes / runtime::cache_line) + 1) * runtime::cache_line;
     }
 
-    template <class Frame>
-    static void clear_totals(const void* frame, const std::int64_t* /*tile_sizes*/, std::byte* totals) {
+    template <class Frame> static void clear_totals(const void* frame, tile_shape /*tile*/, std::byte* totals) {
         using wide = typename terms_of<Map>::wide;
         constexpr auto identity = ops::identity_of<wide>(ops::code<typename Map::combiner>);
         for (std::int64_t n = totals_in<Frame>(frame); n-- > 0;)

@@ -48,6 +48,10 @@ public:
                 sizes[axis] = std::clamp<std::int64_t>(all.end[axis], 1, granules[axis]);
             return;
         }
+        if (is_better_by_shares(threads, work)) {
+            is_one_tile_ = true, sizes[0] = longest_share();
+            return;
+        }
         is_whole = (threads > 1 && shares_badly(threads, work)) ||
                    (is_privatised_ && all.end[0] < min_rows_per_thread * threads) || is_better_whole(tiles, threads);
         if (is_whole) {
@@ -56,9 +60,11 @@ public:
         }
         choose_sizes();
         // A tile's GEMMs get the engine ready, which takes longer than multiplying a few rows.
-        is_whole = has_product_ && cut.parts == 1 && points_on(all.end, first_bits(depth_)) <= few_rows_of_tile &&
+        is_whole = products_ > 0 && cut.parts == 1 && points_on(all.end, first_bits(depth_)) <= few_rows_of_tile &&
                    std::equal(all.end, all.end + depth_, sizes);
     }
+
+    tile_shape shape() const { return {sizes, is_one_tile_}; }
 
 private:
     /// A member's reads and writes for one tile should fit in the L1 cache; where tiles cannot be that small, or no two
@@ -74,6 +80,8 @@ private:
     static constexpr double overlarge_tile = 2 << 20;
 
     static constexpr double few_rows_of_tile = 4;
+    /// Bytes of a matrix that all threads may read, as it stays in the cache that they share.
+    static constexpr double most_streamed = 8 << 20;
 
     struct axis_needs {
         std::int64_t granule, least_size, halo;
@@ -120,7 +128,9 @@ private:
         point_work_ += work;
         if (has_halo) halo_work_ += work;
         repacks_ = repacks_ || repacks;
-        has_product_ = has_product_ || member.map == nullptr;
+        may_stream_ =
+            may_stream_ && (member.map != nullptr || (member.may_stream && bytes_of(member.packed) <= most_streamed));
+        products_ += member.map == nullptr ? 1 : 0;
         total_bytes_ += bytes_of(member.totals);
         is_privatised_ = is_privatised_ || member.is_privatised;
         has_total_rows_ = has_total_rows_ || member.has_total_rows;
@@ -143,6 +153,24 @@ private:
         const std::int64_t longest = (pieces + cut.parts - 1) / cut.parts;
         return 2 * cut.parts <= threads ||
                (5 * pieces < 4 * longest * threads && work > 20 * work_per_thread * threads);
+    }
+
+    std::int64_t longest_share() const {
+        const std::int64_t pieces = (all.end[cut.axis] + cut.granule - 1) / cut.granule;
+        return (pieces + cut.parts - 1) / cut.parts * cut.granule;
+    }
+
+    /// Whole GEMMs share out their columns, so between two of them each thread fetches most rows from other cores. A
+    /// few threads with a few dozen rows each do better to keep theirs, and to stream all the weights past them. The
+    /// rows then become the lanes of vectors, and must fill those as well as they do together. Narrower vectors gain
+    /// nothing.
+    bool is_better_by_shares(int threads, double work) const {
+        constexpr std::int64_t lanes = 16, least_rows = 3 * lanes, most_rows = 8 * lanes, most_threads = 4;
+        if (vector_bytes < 64 || !repacks_ || products_ < 2 || !may_stream_ || depth_ != 1 || needs_[0].halo != 0 ||
+            is_privatised_ || threads < 2 || threads > most_threads || shares_badly(threads, work))
+            return false;
+        const std::int64_t rows = longest_share(), vectors = (rows + lanes - 1) / lanes;
+        return rows >= least_rows && rows <= most_rows && vectors * lanes * threads < all.end[0] + lanes;
     }
 
     /// A large GEMM runs faster in one piece, unless the tiles would then be huge. Nor may its totals take much of the
@@ -179,12 +207,13 @@ private:
         }
     }
 
-    int depth_, members_ = 0;
+    int depth_, members_ = 0, products_ = 0;
     axis_needs needs_[max_axes];
     double streamed_[max_group_members];
     double point_work_ = 0, halo_work_ = 0; // for one point of the group: of all members, and of those with halos
     double total_bytes_ = 0;                // of GEMMs, for each thread
-    bool repacks_ = false, is_privatised_ = false, has_total_rows_ = false, has_product_ = false;
+    bool repacks_ = false, is_privatised_ = false, has_total_rows_ = false;
+    bool may_stream_ = true, is_one_tile_ = false;
 };
 
 } // namespace memlet::detail::host::inline MEMLET_ISA
