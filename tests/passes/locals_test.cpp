@@ -255,6 +255,29 @@ TEST_CASE("an element that has left a while stays out, whatever its neighbours d
           }) == expected);
 }
 
+TEST_CASE("a while that gathers runs in tiles, unless it gathers what it writes") {
+    constexpr auto climb = [](auto root, auto parent) {
+        auto at = let(parent(i));
+        loop_while([&] { return parent(at) != at; },
+                   [&] { when(parent(at) % 2 == 0, [&] { at = parent(parent(at)); }, [&] { at = parent(at); }); });
+        root(i) = at;
+    };
+    constexpr auto jump = [](auto root, auto parent) {
+        loop_while([&] { return parent(parent(i)) != parent(i); }, [&] { parent(i) = parent(parent(i)); });
+        root(i) = parent(i);
+    };
+    row parents = tabulated(300, [](size_t n) { return n < 3 ? n : n - (3 * (1 + (n / 10))); });
+    const auto roots = [&](auto body) {
+        return first_left_by(traced<reals, positions>(body), {given(row(300)), given(parents)});
+    };
+    CHECK(roots(climb) == tabulated(300, [](size_t n) { return n % 3; }));
+    CHECK(roots(jump) == tabulated(300, [](size_t n) { return n % 3; }));
+    CHECK(std::ranges::any_of(optimised(traced<reals, positions>(climb)).nodes, &node::is_parallel_loop));
+    CHECK(std::ranges::none_of(optimised(traced<reals, positions>(jump)).nodes, &node::is_parallel_loop));
+    parents[200] = 300;
+    CHECK(roots(climb).empty());
+}
+
 TEST_CASE("a while follows links, counts in a local, and nests") {
     CHECK(first_left_by(traced<reals, positions>([](auto depth, auto parent) {
                             auto at = let(parent(i));

@@ -112,6 +112,20 @@ private:
                g_->arrays[g_->target_of(test)].rank() == 0 && loads(*g_, g_->nodes[scope], g_->target_of(test));
     }
 
+    /// Whether a map in such a loop is ragged only by guards after `axis`, as one that gathers under its condition is.
+    constexpr bool is_guarded_step(int position, int axis) const {
+        const node& map = g_->nodes[position];
+        for (int other = 0; other < map.counts.size; ++other) {
+            if (g_->symbols.variables(map.counts[other]) == 0) continue;
+            const bound most = extreme(g_->symbols, map.counts[other], map.counts, true);
+            if (other <= axis || !most.known || !most.value.is(1)) return false;
+        }
+        int scope = parent_of(*g_, position);
+        while (scope >= range.begin && !g_->nodes[scope].has_role(scope_role::per_element))
+            scope = parent_of(*g_, scope);
+        return may_end_apart_ && scope >= range.begin && !g_->asked.target.is_device;
+    }
+
     constexpr void place(int position) {
         const node& entry = g_->nodes[position];
         for (int axis = 0; axis < entry.counts.size && entry.kind == node_kind::map; ++axis)
@@ -135,7 +149,8 @@ private:
         const node& map = g.nodes[position];
         const bool is_exit = is_exit_test(position);
         if ((g.symbols.context(map.counts[axis]) & varying_) != 0 ||
-            (has(map.reduced | map.ordered, axis) && !is_exit) || !is_rectangular(g, map))
+            (has(map.reduced | map.ordered, axis) && !is_exit) ||
+            !(is_rectangular(g, map) || is_guarded_step(position, axis)))
             return false;
         const bound shift = shift_of(position, axis);
         if (!shift.known && map.counts[axis] != seed_count_) return false;
