@@ -15,6 +15,20 @@ struct device_option {
     static constexpr void add_to(schedule& asked) { asked.target = passes::cuda_target(); }
 };
 
+template <class Result> Result unmade();
+
+/// Has the type of what a call gives for the `Returned` of a kernel's body. It is never called.
+template <class Executor, class Returned> auto returned_by_device() {
+    if constexpr (has_members<Returned>) {
+        return []<class... Members>(member_list<Members...>) {
+            return returned_like<Returned>(returned_by_device<Executor, Members>()...);
+        }(members_of<Returned>{});
+    } else if constexpr (operand<Returned>) {
+        constexpr expression_traits traits = value_type_of<Returned>::traits;
+        return unmade<typename Executor::template result<type_of<traits.value.type>, traits.rank>>();
+    }
+}
+
 template <class Executor, class Body, class... Options> class device_kernel {
     template <class, class, class...> friend class device_kernel;
     using schedule = plan::types<device_option, Options...>;
@@ -26,14 +40,10 @@ public:
 
     /// Returns what the body returns, with a number for each value of rank 0 and a device tensor for each array.
     template <class... Arguments> auto operator()([[maybe_unused]] Arguments&&... arguments) const {
-        if constexpr (decltype(accepts<Body, schedule, Arguments...>())::value) {
-            using source = source_for<Arguments...>;
-            using plan = typename compiled<source, schedule>::type;
-            typename plan::frame frame{};
-            context call(settings_, graph_of<source>, false);
-            return call_plan<source, schedule, plan, Executor>(frame, &call,
-                                                               normalised(std::forward<Arguments>(arguments))...);
-        }
+        if constexpr (check_call<Body, schedule, Arguments...>() == type_diagnostic::none)
+            return run<source_for<Arguments...>>(normalised(std::forward<Arguments>(arguments))...);
+        else
+            accepts<Body, schedule, Arguments...>();
     }
 
     template <schedule_option... More> auto with(const More&... options) const {
@@ -68,6 +78,20 @@ public:
     }
 
 private:
+    /// The result's type is spelled out, so that the first of nvcc's three passes over a file needs no plan.
+    template <class Source, class... Normalised>
+    decltype(returned_by_device<Executor, typename Source::returned>()) run(const Normalised&... arguments) const {
+        if constexpr (compiled<Source, schedule>::is_valid) {
+            using plan = typename compiled<Source, schedule>::type;
+            typename plan::frame frame{};
+            context call(settings_, graph_of<Source>, false);
+            return call_plan<Source, schedule, plan, Executor>(frame, &call, arguments...);
+        } else {
+            report_diagnostic<compiled<Source, schedule>>();
+            __builtin_unreachable();
+        }
+    }
+
     template <class Source, class... Normalised> auto profile_of(const Normalised&... arguments) const {
         using plan = typename Executor::template probed_plan<typename compiled<Source, schedule>::graph>;
         auto frame = checked_frame_for<plan, Executor>(naming_for<Source, schedule>, 0, arguments...);

@@ -6,6 +6,7 @@
 #include <memlet/plan/affine_types.hpp>
 #include <memlet/plan/list_builder.hpp>
 #include <memlet/plan/node_types.hpp>
+#include <memlet/plan/split_graph.hpp>
 #include <memlet/plan/types.hpp>
 
 namespace memlet::detail::plan {
@@ -114,6 +115,10 @@ template <class G> struct program_builder {
                          may_fail>;
 };
 
+#if defined(__NVCC__)
+template <class G> using program_of = typename program_builder<split_graph<G>>::type;
+#else
 template <class G> using program_of = typename program_builder<G>::type;
+#endif
 
 } // namespace memlet::detail::plan
