@@ -21,6 +21,20 @@ if(MEMLET_OTHER_COMPILER AND NOT CMAKE_CROSSCOMPILING)
     list(APPEND compilers "${MEMLET_OTHER_COMPILER}")
 endif()
 
+# Both compilers look for a precompiled header beside one that is given to -include.
+foreach(id compiler IN ZIP_LISTS compiler_ids compilers)
+    set(header "${CMAKE_CURRENT_BINARY_DIR}/library_${id}.hpp")
+    file(CONFIGURE OUTPUT "${header}" CONTENT "#include <memlet/memlet.hpp>\n")
+    if(id MATCHES "Clang")
+        set(output -fpch-instantiate-templates -o "${header}.pch")
+    else()
+        set(output -o "${header}.gch")
+    endif()
+    add_test(NAME compile_errors_header_${id}
+        COMMAND "${compiler}" "@${CMAKE_CURRENT_BINARY_DIR}/flags.txt" -w -x c++-header "${header}" ${output})
+    set_tests_properties(compile_errors_header_${id} PROPERTIES FIXTURES_SETUP header_${id})
+endforeach()
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
     get_filename_component(name "${source}" NAME_WE)
@@ -28,6 +42,7 @@ foreach(source IN LISTS sources)
         add_test(NAME compile_errors_${name}_${id}
             COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${compiler}" "-DCOMPILER_ID=${id}"
                 "-DFLAGS=${CMAKE_CURRENT_BINARY_DIR}/flags.txt" "-DSOURCE=${source}"
-                -P "${CMAKE_CURRENT_SOURCE_DIR}/check.cmake")
+                "-DHEADER=${CMAKE_CURRENT_BINARY_DIR}/library_${id}.hpp" -P "${CMAKE_CURRENT_SOURCE_DIR}/check.cmake")
+        set_tests_properties(compile_errors_${name}_${id} PROPERTIES FIXTURES_REQUIRED header_${id})
     endforeach()
 endforeach()

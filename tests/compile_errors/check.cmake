@@ -1,10 +1,11 @@
 # Checks that SOURCE compiles without its mistakes, and that each of them gives exactly one error, which has the
-# expected sentence and names the mistake's line. Needs COMPILER, COMPILER_ID and a file of FLAGS.
+# expected sentence and names the mistake's line. Needs COMPILER, COMPILER_ID, a file of FLAGS, and the
+# HEADER that is precompiled for that compiler.
 cmake_minimum_required(VERSION 3.22)
 
 set(ENV{LC_ALL} C)
 file(READ "${SOURCE}" source)
-set(compile "${COMPILER}" "@${FLAGS}" -fsyntax-only -w -ftemplate-backtrace-limit=0 "${SOURCE}")
+set(compile "${COMPILER}" "@${FLAGS}" -include "${HEADER}" -fsyntax-only -w -ftemplate-backtrace-limit=0 "${SOURCE}")
 if(COMPILER_ID MATCHES "Clang")
     list(APPEND compile -ferror-limit=0 -fno-caret-diagnostics -fconstexpr-backtrace-limit=0)
 else()

@@ -53,10 +53,18 @@ int64_t lay_out(std::vector<test_axis>& axes, engine::operand array, role absent
 template <class Body>
 void at_each_point(const std::vector<test_axis>& axes, bool of_k, engine::offsets at, const Body& body,
                    std::size_t n = 0) {
+    const auto next_axis = [&](std::size_t from) {
+        while (from < axes.size() && (axes[from].plays == role::k) != of_k) ++from;
+        return from;
+    };
+    n = next_axis(n);
     if (n == axes.size()) return body(at);
-    if ((axes[n].plays == role::k) != of_k) return at_each_point(axes, of_k, at, body, n + 1);
-    for (int64_t position = 0; position < axes[n].count; ++position, at.add(axes[n].strides, 1))
-        at_each_point(axes, of_k, at, body, n + 1);
+    const test_axis along = axes[n];
+    if (next_axis(n + 1) == axes.size())
+        for (int64_t position = 0; position < along.count; ++position, at.add(along.strides, 1)) body(at);
+    else
+        for (int64_t position = 0; position < along.count; ++position, at.add(along.strides, 1))
+            at_each_point(axes, of_k, at, body, n + 1);
 }
 
 /// Small whole numbers, whose sums are exact in any order.

@@ -37,8 +37,7 @@ struct executor {
 
     using settings = cuda::settings;
     template <class Plan> using memory_for = context;
-    template <class T, std::size_t Rank>
-    using result = std::conditional_t<Rank == 0, T, memlet::cuda::tensor<T, Rank>>;
+    template <class T, std::size_t Rank> using result = std::conditional_t<Rank == 0, T, memlet::cuda::tensor<T, Rank>>;
     template <class Graph> using probed_plan = plan::probed_program<Graph, probing>;
     template <class Log> using timing_context = cuda::timing_context<Log>;
 

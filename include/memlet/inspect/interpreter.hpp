@@ -264,8 +264,7 @@ private:
         if (is_shared) races_.enter_parallel_loop();
         for (std::int64_t iteration = 0; iteration < iterations; ++iteration) {
             if (scope.kind == node_kind::loop)
-                counters_[static_cast<std::size_t>(scope.counter())] =
-                    scope.is_parallel_loop() ? iterations - 1 - iteration : iteration;
+                set_counter(scope.counter(), scope.is_parallel_loop() ? iterations - 1 - iteration : iteration);
             run_block(at_position + 1, end);
             if (!scope.is_resident()) races_.synchronise();
         }

@@ -70,18 +70,33 @@ protected:
         std::int64_t sum = expr.constant;
         for (int link = expr.terms; link != 0; link = g_.symbols.terms[link].rest) {
             const term& entry = g_.symbols.terms[link];
-            sum = wrapping_add(sum,
-                               wrapping_multiply(entry.coefficient, entry.symbol < variable_count
-                                                                        ? position(entry.symbol)
-                                                                        : value_of(g_.symbols.atom_of(entry.symbol))));
+            sum = wrapping_add(sum, wrapping_multiply(entry.coefficient, value_of_symbol(entry.symbol)));
         }
         return sum;
+    }
+
+    /// An atom that has turned out to read neither the point nor memory is remembered until a counter changes.
+    std::int64_t value_of_symbol(int symbol) {
+        if (symbol < variable_count) return ++varying_reads_, position(symbol);
+        const auto id = static_cast<std::size_t>(symbol - variable_count);
+        if (id >= known_atoms_.size()) known_atoms_.resize(id + 1);
+        if (known_atoms_[id].counter_changes == counter_changes_) return known_atoms_[id].value;
+        const std::int64_t reads_before = varying_reads_;
+        const std::int64_t value = value_of(g_.symbols.atom_of(symbol));
+        if (varying_reads_ == reads_before) known_atoms_[id] = {value, counter_changes_};
+        return value;
+    }
+
+    void set_counter(int counter, std::int64_t value) {
+        counters_[static_cast<std::size_t>(counter)] = value;
+        ++counter_changes_;
     }
 
     std::int64_t value_of(const atom& inner) {
         if (inner.kind == atom_kind::threads) return threads;
         if (inner.kind == atom_kind::counter) return counters_[static_cast<std::size_t>(inner.tag)];
         if (inner.kind == atom_kind::load) {
+            ++varying_reads_;
             const any_number element = read(g_.memlet_at(inner.tag, g_.symbols.position_of(inner)));
             if (g_.arrays[inner.tag].type == dtype::uint64) return loaded_value(element.as<std::uint64_t>());
             return apply_operation_code(ops::code<ops::cast>, g_.arrays[inner.tag].type, dtype::int64, &element)
@@ -199,9 +214,12 @@ protected:
     interpreter_observer* observer_ = nullptr;
     race_detector races_;
     point point_{};
-    std::array<std::int64_t, max_counters> counters_{};
 
 private:
+    struct known_atom {
+        std::int64_t value = 0, counter_changes = none;
+    };
+
     static constexpr std::int64_t threads = 3;
     static constexpr std::int64_t max_elements = std::int64_t{1} << 28;
 
@@ -210,6 +228,9 @@ private:
     list<int> tenants_; // for each array, a number that no other has, and that changes with its extents
     int last_tenant_ = 0;
     std::vector<std::vector<bool>> defined_;
+    std::array<std::int64_t, max_counters> counters_{};
+    std::int64_t counter_changes_ = 0, varying_reads_ = 0;
+    std::vector<known_atom> known_atoms_;
 };
 
 } // namespace memlet::detail
