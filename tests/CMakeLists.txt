@@ -21,6 +21,11 @@ endif()
 if(NOT CMAKE_BUILD_TYPE)
     # The quickest level to compile at which the templates collapse.
     target_compile_options(memlet_test_options INTERFACE -O1)
+    if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+        # These take longer than they save on the tests' arrays.
+        memlet_cxx_options(memlet_test_options INTERFACE -fno-tree-pta -fno-ipa-modref -fno-ipa-pure-const
+            -fno-tree-dominator-opts -fno-thread-jumps -fno-tree-dse -fno-tree-loop-optimize)
+    endif()
 endif()
 
 # What ccache needs to see through a precompiled header.
@@ -66,6 +71,14 @@ function(memlet_add_test name)
     set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "test cases: +0 \\|" TIMEOUT 600)
 endfunction()
 
+# Compiles each target's sources as one file, where much of their time would go to the same library code. Their
+# anonymous namespaces then share their names. clang-tidy, which has no precompiled header, needs a command for each.
+function(memlet_compile_as_one_file)
+    if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+        set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    endif()
+endfunction()
+
 function(memlet_add_test_folder name folder)
     file(GLOB sources CONFIGURE_DEPENDS "${folder}/*_test.cpp")
     if(sources)
@@ -85,3 +98,5 @@ foreach(folder IN LISTS folders)
         memlet_add_test_folder(${folder} "${CMAKE_CURRENT_SOURCE_DIR}/${folder}")
     endif()
 endforeach()
+
+memlet_compile_as_one_file(data_test gemm_test npy_test ops_test simd_test symbolic_test)

@@ -12,11 +12,9 @@ if(MEMLET_HAS_PAPI)
     target_link_libraries(docs_test PRIVATE memlet::papi)
     target_compile_definitions(docs_test PRIVATE MEMLET_TEST_HAS_PAPI)
 endif()
-if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
-    set_target_properties(docs_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-    # It shows that a caller needs only <memlet/arrays.hpp>.
-    set_source_files_properties(build_time_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-endif()
+memlet_compile_as_one_file(docs_test)
+# It shows that a caller needs only <memlet/arrays.hpp>.
+set_source_files_properties(build_time_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 foreach(name IN LISTS programs)
     file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include \"${blocks_folder}/${name}.inc\"\n")

@@ -2,6 +2,7 @@ add_library(memlet_test_exports STATIC exports.cpp operations.cpp ../inspect/sub
 target_link_libraries(memlet_test_exports PUBLIC memlet_test_stages)
 target_include_directories(memlet_test_exports PUBLIC "${PROJECT_SOURCE_DIR}/examples")
 target_precompile_headers(memlet_test_exports REUSE_FROM memlet_test_pch)
+memlet_compile_as_one_file(memlet_test_exports)
 
 memlet_add_test(export verilog_test.cpp simulation.cpp)
 target_link_libraries(export_test PRIVATE memlet_test_exports)

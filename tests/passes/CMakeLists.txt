@@ -9,5 +9,6 @@ target_precompile_headers(memlet_test_stages REUSE_FROM memlet_test_pch)
 
 memlet_add_test(passes ${tests})
 target_link_libraries(passes_test PRIVATE memlet_test_stages)
+memlet_compile_as_one_file(memlet_test_stages passes_test)
 # The longest test starts first.
 set_tests_properties(passes PROPERTIES COST 60)

@@ -12,7 +12,7 @@ namespace {
 using namespace indices;
 using images = array_parameter<dtype::float32, 3, true, -1, -1, -1, -1>;
 using halves = array_parameter<dtype::float16, 3, true, -1, -1, -1, -1>;
-using bytes = array_parameter<dtype::int8, 3, true, -1, -1, -1, -1>;
+using byte_images = array_parameter<dtype::int8, 3, true, -1, -1, -1, -1>;
 
 template <class Kind> auto nodes_of(const graph& g) {
     return std::ranges::count(g.nodes, Kind::tag, &node::library_tag);
@@ -107,7 +107,8 @@ TEST_CASE("im2row is one GEMM, and a re-layout with the bias and the epilogue") 
     program code = traced<images, images, images, vector>(layer);
     code.asked.convolved = convolution::im2row;
     for (const graph& g :
-         {optimised(code), graph_of<images, bytes, bytes, array_parameter<dtype::int32, 0, true, -1>>(layer)}) {
+         {optimised(code),
+          graph_of<images, byte_images, byte_images, array_parameter<dtype::int32, 0, true, -1>>(layer)}) {
         CHECK(nodes_of<library::conv>(g) == 0);
         CHECK(nodes_of<library::gemm>(g) == 1);
         CHECK(count_of(g, node_kind::map) == 3);

@@ -11,12 +11,12 @@
 namespace memlet::testing {
 namespace {
 
-constexpr int array_count = 4;
+constexpr int grid_count = 4;
 
 class grid_maker {
 public:
     explicit grid_maker(int seed) : random_(seed), code_(made_.code) {
-        for (int id = 0; id < array_count; ++id)
+        for (int id = 0; id < grid_count; ++id)
             code_.arrays.push({{.where = storage::argument,
                                 .type = dtype::float64,
                                 .extents = {{{none}, {none}}, 2},
@@ -32,7 +32,7 @@ public:
 
     random_program finish() && {
         for (const int size : {has_sweep_ ? random_.between(15, 19) : random_.between(5, 9), random_.between(0, 4)}) {
-            for (numbers& argument : made_.inputs.emplace_back(array_count)) {
+            for (numbers& argument : made_.inputs.emplace_back(grid_count)) {
                 argument.extents = {size, size};
                 for (int left = size * size; left > 0; --left) argument.elements.push_back(random_.between(-3, 3));
             }
@@ -45,7 +45,7 @@ private:
     int plus(int value, int offset) {
         return offset == 0 ? value : code_.apply<ops::add>(value, code_.integer(offset));
     }
-    int some_array() { return code_.read(random_.below(array_count)); }
+    int some_array() { return code_.read(random_.below(grid_count)); }
     int size() { return code_.extent(code_.read(0), 0); }
     int at(int grid, int row, int column) { return code_.element(grid, {{row, column}, 2}); }
     int here(int grid) { return at(grid, index('i'), index('j')); }
@@ -84,7 +84,7 @@ private:
     }
 
     void pivots() {
-        const int target = random_.below(array_count);
+        const int target = random_.below(grid_count);
         const int pivot = code_.open_loop(code_.integer(0), size(), code_.integer(1), ++line_);
         const int grid = code_.read(target);
         const int column = at(grid, index('i'), pivot);
@@ -99,7 +99,7 @@ private:
     void sweep() {
         has_sweep_ = true;
         const int local = code_.define(storage::transient, some_array(), ++line_);
-        const int target = random_.below(array_count);
+        const int target = random_.below(grid_count);
         const int first = code_.integer(random_.below(3));
         const int columns = code_.ranged(index('j'), first, plus(size(), -random_.below(2)), code_.integer(1));
         const int row = code_.open_loop(code_.integer(1), size(), code_.integer(1), ++line_);
@@ -117,7 +117,7 @@ private:
     }
 
     void masked() {
-        const int state = random_.below(array_count);
+        const int state = random_.below(grid_count);
         const int iteration =
             code_.open_loop(code_.integer(0), code_.integer(random_.between(2, 7)), code_.integer(1), ++line_);
         const int limit = random_.one_in(4) ? plus(iteration, -4) : code_.integer(random_.between(-2, 3));
@@ -141,7 +141,7 @@ private:
     /// Each row sums over those before it or after it. Some read terms that are not known ahead.
     void substitution() {
         has_sweep_ = true;
-        const int target = random_.below(array_count);
+        const int target = random_.below(grid_count);
         const bool goes_up = random_.one_in(3);
         const int row = goes_up ? code_.open_loop(plus(size(), -1), code_.integer(-1), code_.integer(-1), ++line_)
                                 : code_.open_loop(code_.integer(random_.below(3)), size(), code_.integer(1), ++line_);
@@ -161,7 +161,7 @@ private:
 
     /// Replaces a whole array in each iteration, and may use it before and after that.
     void iteration() {
-        const int state = random_.below(array_count);
+        const int state = random_.below(grid_count);
         if (random_.one_in(3)) code_.assign(code_.read(state), some_array(), none, ++line_);
         const int iterations =
             random_.one_in(3) ? code_.integer(random_.between(2, 5)) : plus(size(), -random_.below(5));

@@ -14,7 +14,7 @@ namespace {
 
 using namespace indices;
 using integers = array_parameter<dtype::int32, 0, false, -1>;
-using bytes = array_parameter<dtype::int8, 1, false, -1, -1>;
+using byte_matrix = array_parameter<dtype::int8, 1, false, -1, -1>;
 
 /// A kernel's body can capture nothing.
 struct {
@@ -119,7 +119,7 @@ random_program make_random_scaled_weights(int seed) {
                                                                                             : terms}),
                           filled(random, {columns, 4}), numbers{{}, {blocks[random.below(8)]}}});
     }
-    return {traced<matrix, matrix, bytes, matrix, integer>(scaled), std::move(inputs)};
+    return {traced<matrix, matrix, byte_matrix, matrix, integer>(scaled), std::move(inputs)};
 }
 
 } // namespace memlet::testing

@@ -18,6 +18,7 @@ target_compile_features(cuda_stand_ins PUBLIC cxx_std_20)
 # The interpreter changes the rounding mode, and must fuse nothing that the PTX does not.
 target_compile_options(cuda_stand_ins PRIVATE -O2 -g1 -Wall -Wextra -frounding-math -ffp-contract=off)
 target_link_libraries(cuda_stand_ins PUBLIC Threads::Threads)
+memlet_compile_as_one_file(cuda_stand_ins)
 
 memlet_add_cuda_test(cuda_stand_ins ${tests} $<TARGET_OBJECTS:cuda_emulated_main>)
 memlet_use_stand_ins(cuda_stand_ins_test)
