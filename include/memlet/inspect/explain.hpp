@@ -44,7 +44,7 @@ inline std::string group_text(const printer& print, const node& group) {
 }
 
 /// Of a map or library node.
-inline std::string kind_text(const subject& shown, const node& writer) {
+std::string kind_text(const a_subject auto& shown, const node& writer) {
     if (library::user::is(writer)) return shown.extension_names[writer.library_tag() - library::user::tag];
     std::string kind = "map";
     library::visit(writer.library_tag(), [&](auto library_kind) { kind = library_kind.name; });
@@ -141,7 +141,7 @@ template <a_subject S> std::string plan_text(const S& shown, abbreviations names
     return text;
 }
 
-inline std::string array_text(const subject& shown, int id, abbreviations& names) {
+std::string array_text(const a_subject auto& shown, int id, abbreviations& names) {
     const array& entry = shown.g.arrays[id];
     std::string text = "  " + shown.array_names[id] + ": " + std::string(name_of(entry.type));
     for (int axis = 0; axis < entry.rank(); ++axis) {

@@ -8,7 +8,7 @@
 
 namespace memlet::detail {
 
-inline std::string obstacle_text(const subject& shown, const remark& note) {
+std::string obstacle_text(const a_subject auto& shown, const remark& note) {
     const std::string name = note.array == none ? "a local" : shown.array_names[note.array];
     switch (note.reason) {
     case obstacle::carried_value: return "one iteration may depend on another through " + name;
@@ -61,7 +61,7 @@ inline std::string motive_text(motive gain) {
     return "";
 }
 
-inline std::string outcome_text(const subject& shown, const remark& note) {
+std::string outcome_text(const a_subject auto& shown, const remark& note) {
     const bool is_made = note.reason == obstacle::none;
     const std::string operation = note.operation == none ? "" : shown.name_of_operation(note.operation);
     const std::string map = note.is_library     ? "the library node"
@@ -84,7 +84,7 @@ inline std::string outcome_text(const subject& shown, const remark& note) {
     return map + (is_made ? " is" : " is not") + " computed in the tiles of its readers";
 }
 
-inline std::string remark_text(const subject& shown, const remark& note) {
+std::string remark_text(const a_subject auto& shown, const remark& note) {
     return (note.line == 0 ? "" : "line " + std::to_string(note.line) + ": ") + outcome_text(shown, note) + ": " +
            obstacle_text(shown, note) + motive_text(note.gain);
 }

@@ -36,6 +36,12 @@ MEMLET_HOST_DEVICE MEMLET_INLINE const Value& get(const cell<Position, Value>& e
     return entry.value;
 }
 
+template <std::size_t Position, class Value>
+MEMLET_HOST_DEVICE cell<Position, Value>& cell_in(cell<Position, Value>& entry);
+
+// `get` without the call, which the compiler would inline several times for each instruction.
+#define MEMLET_CELL(registers, ...) static_cast<decltype(plan::cell_in<__VA_ARGS__>(registers))>(registers).value
+
 // Arrays of `long long` are bound as `long`, and workspace changes type, so memory is only ever copied.
 
 template <class T> MEMLET_INLINE T load_element(const void* address) {
@@ -282,15 +288,17 @@ struct evaluator<tasklet<Instructions...>, std::index_sequence<Position...>> {
 
     template <class Choice, class Registers, class Machine>
     MEMLET_HOST_DEVICE MEMLET_INLINE static void run(Registers& values, const Machine& machine) {
-        // A list rather than a fold, which Clang limits to 256 operands.
-        [[maybe_unused]] const bool done[] = {
+        using arithmetic = typename Machine::arithmetic;
+        // The test in front leaves no trace of a skipped instruction for the optimiser.
+        MEMLET_FOR_EACH(
+            Choice::template includes<Position, Instructions> &&
             (std::conditional_t<Choice::template includes<Position, Instructions>,
-                                runner_of<Position, Instructions, typename Machine::arithmetic>,
-                                skipping_runner>::type::run(&machine, get<Position>(values),
-                                                            get<operand_at<Position, Instructions, 0>>(values),
-                                                            get<operand_at<Position, Instructions, 1>>(values),
-                                                            get<operand_at<Position, Instructions, 2>>(values)),
-             true)...};
+                                runner_of<Position, Instructions, arithmetic>,
+                                skipping_runner>::type::run(&machine, MEMLET_CELL(values, Position),
+                                                            MEMLET_CELL(values, operand_at<Position, Instructions, 0>),
+                                                            MEMLET_CELL(values, operand_at<Position, Instructions, 1>),
+                                                            MEMLET_CELL(values, operand_at<Position, Instructions, 2>)),
+             true));
     }
 
     template <class Registers, class Machine, std::size_t... At>
@@ -302,12 +310,10 @@ struct evaluator<tasklet<Instructions...>, std::index_sequence<Position...>> {
     /// Only the instructions `At`. For a small part of a tasklet, that compiles faster than `run`.
     template <class Registers, class Machine, std::size_t... At>
     MEMLET_INLINE static void run_only(Registers& values, const Machine& machine, std::index_sequence<At...>) {
-        [[maybe_unused]] const bool done[] = {
-            true,
-            (runner_of<At, instruction<At>, typename Machine::arithmetic>::type::run(
-                 &machine, get<At>(values), get<operand_at<At, instruction<At>, 0>>(values),
-                 get<operand_at<At, instruction<At>, 1>>(values), get<operand_at<At, instruction<At>, 2>>(values)),
-             true)...};
+        MEMLET_FOR_EACH(runner_of<At, instruction<At>, typename Machine::arithmetic>::type::run(
+            &machine, MEMLET_CELL(values, At), MEMLET_CELL(values, operand_at<At, instruction<At>, 0>),
+            MEMLET_CELL(values, operand_at<At, instruction<At>, 1>),
+            MEMLET_CELL(values, operand_at<At, instruction<At>, 2>)));
     }
 
     template <class Frame> MEMLET_INLINE static auto result_at(const Frame& frame, const std::int64_t* point) {

@@ -42,7 +42,9 @@ struct problem {
 
     std::int64_t taps() const { return axes[2].taps * axes[row_axis].taps * axes[column_axis].taps; }
     bool has_results() const {
-        return filters > 0 && std::ranges::all_of(axes, [](const window& along) { return along.outputs > 0; });
+        for (const window& along : axes)
+            if (along.outputs <= 0) return false;
+        return filters > 0;
     }
     std::int64_t terms() const { return channels() * taps(); }
     std::int64_t pixels() const {

@@ -62,6 +62,17 @@
 #define MEMLET_UNROLLED_BY(times)
 #endif
 
+// Evaluates an expression for each element of a pack. Clang limits a fold to 256 operands, and GCC is slower with a
+// list.
+#if defined(__clang__) || defined(__CUDACC__)
+#define MEMLET_FOR_EACH(...)                                                                                           \
+    do {                                                                                                               \
+        [[maybe_unused]] const bool done[] = {true, (static_cast<void>(__VA_ARGS__), true)...};                        \
+    } while (false)
+#else
+#define MEMLET_FOR_EACH(...) (static_cast<void>(__VA_ARGS__), ...)
+#endif
+
 #define MEMLET_NOINLINE __attribute__((noinline))
 
 // For code that plans work rather than doing it. With -O3, GCC would spend seconds on vectors for its short loops.

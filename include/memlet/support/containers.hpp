@@ -91,6 +91,13 @@ public:
         return false;
     }
 
+    /// The standard's algorithms take long to instantiate and to evaluate.
+    template <class Test> constexpr bool any(const Test& test) const {
+        for (int n = 0; n < size_; ++n)
+            if (test(items_[n])) return true;
+        return false;
+    }
+
     constexpr void push_unique(const T& item) {
         if (!contains(item)) push(item);
     }

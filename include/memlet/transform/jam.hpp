@@ -104,10 +104,7 @@ private:
         for (const instruction& entry : made.body) {
             if (entry.kind != instruction_kind::read || !entry.value.is(0)) continue;
             const int id = g_->array_of(entry.code);
-            const auto writes_it = [&](const node& other) {
-                return other.writes() &&
-                       std::ranges::any_of(other.outputs(), [&](int output) { return g_->array_of(output) == id; });
-            };
+            const auto writes_it = [&](const node& other) { return other.writes() && g_->writes_to(other, id); };
             if (g_->arrays[id].where == storage::argument || !writes_it(made)) continue;
             int first = 0;
             while (!writes_it(g_->nodes[first])) ++first;

@@ -77,10 +77,12 @@ public:
         typename evaluator::scalars invariants;
         evaluator::template run<plan::instructions_along<axis, false>>(invariants,
                                                                        plan::scalar_machine<Frame>{frame, start});
-        [[maybe_unused]] const bool aimed[] = {
-            (spread < !has(Instructions::axes, axis) && (vector_uses.items[Position] > 0),
-             lanes > (plan::get<Position>(values_), plan::get<Position>(invariants)),
-             plan::get<Position>(cursors_).aim(frame, start), true)...};
+        MEMLET_FOR_EACH(is_spread<Position, Instructions> &&
+                            (spread<is_spread<Position, Instructions>, lanes>(MEMLET_CELL(values_, Position),
+                                                                              MEMLET_CELL(invariants, Position)),
+                             true),
+                        !std::is_same_v<decltype(MEMLET_CELL(cursors_, Position)), no_cursor> &&
+                            (MEMLET_CELL(cursors_, Position).aim(frame, start), true));
         if constexpr (has_irregular_read<Map>(plan::tasklet<Instructions...>{})) {
             const std::int64_t length = end_of<Map, axis>(frame, part, start) - start[axis];
             [[maybe_unused]] const bool found[] = {(array_written_by<Instructions> == none &&
@@ -242,6 +244,9 @@ private:
             for (const int operand : of_instruction) ++uses[operand];
         return uses;
     }();
+
+    template <std::size_t At, class Instruction>
+    static constexpr bool is_spread = !has(Instruction::axes, axis) && (vector_uses.items[At] > 0);
 
     template <std::size_t At, class Instruction>
     using value_of = std::conditional_t<has(Instruction::axes, axis) || (vector_uses.items[At] > 0),

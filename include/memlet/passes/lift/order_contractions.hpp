@@ -295,9 +295,9 @@ private:
 constexpr list<bool> nodes_of_attention(graph& g, const list<usage>& uses) {
     list<bool> found(g.nodes.size());
     const auto has_exp = [](const node& map) {
-        return std::ranges::any_of(map.body, [](const instruction& entry) { return entry.is(ops::code<ops::exp>); });
+        return map.body.any([](const instruction& entry) { return entry.is(ops::code<ops::exp>); });
     };
-    if (g.asked.target.is_device || std::ranges::none_of(g.nodes, has_exp)) return found;
+    if (g.asked.target.is_device || !g.nodes.any(has_exp)) return found;
     for (int position = 0; position < g.nodes.size(); ++position) {
         const node& seed = g.nodes[position];
         if (!looks_like_product(seed) || g.arrays[g.target_of(seed)].where != storage::transient) continue;
@@ -334,8 +334,7 @@ constexpr int order_contractions(graph& g) {
         const node& root = g.nodes[position];
         if (root.is_plain_map() && is_scaling(root.body, root.body.size() - 1, 0)) continue;
         const product_tree tree(g, uses, position);
-        contraction_orderer ordered(g, tree,
-                                    std::ranges::none_of(tree.maps, [&](int map) { return in_attention[map]; }));
+        contraction_orderer ordered(g, tree, !tree.maps.any([&](int map) { return in_attention[map]; }));
         if (ordered.nodes.empty()) continue;
         for (const int map : tree.maps) {
             is_replaced[map] = true;

@@ -54,6 +54,7 @@ constexpr std::int64_t unrolled_size(const node& map, bit_set axes) {
     std::int64_t points = 1;
     for (bit_set rest = axes; rest != 0 && points <= max_unrolled_points; rest &= rest - 1)
         points *= map.counts[lowest(rest)].constant;
+    if (points <= 16) return points * (1 + map.body.size());
     // What is made of just those indices and literals becomes a literal.
     list<bool> is_known(map.body.size());
     int size = 1;
@@ -62,7 +63,7 @@ constexpr std::int64_t unrolled_size(const node& map, bit_set axes) {
         is_known[n] = entry.kind != instruction_kind::read && entry.kind != instruction_kind::write &&
                       (entry.axes & ~axes) == 0 && (entry.kind != instruction_kind::symbolic || entry.axes != 0);
         for (const int operand : entry.operands) is_known[n] = is_known[n] && (operand == none || is_known[operand]);
-        size += is_known[n] && points > 16 ? 0 : 1;
+        size += is_known[n] ? 0 : 1;
     }
     return points <= max_unrolled_points ? points * size : max_unrolled_instructions + 1;
 }
@@ -76,6 +77,7 @@ constexpr bit_set short_axes(graph& g, const node& map) {
             !is_contiguous_in_argument(g, map, axis))
             axes |= bit(axis);
     }
+    if (axes == 0) return 0;
     if ((map.ordered & ~axes) != 0) axes &= ~map.ordered;
     if (unrolled_size(map, axes) > max_unrolled_instructions) axes &= map.reduced;
     return axes == map.all_axes() || unrolled_size(map, axes) > max_unrolled_instructions ? 0 : axes;

@@ -61,16 +61,17 @@ constexpr slow_rows slow_rows_of(graph& g, const node& map) {
         }
         return found;
     }
-    list<bool> laid_out(g.arrays.size());
-    for (bool& is_known : laid_out) is_known = true;
-    const int row = best_order(g, map, laid_out)[map.counts.size - 1];
     // A recurrence that all its arguments have along their rows.
     if (is_single(map.ordered & looped) && (g.memlets[map.write].context & reads_data) == 0) {
         const int along = lowest(map.ordered & looped);
         return {stride_penalty(g, map.write, along) == 0 && spread_in_arguments(g, map, along) == 0, {}, batches};
     }
     // A transposed row must serve several results.
-    if (!has(map.reduced & looped, row) || count_of(looped) < 3 || is_window(g, map, row)) return {};
+    if ((map.reduced & looped) == 0 || count_of(looped) < 3) return {};
+    list<bool> laid_out(g.arrays.size());
+    for (bool& is_known : laid_out) is_known = true;
+    const int row = best_order(g, map, laid_out)[map.counts.size - 1];
+    if (!has(map.reduced & looped, row) || is_window(g, map, row)) return {};
     bool is_reused = false;
     for (const instruction& entry : map.body) {
         if (entry.kind != instruction_kind::read || !has(entry.axes, row)) continue;
