@@ -1,5 +1,5 @@
-# The targets memlet::memlet, memlet::compiled, memlet::papi, memlet::cuda and memlet::cudnn, with what they need on
-# this machine.
+# The targets memlet::memlet, memlet::compiled, memlet::fftw, memlet::papi, memlet::cuda and memlet::cudnn, with what
+# they need on this machine.
 #
 # The installed package runs this file too, so it holds nothing of the machine that made it. All is in functions, which
 # keeps the consumer's variables as they are.
@@ -47,6 +47,7 @@ function(memlet_add_targets headers problem_variable)
         _memlet_use_openmp(${library})
     endif()
     _memlet_add_compiled("${headers}")
+    _memlet_add_fftw()
     _memlet_add_papi()
     if(MEMLET_USE_CUDA)
         _memlet_add_cuda()
@@ -99,6 +100,11 @@ function(_memlet_use_openblas library)
         target_include_directories(${library} SYSTEM INTERFACE "${MEMLET_OPENBLAS_INCLUDE_DIR}")
         target_link_libraries(${library} INTERFACE "${MEMLET_OPENBLAS_LIBRARY}")
         target_compile_definitions(${library} INTERFACE MEMLET_HAS_OPENBLAS=1)
+        # It can be built without LAPACK. Looking for a name in the file needs no compiler.
+        file(STRINGS "${MEMLET_OPENBLAS_LIBRARY}" lapack REGEX "dgelsd_" LIMIT_COUNT 1)
+        if(NOT lapack)
+            target_compile_definitions(${library} INTERFACE MEMLET_WITHOUT_LAPACK)
+        endif()
     endif()
 endfunction()
 
@@ -118,6 +124,26 @@ function(_memlet_add_compiled headers)
     target_sources(${library} INTERFACE "${headers}/memlet/compiled/library.cpp")
     target_compile_definitions(${library} INTERFACE MEMLET_COMPILED)
     target_link_libraries(${library} INTERFACE memlet::memlet)
+endfunction()
+
+# Only a program that links memlet::fftw depends on FFTW, and so comes under its licence.
+function(_memlet_add_fftw)
+    find_path(MEMLET_FFTW_INCLUDE_DIR fftw3.h)
+    foreach(name IN ITEMS fftw3 fftw3f fftw3_omp fftw3f_omp)
+        string(TOUPPER "MEMLET_${name}_LIBRARY" variable)
+        find_library(${variable} ${name})
+    endforeach()
+    if(NOT (MEMLET_FFTW_INCLUDE_DIR AND MEMLET_FFTW3_LIBRARY AND MEMLET_FFTW3F_LIBRARY))
+        return()
+    endif()
+    _memlet_add_library(fftw library)
+    target_include_directories(${library} SYSTEM INTERFACE "${MEMLET_FFTW_INCLUDE_DIR}")
+    target_compile_definitions(${library} INTERFACE MEMLET_HAS_FFTW=1)
+    if(MEMLET_HAS_OPENMP AND MEMLET_FFTW3_OMP_LIBRARY AND MEMLET_FFTW3F_OMP_LIBRARY)
+        target_compile_definitions(${library} INTERFACE MEMLET_HAS_FFTW_THREADS=1)
+        target_link_libraries(${library} INTERFACE "${MEMLET_FFTW3_OMP_LIBRARY}" "${MEMLET_FFTW3F_OMP_LIBRARY}")
+    endif()
+    target_link_libraries(${library} INTERFACE memlet::memlet "${MEMLET_FFTW3_LIBRARY}" "${MEMLET_FFTW3F_LIBRARY}")
 endfunction()
 
 # Only a program that links memlet::papi depends on PAPI.

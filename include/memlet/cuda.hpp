@@ -79,4 +79,7 @@ struct executor {
 } // namespace cuda
 } // namespace memlet::inline MEMLET_ISA
 
+#define MEMLET_INCLUDES_CUDA
+#include <memlet/numerical/pairings.inc>
+
 #include <memlet/support/restore_macros.inc>

@@ -51,4 +51,7 @@ inline saved_graph graph_from_json(std::string_view text) { return saved_graph(d
 
 } // namespace memlet::inline MEMLET_ISA
 
+#define MEMLET_INCLUDES_JSON
+#include <memlet/numerical/pairings.inc>
+
 #include <memlet/support/restore_macros.inc>

@@ -45,6 +45,7 @@ TEST_CASE("every operation on reals and complex numbers agrees with finite diffe
         const ops::description& about = ops::about(operation);
         const ops::typed reals[] = {{dtype::float64}, {dtype::float64}, {dtype::float64}};
         if (about.defined == ops::domain::integers || about.typing == ops::rule::conversion ||
+            operation == ops::code<ops::box_muller> || // its operands come from integers
             !autodiff::is_fractional(ops::signature_of(about, reals).result.type))
             continue;
         for (const bool is_complex : {false, true}) {

@@ -106,7 +106,9 @@ operation_sweep every_operation_on(dtype type, number_kind highest) {
     for (int operation = ops::code<ops::cast> + 1; operation < ops::registry::size; ++operation) {
         const ops::description& about = ops::about(operation);
         const dtype computed = ops::signature_of(about.typing, types, about.arity).computed;
-        if (ops::covers(about.defined, computed) && kind_of(computed) <= highest)
+        // The operands of box_muller have a range, outside which it means nothing.
+        if (operation != ops::code<ops::box_muller> && ops::covers(about.defined, computed) &&
+            kind_of(computed) <= highest)
             add_result(code.apply(operation, {{a, b, a}, about.arity}));
     }
     for (int to = 0; to <= static_cast<int>(dtype::complex128); ++to)

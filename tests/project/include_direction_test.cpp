@@ -34,6 +34,7 @@ const std::map<std::string, std::vector<std::string>> foundations = {
     {"host", {"runtime"}},
     {"cuda", {"runtime"}},
     {"kernel", {"lang", "passes", "export", "host"}},
+    {"numerical", {"kernel", "cuda"}},
     {"compiled", {"export", "host"}},
 };
 

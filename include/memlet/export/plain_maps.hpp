@@ -66,11 +66,13 @@ public:
 private:
     void require_no_extension(const node& entry, std::string_view format) const {
         if (entry.has_effects) refuse_export(format, "only compiled code can call a callable argument", entry.line);
-        if (library::user::is(entry))
+        if (library::user::is(entry)) {
+            const std::string& name = s_.extension_names[entry.library_tag() - library::user::tag];
             refuse_export(format,
-                          "only compiled code can run the ml::user_node " +
-                              json::string_of(s_.extension_names[entry.library_tag() - library::user::tag]),
+                          "only compiled code can run " +
+                              (name.starts_with("ml::") ? name : "the ml::user_node " + json::string_of(name)),
                           entry.line);
+        }
         for (const instruction& operation : entry.body)
             if (operation.kind == instruction_kind::apply && ops::is_user_function(operation.code))
                 refuse_export(format,

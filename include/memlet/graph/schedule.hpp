@@ -71,7 +71,8 @@ struct extension {
     bool runs_on_device = true;
 
     // For a node.
-    bool has_expansion = false; // in memlet's language, which tracing puts in its place where that is asked for
+    bool has_expansion = false;   // in memlet's language, which tracing puts in its place where that is asked for
+    bool has_device_code = false; // as only a routine can
     list<node> (*expand)(graph&, const node&) = nullptr; // into maps, if the node was added to the graph with them
 
     // For a callable.
@@ -83,6 +84,11 @@ struct extension {
     int (*rewrite)(graph&) = nullptr;
     int (*rewrite_program)(program&, const list<bool>& may_match) = nullptr;
     int changes = 0; // how many it has made
+
+    /// Whether it is a node of the numerical library.
+    constexpr bool is_routine() const {
+        return name.letters[0] == 'm' && name.letters[1] == 'l' && name.letters[2] == ':' && name.letters[3] == ':';
+    }
 };
 
 struct schedule : pass_options {

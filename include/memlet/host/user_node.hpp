@@ -1,6 +1,7 @@
 #pragma once
 
 // Hands the operands and the results of a user's node to its code, as views; or the operands to a callable argument.
+// A routine of the numerical library gets them as a `routine_call`, with threads and scratch memory.
 
 #include <memlet/data/cursor.hpp>
 #include <memlet/data/view.hpp>
@@ -9,6 +10,7 @@
 #include <memlet/library/user.hpp>
 #include <memlet/plan/affine_types.hpp>
 #include <memlet/plan/evaluate.hpp>
+#include <memlet/plan/routine_call.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -17,22 +19,44 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA {
 
+template <class Code>
+concept names_a_routine = requires { typename Code::node::routine; };
+
 template <class Code, class... MoreWrites, class Counts, class... Instructions, class Target, class Options,
           int... Inputs>
 struct node_runner<plan::library_node<library::user_kind<Code, MoreWrites...>, Counts, plan::tasklet<Instructions...>,
                                       Target, Options, Inputs...>> {
     static constexpr bool is_tiny = false;
 
-    template <class Frame> static constexpr bool wants_threads(const Frame& /*frame*/) { return false; }
-    template <class Frame> static constexpr std::int64_t scratch_bytes(const Frame& /*frame*/, int /*threads*/) {
-        return 0;
+    template <class Frame> static constexpr bool wants_threads(const Frame& /*frame*/) { return names_a_routine<Code>; }
+    template <class Frame>
+    static constexpr std::int64_t scratch_bytes([[maybe_unused]] const Frame& frame, [[maybe_unused]] int threads) {
+        if constexpr (names_a_routine<Code>) {
+            const library::routine_call call = described::without_addresses(frame, threads);
+            return call.has_results()
+                       ? Code::node::routine::template scratch_bytes<typename described::template type<>>(call)
+                       : 0;
+        } else {
+            return 0;
+        }
     }
 
-    template <class Frame> static void run(const Frame& frame, std::byte* /*scratch*/, int /*threads*/) {
-        run_code(frame, Code{}, plan::ids_below<sizeof...(Inputs) / 2>{});
+    template <class Frame>
+    static void run(const Frame& frame, [[maybe_unused]] std::byte* scratch, [[maybe_unused]] int threads) {
+        if constexpr (names_a_routine<Code>) {
+            const library::routine_call call = described::at(frame, threads, scratch);
+            if (call.has_results()) Code::node::routine::template run<typename described::template type<>>(call);
+        } else {
+            run_code(frame, Code{}, operand_ids{});
+        }
     }
 
 private:
+    using operand_ids = plan::ids_below<sizeof...(Inputs) / 2>;
+
+    using described = plan::routine_call_of<Code, plan::types<Target, MoreWrites...>, Counts,
+                                            plan::tasklet<Instructions...>, Options, Inputs...>;
+
     template <class Frame, callback Invoke, std::uint64_t Signature, int... N>
     static void run_code(const Frame& frame, library::callback_code<Invoke, Signature> /*code*/,
                          plan::ids<N...> /*operands*/) {

@@ -9,6 +9,7 @@
 #include <memlet/graph/graph.hpp>
 #include <memlet/inspect/any_number.hpp>
 #include <memlet/inspect/first_extremes.hpp>
+#include <memlet/inspect/interpreted_routines.hpp>
 #include <memlet/inspect/interpreter_memory.hpp>
 #include <memlet/inspect/interpreter_observer.hpp>
 #include <memlet/inspect/wide_totals.hpp>
@@ -94,7 +95,8 @@ private:
             end = std::min(end, tile_end_[static_cast<std::size_t>(n)] + map.halo_along(n).last);
         }
         const bool is_atomic = map.shares_ordered_axes() && map.as_map().shared_as == ordering::atomic;
-        const bool forwards = along.iterator != iterator_kind::parallel && !is_atomic;
+        const bool forwards =
+            (along.iterator != iterator_kind::parallel && !is_atomic) || map.kind == node_kind::library;
         for (std::int64_t n = begin; n < end; ++n) {
             position(axis) = forwards ? n : end - 1 - (n - begin);
             for_each_point(map, axes, depth + 1, body);
@@ -180,11 +182,12 @@ private:
         });
     }
 
-    void run_call(const node& call) {
-        if (observer_ == nullptr) throw error("only compiled code can call a callable argument");
+    /// Of a user's node, whose axes from `axis` on are theirs.
+    std::vector<interpreted_array> operands_of(const node& call, int axis) {
         std::vector<interpreted_array> operands;
-        for (int n = library::user::first_operand, axis = 0; n < call.as_library().inputs.size; n += 2) {
+        for (int n = library::user::first_operand; n < call.as_library().inputs.size; n += 2) {
             const int rank = static_cast<int>(call.body[call.input(n)].value.constant);
+            if (rank < 0 || rank > call.counts.size - axis) throw std::logic_error("a node has too few axes");
             interpreted_array& operand = operands.emplace_back();
             const bit_set own = first_bits(rank) << axis;
             while (std::ssize(operand.extents) < rank) operand.extents.push_back(value_of(call.counts[axis++]));
@@ -192,12 +195,45 @@ private:
             const tasklet part = builder.finish(builder.copy(call.body, {})[call.input(n + 1)]);
             for_each_point(call, own, 0, [&] { operand.elements.push_back(evaluate(part).back()); });
         }
-        observer_->calls(operands, arrays);
+        return operands;
+    }
+
+    void run_call(const node& call) {
+        if (observer_ == nullptr) throw error("only compiled code can call a callable argument");
+        observer_->calls(operands_of(call, 0), arrays);
+    }
+
+    void run_routine(const node& call, const index_name& name) {
+        const interpreted_routine run = routine_named({name.letters, static_cast<std::size_t>(name.length)});
+        std::vector<typed_array> results, operands;
+        int axis = 0;
+        for (const int memlet : call.outputs()) {
+            const array& target = g_.arrays[g_.array_of(memlet)];
+            const int end = axis + (axis == 0 ? call.counts.size - count_of(call.reduced) : target.rank());
+            if (end > call.counts.size) throw std::logic_error("a node has too few axes");
+            results.push_back({{}, target.type});
+            while (axis < end) results.back().extents.push_back(value_of(call.counts[axis++]));
+        }
+        for (interpreted_array& given : operands_of(call, axis)) {
+            const int element = library::user::first_operand + (2 * static_cast<int>(operands.size())) + 1;
+            operands.push_back({std::move(given), call.body[call.input(element)].type});
+        }
+        run(results, operands);
+        axis = 0;
+        auto result = results.begin();
+        for (const int memlet : call.outputs()) {
+            const int rank = static_cast<int>(result->extents.size());
+            auto next = result++->elements.begin();
+            for_each_point(call, first_bits(rank) << std::exchange(axis, axis + rank), 0,
+                           [&] { write(memlet, *next++); });
+        }
     }
 
     void run_writer(const node& entry) {
         if (entry.kind == node_kind::map) return run_map(entry);
         if (entry.has_effects) return run_call(entry);
+        if (library::user::is(entry) && g_.extensions[entry.library_tag() - library::user::tag].is_routine())
+            return run_routine(entry, g_.extensions[entry.library_tag() - library::user::tag].name);
         if (library::user::is(entry) && !library::user::can_expand(g_, entry))
             throw error("only compiled code can run an ml::user_node that has no expand");
         library::visit(entry.library_tag(), [&](auto kind) {

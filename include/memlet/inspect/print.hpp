@@ -56,6 +56,7 @@ public:
         if (id < variable_count) return s_->axis_names[position_][id];
         const atom& inner = s_->g.symbols.atom_of(id);
         if (inner.kind == atom_kind::threads) return "threads";
+        if (inner.kind == atom_kind::log2) return "log2(" + expr(inner.a) + ")";
         if (inner.kind == atom_kind::counter) return counter_name(inner.tag);
         if (inner.kind == atom_kind::load) return element(inner.tag, s_->g.symbols.position_of(inner));
         if (is_tagged(inner.kind)) return "checked(" + expr(inner.a) + ")";

@@ -112,7 +112,7 @@ template <class Body, class Schedule, class... Arguments> constexpr bool has_nod
     if constexpr (decltype(accepts<Body, Schedule, Arguments...>())::value)
         for (const extension& entry :
              compiled<kernel_source<Body, parameter_of<Arguments>...>, Schedule>::graph::value.extensions)
-            if (entry.has_expansion) return true;
+            if (entry.has_expansion && !entry.is_routine()) return true;
     return false;
 }
 

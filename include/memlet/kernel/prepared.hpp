@@ -7,6 +7,7 @@
 #include <memlet/kernel/variants.hpp>
 #include <memlet/plan/setup_symbols.hpp>
 #include <memlet/runtime/fixed_arguments.hpp>
+#include <memlet/runtime/held_plans.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -43,6 +44,7 @@ public:
             if (fixed_.have_moved(frame)) memory_->forget_setup();
         }
         memory_->only_prepares = only_prepares;
+        [[maybe_unused]] const std::conditional_t<has_routines, runtime::held_plans::run, std::tuple<>> holding(plans_);
         return call_plan<Source, Schedule, plan, Executor>(frame, memory_.get(), arguments...);
     }
 
@@ -51,6 +53,9 @@ public:
 private:
     static constexpr bool has_fixed_arguments = std::ranges::any_of(graph::value.arrays, &array::is_fixed);
 
+    static constexpr bool has_routines = std::ranges::any_of(graph::value.extensions, &extension::is_routine);
+
+    [[no_unique_address]] std::conditional_t<has_routines, runtime::held_plans, std::tuple<>> plans_;
     runtime::fixed_arguments<graph, typename plan::arguments> fixed_;
     std::unique_ptr<memory> memory_;
 };

@@ -20,7 +20,10 @@ public:
 
     interned<expression> expressions;
     list<index_name> names;
-    int call_depth = 0; // of the inlined kernel at hand
+    int call_depth = 0;       // of the inlined kernel at hand
+    int borrowed_line = none; // while a function of the library is traced, the line of its call stands for all its own
+
+    constexpr int shown_line(int line) const { return borrowed_line == none ? line : borrowed_line; }
 
     constexpr const expression& operator[](int id) const { return expressions[id]; }
 
@@ -43,6 +46,7 @@ public:
         while (expressions[id].kind == expression_kind::view) id = expressions[id].operands[0];
         if (expressions[id].kind <= expression_kind::array || expressions[id].kind == expression_kind::element) return;
         while (lines_.size() <= id) lines_.push(0);
+        if (borrowed_line != none) line = lines_[id] == 0 ? borrowed_line : lines_[id];
         if (lines_[id] == 0 || line < lines_[id]) lines_[id] = line;
     }
 
@@ -90,6 +94,11 @@ public:
     /// How many elements of an axis are defined.
     constexpr int period(int of, int axis) {
         return add({.kind = expression_kind::extent, .code = axis, .payload = 1, .operands = {{of}, 1}});
+    }
+
+    /// Of an extent, rounded up.
+    constexpr int log2_of_extent(int of, int axis) {
+        return add({.kind = expression_kind::extent, .code = axis, .payload = 2, .operands = {{of}, 1}});
     }
 
     constexpr int apply(int code, const id_list& operands) {

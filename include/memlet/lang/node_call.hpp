@@ -28,6 +28,12 @@ concept has_result_types = tuple_like<typename Node::result_type>;
 template <class Node, class... Operands>
 concept has_expand = requires(const Operands&... operands) { Node::expand(operands...); };
 
+template <class Node>
+concept routine_for_devices = requires {
+    typename Node::routine;
+    Node::on_device;
+};
+
 template <class Node> struct expansion_of {
     template <class... Operands> constexpr auto operator()(const Operands&... operands) const {
         return Node::expand(operands...);
@@ -52,14 +58,17 @@ template <name_literal Name, class... Operands> class node_call {
     template <std::size_t N> static constexpr int rank_of = std::tuple_size_v<std::tuple_element_t<N, shapes>>;
 
     template <std::size_t N> static constexpr ops::typed type_of_result() {
-        if constexpr (has_result_types<node>)
+        constexpr dtype of_operand = std::tuple_element_t<0, std::tuple<Operands...>>::traits.value.type;
+        if constexpr (requires { node::result_dtype(of_operand, 0); }) // a routine's follow from its operand's
+            return {node::result_dtype(of_operand, N), false};
+        else if constexpr (has_result_types<node>)
             return {dtype_of<std::tuple_element_t<N % std::tuple_size_v<typename node::result_type>,
                                                   typename node::result_type>>,
                     false};
         else if constexpr (requires { typename node::result_type; })
             return {dtype_of<typename node::result_type>, false};
         else
-            return {std::tuple_element_t<0, std::tuple<Operands...>>::traits.value.type, false};
+            return {of_operand, false};
     }
 
     template <std::size_t... N> static constexpr type_diagnostic check_results(std::index_sequence<N...> /*results*/) {
@@ -132,6 +141,7 @@ template <name_literal Name, class... Operands> class node_call {
         (parts.push(operands.record(code)), ...);
         const int extension = code.extension_named(spelled<Name>(), true);
         code.asked.extensions[extension].has_expansion = has_expand<node, whole<Operands>...>;
+        code.asked.extensions[extension].has_device_code = routine_for_devices<node>;
         return {{code.user_node(extension, count, parts, N)...}, count};
     }
 

@@ -246,6 +246,7 @@ private:
     }
 
     constexpr void add_statement(statement entry) {
+        entry.line = shown_line(entry.line);
         if (pending_ != diagnostic_kind::none) fail(pending_, entry.line);
         if (names.size() > max_names) fail(diagnostic_kind::too_many_names, entry.line);
         if (statements.size() == max_statements) fail(diagnostic_kind::too_many_statements, entry.line);

@@ -59,6 +59,8 @@ enum class selection : std::uint8_t {
     fixed,          // operands: the position; makes no axis
     stretch,        // operands: the new extent, which the old one must equal unless it is 1
     stretch_static, // likewise, but only an extent known to be 1 is stretched; others stay as they are
+    agreeing,       // the whole axis; operands: the extent that it must have
+    checked,        // the whole axis; operands: the first matrix with a flaw or -1, and the two numbers that word that
 };
 
 enum class reduction : std::uint8_t { sum, prod, mean, min, max, argmin, argmax, any, all, fold };

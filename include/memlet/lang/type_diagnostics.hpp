@@ -104,6 +104,11 @@
     X(bad_seed,                                                                                                        \
       "the last arguments of ml::vjp must be shaped like the result, and those of ml::jvp like the arguments named")   \
     X(bad_gradient_rule, "the gradient of an ml::user_function or ml::user_node returns one value for each operand")   \
+    X(not_a_matrix, "linear algebra takes whole matrices: arrays of two axes, or more for a batch")                    \
+    X(not_a_right_side, "the right side is a vector, a matrix, or a batch of those with the matrices' batch axes")     \
+    X(too_many_routine_axes,                                                                                           \
+      "transforms and sorting take arrays of 1 to 6 axes, and ml::top_k and ml::searchsorted of up to 4")              \
+    X(not_searchable, "ml::searchsorted takes a sorted vector, or a sorted array with as many axes as the values")     \
     X(subscripted_matmul, "ml::matmul takes whole arrays; in index notation write ml::sum(k, a(i, k) * b(k, j))")
 
 namespace memlet::detail {

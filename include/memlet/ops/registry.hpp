@@ -6,6 +6,7 @@
 #include <memlet/ops/convert.hpp>
 #include <memlet/ops/logic.hpp>
 #include <memlet/ops/math.hpp>
+#include <memlet/ops/random.hpp>
 #include <memlet/ops/user.hpp>
 
 #include <concepts>
@@ -27,10 +28,11 @@ struct numbering<std::index_sequence<Code...>, Ops...> : numbered<Code, Ops>... 
 template <class... Ops> using numbering_of = numbering<std::index_sequence_for<Ops...>, Ops...>;
 
 #define MEMLET_LISTED(name, ...) , name
-using registry = numbering_of<cast, add, subtract, multiply, divide, negate, modulo, mod, floor_div, abs, min, max,
-                              relu, complex, real, imag, conj, equal, not_equal, less, less_equal, greater,
-                              greater_equal, logical_and, logical_or, logical_not, bit_and, bit_or, bit_xor, bit_not,
-                              shift_left, shift_right, where, sigmoid MEMLET_FOR_EACH_MATH_FUNCTION(MEMLET_LISTED)>;
+using registry =
+    numbering_of<cast, add, subtract, multiply, divide, negate, modulo, mod, floor_div, abs, min, max, relu, complex,
+                 real, imag, conj, equal, not_equal, less, less_equal, greater, greater_equal, logical_and, logical_or,
+                 logical_not, bit_and, bit_or, bit_xor, bit_not, shift_left, shift_right, where,
+                 sigmoid MEMLET_FOR_EACH_MATH_FUNCTION(MEMLET_LISTED), philox, box_muller>;
 #undef MEMLET_LISTED
 
 template <class Op, std::size_t Code> constexpr int find_code(const numbered<Code, Op>& /*entry*/) { return Code; }

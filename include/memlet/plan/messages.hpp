@@ -2,6 +2,7 @@
 
 // The errors that a call throws.
 
+#include <memlet/library/linalg/flaws.hpp>
 #include <memlet/plan/labels.hpp>
 #include <memlet/support/config.hpp>
 #include <memlet/support/dtype.hpp>
@@ -116,6 +117,9 @@ MEMLET_COLD inline void add_misfit(sentence& cause, const failed_check& found) {
         break;
     case diagnostic_kind::stream_full: cause << "a stream is full: it fills " << first; break;
     case diagnostic_kind::does_not_fit: add_misfit(cause, found); break;
+    case diagnostic_kind::bad_matrix:
+        cause << library::flaw_text(found.first_extent, found.value, found.second_extent);
+        break;
     case diagnostic_kind::zero_step: cause << "the step of a range or slice is 0"; break;
     case diagnostic_kind::negative_extent: cause << "an extent is negative: " << found.value; break;
     default: add_cause_in_conv(cause, label.failure, found, first, second); break;

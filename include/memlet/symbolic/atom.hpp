@@ -26,6 +26,7 @@ enum class atom_kind : std::uint8_t {
     shift_right,
     exceeds, // 1 where a > b, else 0
     span,    // a - b, but no further from 0 than 2^62, so that bounds from data cannot wrap
+    log2,    // of a, rounded up, and 0 below 1. Only counts of flops hold one
     threads, // how many the call may use
     // The rest have a tag, and are never folded or reordered.
     counter,    // tag: its slot. The iterations that a loop has made; below `a`, if `b` is 1
@@ -78,6 +79,9 @@ MEMLET_HOST_DEVICE constexpr std::int64_t value_of_atom(atom_kind kind, std::int
         const std::int64_t halves = (a >> 1) - (b >> 1);
         return halves >= most / 2 ? most : halves <= -most / 2 ? -most : a - b;
     }
+    case atom_kind::log2:
+        for (b = 0; a > 1; a -= a / 2) ++b;
+        return b;
     case atom_kind::bit_and: return a & b;
     case atom_kind::bit_or: return a | b;
     case atom_kind::shift_left:

@@ -23,7 +23,8 @@ public:
         read_options(fields(in["options"]));
         for (const value& name : in.items("extensions", max_entries)) {
             s_.extension_names.push(name.text(max_name_bytes));
-            g_.extensions.push({});
+            index_name& kept = g_.extensions[g_.extensions.push({})].name;
+            kept.length = static_cast<int>(s_.extension_names.back().copy(kept.letters, max_name_length));
         }
         // Atoms refer to arrays, and the extents of arrays to atoms.
         std::vector<fields> arrays;

@@ -34,9 +34,9 @@ inline constexpr std::string_view role_words[] = {"plain",     "cached_tiles", "
 inline constexpr auto library_words =
     std::apply([](auto... kind) { return std::array{kind.word...}; }, library::kinds{});
 inline constexpr std::string_view atom_words[] = {
-    "extent",  "scalar",  "product", "floor_div", "truncated_div", "mod",        "min",
-    "max",     "differs", "bit_and", "bit_or",    "bit_xor",       "shift_left", "shift_right",
-    "exceeds", "span",    "threads", "counter",   "load",          "",           "inside"};
+    "extent",  "scalar", "product", "floor_div",  "truncated_div", "mod",     "min",  "max",  "differs",
+    "bit_and", "bit_or", "bit_xor", "shift_left", "shift_right",   "exceeds", "span", "log2", "threads",
+    "counter", "load",   "",        "inside"};
 inline constexpr std::string_view failure_words[] = {"",
 #define MEMLET_DIAGNOSTIC_WORD(name, sentence) #name,
                                                      MEMLET_FOR_EACH_DIAGNOSTIC(MEMLET_DIAGNOSTIC_WORD)

@@ -60,6 +60,8 @@ inline std::string prelude_function(int code, number_kind kind) {
         {ops::code<ops::max>, "ml_max", "ml_max"},
         {ops::code<ops::relu>, "ml_relu", "ml_relu"},
         {ops::code<ops::sigmoid>, "", "ml_sigmoid"},
+        {ops::code<ops::philox>, "ml_philox", ""},
+        {ops::code<ops::box_muller>, "", "ml_box_muller"},
         // The standard library's come before the prelude turns -ffast-math off.
         {ops::code<ops::isnan>, "", "ml_isnan"},
         {ops::code<ops::isinf>, "", "ml_isinf"},

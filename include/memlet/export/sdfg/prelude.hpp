@@ -72,6 +72,18 @@ template <class T> T ml_sigmoid(T a) {
     return (a < 0 ? small : T(1)) / (1 + small);
 }
 
+template <class T> T ml_philox(T key, T first_words, T last_words) {
+    std::uint32_t k0 = ml_bits(key), k1 = ml_bits(key) >> 32;
+    std::uint32_t c0 = ml_bits(first_words), c1 = ml_bits(first_words) >> 32;
+    std::uint32_t c2 = ml_bits(last_words), c3 = ml_bits(last_words) >> 32;
+    for (int round = 0; round < 10; ++round, k0 += 0x9E3779B9, k1 += 0xBB67AE85) {
+        const ml_bits first = ml_bits(0xD2511F53) * c0, second = ml_bits(0xCD9E8D57) * c2;
+        c0 = (second >> 32) ^ c1 ^ k0, c1 = second, c2 = (first >> 32) ^ c3 ^ k1, c3 = first;
+    }
+    return T(ml_bits(c1) << 32 | c0);
+}
+template <class T> T ml_box_muller(T u, T t) { return std::sqrt(-2 * std::log(u)) * std::sin(t); }
+
 template <class T> T ml_real_mod(T a, T b) {
     const T rest = std::fmod(a, b);
     if (rest == 0) return b < 0 ? -T(0) : T(0);

@@ -24,6 +24,8 @@ struct scale_by_power_of_two {};
 struct add_products_of_halves {};
 /// Likewise for their four bytes, which are signed in b and unsigned in c.
 struct add_products_of_bytes {};
+/// The products of the low halves of lanes of 64 bits, unsigned.
+struct multiply_low_halves {};
 /// Operands: an address and a count of lanes. The other lanes are zero, and their memory is not touched.
 template <class T, int Lanes> struct masked_load {};
 /// Operands: the address of lane 0, which may lie outside the array, and the lanes from which and up to which to load.

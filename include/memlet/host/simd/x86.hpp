@@ -65,6 +65,24 @@ MEMLET_X86_DOT(halves, 16, __m512i, _mm512_add_epi32(a, _mm512_madd_epi16(b, c))
 #endif
 #undef MEMLET_X86_DOT
 
+#define MEMLET_X86_HALVES(Lanes, Bits, instruction)                                                                    \
+    MEMLET_INLINE pack<std::uint64_t, Lanes> native(multiply_low_halves, pack<std::uint64_t, Lanes> a,                 \
+                                                    pack<std::uint64_t, Lanes> b) {                                    \
+        const auto products = instruction(reinterpret_cast<Bits>(a.lanes), reinterpret_cast<Bits>(b.lanes));           \
+        return {reinterpret_cast<decltype(a.lanes)>(products)};                                                        \
+    }
+
+#if defined(__SSE2__)
+MEMLET_X86_HALVES(2, __m128i, _mm_mul_epu32)
+#endif
+#if defined(__AVX2__)
+MEMLET_X86_HALVES(4, __m256i, _mm256_mul_epu32)
+#endif
+#if defined(MEMLET_HAS_AVX512)
+MEMLET_X86_HALVES(8, __m512i, _mm512_mul_epu32)
+#endif
+#undef MEMLET_X86_HALVES
+
 #if defined(__SSE2__) && !defined(__SSE4_2__)
 // Without a comparison of 64-bit integers, GCC would test each lane by itself.
 MEMLET_INLINE pack<double, 2> native(select_by_sign, pack<double, 2> a, pack<double, 2> b, pack<double, 2> c) {

@@ -194,6 +194,14 @@ private:
                 require_nonnegative(given[0]);
                 own.shape.push(stretched_axis(context_, axis, given[0], mapping.step));
             } else {
+                if (kind == selection::agreeing)
+                    context_.unify(axis, full_axis(given[0], origin_of(symbols_, given[0])));
+                if (kind == selection::checked)
+                    context_.require(check{.failure = diagnostic_kind::bad_matrix,
+                                           .value = given[0],
+                                           .low = {-1},
+                                           .high = {},
+                                           .extents = {given[1], given[2]}});
                 own.shape.push(axis);
             }
             if (from != none) own.mappings[from] = mapping;

@@ -56,6 +56,7 @@ public:
             case expression_kind::axis_end: return symbols_.variable(end_variable);
             case expression_kind::extent: {
                 const axis_shape& axis = facts[e.operands[0]].shape[e.code];
+                if (e.payload == 2) return symbols_.apply(atom_kind::log2, axis.extent, {});
                 return e.payload == 0 ? axis.extent : symbols_.max({}, symbols_.subtract(axis.high, axis.low));
             }
             default: break;

@@ -30,8 +30,13 @@ constexpr void check_schedule(lowering_context& context) {
     g.skipped_passes = code.asked.skipped_passes;
     for (const extension& entry : g.extensions)
         if (!code.asked.target.runs_host_code && !entry.runs_on_device) refuse(diagnostic_kind::host_code_on_device, 0);
-    for (int n = 0; n < g.nodes.size() && !code.asked.target.runs_host_code; ++n)
-        if (library::user::is(g.nodes[n])) refuse(diagnostic_kind::host_code_on_device, g.nodes[n].line);
+    for (int n = 0; n < g.nodes.size() && !code.asked.target.runs_host_code; ++n) {
+        if (!library::user::is(g.nodes[n])) continue;
+        const extension& called = g.extensions[g.nodes[n].library_tag() - library::user::tag];
+        if (called.has_device_code) continue;
+        if (called.is_routine()) refuse(diagnostic_kind::routine_on_device, g.nodes[n].line, called.name);
+        refuse(diagnostic_kind::host_code_on_device, g.nodes[n].line);
+    }
     for (const list<index_name>* indices : {&code.asked.tiled, &code.asked.ordered}) {
         for (const index_name& name : *indices) {
             bool is_used = false;

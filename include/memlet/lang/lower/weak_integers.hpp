@@ -34,7 +34,8 @@ public:
     }
 
     constexpr void require(int id, ops::typed value, dtype type) {
-        if (ops::is_weak_integer(value) && type != value.type) require(id, type, range_of(type));
+        if (ops::is_weak_integer(value) && type != value.type && kind_of(type) <= number_kind::integer)
+            require(id, type, range_of(type));
     }
 
     /// Like `tasklet_builder::combine`, but no weak integer changes its value on the way.
