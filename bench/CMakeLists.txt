@@ -61,3 +61,7 @@ file(GLOB gradient_sources CONFIGURE_DEPENDS gradients/*.cpp)
 add_library(gradients_lint OBJECT EXCLUDE_FROM_ALL ${gradient_sources})
 target_link_libraries(gradients_lint PRIVATE memlet::memlet)
 target_include_directories(gradients_lint PRIVATE "${PROJECT_SOURCE_DIR}/examples")
+
+# Likewise for bench/numerical.
+add_library(numerics_lint OBJECT EXCLUDE_FROM_ALL numerics/sides.cpp)
+target_link_libraries(numerics_lint PRIVATE memlet::memlet)

@@ -20,6 +20,12 @@ add_test(NAME example_seismic COMMAND seismic 10 "${CMAKE_CURRENT_BINARY_DIR}/se
 set_tests_properties(example_seismic PROPERTIES RUN_SERIAL ON PASS_REGULAR_EXPRESSION
     "iteration  10 of 10 [^\n]* error of the map  [1-4][0-9]%\nIt took [1-4]?[0-9]?[0-9] MB")
 
+# Each fails unless it finds its known answer.
+add_dependencies(memlet_tests spectral_flow gaussian_process)
+add_test(NAME example_spectral_flow COMMAND spectral_flow 32 "${CMAKE_CURRENT_BINARY_DIR}/spectral_flow.ppm")
+add_test(NAME example_gaussian_process COMMAND gaussian_process)
+set_tests_properties(example_gaussian_process PROPERTIES RUN_SERIAL ON)
+
 # What each prints is worked out by hand.
 foreach(example IN ITEMS "scalar_function:loss 8.5" "cholesky_node:determinant 14"
         "rewrite_rule:plain 0, rewritten 3e-20, product 23 31 34 46")

@@ -21,6 +21,7 @@ TEST_CASE("sorting and selection agree with a stable sort, with NaN last") {
                                                                                {9, 64, 0},
                                                                                {9, 100, 50},
                                                                                {2, 700, 4},
+                                                                               {2, 700, 33},
                                                                                {1, 700, 600}}) {
         INFO(lines, " of ", length);
         reals<2> x = noise(1, lines, length);

@@ -195,8 +195,11 @@ template <class Real> struct own_transforms {
         // Across lines, a vector of each must stay in the cache, unless a single line would waste most of what it
         // loads.
         const bool has_neighbours = to.extents[to.rank - 1] >= lanes_of<Real> / 2 && axis != to.rank - 1;
-        const bool is_across =
-            padded < 128 || (2 * lines >= lanes_of<Real> && padded <= (has_neighbours ? 32768 : 2048));
+        // Sixteen lines that lie a multiple of a page apart evict each other.
+        const bool collide = lanes_of<Real> > 8 && shape.length % 512 == 0;
+        const bool is_across = padded < 128 || (2 * lines >= lanes_of<Real> && padded <= (has_neighbours ? 32768
+                                                                                          : collide      ? 0
+                                                                                                         : 2048));
         const auto run = is_across ? on<across_lines<Real>> : on<along_a_line<Real>>;
         return run(shape, padded, axis, kind, from, to, divisor, threads, scratch);
     }

@@ -133,25 +133,40 @@ private:
 
         std::int64_t room() const { return (2 * wanted) + 16; }
 
-        /// Collects what beats the worst of the best so far, and thins that out whenever it fills its room.
         void select(std::int64_t begin, std::int64_t end, placed_key<key>* best) const {
             line_cursor<const T> source(call.operands[0], axis, begin);
             writer out(*this, begin);
             for (std::int64_t line = begin; line < end; ++line) {
                 const T* const first = source.next();
-                std::int64_t count = 0;
-                for (; count < room(); ++count) best[count] = {key_of(first[count * stride]), count};
-                for (std::int64_t n = count; n < length;) {
-                    std::nth_element(best, best + wanted - 1, best + count);
-                    const placed_key<key> worst = best[wanted - 1];
-                    for (count = wanted;
-                         count < room() && (n = skip(first, n, first[worst.position * stride])) < length; ++n)
-                        if (const key own = key_of(first[n * stride]); own < worst.key) best[count++] = {own, n};
-                }
-                std::nth_element(best, best + wanted - 1, best + count);
-                std::sort(best, best + wanted);
+                wanted <= 32 ? select_few(first, best) : select_many(first, best);
                 out.write(first, [best](std::int64_t n) MEMLET_INLINE_LAMBDA { return best[n].position; });
             }
+        }
+
+        /// Keeps the best so far in order.
+        void select_few(const T* first, placed_key<key>* best) const {
+            const auto insert = [&](std::int64_t place, placed_key<key> item) MEMLET_INLINE_LAMBDA {
+                for (; place > 0 && item.key < best[place - 1].key; --place) best[place] = best[place - 1];
+                best[place] = item;
+            };
+            for (std::int64_t n = 0; n < wanted; ++n) insert(n, {key_of(first[n * stride]), n});
+            for (std::int64_t n = wanted; (n = skip(first, n, first[best[wanted - 1].position * stride])) < length; ++n)
+                if (const key own = key_of(first[n * stride]); own < best[wanted - 1].key) insert(wanted - 1, {own, n});
+        }
+
+        /// Collects what beats the worst of the best so far, and thins that out whenever it fills its room.
+        void select_many(const T* first, placed_key<key>* best) const {
+            std::int64_t count = 0;
+            for (; count < room(); ++count) best[count] = {key_of(first[count * stride]), count};
+            for (std::int64_t n = count; n < length;) {
+                std::nth_element(best, best + wanted - 1, best + count);
+                const placed_key<key> worst = best[wanted - 1];
+                for (count = wanted; count < room() && (n = skip(first, n, first[worst.position * stride])) < length;
+                     ++n)
+                    if (const key own = key_of(first[n * stride]); own < worst.key) best[count++] = {own, n};
+            }
+            std::nth_element(best, best + wanted - 1, best + count);
+            std::sort(best, best + wanted);
         }
 
         /// Passes over elements that are certainly no larger than `bound`.
