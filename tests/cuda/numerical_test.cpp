@@ -48,5 +48,5 @@ TEST_CASE("small systems are solved by maps, and a singular one is named") {
         a(n, 0, 1) = 2, a(n, 1, 0) = 4, a(n, 1, 1) = static_cast<float>(n), b(n, 0) = 2, b(n, 1) = 8;
     CHECK(fetched(solve.on(gpu())(a, b)) == tabulate(5, 2, [](int n, int r) { return r == 0 ? 2 - (n / 4.0) : 1; }));
     a(3, 0, 1) = 0;
-    CHECK_ERROR((solve.on(gpu())(a, b), gpu().wait()), "matrix 3 of the batch of ml::solve is singular, on line");
+    CHECK_ERROR((solve.on(gpu())(a, b), gpu().wait()), "matrix 3 of the batch of ml::solve is singular");
 }

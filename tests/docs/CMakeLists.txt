@@ -30,7 +30,7 @@ foreach(name IN LISTS programs)
 endforeach()
 
 set(tested "")
-foreach(source IN LISTS sources ITEMS ../cuda/manual_test.cpp)
+foreach(source IN LISTS sources ITEMS ../cuda/manual_test.cpp ../numerical/manual_test.cpp)
     file(STRINGS "${source}" includes REGEX "^#include <[a-z_0-9]+\\.inc>")
     list(APPEND tested ${includes})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${source}")

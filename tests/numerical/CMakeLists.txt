@@ -3,6 +3,7 @@ if(nlohmann_json_FOUND)
     file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
     memlet_add_test(numerical ${sources} ../autodiff/derived_call.cpp)
     target_link_libraries(numerical_test PRIVATE memlet_test_stages nlohmann_json::nlohmann_json)
+    target_include_directories(numerical_test SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/blocks") # see ../docs
     # In one piece, because the files share their routines.
     if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
         set_target_properties(numerical_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -36,12 +36,17 @@
 #define MEMLET_INLINE_LAMBDA
 #endif
 
-// Before a loop whose body is not worth a second copy.
+#define MEMLET_PRAGMA(text) _Pragma(#text)
+
+// Before a loop whose arrays should become registers. With -O2, GCC would not unroll it.
 #if defined(__CUDACC__)
-#define MEMLET_ROLLED
+#define MEMLET_UNROLLED_ON_HOST(times)
 #else
-#define MEMLET_ROLLED _Pragma("GCC unroll 1")
+#define MEMLET_UNROLLED_ON_HOST(times) MEMLET_PRAGMA(GCC unroll times)
 #endif
+
+// Before a loop whose body is not worth a second copy.
+#define MEMLET_ROLLED MEMLET_UNROLLED_ON_HOST(1)
 
 // Before a loop whose iterations are independent. With -O2, GCC would leave it scalar.
 #if defined(_OPENMP) && !defined(__CUDACC__) && !defined(__clang__)
@@ -54,7 +59,6 @@
 #if defined(__CUDA_ARCH__)
 #define MEMLET_UNROLLED _Pragma("unroll")
 #define MEMLET_ROLLED_ON_DEVICE _Pragma("unroll 1")
-#define MEMLET_PRAGMA(text) _Pragma(#text)
 #define MEMLET_UNROLLED_BY(times) MEMLET_PRAGMA(unroll(times))
 #else
 #define MEMLET_UNROLLED

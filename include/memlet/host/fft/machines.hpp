@@ -53,7 +53,7 @@ template <class Real> struct across_lines {
         const std::int64_t offset = k * to.stride;
         if (to.are_adjacent) return simd::store(to.first[0] + offset, x);
         const simd::spilled<T, width> each(x);
-#pragma GCC unroll 16
+        MEMLET_UNROLLED_ON_HOST(16)
         for (int n = 0; n < width; ++n)
             std::memcpy(static_cast<void*>(to.first[n] + offset), each.elements + n, sizeof(T));
     }
@@ -141,7 +141,7 @@ public:
                     turned(own[row], turned(entry(steps.fine.data(), row * width), all(twists[row]))));
                 const std::int64_t top = row / width * width, height = std::min<std::int64_t>(steps.rows - top, width);
                 complex* const first = spare + (top * steps.columns) + (column * height) + (row - top);
-#pragma GCC unroll 16
+                MEMLET_UNROLLED_ON_HOST(16)
                 for (int n = 0; n < width; ++n)
                     if (n < count)
                         std::memcpy(static_cast<void*>(first + (n * height)), each.elements + n, sizeof(complex));

@@ -96,15 +96,15 @@ private:
         constexpr int room = (Radix == 0 ? largest_radix : Radix) / 2;
         values sums[room], differences[room];
         const values first = x[0];
-#pragma GCC unroll 2
+        MEMLET_UNROLLED_ON_HOST(2)
         for (int n = 0; n < radix / 2; ++n) {
             sums[n] = x[n + 1] + x[radix - 1 - n], differences[n] = x[n + 1] - x[radix - 1 - n];
             x[0] = x[0] + sums[n];
         }
-#pragma GCC unroll 2
+        MEMLET_UNROLLED_ON_HOST(2)
         for (int k = 1; k <= radix / 2; ++k) {
             values even = first, odd{};
-#pragma GCC unroll 2
+            MEMLET_UNROLLED_ON_HOST(2)
             for (int n = 0, place = k; n < radix / 2; ++n, place += place + k < radix ? k : k - radix)
                 even = even + times(sums[n], all(roots[place].real())),
                 odd = odd + times(differences[n], all(roots[place].imag()));
@@ -125,7 +125,7 @@ private:
             const values even[] = {x[0], x[2], x[4], x[6]};
             const values odd[] = {x[1], times(x[3] + times_minus_i(x[3]), root_of_half), times_minus_i(x[5]),
                                   times(times_minus_i(x[7]) - x[7], root_of_half)};
-#pragma GCC unroll 4
+            MEMLET_UNROLLED_ON_HOST(4)
             for (int n = 0; n < 4; ++n) x[n] = even[n] + odd[n], x[n + 4] = even[n] - odd[n];
         } else {
             odd_butterfly<Radix>(x, radix, roots);
@@ -141,10 +141,10 @@ private:
             const complex* const twiddles = roots + radix + (p * (radix - 1)) - 1;
             for (std::int64_t q = 0; q < one.stride; ++q) {
                 values x[Radix == 0 ? largest_radix : Radix];
-#pragma GCC unroll 8
+                MEMLET_UNROLLED_ON_HOST(8)
                 for (int n = 0; n < radix; ++n) x[n] = from[q + (one.stride * (p + (one.groups * n)))];
                 transform<Radix>(x, radix, roots);
-#pragma GCC unroll 8
+                MEMLET_UNROLLED_ON_HOST(8)
                 for (int n = 0; n < radix; ++n)
                     to[q + (one.stride * ((radix * p) + n))] = n == 0 || p == 0 ? x[n] : turned(x[n], all(twiddles[n]));
             }

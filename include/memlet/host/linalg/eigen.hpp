@@ -11,8 +11,9 @@
 #include <Eigen/SVD>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
-#include <utility>
+#include <limits>
 
 namespace memlet::detail::host::inline MEMLET_ISA::routines {
 
@@ -33,6 +34,43 @@ template <class T> class on_eigen {
             a.template triangularView<Half>().solveInPlace(mapped(b));
     }
 
+    /// Eigen squares the elements, which may then overflow or vanish. So each column is brought near 1 by a power of
+    /// two, which changes only the upper triangle of the factors.
+    template <class Factorise> static void with_columns_scaled(matrix<T> a, const Factorise& factorise) {
+        reference whole = mapped(a);
+        Eigen::Matrix<real, Eigen::Dynamic, 1> scales(a.columns);
+        for (Eigen::Index n = 0; n < a.columns; ++n) {
+            const real largest = std::max(whole.col(n).cwiseAbs().maxCoeff(), std::numeric_limits<real>::min());
+            scales[n] = std::scalbn(real{1}, std::ilogb(largest));
+            whole.col(n) *= 1 / scales[n];
+        }
+        factorise(whole);
+        for (Eigen::Index n = 0; n < a.columns; ++n)
+            whole.col(n).head(std::min<Eigen::Index>(n + 1, a.rows)) *= scales[n];
+    }
+
+    static void eliminate(reference& whole, std::int64_t* pivots) {
+        const Eigen::Index rows = whole.rows(), columns = whole.cols();
+        if (rows == columns) {
+            // Row n went to `places[n]`. That comes apart into exchanges.
+            const Eigen::VectorXi places = Eigen::PartialPivLU<reference>(whole).permutationP().indices();
+            Eigen::VectorXi held = places, holder(rows);
+            for (int n = 0; n < rows; ++n) holder[places[n]] = n;
+            for (int n = 0; n < rows; ++n)
+                pivots[n] = holder[n], held[holder[n]] = held[n], holder[held[n]] = holder[n];
+            return;
+        }
+        // Eigen's own takes only squares.
+        for (Eigen::Index n = 0; n < std::min(rows, columns); ++n) {
+            const Eigen::Index below = rows - n - 1, right = columns - n - 1;
+            Eigen::Index best = 0;
+            const real size = whole.col(n).tail(below + 1).cwiseAbs().maxCoeff(&best);
+            whole.row(n).swap(whole.row(pivots[n] = n + best));
+            for (Eigen::Index row = n + 1; row < rows && size != 0; ++row) whole(row, n) /= whole(n, n);
+            whole.bottomRightCorner(below, right).noalias() -= whole.col(n).tail(below) * whole.row(n).tail(right);
+        }
+    }
+
 public:
     template <class Work> static void with_threads(int /*threads*/, const Work& work) { work(); }
 
@@ -43,25 +81,7 @@ public:
     }
 
     static void lu(matrix<T> a, std::int64_t* pivots) {
-        reference whole = mapped(a);
-        if (a.rows == a.columns) {
-            // Row n went to `places[n]`. That comes apart into exchanges.
-            const Eigen::VectorXi places = Eigen::PartialPivLU<reference>(whole).permutationP().indices();
-            Eigen::VectorXi held = places, holder(a.rows);
-            for (int n = 0; n < a.rows; ++n) holder[places[n]] = n;
-            for (int n = 0; n < a.rows; ++n)
-                pivots[n] = holder[n], held[holder[n]] = held[n], holder[held[n]] = holder[n];
-            return;
-        }
-        // Eigen's own takes only squares.
-        for (std::int64_t n = 0; n < std::min(a.rows, a.columns); ++n) {
-            const Eigen::Index below = a.rows - n - 1, right = a.columns - n - 1;
-            Eigen::Index best = 0;
-            const real size = whole.col(n).tail(below + 1).cwiseAbs().maxCoeff(&best);
-            whole.row(n).swap(whole.row(pivots[n] = n + best));
-            if (size != 0) whole.col(n).tail(below) /= T{whole(n, n)};
-            whole.bottomRightCorner(below, right).noalias() -= whole.col(n).tail(below) * whole.row(n).tail(right);
-        }
+        with_columns_scaled(a, [pivots](reference& whole) { eliminate(whole, pivots); });
     }
 
     static void solve_triangular(matrix<T> a, part which, matrix<T> b) {
@@ -80,8 +100,9 @@ public:
             : a_(a), count_(std::min(a.rows, a.columns)), factors_(dense_matrix<T>(memory, count_, 1)) {}
 
         void find_r() const {
-            reference whole = mapped(a_);
-            mapped(factors_) = Eigen::HouseholderQR<reference>(whole).hCoeffs().conjugate();
+            with_columns_scaled(a_, [this](reference& whole) {
+                mapped(factors_) = Eigen::HouseholderQR<reference>(whole).hCoeffs().conjugate();
+            });
         }
         void find_q() const {
             const dense reflectors = mapped(a_).leftCols(count_);

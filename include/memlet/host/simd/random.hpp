@@ -30,7 +30,7 @@ MEMLET_INLINE pack<std::uint64_t, Lanes> vectorised(ops::philox op, pack<std::ui
         // Each word is the low half of a lane. Nothing reads the high half, so nothing clears it.
         words k0 = key, k1{key.lanes >> 32};
         words c0 = first_words, c1{first_words.lanes >> 32}, c2 = last_words, c3{last_words.lanes >> 32};
-#pragma GCC unroll 10
+        MEMLET_UNROLLED_ON_HOST(10)
         for (int round = 0; round < ops::philox::rounds; ++round) {
             const words first = times_word(c0, ops::philox::first_factor);
             const words second = times_word(c2, ops::philox::second_factor);

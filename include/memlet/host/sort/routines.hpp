@@ -146,7 +146,7 @@ private:
         /// Keeps the best so far in order.
         void select_few(const T* first, placed_key<key>* best) const {
             const auto insert = [&](std::int64_t place, placed_key<key> item) MEMLET_INLINE_LAMBDA {
-                for (; place > 0 && item.key < best[place - 1].key; --place) best[place] = best[place - 1];
+                for (; place > 0 && best[place - 1].key > item.key; --place) best[place] = best[place - 1];
                 best[place] = item;
             };
             for (std::int64_t n = 0; n < wanted; ++n) insert(n, {key_of(first[n * stride]), n});

@@ -63,9 +63,8 @@ template <class Item> MEMLET_NOINLINE Item* sort_line(Item* items, Item* spare, 
                (which == digits - 1 ? 128U : 0U);
     };
     std::array<std::int64_t, 256> counts[digits]{};
-    for (std::int64_t n = 0; n < length; ++n)
-#pragma GCC unroll 8
-        for (int which = 0; which < digits; ++which) ++counts[which][digit(items[n], which)];
+    for (std::int64_t n = 0; n < length; ++n) MEMLET_UNROLLED_ON_HOST(8)
+    for (int which = 0; which < digits; ++which) ++counts[which][digit(items[n], which)];
     for (int which = 0; which < digits; ++which) {
         auto& places = counts[which];
         if (places[digit(items[0], which)] == length) continue;

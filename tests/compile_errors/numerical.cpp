@@ -1,0 +1,39 @@
+// Mistakes in calls of the numerical library.
+
+#include "mistakes.hpp"
+
+#include <memlet/fft.hpp>
+#include <memlet/grad.hpp>
+#include <memlet/linalg.hpp>
+#include <memlet/sort.hpp>
+
+/// What makes a plan one for a device, with no need for the CUDA toolkit.
+struct without_host_code {
+    static constexpr auto diagnosed = ml::detail::type_diagnostic::none;
+    static constexpr void add_to(ml::detail::schedule& asked) { asked.target.runs_host_code = false; }
+};
+
+void functions() {
+    // error: linear algebra takes whole matrices
+    MISTAKE(ml::cholesky(u));
+    // error: the right side is a vector, a matrix, or a batch
+    MISTAKE(ml::solve(matrix, 1.0F));
+    // error: not defined for complex numbers
+    MISTAKE(ml::rfft(complexes));
+    // error: the array has no such axis
+    MISTAKE(ml::sort(ml::axis<1>, u));
+    // error: ml::searchsorted takes a sorted vector
+    MISTAKE(ml::searchsorted(matrix, u));
+    // error: transforms and sorting take arrays of 1 to 6 axes
+    MISTAKE(ml::kernel([](auto y) { y(i) = ml::argsort(y(i)); })(u));
+    ml::grad(ml::kernel([](auto a) {
+        auto y = ml::let(a);
+        // error: this has no derivative
+        MISTAKE(y = ml::svdvals(a));
+        return ml::sum(y);
+    }))(matrix);
+    ml::kernel([]([[maybe_unused]] auto y) {
+        // error: this function has no implementation on a device
+        MISTAKE(y = ml::fft(y));
+    }).with(without_host_code{})(complexes);
+}
