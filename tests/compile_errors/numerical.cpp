@@ -13,6 +13,20 @@ struct without_host_code {
     static constexpr void add_to(ml::detail::schedule& asked) { asked.target.runs_host_code = false; }
 };
 
+/// No mistake: a gradient may make the very call that it belongs to.
+template <> struct ml::user_node<"reversed"> {
+    static constexpr auto extents(auto x) { return std::tuple(x.extent(0)); }
+    static void run(auto y, auto x) { y = x(ml::slice(ml::end - 1, -1, -1)); }
+    static constexpr auto gradient(auto cotangent, auto /*result*/, auto /*x*/) {
+        return ml::call<"reversed">(cotangent);
+    }
+};
+constexpr auto twice_reversed = ml::kernel([](auto x) {
+    auto once = ml::call<"reversed">(x);
+    return ml::call<"reversed">(once);
+});
+using its_result = decltype(twice_reversed(u));
+
 void functions() {
     // error: linear algebra takes whole matrices
     MISTAKE(ml::cholesky(u));

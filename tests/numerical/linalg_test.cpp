@@ -122,9 +122,12 @@ TEST_CASE("expansions give what the routines give, and refuse what they refuse")
 
 TEST_CASE("right sides are vectors or matrices, and batches have any number of axes") {
     CHECK(vanishes(kernel([](auto a, auto b) {
-                       const auto one = a(0, whole, whole), grid = reshape(a, 2, 3, 4, 4);
-                       const auto vector = b(0, whole, 0), vectors = reshape(b(whole, whole, 0), 2, 3, 4);
-                       const auto x = solve(a, vector), y = solve(grid, vectors);
+                       const auto one = a(0, whole, whole);
+                       const auto grid = reshape(a, 2, 3, 4, 4);
+                       const auto vector = b(0, whole, 0);
+                       const auto vectors = reshape(b(whole, whole, 0), 2, 3, 4);
+                       const auto x = solve(a, vector);
+                       const auto y = solve(grid, vectors);
                        return std::tuple(matmul(one, solve(one, vector)) - vector, matmul(one, solve(one, b)) - b,
                                          map(p, i, sum(j, a(p, i, j) * x(p, j)) - vector(i)),
                                          map(p, q, i, sum(j, grid(p, q, i, j) * y(p, q, j)) - vectors(p, q, i)),

@@ -164,29 +164,34 @@ template <name_literal Name, class... Operands> class node_call {
     }
 
     template <std::size_t... N>
-    static constexpr auto results_of([[maybe_unused]] source_line line, std::index_sequence<N...> results,
-                                     [[maybe_unused]] const Operands&... operands) {
-        if constexpr (constexpr type_diagnostic diagnosed = check_results(decltype(results){});
-                      diagnosed != type_diagnostic::none) {
-            report<diagnosed, node_call>();
-            return std::tuple(expr<tags::erroneous<type_of_result<N>(), rank_of<N>, true>>{}...);
-        } else {
-            program* code = nullptr;
-            (find_trace(operands, code), ...);
-            const id_list ids = record_with_rule(*code, line.number, results, operands...);
-            if (line.number != 0) code->note_line(ids[0], line.number);
-            return std::tuple(expr<tags::handle<type_of_result<N>(), rank_of<N>>>({code, ids[N]})...);
-        }
-    }
+    static std::tuple<handle_of<type_of_result<N>().type, rank_of<N>>...> handles(std::index_sequence<N...>);
+    using all_results = decltype(handles(std::make_index_sequence<count>{}));
 
 public:
-    /// One value, or a tuple of several.
-    static constexpr auto make(source_line line, const Operands&... operands) {
-        const auto results = results_of(line, std::make_index_sequence<count>{}, operands...);
-        if constexpr (has_several)
-            return results;
-        else
-            return std::get<0>(results);
+    using result = std::conditional_t<has_several, all_results, std::tuple_element_t<0, all_results>>;
+
+    static constexpr type_diagnostic diagnosed = check_results(std::make_index_sequence<count>{});
+
+    /// One value, or a tuple of several. Its type is not deduced, since the node's gradient may call it.
+    static constexpr result make(source_line line, const Operands&... operands) {
+        program* code = nullptr;
+        (find_trace(operands, code), ...);
+        const id_list ids = record_with_rule(*code, line.number, std::make_index_sequence<count>{}, operands...);
+        if (line.number != 0) code->note_line(ids[0], line.number);
+        return [&]<std::size_t... N>(std::index_sequence<N...>) {
+            return result(std::tuple_element_t<N, all_results>({code, ids[N]})...);
+        }(std::make_index_sequence<count>{});
+    }
+
+    /// Reports what is `diagnosed`, and gives what stands in for the results.
+    static constexpr auto refuse() {
+        report<diagnosed, node_call>();
+        return []<std::size_t... N>(std::index_sequence<N...>) {
+            if constexpr (has_several)
+                return std::tuple(expr<tags::erroneous<type_of_result<N>(), rank_of<N>, true>>{}...);
+            else
+                return expr<tags::erroneous<type_of_result<0>(), rank_of<0>, true>>{};
+        }(std::make_index_sequence<count>{});
     }
 };
 

@@ -88,21 +88,24 @@ constexpr auto call_function([[maybe_unused]] source_line line, [[maybe_unused]]
     }
 }
 
-/// A routine's operands are its arrays, the line, and its options.
+template <class X> using whole_array = handle_of<type_in<X>, rank_of<X>>;
+template <class X>
+using option = std::conditional_t<kind_of(type_in<X>) == number_kind::real,
+                                  expr<tags::handle<ops::weak_number(dtype::float64), 0>>, traced_integer>;
+template <name_literal Name, class... Operands> using result_of = typename node_call<Name, Operands...>::result;
+
+/// A routine's operands are its arrays, the line, and its options. The rule for its gradient may call it, so the types
+/// are spelled out, and there are few of them.
 template <name_literal Name, any_expr Line, class... Arrays, class... Options>
-constexpr auto routine(const Line& line, const std::tuple<Arrays...>& arrays, const Options&... options) {
-    const auto option = [&]<class X>(const X& x) {
-        if constexpr (plain_number<X>)
-            return line.constant(x);
-        else
-            return expr<tags::handle<X::traits.value, 0>>({x.trace(), x.record(*x.trace())});
+constexpr result_of<Name, whole_array<Arrays>..., traced_integer, option<Options>...>
+routine(const Line& line, const std::tuple<Arrays...>& arrays, const Options&... options) {
+    program& code = *line.trace();
+    const auto call = [&](const Arrays&... array) {
+        return node_call<Name, whole_array<Arrays>..., traced_integer, option<Options>...>::make(
+            {literal_in(line)}, as<type_in<Arrays>>(array)..., integer(line),
+            option<Options>({&code, to_value(options).record(code)})...);
     };
-    return std::apply(
-        [&](const auto&... array) {
-            return called<Name>(source_line{literal_in(line)}, as<type_in<Arrays>>(array)..., option(line),
-                                option(options)...);
-        },
-        arrays);
+    return std::apply(call, arrays);
 }
 
 /// The extents of `x`, but for one axis, which may be `none`.

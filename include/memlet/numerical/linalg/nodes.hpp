@@ -19,7 +19,8 @@ template <any_expr A> constexpr auto cubed(const A& a) { return rows_of(a) * row
 
 /// With a triangle, and its diagonal unless that `has_ones`.
 template <any_expr Line, any_expr A, any_expr B, class Lower, class Unit>
-constexpr auto solved_with(const Line& line, const A& a, const B& b, const Lower& is_lower, const Unit& has_ones) {
+constexpr handle_of<type_in<A>, rank_of<B>> solved_with(const Line& line, const A& a, const B& b, const Lower& is_lower,
+                                                        const Unit& has_ones) {
     return routine<"ml::solve_triangular">(line, std::tuple(a, as<type_in<A>>(b)), is_lower, has_ones);
 }
 
