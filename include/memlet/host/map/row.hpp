@@ -77,10 +77,11 @@ public:
         typename evaluator::scalars invariants;
         evaluator::template run<plan::instructions_along<axis, false>>(invariants,
                                                                        plan::scalar_machine<Frame>{frame, start});
-        MEMLET_FOR_EACH(is_spread<Position, Instructions> &&
-                            (spread<is_spread<Position, Instructions>, lanes>(MEMLET_CELL(values_, Position),
-                                                                              MEMLET_CELL(invariants, Position)),
-                             true),
+        // The tests in front leave the optimiser no empty calls to inline.
+        MEMLET_FOR_EACH(static_cast<void>(is_spread<Position, Instructions> &&
+                                          (spread<is_spread<Position, Instructions>, lanes>(
+                                               MEMLET_CELL(values_, Position), MEMLET_CELL(invariants, Position)),
+                                           true)),
                         !std::is_same_v<decltype(MEMLET_CELL(cursors_, Position)), no_cursor> &&
                             (MEMLET_CELL(cursors_, Position).aim(frame, start), true));
         if constexpr (has_irregular_read<Map>(plan::tasklet<Instructions...>{})) {

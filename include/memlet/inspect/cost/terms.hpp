@@ -80,7 +80,7 @@ public:
         list<cost_term> terms;
         list<int> seen;
         for (const int memlet : writer_.outputs()) {
-            if (s_.g.array_of(memlet) != array || std::ranges::count(seen, memlet) > 0) continue;
+            if (s_.g.array_of(memlet) != array || seen.contains(memlet)) continue;
             seen.push(memlet);
             const bit_set own = s_.g.memlets[memlet].axes;
             const bool is_further = memlet != writer_.write && writer_.kind == node_kind::library;
