@@ -36,11 +36,14 @@ MEMLET_HOST_DEVICE MEMLET_INLINE const Value& get(const cell<Position, Value>& e
     return entry.value;
 }
 
-template <std::size_t Position, class Value>
-MEMLET_HOST_DEVICE cell<Position, Value>& cell_in(cell<Position, Value>& entry);
-
-// `get` without the call, which the compiler would inline several times for each instruction.
+// `get` without the call, which the compiler would inline several times for each instruction. The cast names the
+// register's type, and nvcc takes no vector in code for either side.
+#if defined(__CUDACC__)
+#define MEMLET_CELL(registers, ...) plan::get<__VA_ARGS__>(registers)
+#else
+template <std::size_t Position, class Value> cell<Position, Value>& cell_in(cell<Position, Value>& entry);
 #define MEMLET_CELL(registers, ...) static_cast<decltype(plan::cell_in<__VA_ARGS__>(registers))>(registers).value
+#endif
 
 // Arrays of `long long` are bound as `long`, and workspace changes type, so memory is only ever copied.
 

@@ -82,7 +82,7 @@ public:
                                           (spread<is_spread<Position, Instructions>, lanes>(
                                                MEMLET_CELL(values_, Position), MEMLET_CELL(invariants, Position)),
                                            true)),
-                        !std::is_same_v<decltype(MEMLET_CELL(cursors_, Position)), no_cursor> &&
+                        !std::is_same_v<std::remove_cvref_t<decltype(MEMLET_CELL(cursors_, Position))>, no_cursor> &&
                             (MEMLET_CELL(cursors_, Position).aim(frame, start), true));
         if constexpr (has_irregular_read<Map>(plan::tasklet<Instructions...>{})) {
             const std::int64_t length = end_of<Map, axis>(frame, part, start) - start[axis];
