@@ -164,6 +164,68 @@ TEST_CASE("the gradient of causal attention has a linear workspace") {
     }
 }
 
+TEST_CASE("so has that of attention over a range of keys, which sums over its rows by GEMMs") {
+    constexpr auto ranged = kernel([](auto query, auto key, auto value) {
+        const auto seen = j.in(0, i + 1);
+        const auto score = sum(k, query(n, i, k) * key(n, j, k));
+        const auto e = exp(score - max_of(seen, score));
+        const auto out = map(n, i, l, sum(seen, e * value(n, j, l)) / sum(seen, e));
+        return sum(out * out);
+    });
+    const program code = gradient_of(ranged);
+    check_linear_workspace(code, heads_first);
+    CHECK(count_of(optimised(code), node_kind::library) == 7);
+    for (const auto& sizes : shapes{{2, 0}, {2, 50}, {1, 200}}) {
+        std::vector<numbers> given{some(1, sizes[0], sizes[1], 2), some(2, sizes[0], sizes[1], 2),
+                                   some(3, sizes[0], sizes[1], 3)};
+        CHECK(results_of(code, given) == attention_loops{.is_causal = true}.gradient(given[0], given[1], given[2]));
+        // No zero of a GEMM may meet it.
+        if (sizes[1] == 50) given[0].elements[60] = HUGE_VAL, results_of(code, given);
+    }
+
+    constexpr auto windowed = kernel([](auto x) {
+        const auto seen = j.in(max(0, i - 4), i + 1);
+        const auto score = sum(k, x(n, i, k) * x(n, j, k)) / 2;
+        const auto e = exp(score - max_of(seen, score));
+        const auto out = map(n, i, l, sum(seen, e / sum(seen, e) * x(n, j, l)));
+        return sum(out * out);
+    });
+    const program of_window = program_of<reals<3>>(grad(windowed));
+    check_linear_workspace(of_window, [](std::int64_t length) { return shapes{{4, length, 64}}; });
+    const std::vector<numbers> given{some(1, 1, 53, 2)};
+    CHECK(results_of(of_window, given) == slopes_of(program_of<reals<3>>(windowed), given));
+}
+
+TEST_CASE("a scatter of products over a band runs as GEMMs") {
+    constexpr auto spread = kernel([](auto a, auto b) {
+        auto y = let(b);
+        y(j.in(max(0, i - 150), i + 1), l) += a(i, j) * b(i, l);
+        return y;
+    });
+    constexpr int size = 200;
+    reals<2> a = some(1, size, size), b = some(2, size, 2);
+    b.elements[301] = HUGE_VAL;
+    const auto plain = [&](int key, int at) {
+        return b.elements.begin()[(2 * key) + at] + support::total(std::min(151, size - key), [&](int later) {
+                   return a.elements.begin()[((key + later) * size) + key] *
+                          b.elements.begin()[(2 * (key + later)) + at];
+               });
+    };
+    CHECK(run(spread, a, b) == support::tabulate(size, 2, plain).within(1e-12));
+    CHECK(count_of(optimised(program_of<reals<2>, reals<2>>(spread)), node_kind::library) == 1);
+}
+
+TEST_CASE("the gradient of a sum over a triangle of pairs has a linear workspace") {
+    constexpr auto energy = kernel([](auto x) {
+        const auto offset = x(i, k) - x(j, k);
+        return sum(i, sum(j.in(0, i), 1 / sqrt(1 + sum(k, offset * offset))));
+    });
+    const program code = program_of<reals<2>>(grad(energy));
+    check_linear_workspace(code, [](std::int64_t length) { return shapes{{length, 5}}; });
+    const std::vector<numbers> given{some(1, 50, 1)};
+    CHECK(results_of(code, given) == slopes_of(program_of<reals<2>>(energy), given));
+}
+
 TEST_CASE("the gradient of attention leaves out hidden keys, unless they would count") {
     const program code = gradient_of(causal);
     const auto products = [&](std::int64_t keys) {

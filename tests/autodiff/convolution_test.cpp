@@ -55,6 +55,15 @@ TEST_CASE("a convolution and its transpose in loops that overwrite their operand
     check_derivative(cycles, some(1, 1, 2, 5), some(2, 2, 2, 3), count(3));
 }
 
+TEST_CASE("an infinite weight of a transposed convolution reaches only its own results") {
+    const reals<3> x{{{1, 1, 2}, {1, 2}}}, w{{{1, 1, 3}, {HUGE_VAL, 1, 3}}};
+    CHECK(run(kernel(
+                  [](auto a, auto b) { return std::tuple(conv_transpose(a, b), conv_transpose(a, b, {.stride = 2})); }),
+              x, w) == values{HUGE_VAL, HUGE_VAL, 5, 6, HUGE_VAL, 1, HUGE_VAL, 2, 6});
+    CHECK(gradient([](auto a, auto b) { return sum(conv(a, b)); }, some(1, 1, 1, 4), w) ==
+          values{HUGE_VAL, HUGE_VAL, 4, 3});
+}
+
 TEST_CASE("a result of a convolution that is not chosen passes nothing on, even from a NaN") {
     const auto masked = [](auto x, auto w) {
         auto y = conv(x, w, {.stride = 2});

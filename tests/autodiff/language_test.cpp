@@ -161,6 +161,23 @@ TEST_CASE("a sweep over columns that reads its neighbours' inputs") {
     check_derivative(also_outside, some(1, 2, 3, 3));
 }
 
+TEST_CASE("the gradients of pooling and upsampling have one writer for each element") {
+    const auto resampled = [](auto x) {
+        const auto taps = k.in(0, 3);
+        const auto peaks = map(i, j, max_of(taps, l.in(0, 2), x((2 * i) + k, (2 * j) + l)));
+        const auto means = map(i, j, mean(k.in(0, 2), x(i, (3 * j) + k + 1)));
+        const auto edged = map(i.in(0, (x.extent(0) + 1) / 2), j, max_of(taps, padded(x, 0.5)((2 * i) + k - 1, j)));
+        const auto larger = map(i.in(0, 2 * x.extent(0)), j.in(0, (3 * x.extent(1)) - 1), x(i / 2, j / 3) * (i - j));
+        return sum(sin(peaks)) + sum(sin(means)) + sum(sin(edged)) + sum(sin(larger));
+    };
+    for (const int size : {1, 2, 6, 7}) check_derivative(resampled, some(1, size, 8 - size));
+    const auto pooled = [](auto x) {
+        return sum(i, j, max_of(k.in(0, 3), x((2 * i) + k, j / 2) * j.in(0, x.extent(1))));
+    };
+    const graph g = lowered(program_of<reals<2>>(grad(kernel(pooled))));
+    for (const node& entry : g.nodes) CHECK(entry.ordered == 0);
+}
+
 TEST_CASE("a linear stencil stores nothing, and its gradient is a stencil") {
     const auto heat = [](auto start, auto steps) {
         auto u = let(start);

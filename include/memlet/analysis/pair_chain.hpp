@@ -4,6 +4,7 @@
 // keys, as attention does. Each row, in each item of a batch, can go through all of them by itself.
 //
 // A backward sweep that computes the pairs again also sums them over the rows. Such members are the chain's totals.
+// Over a ragged range they are scatters.
 
 #include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/dependence.hpp>
@@ -41,7 +42,8 @@ public:
     constexpr bit_set summed_by(const member& one) const {
         bit_set labels = 0;
         for (bit_set rest = shared; rest != 0; rest &= rest - 1)
-            if (has(g_.nodes[one.position].reduced, one.axes[lowest(rest)])) labels |= bit(lowest(rest));
+            if (has(g_.nodes[one.position].reduced | g_.nodes[one.position].ordered, one.axes[lowest(rest)]))
+                labels |= bit(lowest(rest));
         return labels;
     }
 
@@ -116,13 +118,15 @@ private:
     constexpr bool fits(const member& one) const {
         if (one.position == none) return false;
         const node& map = g_.nodes[one.position];
-        if (map.kind != node_kind::map || map.depth != depth_ || map.ordered != 0 || map.accumulates ||
+        const bool scatters = map.ordered != 0 && allows_totals_ && one.axes[key] != none && !is_rectangular(g_, map) &&
+                              update_in(g_, map).combiner == ops::code<ops::add>;
+        if (map.kind != node_kind::map || map.depth != depth_ || (map.ordered != 0 && !scatters) || map.accumulates ||
             !map.has_one_output() || is_scheduled(g_, map) || (context_of(g_, map) & ~any_counter) != 0)
             return false;
         const substitution own = renaming(one);
         const bool may_sum = allows_totals_ && one.axes[key] != none && map.combiner == ops::code<ops::add> &&
                              map.body.back().type == g_.arrays[g_.target_of(map)].type;
-        const bit_set apart = determined_axes(g_, map.write, map.counts) | (may_sum ? map.reduced : 0);
+        const bit_set apart = determined_axes(g_, map.write, map.counts) | (may_sum ? map.reduced : 0) | map.ordered;
         bit_set taken = 0;
         for (int label = 0; label < counts.size; ++label) {
             const int axis = one.axes[label];
@@ -133,7 +137,7 @@ private:
         }
         for (int axis = 0; axis < map.counts.size; ++axis)
             if (axis != one.axes[key] && g_.symbols.variables(map.counts[axis]) != 0) return false;
-        return !is_total(one) || is_rectangular(g_, map);
+        return scatters ? is_total(one) : !is_total(one) || is_rectangular(g_, map);
     }
 
     /// With all that read its pairs, and those that make the pairs which it reads.
@@ -185,7 +189,9 @@ private:
 
     constexpr bool must_follow(const node& other) const {
         for (const member& one : members)
-            if (is_total(one) && reads(g_, other, g_.target_of(g_.nodes[one.position]))) return true;
+            if (is_total(one) && &other != &g_.nodes[one.position] &&
+                reads(g_, other, g_.target_of(g_.nodes[one.position])))
+                return true;
         for (const int position : behind)
             if (may_conflict(g_, g_.nodes[position], other)) return true;
         return false;
@@ -214,7 +220,7 @@ private:
             for (const instruction& entry : map.body) {
                 const member* source =
                     entry.kind == instruction_kind::read ? writer_of(g_.array_of(entry.code)) : nullptr;
-                if (source == nullptr) continue;
+                if (source == nullptr || (source == &one && map.ordered != 0)) continue;
                 if (is_total(*source)) return false;
                 axis_list expected = one.axes;
                 if (!writes_pairs(*source)) expected[key] = none;

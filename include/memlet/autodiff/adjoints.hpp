@@ -3,6 +3,7 @@
 // The cotangent of each array during a backward sweep. Terms wait until it is needed, so that most cotangents are
 // computed by one map and never start as zeros.
 
+#include <memlet/autodiff/extremes.hpp>
 #include <memlet/autodiff/gather.hpp>
 
 #include <utility>
@@ -20,14 +21,16 @@ public:
     constexpr bool is_zero(int array) const { return memory_[array] == none && waiting_for(array) == 0; }
 
     /// Adds `terms`, as for a `gatherer`. Where there are `careful` ones, the others may be NaN in the place of 0.
-    constexpr void add(node terms, const tasklet& careful = {}) {
-        const stencil shape(g_, terms.counts, terms.write);
+    constexpr void add(node terms, const tasklet& careful = {}, bool are_over_pairs = false) {
+        const stencil shape(g_, terms.counts, terms.write, true);
         const bool stays_whole = shape.exists && shape.is_window && terms.counts.size + 1 <= max_axes;
         if (!stays_whole && g_.memlets[terms.write].axes != terms.all_axes()) {
             const projection parts(g_, terms.counts, terms.write);
             if (parts.exists && parts.others() != 0) return wait(summed(terms, parts, careful));
         }
         if (!careful.empty()) terms.body = careful;
+        const bool meet = determined_axes(g_, terms.write, terms.counts) != terms.all_axes();
+        if (are_over_pairs && meet && !is_rectangular(g_, terms)) return wait(scattered_now(terms));
         wait(std::move(terms));
     }
 
@@ -38,10 +41,17 @@ public:
         return memory_[array];
     }
 
-    /// A tasklet that gives the cotangent of what a map writes, at its points.
-    constexpr tasklet of_result(const node& map, bool covers) {
+    /// A tasklet that gives the cotangent of what a map writes, at its points. That may be its target's only value.
+    constexpr tasklet of_result(const node& map, bool covers, bool is_only_value) {
         const int target = g_.target_of(map);
-        for (const node& terms : waiting_) {
+        for (node& terms : waiting_) {
+            // Outside a ragged range the cotangent is never needed, so it need not start as zeros there.
+            if (terms.write == map.write && is_only_value && memory_[target] == none && waiting_for(target) == 1 &&
+                terms.counts == results_of(map) && !is_rectangular(g_, terms) &&
+                g_.memlets[map.write].axes == terms.all_axes() && can_store(g_, terms.counts)) {
+                if (terms.body.size() == 1) return terms.body;
+                return read_of(g_, nodes[nodes.push(stored(g_, terms.counts, terms.body, terms.line))].write);
+            }
             if (g_.target_of(terms) != target || memory_[target] != none || !covers || waiting_for(target) != 1)
                 continue;
             bool is_trivial = terms.body.size() == 1 || terms.body.back().axes == 0;
@@ -178,6 +188,27 @@ private:
                       builder.finish(builder.cast(total, terms.body.back().type)), terms.line);
     }
 
+    /// Adds the terms up in an array of their own, so that their pairs need not wait with them.
+    constexpr node scattered_now(const node& terms) {
+        const int array = g_.target_of(terms);
+        const int sums = add_array_like(g_, array, derivative_type(g_.arrays[array].type));
+        nodes.push(zeros_in(g_, sums, terms.line));
+        add_to(sums, terms);
+        const box all(g_, array);
+        return map_of(all.counts, g_.memlet_at(array, all.position), read_of(g_, g_.memlet_at(sums, all.position)),
+                      terms.line);
+    }
+
+    constexpr void add_to(int memory, const node& terms) {
+        tasklet_builder builder(g_);
+        const int write = in_array(g_, terms.write, memory);
+        const formula old{&builder, builder.read(write)};
+        const formula sum = old + formula{&builder, builder.copy(terms.body, {}).back()};
+        nodes.push(map_of(terms.counts, write, builder.finish(sum.id), terms.line));
+        nodes.back().ordered = terms.all_axes() & ~determined_axes(g_, write, terms.counts);
+        if (g_.arrays[g_.target_of(terms)].is_padded) skip_if_empty(nodes.back(), g_.target_of(terms));
+    }
+
     /// Has waiting terms let go of an array that is about to change.
     constexpr void protect(int memory) {
         for (node& terms : waiting_)
@@ -207,11 +238,12 @@ private:
         list<node> stencils;
         bool updates = memory_[array] != none, is_in_corner = true;
         for (node& terms : take(array)) {
-            const stencil shape(g_, terms.counts, terms.write);
+            const stencil shape(g_, terms.counts, terms.write, true);
             const bool gathers = shape.exists && (shape.taps == 0 || shape.is_window) &&
-                                 g_.arrays[array].rank() + count_of(shape.taps) <= max_axes;
+                                 g_.arrays[array].rank() + count_of(shape.taps) + shape.quotients() <= max_axes;
             if (gathers)
-                updates = updates && stencils.empty() && (shape.taps | shape.periodic | shape.clamped) == 0 &&
+                updates = updates && stencils.empty() && !shape.is_window &&
+                          (shape.taps | shape.periodic | shape.clamped) == 0 &&
                           (homes_.contains(memory_[array]) || !spans_array(g_, terms.write, terms.counts));
             for (const affine& subscript : g_.memlets[terms.write].subscripts)
                 is_in_corner = is_in_corner && (!gathers || g_.symbols.bare_variable(subscript) != none);
@@ -244,15 +276,7 @@ private:
         for (const node& terms : all) protect(map_of(terms.counts, in_array(g_, terms.write, memory), {}, line));
         for (node& terms : all)
             if (reads(g_, terms, memory)) detach(terms, memory);
-        for (const node& terms : all) {
-            tasklet_builder builder(g_);
-            const int write = in_array(g_, terms.write, memory);
-            const formula old{&builder, builder.read(write)};
-            const formula sum = old + formula{&builder, builder.copy(terms.body, {}).back()};
-            nodes.push(map_of(terms.counts, write, builder.finish(sum.id), terms.line));
-            nodes.back().ordered = terms.all_axes() & ~determined_axes(g_, write, terms.counts);
-            if (g_.arrays[array].is_padded) skip_if_empty(nodes.back(), array);
-        }
+        for (const node& terms : all) add_to(memory, terms);
     }
 
     graph& g_;

@@ -22,7 +22,7 @@ public:
         list<node> inside;
         list<node> clamped;
         for (node& one : terms) {
-            const stencil shape(g_, one.counts, one.write);
+            const stencil shape(g_, one.counts, one.write, true);
             (shape.clamped == 0 || term_inside_padding(g_, one, shape) != none ? inside : clamped).push(std::move(one));
         }
         tasklet_builder builder(g_);
@@ -39,7 +39,7 @@ private:
 
     constexpr formula term_at(tasklet_builder& builder, node& terms, const loop_counts& counts,
                               const coordinates& place) {
-        const stencil shape(g_, terms.counts, terms.write);
+        const stencil shape(g_, terms.counts, terms.write, true);
         const int inner = term_inside_padding(g_, terms, shape);
         // Subscripts from data are checked, so they must not be evaluated where there is no point.
         if (context_of_body(terms.body) != 0) {
@@ -53,9 +53,22 @@ private:
     constexpr formula term_at(tasklet_builder& builder, const node& terms, const stencil& shape, int root,
                               const loop_counts& counts, const coordinates& place) {
         stencil_solver solver(g_, terms, shape, counts, place);
-        if (shape.taps == 0) return solver.term_in(builder, root);
+        if (solver.counts.size == counts.size) return solver.term_in(builder, root);
         tasklet_builder inner(g_);
         const int term = solver.term_in(inner, root).id;
+        // As one plain map, the passes can give each remainder of a stride its own code.
+        if (const std::int64_t taps = strided_taps(shape, solver.counts, counts.size); taps <= max_written_taps) {
+            const tasklet one = inner.finish(term);
+            formula total{&builder, none};
+            for (std::int64_t n = 0; n < taps; ++n) {
+                substitution tap;
+                std::int64_t rest = n;
+                for (int axis = counts.size; axis < solver.counts.size; rest /= solver.counts[axis++].constant)
+                    tap.bind(axis, {rest % solver.counts[axis].constant});
+                add(total, {&builder, builder.copy(one, tap).back()});
+            }
+            return total;
+        }
         if (const affine suits = pays_for(terms, shape); !suits.is(1)) {
             solver.counts[counts.size] = symbols_.multiply(solver.counts[counts.size], suits);
             left_over.push(terms);
@@ -64,6 +77,21 @@ private:
         nodes.push(stored(g_, solver.counts, inner.finish(term), terms.line,
                           first_bits(solver.counts.size) & ~first_bits(counts.size)));
         return {&builder, builder.read(nodes.back().write)};
+    }
+
+    static constexpr std::int64_t max_written_taps = 9;
+
+    /// How many the axes from `first` on make, if the stencil has a stride; else more than are written out.
+    static constexpr std::int64_t strided_taps(const stencil& shape, const loop_counts& counts, int first) {
+        bool has_stride = false;
+        for (const int step : shape.steps) has_stride = has_stride || step > 1;
+        std::int64_t taps = 1;
+        for (int axis = first; axis < counts.size && has_stride; ++axis) {
+            has_stride =
+                counts[axis].is_constant() && counts[axis].constant >= 1 && counts[axis].constant <= max_written_taps;
+            taps *= has_stride ? counts[axis].constant : 1;
+        }
+        return has_stride ? taps : max_written_taps + 1;
     }
 
     constexpr bit_set context_of_body(const tasklet& body) const {
@@ -95,7 +123,7 @@ private:
         coordinates before{{}, extents.size};
         coordinates after = before;
         for (const node& one : terms) {
-            const stencil shape(g_, one.counts, one.write);
+            const stencil shape(g_, one.counts, one.write, true);
             for (int axis = 0; axis < extents.size; ++axis) {
                 if (!has(shape.clamped, axis)) continue;
                 const affine last = extreme(symbols_, shape.positions[axis], one.counts, true).value;

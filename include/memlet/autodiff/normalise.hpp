@@ -9,6 +9,7 @@
 #include <memlet/autodiff/activity.hpp>
 #include <memlet/autodiff/extremes.hpp>
 #include <memlet/library/gradients.hpp>
+#include <memlet/transform/share.hpp>
 
 #include <utility>
 
@@ -114,17 +115,21 @@ constexpr list<bool> linear_instructions(const tasklet& body) {
 
 /// A part of a tasklet that lacks a long axis of its map, or `none`. In a map of its own, its cotangent is summed along
 /// that axis before the chain rule goes on, and the gradient of a product stays a product.
-constexpr int part_with_fewer_axes(const graph& g, const node& map, const list<bool>& active) {
-    if (map.ordered != 0 || finds_extreme(map) || !is_rectangular(g, map) || (context_of(g, map) & ~any_counter) != 0)
+constexpr int part_with_fewer_axes(graph& g, const node& map, const list<bool>& active) {
+    if (map.ordered != 0 || finds_extreme(map) || (context_of(g, map) & ~any_counter) != 0 || !can_store(g, map.counts))
         return none;
+    bit_set ragged = 0; // with the axes that bound those
+    for (int axis = 0; axis < map.counts.size; ++axis)
+        if (const bit_set bounds = g.symbols.variables(map.counts[axis]); bounds != 0) ragged |= bounds | bit(axis);
     bit_set long_axes = 0;
     for (int axis = 0; axis < map.counts.size; ++axis)
         long_axes |= is_small({{map.counts[axis]}, 1}, typical_count) ? 0 : bit(axis);
     const list<bool> varies = varying_instructions(g, map.body, active);
     const list<bool> linear = linear_instructions(map.body);
     for (int n = map.body.size() - 2; n >= 0; --n)
-        if (const instruction& entry = map.body[n];
-            varies[n] && entry.axes != 0 && (long_axes & ~entry.axes) != 0 && !entry.is_operand_list() && !linear[n])
+        if (const instruction& entry = map.body[n]; varies[n] && entry.axes != 0 && (ragged & ~entry.axes) == 0 &&
+                                                    (long_axes & ~entry.axes) != 0 && !entry.is_operand_list() &&
+                                                    !linear[n])
             return n;
     return none;
 }
@@ -160,7 +165,11 @@ constexpr void expand_where_data_decides(graph& g) {
 
 constexpr void normalise(graph& g, const derivative& wanted, int own_arrays) {
     merge_copies(g, region_of(g, wanted), own_arrays);
-    const node_range region = region_of(g, wanted);
+    node_range region = region_of(g, wanted);
+    // Lowering computes a value anew for each reduction over a ragged range, and each copy would get a cotangent.
+    bool is_ragged = false;
+    for (int n = region.begin; n < region.end; ++n) is_ragged = is_ragged || !is_rectangular(g, g.nodes[n]);
+    if (is_ragged && share_maps(g, region, own_arrays) > 0) region = region_of(g, wanted);
     activity active(g, region, wanted);
     for (int position = region.end - 1; position >= region.begin; --position) {
         if (!active.writes_active(g.nodes[position])) continue;

@@ -96,6 +96,18 @@ private:
         if (can_recompute(position)) members_[g_.target_of(map)] = joined.chain != none ? joined : first_member(map);
     }
 
+    /// Without those that only say where a ragged range starts.
+    constexpr bit_set axes_read(const node& map, int memlet) const {
+        bit_set axes = 0;
+        for (const affine subscript : g_.memlets[memlet].subscripts) {
+            bit_set own = g_.symbols.variables(subscript);
+            for (bit_set rest = own; rest != 0; rest &= rest - 1)
+                own &= ~g_.symbols.variables(map.counts[lowest(rest)]);
+            axes |= own;
+        }
+        return axes;
+    }
+
     /// A map starts a chain if it has two long axes that it reads along, but never together.
     constexpr member first_member(const node& map) {
         bit_set read = 0;
@@ -105,7 +117,8 @@ private:
             const int first = lowest(firsts);
             bit_set apart = kept;
             for (const instruction& entry : map.body)
-                if (entry.kind == instruction_kind::read && has(entry.axes, first)) apart &= ~entry.axes;
+                if (entry.kind == instruction_kind::read && has(axes_read(map, entry.code), first))
+                    apart &= ~axes_read(map, entry.code);
             if (apart == 0) continue;
             const int second = lowest(apart);
             bool is_square = map.counts[first] == map.counts[second] && !map.counts[first].is_constant();

@@ -156,7 +156,7 @@ private:
 
         const node& map = g_.nodes[position];
         tasklet seed;
-        if (varies) seed = adjoints_.of_result(map, covers);
+        if (varies) seed = adjoints_.of_result(map, covers, result_lasts(position));
         if (varies && clears_part && adjoints_.clears_in_place(map.write, results_of(map)))
             seed = set_aside(map, std::move(seed));
         if (clears_part) adjoints_.clear(map.write, results_of(map), map.line);
@@ -168,7 +168,7 @@ private:
         for (int n = 0; n < found.terms.size(); ++n) {
             found.terms[n].body = available(found.terms[n].body, position);
             const tasklet careful = available(found.careful[n], position);
-            adjoints_.add(std::move(found.terms[n]), careful);
+            adjoints_.add(std::move(found.terms[n]), careful, has_pairs(g_.nodes[position]));
         }
     }
 
@@ -226,9 +226,13 @@ private:
     constexpr caution caution_for(const node& map) const {
         if (!active_.may_be_unchosen[g_.target_of(map)])
             return active_.has_unchosen_pairs[g_.target_of(map)] ? caution::all_but_products : caution::none;
-        bool has_pairs = pairs_.holds(g_.target_of(map));
-        for_each_input(g_, map, [&](int array) { has_pairs = has_pairs || pairs_.holds(array); });
-        return has_pairs ? caution::finite_factors : caution::test_terms;
+        return has_pairs(map) ? caution::finite_factors : caution::test_terms;
+    }
+
+    constexpr bool has_pairs(const node& map) const {
+        bool found = pairs_.holds(g_.target_of(map));
+        for_each_input(g_, map, [&](int array) { found = found || pairs_.holds(array); });
+        return found;
     }
 
     /// A tasklet of the backward sweep that reads what the node at `position` did, as it can still be had.

@@ -59,15 +59,19 @@ constexpr int add_transient(graph& g, dtype type, const loop_counts& counts, bit
     return g.memlet_at(g.arrays.push(entry), subscripts);
 }
 
-/// The start of a map over just `axes` of a rectangular one, and sets `compacted` to renumber them. Bounds checks say
-/// nothing about a map with no points, so one that is `guarded` does not run then either.
+/// The start of a map over just `axes` of another, which hold any that are ragged or bound such a one. Sets `compacted`
+/// to renumber them. Bounds checks say nothing about a map with no points, so one that is `guarded` does not run then
+/// either.
 constexpr node producer_over(graph& g, const node& map, bit_set axes, bool guarded, substitution& compacted) {
     node producer;
     producer.line = map.line;
     producer.depth = map.depth;
     for (int axis = 0; axis < map.counts.size; ++axis) {
         compacted.bind(axis, has(axes, axis) ? g.symbols.variable(producer.counts.size) : affine{});
-        if (has(axes, axis)) producer.counts.push(map.counts[axis]);
+        if (has(axes, axis))
+            producer.counts.push(g.symbols.variables(map.counts[axis]) == 0
+                                     ? map.counts[axis]
+                                     : g.symbols.substitute(map.counts[axis], compacted));
     }
     for (int axis = 0; axis < map.counts.size && guarded; ++axis)
         if (!has(axes, axis))
@@ -87,7 +91,7 @@ constexpr void round_shared_parts(tasklet& body, int id) {
     }
 }
 
-/// Has a rectangular map read one of its instructions from a new transient, and returns the map that must fill that.
+/// Has a map read one of its instructions from a new transient, and returns the map that must fill that.
 constexpr node extract_instruction(graph& g, node& map, int id, bool guarded = true) {
     round_shared_parts(map.body, id);
     const int table = add_transient(g, map.body[id].type, map.counts, map.body[id].axes);

@@ -65,7 +65,7 @@ private:
     struct total {
         pair_chain::member of;
         axis_list kept;     // the axes of the member that it does not reduce, the batch first
-        int partial = none; // the array over the parts and those
+        int partial = none; // the array over the parts and those, or over the parts and the target of a scatter
     };
 
     constexpr affine tiles_on(bit_set labels) const {
@@ -88,12 +88,14 @@ private:
         const node& map = g_.nodes[one.position];
         total sum{one, {}};
         for (const bit_set some : {shared_axes(one), ~shared_axes(one)})
-            for (bit_set rest = some & map.all_axes() & ~map.reduced; rest != 0; rest &= rest - 1)
+            for (bit_set rest = some & map.all_axes() & ~map.reduced; rest != 0 && map.ordered == 0; rest &= rest - 1)
                 sum.kept.push(lowest(rest));
         node zero;
         zero.line = line_, zero.depth = depth_;
         zero.counts.push(part_count_);
         for (const int axis : sum.kept) zero.counts.push(map.counts[axis]);
+        for (int n = 0; map.ordered != 0 && n < g_.arrays[g_.target_of(map)].rank(); ++n)
+            zero.counts.push(g_.arrays[g_.target_of(map)].extents[n]);
         tasklet_builder builder(g_);
         zero.body = builder.finish(builder.number(0, map.body.back().type));
         zero.write = add_transient(g_, map.body.back().type, zero.counts, zero.all_axes());
@@ -105,6 +107,14 @@ private:
     constexpr void add_to_total(const total& sum) {
         node map = g_.nodes[sum.of.position];
         coordinates place{{part_}, 1};
+        if (map.ordered != 0) {
+            for (const affine subscript : coordinates(g_.memlets[map.write].subscripts)) place.push(subscript);
+            const int partial = g_.memlet_at(sum.partial, place);
+            for (instruction& entry : map.body)
+                if (entry.kind == instruction_kind::read && entry.code == map.write) entry.code = partial;
+            map.write = partial;
+            return static_cast<void>(nodes.push(on_tile(map, sum.of)));
+        }
         for (const int axis : sum.kept) place.push(symbols_.variable(axis));
         map.write = g_.memlet_at(sum.partial, place), map.accumulates = true;
         nodes.push(on_tile(map, sum.of));
@@ -114,18 +124,20 @@ private:
         const node& map = g_.nodes[sum.of.position];
         node all;
         all.line = map.line, all.depth = depth_;
+        const int rank = g_.arrays[sum.partial].rank() - 1;
         substitution axes;
-        coordinates place{{symbols_.variable(sum.kept.size)}, 1};
-        for (const int axis : sum.kept) {
-            place.push(symbols_.variable(all.counts.size));
-            axes.bind(axis, symbols_.variable(all.counts.size));
-            all.counts.push(map.counts[axis]);
+        coordinates place{{symbols_.variable(rank)}, 1}, element;
+        for (int n = 0; n < rank; ++n) {
+            const affine count = map.ordered != 0 ? g_.arrays[g_.target_of(map)].extents[n] : map.counts[sum.kept[n]];
+            element.push(map.ordered != 0 && count.is(1) ? affine{} : symbols_.variable(n));
+            place.push(element[n]), all.counts.push(count);
+            if (map.ordered == 0) axes.bind(sum.kept[n], element[n]);
         }
-        all.reduced = bit(all.counts.size), all.combiner = map.combiner;
+        all.reduced = bit(rank), all.combiner = ops::code<ops::add>, all.accumulates = map.ordered != 0;
         all.counts.push(part_count_);
         tasklet_builder builder(g_);
         all.body = builder.finish(builder.read(g_.memlet_at(sum.partial, place)));
-        all.write = renamed(g_, map.write, axes);
+        all.write = map.ordered != 0 ? g_.memlet_at(g_.target_of(map), element) : renamed(g_, map.write, axes);
         nodes.push(std::move(all));
     }
 
@@ -272,7 +284,7 @@ private:
     constexpr node on_tile(const node& map, const pair_chain::member& one) {
         substitution moved;
         loop_counts counts;
-        bit_set reduced = 0;
+        bit_set reduced = 0, ordered = 0;
         const bit_set outer = shared_axes(one) & ~map.reduced;
         axis_list order;
         for (const bit_set some : {outer, map.all_axes() & ~outer})
@@ -285,6 +297,7 @@ private:
             const bool stays = !is_cut || label == chain_.key || !sizes_[label].is(1);
             moved.bind(axis, symbols_.add(part.first, stays ? symbols_.variable(counts.size) : affine{}));
             if (stays && has(map.reduced, axis)) reduced |= bit(counts.size);
+            if (stays && has(map.ordered, axis)) ordered |= bit(counts.size);
             if (stays) counts.push(part.length);
         }
         node result = rewritten(g_, map, moved, [this](memlet_entry& place) {
@@ -295,7 +308,7 @@ private:
                 ++n;
             }
         });
-        result.counts = counts, result.reduced = reduced, result.depth = depth_;
+        result.counts = counts, result.reduced = reduced, result.ordered = ordered, result.depth = depth_;
         result.named_axes = {};
         return result;
     }

@@ -111,7 +111,9 @@ template <> struct gradient<conv> {
             // With no results, the input of the transpose is all padding.
             g.arrays[g.array_of(cotangent)].is_padded = true;
             const int filters = sweep.lasting(w);
-            const transposed_conv spread(g, layer, cotangent, filters, none, sweep.free_counter());
+            // Mending the terms of a cotangent of 0 serves the edges too.
+            const transposed_conv spread(g, layer, cotangent, filters, none, sweep.free_counter(),
+                                         !sweep.may_be_unchosen());
             for (const node& step : spread.nodes) emit(g, step, conv::x, sweep);
             add(layer.extents(), whole_input(g, entry, layer), spread.result);
         }

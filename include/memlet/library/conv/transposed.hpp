@@ -77,8 +77,9 @@ public:
 
     /// The memlets `y` and `w` are over the axes of the convolution, and `bias`, unless it is `none`, has the channels
     /// along axis 1. `slot` is a free counter.
-    constexpr transposed_conv(graph& g, const conv_layer& layer, int y, int w, int bias, int slot)
-        : g_(g), symbols_(g.symbols), layer_(layer), extents_(layer.extents()) {
+    constexpr transposed_conv(graph& g, const conv_layer& layer, int y, int w, int bias, int slot,
+                              bool mends_edges = true)
+        : g_(g), symbols_(g.symbols), layer_(layer), extents_(layer.extents()), mends_edges_(mends_edges) {
         if (!layer.groups.is(1)) w = regrouped(w);
         affine count{1};
         affine has_gaps;
@@ -91,7 +92,7 @@ public:
             has_strides = true, may_meet = may_meet || !along.dilation.is(1);
         }
         if (!has_strides) {
-            result = nodes[nodes.push(phase({}, y, w, bias))].write;
+            result = append_phase(phase({}, y, w, bias), 0);
             return;
         }
         result = add_result(g, layer.type, extents_, extents_.size);
@@ -107,11 +108,50 @@ public:
         int total = builder.read(sums.write);
         if (may_meet) total = builder.apply<ops::add>(builder.read(place), total);
         node update = map_over(g, points, place, builder.finish(total), layer.line);
-        sums.depth = update.depth = count.is(1) ? 0 : 1;
-        nodes.push(std::move(sums)), nodes.push(std::move(update));
+        update.depth = count.is(1) ? 0 : 1;
+        append_phase(std::move(sums), update.depth);
+        nodes.push(std::move(update));
     }
 
 private:
+    /// A convolution multiplies the zeros beyond the edges, which are no terms of the transpose. So if a weight is not
+    /// finite, maps make the sums again. Returns the memlet of those.
+    constexpr int append_phase(node sums, int depth) {
+        sums.depth = depth;
+        const int write = nodes[nodes.push(sums)].write;
+        if (!mends_edges_ || kind_of(layer_.type) < number_kind::real) return write;
+        list<node> maps = conv::expand(g_, sums);
+        tasklet_builder builder(g_);
+        const int x = conv::padded_input(g_, builder, sums, {});
+        const instruction padded = builder[x];
+        if (!padded.is(ops::code<ops::where>)) return write;
+        const int weight = builder.copy(sums.body, {})[sums.input(conv::w)];
+        maps.back().body =
+            builder.finish(builder.apply(ops::code<ops::where>, layer_.type, padded.operands[0],
+                                         builder.apply<ops::multiply>(padded.operands[1], weight), padded.operands[2]));
+
+        const auto is_finite = [&](int part) { return builder.apply(ops::code<ops::isfinite>, dtype::boolean, part); };
+        const auto part = [&](int which) { return builder.apply(which, ops::real_part(layer_.type), weight); };
+        const int is_usual = kind_of(layer_.type) == number_kind::real
+                                 ? is_finite(weight)
+                                 : builder.apply<ops::logical_and>(is_finite(part(ops::code<ops::real>)),
+                                                                   is_finite(part(ops::code<ops::imag>)));
+        const tasklet is_odd = builder.finish(builder.apply<ops::logical_not>(is_usual));
+        substitution compacted;
+        node test = producer_over(g_, sums, is_odd.back().axes, false, compacted);
+        test.body = builder.finish(builder.copy(is_odd, compacted).back());
+        test.write = add_transient(g_, dtype::boolean, {}, 0);
+        if (test.counts.size > 0) test.reduced = test.all_axes(), test.combiner = ops::code<ops::logical_or>;
+        nodes.push(test);
+        nodes.push(scope_node(node_kind::branch, symbols_.differs(g_.load(test.write), {}), depth, layer_.line));
+        for (node& map : maps) {
+            drop_single_axes(g_, map);
+            map.depth = depth + 1, map.run_as(serially);
+            nodes.push(std::move(map));
+        }
+        return write;
+    }
+
     /// Writes the bias to all of the result, unless `is_needed` is 0.
     constexpr void fill(int bias, affine is_needed) {
         tasklet_builder builder(g_);
@@ -205,6 +245,7 @@ private:
     algebra& symbols_;
     const conv_layer& layer_;
     loop_counts extents_;
+    bool mends_edges_;
     substitution reached_; // the positions of a phase's results
 };
 

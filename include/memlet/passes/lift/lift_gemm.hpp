@@ -70,6 +70,11 @@ constexpr int lift_gemm(graph& g) {
             }
             if (looks_like_product(entry)) g.note(entry, attempt::lifting, found);
         }
+        if (entry.kind == node_kind::map && entry.ordered != 0 && entry.counts.size > 2 && entry.has_one_output() &&
+            !is_rectangular(g, entry) && banded_product(g, entry).append_to(nodes, counters_around(g, position))) {
+            ++changes;
+            continue;
+        }
         nodes.push(std::move(entry));
     }
     g.nodes = std::move(nodes);

@@ -61,21 +61,29 @@ inline constexpr int max_unrolled_terms = 8;
 /// A product in which each row has a range of its own, of terms or else of results, and both ends of that move
 /// steadily. Each strip of rows is one GEMM over the hull of its ranges. In the sum over k <= i of a(i, k) b(k, j), a
 /// copy of `a` has zeros for the terms that its shorter rows lack. Of results, a copy takes those that are wanted.
+/// The transpose is a scatter: in `c(k, j) += a(i, k) b(i, j)` over k <= i, the same copy of `a` serves.
 class banded_product {
 public:
     constexpr banded_product(graph& g, const node& sum) : g_(g), symbols_(g.symbols), sum_(sum) {
-        const instruction& last = sum.body.back();
-        if (sum.reduced != bit(sum.counts.size - 1) || sum.combiner != ops::code<ops::add> ||
-            !last.is(ops::code<ops::multiply>) || kind_of(last.type) == number_kind::complex ||
+        const update change = scatters() ? update_in(g, sum) : update{sum.combiner, sum.body.size() - 1};
+        if (change.combiner != ops::code<ops::add> || change.negated ||
+            (!scatters() && sum.reduced != bit(sum.counts.size - 1)))
+            return;
+        const instruction& last = sum.body[change.term];
+        if (!last.is(ops::code<ops::multiply>) || kind_of(last.type) == number_kind::complex ||
             (context_of(g, sum) & ~any_counter) != 0)
             return;
         for (int axis = 0; axis < sum.counts.size; ++axis)
             if (symbols_.variables(sum.counts[axis]) != 0 && std::exchange(ragged_, axis) != none) return;
         if (ragged_ == none || !is_single(symbols_.variables(sum.counts[ragged_]))) return;
         rows_ = lowest(symbols_.variables(sum.counts[ragged_]));
-        for (const int side : {0, 1})
-            if (b_ == none && has(sum.body[last.operands[side]].axes, rows_) && align(last.operands[1 - side]))
-                a_ = last.operands[side], b_ = last.operands[1 - side];
+        const instruction& result = sum.body.back();
+        for (const int side : {0, 1}) {
+            const int shared =
+                scatters() ? result.operands[result.operands[0] == change.term ? 1 : 0] : last.operands[1 - side];
+            if (b_ == none && has(sum.body[last.operands[side]].axes, scatters() ? ragged_ : rows_) && align(shared))
+                a_ = last.operands[side], b_ = last.operands[1 - side], shared_ = shared;
+        }
         end_ = symbols_.add(begin_, sum.counts[ragged_]);
         if (directions_along(symbols_, begin_, rows_) == 3 || directions_along(symbols_, end_, rows_) == 3 ||
             (b_ != none && !suits_operands()))
@@ -93,7 +101,7 @@ public:
             if (other.ordered != 0 && !cuts_terms() && !is_one_strip && g_.arrays[target].where == storage::transient)
                 return false;
         list<node> made;
-        if (g_.arrays[target].where != storage::argument && !sum_.accumulates)
+        if (g_.arrays[target].where != storage::argument && !sum_.accumulates && !scatters())
             made.push(start_of_life(g_, target, sum_.depth, sum_.line));
         strip rows{{}, sum_.counts[rows_]};
         if (!is_one_strip) {
@@ -107,7 +115,8 @@ public:
     }
 
 private:
-    constexpr bool cuts_terms() const { return has(sum_.reduced, ragged_); }
+    constexpr bool scatters() const { return sum_.ordered != 0; }
+    constexpr bool cuts_terms() const { return has(sum_.reduced, ragged_) || scatters(); }
 
     /// Finds where each row starts in the operand `id`, which must then be the same for all rows.
     constexpr bool align(int id) {
@@ -135,6 +144,10 @@ private:
 
     constexpr bool suits_operands() const {
         const bit_set of_a = sum_.body[a_].axes;
+        if (scatters())
+            return (sum_.ordered & ~bit(ragged_)) == bit(rows_) && has(of_a, rows_) &&
+                   !has(sum_.body[b_].axes, ragged_) && has(sum_.body[b_].axes, rows_) &&
+                   (sum_.body[b_].axes & ~of_a) != 0;
         if (cuts_terms()) return (sum_.body[b_].axes & ~of_a & ~bit(rows_)) != 0;
         bool fits = !has(of_a, ragged_) && !sum_.accumulates &&
                     !is_small({{sum_.counts[sum_.counts.size - 1]}, 1}, max_unrolled_terms);
@@ -180,19 +193,26 @@ private:
 
         // Bounds checks have seen the hull if it is one row's range, or if the first and last rows have points.
         affine suits = symbols_.min({1}, rows.length);
-        if (!cuts_terms() || (symbols_.variables(begin_) != 0 && symbols_.variables(end_) != 0)) {
+        if (!cuts_terms() || scatters() || (symbols_.variables(begin_) != 0 && symbols_.variables(end_) != 0)) {
             const affine first = at_row(sum_.counts[ragged_], top), last = at_row(sum_.counts[ragged_], bottom);
             suits = symbols_.min(suits, symbols_.apply(atom_kind::exceeds, symbols_.min(first, last), {}));
             const affine useful = symbols_.scale(symbols_.max(first, last), 8);
             suits = symbols_.min(suits, symbols_.apply(atom_kind::exceeds, useful, hull.length));
         }
-        if (cuts_terms() && !is_exact(sum_.body.back().type)) suits = add_guard(nodes, product, edges, suits);
+        if (cuts_terms() && !is_exact(sum_.body.back().type))
+            suits = scatters() ? guard_rows(nodes, product, rows, suits) : add_guard(nodes, product, edges, suits);
 
         list<node> made;
         tasklet_builder builder(g_);
         const list<int> ids = builder.copy(sum_.body, on_hull(rows.first, hull.first));
         const int left = cuts_terms() ? builder.read(add_padded_copy(made, plain, rows, hull, edges)) : ids[a_];
         product.body = builder.finish(builder.apply<ops::multiply>(left, ids[b_]));
+        if (scatters()) {
+            product.write = builder[ids[shared_]].code;
+            product.ordered = 0, product.reduced = bit(rows_), product.combiner = ops::code<ops::add>,
+            product.accumulates = true;
+            if (determined_axes(g_, product.write, product.counts) != (product.all_axes() & ~bit(rows_))) return false;
+        }
         if (!cuts_terms()) product.write = add_transient(g_, builder[left].type, product.counts, ~product.reduced);
         if (append_as_gemm(g_, product, made) != obstacle::none) return false;
         if (!cuts_terms()) {
@@ -235,6 +255,20 @@ private:
         return suits;
     }
 
+    /// Likewise for a scatter, where all of the strip's `b` may meet zeros.
+    constexpr affine guard_rows(list<node>& nodes, node product, strip rows, affine suits) {
+        product.counts[ragged_] = suits;
+        substitution compacted;
+        node test = producer_over(g_, product, sum_.body[b_].axes, true, compacted);
+        tasklet_builder builder(g_);
+        const tasklet element = builder.finish(builder.copy(sum_.body, on_hull(rows.first, {}))[b_]);
+        test.body = builder.finish(
+            builder.apply(ops::code<ops::isfinite>, dtype::boolean, builder.copy(element, compacted).back()));
+        test.reduced = test.all_axes(), test.combiner = ops::code<ops::logical_and>;
+        test.write = add_transient(g_, dtype::boolean, {}, 0);
+        return symbols_.min(suits, symbols_.differs(g_.load(nodes[nodes.push(std::move(test))].write), {}));
+    }
+
     /// Returns the memlet that reads the copy of `a`.
     constexpr int add_padded_copy(list<node>& nodes, const node& plain, strip rows, strip hull,
                                   const strip (&edges)[2]) {
@@ -269,7 +303,8 @@ private:
     const node& sum_;
     int ragged_ = none, rows_ = none; // axes
     affine begin_, end_;              // of a row's range, as positions in the shared operand
-    int a_ = none, b_ = none;         // instructions; `b_` is the shared operand
+    int a_ = none, b_ = none;         // instructions
+    int shared_ = none; // the one whose positions are the same for all rows: `b_`, or what a scatter's target holds
     list<int> flags_;
 };
 
