@@ -199,7 +199,7 @@ TEST_CASE("so has that of attention over a range of keys, which sums over its ro
 TEST_CASE("a scatter of products over a band runs as GEMMs") {
     constexpr auto spread = kernel([](auto a, auto b) {
         auto y = let(b);
-        y(j.in(max(0, i - 150), i + 1), l) += a(i, j) * b(i, l);
+        y(i + k.in(-min(i, 150), 1), l) += a(i, i + k) * b(i, l);
         return y;
     });
     constexpr int size = 200;

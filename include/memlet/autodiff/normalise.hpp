@@ -169,7 +169,8 @@ constexpr void normalise(graph& g, const derivative& wanted, int own_arrays) {
     // Lowering computes a value anew for each reduction over a ragged range, and each copy would get a cotangent.
     bool is_ragged = false;
     for (int n = region.begin; n < region.end; ++n) is_ragged = is_ragged || !is_rectangular(g, g.nodes[n]);
-    if (is_ragged && share_maps(g, region, own_arrays) > 0) region = region_of(g, wanted);
+    const auto is_unnamed = [&](int array) { return array >= own_arrays && !wanted.outputs.contains(array); };
+    if (is_ragged && share_maps(g, region, is_unnamed) > 0) region = region_of(g, wanted);
     activity active(g, region, wanted);
     for (int position = region.end - 1; position >= region.begin; --position) {
         if (!active.writes_active(g.nodes[position])) continue;

@@ -61,11 +61,11 @@ constexpr bound count_of_readers(const graph& g, const list<usage>& uses, int ar
     return {found.value, found.known && g.symbols.variables(found.value) == 0 && g.symbols.context(found.value) == 0};
 }
 
-constexpr int drop_unread_rows(graph& g, const list<usage>& uses, node_range range, int first_array) {
+template <class MayChange> constexpr int drop_unread_rows(graph& g, const list<usage>& uses, node_range range, const MayChange& may_change) {
     int changes = 0;
     for (int position = range.end - 1; position >= range.begin; --position) {
         node& map = g.nodes[position];
-        if (map.kind != node_kind::map || g.target_of(map) < first_array ||
+        if (map.kind != node_kind::map || !may_change(g.target_of(map)) ||
             sole_producer(g, uses, g.target_of(map)) != position)
             continue;
         array& target = g.arrays[g.target_of(map)];
@@ -82,15 +82,15 @@ constexpr int drop_unread_rows(graph& g, const list<usage>& uses, node_range ran
     return changes;
 }
 
-/// Among some nodes, and for the arrays from `first_array` on. Returns the count of changes.
-constexpr int share_maps(graph& g, node_range range, int first_array = 0) {
+/// Among some nodes, and for the arrays that `may_change`. Returns the count of changes.
+template <class MayChange> constexpr int share_maps(graph& g, node_range range, const MayChange& may_change) {
     list<usage> uses = usage_of_arrays(g);
-    int changes = drop_unread_rows(g, uses, range, first_array);
+    int changes = drop_unread_rows(g, uses, range, may_change);
     for (int position = range.begin; position < range.end; ++position) {
         const node& later = g.nodes[position];
         if (!later.writes()) continue;
         const int transient = g.target_of(later);
-        if (transient < first_array || sole_producer(g, uses, transient) != position) continue;
+        if (!may_change(transient) || sole_producer(g, uses, transient) != position) continue;
         const bool is_recomputed = g.arrays[transient].is_recomputed;
         // An equal map reads the same arrays, so only the other readers of one of them are candidates.
         int input = none;

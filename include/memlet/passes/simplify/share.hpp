@@ -6,6 +6,6 @@
 
 namespace memlet::detail::passes {
 
-constexpr int share(graph& g) { return share_maps(g, {0, g.nodes.size()}); }
+constexpr int share(graph& g) { return share_maps(g, {0, g.nodes.size()}, [](int /*array*/) { return true; }); }
 
 } // namespace memlet::detail::passes
