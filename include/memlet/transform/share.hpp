@@ -61,7 +61,8 @@ constexpr bound count_of_readers(const graph& g, const list<usage>& uses, int ar
     return {found.value, found.known && g.symbols.variables(found.value) == 0 && g.symbols.context(found.value) == 0};
 }
 
-template <class MayChange> constexpr int drop_unread_rows(graph& g, const list<usage>& uses, node_range range, const MayChange& may_change) {
+template <class MayChange>
+constexpr int drop_unread_rows(graph& g, const list<usage>& uses, node_range range, const MayChange& may_change) {
     int changes = 0;
     for (int position = range.end - 1; position >= range.begin; --position) {
         node& map = g.nodes[position];

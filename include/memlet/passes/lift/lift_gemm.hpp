@@ -8,6 +8,7 @@
 #include <memlet/passes/lift/invert_scale.hpp>
 #include <memlet/passes/lift/narrow_operands.hpp>
 #include <memlet/passes/lift/triangles.hpp>
+#include <memlet/passes/simplify/inlining.hpp>
 
 #include <initializer_list>
 #include <utility>
@@ -50,12 +51,34 @@ constexpr obstacle append_as_products(graph& g, const node& sum, bit_set counter
     return obstacle::none;
 }
 
+constexpr bool is_ragged_scatter(graph& g, const node& map) {
+    return map.kind == node_kind::map && map.ordered != 0 && map.counts.size > 2 && map.has_one_output() &&
+           !is_rectangular(g, map);
+}
+
+/// The right side of a user's scatter is a map of its own, which hides that it is a product.
+constexpr void take_in_scattered_products(graph& g) {
+    for (int position = 0; position + 1 < g.nodes.size(); ++position) {
+        const node &terms = g.nodes[position], &scatter = g.nodes[position + 1];
+        if (!terms.is_plain_map() || !is_ragged_scatter(g, scatter) || !terms.body.back().is(ops::code<ops::multiply>))
+            continue;
+        list<usage> uses = usage_of_arrays(g);
+        const list<int>& readers = uses[g.target_of(terms)].readers;
+        if (sole_producer(g, uses, g.target_of(terms)) == position && readers.size() == 1 &&
+            readers[0] == position + 1 &&
+            weigh_inlining(g, terms, readership(g, readers, terms), 1).reason == obstacle::none)
+            inline_producer(g, uses, position);
+    }
+    sweep_removed_nodes(g);
+}
+
 constexpr int lift_gemm(graph& g) {
     if (g.asked.expanded == expansion::maps) return 0;
     list<node> nodes;
     nodes.reserve(g.nodes.size());
     int changes = 0;
     take_in_widened_operands(g);
+    take_in_scattered_products(g);
     for (int position = 1; position < g.nodes.size(); ++position) position += take_in_block_sums(g, position);
     for (int position = 0; position < g.nodes.size(); ++position) {
         node& entry = g.nodes[position];
@@ -70,8 +93,7 @@ constexpr int lift_gemm(graph& g) {
             }
             if (looks_like_product(entry)) g.note(entry, attempt::lifting, found);
         }
-        if (entry.kind == node_kind::map && entry.ordered != 0 && entry.counts.size > 2 && entry.has_one_output() &&
-            !is_rectangular(g, entry) && banded_product(g, entry).append_to(nodes, counters_around(g, position))) {
+        if (is_ragged_scatter(g, entry) && banded_product(g, entry).append_to(nodes, counters_around(g, position))) {
             ++changes;
             continue;
         }

@@ -34,17 +34,23 @@ constexpr bool append_as_triangle(graph& g, const node& sum, list<node>& nodes) 
 }
 
 /// 1 if an expression never falls along an axis, 2 if it never rises, 0 if it does neither, and 3 if it may do both.
-constexpr int directions_along(const algebra& symbols, affine expr, int axis) {
+constexpr int directions_along(algebra& symbols, affine expr, int axis) {
     int found = 0;
     for (int at = expr.terms; has(symbols.terms[at].variables, axis); at = symbols.terms[at].rest) {
-        const term& entry = symbols.terms[at];
+        const term entry = symbols.terms[at];
         int own = entry.symbol == axis ? 1 : 0;
         if (entry.symbol >= variable_count) {
-            const atom& inner = symbols.atom_of(entry.symbol);
+            const atom inner = symbols.atom_of(entry.symbol);
+            // The other terms may cancel an operand's, as in i - min(i, w).
+            if (inner.kind == atom_kind::min || inner.kind == atom_kind::max) {
+                const affine rest = symbols.add(expr, symbols.variable(entry.symbol), -entry.coefficient);
+                return directions_along(symbols, symbols.add(rest, inner.a, entry.coefficient), axis) |
+                       directions_along(symbols, symbols.add(rest, inner.b, entry.coefficient), axis);
+            }
             own = directions_along(symbols, inner.a, axis) | directions_along(symbols, inner.b, axis);
             const bool divides = (inner.kind == atom_kind::floor_div || inner.kind == atom_kind::truncated_div) &&
                                  inner.b.is_constant() && inner.b.constant > 0;
-            if (own != 0 && inner.kind != atom_kind::min && inner.kind != atom_kind::max && !divides) own = 3;
+            if (own != 0 && !divides) own = 3;
         }
         found |= entry.coefficient > 0 ? own : ((own & 1) << 1) | (own >> 1);
     }

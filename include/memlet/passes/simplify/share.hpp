@@ -6,6 +6,8 @@
 
 namespace memlet::detail::passes {
 
-constexpr int share(graph& g) { return share_maps(g, {0, g.nodes.size()}, [](int /*array*/) { return true; }); }
+constexpr int share(graph& g) {
+    return share_maps(g, {0, g.nodes.size()}, [](int /*array*/) { return true; });
+}
 
 } // namespace memlet::detail::passes
