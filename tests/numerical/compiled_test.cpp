@@ -82,6 +82,7 @@ TEST_CASE("outside a kernel a function runs at once") {
     const std::string message =
         "the matrix of ml::cholesky is not positive definite, on line " + std::to_string(__LINE__ + 1);
     CHECK_ERROR(cholesky(a), message.c_str());
+    CHECK_ERROR(top_k(lower, 3), "ml::top_k cannot take 3 values from axis 1 of argument 1 (extent 2)");
 }
 
 } // namespace

@@ -55,6 +55,17 @@ TEST_CASE("solutions and inverses satisfy their equations") {
         true);
 }
 
+TEST_CASE("few and many right sides, on both sides of each choice of method") {
+    constexpr auto misses = kernel([](auto a, auto b) {
+        const auto heavy = let(a + (9 * ones_like(a)) - where(above(a) > 0, a, 0));
+        return std::tuple(matmul(a, solve(a, b)) - b, matmul(heavy, solve_triangular(heavy, b, {.lower = true})) - b);
+    });
+    for (const auto& [size, sides] : {std::pair(1, 33), {2, 3}, {4, 32}, {4, 35}, {17, 3}, {17, 4}, {49, 4}}) {
+        INFO(size, " by ", sides);
+        CHECK(vanishes(misses, noise(1, 3, size, size), noise(2, 3, size, sides)));
+    }
+}
+
 TEST_CASE("factors have their shapes, and multiply to the matrix") {
     check_matrices(
         [](auto a) {
@@ -99,6 +110,10 @@ TEST_CASE("determinants, by routines and by their expansions") {
     reals<2> wide = some(0, 20, 20);
     for (int n = 0; n < 400; ++n) wide.elements.begin()[n] = n % 21 != 0 ? 0 : n < 210 ? 1e200 : 1e-200;
     CHECK(run(all, wide) == values{1, 1, 0}.within(1e-11));
+    // And so it is in one lane only.
+    const reals<3> mixed{{{2, 3, 3}, {0, 2, 1, 3, 1, 0, 1, 1, 4, 1e200, 0, 0, 0, 0, 1e-300, 0, 1e200, 0}}};
+    CHECK(run(kernel([](auto a) { return std::tuple_cat(std::tuple(det(a)(0), det(a)(1) / 1e100), slogdet(a)); }),
+              mixed) == values{-22, -1, -1, -1, std::log(22.0), std::log(1e100)}.within(1e-12));
 }
 
 TEST_CASE("expansions give what the routines give, and refuse what they refuse") {

@@ -79,6 +79,7 @@
       "a device runs only an ml::user_node with an expand, and an ml::user_function with on_device = true")            \
     X(routine_on_device, "this function has no implementation on a device; call it between kernels that run there")    \
     X(bad_matrix, "a matrix is singular, not positive definite or not finite")                                         \
+    X(bad_count, "the count of ml::top_k must lie between 0 and the extent of its axis")                               \
     X(callable_on_device, "a device cannot run a callable argument; call it between kernels that run there")           \
     X(callable_per_element, "a callable argument cannot be called under a condition for each element; reduce that "    \
                             "with ml::any or ml::all")                                                                 \

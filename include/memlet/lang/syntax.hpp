@@ -61,6 +61,7 @@ enum class selection : std::uint8_t {
     stretch_static, // likewise, but only an extent known to be 1 is stretched; others stay as they are
     agreeing,       // the whole axis; operands: the extent that it must have
     checked,        // the whole axis; operands: the first matrix with a flaw or -1, and the two numbers that word that
+    counted,        // the start of the axis; operands: the count of ml::top_k
 };
 
 enum class reduction : std::uint8_t { sum, prod, mean, min, max, argmin, argmax, any, all, fold };

@@ -58,6 +58,16 @@ template <class Body> struct on_callers_line {
     }
 };
 
+/// With the line last, errors count the arguments as the caller does.
+template <class Body> struct as_own_kernel {
+    template <any_expr... X> constexpr auto operator()(const X&... given) const {
+        const std::tuple<const X&...> all(given...);
+        return [&]<std::size_t... N>(std::index_sequence<N...>) {
+            return on_callers_line<Body>{}(std::get<sizeof...(N)>(all), std::get<N>(all)...);
+        }(std::make_index_sequence<sizeof...(X) - 1>{});
+    }
+};
+
 template <class X> constexpr decltype(auto) as_argument(const X& x) {
     if constexpr (!any_expr<X>)
         return (x);
@@ -84,7 +94,7 @@ constexpr auto call_function([[maybe_unused]] source_line line, [[maybe_unused]]
     } else if constexpr ((belongs_to_a_kernel<X>() || ...)) {
         return inline_call<on_callers_line<Body>>(line.number, as_argument(operands)...);
     } else {
-        return memlet::kernel(on_callers_line<Body>{})(line.number, as_argument(operands)...);
+        return memlet::kernel(as_own_kernel<Body>{})(as_argument(operands)..., line.number);
     }
 }
 

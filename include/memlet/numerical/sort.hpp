@@ -103,8 +103,7 @@ template <int Axis> struct sorted_values {
 template <int Axis> struct largest_values {
     constexpr auto operator()(auto line, auto x, auto count) const {
         constexpr int axis = axis_in<Axis, decltype(x)>;
-        // The broadcast refuses a negative count, and the slice one that is too large.
-        const auto wanted = first_along(x, axis, integer(broadcast(x.constant(0), count).extent(0))).extent(axis);
+        const auto wanted = selected(x, axis, selection::counted, count).extent(axis);
         const auto found = routine<"ml::top_k">(line, std::tuple(without_derivative(x)), axis, wanted);
         if (line.trace()->derivative_order > 0)
             return std::tuple(taken_along(x, std::get<1>(found), axis), std::get<1>(found));

@@ -120,6 +120,9 @@ MEMLET_COLD inline void add_misfit(sentence& cause, const failed_check& found) {
     case diagnostic_kind::bad_matrix:
         cause << library::flaw_text(found.first_extent, found.value, found.second_extent);
         break;
+    case diagnostic_kind::bad_count:
+        cause << "ml::top_k cannot take " << found.value << " values from " << first;
+        break;
     case diagnostic_kind::zero_step: cause << "the step of a range or slice is 0"; break;
     case diagnostic_kind::negative_extent: cause << "an extent is negative: " << found.value; break;
     default: add_cause_in_conv(cause, label.failure, found, first, second); break;

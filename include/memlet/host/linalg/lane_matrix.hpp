@@ -11,6 +11,19 @@
 
 namespace memlet::detail::host::inline MEMLET_ISA::routines {
 
+/// Where `count` matrices lie, from the first. Further lanes repeat the last.
+template <class T> struct lane_places {
+    std::int64_t offsets[lanes_of<T>];
+
+    MEMLET_INLINE lane_places(matrix<T> batch, int count) {
+        for (int n = 0; n < lanes_of<T>; ++n) offsets[n] = std::min(n, count - 1) * batch.batch_stride;
+    }
+
+    MEMLET_INLINE lanes<T> load(const T* first) const {
+        return simd::gather<lanes_of<T>>([&](int n) MEMLET_INLINE_LAMBDA { return first + offsets[n]; });
+    }
+};
+
 template <class T> struct lane_matrix {
     lanes<T>* data;
     int rows, columns;
@@ -27,20 +40,15 @@ template <class T> struct lane_matrix {
                 (*this)(row, column) = row == column ? diagonal : lanes<T>{};
     }
 
-    /// Takes `count` matrices into the columns from `offset` on; further lanes repeat the last. Returns which are
-    /// finite.
+    /// Takes `count` matrices into the columns from `offset` on. Returns which are finite.
     mask_of<T> load(matrix<T> from, int count, part which = part::whole, int offset = 0) const {
         mask_of<T> good = simd::broadcast<lanes_of<T>>(true);
-        std::int64_t places[lanes_of<T>];
-        for (int n = 0; n < lanes_of<T>; ++n) places[n] = std::min(n, count - 1) * from.batch_stride;
+        const lane_places<T> places(from, count);
         for (int column = 0; column < from.columns; ++column) {
             const row_range kept(which, column, rows);
             for (int row = 0; row < rows; ++row) {
                 lanes<T> values = all(T(row == column ? 1 : 0));
-                if (row >= kept.begin && row < kept.end) {
-                    const T* const first = &from(row, column);
-                    values = simd::gather<lanes_of<T>>([&](int n) MEMLET_INLINE_LAMBDA { return first + places[n]; });
-                }
+                if (row >= kept.begin && row < kept.end) values = places.load(&from(row, column));
                 good = good & is_finite(values), (*this)(row, offset + column) = values;
             }
         }

@@ -3,6 +3,7 @@
 // Each function of linear algebra for one matrix at a time: copies, checks, and the calls of `Library`, which is
 // `on_lapack` or `on_eigen`. A worker is called with the number of a matrix and the threads that it may use.
 
+#include <memlet/host/linalg/many_sides.hpp>
 #include <memlet/host/linalg/matrix.hpp>
 
 #include <algorithm>
@@ -36,6 +37,13 @@ template <class T, class Library> struct one_at_a_time {
         template <class U = T> matrix<U> result(int which, std::int64_t item, int core = 2) const {
             return matrices_in<U>(call.results[which], core)[item];
         }
+
+        /// Then they need no copy.
+        bool has_sides_in_lanes() const { return goes_across_sides<T>(rows, result(0, 0).columns); }
+        matrix<T> room_for_sides(arena& memory) const {
+            return dense_matrix<T>(memory, rows, has_sides_in_lanes() ? 0 : result(0, 0).columns);
+        }
+        matrix<T> given_sides(std::int64_t item) const { return matrices_in<T>(call.operands[1])[item]; }
     };
 
     struct cholesky : worker {
@@ -64,8 +72,7 @@ template <class T, class Library> struct one_at_a_time {
 
         triangular(const routine_call& asked, arena& memory)
             : worker{asked}, which(triangle(asked.option(0) != 0, asked.option(1) != 0)),
-              copy(dense_matrix<T>(memory, this->rows, this->rows)),
-              sides(dense_matrix<T>(memory, this->rows, this->result(0, 0).columns)) {}
+              copy(dense_matrix<T>(memory, this->rows, this->rows)), sides(this->room_for_sides(memory)) {}
 
         matrix_flaw operator()(std::int64_t item, int threads) const {
             matrix<T> a = this->given[item];
@@ -77,7 +84,11 @@ template <class T, class Library> struct one_at_a_time {
                     return matrix_flaw::not_finite;
             for (std::int64_t n = 0; n < a.rows && !is_strict(which); ++n)
                 if (a(n, n) == T{}) return matrix_flaw::singular;
-            copy_matrix(sides, matrices_in<T>(this->call.operands[1])[item], part::whole, threads);
+            if (this->has_sides_in_lanes()) {
+                solve_many_sides(this->result(0, item), a, {which}, this->given_sides(item), nullptr, threads);
+                return matrix_flaw::none;
+            }
+            copy_matrix(sides, this->given_sides(item), part::whole, threads);
             Library::with_threads(threads, [&] { Library::solve_triangular(a, which, sides); });
             copy_matrix(this->result(0, item), sides, part::whole, threads);
             return matrix_flaw::none;
@@ -91,7 +102,7 @@ template <class T, class Library> struct one_at_a_time {
 
         lu(const routine_call& asked, arena& memory, lu_use wanted)
             : worker{asked}, use(wanted), a(dense_matrix<T>(memory, this->rows, this->columns)),
-              sides(dense_matrix<T>(memory, this->rows, use <= lu_use::adjugate ? this->result(0, 0).columns : 0)),
+              sides(use <= lu_use::adjugate ? this->room_for_sides(memory) : matrix<T>{}),
               pivots(memory.take<std::int64_t>(this->few)), order(memory.take<std::int64_t>(this->rows)) {}
 
         matrix_flaw operator()(std::int64_t item, int threads) const {
@@ -108,8 +119,16 @@ template <class T, class Library> struct one_at_a_time {
                 if (use == lu_use::slogdet) this->template result<real>(1, item, 0)(0, 0) = determinant.logarithm();
                 return matrix_flaw::none;
             }
+            if (this->has_sides_in_lanes()) {
+                const matrix<T> x = this->result(0, item);
+                if (use != lu_use::solve) fill_matrix(x, determinant.value());
+                find_order();
+                solve_many_sides(x, a, {part::strictly_lower, part::upper},
+                                 use == lu_use::solve ? this->given_sides(item) : x, order, threads);
+                return matrix_flaw::none;
+            }
             if (use == lu_use::solve)
-                copy_matrix(sides, matrices_in<T>(this->call.operands[1])[item], part::whole, threads);
+                copy_matrix(sides, this->given_sides(item), part::whole, threads);
             else
                 fill_matrix(sides, determinant.value());
             for (std::int64_t column = 0; column < sides.columns; ++column)
@@ -150,9 +169,13 @@ template <class T, class Library> struct one_at_a_time {
                 if (a(n, n) == T{}) a(n, n) = (largest > 0 ? largest : 1) * epsilon;
         }
 
-        void write_factors(std::int64_t item, int threads) const {
+        void find_order() const {
             std::iota(order, order + a.rows, 0);
             for (std::int64_t n = 0; n < this->few; ++n) std::swap(order[n], order[pivots[n]]);
+        }
+
+        void write_factors(std::int64_t item, int threads) const {
+            find_order();
             const matrix<T> permutation = this->result(0, item);
             fill_matrix(permutation, T{});
             for (std::int64_t n = 0; n < a.rows; ++n) permutation(order[n], n) = T{1};
@@ -247,8 +270,7 @@ template <class T, class Library> struct one_at_a_time {
         matrix_flaw operator()(std::int64_t item, int threads) const {
             if (!copy_matrix(a, this->given[item], part::whole, threads, true)) return matrix_flaw::not_finite;
             fill_matrix(sides, T{});
-            if (!copy_matrix(sides.corner(a.rows, count), matrices_in<T>(this->call.operands[1])[item], part::whole,
-                             threads, true))
+            if (!copy_matrix(sides.corner(a.rows, count), this->given_sides(item), part::whole, threads, true))
                 return matrix_flaw::not_finite;
             bool has_converged = true;
             std::int64_t rank = 0;

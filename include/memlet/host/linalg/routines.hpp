@@ -52,7 +52,8 @@ struct linear_algebra : run_by_workers<linear_algebra<Function, Options...>> {
         }
         refuse_beyond_limits(call, few, many, sides);
         using worker = typename Function::template worker<one_at_a_time<T, installed_lapack<T>>>;
-        const bool is_shared = cost >= 1e9 || (count < call.threads && cost >= 4e6);
+        const bool is_shared =
+            cost >= 1e9 || (count < call.threads && cost >= (!Function::iterates && many <= 16 ? 1e5 : 4e6));
         use(workers(count, cost * static_cast<double>(count), is_shared ? 1 : call.threads, [&](arena& memory) {
             return [&call, is_shared, own = worker(call, memory, Options...)](std::int64_t begin, std::int64_t end) {
                 for (std::int64_t item = begin; item < end; ++item)

@@ -5,9 +5,12 @@
 
 #include <memlet/host/linalg/lane_matrix.hpp>
 #include <memlet/host/linalg/large.hpp>
+#include <memlet/host/linalg/tiny_lu.hpp>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace memlet::detail::host::inline MEMLET_ISA::routines {
 
@@ -45,7 +48,7 @@ template <class T> struct across_the_batch {
 
         verdict operator()(std::int64_t first, int count) const {
             verdict found{a.load(this->given[first], count, which), mask_of<T>{}, matrix_flaw::singular};
-            a.load(matrices_in<T>(this->call.operands[1])[first], count, part::whole, a.rows);
+            a.load(this->given_sides(first), count, part::whole, a.rows);
             for (int n = 0; n < a.rows; ++n) found.has_failed = found.has_failed | (a(n, n) == lanes<T>{});
             steps::substitute(a, is_lower(which));
             a.store(this->result(0, first), count, part::whole, a.rows);
@@ -63,9 +66,15 @@ template <class T> struct across_the_batch {
                 this->columns + (use <= lu_use::adjugate ? this->result(0, 0).columns : int{use == lu_use::factors})) {}
 
         verdict operator()(std::int64_t first, int count) const {
+            if constexpr (!complex_number<T>) {
+                if (use != lu_use::adjugate && use != lu_use::factors && a.rows >= 2 && a.rows <= 4)
+                    return a.rows == 2   ? in_registers<2>(first, count)
+                           : a.rows == 3 ? in_registers<3>(first, count)
+                                         : in_registers<4>(first, count);
+            }
             const int width = static_cast<int>(this->columns);
             verdict found{a.load(this->given[first], count), mask_of<T>{}, matrix_flaw::singular};
-            if (use == lu_use::solve) a.load(matrices_in<T>(this->call.operands[1])[first], count, part::whole, width);
+            if (use == lu_use::solve) a.load(this->given_sides(first), count, part::whole, width);
             for (int row = 0; row < a.rows && (use == lu_use::inv || use == lu_use::adjugate); ++row)
                 for (int n = 0; n < a.rows; ++n) a(row, width + n) = all(T(n == row ? 1 : 0));
             if (use == lu_use::factors) return write_factors(first, count), found;
@@ -81,6 +90,16 @@ template <class T> struct across_the_batch {
         }
 
     private:
+        template <std::size_t Size> MEMLET_NOINLINE verdict in_registers(std::int64_t first, int count) const {
+            const tiny_lu<T, Size> factors(this->given[first], count);
+            if (use >= lu_use::det) {
+                factors.write_pivots(a), write_determinants(first, count, factors.sign);
+                return {factors.are_finite};
+            }
+            factors.solve(this->result(0, first), use == lu_use::solve ? this->given_sides(first) : matrix<T>{});
+            return {factors.are_finite, factors.is_singular(), matrix_flaw::singular};
+        }
+
         pivot_product<T> determinant(int lane, reals sign) const {
             pivot_product<T> product;
             product.multiply(simd::lane(sign, lane));
@@ -88,12 +107,44 @@ template <class T> struct across_the_batch {
             return product;
         }
 
+        /// That of the pivots, and the lanes in which it has stayed far from overflow and underflow.
+        MEMLET_INLINE std::pair<lanes<T>, mask_of<T>> plain_product(reals sign) const {
+            constexpr auto large = static_cast<real>(sizeof(real) == sizeof(float) ? 0x1p60 : 0x1p500);
+            const auto is_moderate = [&](lanes<T> x) MEMLET_INLINE_LAMBDA {
+                return (all(1 / large) < rough_size(x)) & (rough_size(x) < all(large));
+            };
+            lanes<T> product = from_real<T>(sign);
+            mask_of<T> is_safe = simd::broadcast<lanes_of<T>>(true);
+            for (int n = 0; n < a.rows; ++n) {
+                is_safe = is_safe & is_moderate(a(n, n));
+                product = product * choose(is_safe, a(n, n), all(T{1}));
+                is_safe = is_safe & is_moderate(product);
+            }
+            return {product, is_safe};
+        }
+
+        lanes<T> determinants(reals sign) const {
+            const auto [plain, is_safe] = plain_product(sign);
+            if (!simd::any_lane(!is_safe)) return plain;
+            T each[lanes_of<T>];
+            for (int lane = 0; lane < lanes_of<T>; ++lane)
+                each[lane] = simd::lane(is_safe, lane) ? simd::lane(plain, lane) : determinant(lane, sign).value();
+            return simd::load<lanes_of<T>>(each);
+        }
+
         void write_determinants(std::int64_t first, int count, reals sign) const {
             const matrix<T> values = this->result(0, first, 0);
-            for (int lane = 0; lane < count; ++lane) {
+            if (use == lu_use::det)
+                return simd::store_strided(values.data, values.batch_stride, determinants(sign), count);
+            const auto [plain, is_safe] = plain_product(sign);
+            const reals size = magnitude(choose(is_safe, plain, all(T{1})));
+            const matrix<real> logarithms = this->template result<real>(1, first, 0);
+            simd::store_strided(values.data, values.batch_stride, over(plain, size), count);
+            simd::store_strided(logarithms.data, logarithms.batch_stride, simd::apply<ops::log, real>(size), count);
+            for (int lane = 0; lane < count && simd::any_lane(!is_safe); ++lane) {
+                if (simd::lane(is_safe, lane)) continue;
                 const pivot_product<T> product = determinant(lane, sign);
-                values[lane](0, 0) = use == lu_use::det ? product.value() : product.sign();
-                if (use == lu_use::slogdet) this->template result<real>(1, first + lane, 0)(0, 0) = product.logarithm();
+                values[lane](0, 0) = product.sign(), logarithms[lane](0, 0) = product.logarithm();
             }
         }
 
@@ -103,10 +154,9 @@ template <class T> struct across_the_batch {
             for (int n = 0; n < a.rows; ++n) largest = larger(largest, rough_size(a(n, n)));
             const lanes<T> tiny = from_real<T>(steps::nonzero(largest) * all(steps::epsilon));
             for (int n = 0; n < a.rows; ++n) a(n, n) = choose(a(n, n) == lanes<T>{}, tiny, a(n, n));
-            T factors[lanes_of<T>];
-            for (int lane = 0; lane < lanes_of<T>; ++lane) factors[lane] = determinant(lane, sign).value();
+            const lanes<T> factors = determinants(sign);
             for (int row = 0; row < a.rows; ++row)
-                for (int n = a.rows; n < a.columns; ++n) a(row, n) = a(row, n) * simd::load<lanes_of<T>>(factors);
+                for (int n = a.rows; n < a.columns; ++n) a(row, n) = a(row, n) * factors;
         }
 
         void write_factors(std::int64_t first, int count) const {
@@ -198,7 +248,7 @@ template <class T> struct across_the_batch {
 
         verdict operator()(std::int64_t first, int count) const {
             verdict found = this->factorise(first, count);
-            found.is_finite = found.is_finite & sides.load(matrices_in<T>(this->call.operands[1])[first], count);
+            found.is_finite = found.is_finite & sides.load(this->given_sides(first), count);
             const block left = this->left(), right = this->right();
             const reals cutoff = all(one_at_a_time<T, void>::cutoff_of(this->call));
             reals rank{};

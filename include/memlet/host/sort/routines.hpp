@@ -151,7 +151,9 @@ private:
             };
             for (std::int64_t n = 0; n < wanted; ++n) insert(n, {key_of(first[n * stride]), n});
             for (std::int64_t n = wanted; (n = skip(first, n, first[best[wanted - 1].position * stride])) < length; ++n)
-                if (const key own = key_of(first[n * stride]); own < best[wanted - 1].key) insert(wanted - 1, {own, n});
+                // Where values ascend, one follows another.
+                for (; n < length && key_of(first[n * stride]) < best[wanted - 1].key; ++n)
+                    insert(wanted - 1, {key_of(first[n * stride]), n});
         }
 
         /// Collects what beats the worst of the best so far, and thins that out whenever it fills its room.
@@ -178,6 +180,8 @@ private:
                         larger != 0)
                         return n + std::countr_zero(larger);
             }
+            if constexpr (std::is_arithmetic_v<T> && !ops::under_fast_math<T>)
+                while (n < length && first[n * stride] <= bound) ++n;
             return n;
         }
     };
