@@ -240,7 +240,7 @@ def check_sorting(ml):
                 values, positions = ml("top_k", given, option=count)
                 ml.same(positions, descending[..., :count])
                 ml.same(values, np.take_along_axis(given, descending[..., :count], 2))
-        ml.refuses("outside", "top_k", x, None, n + 1)
+        ml.refuses("cannot take", "top_k", x, None, n + 1)
         sought = np.concatenate([x[..., :20], ml.random(2, lines, 21).astype(ml.type)], 2)
         for right, side in enumerate(("left", "right")):
             wanted = [[np.searchsorted(line, values, side) for line, values in zip(*pair)] for pair in zip(ordered, sought)]

@@ -191,11 +191,11 @@ private:
                 own.shape.push(sliced_axis(context_, axis, given[0], given[1], given[2], has_edge));
                 mapping.begin = given[0], mapping.step = given[2];
             } else if (kind == selection::counted) {
-                context_.require_first({.failure = diagnostic_kind::bad_count,
-                                        .value = given[0],
-                                        .high = symbols_.add(axis.extent, {1}),
-                                        .origins = {axis.origin},
-                                        .extents = {axis.extent}});
+                context_.require(check{.failure = diagnostic_kind::bad_count,
+                                       .value = given[0],
+                                       .high = symbols_.add(axis.extent, {1}),
+                                       .origins = {axis.origin},
+                                       .extents = {axis.extent}});
                 own.shape.push(full_axis(given[0], origin_of(symbols_, given[0])));
             } else if (kind == selection::stretch || (kind == selection::stretch_static && axis.extent.is(1))) {
                 require_nonnegative(given[0]);
