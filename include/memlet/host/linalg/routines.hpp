@@ -95,11 +95,13 @@ private:
     }
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the name is that of a type.
 #define MEMLET_LINEAR_ALGEBRA(name, is_iterative, is_full)                                                             \
     struct by_##name {                                                                                                 \
         template <class Family> using worker = typename Family::name;                                                  \
         static constexpr bool iterates = is_iterative, has_full_factors = is_full;                                     \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 MEMLET_LINEAR_ALGEBRA(cholesky, false, false);
 MEMLET_LINEAR_ALGEBRA(triangular, false, false);
 MEMLET_LINEAR_ALGEBRA(lu, false, false);
