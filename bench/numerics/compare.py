@@ -47,7 +47,14 @@ def linear_algebra() -> Iterator[Case]:
         a = a + a.T + 4 * np.sqrt(n) * np.eye(n) if name in ("cholesky", "eigh") else a
         first = np.zeros((n, n) if name in ("cholesky", "qr") else n)
         arrays = [a, first, noise(float, n) if name == "solve" else np.zeros((n, n)), np.zeros((n, n))]
-        yield Case(f"`{name}`, {n} rows", "LAPACK", name, arrays, (1, n, 0), compared=np.triu if name == "cholesky" else np.asarray)
+        yield Case(
+            f"`{name}`, {n} rows",
+            "LAPACK",
+            name,
+            arrays,
+            (1, n, 0),
+            compared=np.triu if name == "cholesky" else np.asarray,
+        )
     for n in range(3, 9):
         arrays = [noise(float, 10**5, n, n), np.zeros((10**5, n)), noise(float, 10**5, n)]
         yield Case(f"100,000 solves of {n} × {n}", "Eigen", "solves", arrays, (10**5, n, 0))
@@ -56,9 +63,29 @@ def linear_algebra() -> Iterator[Case]:
 def transforms() -> Iterator[Case]:
     for has_fftw in (True, False):
         arrays = [noise(complex, 1, 1 << 22), np.zeros((1, 1 << 22), complex)]
-        yield Case(f"`fft`{' on FFTW' * has_fftw}, 1 × {1 << 22}", "FFTW", "fft", arrays, (1, 1 << 22, 0), has_fftw=has_fftw)
-    shapes = [("fft", shape) for shape in ((1, 1024), (1, 1 << 20), (1, 10**6), (1, 100003), (4096, 64), (256, 1024), (256, 1009), (32, 16384))]
-    shapes += [("fft_float", (256, 1024)), ("fft2", (1024, 1024)), ("rfft", (512, 1024)), ("rfft", (1, 1 << 20)), ("irfft", (512, 1024))]
+        yield Case(
+            f"`fft`{' on FFTW' * has_fftw}, 1 × {1 << 22}", "FFTW", "fft", arrays, (1, 1 << 22, 0), has_fftw=has_fftw
+        )
+    shapes = [
+        ("fft", shape)
+        for shape in (
+            (1, 1024),
+            (1, 1 << 20),
+            (1, 10**6),
+            (1, 100003),
+            (4096, 64),
+            (256, 1024),
+            (256, 1009),
+            (32, 16384),
+        )
+    ]
+    shapes += [
+        ("fft_float", (256, 1024)),
+        ("fft2", (1024, 1024)),
+        ("rfft", (512, 1024)),
+        ("rfft", (1, 1 << 20)),
+        ("irfft", (512, 1024)),
+    ]
     for name, (count, n) in shapes:
         kind = {"fft_float": np.complex64, "rfft": float}.get(name, complex)
         x = noise(kind, count, n // 2 + 1 if name == "irfft" else n)
@@ -71,8 +98,22 @@ def sorting() -> Iterator[Case]:
         x = noise(np.float32, count, n)
         out = (torch.empty(count, n), torch.empty(count, n, dtype=torch.int64))
         both = partial(torch.sort, torch.from_numpy(x), stable=True, out=out)
-        yield Case(f"`sort`, {count} × {n}", "PyTorch", "sort", [x, np.zeros_like(x)], (count, n, 0), partial(lambda f: f()[0], both))
-        yield Case(f"`argsort`, {count} × {n}", "PyTorch", "argsort", [x, np.zeros(x.shape, np.int64)], (count, n, 0), partial(lambda f: f()[1], both))
+        yield Case(
+            f"`sort`, {count} × {n}",
+            "PyTorch",
+            "sort",
+            [x, np.zeros_like(x)],
+            (count, n, 0),
+            partial(lambda f: f()[0], both),
+        )
+        yield Case(
+            f"`argsort`, {count} × {n}",
+            "PyTorch",
+            "argsort",
+            [x, np.zeros(x.shape, np.int64)],
+            (count, n, 0),
+            partial(lambda f: f()[1], both),
+        )
     for count, n, k in ((100000, 64, 4), (4096, 1000, 10), (64, 50000, 50), (64, 50000, 5000)):
         x = noise(np.float32, count, n)
         out = (torch.empty(count, k), torch.empty(count, k, dtype=torch.int64))
@@ -84,7 +125,15 @@ def sorting() -> Iterator[Case]:
 def random_numbers() -> Iterator[Case]:
     for name, kind in (("normal_float", np.float32), ("normal", np.float64)):
         y = np.zeros((2000, 2000), kind)
-        yield Case(f"`{name}`, 2000 × 2000", "PyTorch", name, [y, y], (2000, 2000, 0), torch.from_numpy(y.copy()).normal_, moments)
+        yield Case(
+            f"`{name}`, 2000 × 2000",
+            "PyTorch",
+            name,
+            [y, y],
+            (2000, 2000, 0),
+            torch.from_numpy(y.copy()).normal_,
+            moments,
+        )
 
 
 def seconds_of(side: Callable[[], Any]) -> float:
