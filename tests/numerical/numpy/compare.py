@@ -92,7 +92,9 @@ class Library:
 
     def orthonormal(self, q):
         q = q.astype(self.wide)
-        self.near(adjoint(q) @ q, np.broadcast_to(np.eye(q.shape[2]), (len(q), q.shape[2], q.shape[2])), 20 + 4 * q.shape[1])
+        self.near(
+            adjoint(q) @ q, np.broadcast_to(np.eye(q.shape[2]), (len(q), q.shape[2], q.shape[2])), 20 + 4 * q.shape[1]
+        )
 
 
 def check_square(ml, batch, n):
@@ -132,7 +134,11 @@ def check_rectangular(ml, a):
     size = np.linalg.norm(a / (np.abs(a).max(initial=0) or 1), axis=(1, 2)).max(initial=0) * np.abs(a).max(initial=0)
     p, lower, upper = ml("lu", a)
     ml.near(p @ lower @ upper.astype(ml.wide), a, roundings, size)
-    ml.check(np.array_equal(lower, np.tril(lower)) and np.array_equal(upper, np.triu(upper)) and np.abs(lower).max(initial=0) < 1.5)
+    ml.check(
+        np.array_equal(lower, np.tril(lower))
+        and np.array_equal(upper, np.triu(upper))
+        and np.abs(lower).max(initial=0) < 1.5
+    )
     ml.check(np.isin(p, (0, 1)).all() and (p.sum(1) == 1).all() and (p.sum(2) == 1).all())
     q, r = ml("qr", a)
     ml.near(q @ r.astype(ml.wide), a, roundings, size)
@@ -166,7 +172,15 @@ def check_linear_algebra(ml):
     for m, n in [*itertools.product((0, 1, 2, 3, 7, 12, 16, 31), repeat=2), (300, 5), (5, 300), (131, 97)]:
         full, thin = ml.random(3, m, n), (ml.random(3, m, 2) @ ml.random(3, 2, n)).astype(ml.type).astype(ml.wide)
         root = np.sqrt(np.finfo(ml.type).max)
-        for a in (full, thin, np.zeros_like(full), np.ones_like(full), full * root, full / root, full * 2.0 ** -np.arange(n).clip(max=40)):
+        for a in (
+            full,
+            thin,
+            np.zeros_like(full),
+            np.ones_like(full),
+            full * root,
+            full / root,
+            full * 2.0 ** -np.arange(n).clip(max=40),
+        ):
             check_rectangular(ml, a.astype(ml.type).astype(ml.wide))
         check_least_squares(ml, full)
         check_least_squares(ml, thin)
@@ -195,7 +209,9 @@ def check_linear_algebra(ml):
         bad[17, 1, 1] = 0
         ml.refuses("matrix 17 of the batch of ml::cholesky is not positive definite", "cholesky", bad)
         ml.refuses("matrix 17 of the batch of ml::solve_triangular is singular", "solve_triangular", bad)
-        for value, name in itertools.product((np.nan, np.inf), "solve cholesky inv det slogdet lu qr eigh svd lstsq".split()):
+        for value, name in itertools.product(
+            (np.nan, np.inf), ["solve", "cholesky", "inv", "det", "slogdet", "lu", "qr", "eigh", "svd", "lstsq"]
+        ):
             bad = good.copy()
             bad[20, 2, 1] = value
             ml.refuses(f"matrix 20 of the batch of ml::{name} holds an infinity or NaN", name, bad)
@@ -203,7 +219,11 @@ def check_linear_algebra(ml):
 
 def check_transforms(ml):
     lengths = [*range(1, 140), 243, 251, 256, 360, 625, 1009, 1024, 2048, 3721, 4096, 4489, 10007, 65536, 2 * 50021]
-    for shape in [(1, lines, n) for n in lengths for lines in (1, 19)] + [(3, n, 21) for n in lengths[::7]] + [(1, 1, 3**12), (1, 1, 500009), (67, 3, 128)]:
+    for shape in (
+        [(1, lines, n) for n in lengths for lines in (1, 19)]
+        + [(3, n, 21) for n in lengths[::7]]
+        + [(1, 1, 3**12), (1, 1, 500009), (67, 3, 128)]
+    ):
         x = ml.random(*shape)
         wide, n = x.astype(ml.wide), shape[2]
         if ml.type.kind in "fc":
@@ -212,16 +232,26 @@ def check_transforms(ml):
             for length in {1, shape[1], shape[1] + 3}:
                 ml.near(ml("ifft1", x, option=length), np.fft.ifft(wide, length, axis=1), 12)
             for length in {n, 2 * n - 1, max(2 * n - 2, 1), 2 * n + 4}:
-                ml.near(ml("irfft", x, option=length), np.fft.irfft(wide, length), 12, np.abs(wide).max() / np.sqrt(length) * 4)
+                ml.near(
+                    ml("irfft", x, option=length),
+                    np.fft.irfft(wide, length),
+                    12,
+                    np.abs(wide).max() / np.sqrt(length) * 4,
+                )
             for length in (2 * shape[1] - 1, 2 * shape[1]):
-                ml.near(ml("irfft21", x, option=length), np.fft.irfftn(wide, (n, length), axes=(2, 1)), 12, np.abs(wide).max() / np.sqrt(n))
+                ml.near(
+                    ml("irfft21", x, option=length),
+                    np.fft.irfftn(wide, (n, length), axes=(2, 1)),
+                    12,
+                    np.abs(wide).max() / np.sqrt(n),
+                )
         if ml.type.kind != "c":
             ml.near(ml("rfft", x), np.fft.rfft(wide), 12)
             ml.near(ml("rfft21", x), np.fft.rfftn(wide, axes=(2, 1)), 12)
 
 
 def check_sorting(ml):
-    for lines, n, has_ties in itertools.product((1, 37), (*range(0, 35), 127, 128, 257, 1000, 4099, 20011), (False, True)):
+    for lines, n, has_ties in itertools.product((1, 37), (*range(35), 127, 128, 257, 1000, 4099, 20011), (False, True)):
         x = ml.random(2, lines, n).astype(ml.type)
         if has_ties and ml.type.kind == "f":
             x = np.round(x)
@@ -243,7 +273,9 @@ def check_sorting(ml):
         ml.refuses("cannot take", "top_k", x, None, n + 1)
         sought = np.concatenate([x[..., :20], ml.random(2, lines, 21).astype(ml.type)], 2)
         for right, side in enumerate(("left", "right")):
-            wanted = [[np.searchsorted(line, values, side) for line, values in zip(*pair)] for pair in zip(ordered, sought)]
+            wanted = [
+                [np.searchsorted(line, values, side) for line, values in zip(*pair)] for pair in zip(ordered, sought)
+            ]
             ml.same(ml("searchsorted", ordered, sought, right), np.array(wanted))
 
 

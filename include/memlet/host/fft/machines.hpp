@@ -91,7 +91,7 @@ public:
 
     /// With room for whole vectors beyond either end.
     static buffer make_buffer(arena& memory, std::int64_t length) {
-        const buffer data = memory.take<complex>(length + (3 * width));
+        complex* const data = memory.take<complex>(length + (3 * width));
         return data == nullptr ? data : (end_at(data, 0), data + width);
     }
 

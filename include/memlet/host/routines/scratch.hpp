@@ -75,6 +75,7 @@ private:
 
 /// The two functions that a node needs of its routine, from one `Routine::with<T>(call, use)` that hands `use` its
 /// `workers`.
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): it has only static members.
 template <class Routine> struct run_by_workers {
     template <class T> static std::int64_t scratch_bytes(const routine_call& call) {
         std::int64_t bytes = 0;
