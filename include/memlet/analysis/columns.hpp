@@ -6,8 +6,10 @@
 #include <memlet/analysis/regions.hpp>
 #include <memlet/analysis/scheduled_loops.hpp>
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
+#include <utility>
 
 namespace memlet::detail {
 
@@ -89,9 +91,10 @@ public:
         const auto grow_to = [&](node_range wider) {
             for (int n = wider.begin; n < wider.end; ++n)
                 if (!range.holds(n) && !wanted(nodes[n])) return false;
-            const columns more(*g_, uses, wider, seed_, of(seed_).axis, may_end_apart_);
-            if (more.exist()) *this = more;
-            return more.exist();
+            columns more(*g_, uses, wider, seed_, of(seed_).axis, may_end_apart_);
+            if (!more.exist()) return false;
+            *this = std::move(more);
+            return true;
         };
         for (int n = 0; n < max_neighbours && range.end < nodes.size(); ++n)
             if (nodes[range.end].depth != depth || !grow_to({range.begin, end_of(*g_, range.end)})) break;
@@ -132,12 +135,19 @@ private:
             if (try_axis(position, axis)) return;
     }
 
+    /// Touches are in the order of their nodes.
+    constexpr int first_touch_of(int position) const {
+        const auto is_earlier = [&](const touch& used) { return used.position < position; };
+        return static_cast<int>(std::partition_point(touches_.begin(), touches_.end(), is_earlier) - touches_.begin());
+    }
+
     /// Where a map would lie by the first aligned array that it touches; unknown if there is none.
     constexpr bound shift_of(int position, int axis) const {
         algebra& symbols = g_->symbols;
-        for (const touch& used : touches_) {
+        for (int at = first_touch_of(position); at < touches_.size() && touches_[at].position == position; ++at) {
+            const touch& used = touches_[at];
             const alignment& known = alignments[used.array];
-            if (used.position != position || known.axis == none) continue;
+            if (known.axis == none) continue;
             const affine column = symbols.subtract(g_->memlets[used.memlet].subscripts[known.axis], known.offset);
             return {symbols.subtract(column, symbols.variable(axis)), true};
         }
@@ -156,10 +166,12 @@ private:
         if (!shift.known && map.counts[axis] != seed_count_) return false;
         if (!shift.value.is_constant() || shift.value.constant > max_shift || shift.value.constant < -max_shift)
             return false;
-        list<alignment> found = alignments;
-        for (const touch& used : touches_) {
-            if (used.position != position || (g.arrays[used.array].rank() == 0 && (is_exit || !used.writes))) continue;
-            alignment& known = found[used.array];
+        list<int> newly_aligned;
+        for (int at = first_touch_of(position); at < touches_.size() && touches_[at].position == position; ++at) {
+            const touch& used = touches_[at];
+            if (g.arrays[used.array].rank() == 0 && (is_exit || !used.writes)) continue;
+            alignment& known = alignments[used.array];
+            if (known.axis == none) newly_aligned.push(used.array);
             bool fits = false;
             for (int n = 0; n < g.arrays[used.array].rank() && !fits; ++n) {
                 const bound own = offset_from_axis(g.symbols, g.memlets[used.memlet].subscripts[n], axis);
@@ -169,9 +181,10 @@ private:
                                           : known.axis == n && known.offset == offset;
                 if (fits) known = {n, offset};
             }
-            if (!fits) return false;
+            if (fits) continue;
+            for (const int array : newly_aligned) alignments[array] = {};
+            return false;
         }
-        alignments = static_cast<list<alignment>&&>(found);
         placements[position - range.begin] = {axis, shift.value.constant};
         first = shift.value.constant < first ? shift.value.constant : first;
         if (const affine own_end = g.symbols.add(map.counts[axis], shift.value); !ends_.contains(own_end)) {

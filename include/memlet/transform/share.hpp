@@ -4,6 +4,7 @@
 // needs, since lowering gives a reduction all the rows that its own operands allow.
 
 #include <memlet/analysis/conflicts.hpp>
+#include <memlet/analysis/dependence.hpp>
 #include <memlet/analysis/usage.hpp>
 #include <memlet/transform/edit.hpp>
 
