@@ -196,6 +196,35 @@ TEST_CASE("so has that of attention over a range of keys, which sums over its ro
     CHECK(results_of(of_window, given) == slopes_of(program_of<reals<3>>(windowed), given));
 }
 
+/// `body` takes two sequences, of which the first is the longer.
+template <class Body> void check_gradient_of_pairs(Body body) {
+    const program code = program_of<reals<3>, reals<3>>(grad(kernel(body)));
+    check_linear_workspace(program_of<reals<3>, reals<3>>(grad<0, 1>(kernel(body))),
+                           [](std::int64_t length) { return shapes{{4, 2 * length, 64}, {4, length, 64}}; });
+    const std::vector<numbers> given{some(1, 2, 7, 2), some(2, 2, 4, 2)};
+    CHECK(results_of(code, given) == slopes_of(program_of<reals<3>, reals<3>>(kernel(body)), given));
+}
+
+constexpr auto squares_of_attention(auto score, auto value, auto seen) {
+    const auto e = exp(score - max_of(seen, score));
+    const auto out = map(n, i, l, sum(seen, e * value) / sum(seen, e));
+    return sum(out * out);
+}
+
+TEST_CASE("the gradient of attention has a linear workspace with cached keys, shared keys, and learned biases") {
+    check_gradient_of_pairs([](auto x, auto y) {
+        const auto seen = j.in(0, i + 1 + x.extent(1) - y.extent(1));
+        return squares_of_attention(sum(k, y(n, i, k) * x(n, j, k)), x(n, j, l), seen);
+    });
+    check_gradient_of_pairs([](auto x, auto y) {
+        return squares_of_attention(sum(k, y(n, i, k) * x(0, j, k)) + x(1, i - j, 0), y(n, j, l), j.in(0, i + 1));
+    });
+    check_gradient_of_pairs([](auto x, auto y) {
+        const auto score = sum(k, y(n, i, k) * y(n, j, k)) + x(0, i - j + y.extent(1) - 1, 0);
+        return squares_of_attention(score, y(n, j, l), j.in(0, y.extent(1)));
+    });
+}
+
 TEST_CASE("a scatter of products over a band runs as GEMMs") {
     constexpr auto spread = kernel([](auto a, auto b) {
         auto y = let(b);

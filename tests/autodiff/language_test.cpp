@@ -117,6 +117,14 @@ TEST_CASE("the forms of results") {
     constexpr auto two = kernel([](auto v) { return std::tuple(v * v, argmax(v), sum(v)); });
     CHECK(run(kernel([](auto v) { return std::get<1>(vjp(decltype(two){})(v, std::tuple(v, 0, 5))); }), x) ==
           values{7, 13});
+    // A number stands for all members of a tuple.
+    CHECK(run(kernel([](auto v) { return std::get<1>(vjp(decltype(two){})(v, 3)); }), x) == values{9, 15});
+    constexpr auto nested =
+        kernel([](auto t) { return std::tuple(std::tuple(std::get<0>(t), std::get<1>(t)), 2 * std::get<1>(t)); });
+    CHECK(run(kernel([](auto v) { return std::get<1>(vjp(decltype(nested){})(std::tuple(v, v), std::tuple(3, v))); }),
+              x) == values{3, 3, 5, 7});
+    CHECK(run(kernel([](auto v) { return std::get<1>(std::get<1>(jvp(decltype(nested){})(std::tuple(v, v), 3))); }),
+              x) == values{6, 6});
 }
 
 TEST_CASE("an argument that is passed twice, and what is held still") {

@@ -4,7 +4,7 @@
 // keys, as attention does. Each row, in each item of a batch, can go through all of them by itself.
 //
 // A backward sweep that computes the pairs again also sums them over the rows. Such members are the chain's totals.
-// Over a ragged range they are scatters.
+// Over a ragged range, or for each distance between a row and a key, they are scatters.
 
 #include <memlet/analysis/conflicts.hpp>
 #include <memlet/analysis/dependence.hpp>
@@ -26,7 +26,7 @@ public:
     loop_counts counts;   // of each label
     int key;
     bit_set shared;   // the labels of the row and the batch
-    list<int> behind; // nodes among the members that need a total, and so must follow the chain
+    list<int> behind; // nodes among the members that need a total or update an array, and so must follow the chain
 
     constexpr pair_chain(graph& g, const list<usage>& uses, int seed, int key_axis)
         : counts(g.nodes[seed].counts), key(key_axis),
@@ -118,7 +118,7 @@ private:
     constexpr bool fits(const member& one) const {
         if (one.position == none) return false;
         const node& map = g_.nodes[one.position];
-        const bool scatters = map.ordered != 0 && allows_totals_ && one.axes[key] != none && !is_rectangular(g_, map) &&
+        const bool scatters = map.ordered != 0 && allows_totals_ && one.axes[key] != none &&
                               update_in(g_, map).combiner == ops::code<ops::add>;
         if (map.kind != node_kind::map || map.depth != depth_ || (map.ordered != 0 && !scatters) || map.accumulates ||
             !map.has_one_output() || is_scheduled(g_, map) || (context_of(g_, map) & ~any_counter) != 0)
@@ -187,9 +187,11 @@ private:
         return true;
     }
 
+    /// An update in place cannot join the chain, since a tile may run twice.
     constexpr bool must_follow(const node& other) const {
+        const bool updates = other.ordered == 0 && reads(g_, other, g_.target_of(other));
         for (const member& one : members)
-            if (is_total(one) && &other != &g_.nodes[one.position] &&
+            if ((updates || is_total(one)) && &other != &g_.nodes[one.position] &&
                 reads(g_, other, g_.target_of(g_.nodes[one.position])))
                 return true;
         for (const int position : behind)

@@ -5,6 +5,7 @@
 
 #include <memlet/autodiff/extremes.hpp>
 #include <memlet/autodiff/gather.hpp>
+#include <memlet/autodiff/pairs.hpp>
 
 #include <utility>
 
@@ -21,16 +22,17 @@ public:
     constexpr bool is_zero(int array) const { return memory_[array] == none && waiting_for(array) == 0; }
 
     /// Adds `terms`, as for a `gatherer`. Where there are `careful` ones, the others may be NaN in the place of 0.
-    constexpr void add(node terms, const tasklet& careful = {}, bool are_over_pairs = false) {
+    constexpr void add(node terms, const tasklet& careful = {}, pair_axes pairs = {}) {
         const stencil shape(g_, terms.counts, terms.write, true);
         const bool stays_whole = shape.exists && shape.is_window && terms.counts.size + 1 <= max_axes;
-        if (!stays_whole && g_.memlets[terms.write].axes != terms.all_axes()) {
+        const bool scatters = would_store_pairs(terms, pairs);
+        if (!stays_whole && !scatters && g_.memlets[terms.write].axes != terms.all_axes()) {
             const projection parts(g_, terms.counts, terms.write);
             if (parts.exists && parts.others() != 0) return wait(summed(terms, parts, careful));
         }
         if (!careful.empty()) terms.body = careful;
         const bool meet = determined_axes(g_, terms.write, terms.counts) != terms.all_axes();
-        if (are_over_pairs && meet && !is_rectangular(g_, terms)) return wait(scattered_now(terms));
+        if (scatters || (pairs.all != 0 && meet && !is_rectangular(g_, terms))) return wait(scattered_now(terms));
         wait(std::move(terms));
     }
 
@@ -186,6 +188,19 @@ private:
         const int total = is_negated ? builder.apply<ops::negate>(builder.read(sum)) : builder.read(sum);
         return map_of(parts.guarded(g_.symbols), renamed(g_, terms.write, parts.axes),
                       builder.finish(builder.cast(total, terms.body.back().type)), terms.line);
+    }
+
+    /// Whether summing terms over their batch would still leave one for each pair, on the way to a target that has
+    /// fewer elements: a bias for each distance, or keys that all heads share over a ragged range.
+    constexpr bool would_store_pairs(const node& terms, pair_axes pairs) const {
+        if (pairs.all == 0 || (context_of(g_, terms) & ~any_counter) != 0) return false;
+        const bit_set named = g_.memlets[terms.write].axes;
+        const bit_set meeting = terms.all_axes() & ~determined_axes(g_, terms.write, terms.counts);
+        bit_set bounds = 0;
+        for (bit_set rest = named; rest != 0; rest &= rest - 1)
+            bounds |= g_.symbols.variables(terms.counts[lowest(rest)]);
+        if (bounds != 0) return (bounds & meeting) != 0 && (pairs.all & ~named & ~bounds) != 0;
+        return count_of(pairs.sides & named & meeting) > 1;
     }
 
     /// Adds the terms up in an array of their own, so that their pairs need not wait with them.

@@ -27,7 +27,7 @@ template <class X> constexpr int fractional_leaves() {
         return -max_statements;
 }
 
-/// Whether `Seed` has the members and ranks of `Like`. A number may stand for an array.
+/// Whether `Seed` has the members and ranks of `Like`. A number may stand for an array, a tuple or a struct.
 template <class Seed, class Like> constexpr bool is_shaped_like() {
     if constexpr (any_expr<Seed> && any_expr<Like>) {
         return (Seed::traits.rank == Like::traits.rank || Seed::traits.rank == 0) &&
@@ -40,9 +40,32 @@ template <class Seed, class Like> constexpr bool is_shaped_like() {
             else
                 return false;
         }(members_of<Seed>{}, members_of<Like>{});
+    } else if constexpr (any_expr<Seed> && has_members<Like>) {
+        return Seed::traits.rank == 0 && []<class... Likes>(member_list<Likes...>) {
+            return (is_shaped_like<Seed, Likes>() && ...);
+        }(members_of<Like>{});
     } else {
         return false;
     }
+}
+
+template <class X> constexpr int count_of_leaves() {
+    if constexpr (has_members<X>)
+        return []<class... Members>(member_list<Members...>) {
+            return (0 + ... + count_of_leaves<Members>());
+        }(members_of<X>{});
+    else
+        return 1;
+}
+
+/// Appends for each array or number in `Seed` how many of those in `Like` it stands for.
+template <class Seed, class Like> constexpr void append_repeats(list<int>& repeats) {
+    if constexpr (has_members<Seed>)
+        [&]<class... Seeds, class... Likes>(member_list<Seeds...>, member_list<Likes...>) {
+            (append_repeats<Seeds, Likes>(repeats), ...);
+        }(members_of<Seed>{}, members_of<Like>{});
+    else
+        repeats.push(count_of_leaves<Like>());
 }
 
 /// `x`, with what `change` makes of the expression of each array or number in it, in order.
@@ -51,6 +74,16 @@ template <class X, class Change> constexpr auto with_leaves(program& code, const
         return map_members(x, [&](const auto& member) { return with_leaves(code, member, change); });
     else
         return X({&code, change(x.record(code))});
+}
+
+template <class Like, class Seed> constexpr void add_seed(program& code, request& wanted, const Seed& seed) {
+    list<int> repeats;
+    append_repeats<Seed, Like>(repeats);
+    int leaf = 0;
+    static_cast<void>(with_leaves(code, seed, [&](int id) {
+        for (int left = repeats[leaf++]; left > 0; --left) wanted.seed(id);
+        return id;
+    }));
 }
 
 template <class Body, class Given, class First> struct takes_first;
@@ -112,17 +145,19 @@ template <class Body, mode Mode, int... Chosen> class derived_body {
             // Braces, because they fix the order of evaluation.
             const std::tuple<std::tuple_element_t<Chosen, Given>...> inputs{
                 with_leaves(code, std::get<Chosen>(given), input)...};
-            const auto add_seeds = [&]<std::size_t... Seed>(std::index_sequence<Seed...>) {
-                [[maybe_unused]] const auto seed = [&](int id) { return wanted.seed(id), id; };
-                (static_cast<void>(with_leaves(code, std::get<sizeof...(N) + Seed>(given), seed)), ...);
-            };
-            if constexpr (is_forward) add_seeds(std::make_index_sequence<seeds>{});
+            if constexpr (is_forward) {
+                [&]<std::size_t... Seed>(std::index_sequence<Seed...>) {
+                    (add_seed<std::tuple_element_t<Seed, std::remove_const_t<decltype(inputs)>>>(
+                         code, wanted, std::get<sizeof...(N) + Seed>(given)),
+                     ...);
+                }(std::make_index_sequence<seeds>{});
+            }
             wanted.enter();
             const result returned = inline_call<Body>(argument<N>(given, inputs)...);
             wanted.leave();
             const result value = with_leaves(code, returned, [&](int id) { return wanted.output(id); });
             if constexpr (seeds == 0) wanted.seed(code.integer(1));
-            if constexpr (!is_forward) add_seeds(std::make_index_sequence<seeds>{});
+            if constexpr (Mode == mode::vector_jacobian) add_seed<result>(code, wanted, std::get<sizeof...(N)>(given));
             wanted.finish();
 
             const auto answer = [&](int /*like*/) { return wanted.next_answer(); };

@@ -166,11 +166,13 @@ constexpr void expand_where_data_decides(graph& g) {
 constexpr void normalise(graph& g, const derivative& wanted, int own_arrays) {
     merge_copies(g, region_of(g, wanted), own_arrays);
     node_range region = region_of(g, wanted);
-    // Lowering computes a value anew for each reduction over a ragged range, and each copy would get a cotangent.
-    bool is_ragged = false;
-    for (int n = region.begin; n < region.end; ++n) is_ragged = is_ragged || !is_rectangular(g, g.nodes[n]);
+    // Lowering computes a value anew for each reduction over a ragged range, and for the maximum of a softmax if that
+    // may have more rows. Each copy would get a cotangent.
+    bool may_repeat = false;
+    for (int n = region.begin; n < region.end; ++n)
+        may_repeat = may_repeat || !is_rectangular(g, g.nodes[n]) || finds_extreme(g.nodes[n]);
     const auto is_unnamed = [&](int array) { return array >= own_arrays && !wanted.outputs.contains(array); };
-    if (is_ragged && share_maps(g, region, is_unnamed) > 0) region = region_of(g, wanted);
+    if (may_repeat && share_maps(g, region, is_unnamed) > 0) region = region_of(g, wanted);
     activity active(g, region, wanted);
     for (int position = region.end - 1; position >= region.begin; --position) {
         if (!active.writes_active(g.nodes[position])) continue;

@@ -8,6 +8,11 @@
 
 namespace memlet::detail::autodiff {
 
+/// The axes of a map along which it touches pairs: all, and those of the two sides.
+struct pair_axes {
+    bit_set all = 0, sides = 0;
+};
+
 class pairwise_values {
 public:
     constexpr pairwise_values(const graph& g, node_range region, const list<usage>& uses)
@@ -21,6 +26,18 @@ public:
         const chain& own = chains_[members_[array].chain];
         return !own.escapes && (members_[array].is_cheap || own.is_square || own.is_distance ||
                                 (own.has_exp && (own.has_weights || (own.has_sum && own.has_product))));
+    }
+
+    /// None if the map touches no such value.
+    constexpr pair_axes axes_in(const node& map) const {
+        int memlet = map.write;
+        for (const instruction& entry : map.body)
+            if (entry.kind == instruction_kind::read && !holds(g_.array_of(memlet))) memlet = entry.code;
+        if (!holds(g_.array_of(memlet))) return {};
+        pair_axes axes{g_.memlets[memlet].axes};
+        for (const int side : members_[g_.array_of(memlet)].sides)
+            if (side != none) axes.sides |= g_.symbols.variables(g_.memlets[memlet].subscripts[side]);
+        return axes;
     }
 
 private:

@@ -168,7 +168,7 @@ private:
         for (int n = 0; n < found.terms.size(); ++n) {
             found.terms[n].body = available(found.terms[n].body, position);
             const tasklet careful = available(found.careful[n], position);
-            adjoints_.add(std::move(found.terms[n]), careful, has_pairs(g_.nodes[position]));
+            adjoints_.add(std::move(found.terms[n]), careful, pairs_.axes_in(g_.nodes[position]));
         }
     }
 

@@ -32,18 +32,25 @@ constexpr void read_instead(graph& g, list<usage>& uses, int old_array, int new_
     }
 }
 
-/// Whether `lesser` is a minimum of all that `count` is a minimum of.
+/// Whether `lesser` is a minimum of all that `count` is a minimum of. Either may be kept from going below 0.
 constexpr bool is_minimum_of(const algebra& symbols, affine lesser, affine count) {
-    const auto minimum_in = [&](affine expr) -> const atom* {
+    const auto only_atom = [&](affine expr, atom_kind kind) -> const atom* {
         const term& only = symbols.terms[expr.terms];
         const bool is_atom =
             expr.constant == 0 && only.coefficient == 1 && only.rest == 0 && only.symbol >= variable_count;
-        return is_atom && symbols.atom_of(only.symbol).kind == atom_kind::min ? &symbols.atom_of(only.symbol) : nullptr;
+        return is_atom && symbols.atom_of(only.symbol).kind == kind ? &symbols.atom_of(only.symbol) : nullptr;
     };
     if (lesser == count) return true;
-    if (const atom* parts = minimum_in(count))
+    if (lesser.is(0)) return symbols.is_at_most({}, count);
+    if (const atom* parts = only_atom(lesser, atom_kind::max);
+        parts != nullptr && is_minimum_of(symbols, parts->a, count) && is_minimum_of(symbols, parts->b, count))
+        return true;
+    if (const atom* parts = only_atom(count, atom_kind::max);
+        parts != nullptr && (is_minimum_of(symbols, lesser, parts->a) || is_minimum_of(symbols, lesser, parts->b)))
+        return true;
+    if (const atom* parts = only_atom(count, atom_kind::min))
         return is_minimum_of(symbols, lesser, parts->a) && is_minimum_of(symbols, lesser, parts->b);
-    const atom* parts = minimum_in(lesser);
+    const atom* parts = only_atom(lesser, atom_kind::min);
     return parts != nullptr && (is_minimum_of(symbols, parts->a, count) || is_minimum_of(symbols, parts->b, count));
 }
 
