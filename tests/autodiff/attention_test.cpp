@@ -223,6 +223,16 @@ TEST_CASE("the gradient of attention has a linear workspace with cached keys, sh
         const auto score = sum(k, y(n, i, k) * y(n, j, k)) + x(0, i - j + y.extent(1) - 1, 0);
         return squares_of_attention(score, y(n, j, l), j.in(0, y.extent(1)));
     });
+
+    constexpr auto nearby = kernel([](auto bias, auto x) {
+        return squares_of_attention(sum(k, x(n, i, k) * x(n, j, k)) + padded(bias, 0)(j - i + 1), x(n, j, l), j);
+    });
+    const program code = program_of<reals<1>, reals<3>>(grad(nearby));
+    check_linear_workspace(code, [](std::int64_t length) { return shapes{{3}, {4, length, 64}}; });
+    for (const int biases : {0, 3}) {
+        const std::vector<numbers> given{some(1, biases), some(2, 2, 4, 2)};
+        CHECK(results_of(code, given) == slopes_of(program_of<reals<1>, reals<3>>(nearby), given));
+    }
 }
 
 TEST_CASE("a scatter of products over a band runs as GEMMs") {

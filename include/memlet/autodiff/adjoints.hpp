@@ -207,6 +207,9 @@ private:
     constexpr node scattered_now(const node& terms) {
         const int array = g_.target_of(terms);
         const int sums = add_array_like(g_, array, derivative_type(g_.arrays[array].type));
+        // Room for the terms of an empty array with padding, since skipping them would part the scatter from its pairs.
+        for (affine& extent : g_.arrays[sums].extents)
+            if (g_.arrays[array].is_padded) extent = g_.symbols.max({1}, extent);
         nodes.push(zeros_in(g_, sums, terms.line));
         add_to(sums, terms);
         const box all(g_, array);
@@ -221,7 +224,6 @@ private:
         const formula sum = old + formula{&builder, builder.copy(terms.body, {}).back()};
         nodes.push(map_of(terms.counts, write, builder.finish(sum.id), terms.line));
         nodes.back().ordered = terms.all_axes() & ~determined_axes(g_, write, terms.counts);
-        if (g_.arrays[g_.target_of(terms)].is_padded) skip_if_empty(nodes.back(), g_.target_of(terms));
     }
 
     /// Has waiting terms let go of an array that is about to change.
@@ -291,7 +293,10 @@ private:
         for (const node& terms : all) protect(map_of(terms.counts, in_array(g_, terms.write, memory), {}, line));
         for (node& terms : all)
             if (reads(g_, terms, memory)) detach(terms, memory);
-        for (const node& terms : all) add_to(memory, terms);
+        for (const node& terms : all) {
+            add_to(memory, terms);
+            if (g_.arrays[array].is_padded) skip_if_empty(nodes.back(), array);
+        }
     }
 
     graph& g_;
