@@ -1,6 +1,6 @@
 // What the passes do to keep data in caches and registers, and the reasons that they give.
 
-#include "passes/traced.hpp"
+#include "passes/checked_run.hpp"
 
 #include <doctest/doctest.h>
 
@@ -55,6 +55,26 @@ TEST_CASE("an update from a pivot's row and column copies only those") {
         graph_of<matrix>([](auto a) { loop(0, a.extent(0), [&](auto r) { a(i, j) -= a(i, r) * a(r, j); }); });
     CHECK(std::ranges::all_of(
         g.arrays, [](const array& entry) { return entry.where == storage::argument || entry.rank() == 1; }));
+}
+
+TEST_CASE("a batch of recurrences takes its products into tiles, unless they mix the batch") {
+    const program apart = traced<grid, grid>(
+        [](auto h, auto w) { loop(0, h.constant(3), [&](auto t) { h(n, j) = max_of(k, h(n, k) + w(k, j)) - t; }); });
+    const program mixed = traced<grid>([](auto h) { loop(0, h.constant(3), [&](auto t) { h = matmul(h, h) - t; }); });
+    const auto is_tiled = [](const program& code) {
+        const graph g = optimised(code);
+        return count_of(g, node_kind::library) == 1 &&
+               std::ranges::any_of(g.nodes, [](const node& entry) { return entry.is_parallel_loop(); });
+    };
+    CHECK(is_tiled(apart));
+    CHECK(!is_tiled(mixed));
+    // With such weights, each step only takes away its number.
+    const numbers w{{2, 2}, {0, -1000, -1000, 0}};
+    for (const std::int64_t rows : {0, 1, 37, 70}) {
+        const auto size = static_cast<std::size_t>(2 * rows);
+        const numbers h{{rows, 2}, tabulated(size, [](auto at) { return at + 3; })};
+        CHECK(first_left_by(apart, {h, w}) == tabulated(size, [](auto at) { return at; }));
+    }
 }
 
 TEST_CASE("the locals of a column solver shrink to a tile, though they have more columns than it solves") {

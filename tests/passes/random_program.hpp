@@ -18,6 +18,8 @@ random_program make_random_control(int seed);
 /// Likewise, with locals that have a free index, and loops that each element leaves on its own.
 random_program make_random_locals(int seed);
 random_program make_random_stencils(int seed);
+random_program make_random_windows(int seed);
+random_program make_random_recurrences(int seed);
 random_program make_random_grids(int seed);
 random_program make_random_points(int seed);
 random_program make_random_contractions(int seed);

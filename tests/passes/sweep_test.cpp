@@ -222,6 +222,8 @@ TEST_CASE("every pass keeps the results of random programs") {
         if (seed % 8 == 0) all.try_seed(seed, make_random_stencils);
         if (seed % 16 == 1) all.try_seed(seed, make_random_pairs);
         if (seed % 16 == 2) all.try_seed(seed, make_random_scaled_weights);
+        if (seed % 16 == 3) all.try_seed(seed, make_random_windows);
+        if (seed % 16 == 4) all.try_seed(seed, make_random_recurrences);
     }
     REQUIRE(all.failures == 0);
     if (count < 1000) return;

@@ -35,12 +35,13 @@ public:
     list<alignment> alignments; // for each array
 
     /// If they `may_end_apart`, each tile can leave a loop that repeats per element as soon as its own elements have.
+    /// Library nodes have columns only among `products`, where the caller knows that they can be cut like maps.
     constexpr columns(graph& g, const list<usage>& uses, node_range nodes, int seed, int seed_axis,
-                      bool may_end_apart = false)
+                      bool may_end_apart = false, node_range products = {})
         : range(nodes), end(g.nodes[seed].counts[seed_axis]), placements(nodes.end - nodes.begin),
           alignments(g.arrays.size()), g_(&g), seed_(seed), seed_count_(end),
           varying_(counters_in(g, nodes) | reads_data | may_throw), touches_(written_touches(g, nodes)),
-          may_end_apart_(may_end_apart) {
+          may_end_apart_(may_end_apart), products_(products) {
         exist_ = try_axis(seed, seed_axis);
         // Such a life must then start before the tiles.
         for (const touch& used : touches_)
@@ -91,7 +92,7 @@ public:
         const auto grow_to = [&](node_range wider) {
             for (int n = wider.begin; n < wider.end; ++n)
                 if (!range.holds(n) && !wanted(nodes[n])) return false;
-            columns more(*g_, uses, wider, seed_, of(seed_).axis, may_end_apart_);
+            columns more(*g_, uses, wider, seed_, of(seed_).axis, may_end_apart_, products_);
             if (!more.exist()) return false;
             *this = std::move(more);
             return true;
@@ -131,7 +132,9 @@ private:
 
     constexpr void place(int position) {
         const node& entry = g_->nodes[position];
-        for (int axis = 0; axis < entry.counts.size && entry.kind == node_kind::map; ++axis)
+        const bool splits =
+            entry.kind == node_kind::map || (entry.kind == node_kind::library && products_.holds(position));
+        for (int axis = 0; axis < entry.counts.size && splits; ++axis)
             if (try_axis(position, axis)) return;
     }
 
@@ -205,6 +208,7 @@ private:
     bit_set varying_;
     list<touch> touches_;
     bool may_end_apart_;
+    node_range products_;
     bool exist_ = false;
 };
 

@@ -47,6 +47,7 @@
 #include <memlet/passes/simplify/remove_dead_stores.hpp>
 #include <memlet/passes/simplify/share.hpp>
 #include <memlet/passes/simplify/split_states.hpp>
+#include <memlet/passes/simplify/split_windows.hpp>
 #include <memlet/passes/simplify/substitute_symbols.hpp>
 
 #include <array>
@@ -90,6 +91,7 @@ inline constexpr pass pipeline[] = {
     {"lift_gemm", lift_gemm, "sums lifted to GEMM"},
     {"fuse_maps", fuse_maps, "maps fused into their readers"},
     {"fuse_reductions", fuse_reductions, "maps fused with reductions"},
+    {"split_windows", split_windows, "windows that share their columns", side::host},
     {"guess_extents", guess_extents, "extents worth a plan of their own", side::host},
     {"fold_gemm_scaling", fold_gemm_scaling, "scalings folded into GEMM"},
     {"reuse_outputs", reuse_outputs, "GEMM results transformed in place"},

@@ -126,7 +126,7 @@ public:
                                              lookup<Axis, Lanes, Memlet>>;
             if constexpr (Full && table::exists)
                 if (values found; table::find(frame, moving_point<Axis>(start, along).at, found)) return found;
-            if constexpr (Full && gathered_lanes<Axis, Lanes, Memlet>::is_vectorised)
+            if constexpr (Full && (gathered_lanes<Axis, Lanes, Memlet>::is_vectorised || complex_number<T>))
                 return simd::gather<Lanes>(
                     gathered_lanes<Axis, Lanes, Memlet>(frame, moving_point<Axis>(start, along).at));
             else if constexpr (Lanes == 1 || Full)

@@ -191,6 +191,8 @@ template <int Lanes, class Address> MEMLET_INLINE auto gather(const Address& add
 template <int Lanes, class T> MEMLET_INLINE pack<T, Lanes> load_strided(const T* from, std::int64_t stride, int count) {
     if constexpr (stored_as_bytes<T, Lanes>)
         return from_bytes(load_strided<Lanes>(reinterpret_cast<const std::uint8_t*>(from), stride, count));
+    else if (complex_number<T> && count == Lanes)
+        return gather<Lanes>([=](int n) MEMLET_INLINE_LAMBDA { return from + (n * stride); });
     else
         return generate<T, Lanes>([=](int n) MEMLET_INLINE_LAMBDA {
             return lane(n == 0 || n < count ? load<1>(from + (n * stride)) : pack<T, 1>{}, 0);

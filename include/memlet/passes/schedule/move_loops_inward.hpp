@@ -24,6 +24,8 @@ inline constexpr std::int64_t contiguous_tile = max_strip_length;
 inline constexpr std::int64_t masked_tile = 128;
 /// What a tile sweeps again and again should stay in L2.
 inline constexpr std::int64_t swept_bytes = 1 << 18;
+/// GEMMs with more multiply-adds than this in each iteration repay threads of their own.
+inline constexpr std::int64_t max_tiled_product = 1 << 20;
 
 constexpr std::int64_t points_in_a_tile(graph& g, const list<usage>& uses, int loop, const node& seed) {
     bool is_contiguous = false;
@@ -109,12 +111,45 @@ constexpr bool touches_argument(const graph& g, const node& map) {
     return g.arrays[g.target_of(map)].where == storage::argument;
 }
 
+constexpr bool is_plain_product(const graph& g, const node& entry) {
+    using library::gemm;
+    return gemm::is(entry) && !gemm::is_lower_triangle(entry) && gemm::unrolled_axes(entry) == 0 &&
+           !g.asked.target.is_device;
+}
+
+/// How many columns a tile has if a loop holds GEMMs, as that of a batch of recurrent networks does; 0 if those should
+/// not be cut so. Each thread gets a tile if they are small, and otherwise there is just one.
+constexpr affine width_for_products(graph& g, const columns& found) {
+    using library::gemm;
+    algebra& symbols = g.symbols;
+    const affine too_many{max_tiled_product + 1};
+    affine work;
+    for (int n = found.range.begin; n < found.range.end; ++n) {
+        const node& product = g.nodes[n];
+        if (product.kind != node_kind::library) continue;
+        const int axis = found.of(n).axis;
+        if (gemm::own_axes(product, gemm::a) != bit(axis) && gemm::own_axes(product, gemm::b) != bit(axis)) return {};
+        if (stride_penalty(g, product.write, axis) == 0) return {}; // its vectors run along the columns
+        affine own{1};
+        for (int other = 0; other < product.counts.size; ++other) {
+            if (symbols.context(product.counts[other]) != 0) return {};
+            own = symbols.min(too_many, symbols.multiply(own, symbols.min(too_many, product.counts[other])));
+        }
+        work = symbols.add(work, own);
+    }
+    const affine share = symbols.scale(tiles_in(symbols, found.end, symbols.scale(symbols.threads(), 16)), 16);
+    const affine are_large = symbols.min({1}, symbols.floor_div(work, too_many));
+    return symbols.max({1}, symbols.min(found.end, symbols.max(share, symbols.multiply(are_large, found.end))));
+}
+
 /// The map in whose axes to look for the columns of a loop, or `none`.
 constexpr int seed_of_columns(const graph& g, int loop) {
     const node_range body = body_of(g, loop);
     int seed = none;
     for (int n = body.begin; n < body.end; ++n) {
-        if (g.nodes[n].kind == node_kind::library || g.nodes[n].is_parallel_loop()) return none;
+        if ((g.nodes[n].kind == node_kind::library && !is_plain_product(g, g.nodes[n])) ||
+            g.nodes[n].is_parallel_loop())
+            return none;
         if (g.nodes[n].kind != node_kind::map || g.nodes[n].counts.size == 0) continue;
         if (seed == none || (!touches_argument(g, g.nodes[seed]) && touches_argument(g, g.nodes[n]) &&
                              g.nodes[n].counts.size == g.nodes[seed].counts.size))
@@ -158,6 +193,9 @@ constexpr int move_inward(graph& g, int loop, bool is_in_tile = false) {
     const std::int64_t points = points_in_a_tile(g, uses, loop, g.nodes[seed]);
     if (is_in_tile && points == contiguous_tile) return none;
     if (g.nodes[loop].kind == node_kind::loop && carried_arrays(g, uses, loop).empty()) return none;
+    bool multiplies = false;
+    for (int n = body.begin; n < body.end; ++n) multiplies = multiplies || g.nodes[n].kind == node_kind::library;
+    if (multiplies && is_in_tile) return none;
     bit_set tiled = 0;
     for (int axis = 0; is_in_tile && axis < g.nodes[seed].counts.size; ++axis)
         if (has(g.symbols.context(g.nodes[seed].counts[axis]), g.nodes[parent_of(g, loop)].counter()))
@@ -165,18 +203,20 @@ constexpr int move_inward(graph& g, int loop, bool is_in_tile = false) {
     for (bit_set left = g.nodes[seed].all_axes() & ~tiled; left != 0;) {
         const int axis = outermost_of(g, g.nodes[seed], left);
         left &= ~bit(axis);
-        columns found(g, uses, {loop, body.end}, seed, axis, true);
-        if (!found.exist()) continue;
+        columns found(g, uses, {loop, body.end}, seed, axis, true, body);
+        if (!found.exist() || (multiplies && width_for_products(g, found).is(0))) continue;
         // Strided columns take in no loop whose vectors run along memory as it is.
         found.take_in_neighbours(uses, [&, depth = g.nodes[loop].depth](const node& next) {
             return !is_in_tile || points != strided_tile || next.depth == depth || next.kind != node_kind::map ||
                    !writes_along_rows(g, next);
         });
-        list<node> nodes = tile_columns(g, uses, found, tile_width(g, found, seed, points, tiled), g.nodes[loop].line,
-                                        state_of(g, found, loop));
+        const affine width = multiplies ? width_for_products(g, found) : tile_width(g, found, seed, points, tiled);
+        list<node> nodes = tile_columns(g, uses, found, width, g.nodes[loop].line, state_of(g, found, loop));
         splice(g, found.range.begin, found.range.end, nodes);
         int tiles = found.range.begin;
         while (!g.nodes[tiles].is_parallel_loop()) ++tiles;
+        // Such a tile may be far larger than the cache.
+        if (multiplies) g.nodes[tiles].as_scope().role = scope_role::plain;
         // One row may be far more than a small tile.
         for (int n = tiles + 1; !is_in_tile && n < end_of(g, tiles); n = end_of(g, n))
             if (may_move_inward(g.nodes[n]) && !g.nodes[n].is_parallel_loop())
