@@ -2,6 +2,7 @@
 
 #include "trial.hpp"
 
+#include <algorithm>
 #include <cstdint>
 
 namespace {
@@ -23,13 +24,13 @@ void by_hand(std::uint32_t* __restrict share, const std::uint32_t* coefficient) 
     for (int first = 0; first < secrets; first += block)
         for (std::uint32_t holder = 0; holder < holders; ++holder) {
             std::uint32_t* to = share + holder * secrets + first;
+            std::uint32_t value[block] = {};
+            for (int power = 0; power < degree; ++power) {
+                const std::uint32_t* from = coefficient + power * secrets + first;
 #pragma omp simd
-            for (int at = 0; at < block; ++at) {
-                std::uint32_t value = 0;
-                for (int power = 0; power < degree; ++power)
-                    value = (value * (holder + 1) + coefficient[power * secrets + first + at]) % prime;
-                to[at] = value;
+                for (int at = 0; at < block; ++at) value[at] = (value[at] * (holder + 1) + from[at]) % prime;
             }
+            std::copy_n(value, block, to);
         }
 }
 
