@@ -79,7 +79,8 @@ public:
     /// along axis 1. `slot` is a free counter.
     constexpr transposed_conv(graph& g, const conv_layer& layer, int y, int w, int bias, int slot,
                               bool mends_edges = true)
-        : g_(g), symbols_(g.symbols), layer_(layer), extents_(layer.extents()), mends_edges_(mends_edges) {
+        : g_(g), symbols_(g.symbols), layer_(layer), extents_(layer.extents()) {
+        if (mends_edges && kind_of(layer.type) >= number_kind::real) has_odd_weight_ = append_test_of(w);
         if (!layer.groups.is(1)) w = regrouped(w);
         affine count{1};
         affine has_gaps;
@@ -92,71 +93,93 @@ public:
             has_strides = true, may_meet = may_meet || !along.dilation.is(1);
         }
         if (!has_strides) {
-            result = append_phase(phase({}, y, w, bias), 0);
+            const node sums = phase({}, y, w, bias);
+            result = nodes[nodes.push(sums)].write;
+            if (begin_mending()) append_as_maps(sums, 1);
             return;
         }
         result = add_result(g, layer.type, extents_, extents_.size);
-        fill(bias, may_meet ? affine{1} : has_gaps);
-
         count = symbols_.max({}, count);
-        if (!count.is(1)) nodes.push(scope_node(node_kind::loop, count, 0, layer.line, slot));
-        node sums = phase(count.is(1) ? affine{} : symbols_.counter(slot, count), y, w, may_meet ? none : bias);
-        loop_counts points = sums.counts;
-        points.size = layer.channel_axis();
-        tasklet_builder builder(g);
-        const int place = renamed(g, result, reached_);
-        int total = builder.read(sums.write);
-        if (may_meet) total = builder.apply<ops::add>(builder.read(place), total);
-        node update = map_over(g, points, place, builder.finish(total), layer.line);
-        update.depth = count.is(1) ? 0 : 1;
-        append_phase(std::move(sums), update.depth);
-        nodes.push(std::move(update));
+        const auto append_phases = [&](bool mends) {
+            const int outside = mends ? 1 : 0, depth = outside + (count.is(1) ? 0 : 1);
+            if (!mends || may_meet) fill(bias, may_meet ? affine{1} : has_gaps, outside);
+            if (!count.is(1)) nodes.push(scope_node(node_kind::loop, count, outside, layer.line, slot));
+            node sums = phase(count.is(1) ? affine{} : symbols_.counter(slot, count), y, w, may_meet ? none : bias);
+            loop_counts points = sums.counts;
+            points.size = layer.channel_axis();
+            tasklet_builder builder(g);
+            const int place = renamed(g, result, reached_);
+            int total = builder.read(sums.write);
+            if (may_meet) total = builder.apply<ops::add>(builder.read(place), total);
+            if (mends)
+                append_as_maps(sums, depth);
+            else
+                nodes[nodes.push(std::move(sums))].depth = depth;
+            nodes[nodes.push(map_over(g, points, place, builder.finish(total), layer.line))].depth = depth;
+        };
+        append_phases(false);
+        if (!begin_mending()) return;
+        const int first = nodes.size();
+        append_phases(true);
+        for (int n = first; n < nodes.size(); ++n)
+            if (nodes[n].kind == node_kind::map) nodes[n].run_as(serially);
     }
 
 private:
-    /// A convolution multiplies the zeros beyond the edges, which are no terms of the transpose. So if a weight is not
-    /// finite, maps make the sums again. Returns the memlet of those.
-    constexpr int append_phase(node sums, int depth) {
-        sums.depth = depth;
-        const int write = nodes[nodes.push(sums)].write;
-        if (!mends_edges_ || kind_of(layer_.type) < number_kind::real) return write;
-        list<node> maps = conv::expand(g_, sums);
+    /// Returns the memlet of a flag that says whether any weight is infinite or NaN.
+    constexpr int append_test_of(int w) {
+        loop_counts counts{{symbols_.multiply(layer_.groups, layer_.filters), layer_.channels}, 2};
+        for (const conv_window& along : layer_.windows) counts.push(along.taps);
+        substitution from;
+        for (int axis = 0; axis < counts.size; ++axis)
+            from.bind(axis == 0 ? conv::filter_axis : layer_.channel_axis() + axis - 1,
+                      position_along(symbols_, counts, axis));
         tasklet_builder builder(g_);
-        const int x = conv::padded_input(g_, builder, sums, {});
-        const instruction padded = builder[x];
-        if (!padded.is(ops::code<ops::where>)) return write;
-        const int weight = builder.copy(sums.body, {})[sums.input(conv::w)];
-        maps.back().body =
-            builder.finish(builder.apply(ops::code<ops::where>, layer_.type, padded.operands[0],
-                                         builder.apply<ops::multiply>(padded.operands[1], weight), padded.operands[2]));
-
+        const int weight = builder.cast(builder.read(renamed(g_, w, from)), layer_.type);
         const auto is_finite = [&](int part) { return builder.apply(ops::code<ops::isfinite>, dtype::boolean, part); };
         const auto part = [&](int which) { return builder.apply(which, ops::real_part(layer_.type), weight); };
         const int is_usual = kind_of(layer_.type) == number_kind::real
                                  ? is_finite(weight)
                                  : builder.apply<ops::logical_and>(is_finite(part(ops::code<ops::real>)),
                                                                    is_finite(part(ops::code<ops::imag>)));
-        const tasklet is_odd = builder.finish(builder.apply<ops::logical_not>(is_usual));
-        substitution compacted;
-        node test = producer_over(g_, sums, is_odd.back().axes, false, compacted);
-        test.body = builder.finish(builder.copy(is_odd, compacted).back());
-        test.write = add_transient(g_, dtype::boolean, {}, 0);
+        node test = map_over(g_, counts, add_transient(g_, dtype::boolean, {}, 0),
+                             builder.finish(builder.apply<ops::logical_not>(is_usual)), layer_.line);
         if (test.counts.size > 0) test.reduced = test.all_axes(), test.combiner = ops::code<ops::logical_or>;
-        nodes.push(test);
-        nodes.push(scope_node(node_kind::branch, symbols_.differs(g_.load(test.write), {}), depth, layer_.line));
+        return nodes[nodes.push(std::move(test))].write;
+    }
+
+    /// A convolution multiplies the zeros beyond the edges, which are no terms of the transpose. So if a weight is not
+    /// finite, maps make all sums again. This opens the branch for those, if there can be such a weight.
+    constexpr bool begin_mending() {
+        if (has_odd_weight_ == none) return false;
+        nodes.push(scope_node(node_kind::branch, symbols_.differs(g_.load(has_odd_weight_), {}), 0, layer_.line));
+        return true;
+    }
+
+    /// The sums of a convolution, without the terms beyond the edges.
+    constexpr void append_as_maps(const node& sums, int depth) {
+        list<node> maps = conv::expand(g_, sums);
+        tasklet_builder builder(g_);
+        const int x = conv::padded_input(g_, builder, sums, {});
+        if (const instruction padded = builder[x]; padded.is(ops::code<ops::where>)) {
+            const int weight = builder.copy(sums.body, {})[sums.input(conv::w)];
+            const int term = builder.apply<ops::multiply>(padded.operands[1], weight);
+            maps.back().body = builder.finish(
+                builder.apply(ops::code<ops::where>, layer_.type, padded.operands[0], term, padded.operands[2]));
+        }
         for (node& map : maps) {
             drop_single_axes(g_, map);
-            map.depth = depth + 1, map.run_as(serially);
+            map.depth = depth, map.run_as(serially);
             nodes.push(std::move(map));
         }
-        return write;
     }
 
     /// Writes the bias to all of the result, unless `is_needed` is 0.
-    constexpr void fill(int bias, affine is_needed) {
+    constexpr void fill(int bias, affine is_needed, int depth) {
         tasklet_builder builder(g_);
         const int start = bias == none ? builder.number(0, layer_.type) : builder.cast(builder.read(bias), layer_.type);
         node& map = nodes[nodes.push(map_over(g_, extents_, result, builder.finish(start), layer_.line))];
+        map.depth = depth;
         if (map.counts.size > 0) map.counts[0] = symbols_.multiply(map.counts[0], is_needed);
     }
 
@@ -245,7 +268,7 @@ private:
     algebra& symbols_;
     const conv_layer& layer_;
     loop_counts extents_;
-    bool mends_edges_;
+    int has_odd_weight_ = none;
     substitution reached_; // the positions of a phase's results
 };
 

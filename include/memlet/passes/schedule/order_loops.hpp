@@ -161,6 +161,10 @@ constexpr int order_loops(graph& g) {
                 if (const node& entry = g.nodes[position];
                     entry.depth == depth && entry.writes() && takes_samples(g, entry, entry.write) == samples)
                     writers.push(position);
+    // But not the serial maps that stand in for a convolution in rare cases.
+    list<bool> is_convolved(g.arrays.size());
+    for (const node& entry : g.nodes)
+        if (library::conv::is(entry)) is_convolved[g.target_of(entry)] = true;
     for (const int position : writers) {
         node& entry = g.nodes[position];
         if (has_order_to_choose(g, entry)) {
@@ -174,6 +178,7 @@ constexpr int order_loops(graph& g) {
         for (const int output : entry.outputs()) {
             const bit_set axes = g.memlets[output].axes;
             const bool is_further = entry.kind == node_kind::library && output != entry.write;
+            if (entry.kind == node_kind::map && entry.mapping == serially && is_convolved[g.array_of(output)]) continue;
             if (axes == 0 || is_further || std::exchange(laid_out[g.array_of(output)], true)) continue;
             int contiguous = entry.counts.size - 1;
             for (int depth = 0; depth < entry.loop_order.size; ++depth)
