@@ -101,6 +101,7 @@ public:
         case ops::code<ops::mod>: return division(code, a, b);
         // A count has no sign here, so one that is negative shifts every bit out, as memlet's does.
         case ops::code<ops::shift_right>: return infix(has_sign(type) ? ">>>" : ">>", a, b);
+        case ops::code<ops::philox>: return philox(a, b, c);
         default: break;
         }
         if (about.arity == 1) return wire(type, about.name + std::string("#"), {a});
@@ -154,6 +155,27 @@ private:
 
     int is_negative(int a) {
         return has_sign(type_of(a)) ? test("<", a, constant(0, type_of(a))) : constant(0, dtype::boolean);
+    }
+
+    int philox(int key, int first_words, int last_words) {
+        using ops::philox;
+        const auto word = [&](int pair, int which) {
+            const int wide = cast(pair, dtype::uint64);
+            return cast(which == 0 ? wide : infix(">>", wide, constant(32, dtype::uint64)), dtype::uint32);
+        };
+        const auto times = [&](int a, std::uint32_t factor) {
+            return infix("*", cast(a, dtype::uint64), constant(factor, dtype::uint64));
+        };
+        int k0 = word(key, 0), k1 = word(key, 1);
+        int c0 = word(first_words, 0), c1 = word(first_words, 1), c2 = word(last_words, 0), c3 = word(last_words, 1);
+        for (int round = 0; round < philox::rounds; ++round) {
+            const int first = times(c0, philox::first_factor), second = times(c2, philox::second_factor);
+            c0 = infix("^", infix("^", word(second, 1), c1), k0), c1 = word(second, 0);
+            c2 = infix("^", infix("^", word(first, 1), c3), k1), c3 = word(first, 0);
+            k0 = infix("+", k0, constant(philox::first_key_step, dtype::uint32));
+            k1 = infix("+", k1, constant(philox::second_key_step, dtype::uint32));
+        }
+        return cast(wire(dtype::uint64, "{#, #}", {c1, c0}), type_of(key));
     }
 
     /// A divisor of 0 would give x, and one of -1 may overflow.
