@@ -30,5 +30,9 @@ void add_products(std::vector<comparison>& rows);
 void add_attention(std::vector<comparison>& rows);
 void add_jacobi(std::vector<comparison>& rows);
 void add_convolutions(std::vector<comparison>& rows);
+void add_first_try_learning(std::vector<comparison>& rows);
+void add_first_try_simulation(std::vector<comparison>& rows);
+void add_first_try_images(std::vector<comparison>& rows);
+void add_first_try_data(std::vector<comparison>& rows);
 
 } // namespace bench::gpu

@@ -73,7 +73,8 @@ int main(int argc, char** argv) {
     const std::regex wanted(argc > 1 ? argv[1] : "");
     std::vector<comparison> table;
     for (const auto add : {add_element_wise, add_stencils, add_reductions, add_irregular, add_row_kernels, add_products,
-                           add_attention, add_jacobi, add_convolutions})
+                           add_attention, add_jacobi, add_convolutions, add_first_try_learning,
+                           add_first_try_simulation, add_first_try_images, add_first_try_data})
         add(table);
     std::erase_if(table, [&](const comparison& row) { return !std::regex_search(row.work, wanted); });
 
