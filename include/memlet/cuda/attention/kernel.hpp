@@ -3,7 +3,7 @@
 // Attention in one pass over the keys, as in FlashAttention. A block takes some rows, and K and V go by in tiles. Each
 // row keeps its greatest score so far; when that grows, its sums are scaled down.
 
-#include <memlet/cuda/attention/tiles.hpp>
+#include <memlet/cuda/attention/products.hpp>
 #include <memlet/cuda/map/nest.hpp>
 #include <memlet/library/attention/node.hpp>
 #include <memlet/plan/operands.hpp>
@@ -39,17 +39,20 @@ template <class Node, int... Inputs> struct attention_parts : Node {
 };
 
 /// `Depth` is at least the length of the rows of Q, K and V.
-template <class Parts, int Depth, class Frame> struct attention_kernel {
+template <class Parts, int Depth, int Bands, class Frame> struct attention_kernel {
     using half = typename Parts::half;
     using kind = library::attention;
+    using layout = attention_products<half, Depth, Bands>;
+    using key_tile = typename layout::key_tile;
+    using query_tile = typename layout::query_tile;
 
-    static constexpr int threads = 128, keys_in_tile = 64;
-    /// Of 16 rows, for each warp. Two share the loads of K and V, where the registers allow it.
-    static constexpr int bands = Depth <= 64 ? 2 : 1;
-    static constexpr int rows_in_block = threads / warp_size * bands * 16;
-    using key_tile = shared_tile<half, keys_in_tile, Depth, threads>;
-    /// One pair of tiles arrives while the other is in use.
-    static constexpr int shared_bytes = meeting_bytes + (4 * key_tile::elements * int{sizeof(half)});
+    static constexpr int threads = layout::threads, keys_in_tile = layout::keys;
+    static constexpr int rows_in_block = Bands * layout::rows_in_band;
+    /// One pair of tiles arrives while the other is in use. Queries on their way to registers pass through the second.
+    static constexpr int first_tile_of_queries = layout::holds_queries ? 2 : 4;
+    static constexpr int shared_bytes =
+        meeting_bytes + key_tile::alignment +
+        (((4 * key_tile::elements) + (layout::holds_queries ? 0 : query_tile::elements)) * int{sizeof(half)});
 
     Frame frame;
     nest_of<Parts> box;
@@ -70,7 +73,7 @@ template <class Parts, int Depth, class Frame> struct attention_kernel {
 
 private:
     /// A thread has two columns of eight, in rows 8 apart.
-    static constexpr int own_rows = 2 * bands;
+    static constexpr int own_rows = 2 * Bands;
     static constexpr float log2_e = 1.44269504F;
     /// Weights are scaled by this power of 2: `half` has little room below 1, and sums of `bfloat16` none above.
     static constexpr float headroom = std::same_as<half, __half> ? 15 : -15;
@@ -88,8 +91,7 @@ private:
 
         key_range seen[own_rows] = {};
         float greatest[own_rows] = {}, total[own_rows] = {};
-        float sums[bands][Depth / 8][4] = {};
-        unsigned queries[bands][Depth / 16][4] = {};
+        best_products<half, Depth, Bands> products{{{tile(first_tile_of_queries).cells}}};
 
         MEMLET_DEVICE void run() {
             const auto k = matrix<kind::key>(Parts::key, Parts::term),
@@ -120,28 +122,32 @@ private:
             load_queries();
             MEMLET_ROLLED_ON_DEVICE
             for (int first = by_any.first, pair = 0; first < by_any.end; first += keys_in_tile, pair ^= 1) {
-                thread::finish_copies();
+                products.finish_copies();
                 thread::sync_block();
+                products.start_dots(tile(2 * pair));
                 start_tiles(pair ^ 1, first + keys_in_tile);
-                float scores[bands][keys_in_tile / 8][4] = {};
-                multiply_keys(scores, tile(2 * pair));
-                if (first >= by_all.first && first + keys_in_tile <= by_all.end)
-                    make_scores<false>(scores, first);
-                else
-                    make_scores<true>(scores, first);
-                make_weights(scores);
-                multiply_values(scores, tile((2 * pair) + 1));
+                MEMLET_UNROLLED
+                for (int band = 0; band < Bands; ++band) {
+                    products.await_dots(band);
+                    if (first >= by_all.first && first + keys_in_tile <= by_all.end)
+                        make_scores<false>(band, first);
+                    else
+                        make_scores<true>(band, first);
+                    make_weights(band);
+                    products.start_sums(band, tile((2 * pair) + 1));
+                }
+                products.await_sums();
             }
             store_results();
         }
 
         MEMLET_DEVICE static key_tile tile(int number) {
-            return {reinterpret_cast<half*>(thread::shared() + meeting_bytes) + (number * key_tile::elements)};
+            return {reinterpret_cast<half*>(thread::aligned_shared(meeting_bytes, key_tile::alignment)) +
+                    (number * key_tile::elements)};
         }
 
-        MEMLET_DEVICE static int first_row_of_warp() { return thread::index() / warp_size * bands * 16; }
         MEMLET_DEVICE static int row_of(int n) {
-            return first_row_of_warp() + (thread::index() % warp_size / 4) + (8 * n);
+            return layout::first_row_of_warp(n / 2) + (thread::index() % warp_size / 4) + (n % 2 * 8);
         }
         MEMLET_DEVICE static int first_column() { return thread::index() % 4 * 2; }
 
@@ -165,32 +171,14 @@ private:
             return static_cast<int>(lesser<std::int64_t>(greater<std::int64_t>(bound, 0), keys));
         }
 
-        /// Through the second pair of tiles.
         MEMLET_DEVICE void load_queries() {
-            const shared_tile<half, rows_in_block, Depth, threads> staged{tile(2).cells};
             const auto q = matrix<kind::query>(Parts::row, Parts::term);
-            staged.start_to_fill(q, q.has_runs_of(key_tile::run), 0, rows);
+            products.q.start_to_fill(q, q.has_runs_of(key_tile::run), 0, rows);
             thread::finish_copies();
-            thread::sync_block();
-            MEMLET_UNROLLED
-            for (int n = 0; n < bands * Depth / 16; ++n)
-                staged.template load<false, false>(queries[n % bands][n / bands],
-                                                   first_row_of_warp() + (n % bands * 16), n / bands * 16);
-        }
-
-        MEMLET_DEVICE void multiply_keys(float (&dots)[bands][keys_in_tile / 8][4], key_tile k) const {
-            MEMLET_UNROLLED
-            for (int term = 0; term < Depth / 16; ++term) {
+            if constexpr (layout::holds_queries) {
+                thread::sync_block();
                 MEMLET_UNROLLED
-                for (int key = 0; key < keys_in_tile / 8; key += 2) {
-                    unsigned words[4];
-                    k.template load<true, false>(words, key * 8, term * 16);
-                    MEMLET_UNROLLED
-                    for (int band = 0; band < bands; ++band) {
-                        thread::multiply_add<half>(dots[band][key], queries[band][term], words[0], words[1]);
-                        thread::multiply_add<half>(dots[band][key + 1], queries[band][term], words[2], words[3]);
-                    }
-                }
+                for (int term = 0; term < Depth / 16; ++term) products.load_queries(term);
             }
         }
 
@@ -207,12 +195,12 @@ private:
 
         /// From the dot products. Only a tile `AtAnEdge` has keys that some row does not see.
         template <bool AtAnEdge>
-        MEMLET_DEVICE void make_scores(float (&scores)[bands][keys_in_tile / 8][4], int first) const {
+        MEMLET_DEVICE void make_scores(int band, int first) {
             MEMLET_UNROLLED
-            for (int n = 0; n < own_rows; ++n) {
+            for (int n = 2 * band; n < 2 * (band + 1); ++n) {
                 MEMLET_UNROLLED
                 for (int at = 0; at < keys_in_tile / 4; ++at) {
-                    float& score = scores[n / 2][at / 2][(n % 2 * 2) + (at % 2)];
+                    float& score = products.dots[band][at / 2][(n % 2 * 2) + (at % 2)];
                     const int key = first + first_column() + (at / 2 * 8) + (at % 2);
                     score = score_of(typename Parts::body{}, score,
                                      place_of(n, AtAnEdge ? lesser(key, keys - 1) : key).point);
@@ -221,52 +209,36 @@ private:
             }
         }
 
-        MEMLET_DEVICE static team threads_of_a_row() { return {thread::index() % 4, 4}; }
+        /// Among the four threads of a row. The whole warp calls it, which is cheaper than a `team` of four.
+        template <class Combine> MEMLET_DEVICE static float combined_in_row(float value, const Combine& combine) {
+            MEMLET_UNROLLED
+            for (int distance = 2; distance > 0; distance /= 2)
+                value = combine(value, from_bits<float>(thread::shuffle_xor(~0U, from_bits<unsigned>(value), distance)));
+            return value;
+        }
 
         /// From the scores. One that is NaN does not count as the greatest, but makes its row's total NaN.
-        MEMLET_DEVICE void make_weights(float (&scores)[bands][keys_in_tile / 8][4]) {
+        MEMLET_DEVICE void make_weights(int band) {
             MEMLET_UNROLLED
-            for (int n = 0; n < own_rows; ++n) {
+            for (int n = 2 * band; n < 2 * (band + 1); ++n) {
                 const int own = n % 2 * 2;
                 float most = greatest[n];
                 MEMLET_UNROLLED
-                for (const auto& part : scores[n / 2]) most = fmaxf(most, fmaxf(part[own], part[own + 1]));
-                most = threads_of_a_row().combined(most, [](float a, float b) { return fmaxf(a, b); });
+                for (const auto& part : products.dots[band]) most = fmaxf(most, fmaxf(part[own], part[own + 1]));
+                most = combined_in_row(most, [](float a, float b) { return fmaxf(a, b); });
                 const float base = most == -INFINITY ? 0 : most;
                 const float shrinkage = thread::quick_exp2((greatest[n] - base) * log2_e);
                 greatest[n] = most;
                 total[n] *= shrinkage;
                 MEMLET_UNROLLED
-                for (auto& part : sums[n / 2]) part[own] *= shrinkage, part[own + 1] *= shrinkage;
+                for (auto& part : products.sums[band]) part[own] *= shrinkage, part[own + 1] *= shrinkage;
                 float added = 0;
                 MEMLET_UNROLLED
                 for (int at = 0; at < keys_in_tile / 4; ++at) {
-                    float& score = scores[n / 2][at / 2][own + (at % 2)];
+                    float& score = products.dots[band][at / 2][own + (at % 2)];
                     added += score = thread::quick_exp2((thread::difference(score, base) * log2_e) + headroom);
                 }
                 total[n] += added;
-            }
-        }
-
-        MEMLET_DEVICE void multiply_values(const float (&weights)[bands][keys_in_tile / 8][4], key_tile v) {
-            MEMLET_UNROLLED
-            for (int key = 0; key < keys_in_tile / 8; key += 2) {
-                unsigned rounded[bands][4];
-                MEMLET_UNROLLED
-                for (int n = 0; n < 4 * bands; ++n) {
-                    const float* const pair = weights[n / 4][key + (n % 4 / 2)] + (n % 2 * 2);
-                    rounded[n / 4][n % 4] = thread::rounded_pair<half>(pair[0], pair[1]);
-                }
-                MEMLET_UNROLLED
-                for (int column = 0; column < Depth / 8; column += 2) {
-                    unsigned words[4];
-                    v.template load<false, true>(words, key * 8, column * 8);
-                    MEMLET_UNROLLED
-                    for (int band = 0; band < bands; ++band) {
-                        thread::multiply_add<half>(sums[band][column], rounded[band], words[0], words[1]);
-                        thread::multiply_add<half>(sums[band][column + 1], rounded[band], words[2], words[3]);
-                    }
-                }
             }
         }
 
@@ -277,12 +249,12 @@ private:
             const bool has_pairs = y.has_runs_of(2);
             MEMLET_UNROLLED
             for (int n = 0; n < own_rows; ++n) {
-                const float scale = 1 / threads_of_a_row().combined(total[n], [](float a, float b) { return a + b; });
+                const float scale = 1 / combined_in_row(total[n], [](float a, float b) { return a + b; });
                 T* const row = y.data + (row_of(n) * y.row_stride);
                 MEMLET_UNROLLED
                 for (int part = 0; part < Depth / 8; ++part) {
                     const int column = (part * 8) + first_column();
-                    const float* const own = sums[n / 2][part] + (n % 2 * 2);
+                    const float* const own = products.sums[n / 2][part] + (n % 2 * 2);
                     const packet<T, 2> pair{{convert<T>(own[0] * scale), convert<T>(own[1] * scale)}};
                     if (row_of(n) >= rows || column >= y.columns) continue;
                     if (has_pairs) {

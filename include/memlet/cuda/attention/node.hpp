@@ -23,8 +23,11 @@ struct node_runner<plan::library_node<library::attention, Counts, Tasklet, Y, Op
     }
 
 private:
+    /// Two share their tiles of K and V. With long rows, only Hopper and later have room for two such blocks at once.
+    static constexpr int bands_for(int depth) { return depth <= 64 || least_capability >= 900 ? 2 : 1; }
+
     template <int Depth, class Frame> static void launch_for(const Frame& frame, const nest<Counts>& box) {
-        using kernel = attention_kernel<parts, Depth, typename Frame::for_device>;
+        using kernel = attention_kernel<parts, Depth, bands_for(Depth), typename Frame::for_device>;
         constexpr bit_set batch = parts::all_axes & ~parts::reduced & ~bit(parts::column) & ~bit(parts::row);
         const std::int64_t blocks = nest<Counts>::template typical_points<batch>(frame) *
                                     parts_of(box.counts[parts::row], kernel::rows_in_block);

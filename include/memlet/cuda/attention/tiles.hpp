@@ -29,26 +29,33 @@ template <class T> struct strided_matrix {
     }
 };
 
-/// What the matrix lacks of `Rows` x `Columns` is 0.
+/// What the matrix lacks of `Rows` x `Columns` is 0. It lies in panels of 64 columns. Within eight rows of a panel, the
+/// runs of 16 bytes are swizzled, so that those of a column are in different banks.
 template <class Half, int Rows, int Columns, int Threads> struct shared_tile {
-    static constexpr int run = 8; // elements in 16 bytes
-    /// The spare run puts eight rows in different banks.
-    static constexpr int pitch = Columns + run;
-    static constexpr int elements = Rows * pitch;
+    static constexpr int run = 8, panel = 64; // in elements
+    static constexpr int elements = Rows * Columns;
+    static constexpr int alignment = 8 * panel * sizeof(Half);
 
     Half* cells;
+
+    /// The column must start a run.
+    MEMLET_DEVICE static constexpr int offset_of(int row, int column) {
+        const auto r = static_cast<unsigned>(row), c = static_cast<unsigned>(column);
+        return static_cast<int>((c / panel * Rows * panel) + (r * panel) + ((c % panel) ^ (r % 8 * run)));
+    }
 
     /// It is whole after `finish_copies` and a barrier.
     MEMLET_DEVICE void start_to_fill(const strided_matrix<Half>& source, bool has_runs, int first, int end) const {
         constexpr int runs = Columns / run, rows_at_once = Threads / runs;
+        static_assert(rows_at_once % 8 == 0);
         const int column = thread::index() % runs * run, own = thread::index() / runs;
-        Half* const to = cells + (own * pitch) + column;
+        Half* const to = cells + offset_of(own, column);
         const Half* const from = source.data + ((first + own) * source.row_stride);
         const int rows_left = column < source.columns ? end - first - own : 0;
         if (has_runs) {
             MEMLET_UNROLLED
             for (int row = 0; row < Rows; row += rows_at_once)
-                thread::start_copy(to + (row * pitch), from + (row * source.row_stride) + column, row < rows_left);
+                thread::start_copy(to + (row * panel), from + (row * source.row_stride) + column, row < rows_left);
             return;
         }
         MEMLET_ROLLED_ON_DEVICE
@@ -58,7 +65,7 @@ template <class Half, int Rows, int Columns, int Threads> struct shared_tile {
             for (int n = 0; n < run; ++n)
                 if (row < rows_left && column + n < source.columns)
                     found.lanes[n] = from[(row * source.row_stride) + ((column + n) * source.column_stride)];
-            store_packet(to + (row * pitch), found);
+            store_packet(to + (row * panel), found);
         }
     }
 
@@ -66,8 +73,8 @@ template <class Half, int Rows, int Columns, int Threads> struct shared_tile {
     template <bool ByRows, bool Transposed> MEMLET_DEVICE void load(unsigned (&words)[4], int row, int column) const {
         const int lane = thread::index() % warp_size;
         const int fast = lane & 8, slow = lane / 16 * 8;
-        thread::load_matrices<Transposed>(words, cells + ((row + (lane % 8) + (ByRows ? slow : fast)) * pitch) +
-                                                     column + (ByRows ? fast : slow));
+        thread::load_matrices<Transposed>(words, cells + offset_of(row, column / panel * panel) +
+offset_of((lane % 8) + (ByRows ? slow : fast), (column % panel) + (ByRows ? fast : slow)));
     }
 };
 

@@ -2,14 +2,21 @@
 
 // The instructions of compute capability 8.0 for tiles of a half type. All the lanes of a warp call them together.
 
-#include <memlet/support/config.hpp>
+#include <memlet/cuda/device/thread.hpp>
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
 #include <concepts>
+#include <cstddef>
 
 namespace memlet::detail::cuda::thread {
+
+/// The first place in the block's dynamic shared memory, from `start` on, that is aligned so.
+MEMLET_DEVICE std::byte* aligned_shared(int start, unsigned alignment) {
+    std::byte* const first = shared() + start;
+    return first + ((0U - static_cast<unsigned>(__cvta_generic_to_shared(first))) % alignment);
+}
 
 /// Starts to copy 16 bytes to shared memory, or to clear them if `is_read` is false.
 MEMLET_DEVICE void start_copy(void* to, const void* from, bool is_read) {
