@@ -16,9 +16,12 @@ add_subdirectory(emulation)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 # By itself, each file would spend most of its time on the headers.
-memlet_add_kernel_tests(cuda ONE_FILE ${sources})
+memlet_add_kernel_tests(cuda 80 ONE_FILE ${sources})
+# Attention has products of its own on Hopper.
+memlet_add_kernel_tests(cuda_hopper 90a "${CMAKE_CURRENT_SOURCE_DIR}/attention_test.cpp")
+target_compile_definitions(cuda_hopper_device_test PRIVATE MEMLET_NEEDS_HOPPER)
 
-memlet_add_cuda_objects(cuda_counts_objects counts.cu)
+memlet_add_cuda_objects(cuda_counts_objects 80 counts.cu)
 add_executable(cuda_counts EXCLUDE_FROM_ALL $<TARGET_OBJECTS:cuda_counts_objects>)
 target_link_libraries(cuda_counts PRIVATE memlet::memlet)
 memlet_use_stand_ins(cuda_counts)
@@ -36,10 +39,9 @@ if(MEMLET_LONG_CUDA_TESTS)
     list(FILTER language EXCLUDE REGEX
         "/(allocation|callables|cost|extensions|prepare|schedules|statements|structs|user_functions)_test")
     foreach(list IN ITEMS gallery language)
-        memlet_add_kernel_tests(cuda_${list} ${${list}})
+        memlet_add_kernel_tests(cuda_${list} 80 ${${list}})
         target_compile_options(cuda_${list}_objects PRIVATE
             "--pre-include=${CMAKE_CURRENT_SOURCE_DIR}/every_kernel_on_device.hpp")
-        target_include_directories(cuda_${list}_objects PRIVATE "${PROJECT_SOURCE_DIR}/examples")
         set_tests_properties(cuda_${list}_emulated cuda_${list}_device PROPERTIES TIMEOUT 7200)
     endforeach()
 endif()

@@ -23,7 +23,16 @@ int main(int argc, char** argv) {
     std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
     int devices = 0;
     const cudaError_t error = cudaGetDeviceCount(&devices);
-    if (error == cudaSuccess && devices > 0) return doctest::Context(argc, argv).run();
-    std::printf("Skipped: there is no CUDA device (%s)\n", cudaGetErrorString(error));
-    return skipped;
+    if (error != cudaSuccess || devices == 0) {
+        std::printf("Skipped: there is no CUDA device (%s)\n", cudaGetErrorString(error));
+        return skipped;
+    }
+#if defined(MEMLET_NEEDS_HOPPER)
+    int major = 0;
+    if (cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0) == cudaSuccess && major != 9) {
+        std::puts("Skipped: the device is not of compute capability 9.0");
+        return skipped;
+    }
+#endif
+    return doctest::Context(argc, argv).run();
 }

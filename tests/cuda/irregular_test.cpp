@@ -177,12 +177,24 @@ EMULATED_TEST_CASE("a few writes into a huge array need no memory of its size") 
 
 TEST_CASE("scans of short rows, of long ones and of one that blocks share") {
     constexpr auto running = ml::kernel([](auto y, auto x) { y(i, j) = ml::scan(j, std::plus<>{}, x(i, j)); });
-    for (const auto [rows, cols] : {size_2d{3, 0}, {40, 7}, {5, 256}, {9, 700}, {1, 9001}}) {
+    for (const auto [rows, cols] : {size_2d{3, 0}, {40, 7}, {70, 30}, {5, 256}, {9, 700}, {2, 2500}, {1, 9001}}) {
         const matrix x = sample(1, rows, cols);
         matrix y(rows, cols);
         running.on(gpu())(y, x);
         double sum = 0;
         CHECK(elements(y) == tabulate(rows, cols, [&](int r, int c) { return sum = (c == 0 ? 0 : sum) + x(r, c); }));
+    }
+}
+
+TEST_CASE("a scan down the columns still counts small terms after a large one") {
+    constexpr auto running = ml::kernel([](auto y, auto x) { y(i, j) = ml::scan(i, std::plus<>{}, x(i, j)); });
+    for (const auto [rows, cols] : {size_2d{9, 700}, {301, 33}, {1100, 3}}) {
+        matrix x = sample(1, rows, cols);
+        x(0, 1) = 0x1p30F, x(rows - 2, 1) = -0x1p30F;
+        auto y = on_device(x);
+        running.on(gpu())(y, y);
+        std::vector<double> sums(cols);
+        CHECK(fetched(y) == tabulate(rows, cols, [&](int r, int c) { return static_cast<float>(sums[c] += x(r, c)); }));
     }
 }
 

@@ -9,7 +9,8 @@ endfunction()
 function(memlet_use_cuda_test_options target)
     target_link_libraries(${target} PRIVATE memlet::memlet doctest::doctest Threads::Threads)
     target_include_directories(${target} PRIVATE
-        "${PROJECT_SOURCE_DIR}/tests" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/emulation/include")
+        "${PROJECT_SOURCE_DIR}/tests" "${PROJECT_SOURCE_DIR}/examples"
+        "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/emulation/include")
     target_include_directories(${target} SYSTEM PRIVATE ${MEMLET_CUDA_INCLUDE_DIRS}
         "${PROJECT_BINARY_DIR}/blocks") # see ../docs
     target_compile_definitions(${target} PRIVATE
@@ -26,12 +27,14 @@ function(memlet_add_cuda_test name)
 endfunction()
 
 # Compiles .cu files so that the interpreter finds their PTX, which must not be compressed.
-function(memlet_add_cuda_objects target)
+function(memlet_add_cuda_objects target architecture)
     add_library(${target} OBJECT EXCLUDE_FROM_ALL ${ARGN})
     memlet_use_cuda_test_options(${target})
     target_link_libraries(${target} PRIVATE memlet::cuda $<TARGET_NAME_IF_EXISTS:memlet::cudnn>)
-    # The PTX runs on older devices too.
-    target_compile_options(${target} PRIVATE "--generate-code=arch=compute_80,code=[compute_80,sm_90]"
+    # The PTX of 8.0 runs on later devices too.
+    string(REPLACE 80 90 machine ${architecture})
+    target_compile_options(${target} PRIVATE
+        "--generate-code=arch=compute_${architecture},code=[compute_${architecture},sm_${machine}]"
         --Werror=all-warnings -Xptxas=--warn-on-spills,--warning-as-error -Xfatbin=-compress=false)
     set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES OFF)
 endfunction()
@@ -41,10 +44,10 @@ function(memlet_use_stand_ins target)
     set_target_properties(${target} PROPERTIES CUDA_RUNTIME_LIBRARY None LINKER_LANGUAGE CXX)
 endfunction()
 
-# memlet_add_kernel_tests(<name> [ONE_FILE] <source>...): nvcc compiles them once, for the tests <name>_emulated,
+# memlet_add_kernel_tests(<name> <architecture> [ONE_FILE] <source>...): nvcc compiles them once, for the tests <name>_emulated,
 # <name>_device and <name>_device_code.
-function(memlet_add_kernel_tests name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg ONE_FILE "" "")
+function(memlet_add_kernel_tests name architecture)
+    cmake_parse_arguments(PARSE_ARGV 2 arg ONE_FILE "" "")
     # Through .cu files: a source's language is the same for all the targets of a folder.
     set(sources "")
     set(includes "")
@@ -59,7 +62,7 @@ function(memlet_add_kernel_tests name)
         set(sources "${CMAKE_CURRENT_BINARY_DIR}/${name}/all.cu")
         file(CONFIGURE OUTPUT "${sources}" CONTENT "${includes}")
     endif()
-    memlet_add_cuda_objects(${name}_objects ${sources})
+    memlet_add_cuda_objects(${name}_objects ${architecture} ${sources})
 
     memlet_add_cuda_test(${name}_emulated $<TARGET_OBJECTS:${name}_objects> $<TARGET_OBJECTS:cuda_emulated_main>)
     memlet_use_stand_ins(${name}_emulated_test)

@@ -43,6 +43,14 @@ TEST_CASE("jacobi is one launch, with a barrier between sweeps") {
         });
         CHECK_COUNTED(grid_barriers, side < 47 ? 0 : 2 * steps, jacobi.on(gpu())(a, b, steps), gpu().wait());
     }
+    // Sweeps that take longer than a launch get one each.
+    const int side = emulation::is_linked() ? 131 : 1301;
+    matrix expected = sample(1, side, side), other = expected;
+    auto a = on_device(expected), b = on_device(expected);
+    CHECK_COUNTED(launches, 2 * steps, jacobi.on(gpu())(a, b, steps));
+    replay(jacobi.on(gpu()).prepare(a, b, steps));
+    for (int step = 0; step < 2 * steps; ++step) sweep(other, expected), sweep(expected, other);
+    CHECK(fetched(a) == elements(expected));
 }
 
 TEST_CASE("conjugate gradients are one launch, and the host never waits") {

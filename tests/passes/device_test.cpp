@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 template <> struct memlet::user_function<"host_only"> {
@@ -57,6 +58,24 @@ TEST_CASE("a stencil writes its interior, and reads its halo") {
     CHECK(bounds_of(ranges[0].written, 2) == bounds{1, 6, 0, 5});
     CHECK(ranges[0].needs_old_values);
     CHECK(bounds_of(ranges[1].all, 2) == bounds{0, 8, 0, 5});
+}
+
+TEST_CASE("a scan of floats writes straight to its result") {
+    const graph g =
+        device_graph_of<matrix, matrix>([](auto y, auto x) { y(i, j) = scan(j, std::plus<>{}, 2 * x(i, j)); });
+    for (const node& map : g.nodes) CHECK(g.target_of(map) == 0);
+}
+
+TEST_CASE("maps over the same points share a sweep, also in a time loop") {
+    const graph g = device_graph_of<vector, vector, vector>([](auto u, auto v, auto x) {
+        loop(0, x.extent(0), [&](auto) {
+            auto slope = map(i, periodic(x)(i + 1) - x(i));
+            u += slope;
+            v *= slope;
+            x = u - v;
+        });
+    });
+    CHECK(std::ranges::count(g.nodes, node_kind::map, &node::kind) == 2);
 }
 
 numbers small_numbers(bounds extents) {

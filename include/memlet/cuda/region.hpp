@@ -5,6 +5,7 @@
 
 #include <memlet/cuda/device/launch.hpp>
 #include <memlet/cuda/parallel_loop.hpp>
+#include <memlet/cuda/sweeps.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -137,6 +138,8 @@ template <class Nodes, class Frame> struct persistent_kernel {
 
 template <class Nodes, class Frame> void launch_region(Frame& frame) {
     using kernel = persistent_kernel<Nodes, typename Frame::for_device>;
+    if constexpr (sweeps<Nodes>::suits)
+        if (sweeps<Nodes>::work(frame).has_large_maps(frame.call->gpu)) return sweeps<Nodes>::run(frame);
     const demand wanted = survey<Nodes>::of(frame);
     int blocks = blocks_for(wanted.threads, frame.call->gpu.resident_threads);
     // Only blocks that all run at once can wait for each other.

@@ -48,7 +48,7 @@ enum class ordering : std::uint8_t {
     in_order,  // they do not
     atomic,    // each point combines its term with the target in one indivisible instruction
     last_wins, // the last point for each element stores, since none reads the target
-    scan,      // each result combines the one before it with its term
+    scan,      // each result combines the one before it with its term; sums of floats carry a total in double
 };
 
 struct map_attributes {

@@ -115,6 +115,12 @@ private:
         first_extremes extremes{};
     };
 
+    /// The threads that share such a scan carry a wide total along each row.
+    static bool is_running_sum(const node& map) {
+        return map.shares_ordered_axes() && map.as_map().shared_as == ordering::scan &&
+               map.body.back().is(ops::code<ops::add>);
+    }
+
     /// Those that the tasklet does not store by itself.
     std::vector<output> outputs_of(const node& map) const {
         std::vector<output> found;
@@ -122,8 +128,9 @@ private:
             const dtype type = g_.arrays[g_.array_of(memlet)].type;
             const update sum = kind_of(type) < number_kind::real || plain_terms_in(type) == 0 ? update{}
                                : combiner == ops::code<ops::add>                              ? update{combiner, id}
-                               : map.ordered != 0                                             ? sum_in(g_, map)
-                                                                                              : update{};
+                               : is_running_sum(map) ? update{ops::code<ops::add>, map.as_map().term}
+                               : map.ordered != 0    ? sum_in(g_, map)
+                                                     : update{};
             found.push_back({memlet, id, combiner, sum, wide_totals(type)});
         };
         if (!map.writes_in_tasklet) add(map.write, map.body.size() - 1, map.combiner);
@@ -161,7 +168,13 @@ private:
             const bool is_step = body[to.instruction].kind == instruction_kind::write;
             result = apply(is_step ? to.instruction : none, to.combiner, type, type, operands);
         }
-        if (const int term = to.sum.term; term != none) {
+        if (const int term = to.sum.term; term != none && is_running_sum(map)) {
+            const int* const operands = body.back().operands;
+            const std::int64_t along = std::exchange(position(lowest(map.ordered)), 0);
+            const std::size_t row = offset_of(to.memlet);
+            position(lowest(map.ordered)) = along;
+            result = to.totals.add(row, values[operands[operands[0] == term ? 1 : 0]], values[term], type, false);
+        } else if (term != none) {
             const std::size_t offset = offset_of(to.memlet);
             result = to.totals.add(offset, at(target).elements[offset], values[term], body[term].type, to.sum.negated);
         }

@@ -23,6 +23,6 @@ memlet_compile_as_one_file(cuda_stand_ins)
 memlet_add_cuda_test(cuda_stand_ins ${tests} $<TARGET_OBJECTS:cuda_emulated_main>)
 memlet_use_stand_ins(cuda_stand_ins_test)
 
-memlet_add_cuda_objects(cuda_interpreter_objects ptx/interpreter_test.cu)
+memlet_add_cuda_objects(cuda_interpreter_objects 80 ptx/interpreter_test.cu)
 memlet_add_cuda_test(cuda_interpreter $<TARGET_OBJECTS:cuda_interpreter_objects> $<TARGET_OBJECTS:cuda_emulated_main>)
 memlet_use_stand_ins(cuda_interpreter_test)

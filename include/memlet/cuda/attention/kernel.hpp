@@ -194,8 +194,7 @@ private:
         }
 
         /// From the dot products. Only a tile `AtAnEdge` has keys that some row does not see.
-        template <bool AtAnEdge>
-        MEMLET_DEVICE void make_scores(int band, int first) {
+        template <bool AtAnEdge> MEMLET_DEVICE void make_scores(int band, int first) {
             MEMLET_UNROLLED
             for (int n = 2 * band; n < 2 * (band + 1); ++n) {
                 MEMLET_UNROLLED
@@ -213,7 +212,8 @@ private:
         template <class Combine> MEMLET_DEVICE static float combined_in_row(float value, const Combine& combine) {
             MEMLET_UNROLLED
             for (int distance = 2; distance > 0; distance /= 2)
-                value = combine(value, from_bits<float>(thread::shuffle_xor(~0U, from_bits<unsigned>(value), distance)));
+                value =
+                    combine(value, from_bits<float>(thread::shuffle_xor(~0U, from_bits<unsigned>(value), distance)));
             return value;
         }
 

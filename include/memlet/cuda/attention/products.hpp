@@ -10,7 +10,8 @@
 
 namespace memlet::detail::cuda {
 
-/// For each tile: `start_dots`; for each band `await_dots`, turn its `dots` into weights, and `start_sums`; `await_sums`.
+/// For each tile: `start_dots`; for each band `await_dots`, turn its `dots` into weights, and `start_sums`;
+/// `await_sums`.
 template <class Half, int Depth, int Bands> struct attention_products {
     static constexpr int threads = 4 * warp_size, keys = 64, rows_in_band = 64;
     static constexpr bool holds_queries = Bands * Depth <= 128; // in registers
@@ -157,7 +158,7 @@ private:
 
 /// Only for device code: the host does not know which of them that has.
 template <class Half, int Depth, int Bands>
-using best_products = std::conditional_t<warpgroup::is_there, warpgroup_products<Half, Depth, Bands>,
-                                         warp_products<Half, Depth, Bands>>;
+using best_products =
+    std::conditional_t<warpgroup::is_there, warpgroup_products<Half, Depth, Bands>, warp_products<Half, Depth, Bands>>;
 
 } // namespace memlet::detail::cuda

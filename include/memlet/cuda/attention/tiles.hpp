@@ -73,8 +73,9 @@ template <class Half, int Rows, int Columns, int Threads> struct shared_tile {
     template <bool ByRows, bool Transposed> MEMLET_DEVICE void load(unsigned (&words)[4], int row, int column) const {
         const int lane = thread::index() % warp_size;
         const int fast = lane & 8, slow = lane / 16 * 8;
-        thread::load_matrices<Transposed>(words, cells + offset_of(row, column / panel * panel) +
-offset_of((lane % 8) + (ByRows ? slow : fast), (column % panel) + (ByRows ? fast : slow)));
+        thread::load_matrices<Transposed>(
+            words, cells + offset_of(row, column / panel * panel) +
+                       offset_of((lane % 8) + (ByRows ? slow : fast), (column % panel) + (ByRows ? fast : slow)));
     }
 };
 

@@ -7,7 +7,6 @@
 #include <memlet/support/config.hpp>
 
 #include <cooperative_groups.h>
-#include <cub/block/block_scan.cuh>
 
 #include <cstddef>
 #include <cstdint>
@@ -66,15 +65,6 @@ template <class Word> MEMLET_DEVICE Word atomic_load(const Word* address) {
 }
 template <class Word> MEMLET_DEVICE void atomic_store(Word* address, Word value) {
     *static_cast<volatile Word*>(address) = value;
-}
-
-/// Combines the values of the block's threads up to and with this one's, and sets `total` to that of all. The block
-/// must synchronise before it scans again.
-template <class T, class Combine> MEMLET_DEVICE T scan_block(T value, Combine combine, T& total) {
-    using scan = cub::BlockScan<T, block_size, cub::BLOCK_SCAN_WARP_SCANS>;
-    __shared__ typename scan::TempStorage storage;
-    scan(storage).InclusiveScan(value, value, combine, total);
-    return value;
 }
 
 template <class Body> __global__ void kernel(const Body body) { body(); }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Hopper's products of tiles, which only a build for `sm_90a` has. The four warps of a warpgroup start one together, and
-// go on while it runs. Its registers must be left alone until it has been awaited.
+// Hopper's products of tiles, which only a build for `sm_90a` has. The four warps of a warpgroup start one together,
+// and go on while it runs. Its registers must be left alone until it has been awaited.
 
 #include <memlet/support/config.hpp>
 
@@ -46,8 +46,8 @@ template <int Running> MEMLET_DEVICE void await() {
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Running) : "memory");
 }
 
-/// The compiler cannot see that a product uses its registers until it has been awaited. This keeps other uses of them on
-/// their side of `open_batch` or `await`.
+/// The compiler cannot see that a product uses its registers until it has been awaited. This keeps other uses of them
+/// on their side of `open_batch` or `await`.
 template <int Parts> MEMLET_DEVICE void pin(float (&c)[Parts][4]) {
     MEMLET_UNROLLED
     for (int n = 0; n < 4 * Parts; ++n) asm volatile("" : "+f"(c[n / 4][n % 4])::"memory");

@@ -144,7 +144,11 @@ private:
         const std::int64_t rows = nest<Counts>::template typical_points<plan::loops<Counts>::all_axes>(frame);
         const std::int64_t loads = std::max({member_of_rows<Members>::template loads_in_a_row<Bundling>(frame)...});
         if (rows == 0) return true;
-        if (rows < call.gpu.multiprocessors && loads > most_loads_for_one_block) return false;
+        // Blocks of long rows leave multiprocessors idle at the end. That pays only if members share a row.
+        const int long_members = (int{member_of_rows<Members>::template loads_in_a_row<Bundling>(frame) > 1} + ...);
+        if (long_members > 1 ? rows < call.gpu.multiprocessors && loads > most_loads_for_one_block
+                             : loads > max_block_size && rows * loads > call.gpu.resident_threads)
+            return false;
 
         // A bundle for each thread, or less where threads would be idle. The rows of a block must share its memory.
         const std::int64_t bundles = std::max({member_of_rows<Members>::template bundles_in_a_row<Bundling>(frame)...});

@@ -23,7 +23,7 @@ template <class Map, bit_set Fixed, bundling Bundling> constexpr auto choose_str
     else if constexpr (Map::how == ordering::last_wins)
         return std::type_identity<elected_scatter<Map, Fixed>>{};
     else
-        return std::type_identity<scan<Map, Fixed>>{};
+        return std::type_identity<scan<Map>>{};
 }
 
 template <class Map, bit_set Fixed, bundling Bundling>

@@ -65,6 +65,43 @@ struct team {
         return combined_in_warp(value, combine, size / warp_size);
     }
 
+    /// Of a thread group: those of its members that share this one's warp.
+    MEMLET_DEVICE team own_warp() const { return thread_group(lesser(size, int{warp_size})); }
+
+    template <class T> struct scanned {
+        T so_far, all;
+    };
+
+    /// For a warp or a part of one. `so_far` ends with this member's value.
+    template <class T, class Combine> MEMLET_DEVICE scanned<T> scanned_in_warp(T value, const Combine& combine) const {
+        scanned<T> found{value, value};
+        MEMLET_UNROLLED
+        for (int distance = 1; distance < warp_size; distance *= 2) {
+            if (distance >= size) break;
+            const T other = of_other_lane(found.all, distance);
+            const bool is_later = (member & distance) != 0;
+            if (is_later) found.so_far = combine(other, found.so_far);
+            found.all = combine(is_later ? other : found.all, is_later ? found.all : other);
+        }
+        return found;
+    }
+
+    /// For a thread group whose warps have a value each. `so_far` ends before this member's warp.
+    template <class T, class Combine>
+    MEMLET_DEVICE scanned<T> scanned_across_warps(T value, T identity, const Combine& combine) const {
+        if (size <= warp_size) return {identity, value};
+        T* const of_warp = reinterpret_cast<T*>(thread::shared());
+        if ((member & (warp_size - 1)) == 0) of_warp[member / warp_size] = value;
+        thread::sync_block();
+        scanned<T> found{identity, identity};
+        for (int warp = 0; warp < size / warp_size; ++warp) {
+            if (warp == member / warp_size) found.so_far = found.all;
+            found.all = combine(found.all, of_warp[warp]);
+        }
+        thread::sync_block();
+        return found;
+    }
+
     MEMLET_DEVICE bool any(bool holds) const { return combined(holds, totals_of<ops::logical_or, bool>{}); }
 
 private:

@@ -25,8 +25,12 @@ inline constexpr int row_axis_of<plan::memlet<Array, Subscripts...>> = [] {
                : none;
 }();
 
-template <class Instruction> inline constexpr bool is_write = false;
-template <class Memlet, int Operand> inline constexpr bool is_write<plan::write<Memlet, Operand>> = true;
+/// The array that an instruction reads, or writes; or `none`.
+template <class Instruction> inline constexpr int array_read_by = none;
+template <class Memlet> inline constexpr int array_read_by<plan::read<Memlet>> = Memlet::array_type::id;
+template <class Instruction> inline constexpr int array_written_by = none;
+template <class Memlet, int Operand>
+inline constexpr int array_written_by<plan::write<Memlet, Operand>> = Memlet::array_type::id;
 
 template <class Map, class Body = typename Map::body, class = std::make_index_sequence<Body::size>>
 class transposing_map;
@@ -51,11 +55,13 @@ private:
         const int row_axes[] = {row_axis_of<Instructions>...};
         const bit_set axes[] = {Instructions::axes...};
         const int sizes[] = {static_cast<int>(sizeof(typename Instructions::type)) * side * pitch...};
+        const int sources[] = {array_read_by<Instructions>...}, targets[] = {array_written_by<Instructions>...};
         staging made;
         for (std::size_t n = 0; n < sizeof...(Instructions); ++n) {
             if (row_axes[n] == none || row_axes[n] == along || !has(axes[n], greater(along, 0)) ||
                 (made.across != none && row_axes[n] != made.across) || made.bytes + sizes[n] > max_shared_bytes)
                 continue;
+            if (std::find(targets, targets + n, sources[n]) != targets + n) continue;
             made.across = row_axes[n];
             made.starts[n] = made.bytes;
             made.bytes += sizes[n];
@@ -67,7 +73,7 @@ private:
 public:
     static constexpr int across = staged.across, shared_bytes = staged.bytes;
     static constexpr bool suits = across != none && along != none && Map::is_rectangular && Map::ordered == 0 &&
-                                  !std::max({is_write<Instructions>...}) && !requires { typename Map::combiner; };
+                                  !requires { typename Map::combiner; };
 
     /// 0 if most of each tile would be empty.
     template <class Frame> static std::int64_t tiles(const Frame& frame) {

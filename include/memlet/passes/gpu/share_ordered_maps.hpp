@@ -4,6 +4,7 @@
 // last writer of each element, or as a parallel scan.
 
 #include <memlet/analysis/dependence.hpp>
+#include <memlet/passes/gpu/narrow_scans.hpp>
 #include <memlet/passes/gpu/widen_scatters.hpp>
 #include <memlet/transform/tasklet_builder.hpp>
 
@@ -62,6 +63,10 @@ constexpr void choose_sharing(graph& g, node& map) {
 constexpr int share_ordered_maps(graph& g) {
     for (int position = g.nodes.size() - 1; position >= 0; --position)
         if (has_ordered_axes(g.nodes[position])) widen_scatter(g, position);
+    for (int position = 0; position < g.nodes.size(); ++position)
+        if (node& map = g.nodes[position]; has_ordered_axes(map) && term_of_scan(g, map) != none)
+            narrow_scan(g, position, term_of_scan(g, map));
+    sweep_removed_nodes(g);
     int changes = 0;
     for (node& map : g.nodes) {
         if (has_ordered_axes(map)) choose_sharing(g, map);

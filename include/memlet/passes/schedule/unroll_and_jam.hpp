@@ -68,11 +68,19 @@ constexpr std::int64_t unrolled_size(const node& map, bit_set axes) {
     return points <= max_unrolled_points ? points * size : max_unrolled_instructions + 1;
 }
 
+constexpr bool has_long_sum(const node& map) {
+    for (bit_set rest = map.reduced; rest != 0; rest &= rest - 1)
+        if (!is_small({{map.counts[lowest(rest)]}, 1}, max_unrolled_count)) return true;
+    return false;
+}
+
 constexpr bit_set short_axes(graph& g, const node& map) {
     bit_set axes = 0;
     for (int axis = 0; axis < map.counts.size; ++axis) {
         const affine count = map.counts[axis];
         if (!count.is_constant() || count.constant < 1 || count.constant > max_unrolled_count) continue;
+        // The threads of a device had better share many results than each have a total for all of them.
+        if (g.asked.target.is_device && count.constant >= 12 && has_long_sum(map) && !has(map.reduced, axis)) continue;
         if (count.constant <= max_short_count || (count.constant < 12 && count.constant != 8) ||
             !is_contiguous_in_argument(g, map, axis))
             axes |= bit(axis);
@@ -230,12 +238,13 @@ private:
                 interleave(g_, earlier, map) || share_a_call(earlier, map))
                 gains_ = true;
         gains_ = gains_ || (all.size() >= many_steps && map.depth > 0);
+        // No cache of a device keeps what one sweep passes to the next.
+        gains_ = gains_ || (all.size() > 1 && g_.asked.target.is_device);
         if ((map.reduced & ~unrolled) == 0) return true;
         for (int member = 0; member + 1 < all.size(); ++member) {
             const node& earlier = g_.nodes[all.position_of(member)];
             gains_ = gains_ || seeks_position(map) ||
-                     (sums_ > 0 &&
-                      (g_.asked.target.is_device || share_a_gather(g_, earlier, map) || share_a_stream(earlier, map)));
+                     (sums_ > 0 && (share_a_gather(g_, earlier, map) || share_a_stream(earlier, map)));
         }
         ++sums_;
         return true;
@@ -263,7 +272,7 @@ constexpr bool has_work_to_jam(const graph& g) {
         steps = g.nodes[n].depth > 0 && g.nodes[n].writes() ? steps + 1 : 0;
         if (interleave(g, g.nodes[n - 1], g.nodes[n]) || has_a_call(g.nodes[n]) || steps == many_steps) return true;
     }
-    return sums > 1 || has_short_axes(g);
+    return sums > 1 || has_short_axes(g) || (g.asked.target.is_device && g.nodes.size() > 1);
 }
 
 /// Whether a map widens a matrix whose rows run along its last axis.

@@ -45,7 +45,7 @@ struct switches {
     std::size_t memory_limit = std::numeric_limits<std::size_t>::max(); ///< On `live_bytes`.
     int multiprocessors = 2;
     int threads_per_multiprocessor = 512;
-    std::size_t shared_bytes_per_multiprocessor = 72 << 10;
+    std::size_t shared_bytes_per_multiprocessor = 99 << 10;
     bool no_cooperative_launch = false;
     bool no_memory_pools = false;
     std::size_t max_pitch = std::numeric_limits<int>::max();

@@ -64,6 +64,7 @@ void block::complete_warp_barrier(const thread& first) {
     case opcode::shfl_: shuffle(warp, lanes); break;
     case opcode::ldmatrix_: load_matrices(warp.first(warp_size)); break;
     case opcode::mma_: multiply_matrices(warp.first(warp_size)); break;
+    case opcode::wgmma_: multiply_in_warpgroup(warp.first(warp_size)); break;
     default: history.pass_warp_barrier(start, lanes);
     }
     for (int lane = 0; lane < warp_size; ++lane)

@@ -80,6 +80,10 @@ private:
     // Each of a whole warp.
     void load_matrices(std::span<thread> warp);
     static void multiply_matrices(std::span<thread> warp);
+    void multiply_in_warpgroup(std::span<thread> warp);
+    /// `Rows` rows of `Columns` elements, from where a descriptor of `wgmma` points.
+    template <int Rows, int Columns>
+    void read_described(thread& self, word descriptor, int first_row, double (&elements)[Rows][Columns]);
 
     void copy_asynchronously(thread& self, const instruction& step, const word* registers);
     /// For `cvta`, loads, stores and atomics.

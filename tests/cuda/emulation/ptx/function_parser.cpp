@@ -20,7 +20,10 @@ constexpr std::string_view modifier_names[] = {MEMLET_PTX_MODIFIERS(MEMLET_PTX_N
 constexpr std::string_view ignored_modifiers[] = {"rn", "approx", "full", "uni", "sync", "aligned", "idx", "r", "clamp",
                                                   "gpu", "gl", "cta", "sc", "acq_rel", "nc", "const",
                                                   // The only forms of their instructions that are known.
-                                                  "async", "cg", "m8n8", "x4", "m16n8k16", "row", "col"};
+                                                  "async", "cg", "m8n8", "x4", "m16n8k16", "row", "col", "m64n64k16",
+                                                  "proxy", "shared::cta",
+                                                  // A product of a warpgroup is done as soon as it starts.
+                                                  "fence", "commit_group", "wait_group"};
 
 std::size_t position_in(std::span<const std::string_view> names, std::string_view name) {
     return std::ranges::find(names, name) - names.begin();
@@ -161,6 +164,7 @@ private:
     }
 
     void parse_operands(instruction& made) {
+        if (made.code == opcode::wgmma_) made.operands.resize(41);
         for (std::size_t count = 0; in_.peek() != ";"; in_.accept(",")) {
             if (in_.accept("{")) {
                 int& members = count == 0 ? made.results : made.sources;

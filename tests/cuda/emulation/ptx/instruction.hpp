@@ -3,7 +3,6 @@
 // PTX, as the interpreter holds it. It has the instructions that nvcc makes of memlet, CUB and the functions of
 // <cmath>.
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -21,7 +20,7 @@ using word = std::uint64_t;
     X(dp2a) X(dp4a) X(copysign) X(sqrt) X(rsqrt) X(rcp) X(ex2) X(lg2) X(sin) X(cos)                                    \
     X(and) X(or) X(xor) X(not) X(shl) X(shr) X(shf) X(prmt) X(bfe) X(bfi) X(bfind) X(clz) X(popc) X(brev)              \
     X(cvta) X(ld) X(st) X(atom) X(red) X(membar) X(fence)                                                              \
-    X(bra) X(brx) X(call) X(ret) X(exit) X(trap) X(bar) X(barrier) X(shfl) X(cp) X(ldmatrix) X(mma)
+    X(bra) X(brx) X(call) X(ret) X(exit) X(trap) X(bar) X(barrier) X(shfl) X(cp) X(ldmatrix) X(mma) X(wgmma)
 
 #define MEMLET_PTX_MODIFIERS(X)                                                                                        \
     X(lo) X(hi) X(wide) X(cc) X(sat) X(ftz) X(NaN) X(rz) X(rm) X(rp) X(rni) X(rzi) X(rmi) X(rpi)                       \
@@ -29,7 +28,7 @@ using word = std::uint64_t;
     X(finite) X(infinite) X(notanumber) X(and) X(or) X(xor) X(add) X(min) X(max) X(cas) X(exch)                        \
     X(l) X(wrap) X(shiftamt) X(warp) X(up) X(down) X(bfly)                                                             \
     X(to) X(global) X(shared) X(local) X(param) X(volatile) X(relaxed) X(acquire) X(release) X(v2) X(v4)                  \
-    X(wait_all) X(trans) X(f16x2) X(bf16x2)
+    X(wait_all) X(mma_async) X(trans) X(f16x2) X(bf16x2)
 // clang-format on
 
 // Some of the names are C++'s own, so all have a suffix.
@@ -88,10 +87,10 @@ struct instruction {
     data_type type, source_type;
     std::uint64_t modifiers = 0;
     operand guard{zero, 1};
-    std::array<operand, 14> operands; // the members of a list in braces stand one by one
-    int results = 1, sources = 0;     // how many are in the first, and in a later list
-    int second_result = discarded;    // after a `|`
-    std::vector<std::size_t> targets; // of a branch
+    std::vector<operand> operands = std::vector<operand>(14); // the members of a list in braces stand one by one
+    int results = 1, sources = 0;                             // how many are in the first, and in a later list
+    int second_result = discarded;                            // after a `|`
+    std::vector<std::size_t> targets;                         // of a branch
     std::string_view callee;
     std::vector<variable> passed; // what a call returns, and then its arguments
     std::string_view text;

@@ -4,6 +4,8 @@
 
 #include <memlet/cuda/device/thread.hpp>
 
+#include <cub/block/block_scan.cuh>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -74,7 +76,11 @@ struct scan {
 
     MEMLET_DEVICE void operator()() const {
         int total = 0;
-        out[thread::index()] = thread::scan_block(thread::index(), [](int a, int b) { return a + b; }, total) + total;
+        using block_scan = cub::BlockScan<int, block_size, cub::BLOCK_SCAN_WARP_SCANS>;
+        __shared__ block_scan::TempStorage storage;
+        int so_far = 0;
+        block_scan(storage).InclusiveSum(thread::index(), so_far, total);
+        out[thread::index()] = so_far + total;
     }
 };
 

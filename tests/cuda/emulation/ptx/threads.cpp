@@ -95,6 +95,9 @@ void block::run(thread& self) {
             self.awaited_lanes =
                 static_cast<std::uint32_t>(value_of(step.operands[step.code == shfl_ ? 4 : 0], registers));
             return;
+        case wgmma_:
+            if (!step.has(modifier::mma_async_)) break;
+            [[fallthrough]];
         case ldmatrix_:
         case mma_:
             self.is = thread::state::waits_for_warp;

@@ -19,7 +19,8 @@ namespace memlet::testing::emulation::ptx {
 inline std::vector<std::string_view> tokens_of(std::string_view text) {
     const auto is_in_word = [&](std::size_t at) {
         return std::isalnum(static_cast<unsigned char>(text[at])) != 0 ||
-               std::string_view("_$.%-").find(text[at]) != text.npos;
+               std::string_view("_$.%-").find(text[at]) != text.npos || text.substr(at, 2) == "::" ||
+               (at > 0 && text.substr(at - 1, 2) == "::");
     };
     std::vector<std::string_view> tokens;
     for (std::size_t at = 0, end = 0; at < text.size(); at = end) {

@@ -2,8 +2,11 @@
 
 // As thread.hpp, beside this file.
 
+#include <cstddef>
+
 namespace memlet::detail::cuda::thread {
 
+std::byte* aligned_shared(int start, unsigned alignment);
 void start_copy(void* to, const void* from, bool is_read);
 void finish_copies();
 template <bool Transposed> void load_matrices(unsigned (&words)[4], const void* row);

@@ -31,10 +31,6 @@ template <class Word> Word compare_and_swap(Word* address, Word expected, Word d
 template <class Word> Word atomic_load(const Word* address);
 template <class Word> void atomic_store(Word* address, Word value);
 
-template <class T, class Combine> T scan_block(T value, Combine combine, T& total) {
-    return total = combine(value, value);
-}
-
 template <class Body> void kernel(const Body body) { body(); }
 template <class Body> const void* kernel_for() { return reinterpret_cast<const void*>(&kernel<Body>); }
 
