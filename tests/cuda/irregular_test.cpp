@@ -175,6 +175,26 @@ EMULATED_TEST_CASE("a few writes into a huge array need no memory of its size") 
     CHECK(after(1) == 39);
 }
 
+TEST_CASE("a sparse matrix times a dense one, and a bad subscript in it") {
+    constexpr auto product = ml::kernel([](auto y, auto start, auto item, auto x) {
+        y(i, j) += ml::sum(p.in(start(i), start(i + 1)), (p + 1) * x(item(p), j));
+    });
+    const auto start = vector_of<int>({0, 3, 3, 4, 7});
+    auto item = vector_of<int>({2, 0, 2, 1, 4, 3, 0});
+    for (const int width : {1, 5, 130}) {
+        const matrix x = sample(1, 5, width), before = sample(2, 4, width);
+        matrix y = before;
+        product.on(gpu())(y, start, item, x);
+        CHECK(elements(y) == tabulate(4, width, [&](int r, int c) {
+                  const auto term = [&](int n) { return (start(r) + n + 1) * x(item(start(r) + n), c); };
+                  return before(r, c) + total(start(r + 1) - start(r), term);
+              }));
+    }
+    item(5) = 5;
+    matrix y(4, 9);
+    CHECK_ERROR(product.on(gpu())(y, start, item, sample(1, 5, 9)), "subscript 5 is outside axis 0 of argument 4");
+}
+
 TEST_CASE("scans of short rows, of long ones and of one that blocks share") {
     constexpr auto running = ml::kernel([](auto y, auto x) { y(i, j) = ml::scan(j, std::plus<>{}, x(i, j)); });
     for (const auto [rows, cols] : {size_2d{3, 0}, {40, 7}, {70, 30}, {5, 256}, {9, 700}, {2, 2500}, {1, 9001}}) {

@@ -28,6 +28,8 @@ MEMLET_DEVICE unsigned shuffle_xor(unsigned lanes, unsigned word, int distance) 
     return __shfl_xor_sync(lanes, word, distance);
 }
 
+MEMLET_DEVICE unsigned shuffle(unsigned lanes, unsigned word, int lane) { return __shfl_sync(lanes, word, lane); }
+
 /// The block's dynamic shared memory.
 MEMLET_DEVICE std::byte* shared() {
     extern __shared__ __align__(16) unsigned char memlet_shared[];

@@ -4,7 +4,8 @@
 // bundles, and starts all the loads of a bundle before it uses any. A bundle is made of
 //   packets   neighbours along a row, which one access moves;
 //   a stack   neighbours across rows, which share the loads of a stencil;
-//   a spread  the points that it would take one after another.
+//   a spread  points at even steps along a row, which share all that depends only on the row; or else the points that
+//             it would take one after another.
 // What is left at the ends of the axes goes point by point.
 
 #include <memlet/cuda/device/machine.hpp>
@@ -74,11 +75,16 @@ private:
 
 public:
     static constexpr int spread = stacked > 1 ? 1 : affordable(MostSpread);
+    static constexpr bool spreads_in_rows = spread > 1 && lanes == 1 && has(Axes, last) && !is_single(Axes);
 
     /// How many threads can each have a bundle, or one of the points that are left.
     template <class Frame> static std::int64_t wanted_threads(const Frame& frame, const loops& box) {
         const std::int64_t all =
             Bundling == bundling::flat ? box.counts[last] : loops::template typical_points<Axes>(frame);
+        if (spreads_in_rows && all > 0) {
+            const std::int64_t length = loops::template typical_points < Axes & bit(last) > (frame);
+            return all / length * parts_of(length, spread);
+        }
         std::int64_t in_bundles = all;
         for (int axis = 0; axis < depth && all > 0; ++axis)
             if (side(axis) > 1) in_bundles = in_bundles / box.counts[axis] * (box.counts[axis] & -side(axis));
@@ -99,6 +105,8 @@ public:
             for (bool is_inside = at.template start_at<Axes>(first); is_inside;
                  is_inside = at.template advance<Axes>(by) && !should_stop(frame, iteration++))
                 body(machine<Frame, depth>{frame, at.point});
+        } else if constexpr (spreads_in_rows) {
+            for_spreads_in_rows(frame, at, first, step, body);
         } else {
             for_whole_bundles(frame, at, first, step, body);
             // From the other end, where threads are likelier to be idle.
@@ -142,6 +150,22 @@ private:
                 if (spread > 1) from = at.template for_subscripts<Axes, Frame>();
             }
             body(machine<Frame, depth, lanes, stacked * spread>{frame, points, count});
+        }
+    }
+
+    template <class Frame, class Body>
+    MEMLET_DEVICE static void for_spreads_in_rows(const Frame& frame, loops at, int first, int step, const Body& body) {
+        const std::int64_t length = at.counts[last];
+        at.counts[last] = parts_of(length, spread);
+        const auto by = at.template distance_of<Axes>(static_cast<unsigned>(step));
+        std::int64_t iteration = 0;
+        MEMLET_ROLLED_ON_DEVICE
+        for (bool is_inside = at.template start_at<Axes>(first); is_inside;
+             is_inside = at.template advance<Axes>(by) && !should_stop(frame, iteration++)) {
+            std::int64_t points[spread * depth];
+            const int count =
+                at.template for_subscripts<Axes, Frame>().template spread_in_row<last, spread>(length, points);
+            body(machine<Frame, depth, 1, spread>{frame, points, count});
         }
     }
 

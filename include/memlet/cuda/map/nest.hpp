@@ -40,6 +40,7 @@ template <class... Counts> struct nest<plan::types<Counts...>> {
     static constexpr bit_set ragged = axes_where({(Counts::axes != 0)..., false});
     static constexpr bit_set from_data = axes_where({Counts::needs_data..., false});
     static constexpr bit_set guards = axes_where({is_guard<Counts>..., false});
+    static constexpr bit_set in_counts = (bit_set{0} | ... | Counts::axes);
 
     /// Whether all its counts can be told ahead, and without reading data.
     static constexpr bool is_box = (ragged | from_data) == 0;
@@ -107,6 +108,22 @@ template <class... Counts> struct nest<plan::types<Counts...>> {
         for (int axis = 0; axis < depth; ++axis)
             if (Frame::has_short_indices && has(Axes, axis)) copy.point[axis] = thread::low_word(point[axis]);
         return copy;
+    }
+
+    /// For an axis of `length` points that has been cut into `Parts`, and counts those of one. Lists the point in
+    /// each part, as a machine takes them, and returns how many are inside.
+    template <int Axis, int Parts> MEMLET_DEVICE int spread_in_row(std::int64_t length, std::int64_t* points) const {
+        int inside = 0;
+        MEMLET_UNROLLED
+        for (int n = 0; n < Parts; ++n) {
+            const std::int64_t along = point[Axis] + (n * counts[Axis]);
+            const bool is_inside = n == 0 || along < length;
+            inside += is_inside ? 1 : 0;
+            MEMLET_UNROLLED
+            for (int axis = 0; axis < depth; ++axis)
+                points[(n * depth) + axis] = axis == Axis && is_inside ? along : point[axis];
+        }
+        return inside;
     }
 
     /// The place of the point among those of some counted axes, in row-major order.

@@ -5,6 +5,7 @@
 // totals.
 
 #include <memlet/cuda/map/map.hpp>
+#include <memlet/cuda/map/row_axes.hpp>
 #include <memlet/cuda/map/scatter.hpp>
 
 #include <concepts>
@@ -93,7 +94,7 @@ private:
                                                               std::int64_t scratch_bytes) {
         const std::int64_t items = loops::template typical_points<rows>(frame);
         const std::int64_t length = loops::template typical_points<Map::ordered>(frame);
-        const bool runs_along_rows = is_contiguous || items < warp_size;
+        const bool runs_along_rows = has(axes_in_row<typename Map::target>, axis) || items < warp_size;
         layout shared{items, runs_along_rows ? thread_group_size_for(length, items, threads, spread) : 1, 1};
         // A second phase reads all terms again, and each thread group reads the totals of all the parts before its own.
         constexpr std::int64_t least_gain = 4, least_stretches = 4, most_totals_of_a_thread = 128;
@@ -106,8 +107,6 @@ private:
                                       1));
         return shared;
     }
-
-    static constexpr bool is_contiguous = Map::target::is_contiguous(axis);
 
     /// Adding -0 changes nothing, not even the sign of a zero.
     MEMLET_DEVICE static total nothing() {

@@ -3,6 +3,7 @@
 // Picks the strategy that runs a map.
 
 #include <memlet/cuda/map/map.hpp>
+#include <memlet/cuda/map/ragged_rows.hpp>
 #include <memlet/cuda/map/reduction.hpp>
 #include <memlet/cuda/map/scan.hpp>
 #include <memlet/cuda/map/scatter.hpp>
@@ -13,7 +14,8 @@ namespace memlet::detail::cuda {
 
 template <class Map, bit_set Fixed, bundling Bundling> constexpr auto choose_strategy() {
     if constexpr (requires { typename Map::combiner; })
-        return std::type_identity<reduction<Map, Fixed, Bundling>>{};
+        return std::conditional<Fixed == 0 && Bundling != bundling::alone && ragged_rows<Map>::suits, ragged_rows<Map>,
+                                reduction<Map, Fixed, Bundling>>{};
     else if constexpr (Bundling == bundling::alone)
         return std::type_identity<map_in_order<Map, Fixed>>{};
     else if constexpr (!requires { Map::how; })

@@ -74,16 +74,17 @@ struct team {
 
     /// For a warp or a part of one. `so_far` ends with this member's value.
     template <class T, class Combine> MEMLET_DEVICE scanned<T> scanned_in_warp(T value, const Combine& combine) const {
-        scanned<T> found{value, value};
+        if (size == 1) return {value, value};
+        const int own = thread::index() & (warp_size - 1);
+        const auto of_lane = [&](int lane) MEMLET_INLINE_LAMBDA {
+            return by_words(value, [&](unsigned word) { return thread::shuffle(lanes(), word, lane); });
+        };
         MEMLET_UNROLLED
         for (int distance = 1; distance < warp_size; distance *= 2) {
-            if (distance >= size) break;
-            const T other = of_other_lane(found.all, distance);
-            const bool is_later = (member & distance) != 0;
-            if (is_later) found.so_far = combine(other, found.so_far);
-            found.all = combine(is_later ? other : found.all, is_later ? found.all : other);
+            const T earlier = of_lane(member >= distance ? own - distance : own);
+            if (member >= distance) value = combine(earlier, value);
         }
-        return found;
+        return {value, of_lane(own | (size - 1))};
     }
 
     /// For a thread group whose warps have a value each. `so_far` ends before this member's warp.
@@ -118,9 +119,13 @@ private:
     }
 
     template <class T> MEMLET_DEVICE T of_other_lane(T value, int distance) const {
+        return by_words(value, [&](unsigned word) { return thread::shuffle_xor(lanes(), word, distance); });
+    }
+
+    template <class T, class Shuffle> MEMLET_DEVICE static T by_words(T value, const Shuffle& shuffle) {
         unsigned words[(sizeof(T) + 3) / 4] = {};
         memcpy(words, static_cast<const void*>(&value), sizeof(T));
-        for (unsigned& word : words) word = thread::shuffle_xor(lanes(), word, distance);
+        for (unsigned& word : words) word = shuffle(word);
         return from_bits<T>(words);
     }
 };

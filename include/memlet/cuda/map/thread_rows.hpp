@@ -4,6 +4,7 @@
 // a point and all the centres. One thread takes a row through all the members, with no barrier.
 
 #include <memlet/cuda/device/launch.hpp>
+#include <memlet/cuda/map/row_axes.hpp>
 #include <memlet/cuda/map/short_indices.hpp>
 #include <memlet/cuda/map/strategy.hpp>
 #include <memlet/cuda/map/thread_locals.hpp>
@@ -25,8 +26,7 @@ template <class Memlet, int Operand, bit_set Fixed>
 inline constexpr bit_set streamed_axes<plan::write<Memlet, Operand>, Fixed> = streamed_axes<Memlet, Fixed>;
 template <class Array, class... Subscripts, bit_set Fixed>
 inline constexpr bit_set streamed_axes<plan::memlet<Array, Subscripts...>, Fixed> = [] {
-    const bit_set axes[] = {Subscripts::axes..., 0};
-    const bit_set of_row = axes[Array::unit_axis >= 0 ? Array::unit_axis : greater(Array::rank - 1, 0)];
+    const bit_set of_row = axes_in_row<plan::memlet<Array, Subscripts...>>;
     const bit_set all = plan::memlet<Array, Subscripts...>::axes;
     return Array::is_tile || (all & Fixed) == 0 || (of_row & Fixed) != 0 ? 0 : all & ~Fixed;
 }();

@@ -39,6 +39,10 @@ template <std::size_t Position, class Target, class Op, bool AreFew> struct runn
         value = combiner{}(value, convert<type>(all));
     }
 
+    template <class Registers> MEMLET_DEVICE void add_point(int n, const Registers& values) {
+        value = combiner{}(value, convert<type>(convert<T>(plan::get<Position>(values).lanes[n])));
+    }
+
     template <bool Accumulates, class Frame>
     MEMLET_DEVICE void write(const Frame& frame, const std::int64_t* point) const {
         with_element<Target>(frame, point, [&](T* address) MEMLET_INLINE_LAMBDA {
@@ -63,6 +67,16 @@ template <class... Totals> struct running_totals : Totals... {
         plan::registers<typename Machine::template value<typename Instructions::type>...> values;
         plan::evaluator<plan::tasklet<Instructions...>>::template run<plan::every_instruction>(values, runner);
         (Totals::add(runner, values), ...);
+    }
+
+    /// The same, where each point has a result of its own.
+    template <class Machine, class... Instructions>
+    MEMLET_DEVICE static void add_to_each(running_totals* sums, plan::tasklet<Instructions...> /*body*/,
+                                          const Machine& runner) {
+        plan::registers<typename Machine::template value<typename Instructions::type>...> values;
+        plan::evaluator<plan::tasklet<Instructions...>>::template run<plan::every_instruction>(values, runner);
+        MEMLET_UNROLLED
+        for (int n = 0; n < Machine::points; ++n) (sums[n].Totals::add_point(n, values), ...);
     }
 
     template <bool Accumulates, class Frame>

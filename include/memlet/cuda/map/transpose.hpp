@@ -4,6 +4,7 @@
 
 #include <memlet/cuda/device/machine.hpp>
 #include <memlet/cuda/map/nest.hpp>
+#include <memlet/cuda/map/row_axes.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -11,19 +12,6 @@
 #include <utility>
 
 namespace memlet::detail::cuda {
-
-/// The axis along which a memlet runs through its rows, or `none`. Unknown strides are taken to be row-major.
-template <class Instruction> inline constexpr int row_axis_of = none;
-template <class Memlet> inline constexpr int row_axis_of<plan::read<Memlet>> = row_axis_of<Memlet>;
-template <class Array, class... Subscripts>
-inline constexpr int row_axis_of<plan::memlet<Array, Subscripts...>> = [] {
-    const bit_set axes[] = {Subscripts::axes..., 0};
-    const bit_set own =
-        axes[Array::unit_axis >= 0 || Array::rank == 0 ? greater(Array::unit_axis, 0) : Array::rank - 1];
-    return is_single(own) && plan::memlet<Array, Subscripts...>::nonlinear == 0 && !(Subscripts::needs_data || ...)
-               ? lowest(own)
-               : none;
-}();
 
 /// The array that an instruction reads, or writes; or `none`.
 template <class Instruction> inline constexpr int array_read_by = none;

@@ -21,6 +21,7 @@ void sync_warp(unsigned lanes);
 void sync_block();
 void sync_grid();
 unsigned shuffle_xor(unsigned lanes, unsigned word, int distance);
+unsigned shuffle(unsigned lanes, unsigned word, int lane);
 
 void store_16_bytes(void* address, const unsigned (&words)[4]);
 unsigned high_product(unsigned a, unsigned b);
