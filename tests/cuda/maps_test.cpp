@@ -133,6 +133,16 @@ TEST_CASE("views of device memory may start anywhere and have any strides") {
     }
 }
 
+TEST_CASE("a view of device memory can fix its short extents") {
+    constexpr auto grey = ml::kernel([](auto y, auto rgb) { y(i) = ml::sum(k, (k + 1) * rgb(i, k)); });
+    const matrix pixels = sample(1, 70, 3);
+    const auto rgb = on_device(pixels);
+    ml::cuda::tensor<float, 1> y(70);
+    grey.on(gpu())(y, ml::cuda::view<ml::dynamic_extent, 3>(rgb));
+    CHECK(fetched(y) == tabulate(70, [&](int r) { return pixels(r, 0) + (2 * pixels(r, 1)) + (3 * pixels(r, 2)); }));
+    CHECK_THROWS_AS((ml::cuda::view<ml::dynamic_extent, 3>(ml::cuda::view(rgb.data(), {3, 70}))), ml::error);
+}
+
 TEST_CASE("rows whose start is a product of indices are not taken to be aligned") {
     constexpr auto windows = ml::kernel([](auto y, auto x) { y(i, k, j) = x(i * k + j); });
     const floats x = sample(1, 64);

@@ -9,21 +9,25 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace memlet::inline MEMLET_ISA::cuda {
 
 /// Refers to elements in device memory that it does not own.
-template <detail::element T, std::size_t Rank, layout Layout = layout::row_major> class array_view {
+template <detail::element T, std::size_t Rank, layout Layout = layout::row_major,
+          class Shape = detail::dynamic_shape<Rank>>
+class array_view {
 public:
     using element_type = T;
     static constexpr std::size_t rank = Rank;
 
-    array_view(detail::trusted, const memlet::array_view<T, Rank, Layout>& addresses) : addresses_(addresses) {}
+    array_view(detail::trusted, const memlet::array_view<T, Rank, Layout, Shape>& addresses) : addresses_(addresses) {}
 
-    /// Forgets that the other is writable, or its layout.
-    template <class U, layout Other>
-        requires std::convertible_to<memlet::array_view<U, Rank, Other>, memlet::array_view<T, Rank, Layout>>
-    array_view(const array_view<U, Rank, Other>& other) : addresses_(device_addresses(other)) {}
+    /// Forgets that the other is writable, its layout or its static extents.
+    template <class U, layout Other, class OtherShape>
+        requires std::convertible_to<memlet::array_view<U, Rank, Other, OtherShape>,
+                                     memlet::array_view<T, Rank, Layout, Shape>>
+    array_view(const array_view<U, Rank, Other, OtherShape>& other) : addresses_(device_addresses(other)) {}
 
     array_view(const array_view&) = default;
     /// Neither rebinding it nor writing its elements would be what every reader expects.
@@ -35,10 +39,12 @@ public:
     std::int64_t size() const { return addresses_.size(); }
 
 private:
-    friend memlet::array_view<T, Rank, Layout> device_addresses(const array_view& view) { return view.addresses_; }
+    friend memlet::array_view<T, Rank, Layout, Shape> device_addresses(const array_view& view) {
+        return view.addresses_;
+    }
     friend array_view device_view(const array_view& view) { return view; }
 
-    memlet::array_view<T, Rank, Layout> addresses_;
+    memlet::array_view<T, Rank, Layout, Shape> addresses_;
 };
 
 /// A row-major view with no gaps: `view(ptr, {rows, cols})`.
@@ -58,6 +64,18 @@ array_view<T, Rank, layout::strided> view(T* data, const detail::any_integer (&e
 template <detail::device_array X> auto view(X& array) {
     static_cast<void>(array.data()); // tells it that its address is known
     return device_view(array);
+}
+
+/// A view of a tensor or a view whose type fixes some extents, as `memlet::view` gives one on the host.
+template <std::int64_t... Extents, detail::device_array X>
+    requires(sizeof...(Extents) > 0 && ((Extents >= dynamic_extent) && ...))
+auto view(X&& array) {
+    static_assert(std::is_lvalue_reference_v<X> || !detail::owns_device_elements<std::remove_cvref_t<X>>,
+                  "ml::cuda::view of a temporary that owns its elements would dangle: give the temporary a name first");
+    const auto addresses = memlet::view<Extents...>(device_addresses(cuda::view(array)));
+    using fixed = std::remove_const_t<decltype(addresses)>;
+    return array_view<typename fixed::element_type, fixed::rank, fixed::layout_kind, typename fixed::shape_type>(
+        detail::trusted{}, addresses);
 }
 
 } // namespace memlet::inline MEMLET_ISA::cuda
