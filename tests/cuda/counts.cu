@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
+#include <functional>
 #include <string>
 
 namespace {
@@ -34,6 +35,9 @@ void print_row(const std::string& work, std::int64_t elements, Kernel kernel, Ar
 }
 
 constexpr auto chain = ml::kernel([](auto y, auto a, auto b) { y = ml::relu(a * b + 1) + a; });
+constexpr auto scaled_channels =
+    ml::kernel([](auto y, auto x, auto scale) { y(n, k, i, j) = x(n, k, i, j) * scale(k); });
+constexpr auto running_sums = ml::kernel([](auto y, auto x) { y(i, j) = ml::scan(j, std::plus<>{}, x(i, j)); });
 constexpr auto five_points =
     ml::kernel([](auto y, auto x) { y(i, j) = 0.25 * (x(i - 1, j) + x(i + 1, j) + x(i, j - 1) + x(i, j + 1)); });
 constexpr auto seven_points = ml::kernel([](auto y, auto x) {
@@ -87,6 +91,9 @@ int main() {
     print_row("`relu(a * b + 1) + a`, rank 1", size, chain, array(size), array(size), array(size));
     const auto of_rank_4 = [] { return array(17, 31, 31, 33); };
     print_row("the same, 17 × 31 × 31 × 33", 17 * 31 * 31 * 33, chain, of_rank_4(), of_rank_4(), of_rank_4());
+    const auto images = [] { return array(3, 58, 55, 55); };
+    print_row("a scale for each channel of 55 × 55", 3 * 58 * 55 * 55, scaled_channels, images(), images(), array(58));
+    print_row("running sums, rows of 1024", size, running_sums, array(512, 1024), array(512, 1024));
     print_row("stencil of 5 points", 722 * 722, five_points, array(724, 724), array(724, 724));
     print_row("stencil of 7 points", 80 * 80 * 80, seven_points, array(82, 82, 82), array(82, 82, 82));
     print_row("periodic stencil of 5 points", 724 * 724, periodic_points, array(724, 724), array(724, 724));

@@ -159,12 +159,16 @@ TEST_CASE("ranks 0 and 8, and bool outputs") {
     CHECK(elements(mask) == values{1, 1, 0, 0});
 }
 
+namespace {
+// nvcc cannot name a function's own kernel in a template argument.
+constexpr auto doubling = ml::kernel([](auto y, auto x) { y = 2 * x; });
+} // namespace
+
 TEST_CASE("a plan can be looked at without running it") {
-    static constexpr auto twice = ml::kernel([](auto y, auto x) { y = 2 * x; });
     static_assert(
-        std::is_same_v<ml::plan_t<twice, floats, floats>::type, ml::plan_t<twice, floats, const floats>::type>);
+        std::is_same_v<ml::plan_t<doubling, floats, floats>::type, ml::plan_t<doubling, floats, const floats>::type>);
     floats y(3);
     const floats x = vector_of({1, 2, 3});
-    CHECK(twice.explain(y, x) != twice.with(ml::no_passes).explain(y, x));
+    CHECK(doubling.explain(y, x) != doubling.with(ml::no_passes).explain(y, x));
     CHECK(elements(y) == values{0, 0, 0});
 }
