@@ -181,7 +181,7 @@ TEST_CASE("a sparse matrix times a dense one, and a bad subscript in it") {
     });
     const auto start = vector_of<int>({0, 3, 3, 4, 7});
     auto item = vector_of<int>({2, 0, 2, 1, 4, 3, 0});
-    for (const int width : {1, 5, 130}) {
+    for (const int width : {1, 130, 8201}) {
         const matrix x = sample(1, 5, width), before = sample(2, 4, width);
         matrix y = before;
         product.on(gpu())(y, start, item, x);
@@ -191,8 +191,8 @@ TEST_CASE("a sparse matrix times a dense one, and a bad subscript in it") {
               }));
     }
     item(5) = 5;
-    matrix y(4, 9);
-    CHECK_ERROR(product.on(gpu())(y, start, item, sample(1, 5, 9)), "subscript 5 is outside axis 0 of argument 4");
+    matrix y(4, 8200);
+    CHECK_ERROR(product.on(gpu())(y, start, item, sample(1, 5, 8200)), "subscript 5 is outside axis 0 of argument 4");
 }
 
 TEST_CASE("scans of short rows, of long ones and of one that blocks share") {

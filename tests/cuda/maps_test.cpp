@@ -133,6 +133,13 @@ TEST_CASE("views of device memory may start anywhere and have any strides") {
     }
 }
 
+TEST_CASE("an inlined kernel may be given one array twice") {
+    static constexpr auto shift = ml::kernel([](auto to, auto from) { to(i + 1) = from(i); });
+    auto x = on_device(vector_of({1, 2, 3}));
+    ml::kernel([](auto a) { shift(a, a); }).on(gpu())(x);
+    CHECK(fetched(x) == values{1, 1, 2});
+}
+
 TEST_CASE("a view of device memory can fix its short extents") {
     constexpr auto grey = ml::kernel([](auto y, auto rgb) { y(i) = ml::sum(k, (k + 1) * rgb(i, k)); });
     const matrix pixels = sample(1, 70, 3);

@@ -41,8 +41,7 @@ template <class... Parts> struct sweeps<plan::map<Parts...>> : node_runner<plan:
     }
 };
 
-template <class Node> struct sweeps<plan::resident<Node, false>> : sweeps<Node> {};
-template <class... Parts> struct sweeps<plan::resident<plan::map<Parts...>, true>> : sweeps<plan::map<Parts...>> {};
+template <class Node, bool IsSolo> struct sweeps<plan::resident<Node, IsSolo>> : sweeps<Node> {};
 
 template <class... Nodes> struct sweeps<plan::types<Nodes...>> {
     static constexpr bool suits = (sweeps<Nodes>::suits && ...);

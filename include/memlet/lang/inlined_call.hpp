@@ -6,6 +6,7 @@
 #include <memlet/lang/trace.hpp>
 
 #include <cstddef>
+#include <memory>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -97,13 +98,15 @@ template <class Body, class... Arguments> constexpr auto inline_call(const Argum
     // An argument that is only read behaves as if copied at the call. A trial on separate arrays shows which those are.
     list<bool> is_copied(arrays.size());
     if (any_twice) {
-        program trial = code;
+        program before = code;
         const int first = code.arrays.size();
         for (const int id : arrays) code.arrays[code.arrays.push(code.arrays[id])].traits.written = false;
         int next = first;
         trace_call<Body>(code, arguments, [&](auto place) { return place.id = next++, place.frozen = none, place; });
-        std::swap(trial, code);
-        for (int n = 0; n < arrays.size(); ++n) is_copied[n] = !trial.arrays[first + n].traits.written;
+        for (int n = 0; n < arrays.size(); ++n) is_copied[n] = !code.arrays[first + n].traits.written;
+        // nvcc 13 cannot evaluate the assignment of a program.
+        std::destroy_at(&code);
+        std::construct_at(&code, std::move(before));
     }
     int next = 0;
     return trace_call<Body>(code, arguments, [&](auto place) {

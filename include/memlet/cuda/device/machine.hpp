@@ -40,20 +40,19 @@ template <class Frame, int Depth, int Lanes = 1, int Points = 1> struct machine 
     /// Calls `use(n, address)` for each point, unless a subscript is bad there.
     template <class Memlet, class Use> MEMLET_DEVICE void with_elements(const Use& use) const {
         constexpr bool may_stray = Memlet::needs_data && Frame::may_fail;
-        std::int64_t offsets[Points];
+        on_device<typename Memlet::type>* addresses[Points];
         bool strays[Points] = {};
         // A branch after each subscript would make the next one wait for its load.
         MEMLET_UNROLLED
         for (int n = 0; n < Points; ++n) {
             if constexpr (may_stray) frame.strayed = false, frame.is_quiet = Points > 1;
-            offsets[n] = offset_of(Memlet{}, frame, point + (n * Depth));
+            addresses[n] = address_of(Memlet{}, frame, point + (n * Depth));
             if constexpr (may_stray) strays[n] = frame.strayed, frame.is_quiet = false;
         }
         if constexpr (may_stray && Points > 1) report<Memlet>(strays);
-        auto* const data = static_cast<on_device<typename Memlet::type>*>(frame.arrays[Memlet::array_type::id].data);
         MEMLET_UNROLLED
         for (int n = 0; n < Points; ++n)
-            if (!strays[n]) use(n, data + offsets[n]);
+            if (!strays[n]) use(n, addresses[n]);
     }
 
     template <std::size_t, class Memlet> MEMLET_DEVICE auto fetch(plan::read<Memlet> /*instruction*/) const {

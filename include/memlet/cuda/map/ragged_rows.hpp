@@ -3,7 +3,7 @@
 // Reductions of whole rows over a range from data, as when a sparse matrix multiplies a dense one. A thread has several
 // results of one row, which share the loads and the checks of the subscripts.
 
-#include <memlet/cuda/map/map.hpp>
+#include <memlet/cuda/map/reduction.hpp>
 #include <memlet/cuda/map/row_axes.hpp>
 #include <memlet/cuda/map/totals.hpp>
 
@@ -26,12 +26,12 @@ public:
                                   (Map::reduced & loops::ragged & loops::from_data) != 0 &&
                                   !has(loops::in_counts, last) && spread * Map::body::size <= most_bundled_instructions;
 
-    template <class Frame> static std::int64_t wanted_threads(const Frame& frame, const loops& /*box*/) {
-        return loops::template typical_points < results &
-               ~bit(last) > (frame)*parts_of(loops::template typical_points<bit(last)>(frame), spread);
+    template <class Frame> static std::int64_t wanted_threads(const Frame& frame, const loops& box) {
+        return useful_threads(frame) > 0 ? useful_threads(frame) : by_terms::wanted_threads(frame, box);
     }
 
     template <int Phase, class Frame> MEMLET_DEVICE static void run(const Frame& frame, team threads, loops& at) {
+        if (useful_threads(frame) == 0) return by_terms::template run<Phase>(frame, threads, at);
         if (!at.template count<results>(frame)) return;
         const std::int64_t length = at.counts[last];
         at.counts[last] = parts_of(length, spread);
@@ -53,6 +53,18 @@ public:
                 if (n < count && (has_terms || !Map::accumulates))
                     sums[n].template write<Map::accumulates>(frame, points + (n * Map::depth));
         });
+    }
+
+private:
+    using by_terms = reduction<Map, 0, bundling::none>;
+
+    /// 0 if the rows are so few or so short that threads had better share the terms of each result.
+    template <class Frame> MEMLET_HOST_DEVICE MEMLET_INLINE static std::int64_t useful_threads(const Frame& frame) {
+        constexpr int least_length = 8, least_threads = 8192;
+        constexpr bit_set rows = results & ~bit(last);
+        const std::int64_t length = loops::template typical_points<bit(last)>(frame);
+        const std::int64_t threads = loops::template typical_points<rows>(frame) * parts_of(length, spread);
+        return length >= least_length && threads >= least_threads ? threads : 0;
     }
 };
 
