@@ -76,6 +76,32 @@ TEST_CASE("an unsigned scalar keeps its value") {
     CHECK(call(centred, longs(2), huge, -1) == misfit);
 }
 
+TEST_CASE("an unsigned window that is added to an index never wraps") {
+    const ints x{1, 2, 4};
+    const auto check = [&](auto body) {
+        CHECK(call(body, x, std::size_t{1}) == gives({3, 7, 7}));
+        CHECK(call(body, x, std::size_t{INT64_MAX - 3}) == gives({7, 7, 7}));
+        for (const std::size_t window : {SIZE_MAX, SIZE_MAX - 1, std::size_t{INT64_MAX}})
+            CHECK(call(body, x, window).refusal != diagnostic_kind::none);
+    };
+    check([](auto a, auto w) { return ml::map(i.in(0, a.extent(0)), ml::sum(j, ml::where(j <= i + w, a(j), 0))); });
+    check([](auto a, auto w) {
+        return ml::map(i.in(0, a.extent(0)), ml::sum(j, ml::where(j < ml::min(w + i + 1, a.extent(0)), a(j), 0)));
+    });
+    check([](auto a, auto w) {
+        return ml::map(i.in(0, a.extent(0)), ml::sum(j.in(0, ml::min(i + w + 1, a.extent(0))), a(j)));
+    });
+    check([](auto a, auto w) {
+        auto seen = ml::zeros<int>(a.extent(0), a.extent(0));
+        ml::when(j <= i + w, [&] { seen(i, j) = a(j); });
+        return ml::map(i, ml::sum(j, seen(i, j)));
+    });
+    const auto by_difference = [](auto a, auto w) {
+        return ml::map(i.in(0, a.extent(0)), ml::sum(j, ml::where(j - i <= w, a(j), 0)));
+    };
+    CHECK(call(by_difference, x, SIZE_MAX) == gives({7, 7, 7}));
+}
+
 TEST_CASE("an index or an extent that does not fit is refused") {
     const auto number = [](auto y) { y(i) = i; };
     CHECK(call(number, bytes(256)).values.back() == 255);

@@ -58,12 +58,15 @@ public:
 
 private:
     constexpr void require_no_overflow(int id, ops::typed value) {
-        if (!value.weak || value.type != dtype::int64) return;
+        if (!value.weak || (value.type != dtype::int64 && value.type != dtype::uint64)) return;
         const instruction entry = instructions_[id];
         if (!entry.is(ops::code<ops::add>) && !entry.is(ops::code<ops::subtract>)) return;
         list<affine> huge_leaves;
         overflow_checks checks(context_, counts_for(entry.axes));
         if (const bound sum = exact_form(id, huge_leaves); sum.known) checks.add(sum.value);
+        if (checks.found.empty()) return;
+        // The check of the sum takes an unsigned scalar for a signed one.
+        for (const affine& is_huge : huge_leaves) check_in_time(context_, fits_int64(is_huge));
         for (const check& condition : checks.found) check_in_time(context_, condition);
     }
 
