@@ -205,6 +205,13 @@ TEST_CASE("a jam leaves a valid graph where a subscript runs past the end of a t
     CHECK(all.graphs_with["unroll_and_jam"] > 0);
 }
 
+TEST_CASE("a value that a schedule stores is not checked where its reader has no points") {
+    sweep all;
+    all.try_seed(3195, make_random_points);
+    CHECK(all.failures == 0);
+    CHECK(all.graphs_with["a run"] > 0);
+}
+
 TEST_CASE("every pass keeps the results of random programs") {
     const int first = setting("MEMLET_SWEEP_SEED", 1);
     const int count = setting("MEMLET_SWEEP_GRAPHS", 2000);

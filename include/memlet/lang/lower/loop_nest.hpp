@@ -96,10 +96,11 @@ struct inner_nest {
     substitution reader_position;
 };
 
-/// The loops of `outer` that the indices `free` need, and its guards if what is computed is `guarded`.
-constexpr inner_nest loops_for(lowering_context& context, const loop_nest& outer, bit_set free, bool guarded) {
+/// The loops of `outer` that the indices `free` need, its guards if what is computed is `guarded`, and `others`.
+constexpr inner_nest loops_for(lowering_context& context, const loop_nest& outer, bit_set free, bool guarded,
+                               bit_set others = 0) {
     algebra& symbols = context.result.symbols;
-    bit_set needed = guarded ? outer.guards : 0;
+    bit_set needed = others | (guarded ? outer.guards : 0);
     for (bit_set rest = free; rest != 0; rest &= rest - 1) needed |= symbols.variables(outer.indices[lowest(rest)]);
     bool rectangular = true;
     for (int axis = outer.counts.size - 1; axis >= 0; --axis) {
@@ -127,6 +128,29 @@ constexpr inner_nest loops_for(lowering_context& context, const loop_nest& outer
     return inner;
 }
 
+/// Like `loops_for`, but with no points where `outer` has none, so that nothing is checked that it would not read.
+/// Each other loop that may be empty stays, and runs at most once.
+constexpr inner_nest loops_if_read(lowering_context& context, loop_nest outer, bit_set free, bool guarded) {
+    algebra& symbols = context.result.symbols;
+    const inner_nest plain = loops_for(context, outer, free, guarded);
+    bit_set needed = 0, others = 0;
+    for (int axis = 0; axis < plain.nest.counts.size; ++axis) needed |= symbols.variables(plain.reader_position[axis]);
+    const loop_counts counts = outer.counts;
+    substitution origin;
+    for (bit_set rest = outer.all_axes() & ~needed; rest != 0; rest &= rest - 1) {
+        const int axis = lowest(rest);
+        bound most{counts[axis], true};
+        if ((symbols.variables(most.value) & ~needed) != 0) most = extreme(symbols, most.value, counts, true);
+        if (!most.known || proves_nonnegative(symbols, symbols.add(most.value, {-1}), counts)) continue;
+        outer.counts[axis] = symbols.min({1}, most.value), outer.variables[axis] = none;
+        others |= bit(axis), origin.bind(axis, {});
+    }
+    inner_nest inner = loops_for(context, outer, free, guarded, others);
+    for (int axis = 0; axis < inner.nest.counts.size; ++axis)
+        inner.reader_position.bind(axis, symbols.substitute(inner.reader_position[axis], origin));
+    return inner;
+}
+
 /// Loops over all that a reduction's own accesses allow, which includes whatever any reader may ask for. Returns
 /// false where that is not a box that they bound alone.
 constexpr bool natural_loops(lowering_context& context, const loop_nest& outer, bit_set free,
@@ -141,10 +165,11 @@ constexpr bool natural_loops(lowering_context& context, const loop_nest& outer, 
         index_range range{lowest(rest)};
         if (!range_solver(context, constraints).infer(range, false)) return false;
         const int axis = inner.nest.counts.size;
+        const affine position = symbols.subtract(outer.indices[range.variable], outer.in_axes(context, range.begin));
+        // No pass could line up its rows with the reader's, as when a range such as `j.in(0, n - i)` bounds both.
+        if (!range.begin.is_constant() && symbols.bare_variable({0, position.terms}) == none) return false;
         inner.nest.add_range(context, range);
-        if (inner.nest.counts.size > axis)
-            inner.reader_position.bind(
-                axis, symbols.subtract(outer.indices[range.variable], outer.in_axes(context, range.begin)));
+        if (inner.nest.counts.size > axis) inner.reader_position.bind(axis, position);
     }
     return true;
 }

@@ -10,10 +10,11 @@ namespace memlet::detail {
 
 struct sharing {
     bool used = false;
-    bool stored = false;   // computed by a map of its own; the fusion passes may undo that
-    bool shared = false;   // asked for by more than one stored expression or statement...
-    bool repeated = false; // ...or by one that is itself computed more than once
-    int owner = none;      // the stored expression, or below `none` the statement, that asks for it
+    bool stored = false;     // computed by a map of its own; the fusion passes may undo that
+    bool on_request = false; // stored only because a schedule asks
+    bool shared = false;     // asked for by more than one stored expression or statement...
+    bool repeated = false;   // ...or by one that is itself computed more than once
+    int owner = none;        // the stored expression, or below `none` the statement, that asks for it
     int last_statement = none;
     int copied_before = none; // of an array that changes while it is still needed: the statement that ends it
     int saved_before = none;  // of a part of such an array, or a value made of it, that is saved in its stead
@@ -130,8 +131,9 @@ private:
         const bool is_asked_for = e.kind == expression_kind::apply && wish_for(code_, id) == wish::kept &&
                                   !has(facts_[id].free, accumulator_variable);
         const bool is_saved = entry.saved_before != none;
-        entry.stored =
-            entry.stored || is_box || is_worth_sharing || is_asked_for || (is_saved && !is_element_of_array(code_, id));
+        entry.stored = entry.stored || is_box || is_worth_sharing || (is_saved && !is_element_of_array(code_, id));
+        entry.on_request = is_asked_for && !entry.stored;
+        entry.stored = entry.stored || is_asked_for;
         // These are computed by maps of their own too.
         const bool owns = entry.stored || facts_[id].is_datum || e.kind == expression_kind::concat ||
                           e.kind == expression_kind::reshape;

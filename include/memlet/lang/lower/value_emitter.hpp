@@ -315,9 +315,15 @@ private:
         const bool is_reduction = code[id].kind == expression_kind::reduce;
         inner_nest loops;
         // Computed over all that it could be asked for, a reduction with several readers never has to be repeated.
-        if (!is_reduction || !sharings[id].repeated || !natural_loops(context, reader, facts.free, facts.outer, loops))
-            loops = loops_for(context, reader, facts.free,
-                              facts.is_irregular && facts.free != 0 && !was_tested_everywhere(reader, id));
+        if (!is_reduction || !sharings[id].repeated ||
+            !natural_loops(context, reader, facts.free, facts.outer, loops)) {
+            const bool is_guarded = facts.is_irregular && facts.free != 0 && !was_tested_everywhere(reader, id);
+            // A schedule must not change which calls throw.
+            if (sharings[id].on_request && facts.reads_array && facts.free != 0)
+                loops = loops_if_read(context, reader, facts.free, is_guarded);
+            else
+                loops = loops_for(context, reader, facts.free, is_guarded);
+        }
         int memlet = find_instance(id, loops.nest);
         if (memlet == none) {
             open_map map = begin_map(loops.nest);
