@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <utility>
 #include <vector>
 
 namespace memlet::testing {
@@ -235,6 +236,49 @@ TEST_CASE("the gradient of attention has a linear workspace with cached keys, sh
     }
 }
 
+TEST_CASE("it has one over a range that shrinks") {
+    constexpr auto shrinking = kernel([](auto query, auto key, auto value) {
+        return squares_of_attention(sum(k, query(n, i, k) * key(n, j, k)), value(n, j, l),
+                                    j.in(0, query.extent(1) - i));
+    });
+    check_linear_workspace(gradient_of(shrinking), heads_first);
+    using three = reals<3>;
+    const std::vector<numbers> given{some(1, 1, 50, 1), some(2, 1, 52, 1), some(3, 1, 51, 1)};
+    CHECK(results_of(program_of<three, three, three>(grad(shrinking)), given) ==
+          slopes_of(program_of<three, three, three>(shrinking), given));
+    check_gradient_of_pairs([](auto x, auto y) {
+        return squares_of_attention(sum(k, y(n, i, k) * x(n, j, k)), y(n, j, l), j.in(0, y.extent(1) - i));
+    });
+}
+
+/// `body` takes the biases of two heads, a sequence, and a bucket for each distance.
+template <class Body> void check_gradient_with_buckets(Body body) {
+    check_linear_workspace(program_of<reals<2>, reals<3>, integers>(grad<0, 1>(kernel(body))),
+                           [](std::int64_t length) { return shapes{{2, 32}, {2, length, 64}, {2 * length}}; });
+    const program code = program_of<reals<2>, reals<3>, integers>(grad(kernel(body)));
+    std::vector<numbers> given{some(1, 2, 3), some(2, 2, 50, 1), {{100}, {}}};
+    for (int distance = 0; distance < 100; ++distance) given[2].elements.push_back(distance / 7 % 3);
+    CHECK(results_of(code, given) == slopes_of(program_of<reals<2>, reals<3>, integers>(kernel(body)), given));
+    given[2].elements[1] = 3;
+    CHECK(interpret(optimised(code), given).refused == interpret(lowered(code), given).refused);
+}
+
+TEST_CASE("it has one with a bias that is looked up for each distance") {
+    check_gradient_with_buckets([](auto bias, auto x, auto bucket) {
+        const auto score = sum(k, x(n, i, k) * x(n, j, k)) + bias(0, bucket(i - j + x.extent(1)));
+        return squares_of_attention(score, x(n, j, l), j);
+    });
+    check_gradient_with_buckets([](auto bias, auto x, auto bucket) {
+        const auto score = sum(k, x(n, i, k) * x(n, j, k)) + bias(n, bucket(i - j));
+        return squares_of_attention(score, x(n, j, l), j.in(0, i + 1));
+    });
+    check_gradient_with_buckets([](auto bias, auto x, auto bucket) {
+        const auto row = i.in(0, x.extent(1));
+        const auto score = sum(k, x(n, row, k) * x(n, j, k)) + bias(n, bucket(i - j + x.extent(1)));
+        return squares_of_attention(where(j <= i, score, -HUGE_VAL), x(n, j, l), j.in(0, x.extent(1)));
+    });
+}
+
 TEST_CASE("a scatter of products over a band runs as GEMMs") {
     constexpr auto spread = kernel([](auto a, auto b) {
         auto y = let(b);
@@ -252,6 +296,17 @@ TEST_CASE("a scatter of products over a band runs as GEMMs") {
     };
     CHECK(run(spread, a, b) == support::tabulate(size, 2, plain).within(1e-12));
     CHECK(count_of(optimised(program_of<reals<2>, reals<2>>(spread)), node_kind::library) == 1);
+}
+
+TEST_CASE("so does one whose ragged factor has a further axis") {
+    constexpr auto total = kernel(
+        [](auto y, auto a, auto b) { return sum(i, n, b(i, n) * sum(k.in(0, i + 1), l, y(k, l, n) * a(i, k, l))); });
+    const program code = program_of<reals<3>, reals<3>, reals<2>>(grad(total));
+    CHECK(count_of(optimised(code), node_kind::library) == 1);
+    for (const int inner : {2, 7}) {
+        const std::vector<numbers> given{some(1, 4, inner, 3), some(2, 4, 4, inner), some(3, 4, 3)};
+        CHECK(results_of(code, given) == slopes_of(program_of<reals<3>, reals<3>, reals<2>>(total), given));
+    }
 }
 
 TEST_CASE("the gradient of a sum over a triangle of pairs has a linear workspace") {
@@ -285,6 +340,82 @@ TEST_CASE("the gradient of attention leaves out hidden keys, unless they would c
                 results_of(code, given);
             }
         }
+    }
+}
+
+TEST_CASE("an infinite key or query reaches no gradient through the pairs that a mask hides") {
+    constexpr auto masked = kernel([](auto query, auto key, auto value) {
+        const auto score = where(j <= i, sum(k, query(n, i, k) * key(n, j, k)), -HUGE_VAL);
+        const auto out = map(n, i, l, sum(j, softmax(score) * value(n, j, l)));
+        return sum(out * out);
+    });
+    const program code = program_of<reals<3>, reals<3>, reals<3>>(grad<0, 1>(masked));
+    check_linear_workspace(code, heads_first);
+    CHECK(count_of(optimised(code), node_kind::library) == 6);
+    program on_device = code;
+    on_device.asked.target = device_target();
+    // A row in the first tile, one in the second, and a key that no query sees.
+    for (const auto& [argument, row] : {std::pair{0U, 10U}, {0U, 50U}, {1U, 10U}, {1U, 50U}, {1U, 58U}}) {
+        std::vector<numbers> given{some(1, 1, 55, 2), some(2, 1, 60, 2), some(3, 1, 60, 1)};
+        given[argument].elements[2 * row] = HUGE_VAL;
+        support::values expected = attention_loops{.is_causal = true}.gradient(given[0], given[1], given[2]);
+        expected.all.resize(2 * (55 + 60));
+        REQUIRE(std::isfinite(expected.all.front()));
+        CHECK(results_of(code, given) == expected);
+        if (row == 10) CHECK(results_of(on_device, given) == expected);
+    }
+}
+
+TEST_CASE("an infinite factor counts where its pair is chosen, by indices or by data") {
+    const auto by_indices = [](auto x) { return sum(i, j, where(j <= i, sum(k, x(0, i, k) * x(1, j, k)), 0)); };
+    const auto by_data = [](auto x) {
+        return sum(i, j, where(x(0, i, 0) >= x(0, j, 0), sum(k, x(0, i, k) * x(1, j, k)), 0));
+    };
+    const reals<3> x{{{2, 3, 2}, {1, 2, 3, 4, 5, 6, 7, 8, HUGE_VAL, 10, 11, 12}}};
+    const support::values expected{7, 8, HUGE_VAL, 18, HUGE_VAL, 30, 9, 12, 8, 10, 5, 6};
+    CHECK(gradient(by_indices, x) == expected);
+    CHECK(gradient(by_data, x) == expected);
+    // The second derivative of these bilinear forms does not depend on `x`.
+    const reals<3> along{{{2, 3, 2}, {0, 0, 0, 0, 0, 0, 1, 1, HUGE_VAL, 1, 1, 1}}};
+    support::values curvature = run(jvp(grad(kernel(by_indices))), x, along);
+    curvature.all.erase(curvature.all.begin(), curvature.all.begin() + 12);
+    CHECK(curvature == support::values{1, 1, HUGE_VAL, 2, HUGE_VAL, 3, 0, 0, 0, 0, 0, 0});
+}
+
+TEST_CASE("what only hidden pairs need gets 0, even where its derivative is infinite") {
+    const auto unseen_key = [](auto y, auto x) {
+        const auto key = let(sqrt(y));
+        return sum(i, j, where(j <= i, sum(k, x(i, k) * key(j, k)), 0));
+    };
+    CHECK(gradient(unseen_key, rows(3, {1, 4, 0}), rows(2, {2, 4})) == support::values{3, 1, 0});
+    const auto strictly_earlier = [](auto y) {
+        const auto key = let(sqrt(y));
+        return sum(i.in(0, y.extent(0)), j, where(j < i, key(j) + i, 0));
+    };
+    CHECK(gradient(strictly_earlier, row({1, 4, 0})) == support::values{1, 0.25, 0});
+    const auto shared_by_heads = [](auto prior, auto x) {
+        const auto bias = let(log(prior));
+        const auto score = map(n, i, j, x(n, i) * x(n, j) + bias(i, j));
+        return sum(n, i, j, where(j <= i, score(n, i, j), 0));
+    };
+    CHECK(gradient(shared_by_heads, rows(2, {1, 0, 2, 4}), some(1, 3, 2)) == support::values{3, 0, 1.5, 0.75});
+}
+
+TEST_CASE("a masked loss leaves the products of attention over a range GEMMs, and keeps its hidden rows out") {
+    constexpr auto loss = kernel([](auto query, auto key, auto value, auto length) {
+        const auto seen = j.in(0, i + 1);
+        const auto e = exp(sum(k, query(n, i, k) * key(n, j, k)));
+        const auto out = map(n, i.in(0, query.extent(1)), l, sum(seen, e * value(n, j, l)) / sum(seen, e));
+        return sum(n, i, l, where(i < length, out(n, i, l) * out(n, i, l), 0));
+    });
+    const program code = program_of<reals<3>, reals<3>, reals<3>, count>(grad<0, 1, 2>(loss));
+    CHECK(count_of(optimised(code), node_kind::library) == 7);
+    for (const double last : {0.5, HUGE_VAL}) {
+        std::vector<numbers> given{some(1, 1, 50, 2), some(2, 1, 50, 2), some(3, 1, 50, 2), count(49)};
+        for (std::size_t argument = 0; argument < 3; ++argument) given[argument].elements.back() = last;
+        support::values expected = attention_loops{.is_causal = true}.gradient(some(1, 1, 49, 2), given[1], given[2]);
+        expected.all.insert(expected.all.begin() + 98, 2, 0.0);
+        CHECK(results_of(code, given) == expected);
     }
 }
 

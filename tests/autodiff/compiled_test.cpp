@@ -5,6 +5,7 @@
 #include <memlet/grad.hpp>
 
 #include <cmath>
+#include <string>
 #include <tuple>
 
 using namespace ml::indices;
@@ -44,6 +45,20 @@ template <> struct ml::user_node<"substitute"> {
 };
 
 namespace {
+
+TEST_CASE("products behind a mask are GEMMs, until they meet an infinity") {
+    constexpr auto slope =
+        ml::grad(ml::kernel([](auto x) { return ml::sum(i, j, ml::where(j <= i, ml::sum(k, x(i, k) * x(j, k)), 0)); }));
+    matrix x = sample(1, 60, 17);
+    CHECK(slope.explain(x).find("turned off") == std::string::npos);
+    for (const float odd : {1.0F, HUGE_VALF}) {
+        x(50, 3) = odd;
+        // Each row pairs with every row once, and with itself twice.
+        CHECK(elements(slope(x)) == tabulate(60, 17, [&](int r, int c) {
+                  return x(r, c) + total(60, [&](int other) { return x(other, c); });
+              }));
+    }
+}
 
 TEST_CASE("a step of training on a struct") {
     static constexpr auto loss = ml::kernel([](auto line, auto x, auto y) {

@@ -93,6 +93,11 @@ graph derived_graph(graph g, const derivation& how) {
     }
     g.nodes = std::move(nodes);
     derive(g, wanted, own_arrays + wanted.inputs.size(), how.tape_bytes);
+    return how.is_nested ? g : without_marks(std::move(g));
+}
+
+graph without_marks(graph g) {
+    if (g.diagnosed.kind == diagnostic_kind::none) remove_marks(g);
     return g;
 }
 

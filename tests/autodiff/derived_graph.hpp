@@ -26,6 +26,9 @@ struct derivation {
 /// else one for each input.
 graph derived_graph(graph g, const derivation& how);
 
+/// What can be run of a nested derivative, which keeps its marks for the next one.
+graph without_marks(graph g);
+
 /// The seed of the input or output at `place` in its list.
 numbers direction(bool is_forward, int place, const std::vector<std::int64_t>& extents);
 

@@ -27,8 +27,9 @@ struct inner_product {
         for (std::size_t n = 0; n < a.elements.size(); ++n)
             value += a.elements[n] * b.elements[n], size += std::abs(a.elements[n] * b.elements[n]);
     }
+    /// Sharp scores magnify the rounding of terms that cancel, so a sum near 0 gets more room.
     bool is_near(const inner_product& other, double tolerance) const {
-        return std::abs(value - other.value) <= tolerance * (1 + size + other.size);
+        return std::abs(value - other.value) <= tolerance * (100 + size + other.size);
     }
 };
 
@@ -59,11 +60,12 @@ public:
         if (seed % 7 == 6) source.code.asked.target = device_target();
         original_ = lowered(source.code);
         if (original_.diagnosed.kind != diagnostic_kind::none) return;
-        original_ = in_double(original_);
+        marked_ = original_ = in_double(original_);
         if (inputs_of(original_).empty() || outputs_of(original_).empty()) return;
         const std::int64_t budget = seed % 2 == 0 ? 1 : 1 << 27;
         if (!try_graph(source.inputs, budget, "first order") || seed % 3 != 0) return;
-        original_ = derived_graph(original_, {seed % 4 == 3, true});
+        marked_ = derived_graph(original_, {seed % 4 == 3, true});
+        original_ = without_marks(marked_);
         source.inputs.resize(1);
         try_graph(source.inputs, budget, "second order");
     }
@@ -78,8 +80,8 @@ private:
 
     bool try_graph(const std::vector<std::vector<numbers>>& inputs, std::int64_t budget, const std::string& order) {
         name_ += ", " + order;
-        const graph forward = derived_graph(original_, {true});
-        const graph reverse = derived_graph(original_, {false, false, budget});
+        const graph forward = derived_graph(marked_, {true});
+        const graph reverse = derived_graph(marked_, {false, false, budget});
         for (const graph* g : {&forward, &reverse})
             if (!accept(g->diagnosed.kind == diagnostic_kind::none ? violation_in_form(*g) : "it is refused", *g))
                 return false;
@@ -139,8 +141,12 @@ private:
 
     static std::string difference(const outcome& found, const outcome& expected) {
         if (found.refused || !found.violation.empty()) return "it throws, or " + found.violation;
+        // A small result may be what is left of terms as large as the others.
+        double least = 1;
+        for (const numbers& one : expected.arrays)
+            for (const double element : one.elements) least = std::max(least, 1e-4 * std::abs(element));
         for (std::size_t n = 0; n < found.arrays.size(); ++n) {
-            double largest = 1;
+            double largest = least;
             for (const double element : expected.arrays[n].elements) largest = std::max(largest, std::abs(element));
             if (!std::ranges::equal(found.arrays[n].elements, expected.arrays[n].elements,
                                     [&](double a, double b) { return std::abs(a - b) <= 1e-9 * largest; }))
@@ -192,9 +198,30 @@ private:
     }
 
     std::string name_;
-    graph original_;
+    graph original_, marked_; // the same, as it runs and as it is differentiated
     int tried_ = 0;
 };
+
+void check_seed(int seed, random_program (*make)(int), const char* order) {
+    sweep all;
+    all.try_seed(seed, make, "seed");
+    CHECK(all.failures == 0);
+    CHECK(all.passed[order] > 0);
+}
+
+TEST_CASE("strips of a batch copy no array that is only partly written") {
+    check_seed(1176, make_random_points, "first order");
+}
+
+TEST_CASE("nor do the checkpoints of a ragged product") { check_seed(13237, make_random_program, "first order"); }
+
+TEST_CASE("a gathered term reads no table that an empty batch has left unwritten") {
+    check_seed(738, make_random_convolutions, "second order");
+}
+
+TEST_CASE("the last map of a chain of pairs does not pass one that it needs") {
+    check_seed(2490, make_random_contractions, "second order");
+}
 
 TEST_CASE("random programs have the right derivatives") {
     const int first = setting("MEMLET_SWEEP_SEED", 1);

@@ -121,8 +121,10 @@ private:
         const bool scatters = map.ordered != 0 && allows_totals_ && one.axes[key] != none &&
                               update_in(g_, map).combiner == ops::code<ops::add>;
         if (map.kind != node_kind::map || map.depth != depth_ || (map.ordered != 0 && !scatters) || map.accumulates ||
-            !map.has_one_output() || is_scheduled(g_, map) || (context_of(g_, map) & ~any_counter) != 0)
+            !map.has_one_output() || is_scheduled(g_, map))
             return false;
+        for (const affine count : map.counts)
+            if ((g_.symbols.context(count) & ~any_counter) != 0) return false;
         const substitution own = renaming(one);
         const bool may_sum = allows_totals_ && one.axes[key] != none && map.combiner == ops::code<ops::add> &&
                              map.body.back().type == g_.arrays[g_.target_of(map)].type;
@@ -167,7 +169,7 @@ private:
     /// A node between the members becomes one if it needs their results. Otherwise they must be able to pass it.
     constexpr bool take_in_between() {
         behind = {};
-        for (int position = members[0].position; position < members.back().position; ++position) {
+        for (int position = members[0].position; position <= members.back().position; ++position) {
             const node& other = g_.nodes[position];
             if (!other.writes() || other.depth != depth_) return false;
             if (must_follow(other)) {
@@ -214,11 +216,13 @@ private:
         }
     }
 
-    /// Whether no pair leaves the chain, and each member needs of the others only its own row.
+    /// Whether no pair leaves the chain, and each member needs of the others only its own row, and no subscript.
     constexpr bool is_closed() const {
         for (const member& one : members) {
             const node& map = g_.nodes[one.position];
             if ((writes_pairs(one) && !stays_inside(one)) || writer_of(g_.target_of(map)) != &one) return false;
+            for (const member& other : members)
+                if (loads(g_, map, g_.target_of(g_.nodes[other.position]))) return false;
             for (const instruction& entry : map.body) {
                 const member* source =
                     entry.kind == instruction_kind::read ? writer_of(g_.array_of(entry.code)) : nullptr;

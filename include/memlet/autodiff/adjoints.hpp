@@ -191,9 +191,11 @@ private:
     }
 
     /// Whether summing terms over their batch would still leave one for each pair, on the way to a target that has
-    /// fewer elements: a bias for each distance, or keys that all heads share over a ragged range.
+    /// fewer elements: a bias for each distance or bucket, or keys that all heads share over a ragged range.
     constexpr bool would_store_pairs(const node& terms, pair_axes pairs) const {
-        if (pairs.all == 0 || (context_of(g_, terms) & ~any_counter) != 0) return false;
+        if (pairs.all == 0) return false;
+        for (const affine count : terms.counts)
+            if ((g_.symbols.context(count) & ~any_counter) != 0) return false;
         const bit_set named = g_.memlets[terms.write].axes;
         const bit_set meeting = terms.all_axes() & ~determined_axes(g_, terms.write, terms.counts);
         bit_set bounds = 0;

@@ -6,6 +6,7 @@
 #include <memlet/autodiff/normalise.hpp>
 #include <memlet/autodiff/reverse.hpp>
 #include <memlet/autodiff/shifted_reads.hpp>
+#include <memlet/transform/guarded_term.hpp>
 
 #include <utility>
 
@@ -41,6 +42,11 @@ constexpr void remove_marks(graph& g) {
             if (step.is(ops::marks::at_least) || step.is(ops::marks::at_most)) {
                 step.code = step.code == ops::marks::at_least ? ops::code<ops::max> : ops::code<ops::min>;
                 step.is_rounded = false;
+            }
+            if (step.is(ops::marks::guarded_product)) {
+                const int seed = ids[step.operands[0]];
+                ids[n] = with_guard(builder, seed, builder.apply<ops::multiply>(seed, ids[step.operands[1]]));
+                continue;
             }
             const bool is_mark = step.is(ops::marks::stop) || step.is(ops::marks::attach);
             ids[n] = is_mark ? ids[step.operands[0]] : builder.copy(step, ids, {});

@@ -42,7 +42,7 @@ private:
         const stencil shape(g_, terms.counts, terms.write, true);
         const int inner = term_inside_padding(g_, terms, shape);
         // Subscripts from data are checked, so they must not be evaluated where there is no point.
-        if (context_of_body(terms.body) != 0) {
+        if (context_of_body(terms.body) != 0 || reads_guarded_value(terms)) {
             nodes.push(stored(g_, terms.counts, terms.body, terms.line));
             terms.body = read_of(g_, nodes.back().write);
             return term_at(builder, terms, shape, terms.body.size() - 1, counts, place);
@@ -100,6 +100,19 @@ private:
             context |=
                 entry.kind == instruction_kind::read ? g_.memlets[entry.code].context : symbols_.context(entry.value);
         return context & ~any_counter;
+    }
+
+    /// Whether a factor of 0 in a count may rule out all terms, and also the map that fills one of their inputs.
+    constexpr bool reads_guarded_value(const node& terms) const {
+        const auto is_guarded = [&](const node& map) {
+            const atom* first = map.counts.size > 0 ? sole_atom(symbols_, map.counts[0]) : nullptr;
+            return first != nullptr && first->kind == atom_kind::product &&
+                   (is_capped_at(symbols_, first->a, 1) || is_capped_at(symbols_, first->b, 1));
+        };
+        if (!is_guarded(terms)) return false;
+        for (const node& other : g_.nodes)
+            if (other.kind == node_kind::map && is_guarded(other) && reads(g_, terms, g_.target_of(other))) return true;
+        return false;
     }
 
     /// Each element tries all taps, which would be quadratic for a window that is nearly as long as its array.

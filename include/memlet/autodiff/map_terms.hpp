@@ -5,6 +5,7 @@
 #include <memlet/analysis/cost_model.hpp>
 #include <memlet/autodiff/extremes.hpp>
 #include <memlet/autodiff/tasklets.hpp>
+#include <memlet/transform/guarded_term.hpp>
 
 #include <cstdint>
 #include <utility>
@@ -14,9 +15,8 @@ namespace memlet::detail::autodiff {
 /// How to keep a cotangent of 0 from becoming NaN beside a value that no one has chosen.
 enum class caution : std::uint8_t {
     none,
-    test_terms,
-    all_but_products, // whose factors are chosen elsewhere
-    finite_factors,   // a product takes 0 for such a factor; for pairs, which must not be needed twice
+    second_sum, // a product is summed again with guards if it gives NaN
+    guards,     // it has them from the start, since a branch would part it from its pairs; `lift_gemm` adds the branch
 };
 
 class map_terms {
@@ -85,20 +85,17 @@ private:
     constexpr void take_care(formula term, int n) {
         tasklet_builder& builder = *term.builder;
         const instruction last = builder[term.id];
-        const bool is_product = last.is(ops::code<ops::multiply>) && last.operands[0] == seed_ && map_.reduced != 0 &&
-                                map_.counts.size > 2 && g_.memlets[terms[n].write].axes != map_.all_axes();
-        if (is_product && care_ == caution::all_but_products) return;
-        if (is_product && care_ == caution::finite_factors) {
-            const formula factor{&builder, last.operands[1]};
-            const formula finite = (factor - factor).is_nan().choose(factor.literal(0), factor);
-            if (count_of(builder[factor.id].axes) <= count_of(builder[seed_].axes) &&
-                (builder[factor.id].axes & map_.reduced) != 0)
-                terms[n].body = builder.finish((formula{&builder, seed_} * finite).id);
-            return;
-        }
-        // Only NaN is replaced, so that a second derivative still sees the term.
-        const formula is_void = formula{&builder, seed_}.is<ops::equal>(0) & term.is_nan();
-        (is_product ? careful[n] : terms[n].body) = builder.finish(is_void.choose(term.literal(0), term).id);
+        const bool is_guarded = last.is(ops::marks::guarded_product);
+        if (is_guarded && last.operands[0] == seed_) return;
+        const int own = is_guarded ? 1 : 0; // the operand that may be the seed
+        const bool is_product = (is_guarded || last.is(ops::code<ops::multiply>)) && last.operands[own] == seed_ &&
+                                map_.reduced != 0 && map_.counts.size > 2 &&
+                                g_.memlets[terms[n].write].axes != map_.all_axes();
+        if (is_product && (is_guarded || care_ == caution::guards))
+            terms[n].body =
+                builder.finish(formula{&builder, seed_}.guarded_times({&builder, last.operands[1 - own]}).id);
+        else
+            (is_product ? careful[n] : terms[n].body) = builder.finish(with_guard(builder, seed_, term.id));
     }
 
     /// Terms go into different maps, each of which would compute all that they have in common.

@@ -163,6 +163,22 @@ constexpr void expand_where_data_decides(graph& g) {
     }
 }
 
+/// Checkpoints copy whole arrays, so one that starts ragged and then changes in a loop is filled first.
+constexpr void fill_ragged_states(graph& g, node_range region) {
+    list<usage> uses;
+    for (int position = region.end - 1; position >= region.begin; --position) {
+        const node& map = g.nodes[position];
+        if (map.kind != node_kind::map || is_rectangular(g, map)) continue;
+        if (uses.empty()) uses = usage_of_arrays(g);
+        const list<int>& writers = uses[g.target_of(map)].writers;
+        if (writers[0] != position || g.nodes[writers.back()].depth <= map.depth) continue;
+        list<node> zeros;
+        zeros[zeros.push(zeros_in(g, g.target_of(map), map.line))].depth = map.depth;
+        splice(g, position, position, zeros);
+        uses = {};
+    }
+}
+
 constexpr void normalise(graph& g, const derivative& wanted, int own_arrays) {
     merge_copies(g, region_of(g, wanted), own_arrays);
     node_range region = region_of(g, wanted);
@@ -191,6 +207,7 @@ constexpr void normalise(graph& g, const derivative& wanted, int own_arrays) {
             append_in_parts(g, entry, active, nodes);
         if (!nodes.empty()) splice(g, position, position + 1, nodes);
     }
+    if (!wanted.is_forward) fill_ragged_states(g, region_of(g, wanted));
 }
 
 } // namespace memlet::detail::autodiff

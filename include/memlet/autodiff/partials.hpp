@@ -57,6 +57,9 @@ struct formula {
         return (*builder)[id].is(ops::code<ops::negate>) ? -(-*this).of<Op>(other) : of<Op>(other);
     }
     constexpr formula operator*(formula other) const { return scaled<ops::multiply>(other); }
+    constexpr formula guarded_times(formula factor) const {
+        return {builder, builder->apply(ops::marks::guarded_product, type(), id, factor.id)};
+    }
     constexpr formula operator/(formula other) const { return scaled<ops::divide>(other); }
     constexpr formula operator&(formula other) const { return of<ops::logical_and>(other); }
     constexpr formula operator|(formula other) const { return of<ops::logical_or>(other); }
@@ -186,6 +189,7 @@ constexpr formula times_partial(const application& op, int operand, formula d) {
     if (op.is<ops::mod, ops::fmod, ops::remainder>()) return is_first ? d : -(d * ((a - op.y) / b).of<ops::rint>());
     if (op.is<ops::fma>()) return operand == 2 ? d : d * (is_first ? b : a);
     if (op.code == ops::marks::at_least || op.code == ops::marks::at_most) return d;
+    if (op.code == ops::marks::guarded_product) return is_first ? d.guarded_times(b) : a.guarded_times(d);
     if (op.code == ops::marks::attach) return is_first ? d : d * op.c;
     return ops::is_user_function(op.code) ? formula{} : times_partial_of_function(op, d);
 }

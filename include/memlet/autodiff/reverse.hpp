@@ -187,14 +187,12 @@ private:
             return slot % max_counters;
         }
         constexpr bool may_be_unchosen() const {
-            return own.active_.may_be_unchosen[own.g_.target_of(own.g_.nodes[position])];
+            return own.active_.may_be_unchosen(own.g_.target_of(own.g_.nodes[position]));
         }
         constexpr void mend(const node& sum, int seed) const {
             tasklet_builder builder(own.g_);
             const list<int> ids = builder.copy(sum.body, {});
-            const formula term{&builder, ids.back()};
-            const formula is_void = formula{&builder, ids[seed]}.is<ops::equal>(0) & term.is_nan();
-            own.adjoints_.mend(sum, builder.finish(is_void.choose(term.literal(0), term).id));
+            own.adjoints_.mend(sum, builder.finish(with_guard(builder, ids[seed], ids.back())));
         }
     };
 
@@ -224,9 +222,8 @@ private:
     }
 
     constexpr caution caution_for(const node& map) const {
-        if (!active_.may_be_unchosen[g_.target_of(map)])
-            return active_.has_unchosen_pairs[g_.target_of(map)] ? caution::all_but_products : caution::none;
-        return has_pairs(map) ? caution::finite_factors : caution::test_terms;
+        if (!active_.may_be_unchosen(g_.target_of(map))) return caution::none;
+        return has_pairs(map) ? caution::guards : caution::second_sum;
     }
 
     constexpr bool has_pairs(const node& map) const {

@@ -16,6 +16,8 @@ inline constexpr int attach = code_of_user_function(first_extension, 3);
 /// `max(low, x)` and `min(x, high)` of a clamp, where a tie goes to `x` alone.
 inline constexpr int at_least = code_of_user_function(first_extension + 1, 2);
 inline constexpr int at_most = code_of_user_function(first_extension + 2, 2);
+/// `guarded_product(seed, factor)` is their product, but 0 rather than NaN where `seed` is 0. Reverse mode writes it.
+inline constexpr int guarded_product = code_of_user_function(first_extension + 4, 2);
 
 // The rule of a user's node stands in a branch of its own, which only differentiation ever runs.
 /// Starts one: the cotangent of the element that is read.

@@ -4,6 +4,7 @@
 // exp(-inf - max). They can be left out if that value changes no result, which only the running kernel can tell.
 
 #include <memlet/analysis/pair_chain.hpp>
+#include <memlet/transform/guarded_term.hpp>
 #include <memlet/transform/mask_to_range.hpp>
 
 #include <bit>
@@ -23,10 +24,15 @@ public:
     affine begin, end;       // the keys that the mask leaves, by the labels of the chain
     list<test> row_tests;    // each holds for a row whose hidden pairs change a result...
     list<test> factor_tests; // ...or for a hidden key, where a factor that meets its 0 is not finite
+    /// There is a mask, but also a subscript from data, which may throw at a hidden pair.
+    bool must_be_checked = false;
 
     constexpr hidden_pairs(graph& g, const pair_chain& chain) : end(chain.counts[chain.key]), g_(g), chain_(chain) {
         if (g.symbols.variables(end) != 0) return;
         for (const pair_chain::member& one : chain.members) find_mask(one);
+        for (const pair_chain::member& one : chain.members)
+            must_be_checked = must_be_checked || (exist_ && (context_of(g, g.nodes[one.position]) & may_throw) != 0);
+        exist_ = exist_ && !must_be_checked;
         for (const pair_chain::member& one : chain.members)
             exist_ = exist_ && (one.axes[chain.key] == none || chain.writes_pairs(one) || add_tests(one));
     }
@@ -105,11 +111,13 @@ private:
     constexpr bool limit_factors(const pair_chain::member& one) {
         if (limited_.contains(one.position)) return true;
         const node& map = g_.nodes[one.position];
-        if (map.combiner != ops::code<ops::add> || !map.body.back().is(ops::code<ops::multiply>)) return false;
-        const dtype type = map.body.back().type;
+        const int guarded = guard_at(map.body, map.body.size() - 1).term;
+        const instruction& product = guarded == none ? map.body.back() : map.body[guarded];
+        if (map.combiner != ops::code<ops::add> || !product.is(ops::code<ops::multiply>)) return false;
+        const dtype type = product.type;
         for (int side = 0; side < 2; ++side) {
             tasklet_builder builder(g_);
-            const int factor = builder.copy(map.body, {})[map.body.back().operands[side]];
+            const int factor = builder.copy(map.body, {})[product.operands[side]];
             const bool has_key = has(builder[factor].axes, one.axes[chain_.key]);
             if (builder[factor].type != type || (has_key && reads_a_member(builder.finish(factor)))) return false;
             const int size = builder.apply(ops::code<ops::abs>, type, factor);
@@ -141,6 +149,21 @@ private:
         return builder.apply(adds ? code<ops::add> : entry.code, type, first, second);
     }
 
+    static constexpr bool multiplies_seed(const tasklet& body) {
+        const guarded_term guard = guard_at(body, body.size() - 1);
+        return body[guard.term].is(ops::code<ops::multiply>) && body[guard.term].operands[0] == guard.seed;
+    }
+
+    /// Tests that a factor is finite at all hidden keys, if that can be told.
+    constexpr bool test_factor(const pair_chain::member& one, tasklet_builder& builder, int factor) {
+        const bool is_unknown = reads_a_member(builder.finish(factor));
+        if (is_unknown) factor = size_limit(builder, factor, one.axes[chain_.key], builder[factor].type);
+        if (factor == none) return false;
+        add_test(is_unknown ? row_tests : factor_tests, one, builder,
+                 builder.apply(ops::code<ops::isfinite>, dtype::boolean, factor));
+        return true;
+    }
+
     /// For a member that reduces the keys, or a total. Returns false if its hidden terms differ from each other.
     constexpr bool add_tests(const pair_chain::member& one) {
         using ops::code;
@@ -151,16 +174,15 @@ private:
         tasklet_builder builder(g_);
         budget_ = max_steps;
         int term = at_hidden_key(builder, one, {});
+        // A guarded term is 0 wherever it would be so without its guard, and also for any factor if its seed is 0.
+        const bool is_guarded = adds && guard_at(map.body, map.body.size() - 1).term != none;
+        if (is_guarded) term = builder[term].operands[2];
         const instruction whole = builder[term];
         if (whole.type != dtype::float32 && whole.type != dtype::float64) return false;
         if (adds && has(whole.axes, key) && whole.is(code<ops::multiply>)) {
             const int side = has(builder[whole.operands[0]].axes, key) ? 1 : 0;
-            int factor = whole.operands[1 - side];
-            const bool is_unknown = reads_a_member(builder.finish(factor));
-            if (is_unknown) factor = size_limit(builder, factor, key, whole.type);
-            if (factor == none) return false;
-            add_test(is_unknown ? row_tests : factor_tests, one, builder,
-                     builder.apply(code<ops::isfinite>, dtype::boolean, factor));
+            const bool needs_no_test = is_guarded && side == 0 && multiplies_seed(map.body);
+            if (!needs_no_test && !test_factor(one, builder, whole.operands[1 - side])) return false;
             term = whole.operands[side];
         }
         if (has(builder[term].axes, key)) return false;

@@ -5,6 +5,7 @@
 
 #include <memlet/passes/lift/as_gemm.hpp>
 #include <memlet/passes/lift/block_sums.hpp>
+#include <memlet/passes/lift/guarded_products.hpp>
 #include <memlet/passes/lift/invert_scale.hpp>
 #include <memlet/passes/lift/narrow_operands.hpp>
 #include <memlet/passes/lift/triangles.hpp>
@@ -72,6 +73,24 @@ constexpr void take_in_scattered_products(graph& g) {
     sweep_removed_nodes(g);
 }
 
+/// Appends what a sum or a ragged scatter is lifted to; or says why it stays a map.
+constexpr obstacle append_lifted(graph& g, const node& sum, bit_set counters, list<node>& nodes) {
+    if (sum.ordered != 0) return banded_product(g, sum).append_to(nodes, counters) ? obstacle::none : obstacle::ragged;
+    list<node> made;
+    const obstacle found = append_as_products(g, sum, counters, made);
+    if (found == obstacle::none) append_with_narrow_operand(g, sum, counters, made, nodes);
+    return found;
+}
+
+constexpr obstacle append_lifted_behind_guard(graph& g, const node& sum, bit_set counters, list<node>& nodes) {
+    const guarded_product guarded(g, sum);
+    if (!guarded.exists()) return append_lifted(g, sum, counters, nodes);
+    list<node> fast;
+    const obstacle found = append_lifted(g, guarded.unguarded(), counters, fast);
+    if (found == obstacle::none) guarded.append_to(nodes, std::move(fast));
+    return found;
+}
+
 constexpr int lift_gemm(graph& g) {
     if (g.asked.expanded == expansion::maps) return 0;
     list<node> nodes;
@@ -83,19 +102,13 @@ constexpr int lift_gemm(graph& g) {
     for (int position = 0; position < g.nodes.size(); ++position) {
         node& entry = g.nodes[position];
         if (!nodes.empty()) invert_scale(g, nodes.back(), entry);
-        if (entry.is_reduction() && entry.reduced != 0) {
-            list<node> made;
-            const obstacle found = append_as_products(g, entry, counters_around(g, position), made);
+        if ((entry.is_reduction() && entry.reduced != 0) || is_ragged_scatter(g, entry)) {
+            const obstacle found = append_lifted_behind_guard(g, entry, counters_around(g, position), nodes);
             if (found == obstacle::none) {
-                append_with_narrow_operand(g, entry, counters_around(g, position), made, nodes);
                 ++changes;
                 continue;
             }
             if (looks_like_product(entry)) g.note(entry, attempt::lifting, found);
-        }
-        if (is_ragged_scatter(g, entry) && banded_product(g, entry).append_to(nodes, counters_around(g, position))) {
-            ++changes;
-            continue;
         }
         nodes.push(std::move(entry));
     }

@@ -56,7 +56,8 @@ constexpr bool tile_pairs_from(graph& g, const list<usage>& uses, int position, 
     const int row = static_cast<int>(std::bit_width((rows & bounding) != 0 ? rows & bounding : rows)) - 1;
     const bit_set irregular = irregular_labels(g, chain) & ~bit(row);
     const bool is_backward = g.arrays[g.target_of(g.nodes[position])].is_recomputed;
-    if (!hidden.exist() && !is_backward && irregular == 0 && symbols.variables(chain.counts[key]) == 0) return false;
+    const bool is_masked = hidden.exist() || hidden.must_be_checked;
+    if (!is_masked && !is_backward && irregular == 0 && symbols.variables(chain.counts[key]) == 0) return false;
 
     // Taller strips hold more hidden pairs and outgrow the cache, and lower ones pack the keys more often.
     const auto keys_of = [&](bool is_last_row) {

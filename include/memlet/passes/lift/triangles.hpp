@@ -285,17 +285,18 @@ private:
         const int copy = add_transient(g_, type, product.counts, own);
         substitution compacted;
         node part = producer_over(g_, product, own, true, compacted);
+        const int along = symbols_.bare_variable(compacted[ragged_]);
         tasklet_builder builder(g_);
         part.body = builder.finish(builder.number(0, type));
         for (const strip edge : edges) {
             if (edge.length.is(0)) continue;
             substitution moved = compacted;
             moved.bind(ragged_, symbols_.add(compacted[ragged_], symbols_.subtract(edge.first, hull.first)));
-            part.counts[part.counts.size - 1] = edge.length;
+            part.counts[along] = edge.length;
             part.write = renamed(g_, copy, moved);
             nodes.push(part);
         }
-        part.counts[part.counts.size - 1] = symbols_.substitute(plain.counts[ragged_], compacted);
+        part.counts[along] = symbols_.substitute(plain.counts[ragged_], compacted);
         substitution moved = compacted;
         moved.bind(rows_, symbols_.add(rows.first, compacted[rows_]));
         part.body = builder.finish(builder.copy(sum_.body, moved)[a_]);

@@ -109,6 +109,10 @@ public:
                     const bool is_replaced = map.depth == g.nodes[found.range.begin].depth && memlet == map.write &&
                                              !reads(g, map, id) && covers(map);
                     staged.push({id, along, !escapes && !is_replaced, arrays_written_in(g, found.range)[id]});
+                    // The copies take whole rows, so those must hold something.
+                    if (escapes || !is_replaced)
+                        is_sound =
+                            is_sound && is_whole(uses[id], id, escapes ? found.range.end : found.range.begin, escapes);
                 }
                 is_sound = is_sound && !g.is_sized_late(id);
                 elements = g.symbols.add(elements, elements_of(id, along));
@@ -120,6 +124,19 @@ private:
     constexpr bool covers(const node& map) const {
         return is_permutation(g_, map.write) && runs_over_extents(g_, map.write, map.counts) &&
                (g_.memlets[map.write].axes | map.reduced) == map.all_axes();
+    }
+
+    /// Whether all elements of an array are written before `position`. Strips finish one that `is_made_here`, unless
+    /// more follows.
+    constexpr bool is_whole(const usage& used, int id, int position, bool is_made_here) const {
+        const storage where = g_.arrays[id].where;
+        if (where == storage::argument || used.writers.empty()) return true;
+        for (const int writer : used.writers) {
+            const node& map = g_.nodes[writer];
+            if (writer < position && g_.target_of(map) == id && (covers(map) || map.has_role(map_role::staging_out)))
+                return true;
+        }
+        return used.writers.back() < position && (where == storage::result || is_made_here);
     }
 
     constexpr affine elements_of(int id, int along) const {
