@@ -27,9 +27,8 @@ struct inner_product {
         for (std::size_t n = 0; n < a.elements.size(); ++n)
             value += a.elements[n] * b.elements[n], size += std::abs(a.elements[n] * b.elements[n]);
     }
-    /// Sharp scores magnify the rounding of terms that cancel, so a sum near 0 gets more room.
     bool is_near(const inner_product& other, double tolerance) const {
-        return std::abs(value - other.value) <= tolerance * (100 + size + other.size);
+        return std::abs(value - other.value) <= tolerance * (1 + size + other.size);
     }
 };
 
@@ -141,12 +140,8 @@ private:
 
     static std::string difference(const outcome& found, const outcome& expected) {
         if (found.refused || !found.violation.empty()) return "it throws, or " + found.violation;
-        // A small result may be what is left of terms as large as the others.
-        double least = 1;
-        for (const numbers& one : expected.arrays)
-            for (const double element : one.elements) least = std::max(least, 1e-4 * std::abs(element));
         for (std::size_t n = 0; n < found.arrays.size(); ++n) {
-            double largest = least;
+            double largest = 1;
             for (const double element : expected.arrays[n].elements) largest = std::max(largest, std::abs(element));
             if (!std::ranges::equal(found.arrays[n].elements, expected.arrays[n].elements,
                                     [&](double a, double b) { return std::abs(a - b) <= 1e-9 * largest; }))
