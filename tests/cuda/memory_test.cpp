@@ -128,6 +128,22 @@ TEST_CASE("a prepared kernel allocates nothing, and can be captured in a graph")
     CHECK(fetched(y) == expected_window(15));
 }
 
+TEST_CASE("destroying a captured kernel waits for its graphs") {
+    const int size = emulation::is_linked() ? 1000 : 1 << 26;
+    ml::cuda::tensor<float, 1> x(size);
+    ml::cuda::tensor<float, 1> y(size + 1);
+    std::optional run = centred_window.on(gpu()).prepare(y, std::as_const(x), 0, size);
+    cudaGraphExec_t graph = captured([&] { (*run)(); });
+    cudaEvent_t done = nullptr;
+    REQUIRE(cudaEventCreate(&done) == cudaSuccess);
+    for (int launch = 0; launch < 20; ++launch) REQUIRE(cudaGraphLaunch(graph, gpu().stream) == cudaSuccess);
+    REQUIRE(cudaEventRecord(done, gpu().stream) == cudaSuccess);
+    run.reset();
+    CHECK(cudaEventQuery(done) == cudaSuccess);
+    CHECK(cudaEventDestroy(done) == cudaSuccess);
+    CHECK(cudaGraphExecDestroy(graph) == cudaSuccess);
+}
+
 TEST_CASE("the work on fixed arguments survives overlap, and a graph of other sizes") {
     constexpr auto shifted = ml::kernel([](auto y, auto x, auto w) {
         y(i) = 1;

@@ -199,7 +199,7 @@ TEST_CASE("seeded random convolutions, grouped ones too") {
                            std::tuple_cat(given.dilation), given.groups);
         CHECK(given.difference_from(given.expected(), 1e-6) == "");
     };
-    // As in networks, which cuDNN takes.
+    // As in networks, which cuDNN takes unless they are plain products.
     conv_tests::dice random(1);
     for (const auto order : {conv_tests::order::channels_first, conv_tests::order::channels_last}) {
         for (const auto [taps, stride] : {size_2d{1, 1}, {1, 2}, {3, 1}, {3, 2}, {2, 3}}) {
@@ -209,7 +209,7 @@ TEST_CASE("seeded random convolutions, grouped ones too") {
             given.pad = given.pad_end = {taps / 2, taps / 2};
             given.allocate({2, 4 * stride, 7, 7}, {8 * stride, 4, taps, taps}, random, {order, order, order});
 #if defined(MEMLET_HAS_CUDNN)
-            CHECK_COUNTED(cudnn_convolutions, 1, check(given));
+            CHECK_COUNTED(cudnn_convolutions, taps == 1 && stride == 1 ? 0 : 1, check(given));
             const emulation::scoped_switches declining({.cudnn_declines = true, .quiet = true});
 #endif
             // One launch is for the bias.

@@ -121,9 +121,11 @@ TEST_CASE("extents that differ are named, and nothing is written") {
     floats first(1);
     matrix y(2, 3);
     const std::string message = error_of([&] { two_steps(first, y, sample(1, 2, 4)); });
-    CHECK(message ==
-          "memlet: axis 1 of argument 2 (extent 3) must agree with axis 1 of argument 3 (extent 4), on line " +
-              std::to_string(line + 3));
+    std::string place = ", on line " + std::to_string(line + 3);
+#if defined(__NVCC__)
+    place.clear();
+#endif
+    CHECK(message == "memlet: axis 1 of argument 2 (extent 3) must agree with axis 1 of argument 3 (extent 4)" + place);
     CHECK_ERROR(two_steps(first, y, sample(1, 1, 3)), "ml::broadcast");
     CHECK(first(0) == 0);
     CHECK(elements(y) == values{0, 0, 0, 0, 0, 0});

@@ -189,6 +189,30 @@ TEST_CASE("chains are put in order while compiling where that can be done, and e
     }
 }
 
+TEST_CASE("a transform of small blocks goes one axis after the other, however many blocks there are") {
+    using namespace indices;
+    using basis = array_parameter<dtype::float32, 1, true, 8, 8>;
+    const program code = traced<matrix, basis>([](auto image, auto d) {
+        const auto blocks = sum(i, j, d(p, i) * d(q, j) * (image((8 * m) + i, (8 * n) + j) - 1));
+        return map(m.in(0, image.extent(0) / 8), n.in(0, image.extent(1) / 8), p, q, blocks);
+    });
+    const graph g = optimised(code);
+    for (const node& entry : g.nodes) CHECK(detail::count_of(entry.reduced) <= 1);
+    for (const int across : {0, 2}) {
+        const std::vector<numbers> operands = operands_of({{8, std::int64_t{8} * across}, {8, 8}});
+        std::vector<double> expected(std::size_t{64} * across);
+        for (int at = 0; at < 64 * across; ++at)
+            for (int term = 0; term < 64; ++term)
+                expected[at] += operands[1].elements[(at / 8 % 8 * 8) + (term / 8)] *
+                                operands[1].elements[(at % 8 * 8) + (term % 8)] *
+                                (operands[0].elements[(term / 8 * 8 * across) + (at / 64 * 8) + (term % 8)] - 1);
+        const outcome found = interpret(g, operands);
+        INFO(across, " blocks: ", found.violation);
+        REQUIRE((found.violation.empty() && !found.refused));
+        CHECK(found.arrays.back().elements == expected);
+    }
+}
+
 TEST_CASE("a GEMM takes its operands as they lie") {
     using bytes = array_parameter<dtype::int8, 1, true, -1, -1>;
     using halves = array_parameter<dtype::float16, 1, true, -1, -1>;

@@ -98,7 +98,8 @@ private:
         if (count_of(pair) != 2) return false;
         // Each row and each column has a pair that is used.
         if ((g_.memlets[edge.read].axes & pair) != pair) return true;
-        for (int n = 0; const affine subscript : g_.memlets[edge.read].subscripts) {
+        int n = 0;
+        for (const affine subscript : g_.memlets[edge.read].subscripts) {
             const bool has_pair = (g_.symbols.variables(subscript) & pair) != 0;
             if (has_pair && g_.symbols.bare_variable(subscript) == none) return false;
             unchosen_pairs_[edge.from] |= has_pair ? bit(n) : 0;

@@ -303,7 +303,8 @@ private:
         node result = rewritten(g_, map, moved, [this](memlet_entry& place) {
             const pair_chain::member* source = chain_.writer_of(place.array);
             if (source == nullptr || !chain_.stays_inside(*source)) return;
-            for (int n = 0; const int label : labels_in_target(*source)) {
+            int n = 0;
+            for (const int label : labels_in_target(*source)) {
                 if (label != none) place.subscripts[n] = symbols_.subtract(place.subscripts[n], strips_[label].first);
                 ++n;
             }
@@ -315,7 +316,8 @@ private:
 
     constexpr void shrink_target(const pair_chain::member& one) {
         array& target = g_.arrays[g_.target_of(g_.nodes[one.position])];
-        for (int n = 0; const int label : labels_in_target(one)) {
+        int n = 0;
+        for (const int label : labels_in_target(one)) {
             affine& extent = target.extents[n++];
             if (label == none) continue;
             if (label == chain_.key) target.unit_axis = n - 1, target.keeps_its_layout = true;

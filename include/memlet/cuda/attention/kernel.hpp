@@ -12,6 +12,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace memlet::detail::cuda {
 
@@ -29,12 +30,12 @@ template <class Node, int... Inputs> struct attention_parts : Node {
                                             plan::type_at<score, typename Node::body::instructions>::axes};
     static constexpr int row = roles.row, column = roles.column, key = roles.key, term = roles.term;
 
-    /// Those that make the score from the dot product.
-    struct scoring_instructions {
+    /// Those that make the score from the dot product, and that vary or do not.
+    template <bool Vary> struct scoring_instructions {
         template <std::size_t Position, class Instruction>
         static constexpr bool includes =
             plan::instructions_needed_for<typename Node::body, score>::template includes<Position, Instruction> &&
-            (Position > dot || !has(Instruction::axes, term));
+            (Position > dot || !has(Instruction::axes, term)) && (Instruction::axes != 0) == Vary;
     };
 };
 
@@ -48,11 +49,12 @@ template <class Parts, int Depth, int Bands, class Frame> struct attention_kerne
 
     static constexpr int threads = layout::threads, keys_in_tile = layout::keys;
     static constexpr int rows_in_block = Bands * layout::rows_in_band;
-    /// One pair of tiles arrives while the other is in use. Queries on their way to registers pass through the second.
-    static constexpr int first_tile_of_queries = layout::holds_queries ? 2 : 4;
+    /// One pair of tiles arrives while the other is in use. A single band of queries is on its way to registers, and
+    /// passes through the second.
+    static constexpr int first_tile_of_queries = Bands == 1 ? 2 : 4;
     static constexpr int shared_bytes =
         meeting_bytes + key_tile::alignment +
-        (((4 * key_tile::elements) + (layout::holds_queries ? 0 : query_tile::elements)) * int{sizeof(half)});
+        (((4 * key_tile::elements) + (Bands == 1 ? 0 : query_tile::elements)) * int{sizeof(half)});
 
     Frame frame;
     nest_of<Parts> box;
@@ -82,6 +84,12 @@ private:
         int first, end;
     };
 
+    using runner = machine<Frame, Parts::depth>;
+    template <class... Instructions>
+    static plan::registers<typename runner::template value<typename Instructions::type>...>
+        registers_for(plan::tasklet<Instructions...>);
+    using registers = decltype(registers_for(typename Parts::body{}));
+
     struct block_of_rows {
         const Frame& frame;
         std::int64_t* origin;
@@ -89,6 +97,7 @@ private:
         int rows = static_cast<int>(lesser<std::int64_t>(counts[Parts::row] - origin[Parts::row], rows_in_block));
         int keys = static_cast<int>(counts[Parts::key]);
 
+        registers invariants = {};
         key_range seen[own_rows] = {};
         float greatest[own_rows] = {}, total[own_rows] = {};
         best_products<half, Depth, Bands> products{{{tile(first_tile_of_queries).cells}}};
@@ -119,6 +128,7 @@ private:
                 tile((2 * pair) + 1).start_to_fill(v, has_runs, first, keys);
             };
             start_tiles(0, by_any.first);
+            find_invariants(std::make_index_sequence<Parts::body::size>{});
             load_queries();
             MEMLET_ROLLED_ON_DEVICE
             for (int first = by_any.first, pair = 0; first < by_any.end; first += keys_in_tile, pair ^= 1) {
@@ -175,20 +185,20 @@ private:
             const auto q = matrix<kind::query>(Parts::row, Parts::term);
             products.q.start_to_fill(q, q.has_runs_of(key_tile::run), 0, rows);
             thread::finish_copies();
-            if constexpr (layout::holds_queries) {
-                thread::sync_block();
-                MEMLET_UNROLLED
-                for (int term = 0; term < Depth / 16; ++term) products.load_queries(term);
-            }
+            products.take_queries();
         }
 
-        template <class... Instructions>
-        MEMLET_DEVICE float score_of(plan::tasklet<Instructions...> /*body*/, float dot,
-                                     const std::int64_t* point) const {
-            using runner = machine<Frame, Parts::depth>;
-            plan::registers<typename runner::template value<typename Instructions::type>...> values;
+        /// The compiler would otherwise work out a scale, with its root and its quotient, for each tile anew.
+        template <std::size_t... Position> MEMLET_DEVICE void find_invariants(std::index_sequence<Position...>) {
+            plan::evaluator<typename Parts::body>::template run<typename Parts::template scoring_instructions<false>>(
+                invariants, runner{frame, origin});
+            [[maybe_unused]] const bool done[] = {(thread::settle(plan::get<Position>(invariants).lanes[0]), true)...};
+        }
+
+        MEMLET_DEVICE float score_of(float dot, const std::int64_t* point) const {
+            registers values = invariants;
             plan::get<std::size_t{Parts::dot}>(values).lanes[0] = dot;
-            plan::evaluator<typename Parts::body>::template run<typename Parts::scoring_instructions>(
+            plan::evaluator<typename Parts::body>::template run<typename Parts::template scoring_instructions<true>>(
                 values, runner{frame, point});
             return plan::get<std::size_t{Parts::score}>(values).lanes[0];
         }
@@ -201,8 +211,7 @@ private:
                 for (int at = 0; at < keys_in_tile / 4; ++at) {
                     float& score = products.dots[band][at / 2][(n % 2 * 2) + (at % 2)];
                     const int key = first + first_column() + (at / 2 * 8) + (at % 2);
-                    score = score_of(typename Parts::body{}, score,
-                                     place_of(n, AtAnEdge ? lesser(key, keys - 1) : key).point);
+                    score = score_of(score, place_of(n, AtAnEdge ? lesser(key, keys - 1) : key).point);
                     if (AtAnEdge && (key < seen[n].first || key >= seen[n].end)) score = -INFINITY;
                 }
             }

@@ -14,23 +14,15 @@ namespace memlet::detail::cuda {
 /// `await_sums`.
 template <class Half, int Depth, int Bands> struct attention_products {
     static constexpr int threads = 4 * warp_size, keys = 64, rows_in_band = 64;
-    static constexpr bool holds_queries = Bands * Depth <= 128; // in registers
     using query_tile = shared_tile<Half, Bands * rows_in_band, Depth, threads>;
     using key_tile = shared_tile<Half, keys, Depth, threads>;
 
     query_tile q;
     float dots[Bands][keys / 8][4] = {};
     float sums[Bands][Depth / 8][4] = {};
-    unsigned queries[Bands][Depth / 16][4] = {};
 
     MEMLET_DEVICE static int first_row_of_warp(int band) {
         return (band * rows_in_band) + (thread::index() / warp_size * 16);
-    }
-
-    MEMLET_DEVICE void load_queries(int term) {
-        MEMLET_UNROLLED
-        for (int band = 0; band < Bands; ++band)
-            q.template load<false, false>(queries[band][term], first_row_of_warp(band), term * 16);
     }
 
     /// Of the keys from `16 * step` on.
@@ -47,21 +39,31 @@ template <class Half, int Depth, int Bands> struct attention_products {
 template <class Half, int Depth, int Bands> struct warp_products : attention_products<Half, Depth, Bands> {
     using base = attention_products<Half, Depth, Bands>;
 
+    static constexpr bool holds_queries = Bands * Depth <= 128;
+    unsigned queries[Bands][Depth / 16][4] = {};
+
     MEMLET_DEVICE static void finish_copies() { thread::finish_copies(); }
+
+    /// Once they have been copied.
+    MEMLET_DEVICE void take_queries() {
+        thread::sync_block();
+        MEMLET_UNROLLED
+        for (int term = 0; term < Depth / 16 && holds_queries; ++term) load_queries(term);
+    }
 
     MEMLET_DEVICE void start_dots(typename base::key_tile k) {
         MEMLET_UNROLLED
         for (int n = 0; n < Bands * base::keys / 2; ++n) this->dots[n % Bands][n / Bands / 4][n / Bands % 4] = 0;
         MEMLET_UNROLLED
         for (int term = 0; term < Depth / 16; ++term) {
-            if constexpr (!base::holds_queries) this->load_queries(term);
+            if constexpr (!holds_queries) load_queries(term);
             MEMLET_UNROLLED
             for (int part = 0; part < base::keys / 8; part += 2) {
                 unsigned words[4];
                 k.template load<true, false>(words, part * 8, term * 16);
                 MEMLET_UNROLLED
                 for (int band = 0; band < Bands; ++band)
-                    multiply_add(this->dots[band] + part, this->queries[band][term], words);
+                    multiply_add(this->dots[band] + part, queries[band][term], words);
             }
         }
     }
@@ -88,6 +90,12 @@ template <class Half, int Depth, int Bands> struct warp_products : attention_pro
     MEMLET_DEVICE void await_sums() {}
 
 private:
+    MEMLET_DEVICE void load_queries(int term) {
+        MEMLET_UNROLLED
+        for (int band = 0; band < Bands; ++band)
+            this->q.template load<false, false>(queries[band][term], base::first_row_of_warp(band), term * 16);
+    }
+
     MEMLET_DEVICE static void multiply_add(float (*c)[4], const unsigned (&a)[4], const unsigned (&b)[4]) {
         thread::multiply_add<Half>(c[0], a, b[0], b[1]);
         thread::multiply_add<Half>(c[1], a, b[2], b[3]);
@@ -99,6 +107,9 @@ template <class Half, int Depth, int Bands> struct warpgroup_products : attentio
     using base = attention_products<Half, Depth, Bands>;
 
     MEMLET_DEVICE static void finish_copies() { thread::finish_copies(), warpgroup::publish_shared(); }
+
+    /// They stay in shared memory. In registers, ptxas 13.0 would overwrite them after the first tile of keys.
+    MEMLET_DEVICE void take_queries() {}
 
     MEMLET_DEVICE void start_dots(typename base::key_tile k) {
         const warpgroup::descriptor of_k(k.cells), of_q(this->q.cells);
@@ -145,20 +156,16 @@ private:
     }
 
     template <bool Adds>
-    MEMLET_DEVICE void start_term(int band, int term, [[maybe_unused]] warpgroup::descriptor of_q,
-                                  warpgroup::descriptor of_k) {
-        const warpgroup::descriptor b = at<typename base::key_tile>(of_k, 0, term * 16);
-        if constexpr (base::holds_queries)
-            warpgroup::start_product<Half, Adds, false>(this->dots[band], this->queries[band][term], b);
-        else
-            warpgroup::start_product<Half, Adds, false>(
-                this->dots[band], at<typename base::query_tile>(of_q, band * base::rows_in_band, term * 16), b);
+    MEMLET_DEVICE void start_term(int band, int term, warpgroup::descriptor of_q, warpgroup::descriptor of_k) {
+        warpgroup::start_product<Half, Adds, false>(
+            this->dots[band], at<typename base::query_tile>(of_q, band * base::rows_in_band, term * 16),
+            at<typename base::key_tile>(of_k, 0, term * 16));
     }
 };
 
 /// Only for device code: the host does not know which of them that has.
 template <class Half, int Depth, int Bands>
-using best_products =
-    std::conditional_t<warpgroup::is_there, warpgroup_products<Half, Depth, Bands>, warp_products<Half, Depth, Bands>>;
+using best_products = std::conditional_t<warpgroup::is_there && Bands == 2, warpgroup_products<Half, Depth, Bands>,
+                                         warp_products<Half, Depth, Bands>>;
 
 } // namespace memlet::detail::cuda

@@ -1,7 +1,7 @@
 #pragma once
 
-// The convolution node goes to the direct kernel if its groups have few filters, else to cuDNN if the program has that,
-// and else to im2row and cuBLAS. A pass has left its bias to a map.
+// The convolution node goes to the direct kernel if its groups have few filters, else to cuDNN if the program has that
+// and it is likely faster, and else to im2row and cuBLAS. A pass has left its bias to a map.
 
 #include <memlet/cuda/conv/direct.hpp>
 #include <memlet/cuda/conv/im2row.hpp>
@@ -49,12 +49,24 @@ struct node_runner<
 #if defined(MEMLET_HAS_CUDNN)
         if constexpr (std::floating_point<T> && !x_type::is_converted && !w_type::is_converted &&
                       Options::convolved != convolution::im2row)
-            if (cudnn::convolve(call, all, x, w, y, Options::convolved == convolution::winograd)) return;
+            if (!is_faster_as_products(call, all, y.strides) &&
+                cudnn::convolve(call, all, x, w, y, Options::convolved == convolution::winograd))
+                return;
 #endif
         conv::im2row<typename multiplied_as<T, x_type, w_type>::type, T>::run(call, all, x, w, y);
     }
 
 private:
+    /// Without tensor cores, cuBLAS multiplies faster than cuDNN does. That shows where the patches are the input
+    /// itself, are cheap to copy, or serve many filters.
+    static bool is_faster_as_products(const context& call, const conv::problem& all, const std::int64_t* y_strides) {
+        constexpr std::int64_t many_filters = 512;
+        if (call.allows_tf32 || all.groups() > 1 || Options::convolved == convolution::winograd) return false;
+        if (all.terms() > all.channels()) return all.filters >= many_filters;
+        return conv::is_pointwise(all) &&
+               (y_strides[conv::channel_axis] == 1 || all.axes[conv::column_axis].stride == 1);
+    }
+
     template <int Input, class Frame> static auto source_of(const Frame& frame, const std::int64_t* origin) {
         using memlet = typename plan::operand<Tasklet, Input>::memlet;
         return typename plan::operand<Tasklet, Input>::template converted_by<conv::source>{

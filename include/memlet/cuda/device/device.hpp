@@ -137,7 +137,7 @@ public:
     void free_after_marks(void* memory, std::int64_t bytes) noexcept {
         constexpr std::int64_t most_unsettled_bytes = std::int64_t{1} << 29, least_counted_bytes = 1 << 16;
         as_current([&] {
-            if (captured_kernels > 0 || has_captured_copies || !streams.put_after_all(collector_)) wait_until_idle();
+            if (!streams.put_after_all(collector_) || captured_kernels > 0 || has_captured_copies) wait_until_idle();
             static_cast<void>(cudaFreeAsync(memory, collector_));
             unsettled_bytes_ += std::max(bytes, least_counted_bytes);
             if (unsettled_bytes_ <= most_unsettled_bytes) return;

@@ -78,6 +78,11 @@ MEMLET_DEVICE float quick_exp2(float exponent) {
     return power;
 }
 
+/// Has the compiler keep a float as it is now, and not work it out again later.
+template <class T> MEMLET_DEVICE void settle([[maybe_unused]] T& value) {
+    if constexpr (std::same_as<T, float>) asm("" : "+f"(value));
+}
+
 /// Never fused with a product that made `a`.
 MEMLET_DEVICE float difference(float a, float b) { return __fsub_rn(a, b); }
 

@@ -77,6 +77,9 @@ public:
     static constexpr int spread = stacked > 1 ? 1 : affordable(MostSpread);
     static constexpr bool spreads_in_rows = spread > 1 && lanes == 1 && has(Axes, last) && !is_single(Axes);
 
+    /// Whether a thread finds its first bundle in less time than it takes to run it.
+    static constexpr bool start_quickly = stacked >= 4 || lanes > 1 || is_single(Axes);
+
     /// How many threads can each have a bundle, or one of the points that are left.
     template <class Frame> static std::int64_t wanted_threads(const Frame& frame, const loops& box) {
         const std::int64_t all =

@@ -153,8 +153,13 @@ private:
         // A bundle for each thread, or less where threads would be idle. The rows of a block must share its memory.
         const std::int64_t bundles = std::max({member_of_rows<Members>::template bundles_in_a_row<Bundling>(frame)...});
         int size = 1;
+        // Several small blocks on a multiprocessor hide each other's barriers, if there is room for their rows.
+        const auto is_crowded = [&] {
+            return bundles > 8 * size || tiles.bytes() > call.gpu.most_shared_bytes / (max_block_size / size);
+        };
         while (size < max_block_size &&
-               (size < bundles || (2 * size <= loads && 2 * size * rows <= call.gpu.resident_threads) ||
+               ((size < bundles && (size < block_size || is_crowded())) ||
+                (2 * size <= loads && 2 * size * rows <= call.gpu.resident_threads) ||
                 (size <= warp_size && tiles.bytes() > (max_shared_bytes - meeting_bytes) / (block_size / size))))
             size *= 2;
 

@@ -6,6 +6,7 @@
 //   wanted_threads(frame, nest)      how many it could keep busy
 //   wanted_scratch(frame, threads)
 //   run<Phase>(frame, threads, nest) the axes `Fixed` have their values in the nest, from a group
+//   wants_many_waves                 optional: whether each thread had best take just one bundle
 //   has_packets                      whether `bundling::wide` would differ from `narrow`
 
 #include <memlet/cuda/device/machine.hpp>
@@ -76,6 +77,7 @@ template <class Map, bit_set Fixed, bundling Bundling> struct plain_map : single
     using points = shared_points<Map, Map::ordered, Fixed, Bundling>;
     static constexpr bool has_packets = points::bundled::lanes > 1;
     static constexpr int spread = points::bundled::spread;
+    static constexpr bool wants_many_waves = points::bundled::start_quickly;
 
     template <class Frame> static std::int64_t wanted_threads(const Frame& frame, const nest_of<Map>& box) {
         return points::wanted_threads(frame, box);

@@ -14,6 +14,9 @@
 
 namespace memlet::detail::cuda {
 
+template <class Strategy>
+concept wants_many_waves = Strategy::wants_many_waves;
+
 template <class Map, bundling Bundling, int Phase, class Frame> struct map_kernel {
     Frame frame;
     nest_of<Map> box;
@@ -90,7 +93,9 @@ private:
             if (nest_of<map>::template typical_points < map::all_axes & ~map::reduced > (frame) == 0) return;
             wanted = strategy::wanted_threads(frame, box);
         }
-        int blocks = blocks_for(wanted, most_threads_in_waves(call));
+        // Blocks start in order, so short-lived ones keep to neighbouring memory, where long-lived ones drift apart.
+        constexpr int more_waves = wants_many_waves<strategy> ? 8 : 1;
+        int blocks = blocks_for(wanted, more_waves * most_threads_in_waves(call));
         // These give each thread an equal share, so a second wave that is part empty would take as long as the first.
         if (strategy::phases > 1 && blocks > call.gpu.multiprocessors)
             blocks =

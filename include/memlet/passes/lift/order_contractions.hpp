@@ -39,7 +39,8 @@ public:
         const bool is_open =
             may_be_network && !is_known && count_large_products() > 1 && can_be_network() && !is_best_as_written();
         // With an unknown count, only a gain that is huge for large extents is safe at ordinary ones.
-        if (!is_open && (first_sums + order_.cost) * (is_known ? 1 : 100) >= tree.cost(tree.product) && !holds_a_gemm())
+        if (!is_open && (first_sums + order_.cost) * (is_known ? 1 : 100) >= tree.cost(tree.product) &&
+            !holds_a_gemm() && !always_gains())
             return;
         for (int n = 0; n < tree.varying.size(); ++n) add_first_term(n, is_open);
         if (is_open) add_network();
@@ -116,6 +117,24 @@ private:
         return true;
     }
 
+    /// Whether the order halves the work whatever the unknown counts are, as a transform of small blocks does, one axis
+    /// after the other. Costs are linear in each count, so its extremes tell.
+    constexpr bool always_gains() const {
+        bit_set unknown = 0;
+        for (int label = 0; label < tree_.counts.size(); ++label)
+            unknown |= tree_.counts[label].is_constant() ? 0 : bit(label);
+        if (product_.operands != tree_.product.operands || count_of(unknown) > 4) return false;
+        for (bit_set small = unknown;; small = (small - 1) & unknown) {
+            library::labelled_product sized = product_;
+            for (bit_set rest = small; rest != 0; rest &= rest - 1) sized.extents[lowest(rest)] = 1;
+            double cost = 0;
+            for (const library::pairwise_step& pair : order_.steps)
+                cost += sized.cost_of_instruction(pair.labels, pair.kept);
+            if (2 * cost > tree_.cost(sized)) return false;
+            if (small == 0) return true;
+        }
+    }
+
     constexpr int count_large_products() const {
         const int operands = product_.operands.size;
         const auto labels_of = [&](int id) {
@@ -147,6 +166,8 @@ private:
         for (int n = 0; n < tree_.varying.size(); ++n) {
             const product_tree::factor& factor = tree_.varying[n];
             const bool is_read = g_.nodes[factor.position].body[factor.instruction].kind == instruction_kind::read;
+            const node& map = g_.nodes[factor.position];
+            if (is_read && !runs_over_extents(g_, map.body[factor.instruction].code, map.counts)) return false;
             if (!is_read && !is_scaled(n) && product_.operands[n] == tree_.product.operands[n]) return false;
         }
         return count_of(all_labels()) <= max_axes && library::can_address(g_, root_.write) &&
@@ -329,7 +350,7 @@ constexpr int order_contractions(graph& g) {
     const list<bool> in_attention = nodes_of_attention(g, uses);
     int changes = 0;
     for (int position = g.nodes.size() - 1; position >= 0; --position) {
-        if (is_replaced[position] || !product_tree::can_be_regrouped(g, uses, g.nodes[position])) continue;
+        if (is_replaced[position] || !product_tree::can_be_regrouped(g, uses, g.nodes[position], true)) continue;
         // A scale of the finished sum stays there.
         const node& root = g.nodes[position];
         if (root.is_plain_map() && is_scaling(root.body, root.body.size() - 1, 0)) continue;

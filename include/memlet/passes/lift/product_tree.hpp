@@ -33,15 +33,20 @@ public:
         take_apart(root, labels);
     }
 
-    /// Its parts will run where it has no points, and where bounds were never checked, so it must read whole arrays.
-    static constexpr bool can_be_regrouped(const graph& g, const list<usage>& uses, const node& map) {
+    /// Its parts may run where it has no points, and where bounds were never checked. So each read must be of a whole
+    /// array; or, in the root of a tree, have all the axes that may be empty.
+    static constexpr bool can_be_regrouped(const graph& g, const list<usage>& uses, const node& map, bool is_root) {
         const bool is_sum = map.kind == node_kind::map && map.combiner == ops::code<ops::add> && !map.accumulates;
         if (!is_sum && !(map.is_plain_map() && map.body.back().is(ops::code<ops::multiply>))) return false;
         if (map.ordered != 0 || !is_rectangular(g, map) || is_scheduled(g, map) || context_of(g, map) != 0 ||
             ops::promoted(map.body.back().type) != map.body.back().type || map.body.back().axes != map.all_axes())
             return false;
+        bit_set may_be_empty = 0;
+        for (int axis = 0; axis < map.counts.size; ++axis)
+            may_be_empty |= map.counts[axis].is_constant() && map.counts[axis].constant > 0 ? 0 : bit(axis);
         for (const instruction& entry : map.body)
-            if (entry.kind == instruction_kind::read && !reads_whole_array(g, uses, entry.code, map.counts))
+            if (entry.kind == instruction_kind::read && (!is_root || (may_be_empty & ~entry.axes) != 0) &&
+                !reads_whole_array(g, uses, entry.code, map.counts))
                 return false;
         return true;
     }
@@ -99,8 +104,9 @@ private:
             !scales_a_sum(producer, producer.body.size() - 1))
             return none;
         const bool fits = counts.size() + producer.counts.size <= library::max_labels;
-        return is_private && fits && can_be_regrouped(g_, uses_, producer) && can_delay(g_, source, root_) ? source
-                                                                                                           : none;
+        return is_private && fits && can_be_regrouped(g_, uses_, producer, false) && can_delay(g_, source, root_)
+                   ? source
+                   : none;
     }
 
     /// Keeping such a product whole would cut the chain in two.

@@ -13,6 +13,7 @@ template <bool Transposed> void load_matrices(unsigned (&words)[4], const void* 
 template <class Half> void multiply_add(float (&c)[4], const unsigned (&a)[4], unsigned upper_b, unsigned lower_b);
 template <class Half> unsigned rounded_pair(float first, float second);
 float quick_exp2(float exponent);
+template <class T> void settle(T& value);
 float difference(float a, float b);
 
 } // namespace memlet::detail::cuda::thread
