@@ -240,6 +240,7 @@ TEST_CASE_FIXTURE(fresh_device, "launches keep to the limits") {
     CHECK(launch(nothing, {.shared_bytes = (48 << 10) + 1}) == cudaErrorInvalidValue);
     CHECK(launch(nothing, {.blocks = 4, .cooperative = true}) == cudaSuccess);
     CHECK(launch(nothing, {.blocks = 5, .cooperative = true}) == cudaErrorCooperativeLaunchTooLarge);
+    const scoped_switches room_for_one({.shared_bytes_per_multiprocessor = 72 << 10, .quiet = true});
     CHECK(launch(nothing, {.blocks = 3, .shared_bytes = 40 << 10, .cooperative = true}) ==
           cudaErrorCooperativeLaunchTooLarge);
     const scoped_switches without({.no_cooperative_launch = true, .quiet = true});
