@@ -65,29 +65,32 @@ MEMLET_DEVICE std::int64_t index_of(const Frame& frame, const std::int64_t* poin
 }
 
 template <class Array, class... Subscripts, class Frame>
-MEMLET_DEVICE auto* address_of(plan::memlet<Array, Subscripts...> place, const Frame& frame,
-                               const std::int64_t* point) {
-    using T = on_device<typename Array::type>;
-    const auto& bound = frame.arrays[Array::id];
-    if constexpr (Array::is_tile || decltype(place)::needs_data) {
-        return static_cast<T*>(bound.data) + place.offset(frame, point);
-    } else if constexpr (Frame::has_short_indices) {
+MEMLET_DEVICE std::int64_t offset_of(plan::memlet<Array, Subscripts...> place, const Frame& frame,
+                                     const std::int64_t* point) {
+    if constexpr (Frame::has_short_indices && !Array::is_tile && !decltype(place)::needs_data) {
         [[maybe_unused]] int n = -1;
         int sum = 0;
         ((++n, sum += short_value<Subscripts>::at(frame, point) *
-                      (n == Array::unit_axis ? 1 : static_cast<int>(bound.strides[n]))),
+                      (n == Array::unit_axis ? 1 : static_cast<int>(frame.arrays[Array::id].strides[n]))),
          ...);
-        return static_cast<T*>(bound.data) + sum;
+        return sum;
     } else {
-        // With strides in bytes, each further row of a stencil costs one addition.
-        [[maybe_unused]] int n = -1;
-        auto* address = static_cast<std::byte*>(bound.data);
-        ((++n,
-          address += wrapping_multiply(Subscripts::at(frame, point),
-                                       wrapping_multiply(n == Array::unit_axis ? 1 : bound.strides[n], sizeof(T)))),
-         ...);
-        return reinterpret_cast<T*>(address);
+        return place.offset(frame, point);
     }
+}
+
+/// With strides in bytes, each further row of a stencil costs one addition. Not for a tile, or subscripts from data.
+template <class Array, class... Subscripts, class Frame>
+MEMLET_DEVICE auto* address_by_bytes(plan::memlet<Array, Subscripts...> /*place*/, const Frame& frame,
+                                     [[maybe_unused]] const std::int64_t* point) {
+    using T = on_device<typename Array::type>;
+    const auto& bound = frame.arrays[Array::id];
+    [[maybe_unused]] int n = -1;
+    auto* address = static_cast<std::byte*>(bound.data);
+    ((++n, address += wrapping_multiply(Subscripts::at(frame, point),
+                                        wrapping_multiply(n == Array::unit_axis ? 1 : bound.strides[n], sizeof(T)))),
+     ...);
+    return reinterpret_cast<T*>(address);
 }
 
 /// 0 if it depends on a bad subscript. It also serves the host, which must size launches as the device will see them.

@@ -37,22 +37,31 @@ template <class Frame, int Depth, int Lanes = 1, int Points = 1> struct machine 
     const std::int64_t* point; // one after another
     int count = Points;        // the others repeat the first point
 
-    /// Calls `use(n, address)` for each point, unless a subscript is bad there.
+    /// Calls `use(n, address)` for each point.
+    template <class Memlet, class Use>
+        requires(!Frame::has_short_indices && !Memlet::array_type::is_tile && !Memlet::needs_data)
+    MEMLET_DEVICE void with_elements(const Use& use) const {
+        MEMLET_UNROLLED
+        for (int n = 0; n < Points; ++n) use(n, address_by_bytes(Memlet{}, frame, point + (n * Depth)));
+    }
+
+    /// The same by offsets, and for no point at which a subscript is bad.
     template <class Memlet, class Use> MEMLET_DEVICE void with_elements(const Use& use) const {
         constexpr bool may_stray = Memlet::needs_data && Frame::may_fail;
-        on_device<typename Memlet::type>* addresses[Points];
+        std::int64_t offsets[Points];
         bool strays[Points] = {};
         // A branch after each subscript would make the next one wait for its load.
         MEMLET_UNROLLED
         for (int n = 0; n < Points; ++n) {
             if constexpr (may_stray) frame.strayed = false, frame.is_quiet = Points > 1;
-            addresses[n] = address_of(Memlet{}, frame, point + (n * Depth));
+            offsets[n] = offset_of(Memlet{}, frame, point + (n * Depth));
             if constexpr (may_stray) strays[n] = frame.strayed, frame.is_quiet = false;
         }
         if constexpr (may_stray && Points > 1) report<Memlet>(strays);
+        auto* const data = static_cast<on_device<typename Memlet::type>*>(frame.arrays[Memlet::array_type::id].data);
         MEMLET_UNROLLED
         for (int n = 0; n < Points; ++n)
-            if (!strays[n]) use(n, addresses[n]);
+            if (!strays[n]) use(n, data + offsets[n]);
     }
 
     template <std::size_t, class Memlet> MEMLET_DEVICE auto fetch(plan::read<Memlet> /*instruction*/) const {
